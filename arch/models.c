@@ -1,0 +1,3 @@
+#include "arch/models.h"
+
+const struct pmu_spec *const model_specs[] = {NULL};

@@ -1,0 +1,58 @@
+/* What the subcommands share. */
+#pragma once
+
+#include "base/error.h"
+#include "pmu/catalog.h"
+
+#include <argp.h>
+
+enum {
+	STATUS_ERROR = 2,         /* of the commands that run nothing */
+	STATUS_OWN_FAILURE = 125, /* of those that pass on a program's status */
+};
+
+/*
+ * Completion and a test of the manual read `argp`, and go by each option's argument name: EVENTS,
+ * MODEL, FILE, LIB.so, DIR, PID, or the choices themselves as "a|b|c".
+ */
+struct command {
+	const char *name;
+	const char *summary;
+	const struct argp *argp;
+	int failure_status;
+	/* Gives the exit status. argv[0] is "pmutool NAME". */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command list_command, stat_command, conflicts_command, cpumask_command,
+	ebb_run_command, report_command;
+
+/* NULL-ended. */
+extern const struct command *const commands[];
+
+/* Prints an error and frees it. Gives the running command's failure status, or 0 for NULL. */
+int command_status(struct error *error);
+
+/* One line on standard error. */
+__attribute__((format(printf, 1, 2))) void command_warn(const char *format, ...);
+
+/*
+ * Parses in order, so that a parser can stop at the first plain argument and take the rest. It
+ * exits after --help, and with the failure status after a usage error.
+ */
+void command_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* For option parsers: each exits with a usage error if the argument is bad. */
+__attribute__((format(printf, 2, 3))) _Noreturn void option_fail(const struct argp_state *state,
+								 const char *format, ...);
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+		       uint64_t least, uint64_t most);
+/* The index of the text in "a|b|c". */
+unsigned int option_choice(const struct argp_state *state, const char *option, const char *text,
+			   const char *choices);
+
+/* Child parsers. --sysroot takes no input; --model's is a `const struct pmu_spec **`. */
+extern const struct argp sysroot_argp, model_argp;
+
+/* A catalog of the model, or of sysfs if that is NULL, which knows the other models' names. */
+struct catalog *command_catalog(const struct pmu_spec *model);

@@ -1,0 +1,47 @@
+/* A function that can fail returns NULL or an error, which the caller then owns. */
+#pragma once
+
+#include "base/mem.h"
+
+#include <stdbool.h>
+
+enum error_kind {
+	ERROR_INPUT,       /* what the user typed or a file holds */
+	ERROR_NOT_FOUND,   /* a name or file that is not there */
+	ERROR_PERMISSION,  /* more privilege would help */
+	ERROR_UNSUPPORTED, /* this machine or kernel cannot */
+	ERROR_LIMIT,       /* past a stated limit */
+	ERROR_SYSTEM,      /* any other failed call */
+};
+
+/* The strings may hold any bytes that the input held: print them with text_safe(). */
+struct error {
+	enum error_kind kind;
+	int errnum;    /* 0 unless a system call failed */
+	char *message; /* the thing and the cause */
+	char *hint;    /* the next step, or NULL */
+};
+
+#define ERROR_MAKER(index) __attribute__((returns_nonnull, format(printf, index, (index) + 1)))
+
+ERROR_MAKER(2) struct error *error_new(enum error_kind kind, const char *format, ...);
+
+/* Appends ": " and errnum's text, and gives the usual next step for common errors. */
+ERROR_MAKER(2) struct error *error_errno(int errnum, const char *format, ...);
+
+/* These return their argument. One replaces the next step; the other prepends "CONTEXT: ". */
+ERROR_MAKER(2) struct error *error_hint(struct error *error, const char *format, ...);
+ERROR_MAKER(2) struct error *error_context(struct error *error, const char *format, ...);
+
+void error_free(struct error *error);
+void error_freep(struct error **error);
+
+/* For a failure that the caller can do without: frees it, and tells whether there was one. */
+bool error_discard(struct error *error);
+
+#define TRY(call) \
+	do { \
+		struct error *tried_ = (call); \
+		if (tried_) \
+			return tried_; \
+	} while (0)

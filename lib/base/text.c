@@ -1,0 +1,123 @@
+#include "base/text.h"
+
+#include "base/mem.h"
+
+#include <fnmatch.h>
+#include <stdint.h>
+#include <sys/param.h>
+
+/* The length of the character at `at`, or 0 if it is not valid UTF-8. */
+static size_t decode(const char *at, uint32_t *code)
+{
+	static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+	const unsigned char *bytes = (const unsigned char *)at;
+
+	*code = bytes[0];
+	if (*code < 0x80)
+		return 1;
+
+	const size_t len = (size_t)__builtin_clz(~(*code << 24));
+
+	if (len < 2 || len > 4)
+		return 0;
+	*code &= 0x7fU >> len;
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3fU);
+	}
+	return *code < least[len] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0
+											     : len;
+}
+
+static bool steers_terminal(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static char *clean(const char *text, bool for_terminal)
+{
+	char *result = xcalloc(strlen(text) + 1, 4);
+	char *end = result;
+
+	while (*text) {
+		uint32_t code = 0;
+		const size_t len = decode(text, &code);
+
+		if (len && !(for_terminal && steers_terminal(code))) {
+			end = mempcpy(end, text, len);
+			text += len;
+		} else if (for_terminal) {
+			end += snprintf(end, sizeof("\\xff"), "\\x%02x", (unsigned char)*text++);
+		} else {
+			end = stpcpy(end, "\xef\xbf\xbd");
+			text++;
+		}
+	}
+	return result;
+}
+
+char *text_safe(const char *text)
+{
+	return clean(text, true);
+}
+
+char *text_utf8(const char *text)
+{
+	return clean(text, false);
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+	/* Longer names are compared by their starts, which bounds the work. */
+	enum {
+		MOST = 64
+	};
+	const size_t a_len = strnlen(a, MOST);
+	const size_t b_len = strnlen(b, MOST);
+	uint8_t cost[MOST + 1][MOST + 1];
+
+	for (size_t i = 0; i <= a_len; i++) {
+		for (size_t j = 0; j <= b_len; j++) {
+			if (!i || !j) {
+				cost[i][j] = (uint8_t)(i + j);
+				continue;
+			}
+
+			int best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+
+			best = MIN(best, cost[i - 1][j - 1] +
+						 (text_lower(a[i - 1]) != text_lower(b[j - 1])));
+			if (i > 1 && j > 1 && text_lower(a[i - 1]) == text_lower(b[j - 2]) &&
+			    text_lower(a[i - 2]) == text_lower(b[j - 1]))
+				best = MIN(best, cost[i - 2][j - 2] + 1);
+			cost[i][j] = (uint8_t)best;
+		}
+	}
+	return cost[a_len][b_len];
+}
+
+int text_compare_fold(const char *a, const char *b)
+{
+	for (; *a && text_lower(*a) == text_lower(*b); a++)
+		b++;
+	return (unsigned char)text_lower(*a) - (unsigned char)text_lower(*b);
+}
+
+char *text_fold(const char *text)
+{
+	char *folded = xstrdup(text);
+
+	for (char *at = folded; *at; at++)
+		*at = text_lower(*at);
+	return folded;
+}
+
+bool text_glob(const char *pattern, const char *text)
+{
+	scoped(freep) char *folded_pattern = text_fold(pattern);
+	scoped(freep) char *folded_text = text_fold(text);
+
+	return fnmatch(folded_pattern, folded_text, 0) == 0;
+}

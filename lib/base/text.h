@@ -1,0 +1,55 @@
+/* Text from users, sysfs and symbol tables, made safe to show. The caller frees each result. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* For terminals: control characters, direction overrides and invalid UTF-8 become \xNN. */
+char *text_safe(const char *text);
+
+/* For JSON and XML, which must be UTF-8: each invalid byte becomes U+FFFD. */
+char *text_utf8(const char *text);
+
+/* Edits needed to turn one into the other, ignoring case; a swap of neighbours is one. */
+size_t text_distance(const char *a, const char *b);
+
+/* What follows the prefix, or NULL if the text does not start with it. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static inline bool text_ends_with(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+static inline bool text_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+/* Case is ASCII's alone, so that a Turkish locale reads "TLBI" as everyone else does. */
+static inline char text_lower(char c)
+{
+	return (char)(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+}
+
+int text_compare_fold(const char *a, const char *b);
+char *text_fold(const char *text);
+
+static inline bool text_equal_fold(const char *a, const char *b)
+{
+	return text_compare_fold(a, b) == 0;
+}
+
+/* A shell pattern, ignoring case. */
+bool text_glob(const char *pattern, const char *text);
+
+/* The "s" of a plural. */
+static inline const char *text_plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}

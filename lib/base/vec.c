@@ -1,0 +1,49 @@
+#include "base/vec.h"
+
+#include <string.h>
+
+void indexes_free(struct indexes *indexes)
+{
+	vec_free(indexes);
+}
+
+void strings_add(struct strings *strings, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vec_push(strings, xvasprintf(format, args));
+	va_end(args);
+}
+
+static int compare_versions(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *strings)
+{
+	vec_sort(strings, compare_versions);
+}
+
+char *strings_join(const struct strings *strings, const char *separator)
+{
+	size_t size = 1;
+
+	vec_each(text, strings)
+		size += strlen(*text) + strlen(separator);
+
+	char *joined = xcalloc(size, 1);
+	char *end = joined;
+
+	vec_each(text, strings)
+		end = stpcpy(stpcpy(end, text == strings->at ? "" : separator), *text);
+	return joined;
+}
+
+void strings_free(struct strings *strings)
+{
+	vec_each(text, strings)
+		free(*text);
+	vec_free(strings);
+}

@@ -1,0 +1,55 @@
+/* Growable arrays. A zeroed one is empty; growth moves the items. */
+#pragma once
+
+#include "base/mem.h"
+
+#include <stdlib.h>
+
+/* The members of a vector: struct ints { VEC(int); }; */
+#define VEC(type) \
+	__typeof__(type) *at; \
+	size_t len, cap
+
+/* Appends a value, and gives a pointer to the new item. */
+#define vec_push(vec, ...) \
+	({ \
+		__auto_type vec_ = (vec); \
+		__typeof__(*vec_->at) item_ = __VA_ARGS__; \
+		if (vec_->len == vec_->cap) { \
+			vec_->cap = vec_->cap ? 2 * vec_->cap : 4; \
+			vec_->at = xreallocarray(vec_->at, vec_->cap, sizeof(item_)); \
+		} \
+		vec_->at[vec_->len] = item_; \
+		&vec_->at[vec_->len++]; \
+	})
+
+/* Loops with `item` pointing at each in turn. */
+#define vec_each(item, vec) \
+	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+
+#define vec_sort(vec, compare) \
+	((vec)->len > 1 ? qsort((vec)->at, (vec)->len, sizeof(*(vec)->at), compare) : (void)0)
+
+#define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
+
+/* -1, 0 or 1, for qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct indexes {
+	VEC(size_t);
+};
+
+void indexes_free(struct indexes *indexes);
+
+/* Owns its strings. */
+struct strings {
+	VEC(char *);
+};
+
+__attribute__((format(printf, 2, 3))) void strings_add(struct strings *strings, const char *format,
+						       ...);
+/* In strverscmp order, so that cpu2 comes before cpu10. */
+void strings_sort(struct strings *strings);
+/* The caller frees the result. */
+char *strings_join(const struct strings *strings, const char *separator);
+void strings_free(struct strings *strings);

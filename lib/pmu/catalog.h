@@ -1,0 +1,40 @@
+/* The PMUs of a machine, read from sysfs only as far as they are asked for. */
+#pragma once
+
+#include "pmu/pmu.h"
+
+struct catalog {
+	struct {
+		VEC(struct pmu *);
+	} pmus; /* the PMUs never move; catalog_load() completes and sorts the list */
+	struct strings problems;             /* one for each PMU that could not be read */
+	const struct pmu_spec *model;        /* or NULL for sysfs */
+	const struct pmu_spec *const *known; /* NULL-ended, for advice on other machines' events */
+	struct pmu *absent_core;
+	bool loaded;
+};
+
+/* With a model, the catalog holds that PMU and the kernel's own three. Either may be NULL. */
+struct catalog *catalog_new(const struct pmu_spec *model, const struct pmu_spec *const *known);
+void catalog_freep(struct catalog **catalog);
+
+/* Finds every PMU. One that is malformed goes to `problems` and hides no other. */
+struct error *catalog_load(struct catalog *catalog);
+
+/* The software, tracepoint or breakpoint PMU, which need no look at sysfs. */
+struct pmu *catalog_builtin(struct catalog *catalog, enum pmu_kind kind);
+
+struct pmu_list {
+	VEC(struct pmu *);
+};
+
+void pmu_list_free(struct pmu_list *list);
+
+/* The core PMUs: two or more on a hybrid machine, and an `absent` one where there is none. */
+struct error *catalog_cores(struct catalog *catalog, struct pmu_list *cores);
+
+/*
+ * The PMUs that a user's name means: that name, or else a glob, or the name less its "uncore_"
+ * prefix or instance suffix. Finding none is an error that suggests the nearest.
+ */
+struct error *catalog_match(struct catalog *catalog, const char *name, struct pmu_list *found);

@@ -1,0 +1,87 @@
+/* Events, resolved to the numbers that the kernel takes. */
+#pragma once
+
+#include "pmu/pmu.h"
+
+#include <linux/perf_event.h>
+
+enum {
+	EVENT_LIST_MAX = 65536
+};
+
+struct event_modifiers {
+	bool user, kernel, hypervisor; /* u k h: with none of them, all three are counted */
+	bool guest, host;              /* G H: likewise */
+	bool non_idle;                 /* I */
+	bool pinned;                   /* D */
+	bool exclusive;                /* e */
+	bool weak;                     /* W: its {group} may be split */
+	uint8_t precise;               /* p, up to three times */
+};
+
+/* percpu:SYMBOL[+OFF][/LEN][:rw] */
+struct event_percpu {
+	char *symbol; /* with any ".member" */
+	uint64_t offset;
+	/* The parser leaves these out. Each CPU's address replaces config[1]; 0 for no copy. */
+	uint64_t *addresses;
+	size_t address_count;
+};
+
+struct event {
+	char *name; /* for output */
+	/*
+	 * Where one glob or short PMU name stood for several instances: what was typed, under which
+	 * the events with this `origin` are added up. Otherwise NULL.
+	 */
+	char *merged_name;
+	size_t origin;      /* which typed event it came from, counting from 0 */
+	unsigned int group; /* its {group}, counting from 1, or 0; members are adjacent */
+
+	const struct pmu *pmu; /* never NULL; owned by the catalog */
+	uint32_t type;
+	/* For a breakpoint, [1] is the address and [2] the length: 0 if percpu: gave none. */
+	uint64_t config[CONFIG_WORDS];
+	uint32_t bp_type;
+	uint64_t period, frequency; /* from period= and freq= terms, or 0 */
+	struct event_modifiers modifiers;
+	struct event_percpu *percpu; /* or NULL */
+
+	double scale; /* 1 unless sysfs gives one; 1e-6 with "msec" for the clocks */
+	char *unit;   /* or NULL */
+	bool snapshot, per_pkg;
+	bool added; /* by the planner, as a companion that the user did not ask for */
+};
+
+/* A zeroed one is empty. */
+struct event_list {
+	VEC(struct event);
+	size_t origins;
+	unsigned int groups;
+};
+
+void event_free(struct event *event);
+struct event event_copy(const struct event *event);
+void event_list_free(struct event_list *list);
+
+/* Whether two would be opened alike, whatever their names and groups. */
+bool event_same(const struct event *a, const struct event *b);
+
+/* Narrows an event to user space, and adds that modifier to its names as perf does. */
+void event_make_user_only(struct event *event);
+
+/* perf_event_attr with room for config3 and config4, which our kernel headers may predate. */
+union event_attr {
+	struct perf_event_attr attr;
+	uint64_t words[18];
+};
+
+/* The size, encoding and modifiers, and nothing else. `cpu` matters only to percpu: events. */
+union event_attr event_attr(const struct event *event, int cpu);
+
+/* A spelling that plain perf reads as this same encoding, with no modifiers. The caller frees it.
+ */
+char *event_perf_spelling(const struct event *event);
+
+/* The modifier letters, such as "uD"; the caller frees them. */
+char *event_modifier_letters(const struct event_modifiers *modifiers);

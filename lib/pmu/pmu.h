@@ -1,0 +1,91 @@
+/* One PMU: its type, CPUs, format fields and named events. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/vec.h"
+
+/* config, and config1 to config4. */
+enum {
+	CONFIG_WORDS = 5
+};
+
+extern const char *const config_names[CONFIG_WORDS];
+
+enum pmu_kind {
+	PMU_SOFTWARE,
+	PMU_TRACEPOINT,
+	PMU_BREAKPOINT,
+	PMU_CORE,   /* a CPU's own counters; takes generic and raw events */
+	PMU_UNCORE, /* has a cpumask: counts system-wide, once for each owner CPU */
+	PMU_OTHER,
+};
+
+struct pmu_format {
+	char *name;
+	char *text;        /* as sysfs has it: "config:0-7,32-35" */
+	unsigned int word; /* index into config_names */
+	uint64_t mask;     /* 0 if the text is malformed */
+};
+
+struct pmu_event {
+	char *name;
+	bool has_sides; /* whether any .scale, .unit, .snapshot or .per-pkg file is there */
+	bool loaded;    /* the rest is set by pmu_event_load() */
+	char *terms;    /* "event=0x3c,umask=?" */
+	char *unit;     /* or NULL */
+	double scale;
+	bool snapshot, per_pkg;
+};
+
+/* A PMU as data, to stand in for sysfs. Both lists end with a NULL name. */
+struct pmu_spec {
+	const char *model; /* its name for --model */
+	const char *title; /* "the Qualcomm Centriq L2 PMU" */
+	const char *name;
+	uint32_t type;
+	enum pmu_kind kind;
+	const struct pmu_spec_entry {
+		const char *name, *text;
+	} * formats, *events;
+};
+
+struct pmu {
+	char *name;
+	uint32_t type;
+	enum pmu_kind kind;
+	bool absent;   /* the stand-in core PMU of a machine that has none */
+	bool has_cpus; /* whether sysfs has `cpus` or `cpumask`; otherwise it is on every CPU */
+	struct cpuset cpus; /* as first read: use domains_read() for opening uncore events */
+	const struct pmu_spec *spec; /* set under --model, where there is no sysfs or kernel */
+
+	bool loaded; /* the rest is set by pmu_load() */
+	struct {
+		VEC(struct pmu_format);
+	} formats;
+	struct {
+		VEC(struct pmu_event);
+	} events; /* in order of name, ignoring case */
+};
+
+/* ERROR_NOT_FOUND if sysfs has no such PMU. Formats and events are left for later. */
+struct error *pmu_open(const char *name, struct pmu **pmu);
+struct pmu *pmu_from_spec(const struct pmu_spec *spec);
+void pmu_free(struct pmu *pmu);
+
+/* Reads the formats and the events' names, once. Every PMU that a parsed hardware event uses has
+ * been loaded. */
+struct error *pmu_load(struct pmu *pmu);
+struct error *pmu_event_load(const struct pmu *pmu, struct pmu_event *event);
+
+/* These ignore case, and give NULL for a name that is not there. */
+const struct pmu_format *pmu_find_format(const struct pmu *pmu, const char *name);
+struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name);
+
+/* "software", "core", "uncore" and so on. */
+const char *pmu_kind_name(enum pmu_kind kind);
+
+/* Whether its events use a scarce resource, as software events and tracepoints do not. */
+static inline bool pmu_is_hardware(const struct pmu *pmu)
+{
+	return pmu->kind != PMU_SOFTWARE && pmu->kind != PMU_TRACEPOINT;
+}

@@ -1,0 +1,28 @@
+/* Aligned tables for people, through libsmartcols. Cell text is made safe for the terminal. */
+#pragma once
+
+#include "render/terminal.h"
+
+enum {
+	COLUMN_RIGHT = 1 << 0,
+	COLUMN_CUT = 1 << 1,      /* may be cut short to fit the terminal */
+	COLUMN_WRAP = 1 << 2,     /* folded between words to fit the terminal */
+	COLUMN_OPTIONAL = 1 << 3, /* left out if no row fills it */
+};
+
+struct table;
+
+struct table *table_new(void);
+void table_freep(struct table **table);
+
+/* Columns come before rows. A table whose titles are all "" has no heading. */
+void table_column(struct table *table, const char *title, unsigned int flags);
+
+/* Starts a row. Its cells follow from left to right; those left out are empty. */
+void table_row(struct table *table);
+__attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
+/* Styles the latest cell. */
+void table_style(struct table *table, enum style style);
+
+/* Prints nothing if there are no rows. Write errors stay in the stream. */
+void table_print(const struct table *table, FILE *out, size_t indent);

@@ -1,0 +1,84 @@
+#include "render/terminal.h"
+
+#include "base/mem.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+const char *terminal_style(FILE *out, enum style style)
+{
+	static const char *const escapes[] = {
+		[STYLE_PLAIN] = "\033[0m", [STYLE_BOLD] = "\033[1m",   [STYLE_DIM] = "\033[2m",
+		[STYLE_RED] = "\033[31m",  [STYLE_GREEN] = "\033[32m", [STYLE_YELLOW] = "\033[33m",
+	};
+	const char *no_color = getenv("NO_COLOR");
+	const char *term = getenv("TERM");
+
+	if ((no_color && *no_color) || !term || text_equal(term, "dumb") || !isatty(fileno(out)))
+		return "";
+	return escapes[style];
+}
+
+size_t terminal_width(FILE *out)
+{
+	struct winsize size = {0};
+
+	if (ioctl(fileno(out), TIOCGWINSZ, &size))
+		return 0;
+	/* A serial console reports no size. */
+	return size.ws_col ?: 80;
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_safe(const char *format, va_list args)
+{
+	scoped(freep) char *text = xvasprintf(format, args);
+
+	return text_safe(text);
+}
+
+void terminal_line(FILE *out, enum style style, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	scoped(freep) char *text = format_safe(format, args);
+	va_end(args);
+	if (style == STYLE_PLAIN)
+		fprintf(out, "%s\n", text);
+	else
+		fprintf(out, "%s%s%s\n", terminal_style(out, style), text,
+			terminal_style(out, STYLE_PLAIN));
+}
+
+/* How much of the text goes on a line: up to a space, and at least one word. */
+static size_t line_length(const char *text, size_t room)
+{
+	if (strnlen(text, room + 1) <= room)
+		return strlen(text);
+
+	const char *space = memrchr(text, ' ', room + 1);
+
+	return space ? (size_t)(space - text) : strcspn(text, " ");
+}
+
+void terminal_paragraph(FILE *out, const char *lead, const char *format, ...)
+{
+	const size_t indent = strlen(lead);
+	const size_t width = terminal_width(out);
+	va_list args;
+
+	va_start(args, format);
+	scoped(freep) char *text = format_safe(format, args);
+	va_end(args);
+
+	const char *at = text;
+
+	do {
+		const size_t len = width > indent ? line_length(at, width - indent) : strlen(at);
+
+		fprintf(out, "%-*s%.*s\n", (int)indent, at == text ? lead : "", (int)len, at);
+		at += len + strspn(at + len, " ");
+	} while (*at);
+}

@@ -1,0 +1,72 @@
+# Loaded by every .bats file. BUILD names the build folder under test.
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+BUILD=$(realpath "${BUILD:-$ROOT/build}")
+export ROOT BUILD
+export TEST_BIN=$BUILD/tests/bin FIXTURES=$ROOT/tests/fixtures
+export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8
+unset PMUTOOL_SYSROOT DEBUGINFOD_URLS
+
+# Each test starts in an empty folder of its own.
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+fail() {
+	printf '%s\n' "$@" >&2
+	return 1
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+	[[ $1 == "$2" ]] || fail "expected: $2" "     got: $1"
+}
+
+# contains TEXT PART...
+contains() {
+	local part
+	for part in "${@:2}"; do
+		[[ $1 == *"$part"* ]] || fail "no '$part' in:" "$1" || return
+	done
+}
+
+# lacks TEXT PART
+lacks() {
+	[[ $1 != *"$2"* ]] || fail "unexpected '$2' in:" "$1"
+}
+
+# matches TEXT REGEX
+matches() {
+	[[ $1 =~ $2 ]] || fail "no match for '$2' in:" "$1"
+}
+
+# near ACTUAL EXPECTED TOLERANCE
+near() {
+	awk -v a="$1" -v e="$2" -v t="$3" 'BEGIN { exit !(a ~ /[0-9]/ && a - e <= t && e - a <= t) }' ||
+		fail "expected $2 within $3, got '$1'"
+}
+
+# put FILE TEXT: writes a line, making the folders.
+put() {
+	mkdir -p "$(dirname "$1")"
+	printf '%s\n' "$2" >"$1"
+}
+
+# make_pmu TREE NAME TYPE [FILE=TEXT]...: a made-up PMU, on a machine with this one's CPUs.
+make_pmu() {
+	local dir=$1/sys/bus/event_source/devices/$2 cpus=sys/devices/system/cpu entry
+	for entry in online present possible; do
+		[[ -e $1/$cpus/$entry ]] || put "$1/$cpus/$entry" "$(<"/$cpus/$entry")"
+	done
+	put "$dir/type" "$3"
+	for entry in "${@:4}"; do
+		put "$dir/${entry%%=*}" "${entry#*=}"
+	done
+}
+
+# on_terminal COLUMNS COMMAND...: runs it with a terminal of that width for all its output.
+on_terminal() {
+	TERM=xterm script -qec "stty cols $1 rows 50; $(printf '%q ' "${@:2}")" /dev/null </dev/null |
+		tr -d '\r'
+}
