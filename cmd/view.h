@@ -1,0 +1,52 @@
+/* How a profile is shown or saved: the options and the output that ebb-run and report share. */
+#pragma once
+
+#include "base/outfile.h"
+#include "profile/collector.h"
+#include "render/profile.h"
+
+#include <argp.h>
+#include <sys/types.h>
+
+enum view_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_SVG,
+};
+
+/* Start with a zeroed one, and do not move it. */
+struct view {
+	const char *path;
+	enum view_format format;
+	struct profile_style style;
+	bool format_given, inlined_given;
+	struct outfile file;
+	uint64_t progress_due; /* when the progress line is next drawn */
+	bool progress_shown;
+};
+
+/* A child parser whose input is a `struct view *`. It takes -o, -j and -s, and long options. */
+extern const struct argp view_argp;
+
+/*
+ * Proves that the output can be written: call it before the run. %p in the name becomes `pid`.
+ * With no -o the output is `fallback`.
+ */
+struct error *view_open(struct view *view, pid_t pid, FILE *fallback);
+
+/* For collector_finish(): only what the chosen output needs, with progress on a terminal. */
+struct collector_needs view_needs(struct view *view);
+
+/* Shows how far long work has got, if standard error is a terminal. `view` is a struct view. */
+void view_progress(void *view, const char *what, size_t done, size_t total);
+
+/*
+ * Writes the profile and puts the file in place. Losses and warnings also go to standard error
+ * where the output would hide them.
+ */
+struct error *view_write(struct view *view, const struct profile *profile);
+
+/* Drops an output that was not written. Suits scoped(). */
+void view_close(struct view *view);

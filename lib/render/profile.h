@@ -1,0 +1,28 @@
+/* A profile in each of the forms that are for reading. Write errors stay in the stream. */
+#pragma once
+
+#include "profile/tally.h"
+
+enum profile_tree {
+	TREE_DEFAULT, /* a few callers of the hottest functions */
+	TREE_CALLERS,
+	TREE_CALLEES,
+};
+
+struct profile_style {
+	enum tally_by sort;
+	enum profile_tree tree;
+	const char *source; /* the function whose lines are shown, or NULL for the hottest */
+	size_t top;         /* rows of a table, or 0 for the form's own default */
+	bool inlined;       /* inlined functions are frames of their own */
+};
+
+/* Fails, before it prints, only if `source` names no function with samples. */
+struct error *profile_print_text(const struct profile *profile, const struct profile_style *style,
+				 FILE *out);
+void profile_print_json(const struct profile *profile, const struct profile_style *style,
+			FILE *out);
+void profile_print_folded(const struct profile *profile, const struct profile_style *style,
+			  FILE *out);
+void profile_print_flame(const struct profile *profile, const struct profile_style *style,
+			 FILE *out);
