@@ -1,0 +1,62 @@
+/* What may share a PMU, in terms that suit any of them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	RULES_COUNTERS = 16,
+	RULES_FIELDS = 6,
+	RULES_ENCODINGS = 3,
+};
+
+/* One way to program an event. */
+struct encoding {
+	uint32_t counters; /* it takes any one of these bits */
+	uint32_t keys;     /* and all of these, which no other event may hold */
+	/* Events that both set a field must agree on it. 0 is unset: use rules_value(). */
+	uint32_t fields[RULES_FIELDS];
+};
+
+enum role {
+	ROLE_COMPANION, /* serves the dependants that agree with it */
+	ROLE_DEPENDANT, /* counts only beside a companion, and then no event may change encoding */
+	ROLE_PLAIN,
+};
+
+/* Events with equal demands, byte for byte, are interchangeable. They open in order of role. */
+struct demand {
+	enum role role;
+	uint32_t count;
+	struct encoding encodings[RULES_ENCODINGS]; /* the one asked for comes first */
+};
+
+struct rules {
+	const char *const *counters; /* names, by bit; NULL-ended */
+	const char *const *keys;
+	const char *fields[RULES_FIELDS];
+	unsigned int companion_counter; /* where one is added if the events bring none */
+	unsigned int companion_field;   /* which tells whom a companion serves */
+};
+
+struct seating {
+	uint8_t encoding[RULES_COUNTERS];
+	uint8_t counter[RULES_COUNTERS];
+	bool adds_companion;
+};
+
+static inline uint32_t rules_value(uint64_t value)
+{
+	return (uint32_t)value + 1;
+}
+
+/* Whether the events can count at once, and if so how. */
+bool rules_seat(const struct rules *rules, const struct demand *const *demands, size_t count,
+		struct seating *seating);
+
+/* Names what events that cannot count at once are short of. The caller frees it. */
+char *rules_blame(const struct rules *rules, const struct demand *const *demands, size_t count);
+
+/* No packing of these has fewer buckets. Reorders the array. */
+size_t rules_bound(const struct rules *rules, const struct demand **demands, size_t count);
