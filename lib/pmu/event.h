@@ -19,6 +19,14 @@ struct event_modifiers {
 	uint8_t precise;               /* p, up to three times */
 };
 
+/* perf's duration_time, user_time and system_time: opened as a dummy, and measured by the tool. */
+enum event_tool {
+	TOOL_NONE,
+	TOOL_ELAPSED,
+	TOOL_USER,
+	TOOL_SYSTEM
+};
+
 /* percpu:SYMBOL[+OFF][/LEN][:rw] */
 struct event_percpu {
 	char *symbol; /* with any ".member" */
@@ -45,6 +53,7 @@ struct event {
 	uint32_t bp_type;
 	uint64_t period, frequency; /* from period= and freq= terms, or 0 */
 	struct event_modifiers modifiers;
+	enum event_tool tool;
 	struct event_percpu *percpu; /* or NULL */
 
 	double scale; /* 1 unless sysfs gives one; 1e-6 with "msec" for the clocks */
@@ -63,6 +72,8 @@ struct event_list {
 void event_free(struct event *event);
 struct event event_copy(const struct event *event);
 void event_list_free(struct event_list *list);
+/* The refusal of more than EVENT_LIST_MAX. */
+struct error *event_list_too_long(void);
 
 /* Whether two would be opened alike, whatever their names and groups. */
 bool event_same(const struct event *a, const struct event *b);
@@ -82,6 +93,9 @@ union event_attr event_attr(const struct event *event, int cpu);
 /* A spelling that plain perf reads as this same encoding, with no modifiers. The caller frees it.
  */
 char *event_perf_spelling(const struct event *event);
+
+/* Adds those of the letters to the modifiers. Gives the first that is not valid, or NULL. */
+const char *event_modifiers_parse(const char *letters, struct event_modifiers *modifiers);
 
 /* The modifier letters, such as "uD"; the caller frees them. */
 char *event_modifier_letters(const struct event_modifiers *modifiers);

@@ -4,6 +4,8 @@
 #include "base/cpuset.h"
 #include "base/vec.h"
 
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
 /* config, and config1 to config4. */
 enum {
 	CONFIG_WORDS = 5
@@ -72,8 +74,7 @@ struct error *pmu_open(const char *name, struct pmu **pmu);
 struct pmu *pmu_from_spec(const struct pmu_spec *spec);
 void pmu_free(struct pmu *pmu);
 
-/* Reads the formats and the events' names, once. Every PMU that a parsed hardware event uses has
- * been loaded. */
+/* Reads the formats and the names of the events, once. */
 struct error *pmu_load(struct pmu *pmu);
 struct error *pmu_event_load(const struct pmu *pmu, struct pmu_event *event);
 

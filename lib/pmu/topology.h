@@ -19,7 +19,7 @@ struct error *topology_place(int cpu, struct cpu_place *place);
 
 /* One instance of a PMU's hardware. */
 struct domain {
-	int owner;          /* the online CPU to open it on, or -1 if it has none */
+	int owner;          /* the online CPU to open it on */
 	struct cpuset cpus; /* those that it stands for, with offline ones where that is known */
 };
 
@@ -27,6 +27,7 @@ struct domains {
 	VEC(struct domain);
 	struct cpuset skipped;  /* in the PMU's mask, but offline */
 	struct cpuset unplaced; /* offline, and sysfs no longer says whose they are */
+	bool guessed;           /* no level of the topology fits the owners: CPUs went by number */
 };
 
 /*

@@ -1,0 +1,7 @@
+/* What to tell someone whose event name means nothing here. */
+#pragma once
+
+#include "pmu/catalog.h"
+
+struct error *advice_unknown_event(struct catalog *catalog, const char *name);
+struct error *advice_unknown_tracepoint(const char *name);

@@ -1,0 +1,17 @@
+/* What stands between the slashes of pmu/.../, turned into config bits. */
+#pragma once
+
+#include "pmu/event.h"
+
+/*
+ * Applies a user's terms, in order, to an event that has its PMU, which must be loaded. A name=
+ * term goes to *label, which the caller frees.
+ */
+struct error *terms_apply(struct event *event, const char *terms, char **label);
+
+/* A named event's bits. The parameters that it leaves to the user (term=?) go to `missing`. */
+struct error *terms_encode_named(const struct pmu *pmu, struct pmu_event *named,
+				 uint64_t config[CONFIG_WORDS], struct strings *missing);
+
+/* rNNN or r0xNNN. */
+bool terms_parse_raw(const char *text, uint64_t *config);

@@ -1,0 +1,15 @@
+/* The kernel's tracepoints, from tracefs. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <stdint.h>
+
+/* Tracefs's events folder, below the sysroot, or why there is none to read. */
+struct error *tracepoint_folder(const char **folder);
+
+/* Adds each "subsystem:name" that the glob matches, ignoring case. */
+struct error *tracepoint_match(const char *glob, struct strings *names);
+
+struct error *tracepoint_id(const char *name, uint64_t *id);
