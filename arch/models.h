@@ -17,7 +17,7 @@ struct model {
 	/* The rest may be NULL. The lane is then the counter. */
 	size_t (*lane)(const struct event *event);
 	/* The config of the event to add for a dependant. */
-	uint64_t (*companion)(const struct model *model, const struct event *event);
+	uint64_t (*companion)(const struct event *event);
 	/* A warning for the caller to free, or NULL. */
 	char *(*caution)(const struct event *event);
 };

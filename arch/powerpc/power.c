@@ -1,0 +1,261 @@
+/* What Linux's drivers accept, as pmutool-planner(7) sets it out. */
+#include "arch/powerpc/power.h"
+
+#include <inttypes.h>
+
+enum {
+	FIELD_L1_QUALIFIER,
+	FIELD_SAMPLE_MODE,
+	FIELD_THRESHOLD,
+	FIELD_FABRIC_MATCH,
+	FIELD_CACHE_GROUP,
+	FIELD_RADIX_SCOPE,
+};
+
+enum {
+	PMC_SHIFT = 16,
+	ANY_PMC = 0xf, /* PMC1-4, as counter bits */
+	COMPANION_PMC = 4,
+	CYCLES = 0x1e,
+	INSTRUCTIONS = 0x2,
+	RUN_INSTRUCTIONS = 0x500fa,
+	RUN_CYCLES = 0x600f4,
+};
+
+/* Linux's own bits, above the hardware's: a branch filter, then branch history and EBB. */
+#define FILTER_BITS (UINT64_C(3) << 60)
+#define EBB_BITS (UINT64_C(3) << 62)
+
+const char *const power_pmcs[] = {"PMC1", "PMC2", "PMC3", "PMC4", "PMC5", "PMC6", NULL};
+
+#define POWER_RULES(cache_field) \
+	{ \
+		.counters = power_pmcs, .fields = {"L1 qualifier", "sample mode", "threshold", \
+						   "fabric match", cache_field,   "radix scope"}, \
+		.companion_counter = COMPANION_PMC - 1, .companion_field = FIELD_CACHE_GROUP, \
+	}
+
+const struct rules power_rules = POWER_RULES("cache group");
+const struct rules power10_rules = POWER_RULES("L2/L3 select");
+
+static uint32_t bits(uint64_t code, unsigned int low, unsigned int high)
+{
+	return (uint32_t)(code >> low) & ((1U << (high - low + 1)) - 1);
+}
+
+static uint32_t pmc_of(uint64_t code)
+{
+	return bits(code, PMC_SHIFT, 19);
+}
+
+static bool is_l2_l3(uint64_t code)
+{
+	return bits(code, 12, 15) >= 6 && bits(code, 12, 15) <= 9;
+}
+
+/* On POWER8, these two events use the threshold's start and stop bits as a value to match. */
+static bool is_fabric_match(const struct power_chip *chip, uint64_t code)
+{
+	return chip->generation == 8 &&
+	       ((code & 0xff0fe) == 0x30056 || (code & 0xff0fe) == 0x4f052);
+}
+
+static bool sets_threshold(const struct power_chip *chip, uint64_t code)
+{
+	return chip->generation == 8 ? !is_fabric_match(chip, code) : bits(code, 29, 31) != 0;
+}
+
+/* POWER10 rounds its compare value to 8 bits times a power of 4; only what is left must agree. */
+static uint32_t rounded_compare(uint64_t value)
+{
+	const uint64_t most = 0xff << 10;
+	uint32_t exponent = 0;
+
+	for (value = value < most ? value : most; value > 0xff; value >>= 2)
+		exponent++;
+	return exponent << 8 | (uint32_t)value;
+}
+
+static struct encoding encode(const struct power_chip *chip, uint64_t code, uint64_t config1)
+{
+	const unsigned int generation = chip->generation;
+	struct encoding encoding = {.counters = pmc_of(code) ? 1U << (pmc_of(code) - 1) : ANY_PMC};
+	uint32_t *fields = encoding.fields;
+
+	if (pmc_of(code) > 4)
+		return encoding;
+	if (!is_l2_l3(code) && (generation > 8 || bits(code, 22, 22)))
+		fields[FIELD_L1_QUALIFIER] = rules_value(bits(code, 20, 21));
+	if (is_l2_l3(code) && generation == 9)
+		fields[FIELD_CACHE_GROUP] = rules_value(bits(code, 0, 7));
+	if (bits(code, 12, 15) == 6 && generation == 10)
+		fields[FIELD_CACHE_GROUP] = rules_value(bits(code, 40, 44));
+	if (generation == 10)
+		fields[FIELD_RADIX_SCOPE] = rules_value(bits(code, 9, 9));
+	if (bits(code, 8, 8))
+		fields[FIELD_SAMPLE_MODE] = rules_value(bits(code, 24, 28));
+	if (is_fabric_match(chip, code))
+		fields[FIELD_FABRIC_MATCH] = rules_value(bits(code, 32, 39));
+	if (sets_threshold(chip, code)) {
+		const uint32_t compare =
+			generation == 10 ? rounded_compare(config1) : bits(code, 40, 49);
+
+		fields[FIELD_THRESHOLD] = rules_value(compare << 11 | bits(code, 29, 39));
+	}
+	return encoding;
+}
+
+/* Why the kernel would refuse the code even by itself, or NULL. */
+static const char *fault_in(const struct power_chip *chip, uint64_t code)
+{
+	const uint64_t bare = code & ~FILTER_BITS;
+
+	if (code & EBB_BITS)
+		return "sets bit 62 or 63, which only 'pmutool ebb-run' may do";
+	if (bare & ~chip->code_bits)
+		return "sets a bit that belongs to no field";
+	if (pmc_of(code) > 6)
+		return "names a PMC above 6 in bits 16-19";
+	if (pmc_of(code) > 4 && bare != RUN_INSTRUCTIONS && bare != RUN_CYCLES)
+		return "is on PMC5 or PMC6, which take only 0x500fa and 0x600f4";
+	if (chip->reserved_sample_modes >> bits(code, 24, 28) & 1)
+		return "has a reserved sample_mode";
+	if (chip->generation > 8 && (bits(code, 32, 35) == 0xf || bits(code, 36, 39) == 0xf))
+		return "has a thresh_start or thresh_stop of 15, which is reserved";
+	if (chip->generation == 8 && is_l2_l3(code) && bits(code, 20, 22))
+		return "is an L2/L3 event with a cache_sel that only a hypervisor can set";
+	if (chip->generation < 10 && sets_threshold(chip, code) && bits(code, 47, 49) &&
+	    !bits(code, 45, 46))
+		return "has a thresh_cmp with an exponent but neither top bit of the mantissa";
+	return NULL;
+}
+
+static struct error *find_code(const struct model *model, const struct event *event, uint64_t *code)
+{
+	const struct power_chip *chip = model->data;
+
+	*code = event->config[0];
+	if (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE) {
+		const struct power_generic *generic = chip->generics;
+
+		while (generic->code && (generic->type != event->type || generic->config != *code))
+			generic++;
+		*code = generic->code;
+		if (!generic->code)
+			return error_hint(error_new(ERROR_UNSUPPORTED, "%s has no such event",
+						    model->spec.title),
+					  "'pmutool list --model %s' shows those that it has",
+					  model->spec.model);
+	}
+
+	const char *fault = fault_in(chip, *code);
+
+	if (!fault)
+		return NULL;
+	return error_hint(error_new(ERROR_INPUT, "%s refuses 0x%" PRIx64 ", which %s",
+				    model->spec.title, *code, fault),
+			  "check the code against the fields in 'pmutool list --model %s'",
+			  model->spec.model);
+}
+
+/* The other of a pair that holds the code, or 0. */
+static uint64_t synonym_of(const uint64_t (*pairs)[2], uint64_t code)
+{
+	for (; (*pairs)[0]; pairs++)
+		if ((*pairs)[0] == code || (*pairs)[1] == code)
+			return (*pairs)[(*pairs)[0] == code];
+	return 0;
+}
+
+/* The code, then those that the kernel may use in its place. Gives how many. */
+static uint32_t list_codes(const struct power_chip *chip, uint64_t code, bool per_task,
+			   uint64_t codes[RULES_ENCODINGS])
+{
+	/* A task is counted only while it runs, so for it these are the same. */
+	static const uint64_t while_running[][2] = {
+		{CYCLES, RUN_CYCLES}, {INSTRUCTIONS, RUN_INSTRUCTIONS}, {0}};
+	const uint64_t synonym = synonym_of(chip->synonyms, code);
+	const uint64_t running =
+		synonym_of(while_running, code) ?: synonym_of(while_running, synonym);
+	uint32_t count = 0;
+
+	codes[count++] = code;
+	if (synonym)
+		codes[count++] = synonym;
+	if (per_task && running && running != synonym)
+		codes[count++] = running;
+	return count;
+}
+
+struct error *power_demand(const struct model *model, const struct event *event, bool per_task,
+			   struct demand *demand)
+{
+	const struct power_chip *chip = model->data;
+	uint64_t code, codes[RULES_ENCODINGS];
+
+	TRY(find_code(model, event, &code));
+	demand->count = list_codes(chip, code, per_task, codes);
+	for (size_t i = 0; i < demand->count; i++)
+		demand->encodings[i] = encode(chip, codes[i], event->config[1]);
+	if (chip->generation == 9 && is_l2_l3(code))
+		demand->role = pmc_of(code) == COMPANION_PMC ? ROLE_COMPANION : ROLE_DEPENDANT;
+	return NULL;
+}
+
+/* The same unit and selector on PMC4, without the mark or anything else that must agree. */
+uint64_t power_companion(const struct event *event)
+{
+	return COMPANION_PMC << PMC_SHIFT | (event->config[0] & 0xfcff);
+}
+
+/* An EBB event has no alternatives once it is open, so the choice among them is made here. */
+static struct error *ebb_demand(const struct model *model, const struct event *event, bool leads,
+				struct demand *demand, uint64_t codes[RULES_ENCODINGS])
+{
+	if (model_find(event->pmu) != model || !model || model->demand != power_demand)
+		return error_hint(
+			error_new(ERROR_UNSUPPORTED,
+				  "%s is not an event of a POWER8, POWER9 or POWER10 core",
+				  event->name),
+			"choose a core event, or another back end");
+	TRY(model_demand(model, event, true, demand));
+	TRY(find_code(model, event, codes));
+	list_codes(model->data, codes[0], true, codes);
+	for (size_t i = 0; leads && i < demand->count; i++)
+		demand->encodings[i].counters &= ANY_PMC;
+	return NULL;
+}
+
+struct error *model_assign_pmcs(const struct event *events, size_t count, uint64_t *codes)
+{
+	const struct model *model = count ? model_find(events[0].pmu) : NULL;
+	struct demand demands[ARRAY_LEN(power_pmcs)];
+	const struct demand *pointers[ARRAY_LEN(demands)];
+	uint64_t choices[ARRAY_LEN(demands)][RULES_ENCODINGS];
+	struct seating seating;
+
+	/* One at a time, as the kernel takes them. The seventh at the latest does not fit. */
+	for (size_t i = 0; i < count; i++) {
+		TRY(ebb_demand(model, &events[i], i == 0, &demands[i], choices[i]));
+		pointers[i] = &demands[i];
+		if (!rules_seat(model->rules, pointers, i + 1, &seating)) {
+			scoped(freep) char *resource = rules_blame(model->rules, pointers, i + 1);
+
+			return error_hint(
+				error_new(ERROR_INPUT,
+					  "%s cannot count beside the events before it: %s",
+					  events[i].name, resource),
+				"'pmutool conflicts --per-task' shows which fit together");
+		}
+		if (seating.adds_companion)
+			return error_hint(
+				error_new(ERROR_INPUT,
+					  "%s counts only beside a matching event on PMC4",
+					  events[i].name),
+				"put r%" PRIx64 " before it", power_companion(&events[i]));
+	}
+	for (size_t i = 0; i < count; i++)
+		codes[i] = choices[i][seating.encoding[i]] | (seating.counter[i] + UINT64_C(1))
+								     << PMC_SHIFT;
+	return NULL;
+}

@@ -1,0 +1,40 @@
+/* The core PMUs of POWER8, POWER9 and POWER10, which differ in detail only. */
+#pragma once
+
+#include "arch/models.h"
+
+/* A generic or cache event, and the raw code that the kernel gives it. */
+struct power_generic {
+	uint32_t type;
+	uint64_t config;
+	uint64_t code;
+};
+
+#define POWER_HARDWARE(name, code) \
+	{ \
+		PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, code \
+	}
+#define POWER_CACHE(cache, op, result, code) \
+	{ \
+		PERF_TYPE_HW_CACHE, \
+			PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
+				PERF_COUNT_HW_CACHE_RESULT_##result << 16, \
+			code \
+	}
+
+/* A model's `data`. Both lists end with a code of 0. */
+struct power_chip {
+	unsigned int generation;
+	uint64_t code_bits;
+	uint32_t reserved_sample_modes; /* a bit for each value */
+	const struct power_generic *generics;
+	const uint64_t (*synonyms)[2]; /* codes that count the same thing on different PMCs */
+};
+
+extern const struct rules power_rules, power10_rules;
+extern const char *const power_pmcs[];
+extern const struct model power8_model, power9_model, power10_model;
+
+struct error *power_demand(const struct model *model, const struct event *event, bool per_task,
+			   struct demand *demand);
+uint64_t power_companion(const struct event *event);

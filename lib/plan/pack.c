@@ -1,0 +1,280 @@
+/* First fit with the hardest units first; then repacking, and an exact search, if that misses. */
+#include "plan/pack.h"
+
+enum {
+	NEWEST = 2,         /* buckets that first fit tries even with no effort left */
+	SEARCH_UNITS = 200, /* more than these are beyond an exact search */
+	REPACKINGS = 24,
+};
+
+struct item {
+	size_t unit;
+	size_t class; /* items of one class are interchangeable */
+	size_t difficulty;
+};
+
+struct packer {
+	struct problem *problem;
+	struct effort effort;
+	struct item *items; /* hardest first */
+	size_t count;
+	size_t bound;
+	struct buckets *best;
+
+	struct buckets partial; /* of the exact search */
+	size_t deadline;
+};
+
+static size_t difficulty_of(const struct problem *problem, const struct unit *unit)
+{
+	/* Dependants go first so that companions join them, and need not be added. */
+	static const size_t by_role[] = {
+		[ROLE_DEPENDANT] = 512, [ROLE_COMPANION] = 256, [ROLE_PLAIN] = 0};
+	size_t difficulty = 0;
+
+	if (!problem->rules)
+		return unit->events.len;
+	vec_each(event, &unit->events) {
+		const struct demand *demand = &problem->events.at[*event].demand;
+		size_t choices = 0;
+
+		for (size_t i = 0; i < demand->count; i++)
+			choices += (size_t)__builtin_popcount(demand->encodings[i].counters);
+		difficulty += 1024 + by_role[demand->role] - choices;
+	}
+	return difficulty;
+}
+
+static size_t class_of(const struct problem *problem, size_t index, struct intern *classes)
+{
+	const struct unit *unit = &problem->units.at[index];
+
+	if (unit->events.len == 1 && !unit->exclusive) {
+		const struct problem_event *event = &problem->events.at[unit->events.at[0]];
+
+		if (!event->grouped && !problem->ask)
+			return intern_add(classes, &event->demand, sizeof(event->demand));
+		if (!event->grouped && event->kind)
+			return intern_add(classes, (uint64_t[]){event->kind, 0},
+					  2 * sizeof(uint64_t));
+	}
+	return intern_add(classes, &index, sizeof(index));
+}
+
+static int hardest_first(const void *left, const void *right)
+{
+	const struct item *a = left, *b = right;
+
+	return COMPARE(b->difficulty, a->difficulty) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
+}
+
+static struct item *make_items(const struct problem *problem)
+{
+	scoped(intern_free) struct intern classes = {0};
+	struct item *items = xcalloc(problem->units.len, sizeof(*items));
+
+	for (size_t i = 0; i < problem->units.len; i++)
+		items[i] = (struct item){i, class_of(problem, i, &classes),
+					 difficulty_of(problem, &problem->units.at[i])};
+	qsort(items, problem->units.len, sizeof(*items), hardest_first);
+	return items;
+}
+
+static void open_bucket(struct buckets *buckets, size_t unit)
+{
+	vec_push(vec_push(buckets, (struct indexes){0}), unit);
+}
+
+/* A bucket that has refused a class always will, so each class resumes where it left off. */
+static struct buckets first_fit(const struct packer *packer, const struct item *items)
+{
+	struct problem *problem = packer->problem;
+	scoped(freep) size_t *resume = xcalloc(packer->count, sizeof(*resume));
+	size_t allowance = problem->questions + packer->effort.search;
+	struct buckets buckets = {0};
+
+	for (const struct item *item = items; item < items + packer->count; item++) {
+		size_t *next = &resume[item->class];
+
+		allowance += packer->effort.per_unit;
+		if (problem->questions > allowance && *next + NEWEST < buckets.len)
+			*next = buckets.len - NEWEST;
+		while (*next < buckets.len &&
+		       !problem_place(problem, &buckets.at[*next], item->unit))
+			++*next;
+		if (*next == buckets.len)
+			open_bucket(&buckets, item->unit);
+	}
+	return buckets;
+}
+
+static void keep_unless_worse(struct packer *packer, struct buckets candidate)
+{
+	if (candidate.len > packer->best->len) {
+		buckets_free(&candidate);
+		return;
+	}
+	buckets_free(packer->best);
+	*packer->best = candidate;
+}
+
+/* First fit over whole buckets, in any order, needs no more of them and often needs fewer. */
+static void repack(struct packer *packer)
+{
+	const size_t deadline = packer->problem->questions + packer->effort.search;
+	scoped(freep) struct item *by_unit = xcalloc(packer->count, sizeof(*by_unit));
+	scoped(freep) struct item *order = xcalloc(packer->count, sizeof(*order));
+	unsigned short seed[3] = {0};
+
+	for (size_t i = 0; i < packer->count; i++)
+		by_unit[packer->items[i].unit] = packer->items[i];
+	for (size_t pass = 0; pass < REPACKINGS; pass++) {
+		struct buckets *best = packer->best;
+		size_t count = 0;
+
+		if (best->len == packer->bound || packer->problem->questions > deadline)
+			return;
+		/* Even passes reverse the buckets; odd ones shuffle them. */
+		for (size_t left = best->len; left; left--) {
+			const size_t pick = pass % 2 ? (size_t)nrand48(seed) % left : left - 1;
+			const struct indexes bucket = best->at[pick];
+
+			best->at[pick] = best->at[left - 1];
+			best->at[left - 1] = bucket;
+			vec_each(unit, &bucket)
+				order[count++] = by_unit[*unit];
+		}
+		keep_unless_worse(packer, first_fit(packer, order));
+	}
+}
+
+static struct buckets copy_of(const struct buckets *buckets)
+{
+	struct buckets copy = {0};
+
+	vec_each(bucket, buckets)
+		vec_push(&copy, (struct indexes){xmemdup(bucket->at, bucket->len * sizeof(size_t)),
+						 bucket->len, bucket->len});
+	return copy;
+}
+
+/*
+ * Tries each bucket for an item and all that follow; false if it ran out of effort. Items of one
+ * class take buckets in order, from `previous`, since swapping them changes nothing.
+ */
+static bool search(struct packer *packer, size_t depth, size_t previous)
+{
+	struct buckets *partial = &packer->partial;
+
+	if (depth == packer->count) {
+		keep_unless_worse(packer, copy_of(partial));
+		return true;
+	}
+
+	const struct item *item = &packer->items[depth];
+	bool finished = true;
+
+	for (size_t i = depth && item[-1].class == item->class ? previous : 0;
+	     finished && i <= partial->len; i++) {
+		const bool fresh = i == partial->len;
+
+		if (partial->len + fresh >= packer->best->len || packer->best->len == packer->bound)
+			break;
+		if (packer->problem->questions > packer->deadline)
+			return false;
+		if (fresh)
+			open_bucket(partial, item->unit);
+		else if (!problem_place(packer->problem, &partial->at[i], item->unit))
+			continue;
+		finished = search(packer, depth + 1, i);
+		partial->at[i].len--;
+		if (fresh)
+			free(partial->at[--partial->len].at);
+	}
+	return finished;
+}
+
+static size_t bound_by_rules(const struct problem *problem)
+{
+	scoped(freep) const struct demand **demands =
+		xcalloc(problem->events.len, sizeof(*demands));
+	scoped(freep) bool *seen = xcalloc(problem->events.len, sizeof(*seen));
+	size_t count = 0;
+
+	vec_each(unit, &problem->units) {
+		vec_each(event, &unit->events) {
+			if (!seen[*event])
+				demands[count++] = &problem->events.at[*event].demand;
+			seen[*event] = true;
+		}
+	}
+	return rules_bound(problem->rules, demands, count);
+}
+
+/* Units that all refuse one another need a bucket each. Later buckets hold the likeliest. */
+static size_t bound_by_clique(const struct packer *packer)
+{
+	const size_t deadline = packer->problem->questions + packer->effort.search;
+	scoped(indexes_free) struct indexes clique = {0};
+
+	for (size_t i = packer->best->len; i-- && packer->problem->questions < deadline;) {
+		vec_each(unit, &packer->best->at[i]) {
+			size_t refusals = 0;
+
+			while (refusals < clique.len &&
+			       !problem_fits(packer->problem,
+					     &(struct indexes){
+						     (size_t[]){clique.at[refusals], *unit}, 2, 2}))
+				refusals++;
+			if (refusals == clique.len) {
+				vec_push(&clique, *unit);
+				break;
+			}
+		}
+	}
+	return clique.len;
+}
+
+static void raise_bound(struct packer *packer, size_t bound)
+{
+	/* A kernel's answers can change between questions, so that a bound overshoots. */
+	if (bound > packer->bound)
+		packer->bound = bound < packer->best->len ? bound : packer->best->len;
+}
+
+static int by_index(const void *a, const void *b)
+{
+	return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+static int by_first_unit(const void *a, const void *b)
+{
+	return by_index(((const struct indexes *)a)->at, ((const struct indexes *)b)->at);
+}
+
+size_t pack(struct problem *problem, struct effort effort, struct buckets *buckets)
+{
+	if (!problem->units.len)
+		return 0;
+
+	scoped(freep) struct item *items = make_items(problem);
+	struct packer packer = {problem, effort, items, problem->units.len, .best = buckets};
+
+	*buckets = first_fit(&packer, items);
+	/* First fit opens a second bucket only after a refusal. */
+	raise_bound(&packer, 2);
+	if (buckets->len > packer.bound && problem->rules)
+		raise_bound(&packer, bound_by_rules(problem));
+	if (buckets->len > packer.bound)
+		raise_bound(&packer, bound_by_clique(&packer));
+	repack(&packer);
+	packer.deadline = problem->questions + effort.search;
+	if (packer.count <= SEARCH_UNITS && search(&packer, 0, 0))
+		packer.bound = buckets->len;
+	buckets_free(&packer.partial);
+
+	vec_each(bucket, buckets)
+		vec_sort(bucket, by_index);
+	vec_sort(buckets, by_first_unit);
+	return packer.bound;
+}

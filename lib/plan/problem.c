@@ -1,0 +1,131 @@
+#include "plan/problem.h"
+
+void problem_free(struct problem *problem)
+{
+	vec_each(unit, &problem->units)
+		vec_free(&unit->events);
+	vec_free(&problem->units);
+	vec_free(&problem->events);
+	vec_free(&problem->pinned);
+	vec_free(&problem->answers);
+	intern_free(&problem->asked);
+}
+
+void buckets_free(struct buckets *buckets)
+{
+	vec_each(bucket, buckets)
+		vec_free(bucket);
+	vec_free(buckets);
+}
+
+static bool opens_before(const struct problem *problem, size_t left, size_t right)
+{
+	const struct problem_event *a = &problem->events.at[left], *b = &problem->events.at[right];
+
+	if (a->demand.role != b->demand.role)
+		return a->demand.role < b->demand.role;
+	return a->grouped != b->grouped ? a->grouped : left < right;
+}
+
+bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event)
+{
+	size_t place = lineup->len;
+
+	while (place && opens_before(problem, event, lineup->at[place - 1]))
+		place--;
+	if (place && lineup->at[place - 1] == event)
+		return true;
+	if (lineup->len == PROBLEM_WIDTH)
+		return false;
+	for (size_t i = lineup->len++; i > place; i--)
+		lineup->at[i] = lineup->at[i - 1];
+	lineup->at[place] = event;
+	return true;
+}
+
+static bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
+			   const struct indexes *events)
+{
+	vec_each(event, events)
+		if (!lineup_add(lineup, problem, *event))
+			return false;
+	return true;
+}
+
+bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units,
+	       bool with_pinned)
+{
+	lineup->len = 0;
+	if (with_pinned && !lineup_add_all(lineup, problem, &problem->pinned))
+		return false;
+	vec_each(unit, units)
+		if (!lineup_add_all(lineup, problem, &problem->units.at[*unit].events))
+			return false;
+	return true;
+}
+
+bool problem_seat(const struct problem *problem, const struct lineup *lineup,
+		  struct seating *seating)
+{
+	const struct demand *demands[RULES_COUNTERS];
+
+	if (lineup->len > RULES_COUNTERS)
+		return false;
+	for (size_t i = 0; i < lineup->len; i++)
+		demands[i] = &problem->events.at[lineup->at[i]].demand;
+	return rules_seat(problem->rules, demands, lineup->len, seating);
+}
+
+static bool ask_once(struct problem *problem, const struct lineup *lineup)
+{
+	uint64_t key[PROBLEM_WIDTH];
+
+	/* Kinds and indexes are kept apart by the lowest bit. */
+	for (size_t i = 0; i < lineup->len; i++) {
+		const uint64_t kind = problem->events.at[lineup->at[i]].kind;
+
+		key[i] = kind ? kind << 1 | 1 : lineup->at[i] << 1;
+	}
+
+	const size_t number = intern_add(&problem->asked, key, lineup->len * sizeof(*key));
+
+	if (number == problem->answers.len)
+		vec_push(&problem->answers,
+			 problem->ask(problem->context, lineup->at, lineup->len));
+	return problem->answers.at[number];
+}
+
+bool problem_allows(struct problem *problem, const struct lineup *lineup)
+{
+	struct seating seating;
+
+	problem->questions++;
+	if (!lineup->len)
+		return true;
+	if (problem->rules && !problem_seat(problem, lineup, &seating))
+		return false;
+	return !problem->ask || ask_once(problem, lineup);
+}
+
+bool problem_fits(struct problem *problem, const struct indexes *units)
+{
+	struct lineup lineup;
+	bool possible = lineup_of(&lineup, problem, units, true);
+
+	vec_each(unit, units)
+		if (units->len > 1 && problem->units.at[*unit].exclusive)
+			possible = false;
+	if (possible)
+		return problem_allows(problem, &lineup);
+	problem->questions++;
+	return false;
+}
+
+bool problem_place(struct problem *problem, struct indexes *bucket, size_t unit)
+{
+	vec_push(bucket, unit);
+	if (problem_fits(problem, bucket))
+		return true;
+	bucket->len--;
+	return false;
+}

@@ -1,0 +1,75 @@
+/* Events to plan for one PMU, and the one question that planning asks: do these fit together? */
+#pragma once
+
+#include "base/intern.h"
+#include "plan/rules.h"
+
+/* No bucket holds more events than this. */
+enum {
+	PROBLEM_WIDTH = 256
+};
+
+/* One distinct event. */
+struct problem_event {
+	struct demand demand; /* used if the problem has rules */
+	uint64_t kind;        /* events of one nonzero kind are all alike to `ask` */
+	bool grouped;         /* opens before the rest, since the user's leader may have to lead */
+	bool pinned;          /* is in every bucket, and in no unit */
+};
+
+/* What is never split: one event, or a {group}. Only groups may have events in common. */
+struct unit {
+	struct indexes events;
+	bool exclusive;
+};
+
+struct problem {
+	const struct rules *rules; /* or NULL */
+	/* A second opinion on what the rules allow, or NULL. Its answers are remembered. */
+	bool (*ask)(void *context, const size_t *events, size_t count);
+	void *context;
+
+	struct {
+		VEC(struct problem_event);
+	} events;
+	struct {
+		VEC(struct unit);
+	} units;
+	struct indexes pinned;
+
+	size_t questions; /* so far: the measure of all effort */
+	struct intern asked;
+	struct {
+		VEC(bool);
+	} answers;
+};
+
+/* Sets of units, by index. */
+struct buckets {
+	VEC(struct indexes);
+};
+
+/* Distinct events, in the order to open them. */
+struct lineup {
+	size_t len;
+	size_t at[PROBLEM_WIDTH];
+};
+
+void problem_free(struct problem *problem);
+void buckets_free(struct buckets *buckets);
+
+/* False if there is no room. */
+bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event);
+/* The events of some units, after any pinned ones if asked; false if they are too many. */
+bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units,
+	       bool with_pinned);
+
+/* By the rules alone, which the problem must have. */
+bool problem_seat(const struct problem *problem, const struct lineup *lineup,
+		  struct seating *seating);
+bool problem_allows(struct problem *problem, const struct lineup *lineup);
+
+/* Whether the units fit beside the pinned events. */
+bool problem_fits(struct problem *problem, const struct indexes *units);
+/* Adds the unit to the bucket if it fits. */
+bool problem_place(struct problem *problem, struct indexes *bucket, size_t unit);
