@@ -131,7 +131,8 @@ static char *boot(const struct machine *machine)
 static char *link_vmlinux(const char *tree, const struct machine *machine, const char *flags)
 {
 	scoped(freep) char *script = xasprintf(
-		"SECTIONS { .text 0x%" PRIx64 " : { _stext = .; BYTE(0) } .notes : { *(.note*) }"
+		"SECTIONS { .text 0x%" PRIx64
+		" : { _stext = .; BYTE(0) } .notes : { *(.note.gnu*) }"
 		" .data 0x%" PRIx64 " : { *(.offsets) *(.data .bss) }"
 		" .percpu 0x%" PRIx64 " : { __per_cpu_start = .; . = 0x10; *(.counts) . = 0x40;"
 		" *(.queue) . = 0x100; __per_cpu_end = .; } }",
