@@ -15,17 +15,19 @@ static bool has_format(const struct pmu *pmu, const struct pmu_spec_entry *entry
 	return format && text_equal(format->text, entry->text);
 }
 
+/* Loading only fills the catalog's cache. A PMU that cannot be read matches nothing. */
+static bool matches(const struct pmu *pmu, const struct pmu_spec *spec)
+{
+	return text_equal(pmu->name, spec->name) && !pmu->absent &&
+	       !error_discard(pmu_load((struct pmu *)pmu)) && has_format(pmu, &spec->formats[0]) &&
+	       has_format(pmu, &spec->formats[1]);
+}
+
 const struct model *model_find(const struct pmu *pmu)
 {
-	for (const struct pmu_spec *const *each = model_specs; *each; each++) {
-		const struct pmu_spec *spec = *each;
-
-		/* The spec is a model's first member. */
-		if (pmu->spec == spec ||
-		    (text_equal(pmu->name, spec->name) && has_format(pmu, &spec->formats[0]) &&
-		     has_format(pmu, &spec->formats[1])))
-			return (const struct model *)spec;
-	}
+	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++)
+		if (matches(pmu, *spec))
+			return (const struct model *)*spec; /* its first member */
 	return NULL;
 }
 

@@ -25,7 +25,7 @@ struct model {
 /* NULL-ended. */
 extern const struct pmu_spec *const model_specs[];
 
-/* The description of a loaded PMU, or NULL. It reads no file. */
+/* The PMU's description, or NULL. Loads the PMU if its name is one that a model has. */
 const struct model *model_find(const struct pmu *pmu);
 
 /* What the event takes of its PMU, or why the PMU would refuse it. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "plan/explain.h"
 #include "pmu/event.h"
 
 enum schedule_scope {
@@ -76,11 +77,6 @@ struct schedule_buckets {
 	VEC(struct schedule_bucket);
 };
 
-struct schedule_conflict {
-	struct indexes events; /* without any one of them, the rest fit */
-	char *resource;
-};
-
 /* One PMU's part of the plan, for showing. */
 struct schedule_pmu {
 	const struct pmu *pmu;
@@ -94,12 +90,10 @@ struct schedule_pmu {
 	struct schedule_buckets buckets; /* as few as were found */
 	size_t lower_bound;              /* proved; the plan is optimal if it has that many */
 	struct schedule_buckets turns;   /* what the kernel rotates, repeats included */
+	bool has_companions;             /* added or not: some event depends on its group */
 	bool needs_exact;                /* it cannot rotate: only the first bucket has slots */
 
-	struct {
-		VEC(struct schedule_conflict);
-	} conflicts;
-	bool all_pairs; /* whether every conflicting pair is among them */
+	struct conflicts conflicts; /* listed only if the target asks */
 };
 
 /* A zeroed one is empty. */

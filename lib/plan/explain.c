@@ -82,18 +82,22 @@ static void narrow(struct problem *problem, struct lineup *lineup)
 	}
 }
 
-struct conflict explain_refusal(struct problem *problem, const struct indexes *units)
+struct conflict explain_lineup(struct problem *problem, struct lineup *lineup)
+{
+	narrow(problem, lineup);
+	return conflict_of(lineup, blame(problem, lineup));
+}
+
+static struct conflict explain_refusal(struct problem *problem, const struct indexes *units)
 {
 	struct lineup lineup;
 	const bool whole = lineup_of(&lineup, problem, units, true);
 
-	if (!problem_allows(problem, &lineup)) {
-		narrow(problem, &lineup);
-		return conflict_of(&lineup, blame(problem, &lineup));
-	}
+	if (!problem_allows(problem, &lineup))
+		return explain_lineup(problem, &lineup);
 	if (!whole)
 		return conflict_of(&lineup,
-				   xasprintf("a group holds at most %d events", PROBLEM_WIDTH));
+				   xasprintf("a bucket holds at most %d events", PROBLEM_WIDTH));
 
 	/* What is left is the e modifier: an event of such a unit, and one of any other. */
 	size_t exclusive = 0;

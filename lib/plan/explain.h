@@ -16,8 +16,8 @@ struct conflicts {
 void conflict_free(struct conflict *conflict);
 void conflicts_free(struct conflicts *conflicts);
 
-/* The heart of the trouble in units that do not fit beside the pinned events. */
-struct conflict explain_refusal(struct problem *problem, const struct indexes *units);
+/* Narrows a lineup that is not allowed down to the heart of the trouble. */
+struct conflict explain_lineup(struct problem *problem, struct lineup *lineup);
 
 /*
  * Every conflicting pair, if the events are few enough; and for each unit that no such pair keeps

@@ -252,16 +252,30 @@ static int by_first_unit(const void *a, const void *b)
 	return by_index(((const struct indexes *)a)->at, ((const struct indexes *)b)->at);
 }
 
+/* The usual case, settled by one question. */
+static bool pack_in_one(struct problem *problem, struct buckets *buckets)
+{
+	struct indexes *all = vec_push(buckets, (struct indexes){0});
+
+	for (size_t i = 0; i < problem->units.len; i++)
+		vec_push(all, i);
+	if (all->len < 2 || problem_fits(problem, all))
+		return true;
+	buckets_free(buckets);
+	return false;
+}
+
 size_t pack(struct problem *problem, struct effort effort, struct buckets *buckets)
 {
-	if (!problem->units.len)
+	if (!problem->units.len && !problem->pinned.len)
 		return 0;
+	if (pack_in_one(problem, buckets))
+		return 1;
 
 	scoped(freep) struct item *items = make_items(problem);
 	struct packer packer = {problem, effort, items, problem->units.len, .best = buckets};
 
 	*buckets = first_fit(&packer, items);
-	/* First fit opens a second bucket only after a refusal. */
 	raise_bound(&packer, 2);
 	if (buckets->len > packer.bound && problem->rules)
 		raise_bound(&packer, bound_by_rules(problem));

@@ -1,12 +1,19 @@
 #include "plan/problem.h"
 
-void problem_free(struct problem *problem)
+void problem_clear_units(struct problem *problem)
 {
 	vec_each(unit, &problem->units)
 		vec_free(&unit->events);
 	vec_free(&problem->units);
-	vec_free(&problem->events);
+	vec_each(event, &problem->pinned)
+		problem->events.at[*event].pinned = false;
 	vec_free(&problem->pinned);
+}
+
+void problem_free(struct problem *problem)
+{
+	problem_clear_units(problem);
+	vec_free(&problem->events);
 	vec_free(&problem->answers);
 	intern_free(&problem->asked);
 }
@@ -43,8 +50,8 @@ bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t eve
 	return true;
 }
 
-static bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
-			   const struct indexes *events)
+bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
+		    const struct indexes *events)
 {
 	vec_each(event, events)
 		if (!lineup_add(lineup, problem, *event))
@@ -90,8 +97,7 @@ static bool ask_once(struct problem *problem, const struct lineup *lineup)
 	const size_t number = intern_add(&problem->asked, key, lineup->len * sizeof(*key));
 
 	if (number == problem->answers.len)
-		vec_push(&problem->answers,
-			 problem->ask(problem->context, lineup->at, lineup->len));
+		vec_push(&problem->answers, problem->ask(problem->context, lineup));
 	return problem->answers.at[number];
 }
 

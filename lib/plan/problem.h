@@ -23,10 +23,16 @@ struct unit {
 	bool exclusive;
 };
 
+/* Distinct events, in the order to open them. */
+struct lineup {
+	size_t len;
+	size_t at[PROBLEM_WIDTH];
+};
+
 struct problem {
 	const struct rules *rules; /* or NULL */
 	/* A second opinion on what the rules allow, or NULL. Its answers are remembered. */
-	bool (*ask)(void *context, const size_t *events, size_t count);
+	bool (*ask)(void *context, const struct lineup *lineup);
 	void *context;
 
 	struct {
@@ -49,17 +55,15 @@ struct buckets {
 	VEC(struct indexes);
 };
 
-/* Distinct events, in the order to open them. */
-struct lineup {
-	size_t len;
-	size_t at[PROBLEM_WIDTH];
-};
-
+/* Forgets the units and pins, and keeps the events and the answers. */
+void problem_clear_units(struct problem *problem);
 void problem_free(struct problem *problem);
 void buckets_free(struct buckets *buckets);
 
 /* False if there is no room. */
 bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event);
+bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
+		    const struct indexes *events);
 /* The events of some units, after any pinned ones if asked; false if they are too many. */
 bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units,
 	       bool with_pinned);

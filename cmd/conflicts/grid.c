@@ -1,0 +1,273 @@
+#include "cmd/conflicts/grid.h"
+
+#include "base/text.h"
+#include "render/table.h"
+
+#include <math.h>
+
+enum {
+	INDENT = 2,
+	PIPE_WIDTH = 80,
+	SHOWN_CONFLICTS = 20,
+};
+
+struct view {
+	const struct schedule *schedule;
+	const struct event_list *list;
+	const struct schedule_pmu *part;
+	FILE *out;
+};
+
+/* Less the "pmu/" and "/" that the heading makes plain. The caller frees it. */
+static char *short_name(const struct view *view, size_t index)
+{
+	const struct event *event = &view->list->at[index];
+	const char *rest = text_after(event->name, event->pmu->name);
+	const char *mark = event->added ? "+" : "";
+
+	if (rest && rest[0] == '/' && strlen(rest) > 2 && text_ends_with(rest, "/"))
+		return xasprintf("%s%.*s", mark, (int)strlen(rest) - 2, rest + 1);
+	return xasprintf("%s%s", mark, event->name);
+}
+
+static void print_verdict(const struct view *view)
+{
+	const struct schedule_pmu *part = view->part;
+	const size_t buckets = part->buckets.len;
+	size_t count = 0;
+
+	vec_each(index, &part->events)
+		count += !view->list->at[*index].added;
+
+	scoped(freep) char *head =
+		xasprintf("%s: %zu event%s", part->pmu->name, count, text_plural(count));
+
+	if (part->method == SCHEDULE_UNKNOWN) {
+		terminal_line(view->out, STYLE_YELLOW, "%s; cannot tell what fits", head);
+		terminal_paragraph(view->out, "  why:  ", "%s", part->unknown->message);
+		if (part->unknown->hint)
+			terminal_paragraph(view->out, "  next: ", "%s", part->unknown->hint);
+		return;
+	}
+	if (!buckets)
+		terminal_line(view->out, STYLE_BOLD, "%s; none can be counted", head);
+	else if (buckets == 1)
+		terminal_line(view->out, STYLE_BOLD, "%s, 1 bucket: no conflicts", head);
+	else if (buckets == part->lower_bound)
+		terminal_line(view->out, STYLE_BOLD, "%s, %zu buckets (optimal)", head, buckets);
+	else
+		terminal_line(view->out, STYLE_BOLD, "%s, %zu buckets (at least %zu are needed)",
+			      head, buckets, part->lower_bound);
+	if (part->method == SCHEDULE_PROBE)
+		terminal_line(view->out, STYLE_DIM, "  by asking this kernel, %s",
+			      part->per_task ? "per task" : "CPU-wide");
+	else if (part->model)
+		terminal_line(view->out, STYLE_DIM, "  by the model of %s, %s", part->model->title,
+			      part->per_task ? "per task" : "CPU-wide");
+}
+
+static void add_names(const struct view *view, struct table *table, const struct indexes *events)
+{
+	scoped(strings_free) struct strings names = {0};
+
+	vec_each(event, events)
+		vec_push(&names, short_name(view, *event));
+
+	scoped(freep) char *joined = strings_join(&names, ", ");
+
+	table_cell(table, "%s", joined);
+}
+
+static void print_conflicts(const struct view *view)
+{
+	const struct conflicts *conflicts = &view->part->conflicts;
+	scoped(table_freep) struct table *table = table_new();
+
+	if (!conflicts->len)
+		return;
+	table_column(table, "Conflict", COLUMN_WRAP);
+	table_column(table, "Over", COLUMN_WRAP);
+	for (size_t i = 0; i < conflicts->len && i < SHOWN_CONFLICTS; i++) {
+		table_row(table);
+		add_names(view, table, &conflicts->at[i].events);
+		table_cell(table, "%s", conflicts->at[i].resource);
+	}
+	fputc('\n', view->out);
+	table_print(table, view->out, INDENT);
+	if (conflicts->len > SHOWN_CONFLICTS)
+		terminal_line(view->out, STYLE_DIM, "  and %zu more, which --json lists",
+			      conflicts->len - SHOWN_CONFLICTS);
+}
+
+/* Where counters have no names, a bucket is simply listed downwards. */
+static const struct schedule_seat *seat_in(const struct view *view,
+					   const struct schedule_bucket *bucket, size_t lane)
+{
+	if (!view->part->lanes)
+		return lane < bucket->len ? &bucket->at[lane] : NULL;
+	vec_each(seat, bucket)
+		if (seat->lane == lane)
+			return seat;
+	return NULL;
+}
+
+static void add_lane(const struct view *view, struct table *table, size_t lane,
+		     const struct schedule_bucket *first, const struct schedule_bucket *end)
+{
+	bool used = false;
+
+	for (const struct schedule_bucket *bucket = first; bucket < end; bucket++)
+		used |= seat_in(view, bucket, lane) != NULL;
+	if (!used)
+		return;
+	table_row(table);
+	if (view->part->lanes)
+		table_cell(table, "%s", view->part->lanes[lane]);
+	else
+		table_cell(table, "counter %zu", lane + 1);
+	for (const struct schedule_bucket *bucket = first; bucket < end; bucket++) {
+		const struct schedule_seat *seat = seat_in(view, bucket, lane);
+		scoped(freep) char *name = seat ? short_name(view, seat->event) : xstrdup("-");
+
+		table_cell(table, "%s", name);
+		if (!seat || view->list->at[seat->event].added)
+			table_style(table, STYLE_DIM);
+	}
+}
+
+static size_t width_of(const struct view *view, const struct schedule_bucket *bucket)
+{
+	size_t width = strlen("Bucket 100");
+
+	vec_each(seat, bucket) {
+		scoped(freep) char *name = short_name(view, seat->event);
+
+		width = strlen(name) > width ? strlen(name) : width;
+	}
+	return width + 2;
+}
+
+/* As many buckets side by side as the width allows, and the rest in further blocks. */
+static void print_grid(const struct view *view)
+{
+	const struct schedule_buckets *buckets = &view->part->buckets;
+	const size_t room = terminal_width(view->out) ?: PIPE_WIDTH;
+
+	for (size_t first = 0, end = 0; first < buckets->len; first = end) {
+		scoped(table_freep) struct table *table = table_new();
+		size_t width = INDENT + strlen("counter 10");
+
+		table_column(table, "", 0);
+		for (; end < buckets->len; end++) {
+			scoped(freep) char *title = xasprintf("Bucket %zu", end + 1);
+
+			width += width_of(view, &buckets->at[end]);
+			if (width > room && end > first)
+				break;
+			table_column(table, title, 0);
+		}
+		for (size_t lane = 0; lane < PROBLEM_WIDTH; lane++)
+			add_lane(view, table, lane, buckets->at + first, buckets->at + end);
+		fputc('\n', view->out);
+		table_print(table, view->out, INDENT);
+	}
+}
+
+static void print_companions(const struct view *view)
+{
+	vec_each(index, &view->part->events) {
+		if (view->list->at[*index].added) {
+			terminal_paragraph(view->out, "  + ",
+					   "is a companion, added and opened first: an L2/L3 event "
+					   "counts only beside a matching one on PMC4");
+			return;
+		}
+	}
+}
+
+static int largest_share_first(const void *left, const void *right, void *events)
+{
+	const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+	const struct schedule_event *planned = events;
+
+	return COMPARE(planned[b].share, planned[a].share) ?: COMPARE(a, b);
+}
+
+static void add_share(const struct view *view, struct table *table, const struct indexes *events)
+{
+	const double percent = 100 * view->schedule->events.at[events->at[0]].share;
+
+	table_row(table);
+	table_cell(table, "%.*f%%", percent == floor(percent) ? 0 : 1, percent);
+	add_names(view, table, events);
+}
+
+static void print_shares(const struct view *view)
+{
+	const struct schedule_event *planned = view->schedule->events.at;
+	scoped(table_freep) struct table *table = table_new();
+	scoped(indexes_free) struct indexes order = {0};
+
+	vec_each(index, &view->part->events)
+		if (!view->list->at[*index].added)
+			vec_push(&order, *index);
+	qsort_r(order.at, order.len, sizeof(size_t), largest_share_first,
+		view->schedule->events.at);
+	if (planned[order.at[order.len - 1]].share == 1)
+		return;
+	table_column(table, "Share", COLUMN_RIGHT);
+	table_column(table, "Events", COLUMN_WRAP);
+	for (size_t first = 0, end = 0; first < order.len; first = end) {
+		while (end < order.len &&
+		       planned[order.at[end]].share == planned[order.at[first]].share)
+			end++;
+		add_share(view, table, &(struct indexes){order.at + first, end - first, 0});
+	}
+	fputc('\n', view->out);
+	table_print(table, view->out, INDENT);
+}
+
+static void print_notes(const struct view *view)
+{
+	const struct schedule_pmu *part = view->part;
+
+	if (part->needs_exact) {
+		terminal_paragraph(view->out, "  note: ",
+				   "breakpoints cannot take turns within one run; 'pmutool stat "
+				   "--exact' counts them all, in %zu runs",
+				   part->buckets.len);
+		return;
+	}
+	if (part->turns.len > part->buckets.len)
+		terminal_paragraph(
+			view->out, "  note: ",
+			"for these shares, stat rotates %zu groups, with events repeated",
+			part->turns.len);
+	vec_each(index, &part->events) {
+		const struct event *event = &view->list->at[*index];
+		const char *reason = view->schedule->events.at[*index].reason;
+
+		if (reason && !event->added)
+			terminal_paragraph(view->out, "  note: ", "%s is left out: %s", event->name,
+					   reason);
+	}
+}
+
+void grid_print(const struct schedule *schedule, const struct event_list *list, FILE *out)
+{
+	vec_each(part, &schedule->pmus) {
+		const struct view view = {schedule, list, part, out};
+
+		if (part != schedule->pmus.at)
+			fputc('\n', out);
+		print_verdict(&view);
+		if (part->method == SCHEDULE_UNKNOWN)
+			continue;
+		print_conflicts(&view);
+		if (part->model || part->method == SCHEDULE_PROBE)
+			print_grid(&view);
+		print_companions(&view);
+		print_shares(&view);
+		print_notes(&view);
+	}
+}

@@ -1,0 +1,63 @@
+/* One PMU's share of the making of a schedule. Private to schedule*.c. */
+#pragma once
+
+#include "arch/models.h"
+#include "count/probe.h"
+#include "count/schedule.h"
+#include "plan/problem.h"
+
+#define NO_UNIT SIZE_MAX
+
+/* An event or a {group} that the user asked for. */
+struct request {
+	struct indexes members; /* in the list; all on the part's PMU */
+	struct indexes riders;  /* software events of the same {group} */
+	bool grouped, weak, pinned, exclusive;
+	size_t unit; /* NO_UNIT if it is pinned, or rides on a group's copy of its event */
+};
+
+struct requests {
+	VEC(struct request);
+};
+
+/* Beside each of the problem's events. */
+struct distinct {
+	struct indexes users; /* the list's events that are this one */
+	char *reason;         /* why it is left out, or NULL */
+	bool starved;         /* it opens, but would never run */
+};
+
+struct part {
+	struct event_list *list;
+	const struct schedule_target *target;
+	struct schedule *schedule;
+	struct schedule_pmu *shown;
+	size_t *identity; /* for each in the list, its distinct event; shared by all parts */
+
+	const struct model *model;
+	struct requests requests;
+	struct {
+		VEC(struct distinct);
+	} distinct;
+	struct problem problem;
+	struct buckets buckets, turns;
+	struct probe probe;
+};
+
+static inline size_t part_listed(const struct part *part, size_t event)
+{
+	return part->distinct.at[event].users.at[0];
+}
+
+/* Fills in the buckets and turns, or finds that the method is unknown. */
+struct error *part_plan(struct part *part);
+
+/* The event to open before a lineup that needs a companion. It borrows the dependant's strings. */
+struct event part_companion(const struct part *part, const struct lineup *lineup);
+
+/* Each adds the part's groups, slots and shares to the schedule. */
+void part_emit_planned(struct part *part);
+void part_emit_as_written(struct part *part);
+
+/* Gives an event a group of its own. */
+void schedule_add_single(struct schedule *schedule, const struct event_list *list, size_t event);
