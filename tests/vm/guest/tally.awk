@@ -11,9 +11,10 @@ function report(verdict, text) {
 /^# run: / { title = substr($0, 8); seen = 0; planned = -1; failed_before = failed; next }
 /^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0; next }
 
-/^(not )?ok [0-9]+ - / {
+/^(not )?ok [0-9]+ / {
 	verdict = /^not/ ? "not ok" : "ok"
-	sub(/^(not )?ok [0-9]+ - /, "")
+	sub(/^(not )?ok [0-9]+ (- )?/, "")
+	sub(/ # skip /, " # SKIP ")
 	seen++
 	if (/ # SKIP / && strict) {
 		sub(/ # SKIP /, ": may not skip in CI: ")

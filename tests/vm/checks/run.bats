@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# tests/vm/run and check-native themselves, seen from the host.
+# shellcheck disable=SC2016,SC2154
+
+load ../../cli/common
+
+VM=$BATS_TEST_DIRNAME/..
+
+@test "arguments, files, both outputs and the status pass through untouched" {
+	mkdir temporary
+	head -c 50000 /dev/urandom >'odd name'
+	local words=("it's" '$HOME' '' $'two\nlines' '\n *') status=0
+	TMPDIR=$PWD/temporary "$VM/run" power8 --file 'odd name' -- \
+		sh -c 'sleep 9999 & cat odd*; printf "<%s>" "$@" >&2; exit 42' sh "${words[@]}" \
+		>out 2>err || status=$?
+	equal "$status" 42
+	cmp out 'odd name'
+	equal "$(grep -v '^run: preparing' err)" "$(printf '<%s>' "${words[@]}")"
+	equal "$(ls temporary)" ""
+}
+
+@test "a panic is a failure, and the output so far is kept" {
+	run -125 "$VM/run" power9 -- sh -c 'echo before; sleep 1; echo c >/proc/sysrq-trigger'
+	contains "$output" before "Kernel panic" "power9 crashed"
+}
+
+@test "a time-out is a failure" {
+	run -124 "$VM/run" power9 --timeout 1 -- sh -c 'while :; do :; done'
+	contains "$output" "did not finish in 1 s"
+}
+
+@test "check-native knows a Centriq, runs what applies and skips the rest" {
+	run -0 "$VM/run" centriq --kernel 6.12 --file "$VM" -- \
+		env O=/opt/pmutool vm/check-native percpu
+	contains "$output" "checked as: centriq arm64" "percpu: each CPU's cpu_number is its own"$'\n' \
+		"# SKIP takes CPUs offline" "# SKIP changes a sysctl" " 0 failed"
+}
