@@ -117,20 +117,27 @@ const struct argp sysroot_argp = {
 	.parser = parse_sysroot,
 };
 
+const struct pmu_spec *command_find_model(const char *name)
+{
+	const struct pmu_spec *const *spec = model_specs;
+
+	while (*spec && !text_equal_fold((*spec)->model, name))
+		spec++;
+	return *spec;
+}
+
 static error_t parse_model(int key, char *arg, struct argp_state *state)
 {
-	if (key != KEY_MODEL)
-		return ARGP_ERR_UNKNOWN;
-
+	const struct pmu_spec **model = state->input;
 	scoped(strings_free) struct strings names = {0};
 
-	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++) {
-		if (text_equal_fold((*spec)->model, arg)) {
-			*(const struct pmu_spec **)state->input = *spec;
-			return 0;
-		}
+	if (key != KEY_MODEL)
+		return ARGP_ERR_UNKNOWN;
+	*model = command_find_model(arg);
+	if (*model)
+		return 0;
+	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++)
 		strings_add(&names, "%s", (*spec)->model);
-	}
 
 	scoped(freep) char *choices = strings_join(&names, "|");
 

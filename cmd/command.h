@@ -30,6 +30,10 @@ extern const struct command list_command, stat_command, conflicts_command, cpuma
 /* NULL-ended. */
 extern const struct command *const commands[];
 
+/* These give NULL for an unknown name. */
+const struct command *command_find(const char *name);
+const struct pmu_spec *command_find_model(const char *name);
+
 /* Prints an error and frees it. Gives the running command's failure status, or 0 for NULL. */
 int command_status(struct error *error);
 

@@ -1,38 +1,127 @@
 #include "cmd/command.h"
 
+#include "base/nearest.h"
 #include "base/outfile.h"
 #include "base/text.h"
-#include "render/terminal.h"
+#include "cmd/complete/complete.h"
 
 #include <fcntl.h>
 #include <locale.h>
 #include <unistd.h>
 
-#pragma weak list_command
 #pragma weak stat_command
 #pragma weak conflicts_command
-#pragma weak cpumask_command
 #pragma weak ebb_run_command
 #pragma weak report_command
 
 const char *argp_program_version = "pmutool " PMUTOOL_VERSION;
 
 const struct command *const commands[] = {
-	&list_command,   &stat_command, &conflicts_command, &cpumask_command, &ebb_run_command,
-	&report_command, NULL,
+	&list_command,	  &stat_command,   &conflicts_command, &cpumask_command,
+	&ebb_run_command, &report_command, NULL,
 };
+
+const struct command *command_find(const char *name)
+{
+	for (size_t i = 0; i < 6; i++) {
+		if (commands[i] && text_equal(commands[i]->name, name))
+			return commands[i];
+	}
+	return NULL;
+}
+
+static void out_of_memory(void)
+{
+	static const char text[] = "pmutool: out of memory\n"
+				   "   hint: free some memory, or raise the limit (ulimit -v)\n";
+
+	/* Not exit(), which would flush half of a result. */
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(argp_err_exit_status);
+}
+
+/*
+ * A file that we open must not become descriptor 0, 1 or 2 because those were closed. The
+ * stand-ins refuse reads and writes, and the measured command finds them closed again.
+ */
+static void reserve_standard_descriptors(void)
+{
+	int fd = -1;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	closep(&fd);
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: pmutool COMMAND [OPTION]... [ARG]...\n"
+	      "Count and sample hardware events, with their conflicts planned for.\n\n", out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
+	fputs("\n'pmutool COMMAND --help' gives a command's options, and 'man pmutool' the manual.\n"
+	      "'pmutool --version' gives the version.\n", out);
+}
+
+static struct error *print_about(bool version)
+{
+	scoped(outfile_close) struct outfile out = {0};
+
+	TRY(outfile_open(&out, NULL, stdout));
+	if (version)
+		fprintf(out.stream, "%s\n", argp_program_version);
+	else
+		print_usage(out.stream);
+	return outfile_commit(&out);
+}
+
+static struct error *unknown_command(const char *name)
+{
+	struct nearest nearest = {.wanted = name};
+
+	for (const struct command *const *command = commands; *command; command++)
+		nearest_offer(&nearest, (*command)->name, (*command)->name);
+	/* perf's name for it. */
+	nearest_offer(&nearest, "record", "ebb-run");
+
+	scoped(freep) char *hint = nearest_finish(&nearest, "'pmutool --help' shows the commands");
+
+	return error_hint(error_new(ERROR_INPUT, "unknown command '%.80s'", name), "%s", hint);
+}
+
+static int run(int argc, char **argv)
+{
+	const struct command *command = command_find(argv[0]);
+
+	if (!command)
+		return command_status(unknown_command(argv[0]));
+	argp_err_exit_status = command->failure_status;
+
+	scoped(freep) char *name = xasprintf("pmutool %s", command->name);
+
+	argv[0] = name;
+	return command->run(argc, argv);
+}
 
 int main(int argc, char **argv)
 {
-	setlocale(LC_CTYPE, "");
-	for (size_t i = 0; argc > 1 && i < 6; i++) {
-		if (commands[i] && text_equal(commands[i]->name, argv[1])) {
-			scoped(freep) char *name = xasprintf("pmutool %s", argv[1]);
-
-			argv[1] = name;
-			argp_err_exit_status = commands[i]->failure_status;
-			return commands[i]->run(argc - 1, argv + 1);
-		}
+	argp_err_exit_status = STATUS_ERROR;
+	mem_on_exhausted(out_of_memory);
+	reserve_standard_descriptors();
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_ERROR;
 	}
-	return STATUS_ERROR;
+	if (text_equal(argv[1], "__complete"))
+		return complete_main(argc - 2, argv + 2);
+	/* Only the widths of characters follow the locale: numbers never do. */
+	setlocale(LC_CTYPE, "");
+	if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))
+		return command_status(print_about(true));
+	if (text_equal(argv[1], "help") && argc > 2)
+		return run(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+	if (text_equal(argv[1], "help") || text_equal(argv[1], "--help") || text_equal(argv[1], "-h"))
+		return command_status(print_about(false));
+	return run(argc - 1, argv + 1);
 }

@@ -90,7 +90,6 @@ struct error *catalog_load(struct catalog *catalog)
 		return NULL;
 	if (!catalog->model)
 		TRY(sysroot_optional(sysroot_list(&names, PMU_FOLDER)));
-	catalog_builtin(catalog, PMU_SOFTWARE);
 	vec_each(name, &names) {
 		struct pmu *pmu = NULL;
 		scoped(error_freep) struct error *error = open_named(catalog, *name, &pmu);
@@ -143,14 +142,14 @@ static bool is_instance(const char *typed, const char *name)
 	       (strpbrk(suffix, "0123456789") || strlen(suffix) == 2);
 }
 
-static bool is_meant(const char *typed, const struct pmu *pmu)
+bool catalog_name_covers(const char *name, const struct pmu *pmu)
 {
-	scoped(freep) char *pattern = text_fold(typed);
-	scoped(freep) char *name = text_fold(pmu->name);
-	const char *bare = text_after(name, "uncore_") ?: name;
+	scoped(freep) char *pattern = text_fold(name);
+	scoped(freep) char *full = text_fold(pmu->name);
+	const char *bare = text_after(full, "uncore_") ?: full;
 
-	return text_glob(pattern, name) || text_glob(pattern, bare) ||
-	       (*pattern && (is_instance(pattern, name) || is_instance(pattern, bare)));
+	return text_glob(pattern, full) || text_glob(pattern, bare) ||
+	       (*pattern && (is_instance(pattern, full) || is_instance(pattern, bare)));
 }
 
 static struct error *no_such_pmu(const struct catalog *catalog, const char *name)
@@ -186,7 +185,7 @@ struct error *catalog_match(struct catalog *catalog, const char *name, struct pm
 			exact = *pmu;
 	}
 	vec_each(pmu, &catalog->pmus) {
-		if (exact ? *pmu == exact : is_meant(name, *pmu))
+		if (exact ? *pmu == exact : catalog_name_covers(name, *pmu))
 			vec_push(found, *pmu);
 	}
 	return found->len > before ? NULL : no_such_pmu(catalog, name);

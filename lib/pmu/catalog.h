@@ -14,7 +14,7 @@ struct catalog {
 	bool loaded;
 };
 
-/* With a model, the catalog holds that PMU and the kernel's own three. Either may be NULL. */
+/* With a model, the catalog holds that PMU alone. Either may be NULL. */
 struct catalog *catalog_new(const struct pmu_spec *model, const struct pmu_spec *const *known);
 void catalog_freep(struct catalog **catalog);
 
@@ -32,6 +32,9 @@ void pmu_list_free(struct pmu_list *list);
 
 /* The core PMUs: two or more on a hybrid machine, and an `absent` one where there is none. */
 struct error *catalog_cores(struct catalog *catalog, struct pmu_list *cores);
+
+/* Whether a user's name, taken loosely as catalog_match() does, covers the PMU. */
+bool catalog_name_covers(const char *name, const struct pmu *pmu);
 
 /*
  * The PMUs that a user's name means: that name, or else a glob, or the name less its "uncore_"

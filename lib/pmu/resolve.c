@@ -113,9 +113,7 @@ static struct error *add_on_cores(const struct lookup *lookup, const struct pmu 
 	vec_each(core, &cores) {
 		if (company && company->kind == PMU_CORE && company != *core)
 			continue;
-		/* A plain generic event needs none of its PMU's files. */
-		if (lookup->item->terms || type == PERF_TYPE_RAW)
-			TRY(pmu_load(*core));
+		TRY(pmu_load(*core));
 
 		struct event *event =
 			cores.len > 1 && !company

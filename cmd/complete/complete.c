@@ -1,0 +1,190 @@
+#include "cmd/complete/complete.h"
+
+#include "arch/models.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "cmd/command.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/* No shell gives these a meaning inside a word. A name with any other is not offered. */
+#define HARMLESS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:=/+-"
+
+void answer_offer(const struct answer *answer, const char *name, const char *ending, const char *description)
+{
+	const char *piece = answer->current + answer->piece;
+	scoped(freep) char *text = xasprintf("%s%s", name, ending);
+	/* Events ignore case, so what was typed can stay. Options do not. */
+	const int differs = *text == '-' ? strncmp(text, piece, strlen(piece)) : strncasecmp(text, piece, strlen(piece));
+
+	if (differs || text[strspn(text, HARMLESS)])
+		return;
+
+	scoped(freep) char *safe = text_safe(description ?: "");
+
+	printf("%s%s%s%s\n", answer->current, text + strlen(piece), *safe ? "\t" : "", safe);
+}
+
+struct option_list {
+	VEC(struct argp_option);
+};
+
+static void option_list_free(struct option_list *options)
+{
+	vec_free(options);
+}
+
+static void gather(const struct argp *argp, struct option_list *options)
+{
+	struct argp_option real = {0};
+
+	for (const struct argp_option *option = argp->options; option && (option->name || option->key || option->doc || option->group); option++) {
+		if (!(option->flags & OPTION_ALIAS))
+			real = *option;
+		if ((option->name || option->key) && !(option->flags & OPTION_DOC))
+			vec_push(options, {option->name, option->key, real.arg, real.flags | option->flags, real.doc, 0});
+	}
+	for (const struct argp_child *child = argp->children; child && child->argp; child++)
+		gather(child->argp, options);
+}
+
+/* The option in a word that has a value, if any. *value is where that starts, or NULL for the next word. */
+static const struct argp_option *valued_option(const struct option_list *options, const char *word, const char **value)
+{
+	const char *name = text_after(word, "--");
+	const size_t len = name ? strcspn(name, "=") : 0;
+
+	for (const char *letter = word + 1; *letter; letter++) {
+		vec_each(option, options) {
+			const bool same = name ? option->name && strlen(option->name) == len && strncmp(option->name, name, len) == 0
+					       : option->key == *letter;
+
+			if (!same || !option->arg)
+				continue;
+			*value = name ? (name[len] ? name + len + 1 : NULL) : (letter[1] ? letter + 1 : NULL);
+			return *value || !(option->flags & OPTION_ARG_OPTIONAL) ? option : NULL;
+		}
+		if (name)
+			break;
+	}
+	return NULL;
+}
+
+static void complete_value(struct answer *answer, const char *kind, const struct pmu_spec *model)
+{
+	scoped(freep) char *choices = xstrdup(strchr(kind, '|') ? kind : "");
+
+	if (text_after(kind, "EVENT")) {
+		complete_events(answer, model);
+		return;
+	}
+	if (text_equal(kind, "FILE") || text_equal(kind, "LIB.so") || text_equal(kind, "DIR")) {
+		printf("%s %zu\n", *kind == 'D' ? "dirs" : "files", answer->piece);
+		return;
+	}
+	puts("words");
+	for (char *rest = *choices ? choices : NULL; rest;)
+		answer_offer(answer, strsep(&rest, "|"), "", NULL);
+	for (const struct pmu_spec *const *spec = model_specs; text_equal(kind, "MODEL") && *spec; spec++)
+		answer_offer(answer, (*spec)->model, "", (*spec)->title);
+	if (text_after(kind, "PID") || text_after(kind, "TID")) {
+		scoped(strings_free) struct strings names = {0};
+
+		error_discard(file_list("/proc", &names));
+		vec_each(name, &names) {
+			if (isdigit((unsigned char)**name))
+				answer_offer(answer, *name, "", NULL);
+		}
+	}
+}
+
+static void complete_option(const struct answer *answer, const struct option_list *options)
+{
+	puts("words");
+	vec_each(option, options) {
+		const char letter[] = {'-', (char)option->key, '\0'};
+		scoped(freep) char *name = xasprintf("--%s", option->name ?: "");
+
+		if (option->flags & OPTION_HIDDEN)
+			continue;
+		if (option->name)
+			answer_offer(answer, name, "", option->doc);
+		if (option->key > 0 && option->key < 0x80 && isalnum(option->key))
+			answer_offer(answer, letter, "", option->doc);
+	}
+	answer_offer(answer, "--help", "", "Give the help list");
+}
+
+static void complete_plain(struct answer *answer, const char *usage, const struct pmu_spec *model)
+{
+	if (strstr(usage, "GLOB") || strstr(usage, "PMU"))
+		complete_names(answer, model, strstr(usage, "GLOB"));
+	else
+		complete_value(answer, strstr(usage, "EVENT") ? "EVENTS" : "FILE", model);
+}
+
+/* --model and --sysroot decide whose events are offered. */
+static void heed(const struct argp_option *option, const char *value, const struct pmu_spec **model)
+{
+	if (option->name && text_equal(option->name, "sysroot"))
+		sysroot_set(value);
+	if (text_equal(option->arg, "MODEL"))
+		*model = command_find_model(value);
+}
+
+/* words[0] is the subcommand, and words[last] is being typed. */
+static void complete_command(const struct argp *argp, char **words, int last)
+{
+	scoped(option_list_free) struct option_list options = {0};
+	struct answer answer = {words[last], 0};
+	const struct pmu_spec *model = NULL;
+	bool options_over = false;
+
+	gather(argp, &options);
+	sysroot_set(getenv("PMUTOOL_SYSROOT"));
+	for (int i = 1; i <= last; i++) {
+		const bool is_option = !options_over && *words[i] == '-';
+		const char *value = NULL;
+		const struct argp_option *option = is_option ? valued_option(&options, words[i], &value) : NULL;
+
+		if (option && !value && i < last)
+			value = words[++i];
+		if (option && value && i == last) {
+			answer.piece = (size_t)(value - words[i]);
+			complete_value(&answer, option->arg, model);
+		} else if (option && value) {
+			heed(option, value, &model);
+		} else if (!is_option && strstr(argp->args_doc, "COMMAND")) {
+			printf("command %d\n", i);
+			return;
+		} else if (i == last && is_option) {
+			complete_option(&answer, &options);
+		} else if (i == last) {
+			complete_plain(&answer, argp->args_doc, model);
+		} else {
+			options_over |= text_equal(words[i], "--");
+		}
+	}
+}
+
+int complete_main(int argc, char **argv)
+{
+	const struct answer answer = {argc ? argv[argc - 1] : "", 0};
+	const struct command *command = argc > 1 ? command_find(argv[0]) : NULL;
+
+	if (command) {
+		complete_command(command->argp, argv, argc - 1);
+		return 0;
+	}
+	puts("words");
+	if (argc > 2 || (argc == 2 && !text_equal(argv[0], "help")))
+		return 0;
+	for (const struct command *const *each = commands; *each; each++)
+		answer_offer(&answer, (*each)->name, "", (*each)->summary);
+	if (*answer.current == '-') {
+		answer_offer(&answer, "--help", "", "Give the help list");
+		answer_offer(&answer, "--version", "", "Print the version");
+	}
+	return 0;
+}

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# bash completion for pmutool. The candidates come from `pmutool __complete`.
+
+# Sets words to the line's words up to the cursor, unquoted, and starts to where each begins.
+# COMP_WORDS will not do: it is also cut at every = and :, and keeps the quotes.
+_pmutool_split() {
+	local line=${COMP_LINE:0:COMP_POINT} quote='' word='' char
+	local -i i start=-1
+	for ((i = 0; i < ${#line}; i++)); do
+		char=${line:i:1}
+		if [[ -z $quote && $char == [[:space:]] ]]; then
+			((start < 0)) || words+=("$word") starts+=("$start")
+			word='' start=-1
+			continue
+		fi
+		((start >= 0)) || start=i
+		if [[ $char == "$quote" ]]; then
+			quote=''
+		elif [[ -z $quote && $char == [\"\'] ]]; then
+			quote=$char
+		elif [[ $char == \\ && $quote != \' ]]; then
+			word+=${line:++i:1}
+		else
+			word+=$char
+		fi
+	done
+	words+=("$word") starts+=("$((start < 0 ? i : start))")
+}
+
+# Hands the line from character $1 on to the wrapped command's own completion.
+_pmutool_wrapped() {
+	local rest=$COMP_LINE
+	local -i i
+	for ((i = 0; i < COMP_CWORD; i++)); do
+		rest=${rest#"${rest%%[![:space:]]*}"}
+		((${#COMP_LINE} - ${#rest} < $1)) || break
+		rest=${rest:${#COMP_WORDS[i]}}
+	done
+	if declare -F _comp_command_offset >/dev/null; then
+		_comp_command_offset "$i"
+	elif declare -F _command_offset >/dev/null; then
+		_command_offset "$i"
+	else
+		compopt -o default
+		((i < COMP_CWORD)) || mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[i]}")
+	fi
+}
+
+_pmutool() {
+	local -a words=() starts=() answer
+	local kind number line
+	_pmutool_split
+	words=("${words[@]/#\~\//$HOME/}")
+	mapfile -t answer < <("${words[0]}" __complete "${words[@]:1}" 2>/dev/null)
+	read -r kind number <<<"${answer[0]-}"
+
+	local current=${words[-1]}
+	COMPREPLY=()
+	case $kind in
+	command) _pmutool_wrapped "${starts[number + 1]}" ;;
+	files | dirs)
+		compopt -o filenames
+		# Readline's word $2 starts after an = but holds any @ or -o before the path.
+		local path=${current:number} lead=''
+		[[ $2 == ?*"$path" && $2 != "~"* ]] && lead=${2%"$path"}
+		[[ $lead == @ ]] && lead=''
+		mapfile -t COMPREPLY < <(compgen -P "$lead" "-${kind:0:1}" -- "$path")
+		;;
+	*)
+		[[ $kind == pieces ]] && compopt -o nospace
+		for line in "${answer[@]:1}"; do
+			line=${line%%$'\t'*}
+			COMPREPLY+=("$2${line:${#current}}")
+		done
+		;;
+	esac
+}
+
+complete -F _pmutool pmutool
