@@ -17,8 +17,8 @@
 const char *argp_program_version = "pmutool " PMUTOOL_VERSION;
 
 const struct command *const commands[] = {
-	&list_command,	  &stat_command,   &conflicts_command, &cpumask_command,
-	&ebb_run_command, &report_command, NULL,
+	&list_command,   &stat_command, &conflicts_command, &cpumask_command, &ebb_run_command,
+	&report_command, NULL,
 };
 
 const struct command *command_find(const char *name)
@@ -57,11 +57,14 @@ static void reserve_standard_descriptors(void)
 static void print_usage(FILE *out)
 {
 	fputs("Usage: pmutool COMMAND [OPTION]... [ARG]...\n"
-	      "Count and sample hardware events, with their conflicts planned for.\n\n", out);
+	      "Count and sample hardware events, with their conflicts planned for.\n\n",
+	      out);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
-	fputs("\n'pmutool COMMAND --help' gives a command's options, and 'man pmutool' the manual.\n"
-	      "'pmutool --version' gives the version.\n", out);
+	fputs("\n'pmutool COMMAND --help' gives a command's options, and 'man pmutool' the "
+	      "manual.\n"
+	      "'pmutool --version' gives the version.\n",
+	      out);
 }
 
 static struct error *print_about(bool version)
@@ -121,7 +124,8 @@ int main(int argc, char **argv)
 		return command_status(print_about(true));
 	if (text_equal(argv[1], "help") && argc > 2)
 		return run(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
-	if (text_equal(argv[1], "help") || text_equal(argv[1], "--help") || text_equal(argv[1], "-h"))
+	if (text_equal(argv[1], "help") || text_equal(argv[1], "--help") ||
+	    text_equal(argv[1], "-h"))
 		return command_status(print_about(false));
 	return run(argc - 1, argv + 1);
 }

@@ -11,12 +11,14 @@
 /* No shell gives these a meaning inside a word. A name with any other is not offered. */
 #define HARMLESS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:=/+-"
 
-void answer_offer(const struct answer *answer, const char *name, const char *ending, const char *description)
+void answer_offer(const struct answer *answer, const char *name, const char *ending,
+		  const char *description)
 {
 	const char *piece = answer->current + answer->piece;
 	scoped(freep) char *text = xasprintf("%s%s", name, ending);
 	/* Events ignore case, so what was typed can stay. Options do not. */
-	const int differs = *text == '-' ? strncmp(text, piece, strlen(piece)) : strncasecmp(text, piece, strlen(piece));
+	const int differs = *text == '-' ? strncmp(text, piece, strlen(piece))
+					 : strncasecmp(text, piece, strlen(piece));
 
 	if (differs || text[strspn(text, HARMLESS)])
 		return;
@@ -39,30 +41,36 @@ static void gather(const struct argp *argp, struct option_list *options)
 {
 	struct argp_option real = {0};
 
-	for (const struct argp_option *option = argp->options; option && (option->name || option->key || option->doc || option->group); option++) {
+	for (const struct argp_option *option = argp->options;
+	     option && (option->name || option->key || option->doc || option->group); option++) {
 		if (!(option->flags & OPTION_ALIAS))
 			real = *option;
 		if ((option->name || option->key) && !(option->flags & OPTION_DOC))
-			vec_push(options, {option->name, option->key, real.arg, real.flags | option->flags, real.doc, 0});
+			vec_push(options, {option->name, option->key, real.arg,
+					   real.flags | option->flags, real.doc, 0});
 	}
 	for (const struct argp_child *child = argp->children; child && child->argp; child++)
 		gather(child->argp, options);
 }
 
-/* The option in a word that has a value, if any. *value is where that starts, or NULL for the next word. */
-static const struct argp_option *valued_option(const struct option_list *options, const char *word, const char **value)
+/* The option in a word that has a value, if any. *value is where that starts, or NULL for the next
+ * word. */
+static const struct argp_option *valued_option(const struct option_list *options, const char *word,
+					       const char **value)
 {
 	const char *name = text_after(word, "--");
 	const size_t len = name ? strcspn(name, "=") : 0;
 
 	for (const char *letter = word + 1; *letter; letter++) {
 		vec_each(option, options) {
-			const bool same = name ? option->name && strlen(option->name) == len && strncmp(option->name, name, len) == 0
+			const bool same = name ? option->name && strlen(option->name) == len &&
+							  strncmp(option->name, name, len) == 0
 					       : option->key == *letter;
 
 			if (!same || !option->arg)
 				continue;
-			*value = name ? (name[len] ? name + len + 1 : NULL) : (letter[1] ? letter + 1 : NULL);
+			*value = name ? (name[len] ? name + len + 1 : NULL)
+				      : (letter[1] ? letter + 1 : NULL);
 			return *value || !(option->flags & OPTION_ARG_OPTIONAL) ? option : NULL;
 		}
 		if (name)
@@ -86,7 +94,8 @@ static void complete_value(struct answer *answer, const char *kind, const struct
 	puts("words");
 	for (char *rest = *choices ? choices : NULL; rest;)
 		answer_offer(answer, strsep(&rest, "|"), "", NULL);
-	for (const struct pmu_spec *const *spec = model_specs; text_equal(kind, "MODEL") && *spec; spec++)
+	for (const struct pmu_spec *const *spec = model_specs; text_equal(kind, "MODEL") && *spec;
+	     spec++)
 		answer_offer(answer, (*spec)->model, "", (*spec)->title);
 	if (text_after(kind, "PID") || text_after(kind, "TID")) {
 		scoped(strings_free) struct strings names = {0};
@@ -146,7 +155,8 @@ static void complete_command(const struct argp *argp, char **words, int last)
 	for (int i = 1; i <= last; i++) {
 		const bool is_option = !options_over && *words[i] == '-';
 		const char *value = NULL;
-		const struct argp_option *option = is_option ? valued_option(&options, words[i], &value) : NULL;
+		const struct argp_option *option =
+			is_option ? valued_option(&options, words[i], &value) : NULL;
 
 		if (option && !value && i < last)
 			value = words[++i];

@@ -20,7 +20,8 @@ struct answer {
 int complete_main(int argc, char **argv);
 
 /* Prints a candidate if the name starts with the piece. The description may be NULL. */
-void answer_offer(const struct answer *answer, const char *name, const char *ending, const char *description);
+void answer_offer(const struct answer *answer, const char *name, const char *ending,
+		  const char *description);
 
 void complete_events(struct answer *answer, const struct pmu_spec *model);
 /* PMUs' names, and with `events` their events' too. */

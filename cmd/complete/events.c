@@ -15,11 +15,13 @@ static void offer_listed(const struct answer *answer, struct catalog *catalog)
 	error_discard(listing_make(catalog, &request, &listing));
 	strings_free(&request.globs);
 	vec_each(section, &listing) {
-		const bool by_subsystem = section->pmu && section->pmu->kind == PMU_TRACEPOINT && !strchr(piece, ':');
+		const bool by_subsystem =
+			section->pmu && section->pmu->kind == PMU_TRACEPOINT && !strchr(piece, ':');
 
 		vec_each(entry, section) {
 			if (!by_subsystem) {
-				answer_offer(answer, entry->name, "", entry->description ?: section_name(section));
+				answer_offer(answer, entry->name, "",
+					     entry->description ?: section_name(section));
 			} else if (!subsystem || !text_after(entry->name, subsystem)) {
 				free(subsystem);
 				subsystem = xstrndup(entry->name, strcspn(entry->name, ":") + 1);
@@ -33,7 +35,8 @@ static void offer_terms(const struct answer *answer, struct catalog *catalog, co
 {
 	scoped(pmu_list_free) struct pmu_list pmus = {0};
 
-	if (error_discard(catalog_match(catalog, name, &pmus)) || error_discard(pmu_load(pmus.at[0])))
+	if (error_discard(catalog_match(catalog, name, &pmus)) ||
+	    error_discard(pmu_load(pmus.at[0])))
 		return;
 	vec_each(event, &pmus.at[0]->events)
 		answer_offer(answer, event->name, "/", NULL);

@@ -2,6 +2,7 @@
 
 #include "base/outfile.h"
 #include "cmd/cpumask/owners.h"
+#include "cmd/percpu.h"
 
 struct options {
 	struct strings names;
@@ -9,7 +10,10 @@ struct options {
 	bool json, watch, percpu;
 };
 
-enum { KEY_PERCPU = 0x100, KEY_VMLINUX };
+enum {
+	KEY_PERCPU = 0x100,
+	KEY_VMLINUX
+};
 
 static void check_options(const struct argp_state *state, const struct options *options)
 {
@@ -50,12 +54,17 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp cpumask_argp = {
-	.options = (const struct argp_option[]){
-		{"json", 'j', NULL, 0, "Print JSON", 0},
-		{"watch", 'w', NULL, 0, "Go on to print each change of owner, until Ctrl-C", 0},
-		{"percpu", KEY_PERCPU, "SYMBOL", OPTION_ARG_OPTIONAL, "Show each CPU's copy of a per-CPU kernel variable, or just the layout", 0},
-		{"vmlinux", KEY_VMLINUX, "FILE", 0, "Take symbols and their types from this image of the running kernel", 0},
-		{0}},
+	.options =
+		(const struct argp_option[]){
+			{"json", 'j', NULL, 0, "Print JSON", 0},
+			{"watch", 'w', NULL, 0, "Go on to print each change of owner, until Ctrl-C",
+			 0},
+			{"percpu", KEY_PERCPU, "SYMBOL", OPTION_ARG_OPTIONAL,
+			 "Show each CPU's copy of a per-CPU kernel variable, or just the layout",
+			 0},
+			{"vmlinux", KEY_VMLINUX, "FILE", 0,
+			 "Take symbols and their types from this image of the running kernel", 0},
+			{0}},
 	.parser = parse_option,
 	.args_doc = "[PMU]...\n--percpu [SYMBOL]",
 	.doc = "Show each PMU's owner CPUs, and the CPUs that each one stands for.\v"
@@ -63,7 +72,8 @@ static const struct argp cpumask_argp = {
 	.children = (const struct argp_child[]){{.argp = &sysroot_argp}, {0}},
 };
 
-static struct error *choose(struct catalog *catalog, const struct strings *names, struct pmu_list *pmus)
+static struct error *choose(struct catalog *catalog, const struct strings *names,
+			    struct pmu_list *pmus)
 {
 	scoped(pmu_list_free) struct pmu_list named = {0};
 
@@ -113,11 +123,14 @@ static int run(int argc, char **argv)
 
 	command_parse(&cpumask_argp, argc, argv, &options);
 
-	struct error *error = show_pmus(&options);
+	const char *symbol = options.names.len ? options.names.at[0] : NULL;
+	struct error *error = options.percpu ? percpu_show(symbol, options.vmlinux, options.json)
+					     : show_pmus(&options);
 
 	strings_free(&options.names);
 	return command_status(error);
 }
 
-const struct command cpumask_command = {"cpumask", "Show which CPU owns each PMU, or a per-CPU variable's copies",
-					&cpumask_argp, STATUS_ERROR, run};
+const struct command cpumask_command = {
+	"cpumask", "Show which CPU owns each PMU, or a per-CPU variable's copies", &cpumask_argp,
+	STATUS_ERROR, run};

@@ -6,7 +6,8 @@ struct error *owners_read(const struct pmu_list *pmus, struct owners *owners)
 {
 	TRY(topology_read(&owners->topology));
 	vec_each(pmu, pmus)
-		TRY(domains_read(*pmu, &owners->topology, &vec_push(owners, {.pmu = *pmu})->domains));
+		TRY(domains_read(*pmu, &owners->topology,
+				 &vec_push(owners, {.pmu = *pmu})->domains));
 	return NULL;
 }
 
@@ -27,7 +28,8 @@ static char *describe_cpus(const struct owners *owners, const struct cpuset *cpu
 	return *marked ? xasprintf("%s (%s offline)", all, marked) : take(all);
 }
 
-static void add_row(struct table *table, const struct pmu *pmu, const char *owner, const char *cpus, const char *note)
+static void add_row(struct table *table, const struct pmu *pmu, const char *owner, const char *cpus,
+		    const char *note)
 {
 	table_row(table);
 	table_cell(table, "%s", pmu->name);
@@ -37,7 +39,8 @@ static void add_row(struct table *table, const struct pmu *pmu, const char *owne
 	table_cell(table, "%s", note);
 }
 
-static void add_uncore_rows(struct table *table, const struct owners *owners, const struct pmu_owners *each)
+static void add_uncore_rows(struct table *table, const struct owners *owners,
+			    const struct pmu_owners *each)
 {
 	const struct domains *domains = &each->domains;
 	const struct cpuset unplaced = cpuset_minus(&domains->unplaced, &domains->skipped);
@@ -48,7 +51,8 @@ static void add_uncore_rows(struct table *table, const struct owners *owners, co
 		scoped(freep) char *owner = xasprintf("%d", domain->owner);
 		scoped(freep) char *cpus = describe_cpus(owners, &domain->cpus);
 
-		add_row(table, each->pmu, owner, cpus, domains->guessed ? "guessed by CPU number" : "");
+		add_row(table, each->pmu, owner, cpus,
+			domains->guessed ? "guessed by CPU number" : "");
 	}
 	if (*skipped)
 		add_row(table, each->pmu, "-", skipped, "in its cpumask, but offline");
@@ -75,14 +79,16 @@ void owners_print(const struct owners *owners, FILE *out)
 			continue;
 		}
 
-		scoped(freep) char *cpus = describe_cpus(owners, pmu->has_cpus ? &pmu->cpus : &owners->topology.present);
+		scoped(freep) char *cpus = describe_cpus(
+			owners, pmu->has_cpus ? &pmu->cpus : &owners->topology.present);
 
 		add_row(table, pmu, "each", cpus, "");
 	}
 	table_print(table, out, 0);
 }
 
-static void add_domains(json *object, const struct domains *domains, const struct topology *topology)
+static void add_domains(json *object, const struct domains *domains,
+			const struct topology *topology)
 {
 	json *array = json_add_array(object, "domains");
 
@@ -101,7 +107,8 @@ static void add_domains(json *object, const struct domains *domains, const struc
 
 json *owners_json(const struct owners *owners)
 {
-	const struct cpuset offline = cpuset_minus(&owners->topology.present, &owners->topology.online);
+	const struct cpuset offline =
+		cpuset_minus(&owners->topology.present, &owners->topology.online);
 	json *document = json_document();
 	json *pmus = json_add_array(document, "pmus");
 

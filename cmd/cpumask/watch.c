@@ -19,20 +19,23 @@ static struct error *read_signature(const struct pmu_list *pmus, char **signatur
 	TRY(sysroot_read(vec_push(&texts, NULL), SYSROOT_CPU "/online"));
 	vec_each(pmu, pmus) {
 		if ((*pmu)->kind == PMU_UNCORE)
-			TRY(sysroot_read(vec_push(&texts, NULL), PMU_FOLDER "/%s/cpumask", (*pmu)->name));
+			TRY(sysroot_read(vec_push(&texts, NULL), PMU_FOLDER "/%s/cpumask",
+					 (*pmu)->name));
 	}
 	free(*signature);
 	*signature = strings_join(&texts, "\n");
 	return NULL;
 }
 
-static void tell_cpus(const struct cpuset *from, const struct cpuset *less, const char *state, struct strings *changes)
+static void tell_cpus(const struct cpuset *from, const struct cpuset *less, const char *state,
+		      struct strings *changes)
 {
 	const struct cpuset changed = cpuset_minus(from, less);
 	scoped(freep) char *cpus = cpuset_format(&changed);
 
 	if (*cpus)
-		strings_add(changes, "CPU%s %s %s", text_plural(cpuset_count(&changed)), cpus, state);
+		strings_add(changes, "CPU%s %s %s", text_plural(cpuset_count(&changed)), cpus,
+			    state);
 }
 
 /* The domain that has a CPU in common with this one, or NULL. */
@@ -47,7 +50,8 @@ static const struct domain *counterpart(const struct domains *domains, const str
 	return NULL;
 }
 
-static void tell_owners(const struct pmu_owners *old, const struct pmu_owners *new, struct strings *changes)
+static void tell_owners(const struct pmu_owners *old, const struct pmu_owners *new,
+			struct strings *changes)
 {
 	const char *name = new->pmu->name;
 
@@ -56,19 +60,23 @@ static void tell_owners(const struct pmu_owners *old, const struct pmu_owners *n
 		scoped(freep) char *cpus = cpuset_format(&domain->cpus);
 
 		if (!now)
-			strings_add(changes, "%s: owner %d (CPUs %s) is gone", name, domain->owner, cpus);
+			strings_add(changes, "%s: owner %d (CPUs %s) is gone", name, domain->owner,
+				    cpus);
 		else if (now->owner != domain->owner)
-			strings_add(changes, "%s: owner %d -> %d (CPUs %s)", name, domain->owner, now->owner, cpus);
+			strings_add(changes, "%s: owner %d -> %d (CPUs %s)", name, domain->owner,
+				    now->owner, cpus);
 	}
 	vec_each(domain, &new->domains) {
 		scoped(freep) char *cpus = cpuset_format(&domain->cpus);
 
 		if (!counterpart(&old->domains, domain))
-			strings_add(changes, "%s: new owner %d (CPUs %s)", name, domain->owner, cpus);
+			strings_add(changes, "%s: new owner %d (CPUs %s)", name, domain->owner,
+				    cpus);
 	}
 }
 
-static void tell(const struct owners *old, const struct owners *new, double seconds, bool as_json, FILE *out)
+static void tell(const struct owners *old, const struct owners *new, double seconds, bool as_json,
+		 FILE *out)
 {
 	scoped(strings_free) struct strings changes = {0};
 
@@ -114,10 +122,13 @@ struct error *owners_watch(const struct pmu_list *pmus, bool as_json)
 
 		/* A CPU's files change one after another: wait until two looks agree. */
 		TRY(read_signature(pmus, &signature));
-		if (before && (!text_equal(before, signature) || text_equal(signature, shown_signature)))
+		if (before &&
+		    (!text_equal(before, signature) || text_equal(signature, shown_signature)))
 			continue;
 		TRY(owners_read(pmus, &now));
-		tell(before ? &shown : NULL, &now, (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_SECOND, as_json, out.stream);
+		tell(before ? &shown : NULL, &now,
+		     (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_SECOND, as_json,
+		     out.stream);
 		TRY(outfile_flush(&out));
 		owners_free(&shown);
 		shown = now;

@@ -74,7 +74,9 @@ void show_listing_json(const struct listing *listing, const struct strings *warn
 	json *notes = json_add_object(document, "notes");
 
 	vec_each(section, listing) {
-		json *events = section->pmu ? add_pmu(pmus, section->pmu) : section->kind == SECTION_VENDOR ? vendor : generic;
+		json *events = section->pmu                      ? add_pmu(pmus, section->pmu)
+			       : section->kind == SECTION_VENDOR ? vendor
+								 : generic;
 
 		vec_each(entry, section)
 			add_entry(events, section, entry);

@@ -12,7 +12,10 @@ struct options {
 	bool json;
 };
 
-enum { KEY_NAMES = 0x100, KEY_CAPTURE };
+enum {
+	KEY_NAMES = 0x100,
+	KEY_CAPTURE
+};
 
 static void check_options(const struct argp_state *state, const struct options *options)
 {
@@ -20,8 +23,11 @@ static void check_options(const struct argp_state *state, const struct options *
 		option_fail(state, "--json and --names are two formats: choose one");
 	if (options->capture && !*options->capture)
 		option_fail(state, "--capture needs a folder's name");
-	if (options->capture && (options->model || options->json || options->request.names_only || options->request.globs.len))
-		option_fail(state, "--capture saves the whole machine, and takes no glob, format or model");
+	if (options->capture && (options->model || options->json || options->request.names_only ||
+				 options->request.globs.len))
+		option_fail(
+			state,
+			"--capture saves the whole machine, and takes no glob, format or model");
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -53,18 +59,22 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp list_argp = {
-	.options = (const struct argp_option[]){
-		{"json", 'j', NULL, 0, "Print JSON", 0},
-		{"names", KEY_NAMES, NULL, 0, "Print one event a line, and nothing else", 0},
-		{"capture", KEY_CAPTURE, "DIR", 0, "Save this machine's PMUs in DIR, for --sysroot", 0},
-		{0}},
+	.options =
+		(const struct argp_option[]){{"json", 'j', NULL, 0, "Print JSON", 0},
+					     {"names", KEY_NAMES, NULL, 0,
+					      "Print one event a line, and nothing else", 0},
+					     {"capture", KEY_CAPTURE, "DIR", 0,
+					      "Save this machine's PMUs in DIR, for --sysroot", 0},
+					     {0}},
 	.parser = parse_option,
 	.args_doc = "[GLOB]...",
 	.doc = "Show the PMUs and their events.\v"
-	       "A GLOB picks PMUs, events, or one of hardware, software and vendor. A plain word also picks "
+	       "A GLOB picks PMUs, events, or one of hardware, software and vendor. A plain word "
+	       "also picks "
 	       "the events that hold it.\n\n"
 	       "Examples:\n  pmutool list '*miss*'\n  pmutool list --model centriq-l2 l2cache",
-	.children = (const struct argp_child[]){{.argp = &model_argp}, {.argp = &sysroot_argp}, {0}},
+	.children =
+		(const struct argp_child[]){{.argp = &model_argp}, {.argp = &sysroot_argp}, {0}},
 };
 
 static struct error *capture(const char *dir)
@@ -72,7 +82,8 @@ static struct error *capture(const char *dir)
 	size_t files = 0;
 
 	TRY(capture_save(dir, &files));
-	terminal_paragraph(stderr, "", "Saved %zu files. To use them: pmutool list --sysroot %s", files, dir);
+	terminal_paragraph(stderr, "", "Saved %zu files. To use them: pmutool list --sysroot %s",
+			   files, dir);
 	return NULL;
 }
 
@@ -91,7 +102,8 @@ static struct error *list(struct options *options)
 	scoped(listing_free) struct listing listing = {0};
 	scoped(outfile_close) struct outfile out = {0};
 
-	request->without_tracepoints = !request->globs.len && !request->names_only && !options->json;
+	request->without_tracepoints =
+		!request->globs.len && !request->names_only && !options->json;
 	TRY(listing_make(catalog, request, &listing));
 	TRY(outfile_open(&out, NULL, stdout));
 	if (options->json)
@@ -120,4 +132,5 @@ static int run(int argc, char **argv)
 	return command_status(error);
 }
 
-const struct command list_command = {"list", "Show the PMUs and their events", &list_argp, STATUS_ERROR, run};
+const struct command list_command = {"list", "Show the PMUs and their events", &list_argp,
+				     STATUS_ERROR, run};

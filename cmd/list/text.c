@@ -6,7 +6,11 @@
 
 #include <inttypes.h>
 
-enum { INDENT = 2, GRID_COLUMNS = 8, GRID_CODES = 256 };
+enum {
+	INDENT = 2,
+	GRID_COLUMNS = 8,
+	GRID_CODES = 256
+};
 
 static void show_heading(const struct section *section, FILE *out)
 {
@@ -37,14 +41,17 @@ static void show_formats(const struct pmu *pmu, FILE *out)
 	scoped(strings_free) struct strings formats = {0};
 
 	vec_each(format, &pmu->formats)
-		strings_add(&formats, "%s=%s%s", format->name, format->text, format->mask ? "" : " (malformed)");
+		strings_add(&formats, "%s=%s%s", format->name, format->text,
+			    format->mask ? "" : " (malformed)");
 
 	scoped(freep) char *joined = strings_join(&formats, "  ");
 
 	if (formats.len)
 		terminal_paragraph(out, "  formats: ", "%s", joined);
 	if (pmu->kind == PMU_BREAKPOINT)
-		terminal_paragraph(out, "  ", "mem:ADDRESS[/LENGTH][:rwx] and percpu:SYMBOL[+OFFSET][/LENGTH][:rw]");
+		terminal_paragraph(
+			out, "  ",
+			"mem:ADDRESS[/LENGTH][:rwx] and percpu:SYMBOL[+OFFSET][/LENGTH][:rw]");
 }
 
 static char *encoding_of(const struct entry *entry)
@@ -56,7 +63,8 @@ static char *encoding_of(const struct entry *entry)
 	strings_add(&words, "0x%" PRIx64, entry->config[0]);
 	for (size_t word = 1; word < CONFIG_WORDS; word++) {
 		if (entry->config[word])
-			strings_add(&words, "%s=0x%" PRIx64, config_names[word], entry->config[word]);
+			strings_add(&words, "%s=0x%" PRIx64, config_names[word],
+				    entry->config[word]);
 	}
 	return strings_join(&words, ",");
 }
@@ -109,7 +117,8 @@ static void show_events(const struct section *section, FILE *out)
 }
 
 /* Fills names[column] for one code, and tells whether it has any. */
-static bool grid_line(const struct section *section, unsigned int wanted, const char *names[GRID_COLUMNS])
+static bool grid_line(const struct section *section, unsigned int wanted,
+		      const char *names[GRID_COLUMNS])
 {
 	bool any = false;
 
@@ -117,7 +126,9 @@ static bool grid_line(const struct section *section, unsigned int wanted, const 
 		unsigned int column = 0;
 		unsigned int code = 0;
 
-		if (!entry->problem && model_grid_cell(section->pmu, entry->config[0], &column, &code) && code == wanted) {
+		if (!entry->problem &&
+		    model_grid_cell(section->pmu, entry->config[0], &column, &code) &&
+		    code == wanted) {
 			names[column] = entry->name;
 			any = true;
 		}
@@ -152,8 +163,10 @@ static void show_grid(const struct section *section, FILE *out)
 			table_cell(table, "%s", names[i][column] ?: "-");
 	}
 	fputc('\n', out);
-	terminal_paragraph(out, "  ", "A column counts one event at a time, so the events on a line below exclude "
-				      "each other. cycles has a counter of its own.");
+	terminal_paragraph(
+		out, "  ",
+		"A column counts one event at a time, so the events on a line below exclude "
+		"each other. cycles has a counter of its own.");
 	fputc('\n', out);
 	table_print(table, out, INDENT);
 }
@@ -169,7 +182,9 @@ void show_listing_text(const struct listing *listing, bool brief, FILE *out)
 		if (section->pmu)
 			show_formats(section->pmu, out);
 		if (brief && section->pmu && section->pmu->kind == PMU_TRACEPOINT)
-			terminal_paragraph(out, "  ", "SUBSYSTEM:NAME, as 'pmutool list tracepoint' shows them");
+			terminal_paragraph(
+				out, "  ",
+				"SUBSYSTEM:NAME, as 'pmutool list tracepoint' shows them");
 		show_events(section, out);
 		if (section->pmu)
 			show_grid(section, out);

@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FILE_MAX = 16 << 20 };
+enum {
+	FILE_MAX = 16 << 20
+};
 
 #define CPU SYSROOT_CPU "/cpu[0-9]*"
 
@@ -49,7 +51,8 @@ struct capture {
 /* What is missing or closed to this user is simply not part of the picture. */
 static struct error *unless_out_of_reach(struct error *error)
 {
-	if (error && (error->kind != ERROR_SYSTEM || error->errnum == EINVAL || error->errnum == ENODEV))
+	if (error &&
+	    (error->kind != ERROR_SYSTEM || error->errnum == EINVAL || error->errnum == ENODEV))
 		error_freep(&error);
 	return error;
 }
@@ -134,7 +137,8 @@ struct error *capture_save(const char *dir, size_t *files)
 		scoped(freep) char *path = xasprintf("%s/%s", dir, tops[i]);
 
 		if (lstat(path, &(struct stat){0}) == 0)
-			return error_hint(error_new(ERROR_INPUT, "%s is already there", path), "capture into a new folder");
+			return error_hint(error_new(ERROR_INPUT, "%s is already there", path),
+					  "capture into a new folder");
 	}
 	TRY(file_make_folders(dir));
 

@@ -14,8 +14,9 @@ struct filler {
 
 const char *section_name(const struct section *section)
 {
-	static const char *const names[] = {
-		[SECTION_HARDWARE] = "hardware", [SECTION_SOFTWARE] = "software", [SECTION_VENDOR] = "vendor"};
+	static const char *const names[] = {[SECTION_HARDWARE] = "hardware",
+					    [SECTION_SOFTWARE] = "software",
+					    [SECTION_VENDOR] = "vendor"};
 
 	return section->pmu ? section->pmu->name : names[section->kind];
 }
@@ -24,7 +25,8 @@ const char *section_name(const struct section *section)
 static bool is_selected(const struct filler *filler, const char *name, const char *other)
 {
 	vec_each(glob, &filler->request->globs) {
-		if (text_glob(*glob, name) || strcasestr(name, *glob) || (other && text_glob(*glob, other)))
+		if (text_glob(*glob, name) || strcasestr(name, *glob) ||
+		    (other && text_glob(*glob, other)))
 			return true;
 	}
 	return filler->whole;
@@ -79,13 +81,15 @@ static struct error *fill_pmu(const struct filler *filler, struct pmu *pmu)
 		if (filler->request->names_only)
 			continue;
 		entry->type = pmu->type;
-		TRY(keep_problem(&entry->problem, terms_encode_named(pmu, event, entry->config, &entry->parameters)));
+		TRY(keep_problem(&entry->problem, terms_encode_named(pmu, event, entry->config,
+								     &entry->parameters)));
 		entry->source = event->loaded ? event : NULL;
 	}
 	return NULL;
 }
 
-static void add_generic(const struct filler *filler, const char *name, const struct generic *generic)
+static void add_generic(const struct filler *filler, const char *name,
+			const struct generic *generic)
 {
 	if ((generic->type == PERF_TYPE_SOFTWARE) != (filler->section->kind == SECTION_SOFTWARE) ||
 	    !is_selected(filler, name, generic->alias))
@@ -153,7 +157,8 @@ static struct error *add_section(struct catalog *catalog, const struct listing_r
 	struct filler filler = {request, section, !request->globs.len};
 
 	vec_each(glob, &request->globs)
-		filler.whole |= pmu ? catalog_name_covers(*glob, pmu) : text_glob(*glob, section_name(section));
+		filler.whole |= pmu ? catalog_name_covers(*glob, pmu)
+				    : text_glob(*glob, section_name(section));
 	if (pmu)
 		TRY(fill_pmu(&filler, pmu));
 	else if (kind == SECTION_VENDOR)
@@ -167,7 +172,8 @@ static struct error *add_section(struct catalog *catalog, const struct listing_r
 	return NULL;
 }
 
-struct error *listing_make(struct catalog *catalog, const struct listing_request *request, struct listing *listing)
+struct error *listing_make(struct catalog *catalog, const struct listing_request *request,
+			   struct listing *listing)
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
 
@@ -179,7 +185,8 @@ struct error *listing_make(struct catalog *catalog, const struct listing_request
 	if (!catalog->model || !catalog->absent_core)
 		TRY(add_section(catalog, request, SECTION_HARDWARE, NULL, listing));
 	TRY(add_section(catalog, request, SECTION_SOFTWARE, NULL, listing));
-	return catalog->absent_core ? NULL : add_section(catalog, request, SECTION_VENDOR, NULL, listing);
+	return catalog->absent_core ? NULL
+				    : add_section(catalog, request, SECTION_VENDOR, NULL, listing);
 }
 
 void listing_free(struct listing *listing)

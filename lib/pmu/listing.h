@@ -5,24 +5,29 @@
 
 struct entry {
 	char *name;
-	char *spelling; /* what to type */
+	char *spelling;                  /* what to type */
 	const char *alias, *description; /* or NULL */
 
 	/* The rest is left out of a listing of names. */
 	uint32_t type;
 	uint64_t config[CONFIG_WORDS];
 	const struct pmu_event *source; /* its sysfs files, or NULL */
-	struct strings parameters;	/* terms that the user must give */
-	char *problem;			/* why it cannot be encoded, or NULL */
+	struct strings parameters;      /* terms that the user must give */
+	char *problem;                  /* why it cannot be encoded, or NULL */
 };
 
-enum section_kind { SECTION_PMU, SECTION_HARDWARE, SECTION_SOFTWARE, SECTION_VENDOR };
+enum section_kind {
+	SECTION_PMU,
+	SECTION_HARDWARE,
+	SECTION_SOFTWARE,
+	SECTION_VENDOR
+};
 
 struct section {
 	VEC(struct entry);
 	enum section_kind kind;
 	const struct pmu *pmu; /* for SECTION_PMU */
-	char *note;	       /* why events are missing or will not count, or NULL */
+	char *note;            /* why events are missing or will not count, or NULL */
 };
 
 struct listing {

@@ -9,8 +9,8 @@
 
 #define PFM_CALLS(X) \
 	X(initialize) \
-	X(get_pmu_info) X(get_event_info) X(get_event_next) X(get_event_attr_info) \
-		X(get_os_event_encoding)
+	X(get_pmu_info) \
+	X(get_event_info) X(get_event_next) X(get_event_attr_info) X(get_os_event_encoding)
 
 /* libpfm4 keeps global state, so there is one of these. */
 static struct {
