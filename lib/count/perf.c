@@ -162,7 +162,7 @@ static struct advice advise_unsupported(int errnum, const struct event *event,
 
 	if (event->pmu->absent)
 		return advise(ERROR_UNSUPPORTED, "this machine has no core PMU",
-			      "a virtual machine needs a virtual PMU from its hypervisor; software "
+			      "a virtual machine needs one from its hypervisor; software "
 			      "events such as task-clock still count");
 	if (errnum == ENOENT || errnum == ENXIO)
 		return advise(ERROR_UNSUPPORTED, "the PMU has no such event",

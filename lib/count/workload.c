@@ -1,6 +1,8 @@
 #include "count/workload.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
 #include "count/perf.h"
 
 #include <errno.h>
@@ -14,6 +16,7 @@ enum {
 	STATUS_NOT_EXECUTABLE = 126,
 	STATUS_NOT_FOUND = 127,
 	STATUS_SIGNALLED = 128,
+	FAMILY_MAX = 65536,
 };
 
 static _Noreturn void run_child(int gate, const struct signals *signals, char *const argv[],
@@ -116,6 +119,44 @@ struct error *workload_release(struct workload *workload)
 	return cannot_run(workload->name, errnum);
 }
 
+struct pids {
+	VEC(pid_t);
+};
+
+/* Finds none on a kernel without CONFIG_PROC_CHILDREN. */
+static void add_children(struct pids *family, pid_t parent)
+{
+	scoped(freep) char *folder = xasprintf("/proc/%d/task", parent);
+	scoped(strings_free) struct strings threads = {0};
+
+	error_discard(file_list(folder, &threads));
+	vec_each(thread, &threads) {
+		scoped(freep) char *path = xasprintf("%s/%s/children", folder, *thread);
+		scoped(bytes_free) struct bytes list = {0};
+		uint64_t pid = 0;
+
+		if (error_discard(file_read(path, 8 * FAMILY_MAX, &list)))
+			continue;
+		for (const char *at = list.at; number_scan(&at, 10, &pid); at += *at == ' ')
+			vec_push(family, (pid_t)pid);
+	}
+}
+
+void workload_signal(const struct workload *workload, int number)
+{
+	struct pids family = {0};
+
+	if (!workload->running)
+		return;
+	/* All are found before any is signalled, since orphans leave the tree. */
+	vec_push(&family, workload->pid);
+	for (size_t i = 0; workload->with_family && i < family.len && i < FAMILY_MAX; i++)
+		add_children(&family, family.at[i]);
+	vec_each(pid, &family)
+		kill(*pid, number);
+	vec_free(&family);
+}
+
 struct error *workload_wait(struct workload *workload, struct signals *signals, struct pollfd *fds,
 			    size_t count, uint64_t deadline)
 {
@@ -133,10 +174,8 @@ struct error *workload_wait(struct workload *workload, struct signals *signals, 
 		fds[i].revents = all[i].revents;
 	if (!all[count].revents)
 		return NULL;
-	for (int number; (number = signals_next(signals));) {
-		if (workload->running)
-			kill(workload->pid, number);
-	}
+	for (int number; (number = signals_next(signals));)
+		workload_signal(workload, number);
 	return workload->running ? reap(workload, WNOHANG) : NULL;
 }
 

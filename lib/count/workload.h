@@ -22,6 +22,7 @@ struct workload {
 	int status;          /* once it has ended: its own, 128+N, 126 or 127 */
 	int signal;          /* the one that ended it, or 0 */
 	struct rusage usage; /* once it has ended */
+	bool with_family;    /* the caller may set it: signals then reach its descendants too */
 
 	const char *name;
 	bool held;
@@ -45,6 +46,9 @@ struct error *workload_release(struct workload *workload);
  */
 struct error *workload_wait(struct workload *workload, struct signals *signals, struct pollfd *fds,
 			    size_t count, uint64_t deadline);
+
+/* Does nothing once the command has ended. */
+void workload_signal(const struct workload *workload, int number);
 
 /* Kills and reaps the command if it is still there. Suits scoped(). */
 void workload_close(struct workload *workload);

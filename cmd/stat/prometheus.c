@@ -1,0 +1,72 @@
+/* The totals so far, for node_exporter's textfile collector. */
+#include "render/prometheus.h"
+
+#include "cmd/stat/format.h"
+
+#include <math.h>
+
+/* Each gives NaN for a row that is not of its family. */
+static double count_of(const struct row *row)
+{
+	return row->event && !row->event->snapshot && count_has_value(row->status) ? row->value
+										   : NAN;
+}
+
+static double level_of(const struct row *row)
+{
+	return row->event && row->event->snapshot && count_has_value(row->status) ? row->value
+										  : NAN;
+}
+
+static double share_of(const struct row *row)
+{
+	return row->event ? row->share : NAN;
+}
+
+static double metric_of(const struct row *row)
+{
+	return !row->event && count_has_value(row->status) ? row->value : NAN;
+}
+
+static const struct family {
+	const char *name, *type, *help;
+	double (*value)(const struct row *row);
+} families[] = {
+	{"pmutool_events_total", "counter",
+	 "Events since the start; an estimate where the running ratio is below 1.", count_of},
+	{"pmutool_event_level", "gauge", "The latest value of an event that is a level.", level_of},
+	{"pmutool_event_running_ratio", "gauge",
+	 "The fraction of the time since the start that the event was really counted.", share_of},
+	{"pmutool_metric", "gauge", "A --metric expression over the totals since the start.",
+	 metric_of},
+};
+
+void prometheus_print(const struct rows *rows, enum aggregation aggregation, double seconds,
+		      FILE *out)
+{
+	for (const struct family *each = families; each < families + ARRAY_LEN(families); each++) {
+		scoped(prometheus_family_free) struct prometheus_family family = {
+			.out = out, .name = each->name, .type = each->type, .help = each->help};
+
+		vec_each(row, rows) {
+			const struct prometheus_label labels[] = {
+				{row->event ? "event" : "metric", row->name},
+				{"unit", row->unit},
+				{aggregation_name(aggregation), format_area_id(row, aggregation)},
+				{"cgroup", row->cgroup},
+			};
+
+			if (!isnan(each->value(row)))
+				prometheus_sample(&family, labels, ARRAY_LEN(labels),
+						  each->value(row));
+		}
+	}
+
+	scoped(prometheus_family_free) struct prometheus_family elapsed = {
+		.out = out,
+		.name = "pmutool_elapsed_seconds_total",
+		.type = "counter",
+		.help = "The time that the totals cover."};
+
+	prometheus_sample(&elapsed, NULL, 0, seconds);
+}

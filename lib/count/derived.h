@@ -1,0 +1,15 @@
+/* The usual figure beside a count: a rate, a clock speed, or a ratio to another event. */
+#pragma once
+
+#include "count/sheet.h"
+
+struct derived {
+	double value;
+	char unit[48]; /* empty if there is no figure; spelled as perf spells it */
+	int decimals;
+	bool percent;
+};
+
+/* `values` has each line's count before any .scale, or NaN where it has none. */
+struct derived derived_figure(const struct sheet *sheet, size_t line, const double *values,
+			      double seconds);

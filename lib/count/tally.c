@@ -1,0 +1,129 @@
+#include "count/tally.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <sys/param.h>
+
+/* A thread too short-lived to get a turn should not make a whole count partial. */
+static const double UNSEEN_TOLERANCE = 0.001;
+
+const char tally_idle_reason[] = "the task or cgroup did not run in that time";
+
+void reading_add_copy(struct reading *reading, const struct reading *copy)
+{
+	reading->raw += copy->raw;
+	reading->running += copy->running;
+	reading->enabled = MAX(reading->enabled, copy->enabled);
+	reading->gap = MAX(reading->gap, copy->gap);
+}
+
+struct tally tally_of(struct reading reading, bool is_level)
+{
+	struct tally tally = {.sum = reading, .value = (double)reading.raw, .places = 1};
+
+	if (!reading.running) {
+		tally.value = 0;
+		tally.unseen = reading.enabled;
+	} else if (!is_level && reading.running != reading.enabled) {
+		tally.value *= (double)reading.enabled / (double)reading.running;
+	}
+	/* Copies that ran at the same time saw the same events. */
+	if (reading.running > reading.enabled) {
+		tally.sum.running = reading.enabled;
+		tally.sum.raw = (uint64_t)tally.value;
+	}
+	return tally;
+}
+
+void tally_add(struct tally *tally, const struct tally *other)
+{
+	tally->sum.raw += other->sum.raw;
+	tally->sum.enabled += other->sum.enabled;
+	tally->sum.running += other->sum.running;
+	tally->sum.gap += other->sum.gap;
+	tally->value += other->value;
+	tally->unseen += other->unseen;
+	tally->places += other->places;
+	tally->refused += other->refused;
+	tally->trouble = tally->trouble ?: other->trouble;
+}
+
+void tally_extend(struct tally *tally, const struct tally *later)
+{
+	const uint32_t places = MAX(tally->places, later->places);
+	const uint32_t refused = MAX(tally->refused, later->refused);
+
+	tally_add(tally, later);
+	tally->places = places;
+	tally->refused = refused;
+}
+
+enum count_status tally_status(const struct tally *tally)
+{
+	if (tally->refused && tally->refused >= tally->places)
+		return COUNT_NOT_SUPPORTED;
+	if (!tally->sum.running)
+		return COUNT_NOT_COUNTED;
+	if (tally->refused || tally->sum.gap ||
+	    (double)tally->unseen > UNSEEN_TOLERANCE * (double)tally->sum.enabled)
+		return COUNT_PARTIAL;
+	return tally->sum.running < tally->sum.enabled ? COUNT_ESTIMATED : COUNT_EXACT;
+}
+
+double tally_share(const struct tally *tally)
+{
+	if (!tally->sum.running)
+		return 0;
+
+	const double opened = 1 - (double)tally->refused / tally->places;
+
+	return opened * (double)tally->sum.running / (double)(tally->sum.enabled + tally->sum.gap);
+}
+
+const char *tally_reason(const struct tally *tally)
+{
+	const enum count_status status = tally_status(tally);
+
+	if (status < COUNT_PARTIAL)
+		return NULL;
+	if (tally->trouble)
+		return tally->trouble;
+	if (status == COUNT_PARTIAL)
+		return "it had no turn on a counter for some CPUs, threads or intervals";
+	return tally->sum.enabled ? "it never had a turn on a counter (the run was too short, or "
+				    "others hold the counters; try a longer run, or --exact)"
+				  : tally_idle_reason;
+}
+
+const char *count_status_name(enum count_status status)
+{
+	static const char *const names[] = {
+		[COUNT_EXACT] = "counted",
+		[COUNT_ESTIMATED] = "estimated",
+		[COUNT_PARTIAL] = "partial",
+		[COUNT_NOT_COUNTED] = "not counted",
+		[COUNT_NOT_SUPPORTED] = "not supported",
+	};
+
+	return names[status];
+}
+
+void spread_add(struct spread *spread, double value)
+{
+	const double step = value - spread->mean;
+
+	spread->mean += step / (double)++spread->count;
+	spread->squares += step * (value - spread->mean);
+}
+
+double spread_error(const struct spread *spread)
+{
+	const double count = (double)spread->count;
+
+	return count < 2 ? 0 : sqrt(spread->squares / (count - 1) / count);
+}
+
+double spread_percent(const struct spread *spread)
+{
+	return spread->mean == 0 ? 0 : 100 * spread_error(spread) / fabs(spread->mean);
+}

@@ -1,0 +1,155 @@
+#include "count/tasks.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "count/perf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <unistd.h>
+
+/* An open /proc/PID/stat stays with its task when the number is reused, as a pidfd would. */
+struct task_watch {
+	int fd;
+	bool whole_process;
+};
+
+struct task_state {
+	char name[sizeof(((struct thread *)0)->name)];
+	bool ended;
+	long threads;
+};
+
+static int open_state(pid_t id, pid_t tid)
+{
+	scoped(freep) char *path = xasprintf("/proc/%d/task/%d/stat", id, tid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_state(int fd, struct task_state *state)
+{
+	enum {
+		FIELDS_BEFORE_THREADS = 18 /* after the name; see proc(5) */
+	};
+	char text[1024] = "";
+
+	if (TEMP_FAILURE_RETRY(pread(fd, text, sizeof(text) - 1, 0)) <= 0)
+		return false;
+
+	const char *name = strchr(text, '(');
+	const char *field = strrchr(text, ')');
+
+	if (!name || !field || !field[1])
+		return false;
+	snprintf(state->name, sizeof(state->name), "%.*s", (int)(field - name - 1), name + 1);
+	state->ended = field[2] == 'Z' || field[2] == 'X';
+	for (int i = 0; field && i < FIELDS_BEFORE_THREADS; i++)
+		field = strchr(field + 1, ' ');
+	state->threads = field ? strtol(field, NULL, 10) : 1;
+	return true;
+}
+
+/* A process lives on after its first thread has ended. */
+static bool is_alive(const struct task_watch *watch)
+{
+	struct task_state state;
+
+	return read_state(watch->fd, &state) &&
+	       (!state.ended || (watch->whole_process && state.threads > 1));
+}
+
+static struct error *add_thread(struct tasks *tasks, pid_t id, pid_t tid)
+{
+	scoped(closep) int fd = open_state(id, tid);
+	struct task_state state;
+
+	if (fd < 0 && errno != ENOENT && errno != ESRCH)
+		return error_errno(errno, "cannot look at thread %d", tid);
+	vec_each(thread, &tasks->threads) {
+		if (thread->tid == tid)
+			return NULL;
+	}
+	if (read_state(fd, &state) && !state.ended)
+		memcpy(vec_push(&tasks->threads, {.tid = tid})->name, state.name,
+		       sizeof(state.name));
+	return NULL;
+}
+
+struct error *tasks_add(struct tasks *tasks, pid_t id, bool whole_process)
+{
+	const char *kind = whole_process ? "process" : "thread";
+
+	TRY(perf_reserve(1));
+
+	const int fd = open_state(id, id);
+
+	if (fd < 0 && errno != ENOENT && errno != ESRCH)
+		return error_errno(errno, "cannot look at %s %d", kind, id);
+	if (!is_alive(vec_push(&tasks->watches, {fd, whole_process})))
+		return error_hint(error_new(ERROR_NOT_FOUND, "there is no running %s %d", kind, id),
+				  "'ps -eL' lists the processes and their threads");
+	if (!whole_process)
+		return add_thread(tasks, id, id);
+
+	scoped(freep) char *folder = xasprintf("/proc/%d/task", id);
+	scoped(strings_free) struct strings tids = {0};
+
+	TRY(file_list(folder, &tids));
+	vec_each(tid, &tids)
+		TRY(add_thread(tasks, id, (pid_t)strtol(*tid, NULL, 10)));
+	return NULL;
+}
+
+bool tasks_alive(struct tasks *tasks)
+{
+	while (tasks->watches.len && !is_alive(&tasks->watches.at[tasks->watches.len - 1]))
+		closep(&tasks->watches.at[--tasks->watches.len].fd);
+	return tasks->watches.len;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	vec_each(watch, &tasks->watches)
+		closep(&watch->fd);
+	vec_free(&tasks->watches);
+	vec_free(&tasks->threads);
+}
+
+/* The controller is in the unified hierarchy unless a version 1 mount has claimed it. */
+static struct error *find_hierarchy(char **top)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+
+	if (!mounts)
+		return error_errno(errno, "cannot read /proc/self/mounts");
+	for (const struct mntent *mount; (mount = getmntent(mounts));) {
+		if ((text_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
+		    (text_equal(mount->mnt_type, "cgroup2") && !*top)) {
+			free(*top);
+			*top = xstrdup(mount->mnt_dir);
+		}
+	}
+	endmntent(mounts);
+	return *top ? NULL
+		    : error_hint(error_new(ERROR_NOT_FOUND, "no cgroup hierarchy is mounted"),
+				 "mount one: mount -t cgroup2 none /sys/fs/cgroup");
+}
+
+struct error *cgroup_open(const char *name, int *fd)
+{
+	scoped(freep) char *top = NULL;
+
+	TRY(find_hierarchy(&top));
+
+	const char *inside = text_after(name, top) ?: name;
+	scoped(freep) char *path = xasprintf("%s/%s", top, inside + strspn(inside, "/"));
+
+	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0)
+		return error_hint(error_errno(errno, "cannot open the cgroup %s", path),
+				  "name a folder under %s; /proc/PID/cgroup gives a process's own",
+				  top);
+	return NULL;
+}
