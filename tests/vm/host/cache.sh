@@ -28,6 +28,7 @@ cached() {
 			flock 9
 			[[ ! -d $dir ]] || exit 0
 			echo "${0##*/}: preparing $name in $CACHE (once)" >&2
+			trap '[[ -d $dir ]] || { rm -rf "$dir.part" && die "could not prepare $name"; }' EXIT
 			rm -rf "$dir.part"
 			mkdir "$dir.part"
 			cd "$dir.part" || exit

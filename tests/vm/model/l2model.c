@@ -344,18 +344,17 @@ static int add_cluster(struct device *parent, unsigned int i)
 
 static int attach_driver(void)
 {
-	static const char driver[] = "qcom-l2cache-pmu";
 	struct platform_device *pmu = platform_device_register_simple("l2model", -1, NULL, 0);
 	int err = PTR_ERR_OR_ZERO(pmu);
 	unsigned int i;
 
 	for (i = 0; i < CLUSTERS && !err; i++)
 		err = add_cluster(&pmu->dev, i);
-	if (!err)
-		err = driver_set_override(&pmu->dev, &pmu->driver_override, driver, strlen(driver));
-	if (!err && device_attach(&pmu->dev) != 1)
-		err = -ENODEV;
-	return err;
+	if (err)
+		return err;
+	/* The driver matches this name, and must not see it before the clusters are there. */
+	pmu->name = "qcom-l2cache-pmu";
+	return device_attach(&pmu->dev) == 1 ? 0 : -ENODEV;
 }
 
 /* The driver cannot be unbound, so there is no way back: a failure here ends the guest. */
