@@ -67,6 +67,9 @@ static inline void unwind_capture(const ucontext_t *context, uint64_t *regs)
 
 /* A slot that call frame information never names. */
 #define UNWIND_NO_COLUMN UINT8_MAX
+#define UNWIND_COLUMNS_0_TO_31 \
+	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, \
+		25, 26, 27, 28, 29, 30, 31
 
 struct unwind_arch {
 	unsigned int count;

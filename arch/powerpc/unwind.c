@@ -1,0 +1,14 @@
+#include "arch/unwind.h"
+
+/* LR is column 65. A function saves it in its caller's frame. */
+const struct unwind_arch unwind_ppc64 = {
+	.count = 34,
+	.columns = {UNWIND_COLUMNS_0_TO_31, UNWIND_NO_COLUMN, 65},
+	.pc = 32,
+	.sp = 1,
+	.link = 33,
+	.code_mask = UINT64_MAX,
+	.chain = 1,
+	.return_offset = 16,
+	.return_in_next = true,
+};

@@ -1,0 +1,141 @@
+/* Which function holds an address: by its symbol, or failing that by its unwind table entry. */
+#include "symbol/module.h"
+
+#include <dwarf.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+/*
+ * Orders the names of one address as perf does, so that both tools pick the same alias: one with
+ * a size, not weak, global, with few leading underscores, and long.
+ */
+static uint64_t rank(const GElf_Sym *symbol, const char *name)
+{
+	const unsigned int binding = GELF_ST_BIND(symbol->st_info);
+
+	return (uint64_t)(symbol->st_size != 0) << 18 | (uint64_t)(binding != STB_WEAK) << 17 |
+	       (uint64_t)(binding == STB_GLOBAL) << 16 | (15 - MIN(strspn(name, "_"), 15)) << 12 |
+	       MIN(strcspn(name, "@"), 0xfff);
+}
+
+static bool is_code(const GElf_Sym *symbol, const char *name)
+{
+	const unsigned int type = GELF_ST_TYPE(symbol->st_info);
+
+	/* Assembly often leaves the type out. Arm's "$x" and "$d" only mark kinds of contents. */
+	return name && *name && *name != '$' && symbol->st_shndx != SHN_UNDEF &&
+	       symbol->st_shndx != SHN_ABS &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+/* libdwfl's own look-up reads the whole table for each address. */
+static void read_symbols(struct module *module)
+{
+	const int count = dwfl_module_getsymtab(module->handle);
+
+	for (int i = 0; i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr start = 0;
+		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
+							   NULL, NULL);
+
+		if (is_code(&symbol, name))
+			ranges_add(&module->symbols, start, symbol.st_size ?: 1,
+				   rank(&symbol, name) << 32 | (uint32_t)(INT_MAX - i));
+	}
+	ranges_seal(&module->symbols);
+	module->symbols_read = true;
+}
+
+static const char *symbol_name(struct module *module, const struct range *range)
+{
+	GElf_Sym symbol;
+	GElf_Addr start = 0;
+
+	return dwfl_module_getsym_info(module->handle, INT_MAX - (int)(uint32_t)range->value,
+				       &symbol, &start, NULL, NULL, NULL);
+}
+
+/* .eh_frame_hdr in the one encoding that linkers write. Entries are sorted by `start`. */
+struct frame_index {
+	uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+	int32_t pointer;
+	uint32_t count;
+	struct {
+		int32_t start, description; /* from the index's own address */
+	} entries[];
+};
+
+static const struct frame_index *read_frame_index(struct module *module)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+		if (header.p_type != PT_GNU_EH_FRAME || header.p_offset % sizeof(int32_t))
+			continue;
+
+		const Elf_Data *data = elf_getdata_rawchunk(module->elf, (int64_t)header.p_offset,
+							    header.p_filesz, ELF_T_BYTE);
+		const struct frame_index *index = data ? data->d_buf : NULL;
+
+		module->index_address = header.p_vaddr;
+		if (index && data->d_size >= sizeof(*index) && index->version == 1 &&
+		    index->pointer_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) &&
+		    index->count_encoding == DW_EH_PE_udata4 &&
+		    index->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+		    index->count <= (data->d_size - sizeof(*index)) / sizeof(index->entries[0]))
+			return index;
+	}
+	return NULL;
+}
+
+static bool has_frame_description(const struct module *module, uint64_t address)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
+	scoped(freep) Dwarf_Frame *frame = NULL;
+
+	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0;
+}
+
+/* Stripping keeps the unwind tables. libdw says whether they cover an address, but not from where.
+ */
+static uint64_t unwind_start(const struct module *module, uint64_t address)
+{
+	const struct frame_index *index = module->index;
+	const int64_t wanted = (int64_t)(address - module->index_address);
+	size_t after = 0;
+
+	for (size_t high = index ? index->count : 0; after < high;) {
+		const size_t middle = after + (high - after) / 2;
+
+		if (index->entries[middle].start <= wanted)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	if (!after || !has_frame_description(module, address))
+		return address;
+	return module->index_address + (uint64_t)(int64_t)index->entries[after - 1].start;
+}
+
+struct module_function module_function(struct module *module, uint64_t address)
+{
+	if (!module->symbols_read) {
+		read_symbols(module);
+		module->index = read_frame_index(module);
+	}
+
+	const struct range *range = ranges_find(&module->symbols, address);
+
+	if (range)
+		return (struct module_function){symbol_name(module, range), range->start};
+
+	/* A symbol with no size names the rest of its unwind entry. */
+	const uint64_t start = unwind_start(module, address);
+
+	range = ranges_find(&module->symbols, start);
+	return (struct module_function){
+		range && range->end == start + 1 ? symbol_name(module, range) : NULL, start};
+}

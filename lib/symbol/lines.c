@@ -1,0 +1,194 @@
+#include "symbol/lines.h"
+
+#include <dwarf.h>
+
+enum {
+	MOST_NESTED = 256
+};
+
+struct unit {
+	Dwarf_Die die;
+	struct ranges functions; /* each to its entry's index */
+	struct {
+		VEC(Dwarf_Die);
+	} entries;
+	bool indexed;
+};
+
+/* libdw's own searches need .debug_aranges, which clang leaves out, and walk a unit each time. */
+struct lines {
+	Dwarf_Addr bias;
+	struct ranges code; /* each to its unit's index */
+	struct {
+		VEC(struct unit);
+	} units;
+};
+
+static void add_ranges(struct ranges *ranges, Dwarf_Die *die, uint64_t value)
+{
+	Dwarf_Addr base = 0;
+	Dwarf_Addr start = 0;
+	Dwarf_Addr end = 0;
+
+	/* The linker leaves the code that it discarded at address 0. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (start > 1)
+			ranges_add(ranges, start, end - start, value);
+	}
+}
+
+struct lines *lines_new(struct module *module)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &bias);
+
+	if (!dwarf)
+		return NULL;
+
+	struct lines *lines = xcalloc(1, sizeof(*lines));
+	Dwarf_Die die;
+
+	lines->bias = bias;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+		add_ranges(&lines->code, &die, lines->units.len);
+		vec_push(&lines->units, {.die = die});
+	}
+	ranges_seal(&lines->code);
+	return lines;
+}
+
+void lines_freep(struct lines **lines)
+{
+	if (!*lines)
+		return;
+	vec_each(unit, &(*lines)->units) {
+		vec_free(&unit->functions);
+		vec_free(&unit->entries);
+	}
+	vec_free(&(*lines)->units);
+	vec_free(&(*lines)->code);
+	free(take(*lines));
+}
+
+static int index_function(Dwarf_Die *die, void *arg)
+{
+	struct unit *unit = arg;
+	const size_t before = unit->functions.len;
+
+	add_ranges(&unit->functions, die, unit->entries.len);
+	if (unit->functions.len > before)
+		vec_push(&unit->entries, *die);
+	return DWARF_CB_OK;
+}
+
+/* With -gsplit-dwarf, the functions are in another file. */
+static void index_unit(struct unit *unit)
+{
+	Dwarf_Die split = {0};
+
+	dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	dwarf_getfuncs(split.addr ? &split : &unit->die, index_function, unit, 0);
+	ranges_seal(&unit->functions);
+	unit->indexed = true;
+}
+
+/* Moves to the block or inlined call, directly inside the scope, that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		const int tag = dwarf_tag(&child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The real function, and then each call inlined in it. */
+static size_t find_calls(struct unit *unit, uint64_t address, Dwarf_Die *calls, size_t most)
+{
+	if (!unit->indexed)
+		index_unit(unit);
+
+	const struct range *function = ranges_find(&unit->functions, address);
+
+	if (!function)
+		return 0;
+
+	Dwarf_Die scope = unit->entries.at[function->value];
+	size_t count = 0;
+
+	calls[count++] = scope;
+	while (count < most && count < MOST_NESTED && enter_scope(&scope, address)) {
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			calls[count++] = scope;
+	}
+	return count;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned int name)
+{
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &(Dwarf_Attribute){0}));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Word value = 0;
+
+	return dwarf_formudata(dwarf_attr(die, name, &(Dwarf_Attribute){0}), &value) ? 0 : value;
+}
+
+/* In C a linkage name is only an internal alias, such as __GI_memcpy. */
+static const char *function_name(Dwarf_Die *die)
+{
+	const char *linkage = text_of(die, DW_AT_linkage_name);
+
+	return linkage && linkage[0] == '_' && linkage[1] == 'Z' ? linkage
+								 : text_of(die, DW_AT_name);
+}
+
+static const char *call_file(struct unit *unit, Dwarf_Die *call)
+{
+	Dwarf_Files *files = NULL;
+
+	if (dwarf_getsrcfiles(&unit->die, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
+}
+
+size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *frames, size_t most)
+{
+	address -= lines->bias;
+
+	const struct range *code = ranges_find(&lines->code, address);
+
+	if (!code)
+		return 0;
+
+	struct unit *unit = &lines->units.at[code->value];
+	Dwarf_Die calls[MOST_NESTED];
+	const size_t count = find_calls(unit, address, calls, most);
+	const char *folder = text_of(&unit->die, DW_AT_comp_dir);
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	frames[0] =
+		(struct source_frame){NULL, folder, dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Die *call = &calls[count - 1 - i];
+
+		frames[i].function = function_name(call);
+		if (i + 1 < count)
+			frames[i + 1] =
+				(struct source_frame){NULL, folder, call_file(unit, call),
+						      (uint32_t)number_of(call, DW_AT_call_line)};
+	}
+	return count ?: 1;
+}

@@ -1,0 +1,21 @@
+/* Source lines and inlined functions, from a module's DWARF. */
+#pragma once
+
+#include "symbol/module.h"
+
+/* The strings live as long as the module is open. */
+struct source_frame {
+	const char *function; /* as the linker spells it, where DWARF says; may be NULL */
+	const char *folder;   /* what a relative `file` starts from; may be NULL */
+	const char *file;     /* may be NULL */
+	uint32_t line;
+};
+
+struct lines;
+
+/* Loads the DWARF of an open module. NULL if it has none. */
+struct lines *lines_new(struct module *module);
+void lines_freep(struct lines **lines);
+
+/* Fills in the innermost inlined function first and the real one last. Gives how many, or 0. */
+size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *frames, size_t most);
