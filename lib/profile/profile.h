@@ -71,7 +71,7 @@ struct profile_label {
 
 struct profile_sample {
 	uint32_t labels;
-	uint16_t depth;
+	uint16_t depth;       /* at least 1 */
 	uint16_t in_base;     /* on the "before" side of a comparison */
 	uint32_t locations[]; /* the leaf first */
 };
@@ -154,6 +154,12 @@ static inline const struct profile_location *profile_location(const struct profi
 							      uint32_t location)
 {
 	return profile->locations.keys.at[location].bytes;
+}
+
+static inline const struct profile_function *
+profile_real_function(const struct profile *profile, const struct profile_location *location)
+{
+	return profile_function(profile, location->lines[location->count - 1].function);
 }
 
 static inline const struct profile_sample *profile_sample(const struct profile *profile,

@@ -1,0 +1,310 @@
+#include "profile/collector_state.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+
+/* Data addresses need not repeat, so without a limit memory would grow with the run. */
+enum {
+	MOST_DATA_STACKS = 1 << 16
+};
+
+union stack_room {
+	struct stack_key key;
+	char room[sizeof(struct stack_key) + COLLECTOR_MAX_DEPTH * sizeof(uint32_t)];
+};
+
+static void add_column(struct profile *profile, const char *name, const char *unit)
+{
+	profile->columns[profile->column_count++] = (struct profile_column){
+		profile_add_string(profile, name), profile_add_string(profile, unit)};
+}
+
+/* pprof wants the columns' names to differ. */
+static void add_event(struct profile *profile, const struct collector_event *event)
+{
+	scoped(freep) char *name =
+		profile_find_column(profile, event->name) < 0
+			? xstrdup(event->name)
+			: xasprintf("%s#%zu", event->name, profile->column_count);
+
+	add_column(profile, name, event->unit);
+}
+
+struct collector *collector_new(const struct collector_event *events, size_t count)
+{
+	struct collector *collector = xcalloc(1, sizeof(*collector));
+	struct profile *profile = profile_new();
+
+	add_column(profile, COLUMN_SAMPLES, "count");
+	for (size_t i = 0; i < MIN(count, COLLECTOR_MAX_EVENTS); i++)
+		add_event(profile, &events[i]);
+	profile->weight = 1;
+	profile->sources = 1;
+	profile->info.start_ns = clock_ns(CLOCK_REALTIME);
+	collector->profile = profile;
+	collector->arch = UNWIND_NATIVE;
+	collector->width = profile->column_count;
+	collector->start_ns = clock_ns(CLOCK_MONOTONIC);
+	collector_add_fixed(collector);
+	return collector;
+}
+
+void collector_freep(struct collector **pointer)
+{
+	struct collector *collector = take(*pointer);
+
+	if (!collector)
+		return;
+	vec_each(frame, &collector->frames)
+		cfi_rule_free(frame->rule);
+	vec_each(code, &collector->codes)
+		module_free(code->module);
+	vec_each(process, &collector->processes)
+		vec_free(&process->space);
+	intern_free(&collector->code_keys);
+	intern_free(&collector->frame_keys);
+	intern_free(&collector->pids);
+	intern_free(&collector->tids);
+	intern_free(&collector->stack_keys);
+	intern_free(&collector->branch_keys);
+	vec_free(&collector->codes);
+	vec_free(&collector->frames);
+	vec_free(&collector->processes);
+	vec_free(&collector->current_threads);
+	vec_free(&collector->values);
+	vec_free(&collector->branches);
+	vec_free(&collector->images);
+	vec_free(&collector->threads);
+	profile_free(collector->profile);
+	free(collector);
+}
+
+/* Gives the index of the stack's first value. */
+static size_t add_stack(struct collector *collector, struct stack_key *key)
+{
+	const size_t size = sizeof(*key) + key->depth * sizeof(*key->frames);
+
+	if (key->data_address && collector->data_stacks == MOST_DATA_STACKS &&
+	    !intern_find(&collector->stack_keys, key, size, &(uint32_t){0})) {
+		key->data_address = 0;
+		collector->dropped_data++;
+	}
+
+	const size_t first = intern_add(&collector->stack_keys, key, size) * collector->width;
+
+	if (first == collector->values.len) {
+		for (size_t i = 0; i < collector->width; i++)
+			vec_push(&collector->values, 0);
+		collector->data_stacks += key->data_address != 0;
+	}
+	return first;
+}
+
+/* The amount, or 0 if `count` times it would not fit in the column's total. */
+static uint64_t admit(struct collector *collector, size_t column, uint64_t amount, size_t count)
+{
+	const struct profile_column *columns = collector->profile->columns;
+	uint64_t sum = 0;
+
+	if (__builtin_mul_overflow(amount, count, &sum) ||
+	    sum > INT64_MAX - collector->totals[column]) {
+		profile_warn(collector->profile, "impossibly large counts of %s were left out",
+			     profile_text(collector->profile, columns[column].name));
+		return 0;
+	}
+	collector->totals[column] += sum;
+	return amount;
+}
+
+/* The kernel's half of the address space has the top bit set on every supported machine. */
+static uint32_t branch_frame(struct collector *collector, const struct process *process,
+			     uint64_t address)
+{
+	return address >> 63 ? collector_kernel_frame(collector, address)
+			     : collector_frame(collector, process, address);
+}
+
+static void add_branch(struct collector *collector, const struct process *process,
+		       const struct collector_branch *branch)
+{
+	const struct branch_key key = {branch_frame(collector, process, branch->to),
+				       branch_frame(collector, process, branch->from)};
+	const uint32_t index = intern_add(&collector->branch_keys, &key, sizeof(key));
+
+	if (index == collector->branches.len)
+		vec_push(&collector->branches, {0});
+	collector->branches.at[index].taken++;
+	collector->branches.at[index].mispredicted += branch->mispredicted;
+}
+
+void collector_add(struct collector *collector, const struct collector_sample *sample)
+{
+	const uint32_t thread = collector_thread(collector, sample->pid, sample->tid);
+	const struct process *process =
+		&collector->processes.at[collector->threads.at[thread].process];
+	union stack_room stack;
+
+	stack.key.data_address = sample->data_address;
+	stack.key.thread = thread;
+	stack.key.depth = collector_walk(collector, process, sample, stack.key.frames);
+
+	const size_t first = add_stack(collector, &stack.key);
+	uint64_t *values = &collector->values.at[first];
+
+	values[0] += admit(collector, 0, 1, 1);
+	values[1] += admit(collector, 1, sample->weight, 1);
+	for (size_t i = 2; sample->others && i < collector->width; i++)
+		values[i] += admit(collector, i, sample->others[i - 2], 1);
+	for (size_t i = 0; i < sample->branch_count; i++)
+		add_branch(collector, process, &sample->branches[i]);
+}
+
+/* Kept out of line, so that the loop below holds its state in registers. */
+__attribute__((noinline)) static void fill_entry(struct collector *collector, uint32_t index,
+						 uint64_t address, struct cache_entry *entry)
+{
+	const struct thread *thread = &collector->threads.at[index];
+	union stack_room stack;
+
+	stack.key = (struct stack_key){.thread = index, .depth = 1};
+	stack.key.frames[0] =
+		collector_resolve(collector, &collector->processes.at[thread->process], address);
+	*entry = (struct cache_entry){address, thread->token,
+				      (uint32_t)add_stack(collector, &stack.key)};
+}
+
+void collector_add_flat(struct collector *collector, uint32_t pid, uint32_t tid,
+			const uint64_t *addresses, size_t count, uint64_t weight)
+{
+	const uint32_t thread = collector_thread(collector, pid, tid);
+	const uint32_t token = collector->threads.at[thread].token;
+
+	admit(collector, 0, 1, count);
+	weight = admit(collector, 1, weight, count);
+	for (const uint64_t *at = addresses; count; count--) {
+		const uint64_t address = *at++;
+		struct cache_entry *entry = collector_cache(collector, token, address);
+
+		if (entry->address != address || entry->token != token)
+			fill_entry(collector, thread, address, entry);
+
+		uint64_t *values = &collector->values.at[entry->value];
+
+		values[0]++;
+		values[1] += weight;
+	}
+}
+
+uint64_t collector_count(const struct collector *collector)
+{
+	return collector->totals[0];
+}
+
+static struct frame_use *find_uses(const struct collector *collector)
+{
+	struct frame_use *uses = xcalloc(collector->frames.len, sizeof(*uses));
+
+	for (size_t i = 0; i < collector->stack_keys.keys.len; i++) {
+		const struct stack_key *key = collector->stack_keys.keys.at[i].bytes;
+
+		uses[key->frames[0]].leaf_samples += collector->values.at[i * collector->width];
+		for (size_t depth = 0; depth < key->depth; depth++)
+			uses[key->frames[depth]].used = true;
+	}
+	vec_each(entry, &collector->branch_keys.keys) {
+		const struct branch_key *key = entry->bytes;
+
+		uses[key->from].used = uses[key->to].used = true;
+	}
+	return uses;
+}
+
+static uint32_t add_labels(const struct collector *collector, const struct stack_key *key,
+			   uint32_t host)
+{
+	struct profile *profile = collector->profile;
+	const struct thread *thread = &collector->threads.at[key->thread];
+	const struct image *image = &collector->images.at[thread->image];
+	const struct profile_label all[] = {
+		{profile_add_string(profile, LABEL_HOST), host, 0},
+		{profile_add_string(profile, LABEL_PID), 0, image->pid},
+		{profile_add_string(profile, LABEL_TID), 0, thread->tid},
+		{profile_add_string(profile, LABEL_PROCESS), image->name, 0},
+		{profile_add_string(profile, LABEL_THREAD), thread->name ?: image->name, 0},
+		{profile_add_string(profile, LABEL_DATA), 0, key->data_address},
+	};
+	struct profile_label known[ARRAY_LEN(all)];
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(all); i++) {
+		if (all[i].text || all[i].number)
+			known[count++] = all[i];
+	}
+	return profile_add_labels(profile, known, count);
+}
+
+/* Frees each stack as it goes, so that the profile's copy takes its place in memory. */
+static void move_stacks(struct collector *collector, const uint32_t *locations)
+{
+	struct utsname machine = {0};
+	const uint32_t host =
+		uname(&machine) ? 0 : profile_add_string(collector->profile, machine.nodename);
+	uint64_t values[PROFILE_MAX_COLUMNS] = {0};
+	struct stack_key labelled = {.thread = UINT32_MAX};
+	uint32_t labels = 0;
+
+	for (size_t i = 0; i < collector->stack_keys.keys.len; i++) {
+		scoped(freep) struct stack_key *key = take(collector->stack_keys.keys.at[i].bytes);
+
+		if (key->thread != labelled.thread || key->data_address != labelled.data_address) {
+			labels = add_labels(collector, key, host);
+			labelled = *key;
+		}
+		for (size_t depth = 0; depth < key->depth; depth++)
+			key->frames[depth] = locations[key->frames[depth]];
+		memcpy(values, &collector->values.at[i * collector->width],
+		       collector->width * sizeof(*values));
+		profile_add_sample(collector->profile, labels, key->frames, key->depth, values);
+	}
+}
+
+static void copy_branches(const struct collector *collector, const uint32_t *locations)
+{
+	uint64_t values[PROFILE_MAX_COLUMNS] = {0};
+
+	for (size_t i = 0; i < collector->branches.len; i++) {
+		const struct branch_key *key = collector->branch_keys.keys.at[i].bytes;
+		const uint32_t ends[] = {locations[key->to], locations[key->from]};
+
+		values[collector->width] = collector->branches.at[i].taken;
+		values[collector->width + 1] = collector->branches.at[i].mispredicted;
+		profile_add_sample(collector->profile, 0, ends, ARRAY_LEN(ends), values);
+	}
+}
+
+struct profile *collector_finish(struct collector *collector, const struct collector_needs *needs)
+{
+	struct profile *profile = collector->profile;
+
+	profile->info.duration_ns = clock_ns(CLOCK_MONOTONIC) - collector->start_ns;
+	if (collector->branches.len) {
+		add_column(profile, COLUMN_BRANCHES, "count");
+		add_column(profile, COLUMN_MISPREDICTED, "count");
+	}
+	if (collector->dropped_data)
+		profile_warn(profile,
+			     "%" PRIu64 " samples lack their data address: only the first %d "
+			     "distinct ones are kept",
+			     collector->dropped_data, MOST_DATA_STACKS);
+
+	scoped(freep) struct frame_use *uses = find_uses(collector);
+	scoped(freep) uint32_t *locations = collector_locate(collector, uses, needs);
+
+	move_stacks(collector, locations);
+	copy_branches(collector, locations);
+	return take(collector->profile);
+}

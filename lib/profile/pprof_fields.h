@@ -1,0 +1,96 @@
+/* The field numbers of pprof's profile.proto, and the comments that hold what it has no field for.
+ */
+#pragma once
+
+#include "profile/pprof.h"
+#include "profile/protobuf.h"
+
+enum {
+	PB_SAMPLE_TYPE = 1,
+	PB_SAMPLE,
+	PB_MAPPING,
+	PB_LOCATION,
+	PB_FUNCTION,
+	PB_STRING,
+	PB_TIME = 9,
+	PB_DURATION,
+	PB_PERIOD_TYPE,
+	PB_PERIOD,
+	PB_COMMENT,
+	PB_DEFAULT_TYPE,
+	PB_PROFILE_FIELDS
+};
+
+enum {
+	PB_TYPE_NAME = 1,
+	PB_TYPE_UNIT,
+	PB_TYPE_FIELDS
+};
+
+enum {
+	PB_SAMPLE_LOCATION = 1,
+	PB_SAMPLE_VALUE,
+	PB_SAMPLE_LABEL
+};
+
+enum {
+	PB_LABEL_KEY = 1,
+	PB_LABEL_TEXT,
+	PB_LABEL_NUMBER,
+	PB_LABEL_FIELDS
+};
+
+/* Mappings, locations and functions all start with it. */
+enum {
+	PB_ID = 1
+};
+
+enum {
+	PB_MAPPING_START = 2,
+	PB_MAPPING_LIMIT,
+	PB_MAPPING_OFFSET,
+	PB_MAPPING_PATH,
+	PB_MAPPING_BUILD_ID,
+	PB_MAPPING_HAS_FUNCTIONS,
+	PB_MAPPING_HAS_FILES,
+	PB_MAPPING_HAS_LINES,
+	PB_MAPPING_HAS_INLINED,
+	PB_MAPPING_FIELDS
+};
+
+enum {
+	PB_LOCATION_MAPPING = 2,
+	PB_LOCATION_ADDRESS,
+	PB_LOCATION_LINE
+};
+
+enum {
+	PB_LINE_FUNCTION = 1,
+	PB_LINE_NUMBER,
+	PB_LINE_FIELDS
+};
+
+enum {
+	PB_FUNCTION_NAME = 2,
+	PB_FUNCTION_SYSTEM_NAME,
+	PB_FUNCTION_FILE,
+	PB_FUNCTION_FIELDS
+};
+
+/* A run's description as "pmutool.KEY=VALUE" comments. */
+void pprof_describe(const struct profile *profile, struct strings *comments);
+
+/* What one file's comments and fields say of its run. The strings are borrowed. */
+struct pprof_run {
+	const char *command, *backend, *reason;
+	uint64_t lost, period, start_ns, duration_ns, sources;
+	double rate;
+};
+
+/* Takes in one comment. Warnings go straight to the profile; others' comments are ignored. */
+struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
+				 struct profile *profile);
+
+/* Adds the run to the profile's description. Its `samples` are in the totals already. */
+struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *run,
+			      uint64_t samples);

@@ -1,0 +1,122 @@
+/* How a run's description is stored, and what becomes of it when runs are merged. */
+#include "profile/pprof_fields.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define PREFIX "pmutool."
+
+void pprof_describe(const struct profile *profile, struct strings *comments)
+{
+	const struct profile_info *info = &profile->info;
+
+	strings_add(comments, PREFIX "format=%d", PPROF_FORMAT);
+	if (info->command)
+		strings_add(comments, PREFIX "command=%s", info->command);
+	if (info->backend)
+		strings_add(comments, PREFIX "backend=%s", info->backend);
+	if (info->reason)
+		strings_add(comments, PREFIX "reason=%s", info->reason);
+	if (info->rate > 0)
+		strings_add(comments, PREFIX "rate=%.17g", info->rate);
+	if (profile->sources > 1)
+		strings_add(comments, PREFIX "profiles=%zu", profile->sources);
+	strings_add(comments, PREFIX "lost=%" PRIu64, info->lost);
+	vec_each(warning, &info->warnings)
+		strings_add(comments, PREFIX "warning=%s", *warning);
+}
+
+static struct error *bad_comment(const char *comment)
+{
+	return error_new(ERROR_INPUT, "it is damaged: '%.60s' holds no valid number", comment);
+}
+
+static struct error *check_format(const char *comment, const char *value)
+{
+	uint64_t format = 0;
+
+	if (!number_parse(value, &format))
+		return bad_comment(comment);
+	if (format <= PPROF_FORMAT)
+		return NULL;
+	return error_hint(error_new(ERROR_UNSUPPORTED,
+				    "it is in format %" PRIu64 ", and this pmutool reads up to %d",
+				    format, PPROF_FORMAT),
+			  "read it with a newer pmutool");
+}
+
+struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
+				 struct profile *profile)
+{
+	const char *key = text_after(comment, PREFIX);
+	const char *value = key && strchr(key, '=') ? strchr(key, '=') + 1 : NULL;
+	uint64_t lost = 0;
+
+	if (!value)
+		return NULL;
+	if (text_after(key, "format="))
+		return check_format(comment, value);
+	if (text_after(key, "command="))
+		run->command = value;
+	if (text_after(key, "backend="))
+		run->backend = value;
+	if (text_after(key, "reason="))
+		run->reason = value;
+	if (text_after(key, "warning="))
+		profile_warn(profile, "%s", value);
+	if (text_after(key, "rate=") && (!number_parse_real(value, &run->rate) || run->rate < 0))
+		return bad_comment(comment);
+	if (text_after(key, "profiles=") &&
+	    (!number_parse(value, &run->sources) || run->sources > UINT32_MAX))
+		return bad_comment(comment);
+	if (text_after(key, "lost=") &&
+	    (!number_parse(value, &lost) || __builtin_add_overflow(run->lost, lost, &run->lost)))
+		return bad_comment(comment);
+	return NULL;
+}
+
+/* Keeps what all the runs agree on, and otherwise `mixed`. */
+static void merge_text(char **kept, const char *text, bool first, const char *mixed)
+{
+	if (!first && text_equal(*kept ?: "", text ?: ""))
+		return;
+	text = first ? text : mixed;
+	free(*kept);
+	*kept = text ? xstrdup(text) : NULL;
+}
+
+/* All the samples over all the CPU time. */
+static double merge_rates(double rate, uint64_t samples, double more_rate, uint64_t more_samples)
+{
+	if (!samples || !more_samples)
+		return samples ? rate : more_rate;
+	if (rate <= 0 || more_rate <= 0)
+		return 0;
+	return (double)(samples + more_samples) /
+	       ((double)samples / rate + (double)more_samples / more_rate);
+}
+
+struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *run,
+			      uint64_t samples)
+{
+	struct profile_info *info = &profile->info;
+	const bool first = !profile->sources;
+	const int column = profile_find_column(profile, COLUMN_SAMPLES);
+	const uint64_t earlier = column < 0 ? 0 : profile->totals[0][column] - samples;
+
+	if (__builtin_add_overflow(info->lost, run->lost, &info->lost) ||
+	    run->duration_ns > INT64_MAX - info->duration_ns)
+		return error_new(ERROR_LIMIT, "its losses or its duration are too large to add up");
+	info->duration_ns += run->duration_ns;
+	merge_text(&info->command, run->command, first, NULL);
+	merge_text(&info->backend, run->backend, first, "mixed");
+	merge_text(&info->reason, run->reason, first, NULL);
+	info->period = first || info->period == run->period ? run->period : 0;
+	info->rate = merge_rates(info->rate, earlier, run->rate, samples);
+	info->start_ns = first ? run->start_ns : MIN(info->start_ns, run->start_ns);
+	profile->sources += MAX(run->sources, 1);
+	return NULL;
+}

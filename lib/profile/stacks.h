@@ -1,0 +1,48 @@
+/* A profile's stacks as lists of names, sorted so that those which start alike are neighbours. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct stacks_name {
+	uint32_t name, module;
+	bool real; /* somewhere it is a function of its own, and not inlined */
+};
+
+struct stack {
+	uint32_t *names; /* indexes into the list of names, the outermost first */
+	size_t depth;
+	uint64_t samples[2], weight[2]; /* by in_base */
+};
+
+struct stacks {
+	VEC(struct stack);
+	struct {
+		VEC(struct stacks_name);
+	} names;
+};
+
+/* With `reversed`, each stack starts at its leaf. */
+struct stacks stacks_build(const struct profile *profile, bool inlined, bool reversed);
+void stacks_free(struct stacks *stacks);
+
+/* A node of the tree that the stacks form: those that share their first `depth` names. */
+struct stacks_node {
+	size_t first, end, depth;
+	uint64_t samples[2], weight[2];
+};
+
+struct stacks_nodes {
+	VEC(struct stacks_node);
+};
+
+struct stacks_node stacks_root(const struct stacks *stacks);
+
+/* In order of name. The caller frees the vector. */
+struct stacks_nodes stacks_children(const struct stacks *stacks, const struct stacks_node *node);
+
+/* The root has none. */
+static inline const struct stacks_name *stacks_name(const struct stacks *stacks,
+						    const struct stacks_node *node)
+{
+	return &stacks->names.at[stacks->at[node->first].names[node->depth - 1]];
+}

@@ -1,0 +1,158 @@
+/* A sample's frames, from a copy of its stack or from POWER's back chain. */
+#include "profile/collector_state.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+struct walk {
+	struct collector *collector;
+	const struct process *process;
+	uint32_t *frames;
+	uint32_t depth;
+};
+
+/* NULL if the frame is not in a file that can be read. */
+static struct module *frame_module(const struct collector *collector, uint32_t frame,
+				   uint64_t *address)
+{
+	const struct frame_key *key = &collector->frames.at[frame].key;
+	struct module *module = collector->codes.at[key->code].module;
+
+	return module->handle && module_address(module, key->offset, address) ? module : NULL;
+}
+
+static const struct cfi_rule *frame_rule(struct collector *collector, uint32_t number)
+{
+	struct frame *frame = &collector->frames.at[number];
+
+	if (!frame->rule_sought) {
+		uint64_t address = 0;
+		struct module *module = frame_module(collector, number, &address);
+
+		frame->rule = module ? cfi_rule_new(module, collector->arch, address) : NULL;
+		frame->rule_sought = true;
+	}
+	return frame->rule;
+}
+
+/* False if the address is not code, or if only the place for the mark is left. */
+static inline bool push_caller(struct walk *walk, uint64_t address)
+{
+	if (walk->depth == COLLECTOR_MAX_DEPTH - 1)
+		return false;
+
+	const uint32_t frame = collector_frame(walk->collector, walk->process, address);
+
+	if (!walk->collector->frames.at[frame].mapped)
+		return false;
+	walk->frames[walk->depth++] = frame;
+	return true;
+}
+
+/* These give whether they reached the outermost frame. */
+static bool walk_copy(struct walk *walk, const struct collector_stack *stack)
+{
+	const struct unwind_arch *arch = walk->collector->arch;
+	struct cfi_state state = {.arch = arch,
+				  .known = UINT64_MAX,
+				  .stack_start = stack->regs[arch->sp],
+				  .stack = stack->bytes,
+				  .stack_size = stack->size};
+
+	memcpy(state.regs, stack->regs, arch->count * sizeof(*state.regs));
+	/* With skid or a kernel leaf, the registers belong to another address than the sample's. */
+	for (uint32_t frame = collector_frame(walk->collector, walk->process, state.regs[arch->pc]);
+	     ; frame = walk->frames[walk->depth - 1]) {
+		const struct cfi_rule *rule = frame_rule(walk->collector, frame);
+		const uint64_t sp = state.regs[arch->sp];
+		const bool signal = rule && rule->signal;
+
+		if (rule && rule->outermost)
+			return true;
+		if (rule ? !cfi_step(rule, &state) : !cfi_step_by_chain(&state))
+			return false;
+		if (!signal && state.regs[arch->sp] < sp)
+			return false;
+		if (!state.regs[arch->pc])
+			return true;
+		if (!push_caller(walk, state.regs[arch->pc] - !signal))
+			return false;
+	}
+}
+
+/* Without call frame information: LR is stale if it points into the function that is running. */
+static bool link_is_caller(struct walk *walk, uint32_t leaf, const struct collector_chain *chain)
+{
+	if (chain->count > 1 && chain->saved[1] == chain->link)
+		return false;
+
+	const uint32_t linked = collector_frame(walk->collector, walk->process, chain->link - 1);
+	uint64_t here = 0;
+	uint64_t there = 0;
+	struct module *module = frame_module(walk->collector, leaf, &here);
+
+	if (!module)
+		return walk->collector->frames.at[leaf].key.code !=
+		       walk->collector->frames.at[linked].key.code;
+	return module != frame_module(walk->collector, linked, &there) ||
+	       module_function(module, here).start != module_function(module, there).start;
+}
+
+static bool has_own_frame(const struct cfi_rule *rule)
+{
+	const Dwarf_Op *cfa = rule->cfa.ops;
+
+	return rule->cfa.count != 1 || cfa->atom != DW_OP_bregx || cfa->number != 1 || cfa->number2;
+}
+
+/* A return address that a prologue has moved to r0 is still in LR too. */
+static bool has_saved_link(const struct cfi_rule *rule)
+{
+	return rule->caller.count && rule->caller.ops[0].atom != DW_OP_regx;
+}
+
+/*
+ * A function saves LR in its caller's frame. That is frame 1 if it has a frame of its own, and
+ * otherwise frame 0. Until it has done so, that word is left over from some earlier call.
+ */
+static bool walk_chain(struct walk *walk, const struct collector_chain *chain)
+{
+	const uint32_t leaf = walk->frames[walk->depth - 1];
+	const struct cfi_rule *rule = frame_rule(walk->collector, leaf);
+	const bool use_link = rule ? !has_saved_link(rule) : link_is_caller(walk, leaf, chain);
+	size_t next = (size_t)(rule && !has_own_frame(rule) ? 0 : 1);
+
+	if (rule && rule->outermost)
+		return true;
+	if (use_link) {
+		if (!push_caller(walk, chain->link - 1))
+			return false;
+		next += rule != NULL;
+	}
+	for (; next < chain->count && chain->saved[next]; next++) {
+		/* Nothing need have saved an address in the outermost frame. */
+		if (!push_caller(walk, chain->saved[next] - 1))
+			return !chain->cut && next == chain->count - 1 &&
+			       walk->depth < COLLECTOR_MAX_DEPTH - 1;
+	}
+	return next < chain->count || !chain->cut;
+}
+
+uint32_t collector_walk(struct collector *collector, const struct process *process,
+			const struct collector_sample *sample, uint32_t *frames)
+{
+	struct walk walk = {collector, process, frames, 1};
+	bool whole = true;
+
+	frames[0] = sample->kernel ? collector_kernel_frame(collector, sample->address)
+				   : collector_frame(collector, process, sample->address);
+	if (sample->stack)
+		whole = (!sample->kernel ||
+			 push_caller(&walk, sample->stack->regs[collector->arch->pc])) &&
+			walk_copy(&walk, sample->stack);
+	else if (sample->chain)
+		whole = walk_chain(&walk, sample->chain);
+	if (!whole)
+		frames[walk.depth++] = FRAME_CUT;
+	return walk.depth;
+}
