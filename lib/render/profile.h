@@ -17,7 +17,7 @@ struct profile_style {
 	bool inlined;       /* inlined functions are frames of their own */
 };
 
-/* Fails, before it prints, only if `source` names no function with samples. */
+/* Fails, after printing the rest, only if `source` names no function with samples. */
 struct error *profile_print_text(const struct profile *profile, const struct profile_style *style,
 				 FILE *out);
 void profile_print_json(const struct profile *profile, const struct profile_style *style,

@@ -1,0 +1,223 @@
+/* A flame graph in one SVG file. It is complete without its script, which adds zoom and search. */
+#include "render/profile_words.h"
+
+#include "base/text.h"
+#include "profile/stacks.h"
+#include "symbol/demangle.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define EMBED(symbol, path) \
+	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+	extern const char symbol[] __attribute__((visibility("hidden")))
+
+EMBED(flame_script, "lib/render/flame.js");
+EMBED(flame_style, "lib/render/flame.css");
+
+enum {
+	ROW = 17,
+	TOP = 104,
+	BOTTOM = 12,
+	MOST_BOXES = 100000,
+	NARROWEST = 10000, /* a box is at least one part in this many */
+	LONGEST_NAME = 2000,
+	LABEL_WIDTH = 60,
+};
+
+struct box {
+	struct stacks_node node;
+	uint64_t start;
+};
+
+struct graph {
+	const struct profile *profile;
+	struct tally_summary summary;
+	struct stacks stacks;
+	struct {
+		VEC(struct box);
+	} boxes;
+	bool pruned;
+	FILE *out;
+};
+
+static void put_text(const char *text, FILE *out)
+{
+	scoped(freep) char *start = xstrndup(text, LONGEST_NAME);
+	scoped(freep) char *safe = text_safe(start);
+
+	for (const char *at = safe; *at; at++) {
+		/* U+FFFE and U+FFFF are valid UTF-8, but not valid XML. */
+		if (text_after(at, "\xef\xbf\xbe") || text_after(at, "\xef\xbf\xbf")) {
+			fputs("&#xfffd;", out);
+			at += 2;
+		} else if (strchr("<>&\"'", *at)) {
+			fprintf(out, "&#%d;", *at);
+		} else {
+			fputc(*at, out);
+		}
+	}
+}
+
+/* Level by level, so that the limit on boxes drops the deepest. */
+static void lay_out(struct graph *graph)
+{
+	const struct stacks_node root = stacks_root(&graph->stacks);
+
+	vec_push(&graph->boxes, {root, 0});
+	for (size_t i = 0; i < graph->boxes.len; i++) {
+		struct stacks_nodes children =
+			stacks_children(&graph->stacks, &graph->boxes.at[i].node);
+		uint64_t start = graph->boxes.at[i].start;
+
+		vec_each(child, &children) {
+			if (graph->boxes.len < MOST_BOXES &&
+			    child->weight[0] > root.weight[0] / NARROWEST)
+				vec_push(&graph->boxes, {*child, start});
+			else
+				graph->pruned |= child->weight[0] > 0;
+			start += child->weight[0];
+		}
+		vec_free(&children);
+	}
+}
+
+static unsigned int hash_text(const char *text)
+{
+	unsigned int hash = 2166136261U;
+
+	for (size_t i = 0; text[i] && i < LONGEST_NAME; i++)
+		hash = (hash ^ (unsigned char)text[i]) * 16777619U;
+	return hash >> 8;
+}
+
+static void put_colour(const struct graph *graph, const struct stacks_node *node, const char *name,
+		       bool real)
+{
+	const unsigned int hash = hash_text(name);
+
+	if (graph->profile->compared) {
+		const double before = (double)node->weight[1];
+		const double after = (double)node->weight[0];
+		const int pale =
+			240 - (int)(140 * fabs(after - before) / fmax(fmax(before, after), 1));
+
+		fprintf(graph->out, "#%02x%02x%02x", after > before ? 240 : pale, pale,
+			after < before ? 240 : pale);
+	} else if (!node->depth || name[0] == '[') {
+		fputs("#c8c8c8", graph->out);
+	} else if (real) {
+		fprintf(graph->out, "#%02x%02x%02x", 236 + hash % 20, 130 + hash / 20 % 90,
+			70 + hash / 1800 % 30);
+	} else {
+		fprintf(graph->out, "#%02x%02x%02x", 130 + hash % 30, 200 + hash / 30 % 20, 205);
+	}
+}
+
+static char *describe(const struct graph *graph, const struct stacks_node *node)
+{
+	const struct profile *profile = graph->profile;
+	const struct stacks_name *name = node->depth ? stacks_name(&graph->stacks, node) : NULL;
+	scoped(freep) char *amount = words_amount(profile, profile->weight, node->weight[0]);
+	scoped(freep) char *count = words_count(node->samples[0]);
+	scoped(freep) char *change = words_change(profile, node->weight[1], node->weight[0]);
+	scoped(strings_free) struct strings parts = {0};
+
+	strings_add(&parts, "%.2f%%", tally_percent(node->weight[0], graph->summary.all.weight));
+	strings_add(&parts, "%s", amount);
+	if (graph->summary.counted)
+		strings_add(&parts, "%s sample%s", count, text_plural(node->samples[0]));
+	if (profile->compared)
+		strings_add(&parts, "change %s", change);
+	if (name && name->module)
+		strings_add(&parts, "%sin %.255s", name->real ? "" : "inlined ",
+			    profile_module_name(profile, name->module));
+	return strings_join(&parts, ", ");
+}
+
+/* An inner <svg> clips its label, so the graph fits any window with no text to measure. */
+static void put_box(const struct graph *graph, const struct box *box, size_t levels)
+{
+	const struct stacks_node *node = &box->node;
+	const struct stacks_name *frame = node->depth ? stacks_name(&graph->stacks, node) : NULL;
+	const char *name = frame ? profile_text(graph->profile, frame->name) : "all";
+	const uint64_t whole = graph->summary.all.weight;
+	scoped(freep) char *label = demangle_shorten(name, LABEL_WIDTH);
+	scoped(freep) char *description = describe(graph, node);
+	FILE *out = graph->out;
+
+	fprintf(out,
+		"<svg class=\"box\" x=\"%.7f%%\" y=\"%zu\" width=\"%.7f%%\" height=\"%d\"><title>",
+		tally_percent(box->start, whole), TOP + (levels - node->depth) * ROW,
+		frame ? tally_percent(node->weight[0], whole) : 100, ROW);
+	put_text(name, out);
+	fputc('\n', out);
+	put_text(description, out);
+	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
+	put_colour(graph, node, name, !frame || frame->real);
+	fputs("\"/><text x=\"4\" y=\"12.5\">", out);
+	put_text(label, out);
+	fputs("</text></svg>\n", out);
+}
+
+static void put_line(const char *id, int y, const char *text, FILE *out)
+{
+	fprintf(out, "<text id=\"%s\" x=\"1%%\" y=\"%d\">", id, y);
+	put_text(text, out);
+	fputs("</text>\n", out);
+}
+
+static void put_heading(const struct graph *graph)
+{
+	const struct profile_info *info = &graph->profile->info;
+	scoped(strings_free) struct strings notes = {0};
+
+	vec_push(&notes, words_headline(graph->profile, &graph->summary));
+	if (info->backend)
+		strings_add(&notes, "back end %s", info->backend);
+	if (graph->profile->compared)
+		strings_add(&notes, "red grew and blue shrank");
+	if (graph->pruned)
+		strings_add(&notes, "the smallest frames are left out");
+	vec_each(warning, &info->warnings)
+		strings_add(&notes, "warning: %s", *warning);
+
+	scoped(freep) char *summary = strings_join(&notes, "; ");
+
+	put_line("heading", 24, info->command ?: "Flame graph", graph->out);
+	put_line("summary", 44, summary, graph->out);
+	put_line("details", 94, "", graph->out);
+	fputs("<foreignObject x=\"1%\" y=\"52\" width=\"98%\" height=\"28\">"
+	      "<div xmlns=\"http://www.w3.org/1999/xhtml\" id=\"controls\">"
+	      "<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" "
+	      "aria-label=\"Search\"/>"
+	      "<button id=\"reset\">Reset (Esc)</button><span id=\"matched\"></span></div>"
+	      "</foreignObject>\n",
+	      graph->out);
+}
+
+void profile_print_flame(const struct profile *profile, const struct profile_style *style,
+			 FILE *out)
+{
+	struct graph graph = {profile, tally_summarize(profile),
+			      stacks_build(profile, style->inlined, false), .out = out};
+
+	lay_out(&graph);
+
+	const size_t levels = graph.boxes.at[graph.boxes.len - 1].node.depth;
+
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\">\n"
+		"<style><![CDATA[\n%s]]></style>\n<rect width=\"100%%\" height=\"100%%\" "
+		"fill=\"#fff\"/>\n",
+		TOP + (levels + 1) * ROW + BOTTOM, flame_style);
+	put_heading(&graph);
+	fputs("<svg id=\"boxes\" x=\"1%\" width=\"98%\">\n", out);
+	vec_each(box, &graph.boxes)
+		put_box(&graph, box, levels);
+	fprintf(out, "</svg>\n<script type=\"text/javascript\"><![CDATA[\n%s]]></script>\n</svg>\n",
+		flame_script);
+	vec_free(&graph.boxes);
+	stacks_free(&graph.stacks);
+}

@@ -1,0 +1,45 @@
+/* One line for each stack, "outer;inner COUNT", as flame graph tools read. */
+#include "render/profile.h"
+
+#include "base/text.h"
+#include "profile/stacks.h"
+
+#include <inttypes.h>
+
+/* The format has no quoting, so its separator is spelled as control characters are. */
+static char *folded_name(const char *name)
+{
+	scoped(freep) char *safe = text_safe(name);
+	char *folded = xcalloc(strlen(safe) + 1, strlen("\\x3b"));
+	char *end = folded;
+
+	for (const char *at = safe; *at; at++)
+		end = *at == ';' ? stpcpy(end, "\\x3b") : mempcpy(end, at, 1);
+	return xreallocarray(folded, (size_t)(end - folded) + 1, 1);
+}
+
+void profile_print_folded(const struct profile *profile, const struct profile_style *style,
+			  FILE *out)
+{
+	scoped(stacks_free) struct stacks stacks = stacks_build(profile, style->inlined, false);
+	scoped(freep) char **names = xcalloc(profile->texts.keys.len, sizeof(*names));
+	const bool counted = profile_find_column(profile, COLUMN_SAMPLES) >= 0;
+
+	for (size_t i = 0; i < stacks.len && !ferror(out); i++) {
+		const struct stack *stack = &stacks.at[i];
+		const uint64_t *counts = counted ? stack->samples : stack->weight;
+
+		for (size_t depth = 0; depth < stack->depth; depth++) {
+			const uint32_t name = stacks.names.at[stack->names[depth]].name;
+
+			names[name] = names[name] ?: folded_name(profile_text(profile, name));
+			fputs(names[name], out);
+			fputc(depth + 1 < stack->depth ? ';' : ' ', out);
+		}
+		if (profile->compared)
+			fprintf(out, "%" PRIu64 " ", counts[1]);
+		fprintf(out, "%" PRIu64 "\n", counts[0]);
+	}
+	for (size_t i = 0; i < profile->texts.keys.len; i++)
+		free(names[i]);
+}

@@ -1,0 +1,143 @@
+/* Who calls the hot functions, or what the program calls from the top down. */
+#include "render/profile_words.h"
+
+#include "profile/stacks.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct limits {
+	double percent; /* the least that is shown */
+	size_t roots, levels;
+};
+
+struct tree {
+	const struct profile *profile;
+	struct stacks stacks;
+	struct stacks_node root;
+	struct limits limits;
+	struct table *table;
+	FILE *out;
+};
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct stacks_node *a = left;
+	const struct stacks_node *b = right;
+
+	return COMPARE(b->weight[0], a->weight[0]) ?: COMPARE(a->first, b->first);
+}
+
+/* Heaviest first. */
+static struct stacks_nodes shown_children(const struct tree *tree, const struct stacks_node *node)
+{
+	struct stacks_nodes children = stacks_children(&tree->stacks, node);
+	size_t kept = 0;
+
+	vec_each(child, &children) {
+		if (fmax(tally_percent(child->weight[0], tree->root.weight[0]),
+			 tally_percent(child->weight[1], tree->root.weight[1])) >=
+		    tree->limits.percent)
+			children.at[kept++] = *child;
+	}
+	children.len = kept;
+	vec_sort(&children, compare_nodes);
+	return children;
+}
+
+static void add_row(const struct tree *tree, const struct stacks_node *node, const char *lead,
+		    size_t indent, const char *suffix)
+{
+	const struct stacks_name *name = stacks_name(&tree->stacks, node);
+	scoped(freep) char *text =
+		words_function(tree->profile, name->name, name->real, tree->out,
+			       indent + strlen(suffix) + (tree->profile->compared ? 16 : 8));
+
+	table_row(tree->table);
+	if (tree->profile->compared)
+		words_percent_cell(tree->table, node->weight[1], tree->root.weight[1]);
+	words_percent_cell(tree->table, node->weight[0], tree->root.weight[0]);
+	table_cell(tree->table, "%s%s%s", lead, text, suffix);
+	if (!indent)
+		table_style(tree->table, STYLE_BOLD);
+}
+
+/* Steps over a function's calls to itself, and gives the children of the last. */
+static struct stacks_nodes skip_recursion(const struct tree *tree, const struct stacks_node *node,
+					  bool *recursive)
+{
+	const struct stacks_name *name = stacks_name(&tree->stacks, node);
+	struct stacks_nodes children = shown_children(tree, node);
+
+	while (children.len == 1 && stacks_name(&tree->stacks, children.at) == name) {
+		const struct stacks_node inner = children.at[0];
+
+		vec_free(&children);
+		children = shown_children(tree, &inner);
+		*recursive = true;
+	}
+	return children;
+}
+
+/*
+ * A chain with no forks stays in one column, so that deep stacks fit. Only a fork recurses, and
+ * there are fewer of those than nodes of the least percentage.
+ */
+static void add_branch(const struct tree *tree, struct stacks_node node, const char *first_lead,
+		       const char *lead, size_t indent, size_t level)
+{
+	static const char *const strokes[2][3] = {{"|- ", "`- ", "|  "}, {"├─ ", "└─ ", "│  "}};
+	const char *const *stroke = strokes[words_can_draw()];
+	struct stacks_nodes children = {0};
+
+	do {
+		bool recursive = false;
+
+		node = children.len ? children.at[0] : node;
+		vec_free(&children);
+		children = skip_recursion(tree, &node, &recursive);
+		if (++level >= tree->limits.levels && children.len) {
+			add_row(tree, &node, first_lead, indent, " ...");
+			children.len = 0;
+		} else {
+			add_row(tree, &node, first_lead, indent, recursive ? " (recursive)" : "");
+		}
+		first_lead = lead;
+	} while (children.len == 1 && indent);
+	for (size_t i = 0; i < children.len; i++) {
+		const bool last = i + 1 == children.len;
+		scoped(freep) char *fork = xasprintf("%s%s", lead, stroke[last]);
+		scoped(freep) char *under = xasprintf("%s%s", lead, last ? "   " : stroke[2]);
+
+		add_branch(tree, children.at[i], fork, under, indent + 3, level);
+	}
+	vec_free(&children);
+}
+
+void profile_print_tree(const struct profile *profile, const struct profile_style *style, FILE *out)
+{
+	const bool callers = style->tree != TREE_CALLEES;
+	scoped(table_freep) struct table *table = table_new();
+	scoped(stacks_free) struct stacks stacks = stacks_build(profile, style->inlined, callers);
+	const struct tree tree = {profile,
+				  stacks,
+				  stacks_root(&stacks),
+				  style->tree == TREE_DEFAULT
+					  ? (struct limits){2, 3, 6}
+					  : (struct limits){0.5, style->top ?: SIZE_MAX, 256},
+				  table,
+				  out};
+	struct stacks_nodes roots = shown_children(&tree, &tree.root);
+
+	if (profile->compared)
+		table_column(table, "Before", COLUMN_RIGHT);
+	table_column(table, profile->compared ? "After" : callers ? "Self" : "Total", COLUMN_RIGHT);
+	table_column(table, callers ? "Function, then its callers" : "Function, then what it calls",
+		     COLUMN_CUT);
+	for (size_t i = 0; i < MIN(roots.len, tree.limits.roots); i++)
+		add_branch(&tree, roots.at[i], "", "", 0, 0);
+	fputs(roots.len ? "\n" : "", out);
+	table_print(table, out, 0);
+	vec_free(&roots);
+}

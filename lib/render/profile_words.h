@@ -1,0 +1,33 @@
+/* Wording that the forms of a profile share. The caller frees each string. */
+#pragma once
+
+#include "render/profile.h"
+#include "render/table.h"
+
+/* "1.25 s", "830 ms", "12.4M". */
+char *words_amount(const struct profile *profile, size_t column, uint64_t amount);
+/* The same of the weight, with a sign. */
+char *words_change(const struct profile *profile, uint64_t before, uint64_t after);
+/* "12,345". */
+char *words_count(uint64_t count);
+
+/* The event, the samples, the rate and the losses. */
+char *words_headline(const struct profile *profile, const struct tally_summary *summary);
+
+/* "solve (solver.c:41)", or with an offset where there is no line. */
+char *words_place(const struct profile *profile, uint32_t location);
+
+/* Whether the locale can show blocks and lines. */
+bool words_can_draw(void);
+
+/* Cells: a percentage, and a function's name shortened to leave `reserved` columns for the rest. */
+void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
+char *words_function(const struct profile *profile, uint32_t name, bool real, FILE *out,
+		     size_t reserved);
+
+/* The sections that follow the main table of the text report. */
+void profile_print_tree(const struct profile *profile, const struct profile_style *style,
+			FILE *out);
+/* Prints nothing for a function with no lines, unless it was `asked` for. */
+void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
+			  FILE *out);
