@@ -17,12 +17,6 @@ union stack_room {
 	char room[sizeof(struct stack_key) + COLLECTOR_MAX_DEPTH * sizeof(uint32_t)];
 };
 
-static void add_column(struct profile *profile, const char *name, const char *unit)
-{
-	profile->columns[profile->column_count++] = (struct profile_column){
-		profile_add_string(profile, name), profile_add_string(profile, unit)};
-}
-
 /* pprof wants the columns' names to differ. */
 static void add_event(struct profile *profile, const struct collector_event *event)
 {
@@ -31,7 +25,7 @@ static void add_event(struct profile *profile, const struct collector_event *eve
 			? xstrdup(event->name)
 			: xasprintf("%s#%zu", event->name, profile->column_count);
 
-	add_column(profile, name, event->unit);
+	profile_add_column(profile, name, event->unit);
 }
 
 struct collector *collector_new(const struct collector_event *events, size_t count)
@@ -39,7 +33,7 @@ struct collector *collector_new(const struct collector_event *events, size_t cou
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 	struct profile *profile = profile_new();
 
-	add_column(profile, COLUMN_SAMPLES, "count");
+	profile_add_column(profile, COLUMN_SAMPLES, "count");
 	for (size_t i = 0; i < MIN(count, COLLECTOR_MAX_EVENTS); i++)
 		add_event(profile, &events[i]);
 	profile->weight = 1;
@@ -292,8 +286,8 @@ struct profile *collector_finish(struct collector *collector, const struct colle
 
 	profile->info.duration_ns = clock_ns(CLOCK_MONOTONIC) - collector->start_ns;
 	if (collector->branches.len) {
-		add_column(profile, COLUMN_BRANCHES, "count");
-		add_column(profile, COLUMN_MISPREDICTED, "count");
+		profile_add_column(profile, COLUMN_BRANCHES, "count");
+		profile_add_column(profile, COLUMN_MISPREDICTED, "count");
 	}
 	if (collector->dropped_data)
 		profile_warn(profile,

@@ -78,6 +78,12 @@ void profile_warn(struct profile *profile, const char *format, ...)
 	vec_push(warnings, take(text));
 }
 
+void profile_add_column(struct profile *profile, const char *name, const char *unit)
+{
+	profile->columns[profile->column_count++] = (struct profile_column){
+		profile_add_string(profile, name), profile_add_string(profile, unit)};
+}
+
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t len)
 {
 	return add(profile, &profile->texts, text, len);

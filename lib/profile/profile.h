@@ -101,6 +101,9 @@ void profile_freep(struct profile **profile);
 __attribute__((format(printf, 2, 3))) void profile_warn(struct profile *profile, const char *format,
 							...);
 
+/* Columns come before samples. */
+void profile_add_column(struct profile *profile, const char *name, const char *unit);
+
 /* Each gives the number of the thing, and adds it if it is new. */
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t len);
 uint32_t profile_add_module(struct profile *profile, struct profile_module module);
