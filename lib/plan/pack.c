@@ -108,46 +108,6 @@ static struct buckets first_fit(const struct packer *packer, const struct item *
 	return buckets;
 }
 
-static void keep_unless_worse(struct packer *packer, struct buckets candidate)
-{
-	if (candidate.len > packer->best->len) {
-		buckets_free(&candidate);
-		return;
-	}
-	buckets_free(packer->best);
-	*packer->best = candidate;
-}
-
-/* First fit over whole buckets, in any order, needs no more of them and often needs fewer. */
-static void repack(struct packer *packer)
-{
-	const size_t deadline = packer->problem->questions + packer->effort.search;
-	scoped(freep) struct item *by_unit = xcalloc(packer->count, sizeof(*by_unit));
-	scoped(freep) struct item *order = xcalloc(packer->count, sizeof(*order));
-	unsigned short seed[3] = {0};
-
-	for (size_t i = 0; i < packer->count; i++)
-		by_unit[packer->items[i].unit] = packer->items[i];
-	for (size_t pass = 0; pass < REPACKINGS; pass++) {
-		struct buckets *best = packer->best;
-		size_t count = 0;
-
-		if (best->len == packer->bound || packer->problem->questions > deadline)
-			return;
-		/* Even passes reverse the buckets; odd ones shuffle them. */
-		for (size_t left = best->len; left; left--) {
-			const size_t pick = pass % 2 ? (size_t)nrand48(seed) % left : left - 1;
-			const struct indexes bucket = best->at[pick];
-
-			best->at[pick] = best->at[left - 1];
-			best->at[left - 1] = bucket;
-			vec_each(unit, &bucket)
-				order[count++] = by_unit[*unit];
-		}
-		keep_unless_worse(packer, first_fit(packer, order));
-	}
-}
-
 static struct buckets copy_of(const struct buckets *buckets)
 {
 	struct buckets copy = {0};
@@ -156,6 +116,46 @@ static struct buckets copy_of(const struct buckets *buckets)
 		vec_push(&copy, (struct indexes){xmemdup(bucket->at, bucket->len * sizeof(size_t)),
 						 bucket->len, bucket->len});
 	return copy;
+}
+
+static void keep_if_better(struct packer *packer, const struct buckets *candidate)
+{
+	if (candidate->len >= packer->best->len)
+		return;
+	buckets_free(packer->best);
+	*packer->best = copy_of(candidate);
+}
+
+/* First fit over whole buckets, in any order, needs no more of them and often needs fewer. */
+static void repack(struct packer *packer)
+{
+	const size_t deadline = packer->problem->questions + packer->effort.search;
+	scoped(freep) struct item *by_unit = xcalloc(packer->count, sizeof(*by_unit));
+	scoped(freep) struct item *order = xcalloc(packer->count, sizeof(*order));
+	scoped(buckets_free) struct buckets latest = copy_of(packer->best);
+	unsigned short seed[3] = {0};
+
+	for (size_t i = 0; i < packer->count; i++)
+		by_unit[packer->items[i].unit] = packer->items[i];
+	for (size_t pass = 0; pass < REPACKINGS; pass++) {
+		size_t count = 0;
+
+		if (packer->best->len == packer->bound || packer->problem->questions > deadline)
+			return;
+		/* Even passes reverse the buckets; odd ones shuffle them. */
+		while (latest.len) {
+			const size_t pick =
+				pass % 2 ? (size_t)nrand48(seed) % latest.len : latest.len - 1;
+
+			vec_each(unit, &latest.at[pick])
+				order[count++] = by_unit[*unit];
+			free(latest.at[pick].at);
+			latest.at[pick] = latest.at[--latest.len];
+		}
+		buckets_free(&latest);
+		latest = first_fit(packer, order);
+		keep_if_better(packer, &latest);
+	}
 }
 
 /*
@@ -167,7 +167,7 @@ static bool search(struct packer *packer, size_t depth, size_t previous)
 	struct buckets *partial = &packer->partial;
 
 	if (depth == packer->count) {
-		keep_unless_worse(packer, copy_of(partial));
+		keep_if_better(packer, partial);
 		return true;
 	}
 
