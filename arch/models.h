@@ -11,7 +11,8 @@ struct model {
 	bool counts_only;         /* CPU-wide, with no sampling and no filter by privilege */
 	const void *data;
 
-	/* ERROR_UNSUPPORTED for a generic event that it lacks; any other error is a refusal. */
+	/* ERROR_UNSUPPORTED for a sound event that it cannot count; any other error is a refusal.
+	 */
 	struct error *(*demand)(const struct model *model, const struct event *event, bool per_task,
 				struct demand *demand);
 	/* The rest may be NULL. The lane is then the counter. */
@@ -28,7 +29,7 @@ extern const struct pmu_spec *const model_specs[];
 /* The PMU's description, or NULL. Loads the PMU if its name is one that a model has. */
 const struct model *model_find(const struct pmu *pmu);
 
-/* What the event takes of its PMU, or why the PMU would refuse it. */
+/* What the event takes of its PMU, or why the PMU would refuse it, after "NAME: ". */
 struct error *model_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand);
 

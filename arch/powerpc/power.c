@@ -122,8 +122,6 @@ static const char *fault_in(const struct power_chip *chip, uint64_t code)
 		return "has a reserved sample_mode";
 	if (chip->generation > 8 && (bits(code, 32, 35) == 0xf || bits(code, 36, 39) == 0xf))
 		return "has a thresh_start or thresh_stop of 15, which is reserved";
-	if (chip->generation == 8 && is_l2_l3(code) && bits(code, 20, 22))
-		return "is an L2/L3 event with a cache_sel that only a hypervisor can set";
 	if (chip->generation < 10 && sets_threshold(chip, code) && bits(code, 47, 49) &&
 	    !bits(code, 45, 46))
 		return "has a thresh_cmp with an exponent but neither top bit of the mantissa";
@@ -147,6 +145,12 @@ static struct error *find_code(const struct model *model, const struct event *ev
 					  "'pmutool list --model %s' shows those that it has",
 					  model->spec.model);
 	}
+
+	/* A tenth of the published events, so it is no mistake of the user's. */
+	if (chip->generation == 8 && is_l2_l3(*code) && bits(*code, 20, 22))
+		return error_hint(error_new(ERROR_UNSUPPORTED,
+					    "only a hypervisor can set an L2/L3 event's cache_sel"),
+				  "choose one whose cache_sel is 0");
 
 	const char *fault = fault_in(chip, *code);
 

@@ -2,14 +2,16 @@
 #include "count/schedule_part.h"
 #include "plan/pack.h"
 
+#include <string.h>
+
 enum {
 	NAMED_MOST = 10 /* events in a message */
 };
 
 /* A question costs the rules some 50 ns, and the kernel a thousand times that. */
-static const struct effort by_rules = {.per_unit = 64, .search = 300000};
-static const struct effort by_kernel = {.per_unit = 8, .search = 64};
-static const struct effort by_kernel_for_proof = {.per_unit = 16, .search = 4000};
+static const struct effort by_rules = {.per_unit = 128, .search = 300000};
+static const struct effort by_kernel = {.per_unit = 6, .search = 64};
+static const struct effort by_kernel_for_proof = {.per_unit = 12, .search = 4000};
 
 static const struct event *event_of(const struct part *part, size_t event)
 {
@@ -66,15 +68,25 @@ static struct error *learn_demand(struct part *part, size_t event)
 	if (error && error->kind != ERROR_UNSUPPORTED)
 		return error;
 	if (error)
-		part->distinct.at[event].reason =
-			xasprintf("%s has no such event", model->spec.title);
+		part->distinct.at[event].reason = xstrdup(
+			error->message + strlen(event_of(part, event)->name) + strlen(": "));
 	error_free(error);
-
-	scoped(freep) char *caution = model->caution ? model->caution(event_of(part, event)) : NULL;
-
-	if (caution)
-		strings_add(&part->schedule->warnings, "%s", caution);
 	return NULL;
+}
+
+static void add_cautions(const struct part *part)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; part->model && part->model->caution && i < part->distinct.len; i++) {
+		scoped(freep) char *caution = part->model->caution(event_of(part, i));
+
+		if (caution && count++ < NAMED_MOST)
+			strings_add(&part->schedule->warnings, "%s", caution);
+	}
+	if (count > NAMED_MOST)
+		strings_add(&part->schedule->warnings, "and likewise for %zu more",
+			    count - NAMED_MOST);
 }
 
 static struct error *describe_events(struct part *part)
@@ -395,6 +407,7 @@ struct error *part_plan(struct part *part)
 	}
 	part->problem.context = part;
 	TRY(describe_events(part));
+	add_cautions(part);
 	TRY(make_plan(part));
 	if (part->target->explain && part->shown->method != SCHEDULE_UNKNOWN)
 		explain(part);

@@ -150,16 +150,18 @@ void explain_buckets(struct problem *problem, const struct buckets *buckets,
 	if (buckets->len > 1 && conflicts->all_pairs)
 		add_pairs(problem, buckets, conflicts, &seen);
 	for (size_t i = 1; i < buckets->len; i++) {
+		crowd.len = 0;
+		vec_each(unit, &buckets->at[i - 1])
+			vec_push(&crowd, *unit);
 		vec_each(unit, &buckets->at[i]) {
 			if (problem->ask && !conflicts->all_pairs &&
 			    conflicts->len >= EXPLAINED_BY_ASKING)
 				return;
-			crowd.len = 0;
-			vec_each(other, &buckets->at[i - 1])
-				vec_push(&crowd, *other);
 			vec_push(&crowd, *unit);
-			if (!problem_fits(problem, &crowd))
-				add_once(conflicts, &seen, explain_refusal(problem, &crowd));
+			if (problem_fits(problem, &crowd))
+				continue;
+			add_once(conflicts, &seen, explain_refusal(problem, &crowd));
+			crowd.len--;
 		}
 	}
 }

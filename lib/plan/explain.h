@@ -20,8 +20,8 @@ void conflicts_free(struct conflicts *conflicts);
 struct conflict explain_lineup(struct problem *problem, struct lineup *lineup);
 
 /*
- * Every conflicting pair, if the events are few enough; and for each unit that no such pair keeps
- * out of the bucket before its own, a set that does.
+ * Every conflicting pair, if the events are few enough; and whatever else keeps each bucket's units
+ * from moving to the bucket before.
  */
 void explain_buckets(struct problem *problem, const struct buckets *buckets,
 		     struct conflicts *conflicts);

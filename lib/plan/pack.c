@@ -2,15 +2,16 @@
 #include "plan/pack.h"
 
 enum {
-	NEWEST = 2,         /* buckets that first fit tries even with no effort left */
 	SEARCH_UNITS = 200, /* more than these are beyond an exact search */
 	REPACKINGS = 24,
 };
 
 struct item {
 	size_t unit;
-	size_t class; /* items of one class are interchangeable */
+	size_t class;      /* items of one class are interchangeable */
+	size_t population; /* of the class */
 	size_t difficulty;
+	const struct demand *demand; /* of its first event */
 };
 
 struct packer {
@@ -27,9 +28,6 @@ struct packer {
 
 static size_t difficulty_of(const struct problem *problem, const struct unit *unit)
 {
-	/* Dependants go first so that companions join them, and need not be added. */
-	static const size_t by_role[] = {
-		[ROLE_DEPENDANT] = 512, [ROLE_COMPANION] = 256, [ROLE_PLAIN] = 0};
 	size_t difficulty = 0;
 
 	if (!problem->rules)
@@ -40,7 +38,7 @@ static size_t difficulty_of(const struct problem *problem, const struct unit *un
 
 		for (size_t i = 0; i < demand->count; i++)
 			choices += (size_t)__builtin_popcount(demand->encodings[i].counters);
-		difficulty += 1024 + by_role[demand->role] - choices;
+		difficulty += 1024 + (demand->role == ROLE_PLAIN ? 0 : 512) - choices;
 	}
 	return difficulty;
 }
@@ -61,22 +59,39 @@ static size_t class_of(const struct problem *problem, size_t index, struct inter
 	return intern_add(classes, &index, sizeof(index));
 }
 
+/* Those that agree stay together, with dependants ahead so that companions join them. */
 static int hardest_first(const void *left, const void *right)
 {
 	const struct item *a = left, *b = right;
+	const struct encoding *first = a->demand->encodings, *second = b->demand->encodings;
+	int order = COMPARE(b->difficulty, a->difficulty);
 
-	return COMPARE(b->difficulty, a->difficulty) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
+	for (size_t field = RULES_FIELDS; field-- && !order;)
+		order = COMPARE(second->fields[field], first->fields[field]);
+	return order ?: COMPARE(b->demand->role, a->demand->role) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
 }
 
 static struct item *make_items(const struct problem *problem)
 {
+	const size_t count = problem->units.len;
 	scoped(intern_free) struct intern classes = {0};
-	struct item *items = xcalloc(problem->units.len, sizeof(*items));
+	scoped(freep) size_t *populations = xcalloc(count, sizeof(*populations));
+	struct item *items = xcalloc(count, sizeof(*items));
 
-	for (size_t i = 0; i < problem->units.len; i++)
-		items[i] = (struct item){i, class_of(problem, i, &classes),
-					 difficulty_of(problem, &problem->units.at[i])};
-	qsort(items, problem->units.len, sizeof(*items), hardest_first);
+	for (size_t i = 0; i < count; i++) {
+		const struct unit *unit = &problem->units.at[i];
+
+		items[i] = (struct item){
+			.unit = i,
+			.class = class_of(problem, i, &classes),
+			.difficulty = difficulty_of(problem, unit),
+			.demand = &problem->events.at[unit->events.at[0]].demand,
+		};
+		populations[items[i].class]++;
+	}
+	for (size_t i = 0; i < count; i++)
+		items[i].population = populations[items[i].class];
+	qsort(items, count, sizeof(*items), hardest_first);
 	return items;
 }
 
@@ -85,20 +100,23 @@ static void open_bucket(struct buckets *buckets, size_t unit)
 	vec_push(vec_push(buckets, (struct indexes){0}), unit);
 }
 
-/* A bucket that has refused a class always will, so each class resumes where it left off. */
+/*
+ * A bucket that has refused a class always will, so each class resumes where it left off. Once the
+ * common effort is spent, a class looks back only as far as its own units pay for.
+ */
 static struct buckets first_fit(const struct packer *packer, const struct item *items)
 {
 	struct problem *problem = packer->problem;
 	scoped(freep) size_t *resume = xcalloc(packer->count, sizeof(*resume));
-	size_t allowance = problem->questions + packer->effort.search;
+	const size_t deadline = problem->questions + packer->effort.search;
 	struct buckets buckets = {0};
 
 	for (const struct item *item = items; item < items + packer->count; item++) {
 		size_t *next = &resume[item->class];
+		const size_t reach = item->population * packer->effort.per_unit;
 
-		allowance += packer->effort.per_unit;
-		if (problem->questions > allowance && *next + NEWEST < buckets.len)
-			*next = buckets.len - NEWEST;
+		if (problem->questions > deadline && *next + reach < buckets.len)
+			*next = buckets.len - reach;
 		while (*next < buckets.len &&
 		       !problem_place(problem, &buckets.at[*next], item->unit))
 			++*next;

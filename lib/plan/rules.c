@@ -158,15 +158,25 @@ char *rules_blame(const struct rules *rules, const struct demand *const *demands
 {
 	struct seating seating;
 
-	if (seat((struct search){rules, demands, count, true, .seating = &seating})) {
-		for (size_t i = 0; i < count; i++) {
-			for (size_t j = 0; j < i; j++) {
-				char *resource = blame_pair(rules, demands[i]->encodings,
-							    demands[j]->encodings);
+	for (size_t i = 0; count > 2 && i < count; i++) {
+		for (size_t j = 0; j < i; j++) {
+			const struct demand *const pair[] = {demands[j], demands[i]};
 
-				if (resource)
-					return resource;
-			}
+			if (!rules_seat(rules, pair, 2, &seating))
+				return rules_blame(rules, pair, 2);
+		}
+	}
+
+	const bool counters_suffice =
+		seat((struct search){rules, demands, count, true, .seating = &seating});
+
+	for (size_t i = 0; counters_suffice && i < count; i++) {
+		for (size_t j = 0; j < i; j++) {
+			char *resource =
+				blame_pair(rules, demands[i]->encodings, demands[j]->encodings);
+
+			if (resource)
+				return resource;
 		}
 	}
 	return blame_counters(rules, demands, count, seating.adds_companion);
