@@ -396,9 +396,7 @@ struct error *part_plan(struct part *part)
 {
 	const struct pmu *pmu = part->shown->pmu;
 
-	/* One generic event has no need of its PMU's files, and start-up is quicker without. */
-	if (!part->target->ignore_models &&
-	    (pmu->loaded || part->distinct.len > 1 || part->target->explain))
+	if (!part->target->ignore_models)
 		part->model = model_find(pmu);
 	if (part->model) {
 		part->problem.rules = part->model->rules;

@@ -38,7 +38,7 @@ static size_t difficulty_of(const struct problem *problem, const struct unit *un
 
 		for (size_t i = 0; i < demand->count; i++)
 			choices += (size_t)__builtin_popcount(demand->encodings[i].counters);
-		difficulty += 1024 + (demand->role == ROLE_PLAIN ? 0 : 512) - choices;
+		difficulty += (demand->role == ROLE_PLAIN ? 1024U : 1536U) - choices;
 	}
 	return difficulty;
 }
