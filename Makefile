@@ -43,7 +43,10 @@ ifeq ($(SYSROOT)$(filter /%,$(shell $(CC) -print-file-name=libdw.so)),)
 SYSROOT := $(shell tests/vm/sysroot $(if $(filter aarch64,$(MACHINE)),arm64,ppc64el))
 endif
 endif
-SYSROOT_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT))
+# With --sysroot alone, Debian's cross compilers still prefer a libc of their own.
+SYSROOT_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib/$(TRIPLET) -nostdinc \
+	-iwithprefix include -idirafter $(SYSROOT)/usr/include/$(TRIPLET) \
+	-idirafter $(SYSROOT)/usr/include)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough \
@@ -87,6 +90,9 @@ $(O)/flags: FORCE
 $(O)/obj/%.o: %.c $(O)/flags
 	@mkdir -p $(@D)
 	$(call say,CC)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# The compiler's dependency lists miss what .incbin reads.
+$(O)/obj/lib/render/flame.o: $(wildcard lib/render/flame.js lib/render/flame.css)
 
 $(O)/libpmutool.a: $(call objects,$(LIB_SOURCES))
 	$(call say,AR)rm -f $@ && $(AR) rcs $@ $^

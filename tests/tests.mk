@@ -47,7 +47,7 @@ print-flags:
 # The scripts run make themselves, in folders of their own under $(O).
 script = +@O='$(O)' $(1)
 check:
-	$(call script,tests/run lint host guests)
+	$(call script,tests/run lint host fuzz guests)
 check-host:
 	$(call script,tests/run host)
 lint:

@@ -48,6 +48,8 @@ static void show_formats(const struct pmu *pmu, FILE *out)
 
 	if (formats.len)
 		terminal_paragraph(out, "  formats: ", "%s", joined);
+	if (pmu->kind == PMU_SOFTWARE)
+		terminal_paragraph(out, "  ", "its events have generic names, listed below");
 	if (pmu->kind == PMU_BREAKPOINT)
 		terminal_paragraph(
 			out, "  ",

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 
 #include <fnmatch.h>
+#include <langinfo.h>
 #include <stdint.h>
 #include <sys/param.h>
 
@@ -36,7 +37,13 @@ static bool steers_terminal(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
-static char *clean(const char *text, bool for_terminal)
+enum cleaning {
+	FOR_UTF8,
+	FOR_TERMINAL,
+	FOR_ASCII
+};
+
+static char *clean(const char *text, enum cleaning cleaning)
 {
 	char *result = xcalloc(strlen(text) + 1, 4);
 	char *end = result;
@@ -44,11 +51,13 @@ static char *clean(const char *text, bool for_terminal)
 	while (*text) {
 		uint32_t code = 0;
 		const size_t len = decode(text, &code);
+		const bool refused = (cleaning != FOR_UTF8 && steers_terminal(code)) ||
+				     (cleaning == FOR_ASCII && len > 1);
 
-		if (len && !(for_terminal && steers_terminal(code))) {
+		if (len && !refused) {
 			end = mempcpy(end, text, len);
 			text += len;
-		} else if (for_terminal) {
+		} else if (cleaning != FOR_UTF8) {
 			end += snprintf(end, sizeof("\\xff"), "\\x%02x", (unsigned char)*text++);
 		} else {
 			end = stpcpy(end, "\xef\xbf\xbd");
@@ -60,12 +69,17 @@ static char *clean(const char *text, bool for_terminal)
 
 char *text_safe(const char *text)
 {
-	return clean(text, true);
+	return clean(text, FOR_TERMINAL);
+}
+
+char *text_for_locale(const char *text)
+{
+	return clean(text, text_equal(nl_langinfo(CODESET), "UTF-8") ? FOR_TERMINAL : FOR_ASCII);
 }
 
 char *text_utf8(const char *text)
 {
-	return clean(text, false);
+	return clean(text, FOR_UTF8);
 }
 
 size_t text_distance(const char *a, const char *b)

@@ -8,6 +8,9 @@
 /* For terminals: control characters, direction overrides and invalid UTF-8 become \xNN. */
 char *text_safe(const char *text);
 
+/* The same, and so does all but ASCII unless the locale is UTF-8: every character has a width. */
+char *text_for_locale(const char *text);
+
 /* For JSON and XML, which must be UTF-8: each invalid byte becomes U+FFFD. */
 char *text_utf8(const char *text);
 

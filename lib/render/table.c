@@ -55,7 +55,7 @@ void table_freep(struct table **table)
 
 void table_column(struct table *table, const char *title, unsigned int flags)
 {
-	vec_push(&table->columns, {.title = text_safe(title), .flags = flags});
+	vec_push(&table->columns, {.title = text_for_locale(title), .flags = flags});
 }
 
 void table_row(struct table *table)
@@ -78,12 +78,7 @@ static size_t measure(const char *text, size_t *columns)
 
 		if (text[len] & 0x80) {
 			step = mbrtowc(&wide, text + len, strnlen(text + len, 4), &state);
-			if (step > 4) {
-				step = 1;
-				state = (mbstate_t){0};
-			} else {
-				width = (size_t)MAX(wcwidth(wide), 0);
-			}
+			width = (size_t)MAX(wcwidth(wide), 0);
 		}
 		if (used + width > *columns)
 			break;
@@ -111,7 +106,8 @@ void table_cell(struct table *table, const char *format, ...)
 	scoped(freep) char *raw = xvasprintf(format, args);
 	va_end(args);
 
-	char *text = text_safe(raw);
+	/* libsmartcols 2.38 loops for ever on bytes that the locale cannot decode. */
+	char *text = text_for_locale(raw);
 	const size_t width = width_of(text);
 
 	column->widest = MAX(column->widest, width);
