@@ -9,6 +9,7 @@ pmutool-vm - try and test pmutool on emulated POWER and Centriq machines
 *tests/vm/run* _MACHINE_ [_OPTION_]... *--* _COMMAND_ [_ARG_]...++
 *tests/vm/check* [*--kernel* _VERSION_] [*--jobs* _N_] [_NAME_|_MACHINE_]...++
 *tests/vm/check-native* [_NAME_]...++
+*tests/vm/capture* _MACHINE_...++
 *tests/vm/fetch*++
 *tests/vm/sysroot* *arm64*|*ppc64el*
 
@@ -80,6 +81,9 @@ are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2, _/dev_ and _/tmp_ are mounted
 
 The exit status is the command's, 124 after a time-out, or 125 if the guest could
 not start, or its kernel oopsed or panicked.
+
+*tests/vm/capture* saves a guest's PMUs and topology as _tests/fixtures/MACHINE_,
+for *--sysroot*.
 
 # THE CACHE
 

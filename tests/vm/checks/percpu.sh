@@ -2,9 +2,12 @@
 # machines: arm64
 # Per-CPU variables of a real kernel, and real watchpoints on them.
 
+# Asked once, since the emulated kernel takes seconds to list its symbols.
+has_data_symbols=$(grep -c -m 1 ' process_counts$' /proc/kallsyms)
+
 can_see_variables() {
 	requires root
-	grep -q ' process_counts$' /proc/kallsyms || skip "this kernel's kallsyms has no data symbols"
+	[ "$has_data_symbols" = 1 ] || skip "this kernel's kallsyms has no data symbols"
 }
 
 writes_land_on_one_cpu() {
@@ -31,16 +34,17 @@ values_add_up_to_the_processes() {
 	equal "$(jq .sum copies)" $(($# + 1)) sum
 }
 
+# struct hrtimer_cpu_base opens with a lock and the CPU's number.
 each_cpu_holds_its_own_number() {
 	can_see_variables
-	run pmutool cpumask --percpu cpu_number/4 --json
+	run pmutool cpumask --percpu hrtimer_bases+4/4 --json
 	equal "$(echo "$out" | jq '.cpus | length > 0 and all(.value == .cpu)')" true
 }
 
 offline_cpus_keep_their_copies() {
 	can_see_variables
 	cpu_offline 3
-	run pmutool cpumask --percpu cpu_number/4
+	run pmutool cpumask --percpu hrtimer_bases+4/4
 	match "$out" '^3\* .* 3$'
 	run pmutool cpumask --percpu
 	match "$out" '^static per-CPU data: [0-9]+ bytes on each of 4 CPUs'
@@ -50,11 +54,11 @@ more_variables_than_slots() {
 	can_see_variables
 	requires emulator
 	events=percpu:process_counts:w
-	for offset in 0 1 2 3; do events=$events,percpu:cpu_number+$offset/1:w; done
+	for offset in 0 1 2 3; do events=$events,percpu:numa_node+$offset/1:w; done
 	run pmutool stat -a -x, --exact -e "$events" -- sh -c '(:); (:); :'
 	equal "$status" 0
 	at_least "$(echo "$err" | grep process_counts | cut -d, -f1)" 4 "writes to process_counts"
-	equal "$(echo "$err" | grep -c '^0,,percpu:cpu_number')" 4 "constants that nobody wrote"
+	equal "$(echo "$err" | grep -c '^0,,percpu:numa_node')" 4 "constants that nobody wrote"
 }
 
 # refused STATUS PATTERN COMMAND...
@@ -91,7 +95,7 @@ lockdown_is_explained() {
 
 check "100 forks on one CPU write its process_counts 200 times" writes_land_on_one_cpu
 check "the copies of process_counts add up to the processes" values_add_up_to_the_processes
-check "each CPU's cpu_number is its own" each_cpu_holds_its_own_number
+check "each CPU's copy holds its own number" each_cpu_holds_its_own_number
 check "an offline CPU keeps its copy" offline_cpus_keep_their_copies
 check "--exact watches more variables than there are slots" more_variables_than_slots
 check "bad requests are explained" bad_requests_are_explained

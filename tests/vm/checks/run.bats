@@ -32,6 +32,6 @@ VM=$BATS_TEST_DIRNAME/..
 @test "check-native knows a Centriq, runs what applies and skips the rest" {
 	run -0 "$VM/run" centriq --kernel 6.12 --file "$VM" -- \
 		env O=/opt/pmutool vm/check-native percpu
-	contains "$output" "checked as: centriq arm64" "percpu: each CPU's cpu_number is its own"$'\n' \
+	contains "$output" "checked as: centriq arm64" "percpu: each CPU's copy holds its own number"$'\n' \
 		"# SKIP takes CPUs offline" "# SKIP changes a sysctl" " 0 failed"
 }

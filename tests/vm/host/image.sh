@@ -96,7 +96,7 @@ make_model() {
 		M="$PWD/src" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES= \
 		modules
 	cp src/l2model.ko .
-	qemu-system-aarch64 "${CENTRIQ_BOARD[@]}" -m "$MEMORY" -nodefaults -display none \
+	qemu-system-aarch64 "${CENTRIQ_BOARD[@]}" -nodefaults -display none \
 		-machine dumpdtb=virt.dtb 2>/dev/null
 	dtc -q -I dtb -O dts virt.dtb | cat - src/clusters.dts | dtc -q -o board.dtb
 	rm -r src virt.dtb
@@ -106,6 +106,6 @@ make_model() {
 model() {
 	local release digest
 	release=$(<"$1/release")
-	digest=$({ cat "$VM"/model/* && echo "${CENTRIQ_BOARD[*]} $MEMORY"; } | sha256sum)
+	digest=$({ cat "$VM"/model/* && echo "${CENTRIQ_BOARD[*]}"; } | sha256sum)
 	cached "model-$release" make_model "$release" "$digest"
 }

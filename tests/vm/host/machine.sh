@@ -7,7 +7,6 @@ shopt -s inherit_errexit nullglob
 VM=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TOP=${VM%/tests/vm}
 MACHINES=(centriq power8 power9 power10 arm64)
-MEMORY=1G
 # QEMU numbers 16 CPUs to a cluster, so the second cluster's two are its 17th and 18th.
 CENTRIQ_BOARD=(-machine 'virt,gic-version=3' -cpu cortex-a57 -smp 18)
 
