@@ -1,2 +1,19 @@
+# The preloaded library. It never has sanitizers or coverage, since it runs in other programs.
+
+AGENT_EBB := $(addprefix arch/powerpc/,ebb.c ebb_entry.S ebb_sample.c ebb_signals.c)
+AGENT_SOURCES := $(wildcard lib/agent/*.c) $(AGENT_EBB)
+AGENT_OBJECTS := $(patsubst %,$(O)/obj/agent/%.o, \
+	$(filter-out $(if $(filter powerpc64le,$(MACHINE)),,$(AGENT_EBB)),$(AGENT_SOURCES)))
+
+$(O)/obj/agent/%.o: % $(O)/flags
+	@mkdir -p $(@D)
+	$(call say,CC)$(CC) $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fno-lto -MMD -MP -c -o $@ $<
+
+# Lazy binding would run the dynamic linker inside a handler.
+$(O)/libpmutool-agent.so: $(AGENT_OBJECTS)
+	$(call say,LD)$(CC) $(PLAIN_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete -o $@ $^
+
+all: $(O)/libpmutool-agent.so
+
 # The launcher decides as the agent does which programs can be preloaded.
 $(O)/libpmutool.a: $(O)/obj/lib/agent/preload.o

@@ -184,15 +184,19 @@ static struct collector *new_collector(const struct event_list *list)
 	return collector_new(events, list->origins);
 }
 
-struct error *sampler_run(struct sampler *sampler, struct workload *workload,
-			  struct signals *signals)
+struct error *sampler_start(struct sampler *sampler, struct workload *workload)
+{
+	sampler->collector = new_collector(&sampler->events);
+	TRY(sampler->backend->attach(sampler, workload->pid));
+	return workload_release(workload);
+}
+
+struct error *sampler_follow(struct sampler *sampler, struct workload *workload,
+			     struct signals *signals)
 {
 	const struct backend *backend = sampler->backend;
 	struct error *error = NULL;
 
-	sampler->collector = new_collector(&sampler->events);
-	TRY(backend->attach(sampler, workload->pid));
-	TRY(workload_release(workload));
 	while (workload->running) {
 		const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval;
 

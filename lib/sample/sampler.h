@@ -38,9 +38,12 @@ void sampler_freep(struct sampler **sampler);
 /* For workload_fork(). */
 char *const *sampler_environment(const struct sampler *sampler);
 
-/* Releases a held workload, and gathers its samples until it ends. */
-struct error *sampler_run(struct sampler *sampler, struct workload *workload,
-			  struct signals *signals);
+/* Releases a held workload. */
+struct error *sampler_start(struct sampler *sampler, struct workload *workload);
+
+/* Gathers its samples until it ends. */
+struct error *sampler_follow(struct sampler *sampler, struct workload *workload,
+			     struct signals *signals);
 
 /* Call it once, after the run. The caller owns the profile. */
 struct profile *sampler_finish(struct sampler *sampler, const struct workload *workload,

@@ -1,0 +1,116 @@
+/* Event-Based Branches: the registers, and what the assembly entries share with C. */
+#pragma once
+
+/* User space's numbers for the special registers (Power ISA 2.07). */
+#define SPR_SIER 768
+#define SPR_PMC0 770 /* PMCn is this plus n */
+#define SPR_MMCR0 779
+#define SPR_SIAR 780
+#define SPR_SDAR 781
+#define SPR_EBBHR 804
+#define SPR_EBBRR 805
+#define SPR_BESCR 806
+
+#define BESCR_GE 0x8000000000000000  /* branches are enabled; off while one is being handled */
+#define BESCR_PME 0x0000000100000000 /* the PMU may raise one */
+
+/* The only bits of MMCR0 that user space can see or change. */
+#define MMCR0_FC 0x80000000   /* counters are frozen */
+#define MMCR0_PMAE 0x04000000 /* an overflow will raise an alert */
+#define MMCR0_PMAO 0x00000080 /* one has */
+
+#define PMC_OVERFLOW 0x80000000
+
+/* The fast entries take their periods from a table of this many, in turn. */
+#define EBB_RELOADS_SHIFT 11
+
+/* Offsets in struct ebb_thread. */
+#define THREAD_HEAD 0
+#define THREAD_RING 8
+#define THREAD_STEP 16
+#define THREAD_FRAME 24
+#define THREAD_IN_CALL 32
+
+/* Offsets in struct ebb_frame, and its size. */
+#define FRAME_GPRS 32
+#define FRAME_LR 288
+#define FRAME_CTR 296
+#define FRAME_XER 304
+#define FRAME_CR 312
+#define FRAME_FPSCR 320
+#define FRAME_VSCR 336
+#define FRAME_VSRS 352
+#define FRAME_SIZE 1376
+
+#ifndef __ASSEMBLER__
+
+#include "agent/agent.h"
+
+#define spr_read(number) \
+	({ \
+		uint64_t value_ = 0; /* what it stays if the guard steps over the instruction */ \
+		__asm__ volatile("mfspr %0,%1" : "+r"(value_) : "i"(number) : "memory"); \
+		value_; \
+	})
+
+#define spr_write(number, value) \
+	__asm__ volatile("mtspr %1,%0" : : "r"((uint64_t)(value)), "i"(number) : "memory")
+
+/* The interrupted code's registers. It is also the outermost frame of the handler's stack. */
+struct ebb_frame {
+	uint64_t linkage[4];
+	uint64_t gprs[32];
+	uint64_t lr, ctr, xer, cr, fpscr, padding;
+	uint64_t vscr[2], vsrs[64][2];
+};
+
+struct ebb_thread {
+	uint64_t *head;
+	char *ring;
+	uint64_t step; /* what a flat sample adds to the head: 0 while paused */
+	struct ebb_frame *frame;
+	uint64_t in_call; /* the full entry is in its C function */
+
+	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
+	struct perf_event_mmap_page *counters[AGENT_COUNTERS], *watchdog;
+	uint64_t period;                        /* the mean */
+	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
+	uint64_t ticks, ticks_seen;             /* of the watchdog */
+	uint64_t recent_events, recent_samples; /* since `ticks_seen` */
+};
+
+/* The entries find this from their own address. They have no TOC to find anything else with. */
+struct ebb_shared {
+	int64_t thread_offset; /* of `ebb` from the thread pointer */
+	uint32_t reloads[1 << EBB_RELOADS_SHIFT];
+};
+
+extern PER_THREAD struct ebb_thread ebb;
+extern struct ebb_shared ebb_shared;
+
+#pragma GCC visibility push(hidden)
+
+/* ebb_entry.S */
+extern const char ebb_entries[], ebb_entries_end[], ebb_entry_full[], ebb_resume_trap[];
+extern const char ebb_entry_flat1[], ebb_entry_flat2[], ebb_entry_flat3[], ebb_entry_flat4[];
+void ebb_read_branches(uint64_t entries[AGENT_BRANCHES]);
+
+/* ebb_sample.c */
+void ebb_take_sample(const struct ebb_frame *frame);
+/* Zeroes the other counters, and sets the first to overflow after that many events. */
+void ebb_load_counters(uint64_t events);
+uint64_t ebb_pmc(unsigned int counter);
+
+/* ebb.c */
+void ebb_watchdog(void);
+
+/* ebb_signals.c */
+#define WATCHDOG_SIGNAL SIGURG
+void ebb_signals_install(void);
+int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *old);
+void ebb_reveal(bool for_exec);
+void ebb_conceal(void);
+
+#pragma GCC visibility pop
+
+#endif

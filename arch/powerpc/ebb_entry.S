@@ -1,0 +1,188 @@
+/*
+ * Where the hardware branches to, with every register live and nothing saved.
+ *
+ * Both entries leave the 512 bytes below r1 alone, as the ELFv2 ABI demands of interrupt handlers,
+ * and move r1 before they store, so that a signal's frame cannot land on what they saved.
+ */
+#include "agent/protocol.h"
+#include "arch/powerpc/ebb.h"
+
+#define SCRATCH (512 + 64)
+#define SAVED(n) (32 + 8 * ((n) - 3))
+
+	.abiversion 2
+	.machine power8
+	.text
+
+/* Frees r3-r5. Leaves ebb_shared.reloads in r4, and this thread's struct ebb_thread in r3. */
+.macro enter name
+	.balign 32
+	.globl \name
+	.hidden \name
+	.type \name, @function
+\name:
+	stdu	1, -SCRATCH(1)
+	std	3, SAVED(3)(1)
+	std	4, SAVED(4)(1)
+	std	5, SAVED(5)(1)
+	mfspr	4, SPR_EBBHR
+	addis	4, 4, (ebb_shared + 8 - \name)@ha
+	addi	4, 4, (ebb_shared + 8 - \name)@l
+	ld	3, -8(4)
+	add	3, 3, 13
+.endm
+
+/*
+ * The alert is cleared before PME is set, or it would be raised again. BESCR is changed and not
+ * just written, because it also holds the transaction state that rfebb goes back to.
+ */
+.macro leave name
+	mfspr	4, SPR_BESCR
+	li	5, 1
+	rldimi	4, 5, 32, 31		/* set PME */
+	clrrdi	4, 4, 1			/* clear PMEO */
+	lis	5, MMCR0_PMAE@h		/* and with it, clear FC and PMAO */
+	mtspr	SPR_MMCR0, 5
+	mtspr	SPR_BESCR, 4
+	ld	3, SAVED(3)(1)
+	ld	4, SAVED(4)(1)
+	ld	5, SAVED(5)(1)
+	addi	1, 1, SCRATCH
+	rfebb	1
+	.size \name, . - \name
+.endm
+
+/*
+ * Stores the interrupted address, and nothing else. The ring overwrites its oldest entry, which
+ * the reader detects: so there is no comparison here, and no condition register to save.
+ */
+.macro flat pmc
+	enter	ebb_entry_flat\pmc
+	std	6, SAVED(6)(1)
+	ld	6, THREAD_HEAD(3)
+	ld	6, 0(6)
+	rlwinm	5, 6, 31, 30 - EBB_RELOADS_SHIFT, 29	/* 4 * (the sample's number % the table) */
+	lwzx	4, 4, 5
+	mtspr	SPR_PMC0 + \pmc, 4
+	ld	4, THREAD_STEP(3)
+	add	4, 4, 6
+	clrldi	6, 6, 64 - AGENT_RING_SHIFT
+	ld	5, THREAD_RING(3)
+	add	6, 6, 5
+	mfspr	5, SPR_EBBRR
+	std	5, 0(6)
+	ld	3, THREAD_HEAD(3)
+	lwsync				/* the reader sees the address before the new head */
+	std	4, 0(3)
+	ld	6, SAVED(6)(1)
+	leave	ebb_entry_flat\pmc
+.endm
+
+/* Applies `op` to every GPR but the stack and thread pointers and the three that `enter` saved. */
+.macro each_gpr op, base
+	.irp n, 0,2,6,7,8,9,10,11,12,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+	\op	\n, FRAME_GPRS + 8 * \n(\base)
+	.endr
+.endm
+
+/* Applies `op` to all 64 VSRs, which hold the floating-point and vector registers. */
+.macro each_vsr op
+	.irp n, 0,8,16,24,32,40,48,56
+	.irp m, 0,1,2,3,4,5,6,7
+	li	5, FRAME_VSRS + 16 * (\n + \m)
+	\op	\n + \m, 1, 5
+	.endr
+	.endr
+.endm
+
+	.globl ebb_entries, ebb_entries_end, ebb_resume_trap, ebb_read_branches
+	.hidden ebb_entries, ebb_entries_end, ebb_resume_trap, ebb_read_branches
+	.balign 32
+ebb_entries:
+	flat 1
+	flat 2
+	flat 3
+	flat 4
+
+/* Saves everything, and calls ebb_take_sample() on a stack of the agent's. */
+	enter	ebb_entry_full
+	ld	5, THREAD_FRAME(3)
+	each_gpr std, 5
+	addi	0, 1, SCRATCH
+	std	0, FRAME_GPRS + 8(5)
+	mr	30, 1
+	mr	31, 3
+	mr	1, 5
+	mflr	0
+	std	0, FRAME_LR(1)
+	mfctr	0
+	std	0, FRAME_CTR(1)
+	mfxer	0
+	std	0, FRAME_XER(1)
+	mfcr	0
+	std	0, FRAME_CR(1)
+	each_vsr stxvd2x
+	/* These two pass through f0 and v0, which are now saved. */
+	mffs	0
+	stfd	0, FRAME_FPSCR(1)
+	mfvscr	0
+	li	5, FRAME_VSCR
+	stvx	0, 1, 5
+	/* C expects to round to nearest, with no floating-point traps. */
+	xxlxor	0, 0, 0
+	mtfsf	0xff, 0, 1, 0
+
+	std	1, THREAD_IN_CALL(31)
+	mfspr	12, SPR_EBBHR
+	addis	12, 12, (ebb_take_sample - ebb_entry_full)@ha
+	addi	12, 12, (ebb_take_sample - ebb_entry_full)@l
+	mtctr	12			/* the global entry point makes its TOC from r12 */
+	mr	3, 1
+	bctrl
+	li	0, 0
+	std	0, THREAD_IN_CALL(31)
+	/* A reservation that the call left must not let an interrupted store-conditional succeed. */
+	stdcx.	0, 0, 1
+
+	li	5, FRAME_VSCR
+	lvx	0, 1, 5
+	mtvscr	0
+	lfd	0, FRAME_FPSCR(1)
+	mtfsf	0xff, 0, 1, 0
+	each_vsr lxvd2x
+	ld	0, FRAME_CR(1)
+	mtcr	0
+	ld	0, FRAME_XER(1)
+	mtxer	0
+	ld	0, FRAME_CTR(1)
+	mtctr	0
+	ld	0, FRAME_LR(1)
+	mtlr	0
+	mr	5, 1
+	mr	1, 30
+	each_gpr ld, 5
+	leave	ebb_entry_full
+ebb_entries_end:
+
+/* An entry returns here, to raise SIGILL, when a signal has been put off until it is done. */
+	.type ebb_resume_trap, @function
+ebb_resume_trap:
+	.long	0
+	.size ebb_resume_trap, . - ebb_resume_trap
+
+/* mfbhrbe takes its entry's number as an immediate. The first 0 ends the history. */
+	.type ebb_read_branches, @function
+ebb_read_branches:
+	.irp n, 0,8,16,24
+	.irp m, 0,1,2,3,4,5,6,7
+	li	4, 0
+	mfbhrbe	4, \n + \m
+	std	4, 8 * (\n + \m)(3)
+	cmpdi	4, 0
+	beqlr
+	.endr
+	.endr
+	blr
+	.size ebb_read_branches, . - ebb_read_branches
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,138 @@
+/* The C half of the full entry. The counters are frozen while it runs. */
+#include "arch/powerpc/ebb.h"
+
+#include "arch/powerpc/ebb_event.h"
+
+#include <stddef.h>
+#include <string.h>
+
+_Static_assert(offsetof(struct ebb_thread, ring) == THREAD_RING &&
+		       offsetof(struct ebb_thread, step) == THREAD_STEP &&
+		       offsetof(struct ebb_thread, frame) == THREAD_FRAME &&
+		       offsetof(struct ebb_thread, in_call) == THREAD_IN_CALL,
+	       "ebb_entry.S must agree");
+_Static_assert(offsetof(struct ebb_frame, gprs) == FRAME_GPRS &&
+		       offsetof(struct ebb_frame, lr) == FRAME_LR &&
+		       offsetof(struct ebb_frame, vscr) == FRAME_VSCR &&
+		       sizeof(struct ebb_frame) == FRAME_SIZE,
+	       "ebb_entry.S must agree");
+
+/* A register's number is part of the instruction. */
+#define EACH_PMC(each) each(1) each(2) each(3) each(4) each(5) each(6)
+
+uint64_t ebb_pmc(unsigned int counter)
+{
+	return (agent.config.codes[counter] & EBB_CODE_PMC) >> EBB_CODE_PMC_SHIFT;
+}
+
+static uint64_t read_pmc(uint64_t pmc)
+{
+#define READ(n) \
+	case n: \
+		return (uint32_t)spr_read(SPR_PMC0 + n);
+	switch (pmc) {
+		EACH_PMC(READ)
+	default:
+		return 0;
+	}
+}
+
+/* PMC5 and PMC6 run if either is in use, and any that overflows raises a branch. So all are reset.
+ */
+void ebb_load_counters(uint64_t events)
+{
+	const uint64_t first = ebb_pmc(0);
+
+#define WRITE(n) spr_write(SPR_PMC0 + n, first == n ? PMC_OVERFLOW - events : 0);
+	EACH_PMC(WRITE)
+}
+
+/* The watchdog's ticks measure user time without a system call. */
+static void adjust_period(void)
+{
+	const uint64_t ticks = ebb.ticks - ebb.ticks_seen;
+	const uint64_t per_second = 1000 / AGENT_WATCHDOG_MS;
+
+	ebb.recent_events += ebb.period;
+	if (ticks)
+		ebb.period = ebb.recent_events * per_second / ticks / agent.config.frequency;
+	else if (++ebb.recent_samples * per_second > agent.config.frequency + per_second)
+		ebb.period += ebb.period / 8;
+	if (ticks) {
+		ebb.ticks_seen += ticks;
+		ebb.recent_events = ebb.recent_samples = 0;
+	}
+	if (ebb.period < AGENT_EBB_SHORTEST)
+		ebb.period = AGENT_EBB_SHORTEST;
+	if (ebb.period > AGENT_EBB_LONGEST)
+		ebb.period = AGENT_EBB_LONGEST;
+}
+
+/* Each step goes up, and stays inside the thread's stack, so a bad chain cannot fault or loop. */
+static void walk_chain(const struct ebb_frame *frame, struct agent_sample *sample, uint64_t *chain)
+{
+	uint64_t at = frame->gprs[1];
+
+	chain[sample->chain++] = frame->lr;
+	sample->cut = true;
+	if (at < self.stack_low)
+		return;
+	while (sample->chain <= AGENT_CHAIN && at % 16 == 0 && at < self.stack_high &&
+	       self.stack_high - at >= 3 * sizeof(uint64_t)) {
+		const uint64_t *words = (const uint64_t *)at;
+
+		chain[sample->chain++] = words[2];
+		sample->cut = words[0] != 0;
+		if (words[0] <= at)
+			break;
+		at = words[0];
+	}
+}
+
+static void record(const struct ebb_frame *frame)
+{
+	const struct agent_config *config = &agent.config;
+	struct agent_sample sample = {.address = spr_read(SPR_EBBRR),
+				      .weight = ebb.period,
+				      .others = (uint16_t)(config->counters - 1)};
+	uint64_t marks[3], branches[AGENT_BRANCHES], chain[AGENT_CHAIN + 1];
+
+	if (config->marked) {
+		marks[sample.marks++] = spr_read(SPR_SIER);
+		marks[sample.marks++] = spr_read(SPR_SIAR);
+		marks[sample.marks++] = spr_read(SPR_SDAR);
+	}
+	if (config->branches) {
+		ebb_read_branches(branches);
+		while (sample.branches < AGENT_BRANCHES && branches[sample.branches])
+			sample.branches++;
+	}
+	if (config->stacks)
+		walk_chain(frame, &sample, chain);
+	channel_sample(&sample,
+		       &(struct sample_parts){.others = &ebb.others[1],
+					      .marks = marks,
+					      .branches = branches,
+					      .chain = chain},
+		       frame->gprs[1]);
+}
+
+void ebb_take_sample(const struct ebb_frame *frame)
+{
+	KEEP_ERRNO;
+	const uint64_t first = read_pmc(ebb_pmc(0));
+
+	for (unsigned int i = 1; i < agent.config.counters; i++)
+		ebb.others[i] += read_pmc(ebb_pmc(i));
+	/* Another counter overflowed first. Its count is kept, and the first goes on from here. */
+	if (first < PMC_OVERFLOW) {
+		ebb_load_counters(PMC_OVERFLOW - first);
+		return;
+	}
+	if (!self.paused)
+		record(frame);
+	memset(ebb.others, 0, sizeof(ebb.others));
+	if (agent.config.frequency)
+		adjust_period();
+	ebb_load_counters(ebb.period / 2 + thread_random(ebb.period + 1));
+}

@@ -1,0 +1,379 @@
+/*
+ * Signals under EBB. The agent keeps two for itself, and shows the program the actions and masks
+ * that it asked for: SIGILL, which any access to the PMU raises once the event has been evicted,
+ * and the watchdog's, which by default does nothing and so can kill nobody.
+ *
+ * The program's handlers run behind a wrapper. A signal that interrupts an EBB entry is put off
+ * until the entry has returned. Otherwise its handler would see the agent's registers, and by
+ * jumping, forking or switching context could leave branches off or EBBRR wrong.
+ */
+#include "arch/powerpc/ebb.h"
+
+#include <sys/syscall.h>
+
+#define KEPT (SIGNAL_BIT(SIGILL) | SIGNAL_BIT(WATCHDOG_SIGNAL))
+#define FAULTS \
+	(SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | \
+	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+/* What the program asked for. It is current for a kept signal, or if the kernel has our wrapper. */
+static struct action {
+	void (*handler)(int, siginfo_t *, void *);
+	uint64_t mask;
+	int flags;
+} actions[NSIG];
+
+static PER_THREAD struct {
+	uint64_t blocked; /* the kept signals that the program believes to be blocked */
+	pid_t child;      /* a child of vfork() shares these variables, but not the mask */
+	uint64_t child_blocked;
+	uint64_t resume_address, resume_mask; /* while a signal is put off */
+} thread;
+
+static void on_signal(int number, siginfo_t *info, void *context);
+
+static struct pt_regs *regs_of(ucontext_t *context)
+{
+	return (struct pt_regs *)context->uc_mcontext.gp_regs;
+}
+
+static bool is_function(const void *handler)
+{
+	return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+static bool is_kept(int number)
+{
+	return number == SIGILL || number == WATCHDOG_SIGNAL;
+}
+
+static uint64_t *believed_blocked(void)
+{
+	const pid_t pid = getpid();
+
+	if (pid == agent.pid)
+		return &thread.blocked;
+	if (thread.child != pid)
+		thread.child_blocked = thread.blocked;
+	thread.child = pid;
+	return &thread.child_blocked;
+}
+
+/* The kernel blocks what the program asked for, except that SIGILL must always get through. */
+static int install(int number, struct action asked)
+{
+	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = asked.flags | SA_SIGINFO};
+	uint64_t mask = asked.mask & ~KEPT;
+
+	if (is_kept(number)) {
+		action.sa_flags =
+			SA_SIGINFO | SA_ONSTACK | SA_NODEFER |
+			(is_function(asked.handler) ? asked.flags & SA_RESTART : SA_RESTART);
+		mask = ~SIGNAL_BIT(SIGILL);
+	} else if (asked.flags & SA_ONSTACK) {
+		mask |= SIGNAL_BIT(WATCHDOG_SIGNAL);
+	}
+	SIGNAL_BITS(&action.sa_mask) = mask;
+	return agent.next.sigaction(number, &action, NULL);
+}
+
+static struct action action_of(const struct sigaction *action)
+{
+	return (struct action){action->sa_sigaction, SIGNAL_BITS(&action->sa_mask),
+			       action->sa_flags};
+}
+
+/* Puts the wrapper in front of whatever the kernel has now, if that needs one. */
+static void adopt(int number)
+{
+	struct sigaction now;
+
+	if (agent.next.sigaction(number, NULL, &now) == 0 && now.sa_sigaction != on_signal &&
+	    (is_kept(number) || is_function(now.sa_handler))) {
+		actions[number] = action_of(&now);
+		install(number, actions[number]);
+	}
+}
+
+int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+	struct sigaction was;
+
+	if (agent.next.sigaction(number, NULL, &was))
+		return -1;
+	if (was.sa_sigaction == on_signal) {
+		was.sa_sigaction = actions[number].handler;
+		was.sa_flags = actions[number].flags;
+		SIGNAL_BITS(&was.sa_mask) = actions[number].mask;
+	}
+	if (action && (is_kept(number) || is_function(action->sa_handler)) && agent_is_home()) {
+		/* A function that we do not wrap may have shown the program our handler. */
+		if (action->sa_sigaction != on_signal)
+			actions[number] = action_of(action);
+		if (install(number, actions[number]))
+			return -1;
+	} else if (action && agent.next.sigaction(number, action, NULL)) {
+		return -1;
+	}
+	if (old)
+		*old = was;
+	return 0;
+}
+
+static bool is_active(void)
+{
+	return agent.trigger == &ebb_trigger;
+}
+
+/* libc knows which flags these imply, so it sets the action, and we take it over. */
+static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_t handler)
+{
+	const sighandler_t old = set(number, handler);
+	KEEP_ERRNO;
+
+	if (old == SIG_ERR || !is_active())
+		return old;
+
+	const void *shown = (void *)old == on_signal ? (void *)actions[number].handler : old;
+
+	if (agent_is_home())
+		adopt(number);
+	return (sighandler_t)shown;
+}
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+	return set_handler(agent_next()->signal, number, handler);
+}
+
+EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+	return set_handler(agent_next()->__sysv_signal, number, handler);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+	const struct wrapped *next = agent_next();
+
+	if (!is_active())
+		return next->pthread_sigmask(how, set, old);
+
+	uint64_t *blocked = believed_blocked();
+	const uint64_t before = *blocked;
+	sigset_t narrower = {0};
+
+	if (set) {
+		const uint64_t named = SIGNAL_BITS(set) & KEPT;
+
+		SIGNAL_BITS(&narrower) =
+			SIGNAL_BITS(set) & (how == SIG_UNBLOCK ? UINT64_MAX : ~KEPT);
+		if (how == SIG_SETMASK)
+			*blocked = named;
+		else if (how == SIG_BLOCK)
+			*blocked |= named;
+		else if (how == SIG_UNBLOCK)
+			*blocked &= ~named;
+	}
+
+	const int errnum = next->pthread_sigmask(how, set ? &narrower : NULL, old);
+
+	if (!errnum && old)
+		SIGNAL_BITS(old) |= before;
+	return errnum;
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+	const int errnum = pthread_sigmask(how, set, old);
+
+	if (errnum)
+		errno = errnum;
+	return errnum ? -1 : 0;
+}
+
+void ebb_reveal(bool for_exec)
+{
+	const uint64_t blocked = *believed_blocked();
+	struct sigaction now;
+
+	/* With SIGILL blocked, an eviction in the middle of a branch would be fatal. */
+	if (blocked) {
+		spr_write(SPR_BESCR, 0);
+		signal_mask(SIG_BLOCK, blocked);
+	}
+	for (int number = 1; for_exec && number < NSIG; number++) {
+		if (is_kept(number) && (void *)actions[number].handler == SIG_IGN &&
+		    agent.next.sigaction(number, NULL, &now) == 0 && now.sa_sigaction == on_signal)
+			agent.next.signal(number, SIG_IGN);
+	}
+}
+
+static void enable_branches(void)
+{
+	if (self.armed && agent_is_home() && !(spr_read(SPR_BESCR) & BESCR_GE))
+		spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
+}
+
+void ebb_conceal(void)
+{
+	*believed_blocked() |= signal_mask(SIG_BLOCK, 0) & KEPT;
+	if (agent_is_home()) {
+		adopt(SIGILL);
+		adopt(WATCHDOG_SIGNAL);
+	}
+	signal_mask(SIG_UNBLOCK, KEPT);
+	enable_branches();
+}
+
+void ebb_signals_install(void)
+{
+	for (int number = 1; number < NSIG; number++)
+		adopt(number);
+}
+
+/* Two signals that come together are stacked, the second on the first's handler before it starts.
+ */
+static bool interrupted_entry(ucontext_t *context)
+{
+	const struct pt_regs *regs = regs_of(context);
+
+	if (ebb.in_call ||
+	    (regs->nip >= (uintptr_t)ebb_entries && regs->nip < (uintptr_t)ebb_entries_end))
+		return true;
+	return regs->gpr[12] == (uintptr_t)on_signal && regs->gpr[5] == regs->gpr[6] &&
+	       regs->gpr[5] - regs->gpr[1] < 1024 && interrupted_entry((void *)regs->gpr[5]);
+}
+
+static void send_again(int number, siginfo_t *info)
+{
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info);
+}
+
+/* The entry goes on with signals blocked, and returns to a trap that lets them in again. */
+static void put_off(int number, siginfo_t *info, ucontext_t *context)
+{
+	uint64_t *mask = &SIGNAL_BITS(&context->uc_sigmask);
+
+	signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
+	if (spr_read(SPR_EBBRR) != (uintptr_t)ebb_resume_trap)
+		thread.resume_address = spr_read(SPR_EBBRR);
+	spr_write(SPR_EBBRR, ebb_resume_trap);
+	/* Of stacked signals, the one with the program's own mask comes here last. */
+	thread.resume_mask = *mask;
+	*mask = ~SIGNAL_BIT(SIGILL);
+	if (actions[number].flags & (int)SA_RESETHAND)
+		install(number, actions[number]);
+	send_again(number, info);
+}
+
+/* mfspr, mtspr or mfbhrbe. */
+static bool is_own_register_access(const struct pt_regs *regs)
+{
+	if (regs->nip < (uintptr_t)__ehdr_start || regs->nip >= (uintptr_t)__etext)
+		return false;
+
+	const uint32_t operation = *(const uint32_t *)regs->nip & 0xfc0007fe;
+
+	return operation == 0x7c0002a6 || operation == 0x7c0003a6 || operation == 0x7c00025c;
+}
+
+static bool handle_own(int number, const siginfo_t *info, ucontext_t *context)
+{
+	struct pt_regs *regs = regs_of(context);
+
+	if (number == WATCHDOG_SIGNAL && info->si_code == POLL_IN) {
+		if (self.armed && !interrupted_entry(context))
+			ebb_watchdog();
+		return true;
+	}
+	if (number != SIGILL || info->si_code <= 0)
+		return false;
+	if (regs->nip == (uintptr_t)ebb_resume_trap) {
+		regs->nip = thread.resume_address;
+		SIGNAL_BITS(&context->uc_sigmask) = thread.resume_mask;
+		return true;
+	}
+	if (!is_own_register_access(regs))
+		return false;
+	regs->nip += 4;
+	return true;
+}
+
+/* Does for a kept signal what the kernel would have. Gives whether a handler is to be called. */
+static bool emulate_kernel(int number, siginfo_t *info, ucontext_t *context, bool fault)
+{
+	const struct action action = actions[number];
+	uint64_t *mask = &SIGNAL_BITS(&context->uc_sigmask);
+
+	if (!fault && *believed_blocked() & SIGNAL_BIT(number)) {
+		signal_mask(SIG_BLOCK, KEPT);
+		*mask |= SIGNAL_BIT(number);
+		if (info->si_code == SI_TKILL)
+			send_again(number, info);
+		else
+			kill(getpid(), number);
+		return false;
+	}
+	if (is_function(action.handler)) {
+		if (action.flags & (int)SA_RESETHAND)
+			actions[number].handler = (void *)SIG_DFL;
+		signal_mask(SIG_SETMASK,
+			    *mask | action.mask | SIGNAL_BIT(WATCHDOG_SIGNAL) |
+				    (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number)));
+		return true;
+	}
+	if (number == SIGILL && (fault || (void *)action.handler == SIG_DFL)) {
+		/* Blocked until we return, so that a core dump shows the program's own context. */
+		signal_mask(SIG_BLOCK, KEPT);
+		agent.next.signal(SIGILL, SIG_DFL);
+		send_again(number, info);
+	}
+	return false;
+}
+
+/* Gives whether the program's handler is to be called now. */
+static bool screen(int number, siginfo_t *info, ucontext_t *context)
+{
+	KEEP_ERRNO;
+	const bool fault = FAULTS & SIGNAL_BIT(number) && info->si_code > 0;
+
+	if (handle_own(number, info, context))
+		return false;
+	if (!fault && number != SIGILL && self.armed && interrupted_entry(context) &&
+	    !(SIGNAL_BITS(&context->uc_sigmask) & SIGNAL_BIT(SIGILL))) {
+		put_off(number, info, context);
+		return false;
+	}
+	return !is_kept(number) || emulate_kernel(number, info, context, fault);
+}
+
+/*
+ * A handler on an alternate stack is not sampled. There may be no room, and once the full entry has
+ * switched stacks, the kernel would put the next signal on top of the handler's frames.
+ */
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	const struct action action = actions[number];
+
+	if (!screen(number, info, context))
+		return;
+
+	const bool was_on = self.armed && spr_read(SPR_BESCR) & BESCR_GE;
+	const bool turn_off = was_on && (is_kept(number) || action.flags & SA_ONSTACK);
+	const uint64_t blocked = thread.blocked;
+	const uint64_t in_call = ebb.in_call;
+
+	if (turn_off)
+		spr_write(SPR_BESCR, 0);
+	/* If the user's EBB handler faulted and this one jumps away, the watchdog must take over.
+	 */
+	ebb.in_call = 0;
+	action.handler(number, info, context);
+	ebb.in_call = in_call;
+	thread.blocked = blocked;
+	if (turn_off)
+		enable_branches();
+}

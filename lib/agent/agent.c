@@ -1,0 +1,200 @@
+/* Attaching to the launcher, in a new program and in a forked child. */
+#include "agent/agent.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+struct agent agent;
+PER_THREAD struct thread self;
+
+static char memory_path[sizeof(agent.setting)];
+static uint64_t memory_inode;
+
+/* Once the launcher has gone, its process id and so the path may come to mean anything. */
+static bool memory_is_there(void)
+{
+	struct stat file;
+
+	return stat(memory_path, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0 &&
+	       file.st_ino == memory_inode;
+}
+
+bool agent_is_reachable(void)
+{
+	/* access() goes by the real user, without the capabilities that an exec would drop. */
+	return memory_is_there() && access(memory_path, R_OK | W_OK) == 0 &&
+	       access(agent.library, R_OK) == 0;
+}
+
+void agent_note(unsigned int kind, int errnum, const char *subject)
+{
+	struct agent_note *note = &agent.header->notes[kind];
+
+	if (__atomic_fetch_add(&note->count, 1, __ATOMIC_RELAXED))
+		return;
+	note->errnum = errnum;
+	strncpy(note->subject, subject ?: program_invocation_short_name, sizeof(note->subject) - 1);
+}
+
+void agent_take_back_note(unsigned int kind)
+{
+	__atomic_fetch_sub(&agent.header->notes[kind].count, 1, __ATOMIC_RELAXED);
+}
+
+static bool read_setting(void)
+{
+	char **entry = preload_find(environ, AGENT_VARIABLE);
+	Dl_info library;
+
+	if (!entry || strlen(*entry) >= sizeof(agent.setting) || !dladdr(&agent, &library))
+		return false;
+	agent.library = library.dli_fname;
+	stpcpy(agent.setting, *entry);
+	stpcpy(memory_path, *entry + sizeof(AGENT_VARIABLE));
+	preload_remove(environ, agent.library);
+
+	char *colon = strchr(memory_path, ':');
+
+	if (!colon)
+		return false;
+	*colon = '\0';
+	memory_inode = strtoull(colon + 1, NULL, 10);
+	return true;
+}
+
+/* The descriptor is closed again at once: the program may close, count or reuse any. */
+static bool map_header(void)
+{
+	const long fd = memory_is_there()
+				? syscall(SYS_openat, AT_FDCWD, memory_path, O_RDWR | O_CLOEXEC)
+				: -1;
+
+	if (fd < 0)
+		return false;
+
+	struct agent_header *header =
+		mmap(NULL, sizeof(*header), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
+	struct stat file;
+	const bool measured = fstat((int)fd, &file) == 0;
+
+	syscall(SYS_close, fd);
+	if (header == MAP_FAILED)
+		return false;
+	madvise(header, sizeof(*header), MADV_DONTDUMP);
+	agent.header = header;
+	agent.config = header->config;
+	agent.config.handler[PATH_MAX - 1] = '\0';
+	return measured && agent.config.magic == AGENT_MAGIC && agent.config.slots <= AGENT_SLOTS &&
+	       agent.config.ring_size >= 1U << AGENT_RING_SHIFT &&
+	       agent_ring_offset(&agent.config, agent.config.slots) == (uint64_t)file.st_size;
+}
+
+static void load_handler(void)
+{
+	void *library = dlopen(agent.config.handler, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+
+	agent.handler = library ? dlsym(library, AGENT_HANDLER) : NULL;
+	if (!agent.handler)
+		agent_note(NOTE_NO_HANDLER, 0, dlerror());
+}
+
+static void open_log(void)
+{
+	agent.pid = getpid();
+	if (!channel_open(&agent.log))
+		return;
+	agent.log.slot->threads = 1;
+	channel_publish(&agent.log, SLOT_PROCESS);
+}
+
+/* The child has the parent's variables, but none of its rings, timers or events. */
+static void after_fork(void)
+{
+	KEEP_ERRNO;
+
+	open_log();
+	modules_after_fork();
+	thread_after_fork();
+}
+
+static const struct trigger *find_trigger(void)
+{
+#ifdef __powerpc64__
+	if (agent.config.trigger == TRIGGER_EBB)
+		return &ebb_trigger;
+#endif
+	return &timer_trigger;
+}
+
+/* The first call comes before the first pthread_create(), so no other thread can race. */
+const struct wrapped *agent_next(void)
+{
+	if (agent.next.__sysv_signal)
+		return &agent.next;
+
+	KEEP_ERRNO;
+
+#define FIND(name) agent.next.name = dlsym(RTLD_NEXT, #name);
+	WRAPPED(FIND)
+#undef FIND
+	/* An older libc lacks this, and the program's first dlerror() must not say so. */
+	if (!agent.next._Fork)
+		dlerror();
+	return &agent.next;
+}
+
+__attribute__((constructor)) static void construct(void)
+{
+	agent_start();
+}
+
+void agent_start(void)
+{
+	static bool started;
+	KEEP_ERRNO;
+
+	if (started || !environ)
+		return;
+	started = true;
+	agent_next();
+	if (!read_setting() || !map_header() || agent_is_closed())
+		return;
+	if (*agent.config.handler)
+		load_handler();
+	open_log();
+	agent.trigger = find_trigger();
+	agent.trigger->install();
+	pthread_atfork(NULL, NULL, after_fork);
+	modules_update();
+	thread_begin_main();
+}
+
+EXPORTED pid_t _Fork(void)
+{
+	const pid_t pid = agent_next()->_Fork();
+
+	if (pid == 0 && agent.trigger)
+		after_fork();
+	return pid;
+}
+
+void pmutool_agent_pause(int change)
+{
+	if (self.paused + change < 0)
+		return;
+	self.paused += change;
+	if (agent.trigger && agent.trigger->pause)
+		agent.trigger->pause();
+}
+
+/* A program built with AddressSanitizer would refuse to start behind a preloaded library. */
+const char *__asan_default_options(void);
+EXPORTED const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}

@@ -1,0 +1,138 @@
+/* The writer's side of slots and rings. */
+#include "agent/agent.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+/* The lowest, so that the same few pages are used again and again. */
+static struct agent_slot *claim_slot(void)
+{
+	struct agent_header *header = agent.header;
+
+	for (uint32_t i = 0; i < agent.config.slots; i++) {
+		uint32_t *state = &header->slots[i].state;
+		uint32_t seen = SLOT_FREE;
+
+		if (__atomic_load_n(state, __ATOMIC_RELAXED) != SLOT_FREE ||
+		    !__atomic_compare_exchange_n(state, &seen, SLOT_CLAIMED, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		for (seen = 0; seen <= i && !__atomic_compare_exchange_n(
+						    &header->slots_used, &seen, i + 1, false,
+						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
+			;
+		return &header->slots[i];
+	}
+	return NULL;
+}
+
+/*
+ * An old size of 0 makes mremap() map the same file again. That needs no descriptor and no
+ * permission, so it works after the program has changed user or root, and a process spends address
+ * space only on the rings that it writes.
+ */
+static char *map_ring(uint32_t index)
+{
+	const size_t offset = agent_ring_offset(&agent.config, index);
+	char *whole = mremap(agent.header, 0, offset + agent.config.ring_size, MREMAP_MAYMOVE);
+
+	if (whole == MAP_FAILED)
+		return NULL;
+	munmap(whole, offset);
+	madvise(whole + offset, agent.config.ring_size, MADV_DONTFORK);
+	return whole + offset;
+}
+
+bool channel_open(struct channel *channel)
+{
+	*channel = (struct channel){0};
+	if (agent_is_closed())
+		return false;
+
+	struct agent_slot *slot = claim_slot();
+	char *ring = slot ? map_ring((uint32_t)(slot - agent.header->slots)) : NULL;
+
+	if (!ring) {
+		agent_note(slot ? NOTE_NO_MEMORY : NOTE_NO_SLOT, slot ? errno : 0, NULL);
+		if (slot)
+			__atomic_store_n(&slot->state, SLOT_FREE, __ATOMIC_RELEASE);
+		return false;
+	}
+	slot->head = slot->tail = slot->lost = 0;
+	slot->pid = (uint32_t)agent.pid;
+	prctl(PR_GET_NAME, slot->name);
+	*channel = (struct channel){slot, ring, 0};
+	return true;
+}
+
+void channel_publish(struct channel *channel, enum agent_slot_state state)
+{
+	channel->serial = __atomic_add_fetch(&agent.header->serial, 1, __ATOMIC_ACQ_REL);
+	channel->slot->serial = channel->serial;
+	__atomic_store_n(&channel->slot->state, state, __ATOMIC_RELEASE);
+}
+
+void channel_close(struct channel *channel)
+{
+	if (channel->slot)
+		munmap(channel->ring, agent.config.ring_size);
+	*channel = (struct channel){0};
+}
+
+bool channel_write(const struct channel *channel, const struct part *parts, size_t count)
+{
+	const size_t size = agent.config.ring_size;
+	struct agent_slot *slot = channel->slot;
+	uint64_t head = slot->head;
+	/* Acquire: the launcher has finished with all that lies before the tail. */
+	uint64_t used = head - __atomic_load_n(&slot->tail, __ATOMIC_ACQUIRE);
+
+	for (size_t i = 0; i < count; i++)
+		used += parts[i].size;
+	if (used > size)
+		return false;
+	for (const struct part *part = parts; part < parts + count; head += part++->size) {
+		const size_t at = head & (size - 1);
+		const size_t first = part->size < size - at ? part->size : size - at;
+
+		if (first)
+			memcpy(channel->ring + at, part->bytes, first);
+		if (first < part->size)
+			memcpy(channel->ring, (const char *)part->bytes + first,
+			       part->size - first);
+	}
+	__atomic_store_n(&slot->head, head, __ATOMIC_RELEASE);
+	return true;
+}
+
+void channel_sample(struct agent_sample *sample, const struct sample_parts *parts,
+		    uint64_t stack_pointer)
+{
+	const size_t word = sizeof(uint64_t);
+	const struct part all[] = {
+		{sample, sizeof(*sample)},
+		{parts->others, sample->others * word},
+		{parts->marks, sample->marks * word},
+		{parts->branches, sample->branches * word},
+		{parts->chain, sample->chain * word},
+		{parts->regs, sample->regs * word},
+		{parts->stack, sample->stack * word},
+	};
+	const size_t count = sizeof(all) / sizeof(all[0]);
+
+	sample->record = (struct agent_record){RECORD_SAMPLE, 0};
+	for (size_t i = 0; i < count; i++)
+		sample->record.size += (uint32_t)all[i].size;
+	if (!channel_write(&self.channel, all, count))
+		self.channel.slot->lost++;
+	if (agent.handler)
+		agent.handler(&(struct pmutool_sample){
+			.address = sample->address,
+			.stack_pointer = stack_pointer,
+			.weight = sample->weight,
+			.others = parts->others,
+			.other_count = sample->others,
+			.thread = self.tid,
+		});
+}

@@ -1,0 +1,248 @@
+/* Tells the launcher of each library before its code runs, so that a kill can hide none. */
+#include "agent/agent.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum {
+	KNOWN_BYTES = 1 << 19,
+	PATIENCE_MS = 2000,
+};
+
+/*
+ * Only callbacks of dl_iterate_phdr() write these, under the linker's lock. A forked child may find
+ * that lock held for ever, so it logs the copies in `known` and does not ask the linker.
+ */
+static struct {
+	unsigned long long adds;
+	bool stalled; /* the launcher let us down once, and is not waited for again */
+	size_t known_size;
+	_Alignas(struct agent_mapping) char known[KNOWN_BYTES];
+	union {
+		struct agent_mapping mapping;
+		char bytes[sizeof(struct agent_mapping) + 2 * PATH_MAX + 8];
+	} scratch;
+} modules;
+
+static void log_record(const struct agent_record *record)
+{
+	const struct part whole = {record, record->size};
+
+	/* The launcher takes the slot back once every thread that it knew of has ended. */
+	if (!agent.log.slot || agent.log.slot->serial != agent.log.serial)
+		return;
+	for (int waited = 0; !channel_write(&agent.log, &whole, 1); waited++) {
+		modules.stalled |= waited == PATIENCE_MS || agent_is_closed();
+		if (modules.stalled) {
+			agent_note(NOTE_LOG_FULL, 0, NULL);
+			return;
+		}
+		syscall(SYS_nanosleep, &(struct timespec){0, 1000000}, NULL);
+	}
+	modules.stalled = false;
+}
+
+static void log_barriers(void)
+{
+	for (uint32_t i = 0; i < agent.config.slots && i < agent.header->slots_used; i++) {
+		struct agent_slot *slot = &agent.header->slots[i];
+
+		if (__atomic_load_n(&slot->state, __ATOMIC_ACQUIRE) != SLOT_THREAD ||
+		    slot->process_serial != agent.log.serial)
+			continue;
+
+		struct agent_barrier barrier = {
+			{RECORD_BARRIER, sizeof(barrier)}, i, slot->serial, 0};
+
+		barrier.head = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
+		log_record(&barrier.record);
+	}
+}
+
+static struct agent_mapping *known_at(size_t offset)
+{
+	return (void *)(modules.known + offset);
+}
+
+static void remember(const struct agent_mapping *new)
+{
+	for (size_t at = 0; at < modules.known_size;) {
+		struct agent_mapping *old = known_at(at);
+		const size_t size = old->record.size;
+
+		if (old->start < new->start + new->size &&new->start < old->start + old->size) {
+			modules.known_size -= size;
+			memmove(old, known_at(at + size), modules.known_size - at);
+		} else {
+			at += size;
+		}
+	}
+	if (modules.known_size + new->record.size > KNOWN_BYTES) {
+		agent_note(NOTE_LOG_FULL, 0, NULL);
+		return;
+	}
+	memcpy(known_at(modules.known_size), new, new->record.size);
+	modules.known_size += new->record.size;
+}
+
+static void find_build_id(const struct dl_phdr_info *info, const Elf64_Phdr *segment,
+			  struct agent_mapping *mapping)
+{
+	const size_t mask = segment->p_align == 8 ? 7 : 3;
+	const char *notes = (const char *)(info->dlpi_addr + segment->p_vaddr);
+
+	for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
+		const Elf64_Nhdr *note = (const void *)(notes + at);
+		const size_t body = (at + sizeof(*note) + note->n_namesz + mask) & ~mask;
+
+		at = (body + note->n_descsz + mask) & ~mask;
+		if (at <= segment->p_filesz && note->n_type == NT_GNU_BUILD_ID &&
+		    note->n_namesz == sizeof("GNU") &&
+		    memcmp(note + 1, "GNU", sizeof("GNU")) == 0 &&
+		    note->n_descsz <= AGENT_BUILD_ID) {
+			mapping->build_id_size = note->n_descsz;
+			memcpy(mapping->build_id, notes + body, note->n_descsz);
+		}
+	}
+}
+
+/* Tools that edit programs sometimes leave a note's segment pointing at nothing. */
+static bool is_readable(const struct dl_phdr_info *info, const Elf64_Phdr *part)
+{
+	for (const Elf64_Phdr *load = info->dlpi_phdr; load < info->dlpi_phdr + info->dlpi_phnum;
+	     load++) {
+		if (load->p_type == PT_LOAD && load->p_flags & PF_R &&
+		    part->p_vaddr >= load->p_vaddr &&
+		    part->p_vaddr + part->p_filesz <= load->p_vaddr + load->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+static void find_path(const struct dl_phdr_info *info, char *path)
+{
+	const uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
+	const char *name = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
+
+	if (vdso && (uintptr_t)info->dlpi_phdr - vdso < (uintptr_t)getpagesize()) {
+		stpcpy(path, "[vdso]");
+		return;
+	}
+
+	/* Such a link would mean something else to the launcher. */
+	const ssize_t len = strncmp(name, "/proc/", 6) == 0 ? readlink(name, path, PATH_MAX) : -1;
+
+	if (len > 0) {
+		path[len] = '\0';
+		return;
+	}
+	if (*name != '/' && syscall(SYS_getcwd, path, PATH_MAX) > 0)
+		path = stpcpy(path + strlen(path), "/");
+	*(char *)mempcpy(path, name, strnlen(name, PATH_MAX)) = '\0';
+}
+
+static void log_module(const struct dl_phdr_info *info)
+{
+	const Elf64_Phdr *const end = info->dlpi_phdr + info->dlpi_phnum;
+	const uint64_t page_mask = (uint64_t)getpagesize() - 1;
+	struct agent_mapping *mapping = &modules.scratch.mapping;
+	struct timespec now = {0};
+	struct stat file;
+
+	*mapping = (struct agent_mapping){.record.type = RECORD_MAPPING};
+	find_path(info, mapping->path);
+	mapping->record.size = (uint32_t)(sizeof(*mapping) + (strlen(mapping->path) | 7) + 1);
+	mapping->inode = stat(mapping->path, &file) ? 0 : file.st_ino;
+	clock_gettime(CLOCK_REALTIME, &now);
+	mapping->time_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < end; segment++) {
+		if (segment->p_type == PT_NOTE && is_readable(info, segment))
+			find_build_id(info, segment, mapping);
+	}
+	for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < end; segment++) {
+		const uint64_t lead = segment->p_vaddr & page_mask;
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		mapping->start = info->dlpi_addr + segment->p_vaddr - lead;
+		mapping->size = (lead + segment->p_memsz + page_mask) & ~page_mask;
+		mapping->offset = segment->p_offset - lead;
+		remember(mapping);
+		log_record(&mapping->record);
+	}
+}
+
+static int count_module(struct dl_phdr_info *info __attribute__((unused)),
+			size_t size __attribute__((unused)), void *count)
+{
+	++*(unsigned long long *)count;
+	return 0;
+}
+
+static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *arg)
+{
+	unsigned long long *old = arg;
+
+	if (*old)
+		--*old;
+	else
+		log_module(info);
+	return 0;
+}
+
+/* This runs for the first module only, and holds the linker's recursive lock for two more walks. */
+static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((unused)),
+			 void *arg __attribute__((unused)))
+{
+	const unsigned long long added = info->dlpi_adds - modules.adds;
+	unsigned long long old = 0;
+
+	if (!added)
+		return 1;
+	/* A new library may lie where an unloaded one did. */
+	if (info->dlpi_subs)
+		log_barriers();
+	modules.adds = info->dlpi_adds;
+	/* The linker appends to its list, so every new module is among the last `added`. */
+	dl_iterate_phdr(count_module, &old);
+	old -= old < added ? old : added;
+	dl_iterate_phdr(log_unless_old, &old);
+	return 1;
+}
+
+void modules_update(void)
+{
+	KEEP_ERRNO;
+
+	if (agent.trigger && agent_is_home())
+		dl_iterate_phdr(update_locked, NULL);
+}
+
+void modules_after_fork(void)
+{
+	size_t at = 0;
+
+	/* Another thread may have been moving the records when the process forked. */
+	for (size_t size; at < modules.known_size; at += size) {
+		size = known_at(at)->record.size;
+		if (known_at(at)->record.type != RECORD_MAPPING || !size || size % 8 ||
+		    size > modules.known_size - at)
+			break;
+		log_record(&known_at(at)->record);
+	}
+	modules.known_size = at;
+}
+
+/*
+ * The start-up code of every shared library calls this hook of gprof's, if it is defined, before
+ * the library's constructors. That also covers what libc loads by itself. A wrapper for dlopen()
+ * would not, and would make the linker search our RUNPATH and $ORIGIN in place of the caller's.
+ */
+void __gmon_start__(void);
+EXPORTED void __gmon_start__(void)
+{
+	modules_update();
+}

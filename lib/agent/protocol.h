@@ -1,0 +1,157 @@
+/*
+ * The memory that the launcher shares with every agent: a header, a table of slots, and then a ring
+ * for each slot. A process holds one slot, whose ring is a log of its mappings, and each of its
+ * threads holds another, for samples. A ring has one writer and one reader.
+ *
+ * The program can write anything here. The launcher checks all that it reads, and the agent never
+ * takes an address or a size from it after attaching.
+ */
+#pragma once
+
+#define AGENT_RING_SHIFT 19 /* log2 of a ring's size in bytes, unless stacks are copied */
+
+#ifndef __ASSEMBLER__
+
+#include "agent/preload.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdint.h>
+
+#define AGENT_MAGIC UINT64_C(0x01746e6567616d70) /* "pmagent", and the layout's version */
+
+enum {
+	AGENT_SLOTS = 4096,
+	AGENT_COUNTERS = 6,
+	AGENT_CHAIN = 256, /* frames */
+	AGENT_BRANCHES = 32,
+	AGENT_BUILD_ID = 32, /* bytes */
+	AGENT_RECORD_MAX = 65536,
+	AGENT_WATCHDOG_MS = 20,      /* of a thread's user time */
+	AGENT_EBB_SHORTEST = 1000,   /* a period must outlast the handler's return */
+	AGENT_EBB_LONGEST = 1 << 30, /* and half as much again must fit in 31 bits */
+};
+
+enum agent_trigger {
+	TRIGGER_TIMER,
+	TRIGGER_EBB,
+};
+
+struct agent_config {
+	uint64_t magic;
+	uint64_t ring_size;               /* a power of two */
+	uint64_t period;                  /* the mean, in events or nanoseconds */
+	uint64_t frequency;               /* if not 0, EBB adjusts the period to meet it */
+	uint64_t codes[AGENT_COUNTERS];   /* perf's configs for the EBB group */
+	uint8_t excluded[AGENT_COUNTERS]; /* EXCLUDE_ bits */
+	uint8_t counters;
+	uint8_t trigger;
+	uint32_t slots;
+	uint32_t stack_bytes; /* for the timer to copy */
+	uint8_t flat;         /* threads' rings hold bare addresses, and overwrite the oldest */
+	uint8_t stacks, marked, branches;
+	char handler[PATH_MAX];
+};
+
+enum {
+	EXCLUDE_USER = 1,
+	EXCLUDE_KERNEL = 2,
+	EXCLUDE_HYPERVISOR = 4,
+};
+
+/* Things that cost samples. Those below OBSTACLE_COUNT are programs run without the agent. */
+enum agent_note_kind {
+	NOTE_NO_SLOT = OBSTACLE_COUNT,
+	NOTE_NO_MEMORY,
+	NOTE_NO_TRIGGER,
+	NOTE_NO_HANDLER,
+	NOTE_REVIVED,
+	NOTE_EVICTED, /* counts the watchdog's periods */
+	NOTE_LOG_FULL,
+	NOTE_KINDS,
+};
+
+struct agent_note {
+	uint32_t count;
+	int32_t errnum;
+	char subject[248]; /* of one of them */
+};
+
+enum agent_slot_state {
+	SLOT_FREE,    /* set by the launcher */
+	SLOT_CLAIMED, /* being filled in */
+	SLOT_PROCESS,
+	SLOT_THREAD,
+};
+
+struct agent_slot {
+	uint64_t head;   /* bytes ever written */
+	uint64_t lost;   /* records that did not fit */
+	uint64_t serial; /* orders the claims */
+	uint64_t process_serial;
+	uint32_t state;
+	uint32_t pid, tid;
+	uint32_t process; /* a thread's process's slot */
+	uint32_t threads; /* how many a process has begun to start */
+	char name[16];
+
+	/* Robust, and never unlocked: the kernel marks it when the thread exits, execs or is
+	 * killed. */
+	pthread_mutex_t life;
+	_Alignas(128) uint64_t tail; /* bytes ever read */
+};
+
+struct agent_header {
+	struct agent_config config;
+	uint64_t serial;     /* the latest given out */
+	uint32_t slots_used; /* no slot from here on was ever claimed */
+	uint32_t closed;     /* nobody is reading any more */
+	struct agent_note notes[NOTE_KINDS];
+	struct agent_slot slots[AGENT_SLOTS];
+};
+
+/* Rings are aligned for any page size. */
+static inline uint64_t agent_ring_offset(const struct agent_config *config, uint32_t slot)
+{
+	return (sizeof(struct agent_header) | 0xffff) + 1 + slot * config->ring_size;
+}
+
+enum agent_record_type {
+	RECORD_SAMPLE = 1,
+	RECORD_MAPPING,
+	RECORD_BARRIER,
+};
+
+struct agent_record {
+	uint32_t type;
+	uint32_t size; /* of the whole, a multiple of 8 */
+};
+
+/* Followed by as many words of each part as its field says, in their order. */
+struct agent_sample {
+	struct agent_record record;
+	uint64_t address, weight;
+	uint16_t others;   /* the other counters' counts */
+	uint16_t marks;    /* SIER, SIAR and SDAR */
+	uint16_t branches; /* raw entries of the branch history */
+	uint16_t chain;    /* LR, and then each frame's saved return address */
+	uint16_t regs;     /* as in arch/unwind.h */
+	uint16_t stack;
+	uint32_t cut; /* the chain is incomplete */
+};
+
+struct agent_mapping {
+	struct agent_record record;
+	uint64_t start, size, offset, inode, time_ns;
+	uint64_t build_id_size;
+	uint8_t build_id[AGENT_BUILD_ID];
+	char path[];
+};
+
+/* A thread's samples up to `head` were taken before the mappings that follow in the log. */
+struct agent_barrier {
+	struct agent_record record;
+	uint64_t slot, serial, head;
+};
+
+#endif

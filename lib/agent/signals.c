@@ -1,0 +1,76 @@
+/*
+ * The agent's signals arrive on an alternate stack, since the thread's own may be nearly full, or
+ * a coroutine's. The program sees only the alternate stack that it set up itself.
+ */
+#include "agent/agent.h"
+
+#include <sys/syscall.h>
+
+enum {
+	OWN_FRAMES = 2048, /* what the agent's signal handlers use, beside the kernel's frame */
+	USUAL_KERNEL_FRAME = 6144,
+};
+
+uint64_t signal_mask(int how, uint64_t mask)
+{
+	uint64_t old = 0;
+
+	syscall(SYS_rt_sigprocmask, how, &mask, &old, sizeof(mask));
+	return old;
+}
+
+static stack_t own_stack(void)
+{
+	return (stack_t){.ss_sp = self.memory + getpagesize(), .ss_size = SIGNAL_STACK};
+}
+
+static bool is_usable(const stack_t *stack)
+{
+	const bool calls_user = agent.handler && agent.config.trigger == TRIGGER_TIMER;
+	const size_t frame = getauxval(AT_MINSIGSTKSZ) ?: USUAL_KERNEL_FRAME;
+
+	return !(stack->ss_flags & SS_DISABLE) &&
+	       stack->ss_size >= frame + (calls_user ? HANDLER_STACK : OWN_FRAMES);
+}
+
+void signal_stack_install(void)
+{
+	const stack_t own = own_stack();
+
+	if (agent.next.sigaltstack(NULL, &self.asked_stack) == 0 && !is_usable(&self.asked_stack))
+		agent.next.sigaltstack(&own, NULL);
+}
+
+void signal_stack_remove(void)
+{
+	stack_t now;
+
+	if (agent.next.sigaltstack(NULL, &now) == 0 && now.ss_sp == own_stack().ss_sp)
+		agent.next.sigaltstack(&self.asked_stack, NULL);
+}
+
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+	const int result = agent_next()->sigaltstack(stack, old);
+	KEEP_ERRNO;
+
+	if (result || !self.memory)
+		return result;
+	if (old && old->ss_sp == own_stack().ss_sp) {
+		const bool on_it = old->ss_flags & SS_ONSTACK;
+
+		*old = self.asked_stack;
+		if (on_it && !(old->ss_flags & SS_DISABLE))
+			old->ss_flags |= SS_ONSTACK;
+	}
+	if (stack && agent_is_home())
+		signal_stack_install();
+	return 0;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+	const struct wrapped *next = agent_next();
+
+	return (agent.trigger ? agent.trigger->sigaction : next->sigaction)(number, action, old);
+}

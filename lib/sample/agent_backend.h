@@ -1,0 +1,16 @@
+/* What the two back ends that preload the agent have in common. */
+#pragma once
+
+#include "sample/backend.h"
+#include "sample/rings.h"
+
+/* Sets the sampler up to run the agent with this config, and the request's stacks and handler. */
+struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config *config);
+
+struct error *agent_backend_attach(struct sampler *sampler, pid_t pid);
+struct error *agent_backend_drain(struct sampler *sampler);
+void agent_backend_stop(struct sampler *sampler);
+void agent_backend_report(const struct sampler *sampler, struct profile *profile);
+void agent_backend_close(void *state);
+
+const struct rings *agent_backend_rings(const struct sampler *sampler);

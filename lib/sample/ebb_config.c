@@ -1,0 +1,63 @@
+#include "sample/ebb_config.h"
+
+#include "arch/models.h"
+#include "arch/powerpc/ebb_event.h"
+
+#include <inttypes.h>
+
+enum {
+	CODE_CYCLES = 0x1e,
+	FIRST_GUESS = 20000, /* a period to adjust from */
+};
+
+static struct error *set_codes(const struct event_list *events, struct agent_config *config)
+{
+	uint64_t codes[COLLECTOR_MAX_EVENTS];
+
+	vec_each(event, events) {
+		if (event->pmu->kind != PMU_CORE)
+			return error_hint(error_new(ERROR_UNSUPPORTED,
+						    "%s is not an event of the core PMU",
+						    event->name),
+					  "use --backend perf");
+	}
+	TRY(model_assign_pmcs(events->at, events->len, codes));
+	for (size_t i = 0; i < events->len; i++) {
+		const struct perf_event_attr attr = event_attr(&events->at[i], -1).attr;
+
+		config->codes[i] = codes[i] | EBB_CODE_FLAG;
+		config->excluded[i] = (uint8_t)((attr.exclude_user ? EXCLUDE_USER : 0) |
+						(attr.exclude_kernel ? EXCLUDE_KERNEL : 0) |
+						(attr.exclude_hv ? EXCLUDE_HYPERVISOR : 0));
+	}
+	config->counters = (uint8_t)events->len;
+	return NULL;
+}
+
+struct error *ebb_configure(const struct sampler_request *request, const struct event_list *events,
+			    uint64_t period, uint64_t frequency, uint64_t clock_hz,
+			    struct agent_config *config)
+{
+	*config = (struct agent_config){.trigger = TRIGGER_EBB};
+	TRY(set_codes(events, config));
+
+	const uint64_t first = config->codes[0] & ~(EBB_CODE_FLAG | EBB_CODE_PMC);
+
+	if (!period && first == CODE_CYCLES && clock_hz) {
+		period = clock_hz / frequency;
+		period = period > AGENT_EBB_LONGEST ? AGENT_EBB_LONGEST : period;
+	}
+	if (period && (period < AGENT_EBB_SHORTEST || period > AGENT_EBB_LONGEST))
+		return error_hint(error_new(ERROR_UNSUPPORTED,
+					    "a period of %" PRIu64 " is out of range", period),
+				  "EBB takes from %d to %d", AGENT_EBB_SHORTEST, AGENT_EBB_LONGEST);
+	config->period = period ?: FIRST_GUESS;
+	config->frequency = period ? 0 : frequency;
+	config->marked = (first & EBB_CODE_MARKED) != 0;
+	config->branches = request->branches || first & EBB_CODE_BRANCHES;
+	if (config->branches)
+		config->codes[0] |= EBB_CODE_BRANCHES;
+	config->flat = period && events->len == 1 && !config->marked && !config->branches &&
+		       !request->stacks && !request->handler;
+	return NULL;
+}

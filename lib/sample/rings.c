@@ -1,0 +1,421 @@
+#include "sample/rings.h"
+
+#include "base/file.h"
+#include "sample/ring_records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	STACK_RING = 4 << 20,
+	BUFFER_BYTES = 2 * AGENT_RECORD_MAX,
+	/* A flat ring's writer may be this far ahead of the head that it has published. */
+	FLAT_SLACK = 2 * sizeof(uint64_t),
+};
+
+/* Our own copy of what a slot said when it was first seen, and our place in its ring. */
+struct ring_reader {
+	enum agent_slot_state state;
+	uint32_t pid, tid;
+	uint64_t serial, tail;
+	uint64_t lost; /* the writer's count, as last seen */
+
+	/* A thread's: */
+	uint64_t due;
+	uint32_t busy_drains;
+	bool ended;
+
+	/* A process's: */
+	struct indexes threads;
+	uint32_t threads_ended;
+	bool announced;
+	char name[17];
+};
+
+/* Reads shared memory exactly once. */
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+
+static void add_saturating(uint64_t *total, uint64_t more)
+{
+	if (__builtin_add_overflow(*total, more, total))
+		*total = UINT64_MAX;
+}
+
+/* The memory counts as a file, though only the pages in use take any room. */
+static uint32_t slots_allowed(const struct agent_config *config)
+{
+	const uint64_t first = agent_ring_offset(config, 0);
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) ||
+	    limit.rlim_cur >= agent_ring_offset(config, AGENT_SLOTS))
+		return AGENT_SLOTS;
+	return limit.rlim_cur > first ? (uint32_t)((limit.rlim_cur - first) / config->ring_size)
+				      : 0;
+}
+
+struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
+{
+	struct agent_config *config = &rings->config;
+
+	*rings = (struct rings){.config = *wanted};
+	config->magic = AGENT_MAGIC;
+	config->ring_size = config->stack_bytes ? STACK_RING : 1 << AGENT_RING_SHIFT;
+	config->slots = slots_allowed(config);
+	if (config->slots < 2)
+		return error_hint(error_new(ERROR_UNSUPPORTED,
+					    "the limit on file size leaves no room "
+					    "for the agent's shared memory"),
+				  "raise it (ulimit -f)");
+
+	scoped(closep) int fd = memfd_create("pmutool", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *header = MAP_FAILED;
+
+	if (fd < 0 || fchmod(fd, 0600) ||
+	    TEMP_FAILURE_RETRY(ftruncate(fd, (off_t)agent_ring_offset(config, config->slots))) ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ||
+	    (header = mmap(NULL, sizeof(*rings->header), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			   0)) == MAP_FAILED)
+		return error_errno(errno, "cannot make the agent's shared memory");
+	rings->header = header;
+	rings->header->config = *config;
+	rings->fd = fd;
+	fd = -1;
+	rings->readers = xcalloc(config->slots, sizeof(*rings->readers));
+	rings->buffer = xreallocarray(NULL, 1, BUFFER_BYTES);
+	return NULL;
+}
+
+/* Copies from the tail, so that nothing can change between being checked and being used. */
+static struct error *copy_out(struct rings *rings, size_t index, size_t size)
+{
+	const uint64_t ring_size = rings->config.ring_size;
+	const uint64_t start = agent_ring_offset(&rings->config, (uint32_t)index);
+
+	for (size_t done = 0; done < size;) {
+		const uint64_t at = (rings->readers[index].tail + done) & (ring_size - 1);
+		const size_t most = size - done < ring_size - at ? size - done : ring_size - at;
+		const long got = TEMP_FAILURE_RETRY(
+			pread(rings->fd, (char *)rings->buffer + done, most, (off_t)(start + at)));
+
+		if (got <= 0)
+			return error_errno(got ? errno : EIO, "cannot read the agent's samples");
+		done += (size_t)got;
+	}
+	return NULL;
+}
+
+static size_t next_chunk(const struct ring_reader *reader, uint64_t head)
+{
+	return head - reader->tail < BUFFER_BYTES ? head - reader->tail : BUFFER_BYTES;
+}
+
+static bool is_before(uint64_t a, uint64_t b)
+{
+	return (int64_t)(a - b) < 0;
+}
+
+/* How many bytes from the tail on the writer has overwritten, up to `most`. */
+static uint64_t overwritten(const struct rings *rings, size_t index, uint64_t most)
+{
+	const uint64_t oldest =
+		LOAD(rings->header->slots[index].head) - rings->config.ring_size + FLAT_SLACK;
+	const uint64_t tail = rings->readers[index].tail;
+	const uint64_t gone = is_before(tail, oldest) ? (oldest - tail) & ~UINT64_C(7) : 0;
+
+	return gone < most ? gone : most;
+}
+
+static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head)
+{
+	struct ring_reader *reader = &rings->readers[index];
+	const uint64_t reach = rings->config.ring_size;
+
+	if (is_before(reader->tail, head - reach)) {
+		add_saturating(&rings->losses.samples,
+			       (head - reach - reader->tail) / sizeof(uint64_t));
+		reader->tail = head - reach;
+	}
+	while (head - reader->tail - 1 < reach) {
+		const size_t size = next_chunk(reader, head);
+
+		TRY(copy_out(rings, index, size));
+		/* The head is read again only after the copy, to learn which of it is stale. */
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+
+		const size_t stale = overwritten(rings, index, size) / sizeof(uint64_t);
+
+		add_saturating(&rings->losses.samples, stale);
+		collector_add_flat(rings->collector, reader->pid, reader->tid,
+				   rings->buffer + stale, size / sizeof(uint64_t) - stale,
+				   rings->config.period);
+		reader->tail += size;
+	}
+	return NULL;
+}
+
+/* The whole record at that offset of the copy, or NULL. */
+static const struct agent_record *record_at(const struct rings *rings, size_t at, size_t size)
+{
+	const struct agent_record *record = (const void *)((const char *)rings->buffer + at);
+
+	return size - at >= sizeof(*record) && record->size >= sizeof(*record) &&
+			       record->size % sizeof(uint64_t) == 0 && record->size <= size - at
+		       ? record
+		       : NULL;
+}
+
+static void list_process(struct rings *rings, size_t index)
+{
+	struct indexes *processes = &rings->processes;
+	struct ring_reader *reader = &rings->readers[index];
+	size_t at = processes->len;
+
+	memcpy(reader->name, rings->header->slots[index].name, sizeof(reader->name) - 1);
+	vec_push(processes, index);
+	for (; at && rings->readers[processes->at[at - 1]].serial > reader->serial; at--)
+		processes->at[at] = processes->at[at - 1];
+	processes->at[at] = index;
+	rings->processes_seen++;
+}
+
+/* Starts reading a slot in that state, unless it is known or was claimed after `newest`. */
+static void adopt(struct rings *rings, size_t index, enum agent_slot_state state, uint64_t newest)
+{
+	struct agent_slot *slot = &rings->header->slots[index];
+
+	if (rings->readers[index].state != SLOT_FREE || LOAD(slot->state) != state)
+		return;
+
+	const struct ring_reader found = {.state = state,
+					  .pid = LOAD(slot->pid),
+					  .tid = LOAD(slot->tid),
+					  .serial = LOAD(slot->serial)};
+	const uint32_t owner = LOAD(slot->process);
+
+	if (found.serial > newest)
+		return;
+	if (state == SLOT_PROCESS) {
+		rings->readers[index] = found;
+		list_process(rings, index);
+	} else if (owner < rings->config.slots && rings->readers[owner].state == SLOT_PROCESS &&
+		   rings->readers[owner].serial == LOAD(slot->process_serial)) {
+		rings->readers[index] = found;
+		vec_push(&rings->readers[owner].threads, index);
+	}
+}
+
+static struct error *drain_thread(struct rings *rings, size_t index, uint64_t head);
+
+static struct error *obey_barrier(struct rings *rings, struct agent_barrier barrier)
+{
+	if (barrier.slot >= rings->config.slots) {
+		rings->losses.malformed++;
+		return NULL;
+	}
+
+	const struct ring_reader *thread = &rings->readers[barrier.slot];
+
+	adopt(rings, barrier.slot, SLOT_THREAD, barrier.serial);
+	return thread->state == SLOT_THREAD && thread->serial == barrier.serial
+		       ? drain_thread(rings, barrier.slot, barrier.head)
+		       : NULL;
+}
+
+/* Takes records from the copy, and moves the tail past them. It stops after a barrier. */
+static const struct agent_barrier *take_records(struct rings *rings, struct ring_reader *reader,
+						size_t size)
+{
+	const struct agent_record *record;
+
+	for (size_t at = 0; (record = record_at(rings, at, size)); at += record->size) {
+		reader->tail += record->size;
+		if (reader->state == SLOT_THREAD)
+			rings->losses.malformed +=
+				!ring_add_sample(rings, reader->pid, reader->tid, record);
+		else if (record->type == RECORD_BARRIER &&
+			 record->size == sizeof(struct agent_barrier))
+			return (const void *)record;
+		else
+			rings->losses.malformed += !ring_add_mapping(rings, reader->pid, record);
+	}
+	return NULL;
+}
+
+static struct error *drain_records(struct rings *rings, size_t index, uint64_t head)
+{
+	struct ring_reader *reader = &rings->readers[index];
+
+	while (is_before(reader->tail, head)) {
+		const uint64_t tail = reader->tail;
+		size_t size = head - tail <= rings->config.ring_size ? next_chunk(reader, head) : 0;
+
+		/* A barrier spoils the copy, so a log is copied a little at a time. */
+		if (reader->state == SLOT_PROCESS && size > 3 * PATH_MAX)
+			size = 3 * PATH_MAX;
+		TRY(copy_out(rings, index, size));
+
+		const struct agent_barrier *barrier = take_records(rings, reader, size);
+
+		if (reader->tail == tail) {
+			rings->losses.malformed++;
+			reader->tail = head;
+		}
+		__atomic_store_n(&rings->header->slots[index].tail, reader->tail, __ATOMIC_RELEASE);
+		if (barrier)
+			TRY(obey_barrier(rings, *barrier));
+	}
+	return NULL;
+}
+
+/* The agent would need a system call in its sample path to see a new name, so we look. */
+static void refresh_name(struct rings *rings, size_t index)
+{
+	struct ring_reader *thread = &rings->readers[index];
+	const uint32_t drains = ++thread->busy_drains;
+	scoped(bytes_free) struct bytes live = {0};
+	char name[sizeof(rings->header->slots[0].name) + 1] = "";
+
+	if (drains & (drains - 1) && !thread->ended)
+		return;
+
+	scoped(freep) char *path = xasprintf("/proc/%u/task/%u/comm", thread->pid, thread->tid);
+
+	if (thread->ended || error_discard(file_read(path, sizeof(name), &live)) || !live.len)
+		memcpy(name, rings->header->slots[index].name, sizeof(name) - 1);
+	else
+		memcpy(name, live.at, live.len - 1);
+	collector_name(rings->collector, thread->pid, thread->tid, name);
+}
+
+static struct error *drain_thread(struct rings *rings, size_t index, uint64_t head)
+{
+	struct ring_reader *thread = &rings->readers[index];
+	const uint64_t lost = LOAD(rings->header->slots[index].lost);
+
+	if (lost > thread->lost)
+		add_saturating(&rings->losses.samples, lost - thread->lost);
+	thread->lost = lost;
+	head &= ~UINT64_C(7);
+	if (!is_before(thread->tail, head))
+		return NULL;
+	refresh_name(rings, index);
+	return (rings->config.flat ? drain_flat : drain_records)(rings, index, head);
+}
+
+static void release(struct rings *rings, size_t index)
+{
+	indexes_free(&rings->readers[index].threads);
+	rings->readers[index] = (struct ring_reader){0};
+	/* A process that finds another serial in its slot stops writing to it. */
+	rings->header->slots[index].serial = 0;
+	__atomic_store_n(&rings->header->slots[index].state, SLOT_FREE, __ATOMIC_RELEASE);
+}
+
+static bool has_ended(struct agent_slot *slot)
+{
+	return (uint32_t)LOAD(slot->life.__data.__lock) & FUTEX_OWNER_DIED;
+}
+
+/* The log is read after the threads' heads, so it holds every mapping that their samples need. */
+static struct error *drain_process(struct rings *rings, size_t index)
+{
+	struct ring_reader *process = &rings->readers[index];
+	struct agent_slot *slots = rings->header->slots;
+
+	if (!process->announced) {
+		collector_exec(rings->collector, process->pid);
+		collector_name(rings->collector, process->pid, process->pid, process->name);
+		process->announced = true;
+	}
+	vec_each(thread, &process->threads) {
+		rings->readers[*thread].ended = has_ended(&slots[*thread]);
+		rings->readers[*thread].due = LOAD(slots[*thread].head);
+	}
+	TRY(drain_records(rings, index, LOAD(slots[index].head)));
+	for (size_t i = process->threads.len; i--;) {
+		const size_t thread = process->threads.at[i];
+
+		TRY(drain_thread(rings, thread, rings->readers[thread].due));
+		if (rings->readers[thread].ended) {
+			release(rings, thread);
+			process->threads.at[i] = process->threads.at[--process->threads.len];
+			process->threads_ended++;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * Only slots claimed before the scan began are taken. So a program is never seen ahead of the one
+ * that it replaced by exec, which has the same process id.
+ */
+static void scan_slots(struct rings *rings)
+{
+	const uint64_t newest = LOAD(rings->header->serial);
+	const uint32_t used = LOAD(rings->header->slots_used);
+
+	for (enum agent_slot_state state = SLOT_PROCESS; state <= SLOT_THREAD; state++) {
+		for (size_t i = 0; i < used && i < rings->config.slots; i++)
+			adopt(rings, i, state, newest);
+	}
+}
+
+struct error *rings_drain(struct rings *rings)
+{
+	struct indexes *processes = &rings->processes;
+	size_t kept = 0;
+
+	scan_slots(rings);
+	vec_each(index, processes) {
+		const struct ring_reader *process = &rings->readers[*index];
+
+		TRY(drain_process(rings, *index));
+		if (process->threads.len ||
+		    process->threads_ended != LOAD(rings->header->slots[*index].threads))
+			continue;
+		collector_exit(rings->collector, process->pid);
+		release(rings, *index);
+	}
+	vec_each(index, processes) {
+		if (rings->readers[*index].state == SLOT_PROCESS)
+			processes->at[kept++] = *index;
+	}
+	processes->len = kept;
+	return NULL;
+}
+
+void rings_stop(struct rings *rings)
+{
+	__atomic_store_n(&rings->header->closed, 1, __ATOMIC_RELAXED);
+}
+
+size_t rings_survivors(const struct rings *rings)
+{
+	size_t count = 0;
+
+	vec_each(index, &rings->processes)
+		count += rings->readers[*index].threads.len > 0;
+	return count;
+}
+
+void rings_close(struct rings *rings)
+{
+	if (!rings->header)
+		return;
+	rings_stop(rings);
+	vec_each(index, &rings->processes)
+		indexes_free(&rings->readers[*index].threads);
+	indexes_free(&rings->processes);
+	munmap(rings->header, sizeof(*rings->header));
+	close(rings->fd);
+	free(rings->readers);
+	free(rings->buffer);
+	*rings = (struct rings){0};
+}
