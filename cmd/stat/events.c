@@ -3,7 +3,6 @@
 #include "pmu/parse.h"
 #include "symbol/percpu.h"
 
-#include <errno.h>
 #include <string.h>
 
 static void add_default_events(const struct stat_options *options, struct strings *arguments)
@@ -78,21 +77,11 @@ static void place_metrics(struct metrics *metrics, struct event_list *list)
 	}
 }
 
-/* Asking is surer than reasoning from the paranoid level, capabilities and namespaces. */
-static int kernel_denial(void)
-{
-	const union event_attr attr = {.attr = {.type = PERF_TYPE_SOFTWARE,
-						.size = PERF_ATTR_SIZE_VER0,
-						.config = PERF_COUNT_SW_DUMMY,
-						.disabled = 1}};
-	scoped(closep) int fd = perf_open(&attr, (struct perf_site){0, -1, false}, -1);
-
-	return fd < 0 ? errno : 0;
-}
-
 static struct error *fit_to_target(struct stat_options *options, struct event_list *list)
 {
-	const int denial = list->len && options->scope != SCHEDULE_CPUS ? kernel_denial() : 0;
+	const struct perf_site self = {.pid = 0, .cpu = -1};
+	/* Asking is surer than reasoning from the paranoid level, capabilities and namespaces. */
+	const int denial = list->len && options->scope != SCHEDULE_CPUS ? perf_try_dummy(self) : 0;
 
 	vec_each(event, list) {
 		struct event_modifiers *modifiers = &event->modifiers;
@@ -110,8 +99,7 @@ static struct error *fit_to_target(struct stat_options *options, struct event_li
 			modifiers->kernel = options->all_kernel;
 			modifiers->hypervisor = false;
 		}
-		if (!needs_cpus && !event->tool &&
-		    perf_wants_user_only(denial, event, (struct perf_site){0, -1, false})) {
+		if (!needs_cpus && !event->tool && perf_wants_user_only(denial, event, self)) {
 			event_make_user_only(event);
 			options->narrowed = true;
 		}

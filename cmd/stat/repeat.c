@@ -26,8 +26,9 @@ static struct error *run_script(struct session *session, const char *option, cha
 }
 
 /* An interrupted run would spoil the mean, so it is kept only if it is the first. */
-static void end_run(struct session *session, const struct run_times *times, size_t rounds)
+static void end_run(struct session *session, const struct run_times *times)
 {
+	const size_t rounds = times->rounds;
 	const bool keep = !session->signals.caught || !session->sheet.runs;
 
 	sheet_end_run(&session->sheet, keep && rounds);
@@ -52,33 +53,26 @@ static bool is_interrupted(struct session *session)
 	return session->signals.caught;
 }
 
-static struct error *run_once(struct session *session)
+static struct error *run_rounds(struct session *session, struct run_times *times)
 {
 	const struct stat_options *options = session->options;
-	struct run_times times = {0};
-	struct error *error = NULL;
-	size_t rounds = 0;
 
-	while (rounds < session->rounds && !error && !is_interrupted(session)) {
+	while (times->rounds < session->rounds && !is_interrupted(session)) {
+		const bool is_first = !times->rounds && !session->sheet.runs;
 		const int earlier = session->status;
 
-		error = run_script(session, "--pre", options->before);
-		if (error || session->signals.caught)
+		TRY(run_script(session, "--pre", options->before));
+		if (session->signals.caught)
 			break;
 		if (options->sync)
 			sync();
-		error = round_run(session, rounds, &times);
-		if (error)
-			break;
-		if ((rounds || session->sheet.runs) && session->status != earlier &&
-		    !session->signals.caught)
+		TRY(round_run(session, times));
+		if (!is_first && session->status != earlier && !session->signals.caught)
 			count_log_warn(&session->log, "the runs ended with different statuses");
 		session->status = session->status ?: earlier;
-		rounds++;
-		error = run_script(session, "--post", options->after);
+		TRY(run_script(session, "--post", options->after));
 	}
-	end_run(session, &times, rounds);
-	return error;
+	return NULL;
 }
 
 struct error *session_run(struct session *session)
@@ -86,9 +80,12 @@ struct error *session_run(struct session *session)
 	const uint64_t repeat = session->options->repeat;
 	scoped(error_freep) struct error *error = NULL;
 
-	do
-		error = run_once(session);
-	while (!error && !session->signals.caught && session->sheet.runs != repeat);
+	do {
+		struct run_times times = {0};
+
+		error = run_rounds(session, &times);
+		end_run(session, &times);
+	} while (!error && !session->signals.caught && session->sheet.runs != repeat);
 	if (session->signals.caught && (repeat != 1 || session->rounds > 1 || !session->sheet.runs))
 		session->status = 128 + session->signals.caught;
 	/* The runs that did finish are still worth having. */

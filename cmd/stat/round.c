@@ -4,6 +4,7 @@
 #include "count/hotplug.h"
 #include "count/workload.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -22,12 +23,14 @@ struct round {
 	uint64_t start_at, started, collected, next_interval, intervals;
 	const struct lane *lane; /* the one being collected */
 	uint64_t now;
+	struct error *failure; /* the first one during the run */
 };
 
 static void round_close(struct round *round)
 {
 	workload_close(&round->workload);
 	closep(&round->hotplug.fd);
+	error_free(round->failure);
 	vec_each(lane, &round->session->lanes)
 		counters_close(&lane->counters);
 }
@@ -183,27 +186,42 @@ static uint64_t next_deadline(const struct round *round)
 	return deadline;
 }
 
-static struct error *watch(struct round *round)
+static struct error *do_what_is_due(struct round *round)
 {
 	const uint64_t interval = round->options->interval_ns;
 
+	if (round->hotplug.revents && hotplug_drain(round->hotplug.fd))
+		TRY(follow_cpus(round));
+	if (!round->started)
+		return round->now >= round->start_at ? start(round) : NULL;
+	if (!interval || round->now < round->next_interval)
+		return NULL;
+	round->intervals++;
+	round->next_interval += ((round->now - round->next_interval) / interval + 1) * interval;
+	TRY(follow_cpus(round));
+	return collect(round);
+}
+
+static struct error *watch(struct round *round)
+{
 	for (;;) {
 		TRY(workload_wait(&round->workload, &round->session->signals, &round->hotplug, 1,
 				  next_deadline(round)));
 		round->now = clock_ns(CLOCK_MONOTONIC);
 		if (is_over(round))
 			return NULL;
-		if (round->hotplug.revents && hotplug_drain(round->hotplug.fd))
-			TRY(follow_cpus(round));
-		if (!round->started) {
-			if (round->now >= round->start_at)
-				TRY(start(round));
-		} else if (interval && round->now >= round->next_interval) {
-			TRY(follow_cpus(round));
-			TRY(collect(round));
-			round->intervals++;
-			round->next_interval +=
-				((round->now - round->next_interval) / interval + 1) * interval;
+
+		scoped(error_freep) struct error *error = do_what_is_due(round);
+
+		if (!error)
+			continue;
+		/* A closed pipe asks for the end. A full disk is no reason to kill a long job. */
+		if (error->errnum == EPIPE || !round->workload.pid || !round->started)
+			return take(error);
+		if (!round->failure) {
+			command_warn("%s; %s runs on", error->message, round->workload.name);
+			fflush(stderr);
+			round->failure = take(error);
 		}
 	}
 }
@@ -256,13 +274,14 @@ static struct error *finish(struct round *round, struct run_times *times)
 	if (round->workload.signal && !cut_short && !session->signals.caught)
 		count_log_warn(&session->log, "%s was ended by a signal: %s", round->workload.name,
 			       strsignal(round->workload.signal));
+	times->rounds++;
 	times->elapsed += seconds(round->now - round->started);
 	times->user += seconds(timeval_ns(round->workload.usage.ru_utime));
 	times->system += seconds(timeval_ns(round->workload.usage.ru_stime));
 	return collect(round);
 }
 
-struct error *round_run(struct session *session, size_t number, struct run_times *times)
+struct error *round_run(struct session *session, struct run_times *times)
 {
 	const struct stat_options *options = session->options;
 	scoped(round_close) struct round round = {
@@ -271,7 +290,7 @@ struct error *round_run(struct session *session, size_t number, struct run_times
 	if (options->command)
 		TRY(workload_fork(&round.workload, &session->signals, options->command, NULL));
 	round.workload.with_family = true;
-	TRY(open_counters(&round, number));
+	TRY(open_counters(&round, times->rounds));
 	TRY(output_begin(&session->output));
 	round.now = clock_ns(CLOCK_MONOTONIC);
 	round.start_at = round.now + options->delay_ns;
@@ -286,8 +305,10 @@ struct error *round_run(struct session *session, size_t number, struct run_times
 		return error;
 	}
 	error = watch(&round);
-	if (!error)
-		return finish(&round, times);
-	error_discard(end_command(&round));
-	return error;
+	if (error) {
+		error_discard(end_command(&round));
+		return error;
+	}
+	TRY(finish(&round, times));
+	return take(round.failure);
 }

@@ -5,7 +5,8 @@
 
 struct run_times {
 	double elapsed, user, system;
+	size_t rounds; /* that were counted to their end, even if their output then failed */
 };
 
-/* Leaves the counts in the sheet's SPAN_RUN, and adds the times to `times`. */
-struct error *round_run(struct session *session, size_t number, struct run_times *times);
+/* Runs the next round. Leaves the counts in the sheet's SPAN_RUN, and adds the times to `times`. */
+struct error *round_run(struct session *session, struct run_times *times);

@@ -132,8 +132,9 @@ static size_t find_line(struct session *session, const struct lane *lane, const 
 	for (size_t i = sheet->lines.len; merged && i--;) {
 		const struct line *other = &sheet->lines.at[i];
 
-		if (other->cgroup == line.cgroup && other->event->origin == event->origin &&
-		    text_equal(other->name, line.name))
+		if (other->cgroup != line.cgroup || other->event->origin != event->origin)
+			break;
+		if (text_equal(other->name, line.name))
 			return i;
 	}
 	line.hidden = event->added || (event->origin >= typed && is_repeat(sheet, &line));

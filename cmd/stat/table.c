@@ -5,10 +5,12 @@
 #include "cmd/stat/format.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
 	INDENT = 1,
-	COUNT_WIDTH = 15, /* "<not supported>"; a floor keeps the intervals in line */
+	COUNT_WIDTH = 15,
+	INTERVAL_COUNT_WIDTH = 13, /* a floor keeps one interval in line with the next */
 };
 
 static char *group_digits(const char *plain)
@@ -26,12 +28,12 @@ static char *group_digits(const char *plain)
 	return text;
 }
 
-static void add_count(struct table *table, const struct row *row, bool grouped)
+static void add_count(struct table *table, const struct row *row, int width, bool grouped)
 {
 	scoped(freep) char *plain = format_value(row, row->decimals);
 	scoped(freep) char *text = grouped ? group_digits(plain) : take(plain);
 
-	table_cell(table, "%*s", COUNT_WIDTH, text);
+	table_cell(table, "%*s", width, text);
 	table_style(table, count_has_value(row->status) ? STYLE_PLAIN : STYLE_DIM);
 }
 
@@ -46,6 +48,18 @@ static void add_share(struct table *table, const struct row *row)
 	table_style(table, STYLE_YELLOW);
 }
 
+/* Four digits and few words, so that a row fits in 80 columns. */
+static void add_derived(struct table *table, const struct derived *derived)
+{
+	const double value = derived->value;
+	const int decimals = value < 9.9995 ? 3 : value < 99.995 ? 2 : value < 999.95 ? 1 : 0;
+
+	if (derived->percent_of)
+		table_cell(table, "%5.*f%% %s", MIN(decimals, 2), value, derived->percent_of);
+	else
+		table_cell(table, "%5.*f %s", decimals, value, derived->unit);
+}
+
 static void add_columns(struct table *table, const struct report *report)
 {
 	const struct stat_options *options = report->options;
@@ -58,12 +72,11 @@ static void add_columns(struct table *table, const struct report *report)
 		{!report->times, "time", COLUMN_RIGHT},
 		{options->aggregation, "", 0},
 		{true, "count", COLUMN_RIGHT},
-		{true, "", COLUMN_OPTIONAL},
 		{true, "event", 0},
 		{options->cgroups.len, "cgroup", 0},
 		{options->repeat != 1, "spread", COLUMN_RIGHT | COLUMN_OPTIONAL},
 		{true, "running", 0},
-		{true, "", COLUMN_OPTIONAL | COLUMN_WRAP},
+		{true, "", COLUMN_OPTIONAL | COLUMN_CUT},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(columns); i++) {
@@ -76,16 +89,14 @@ static void add_row(struct table *table, const struct report *report, const stru
 		    bool grouped)
 {
 	const struct stat_options *options = report->options;
-	const struct derived *derived = &row->derived;
 
 	table_row(table);
 	if (!report->times)
-		table_cell(table, "%7.3f", report->time);
+		table_cell(table, "%6.3f", report->time);
 	if (options->aggregation)
 		table_cell(table, "%s", row->area->name);
-	add_count(table, row, grouped);
-	table_cell(table, "%s", row->unit);
-	table_cell(table, "%-5s", row->name);
+	add_count(table, row, report->times ? COUNT_WIDTH : INTERVAL_COUNT_WIDTH, grouped);
+	table_cell(table, "%s%s%-5s", row->unit, *row->unit ? " " : "", row->name);
 	table_style(table, row->event ? STYLE_PLAIN : STYLE_BOLD);
 	if (options->cgroups.len)
 		table_cell(table, "%-6s", row->cgroup ?: "");
@@ -94,9 +105,8 @@ static void add_row(struct table *table, const struct report *report, const stru
 	else if (options->repeat != 1)
 		table_cell(table, "%s", "");
 	add_share(table, row);
-	if (*derived->unit)
-		table_cell(table, "%7.*f%s %s", derived->decimals, derived->value,
-			   derived->percent ? "%" : "", derived->unit);
+	if (*row->derived.unit)
+		add_derived(table, &row->derived);
 }
 
 static char *describe_target(const struct stat_options *options)

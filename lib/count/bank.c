@@ -129,13 +129,14 @@ void bank_note_gap(const struct counters *counters, const struct bank *bank,
 {
 	scoped(freep) char *cpus =
 		spot->cpus ? cpuset_format(spot->cpus) : xasprintf("%d", spot->cpu);
+	const bool several = spot->cpus && cpuset_count(spot->cpus) > 1;
 
 	if (counters->started)
 		count_log_warn(counters->log,
-			       "%s: gap from %.3f s to %.3f s, while CPU%s %s went offline",
+			       "%s: gap from %.3f s to %.3f s, while CPU%s %s %s offline",
 			       bank->pmu->name, seconds_in(counters, spot->died),
-			       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)),
-			       spot->cpus && cpuset_count(spot->cpus) > 1 ? "s" : "", cpus);
+			       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)), several ? "s" : "",
+			       cpus, several ? "were" : "was");
 }
 
 static bool stands_for(const struct spot *spot, int cpu)

@@ -69,13 +69,13 @@ static void make_banks(struct counters *counters)
 			(struct group_home){(size_t)(bank - counters->banks.at), bank->width};
 		vec_push(&bank->groups, i);
 		bank->width += group->members.len;
-		vec_each(member, &group->members)
-			bank->has_per_pkg |= events[*member].per_pkg;
 	}
 	/* An event with no counter still has a row in each of its places. */
 	for (size_t i = 0; i < schedule->events.len; i++) {
 		if (!schedule->events.at[i].slots.len)
 			find_bank(counters, events[i].pmu, &events[i]);
+		vec_each(bank, &counters->banks)
+			bank->has_per_pkg |= events[i].per_pkg && bank->pmu == events[i].pmu;
 	}
 }
 

@@ -10,11 +10,12 @@
 #define MISSES(cache, unit) \
 	{ \
 		PERF_TYPE_HW_CACHE, NULL, CACHE(cache, MISS), CACHE(cache, ACCESS), unit, 2, \
-			PERCENT \
+			"of accesses", false \
 	}
 #define HARDWARE(top, bottom, ...) \
 	{ \
-		PERF_TYPE_HARDWARE, NULL, PERF_COUNT_HW_##top, PERF_COUNT_HW_##bottom, __VA_ARGS__ \
+		PERF_TYPE_HARDWARE, NULL, PERF_COUNT_HW_##top, PERF_COUNT_HW_##bottom, \
+			__VA_ARGS__, false \
 	}
 
 enum {
@@ -28,24 +29,21 @@ static const struct ratio {
 	uint32_t top, bottom;
 	const char *unit;
 	int decimals;
-	enum {
-		PLAIN,
-		PERCENT,
-		PERCENT_OF_BOTH
-	} form;
+	const char *percent_of;
+	bool of_both; /* it divides by the sum of the two */
 } ratios[] = {
-	HARDWARE(INSTRUCTIONS, CPU_CYCLES, "insn per cycle", 2, PLAIN),
-	HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS, "of all branches", 2, PERCENT),
-	HARDWARE(CACHE_MISSES, CACHE_REFERENCES, "of all cache refs", 3, PERCENT),
-	HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES, "frontend cycles idle", 2, PERCENT),
-	HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES, "backend cycles idle", 2, PERCENT),
+	HARDWARE(INSTRUCTIONS, CPU_CYCLES, "insn per cycle", 2, NULL),
+	HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS, "of all branches", 2, "of branches"),
+	HARDWARE(CACHE_MISSES, CACHE_REFERENCES, "of all cache refs", 3, "of references"),
+	HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES, "frontend cycles idle", 2, "of cycles"),
+	HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES, "backend cycles idle", 2, "of cycles"),
 	MISSES(L1D, "of all L1-dcache accesses"),
 	MISSES(L1I, "of all L1-icache accesses"),
 	MISSES(LL, "of all LL-cache accesses"),
 	MISSES(DTLB, "of all dTLB cache accesses"),
 	MISSES(ITLB, "of all iTLB cache accesses"),
-	{0, "l2cache_0", L2_READS, L2_WRITES, "of reads+writes", 2, PERCENT_OF_BOTH},
-	{0, "l2cache_0", L2_WRITES, L2_READS, "of reads+writes", 2, PERCENT_OF_BOTH},
+	{0, "l2cache_0", L2_READS, L2_WRITES, "of all reads and writes", 2, "reads", true},
+	{0, "l2cache_0", L2_WRITES, L2_READS, "of all reads and writes", 2, "writes", true},
 };
 
 /* On a hybrid machine, a generic event's upper half names its PMU. */
@@ -133,12 +131,12 @@ struct derived derived_figure(const struct sheet *sheet, size_t line, const doub
 		if (!matches(ratio, event, ratio->top))
 			continue;
 
-		const double bottom = partner(sheet, own, ratio, values) +
-				      (ratio->form == PERCENT_OF_BOTH ? value : 0);
-		struct derived derived = figure((ratio->form == PLAIN ? 1 : 100) * value / bottom,
-						"", ratio->unit, ratio->decimals);
+		const double bottom =
+			partner(sheet, own, ratio, values) + (ratio->of_both ? value : 0);
+		struct derived derived = figure((ratio->percent_of ? 100 : 1) * value / bottom, "",
+						ratio->unit, ratio->decimals);
 
-		derived.percent = ratio->form != PLAIN;
+		derived.percent_of = ratio->percent_of;
 		if (*derived.unit)
 			return derived;
 	}

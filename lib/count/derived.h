@@ -7,7 +7,7 @@ struct derived {
 	double value;
 	char unit[48]; /* empty if there is no figure; spelled as perf spells it */
 	int decimals;
-	bool percent;
+	const char *percent_of; /* for a percentage, a shorter way to say the unit; or NULL */
 };
 
 /* `values` has each line's count before any .scale, or NaN where it has none. */

@@ -153,6 +153,17 @@ static struct advice advise_denial(const struct event *event, struct perf_site s
 		      "CAP_PERFMON; a container must allow perf_event_open in its seccomp profile");
 }
 
+int perf_try_dummy(struct perf_site site)
+{
+	const union event_attr attr = {.attr = {.type = PERF_TYPE_SOFTWARE,
+						.size = PERF_ATTR_SIZE_VER0,
+						.config = PERF_COUNT_SW_DUMMY,
+						.disabled = 1}};
+	scoped(closep) int fd = perf_open(&attr, site, -1);
+
+	return fd < 0 ? errno : 0;
+}
+
 static struct advice advise_unsupported(int errnum, const struct event *event,
 					const struct perf_event_attr *attr, struct perf_site site)
 {
@@ -193,6 +204,10 @@ static struct advice advise_unsupported(int errnum, const struct event *event,
 static struct advice advise_refusal(int errnum, const struct event *event,
 				    const struct perf_event_attr *attr, struct perf_site site)
 {
+	if (site.cgroup && !is_denial(errnum) && errnum != EMFILE && perf_try_dummy(site) == errnum)
+		return advise(ERROR_INPUT, "the cgroup has no perf_event controller",
+			      "in cgroup v2 it appears once any controller is enabled in the top "
+			      "cgroup.subtree_control; the kernel needs CONFIG_CGROUP_PERF");
 	switch (errnum) {
 	case EACCES:
 	case EPERM:

@@ -18,6 +18,9 @@ struct perf_site {
  */
 int perf_open(const union event_attr *attr, struct perf_site site, int leader);
 
+/* 0 if the kernel lets us count at that site, in the kernel too; otherwise the errno. */
+int perf_try_dummy(struct perf_site site);
+
 /* Makes room for `count` more descriptors, or says how many the hard limit would have to allow. */
 struct error *perf_reserve(size_t count);
 

@@ -1,5 +1,6 @@
 #include "count/sheet.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 const char *aggregation_name(enum aggregation aggregation)
@@ -26,7 +27,6 @@ static struct area_key key_of(enum aggregation aggregation, const struct count_p
 	case AGGREGATE_THREAD:
 		return (struct area_key){{place->thread->tid}};
 	case AGGREGATE_CORE:
-		/* Some Arm kernels number the cores from 0 in each cluster. */
 		return (struct area_key){{ids->socket, die, ids->core, ids->cluster}};
 	case AGGREGATE_CLUSTER:
 		return (struct area_key){{ids->socket, die, ids->cluster}};
@@ -41,15 +41,25 @@ static struct area_key key_of(enum aggregation aggregation, const struct count_p
 	}
 }
 
-static char *name_of(enum aggregation aggregation, const struct count_place *place, const int *ids)
+/* Some Arm kernels number the cores from 0 in each cluster, so perf's name may be taken. */
+static char *core_name(const struct sheet *sheet, const int *ids)
 {
-	switch (aggregation) {
+	vec_each(area, &sheet->areas) {
+		if (memcmp(area->key.ids, ids, 3 * sizeof(*ids)) == 0)
+			return xasprintf("S%d-D%d-CLS%d-C%d", ids[0], ids[1], ids[3], ids[2]);
+	}
+	return xasprintf("S%d-D%d-C%d", ids[0], ids[1], ids[2]);
+}
+
+static char *name_of(const struct sheet *sheet, const struct count_place *place, const int *ids)
+{
+	switch (sheet->aggregation) {
 	case AGGREGATE_CPU:
 		return xasprintf("CPU%d", ids[0]);
 	case AGGREGATE_THREAD:
 		return xasprintf("%s-%d", place->thread->name, ids[0]);
 	case AGGREGATE_CORE:
-		return xasprintf("S%d-D%d-C%d", ids[0], ids[1], ids[2]);
+		return core_name(sheet, ids);
 	case AGGREGATE_CLUSTER:
 		return xasprintf("S%d-D%d-CLS%d", ids[0], ids[1], ids[2]);
 	case AGGREGATE_DIE:
@@ -69,7 +79,7 @@ struct tally *sheet_tally(struct sheet *sheet, size_t line, const struct count_p
 	const uint32_t number = intern_add(&sheet->area_numbers, &key, sizeof(key));
 
 	if (number == sheet->areas.len)
-		vec_push(&sheet->areas, {key, name_of(sheet->aggregation, place, key.ids),
+		vec_push(&sheet->areas, {key, name_of(sheet, place, key.ids),
 					 xcalloc(sheet->lines.len, sizeof(struct cell))});
 	return &sheet->areas.at[number].cells[line].spans[SPAN_INTERVAL];
 }

@@ -21,8 +21,9 @@ struct tally tally_of(struct reading reading, bool is_level)
 {
 	struct tally tally = {.sum = reading, .value = (double)reading.raw, .places = 1};
 
-	if (!reading.running) {
+	if (!reading.running && (reading.enabled || is_level)) {
 		tally.value = 0;
+		tally.sum.raw = 0;
 		tally.unseen = reading.enabled;
 	} else if (!is_level && reading.running != reading.enabled) {
 		tally.value *= (double)reading.enabled / (double)reading.running;
@@ -62,7 +63,8 @@ enum count_status tally_status(const struct tally *tally)
 {
 	if (tally->refused && tally->refused >= tally->places)
 		return COUNT_NOT_SUPPORTED;
-	if (!tally->sum.running)
+	/* Some kernels count in a cgroup without starting its clock. */
+	if (!tally->sum.running && !tally->sum.raw)
 		return COUNT_NOT_COUNTED;
 	if (tally->refused || tally->sum.gap ||
 	    (double)tally->unseen > UNSEEN_TOLERANCE * (double)tally->sum.enabled)
@@ -73,7 +75,7 @@ enum count_status tally_status(const struct tally *tally)
 double tally_share(const struct tally *tally)
 {
 	if (!tally->sum.running)
-		return 0;
+		return tally_status(tally) == COUNT_EXACT;
 
 	const double opened = 1 - (double)tally->refused / tally->places;
 

@@ -1,0 +1,76 @@
+# shellcheck shell=sh disable=SC2154,SC2016
+# machines: centriq power9
+
+# of EVENT FILTER
+of() {
+	printf '%s\n' "$err" | jq -r "select(.event == \"$1\") | $2"
+}
+
+total() {
+	of "$1" '."counter-value"'
+}
+
+core_counters() {
+	requires emulator
+	run pmutool stat -j -e task-clock,cycles,instructions deeds spin=20
+	equal "$(of instructions .status)" counted
+	near "$(total instructions)" "$(calc "$(total task-clock) * 1e6")" 15% "one a nanosecond"
+	equal "$(of cycles '."metric-unit"'), $(of instructions '."metric-unit"')" "GHz, insn per cycle"
+	near "$(of instructions '."metric-value"')" \
+		"$(calc "$(total instructions) / $(total cycles)")" 0.01
+}
+check "core counters count, with IPC beside them" core_counters
+
+tracepoints() {
+	requires root
+	run pmutool stat -j -e syscalls:sys_enter_getppid deeds thread= calls=500
+	near "$(total syscalls:sys_enter_getppid)" 1000 0
+}
+check "a tracepoint counts exactly, in every thread" tracepoints
+
+paranoid_2() {
+	set_sysctl kernel.perf_event_paranoid 2
+	run as_user pmutool stat -x, -e page-faults,cycles deeds faults=100
+	equal "$status" 0
+	match "$err" '^[1-9][0-9]{2},,page-faults:u,'
+	match "$err" '^[0-9]+,,cycles:u,'
+	run as_user pmutool stat -e page-faults true
+	match "$err" ':u counts leave out the kernel'
+	run as_user pmutool stat -e page-faults:k true
+	match "$err" 'is 2, and counting in the kernel needs 1'
+	run as_user pmutool stat -a -e cycles touch ran
+	equal "$status" 125
+	match "$err" 'perf_event_paranoid=0'
+	[ ! -e ran ] || fail "the command ran"
+	run as_user pmutool stat -p 1 -e page-faults true
+	match "$err" "another user's process"
+}
+check "at paranoid 2, a user's counts are labelled :u" paranoid_2
+
+paranoid_3() {
+	set_sysctl kernel.perf_event_paranoid 3
+	run as_user pmutool stat touch ran
+	equal "$status" 125
+	match "$err" 'perf_event_paranoid is 3'
+	match "$err" 'sysctl kernel.perf_event_paranoid=2'
+	[ ! -e ran ] || fail "the command ran"
+}
+check "at paranoid 3, a user is told the value and the smallest fix" paranoid_3
+
+cgroups() {
+	requires emulator
+	top=/sys/fs/cgroup
+	mkdir $top/a $top/b $top/idle
+	echo +pids >$top/cgroup.subtree_control
+	work="echo \$\$ >$top/a/cgroup.procs; deeds faults=300
+		echo \$\$ >$top/b/cgroup.procs; deeds faults=900"
+	run pmutool stat -j -a -e page-faults --for-each-cgroup a,b,idle sh -c "$work"
+	equal "$(of page-faults .cgroup | xargs)" "a b idle"
+	near "$(total page-faults | sed -n 1p)" 400 100 a
+	near "$(total page-faults | sed -n 2p)" 1000 100 b
+	equal "$(total page-faults | sed -n 3p)" "<not counted>"
+	run pmutool stat -j -a -e page-faults,faults -G b, sh -c "$work"
+	near "$(total page-faults)" 1000 100 b
+	at_least "$(total faults)" 1200 "no cgroup"
+}
+check "cgroups are counted apart" cgroups
