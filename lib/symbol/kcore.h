@@ -8,7 +8,7 @@
 struct kcore;
 
 /* Reads the ELF headers and nothing else. */
-struct error *kcore_open(struct kcore **kcore);
+struct error *kcore_open(struct kcore **result);
 void kcore_freep(struct kcore **kcore);
 
 /* The kernel's architecture, as ELF's e_machine. */
