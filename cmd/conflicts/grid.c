@@ -177,9 +177,10 @@ static void print_companions(const struct view *view)
 {
 	vec_each(index, &view->part->events) {
 		if (view->list->at[*index].added) {
-			terminal_paragraph(view->out, "  + ",
-					   "is a companion, added and opened first: an L2/L3 event "
-					   "counts only beside a matching one on PMC4");
+			fputc('\n', view->out);
+			terminal_paragraph(
+				view->out, "  note: ",
+				"+ marks an added companion: an L2/L3 event needs a match on PMC4");
 			return;
 		}
 	}
@@ -227,6 +228,15 @@ static void print_shares(const struct view *view)
 	table_print(table, view->out, INDENT);
 }
 
+static size_t count_seats(const struct schedule_buckets *buckets)
+{
+	size_t count = 0;
+
+	vec_each(bucket, buckets)
+		count += bucket->len;
+	return count;
+}
+
 static void print_notes(const struct view *view)
 {
 	const struct schedule_pmu *part = view->part;
@@ -243,6 +253,10 @@ static void print_notes(const struct view *view)
 			view->out, "  note: ",
 			"for these shares, stat rotates %zu groups, with events repeated",
 			part->turns.len);
+	else if (count_seats(&part->turns) > count_seats(&part->buckets))
+		terminal_paragraph(
+			view->out, "  note: ",
+			"stat repeats events in the other buckets wherever there is room");
 	vec_each(index, &part->events) {
 		const struct event *event = &view->list->at[*index];
 		const char *reason = view->schedule->events.at[*index].reason;

@@ -52,10 +52,8 @@ static size_t bound_by_counters(struct span events, struct load extra, uint32_t 
 
 	add_load(&loads, extra.counters, extra.events);
 	for (size_t i = 0; i < events.len; i++) {
-		uint32_t counters = 0;
+		const uint32_t counters = rules_counters(events.at[i]) & usable;
 
-		for (size_t j = 0; j < events.at[i]->count; j++)
-			counters |= events.at[i]->encodings[j].counters & usable;
 		add_load(&loads, counters, 1);
 		all |= counters;
 	}

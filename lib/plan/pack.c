@@ -11,7 +11,7 @@ struct item {
 	size_t class;      /* items of one class are interchangeable */
 	size_t population; /* of the class */
 	size_t difficulty;
-	const struct demand *demand; /* of its first event */
+	const struct problem_event *first;
 };
 
 struct packer {
@@ -34,10 +34,8 @@ static size_t difficulty_of(const struct problem *problem, const struct unit *un
 		return unit->events.len;
 	vec_each(event, &unit->events) {
 		const struct demand *demand = &problem->events.at[*event].demand;
-		size_t choices = 0;
+		const size_t choices = (size_t)__builtin_popcount(rules_counters(demand));
 
-		for (size_t i = 0; i < demand->count; i++)
-			choices += (size_t)__builtin_popcount(demand->encodings[i].counters);
 		difficulty += (demand->role == ROLE_PLAIN ? 1024U : 1536U) - choices;
 	}
 	return difficulty;
@@ -63,12 +61,13 @@ static size_t class_of(const struct problem *problem, size_t index, struct inter
 static int hardest_first(const void *left, const void *right)
 {
 	const struct item *a = left, *b = right;
-	const struct encoding *first = a->demand->encodings, *second = b->demand->encodings;
+	const struct encoding *first = a->first->demand.encodings;
+	const struct encoding *second = b->first->demand.encodings;
 	int order = COMPARE(b->difficulty, a->difficulty);
 
 	for (size_t field = RULES_FIELDS; field-- && !order;)
 		order = COMPARE(second->fields[field], first->fields[field]);
-	return order ?: COMPARE(b->demand->role, a->demand->role) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
+	return order ?: COMPARE(b->first->demand.role, a->first->demand.role) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
 }
 
 static struct item *make_items(const struct problem *problem)
@@ -85,7 +84,7 @@ static struct item *make_items(const struct problem *problem)
 			.unit = i,
 			.class = class_of(problem, i, &classes),
 			.difficulty = difficulty_of(problem, unit),
-			.demand = &problem->events.at[unit->events.at[0]].demand,
+			.first = &problem->events.at[unit->events.at[0]],
 		};
 		populations[items[i].class]++;
 	}
@@ -100,6 +99,22 @@ static void open_bucket(struct buckets *buckets, size_t unit)
 	vec_push(vec_push(buckets, (struct indexes){0}), unit);
 }
 
+/* Counters that no further event can have: by these, most buckets are passed over unasked. */
+static uint32_t spent_counters(const struct problem *problem, const struct indexes *bucket)
+{
+	uint32_t fixed = 0, all = 0;
+	struct lineup lineup;
+
+	lineup_of(&lineup, problem, bucket, true);
+	for (size_t i = 0; i < lineup.len; i++) {
+		const uint32_t counters = rules_counters(&problem->events.at[lineup.at[i]].demand);
+
+		fixed |= counters & (counters - 1) ? 0 : counters;
+		all |= counters;
+	}
+	return (size_t)__builtin_popcount(all) == lineup.len ? all : fixed;
+}
+
 /*
  * A bucket that has refused a class always will, so each class resumes where it left off. Once the
  * common effort is spent, a class looks back only as far as its own units pay for.
@@ -108,20 +123,28 @@ static struct buckets first_fit(const struct packer *packer, const struct item *
 {
 	struct problem *problem = packer->problem;
 	scoped(freep) size_t *resume = xcalloc(packer->count, sizeof(*resume));
+	scoped(freep) uint32_t *spent = xcalloc(packer->count, sizeof(*spent));
 	const size_t deadline = problem->questions + packer->effort.search;
 	struct buckets buckets = {0};
 
 	for (const struct item *item = items; item < items + packer->count; item++) {
-		size_t *next = &resume[item->class];
 		const size_t reach = item->population * packer->effort.per_unit;
+		/* A group's event may be in the bucket already, and so need no counter. */
+		const uint32_t wanted = problem->rules && !item->first->grouped
+						? rules_counters(&item->first->demand)
+						: UINT32_MAX;
+		size_t next = resume[item->class];
 
-		if (problem->questions > deadline && *next + reach < buckets.len)
-			*next = buckets.len - reach;
-		while (*next < buckets.len &&
-		       !problem_place(problem, &buckets.at[*next], item->unit))
-			++*next;
-		if (*next == buckets.len)
+		if (problem->questions > deadline && next + reach < buckets.len)
+			next = buckets.len - reach;
+		while (next < buckets.len &&
+		       (!(wanted & ~spent[next]) ||
+			!problem_place(problem, &buckets.at[next], item->unit)))
+			next++;
+		if (next == buckets.len)
 			open_bucket(&buckets, item->unit);
+		spent[next] = spent_counters(problem, &buckets.at[next]);
+		resume[item->class] = next;
 	}
 	return buckets;
 }

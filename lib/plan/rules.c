@@ -139,8 +139,7 @@ static char *blame_counters(const struct rules *rules, const struct demand *cons
 	uint32_t wanted = 0;
 
 	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < demands[i]->count; j++)
-			wanted |= demands[i]->encodings[j].counters;
+		wanted |= rules_counters(demands[i]);
 
 	const size_t counters = (size_t)__builtin_popcount(wanted);
 

@@ -51,6 +51,16 @@ static inline uint32_t rules_value(uint64_t value)
 	return (uint32_t)value + 1;
 }
 
+/* Those that the event can use, by any of its encodings. */
+static inline uint32_t rules_counters(const struct demand *demand)
+{
+	uint32_t counters = 0;
+
+	for (size_t i = 0; i < demand->count; i++)
+		counters |= demand->encodings[i].counters;
+	return counters;
+}
+
 /* Whether the events can count at once, and if so how. */
 bool rules_seat(const struct rules *rules, const struct demand *const *demands, size_t count,
 		struct seating *seating);
