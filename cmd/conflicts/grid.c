@@ -278,7 +278,7 @@ void grid_print(const struct schedule *schedule, const struct event_list *list, 
 		if (part->method == SCHEDULE_UNKNOWN)
 			continue;
 		print_conflicts(&view);
-		if (part->model || part->method == SCHEDULE_PROBE)
+		if (part->turns.len && (part->model || part->method == SCHEDULE_PROBE))
 			print_grid(&view);
 		print_companions(&view);
 		print_shares(&view);

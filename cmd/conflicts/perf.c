@@ -47,16 +47,17 @@ static void add_group(struct strings *words, const struct schedule_group *group,
 		      const struct event_list *list, const bool *pinnable)
 {
 	scoped(strings_free) struct strings members = {0};
+	scoped(indexes_free) struct indexes rotating = {0};
 
-	if (group->members.len == 1 && !pinnable[group->members.at[0]]) {
-		add_event(words, &list->at[group->members.at[0]], group->pinned, group->exclusive);
-		return;
-	}
 	vec_each(member, &group->members)
 		if (!pinnable[*member])
-			add_event(&members, &list->at[*member], false, false);
-	if (!members.len)
+			vec_push(&rotating, *member);
+	if (rotating.len == 1)
+		add_event(words, &list->at[rotating.at[0]], group->pinned, group->exclusive);
+	if (rotating.len < 2)
 		return;
+	vec_each(member, &rotating)
+		add_event(&members, &list->at[*member], false, false);
 
 	scoped(freep) char *joined = strings_join(&members, ",");
 

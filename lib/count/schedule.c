@@ -180,26 +180,30 @@ static void show_in_one_bucket(const struct part *part)
 	struct schedule_bucket *bucket =
 		vec_push(&part->shown->buckets, (struct schedule_bucket){0});
 
-	for (size_t i = 0; i < part->distinct.len; i++)
-		vec_push(bucket, (struct schedule_seat){part_listed(part, i), i});
+	vec_each(distinct, &part->distinct) {
+		if (!distinct->reason) {
+			vec_push(bucket, (struct schedule_seat){.event = distinct->users.at[0]});
+			continue;
+		}
+		vec_each(user, &distinct->users)
+			part->schedule->events.at[*user].reason = xstrdup(distinct->reason);
+	}
 	part->shown->lower_bound = 1;
 }
 
 static struct error *schedule_part(struct part *part)
 {
 	find_distinct(part);
-	if (!pmu_is_hardware(part->shown->pmu)) {
-		show_in_one_bucket(part);
-		part_emit_as_written(part);
-		return NULL;
-	}
+	part->unlimited = !pmu_is_hardware(part->shown->pmu);
 
-	struct error *error = part_plan(part);
+	struct error *error = part->unlimited ? NULL : part_plan(part);
 
 	probe_end(&part->probe);
 	if (error)
 		return error;
-	if (part->shown->method == SCHEDULE_UNKNOWN)
+	if (part->unlimited)
+		show_in_one_bucket(part);
+	if (part->unlimited || part->shown->method == SCHEDULE_UNKNOWN)
 		part_emit_as_written(part);
 	else
 		part_emit_planned(part);

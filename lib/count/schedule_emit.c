@@ -6,17 +6,17 @@
 struct emitter {
 	struct part *part;
 	struct schedule *schedule;
-	size_t *request_of;        /* each unit's */
-	bool *bound;               /* for each in the list, whether it is in a {group} */
-	struct intern codes;       /* of the companions added so far */
-	struct indexes companions; /* and where they are in the list */
-	bool pins_apart;           /* pinned events have a group of their own */
-	size_t turns;              /* that are opened */
+	struct buckets requests_of; /* each unit's; and last, the groups that are wholly pinned */
+	bool *bound;                /* for each in the list, whether it is in a {group} */
+	struct intern codes;        /* of the companions added so far */
+	struct indexes companions;  /* and where they are in the list */
+	bool pins_apart;            /* pinned events have a group of their own */
+	size_t turns;               /* that are opened */
 };
 
 static void emitter_free(struct emitter *emitter)
 {
-	free(emitter->request_of);
+	buckets_free(&emitter->requests_of);
 	free(emitter->bound);
 	intern_free(&emitter->codes);
 	vec_free(&emitter->companions);
@@ -100,7 +100,7 @@ static struct schedule_bucket seat(struct emitter *emitter, const struct indexes
 	struct seating seating = {0};
 	struct lineup lineup;
 
-	lineup_of(&lineup, &part->problem, units, true);
+	lineup_of(&lineup, &part->problem, units);
 	if (model && problem_seat(&part->problem, &lineup, &seating) && seating.adds_companion)
 		vec_push(&bucket, (struct schedule_seat){companion_for(emitter, &lineup),
 							 model->rules->companion_counter});
@@ -175,28 +175,32 @@ static void emit_group(const struct emitter *emitter, const struct schedule_buck
 		       const struct indexes *units, size_t round)
 {
 	const struct part *part = emitter->part;
-	struct schedule_group group = {part->shown->pmu, .round = round};
-	const bool holds_pins = !units || !emitter->pins_apart;
+	const bool holds_pins = part->problem.pinned.len && (!units || !emitter->pins_apart);
+	scoped(indexes_free) struct indexes requests = {0};
+	struct schedule_group group = {
+		.pmu = part->shown->pmu,
+		.pinned = holds_pins && (!units || emitter->turns == 1),
+		.exclusive = part->requests.len == 1 && part->requests.at[0].exclusive,
+		.round = round,
+	};
 
-	group.pinned = holds_pins && part->problem.pinned.len && (!units || emitter->turns == 1);
-	group.exclusive = part->requests.len == 1 && part->requests.at[0].exclusive;
 	for (size_t i = 0; units && i < units->len; i++) {
-		const struct request *request =
-			&part->requests.at[emitter->request_of[units->at[i]]];
-
-		group.exclusive |= request->exclusive;
-		group.pinned |= request->pinned;
+		vec_each(index, &emitter->requests_of.at[units->at[i]]) {
+			group.exclusive |= part->requests.at[*index].exclusive;
+			group.pinned |= part->requests.at[*index].pinned && part->target->exact;
+			vec_push(&requests, *index);
+		}
 	}
+	vec_each(index, &emitter->requests_of.at[part->problem.units.len])
+		if (holds_pins)
+			vec_push(&requests, *index);
 	begin_group(emitter->schedule, group);
 	vec_each(place, turn)
 		if (is_pinned(part, place->event) ? holds_pins : units != NULL)
 			serve_ungrouped(emitter, add_member(emitter->schedule, place->event),
 					place->event);
-	for (size_t i = 0; units && i < units->len; i++)
-		serve_group(emitter, &part->requests.at[emitter->request_of[units->at[i]]]);
-	for (size_t i = 0; holds_pins && part->problem.pinned.len && i < part->requests.len; i++)
-		if (part->requests.at[i].unit == NO_UNIT && part->requests.at[i].grouped)
-			serve_group(emitter, &part->requests.at[i]);
+	vec_each(index, &requests)
+		serve_group(emitter, &part->requests.at[*index]);
 }
 
 /* A companion must be in its dependant's own group, so such events are repeated, not pinned. */
@@ -255,7 +259,6 @@ void part_emit_planned(struct part *part)
 	scoped(emitter_free) struct emitter emitter = {
 		.part = part,
 		.schedule = part->schedule,
-		.request_of = xcalloc(part->problem.units.len, sizeof(size_t)),
 		.bound = xcalloc(part->list->len, sizeof(bool)),
 		.pins_apart = can_pin_apart(&part->problem),
 	};
@@ -265,11 +268,15 @@ void part_emit_planned(struct part *part)
 	vec_each(event, &part->problem.events)
 		shown->has_companions |= event->demand.role == ROLE_DEPENDANT;
 	emitter.turns = shown->needs_exact ? 1 : turns->len;
+	for (size_t i = 0; i <= part->problem.units.len; i++)
+		vec_push(&emitter.requests_of, (struct indexes){0});
 	for (size_t i = 0; i < part->requests.len; i++) {
 		const struct request *request = &part->requests.at[i];
 
 		if (request->unit != NO_UNIT)
-			emitter.request_of[request->unit] = i;
+			vec_push(&emitter.requests_of.at[request->unit], i);
+		else if (request->grouped)
+			vec_push(&emitter.requests_of.at[part->problem.units.len], i);
 		vec_each(member, &request->members)
 			emitter.bound[*member] = request->grouped;
 	}

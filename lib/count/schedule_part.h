@@ -42,6 +42,7 @@ struct part {
 	struct problem problem;
 	struct buckets buckets, turns;
 	struct probe probe;
+	bool unlimited; /* any number of its events count at once, so there is no plan */
 };
 
 static inline size_t part_listed(const struct part *part, size_t event)
@@ -49,7 +50,7 @@ static inline size_t part_listed(const struct part *part, size_t event)
 	return part->distinct.at[event].users.at[0];
 }
 
-/* Fills in the buckets and turns, or finds that the method is unknown. */
+/* Fills in the buckets and turns, unless the PMU is unlimited or the method unknown. */
 struct error *part_plan(struct part *part);
 
 /* The event to open before a lineup that needs a companion. It borrows the dependant's strings. */

@@ -134,15 +134,22 @@ static void leave_out_if_useless(struct part *part, size_t event)
 					  : part->probe.refusal->message);
 }
 
+/* False if the lineup is full with some left over. */
+static bool line_up_all(const struct part *part, struct lineup *lineup)
+{
+	lineup->len = 0;
+	vec_each(request, &part->requests)
+		if (!line_up(part, request, lineup))
+			return false;
+	return true;
+}
+
 /* A member of a {group} that runs whole is not tried alone: it may depend on its leader. */
 static void screen(struct part *part)
 {
-	struct lineup lineup = {0};
-	bool narrow = true;
+	struct lineup lineup;
 
-	vec_each(request, &part->requests)
-		narrow = narrow && line_up(part, request, &lineup);
-	if (narrow && problem_allows(&part->problem, &lineup))
+	if (line_up_all(part, &lineup) && problem_allows(&part->problem, &lineup))
 		return;
 	vec_each(request, &part->requests) {
 		lineup.len = 0;
@@ -264,29 +271,34 @@ static struct error *admit_all(struct part *part)
 	return NULL;
 }
 
-/* A plain event that some {group} holds too rides on that copy. */
+/* Requests for the same events share a unit, and a plain event rides on a {group}'s copy. */
 static void make_units(struct part *part)
 {
 	struct problem *problem = &part->problem;
-	scoped(freep) bool *covered = xcalloc(problem->events.len, sizeof(*covered));
+	scoped(freep) bool *in_group = xcalloc(problem->events.len, sizeof(*in_group));
+	scoped(intern_free) struct intern seen = {0};
 
 	vec_each(request, &part->requests)
 		vec_each(member, &request->members)
-			covered[part->identity[*member]] |= request->grouped;
+			in_group[part->identity[*member]] |= request->grouped;
 	vec_each(request, &part->requests) {
-		struct unit unit = {.exclusive = request->exclusive};
+		struct lineup lineup = {0};
+		struct indexes events = {0};
 
-		vec_each(member, &request->members) {
-			const size_t event = part->identity[*member];
-
-			if (!part->distinct.at[event].reason && !problem->events.at[event].pinned &&
-			    (request->grouped || !covered[event]))
-				vec_push(&unit.events, event);
-			covered[event] = true;
-		}
-		request->unit = unit.events.len ? problem->units.len : NO_UNIT;
-		if (unit.events.len)
-			vec_push(&problem->units, unit);
+		line_up(part, request, &lineup);
+		for (size_t i = 0; i < lineup.len; i++)
+			if (!problem->events.at[lineup.at[i]].pinned &&
+			    (request->grouped || !in_group[lineup.at[i]]))
+				vec_push(&events, lineup.at[i]);
+		request->unit = events.len
+					? intern_add(&seen, events.at, events.len * sizeof(size_t))
+					: NO_UNIT;
+		if (request->unit == problem->units.len)
+			vec_push(&problem->units, (struct unit){.events = events});
+		else
+			vec_free(&events);
+		if (request->unit != NO_UNIT)
+			problem->units.at[request->unit].exclusive |= request->exclusive;
 	}
 }
 
@@ -312,7 +324,7 @@ static bool kernel_agrees(struct part *part)
 	struct lineup lineup;
 
 	vec_each(turn, part->turns.len ? &part->turns : &part->buckets) {
-		lineup_of(&lineup, &part->problem, turn, true);
+		lineup_of(&lineup, &part->problem, turn);
 		if (!ask_kernel(part, &lineup))
 			return probe_is_blind(&part->probe);
 	}
@@ -321,14 +333,23 @@ static bool kernel_agrees(struct part *part)
 
 static struct error *plan_by_probe(struct part *part)
 {
+	struct lineup lineup;
+
 	part->shown->method = SCHEDULE_PROBE;
 	part->problem.ask = ask_kernel;
 	screen(part);
+	/* No real set of counters holds a full lineup: such a PMU reads free-running ones. */
+	part->unlimited = !line_up_all(part, &lineup) && problem_allows(&part->problem, &lineup);
 
-	struct error *error = probe_is_blind(&part->probe) ? NULL : attempt(part);
+	struct error *error =
+		part->unlimited || probe_is_blind(&part->probe) ? NULL : attempt(part);
 
-	if (!probe_is_blind(&part->probe))
+	if (!probe_is_blind(&part->probe)) {
+		/* For want of privilege, the answers may be a task's though whole CPUs were meant.
+		 */
+		part->shown->per_task |= !part->model && part->probe.site.pid == 0;
 		return error;
+	}
 	error_free(error);
 	if (part->model)
 		return take(part->probe.failure);
@@ -407,7 +428,7 @@ struct error *part_plan(struct part *part)
 	TRY(describe_events(part));
 	add_cautions(part);
 	TRY(make_plan(part));
-	if (part->target->explain && part->shown->method != SCHEDULE_UNKNOWN)
+	if (part->target->explain && part->buckets.len > 1)
 		explain(part);
 	return NULL;
 }

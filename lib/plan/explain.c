@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-/* The most events whose pairs are all tried, and that a set is sought for, by cost of a question.
- */
-enum {
-	PAIRED_BY_RULES = 128,
-	PAIRED_BY_ASKING = 48,
-	EXPLAINED_BY_ASKING = 256,
+/* How much to explain depends on what a question costs. */
+struct limits {
+	size_t paired; /* events, for every pair to be tried */
+	size_t listed; /* conflicts, among more events than that */
 };
+
+static const struct limits by_rules = {128, 2000}, by_asking = {48, 256};
 
 void conflict_free(struct conflict *conflict)
 {
@@ -66,7 +66,7 @@ static void narrow(struct problem *problem, struct lineup *lineup)
 {
 	struct lineup fewer;
 
-	for (size_t i = 1; i < lineup->len && i < PAIRED_BY_ASKING; i++) {
+	for (size_t i = 1; i < lineup->len && i < by_asking.paired; i++) {
 		for (size_t j = 0; j < i; j++) {
 			if (pair_conflicts(problem, lineup->at[j], lineup->at[i], &fewer)) {
 				*lineup = fewer;
@@ -91,7 +91,7 @@ struct conflict explain_lineup(struct problem *problem, struct lineup *lineup)
 static struct conflict explain_refusal(struct problem *problem, const struct indexes *units)
 {
 	struct lineup lineup;
-	const bool whole = lineup_of(&lineup, problem, units, true);
+	const bool whole = lineup_of(&lineup, problem, units);
 
 	if (!problem_allows(problem, &lineup))
 		return explain_lineup(problem, &lineup);
@@ -143,10 +143,9 @@ void explain_buckets(struct problem *problem, const struct buckets *buckets,
 {
 	scoped(intern_free) struct intern seen = {0};
 	scoped(indexes_free) struct indexes crowd = {0};
+	const struct limits *limits = problem->ask ? &by_asking : &by_rules;
 
-	conflicts->all_pairs =
-		buckets->len < 2 ||
-		problem->events.len <= (problem->ask ? PAIRED_BY_ASKING : PAIRED_BY_RULES);
+	conflicts->all_pairs = buckets->len < 2 || problem->events.len <= limits->paired;
 	if (buckets->len > 1 && conflicts->all_pairs)
 		add_pairs(problem, buckets, conflicts, &seen);
 	for (size_t i = 1; i < buckets->len; i++) {
@@ -154,8 +153,7 @@ void explain_buckets(struct problem *problem, const struct buckets *buckets,
 		vec_each(unit, &buckets->at[i - 1])
 			vec_push(&crowd, *unit);
 		vec_each(unit, &buckets->at[i]) {
-			if (problem->ask && !conflicts->all_pairs &&
-			    conflicts->len >= EXPLAINED_BY_ASKING)
+			if (!conflicts->all_pairs && conflicts->len >= limits->listed)
 				return;
 			vec_push(&crowd, *unit);
 			if (problem_fits(problem, &crowd))

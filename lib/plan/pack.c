@@ -105,7 +105,7 @@ static uint32_t spent_counters(const struct problem *problem, const struct index
 	uint32_t fixed = 0, all = 0;
 	struct lineup lineup;
 
-	lineup_of(&lineup, problem, bucket, true);
+	lineup_of(&lineup, problem, bucket);
 	for (size_t i = 0; i < lineup.len; i++) {
 		const uint32_t counters = rules_counters(&problem->events.at[lineup.at[i]].demand);
 

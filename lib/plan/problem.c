@@ -59,11 +59,10 @@ bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
 	return true;
 }
 
-bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units,
-	       bool with_pinned)
+bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units)
 {
 	lineup->len = 0;
-	if (with_pinned && !lineup_add_all(lineup, problem, &problem->pinned))
+	if (!lineup_add_all(lineup, problem, &problem->pinned))
 		return false;
 	vec_each(unit, units)
 		if (!lineup_add_all(lineup, problem, &problem->units.at[*unit].events))
@@ -116,7 +115,7 @@ bool problem_allows(struct problem *problem, const struct lineup *lineup)
 bool problem_fits(struct problem *problem, const struct indexes *units)
 {
 	struct lineup lineup;
-	bool possible = lineup_of(&lineup, problem, units, true);
+	bool possible = lineup_of(&lineup, problem, units);
 
 	vec_each(unit, units)
 		if (units->len > 1 && problem->units.at[*unit].exclusive)

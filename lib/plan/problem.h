@@ -64,9 +64,8 @@ void buckets_free(struct buckets *buckets);
 bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event);
 bool lineup_add_all(struct lineup *lineup, const struct problem *problem,
 		    const struct indexes *events);
-/* The events of some units, after any pinned ones if asked; false if they are too many. */
-bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units,
-	       bool with_pinned);
+/* The events of some units, and the pinned ones; false if they are too many. */
+bool lineup_of(struct lineup *lineup, const struct problem *problem, const struct indexes *units);
 
 /* By the rules alone, which the problem must have. */
 bool problem_seat(const struct problem *problem, const struct lineup *lineup,

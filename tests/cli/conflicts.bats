@@ -59,7 +59,7 @@ need_x86_breakpoints() {
 @test "--emit perf pins what is always on, and keeps modifiers and groups" {
 	run -1 pmutool conflicts "${L2[@]}" --emit perf -e dcache-ops,ldrex,tlbi,cs:u
 	equal "$output" \
-		'l2cache_0/tlbi/D,{l2cache_0/dcache-ops/},{l2cache_0/ldrex/},context-switches:u'
+		'l2cache_0/tlbi/D,l2cache_0/dcache-ops/,l2cache_0/ldrex/,context-switches:u'
 	run -1 pmutool conflicts "${L2[@]}" --emit perf -e '{dcache-ops,tlbi},{ldrex,tlbi},{strex,barriers}:D'
 	equal "$output" \
 		'{l2cache_0/strex/,l2cache_0/barriers/}:D,{l2cache_0/dcache-ops/,l2cache_0/tlbi/},{l2cache_0/tlbi/,l2cache_0/ldrex/}'

@@ -253,7 +253,7 @@ TEST(each_kind_of_core_is_planned_apart)
 	assert_true(CPU_EQUAL(&before, &after));
 }
 
-static size_t opens_for(size_t count)
+static size_t opens_for(size_t count, size_t groups)
 {
 	scoped(strings_free) struct strings names = {0};
 	scoped(planned_free) struct planned planned = {0};
@@ -265,13 +265,15 @@ static size_t opens_for(size_t count)
 
 	kernel.opens = 0;
 	assert_ok(planned_make(&planned, "", events, command));
-	assert_int_equal(planned.schedule.groups.len, count / 4);
+	assert_int_equal(planned.schedule.groups.len, groups);
 	return kernel.opens;
 }
 
 TEST(opens_grow_linearly_with_the_list)
 {
-	assert_true(opens_for(400) < 5 * opens_for(100));
+	assert_true(opens_for(400, 100) < 5 * opens_for(100, 25));
+	kernel.checked = kernel.free = SIZE_MAX;
+	assert_true(opens_for(400, 400) < 1000);
 }
 
 #define BOOTED(test) cmocka_unit_test_setup_teardown(test, boot, halt)

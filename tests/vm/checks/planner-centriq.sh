@@ -63,7 +63,7 @@ check "another program's pinned event costs only its own column" anothers_pinned
 core_is_probed() {
 	requires emulator sysctl
 	pmu=$(basename /sys/bus/event_source/devices/armv8*)
-	events=$(seq -s, -f "$pmu/event=0x8,config2=%g/" 7),cycles
+	events=$(seq 7 | sed "s|.*|$pmu/event=0x8,config2=&/,|" | tr -d '\n')cycles
 	answer='[.method, .optimal, (.buckets | length), .conflicts[0].resource]'
 	run pmutool conflicts --json "$events"
 	equal "$(first "$answer")" '["probe",true,2,"7 events, 6 counters"]'

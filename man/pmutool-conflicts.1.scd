@@ -1,0 +1,152 @@
+pmutool-conflicts(1)
+
+# NAME
+
+pmutool-conflicts - say which events conflict, and pack them into the fewest buckets
+
+# SYNOPSIS
+
+*pmutool conflicts* [_OPTION_]... [*-e* _EVENTS_]... [_EVENTS_]...
+
+# DESCRIPTION
+
+A PMU counts only some events at once. *conflicts* sorts a list into buckets
+whose events can, names the resource behind each conflict, and gives the share
+of time for which *pmutool-stat*(1) will count each event.
+
+The Centriq L2 PMU and the POWER8, POWER9 and POWER10 cores have models, which
+need no privilege and, with *--model*, no hardware. Any other PMU is probed:
+groups are opened on the running kernel and run for a moment.
+*pmutool-planner*(7) has the rules and the method, and *pmutool-events*(7) the
+syntax of _EVENTS_.
+
+```
+$ pmutool conflicts --model centriq-l2 -e dcache-ops,ldrex,tlbi
+l2cache_0: 3 events, 2 buckets (optimal)
+  by the model of the Qualcomm Centriq L2 PMU, CPU-wide
+
+  Conflict           Over
+  dcache-ops, ldrex  column 0
+
+            Bucket 1    Bucket 2
+  column 0  dcache-ops  ldrex
+  column 2  tlbi        -
+
+  Share  Events
+   100%  tlbi
+    50%  dcache-ops, ldrex
+  note: stat repeats events in the other buckets wherever there is room
+```
+
+"Optimal" means proved. Otherwise the heading says how many buckets are needed
+at the least.
+
+# OPTIONS
+
+*-e*, *--event* _EVENTS_
+	Events, or *@*_FILE_. May be repeated; plain arguments mean the same.
+
+*-j*, *--json*
+	Print the plan as one line of JSON.
+
+*--emit* *perf*
+	Print the plan as one argument for *perf stat -e*. An event that is always
+	counted is pinned, where that is possible. perf prints a line for each copy
+	of any other repeated event: their shares add up, and each line's scaled
+	value estimates the whole count.
+
+*--per-task*
+	Plan for counting a task. The default is CPU-wide, as under *stat -a*.
+
+*--probe*
+	Ask the kernel even where there is a model. The kernel names no resource,
+	and no companion is added.
+
+*--model* _MODEL_
+	Plan for *centriq-l2*, *power8*, *power9* or *power10*, whatever this
+	machine is. No kernel is asked.
+
+*--sysroot* _DIR_
+	Plan for the machine that *pmutool list --capture* saved in _DIR_. No kernel
+	is asked. *PMUTOOL_SYSROOT* does the same.
+
+*--vmlinux* _FILE_
+	The kernel's symbols, for *percpu:* events.
+
+# JSON
+
+The document has *version* (1), *warnings* and *pmus*. Each of those has:
+
+*pmu*, *model*, *per_task*
+	Its name; its model, or null; and what was planned for.
+
+*method*
+	*model* (also where nothing can conflict), *probe* or *unknown*. An unknown
+	PMU has a *reason*, no buckets, and null shares.
+
+*events*
+	For each: *event*, *type*, *config*, *config1*, *config2* and *share*, from
+	0 to 1. One that will not count has a *reason*. One that the planner added
+	has *companion*.
+
+*buckets*
+	Each distinct event once, in the order to open them. Only an added
+	companion, or an event that is in two *{groups}*, can be in several.
+
+*lower_bound*, *optimal*
+	No plan has fewer buckets than this; and whether this plan has that many.
+
+*rotation*
+	The groups that take turns under *stat*, repeats included.
+
+*needs_exact*
+	The buckets cannot take turns, as with breakpoints: use *stat --exact*.
+
+*conflicts*
+	Each is *events* that do not fit together, though any fewer of them do, and
+	the *resource*.
+
+*all_pairs*
+	Whether every conflicting pair is listed. That holds for up to 128 events
+	by a model and 48 by probing. Longer lists get a conflict for each event
+	that was kept out of the previous bucket, up to 2,000 or 256 of them.
+
+# EXIT STATUS
+
+*0*
+	The events can all count at once.
+
+*1*
+	They cannot, or one cannot count at all.
+
+*2*
+	An error, such as an invalid event or a *{group}* that does not fit.
+
+*3*
+	Nothing is known to conflict, but some PMU has no model and could not be
+	probed.
+
+# EXAMPLES
+
+Give perf the plan:
+
+```
+perf stat -a -e "$(pmutool conflicts --emit perf @events)" sleep 10
+```
+
+Find how many breakpoints this machine has:
+
+```
+pmutool conflicts mem:0x{1,2,3,4,5,6,7}000:w
+```
+
+Plan for POWER9 on a laptop. Names such as PM_L2_ST work on POWER machines,
+whose libpfm4 has the tables.
+
+```
+pmutool conflicts --model power9 cycles branches branch-misses r16880
+```
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-stat*(1), *pmutool-events*(7), *pmutool-planner*(7)
