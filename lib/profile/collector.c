@@ -13,8 +13,8 @@ enum {
 };
 
 union stack_room {
-	struct stack_key key;
-	char room[sizeof(struct stack_key) + COLLECTOR_MAX_DEPTH * sizeof(uint32_t)];
+	struct record_key key;
+	char room[sizeof(struct record_key) + (COLLECTOR_MAX_DEPTH + 1) * sizeof(uint32_t)];
 };
 
 /* pprof wants the columns' names to differ. */
@@ -41,7 +41,7 @@ struct collector *collector_new(const struct collector_event *events, size_t cou
 	profile->info.start_ns = clock_ns(CLOCK_REALTIME);
 	collector->profile = profile;
 	collector->arch = UNWIND_NATIVE;
-	collector->width = profile->column_count;
+	collector->stacks.width = profile->column_count;
 	collector->start_ns = clock_ns(CLOCK_MONOTONIC);
 	collector_add_fixed(collector);
 	return collector;
@@ -63,13 +63,12 @@ void collector_freep(struct collector **pointer)
 	intern_free(&collector->frame_keys);
 	intern_free(&collector->pids);
 	intern_free(&collector->tids);
-	intern_free(&collector->stack_keys);
+	records_free(&collector->stacks);
 	intern_free(&collector->branch_keys);
 	vec_free(&collector->codes);
 	vec_free(&collector->frames);
 	vec_free(&collector->processes);
 	vec_free(&collector->current_threads);
-	vec_free(&collector->values);
 	vec_free(&collector->branches);
 	vec_free(&collector->images);
 	vec_free(&collector->threads);
@@ -77,25 +76,20 @@ void collector_freep(struct collector **pointer)
 	free(collector);
 }
 
-/* Gives the index of the stack's first value. */
-static size_t add_stack(struct collector *collector, struct stack_key *key)
+static uint32_t add_stack(struct collector *collector, struct record_key *key)
 {
-	const size_t size = sizeof(*key) + key->depth * sizeof(*key->frames);
+	struct records *stacks = &collector->stacks;
+	const size_t before = stacks->count;
+	const uint32_t record = records_find(
+		stacks, key, !key->data_address || collector->data_stacks < MOST_DATA_STACKS);
 
-	if (key->data_address && collector->data_stacks == MOST_DATA_STACKS &&
-	    !intern_find(&collector->stack_keys, key, size, &(uint32_t){0})) {
-		key->data_address = 0;
-		collector->dropped_data++;
-	}
-
-	const size_t first = intern_add(&collector->stack_keys, key, size) * collector->width;
-
-	if (first == collector->values.len) {
-		for (size_t i = 0; i < collector->width; i++)
-			vec_push(&collector->values, 0);
-		collector->data_stacks += key->data_address != 0;
-	}
-	return first;
+	if (key->data_address)
+		collector->data_stacks += stacks->count - before;
+	if (record != RECORDS_NONE)
+		return record;
+	key->data_address = 0;
+	collector->dropped_data++;
+	return records_find(stacks, key, true);
 }
 
 /* The amount, or 0 if `count` times it would not fit in the column's total. */
@@ -146,12 +140,12 @@ void collector_add(struct collector *collector, const struct collector_sample *s
 	stack.key.thread = thread;
 	stack.key.depth = collector_walk(collector, process, sample, stack.key.frames);
 
-	const size_t first = add_stack(collector, &stack.key);
-	uint64_t *values = &collector->values.at[first];
+	const uint32_t record = add_stack(collector, &stack.key);
+	uint64_t *values = &collector->stacks.at[record];
 
 	values[0] += admit(collector, 0, 1, 1);
 	values[1] += admit(collector, 1, sample->weight, 1);
-	for (size_t i = 2; sample->others && i < collector->width; i++)
+	for (size_t i = 2; sample->others && i < collector->stacks.width; i++)
 		values[i] += admit(collector, i, sample->others[i - 2], 1);
 	for (size_t i = 0; i < sample->branch_count; i++)
 		add_branch(collector, process, &sample->branches[i]);
@@ -164,11 +158,11 @@ __attribute__((noinline)) static void fill_entry(struct collector *collector, ui
 	const struct thread *thread = &collector->threads.at[index];
 	union stack_room stack;
 
-	stack.key = (struct stack_key){.thread = index, .depth = 1};
+	stack.key = (struct record_key){.thread = index, .depth = 1};
 	stack.key.frames[0] =
-		collector_resolve(collector, &collector->processes.at[thread->process], address);
-	*entry = (struct cache_entry){address, thread->token,
-				      (uint32_t)add_stack(collector, &stack.key)};
+		collector_resolve(collector, &collector->processes.at[thread->process], address) &
+		~FRAME_UNMAPPED;
+	*entry = (struct cache_entry){address, thread->token, add_stack(collector, &stack.key)};
 }
 
 void collector_add_flat(struct collector *collector, uint32_t pid, uint32_t tid,
@@ -186,7 +180,7 @@ void collector_add_flat(struct collector *collector, uint32_t pid, uint32_t tid,
 		if (entry->address != address || entry->token != token)
 			fill_entry(collector, thread, address, entry);
 
-		uint64_t *values = &collector->values.at[entry->value];
+		uint64_t *values = &collector->stacks.at[entry->value];
 
 		values[0]++;
 		values[1] += weight;
@@ -201,11 +195,12 @@ uint64_t collector_count(const struct collector *collector)
 static struct frame_use *find_uses(const struct collector *collector)
 {
 	struct frame_use *uses = xcalloc(collector->frames.len, sizeof(*uses));
+	const struct records *stacks = &collector->stacks;
 
-	for (size_t i = 0; i < collector->stack_keys.keys.len; i++) {
-		const struct stack_key *key = collector->stack_keys.keys.at[i].bytes;
+	for (size_t record = 0; record < stacks->len; record = records_next(stacks, record)) {
+		const struct record_key *key = records_key(stacks, record);
 
-		uses[key->frames[0]].leaf_samples += collector->values.at[i * collector->width];
+		uses[key->frames[0]].leaf_samples += stacks->at[record];
 		for (size_t depth = 0; depth < key->depth; depth++)
 			uses[key->frames[depth]].used = true;
 	}
@@ -217,7 +212,7 @@ static struct frame_use *find_uses(const struct collector *collector)
 	return uses;
 }
 
-static uint32_t add_labels(const struct collector *collector, const struct stack_key *key,
+static uint32_t add_labels(const struct collector *collector, const struct record_key *key,
 			   uint32_t host)
 {
 	struct profile *profile = collector->profile;
@@ -241,18 +236,18 @@ static uint32_t add_labels(const struct collector *collector, const struct stack
 	return profile_add_labels(profile, known, count);
 }
 
-/* Frees each stack as it goes, so that the profile's copy takes its place in memory. */
 static void move_stacks(struct collector *collector, const uint32_t *locations)
 {
+	struct records *stacks = &collector->stacks;
 	struct utsname machine = {0};
 	const uint32_t host =
 		uname(&machine) ? 0 : profile_add_string(collector->profile, machine.nodename);
 	uint64_t values[PROFILE_MAX_COLUMNS] = {0};
-	struct stack_key labelled = {.thread = UINT32_MAX};
+	struct record_key labelled = {.thread = UINT32_MAX};
 	uint32_t labels = 0;
 
-	for (size_t i = 0; i < collector->stack_keys.keys.len; i++) {
-		scoped(freep) struct stack_key *key = take(collector->stack_keys.keys.at[i].bytes);
+	for (size_t record = 0; record < stacks->len; record = records_next(stacks, record)) {
+		struct record_key *key = records_key(stacks, record);
 
 		if (key->thread != labelled.thread || key->data_address != labelled.data_address) {
 			labels = add_labels(collector, key, host);
@@ -260,10 +255,10 @@ static void move_stacks(struct collector *collector, const uint32_t *locations)
 		}
 		for (size_t depth = 0; depth < key->depth; depth++)
 			key->frames[depth] = locations[key->frames[depth]];
-		memcpy(values, &collector->values.at[i * collector->width],
-		       collector->width * sizeof(*values));
+		memcpy(values, &stacks->at[record], stacks->width * sizeof(*values));
 		profile_add_sample(collector->profile, labels, key->frames, key->depth, values);
 	}
+	records_free(stacks);
 }
 
 static void copy_branches(const struct collector *collector, const uint32_t *locations)
@@ -274,8 +269,8 @@ static void copy_branches(const struct collector *collector, const uint32_t *loc
 		const struct branch_key *key = collector->branch_keys.keys.at[i].bytes;
 		const uint32_t ends[] = {locations[key->to], locations[key->from]};
 
-		values[collector->width] = collector->branches.at[i].taken;
-		values[collector->width + 1] = collector->branches.at[i].mispredicted;
+		values[collector->stacks.width] = collector->branches.at[i].taken;
+		values[collector->stacks.width + 1] = collector->branches.at[i].mispredicted;
 		profile_add_sample(collector->profile, 0, ends, ARRAY_LEN(ends), values);
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/collector.h"
+#include "profile/records.h"
 #include "symbol/cfi.h"
 #include "symbol/space.h"
 
@@ -28,20 +29,23 @@ enum {
 /* A frame is a place in some code. A caller's is the last byte of its call. */
 struct frame_key {
 	uint64_t offset;
-	uint64_t code;
+	uint32_t code;
+	uint32_t unmapped; /* in no mapping that we were told of */
 };
 
 struct frame {
 	struct frame_key key;
 	struct cfi_rule *rule;
 	bool rule_sought;
-	bool mapped;
 };
 
 /* Frame 0 stands for the missing part of a stack. */
 enum {
 	FRAME_CUT
 };
+
+/* Set in what collector_resolve() gives for an unmapped address, to spare walks a load. */
+#define FRAME_UNMAPPED (UINT32_C(1) << 31)
 
 /* A process from one fork or exec to the next. */
 struct image {
@@ -60,12 +64,6 @@ struct thread {
 	uint32_t token, process_token;
 };
 
-struct stack_key {
-	uint64_t data_address;
-	uint32_t thread, depth;
-	uint32_t frames[];
-};
-
 struct branch_key {
 	uint32_t to, from;
 };
@@ -74,7 +72,7 @@ struct branch_count {
 	uint64_t taken, mispredicted;
 };
 
-/* With a process's token the value is a frame; with a thread's, a stack of one frame. */
+/* With a process's token the value is a frame; with a thread's, the record of a one-frame stack. */
 struct cache_entry {
 	uint64_t address;
 	uint32_t token, value;
@@ -88,7 +86,6 @@ enum {
 struct collector {
 	struct profile *profile;
 	const struct unwind_arch *arch;
-	size_t width; /* values of a stack: its samples, then each event */
 	uint64_t totals[1 + COLLECTOR_MAX_EVENTS];
 	uint64_t start_ns, dropped_data;
 
@@ -106,15 +103,12 @@ struct collector {
 	} processes;
 	struct intern tids;
 	struct indexes current_threads;
-	struct intern stack_keys;
-	struct {
-		VEC(uint64_t);
-	} values;
 	struct intern branch_keys;
 	struct {
 		VEC(struct branch_count);
 	} branches;
 
+	struct records stacks; /* their values are the samples, and then each event */
 	struct {
 		VEC(struct image);
 	} images;
@@ -144,8 +138,8 @@ uint32_t collector_resolve(struct collector *collector, const struct process *pr
 			   uint64_t address);
 uint32_t collector_kernel_frame(struct collector *collector, uint64_t address);
 
-static inline uint32_t collector_frame(struct collector *collector, const struct process *process,
-				       uint64_t address)
+static inline uint32_t collector_resolve_cached(struct collector *collector,
+						const struct process *process, uint64_t address)
 {
 	struct cache_entry *entry = collector_cache(collector, process->token, address);
 
@@ -153,6 +147,12 @@ static inline uint32_t collector_frame(struct collector *collector, const struct
 		*entry = (struct cache_entry){address, process->token,
 					      collector_resolve(collector, process, address)};
 	return entry->value;
+}
+
+static inline uint32_t collector_frame(struct collector *collector, const struct process *process,
+				       uint64_t address)
+{
+	return collector_resolve_cached(collector, process, address) & ~FRAME_UNMAPPED;
 }
 
 /* Fills in the sample's frames, the leaf first, and gives how many: up to COLLECTOR_MAX_DEPTH. */

@@ -3,10 +3,17 @@
 
 #include "symbol/demangle.h"
 #include "symbol/jit.h"
+#include "symbol/kallsyms.h"
 #include "symbol/lines.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum {
+	FEWEST_KERNEL_SAMPLES = 100,       /* that are worth naming */
+	LARGEST_KERNEL_FUNCTION = 1 << 16, /* kallsyms gives no sizes */
+};
 
 struct locator {
 	struct collector *collector;
@@ -154,22 +161,47 @@ static void locate_generated(struct locator *locator, const struct code *code,
 		profile_warn(profile, "%s, so generated code has no names", error->message);
 	for (const struct item *item = first; item < end; item++) {
 		const char *name = jit_find(&map, item->key.offset);
-		const bool is_code = name || locator->collector->frames.at[item->frame].mapped;
+		const bool is_code = name || !item->key.unmapped;
 
 		place_in(locator, item, is_code ? add_module(profile, code->module) : 0,
 			 name ? add_plain(profile, name) : profile_add_nameless(profile, 0, 0));
 	}
 }
 
-/* A saved profile may be shared, so it holds no kernel address. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left;
+	const struct kernel_symbol *b = right;
+
+	return COMPARE(a->address, b->address) ?: strcmp(a->name, b->name);
+}
+
+/*
+ * The kernel takes some 50 ms to list its symbols, so it is asked only if it has a twentieth of the
+ * samples. A saved profile may be shared, so it holds no kernel address.
+ */
 static void locate_kernel(struct locator *locator, const struct code *code,
-			  const struct item *first, const struct item *end)
+			  const struct item *first, const struct item *end, uint64_t samples)
 {
 	const uint32_t module = add_module(locator->profile, code->module);
-	const uint32_t function = add_plain(locator->profile, code->module->path);
+	scoped(kernel_symbols_free) struct kernel_symbols symbols = {0};
+	size_t after = 0;
 
-	for (const struct item *item = first; item < end; item++)
-		place_in(locator, &(struct item){.frame = item->frame}, module, function);
+	if (samples >= MAX(collector_count(locator->collector) / 20, FEWEST_KERNEL_SAMPLES) &&
+	    error_discard(kallsyms_read(&symbols)))
+		symbols.len = 0;
+	vec_sort(&symbols, compare_symbols);
+	for (const struct item *item = first; item < end; item++) {
+		while (after < symbols.len && symbols.at[after].address <= item->key.offset)
+			after++;
+
+		const bool named = after && item->key.offset - symbols.at[after - 1].address <
+						    LARGEST_KERNEL_FUNCTION;
+
+		place_in(locator, &(struct item){.frame = item->frame}, module,
+			 add_plain(locator->profile,
+				   named ? symbols.at[after - 1].name : code->module->path));
+	}
 }
 
 static void locate_code(struct locator *locator, const struct item *first, const struct item *end,
@@ -184,7 +216,7 @@ static void locate_code(struct locator *locator, const struct item *first, const
 	else if (code->kind == CODE_GENERATED)
 		locate_generated(locator, code, first, end);
 	else if (code->kind == CODE_KERNEL)
-		locate_kernel(locator, code, first, end);
+		locate_kernel(locator, code, first, end, samples);
 	else
 		locate_file(locator, code, first, end,
 			    lines == LINES_ALL || (lines == LINES_HOT && hot));

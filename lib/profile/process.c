@@ -31,13 +31,12 @@ static uint32_t add_fileless(struct collector *collector, enum code_kind kind, u
 
 static uint32_t add_frame(struct collector *collector, uint32_t code, uint64_t offset, bool mapped)
 {
-	const struct frame_key key = {offset, code};
+	const struct frame_key key = {offset, code, !mapped};
 	const uint32_t frame = intern_add(&collector->frame_keys, &key, sizeof(key));
 
 	if (frame == collector->frames.len)
 		vec_push(&collector->frames, {.key = key});
-	collector->frames.at[frame].mapped |= mapped;
-	return frame;
+	return mapped ? frame : frame | FRAME_UNMAPPED;
 }
 
 void collector_add_fixed(struct collector *collector)

@@ -8,7 +8,7 @@ struct walk {
 	struct collector *collector;
 	const struct process *process;
 	uint32_t *frames;
-	uint32_t depth;
+	size_t depth;
 };
 
 /* NULL if the frame is not in a file that can be read. */
@@ -41,9 +41,9 @@ static inline bool push_caller(struct walk *walk, uint64_t address)
 	if (walk->depth == COLLECTOR_MAX_DEPTH - 1)
 		return false;
 
-	const uint32_t frame = collector_frame(walk->collector, walk->process, address);
+	const uint32_t frame = collector_resolve_cached(walk->collector, walk->process, address);
 
-	if (!walk->collector->frames.at[frame].mapped)
+	if (frame & FRAME_UNMAPPED)
 		return false;
 	walk->frames[walk->depth++] = frame;
 	return true;
@@ -69,6 +69,10 @@ static bool walk_copy(struct walk *walk, const struct collector_stack *stack)
 
 		if (rule && rule->outermost)
 			return true;
+		/* The kernel, not a call, made the trampoline a return address: name its start. */
+		if (signal && walk->depth > 1)
+			walk->frames[walk->depth - 1] = collector_frame(
+				walk->collector, walk->process, state.regs[arch->pc]);
 		if (rule ? !cfi_step(rule, &state) : !cfi_step_by_chain(&state))
 			return false;
 		if (!signal && state.regs[arch->sp] < sp)
@@ -154,5 +158,5 @@ uint32_t collector_walk(struct collector *collector, const struct process *proce
 		whole = walk_chain(&walk, sample->chain);
 	if (!whole)
 		frames[walk.depth++] = FRAME_CUT;
-	return walk.depth;
+	return (uint32_t)walk.depth;
 }

@@ -147,10 +147,13 @@ static void add_lines(struct listing *listing, uint64_t least, size_t top, uint3
 	}
 }
 
-static void print_inlined(const struct listing *listing, uint32_t name, FILE *out)
+/* Gives the name of an inlined function that has a quarter of `weight` on one line, or 0. */
+static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint64_t weight,
+			      FILE *out)
 {
-	scoped(tally_free) struct tally rows = tally_inlined_in(listing->profile, name);
+	scoped(tally_free) struct tally rows = tally_inlined_in(profile, name);
 	scoped(table_freep) struct table *table = table_new();
+	const uint64_t whole = profile->totals[0][profile->weight];
 	size_t shown = 0;
 
 	table_column(table, "Self", COLUMN_RIGHT);
@@ -158,19 +161,19 @@ static void print_inlined(const struct listing *listing, uint32_t name, FILE *ou
 	table_column(table, "Line", COLUMN_CUT);
 	for (; shown < MIN(rows.len, MOST_INLINED); shown++) {
 		const struct tally_row *row = &rows.at[shown];
-		scoped(freep) char *text =
-			words_function(listing->profile, row->key.name, true, out, 32);
+		scoped(freep) char *text = words_function(profile, row->key.name, true, out, 32);
 
-		if (tally_percent(row->self.weight, listing->summary.all.weight) < 0.5)
+		if (tally_percent(row->self.weight, whole) < 0.5)
 			break;
 		table_row(table);
-		words_percent_cell(table, row->self.weight, listing->summary.all.weight);
+		words_percent_cell(table, row->self.weight, whole);
 		table_cell(table, "%s", text);
-		table_cell(table, "%s:%" PRIu32,
-			   basename(profile_text(listing->profile, row->key.file)), row->key.line);
+		table_cell(table, "%s:%" PRIu32, basename(profile_text(profile, row->key.file)),
+			   row->key.line);
 	}
 	fputs(shown ? "\n" : "", out);
 	table_print(table, out, 0);
+	return shown && rows.at[0].self.weight > weight / 4 ? rows.at[0].key.name : 0;
 }
 
 static void print_listing(struct listing *listing, const char *function, uint64_t least, size_t top,
@@ -198,26 +201,42 @@ static void print_listing(struct listing *listing, const char *function, uint64_
 	bytes_free(&listing->source);
 }
 
-void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
-			  FILE *out)
+/* Adds the weight of the function's lines to *weight. False if it has none. */
+static bool print_function(const struct profile *profile, uint32_t name, size_t top,
+			   uint32_t context, uint64_t *weight, FILE *out)
 {
 	struct listing listing = {profile, tally_summarize(profile),
 				  .rows = tally_function_lines(profile, name)};
 	scoped(freep) char *function = words_function(profile, name, true, out, 20);
+	const uint64_t least = choose_rows(&listing.rows, top);
+	const bool found = listing.rows.len;
+
+	vec_each(row, &listing.rows)
+		*weight += row->self.weight;
+	if (found)
+		print_listing(&listing, function, least, top, context, out);
+	tally_free(&listing.rows);
+	return found;
+}
+
+void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
+			  FILE *out)
+{
+	const uint32_t context = asked ? 2 : 1;
+	uint64_t weight = 0;
 
 	top = top ?: asked ? 20 : 3;
+	if (print_function(profile, name, top, context, &weight, out)) {
+		const uint32_t inlined = print_inlined(profile, name, weight, out);
 
-	const uint64_t least = choose_rows(&listing.rows, top);
-
-	if (listing.rows.len) {
-		print_listing(&listing, function, least, top, asked ? 2 : 1, out);
-		print_inlined(&listing, name, out);
+		/* Otherwise all that was shown of the hot loop would be a call. */
+		if (inlined && inlined != name)
+			print_function(profile, inlined, top, context, &weight, out);
 	} else if (asked) {
 		fputc('\n', out);
 		terminal_paragraph(out, "",
 				   "%s has no line numbers: build it with -g, or install its debug "
 				   "file, and profile it again.",
-				   function);
+				   profile_text(profile, name));
 	}
-	tally_free(&listing.rows);
 }

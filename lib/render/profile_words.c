@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <langinfo.h>
+#include <math.h>
 
 char *words_amount(const struct profile *profile, size_t column, uint64_t amount)
 {
@@ -61,6 +62,7 @@ char *words_headline(const struct profile *profile, const struct tally_summary *
 	scoped(freep) char *base = describe_sum(profile, summary->base, summary->counted);
 	scoped(freep) char *change =
 		words_change(profile, summary->base.weight, summary->all.weight);
+	scoped(freep) char *rate = words_count((uint64_t)(fmin(info->rate, 1e18) + 0.5));
 	scoped(freep) char *lost = words_count(info->lost);
 
 	strings_add(&parts,
@@ -70,7 +72,7 @@ char *words_headline(const struct profile *profile, const struct tally_summary *
 	else
 		strings_add(&parts, "%s", now);
 	if (info->rate > 0 && !profile->compared)
-		strings_add(&parts, " at %.0f Hz", info->rate);
+		strings_add(&parts, " at %s Hz", rate);
 	/* Other tools do not say what they lost. */
 	if (info->backend || info->lost)
 		strings_add(&parts, ", %s lost", lost);
