@@ -13,8 +13,8 @@ enum {
 };
 
 union stack_room {
-	struct record_key key;
-	char room[sizeof(struct record_key) + (COLLECTOR_MAX_DEPTH + 1) * sizeof(uint32_t)];
+	struct ledger_key key;
+	char room[sizeof(struct ledger_key) + (COLLECTOR_MAX_DEPTH + 1) * sizeof(uint32_t)];
 };
 
 /* pprof wants the columns' names to differ. */
@@ -63,7 +63,7 @@ void collector_freep(struct collector **pointer)
 	intern_free(&collector->frame_keys);
 	intern_free(&collector->pids);
 	intern_free(&collector->tids);
-	records_free(&collector->stacks);
+	ledger_free(&collector->stacks);
 	intern_free(&collector->branch_keys);
 	vec_free(&collector->codes);
 	vec_free(&collector->frames);
@@ -76,20 +76,20 @@ void collector_freep(struct collector **pointer)
 	free(collector);
 }
 
-static uint32_t add_stack(struct collector *collector, struct record_key *key)
+static uint32_t add_stack(struct collector *collector, struct ledger_key *key)
 {
-	struct records *stacks = &collector->stacks;
+	struct ledger *stacks = &collector->stacks;
 	const size_t before = stacks->count;
-	const uint32_t record = records_find(
+	const uint32_t record = ledger_find(
 		stacks, key, !key->data_address || collector->data_stacks < MOST_DATA_STACKS);
 
 	if (key->data_address)
 		collector->data_stacks += stacks->count - before;
-	if (record != RECORDS_NONE)
+	if (record != LEDGER_NONE)
 		return record;
 	key->data_address = 0;
 	collector->dropped_data++;
-	return records_find(stacks, key, true);
+	return ledger_find(stacks, key, true);
 }
 
 /* The amount, or 0 if `count` times it would not fit in the column's total. */
@@ -158,7 +158,7 @@ __attribute__((noinline)) static void fill_entry(struct collector *collector, ui
 	const struct thread *thread = &collector->threads.at[index];
 	union stack_room stack;
 
-	stack.key = (struct record_key){.thread = index, .depth = 1};
+	stack.key = (struct ledger_key){.thread = index, .depth = 1};
 	stack.key.frames[0] =
 		collector_resolve(collector, &collector->processes.at[thread->process], address) &
 		~FRAME_UNMAPPED;
@@ -195,10 +195,10 @@ uint64_t collector_count(const struct collector *collector)
 static struct frame_use *find_uses(const struct collector *collector)
 {
 	struct frame_use *uses = xcalloc(collector->frames.len, sizeof(*uses));
-	const struct records *stacks = &collector->stacks;
+	const struct ledger *stacks = &collector->stacks;
 
-	for (size_t record = 0; record < stacks->len; record = records_next(stacks, record)) {
-		const struct record_key *key = records_key(stacks, record);
+	for (size_t record = 0; record < stacks->len; record = ledger_next(stacks, record)) {
+		const struct ledger_key *key = ledger_key(stacks, record);
 
 		uses[key->frames[0]].leaf_samples += stacks->at[record];
 		for (size_t depth = 0; depth < key->depth; depth++)
@@ -212,7 +212,7 @@ static struct frame_use *find_uses(const struct collector *collector)
 	return uses;
 }
 
-static uint32_t add_labels(const struct collector *collector, const struct record_key *key,
+static uint32_t add_labels(const struct collector *collector, const struct ledger_key *key,
 			   uint32_t host)
 {
 	struct profile *profile = collector->profile;
@@ -238,16 +238,16 @@ static uint32_t add_labels(const struct collector *collector, const struct recor
 
 static void move_stacks(struct collector *collector, const uint32_t *locations)
 {
-	struct records *stacks = &collector->stacks;
+	struct ledger *stacks = &collector->stacks;
 	struct utsname machine = {0};
 	const uint32_t host =
 		uname(&machine) ? 0 : profile_add_string(collector->profile, machine.nodename);
 	uint64_t values[PROFILE_MAX_COLUMNS] = {0};
-	struct record_key labelled = {.thread = UINT32_MAX};
+	struct ledger_key labelled = {.thread = UINT32_MAX};
 	uint32_t labels = 0;
 
-	for (size_t record = 0; record < stacks->len; record = records_next(stacks, record)) {
-		struct record_key *key = records_key(stacks, record);
+	for (size_t record = 0; record < stacks->len; record = ledger_next(stacks, record)) {
+		struct ledger_key *key = ledger_key(stacks, record);
 
 		if (key->thread != labelled.thread || key->data_address != labelled.data_address) {
 			labels = add_labels(collector, key, host);
@@ -258,7 +258,7 @@ static void move_stacks(struct collector *collector, const uint32_t *locations)
 		memcpy(values, &stacks->at[record], stacks->width * sizeof(*values));
 		profile_add_sample(collector->profile, labels, key->frames, key->depth, values);
 	}
-	records_free(stacks);
+	ledger_free(stacks);
 }
 
 static void copy_branches(const struct collector *collector, const uint32_t *locations)

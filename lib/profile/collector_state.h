@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/collector.h"
-#include "profile/records.h"
+#include "profile/ledger.h"
 #include "symbol/cfi.h"
 #include "symbol/space.h"
 
@@ -108,7 +108,7 @@ struct collector {
 		VEC(struct branch_count);
 	} branches;
 
-	struct records stacks; /* their values are the samples, and then each event */
+	struct ledger stacks; /* their values are the samples, and then each event */
 	struct {
 		VEC(struct image);
 	} images;
