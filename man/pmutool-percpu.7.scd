@@ -117,7 +117,8 @@ they count from zero.
 
 The default access is *:rw*. A CPU has few slots, four on x86-64 and commonly on arm64,
 so the events are planned like any others; *stat --exact* runs the command again for
-those that do not fit.
+those that do not fit. On POWER9 the kernel keeps its one watchpoint switched off by default,
+because of a hardware fault, and the event is reported as not supported.
 
 A CPU's watchpoint sees only what that CPU does. When one CPU touches another's copy,
 nobody counts it.
@@ -160,8 +161,8 @@ table has none.
 # LIMITS
 
 The kernel must be a 64-bit SMP one. kallsyms may hold 128 MiB, and a symbol table
-4,194,304 symbols. All this has run against real kernels only on emulated arm64
-machines. The rules for x86-64 and POWER are tested on made-up files.
+4,194,304 symbols. Real kernels have been tried only under emulation: reading on arm64
+and POWER, and watching on arm64. x86-64 is tested on made-up files.
 
 # SEE ALSO
 
