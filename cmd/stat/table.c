@@ -65,18 +65,18 @@ static void add_columns(struct table *table, const struct report *report)
 	const struct stat_options *options = report->options;
 	const bool titled = report->times || report->first;
 	const struct {
-		bool shown;
 		const char *title;
+		bool shown;
 		unsigned int flags;
 	} columns[] = {
-		{!report->times, "time", COLUMN_RIGHT},
-		{options->aggregation, "", 0},
-		{true, "count", COLUMN_RIGHT},
-		{true, "event", 0},
-		{options->cgroups.len, "cgroup", 0},
-		{options->repeat != 1, "spread", COLUMN_RIGHT | COLUMN_OPTIONAL},
-		{true, "running", 0},
-		{true, "", COLUMN_OPTIONAL | COLUMN_CUT},
+		{"time", !report->times, COLUMN_RIGHT},
+		{"", options->aggregation, 0},
+		{"count", true, COLUMN_RIGHT},
+		{"event", true, 0},
+		{"cgroup", options->cgroups.len, 0},
+		{"spread", options->repeat != 1, COLUMN_RIGHT | COLUMN_OPTIONAL},
+		{"running", true, 0},
+		{"", true, COLUMN_OPTIONAL | COLUMN_CUT},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(columns); i++) {

@@ -9,12 +9,12 @@
 	(PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 #define MISSES(cache, unit) \
 	{ \
-		PERF_TYPE_HW_CACHE, NULL, CACHE(cache, MISS), CACHE(cache, ACCESS), unit, 2, \
+		NULL, PERF_TYPE_HW_CACHE, CACHE(cache, MISS), CACHE(cache, ACCESS), 2, unit, \
 			"of accesses", false \
 	}
 #define HARDWARE(top, bottom, ...) \
 	{ \
-		PERF_TYPE_HARDWARE, NULL, PERF_COUNT_HW_##top, PERF_COUNT_HW_##bottom, \
+		NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##top, PERF_COUNT_HW_##bottom, \
 			__VA_ARGS__, false \
 	}
 
@@ -24,26 +24,25 @@ enum {
 };
 
 static const struct ratio {
-	uint32_t type;
 	const char *pmu; /* in place of the type, where sysfs assigns that */
-	uint32_t top, bottom;
-	const char *unit;
+	uint32_t type, top, bottom;
 	int decimals;
+	const char *unit;
 	const char *percent_of;
 	bool of_both; /* it divides by the sum of the two */
 } ratios[] = {
-	HARDWARE(INSTRUCTIONS, CPU_CYCLES, "insn per cycle", 2, NULL),
-	HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS, "of all branches", 2, "of branches"),
-	HARDWARE(CACHE_MISSES, CACHE_REFERENCES, "of all cache refs", 3, "of references"),
-	HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES, "frontend cycles idle", 2, "of cycles"),
-	HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES, "backend cycles idle", 2, "of cycles"),
+	HARDWARE(INSTRUCTIONS, CPU_CYCLES, 2, "insn per cycle", NULL),
+	HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS, 2, "of all branches", "of branches"),
+	HARDWARE(CACHE_MISSES, CACHE_REFERENCES, 3, "of all cache refs", "of references"),
+	HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES, 2, "frontend cycles idle", "of cycles"),
+	HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES, 2, "backend cycles idle", "of cycles"),
 	MISSES(L1D, "of all L1-dcache accesses"),
 	MISSES(L1I, "of all L1-icache accesses"),
 	MISSES(LL, "of all LL-cache accesses"),
 	MISSES(DTLB, "of all dTLB cache accesses"),
 	MISSES(ITLB, "of all iTLB cache accesses"),
-	{0, "l2cache_0", L2_READS, L2_WRITES, "of all reads and writes", 2, "reads", true},
-	{0, "l2cache_0", L2_WRITES, L2_READS, "of all reads and writes", 2, "writes", true},
+	{"l2cache_0", 0, L2_READS, L2_WRITES, 2, "of all reads and writes", "reads", true},
+	{"l2cache_0", 0, L2_WRITES, L2_READS, 2, "of all reads and writes", "writes", true},
 };
 
 /* On a hybrid machine, a generic event's upper half names its PMU. */

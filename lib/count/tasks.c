@@ -118,30 +118,33 @@ void tasks_free(struct tasks *tasks)
 }
 
 /* The controller is in the unified hierarchy unless a version 1 mount has claimed it. */
-static struct error *find_hierarchy(char **top)
+static char *find_hierarchy(FILE *mounts)
+{
+	char *top = NULL;
+
+	for (const struct mntent *mount; (mount = getmntent(mounts));) {
+		if ((text_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
+		    (text_equal(mount->mnt_type, "cgroup2") && !top)) {
+			free(top);
+			top = xstrdup(mount->mnt_dir);
+		}
+	}
+	return top;
+}
+
+struct error *cgroup_open(const char *name, int *fd)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 
 	if (!mounts)
 		return error_errno(errno, "cannot read /proc/self/mounts");
-	for (const struct mntent *mount; (mount = getmntent(mounts));) {
-		if ((text_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
-		    (text_equal(mount->mnt_type, "cgroup2") && !*top)) {
-			free(*top);
-			*top = xstrdup(mount->mnt_dir);
-		}
-	}
+
+	scoped(freep) char *top = find_hierarchy(mounts);
+
 	endmntent(mounts);
-	return *top ? NULL
-		    : error_hint(error_new(ERROR_NOT_FOUND, "no cgroup hierarchy is mounted"),
-				 "mount one: mount -t cgroup2 none /sys/fs/cgroup");
-}
-
-struct error *cgroup_open(const char *name, int *fd)
-{
-	scoped(freep) char *top = NULL;
-
-	TRY(find_hierarchy(&top));
+	if (!top)
+		return error_hint(error_new(ERROR_NOT_FOUND, "no cgroup hierarchy is mounted"),
+				  "mount one: mount -t cgroup2 none /sys/fs/cgroup");
 
 	const char *inside = text_after(name, top) ?: name;
 	scoped(freep) char *path = xasprintf("%s/%s", top, inside + strspn(inside, "/"));

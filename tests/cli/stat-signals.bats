@@ -36,7 +36,7 @@ stopped_by() {
 }
 
 @test "Ctrl-C on a terminal reaches the command once" {
-	cat >command <<-'EOF'
+	cat >listener <<-'EOF'
 		trap 'echo >>heard' INT
 		touch ready
 		until [ -e heard ]; do sleep 0.02; done
@@ -45,7 +45,7 @@ stopped_by() {
 	EOF
 	press() { await test -e ready && printf '\003' && await test -s rows; }
 	press | env --default-signal=INT script -qec \
-		'exec pmutool stat -j -o rows -e task-clock sh command' /dev/null || echo $? >status
+		'exec pmutool stat -j -o rows -e task-clock sh listener' /dev/null || echo $? >status
 	equal "$(cat status) $(wc -l <heard) $(rows .status)" "7 1 counted"
 }
 

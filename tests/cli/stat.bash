@@ -16,7 +16,7 @@ needs_cpus() {
 }
 
 needs_two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
 }
 
 needs_breakpoints() {

@@ -72,6 +72,14 @@ WORDS+=,mem:0x20000020/8:w:u
 	matches "$output" ' 500 +mem:0x20000020'
 }
 
+@test "a metric may join events that were typed for different runs" {
+	needs_breakpoints
+	count --exact -e "$WORDS" --metric "m='mem:0x20000020/8:w:u' / (0 * faults + 'mem:0x20000000/8:w:u')" \
+		deeds writes=100
+	equal "$(rows 'select(.event | values | test("mem")) | value')" "100 200 300 400 500"
+	equal "$(rows 'select(.metric) | ."metric-value"')" 5
+}
+
 @test "-r gives the mean and its standard error" {
 	echo 1000 >n
 	count -r 3 --post 'echo $(($(cat n) + 1000)) >n' -e page-faults \
@@ -164,6 +172,8 @@ WORDS+=,mem:0x20000020/8:w:u
 	matches "$output" 'open cs:u: [^>]*group_fd=[0-9]+ -> fd'
 	run -0 pmutool stat -v --all-user -e cs true
 	contains "$output" exclude_kernel
+	run -0 pmutool stat -v -e mem:0x1001/8:w:u -- true
+	contains "$output" "config1=0x1001" bp_type=2 "not supported"
 }
 
 @test "the soft limit on descriptors is raised, but not for the command" {
