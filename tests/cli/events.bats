@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+load common
+
+# config, config1 and config2, as each tool encodes an event of the tree t.
+ours() {
+	pmutool conflicts -j --sysroot t -e "$1" | jq -r '.pmus[0].events[0] | "\(.config) \(.config1) \(.config2)"'
+}
+
+perfs() {
+	SYSFS_PATH=t/sys perf stat -vv -e "$1" true 2>&1 | awk '
+		/^perf_event_attr:/ && seen++ { exit }
+		$1 == "config" { a = $2 } /config1 }/ { b = $NF } /config2 }/ { c = $NF }
+		END { if (seen) print a ? a : "0x0", b ? b : "0x0", c ? c : "0x0" }'
+}
+
+@test "encodings equal perf's for split, overlapping and 64-bit fields" {
+	make_pmu t odd 1 format/split=config:0-7,32-35 format/low=config:0-3 format/high=config:4-11 \
+		format/bit=config:63 format/wide=config1:0-63 format/bits=config2:1,6-10,44 \
+		events/named=split=0xabc,bit,wide=7 'events/open=low=3,bits=?'
+	local event
+	for event in split=0xfff split=256,bit high=0xff,split=1 split=0xff,low=2 wide=0xffffffffffffffff \
+		bits=127 bits=0x41,wide=1,low=15 named named,low=1 open,bits=66 config=0x123,config1=5,config2=6; do
+		equal "$event $(ours "odd/$event/")" "$event $(perfs "odd/$event/")"
+	done
+}
+
+@test "generic and cache names encode as perf's do" {
+	make_pmu t cpu 4 format/event=config:0-7
+	local event
+	for event in cycles ref-cycles idle-cycles-backend cs cgroup-switches r1001e L1-dcache-load-misses \
+		L1-icache-prefetches LLC-store-misses dTLB-loads branch-load-misses node-prefetch-misses l1d-write; do
+		equal "$event $(ours "$event")" "$event $(perfs "$event")"
+	done
+}
+
+@test "the events of the kernel guide's perf stat examples parse, given their PMUs" {
+	local list event pmu term type=20
+	while read -r list; do
+		while read -r event; do
+			pmu=t/sys/bus/event_source/devices/${event%%/*}
+			[[ -d $pmu ]] || make_pmu t "${event%%/*}" $((type++)) cpumask=0 format/lc=config:32
+			event=${event#*/}
+			for term in $(tr , ' ' <<<"${event%/}"); do
+				case $term in
+				config*) ;;
+				*=*) put "$pmu/format/${term%=*}" config2:0-31 ;;
+				*) [[ $term == lc ]] || put "$pmu/events/$term" config=1 ;;
+				esac
+			done
+		done < <(grep -oE '[^,/]+/[^/]*/' <<<"$list")
+		run pmutool conflicts -j --sysroot t -e "$list"
+		equal "$list: $(jq '[.pmus[].events[]] | length' <<<"$output")" "$list: $(grep -oE '/[^/]*/' <<<"$list" | wc -l)"
+	done < <(grep -v '^#' "$FIXTURES/kernel-guide-events")
+	((type > 30))
+}
+
+@test "another machine's event names its PMU and --model" {
+	make_pmu t software 1
+	run -2 pmutool conflicts --sysroot t -e dcache-ops
+	contains "$output" l2cache_0 '--model centriq-l2'
+	run -2 pmutool conflicts --sysroot t -e PM_NO_SUCH
+	contains "$output" 'unknown event' 'no vendor names'
+}
+
+@test "a list comes from a file or a pipe" {
+	printf '# L2\r\nDCACHE-OPS\r\n\r\nldrex, tlbi\r\n' | iconv -t UTF-16 >list
+	run -1 pmutool conflicts --model centriq-l2 -j @list
+	equal "$(jq '.pmus[0].events | length' <<<"$output")" 3
+	run -0 pmutool conflicts --model centriq-l2 -e @- <<<tlbi
+}
