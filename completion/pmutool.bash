@@ -46,6 +46,23 @@ _pmutool_wrapped() {
 	fi
 }
 
+# Completes the path $2 with compgen's option $1. Readline's word $3 may have an @ or -o before it.
+_pmutool_paths() {
+	local -a paths
+	local path
+	mapfile -t paths < <(compgen "$1" -- "$2")
+	if [[ $3 != [@-]* || $2 == "$3" ]]; then
+		compopt -o filenames
+		COMPREPLY=("${paths[@]}")
+		return
+	fi
+	for path in "${paths[@]}"; do
+		[[ -d $path ]] && path+=/ && compopt -o nospace
+		path=${path:${#2}}
+		COMPREPLY+=("$3${path:+$(printf %q "$path")}")
+	done
+}
+
 _pmutool() {
 	local -a words=() starts=() answer
 	local kind number line
@@ -58,14 +75,7 @@ _pmutool() {
 	COMPREPLY=()
 	case $kind in
 	command) _pmutool_wrapped "${starts[number + 1]}" ;;
-	files | dirs)
-		compopt -o filenames
-		# Readline's word $2 starts after an = but holds any @ or -o before the path.
-		local path=${current:number} lead=''
-		[[ $2 == ?*"$path" && $2 != "~"* ]] && lead=${2%"$path"}
-		[[ $lead == @ ]] && lead=''
-		mapfile -t COMPREPLY < <(compgen -P "$lead" "-${kind:0:1}" -- "$path")
-		;;
+	files | dirs) _pmutool_paths "-${kind:0:1}" "${current:number}" "$2" ;;
 	*)
 		[[ $kind == pieces ]] && compopt -o nospace
 		for line in "${answer[@]:1}"; do

@@ -18,10 +18,12 @@ perfs() {
 		format/bit=config:63 format/wide=config1:0-63 format/bits=config2:1,6-10,44 \
 		events/named=split=0xabc,bit,wide=7 'events/open=low=3,bits=?'
 	local event
-	for event in split=0xfff split=256,bit high=0xff,split=1 split=0xff,low=2 wide=0xffffffffffffffff \
-		bits=127 bits=0x41,wide=1,low=15 named named,low=1 open,bits=66 config=0x123,config1=5,config2=6; do
+	for event in split=0xfff split=256,bit high=0xf0,split=1 split=0xf0,low=2 wide=0xffffffffffffffff \
+		bits=127 bits=0x41,wide=1,low=15 named named,low=0xf open,bits=66 config=0x123,config1=5,config2=6; do
 		equal "$event $(ours "odd/$event/")" "$event $(perfs "odd/$event/")"
 	done
+	# Where two terms disagree on a bit, perf 6.1 ORs them. We let the later one win.
+	equal "$(ours odd/high=0xff,split=1/)" '0xf01 0x0 0x0'
 }
 
 @test "generic and cache names encode as perf's do" {

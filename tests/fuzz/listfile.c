@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped(items_free) struct items items = {0};
 	scoped(freep) char *text = NULL;
 
-	if (error_discard(listfile_decode("list", &bytes, &text) ?: syntax_split(text, "list", &items)))
+	if (error_discard(listfile_decode("list", &bytes, &text)
+				  ?: syntax_split(text, "list", &items)))
 		return 0;
 	vec_each(item, &items) {
 		if (!strstr(text, item->text) || !*item->head)

@@ -13,9 +13,17 @@
 #define PMU PMU_FOLDER "/p/"
 
 static const char *const files[] = {
-	PMU "type", PMU "cpumask", PMU "format/a", PMU "format/b", PMU "events/e", PMU "events/e.scale",
-	PMU "events/e.unit", PMU "events/e.snapshot", SYSROOT_CPU "/online",
-	SYSROOT_CPU "/cpu0/topology/cluster_cpus_list", SYSROOT_CPU "/cpu0/topology/core_id",
+	PMU "type",
+	PMU "cpumask",
+	PMU "format/a",
+	PMU "format/b",
+	PMU "events/e",
+	PMU "events/e.scale",
+	PMU "events/e.unit",
+	PMU "events/e.snapshot",
+	SYSROOT_CPU "/online",
+	SYSROOT_CPU "/cpu0/topology/cluster_cpus_list",
+	SYSROOT_CPU "/cpu0/topology/core_id",
 };
 
 static char *tree;
@@ -34,7 +42,10 @@ static void show(const struct listing *listing)
 	vec_each(section, listing) {
 		vec_each(entry, section) {
 			table_row(table);
-			table_cell(table, "%s", entry->problem ?: entry->source ? entry->source->terms : "");
+			table_cell(table, "%s",
+				   entry->problem
+					   ?: entry->source ? entry->source->terms
+							    : "");
 		}
 	}
 	table_print(table, out, 0);
@@ -54,7 +65,8 @@ static void read_tree(void)
 	strings_free(&request.globs);
 	show(&listing);
 	error_discard(topology_place(0, &(struct cpu_place){0}));
-	if (!error_discard(events_parse_text(catalog, "p/e,a=1,b=2/", &list) ?: topology_read(&topology)))
+	if (!error_discard(events_parse_text(catalog, "p/e,a=1,b=2/", &list)
+				   ?: topology_read(&topology)))
 		error_discard(domains_read(list.at[0].pmu, &topology, &domains));
 }
 

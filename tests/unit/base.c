@@ -67,12 +67,14 @@ TEST(text_cannot_steer_a_terminal)
 	assert_text(text_safe("a\033[2J\xc2\x9b\xff\xc3\xa9"), "a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9");
 	assert_text(text_safe("\xe2\x80\xae"), "\\xe2\\x80\\xae");
 	assert_text(text_for_locale("\xc3\xa9"), "\\xc3\\xa9");
-	assert_text(text_utf8("\n\xc0\xaf\xed\xa0"), "\n\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd");
+	assert_text(text_utf8("\n\xc0\xaf\xed\xa0"),
+		    "\n\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd");
 }
 
 TEST(the_nearest_names_come_first)
 {
-	const char *const names[] = {"ref-cycle", "other", "cycles", "CYLCE", "cycles", "bicycle-race"};
+	const char *const names[] = {"ref-cycle", "other",  "cycles",
+				     "CYLCE",     "cycles", "bicycle-race"};
 	struct nearest nearest = {.wanted = "cycle"};
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
@@ -179,8 +181,12 @@ TEST(exhaustion_undoes_what_is_pending)
 }
 
 RUN_TESTS(cmocka_unit_test(numbers_are_decimal_or_hex_and_never_wrap),
-	  cmocka_unit_test(cpu_lists_survive_a_round_trip), cmocka_unit_test(bad_cpu_lists_give_the_position),
-	  cmocka_unit_test(text_cannot_steer_a_terminal), cmocka_unit_test(the_nearest_names_come_first),
-	  cmocka_unit_test(interning_numbers_keys_in_order), cmocka_unit_test(an_endless_file_is_refused),
-	  cmocka_unit_test(an_output_file_is_whole_or_untouched), cmocka_unit_test(write_errors_are_reported),
+	  cmocka_unit_test(cpu_lists_survive_a_round_trip),
+	  cmocka_unit_test(bad_cpu_lists_give_the_position),
+	  cmocka_unit_test(text_cannot_steer_a_terminal),
+	  cmocka_unit_test(the_nearest_names_come_first),
+	  cmocka_unit_test(interning_numbers_keys_in_order),
+	  cmocka_unit_test(an_endless_file_is_refused),
+	  cmocka_unit_test(an_output_file_is_whole_or_untouched),
+	  cmocka_unit_test(write_errors_are_reported),
 	  cmocka_unit_test(exhaustion_undoes_what_is_pending))

@@ -21,22 +21,40 @@ static void put(const char *path, const char *text)
 static void make_machine(void)
 {
 	static const char *const files[][2] = {
-		{"l2/type", "9\n"}, {"l2/cpumask", "0\n"}, {"l2/format/event", "config:0-11\n"},
-		{"l2/format/l2_group", "config:0-3\n"}, {"l2/format/l2_code", "config:4-11\n"},
-		{"l2/events/dcache-ops", "event=0x0400\n"}, {"l2/events/cycles", "event=254"},
+		{"l2/type", "9\n"},
+		{"l2/cpumask", "0\n"},
+		{"l2/format/event", "config:0-11\n"},
+		{"l2/format/l2_group", "config:0-3\n"},
+		{"l2/format/l2_code", "config:4-11\n"},
+		{"l2/events/dcache-ops", "event=0x0400\n"},
+		{"l2/events/cycles", "event=254"},
 		{"l2/events/read", "config=0x7\n"},
-		{"odd/type", "10"}, {"odd/format/split", "config:0-7,32-35"}, {"odd/format/flag", "config1:63"},
-		{"odd/format/wide", "config4:0-63"}, {"odd/format/core", "config2:0-7"}, {"odd/format/chip", "config2:8-15"},
+		{"odd/type", "10"},
+		{"odd/format/split", "config:0-7,32-35"},
+		{"odd/format/flag", "config1:63"},
+		{"odd/format/wide", "config4:0-63"},
+		{"odd/format/core", "config2:0-7"},
+		{"odd/format/chip", "config2:8-15"},
 		{"odd/format/broken", "config:9-1"},
-		{"odd/events/MixedCase", "split=0xabc,flag"}, {"odd/events/MixedCase.unit", "MiB\n"},
-		{"odd/events/MixedCase.scale", "6.103515625e-5\n"}, {"odd/events/MixedCase.per-pkg", "1\n"},
-		{"odd/events/level", "split=1"}, {"odd/events/level.snapshot", "1"},
-		{"odd/events/param", "split=2,core=?,chip=?"}, {"odd/events/junk", "nonsense=1"},
-		{"odd/events/comma", "split=3"}, {"odd/events/comma.scale", "0,5"},
-		{"uncore_imc_0/type", "11"}, {"uncore_imc_0/cpumask", "0"}, {"uncore_imc_0/events/cas", "config=1"},
-		{"uncore_imc_1f/type", "12"}, {"uncore_imc_1f/cpumask", "0"}, {"uncore_imc_1f/events/cas", "config=1"},
+		{"odd/events/MixedCase", "split=0xabc,flag"},
+		{"odd/events/MixedCase.unit", "MiB\n"},
+		{"odd/events/MixedCase.scale", "6.103515625e-5\n"},
+		{"odd/events/MixedCase.per-pkg", "1\n"},
+		{"odd/events/level", "split=1"},
+		{"odd/events/level.snapshot", "1"},
+		{"odd/events/param", "split=2,core=?,chip=?"},
+		{"odd/events/junk", "nonsense=1"},
+		{"odd/events/comma", "split=3"},
+		{"odd/events/comma.scale", "0,5"},
+		{"uncore_imc_0/type", "11"},
+		{"uncore_imc_0/cpumask", "0"},
+		{"uncore_imc_0/events/cas", "config=1"},
+		{"uncore_imc_1f/type", "12"},
+		{"uncore_imc_1f/cpumask", "0"},
+		{"uncore_imc_1f/events/cas", "config=1"},
 		{"uncore_imc_1f/events/act", "config=2"},
-		{"uncore_imc_free/type", "13"}, {"uncore_imc_free/events/cas", "config=1"},
+		{"uncore_imc_free/type", "13"},
+		{"uncore_imc_free/events/cas", "config=1"},
 		{"bad/type", "x"},
 	};
 
@@ -59,7 +77,8 @@ static char *describe(const struct event_list *list)
 		scoped(freep) char *letters = event_modifier_letters(&event->modifiers);
 		size_t words = CONFIG_WORDS;
 
-		strings_add(&parts, "%s%s=%" PRIu32, parts.len ? " " : "", event->name, event->type);
+		strings_add(&parts, "%s%s=%" PRIu32, parts.len ? " " : "", event->name,
+			    event->type);
 		while (words > 1 && !event->config[words - 1])
 			words--;
 		for (size_t i = 0; i < words; i++)
@@ -103,7 +122,8 @@ TEST(generic_names)
 
 	means("CYCLES:u,cs,r1001e:kp", "CYCLES:u=0:0:u cs=1:3 r1001e:kp=4:1001e:kp");
 	means("L1-dcache-load-misses,LLC-stores,dtlb-miss-read,branch-loads,l1i",
-	      "L1-dcache-load-misses=3:10000 LLC-stores=3:102 dtlb-miss-read=3:10003 branch-loads=3:5 l1i=3:1");
+	      "L1-dcache-load-misses=3:10000 LLC-stores=3:102 dtlb-miss-read=3:10003 "
+	      "branch-loads=3:5 l1i=3:1");
 	means("cpu-clock/name=t,period=5/u", "t=1:0:u");
 	refused("iTLB-stores", "unknown event");
 }
@@ -114,7 +134,8 @@ TEST(a_bare_name_goes_with_its_company)
 
 	means("cycles", "cycles=0:0");
 	means("dcache-ops,cycles", "l2/dcache-ops/=9:400 l2/cycles/=9:fe");
-	means("Cycles:D,task-clock,l2/event=1/", "l2/cycles/D=9:fe:D task-clock=1:1 l2/event=1/=9:1");
+	means("Cycles:D,task-clock,l2/event=1/",
+	      "l2/cycles/D=9:fe:D task-clock=1:1 l2/event=1/=9:1");
 	means("dcache-ops,cycles,instructions", "l2/dcache-ops/=9:400 cycles=0:0 instructions=0:1");
 	means("dcache-ops,cycles,level", "l2/dcache-ops/=9:400 cycles=0:0 odd/level/=10:1");
 	means("read,rbad", "l2/read/=9:7 rbad=4:bad");
@@ -128,7 +149,8 @@ TEST(terms_fill_their_fields_in_order)
 	means("L2/l2_group=1,DCACHE-OPS,name='a,b'/", "a,b=9:400");
 	means("l2/event=dcache-ops/:u,l2/r42/", "l2/event=dcache-ops/:u=9:400:u l2/r42/=9:42");
 	means("mixedcase", "odd/MixedCase/=10:a000000bc,8000000000000000");
-	means("odd/wide=0xffffffffffffffff,config3=010/", "odd/wide=0xffffffffffffffff,config3=010/=10:0,0,0,a,ffffffffffffffff");
+	means("odd/wide=0xffffffffffffffff,config3=010/",
+	      "odd/wide=0xffffffffffffffff,config3=010/=10:0,0,0,a,ffffffffffffffff");
 	means("odd/chip=1,param,core=2/", "odd/chip=1,param,core=2/=10:2,0,102");
 	refused("odd/param,core=2/", "needs a value for chip");
 	refused("odd/split=4096/", "the maximum is 4095 (0xfff)");
@@ -175,10 +197,12 @@ TEST(hybrid_cores_each_get_their_event)
 	put("cpu_core/cpus", "0-1");
 	put("cpu_atom/type", "8");
 	put("cpu_atom/cpus", "2-3");
-	means("{cycles,branches:u}", "cpu_atom/cycles/=0:800000000{1} cpu_atom/branches/u=0:800000004:u{1} "
-				     "cpu_core/cycles/=0:400000000{2} cpu_core/branches/u=0:400000004:u{2}");
+	means("{cycles,branches:u}",
+	      "cpu_atom/cycles/=0:800000000{1} cpu_atom/branches/u=0:800000004:u{1} "
+	      "cpu_core/cycles/=0:400000000{2} cpu_core/branches/u=0:400000004:u{2}");
 	means("r3c", "cpu_atom/r3c/=8:3c cpu_core/r3c/=4:3c");
-	means("cpu_atom/cycles/,instructions", "cpu_atom/cycles/=0:800000000 instructions=0:800000001");
+	means("cpu_atom/cycles/,instructions",
+	      "cpu_atom/cycles/=0:800000000 instructions=0:800000001");
 }
 
 TEST(tracepoints_and_breakpoints)
@@ -189,7 +213,8 @@ TEST(tracepoints_and_breakpoints)
 	means("sched:*", "sched:sched_switch=2:12c sched:sched_wakeup=2:12d");
 	refused("sched:sched_swich", "did you mean sched:sched_switch");
 	refused("dcache-ops:z", "modifier at 'z'");
-	means("mem:0x1000,mem:16/8:w:u,mem:0x8/2/name=b/", "mem:0x1000=5:0,1000,4 mem:16/8:w:u=5:0,10,8:u b=5:0,8,2");
+	means("mem:0x1000,mem:16/8:w:u,mem:0x8/2/name=b/",
+	      "mem:0x1000=5:0,1000,4 mem:16/8:w:u=5:0,10,8:u b=5:0,8,2");
 	means("percpu:a.b+0x8/4:w", "percpu:a.b+0x8/4:w=5:0,0,4");
 	refused("mem:x", "address is not a number");
 	refused("mem:1/0", "length");
@@ -236,7 +261,9 @@ TEST(files_are_read_as_people_save_them)
 
 	file_means("\xef\xbb\xbf# a comment, with a comma\r\n\r\ncs  # why\r\nfaults,\r\n", both);
 	file_means("\"cs\";\xc2\xa0\"faults\";;\r", both);
-	file_means("\xff\xfe" "c\0s\0\r\0\n\0f\0a\0u\0l\0t\0s\0#\0\x3d\xd8\x00\xde", both);
+	file_means("\xff\xfe"
+		   "c\0s\0\r\0\n\0f\0a\0u\0l\0t\0s\0#\0\x3d\xd8\x00\xde",
+		   both);
 	file_means("\xfe\xff\0c\0s\0,\0f\0a\0u\0l\0t\0s", both);
 	file_means("c\0s\0 \0f\0a\0u\0l\0t\0s\0", both);
 	file_means("{\ncs\nl2/l2_code=1,\n l2_group=2,name=x/\n}", "cs=1:3{1} x=9:12{1}");
@@ -259,12 +286,14 @@ TEST(random_terms_encode_as_specified)
 		scoped(strings_free) struct strings terms = {0};
 		uint64_t expected = 0;
 
-		for (size_t field = 0, fields = 1 + random_below(&random, 4); field < fields; field++) {
+		for (size_t field = 0, fields = 1 + random_below(&random, 4); field < fields;
+		     field++) {
 			scoped(freep) char *path = xasprintf("any/format/f%zu", field);
 			scoped(strings_free) struct strings bits = {0};
 			uint64_t value = 0;
 
-			for (size_t bit = 0, one_in = 1 + random_below(&random, 5); bit < 64; bit++) {
+			for (size_t bit = 0, one_in = 1 + random_below(&random, 5); bit < 64;
+			     bit++) {
 				const uint64_t set = random_below(&random, 2);
 
 				if (random_below(&random, one_in) && (bits.len || bit < 63))
@@ -277,7 +306,8 @@ TEST(random_terms_encode_as_specified)
 			scoped(freep) char *format = strings_join(&bits, ",");
 
 			put(path, format);
-			strings_add(&terms, round % 2 ? "f%zu=%" PRIu64 : "F%zu=0x%" PRIx64, field, value);
+			strings_add(&terms, round % 2 ? "f%zu=%" PRIu64 : "F%zu=0x%" PRIx64, field,
+				    value);
 		}
 
 		scoped(freep) char *joined = strings_join(&terms, ",");
@@ -291,9 +321,19 @@ TEST(random_terms_encode_as_specified)
 /* What we spell for perf reads back as the same event. */
 TEST(random_lists_survive_respelling)
 {
-	static const char *const pool[] = {
-		"cycles", "cs", "LLC-load-misses", "r1e", "l2/dcache-ops/", "l2/event=3/", "MixedCase", "odd/wide=9/",
-		"sched:sched_wakeup", "mem:0x40/8:w", "imc/cas/", "user_time", "software/config=77/"};
+	static const char *const pool[] = {"cycles",
+					   "cs",
+					   "LLC-load-misses",
+					   "r1e",
+					   "l2/dcache-ops/",
+					   "l2/event=3/",
+					   "MixedCase",
+					   "odd/wide=9/",
+					   "sched:sched_wakeup",
+					   "mem:0x40/8:w",
+					   "imc/cas/",
+					   "user_time",
+					   "software/config=77/"};
 	MACHINE;
 	scoped(catalog_freep) struct catalog *catalog = catalog_new(NULL, NULL);
 	struct random random = random_seeded(3);
@@ -303,7 +343,8 @@ TEST(random_lists_survive_respelling)
 		scoped(event_list_free) struct event_list list = {0};
 
 		for (size_t n = 1 + random_below(&random, 5); n; n--)
-			strings_add(&arguments, random_below(&random, 3) ? "%s" : "{%s}", pool[random_below(&random, ARRAY_LEN(pool))]);
+			strings_add(&arguments, random_below(&random, 3) ? "%s" : "{%s}",
+				    pool[random_below(&random, ARRAY_LEN(pool))]);
 		assert_ok(events_parse(catalog, &arguments, &list));
 		assert_int_equal(list.origins, arguments.len);
 		vec_each(event, &list) {
@@ -328,16 +369,24 @@ TEST(modifiers_become_exclusions)
 	const struct perf_event_attr plain = event_attr(&list.at[0], 0).attr;
 	const struct perf_event_attr narrow = event_attr(&list.at[1], 0).attr;
 
-	assert_false(plain.exclude_user || plain.exclude_kernel || plain.exclude_hv || plain.exclude_guest);
-	assert_true(!narrow.exclude_user && !narrow.exclude_kernel && narrow.exclude_hv && narrow.precise_ip == 2);
+	assert_false(plain.exclude_user || plain.exclude_kernel || plain.exclude_hv ||
+		     plain.exclude_guest);
+	assert_true(!narrow.exclude_user && !narrow.exclude_kernel && narrow.exclude_hv &&
+		    narrow.precise_ip == 2);
 	vec_each(event, &list)
 		event_make_user_only(event);
-	assert_text(describe(&list), "cs:u=1:3:u cs:ukpp=1:3:upp l2/cycles/u=9:fe:u cs:Du=1:3:uD mem:8/4:u=5:0,8,4:u");
+	assert_text(
+		describe(&list),
+		"cs:u=1:3:u cs:ukpp=1:3:upp l2/cycles/u=9:fe:u cs:Du=1:3:uD mem:8/4:u=5:0,8,4:u");
 }
 
 RUN_TESTS(cmocka_unit_test(generic_names), cmocka_unit_test(a_bare_name_goes_with_its_company),
 	  cmocka_unit_test(terms_fill_their_fields_in_order), cmocka_unit_test(side_files_are_read),
-	  cmocka_unit_test(one_name_covers_every_instance), cmocka_unit_test(hybrid_cores_each_get_their_event),
-	  cmocka_unit_test(tracepoints_and_breakpoints), cmocka_unit_test(faults_have_their_position),
-	  cmocka_unit_test(files_are_read_as_people_save_them), cmocka_unit_test(random_terms_encode_as_specified),
-	  cmocka_unit_test(random_lists_survive_respelling), cmocka_unit_test(modifiers_become_exclusions))
+	  cmocka_unit_test(one_name_covers_every_instance),
+	  cmocka_unit_test(hybrid_cores_each_get_their_event),
+	  cmocka_unit_test(tracepoints_and_breakpoints),
+	  cmocka_unit_test(faults_have_their_position),
+	  cmocka_unit_test(files_are_read_as_people_save_them),
+	  cmocka_unit_test(random_terms_encode_as_specified),
+	  cmocka_unit_test(random_lists_survive_respelling),
+	  cmocka_unit_test(modifiers_become_exclusions))

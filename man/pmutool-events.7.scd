@@ -1,0 +1,142 @@
+pmutool-events(7)
+
+# NAME
+
+pmutool-events - how to name events
+
+# SYNTAX
+
+pmutool takes perf's syntax. A list is events with commas between them, and *-e*
+may be repeated. Names ignore case.
+
+_name_
+	A generic event (*cycles*, *page-faults*, *L1-dcache-load-misses*), an event
+	of any PMU in sysfs (*dcache-ops*), or a vendor's name (*PM_LD_REF_L1*),
+	looked up in that order. *duration_time*, *user_time* and *system_time* are
+	measured by *stat* itself.
+
+*r*_HEX_
+	A raw code for the core PMU, such as *r1001e*.
+
+_pmu_*/*_term_*,*...*/*
+	An event of one PMU. See *TERMS*.
+
+_subsystem_*:*_tracepoint_
+	Either part may be a glob. tracefs must be mounted and readable.
+
+*mem:*_ADDRESS_[*/*_LENGTH_][*:rwx*]
+	A hardware breakpoint. The default is 4 bytes, read or written.
+
+*percpu:*_SYMBOL_[*+*_OFFSET_][*/*_LENGTH_][*:rw*]
+	A watchpoint on each CPU's own copy of a kernel variable. See
+	*pmutool-percpu*(7).
+
+*{*_event_*,*...*}*
+	A group, whose events count at the same moments. The planner keeps it
+	together, and refuses one that cannot fit.
+
+*@*_FILE_
+	A list from a file, or from standard input if _FILE_ is *-*. It is a whole
+	argument. See *FILES OF EVENTS*.
+
+# TERMS
+
+A term is a named event of the PMU, or _field_*=*_NUMBER_ for one of its format
+fields, in decimal or with *0x*. A one-bit field alone means 1. Every PMU takes
+*config=*, and *config1=* to *config4=*, for a whole word. *name=*_LABEL_
+renames the event in the output; put a label with commas in single quotes.
+*period=* and *freq=* matter only to sampling.
+
+Terms apply from left to right, and a later one overrides an earlier one on the
+same bits. (perf 6.1 ORs them.) A value too wide for its field is an error. An
+event that sysfs defines with _field_*=?* needs that field from you.
+
+_pmu_ may be a glob, and may leave off an *uncore\_* prefix or an instance
+number. The event is then opened on every instance, and *stat* adds them up.
+
+# MODIFIERS
+
+They follow a colon, or the closing slash: *cycles:u*, *cpu/event=2/u*,
+*{a,b}:u*.
+
+*u*, *k*, *h*
+	Count only in user space, the kernel or the hypervisor.
+
+*G*, *H*, *I*
+	Count only in guests, only on the host, or only when not idle.
+
+*D*, *e*
+	Pin the event to the PMU; take the PMU for it alone.
+
+*W*
+	Let a group be split if it cannot fit.
+
+*p*, *pp*, *ppp*
+	Ask for less skid when sampling.
+
+perf's *P*, *S* and *b* are accepted and do nothing. Unlike perf, pmutool does
+not exclude guests unless asked, since many uncore drivers refuse that.
+
+# WHICH EVENT A BARE NAME MEANS
+
+A name that is both generic and in a PMU's own events goes with its company. If
+every other hardware event in the list is on one PMU that has the name, it means
+that PMU's event; otherwise it is the generic one. On a Centriq,
+*-e dcache-ops,cycles* counts two L2 events, and *-e cycles* counts core cycles.
+
+Output gives a bare name that was found in a PMU other than the core's in full,
+as *l2cache_0/cycles/*. Where there are several kinds of core, a generic event
+becomes one event for each, such as *cpu_atom/cycles/*, and a group becomes one
+group for each. Other events keep the spelling that you typed.
+
+Vendor names come from libpfm4, which is loaded only when no other name fits.
+Each build of it has the tables of its own architecture alone, so POWER's names
+work on POWER, with any *--model*. Elsewhere use raw codes or the model's own
+names.
+
+# FILES OF EVENTS
+
+Events may be parted by line ends, commas, semicolons, spaces or tabs, and may
+stand in double quotes. A *#* starts a comment. The file may be UTF-8 or UTF-16,
+with or without a byte order mark, and with any kind of line end.
+
+```
+# L2 traffic
+dcache-ops, icache-ops
+{total-reads,total-writes}    # for their ratio
+```
+
+# EACH PMU'S RULES
+
+*Centriq L2*
+	An event is 0x_CCG_: code _CC_ in column _G_, from 0 to 7. A column counts one
+	event at a time, and *cycles* has its own counter. It counts whole clusters
+	only: no task, no sampling, and no *u* or *k*.
+
+*POWER8, POWER9, POWER10*
+	Bits 16-19 of a code name its counter, PMC1 to PMC6; 0 means any of the first
+	four. Events that count together must also agree on shared settings such as
+	the threshold.
+
+*Any other*
+	pmutool asks the running kernel what fits.
+
+The planner packs events into the fewest _buckets_ that break no rule, and the
+kernel rotates those. *pmutool-planner*(7) has the rules in full, and the method.
+
+# LIMITS
+
+A list has at most 65,536 events, an event 4,096 bytes, and a file 4 MiB. Groups
+do not nest. A sysfs file has at most 64 KiB, and CPU numbers end at 8191. A
+fault is reported with its line and character.
+
+# EXAMPLES
+
+```
+$ pmutool conflicts --model centriq-l2 'l2cache/l2_code=0x42,l2_group=1/'
+$ pmutool stat -e '{minor-faults,major-faults}:u,cs/name=switches/' ls
+```
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-list*(1), *pmutool-planner*(7), *perf-list*(1)
