@@ -9,11 +9,6 @@
 #include <locale.h>
 #include <unistd.h>
 
-#pragma weak stat_command
-#pragma weak conflicts_command
-#pragma weak ebb_run_command
-#pragma weak report_command
-
 const char *argp_program_version = "pmutool " PMUTOOL_VERSION;
 
 const struct command *const commands[] = {
@@ -23,11 +18,11 @@ const struct command *const commands[] = {
 
 const struct command *command_find(const char *name)
 {
-	for (size_t i = 0; i < 6; i++) {
-		if (commands[i] && text_equal(commands[i]->name, name))
-			return commands[i];
-	}
-	return NULL;
+	const struct command *const *command = commands;
+
+	while (*command && !text_equal((*command)->name, name))
+		command++;
+	return *command;
 }
 
 static void out_of_memory(void)
