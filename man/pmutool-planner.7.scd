@@ -18,7 +18,7 @@ An event is 0xCCG: code CC in column G, from 0 to 7. A column counts one event
 at a time. *cycles* (0xfe) has a counter of its own.
 
 [[ *Column*
-:[ *Named events*
+:< *Named events*
 |  0
 :  dcache-ops 0x400, ldrex 0x420
 |  1
@@ -47,7 +47,7 @@ event is one of unit 6 to 9 (bits 12-15).
 
 [[ *Field*
 :[ *Bits*
-:[ *Set by*
+:< *Set by*
 |  L1 qualifier
 :  20-21
 :  all but L2/L3 events; on POWER8, if bit 22 is set
@@ -102,9 +102,10 @@ bucket, and an exclusive one (*:e*) has a bucket to itself.
   to some counters, with the companions that they lack, over the number of those
   counters; the sum of such bounds over the values of a field; and a set of
   events that all conflict in pairs.
-. If the plan misses the bound, up to 24 passes repack it bucket by bucket.
-. If it still does and there are at most 200 events or groups, an exact search
-  follows. One that runs to its end proves the plan optimal.
+. If the plan misses the bound and has over 12 events or groups, up to 24
+  passes repack it bucket by bucket.
+. If it still does and has at most 200, an exact search follows.
+  One that runs to its end proves the plan optimal.
 
 Each step has a budget, counted in questions and not in time, so a list always
 gets the same plan and a long one takes time in proportion. A bucket holds at

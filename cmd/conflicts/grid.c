@@ -212,6 +212,8 @@ static void print_shares(const struct view *view)
 	vec_each(index, &view->part->events)
 		if (!view->list->at[*index].added)
 			vec_push(&order, *index);
+	if (!order.at)
+		return;
 	qsort_r(order.at, order.len, sizeof(size_t), largest_share_first,
 		view->schedule->events.at);
 	if (planned[order.at[order.len - 1]].share == 1)

@@ -191,7 +191,7 @@ static enum probe_verdict run_trial(struct probe *probe, const struct event *con
 		if (!open_member(probe, events[i], site, pinned, &trial))
 			return PROBE_REFUSED;
 	/* A breakpoint takes its slot when it opens. */
-	if (probe->pmu->kind == PMU_BREAKPOINT || (site->pid == 0 && !probe->on_its_cpu))
+	if (!count || probe->pmu->kind == PMU_BREAKPOINT || (site->pid == 0 && !probe->on_its_cpu))
 		return PROBE_RUNS;
 	/* While one event stays open, the driver need not set up every CPU again for each trial. */
 	if (probe->pmu->kind == PMU_CORE && probe->anchor < 0) {

@@ -168,7 +168,7 @@ static void find_distinct(struct part *part)
 	vec_each(index, &part->shown->events) {
 		const size_t identity = identify(&identities, &symbols, &part->list->at[*index]);
 
-		if (identity == part->distinct.len)
+		if (identity >= part->distinct.len)
 			vec_push(&part->distinct, (struct distinct){0});
 		vec_push(&part->distinct.at[identity].users, *index);
 		part->identity[*index] = identity;

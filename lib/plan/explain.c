@@ -91,13 +91,10 @@ struct conflict explain_lineup(struct problem *problem, struct lineup *lineup)
 static struct conflict explain_refusal(struct problem *problem, const struct indexes *units)
 {
 	struct lineup lineup;
-	const bool whole = lineup_of(&lineup, problem, units);
 
+	lineup_of(&lineup, problem, units);
 	if (!problem_allows(problem, &lineup))
 		return explain_lineup(problem, &lineup);
-	if (!whole)
-		return conflict_of(&lineup,
-				   xasprintf("a bucket holds at most %d events", PROBLEM_WIDTH));
 
 	/* What is left is the e modifier: an event of such a unit, and one of any other. */
 	size_t exclusive = 0;

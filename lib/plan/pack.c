@@ -3,6 +3,7 @@
 
 enum {
 	SEARCH_UNITS = 200, /* more than these are beyond an exact search */
+	FEW_UNITS = 12,     /* and these are so few that it needs no head start */
 	REPACKINGS = 24,
 };
 
@@ -322,7 +323,8 @@ size_t pack(struct problem *problem, struct effort effort, struct buckets *bucke
 		raise_bound(&packer, bound_by_rules(problem));
 	if (buckets->len > packer.bound)
 		raise_bound(&packer, bound_by_clique(&packer));
-	repack(&packer);
+	if (packer.count > FEW_UNITS)
+		repack(&packer);
 	packer.deadline = problem->questions + effort.search;
 	if (packer.count <= SEARCH_UNITS && search(&packer, 0, 0))
 		packer.bound = buckets->len;

@@ -160,6 +160,13 @@ need_x86_breakpoints() {
 	contains "$output" "no core PMU"
 }
 
+@test "per-CPU variables are told apart, and perf cannot be given them" {
+	run -0 pmutool conflicts "${L2[@]}" percpu:a percpu:a
+	run -3 pmutool conflicts "${L2[@]}" percpu:a percpu:b
+	run -2 pmutool conflicts "${L2[@]}" --emit perf percpu:a
+	contains "$output" "no spelling for percpu:a"
+}
+
 @test "software events never conflict" {
 	run -0 pmutool conflicts -j task-clock cs cs '{page-faults,duration_time}'
 	equal "$(first '.buckets')" '[["task-clock","cs","page-faults","duration_time"]]'

@@ -121,10 +121,10 @@ static size_t brute_buckets(const struct problem *problem)
 }
 
 /* Some events are pinned, some paired in groups, and some in two groups. */
-static struct problem random_problem(struct random *random)
+static struct problem random_problem(struct random *random, size_t most)
 {
 	struct problem problem = {.rules = &rules};
-	const size_t count = 2 + random_below(random, MOST - 1);
+	const size_t count = 2 + random_below(random, most - 1);
 
 	for (size_t i = 0; i < count; i++) {
 		struct problem_event *event = vec_push(
@@ -178,7 +178,7 @@ TEST(bucket_counts_equal_brute_force)
 	size_t greedy_misses = 0;
 
 	for (size_t i = 0; i < 6000; i++) {
-		scoped(problem_free) struct problem problem = random_problem(&random);
+		scoped(problem_free) struct problem problem = random_problem(&random, MOST);
 		scoped(buckets_free) struct buckets buckets = {0}, hasty = {0};
 		const size_t fewest = brute_buckets(&problem) ?: 1;
 
@@ -200,12 +200,27 @@ TEST(bucket_counts_equal_brute_force)
 	assert_true(greedy_misses > 20);
 }
 
+TEST(nearly_all_larger_plans_are_proved_optimal)
+{
+	struct random random = random_seeded(4);
+	size_t proved = 0;
+
+	for (size_t i = 0; i < 300; i++) {
+		scoped(problem_free) struct problem problem = random_problem(&random, 30);
+		scoped(buckets_free) struct buckets buckets = {0};
+
+		proved += pack(&problem, (struct effort){64, 20000}, &buckets) == buckets.len;
+		assert_partition(&problem, &buckets);
+	}
+	assert_in_range(proved, 270, 300);
+}
+
 TEST(every_conflict_is_real_and_irreducible)
 {
 	struct random random = random_seeded(2);
 
 	for (size_t i = 0; i < 2000; i++) {
-		scoped(problem_free) struct problem problem = random_problem(&random);
+		scoped(problem_free) struct problem problem = random_problem(&random, MOST);
 		scoped(buckets_free) struct buckets buckets = {0};
 		scoped(conflicts_free) struct conflicts conflicts = {0};
 
@@ -228,7 +243,7 @@ TEST(a_rotation_is_valid_full_and_starves_nobody)
 	struct random random = random_seeded(3);
 
 	for (size_t i = 0; i < 2000; i++) {
-		scoped(problem_free) struct problem problem = random_problem(&random);
+		scoped(problem_free) struct problem problem = random_problem(&random, MOST);
 		scoped(buckets_free) struct buckets buckets = {0}, turns = {0};
 
 		pack(&problem, ample, &buckets);
@@ -303,6 +318,7 @@ TEST(questions_grow_linearly_at_worst)
 }
 
 RUN_TESTS(cmocka_unit_test(bucket_counts_equal_brute_force),
+	  cmocka_unit_test(nearly_all_larger_plans_are_proved_optimal),
 	  cmocka_unit_test(every_conflict_is_real_and_irreducible),
 	  cmocka_unit_test(a_rotation_is_valid_full_and_starves_nobody),
 	  cmocka_unit_test(the_resource_is_named),

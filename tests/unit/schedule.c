@@ -97,6 +97,7 @@ TEST(an_l2_event_gets_one_over_its_columns_depth)
 TEST(like_events_share_a_counter)
 {
 	expect(L2, "ldrex,l2cache_0/event=0x420/,tlbi", cpus, "0,2", "100 100 100");
+	expect(L2, "{ldrex,tlbi},{tlbi,ldrex},clrex", cpus, "0,1 4", "50 50 50 50 50");
 	expect(L2, "ldrex,{ldrex,tlbi},{ldrex,strex}", cpus, "0,2,4", "100 100 100 100 100");
 	expect(L2, "ldrex,{ldrex,tlbi},{ldrex,clrex}", cpus, "0,2 0,4", "100 50 50 50 50");
 }
@@ -113,6 +114,8 @@ TEST(modifiers_shape_the_plan)
 	expect(L2, "tlbi:D,dcache-ops,ldrex,tlbi", cpus, "0D 1 2", "100 50 50 100");
 	expect(L2, "tlbi:D", cpus, "0D", "100");
 	expect(L2, "tlbi:e,ldrex,strex", cpus, "0e 1,2", "50 50 50");
+	conflict(L2, "tlbi,ldrex:e", "exclusive use of the PMU");
+	expect("power9", "{branches,branch-misses,cs}:W", cpus, "0 1 2", "50 50 100");
 	expect("power9", "r16880:D,r200f2", cpus, "2,0,1D", "100 100 100");
 }
 
