@@ -117,7 +117,7 @@ they count from zero.
 
 The default access is *:rw*. A CPU has few slots, four on x86-64 and commonly on arm64,
 so the events are planned like any others; *stat --exact* runs the command again for
-those that do not fit. On POWER9 the kernel keeps its one watchpoint switched off by default,
+those that do not fit. On POWER9 before revision 2.3 the kernel offers no watchpoint,
 because of a hardware fault, and the event is reported as not supported.
 
 A CPU's watchpoint sees only what that CPU does. When one CPU touches another's copy,
