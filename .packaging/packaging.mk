@@ -20,7 +20,7 @@ $(call $(1),755,$(O)/pmutool,$(BINDIR)/pmutool)
 $(call $(1),644,$(O)/libpmutool-agent.so,$(LIBDIR)/pmutool/libpmutool-agent.so)
 $(call $(1),644,$(AGENT_HEADER),$(INCLUDEDIR)/$(notdir $(AGENT_HEADER)))
 $(call $(1),644,completion/pmutool.bash,$(DATADIR)/bash-completion/completions/pmutool)
-$(call $(1),644,completion/_pmutool,$(ZSHDIR)/_pmutool)
+$(call $(1),644,completion/pmutool.zsh,$(ZSHDIR)/_pmutool)
 $(call $(1),644,completion/pmutool.fish,$(DATADIR)/fish/vendor_completions.d/pmutool.fish)
 $(call $(1),644,README.md,$(DOCDIR)/README.md)
 $(foreach file,$(AGENT_EXAMPLES),$(call $(1),644,$(file),$(DOCDIR)/examples/$(notdir \
