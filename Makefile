@@ -52,7 +52,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
-	-fno-omit-frame-pointer) $(if $(COVERAGE),--coverage)
+	-fno-omit-frame-pointer -DPMUTOOL_SANITIZED) $(if $(COVERAGE),--coverage)
 
 # The agent's folder as seen from the binary's, so that an installed tree can be moved.
 AGENT_DIR := $(shell realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/pmutool')

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -115,13 +114,10 @@ void json_add_cpus(json *parent, const char *key, const struct cpuset *cpus)
 
 void json_print(json *value, FILE *out)
 {
-	/* json-c drops a piece that it has no memory for and carries on: only errno tells. */
-	errno = 0;
-
 	const char *text = json_object_to_json_string_ext(
 		value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 
-	if (!text || errno == ENOMEM)
+	if (!text)
 		mem_exhausted();
 	fprintf(out, "%s\n", text);
 }

@@ -65,7 +65,7 @@ TEST(bad_cpu_lists_give_the_position)
 TEST(text_cannot_steer_a_terminal)
 {
 	assert_text(text_safe("a\033[2J\xc2\x9b\xff\xc3\xa9"), "a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9");
-	assert_text(text_safe("\xe2\x80\xae"), "\\xe2\\x80\\xae");
+	assert_text(text_safe("\xe2\x80\xae\xe2\x80\xac"), "\\xe2\\x80\\xae\\xe2\\x80\\xac");
 	assert_text(text_for_locale("\xc3\xa9"), "\\xc3\\xa9");
 	assert_text(text_utf8("\n\xc0\xaf\xed\xa0"),
 		    "\n\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd");

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# Fails one system call or allocation after another. FAULT_POINTS spreads that many failures over
+# each run; a large number tries them all.
+load common
+
+# judge WHAT STATUS: the run either did its job, or said why not and left nothing behind.
+judge() {
+	local said files
+	said=$(<../err) files=$(echo * .[!.]*)
+	if [[ $said == *Sanitizer* || $said == *'runtime error'* ]]; then
+		fail "$1: $said"
+	elif (($2 == normal)); then
+		eval "$whole" >/dev/null 2>&1 || fail "$1: status $2, but the output is not whole" "$said"
+	elif (($2 != failure)); then
+		fail "$1: status $2" "$said"
+	else
+		[[ $said == *pmutool* || $1 == *write* ]] || fail "$1: no message" "$said" || return
+		[[ -z $files ]] || eval "$whole" >/dev/null 2>&1 || fail "$1: left $files" "$said"
+	fi
+}
+
+fresh() {
+	local files=(* .[!.]*)
+	((${#files[@]} == 0)) || rm -rf "${files[@]}"
+}
+
+# points TOTAL
+points() {
+	seq 1 $(($1 / ${FAULT_POINTS:-30} + 1)) "$1"
+}
+
+fail_calls() {
+	local point status total call stray
+	fresh
+	failcall ../report 0 "$@" >../out 2>../err || (($? != 77)) || skip "seccomp cannot notify here"
+	read -r total _ <../report
+	((total > 0))
+	for point in $(points "$total"); do
+		fresh
+		status=0
+		timeout 60 failcall ../report "$point" "$@" >../out 2>../err || status=$?
+		read -r _ call stray <../report
+		judge "$1 at call $point, $call" "$status" || bad=1
+		((!stray)) || fail "$1 at call $point, $call: left a child" || bad=1
+	done
+}
+
+fail_allocations() {
+	local point status preload=(env LD_PRELOAD="$TEST_BIN/libfailalloc.so")
+	fresh
+	FAIL_REPORT=../report "${preload[@]}" "$@" >../out 2>../err || true
+	(($(<../report) > 0))
+	for point in $(points "$(<../report)"); do
+		fresh
+		status=0
+		FAIL_ALLOCATION=$point timeout 60 "${preload[@]}" "$@" >../out 2>../err || status=$?
+		judge "allocation $point" "$status" || bad=1
+	done
+}
+
+# survives NORMAL_STATUS FAILURE_STATUS CHECK_OF_THE_OUTPUT ARG...
+survives() {
+	local normal=$1 failure=$2 whole=$3 bad=0 plain=${PLAIN_BUILD:-$BUILD}/pmutool
+	shift 3
+	shopt -s nullglob
+	mkdir -p work && cd work || return
+	fail_calls error pmutool "$@"
+	fail_calls interrupt "$plain" "$@"
+	# The sanitizers' own mmap and malloc hide those of the program.
+	[[ $plain -ef $BUILD/pmutool ]] || fail_calls error "$plain" "$@"
+	! ldd "$plain" | grep -q asan || skip "allocations cannot be failed under ASan"
+	fail_allocations "$plain" "$@"
+	((!bad))
+}
+
+# same ARG...: a check that the output is that of an undisturbed run.
+same() {
+	pmutool "$@" >expected || true
+	echo 'cmp ../expected ../out'
+}
+
+needs_perf_events() {
+	pmutool stat -e task-clock true 2>/dev/null || skip "this user may not open events"
+}
+
+@test "list" {
+	local args=(list --sysroot "$FIXTURES/centriq" l2cache)
+	survives 0 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "list --capture" {
+	make_pmu t odd 20 format/a=config:0 events/b=a
+	survives 0 2 'diff -r ../t/sys sys' list --sysroot ../t --capture .
+}
+
+@test "cpumask" {
+	local args=(cpumask -j --sysroot "$FIXTURES/centriq")
+	survives 0 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "conflicts" {
+	echo dcache-ops,ldrex,tlbi >list
+	local args=(conflicts -j --sysroot "$FIXTURES/centriq" "@$PWD/list")
+	survives 1 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "stat" {
+	needs_perf_events
+	survives 0 125 "jq -se 'length == 2' counts" stat -j -o counts -e task-clock,page-faults true
+}
+
+@test "ebb-run on the kernel's ring" {
+	needs_perf_events
+	survives 0 125 'gzip -t p.pb.gz' ebb-run --backend perf -g -o p.pb.gz split 0.01
+}
+
+@test "ebb-run on timers" {
+	survives 0 125 'jq -e .samples p.json' ebb-run --backend timer -o p.json split 0.01
+}
+
+@test "report" {
+	pmutool ebb-run --backend timer -g -o in.pb.gz split 0.05 2>/dev/null
+	pmutool report -o expected.svg in.pb.gz
+	survives 0 2 'cmp ../expected.svg out.svg' report -o out.svg ../in.pb.gz
+}
