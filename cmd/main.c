@@ -95,6 +95,8 @@ static int run(int argc, char **argv)
 	if (!command)
 		return command_status(unknown_command(argv[0]));
 	argp_err_exit_status = command->failure_status;
+	/* Only the widths of characters follow the locale: numbers never do. */
+	setlocale(LC_CTYPE, "");
 
 	scoped(freep) char *name = xasprintf("pmutool %s", command->name);
 
@@ -113,8 +115,6 @@ int main(int argc, char **argv)
 	}
 	if (text_equal(argv[1], "__complete"))
 		return complete_main(argc - 2, argv + 2);
-	/* Only the widths of characters follow the locale: numbers never do. */
-	setlocale(LC_CTYPE, "");
 	if (text_equal(argv[1], "--version") || text_equal(argv[1], "-V"))
 		return command_status(print_about(true));
 	if (text_equal(argv[1], "help") && argc > 2)
