@@ -4,7 +4,7 @@
 
 load ../../cli/common
 
-VM=$BATS_TEST_DIRNAME/..
+VM=$(realpath "$BATS_TEST_DIRNAME/..")
 
 @test "arguments, files, both outputs and the status pass through untouched" {
 	mkdir temporary
