@@ -35,6 +35,9 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *--metric* _NAME_=_EXPR_
 	Show a figure computed from events; see *METRICS*. May be repeated.
 
+*-g*, *--group*
+	Put the events of every *-e* in one group, as braces would.
+
 *-d*, *--detailed*
 	Add the data and last-level caches; twice, the instruction cache and TLBs;
 	three times, prefetches.

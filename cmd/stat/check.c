@@ -39,6 +39,7 @@ void stat_options_check(struct stat_options *options, const struct argp_state *s
 		 "--prometheus keeps the totals of one run: leave out -r and --exact"},
 		{(options->interval_count || options->summary) && !options->interval_ns,
 		 "--interval-count and --summary need -I"},
+		{options->group && !options->events.len, "-g groups the events of -e: name some"},
 		{options->json && options->separator, "give -j or -x, not both"},
 		{options->output && options->log_fd >= 0, "give -o or --log-fd, not both"},
 		{options->all_user && options->all_kernel,

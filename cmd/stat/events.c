@@ -5,6 +5,18 @@
 
 #include <string.h>
 
+static void add_typed_events(const struct stat_options *options, struct strings *arguments)
+{
+	if (options->group) {
+		scoped(freep) char *members = strings_join(&options->events, ",");
+
+		strings_add(arguments, "{%s}", members);
+		return;
+	}
+	vec_each(text, &options->events)
+		strings_add(arguments, "%s", *text);
+}
+
 static void add_default_events(const struct stat_options *options, struct strings *arguments)
 {
 	static const char *const details[] = {
@@ -116,8 +128,7 @@ struct error *stat_events(struct stat_options *options, struct catalog *catalog,
 
 	if (options->no_events)
 		return NULL;
-	vec_each(text, &options->events)
-		strings_add(&arguments, "%s", *text);
+	add_typed_events(options, &arguments);
 	add_default_events(options, &arguments);
 	vec_each(metric, &options->metrics) {
 		vec_each(name, &metric->expr.names) {

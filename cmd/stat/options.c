@@ -35,6 +35,7 @@ static const struct argp_option table[] = {
 	{NULL, 0, NULL, 0, "What to count:", 1},
 	{"event", 'e', "EVENTS", 0, "Events in perf's syntax, or @FILE", 0},
 	{"metric", KEY_METRIC, "NAME=EXPR", 0, "Show a figure computed from events", 0},
+	{"group", 'g', NULL, 0, "Put the events of every -e in one {group}", 0},
 	{"detailed", 'd', NULL, 0, "Add cache events; up to three times", 0},
 	{"null", 'n', NULL, 0, "Count nothing, and only time the command", 0},
 	{"all-user", KEY_ALL_USER, NULL, 0, "Count in user space only", 0},
@@ -168,19 +169,13 @@ static bool *find_flag(struct stat_options *options, int key)
 		int key;
 		bool *flag;
 	} flags[] = {
-		{'a', &options->all_cpus},
-		{'i', &options->no_inherit},
-		{'j', &options->json},
-		{'n', &options->no_events},
-		{'S', &options->sync},
-		{'v', &options->verbose},
-		{KEY_ALL_KERNEL, &options->all_kernel},
-		{KEY_ALL_USER, &options->all_user},
-		{KEY_APPEND, &options->append},
-		{KEY_EXACT, &options->exact},
-		{KEY_NO_MERGE, &options->no_merge},
-		{KEY_QUIET, &options->quiet},
-		{KEY_SUMMARY, &options->summary},
+		{'a', &options->all_cpus},          {'g', &options->group},
+		{'i', &options->no_inherit},        {'j', &options->json},
+		{'n', &options->no_events},         {'S', &options->sync},
+		{'v', &options->verbose},           {KEY_ALL_KERNEL, &options->all_kernel},
+		{KEY_ALL_USER, &options->all_user}, {KEY_APPEND, &options->append},
+		{KEY_EXACT, &options->exact},       {KEY_NO_MERGE, &options->no_merge},
+		{KEY_QUIET, &options->quiet},       {KEY_SUMMARY, &options->summary},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(flags); i++) {

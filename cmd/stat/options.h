@@ -13,7 +13,7 @@ struct stat_options {
 	struct strings events;
 	struct metrics metrics;
 	unsigned int detail;
-	bool no_events, all_user, all_kernel, no_merge, exact;
+	bool no_events, group, all_user, all_kernel, no_merge, exact;
 	bool narrowed; /* set later, if a lack of privilege made events user-only */
 	const char *vmlinux;
 

@@ -166,7 +166,7 @@ WORDS+=,mem:0x20000020/8:w:u
 }
 
 @test "-v shows the plan and each attribute" {
-	run -0 pmutool stat -v -S -e '{page-faults:u,cs:u}' true
+	run -0 pmutool stat -v -S -g -e page-faults:u -e cs:u true
 	contains "$output" "no conflicts"
 	matches "$output" 'open page-faults:u: type=1 config=0x2 disabled inherit enable_on_exec exclude_kernel'
 	matches "$output" 'open cs:u: [^>]*group_fd=[0-9]+ -> fd'
