@@ -123,12 +123,13 @@ static bool walk_chain(struct walk *walk, const struct collector_chain *chain)
 {
 	const uint32_t leaf = walk->frames[walk->depth - 1];
 	const struct cfi_rule *rule = frame_rule(walk->collector, leaf);
-	const bool use_link = rule ? !has_saved_link(rule) : link_is_caller(walk, leaf, chain);
-	size_t next = (size_t)(rule && !has_own_frame(rule) ? 0 : 1);
 
 	if (rule && rule->outermost)
 		return true;
-	if (use_link) {
+
+	size_t next = !rule || has_own_frame(rule);
+
+	if (rule ? !has_saved_link(rule) : link_is_caller(walk, leaf, chain)) {
 		if (!push_caller(walk, chain->link - 1))
 			return false;
 		next += rule != NULL;

@@ -1,4 +1,7 @@
-/* A flame graph in one SVG file. It is complete without its script, which adds zoom and search. */
+/*
+ * A flame graph in one SVG file, complete without its script, which adds zoom and search. It hangs
+ * from its root, or the first screen of a deep one would hold only the tips of a few towers.
+ */
 #include "render/profile_words.h"
 
 #include "base/text.h"
@@ -136,7 +139,7 @@ static char *describe(const struct graph *graph, const struct stacks_node *node)
 }
 
 /* An inner <svg> clips its label, so the graph fits any window with no text to measure. */
-static void put_box(const struct graph *graph, const struct box *box, size_t levels)
+static void put_box(const struct graph *graph, const struct box *box)
 {
 	const struct stacks_node *node = &box->node;
 	const struct stacks_name *frame = node->depth ? stacks_name(&graph->stacks, node) : NULL;
@@ -148,7 +151,7 @@ static void put_box(const struct graph *graph, const struct box *box, size_t lev
 
 	fprintf(out,
 		"<svg class=\"box\" x=\"%.7f%%\" y=\"%zu\" width=\"%.7f%%\" height=\"%d\"><title>",
-		tally_percent(box->start, whole), TOP + (levels - node->depth) * ROW,
+		tally_percent(box->start, whole), TOP + node->depth * ROW,
 		frame ? tally_percent(node->weight[0], whole) : 100, ROW);
 	put_text(name, out);
 	fputc('\n', out);
@@ -215,7 +218,7 @@ void profile_print_flame(const struct profile *profile, const struct profile_sty
 	put_heading(&graph);
 	fputs("<svg id=\"boxes\" x=\"1%\" width=\"98%\">\n", out);
 	vec_each(box, &graph.boxes)
-		put_box(&graph, box, levels);
+		put_box(&graph, box);
 	fprintf(out, "</svg>\n<script type=\"text/javascript\"><![CDATA[\n%s]]></script>\n</svg>\n",
 		flame_script);
 	vec_free(&graph.boxes);

@@ -8,7 +8,7 @@
  * @property {string} figures
  * @property {number} start In percent of the whole profile, as is `width`.
  * @property {number} width
- * @property {number} y Callers have a larger one.
+ * @property {number} y Callers have a smaller one.
  */
 
 /** Positions are rounded in the file. No box is anywhere near this narrow. */
@@ -62,15 +62,15 @@ function spans(outer, inner) {
 }
 
 /**
- * Stretches a box across the window, with its callees above it and its callers below.
+ * Stretches a box across the window, with its callers above it and its callees below.
  * @param {Box} target
  * @returns {void}
  */
 function zoom(target) {
 	focused = target;
 	for (const box of boxes) {
-		const outer = box.y > target.y && spans(box, target);
-		const inner = box.y <= target.y && spans(target, box);
+		const outer = box.y < target.y && spans(box, target);
+		const inner = box.y >= target.y && spans(target, box);
 		const start = inner ? (box.start - target.start) / target.width : 0;
 		const width = inner ? box.width / target.width : 1;
 

@@ -11,6 +11,7 @@ enum {
 	DEFAULT_ROWS = 20,
 	SIDE_ROWS = 10,
 	BAR_WIDTH = 8,
+	MODULE_WIDTH = 20,
 	FIGURE_WIDTH = 8, /* a percentage and its gap */
 };
 
@@ -38,7 +39,7 @@ static void print_header(const struct report *report)
 	if (info->backend)
 		terminal_paragraph(report->out, "Back end  ", "%s%s%s", info->backend,
 				   info->reason ? ": " : "", info->reason ?: "");
-	if (summary->cut.weight)
+	if (tally_percent(summary->cut.weight, summary->all.weight) >= 0.05)
 		terminal_paragraph(report->out, "Stacks    ",
 				   "%.1f%% are cut off, so outer functions' totals are too low",
 				   tally_percent(summary->cut.weight, summary->all.weight));
@@ -87,7 +88,7 @@ static void add_change(const struct report *report, struct table *table, uint64_
 static size_t add_figure_columns(const struct report *report, struct table *table)
 {
 	const struct profile *profile = report->profile;
-	size_t width = FIGURE_WIDTH + BAR_WIDTH + 1;
+	size_t width = FIGURE_WIDTH + BAR_WIDTH + 2;
 
 	if (profile->compared) {
 		table_column(table, "Before", COLUMN_RIGHT);
@@ -190,7 +191,9 @@ static void add_key(const struct report *report, struct table *table, enum tally
 	if (by != BY_MODULE)
 		add_owned(table, words_function(profile, key->name, row->real || by == BY_DATA,
 						report->out, report->reserved));
-	if (by == BY_MODULE || by == BY_FUNCTION)
+	if (by == BY_FUNCTION && strlen(module) > MODULE_WIDTH && terminal_width(report->out))
+		table_cell(table, "%.*s...", MODULE_WIDTH - 3, module);
+	else if (by == BY_MODULE || by == BY_FUNCTION)
 		table_cell(table, "%s", module);
 }
 
@@ -211,12 +214,12 @@ static void print_table(struct report *report, const struct tally *tally, enum t
 {
 	scoped(table_freep) struct table *table = table_new();
 	const size_t shown = MIN(tally->len, most);
-	size_t beside = by == BY_FUNCTION ? strlen("Module") : 20;
+	size_t beside = by == BY_FUNCTION ? strlen("Module") : MODULE_WIDTH;
 
 	for (size_t i = 0; i < shown; i++) {
 		const char *module = profile_module_name(report->profile, tally->at[i].key.module);
 
-		beside = MAX(beside, strnlen(module, 20));
+		beside = MAX(beside, strnlen(module, MODULE_WIDTH));
 		report->many_hosts |= tally->at[i].key.host != tally->at[0].key.host;
 	}
 	report->with_totals = report->summary.stacks && by <= BY_MODULE;

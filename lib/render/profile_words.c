@@ -7,6 +7,11 @@
 #include <langinfo.h>
 #include <math.h>
 
+enum {
+	NARROWEST_NAME = 16,
+	LONGEST_NAME = 200, /* a file has no width, but one huge name would pad every row */
+};
+
 char *words_amount(const struct profile *profile, size_t column, uint64_t amount)
 {
 	static const char *const times[] = {" ns", " us", " ms", " s", NULL};
@@ -108,11 +113,16 @@ char *words_function(const struct profile *profile, uint32_t name, bool real, FI
 		     size_t reserved)
 {
 	static const char mark[] = " (inlined)";
-	/* A file has no width, but one name of 2,000 columns would pad every row of its table. */
-	const size_t width = terminal_width(out) ?: 200;
+	const size_t width = terminal_width(out) ?: LONGEST_NAME;
 	const size_t used = reserved + (real ? 0 : strlen(mark));
-	scoped(freep) char *text =
-		demangle_shorten(profile_text(profile, name), width > used ? width - used : 0);
+	const size_t room = width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME;
+	scoped(freep) char *text = demangle_shorten(profile_text(profile, name), room);
+	const char *offset = strstr(text, "+0x");
 
-	return xasprintf("%s%s", text, real ? "" : mark);
+	/* The end of "module+0x1f40" is what tells one row from the next. */
+	if (strlen(text) > room && offset && strlen(offset) + strlen("...") < room)
+		return xasprintf("%.*s...%s", (int)(room - strlen(offset) - strlen("...")), text,
+				 offset);
+	return xasprintf("%.*s%s%s", (int)LONGEST_NAME, text,
+			 strlen(text) > LONGEST_NAME ? "..." : "", real ? "" : mark);
 }

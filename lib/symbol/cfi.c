@@ -2,7 +2,19 @@
 
 #include <string.h>
 
-/* .debug_frame costs a load of all the DWARF, so it is only the second choice. */
+/*
+ * .debug_frame costs a load of all the DWARF, while samples are waiting. It is worth a search for
+ * a debug file only if .eh_frame is so small that it covers just the start-up code.
+ */
+static bool may_have_debug_frame(const struct module *module)
+{
+	GElf_Shdr header;
+
+	return module_section(module, ".debug_frame", &header) ||
+	       module_section(module, ".zdebug_frame", &header) ||
+	       !module_section(module, ".eh_frame", &header) || header.sh_size < 1024;
+}
+
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
 	Dwarf_Addr bias = 0;
@@ -11,8 +23,20 @@ static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 
 	if (cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0)
 		return frame;
-	cfi = dwfl_module_dwarf_cfi(module->handle, &bias);
+	cfi = may_have_debug_frame(module) ? dwfl_module_dwarf_cfi(module->handle, &bias) : NULL;
 	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0 ? frame : NULL;
+}
+
+/* The dynamic linker's entry code has no rules, and every library's constructors run under it. */
+static bool is_entry_code(const struct module *module, uint64_t address)
+{
+	enum {
+		ENTRY_SIZE = 128
+	};
+	GElf_Ehdr header;
+
+	return gelf_getehdr(module->elf, &header) && header.e_entry &&
+	       address - header.e_entry < ENTRY_SIZE;
 }
 
 static struct cfi_expression copy_expression(const Dwarf_Op *ops, size_t count)
@@ -40,6 +64,8 @@ struct cfi_rule *cfi_rule_new(struct module *module, const struct unwind_arch *a
 	Dwarf_Op *ops = NULL;
 	size_t count = 0;
 
+	if (!frame && is_entry_code(module, address))
+		return xmemdup(&(struct cfi_rule){.outermost = true}, sizeof(struct cfi_rule));
 	if (!frame || gelf_getclass(module->elf) != ELFCLASS64 ||
 	    dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return NULL;
@@ -157,6 +183,7 @@ bool cfi_step_by_chain(struct cfi_state *state)
 	    !cfi_read(state, (arch->return_in_next ? next : record) + arch->return_offset, &caller))
 		return false;
 	set_frame(state, record + 2 * sizeof(next), caller);
-	set_register(state, arch->chain, next, true);
+	if (caller)
+		set_register(state, arch->chain, next, true);
 	return true;
 }

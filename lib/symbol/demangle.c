@@ -48,6 +48,16 @@ static bool empty_brackets(const char *name, const char pair[2], int depth, char
 	return level == 0;
 }
 
+/* Only a function template's name starts with its type. Its brackets are empty by now. */
+static void drop_return_type(char *name)
+{
+	const char *end = strstr(name, "<>()");
+	const char *space = end ? memrchr(name, ' ', (size_t)(end - name)) : NULL;
+
+	if (space && !strstr(name, "operator"))
+		memmove(name, space + 1, strlen(space));
+}
+
 char *demangle_shorten(const char *name, size_t width)
 {
 	static const struct {
@@ -62,5 +72,7 @@ char *demangle_shorten(const char *name, size_t width)
 		    empty_brackets(best, steps[i].pair, steps[i].depth, trial))
 			memcpy(best, trial, strlen(trial) + 1);
 	}
+	if (strlen(best) > width)
+		drop_return_type(best);
 	return best;
 }

@@ -29,6 +29,18 @@ static bool is_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
+/* The linker's stubs for calls between modules have no symbols. They get the lowest value. */
+static void add_stubs(struct module *module)
+{
+	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
+		if (module_section(module, sections[i], &header) && header.sh_flags & SHF_EXECINSTR)
+			ranges_add(&module->symbols, header.sh_addr, header.sh_size, 0);
+	}
+}
+
 /* libdwfl's own look-up reads the whole table for each address. */
 static void read_symbols(struct module *module)
 {
@@ -44,6 +56,7 @@ static void read_symbols(struct module *module)
 			ranges_add(&module->symbols, start, symbol.st_size ?: 1,
 				   rank(&symbol, name) << 32 | (uint32_t)(INT_MAX - i));
 	}
+	add_stubs(module);
 	ranges_seal(&module->symbols);
 	module->symbols_read = true;
 }
@@ -53,6 +66,8 @@ static const char *symbol_name(struct module *module, const struct range *range)
 	GElf_Sym symbol;
 	GElf_Addr start = 0;
 
+	if (!range->value)
+		return "[plt]";
 	return dwfl_module_getsym_info(module->handle, INT_MAX - (int)(uint32_t)range->value,
 				       &symbol, &start, NULL, NULL, NULL);
 }

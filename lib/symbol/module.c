@@ -12,6 +12,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+enum {
+	LARGEST_READ = 32 << 20
+};
+
 static uint64_t to_ns(struct timespec time)
 {
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
@@ -104,7 +108,7 @@ static struct error *open_file(struct module *module)
 	if (!*module->build_id && !same_contents(module->stamp, stamp_of(&status)))
 		return changed(module);
 	module->stamp = stamp_of(&status);
-	/* Read, not mapped: a mapping would kill us with SIGBUS if the file were truncated. */
+	/* Not mapped during the run: that would kill us with SIGBUS if the file were truncated. */
 	module->elf = elf_begin(module->fd, ELF_C_READ, NULL);
 	return NULL;
 }
@@ -183,6 +187,22 @@ bool module_open(struct module *module)
 	return module->handle;
 }
 
+/* libdw reads every DWARF section whole, which for a large file takes far longer than the use of
+ * it. */
+static void map_instead(struct module *module)
+{
+	int fd = module->fd;
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	if (!elf)
+		return;
+	module->fd = -1;
+	close_module(module);
+	module->fd = fd;
+	module->elf = elf;
+	module->failure = start_session(module);
+}
+
 bool module_reopen(struct module *module)
 {
 	struct stat status;
@@ -190,7 +210,9 @@ bool module_reopen(struct module *module)
 	if (module->fd >= 0 &&
 	    (fstat(module->fd, &status) || !same_contents(module->stamp, stamp_of(&status))))
 		close_module(module);
-	return module_open(module);
+	if (module_open(module) && module->stamp.size > LARGEST_READ)
+		map_instead(module);
+	return module->handle;
 }
 
 bool module_address(const struct module *module, uint64_t offset, uint64_t *address)
@@ -200,4 +222,17 @@ bool module_address(const struct module *module, uint64_t offset, uint64_t *addr
 	if (segment)
 		*address = segment->value + (offset - segment->start);
 	return segment;
+}
+
+bool module_section(const struct module *module, const char *name, GElf_Shdr *header)
+{
+	size_t names = 0;
+
+	elf_getshdrstrndx(module->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		if (gelf_getshdr(section, header) &&
+		    text_equal(elf_strptr(module->elf, names, header->sh_name) ?: "", name))
+			return true;
+	}
+	return false;
 }

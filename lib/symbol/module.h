@@ -42,11 +42,13 @@ void module_free(struct module *module);
 /* Opens it on first use. If that fails, `failure` says why. */
 bool module_open(struct module *module);
 
-/* The same, but also notices a file that was overwritten after it was opened. */
+/* The same after the run: it also notices a file that was overwritten since it was opened. */
 bool module_reopen(struct module *module);
 
 /* The address of a file offset in an open module. */
 bool module_address(const struct module *module, uint64_t offset, uint64_t *address);
+
+bool module_section(const struct module *module, const char *name, GElf_Shdr *header);
 
 struct module_function {
 	const char *name; /* NULL if it is stripped; lives as long as the module is open */

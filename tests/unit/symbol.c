@@ -143,6 +143,7 @@ TEST(long_names_lose_their_details_first)
 	assert_text(demangle_shorten(name, 30), "std::map<std::pair<>>::at()");
 	assert_text(demangle_shorten(name, 1), "std::map<>::at()");
 	assert_text(demangle_shorten("a::operator<(b const&)", 1), "a::operator<()");
+	assert_text(demangle_shorten("long int* a::max<b, c>(b, c)", 1), "a::max<>()");
 	assert_text(demangle_shorten("main.(*T).Run", 1), "main.(*T).Run");
 }
 
