@@ -304,22 +304,34 @@ are not offered.
 
 # EXAMPLES
 
+The mean of five runs, with a figure of one's own:
+
+```
+$ pmutool stat -r 5 --metric 'per-ms=page-faults/task-clock' ls /
+```
+
 Two Centriq L2 events on every cluster, for a second:
 
-	pmutool stat -a -e dcache-ops,cycles sleep 1
+```
+centriq$ pmutool stat -a -e dcache-ops,cycles sleep 1
+```
 
 A ratio from the same moments, for each cluster:
 
-	pmutool stat -a --per-cluster --metric 'retry=strex/ldrex' sleep 1
+```
+centriq$ pmutool stat -a --per-cluster --metric m=strex/ldrex sleep 1
+```
 
 Events that conflict, with nothing estimated:
 
-	pmutool stat --exact -e dcache-ops,ldrex ./app
+```
+centriq$ pmutool stat --exact -e dcache-ops,ldrex ./app
+```
 
 A feed for node_exporter's textfile collector:
 
 ```
-pmutool stat -a -I 15000 --quiet -e total-reads,total-writes \\
+centriq$ pmutool stat -a -I 15000 --quiet -e total-reads \\
     --prometheus /var/lib/prometheus/node-exporter/pmu.prom
 ```
 

@@ -123,17 +123,22 @@ static double seconds(uint64_t ns)
 	return (double)ns / NS_PER_SECOND;
 }
 
-/* Reads all that was counted up to `now`, and reports it if intervals are wanted. */
 static struct error *collect(struct round *round)
+{
+	vec_each(lane, &round->session->lanes) {
+		round->lane = lane;
+		TRY(counters_collect(&lane->counters, add_to_sheet, round));
+	}
+	return NULL;
+}
+
+/* Reports what was collected, if intervals are wanted, and adds it to the run. */
+static struct error *end_interval(struct round *round)
 {
 	struct session *session = round->session;
 	const double since_start = seconds(round->now - round->started);
 	scoped(error_freep) struct error *error = NULL;
 
-	vec_each(lane, &session->lanes) {
-		round->lane = lane;
-		TRY(counters_collect(&lane->counters, add_to_sheet, round));
-	}
 	if (round->options->interval_ns)
 		error = output_interval(&session->output, &session->sheet, since_start,
 					seconds(round->now - round->collected));
@@ -199,7 +204,8 @@ static struct error *do_what_is_due(struct round *round)
 	round->intervals++;
 	round->next_interval += ((round->now - round->next_interval) / interval + 1) * interval;
 	TRY(follow_cpus(round));
-	return collect(round);
+	TRY(collect(round));
+	return end_interval(round);
 }
 
 static struct error *watch(struct round *round)
@@ -274,11 +280,12 @@ static struct error *finish(struct round *round, struct run_times *times)
 	if (round->workload.signal && !cut_short && !session->signals.caught)
 		count_log_warn(&session->log, "%s was ended by a signal: %s", round->workload.name,
 			       strsignal(round->workload.signal));
+	TRY(collect(round));
 	times->rounds++;
 	times->elapsed += seconds(round->now - round->started);
 	times->user += seconds(timeval_ns(round->workload.usage.ru_utime));
 	times->system += seconds(timeval_ns(round->workload.usage.ru_stime));
-	return collect(round);
+	return end_interval(round);
 }
 
 struct error *round_run(struct session *session, struct run_times *times)
