@@ -213,9 +213,10 @@ A run keeps 65,536 distinct combinations of data address, stack and thread.
 Save a profile, and look at it in several ways:
 
 ```
-pmutool ebb-run -g -o app.pb.gz ./app
-pmutool report app.pb.gz --source solve
-pmutool report app.pb.gz -o app.svg
+$ pmutool ebb-run -g -o app.pb.gz ./app
+$ pmutool report app.pb.gz --tree callees
+$ pmutool report app.pb.gz --source main
+$ pmutool report app.pb.gz -o app.svg
 ```
 
 Profile every rank of an MPI job, and see which did the work:
@@ -228,7 +229,8 @@ pmutool report prof.*.pb.gz --sort process
 See what a change did:
 
 ```
-pmutool report --diff old.pb.gz new.pb.gz
+$ pmutool ebb-run -g -o new.pb.gz ./app
+$ pmutool report --diff app.pb.gz new.pb.gz
 ```
 
 # SEE ALSO

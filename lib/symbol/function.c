@@ -8,15 +8,18 @@
 
 /*
  * Orders the names of one address as perf does, so that both tools pick the same alias: one with
- * a size, not weak, global, with few leading underscores, and long.
+ * a size, not weak, global, with few leading underscores, and long. Unlike perf, it avoids one that
+ * is kept only for old programs, so that free() is not called cfree().
  */
 static uint64_t rank(const GElf_Sym *symbol, const char *name)
 {
 	const unsigned int binding = GELF_ST_BIND(symbol->st_info);
+	const char *version = strchr(name, '@');
 
-	return (uint64_t)(symbol->st_size != 0) << 18 | (uint64_t)(binding != STB_WEAK) << 17 |
-	       (uint64_t)(binding == STB_GLOBAL) << 16 | (15 - MIN(strspn(name, "_"), 15)) << 12 |
-	       MIN(strcspn(name, "@"), 0xfff);
+	return (uint64_t)(symbol->st_size != 0) << 19 |
+	       (uint64_t)(!version || version[1] == '@') << 18 |
+	       (uint64_t)(binding != STB_WEAK) << 17 | (uint64_t)(binding == STB_GLOBAL) << 16 |
+	       (15 - MIN(strspn(name, "_"), 15)) << 12 | MIN(strcspn(name, "@"), 0xfff);
 }
 
 static bool is_code(const GElf_Sym *symbol, const char *name)

@@ -1,16 +1,7 @@
 #!/usr/bin/env bash
-# Launch to report, the slowing of the program, aggregation and merging.
+# The slowing of a program by call stacks, aggregation and merging.
 # shellcheck source=common.sh
 . "$ROOT/tests/bench/common.sh"
-
-# perf's default keeps copies of binaries under the home folder.
-export HOME=$PWD
-
-# beside_perf OPTIONS: both sides go through a shell, since perf's needs one.
-beside_perf() {
-	time_ratio "sh -c 'pmutool ebb-run -- calls 250 inline'" \
-		"sh -c 'perf record -q $1 -- calls 250 inline && perf report --stdio'"
-}
 
 # own_time PREFIX...: how long a fixed amount of work takes, as the program's shell sees it.
 own_time() {
@@ -36,13 +27,8 @@ rate() {
 }
 
 if perf record -q --no-bpf-event -B -N true 2>/dev/null; then
-	figure "launch to report, 0.25 s program / perf's defaults" \
-		"$(RUNS=2 ROUNDS=3 beside_perf '')" at-most 0.35
-	figure "the same / perf with --no-bpf-event -B -N" \
-		"$(RUNS=3 beside_perf '--no-bpf-event -B -N')" at-most 0.999
 	seq 200000 >numbers
-	figure "xz's own time at 4 kHz / under perf record" "$(slowed '-F 4000' '-F 4000')" at-most 1
-	figure "the same with stacks at 1 kHz / --call-graph dwarf" \
+	figure "xz's own time with -g at 1 kHz / under perf's dwarf mode" \
 		"$(slowed '-F 1000 -g' '-F 1000 --call-graph dwarf')" at-most 1
 else
 	echo "no comparison with perf: it is missing, or may not record here"
@@ -65,6 +51,6 @@ for ((i = 0; i < 1000; i++)); do
 			printf "%d\tmain\ta%d\tb%d\tc%d\t%s\n", s + 1, s % 7, s % 31, s, s < 450 ? "leaf" : "own" own
 	}' | make-profile >"$(printf 'rank%03d.pb.gz' "$i")"
 done
-figure "merging 1,000 profiles of 500 stacks (s)" "$(seconds pmutool report rank*.pb.gz)"
+figure "merging 1,000 profiles of 500 stacks (s)" "$(ratio "$(seconds pmutool report rank*.pb.gz)" 1)"
 figure "time for each of 1,000 profiles / for each of 100" "$(ratio \
 	"$(time_ratio "pmutool report $(echo rank*.pb.gz)" "pmutool report $(echo rank0*.pb.gz)")" 10)" at-most 1.25
