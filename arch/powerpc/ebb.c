@@ -97,7 +97,8 @@ static void restart(void)
 	spr_write(SPR_BESCR, 0);
 	spr_write(SPR_MMCR0, MMCR0_FC);
 	/* A random start gives a thread that is shorter than the period its fair chance. */
-	ebb_load_counters(least + thread_random(ebb.period - least));
+	ebb.loaded = least + thread_random(ebb.period - least);
+	ebb_load_counters(ebb.loaded);
 	spr_write(SPR_MMCR0, MMCR0_PMAE);
 	spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
 }

@@ -73,6 +73,7 @@ struct ebb_thread {
 
 	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
 	struct perf_event_mmap_page *counters[AGENT_COUNTERS], *watchdog;
+	uint64_t loaded;                        /* this time's period */
 	uint64_t period;                        /* the mean */
 	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
 	uint64_t ticks, ticks_seen;             /* of the watchdog */

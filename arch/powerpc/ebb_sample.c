@@ -92,9 +92,11 @@ static void walk_chain(const struct ebb_frame *frame, struct agent_sample *sampl
 static void record(const struct ebb_frame *frame)
 {
 	const struct agent_config *config = &agent.config;
-	struct agent_sample sample = {.address = spr_read(SPR_EBBRR),
-				      .weight = ebb.period,
-				      .others = (uint16_t)(config->counters - 1)};
+	struct agent_sample sample = {
+		.address = spr_read(SPR_EBBRR),
+		/* Other counts are to be divided by just the events that they came with. */
+		.weight = config->counters > 1 ? ebb.loaded : ebb.period,
+		.others = (uint16_t)(config->counters - 1)};
 	uint64_t marks[3], branches[AGENT_BRANCHES], chain[AGENT_CHAIN + 1];
 
 	if (config->marked) {
@@ -134,5 +136,6 @@ void ebb_take_sample(const struct ebb_frame *frame)
 	memset(ebb.others, 0, sizeof(ebb.others));
 	if (agent.config.frequency)
 		adjust_period();
-	ebb_load_counters(ebb.period / 2 + thread_random(ebb.period + 1));
+	ebb.loaded = ebb.period / 2 + thread_random(ebb.period + 1);
+	ebb_load_counters(ebb.loaded);
 }

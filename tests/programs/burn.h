@@ -1,6 +1,7 @@
 /* Functions that do nothing but use CPU time under their own names. */
 #pragma once
 
+#include <stdbool.h>
 #include <time.h>
 
 #ifdef __clang__
@@ -33,8 +34,24 @@ static inline double cpu_seconds(void)
 	return clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/*
+ * Whether the thread has used less CPU time than that. It asks as seldom as it can: on a busy
+ * machine each asking may end the time slice, and a thread that never runs at a tick gets no timer
+ * samples.
+ */
+static inline bool cpu_below(double seconds)
+{
+	static __thread double asked_for, not_before;
+	const double now = clock_seconds(CLOCK_MONOTONIC);
+
+	if (seconds != asked_for || now >= not_before)
+		not_before = now + seconds - cpu_seconds();
+	asked_for = seconds;
+	return now < not_before;
+}
+
 static inline void burn(void (*burner)(unsigned long), double seconds)
 {
-	for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+	for (const double end = cpu_seconds() + seconds; cpu_below(end);)
 		burner(100000);
 }

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 	const double seconds = argc > 1 ? strtod(argv[1], NULL) : 1;
 
 	/* Rounds of uneven length, so that no fixed sampling period can keep step with them. */
-	for (unsigned long round = 0; cpu_seconds() < seconds; round++) {
+	for (unsigned long round = 0; cpu_below(seconds); round++) {
 		const unsigned long steps = 50000 + round * 7919 % 50000;
 
 		heavy(3 * steps);

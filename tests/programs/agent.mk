@@ -1,0 +1,9 @@
+# Lazy binding would need more stack than the scenarios leave.
+$(O)/tests/bin/signalled: PROGRAM_FLAGS = -Wl,-z,now
+$(O)/tests/bin/sampled: PROGRAM_FLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
+
+PROGRAMS += $(O)/tests/bin/split-static $(O)/tests/bin/libdeepest.so
+$(O)/tests/bin/split-static: tests/programs/split.c $(O)/flags
+	$(call program,-static)
+$(O)/tests/bin/libdeepest.so: lib/agent/example/deepest.c $(O)/flags
+	$(call program,-shared -fPIC -Ilib/agent)

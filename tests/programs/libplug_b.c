@@ -1,0 +1,3 @@
+#include "tests/programs/burn.h"
+
+BURNER(in_plug_b)

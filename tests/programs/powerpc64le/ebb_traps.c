@@ -1,0 +1,139 @@
+/* Scenarios that only EBB has. */
+#include "tests/programs/scenario.h"
+
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+struct registers {
+	uint64_t gprs[32]; /* r1, r13 and r31 are not compared */
+	uint64_t lr, ctr, xer, cr, fpscr, padding;
+	uint32_t vscr[4];
+	uint64_t vsrs[64][2];
+	uint64_t zone[64]; /* the 512 bytes below r1 */
+};
+
+/* Loads every register from `in`, counts r31 down from `steps`, and stores them all to `out`. */
+void hold(const struct registers *in, struct registers *out, unsigned long steps);
+
+/* The loop's only state is r31, and cr7, which it leaves as it was given: "equal". */
+__asm__(".macro gprs op, at, base\n"
+	" .irp n,0,2,3,4,5,6,7,8,9,10,11,12,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+	"  \\op \\n,\\at+8*\\n(\\base)\n"
+	" .endr\n"
+	".endm\n"
+	".macro vsrs op, at, base\n"
+	" .irp n,0,8,16,24,32,40,48,56\n .irp m,0,1,2,3,4,5,6,7\n"
+	"  li 3,\\at+16*(\\n+\\m)\n \\op \\n+\\m,\\base,3\n"
+	" .endr\n .endr\n"
+	".endm\n"
+	".macro copy from, source, to, target\n"
+	" .irp n,0,8,16,24,32,40,48,56\n .irp m,0,1,2,3,4,5,6,7\n"
+	"  ld 3,\\from+8*(\\n+\\m)(\\source)\n std 3,\\to+8*(\\n+\\m)(\\target)\n"
+	" .endr\n .endr\n"
+	".endm\n"
+	".text\n .globl hold\n .type hold,@function\n"
+	"hold: stdu 1,-1440(1)\n"
+	" gprs std,32,1\n std 31,280(1)\n mflr 0\n std 0,288(1)\n mfcr 0\n std 0,296(1)\n"
+	" mr 31,3\n vsrs stxvd2x,320,1\n"
+	" copy 1344,31,-512,1\n"
+	" ld 3,256(31)\n mtlr 3\n ld 3,264(31)\n mtctr 3\n ld 3,272(31)\n mtxer 3\n"
+	" ld 3,280(31)\n mtcr 3\n lfd 0,288(31)\n mtfsf 0xff,0\n li 3,304\n lvx 0,31,3\n mtvscr 0\n"
+	" vsrs lxvd2x,320,31\n gprs ld,0,31\n ld 31,32+8*5(1)\n"
+	"1: addi 31,31,-1\n cmpdi 7,31,0\n bne 7,1b\n"
+	" ld 31,32+8*4(1)\n gprs std,0,31\n vsrs stxvd2x,320,31\n"
+	" mflr 3\n std 3,256(31)\n mfctr 3\n std 3,264(31)\n mfxer 3\n std 3,272(31)\n"
+	" mfcr 3\n std 3,280(31)\n mffs 0\n stfd 0,288(31)\n mfvscr 0\n li 3,304\n stvx 0,31,3\n"
+	" copy -512,1,1344,31\n"
+	" xxlxor 0,0,0\n mtfsf 0xff,0\n vsrs lxvd2x,320,1\n"
+	" ld 0,288(1)\n mtlr 0\n ld 0,296(1)\n mtcr 0\n gprs ld,32,1\n ld 31,280(1)\n"
+	" addi 1,1,1440\n blr\n"
+	" .size hold,.-hold\n");
+
+/* registers ROUNDS: each round holds other values for three million instructions. */
+static void registers(void)
+{
+	static _Alignas(16) struct registers in, out;
+
+	for (long round = strtol(scenario_argument, NULL, 10); round--;) {
+		for (size_t i = 0; i < sizeof(in); i++)
+			((unsigned char *)&in)[i] = (unsigned char)(random() >> 8);
+		in.gprs[1] = in.gprs[13] = in.gprs[31] = in.padding = 0;
+		in.xer &= 0x6000007f;
+		in.cr = (in.cr & 0xfffffff0) | 2;
+		in.fpscr &= 0x1f003;
+		in.vscr[0] &= 0x10001;
+		in.vscr[1] = in.vscr[2] = in.vscr[3] = 0;
+		errno = EDOM;
+		hold(&in, &out, 1000000);
+		must(errno == EDOM);
+		for (size_t at = 0; at < sizeof(in); at += 8) {
+			if (memcmp((char *)&in + at, (char *)&out + at, 8) != 0)
+				printf("changed: offset %zu\n", at);
+		}
+	}
+	puts("held");
+}
+
+/* The back chain leads nowhere, to itself, and downwards. */
+static void bad_chain(void)
+{
+	uint64_t *volatile frame = __builtin_frame_address(0);
+	const uint64_t good = *frame;
+	const uint64_t bad[] = {0x7fffffffffff0, (uint64_t)frame, 16, good + 4, -UINT64_C(16)};
+
+	for (size_t i = 0; i < sizeof(bad) / sizeof(bad[0]); i++) {
+		*(volatile uint64_t *)frame = bad[i];
+		work(in_parent);
+	}
+	*(volatile uint64_t *)frame = good;
+}
+
+/* A pinned event for the whole CPU goes before any task's. */
+static int take_pmu(void)
+{
+	struct perf_event_attr attr = {.size = sizeof(attr), .pinned = 1};
+	const long fd = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+
+	must(fd >= 0);
+	return (int)fd;
+}
+
+/* The PMU is taken at any moment by another process, while all signals are blocked. */
+static void evicted(void)
+{
+	sigset_t all;
+	const pid_t rival = fork();
+
+	if (!rival) {
+		for (int i = 0; i < 40; i++) {
+			usleep(5003);
+			close(take_pmu());
+		}
+		_exit(0);
+	}
+	sigfillset(&all);
+	signal(SIGILL, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	while (waitpid(rival, NULL, WNOHANG) == 0)
+		in_parent(100000);
+	burn(afterwards, 0.025 + burn_time());
+}
+
+/* holds_pmu COMMAND */
+static void holds_pmu(void)
+{
+	take_pmu();
+	exit(WEXITSTATUS(system(scenario_argument)));
+}
+
+/* What an escape from the handler leaves behind: branches off. */
+static void branches_off(void)
+{
+	__asm__ volatile("mtspr 806,%0" : : "r"(0L));
+	burn(afterwards, 0.025 + burn_time());
+}
+
+RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted), SCENARIO(holds_pmu),
+	      SCENARIO(branches_off))

@@ -1,0 +1,221 @@
+# shellcheck shell=sh
+# What ebb-run must do under every back end, for the host's tests and the guests' alike.
+# Set BACKEND, RATE (options) and BURN. The caller provides `fail`, and runs under `set -e`.
+
+# profile [OPTION]... COMMAND...: into profile.json, with its output in "got" and its status last.
+profile() {
+	ended=0
+	# shellcheck disable=SC2086
+	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json "$@" >got 2>errors || ended=$?
+	echo "status $ended" >>got
+	[ "$(jq -r .backend profile.json)" = "$BACKEND" ] || fail "no profile: $(cat errors)"
+}
+
+# harmless COMMAND...: it prints the same and ends in the same way as when it runs alone.
+harmless() {
+	ended=0
+	(exec "$@" >wanted 2>alone) || ended=$?
+	echo "status $ended" >>wanted
+	[ "$ended" != 99 ] || fail "$* fails by itself: $(cat alone)"
+	profile "$@"
+	grep -v '^pmutool: ' errors | cat got - >all-got
+	cat wanted alone | diff - all-got || fail "$* behaves differently under $BACKEND"
+}
+
+samples_in() {
+	jq --arg name "$1" '[.functions[] | select(.name == $name).self] | add // 0' profile.json
+}
+
+sampled() {
+	missing=$(jq -r --arg names "$*" \
+		'($names / " ") - [.functions[] | select(.self > 0).name] | join(" ")' profile.json)
+	[ -z "$missing" ] || fail "no samples in $missing: $(cat profile.json)"
+}
+
+# splits A B PERCENT TOLERANCE: A's share of the two.
+splits() {
+	awk -v a="$(samples_in "$1")" -v b="$(samples_in "$2")" -v want="$3" -v off="$4" \
+		'BEGIN { got = 100 * a / (a + b); exit !(got - want <= off && want - got <= off) }' ||
+		fail "$1 and $2 are not split $3 within $4: $(cat profile.json)"
+}
+
+warns() {
+	jq -r '.warnings[]' profile.json | grep -Eq -- "$1" ||
+		fail "no warning of /$1/: $(cat profile.json)"
+}
+
+every_exec() {
+	for way in execv execve execvp execvpe execl execle execlp fexecve execveat; do
+		harmless family start $way
+		sampled in_parent in_child
+	done
+}
+
+every_child() {
+	for way in fork _Fork vfork clone posix_spawn posix_spawnp system popen; do
+		harmless family start $way
+		sampled in_parent in_child afterwards
+	done
+}
+
+exec_that_fails_or_is_unseen() {
+	harmless family failed_exec
+	sampled in_parent afterwards
+	harmless family raw_exec
+	sampled in_parent
+}
+
+shell_that_execs() {
+	# shellcheck disable=SC2016
+	harmless sh -c 'for i in $(seq 50); do sh -c "exec true" || echo "died: $?"; done'
+}
+
+big_fork() {
+	harmless family big_fork
+	sampled in_parent in_child
+}
+
+sudden_ends() {
+	for way in exit segv kill ill; do
+		harmless family end $way
+		sampled in_parent
+	done
+}
+
+threads() {
+	harmless family threads
+	sampled in_parent in_child afterwards
+	harmless family main_leaves_first
+	sampled in_child
+	harmless signalled cancels
+	sampled afterwards
+}
+
+short_threads() {
+	harmless family many_threads 1000
+	sampled afterwards
+}
+
+closed_descriptors() {
+	harmless family close_all
+	sampled afterwards in_child
+}
+
+own_environment() {
+	harmless env -u _ sh -c 'env | sort'
+	# AddressSanitizer, in the launcher under test, objects to any LD_PRELOAD.
+	export ASAN_OPTIONS="${ASAN_OPTIONS-}:verify_asan_link_order=0"
+	export LD_PRELOAD="$TEST_BIN/libplug_b.so"
+	harmless sh -c 'grep -q libplug_b /proc/$$/maps && family start system'
+	grep -qx "LD_PRELOAD=$LD_PRELOAD" got
+	sampled in_child
+}
+
+own_signals() {
+	harmless signalled own_handlers
+	sampled in_parent afterwards
+	harmless signalled block_all
+	sampled in_parent in_child
+}
+
+sleeps_and_errno() {
+	harmless signalled sleeps
+	harmless signalled keeps_errno
+	sampled in_parent
+}
+
+small_stacks() {
+	for scenario in small_stack coroutine; do
+		harmless signalled $scenario
+		sampled in_child
+	done
+	harmless signalled alternate_stack
+	sampled in_parent afterwards
+}
+
+jumps_out_of_handlers() {
+	harmless signalled jumps
+	sampled afterwards
+}
+
+libraries() {
+	harmless sampled killed_in_library
+	sampled in_plug_a
+	harmless sampled load_from_two_threads
+	sampled in_plug_a in_plug_b
+}
+
+# reloads TOLERANCE
+reloads() {
+	profile sampled reload
+	splits in_plug_a in_plug_b 75 "$1"
+}
+
+# lockstep NANOSECONDS TOLERANCE
+lockstep() {
+	RATE="-c $1" profile sampled lockstep "$1"
+	splits in_parent in_child 50 "$2"
+}
+
+stacks() {
+	# shellcheck disable=SC2086
+	pmutool ebb-run --backend "$BACKEND" $RATE -g -o profile.folded sampled stacks
+	grep in_plug_a profile.folded >leaves
+	whole='descend;recurse;recurse;recurse;recurse;in_plug_a [0-9]+$'
+	! grep -Ev "$whole" leaves || fail "wrong stacks"
+	! grep 'cut off' leaves || fail "stacks are cut off"
+	grep -q ';main;' leaves && grep -qv ';main;' leaves || fail "a thread is missing: $(cat leaves)"
+}
+
+# outlives SCENARIO: the child goes on to start threads and programs after the launcher has gone.
+outlives() {
+	# shellcheck disable=SC2086
+	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json family "$1" 3>&- || true
+	touch go
+	for _ in $(seq 600); do
+		[ -e survived ] && break
+		sleep 0.05
+	done
+	[ "$(grep -c 'status 0x700' survived)" = 3 ] || fail "harmed: $(cat survived*)"
+	! grep -E 'PRELOAD|PMUTOOL|ld.so' survived || fail "the agent shows"
+}
+
+daemon() {
+	outlives daemonise
+	sampled in_parent
+	warns '1 process outlived the command'
+}
+
+# The rest concerns only the agent.
+
+pauses() {
+	harmless pausing pauses
+	sampled in_parent afterwards
+	[ "$(samples_in in_child)" = 0 ] || fail "sampled while paused"
+}
+
+unreachable_programs() {
+	harmless sh -c 'split-static 0; split-static 0; exit 4'
+	warns 'split-static is statically linked .and 1 more'
+	harmless family change_root
+	sampled in_parent in_child afterwards
+	harmless family drop_privileges
+	sampled in_parent
+	warns 'echo ran as another user'
+}
+
+scribbles() {
+	for byte in 0 2 0xff; do
+		harmless sampled scribble $byte
+	done
+}
+
+handler() {
+	profile --handler "$TEST_BIN/libclobber.so" signalled keeps_errno
+	calls=$(sed -n 's/^clobber: \([0-9]*\) calls.*/\1/p' errors)
+	grep -qx 'status 0' got && [ "$calls" -gt 0 ] || fail "$(cat got errors)"
+	# A few more may be taken after the handler's destructor has printed.
+	[ "$calls" -le "$(jq .samples profile.json)" ] || fail "more calls than samples"
+	profile --handler "$TEST_BIN/libdeepest.so" sampled stacks
+	grep -q '^deepest: [1-9][0-9]* samples' errors || fail "$(cat errors)"
+}

@@ -1,0 +1,127 @@
+#include "tests/support/unit.h"
+
+#include "sample/records.h"
+#include "tests/support/samples.h"
+
+enum {
+	RING_WORDS = 64,
+	CODE = 0x10000,
+};
+
+#define TASK(pid) ((uint64_t)(pid) << 32 | (pid))
+
+struct machine {
+	struct perf_event_mmap_page pages[2];
+	uint64_t data[2][RING_WORDS];
+	struct records_ring rings[2];
+	struct records records;
+};
+
+static struct machine *machine_new(size_t events)
+{
+	struct machine *machine = xcalloc(1, sizeof(*machine));
+
+	for (int cpu = 0; cpu < 2; cpu++)
+		machine->rings[cpu] = (struct records_ring){
+			&machine->pages[cpu], (char *)machine->data[cpu], .size = 8 * RING_WORDS};
+	machine->records.collector = samples_collector(events);
+	machine->records.events = events;
+	machine->records.rings = machine->rings;
+	machine->records.ring_count = 2;
+	records_begin(&machine->records, 1);
+	return machine;
+}
+
+static struct profile *finish(struct machine *machine)
+{
+	records_drain(&machine->records);
+
+	struct profile *profile =
+		collector_finish(machine->records.collector, &(struct collector_needs){0});
+
+	collector_freep(&machine->records.collector);
+	records_free(&machine->records);
+	return profile;
+}
+
+static void put_words(struct machine *machine, int cpu, uint32_t type, const uint64_t *words,
+		      size_t count)
+{
+	const uint64_t header =
+		type | (uint64_t)PERF_RECORD_MISC_USER << 32 | (8 + 8 * count) << 48;
+	__u64 *head = &machine->pages[cpu].data_head;
+
+	for (size_t i = 0; i <= count; i++, *head += 8)
+		machine->data[cpu][*head / 8 % RING_WORDS] = i ? words[i - 1] : header;
+}
+
+#define put(machine, cpu, type, ...) \
+	put_words(machine, cpu, PERF_RECORD_##type, (uint64_t[]){__VA_ARGS__}, \
+		  sizeof((uint64_t[]){__VA_ARGS__}) / 8)
+
+/* The path is "/" and one letter. */
+static void map(struct machine *machine, int cpu, uint64_t time, char letter)
+{
+	put(machine, cpu, MMAP2, TASK(1), CODE, 0x1000, 0, 0, 0, 0, 0, '/' | (uint64_t)letter << 8,
+	    TASK(1), time);
+}
+
+TEST(records_of_all_cpus_are_taken_in_order_of_time)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+
+	map(machine, 1, 10, 'a');
+	put(machine, 0, SAMPLE, CODE, TASK(1), 20, 1);
+	put(machine, 1, FORK, 2 | UINT64_C(1) << 32, 0, 25, TASK(1), 25);
+	map(machine, 1, 30, 'b');
+	put(machine, 0, SAMPLE, CODE, TASK(1), 40, 1);
+	put(machine, 0, SAMPLE, CODE, TASK(2), 50, 1);
+	put(machine, 1, EXIT, TASK(1), 0, 60, TASK(1), 60);
+	records_drain(&machine->records);
+	assert_int_equal(records_survivors(&machine->records), 1);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(samples_in(profile, "a", COLUMN_SAMPLES), 2);
+	assert_int_equal(samples_in(profile, "b", COLUMN_SAMPLES), 1);
+}
+
+TEST(records_wrap_and_other_counts_become_differences)
+{
+	scoped(freep) struct machine *machine = machine_new(2);
+
+	for (uint64_t i = 1; i <= 100; i++) {
+		put(machine, (int)(i % 2), SAMPLE, CODE, TASK(1), i, 1, 2, 0, (i + 1) / 2 * 7);
+		put(machine, 0, THROTTLE, i, 0, 0, TASK(1), i);
+		records_drain(&machine->records);
+	}
+	assert_int_equal(machine->pages[0].data_tail, machine->pages[0].data_head);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(samples_in(profile, NULL, "second"), 700);
+	assert_int_equal(machine->records.throttled, 100);
+	assert_int_equal(machine->records.malformed, 0);
+}
+
+TEST(losses_and_bad_records_are_counted)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+
+	put(machine, 0, LOST, 0, 40, TASK(1), 1);
+	put(machine, 0, LOST_SAMPLES, 2, TASK(1), 2);
+	put(machine, 0, SAMPLE, CODE, TASK(1), 3);
+	put(machine, 0, MMAP2, TASK(1), TASK(1), 4);
+	put(machine, 0, COMM, TASK(1), UINT64_MAX, UINT64_MAX);
+	machine->pages[1].data_head = 8;
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(machine->records.lost, 42);
+	assert_int_equal(machine->records.malformed, 4);
+	assert_int_equal(samples_in(profile, NULL, COLUMN_SAMPLES), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
+	  cmocka_unit_test(records_wrap_and_other_counts_become_differences),
+	  cmocka_unit_test(losses_and_bad_records_are_counted))

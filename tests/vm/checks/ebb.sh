@@ -1,0 +1,96 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# machines: power9
+# options: --file tests/support/harmless.sh
+
+# shellcheck source=../../support/harmless.sh
+. "$FILES/harmless.sh"
+
+# In the emulator a cycle is an instruction, and a short run at a short period is enough.
+export BURN=0.002
+[ -n "${VM_QEMU-}" ] || BURN=0.05
+BACKEND=ebb RATE='-c 10000'
+
+ebb() {
+	requires ebb
+	"$@"
+}
+
+check "every kind of exec is followed" ebb every_exec
+check "every kind of child is followed" ebb every_child
+check "an exec that fails, or that bypasses libc, does no harm" ebb exec_that_fails_or_is_unseen
+check "a shell that execs survives" ebb shell_that_execs
+check "a fork of 300 MB finishes, and both sides are sampled" ebb big_fork
+check "_exit, SIGSEGV, SIGKILL and SIGILL leave a whole profile" ebb sudden_ends
+check "threads are sampled, and can be cancelled" ebb threads
+check "a thousand short threads leave nothing behind" ebb short_threads
+check "closing every descriptor harms no file and stops nothing" ebb closed_descriptors
+check "the environment and its LD_PRELOAD are the program's own" ebb own_environment
+check "the program's signal handlers and masks are its own" ebb own_signals
+check "no sleep is interrupted, and errno is kept" ebb sleeps_and_errno
+check "full stacks and small alternate stacks do not overflow" ebb small_stacks
+check "sampling outlasts jumps out of signal handlers" ebb jumps_out_of_handlers
+check "libraries are named after a kill, and from two threads" ebb libraries
+check "two libraries at one address keep their own samples" ebb reloads 3
+check "a loop as long as the period does not lock on" ebb lockstep 20000 6
+check "stacks are right for leaf, recursive and cross-library calls" ebb stacks
+check "a daemon outlives the launcher" ebb daemon
+check "the program outlives a killed launcher" ebb outlives orphan
+check "a paused region is not sampled" ebb pauses
+check "a program that overwrites the shared memory harms only its profile" ebb scribbles
+check "the user's handler is called, and errno kept" ebb handler
+
+as_root() {
+	requires ebb root
+	"$@"
+}
+check "programs that cannot load the agent run as usual, and are named" as_root unreachable_programs
+
+# registers [OPTION]...
+registers() {
+	RATE='-c 1000' profile "$@" ebb_traps registers 34
+	equal "$(cat got)" "$(printf 'held\nstatus 0')"
+	at_least "$(samples_in hold)" 100000 "branches taken"
+}
+check "100,000 branches through the fast entry change no register" ebb registers
+check "nor through the full entry, with a handler that overwrites all it may" \
+	ebb registers --handler "$TEST_BIN/libclobber.so"
+
+full_entry_and_signals() {
+	RATE='-c 1500 -g'
+	jumps_out_of_handlers
+	small_stacks
+}
+check "signals that interrupt the full entry wait for it" ebb full_entry_and_signals
+
+bad_chain() {
+	RATE='-c 10000 -g'
+	harmless ebb_traps bad_chain
+	sampled in_parent
+}
+check "a bad back chain cannot fault" ebb bad_chain
+
+revival() {
+	harmless ebb_traps branches_off
+	sampled afterwards
+	warns 'stopped coming [0-9]+ time.* restarted'
+}
+check "the watchdog restarts branches that were left off" ebb revival
+
+eviction() {
+	requires emulator
+	for RATE in '-c 1000' '-c 1000 -g'; do
+		harmless ebb_traps evicted
+		sampled afterwards
+		warns 'another program took the PMU'
+	done
+}
+check "eviction is survived, reported and mended" as_root eviction
+
+held_pmu() {
+	requires emulator
+	run ebb_traps holds_pmu 'pmutool ebb-run --backend ebb touch started'
+	equal "$status" 125
+	match "$err" 'another program holds the PMU'
+	[ ! -e started ] || fail "the command was started"
+}
+check "a PMU that someone else holds is a clear error" as_root held_pmu
