@@ -115,6 +115,12 @@ static bool is_evicted(void)
 	return !ebb.counters[0] || !__atomic_load_n(&ebb.counters[0]->index, __ATOMIC_RELAXED);
 }
 
+void ebb_resume(void)
+{
+	if (self.armed && agent_is_home() && !is_evicted() && is_stalled())
+		restart();
+}
+
 void ebb_watchdog(void)
 {
 	ebb.ticks++;

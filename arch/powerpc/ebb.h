@@ -104,6 +104,8 @@ uint64_t ebb_pmc(unsigned int counter);
 
 /* ebb.c */
 void ebb_watchdog(void);
+/* Turns branches on again, with a new period. SIGILL must not be blocked. */
+void ebb_resume(void);
 
 /* ebb_signals.c */
 #define WATCHDOG_SIGNAL SIGURG

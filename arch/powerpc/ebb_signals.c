@@ -211,12 +211,6 @@ void ebb_reveal(bool for_exec)
 	}
 }
 
-static void enable_branches(void)
-{
-	if (self.armed && agent_is_home() && !(spr_read(SPR_BESCR) & BESCR_GE))
-		spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
-}
-
 void ebb_conceal(void)
 {
 	*believed_blocked() |= signal_mask(SIG_BLOCK, 0) & KEPT;
@@ -225,7 +219,7 @@ void ebb_conceal(void)
 		adopt(WATCHDOG_SIGNAL);
 	}
 	signal_mask(SIG_UNBLOCK, KEPT);
-	enable_branches();
+	ebb_resume();
 }
 
 void ebb_signals_install(void)
@@ -374,6 +368,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	action.handler(number, info, context);
 	ebb.in_call = in_call;
 	thread.blocked = blocked;
-	if (turn_off)
-		enable_branches();
+	/* The mask is about to be replaced by the interrupted code's. */
+	if (turn_off) {
+		signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
+		ebb_resume();
+	}
 }

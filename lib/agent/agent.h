@@ -143,6 +143,11 @@ struct sample_parts {
 void channel_sample(struct agent_sample *sample, const struct sample_parts *parts,
 		    uint64_t stack_pointer);
 
+/* exec.c: the two ways out of POWER's syscall(), which is in assembly. */
+
+long syscall_exec(long number, long a, long b, long c, long d, long e);
+long syscall_failed(int errnum);
+
 /* modules.c */
 
 /* Logs the libraries that have been loaded since the last call. */

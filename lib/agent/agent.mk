@@ -1,6 +1,6 @@
 # The preloaded library. It never has sanitizers or coverage, since it runs in other programs.
 
-AGENT_EBB := $(addprefix arch/powerpc/,ebb.c ebb_entry.S ebb_sample.c ebb_signals.c)
+AGENT_EBB := $(addprefix arch/powerpc/,ebb.c ebb_entry.S ebb_sample.c ebb_signals.c ebb_syscall.S)
 AGENT_SOURCES := $(wildcard lib/agent/*.c) $(AGENT_EBB)
 AGENT_OBJECTS := $(patsubst %,$(O)/obj/agent/%.o, \
 	$(filter-out $(if $(filter powerpc64le,$(MACHINE)),,$(AGENT_EBB)),$(AGENT_SOURCES)))

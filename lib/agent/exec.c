@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum {
 	MOST_STACK = 64 << 10,     /* for a copy of the environment */
@@ -197,6 +198,20 @@ EXPORTED int execveat(int fd, const char *path, char *const argv[], char *const 
 {
 	return exec((struct call){CALL_EXECVEAT, path, argv, .fd = fd, .flags = flags}, envp);
 }
+
+#ifdef __powerpc64__
+long syscall_exec(long number, long a, long b, long c, long d, long e)
+{
+	return number == SYS_execve ? execve((char *)a, (char **)b, (char **)c)
+				    : execveat((int)a, (char *)b, (char **)c, (char **)d, (int)e);
+}
+
+long syscall_failed(int errnum)
+{
+	errno = errnum;
+	return -1;
+}
+#endif
 
 static int exec_list(struct call call, const char *first, va_list rest, bool has_environment)
 {

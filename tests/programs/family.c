@@ -151,7 +151,7 @@ static void failed_exec(void)
 	work(afterwards);
 }
 
-/* The agent cannot follow this exec, and the new program must not meet its timer or handler. */
+/* The new program must not meet its timer or handler. */
 static void raw_exec(void)
 {
 	work(in_parent);
