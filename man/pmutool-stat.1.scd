@@ -223,7 +223,7 @@ are 256 metrics, 4096 bytes each and 32 levels of nesting.
 
 Without asking, rows get perf's figures: CPUs utilized, GHz, instructions per
 cycle, miss and stall ratios, and rates per second of task-clock or cpu-clock.
-Uncore rates are per second of elapsed time. The Centriq L2's total-reads and
+Uncore rates are per second of wall time. The Centriq L2's total-reads and
 total-writes each get their percentage of the two.
 
 # MACHINE OUTPUT

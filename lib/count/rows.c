@@ -1,5 +1,7 @@
 #include "count/rows.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -21,6 +23,18 @@ static void fill_values(const struct source *source)
 		if (!count_has_value(tally_status(tally)))
 			source->values[i] = NAN;
 	}
+}
+
+/* Counters start and stop a little outside the run, which would inflate a short run's rates. */
+static double seconds_of(const struct source *source, const struct line *line,
+			 const struct tally *tally, uint64_t runs)
+{
+	const uint64_t places = tally->places - tally->refused;
+
+	if (line->event->pmu->kind != PMU_UNCORE || !places)
+		return source->seconds;
+	return (double)(tally->sum.enabled + tally->sum.gap) / (double)(places * runs) /
+	       NS_PER_SECOND;
 }
 
 static struct row event_row(const struct source *source, size_t index)
@@ -48,7 +62,8 @@ static struct row event_row(const struct source *source, size_t index)
 		.share = tally_share(tally),
 		.spread = source->span == SPAN_MEAN ? spread_percent(&cell->spread) : 0,
 		.places = tally->places,
-		.derived = derived_figure(source->sheet, index, source->values, source->seconds),
+		.derived = derived_figure(source->sheet, index, source->values,
+					  seconds_of(source, line, tally, runs)),
 	};
 }
 

@@ -35,10 +35,11 @@ counts() {
 	cut -d, -f1 "$1" | paste -sd' '
 }
 
+# With -I, perf prints nothing if the command has ended before it starts to wait.
 @test "a command's fields match perf's, with -r and -I too" {
 	same_fields -e task-clock,page-faults true
 	same_fields -r 2 -e task-clock,page-faults true
-	same_fields -I 10000 -e task-clock,page-faults true
+	same_fields -I 10000 -e task-clock,page-faults sleep 0.4
 }
 
 @test "the fields and the order of the rows match perf's in every aggregation" {
@@ -47,9 +48,9 @@ counts() {
 	for option in -a -A --per-core --per-die --per-socket --per-node; do
 		same_fields -a "$option" -e cpu-clock,cs true
 	done
-	same_fields -C 0 -A -I 10000 -e cpu-clock,cs true
+	same_fields -C 0 -A -I 10000 -e cpu-clock,cs sleep 0.4
 	same_fields -a --per-socket -r 2 -e cs true
-	both -x, -a --per-core -I 10000 --summary -e cs true
+	both -x, -a --per-core -I 10000 --summary -e cs sleep 0.4
 	equal "$(csv_shape ours)" "$(csv_shape theirs)"
 }
 

@@ -105,11 +105,13 @@ exact_and_metrics() {
 check "--exact estimates nothing, and a metric's events share their moments" exact_and_metrics
 
 too_short() {
-	requires emulator
-	run pmutool stat -a -e "$(printf 'l2cache_0/event=0x4%s0/,' 0 1 2 3 4 5)cycles" true
+	requires emulator model
+	run pmutool stat -a -e "$(printf 'l2cache_0/event=0x4%s0/,' 0 1 2 3 4 5)cycles" sleep 0.006
 	match "$err" "<not counted> +l2cache_0/event="
 	match "$err" "too short.*--exact"
 	match "$err" "% est\."
+	near "$(echo "$err" | awk '$2 == "l2cache_0/cycles/" { print $4 * 1e9 }')" \
+		"$(l2_truth rate cycles)" 2% "the rate"
 }
 check "a run too short for every bucket says so" too_short
 

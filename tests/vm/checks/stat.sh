@@ -21,6 +21,9 @@ core_counters() {
 }
 check "core counters count, with IPC beside them" core_counters
 
+# The rest does not depend on the architecture, so one guest is enough.
+[ "${VM_QEMU:+$VM_MACHINE}" != power9 ] || return 0
+
 tracepoints() {
 	requires root
 	run pmutool stat -j -e syscalls:sys_enter_getppid deeds thread= calls=500
