@@ -89,13 +89,13 @@ static void walk_chain(const struct ebb_frame *frame, struct agent_sample *sampl
 	}
 }
 
-static void record(const struct ebb_frame *frame)
+static void record(const struct ebb_frame *frame, uint64_t counted)
 {
 	const struct agent_config *config = &agent.config;
 	struct agent_sample sample = {
 		.address = spr_read(SPR_EBBRR),
 		/* Other counts are to be divided by just the events that they came with. */
-		.weight = config->counters > 1 ? ebb.loaded : ebb.period,
+		.weight = config->counters > 1 ? counted : ebb.period,
 		.others = (uint16_t)(config->counters - 1)};
 	uint64_t marks[3], branches[AGENT_BRANCHES], chain[AGENT_CHAIN + 1];
 
@@ -132,7 +132,7 @@ void ebb_take_sample(const struct ebb_frame *frame)
 		return;
 	}
 	if (!self.paused)
-		record(frame);
+		record(frame, ebb.loaded + first - PMC_OVERFLOW);
 	memset(ebb.others, 0, sizeof(ebb.others));
 	if (agent.config.frequency)
 		adjust_period();

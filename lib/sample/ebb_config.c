@@ -49,7 +49,8 @@ struct error *ebb_configure(const struct sampler_request *request, const struct 
 	}
 	if (period && (period < AGENT_EBB_SHORTEST || period > AGENT_EBB_LONGEST))
 		return error_hint(error_new(ERROR_UNSUPPORTED,
-					    "a period of %" PRIu64 " is out of range", period),
+					    "a period of %" PRIu64 " is out of range for EBB",
+					    period),
 				  "EBB takes from %d to %d", AGENT_EBB_SHORTEST, AGENT_EBB_LONGEST);
 	config->period = period ?: FIRST_GUESS;
 	config->frequency = period ? 0 : frequency;

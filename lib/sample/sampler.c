@@ -128,7 +128,7 @@ static struct error *choose_backend(struct sampler *sampler)
 		/* Only what the machine or the user lacks is a reason to settle for less. */
 		if (error->kind != ERROR_UNSUPPORTED && error->kind != ERROR_PERMISSION)
 			return error_context(take(error), "back end %s", backends[i]->name);
-		strings_add(&sampler->passed_over, "not %s: %s", backends[i]->name, error->message);
+		strings_add(&sampler->passed_over, "%s", error->message);
 		if (error->hint && i != BACKEND_EBB)
 			strings_add(&hints, "for %s, %s", backends[i]->name, error->hint);
 	}
@@ -136,7 +136,7 @@ static struct error *choose_backend(struct sampler *sampler)
 	scoped(freep) char *causes = strings_join(&sampler->passed_over, "; ");
 	scoped(freep) char *hint = strings_join(&hints, "; ");
 
-	return error_context(backend_refuse(causes, hint), "no back end can do this");
+	return error_context(backend_refuse(causes, hint), "no back end can sample this");
 }
 
 struct error *sampler_new(const struct sampler_request *request, struct sampler **result)

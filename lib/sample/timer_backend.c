@@ -30,7 +30,7 @@ static struct error *timer_prepare(struct sampler *sampler)
 		return backend_refuse("--branches needs EBB", "leave out --branches");
 	TRY(backend_events(sampler, "cpu-clock"));
 	if (sampler->events.len > 1 || !backend_is_clock(&sampler->events.at[0]))
-		return backend_refuse("it can sample only CPU time", "leave out -e");
+		return backend_refuse("the timer can sample only CPU time", "leave out -e");
 
 	const uint64_t asked = asked_period(sampler);
 

@@ -1,6 +1,7 @@
 /* Scenarios of libraries, stacks and losses, whose profiles are known. */
 #include "tests/programs/scenario.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -129,6 +130,9 @@ static void scribble(void)
 /* Stops the launcher for so long that the buffers overflow. */
 static void outrun(void)
 {
+	char *volatile deep = alloca(65536); /* makes each copy of the stack a large one */
+
+	*deep = 0;
 	signal_launcher(SIGSTOP);
 	burn(in_parent, strtod(scenario_argument, NULL));
 	signal_launcher(SIGCONT);

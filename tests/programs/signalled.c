@@ -103,14 +103,14 @@ static void block_all(void)
 	print_seen();
 }
 
-/* Nearly all of the time goes on entering sleeps that a signal would break. */
+/* Nearly all of the time goes on calls that a signal would break, even with no time to wait. */
 static void sleeps(void)
 {
-	for (const double end = cpu_seconds() + 0.05 + 2 * burn_time(); cpu_below(end);) {
+	for (const double end = cpu_seconds() + 0.03 + burn_time(); cpu_below(end);) {
+		for (int i = 0; i < 500; i++)
+			must(ppoll(NULL, 0, &(struct timespec){0}, NULL) == 0);
 		must(nanosleep(&(struct timespec){0, 1000}, NULL) == 0);
-		must(ppoll(NULL, 0, &(struct timespec){0, 1000}, NULL) == 0);
 	}
-	work(afterwards);
 }
 
 static void keeps_errno(void)

@@ -67,7 +67,7 @@ exec_that_fails_or_is_unseen() {
 
 shell_that_execs() {
 	# shellcheck disable=SC2016
-	harmless sh -c 'for i in $(seq 50); do sh -c "exec true" || echo "died: $?"; done'
+	harmless sh -c 'for i in $(seq "${ROUNDS:-50}"); do sh -c "exec true" || echo "died: $?"; done'
 }
 
 big_fork() {
@@ -202,6 +202,26 @@ unreachable_programs() {
 	harmless family drop_privileges
 	sampled in_parent
 	warns 'echo ran as another user'
+}
+
+# footprint COMMAND...: the launcher's own memory and the shared memory, in KiB, at the end.
+footprint() {
+	# shellcheck disable=SC2016,SC2086
+	"${PLAIN_BUILD:+$PLAIN_BUILD/}pmutool" ebb-run --backend "$BACKEND" $RATE -o /dev/null sh -c '
+		"$@" >/dev/null
+		sleep 0.1
+		for fd in /proc/$PPID/fd/*; do
+			case $(readlink $fd) in /memfd:pmutool*) blocks=$(stat -Lc %b $fd) ;; esac
+		done
+		awk "/^RssAnon/ { print \$2 + $blocks / 2 }" /proc/$PPID/status' sh "$@"
+}
+
+# stays_flat COMMAND SMALL LARGE: within 1 MiB.
+stays_flat() {
+	# shellcheck disable=SC2086
+	small=$(footprint $1 "$2") large=$(footprint $1 "$3")
+	[ "$small" -gt 0 ] || fail "no measure of memory"
+	[ $((large - small)) -le 1024 ] || fail "$1: $small KiB for $2, but $large KiB for $3"
 }
 
 scribbles() {

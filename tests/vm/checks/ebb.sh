@@ -6,7 +6,7 @@
 . "$FILES/harmless.sh"
 
 # In the emulator a cycle is an instruction, and a short run at a short period is enough.
-export BURN=0.002
+export BURN=0.002 ROUNDS=15
 [ -n "${VM_QEMU-}" ] || BURN=0.05
 BACKEND=ebb RATE='-c 10000'
 
@@ -38,6 +38,13 @@ check "the program outlives a killed launcher" ebb outlives orphan
 check "a paused region is not sampled" ebb pauses
 check "a program that overwrites the shared memory harms only its profile" ebb scribbles
 check "the user's handler is called, and errno kept" ebb handler
+
+memory() {
+	RATE='-c 5000'
+	stays_flat 'family many_threads' 100 1000
+	stays_flat split 0.01 0.1
+}
+check "a thousand threads, and a run ten times as long, leave memory flat" ebb memory
 
 as_root() {
 	requires ebb root

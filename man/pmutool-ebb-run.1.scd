@@ -1,0 +1,150 @@
+pmutool-ebb-run(1)
+
+# NAME
+
+pmutool-ebb-run - run a command and show where it spends its time
+
+# SYNOPSIS
+
+*pmutool ebb-run* [_OPTION_]... [*--*] _COMMAND_ [_ARG_]...
+
+# DESCRIPTION
+
+Samples _COMMAND_ and every thread and process that it starts, and reports the
+hottest functions. The command needs no rebuilding. The report goes to standard
+error unless *-o* is given, so the command keeps its standard output.
+
+Sampling ends when _COMMAND_ does. Whatever was lost or could not be sampled is
+said in the report.
+
+# BACK ENDS
+
+The report names the back end, and says why a better one was passed over. One
+that is asked for by name never falls back.
+
+*ebb*
+	POWER8 and later. The CPU branches straight to a preloaded agent, so a
+	sample never enters the kernel. It needs a dynamically linked program and
+	the whole PMU. See *pmutool-ebb*(7).
+
+*perf*
+	The kernel's ring buffer. It samples cycles where the PMU can interrupt,
+	and *cpu-clock* otherwise. It suits static programs too, and needs
+	*kernel.perf_event_paranoid* at 2 or less.
+
+*timer*
+	The agent, on each thread's CPU-time timer. It needs no privilege, so it
+	works in containers and at Debian's default *perf_event_paranoid* of 3. It
+	cannot be faster than the kernel's tick, often 250 Hz; the report gives the
+	rate that it got. System time is charged to the call that used it.
+
+*ebb* and *perf* sample user space only, unless the event has *:k* or happens
+only in the kernel, as a tracepoint does.
+
+# OPTIONS
+
+*-e*, *--event* _EVENTS_
+	What to sample; see *pmutool-events*(7). With several, the first triggers
+	and the others are read at each sample, which gives figures such as IPC for
+	each function. That needs *ebb*, or *perf* on Linux 6.12 or later.
+
+*-c*, *--count* _PERIOD_
+	Take a sample every _PERIOD_ events, or nanoseconds of a clock. A fixed
+	period could keep step with a loop, so *ebb* and *timer* vary it around
+	this mean, and *perf* lengthens a clock's by 1%. *ebb* takes from 1000 to
+	2^30.
+
+*-F*, *--freq* _HZ_
+	Take about _HZ_ samples a second of CPU time. The default is 4000; 1000
+	with *-g* under *perf*; and the kernel's tick under *timer*.
+
+*-g*, *--call-graph*
+	Record call stacks. Frame pointers are not needed. A stack that could not
+	be followed to its root is marked as cut off.
+
+*--stack-size* _BYTES_
+	How much of the stack *-g* copies under *perf* and *timer*: 32768 by
+	default, and at most 64000. Raise it if stacks are cut off.
+
+*-b*, *--branches*
+	Record the CPU's branch history with each sample. Only under *ebb*, and
+	untested on hardware.
+
+*--backend* auto|ebb|perf|timer
+	How to sample. *auto* takes the first of the three that can do what was
+	asked.
+
+*--handler* _LIB.so_
+	Call that library's *pmutool_handler*() at each sample, under *ebb* or
+	*timer*. See *pmutool-ebb*(7).
+
+*--sysroot* _DIR_
+	Read PMUs and CPUs from _DIR_/sys. Events are still opened on the running
+	kernel.
+
+# OUTPUT OPTIONS
+
+*pmutool-report*(1) describes these in full.
+
+*-o*, *--output* _FILE_
+	Write to _FILE_, in which *%h* is the host, *%p* the command's process and
+	*%r* the MPI or Slurm rank. It is checked before the command starts.
+
+*--format* text|json|folded|pprof|svg
+	The default follows the ending: _.json_, _.folded_, _.pb.gz_ or _.svg_.
+
+*-j*, *--json*
+	The same as *--format json*.
+
+*-s*, *--sort* function|line|module|thread|process
+	What each row of the table is.
+
+*--top* _N_
+	Show _N_ rows.
+
+*--tree* callers|callees
+	Show who calls each function, or the calls from the top down.
+
+*--source* _FUNCTION_
+	Show its hottest lines beside their source.
+
+*--inline*, *--no-inline*
+	Show inlined functions apart, or count them in their callers.
+
+# EXIT STATUS
+
+The command's own; 128+_N_ if signal _N_ ended it; 126 if it is not executable;
+127 if it was not found; 125 if pmutool itself failed.
+
+# EXAMPLES
+
+The hottest functions, and then their callers too:
+
+```
+$ pmutool ebb-run ./app
+$ pmutool ebb-run -g ./app
+```
+
+A flame graph:
+
+```
+$ pmutool ebb-run -g -o app.svg ./app
+```
+
+Instructions per cycle in each function:
+
+```
+power$ pmutool ebb-run -e cycles,instructions ./app
+```
+
+One profile for each MPI rank, and a report of them all:
+
+```
+mpirun pmutool ebb-run -o prof.%r.pb.gz ./app
+pmutool report prof.*.pb.gz
+```
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-report*(1), *pmutool-ebb*(7), *pmutool-events*(7),
+*pmutool-benchmarks*(7)
