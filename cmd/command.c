@@ -44,10 +44,13 @@ void option_fail(const struct argp_state *state, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	scoped(freep) char *text = xvasprintf(format, args);
+	char *text = xvasprintf(format, args);
 	va_end(args);
-	exit(command_status(
-		error_hint(error_new(ERROR_INPUT, "%s", text), "see '%s --help'", state->name)));
+
+	struct error *error = error_new(ERROR_INPUT, "%s", text);
+
+	free(text);
+	exit(command_status(error_hint(error, "see '%s --help'", state->name)));
 }
 
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
@@ -77,35 +80,41 @@ unsigned int option_choice(const struct argp_state *state, const char *option, c
 	option_fail(state, "%s takes %s, not '%s'", option, choices, text);
 }
 
+#define MODEL_NAMES "centriq-l2, power8, power9 or power10"
+
 enum {
 	KEY_SYSROOT = 0x1000,
 	KEY_MODEL
 };
 
-static void use_sysroot(const char *dir, const char *source)
+static struct error *use_sysroot(const char *dir, const char *source)
 {
 	scoped(freep) char *sys = xasprintf("%s/sys", dir);
 	scoped(freep) char *proc = xasprintf("%s/proc", dir);
 
 	if (access(sys, X_OK) && access(proc, X_OK))
-		exit(command_status(error_hint(error_errno(errno, "%s: cannot use %s", source, sys),
-					       "name a folder that holds sys/, such as 'pmutool "
-					       "list --capture DIR' makes")));
+		return error_hint(error_errno(errno, "%s: cannot use %s", source, sys),
+				  "name a folder that holds sys/, such as 'pmutool list --capture "
+				  "DIR' makes");
 	sysroot_set(dir);
+	return NULL;
 }
 
 static error_t parse_sysroot(int key, char *arg, struct argp_state *state)
 {
 	const char *inherited = getenv("PMUTOOL_SYSROOT");
+	struct error *error = NULL;
 
 	if (key == KEY_SYSROOT) {
-		use_sysroot(arg, "--sysroot");
+		error = use_sysroot(arg, "--sysroot");
 		state->hook = arg;
 	} else if (key == ARGP_KEY_SUCCESS && !state->hook && inherited && *inherited) {
-		use_sysroot(inherited, "PMUTOOL_SYSROOT");
+		error = use_sysroot(inherited, "PMUTOOL_SYSROOT");
 	} else {
 		return ARGP_ERR_UNKNOWN;
 	}
+	if (error)
+		exit(command_status(error));
 	return 0;
 }
 
@@ -129,27 +138,21 @@ const struct pmu_spec *command_find_model(const char *name)
 static error_t parse_model(int key, char *arg, struct argp_state *state)
 {
 	const struct pmu_spec **model = state->input;
-	scoped(strings_free) struct strings names = {0};
 
 	if (key != KEY_MODEL)
 		return ARGP_ERR_UNKNOWN;
 	*model = command_find_model(arg);
-	if (*model)
-		return 0;
-	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++)
-		strings_add(&names, "%s", (*spec)->model);
-
-	scoped(freep) char *choices = strings_join(&names, "|");
-
-	option_fail(state, "--model takes %s, not '%s'", choices, arg);
+	if (!*model)
+		option_fail(state, "--model takes " MODEL_NAMES ", not '%s'", arg);
+	return 0;
 }
 
 const struct argp model_argp = {
-	.options = (const struct argp_option[]){{"model", KEY_MODEL, "MODEL", 0,
-						 "Use a built-in PMU, not this machine's: "
-						 "centriq-l2, power8, power9 or power10",
-						 0},
-						{0}},
+	.options =
+		(const struct argp_option[]){
+			{"model", KEY_MODEL, "MODEL", 0,
+			 "Use a built-in PMU, not this machine's: " MODEL_NAMES, 0},
+			{0}},
 	.parser = parse_model,
 };
 

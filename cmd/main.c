@@ -56,7 +56,7 @@ static void print_usage(FILE *out)
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
-	fputs("\n'pmutool COMMAND --help' gives a command's options, and 'man pmutool' the "
+	fputs("\n'pmutool COMMAND --help' gives its options, and 'man pmutool' the "
 	      "manual.\n"
 	      "'pmutool --version' gives the version.\n",
 	      out);

@@ -73,7 +73,7 @@ the resources that events fight over, and *--model*.
   formats and events as sysfs has them.
 . Write *demand*, which says what one event takes: counters, exclusive keys, and
   keys that must agree. _lib/plan/rules.h_ has the kinds of constraint.
-. Add it to the table in _arch/models.c_.
+. Add it to the table in _arch/models.c_, and its name to the help for *--model*.
 . Save the machine's tree with *pmutool list --capture* under _tests/fixtures_,
   and compare *conflicts* with *conflicts --probe* on the machine.
 

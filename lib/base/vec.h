@@ -11,16 +11,20 @@
 	size_t len, cap
 
 /* Appends a value, and gives a pointer to the new item. */
-#define vec_push(vec, ...) \
+#define vec_push(vec, ...) VEC_PUSH_NUMBERED(__COUNTER__, vec, __VA_ARGS__)
+
+/* The temporaries are numbered, so that one push can stand inside another. */
+#define VEC_PUSH_NUMBERED(n, vec, ...) VEC_PUSH_PASTED(n, vec, __VA_ARGS__)
+#define VEC_PUSH_PASTED(n, vec, ...) \
 	({ \
-		__auto_type vec_ = (vec); \
-		__typeof__(*vec_->at) item_ = __VA_ARGS__; \
-		if (vec_->len == vec_->cap) { \
-			vec_->cap = vec_->cap ? 2 * vec_->cap : 4; \
-			vec_->at = xreallocarray(vec_->at, vec_->cap, sizeof(item_)); \
+		__auto_type vec_##n = (vec); \
+		__typeof__(*vec_##n->at) item_##n = __VA_ARGS__; \
+		if (vec_##n->len == vec_##n->cap) { \
+			vec_##n->cap = vec_##n->cap ? 2 * vec_##n->cap : 4; \
+			vec_##n->at = xreallocarray(vec_##n->at, vec_##n->cap, sizeof(item_##n)); \
 		} \
-		vec_->at[vec_->len] = item_; \
-		&vec_->at[vec_->len++]; \
+		vec_##n->at[vec_##n->len] = item_##n; \
+		&vec_##n->at[vec_##n->len++]; \
 	})
 
 /* Loops with `item` pointing at each in turn. */

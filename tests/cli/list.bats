@@ -121,7 +121,7 @@ odd_tree() {
 
 @test "bad usage and a full disk are errors" {
 	run -2 pmutool list --model power7
-	contains "$output" 'centriq-l2|power8|power9|power10'
+	contains "$output" 'centriq-l2, power8, power9 or power10'
 	run -2 pmutool list --sysroot nowhere
 	contains "$output" nowhere --capture
 	run -2 pmutool list --json --names
