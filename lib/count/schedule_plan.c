@@ -11,7 +11,7 @@ enum {
 /* A question costs the rules some 50 ns, and the kernel a thousand times that. */
 static const struct effort by_rules = {.per_unit = 128, .search = 300000};
 static const struct effort by_kernel = {.per_unit = 6, .search = 64};
-static const struct effort by_kernel_for_proof = {.per_unit = 12, .search = 4000};
+static const struct effort by_kernel_for_proof = {.per_unit = 12, .search = 2000};
 
 static const struct event *event_of(const struct part *part, size_t event)
 {
@@ -190,7 +190,9 @@ static void split(struct part *part, size_t index)
 	vec_each(rider, &group->riders)
 		part->schedule->events.at[*rider].split = true;
 	vec_each(member, &members) {
-		vec_push(&vec_push(&part->requests, single)->members, *member);
+		struct request *request = vec_push(&part->requests, single);
+
+		vec_push(&request->members, *member);
 		part->schedule->events.at[*member].split = true;
 	}
 }

@@ -97,7 +97,9 @@ static struct item *make_items(const struct problem *problem)
 
 static void open_bucket(struct buckets *buckets, size_t unit)
 {
-	vec_push(vec_push(buckets, (struct indexes){0}), unit);
+	struct indexes *bucket = vec_push(buckets, (struct indexes){0});
+
+	vec_push(bucket, unit);
 }
 
 /* Counters that no further event can have: by these, most buckets are passed over unasked. */
@@ -318,7 +320,8 @@ size_t pack(struct problem *problem, struct effort effort, struct buckets *bucke
 	struct packer packer = {problem, effort, items, problem->units.len, .best = buckets};
 
 	*buckets = first_fit(&packer, items);
-	raise_bound(&packer, 2);
+	/* Where all units are alike, first fit fills every bucket but the last. */
+	raise_bound(&packer, items[0].population == packer.count ? buckets->len : 2);
 	if (buckets->len > packer.bound && problem->rules)
 		raise_bound(&packer, bound_by_rules(problem));
 	if (buckets->len > packer.bound)

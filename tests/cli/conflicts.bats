@@ -178,6 +178,8 @@ need_x86_breakpoints() {
 	run -1 pmutool conflicts -j "$(breakpoints 13)"
 	equal "$(first '[.method, .optimal, .needs_exact, [.buckets[] | length]]')" '["probe",true,true,[4,4,4,1]]'
 	equal "$(first '.conflicts[0] | [(.events | length), .resource]')" '[5,"5 events, 4 counters"]'
+	run -1 pmutool conflicts "$(breakpoints 301)"
+	contains "$output" "76 buckets (optimal)"
 	run -1 pmutool conflicts --per-task "$(breakpoints 5)"
 	contains "$output" "asking this kernel" "stat --exact"
 	run -2 pmutool conflicts --emit perf "$(breakpoints 5)"

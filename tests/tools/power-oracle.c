@@ -161,6 +161,14 @@ static struct error *plan(const struct oracle *oracle, struct event_list *list,
 	return schedule_make(list, &target, schedule);
 }
 
+static bool counts_all(const struct schedule *schedule)
+{
+	vec_each(event, &schedule->events)
+		if (event->reason)
+			return false;
+	return true;
+}
+
 static void compare_one(struct oracle *oracle)
 {
 	scoped(event_list_free) struct event_list list = {0};
@@ -168,7 +176,8 @@ static void compare_one(struct oracle *oracle)
 
 	draw_group(oracle, &list);
 
-	const bool accepted = !error_discard(plan(oracle, &list, &schedule));
+	const bool accepted =
+		!error_discard(plan(oracle, &list, &schedule)) && counts_all(&schedule);
 	const bool helped = list.at[list.len - 1].added;
 	bool agreed;
 

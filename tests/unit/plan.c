@@ -309,7 +309,10 @@ TEST(questions_grow_linearly_at_worst)
 					 .demand = {ROLE_PLAIN,
 						    1,
 						    {{15, .fields = {rules_value(i)}}}}});
-			vec_push(&vec_push(&problem.units, (struct unit){0})->events, i);
+
+			struct unit *unit = vec_push(&problem.units, (struct unit){0});
+
+			vec_push(&unit->events, i);
 		}
 		assert_int_equal(pack(&problem, (struct effort){16, 100}, &buckets), count);
 		questions[run] = problem.questions;
