@@ -36,7 +36,7 @@ static const struct argp_option options[] = {
 	 "By default from FILE's ending: .json, .folded, .pb.gz or .svg", 0},
 	{"json", 'j', NULL, 0, "The same as --format json", 0},
 	{"sort", 's', SORTS, 0, "What each row of the table is", 0},
-	{"top", KEY_TOP, "N", 0, "Show N rows (default 20; in JSON, all)", 0},
+	{"top", KEY_TOP, "N", 0, "Show N rows of each table (in text, 20 by default)", 0},
 	{"tree", KEY_TREE, TREES, 0, "Show who calls each function, or the calls from the top down",
 	 0},
 	{"source", KEY_SOURCE, "FUNCTION", 0, "Show its hottest lines beside their source", 0},

@@ -39,8 +39,8 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback);
 /* For collector_finish(): only what the chosen output needs, with progress on a terminal. */
 struct collector_needs view_needs(struct view *view);
 
-/* Shows how far long work has got, if standard error is a terminal. `view` is a struct view. */
-void view_progress(void *view, const char *what, size_t done, size_t total);
+/* Shows how far long work has got, if standard error is a terminal. `arg` is the view. */
+void view_progress(void *arg, const char *what, size_t done, size_t total);
 
 /*
  * Writes the profile and puts the file in place. Losses and warnings also go to standard error

@@ -39,7 +39,7 @@ forms.
 	What each row of the table is. In JSON, *line* adds the list of lines.
 
 *--top* _N_
-	Show _N_ rows of each table. The default is 20.
+	Show _N_ rows of each table. In text, the default is 20.
 
 *--tree* callers|callees
 	In text, show who calls each function that has samples of its own, or the
@@ -128,8 +128,10 @@ One document, with these keys. What a file does not say is null.
 *branches*
 	Each has *from*, *to*, *count* and *mispredicted*.
 
-*lines*, *data* and *branches* appear only when they have rows, and stop at 1,000
-unless *--top* says otherwise.
+*data* and *branches* appear only when they have rows. Unless *--top* says
+otherwise, they and *lines* stop at 1,000 rows, and the other lists but
+*functions* at 50,000. A key such as *lines_omitted* then says how many more there
+are.
 
 # NAMES AND STACKS
 
@@ -199,8 +201,9 @@ are the same.
 A file may have 128 MiB before and after gzip, and 2,097,152 entries in each table.
 It may have 32 sample types, 64 labels and 4,096 locations in a sample, and 256
 lines in a location. A string is cut at 64 KiB. All the files together may have
-262,144 functions, 33,554,432 frames in their distinct stacks, and 256 MiB of
-distinct stacks and names. No count may be negative, and no sum may pass 2^63 - 1.
+262,144 functions, 1,048,576 lines in their distinct locations, 33,554,432 frames
+in their distinct stacks, and 256 MiB of distinct stacks and names.
+No count may be negative, and no sum may pass 2^63 - 1.
 
 A run keeps 65,536 distinct combinations of data address, stack and thread.
 

@@ -82,7 +82,7 @@ struct collector;
 
 /* The first event triggers the samples. Call it just before the program starts. */
 struct collector *collector_new(const struct collector_event *events, size_t count);
-void collector_freep(struct collector **collector);
+void collector_freep(struct collector **pointer);
 
 void collector_map(struct collector *collector, uint32_t pid,
 		   const struct collector_mapping *mapping);

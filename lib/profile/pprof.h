@@ -12,6 +12,7 @@ enum {
 	PPROF_MAX_LABELS = 64,
 	PPROF_MAX_COMMENTS = 1 << 16,
 	PPROF_MAX_FUNCTIONS = 1 << 18,
+	PPROF_MAX_LINES = 1 << 20,   /* over all distinct locations */
 	PPROF_MAX_ENTRIES = 1 << 21, /* of any other table */
 	PPROF_MAX_FRAMES = 1 << 25,  /* over all distinct stacks */
 	PPROF_MAX_MEMORY = 256 << 20,

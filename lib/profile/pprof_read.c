@@ -289,6 +289,8 @@ struct error *pprof_check_size(const struct profile *profile)
 {
 	if (profile->functions.keys.len > PPROF_MAX_FUNCTIONS)
 		return too_many("functions", PPROF_MAX_FUNCTIONS);
+	if (profile->lines > PPROF_MAX_LINES)
+		return too_many("lines over all its locations", PPROF_MAX_LINES);
 	if (profile->frames > PPROF_MAX_FRAMES)
 		return too_many("frames over all its stacks", PPROF_MAX_FRAMES);
 	if (profile->bytes > PPROF_MAX_MEMORY)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 enum {
 	MOST_WARNINGS = 100,
@@ -109,8 +110,13 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 
 	key.location = (struct profile_location){offset, module, (uint32_t)count};
 	memcpy(key.location.lines, lines, count * sizeof(*lines));
-	return add(profile, &profile->locations, &key,
-		   sizeof(key.location) + count * sizeof(*lines));
+
+	const size_t before = profile->locations.keys.len;
+	const uint32_t location = add(profile, &profile->locations, &key,
+				      sizeof(key.location) + count * sizeof(*lines));
+
+	profile->lines += location == before ? count : 0;
+	return location;
 }
 
 uint32_t profile_add_labels(struct profile *profile, const struct profile_label *labels,
@@ -121,9 +127,9 @@ uint32_t profile_add_labels(struct profile *profile, const struct profile_label 
 
 uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t offset)
 {
-	scoped(freep) char *name = module ? xasprintf("%.255s+0x%" PRIx64,
-						      profile_module_name(profile, module), offset)
-					  : xstrdup("[unknown]");
+	scoped(freep) char *name =
+		module ? xasprintf("%s+0x%" PRIx64, profile_module_name(profile, module), offset)
+		       : xstrdup("[unknown]");
 
 	return profile_add_function(
 		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
@@ -218,7 +224,10 @@ const struct profile_label *profile_find_label(const struct profile *profile, ui
 const char *profile_module_name(const struct profile *profile, uint32_t module)
 {
 	const char *path = profile_text(profile, profile_module(profile, module)->path);
-	const char *slash = strrchr(path, '/');
+	const size_t len = profile->texts.keys.at[profile_module(profile, module)->path].size;
+	/* No real name is longer, and many rows repeat it. */
+	const char *tail = path + (len > NAME_MAX ? len - NAME_MAX : 0);
+	const char *slash = strrchr(tail, '/');
 
-	return slash && slash[1] ? slash + 1 : path;
+	return slash && slash[1] ? slash + 1 : tail;
 }

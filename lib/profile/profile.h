@@ -90,7 +90,7 @@ struct profile {
 		VEC(uint64_t);
 	} values;                                /* column_count for each sample */
 	uint64_t totals[2][PROFILE_MAX_COLUMNS]; /* by in_base; none is above INT64_MAX */
-	size_t bytes, frames;                    /* what it holds, for readers' limits */
+	size_t bytes, lines, frames;             /* what it holds, for readers' limits */
 };
 
 struct profile *profile_new(void);

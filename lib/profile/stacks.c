@@ -19,7 +19,7 @@ static uint32_t add_name(struct builder *builder, const struct profile_location 
 	const struct profile *profile = builder->profile;
 	const uint32_t name = profile_function(profile, location->lines[line].function)->name;
 	scoped(freep) char *key =
-		xasprintf("%u %.255s", name, profile_module_name(profile, location->module));
+		xasprintf("%u %s", name, profile_module_name(profile, location->module));
 	const uint32_t number = intern_add_text(&builder->names, key);
 
 	if (number == builder->stacks.names.len)

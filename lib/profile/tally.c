@@ -105,6 +105,7 @@ static void credit(struct tallier *tallier, size_t index, size_t sample, struct 
 	const bool in_base = profile_sample(profile, sample)->in_base;
 	struct tally_row *row = &tallier->tally.at[index];
 
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): find_row() has added the row.
 	if (row->seen_in != sample)
 		add_sum(in_base ? &row->base_total : &row->total, sum);
 	row->seen_in = sample;

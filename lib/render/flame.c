@@ -133,7 +133,7 @@ static char *describe(const struct graph *graph, const struct stacks_node *node)
 	if (profile->compared)
 		strings_add(&parts, "change %s", change);
 	if (name && name->module)
-		strings_add(&parts, "%sin %.255s", name->real ? "" : "inlined ",
+		strings_add(&parts, "%sin %s", name->real ? "" : "inlined ",
 			    profile_module_name(profile, name->module));
 	return strings_join(&parts, ", ");
 }

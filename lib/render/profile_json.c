@@ -5,9 +5,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* Of the lists that grow with addresses, and not with functions or threads. */
+/* A row takes json-c some 2 KB. */
 enum {
-	DEFAULT_ROWS = 1000
+	MOST_ADDRESSES = 1000,
+	MOST_TASKS = 50000,
 };
 
 struct document {
@@ -109,16 +110,19 @@ static void add_branch(const struct document *document, json *object, const stru
 	json_add_uint(object, "mispredicted", row->self.samples);
 }
 
-/* A list that is `optional` is left out when it is empty, and is limited by default. */
 static void add_list(const struct document *document, const char *name, enum tally_by by,
-		     bool optional)
+		     size_t most)
 {
 	const struct tally_summary *summary = &document->summary;
 	scoped(tally_free) struct tally tally =
 		tally_profile(document->profile, by, document->style->inlined);
-	const size_t most = document->style->top ?: optional ? DEFAULT_ROWS : SIZE_MAX;
+	const bool optional = by == BY_DATA || by == BY_BRANCH;
 	json *list = optional && !tally.len ? NULL : json_add_array(document->root, name);
+	scoped(freep) char *omitted = xasprintf("%s_omitted", name);
 
+	most = document->style->top ?: most;
+	if (tally.len > most)
+		json_add_uint(document->root, omitted, tally.len - most);
 	for (size_t i = 0; i < MIN(tally.len, most); i++) {
 		const struct tally_row *row = &tally.at[i];
 		json *object = json_add_object(list, NULL);
@@ -175,15 +179,15 @@ void profile_print_json(const struct profile *profile, const struct profile_styl
 					  tally_find_ipc(profile), root};
 
 	add_header(&document);
-	add_list(&document, "functions", BY_FUNCTION, false);
-	add_list(&document, "modules", BY_MODULE, false);
-	add_list(&document, "processes", BY_PROCESS, false);
-	add_list(&document, "threads", BY_THREAD, false);
+	add_list(&document, "functions", BY_FUNCTION, SIZE_MAX);
+	add_list(&document, "modules", BY_MODULE, MOST_TASKS);
+	add_list(&document, "processes", BY_PROCESS, MOST_TASKS);
+	add_list(&document, "threads", BY_THREAD, MOST_TASKS);
 	if (style->sort == BY_LINE)
-		add_list(&document, "lines", BY_LINE, true);
+		add_list(&document, "lines", BY_LINE, MOST_ADDRESSES);
 	if (!profile->compared) {
-		add_list(&document, "data", BY_DATA, true);
-		add_list(&document, "branches", BY_BRANCH, true);
+		add_list(&document, "data", BY_DATA, MOST_ADDRESSES);
+		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES);
 	}
 	json_print(root, out);
 }

@@ -86,9 +86,9 @@ char *words_headline(const struct profile *profile, const struct tally_summary *
 	return strings_join(&parts, "");
 }
 
-char *words_place(const struct profile *profile, uint32_t number)
+char *words_place(const struct profile *profile, uint32_t location_number)
 {
-	const struct profile_location *location = profile_location(profile, number);
+	const struct profile_location *location = profile_location(profile, location_number);
 	const struct profile_line *line = &location->lines[location->count - 1];
 	const struct profile_function *function = profile_function(profile, line->function);
 	const char *name = profile_text(profile, function->name);

@@ -15,13 +15,14 @@ char *words_count(uint64_t count);
 char *words_headline(const struct profile *profile, const struct tally_summary *summary);
 
 /* "solve (solver.c:41)", or with an offset where there is no line. */
-char *words_place(const struct profile *profile, uint32_t location);
+char *words_place(const struct profile *profile, uint32_t location_number);
 
 /* Whether the locale can show blocks and lines. */
 bool words_can_draw(void);
 
-/* Cells: a percentage, and a function's name shortened to leave `reserved` columns for the rest. */
 void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
+
+/* A function's name, shortened to leave `reserved` columns of `out` for the rest of its line. */
 char *words_function(const struct profile *profile, uint32_t name, bool real, FILE *out,
 		     size_t reserved);
 

@@ -55,7 +55,7 @@ static void drop_return_type(char *name)
 	const char *space = end ? memrchr(name, ' ', (size_t)(end - name)) : NULL;
 
 	if (space && !strstr(name, "operator"))
-		memmove(name, space + 1, strlen(space));
+		memmove(name, space + 1, strlen(space + 1) + 1);
 }
 
 char *demangle_shorten(const char *name, size_t width)

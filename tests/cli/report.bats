@@ -30,6 +30,8 @@ app() {
 	)"
 	run -0 pmutool report --top 1 app.pb.gz
 	contains "$output" "and 4 more, with 30.0%"
+	equal "$(pmutool report -j --top 1 app.pb.gz | jq -c '[.functions[].name, .functions_omitted]')" \
+		'["solve",4]'
 	run -0 pmutool report --sort module app.pb.gz
 	contains "$output" "100.0%  ████████  100.0%  app"
 	run -0 pmutool report -j - <app.pb.gz

@@ -151,6 +151,22 @@ static void put_frame_bomb(struct pb_buffer *file)
 		put_deep_sample(file, 1, PROFILE_MAX_DEPTH - i, 0);
 }
 
+static void put_line_bomb(struct pb_buffer *file)
+{
+	scoped(pb_free) struct pb_buffer lines = {0};
+
+	for (size_t i = 0; i < PROFILE_MAX_INLINED; i++)
+		PUT(&lines, PB_LOCATION_LINE, PB_LINE_FUNCTION, 33);
+
+	const size_t len = lines.len;
+
+	for (size_t address = 1; address <= PPROF_MAX_LINES / PROFILE_MAX_INLINED; address++) {
+		lines.len = len;
+		pb_put_number(&lines, PB_LOCATION_ADDRESS, address);
+		pb_put_message(file, PB_LOCATION, &lines);
+	}
+}
+
 static void put_empty(struct pb_buffer *file, unsigned int field, size_t times)
 {
 	while (times--)
@@ -163,6 +179,7 @@ TEST(each_limit_is_named)
 	assert_refused("64 labels", put_deep_sample(&file, 50, 1, PPROF_MAX_LABELS + 1));
 	assert_refused("256 inlined", put_location(&file, 1, 33, PROFILE_MAX_INLINED + 1));
 	assert_refused("frames over all", put_frame_bomb(&file));
+	assert_refused("lines over all", put_line_bomb(&file));
 	assert_refused("32 kinds", put_empty(&file, PB_SAMPLE_TYPE, PROFILE_MAX_COLUMNS));
 	assert_refused("2097152 strings", put_empty(&file, PB_STRING, PPROF_MAX_ENTRIES));
 	assert_refused("comments", put_comment(&file, "note", PPROF_MAX_COMMENTS + 1));
