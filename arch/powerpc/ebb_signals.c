@@ -137,39 +137,40 @@ static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_
 	if (old == SIG_ERR || !is_active())
 		return old;
 
-	const void *shown = (void *)old == on_signal ? (void *)actions[number].handler : old;
+	const void *shown =
+		(void *)old == on_signal ? (void *)actions[number].handler : (void *)old;
 
 	if (agent_is_home())
 		adopt(number);
 	return (sighandler_t)shown;
 }
 
-EXPORTED sighandler_t signal(int number, sighandler_t handler)
+EXPORTED sighandler_t signal(int sig, sighandler_t handler)
 {
-	return set_handler(agent_next()->signal, number, handler);
+	return set_handler(agent_next()->signal, sig, handler);
 }
 
-EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
+EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
 {
-	return set_handler(agent_next()->__sysv_signal, number, handler);
+	return set_handler(agent_next()->__sysv_signal, sig, handler);
 }
 
-EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+EXPORTED int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
 {
 	const struct wrapped *next = agent_next();
 
 	if (!is_active())
-		return next->pthread_sigmask(how, set, old);
+		return next->pthread_sigmask(how, mask, old);
 
 	uint64_t *blocked = believed_blocked();
 	const uint64_t before = *blocked;
 	sigset_t narrower = {0};
 
-	if (set) {
-		const uint64_t named = SIGNAL_BITS(set) & KEPT;
+	if (mask) {
+		const uint64_t named = SIGNAL_BITS(mask) & KEPT;
 
 		SIGNAL_BITS(&narrower) =
-			SIGNAL_BITS(set) & (how == SIG_UNBLOCK ? UINT64_MAX : ~KEPT);
+			SIGNAL_BITS(mask) & (how == SIG_UNBLOCK ? UINT64_MAX : ~KEPT);
 		if (how == SIG_SETMASK)
 			*blocked = named;
 		else if (how == SIG_BLOCK)
@@ -178,16 +179,16 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 			*blocked &= ~named;
 	}
 
-	const int errnum = next->pthread_sigmask(how, set ? &narrower : NULL, old);
+	const int errnum = next->pthread_sigmask(how, mask ? &narrower : NULL, old);
 
 	if (!errnum && old)
 		SIGNAL_BITS(old) |= before;
 	return errnum;
 }
 
-EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
 {
-	const int errnum = pthread_sigmask(how, set, old);
+	const int errnum = pthread_sigmask(how, set, oset);
 
 	if (errnum)
 		errno = errnum;

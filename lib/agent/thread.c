@@ -83,7 +83,7 @@ static void hold_life(pthread_mutex_t *life)
 	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
 	pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
 	pthread_mutex_init(life, &robust);
-	pthread_mutex_trylock(life);
+	pthread_mutex_lock(life);
 }
 
 static void join_launcher(void)

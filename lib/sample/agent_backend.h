@@ -11,6 +11,6 @@ struct error *agent_backend_attach(struct sampler *sampler, pid_t pid);
 struct error *agent_backend_drain(struct sampler *sampler);
 void agent_backend_stop(struct sampler *sampler);
 void agent_backend_report(const struct sampler *sampler, struct profile *profile);
-void agent_backend_close(void *state);
+void agent_backend_close(void *arg);
 
 const struct rings *agent_backend_rings(const struct sampler *sampler);

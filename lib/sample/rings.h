@@ -25,7 +25,7 @@ struct rings {
 };
 
 /* Makes the memory, and fills in the config's magic, ring size and number of slots. */
-struct error *rings_open(struct rings *rings, const struct agent_config *config);
+struct error *rings_open(struct rings *rings, const struct agent_config *wanted);
 
 /* Reads all that has been written, and frees the slots of threads that have ended. */
 struct error *rings_drain(struct rings *rings);

@@ -32,8 +32,8 @@ struct sampler_request {
 struct sampler;
 
 /* Chooses a back end and proves that it works. Nothing is started. */
-struct error *sampler_new(const struct sampler_request *request, struct sampler **sampler);
-void sampler_freep(struct sampler **sampler);
+struct error *sampler_new(const struct sampler_request *request, struct sampler **result);
+void sampler_freep(struct sampler **pointer);
 
 /* For workload_fork(). */
 char *const *sampler_environment(const struct sampler *sampler);

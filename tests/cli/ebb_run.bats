@@ -1,8 +1,7 @@
 load common
 load ../support/harmless.sh
 
-export BURN=0.03
-RATE=
+export BURN=0.03 RATE='' BACKEND
 
 needs_perf() {
 	pmutool ebb-run --backend perf -o /dev/null true 2>/dev/null || skip "perf events are not allowed here"

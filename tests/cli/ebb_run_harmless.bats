@@ -50,6 +50,7 @@ both() {
 @test "stacks are whole without frame pointers" { both stacks; }
 @test "a daemon outlives the launcher" { both daemon; }
 @test "the program outlives a killed launcher" { both outlives orphan; }
+@test "a thousand threads leave memory flat" { under timer stays_flat 'family many_threads' 100 1000; }
 @test "a paused region is not sampled" { under timer pauses; }
 @test "a program that overwrites the shared memory harms only its profile" { under timer scribbles; }
 @test "the user's handler is called, and errno kept" { under timer handler; }

@@ -164,7 +164,8 @@ stacks() {
 	whole='descend;recurse;recurse;recurse;recurse;in_plug_a [0-9]+$'
 	! grep -Ev "$whole" leaves || fail "wrong stacks"
 	! grep 'cut off' leaves || fail "stacks are cut off"
-	grep -q ';main;' leaves && grep -qv ';main;' leaves || fail "a thread is missing: $(cat leaves)"
+	grep -q ';main;' leaves || fail "the first thread is missing: $(cat leaves)"
+	grep -qv ';main;' leaves || fail "the second thread is missing: $(cat leaves)"
 }
 
 # outlives SCENARIO: the child goes on to start threads and programs after the launcher has gone.
@@ -233,7 +234,8 @@ scribbles() {
 handler() {
 	profile --handler "$TEST_BIN/libclobber.so" signalled keeps_errno
 	calls=$(sed -n 's/^clobber: \([0-9]*\) calls.*/\1/p' errors)
-	grep -qx 'status 0' got && [ "$calls" -gt 0 ] || fail "$(cat got errors)"
+	grep -qx 'status 0' got || fail "$(cat got errors)"
+	[ "$calls" -gt 0 ] || fail "$(cat errors)"
 	# A few more may be taken after the handler's destructor has printed.
 	[ "$calls" -le "$(jq .samples profile.json)" ] || fail "more calls than samples"
 	profile --handler "$TEST_BIN/libdeepest.so" sampled stacks
