@@ -8,7 +8,7 @@ profile() {
 	# shellcheck disable=SC2086
 	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json "$@" >got 2>errors || ended=$?
 	echo "status $ended" >>got
-	[ "$(jq -r .backend profile.json)" = "$BACKEND" ] || fail "no profile: $(cat errors)"
+	grep -q "\"backend\":\"$BACKEND\"" profile.json || fail "no profile: $(cat errors)"
 }
 
 # harmless COMMAND...: it prints the same and ends in the same way as when it runs alone.
@@ -22,14 +22,17 @@ harmless() {
 	cat wanted alone | diff - all-got || fail "$* behaves differently under $BACKEND"
 }
 
+# These avoid jq, which takes longer to start in a guest than most of the runs take.
 samples_in() {
-	jq --arg name "$1" '[.functions[] | select(.name == $name).self] | add // 0' profile.json
+	grep -o "{\"name\":\"$1\",\"module\":\"[^\"]*\",\"self\":[0-9]*" profile.json |
+		awk -F: '{ sum += $NF } END { print sum + 0 }'
 }
 
 sampled() {
-	missing=$(jq -r --arg names "$*" \
-		'($names / " ") - [.functions[] | select(.self > 0).name] | join(" ")' profile.json)
-	[ -z "$missing" ] || fail "no samples in $missing: $(cat profile.json)"
+	for name; do
+		grep -q "{\"name\":\"$name\",\"module\":\"[^\"]*\",\"self\":[1-9]" profile.json ||
+			fail "no samples in $name: $(cat profile.json)"
+	done
 }
 
 # splits A B PERCENT TOLERANCE: A's share of the two.
@@ -40,7 +43,7 @@ splits() {
 }
 
 warns() {
-	jq -r '.warnings[]' profile.json | grep -Eq -- "$1" ||
+	grep -Eq "\"warnings\":\[[^]]*$1" profile.json ||
 		fail "no warning of /$1/: $(cat profile.json)"
 }
 

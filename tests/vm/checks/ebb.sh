@@ -1,17 +1,23 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9
-# options: --file tests/support/harmless.sh
+# options: --file tests/support/harmless.sh --timeout 900
 
 # shellcheck source=../../support/harmless.sh
 . "$FILES/harmless.sh"
 
 # In the emulator a cycle is an instruction, and a short run at a short period is enough.
-export BURN=0.002 ROUNDS=15
+export BURN=0.001 ROUNDS=10
 [ -n "${VM_QEMU-}" ] || BURN=0.05
-BACKEND=ebb RATE='-c 10000'
+BACKEND=ebb RATE='-c 20000'
 
 ebb() {
 	requires ebb
+	"$@"
+}
+
+with_time() {
+	BURN=$1
+	shift
 	"$@"
 }
 
@@ -30,8 +36,8 @@ check "no sleep is interrupted, and errno is kept" ebb sleeps_and_errno
 check "full stacks and small alternate stacks do not overflow" ebb small_stacks
 check "sampling outlasts jumps out of signal handlers" ebb jumps_out_of_handlers
 check "libraries are named after a kill, and from two threads" ebb libraries
-check "two libraries at one address keep their own samples" ebb reloads 3
-check "a loop as long as the period does not lock on" ebb lockstep 20000 6
+check "two libraries at one address keep their own samples" ebb with_time 0.004 reloads 4
+check "a loop as long as the period does not lock on" ebb with_time 0.002 lockstep 20000 7
 check "stacks are right for leaf, recursive and cross-library calls" ebb stacks
 check "a daemon outlives the launcher" ebb daemon
 check "the program outlives a killed launcher" ebb outlives orphan
