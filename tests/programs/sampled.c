@@ -51,7 +51,7 @@ static void *churn(void *letter)
 {
 	burner *function;
 
-	while (cpu_below(3 * burn_time())) {
+	for (const double end = cpu_seconds() + 3 * burn_time(); cpu_below(end);) {
 		void *library = load(*(char *)letter, &function);
 
 		function(100000);
@@ -92,7 +92,7 @@ static DISTINCT void recurse(int depth)
 
 static void *descend(void *arg)
 {
-	while (cpu_below(2 * burn_time()))
+	for (const double end = cpu_seconds() + 2 * burn_time(); cpu_below(end);)
 		recurse(3);
 	return arg;
 }
