@@ -66,7 +66,7 @@
 	mtspr	SPR_PMC0 + \pmc, 4
 	ld	4, THREAD_STEP(3)
 	add	4, 4, 6
-	clrldi	6, 6, 64 - AGENT_RING_SHIFT
+	rlwinm	6, 6, 0, 32 - AGENT_RING_SHIFT, 28	/* inside the ring, whatever the head holds */
 	ld	5, THREAD_RING(3)
 	add	6, 6, 5
 	mfspr	5, SPR_EBBRR
