@@ -311,6 +311,12 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 
 static void release(struct rings *rings, size_t index)
 {
+	/* A burst of threads would otherwise keep its pages to the end. Failing costs only those.
+	 */
+	if (rings->readers[index].tail)
+		(void)!fallocate(rings->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				 (off_t)agent_ring_offset(&rings->config, (uint32_t)index),
+				 (off_t)rings->config.ring_size);
 	indexes_free(&rings->readers[index].threads);
 	rings->readers[index] = (struct ring_reader){0};
 	/* A process that finds another serial in its slot stops writing to it. */

@@ -212,7 +212,7 @@ unreachable_programs() {
 footprint() {
 	# shellcheck disable=SC2016,SC2086
 	"${PLAIN_BUILD:+$PLAIN_BUILD/}pmutool" ebb-run --backend "$BACKEND" $RATE -o /dev/null sh -c '
-		"$@" >/dev/null
+		"$@" >/dev/null || exit
 		sleep 0.1
 		for fd in /proc/$PPID/fd/*; do
 			case $(readlink $fd) in /memfd:pmutool*) blocks=$(stat -Lc %b $fd) ;; esac

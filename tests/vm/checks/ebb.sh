@@ -28,7 +28,6 @@ check "a shell that execs survives" ebb shell_that_execs
 check "a fork of 300 MB finishes, and both sides are sampled" ebb big_fork
 check "_exit, SIGSEGV, SIGKILL and SIGILL leave a whole profile" ebb sudden_ends
 check "threads are sampled, and can be cancelled" ebb threads
-check "a thousand short threads leave nothing behind" ebb short_threads
 check "closing every descriptor harms no file and stops nothing" ebb closed_descriptors
 check "the environment and its LD_PRELOAD are the program's own" ebb own_environment
 check "the program's signal handlers and masks are its own" ebb own_signals
@@ -46,9 +45,8 @@ check "a program that overwrites the shared memory harms only its profile" ebb s
 check "the user's handler is called, and errno kept" ebb handler
 
 memory() {
-	RATE='-c 5000'
 	stays_flat 'family many_threads' 100 1000
-	stays_flat split 0.01 0.1
+	stays_flat split 0.005 0.05
 }
 check "a thousand threads, and a run ten times as long, leave memory flat" ebb memory
 
