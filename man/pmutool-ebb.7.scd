@@ -81,7 +81,7 @@ own executable makes these calls, unless *-e* is given.
 
 *Eviction*
 	When another program takes the PMU, its registers raise SIGILL, and the
-	agent steps over the access. Every 20 ms of user time, a watchdog reopens
+	agent steps over the access. Every 10 ms of user time, a watchdog reopens
 	an evicted event or restarts branches that have stopped. Both are reported.
 
 # LIMITS

@@ -27,7 +27,7 @@ enum {
 	AGENT_BRANCHES = 32,
 	AGENT_BUILD_ID = 32, /* bytes */
 	AGENT_RECORD_MAX = 65536,
-	AGENT_WATCHDOG_MS = 20,      /* of a thread's user time */
+	AGENT_WATCHDOG_MS = 10,      /* of a thread's user time */
 	AGENT_EBB_SHORTEST = 1000,   /* a period must outlast the handler's return */
 	AGENT_EBB_LONGEST = 1 << 30, /* and half as much again must fit in 31 bits */
 };

@@ -13,6 +13,12 @@
 
 #define LIBRARY "libpmutool-agent.so"
 
+enum {
+	USUAL_RECORD = 256, /* bytes, apart from a copy of the stack */
+	SHORTEST_SLEEP_MS = 2,
+	LONGEST_SLEEP_MS = 100, /* short threads must not use up the slots meanwhile */
+};
+
 struct agent_state {
 	struct rings rings;
 	int library_fd; /* or -1 */
@@ -83,7 +89,20 @@ static struct error *find_library(struct agent_state *state)
 	return NULL;
 }
 
-struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config *config)
+/* Each waking may take the CPU from the program, so we sleep until a ring may be half full. */
+static uint64_t drain_interval(const struct agent_config *config, uint64_t rate)
+{
+	const uint64_t record =
+		config->flat ? sizeof(uint64_t) : USUAL_RECORD + config->stack_bytes;
+	const uint64_t ms = config->ring_size / 2 / record * 1000 / (rate ?: 1);
+
+	return NS_PER_MS * (ms < SHORTEST_SLEEP_MS  ? SHORTEST_SLEEP_MS
+			    : ms > LONGEST_SLEEP_MS ? LONGEST_SLEEP_MS
+						    : ms);
+}
+
+struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config *config,
+				    uint64_t rate)
 {
 	const struct sampler_request *request = sampler->request;
 	struct agent_state *state = sampler->state = xcalloc(1, sizeof(*state));
@@ -106,7 +125,7 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 	state->environment = xcalloc(1, preload_size(environ, state->library));
 	sampler->environment =
 		preload_add(environ, state->library, state->setting, state->environment);
-	sampler->drain_interval = 25 * NS_PER_MS;
+	sampler->drain_interval = drain_interval(&state->rings.config, rate);
 	return NULL;
 }
 

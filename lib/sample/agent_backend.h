@@ -4,8 +4,12 @@
 #include "sample/backend.h"
 #include "sample/rings.h"
 
-/* Sets the sampler up to run the agent with this config, and the request's stacks and handler. */
-struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config *config);
+/*
+ * Sets the sampler up to run the agent with this config, and the request's stacks and handler.
+ * `rate` is the most samples a second that one thread is likely to take.
+ */
+struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config *config,
+				    uint64_t rate);
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid);
 struct error *agent_backend_drain(struct sampler *sampler);

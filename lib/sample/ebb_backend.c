@@ -11,6 +11,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#define FASTEST_CLOCK UINT64_C(5000000000)
+
 static bool cpu_has_ebb(void)
 {
 #ifdef __powerpc64__
@@ -80,13 +82,14 @@ static struct error *ebb_prepare(struct sampler *sampler)
 	TRY(backend_events(sampler, "cycles"));
 
 	const uint64_t period = backend_period(sampler, DEFAULT_FREQUENCY, &frequency);
+	const uint64_t hz = clock_hz();
 
-	TRY(ebb_configure(sampler->request, &sampler->events, period, frequency, clock_hz(),
-			  &config));
+	TRY(ebb_configure(sampler->request, &sampler->events, period, frequency, hz, &config));
 	TRY(try_group(&sampler->events, &config));
 	sampler->period = config.frequency ? 0 : config.period;
 	sampler->reason = "this CPU has Event-Based Branches";
-	return agent_backend_prepare(sampler, &config);
+	return agent_backend_prepare(sampler, &config,
+				     config.frequency ?: (hz ?: FASTEST_CLOCK) / config.period);
 }
 
 static void ebb_report(const struct sampler *sampler, struct profile *profile)

@@ -39,7 +39,8 @@ static struct error *timer_prepare(struct sampler *sampler)
 		sampler,
 		&(struct agent_config){.trigger = TRIGGER_TIMER,
 				       .period = sampler->period,
-				       .stack_bytes = request->stacks ? request->stack_bytes : 0});
+				       .stack_bytes = request->stacks ? request->stack_bytes : 0},
+		NS_PER_SECOND / sampler->period);
 }
 
 static void timer_report(const struct sampler *sampler, struct profile *profile)

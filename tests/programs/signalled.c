@@ -11,6 +11,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
+/* Where 0.011 s is added below, it is to outlast the agent's watchdog. */
 static volatile sig_atomic_t seen[NSIG];
 static sigjmp_buf escape;
 
@@ -70,7 +71,7 @@ static void own_handlers(void)
 	if (!sigsetjmp(escape, 1))
 		illegal_instruction();
 	must(signal(SIGILL, SIG_DFL) == SIG_DFL);
-	burn(afterwards, 0.02 + burn_time());
+	burn(afterwards, 0.011 + burn_time());
 	print_seen();
 }
 
@@ -92,7 +93,7 @@ static void block_all(void)
 	sigfillset(&all);
 	catch (SIGILL, count, 0);
 	must(sigprocmask(SIG_SETMASK, &all, NULL) == 0);
-	burn(in_parent, 0.02 + burn_time());
+	burn(in_parent, 0.011 + burn_time());
 	must(sigpending(&pending) == 0 && pending.__val[0] == 0);
 	must(sigtimedwait(&all, NULL, &(struct timespec){0}) < 0 && errno == EAGAIN);
 	must(pthread_create(&thread, NULL, print_mask, NULL) == 0);
@@ -137,7 +138,7 @@ static double deadline;
 /* Leaves too little of the stack for a signal's frame. */
 static void *fill_stack(void *low)
 {
-	deadline = cpu_seconds() + 0.02 + burn_time();
+	deadline = cpu_seconds() + 0.011 + burn_time();
 
 	char *volatile rest =
 		alloca((size_t)((char *)__builtin_frame_address(0) - (char *)low) - 1400);
@@ -195,7 +196,7 @@ static void alternate_stack(void)
 	/* As small as the kernel accepts, which on many CPUs is smaller than a signal's frame. */
 	for (alternate.ss_size = 2048; sigaltstack(&alternate, NULL); alternate.ss_size += 1024)
 		must(errno == ENOMEM);
-	burn(afterwards, 0.02 + burn_time());
+	burn(afterwards, 0.011 + burn_time());
 	must(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &old) == 0);
 	must(old.ss_sp == alternate.ss_sp && old.ss_size == alternate.ss_size);
 	must(sigaltstack(NULL, &old) == 0 && old.ss_flags == SS_DISABLE);
@@ -214,7 +215,7 @@ static void jumps(void)
 		in_parent(1000);
 	signal(SIGALRM, SIG_IGN);
 	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-	work(afterwards);
+	burn(afterwards, 0.011 + burn_time());
 }
 
 static void *spin(void *arg)

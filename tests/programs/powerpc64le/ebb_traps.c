@@ -107,7 +107,7 @@ static void evicted(void)
 	const pid_t rival = fork();
 
 	if (!rival) {
-		for (int i = 0; i < 40; i++) {
+		for (int i = 0; i < 12; i++) {
 			usleep(5003);
 			close(take_pmu());
 		}
@@ -118,7 +118,7 @@ static void evicted(void)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	while (waitpid(rival, NULL, WNOHANG) == 0)
 		in_parent(100000);
-	burn(afterwards, 0.025 + burn_time());
+	burn(afterwards, 0.015 + burn_time());
 }
 
 /* holds_pmu COMMAND */
@@ -132,7 +132,7 @@ static void holds_pmu(void)
 static void branches_off(void)
 {
 	__asm__ volatile("mtspr 806,%0" : : "r"(0L));
-	burn(afterwards, 0.025 + burn_time());
+	burn(afterwards, 0.015 + burn_time());
 }
 
 RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted), SCENARIO(holds_pmu),

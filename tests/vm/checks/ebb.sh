@@ -56,11 +56,16 @@ as_root() {
 }
 check "programs that cannot load the agent run as usual, and are named" as_root unreachable_programs
 
-# registers [OPTION]...
+# registers [OPTION]...: the emulator drops some branches, so it may take several runs.
 registers() {
-	RATE='-c 1000' profile "$@" ebb_traps registers 34
-	equal "$(cat got)" "$(printf 'held\nstatus 0')"
-	at_least "$(samples_in hold)" 100000 "branches taken"
+	RATE='-c 1000' taken=0
+	for _ in $(seq 100); do
+		profile "$@" ebb_traps registers 9
+		equal "$(cat got)" "$(printf 'held\nstatus 0')"
+		taken=$((taken + $(samples_in hold)))
+		[ $taken -lt 100000 ] || break
+	done
+	at_least $taken 100000 "branches taken"
 }
 check "100,000 branches through the fast entry change no register" ebb registers
 check "nor through the full entry, with a handler that overwrites all it may" \
