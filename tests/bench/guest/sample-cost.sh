@@ -3,7 +3,7 @@
 # so that start-up and reporting cancel out. Prints for each: its name, and the instructions per
 # sample inside the program and in all.
 set -eu
-work=${1:-1000000000}
+work=1000000000
 
 # ours PERIOD OPTION...: prints the program's time, the whole time and the samples.
 ours() {

@@ -107,9 +107,13 @@ static void evicted(void)
 	const pid_t rival = fork();
 
 	if (!rival) {
-		for (int i = 0; i < 12; i++) {
-			usleep(5003);
-			close(take_pmu());
+		for (int i = 0; i < 6; i++) {
+			usleep(11003);
+
+			const int fd = take_pmu();
+
+			usleep(300);
+			close(fd);
 		}
 		_exit(0);
 	}

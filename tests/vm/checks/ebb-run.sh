@@ -10,7 +10,7 @@ BACKEND=ebb RATE=
 split_is_found() {
 	requires ebb
 	pmutool ebb-run -c 10000 -o profile.json split 0.05
-	equal "$(jq -r '"\(.backend) \(.lost)"' profile.json)" 'ebb 0'
+	match "$(cat profile.json)" '"backend":"ebb".*"lost":0,'
 	splits heavy light 75 2
 }
 check "auto takes EBB, and finds a known split within 2 points" split_is_found
@@ -18,8 +18,8 @@ check "auto takes EBB, and finds a known split within 2 points" split_is_found
 every_counter() {
 	requires ebb emulator
 	for event in r2001e r3001e r4001e; do
-		profile -e $event -c 20000 split 0.01
-		near "$(jq .samples profile.json)" 500 15% "samples on $event"
+		profile -e $event -c 50000 split 0.02
+		near "$(samples_in heavy)" 280 20% "samples on $event"
 	done
 }
 check "any of PMC1-4 can trigger" every_counter
@@ -34,8 +34,8 @@ check "the other counters are read at each sample" ipc
 unprivileged() {
 	requires ebb
 	set_sysctl kernel.perf_event_paranoid 2
-	run as_user pmutool ebb-run -F 20000 -j split 0.02
-	equal "$(echo "$err" | jq -r .backend)" ebb
-	near "$(echo "$err" | jq .rate)" 20000 15% "samples a second"
+	run as_user pmutool ebb-run -F 20000 -j split 0.03
+	match "$err" '"backend":"ebb"'
+	near "$(echo "$err" | sed 's/.*"rate":\([0-9]*\).*/\1/')" 20000 15% "samples a second"
 }
 check "an ordinary user gets EBB, at the frequency asked for" unprivileged

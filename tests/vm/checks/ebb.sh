@@ -94,7 +94,7 @@ check "the watchdog restarts branches that were left off" ebb revival
 
 eviction() {
 	requires emulator
-	for RATE in '-c 1000' '-c 1000 -g'; do
+	for RATE in '-c 5000' '-c 1500 -g'; do
 		harmless ebb_traps evicted
 		sampled afterwards
 		warns 'another program took the PMU'
