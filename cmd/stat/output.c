@@ -52,6 +52,12 @@ struct error *output_open(struct output *output, const struct stat_options *opti
 		scoped(outfile_close) struct outfile trial = {0};
 
 		TRY(outfile_open(&trial, options->prometheus, NULL));
+		if (trial.in_memory)
+			return error_hint(error_new(ERROR_PERMISSION,
+						    "cannot replace %s atomically: its folder "
+						    "takes no new file",
+						    options->prometheus),
+					  "choose a folder that you may write in");
 	}
 	return open_file(&output->file, options);
 }

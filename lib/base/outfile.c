@@ -5,7 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -69,6 +72,12 @@ static bool names_descriptor(const char *path)
 	       text_after(path, "/proc/");
 }
 
+/* A file may be writable though its name is not: in another's folder, or at a mount point. */
+static bool is_forbidden(int errnum)
+{
+	return errnum == EACCES || errnum == EPERM || errnum == EROFS || errnum == EBUSY;
+}
+
 static int open_replacement(struct outfile *file)
 {
 	const char *path = file->name;
@@ -92,6 +101,14 @@ static int open_replacement(struct outfile *file)
 
 	int fd = open_temporary(file);
 
+	if (fd < 0 && is_forbidden(errno)) {
+		file->in_memory = true;
+		return memfd_create("output", MFD_CLOEXEC);
+	}
+	/* Only root can keep another user's file theirs, and nobody else is held to it. */
+	if (fd >= 0 && old.st_uid != geteuid() && fchown(fd, old.st_uid, old.st_gid) &&
+	    errno != EPERM && errno != EINVAL)
+		closep(&fd);
 	if (fd >= 0 && fchmod(fd, old.st_mode & 0777) && errno != EPERM)
 		closep(&fd);
 	return fd;
@@ -150,11 +167,38 @@ struct error *outfile_flush(struct outfile *file)
 		file, earlier == ENOSPC || earlier == EPIPE || earlier == EDQUOT ? earlier : EIO);
 }
 
+/* The last resort, since a failure here leaves the target short. */
+static struct error *overwrite(const struct outfile *file, int from)
+{
+	scoped(closep) int to = from < 0 ? -1 : open_retrying(file->target, O_TRUNC | O_NOFOLLOW);
+	long sent = to < 0 ? -1 : 1;
+
+	for (off_t offset = 0; sent > 0;)
+		sent = TEMP_FAILURE_RETRY(sendfile(to, from, &offset, INT32_MAX / 2));
+	return sent < 0 || (fsync(to) && errno != EINVAL) ? cannot_write(file, errno) : NULL;
+}
+
+static struct error *replace(struct outfile *file)
+{
+	if (rename(file->temporary, file->target) == 0) {
+		free(take(file->temporary));
+		return NULL;
+	}
+	if (!is_forbidden(errno))
+		return cannot_write(file, errno);
+
+	scoped(closep) int from = open(file->temporary, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+
+	return overwrite(file, from);
+}
+
 static struct error *put_in_place(struct outfile *file)
 {
 	TRY(outfile_flush(file));
 	if (file->borrowed)
 		return NULL;
+	if (file->in_memory)
+		return overwrite(file, fileno(file->stream));
 	if (file->target && !file->temporary) {
 		scoped(freep) char *self = xasprintf("/proc/self/fd/%d", fileno(file->stream));
 		scoped(freep) char *name = temporary_name(file);
@@ -164,10 +208,9 @@ static struct error *put_in_place(struct outfile *file)
 		file->temporary = take(name);
 	}
 	/* NFS reports a full disk only at close. */
-	if (fclose(take(file->stream)) || (file->target && rename(file->temporary, file->target)))
+	if (fclose(take(file->stream)))
 		return cannot_write(file, errno);
-	free(take(file->temporary));
-	return NULL;
+	return file->target ? replace(file) : NULL;
 }
 
 struct error *outfile_commit(struct outfile *file)

@@ -9,13 +9,15 @@ struct outfile {
 	char *name;      /* for messages */
 	char *target;    /* where the commit renames to, or NULL if written in place */
 	char *temporary; /* the file's name until then, once it has one */
+	bool in_memory;  /* its folder takes no new file, so the commit cannot be atomic */
 	bool borrowed;
 	struct undo undo;
 };
 
 /*
  * Proves that `path` can be written, and leaves what is there alone until the commit. A pipe or a
- * device is written in place. A NULL path means `fallback`, which is stdout or stderr.
+ * device is written in place, and a file that cannot be renamed over is overwritten at the commit.
+ * A NULL path means `fallback`, which is stdout or stderr.
  */
 struct error *outfile_open(struct outfile *file, const char *path, FILE *fallback);
 
