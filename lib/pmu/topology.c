@@ -45,11 +45,27 @@ static struct error *read_node(int cpu, int *node)
 	return NULL;
 }
 
+#define L2_LEVEL "cache/index2/shared_cpu_list"
+
+/* Before Linux 5.16 there are no cluster ids, so the first CPU that shares the L2 stands in. */
+static struct error *read_cluster(int cpu, int *cluster)
+{
+	struct cpuset sharers = {0};
+
+	TRY(read_id(cpu, "cluster_id", cluster));
+	if (*cluster < 0)
+		TRY(sysroot_optional(
+			sysroot_read_cpus(&sharers, SYSROOT_CPU "/cpu%d/" L2_LEVEL, cpu)));
+	if (!cpuset_empty(&sharers))
+		*cluster = cpuset_next(&sharers, 0);
+	return NULL;
+}
+
 struct error *topology_place(int cpu, struct cpu_place *place)
 {
 	TRY(read_id(cpu, "physical_package_id", &place->socket));
 	TRY(read_id(cpu, "die_id", &place->die));
-	TRY(read_id(cpu, "cluster_id", &place->cluster));
+	TRY(read_cluster(cpu, &place->cluster));
 	TRY(read_id(cpu, "core_id", &place->core));
 	return read_node(cpu, &place->node);
 }
@@ -59,7 +75,7 @@ struct error *topology_place(int cpu, struct cpu_place *place)
 /* What CPUs may share, from small to large. */
 static const char *const topology_levels[] = {
 	"topology/thread_siblings_list",
-	"cache/index2/shared_cpu_list",
+	L2_LEVEL,
 	"topology/cluster_cpus_list",
 	"cache/index3/shared_cpu_list",
 	"topology/die_cpus_list",
