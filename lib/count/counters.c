@@ -238,11 +238,12 @@ struct error *counters_collect(struct counters *counters, count_sink *sink, void
 	}
 	for (size_t i = 0; i < counters->list->len; i++) {
 		const struct bank *bank = bank_of_event(counters, i);
+		const struct event *event = &counters->list->at[i];
 
 		for (size_t s = 0; bank && s < bank->spots.len; s++) {
 			const struct spot *spot = &bank->spots.at[s];
 
-			if (spot->repeats_package && counters->list->at[i].per_pkg)
+			if (event->tool ? s > 0 : spot->repeats_package && event->per_pkg)
 				continue;
 
 			const struct tally tally = tally_in_spot(counters, i, bank, spot);

@@ -71,6 +71,9 @@ struct error *counters_follow_cpus(struct counters *counters);
 typedef void count_sink(void *arg, size_t event, const struct count_place *place,
 			const struct tally *tally);
 
-/* Gives each of the round's events, in each of its places, since the last call. */
+/*
+ * Gives each of the round's events, in each of its places, since the last call. A time that the
+ * tool measures belongs to the whole run, so it is given in the first place alone.
+ */
 struct error *counters_collect(struct counters *counters, count_sink *sink, void *arg);
 void counters_close(struct counters *counters);

@@ -143,6 +143,8 @@ WORDS+=,mem:0x20000020/8:w:u
 	count -C 1 -A -e cpu-clock,duration_time sleep 0.2
 	equal "$(rows .cpu)" "1 1"
 	near "$(jq -s '.[0].raw / .[1].raw' rows)" 1 0.25
+	count -C 0,1 -A -e user_time true
+	equal "$(rows .cpu)" 0
 	run -0 pmutool stat --timeout 20 -e cs
 	contains "$output" "'system wide'"
 }
@@ -218,6 +220,21 @@ WORDS+=,mem:0x20000020/8:w:u
 	refused no-such-event -I 100 -o out -e no-such-event
 	run -127 pmutool stat -o out no-such-program
 	equal "$(cat out)" precious
+}
+
+@test "an output file that cannot be replaced is overwritten, and stays its owner's" {
+	unshare -m true || skip "needs privilege to mount"
+	mkdir folder
+	seq 1000 | tee real mounted theirs >folder/out
+	unshare -m sh -c 'mount --bind real mounted && pmutool stat -x, -e cs -o mounted true'
+	matches "$(cat real)" '^[0-9]+,,cs,[0-9]+,100.00,,$'
+	run -125 unshare -m sh -c 'mount --bind -o ro folder folder && mount --bind real folder/out &&
+		pmutool stat -x, -e faults -o folder/out true && pmutool stat --prometheus folder/out true'
+	contains "$output" atomically
+	matches "$(cat real)" '^[0-9]+,,faults,[0-9]+,100.00,,$'
+	chown 65534 theirs || skip "needs a second user"
+	pmutool stat -e cs -o theirs true
+	equal "$(stat -c %u theirs) $(find . -name '.pmutool-*')" "65534 "
 }
 
 @test "bad options are refused with a next step" {
