@@ -87,7 +87,8 @@ that PMU's event; otherwise it is the generic one. On a Centriq,
 Output gives a bare name that was found in a PMU other than the core's in full,
 as *l2cache_0/cycles/*. Where there are several kinds of core, a generic event
 becomes one event for each, such as *cpu_atom/cycles/*, and a group becomes one
-group for each. Other events keep the spelling that you typed.
+group for each, and one more for any software events. Other events keep the
+spelling that you typed.
 
 Vendor names come from libpfm4, which is loaded only when no other name fits.
 Each build of it has the tables of its own architecture alone, so POWER's names

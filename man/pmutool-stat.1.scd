@@ -121,7 +121,8 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *--per-core*, *--per-cluster*, *--per-die*, *--per-socket*, *--per-node*
 	A row for each of those. An uncore domain goes with its owner CPU. Where the
 	kernel numbers cores anew in each cluster, a core whose name is taken gets
-	its cluster's too, as in S0-D0-CLS1-C0.
+	its cluster's too, as in S0-D0-CLS1-C0. Where it numbers no clusters, each is
+	the CPUs that share an L2 cache, and is named after the first.
 
 *--per-thread*
 	With *-p* or *-t*, a row for each thread, in order of id.
@@ -142,7 +143,8 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_. It is replaced only when the results are whole; with *-I* it
-	is written as the run goes.
+	is written as the run goes. A file that cannot be replaced, as in a read-only
+	folder or at a mount point, is overwritten at the end.
 
 *--append*
 	Add to the end of that file.
@@ -194,7 +196,8 @@ level: it is not scaled, and each interval shows its latest value. A _.per-pkg_
 event is counted on one CPU of each package and die.
 
 On a hybrid machine an event has a row for each kind of CPU. A task's count on
-one kind is scaled only over the time that it spent on that kind.
+one kind is scaled only over the time that it spent on that kind, and its rate
+is per second of that time.
 
 At *kernel.perf_event_paranoid* 2, an ordinary user's events count user space
 only, and are labelled *:u*. The soft limit on open files is raised as needed,
@@ -298,7 +301,7 @@ pmutool's own failure, a full disk included. Stopping by *--timeout* or
 
 An event that never ran shows 0.00 percent running, not 100.00. An output file
 has no "started on" line. *-p* or *-t* with *-a* or *-C* is refused. Guests'
-events are not excluded unless *:H* is given. The table has its own layout, so
+events are not excluded unless *:H* is given, or the PMU insists. The table has its own layout, so
 scripts should use *-x* or *-j*. *-M*, *--topdown*, *--control* and *--filter*
 are not offered.
 

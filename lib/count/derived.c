@@ -116,7 +116,7 @@ static struct derived rate(const struct event *event, double per_second)
 }
 
 struct derived derived_figure(const struct sheet *sheet, size_t line, const double *values,
-			      double seconds)
+			      double seconds, double enabled_ns)
 {
 	const struct line *own = &sheet->lines.at[line];
 	const struct event *event = own->event;
@@ -143,7 +143,9 @@ struct derived derived_figure(const struct sheet *sheet, size_t line, const doub
 	if (event->pmu->kind == PMU_UNCORE || own->widened)
 		return rate(event, value / seconds);
 
-	const double busy_ns = partner(sheet, own, NULL, values);
+	const double clocked_ns = partner(sheet, own, NULL, values);
+	/* The clock runs on every kind of core, and such an event on its own kind alone. */
+	const double busy_ns = event->pmu->has_cpus && !isnan(clocked_ns) ? enabled_ns : clocked_ns;
 
 	if (is_event(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
 		return figure(value / busy_ns, "", "GHz", 3);

@@ -10,6 +10,9 @@ struct derived {
 	const char *percent_of; /* for a percentage, a shorter way to say the unit; or NULL */
 };
 
-/* `values` has each line's count before any .scale, or NaN where it has none. */
+/*
+ * `values` has each line's count before any .scale, or NaN where it has none. `seconds` is wall
+ * time, and `enabled_ns` the line's own time, summed over its CPUs or threads.
+ */
 struct derived derived_figure(const struct sheet *sheet, size_t line, const double *values,
-			      double seconds);
+			      double seconds, double enabled_ns);

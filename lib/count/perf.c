@@ -56,7 +56,7 @@ struct error *perf_reserve(size_t count)
 			  needed);
 }
 
-int perf_open(const union event_attr *attr, struct perf_site site, int leader)
+static int open_as_given(const union event_attr *attr, struct perf_site site, int leader)
 {
 	const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
@@ -72,6 +72,22 @@ int perf_open(const union event_attr *attr, struct perf_site site, int leader)
 			return (int)fd;
 		}
 	}
+}
+
+/*
+ * Before Linux 6.6, Arm's drivers refuse a generic event that names its PMU. On one CPU it need
+ * not, since only that CPU's PMU will take it.
+ */
+int perf_open(const union event_attr *attr, struct perf_site site, int leader)
+{
+	const int fd = open_as_given(attr, site, leader);
+	union event_attr plain = *attr;
+
+	if (fd >= 0 || errno != ENOENT || site.cpu < 0 || plain.attr.config <= PERF_HW_EVENT_MASK ||
+	    (plain.attr.type != PERF_TYPE_HARDWARE && plain.attr.type != PERF_TYPE_HW_CACHE))
+		return fd;
+	plain.attr.config &= PERF_HW_EVENT_MASK;
+	return open_as_given(&plain, site, leader);
 }
 
 /* The running kernel decides, so this does not go through the sysroot. */

@@ -63,7 +63,8 @@ static struct row event_row(const struct source *source, size_t index)
 		.spread = source->span == SPAN_MEAN ? spread_percent(&cell->spread) : 0,
 		.places = tally->places,
 		.derived = derived_figure(source->sheet, index, source->values,
-					  seconds_of(source, line, tally, runs)),
+					  seconds_of(source, line, tally, runs),
+					  (double)tally->sum.enabled / (double)runs),
 	};
 }
 

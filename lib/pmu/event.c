@@ -72,7 +72,7 @@ bool event_same(const struct event *a, const struct event *b)
 	       memcmp(first.words, second.words, sizeof(first.words)) == 0;
 }
 
-static void add_user_letter(char **name)
+static void add_user_letter(char **name, bool is_breakpoint)
 {
 	if (!*name)
 		return;
@@ -81,7 +81,9 @@ static void add_user_letter(char **name)
 	const char *colon = strrchr(*name, ':');
 	const char *slash = strrchr(*name, '/');
 	const char *mark = colon && (!slash || colon > slash) ? colon : slash;
-	const bool has_letters = mark && !event_modifiers_parse(mark + 1, &unused);
+	/* A breakpoint's "w" is its access, not a weak group. */
+	const bool is_access = is_breakpoint && mark && text_equal_fold(mark, ":w");
+	const bool has_letters = mark && !is_access && !event_modifiers_parse(mark + 1, &unused);
 	char *longer = xasprintf("%s%su", *name, has_letters ? "" : ":");
 
 	free(*name);
@@ -91,11 +93,17 @@ static void add_user_letter(char **name)
 void event_make_user_only(struct event *event)
 {
 	if (!event->modifiers.user) {
-		add_user_letter(&event->name);
-		add_user_letter(&event->merged_name);
+		add_user_letter(&event->name, event->bp_type);
+		add_user_letter(&event->merged_name, event->bp_type);
 	}
 	event->modifiers.user = true;
 	event->modifiers.kernel = event->modifiers.hypervisor = false;
+}
+
+/* perf excludes guests by default, which many uncore drivers refuse. These insist on it. */
+static bool cannot_count_guests(const struct event *event)
+{
+	return event->modifiers.precise || text_after(event->pmu->name, "apple_");
 }
 
 union event_attr event_attr(const struct event *event, int cpu)
@@ -123,9 +131,7 @@ union event_attr event_attr(const struct event *event, int cpu)
 	attr->exclude_user = by_level && !only->user;
 	attr->exclude_kernel = by_level && !only->kernel;
 	attr->exclude_hv = by_level && !only->hypervisor;
-	/* perf sets exclude_guest by default, which many uncore drivers refuse; precise events need
-	 * it. */
-	attr->exclude_guest = by_machine ? !only->guest : only->precise > 0;
+	attr->exclude_guest = by_machine ? !only->guest : cannot_count_guests(event);
 	attr->exclude_host = by_machine && !only->host;
 	attr->exclude_idle = only->non_idle;
 	attr->pinned = only->pinned;

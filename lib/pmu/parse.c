@@ -44,8 +44,8 @@ static const struct pmu *find_company(const struct parse *parse)
 	vec_each(item, &parse->items) {
 		bool hardware = false;
 
-		if (company && company->kind != PMU_CORE && resolve_is_generic(item, &hardware) &&
-		    hardware && !resolve_is_on(item, company))
+		if (company && resolve_is_generic(item, &hardware) && hardware &&
+		    !resolve_is_on(item, company))
 			return NULL;
 	}
 	return company;
@@ -81,8 +81,7 @@ static void move_events(struct parse *parse, size_t first, size_t end, const str
 
 	for (size_t i = first; i < end; i++) {
 		vec_each(event, &parse->found[i]) {
-			if (!event->pmu ||
-			    (pmu && event->pmu != pmu && pmu_is_hardware(event->pmu)))
+			if (!event->pmu || (pmu && event->pmu != pmu))
 				continue;
 			event->group = group;
 			event->origin = list->origins + i;
@@ -97,7 +96,7 @@ static void move_events(struct parse *parse, size_t first, size_t end, const str
 
 /*
  * The kernel keeps a group on one PMU, so one whose members each stand for several becomes a group
- * for each PMU. Its software members go with the first.
+ * for each PMU. So do its software members, which in any other would miss the rest of the CPUs.
  */
 static void move_group(struct parse *parse, size_t first, size_t end, struct event_list *list)
 {
@@ -111,7 +110,7 @@ static void move_group(struct parse *parse, size_t first, size_t end, struct eve
 	}
 	for (size_t i = first; i < end; i++) {
 		vec_each(event, &parse->found[i]) {
-			if (event->pmu && pmu_is_hardware(event->pmu))
+			if (event->pmu)
 				move_events(parse, first, end, event->pmu, list);
 		}
 	}

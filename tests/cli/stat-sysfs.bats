@@ -90,6 +90,11 @@ clocks() {
 	equal "$(rows .core)" "S3-D0-C0 S3-D0-CLS1-C0"
 	count --sysroot tree -a --per-socket -e box/clock/ true
 	equal "$(rows '.socket, ."aggregate-number"')" "S3 2"
+	rm "$CPUS"/cpu?/topology/cluster_id
+	put "$CPUS/cpu0/cache/index2/shared_cpu_list" 0
+	put "$CPUS/cpu1/cache/index2/shared_cpu_list" 1
+	count --sysroot tree -a --per-cluster -e box/clock/ true
+	equal "$(rows .cluster)" "S3-D0-CLS0 S3-D0-CLS1"
 }
 
 @test "a hybrid machine counts on both kinds of CPU, and scales neither" {
@@ -101,6 +106,11 @@ clocks() {
 	equal "$(rows .status)" "counted counted"
 	near "$(rows 'select(.event | test("cpu_core")) | value')" 1100 100
 	near "$(rows 'select(.event | test("cpu_atom")) | value')" 3000 50
+	taskset -c 0 pmutool stat --sysroot tree -j -o rows -e '{misses,task-clock}' \
+		deeds spin=50 cpu=1 faults=1000
+	(($(rows 'select(.unit == "msec").raw') >= 40000000))
+	near "$(rows 'select(.event | test("cpu_atom")) | ."metric-value" * .enabled / .raw *
+		{"M": 1e-3, "K": 1e-6, "/": 1e-9}[."metric-unit"[:1]]')" 1 0.01
 	taskset -c 0 pmutool stat --sysroot tree -j -o rows -e cpu_atom/misses/ true
 	equal "$(rows .status)" "not counted"
 }

@@ -18,7 +18,8 @@ static char *beside(struct event first, double value, struct event second, doubl
 {
 	struct line lines[] = {{.event = &first}, {.event = &second}};
 	const struct sheet sheet = {.lines = {lines, 2, 2}};
-	const struct derived derived = derived_figure(&sheet, 0, (const double[]){value, other}, 2);
+	const struct derived derived =
+		derived_figure(&sheet, 0, (const double[]){value, other}, 2, 0);
 
 	if (!*derived.unit)
 		return xstrdup("");

@@ -183,8 +183,8 @@ TEST(one_name_covers_every_instance)
 	means("imc_0/cas/,*_free/cas/", "imc_0/cas/=11:1 *_free/cas/=13:1");
 	means("imc/act/", "uncore_imc_1f/act/=12:2");
 	means("{imc/cas/,cs,imc/config=5/}:u",
-	      "uncore_imc_0/cas/=11:1:u{1} cs=1:3:u{1} uncore_imc_0/config=5/=11:5:u{1} "
-	      "uncore_imc_1f/cas/=12:1:u{2} uncore_imc_1f/config=5/=12:5:u{2}");
+	      "uncore_imc_0/cas/=11:1:u{1} uncore_imc_0/config=5/=11:5:u{1} "
+	      "uncore_imc_1f/cas/=12:1:u{2} uncore_imc_1f/config=5/=12:5:u{2} cs=1:3:u{3}");
 	refused("imc/none/", "has no event or term 'none'");
 	refused("od/level/", "did you mean odd");
 }
@@ -197,12 +197,46 @@ TEST(hybrid_cores_each_get_their_event)
 	put("cpu_core/cpus", "0-1");
 	put("cpu_atom/type", "8");
 	put("cpu_atom/cpus", "2-3");
+	put("cpu_atom/events/instructions", "config=0xc0");
 	means("{cycles,branches:u}",
 	      "cpu_atom/cycles/=0:800000000{1} cpu_atom/branches/u=0:800000004:u{1} "
 	      "cpu_core/cycles/=0:400000000{2} cpu_core/branches/u=0:400000004:u{2}");
 	means("r3c", "cpu_atom/r3c/=8:3c cpu_core/r3c/=4:3c");
 	means("cpu_atom/cycles/,instructions",
 	      "cpu_atom/cycles/=0:800000000 instructions=0:800000001");
+	means("cpu_atom/cycles/,branches",
+	      "cpu_atom/cycles/=0:800000000 cpu_atom/branches/=0:800000004 "
+	      "cpu_core/branches/=0:400000004");
+	means("{cycles,cs}",
+	      "cpu_atom/cycles/=0:800000000{1} cpu_core/cycles/=0:400000000{2} cs=1:3{3}");
+}
+
+TEST(apple_cores_are_never_asked_to_count_guests)
+{
+	const struct pmu apple = {.name = (char[]){"apple_firestorm_pmu"}};
+	const struct pmu other = {.name = (char[]){"armv8_pmuv3"}};
+
+	assert_true(event_attr(&(struct event){.pmu = &apple}, -1).attr.exclude_guest);
+	assert_false(event_attr(&(struct event){.pmu = &other}, -1).attr.exclude_guest);
+}
+
+TEST(a_narrowed_name_reads_back_as_the_same_event)
+{
+	static const char *const names[][2] = {
+		{"cs", "cs:u"},
+		{"cs:W", "cs:Wu"},
+		{"l2/read/", "l2/read/u"},
+		{"mem:0x10:w", "mem:0x10:w:u"},
+		{"mem:0x10/8:rw:D", "mem:0x10/8:rw:Du"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		scoped(event_free) struct event event = {.name = xstrdup(names[i][0]),
+							 .bp_type = i > 2};
+
+		event_make_user_only(&event);
+		assert_string_equal(event.name, names[i][1]);
+	}
 }
 
 TEST(tracepoints_and_breakpoints)
@@ -384,6 +418,8 @@ RUN_TESTS(cmocka_unit_test(generic_names), cmocka_unit_test(a_bare_name_goes_wit
 	  cmocka_unit_test(terms_fill_their_fields_in_order), cmocka_unit_test(side_files_are_read),
 	  cmocka_unit_test(one_name_covers_every_instance),
 	  cmocka_unit_test(hybrid_cores_each_get_their_event),
+	  cmocka_unit_test(apple_cores_are_never_asked_to_count_guests),
+	  cmocka_unit_test(a_narrowed_name_reads_back_as_the_same_event),
 	  cmocka_unit_test(tracepoints_and_breakpoints),
 	  cmocka_unit_test(faults_have_their_position),
 	  cmocka_unit_test(files_are_read_as_people_save_them),

@@ -24,6 +24,27 @@ check "core counters count, with IPC beside them" core_counters
 # The rest does not depend on the architecture, so one guest is enough.
 [ "${VM_QEMU:+$VM_MACHINE}" != power9 ] || return 0
 
+# The one core PMU, passed off as two kinds of core. This kernel's driver predates the generic
+# events that name their PMU.
+two_kinds_of_core() {
+	requires model
+	mkdir -p t/sys/devices/system/cpu
+	echo 0-3 >t/sys/devices/system/cpu/online
+	for kind in big:0-1 little:2-3; do
+		pmu=t/sys/bus/event_source/devices/${kind%:*}
+		mkdir -p "$pmu"
+		cat /sys/bus/event_source/devices/armv8*/type >"$pmu/type"
+		echo "${kind#*:}" >"$pmu/cpus"
+	done
+	run taskset -c 0 pmutool stat --sysroot t -j -e '{cycles,instructions,task-clock}' \
+		deeds spin=20 cpu=2 spin=60
+	near "$(calc "$(total big/cycles/) + $(total little/cycles/)")" \
+		"$(calc "$(total task-clock) * 1e6")" 5% "one a nanosecond"
+	near "$(of big/cycles/ '."metric-value"')" 1 5% GHz
+	near "$(of little/cycles/ '."metric-value"')" 1 5% GHz
+}
+check "generic events count on both kinds of an Arm machine's cores" two_kinds_of_core
+
 tracepoints() {
 	requires root
 	run pmutool stat -j -e syscalls:sys_enter_getppid deeds thread= calls=500
