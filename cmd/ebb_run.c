@@ -147,7 +147,7 @@ static int run(int argc, char **argv)
 
 const struct command ebb_run_command = {
 	.name = "ebb-run",
-	.summary = "Profile a command, with POWER's Event-Based Branches where there are any",
+	.summary = "Profile a command, by Event-Based Branches on POWER",
 	.argp = &argp,
 	.failure_status = STATUS_OWN_FAILURE,
 	.run = run,

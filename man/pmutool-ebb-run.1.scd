@@ -38,8 +38,8 @@ that is asked for by name never falls back.
 	cannot be faster than the kernel's tick, often 250 Hz; the report gives the
 	rate that it got. System time is charged to the call that used it.
 
-*ebb* and *perf* sample user space only, unless the event has *:k* or happens
-only in the kernel, as a tracepoint does.
+*ebb* samples user space only. So does *perf*, unless the event has *:k* or
+happens only in the kernel, as a tracepoint does.
 
 # OPTIONS
 

@@ -115,6 +115,10 @@ one that:
 - forbids the agent's system calls with seccomp;
 - sets signal actions by raw system calls;
 - under EBB, execs from its own assembly, since a pending branch survives exec;
+- under EBB, uses hardware counters itself, as with PAPI: EBB takes the whole
+  PMU, so they count nothing;
+- under EBB, runs code that keeps no 512 bytes free below the stack pointer, as
+  the ABI demands. Go's goroutines do not;
 - under EBB, relies on *rseq*(2), which does not restart a sequence that was
   preempted inside an entry.
 

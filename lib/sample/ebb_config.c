@@ -21,6 +21,10 @@ static struct error *set_codes(const struct event_list *events, struct agent_con
 						    event->name),
 					  "use --backend perf");
 	}
+	/* The counter would freeze in the kernel, and the branch would wait for user space. */
+	if (events->at[0].modifiers.kernel || events->at[0].modifiers.hypervisor)
+		return error_hint(error_new(ERROR_UNSUPPORTED, "EBB cannot sample in the kernel"),
+				  "leave out :k and :h, or use --backend perf");
 	TRY(model_assign_pmcs(events->at, events->len, codes));
 	for (size_t i = 0; i < events->len; i++) {
 		const struct perf_event_attr attr = event_attr(&events->at[i], -1).attr;

@@ -60,7 +60,8 @@ static union event_attr leader_attr(const struct sampler *sampler, const struct 
 
 	attr->freq = !sampler->period;
 	attr->sample_period = sampler->period ?: state->frequency;
-	attr->sample_type = RECORDS_SAMPLE_TYPE;
+	/* Asked for its period, a software event with a fixed one would sample every occurrence. */
+	attr->sample_type = RECORDS_SAMPLE_TYPE | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
 	attr->disabled = attr->enable_on_exec = attr->sample_id_all = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->build_id = !state->old_kernel;
@@ -310,6 +311,7 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid)
 		vec_push(&state->leaders, (struct pollfd){state->fds.at[first], POLLIN, 0});
 	}
 	records->collector = sampler->collector;
+	records->period = sampler->period;
 	records->events = sampler->events.origins;
 	records->stacks = sampler->request->stacks;
 	records->rings = xcalloc(state->leaders.len, sizeof(*records->rings));

@@ -18,7 +18,7 @@ struct trailer {
 struct sample_start {
 	uint64_t address;
 	struct task_id task;
-	uint64_t time, period;
+	uint64_t time;
 };
 
 struct mmap_start {
@@ -122,10 +122,11 @@ static bool read_stack(struct cursor *cursor, struct collector_stack *stack)
 static bool add_sample(struct records *records, uint32_t ring, uint16_t misc, struct cursor *cursor)
 {
 	const struct sample_start *start = next(cursor, sizeof(*start));
+	const uint64_t *period = records->period ? &records->period : next(cursor, sizeof(*period));
 	uint64_t others[COLLECTOR_MAX_EVENTS];
 	struct collector_stack stack = {0};
 
-	if (!start ||
+	if (!start || !period ||
 	    (records->events > 1 && !read_others(records, cursor, ring, start->task.tid, others)) ||
 	    (records->stacks && !read_stack(cursor, &stack)))
 		return false;
@@ -136,7 +137,7 @@ static bool add_sample(struct records *records, uint32_t ring, uint16_t misc, st
 			.tid = start->task.tid,
 			.address = start->address,
 			.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
-			.weight = start->period,
+			.weight = *period,
 			.stack = stack.regs ? &stack : NULL,
 			.others = records->events > 1 ? others : NULL,
 		});

@@ -6,8 +6,7 @@
 #include <linux/perf_event.h>
 
 /* Every event has these; the rest of sample_type follows from the fields of struct records. */
-#define RECORDS_SAMPLE_TYPE \
-	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
+#define RECORDS_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 struct records_ring {
 	struct perf_event_mmap_page *page;
@@ -18,11 +17,12 @@ struct records_ring {
 	uint64_t time;            /* of the record at the tail */
 };
 
-/* Set the first five fields of a zeroed one. */
+/* Set the first six fields of a zeroed one. */
 struct records {
 	struct collector *collector;
-	size_t events; /* above one: PERF_SAMPLE_READ of the group */
-	bool stacks;   /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER */
+	uint64_t period; /* 0: PERF_SAMPLE_PERIOD */
+	size_t events;   /* above one: PERF_SAMPLE_READ of the group */
+	bool stacks;     /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER */
 	struct records_ring *rings;
 	size_t ring_count;
 

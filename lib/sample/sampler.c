@@ -64,8 +64,10 @@ struct error *backend_events(struct sampler *sampler, const char *fallback)
 		struct event_modifiers *only = &event->modifiers;
 
 		TRY(check_event(event));
-		if (!only->kernel && !only->hypervisor && !happens_in_kernel(event))
-			only->user = true;
+		if (only->user || only->kernel || only->hypervisor)
+			continue;
+		only->user = true;
+		only->kernel = happens_in_kernel(event);
 	}
 	return NULL;
 }

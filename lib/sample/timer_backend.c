@@ -31,6 +31,8 @@ static struct error *timer_prepare(struct sampler *sampler)
 	TRY(backend_events(sampler, "cpu-clock"));
 	if (sampler->events.len > 1 || !backend_is_clock(&sampler->events.at[0]))
 		return backend_refuse("the timer can sample only CPU time", "leave out -e");
+	if (sampler->events.at[0].modifiers.kernel || !sampler->events.at[0].modifiers.user)
+		return backend_refuse("the timer cannot see into the kernel", "leave out :k");
 
 	const uint64_t asked = asked_period(sampler);
 

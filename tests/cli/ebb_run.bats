@@ -28,7 +28,7 @@ copy_to() {
 
 @test "perf finds a known split within 2 points" {
 	needs_perf
-	profile -F 10000 split 1
+	profile -e cpu-clock -F 10000 split 1
 	splits heavy light 75 2
 	equal "$(jq .lost profile.json)" 0
 }
@@ -69,6 +69,7 @@ copy_to() {
 	refused 'cannot write' -o missing/out.json
 	refused 'from 1 to 16' -e "$(printf 'cs,%.0s' {1..16})cs"
 	refused 'only CPU time' --backend timer -e page-faults
+	refused 'into the kernel' --backend timer -e cpu-clock:k
 	refused 'needs the agent' --backend perf --handler "$TEST_BIN/libclobber.so"
 	refused 'cannot read the handler' --handler missing.so
 	refused 'exports pmutool_handler()' --handler "$TEST_BIN/libplug_a.so"
@@ -97,8 +98,10 @@ copy_to() {
 
 @test "perf samples other events, by period or by frequency" {
 	needs_perf
-	profile -e page-faults -c 10 family threads
-	equal "$(jq '.samples > 0 and .weight >= .samples' profile.json)" true
+	profile -e page-faults -c 1 family threads
+	faults=$(jq .samples profile.json)
+	profile -e page-faults -c 5 family threads
+	equal "$(jq ".samples > 0 and .samples < $faults / 3 and .weight == 5 * .samples" profile.json)" true
 	profile -e page-faults -F 1000 family threads
 	equal "$(jq '.samples > 0' profile.json)" true
 	refused perf_event_max_sample_rate --backend perf -e page-faults -F 1000000
@@ -113,7 +116,7 @@ copy_to() {
 
 @test "lost samples are counted" {
 	needs_perf
-	profile -c 20000 -g sampled outrun 0.1
+	profile -e cpu-clock -c 20000 -g sampled outrun 0.1
 	warns 'overflowed'
 	(($(jq .lost profile.json) > 100))
 }

@@ -11,7 +11,7 @@ perf_works() {
 # under BACKEND FUNCTION [ARG]...
 under() {
 	mkdir "$1"
-	(cd "$1" && BACKEND=$1 RATE='' "${@:2}")
+	(cd "$1" && BACKEND=$1 RATE='-e cpu-clock' "${@:2}")
 }
 
 # They run side by side, since each mostly waits for its own CPU time to pass.

@@ -156,7 +156,7 @@ reloads() {
 
 # lockstep NANOSECONDS TOLERANCE
 lockstep() {
-	RATE="-c $1" profile sampled lockstep "$1"
+	profile -c "$1" sampled lockstep "$1"
 	splits in_parent in_child 50 "$2"
 }
 

@@ -84,6 +84,7 @@ TEST(what_ebb_cannot_do_is_refused)
 	assert_fails(configure("cycles", (struct sampler_request){.period = 999}, &config), "1000");
 	assert_fails(configure("cycles", (struct sampler_request){.period = 1U << 31}, &config),
 		     "out of range");
+	assert_fails(configure("cycles:k", (struct sampler_request){0}, &config), "in the kernel");
 	assert_fails(configure("page-faults", (struct sampler_request){0}, &config), "core PMU");
 	assert_fails(configure("r100f0,r100f2", (struct sampler_request){0}, &config), "PMC1");
 }
