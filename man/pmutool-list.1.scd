@@ -18,8 +18,9 @@ the *vendor* names that libpfm4 has for the processor. For the Centriq L2 PMU it
 adds a grid of columns and codes, which shows what excludes what.
 
 A _GLOB_ picks the PMUs, sections and events that it matches, ignoring case. A
-plain word also picks each event that holds it. Tracepoints are many, so the
-view for people shows them only when there is a _GLOB_.
+plain word also picks each event that holds it. *hw* and *sw* stand for
+*hardware* and *software*. Tracepoints are many, so the view for people shows
+them only when there is a _GLOB_.
 
 *list* opens no event, so it cannot say which generic events a core lacks;
 *pmutool-stat*(1) does. A malformed sysfs file is shown as such, and hides

@@ -1,6 +1,7 @@
 #include "cmd/command.h"
 
 #include "base/outfile.h"
+#include "base/text.h"
 #include "cmd/list/show.h"
 #include "pmu/capture.h"
 #include "render/terminal.h"
@@ -30,6 +31,14 @@ static void check_options(const struct argp_state *state, const struct options *
 			"--capture saves the whole machine, and takes no glob, format or model");
 }
 
+/* perf's short names for two sections. As a plain word, "sw" would find only the switches. */
+static const char *expand(const char *glob)
+{
+	if (text_equal_fold(glob, "hw"))
+		return "hardware";
+	return text_equal_fold(glob, "sw") ? "software" : glob;
+}
+
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct options *options = state->input;
@@ -48,7 +57,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->capture = arg;
 		return 0;
 	case ARGP_KEY_ARG:
-		strings_add(&options->request.globs, "%s", arg);
+		strings_add(&options->request.globs, "%s", expand(arg));
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, options);

@@ -49,6 +49,7 @@ odd_tree() {
 		'l2cache_0/clrex/ l2cache_0/ldrex/ l2cache_0/strex/ l2cache_0/tlbi/'
 	equal "$(pmutool list --names l2cache | wc -l)" 11
 	equal "$(pmutool list --names software | head -n 1)" cpu-clock
+	equal "$(pmutool list --names hw sw)" "$(pmutool list --names hardware software)"
 	equal "$(pmutool list --names minor)" minor-faults
 	run -0 --separate-stderr pmutool list --names nothing-like-it
 	equal "$output" ''
