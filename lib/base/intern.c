@@ -91,17 +91,6 @@ uint32_t intern_add_text(struct intern *intern, const char *text)
 	return intern_add(intern, text, strlen(text));
 }
 
-bool intern_find(const struct intern *intern, const void *bytes, size_t size, uint32_t *number)
-{
-	if (!intern->slot_count)
-		return false;
-
-	const struct intern_slot *slot = slot_for(intern, bytes, size, hash_bytes(bytes, size));
-
-	*number = slot->taken - 1;
-	return slot->taken;
-}
-
 void intern_free(struct intern *intern)
 {
 	vec_each(key, &intern->keys)

@@ -25,5 +25,4 @@ struct intern {
 /* The key's number. It is new if that equals keys.len from before the call. */
 uint32_t intern_add(struct intern *intern, const void *bytes, size_t size);
 uint32_t intern_add_text(struct intern *intern, const char *text);
-bool intern_find(const struct intern *intern, const void *bytes, size_t size, uint32_t *number);
 void intern_free(struct intern *intern);

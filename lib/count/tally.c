@@ -118,7 +118,7 @@ void spread_add(struct spread *spread, double value)
 	spread->squares += step * (value - spread->mean);
 }
 
-double spread_error(const struct spread *spread)
+static double spread_error(const struct spread *spread)
 {
 	const double count = (double)spread->count;
 

@@ -59,6 +59,5 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, double value);
-/* The standard error of the mean, and the same as a percentage of the mean. */
-double spread_error(const struct spread *spread);
+/* The standard error of the mean, as a percentage of the mean. */
 double spread_percent(const struct spread *spread);

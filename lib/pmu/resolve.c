@@ -14,6 +14,7 @@ struct lookup {
 	struct event_list *found;
 	char *name;          /* the head, less any modifiers */
 	const char *letters; /* those modifiers */
+	bool unknown; /* the error is that the name is not known, so it quotes the name already */
 };
 
 static void lookup_free(struct lookup *lookup)
@@ -302,6 +303,12 @@ static void cut_head(struct lookup *lookup, const char *end)
 	lookup->letters = end + (*end == ':');
 }
 
+static struct error *unknown(struct lookup *lookup, struct error *advice)
+{
+	lookup->unknown = true;
+	return advice;
+}
+
 /* a:b is a tracepoint, a vendor's event and unit mask, or an event and its modifiers. */
 static struct error *add_with_colon(struct lookup *lookup)
 {
@@ -332,10 +339,10 @@ static struct error *add_with_colon(struct lookup *lookup)
 
 	cut_head(lookup, first);
 	if (plain)
-		return advice_unknown_event(lookup->catalog, lookup->name);
+		return unknown(lookup, advice_unknown_event(lookup->catalog, lookup->name));
 	/* If the first word is an event, this reports its bad modifier. */
 	TRY(add_plain(lookup));
-	return take(no_tracefs) ?: advice_unknown_tracepoint(whole);
+	return take(no_tracefs) ?: unknown(lookup, advice_unknown_tracepoint(whole));
 }
 
 static struct error *add_any(struct lookup *lookup, const struct pmu *company)
@@ -360,7 +367,7 @@ static struct error *add_any(struct lookup *lookup, const struct pmu *company)
 	TRY(add_plain(lookup));
 	if (lookup->found->len)
 		return NULL;
-	return take(no_pmu) ?: advice_unknown_event(lookup->catalog, lookup->name);
+	return take(no_pmu) ?: unknown(lookup, advice_unknown_event(lookup->catalog, lookup->name));
 }
 
 struct error *resolve_item(struct catalog *catalog, const struct item *item,
@@ -370,8 +377,7 @@ struct error *resolve_item(struct catalog *catalog, const struct item *item,
 		.catalog = catalog, .item = item, .found = found};
 	struct error *error = add_any(&lookup, company);
 
-	if (error && !text_after(error->message, "unknown event") &&
-	    !text_after(error->message, "unknown tracepoint"))
+	if (error && !lookup.unknown)
 		error_context(error, "event '%.80s'", item->text);
 	return error ? item_error(item, error) : NULL;
 }

@@ -14,9 +14,7 @@ struct error *topology_read(struct topology *topology)
 					  : "make the tree with 'pmutool list --capture DIR'");
 	TRY(error);
 	topology->present = topology->online;
-	TRY(sysroot_optional(sysroot_read_cpus(&topology->present, SYSROOT_CPU "/present")));
-	topology->possible = topology->present;
-	return sysroot_optional(sysroot_read_cpus(&topology->possible, SYSROOT_CPU "/possible"));
+	return sysroot_optional(sysroot_read_cpus(&topology->present, SYSROOT_CPU "/present"));
 }
 
 static struct error *read_id(int cpu, const char *name, int *id)
@@ -193,13 +191,4 @@ struct error *domains_read(const struct pmu *pmu, const struct topology *topolog
 void domains_free(struct domains *domains)
 {
 	vec_free(domains);
-}
-
-const struct domain *domains_find(const struct domains *domains, int cpu)
-{
-	vec_each(domain, domains) {
-		if (cpuset_has(&domain->cpus, cpu))
-			return domain;
-	}
-	return NULL;
 }

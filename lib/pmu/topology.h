@@ -4,7 +4,7 @@
 #include "pmu/pmu.h"
 
 struct topology {
-	struct cpuset online, present, possible;
+	struct cpuset online, present;
 };
 
 /* Always reads afresh. */
@@ -37,6 +37,3 @@ struct domains {
 struct error *domains_read(const struct pmu *pmu, const struct topology *topology,
 			   struct domains *domains);
 void domains_free(struct domains *domains);
-
-/* The domain that stands for a CPU, or NULL. */
-const struct domain *domains_find(const struct domains *domains, int cpu);

@@ -6,7 +6,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-struct error *tracepoint_folder(const char **folder)
+/* Tracefs's events folder, below the sysroot, or why there is none to read. */
+static struct error *tracepoint_folder(const char **folder)
 {
 	static const char *const places[] = {"/sys/kernel/tracing/events",
 					     "/sys/kernel/debug/tracing/events"};

@@ -6,9 +6,6 @@
 
 #include <stdint.h>
 
-/* Tracefs's events folder, below the sysroot, or why there is none to read. */
-struct error *tracepoint_folder(const char **folder);
-
 /* Adds each "subsystem:name" that the glob matches, ignoring case. */
 struct error *tracepoint_match(const char *glob, struct strings *names);
 

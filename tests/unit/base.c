@@ -86,18 +86,14 @@ TEST(the_nearest_names_come_first)
 TEST(interning_numbers_keys_in_order)
 {
 	scoped(intern_free) struct intern intern = {0};
-	uint32_t number = 0;
 
-	assert_false(intern_find(&intern, "", 0, &number));
 	for (uint32_t i = 0; i < 10000; i++) {
 		const uint64_t key = (uint64_t)(i % 5000) << 40;
 
 		assert_int_equal(intern_add(&intern, &key, sizeof(key)), i % 5000);
 	}
 	assert_int_equal(intern_add_text(&intern, ""), 5000);
-	assert_true(intern_find(&intern, "", 0, &number));
-	assert_int_equal(number, 5000);
-	assert_false(intern_find(&intern, "x", 1, &number));
+	assert_int_equal(intern_add(&intern, "", 0), 5000);
 }
 
 TEST(an_endless_file_is_refused)
