@@ -74,6 +74,11 @@ static int open_as_given(const union event_attr *attr, struct perf_site site, in
 	}
 }
 
+static bool is_generic(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
+
 /*
  * Before Linux 6.6, Arm's drivers refuse a generic event that names its PMU. On one CPU it need
  * not, since only that CPU's PMU will take it.
@@ -84,7 +89,7 @@ int perf_open(const union event_attr *attr, struct perf_site site, int leader)
 	union event_attr plain = *attr;
 
 	if (fd >= 0 || errno != ENOENT || site.cpu < 0 || plain.attr.config <= PERF_HW_EVENT_MASK ||
-	    (plain.attr.type != PERF_TYPE_HARDWARE && plain.attr.type != PERF_TYPE_HW_CACHE))
+	    !is_generic(&plain.attr))
 		return fd;
 	plain.attr.config &= PERF_HW_EVENT_MASK;
 	return open_as_given(&plain, site, leader);
@@ -191,7 +196,9 @@ static struct advice advise_unsupported(int errnum, const struct event *event,
 		return advise(ERROR_UNSUPPORTED, "this machine has no core PMU",
 			      "a virtual machine needs one from its hypervisor; software "
 			      "events such as task-clock still count");
-	if (errnum == ENOENT || errnum == ENXIO)
+	/* POWER and x86 give EINVAL for a generic event that their tables mark as impossible. */
+	if (errnum == ENOENT || errnum == ENXIO ||
+	    (errnum == EINVAL && is_generic(attr) && !attr->precise_ip && !attr->sample_period))
 		return advise(ERROR_UNSUPPORTED, "the PMU has no such event",
 			      "'pmutool list' shows this machine's events");
 	if (kind == PMU_BREAKPOINT)
@@ -234,6 +241,11 @@ static struct advice advise_refusal(int errnum, const struct event *event,
 	case EOPNOTSUPP:
 		return advise_unsupported(errnum, event, attr, site);
 	case ENODEV:
+		if (event->pmu->kind == PMU_BREAKPOINT && site.cpu < 0)
+			return advise(ERROR_UNSUPPORTED,
+				      "the kernel offers no hardware breakpoints on this CPU",
+				      "Linux turns them off on most POWER9 chips, where they can "
+				      "crash the machine; use a tracepoint or uprobe");
 		return advise(ERROR_UNSUPPORTED, "the CPU is offline or lacks the feature",
 			      "'pmutool cpumask' shows each PMU's CPUs");
 	case E2BIG:

@@ -15,7 +15,8 @@ static struct error *explain(int errnum, struct pmu pmu, struct perf_event_attr 
 
 static struct error *explain_plain(int errnum, enum pmu_kind kind)
 {
-	return explain(errnum, (struct pmu){.kind = kind}, (struct perf_event_attr){0});
+	return explain(errnum, (struct pmu){.kind = kind},
+		       (struct perf_event_attr){.type = PERF_TYPE_RAW});
 }
 
 TEST(every_errno_gets_the_event_and_a_next_step)
@@ -36,6 +37,9 @@ TEST(the_cause_follows_from_the_event)
 	assert_fails(explain(ENOENT, (struct pmu){.absent = true}, (struct perf_event_attr){0}),
 		     "no core PMU");
 	assert_fails(explain_plain(ENOENT, PMU_CORE), "no such event");
+	assert_fails(explain(EINVAL, core, (struct perf_event_attr){.type = PERF_TYPE_HW_CACHE}),
+		     "no such event");
+	assert_fails(explain_plain(ENODEV, PMU_BREAKPOINT), "no hardware breakpoints");
 	assert_fails(explain_plain(EINVAL, PMU_BREAKPOINT), "aligned");
 	assert_fails(explain_plain(ENOSPC, PMU_BREAKPOINT), "--exact");
 	assert_fails(explain_plain(EOPNOTSUPP, PMU_UNCORE), "not tasks");
@@ -44,7 +48,7 @@ TEST(the_cause_follows_from_the_event)
 	assert_fails(explain(EOPNOTSUPP, core, (struct perf_event_attr){.sample_period = 9}),
 		     "sample");
 	assert_fails(explain(EINVAL, (struct pmu){.kind = PMU_OTHER},
-			     (struct perf_event_attr){.exclude_kernel = 1}),
+			     (struct perf_event_attr){.type = PERF_TYPE_MAX, .exclude_kernel = 1}),
 		     "modifiers");
 }
 
