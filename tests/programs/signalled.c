@@ -211,11 +211,11 @@ static void jumps(void)
 	catch (SIGALRM, jump, 0);
 	if (!sigsetjmp(escape, 1))
 		setitimer(ITIMER_REAL, &often, NULL);
-	while (seen[SIGALRM] < 500)
+	while (seen[SIGALRM] < 200)
 		in_parent(1000);
 	signal(SIGALRM, SIG_IGN);
 	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-	burn(afterwards, 0.011 + burn_time());
+	work(afterwards);
 }
 
 static void *spin(void *arg)

@@ -5,6 +5,7 @@
 # profile [OPTION]... COMMAND...: into profile.json, with its output in "got" and its status last.
 profile() {
 	ended=0
+	printf '%s\0' "$@" >arguments
 	# shellcheck disable=SC2086
 	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json "$@" >got 2>errors || ended=$?
 	echo "status $ended" >>got
@@ -28,11 +29,22 @@ samples_in() {
 		awk -F: '{ sum += $NF } END { print sum + 0 }'
 }
 
-sampled() {
+has_samples() {
 	for name; do
-		grep -q "{\"name\":\"$name\",\"module\":\"[^\"]*\",\"self\":[1-9]" profile.json ||
-			fail "no samples in $name: $(cat profile.json)"
+		grep -q "{\"name\":\"$name\",\"module\":\"[^\"]*\",\"self\":[1-9]" profile.json || return
 	done
+}
+
+# The emulator drops a branch that is pending at a context switch, and a short run may end before
+# the watchdog mends that. Where LONG_BURN is set, such a run is made once more at that length.
+sampled() {
+	has_samples "$@" && return
+	if [ -n "${LONG_BURN-}" ]; then
+		# shellcheck disable=SC2086
+		BURN=$LONG_BURN xargs -0 pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json \
+			<arguments >/dev/null 2>&1 || true
+	fi
+	has_samples "$@" || fail "no samples in $name: $(cat profile.json)"
 }
 
 # splits A B PERCENT TOLERANCE: A's share of the two.

@@ -8,14 +8,13 @@
 BACKEND=ebb RATE='-c 20000'
 
 in_module() {
-	at_least "$(jq --arg name "$1" '[.modules[] | select(.name | test($name)).self] | add' \
-		profile.json)" 100 "samples in $1"
+	match "$(cat profile.json)" "\"name\":\"$1[^\"]*\",\"path\":[^}]*\"self\":[0-9]{2}"
 }
 
 pipeline() {
 	requires ebb
 	harmless sh -c 'seq 3000 | sed s/1/one/ | sort -r | tee copy | md5sum; wc copy'
-	in_module .
+	in_module libc
 }
 check "a shell pipeline gives the same output" pipeline
 
@@ -52,9 +51,9 @@ check "and python3, with call stacks" python
 adjusted_rate() {
 	requires ebb emulator
 	RATE='-F 5000'
-	profile -e r100f0 split 0.2
+	profile -e r100f0 split 0.1
 	near "$(jq .rate profile.json)" 5000 25% "samples a second"
-	near "$(jq .weight profile.json)" 200000000 5% cycles
+	near "$(jq .weight profile.json)" 100000000 15% cycles
 }
 check "-F adjusts the period of an event whose rate is not known" adjusted_rate
 

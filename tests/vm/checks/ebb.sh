@@ -6,8 +6,8 @@
 . "$FILES/harmless.sh"
 
 # In the emulator a cycle is an instruction, and a short run at a short period is enough.
-export BURN=0.001 ROUNDS=10
-[ -n "${VM_QEMU-}" ] || BURN=0.05
+export BURN=0.001 ROUNDS=10 LONG_BURN=0.025
+[ -n "${VM_QEMU-}" ] || BURN=0.05 LONG_BURN=
 BACKEND=ebb RATE='-c 20000'
 
 ebb() {
@@ -74,6 +74,7 @@ check "nor through the full entry, with a handler that overwrites all it may" \
 full_entry_and_signals() {
 	RATE='-c 1500 -g'
 	jumps_out_of_handlers
+	RATE='-c 20000 -g'
 	small_stacks
 }
 check "signals that interrupt the full entry wait for it" ebb full_entry_and_signals

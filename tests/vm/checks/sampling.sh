@@ -26,8 +26,7 @@ check "perf chooses an event that it can sample" under perf '' perf_chooses
 paranoid() {
 	set_sysctl kernel.perf_event_paranoid 3
 	run as_user pmutool ebb-run -j split 0.03
-	equal "$(echo "$err" | jq -r '"\(.backend) \(.functions[0].module)"')" 'timer split'
-	match "$(echo "$err" | jq -r .reason)" 'perf_event_paranoid is 3'
+	match "$err" '"backend":"timer","reason":"[^"]*perf_event_paranoid is 3.*"name":"heavy"'
 	run as_user pmutool ebb-run --backend perf true
 	equal "$status" 125
 	match "$err" 'sysctl kernel.perf_event_paranoid=2'
