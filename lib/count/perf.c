@@ -216,6 +216,9 @@ static struct advice advise_unsupported(int errnum, const struct event *event,
 	if (attr->sample_period)
 		return advise(ERROR_UNSUPPORTED, "the PMU cannot sample it in this way",
 			      "try another event or rate, or count it with 'pmutool stat'");
+	if (kind == PMU_CORE && strcasestr(event->name, "topdown-"))
+		return advise(ERROR_UNSUPPORTED, "it counts only in a group that slots leads",
+			      "write it as in '{slots,topdown-retiring}'");
 	if (excludes && kind != PMU_CORE)
 		return advise(ERROR_UNSUPPORTED, "the PMU cannot tell user space from the kernel",
 			      "leave out the modifiers; counting both needs root, or "

@@ -37,6 +37,11 @@ TEST(the_cause_follows_from_the_event)
 	assert_fails(explain(ENOENT, (struct pmu){.absent = true}, (struct perf_event_attr){0}),
 		     "no core PMU");
 	assert_fails(explain_plain(ENOENT, PMU_CORE), "no such event");
+	assert_fails(
+		perf_explain(EINVAL,
+			     &(struct event){.name = (char[]){"topdown-retiring"}, .pmu = &core},
+			     &(union event_attr){.attr.type = PERF_TYPE_RAW}, task),
+		"slots leads");
 	assert_fails(explain(EINVAL, core, (struct perf_event_attr){.type = PERF_TYPE_HW_CACHE}),
 		     "no such event");
 	assert_fails(explain_plain(ENODEV, PMU_BREAKPOINT), "no hardware breakpoints");
