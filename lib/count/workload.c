@@ -6,6 +6,7 @@
 #include "count/perf.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,6 +20,27 @@ enum {
 	FAMILY_MAX = 65536,
 };
 
+static bool is_on_path(const char *name)
+{
+	for (const char *at = getenv("PATH") ?: "/bin:/usr/bin";; at++) {
+		const int len = (int)strcspn(at, ":");
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%.*s%s%s", len, at, len ? "/" : "", name);
+		if (access(path, F_OK) == 0)
+			return true;
+		at += len;
+		if (!*at)
+			return false;
+	}
+}
+
+/* A folder on PATH that may not be searched gives EACCES too, which shells take as not found. */
+static int exec_failure(const char *name, int errnum)
+{
+	return errnum == EACCES && !strchr(name, '/') && !is_on_path(name) ? ENOENT : errnum;
+}
+
 static _Noreturn void run_child(int gate, const struct signals *signals, char *const argv[],
 				char *const envp[])
 {
@@ -31,7 +53,7 @@ static _Noreturn void run_child(int gate, const struct signals *signals, char *c
 	signals_restore(signals);
 	execvpe(argv[0], argv, envp ?: environ);
 
-	const int errnum = errno;
+	const int errnum = exec_failure(argv[0], errno);
 
 	TEMP_FAILURE_RETRY(send(gate, &errnum, sizeof(errnum), MSG_NOSIGNAL));
 	_exit(errnum == ENOENT || errnum == ENOTDIR ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);

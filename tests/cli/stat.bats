@@ -36,6 +36,17 @@ WORDS+=,mem:0x20000020/8:w:u
 	run -3 bash -c 'trap "" CHLD; exec pmutool stat sh -c "exit 3"'
 }
 
+@test "a closed folder on PATH does not make a missing program unexecutable" {
+	local drop=(env)
+	((EUID)) || drop=(setpriv '--bounding-set=-dac_override,-dac_read_search')
+	"${drop[@]}" true || skip "root cannot give up its privilege here"
+	mkdir -m 0 closed
+	touch plain
+	PATH=$PATH:$PWD/closed:$PWD run -127 "${drop[@]}" pmutool stat no-such-program
+	PATH=$PATH:$PWD/closed:$PWD run -126 "${drop[@]}" pmutool stat plain
+	rmdir closed
+}
+
 @test "the command gets the signal state, descriptors and environment that it would have alone" {
 	local show='grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; env | grep -v ^_='
 	equal "$(pmutool stat -o out sh -c "$show")" "$(sh -c "$show")"
