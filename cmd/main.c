@@ -56,8 +56,7 @@ static void print_usage(FILE *out)
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
-	fputs("\n'pmutool COMMAND --help' gives its options, and 'man pmutool' the "
-	      "manual.\n"
+	fputs("\n'pmutool COMMAND --help' gives its options, and 'man pmutool' the manual.\n"
 	      "'pmutool --version' gives the version.\n",
 	      out);
 }
@@ -78,6 +77,9 @@ static struct error *unknown_command(const char *name)
 {
 	struct nearest nearest = {.wanted = name};
 
+	if (*name == '-')
+		return error_hint(error_new(ERROR_INPUT, "'%.80s' comes before any command", name),
+				  "put options after it, as in 'pmutool list --json'");
 	for (const struct command *const *command = commands; *command; command++)
 		nearest_offer(&nearest, (*command)->name, (*command)->name);
 	/* perf's name for it. */

@@ -143,6 +143,8 @@ odd_tree() {
 	run -2 pmutool
 	run -2 pmutool stats
 	contains "$output" 'did you mean stat?'
+	run -2 pmutool --json list
+	contains "$output" 'put options after it'
 	run -2 pmutool record
 	contains "$output" ebb-run
 }
