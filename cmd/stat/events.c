@@ -89,6 +89,22 @@ static void place_metrics(struct metrics *metrics, struct event_list *list)
 	}
 }
 
+const char *stat_cgroup_of(const struct stat_options *options, size_t origin)
+{
+	if (options->cgroups.len == 1)
+		return options->cgroups.at[0];
+	return origin < options->cgroups.len ? options->cgroups.at[origin] : "";
+}
+
+/* A metric's events are counted in every cgroup. */
+static bool has_cgroup(const struct stat_options *options, const struct event_list *list,
+		       const struct event *event)
+{
+	if (options->each_cgroup || event->origin >= stat_typed_origins(options, list))
+		return options->cgroups.len;
+	return *stat_cgroup_of(options, event->origin);
+}
+
 static struct error *fit_to_target(struct stat_options *options, struct event_list *list)
 {
 	const struct perf_site self = {.pid = 0, .cpu = -1};
@@ -99,7 +115,8 @@ static struct error *fit_to_target(struct stat_options *options, struct event_li
 		struct event_modifiers *modifiers = &event->modifiers;
 		const bool needs_cpus = count_is_cpu_wide(SCHEDULE_TASKS, event);
 
-		if (needs_cpus && (options->tasks.len || (options->cgroups.len && !event->percpu)))
+		if (needs_cpus &&
+		    (options->tasks.len || (!event->percpu && has_cgroup(options, list, event))))
 			return error_hint(
 				error_new(
 					ERROR_INPUT,

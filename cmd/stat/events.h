@@ -9,3 +9,6 @@ struct error *stat_events(struct stat_options *options, struct catalog *catalog,
 
 /* The first origin that is there only for a metric. */
 size_t stat_typed_origins(const struct stat_options *options, const struct event_list *list);
+
+/* The cgroup that -G gives a typed event; "" is none. */
+const char *stat_cgroup_of(const struct stat_options *options, size_t origin);

@@ -26,14 +26,6 @@ static struct error *check_cpus(struct session *session)
 	return NULL;
 }
 
-/* "" is no cgroup. */
-static const char *cgroup_of(const struct stat_options *options, size_t origin)
-{
-	if (options->cgroups.len == 1)
-		return options->cgroups.at[0];
-	return origin < options->cgroups.len ? options->cgroups.at[origin] : "";
-}
-
 static struct error *add_lane(struct session *session, const struct event_list *all,
 			      const char *cgroup)
 {
@@ -52,7 +44,7 @@ static struct error *add_lane(struct session *session, const struct event_list *
 
 	vec_each(event, all) {
 		if (options->each_cgroup || event->origin >= typed ||
-		    text_equal(cgroup_of(options, event->origin), cgroup))
+		    text_equal(stat_cgroup_of(options, event->origin), cgroup))
 			vec_push(&lane->events, event_copy(event));
 	}
 	return lane->cgroup ? cgroup_open(cgroup, &lane->cgroup_fd) : NULL;
@@ -73,8 +65,8 @@ static struct error *add_lanes(struct session *session, const struct event_list 
 		const struct event *event = &all->at[i];
 
 		if (event->origin < typed && event->group && event->group == event[-1].group &&
-		    !text_equal(cgroup_of(options, event->origin),
-				cgroup_of(options, event[-1].origin)))
+		    !text_equal(stat_cgroup_of(options, event->origin),
+				stat_cgroup_of(options, event[-1].origin)))
 			return error_hint(
 				error_new(ERROR_INPUT,
 					  "%s and %s are in one group but in different cgroups",

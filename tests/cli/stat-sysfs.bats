@@ -41,6 +41,14 @@ clocks() {
 	refused "cannot follow a task" --sysroot tree -e box/clock/ -p $$
 }
 
+@test "an uncore event may stand beside another event's cgroup" {
+	uncore box 0
+	refused "cannot follow a task or cgroup" --sysroot tree -a -e box/clock/,cs -G /,
+	pmutool stat -a -e cs -G / true || skip "no cgroup hierarchy with perf_event is mounted"
+	count --sysroot tree -a -e cs,box/clock/ -G /, true
+	equal "$(rows '.event + "@" + .cgroup')" "cs@/ box/clock/@"
+}
+
 @test "-C opens once for each domain that it touches" {
 	uncore box 0
 	equal "$(clocks box/clock/ -C 0,1)" 1
