@@ -366,8 +366,7 @@ static void perf_report(const struct sampler *sampler, struct profile *profile)
 	profile->info.lost = count_lost(state);
 	if (profile->info.lost)
 		profile_warn(profile,
-			     "the kernel's buffers overflowed, and %" PRIu64
-			     " records were lost; lower the rate",
+			     "the kernel lost %" PRIu64 " records; if that is many, lower the rate",
 			     profile->info.lost);
 	else
 		backend_warn_survivors(profile, records_survivors(records));

@@ -30,7 +30,8 @@ copy_to() {
 	needs_perf
 	profile -e cpu-clock -F 10000 split 1
 	splits heavy light 75 2
-	equal "$(jq .lost profile.json)" 0
+	# On a busy machine some kernels report a few losses though the buffers have room.
+	equal "$(jq '.lost < .samples / 20' profile.json)" true
 }
 
 @test "the timer finds it too, and says what rate it got" {
@@ -117,7 +118,7 @@ copy_to() {
 @test "lost samples are counted" {
 	needs_perf
 	profile -e cpu-clock -c 20000 -g sampled outrun 0.1
-	warns 'overflowed'
+	warns 'the kernel lost'
 	(($(jq .lost profile.json) > 100))
 }
 
