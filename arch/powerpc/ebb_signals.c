@@ -155,12 +155,12 @@ EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
 	return set_handler(agent_next()->__sysv_signal, sig, handler);
 }
 
-EXPORTED int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
+EXPORTED int pthread_sigmask(int how, const sigset_t *mask, sigset_t *oldmask)
 {
 	const struct wrapped *next = agent_next();
 
 	if (!is_active())
-		return next->pthread_sigmask(how, mask, old);
+		return next->pthread_sigmask(how, mask, oldmask);
 
 	uint64_t *blocked = believed_blocked();
 	const uint64_t before = *blocked;
@@ -179,10 +179,10 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
 			*blocked &= ~named;
 	}
 
-	const int errnum = next->pthread_sigmask(how, mask ? &narrower : NULL, old);
+	const int errnum = next->pthread_sigmask(how, mask ? &narrower : NULL, oldmask);
 
-	if (!errnum && old)
-		SIGNAL_BITS(old) |= before;
+	if (!errnum && oldmask)
+		SIGNAL_BITS(oldmask) |= before;
 	return errnum;
 }
 

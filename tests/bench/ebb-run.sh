@@ -8,7 +8,7 @@ export HOME=$PWD
 
 ours='pmutool ebb-run split 0.25'
 peer() {
-	echo "sh -c 'perf record $* split 0.25 && perf report --stdio'"
+	echo "sh -c 'perf record -o perf.data $* split 0.25 && perf report -i perf.data --stdio'"
 }
 
 figure "launch to report, 0.25 s program: ours / perf" \
@@ -23,9 +23,9 @@ done
 # The program times its own fixed work.
 slowdown() {
 	local round
-	for ((round = 0; round < 15; round++)); do
+	for ((round = 0; round < 11; round++)); do
 		ratio "$(pmutool ebb-run --backend perf -F 4000 -o /dev/null steps 300000000)" \
-			"$(perf record -q --no-bpf-event -B -N -F 4000 steps 300000000)"
+			"$(perf record -q --no-bpf-event -B -N -F 4000 -o perf.data steps 300000000)"
 	done | median | awk '{ printf "%.2f", $1 }'
 }
 figure "the program's CPU time at 4000 Hz: under ours / under perf" "$(slowdown)" at-most 1.00

@@ -74,7 +74,7 @@ static void exec_by(const char *way)
 		fexecve(open(SELF, O_RDONLY | O_CLOEXEC), child_argv, environ);
 	if (strcmp(way, "execveat") == 0)
 		execveat(open("/proc/self", O_PATH | O_CLOEXEC), "exe", child_argv, environ, 0);
-	must(!"the exec returned");
+	must(false);
 }
 
 static void start_by(const char *way)
