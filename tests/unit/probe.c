@@ -132,7 +132,8 @@ static struct planned plan(const char *events, struct schedule_target target,
 	return planned;
 }
 
-#define PLAN(name, ...) scoped(planned_free) struct planned name = plan(__VA_ARGS__)
+#define PLAN(name, ...) \
+	scoped(planned_free) __attribute__((unused)) struct planned name = plan(__VA_ARGS__)
 
 TEST(nothing_is_opened_where_nothing_can_conflict)
 {
