@@ -35,7 +35,7 @@ l2cache_0: 3 events, 2 buckets (optimal)
   Share  Events
    100%  tlbi
     50%  dcache-ops, ldrex
-  note: stat repeats events in the other buckets wherever there is room
+  note: stat repeats events in other buckets that have room
 ```
 
 "Optimal" means proved. Otherwise the heading says how many buckets are needed

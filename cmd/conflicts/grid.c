@@ -256,9 +256,8 @@ static void print_notes(const struct view *view)
 			"for these shares, stat rotates %zu groups, with events repeated",
 			part->turns.len);
 	else if (count_seats(&part->turns) > count_seats(&part->buckets))
-		terminal_paragraph(
-			view->out, "  note: ",
-			"stat repeats events in the other buckets wherever there is room");
+		terminal_paragraph(view->out, "  note: ",
+				   "stat repeats events in other buckets that have room");
 	vec_each(index, &part->events) {
 		const struct event *event = &view->list->at[*index];
 		const char *reason = view->schedule->events.at[*index].reason;
