@@ -18,7 +18,7 @@ An event is 0xCCG: code CC in column G, from 0 to 7. A column counts one event
 at a time. *cycles* (0xfe) has a counter of its own.
 
 [[ *Column*
-:< *Named events*
+:[ *Named events*
 |  0
 :  dcache-ops 0x400, ldrex 0x420
 |  1
@@ -47,7 +47,7 @@ event is one of unit 6 to 9 (bits 12-15).
 
 [[ *Field*
 :[ *Bits*
-:< *Set by*
+:[ *Set by*
 |  L1 qualifier
 :  20-21
 :  all but L2/L3 events; on POWER8, if bit 22 is set
