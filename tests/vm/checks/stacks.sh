@@ -42,6 +42,6 @@ power*)
 	check "a back chain that is too deep is marked" too_deep
 	;;
 esac
-check "stacks unwound from the kernel's copy are right" known_stacks perf 30 -e cpu-clock -c 50021
+check "stacks unwound from the kernel's copy are right" known_stacks perf 30 -e cpu-clock:u -c 50021
 check "they pass through signal frames" through_signals perf -e cpu-clock
 check "stacks unwound from the agent's copy are right" known_stacks timer 150
