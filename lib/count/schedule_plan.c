@@ -225,7 +225,8 @@ static struct error *admit(struct part *part, size_t index)
 	scoped(freep) char *why = describe_refusal(part, &lineup);
 
 	if (splits) {
-		strings_add(&part->schedule->warnings, "a weak group was split, since %s", why);
+		strings_add(&part->schedule->warnings,
+			    "a weak group or a metric was split, since %s", why);
 		split(part, index);
 		return NULL;
 	}

@@ -132,7 +132,7 @@ need_x86_breakpoints() {
 	run -0 pmutool conflicts "${L2[@]}" l2cache_0/event=0xc07/
 	contains "$output" "same as 0x407"
 	run -1 pmutool conflicts "${L2[@]}" '{dcache-ops,ldrex}:W'
-	contains "$output" "weak group was split"
+	contains "$output" "weak group or a metric was split"
 	run -0 pmutool conflicts "${L2[@]}" '{dcache-ops,cs}'
 	contains "$output" "cs is counted apart"
 }
