@@ -14,8 +14,6 @@ enum {
 	PATIENCE_MS = 40
 };
 
-static const struct perf_site this_task = {.pid = 0, .cpu = -1};
-
 struct trial {
 	VEC(int); /* descriptors, the leader's first */
 };
@@ -48,30 +46,40 @@ static struct error *choose_cpu(struct probe *probe, const struct cpuset *cpus)
 		"'pmutool cpumask' shows each PMU's CPUs");
 }
 
-/* On a hybrid machine, a task's events run only while it is on their kind of core. */
-static bool move_to_its_cpus(struct probe *probe)
+/*
+ * On a hybrid machine, a task's events run only while it is on their kind of core. The trials name
+ * one CPU, since an older Arm kernel has no other way to tell which kind a generic event is for.
+ */
+static bool move_to_its_cpu(struct probe *probe)
 {
+	struct cpuset one = {0};
+
 	if (!probe->pmu->has_cpus)
 		return true;
+	probe->own.cpu = cpuset_next(&probe->pmu->cpus, 0);
 	if (sched_getaffinity(0, sizeof(probe->affinity), (cpu_set_t *)&probe->affinity))
 		return false;
 
 	const struct cpuset both = cpuset_and(&probe->affinity, &probe->pmu->cpus);
+	const int here = sched_getcpu();
 
-	if (cpuset_equal(&both, &probe->affinity))
-		return true;
-	probe->moved = sched_setaffinity(0, sizeof(both), (const cpu_set_t *)&both) == 0;
+	if (cpuset_empty(&both))
+		return false;
+	probe->own.cpu = cpuset_has(&both, here) ? here : cpuset_next(&both, 0);
+	cpuset_add(&one, probe->own.cpu);
+	probe->moved = sched_setaffinity(0, sizeof(one), (const cpu_set_t *)&one) == 0;
 	return probe->moved;
 }
 
 void probe_begin(struct probe *probe, const struct pmu *pmu, bool per_task,
 		 const struct cpuset *cpus)
 {
-	*probe = (struct probe){.pmu = pmu, .site = this_task, .anchor = -1};
+	*probe = (struct probe){.pmu = pmu, .own = {.pid = 0, .cpu = -1}, .anchor = -1};
+	if (pmu->kind != PMU_UNCORE)
+		probe->on_its_cpu = move_to_its_cpu(probe);
+	probe->site = probe->own;
 	if (!per_task)
 		probe->failure = choose_cpu(probe, cpus);
-	if (pmu->kind != PMU_UNCORE)
-		probe->on_its_cpu = move_to_its_cpus(probe);
 }
 
 void probe_end(struct probe *probe)
@@ -90,8 +98,7 @@ static struct error *check_owner(const struct probe *probe)
 {
 	struct cpuset owners;
 
-	TRY(sysroot_read_cpus(&owners, "/sys/bus/event_source/devices/%s/cpumask",
-			      probe->pmu->name));
+	TRY(sysroot_read_cpus(&owners, PMU_FOLDER "/%s/cpumask", probe->pmu->name));
 	if (cpuset_has(&owners, probe->site.cpu))
 		return NULL;
 	return error_hint(error_new(ERROR_SYSTEM, "CPU %d gave up %s while it was being probed",
@@ -117,7 +124,7 @@ static bool step_down(struct probe *probe, int errnum, const struct event *event
 {
 	if (probe->site.pid < 0 && probe->pmu->kind != PMU_UNCORE &&
 	    (errnum == EACCES || errnum == EPERM) && !event->modifiers.kernel) {
-		probe->site = this_task;
+		probe->site = probe->own;
 		return true;
 	}
 	if (probe->user_only || !perf_wants_user_only(errnum, event, probe->site))
@@ -217,7 +224,7 @@ enum probe_verdict probe_try(struct probe *probe, const struct event *const *eve
 		return PROBE_REFUSED;
 	if (kind == PMU_CORE && probe->site.pid < 0) {
 		const enum probe_verdict verdict =
-			run_trial(probe, events, count, &this_task, true);
+			run_trial(probe, events, count, &probe->own, true);
 
 		if (verdict != PROBE_RUNS)
 			return verdict;

@@ -13,8 +13,9 @@ enum probe_verdict {
 struct probe {
 	const struct pmu *pmu;
 	struct perf_site site;
-	bool user_only;  /* for want of privilege */
-	bool on_its_cpu; /* whether this thread runs where the PMU can count it */
+	struct perf_site own; /* this thread */
+	bool user_only;       /* for want of privilege */
+	bool on_its_cpu;      /* whether this thread runs where the PMU can count it */
 	bool moved;
 	struct cpuset affinity; /* from before it was moved */
 	int anchor;

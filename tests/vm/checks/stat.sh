@@ -42,6 +42,9 @@ two_kinds_of_core() {
 		"$(calc "$(total task-clock) * 1e6")" 5% "one a nanosecond"
 	near "$(of big/cycles/ '."metric-value"')" 1 5% GHz
 	near "$(of little/cycles/ '."metric-value"')" 1 5% GHz
+	run pmutool stat --sysroot t -v -e cycles,instructions true
+	no_match "$err" 'left out'
+	equal "$(echo "$err" | grep -c 'counter 2  *instructions')" 2 "both kinds were probed"
 }
 check "generic events count on both kinds of an Arm machine's cores" two_kinds_of_core
 
