@@ -134,8 +134,8 @@ fault is reported with its line and character.
 # EXAMPLES
 
 ```
-$ pmutool conflicts --model centriq-l2 'l2cache/l2_code=0x42,l2_group=1/'
-$ pmutool stat -e '{minor-faults,major-faults}:u,cs/name=switches/' ls
+$ pmutool conflicts --model centriq-l2 'l2cache/ldrex,l2_group=1/'
+$ pmutool stat -e '{faults,major-faults}:u,cs/name=switches/' ls
 ```
 
 # SEE ALSO
