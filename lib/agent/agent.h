@@ -128,7 +128,7 @@ void channel_close(struct channel *channel);
 
 struct part {
 	const void *bytes;
-	size_t size;
+	size_t size; /* a multiple of 8 */
 };
 
 /* Appends a whole record, or gives false if there is no room. */

@@ -1,7 +1,6 @@
 /* The writer's side of slots and rings. */
 #include "agent/agent.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -82,7 +81,9 @@ void channel_close(struct channel *channel)
 
 bool channel_write(const struct channel *channel, const struct part *parts, size_t count)
 {
-	const size_t size = agent.config.ring_size;
+	typedef uint64_t any_word __attribute__((may_alias, aligned(1)));
+	const size_t size = agent.config.ring_size, word = sizeof(uint64_t);
+	uint64_t *ring = (uint64_t *)channel->ring;
 	struct agent_slot *slot = channel->slot;
 	uint64_t head = slot->head;
 	/* Acquire: the launcher has finished with all that lies before the tail. */
@@ -92,15 +93,12 @@ bool channel_write(const struct channel *channel, const struct part *parts, size
 		used += parts[i].size;
 	if (used > size)
 		return false;
-	for (const struct part *part = parts; part < parts + count; head += part++->size) {
-		const size_t at = head & (size - 1);
-		const size_t first = part->size < size - at ? part->size : size - at;
+	/* Not memcpy(): a sanitizer's would end the program for reading the whole of its stack. */
+	for (const struct part *part = parts; part < parts + count; part++) {
+		const any_word *from = part->bytes;
 
-		if (first)
-			memcpy(channel->ring + at, part->bytes, first);
-		if (first < part->size)
-			memcpy(channel->ring, (const char *)part->bytes + first,
-			       part->size - first);
+		for (size_t left = part->size / word; left; left--, head += word)
+			ring[(head & (size - 1)) / word] = *from++;
 	}
 	__atomic_store_n(&slot->head, head, __ATOMIC_RELEASE);
 	return true;

@@ -179,6 +179,8 @@ static void timer_install(void)
 						 .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK},
 			     NULL);
 	kernel_sigaction(SIGSTKFLT, &lent, &own_action);
+	/* ThreadSanitizer's sigaction() installs a handler of its own in place of ours. */
+	own_action.handler = on_signal;
 	own_action.mask = UINT64_MAX;
 	claim_signal();
 	for (int number = 1; number < NSIG; number++) {

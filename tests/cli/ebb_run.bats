@@ -138,6 +138,30 @@ copy_to() {
 	warns 'no effect'
 }
 
+@test "a program built with a sanitizer is sampled, and not harmed" {
+	cat >checked.c <<-'EOF'
+		#include "tests/programs/burn.h"
+		#include <pthread.h>
+		#include <unistd.h>
+		BURNER(spin)
+		static void *idle(void *arg) { for (;;) pause(); }
+		int main(void)
+		{
+			pthread_t thread;
+			alarm(30);
+			burn(spin, 0.05);
+			for (int i = 0; i < 2; i++)
+				pthread_create(&thread, 0, idle, 0), usleep(9000), pthread_cancel(thread), pthread_join(thread, 0);
+		}
+	EOF
+	for sanitizer in address thread; do
+		cc -I"$ROOT" -fsanitize=$sanitizer -o checked checked.c && ./checked ||
+			skip "-fsanitize=$sanitizer does not work here"
+		BACKEND=timer RATE=-g harmless ./checked
+		sampled spin
+	done
+}
+
 @test "threads keep their names" {
 	BURN=0.1 BACKEND=timer profile family threads
 	equal "$(jq -r '[.threads[].name] | sort | join(" ")' profile.json)" 'family family worker'
