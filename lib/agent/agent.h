@@ -159,7 +159,8 @@ void modules_after_fork(void);
 
 void thread_begin_main(void);
 void thread_after_fork(void);
-void thread_arm(void);
+void thread_before_exec(void);
+void thread_after_failed_exec(void);
 void thread_disarm(void);
 /* A number below `bound`. */
 uint64_t thread_random(uint64_t bound);

@@ -126,9 +126,8 @@ static void before_start(bool for_exec)
 {
 	KEEP_ERRNO;
 
-	/* EBB's registers outlive an exec, and so does a pending signal. */
 	if (for_exec && agent_is_home())
-		thread_disarm();
+		thread_before_exec();
 	if (agent.trigger->reveal)
 		agent.trigger->reveal(for_exec);
 }
@@ -140,7 +139,7 @@ static void after_start(bool for_exec)
 	if (agent.trigger->conceal)
 		agent.trigger->conceal();
 	if (for_exec && agent_is_home())
-		thread_arm();
+		thread_after_failed_exec();
 }
 
 static int start_program(const struct call *call, char *const *envp)

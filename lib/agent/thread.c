@@ -46,7 +46,7 @@ static char *map_memory(void)
 	return memory;
 }
 
-void thread_arm(void)
+static void thread_arm(void)
 {
 	if (!self.channel.slot || self.armed)
 		return;
@@ -61,6 +61,26 @@ void thread_disarm(void)
 {
 	if (self.armed)
 		agent.trigger->stop();
+}
+
+/* The kernel marks the lock only if it names the thread, to which exec gives the process's id. */
+static void set_life_owner(pid_t owner)
+{
+	if (self.channel.slot)
+		__atomic_store_n(&self.channel.slot->life.__data.__lock, owner, __ATOMIC_RELAXED);
+}
+
+/* EBB's registers outlive an exec, and so does a pending signal. */
+void thread_before_exec(void)
+{
+	thread_disarm();
+	set_life_owner(agent.pid);
+}
+
+void thread_after_failed_exec(void)
+{
+	set_life_owner((pid_t)self.tid);
+	thread_arm();
 }
 
 static bool log_is_ours(void)

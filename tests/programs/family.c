@@ -302,6 +302,20 @@ static void orphan(void)
 	daemonise();
 }
 
+static void *exec_child(void *unused)
+{
+	execv(SELF, child_argv);
+	return unused;
+}
+
+static void thread_execs(void)
+{
+	pthread_t thread;
+
+	must(pthread_create(&thread, NULL, exec_child, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
 static void drop_privileges(void)
 {
 	must(setgid(65534) == 0 && setuid(65534) == 0);
@@ -317,6 +331,7 @@ static void change_root(void)
 }
 
 RUN_SCENARIOS(SCENARIO(child), SCENARIO(start), SCENARIO(failed_exec), SCENARIO(raw_exec),
-	      SCENARIO(big_fork), SCENARIO(end), SCENARIO(threads), SCENARIO(main_leaves_first),
-	      SCENARIO(close_all), SCENARIO(many_threads), SCENARIO(daemonise), SCENARIO(orphan),
-	      SCENARIO(drop_privileges), SCENARIO(change_root))
+	      SCENARIO(thread_execs), SCENARIO(big_fork), SCENARIO(end), SCENARIO(threads),
+	      SCENARIO(main_leaves_first), SCENARIO(close_all), SCENARIO(many_threads),
+	      SCENARIO(daemonise), SCENARIO(orphan), SCENARIO(drop_privileges),
+	      SCENARIO(change_root))

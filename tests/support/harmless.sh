@@ -64,6 +64,9 @@ every_exec() {
 		harmless family start $way
 		sampled in_parent in_child
 	done
+	harmless family thread_execs
+	sampled in_child
+	! grep outlived profile.json || fail "the old program is thought to live on"
 }
 
 every_child() {
