@@ -90,6 +90,7 @@ These run as usual but are not sampled, nor are their children. The report names
 them:
 
 - a static, setuid or foreign program;
+- under EBB, a Go program, since Go keeps no room below its stack pointer;
 - a program started after a change of user or root. Threads and forks are still
   sampled there, as far as the new user may open events;
 - threads beyond 4096 threads and processes at once.
@@ -105,7 +106,8 @@ half of the user time is missing:
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
 usual start files until another is loaded. A stack that is not the thread's own,
-such as a coroutine's, is cut off, and so is a back chain beyond 256 frames.
+such as a coroutine's, is cut off, and so is a back chain beyond 256 frames. The
+agent sees only libraries, so a stack also ends at a caller in generated code.
 
 A program that looks can find the agent in _/proc/self/maps_ and
 _/proc/self/environ_. Under EBB, a starting thread holds a descriptor for a few
@@ -118,7 +120,7 @@ one that:
 - under EBB, uses hardware counters itself, as with PAPI: EBB takes the whole
   PMU, so they count nothing;
 - under EBB, runs code that keeps no 512 bytes free below the stack pointer, as
-  the ABI demands. Go's goroutines do not;
+  the ABI demands, such as Go code that *dlopen*() has loaded;
 - under EBB, relies on *rseq*(2), which does not restart a sequence that was
   preempted inside an entry.
 

@@ -12,6 +12,8 @@
 struct agent agent;
 PER_THREAD struct thread self;
 
+extern const char go_runtime[] __asm__(GO_RUNTIME) __attribute__((weak, visibility("default")));
+
 static char memory_path[sizeof(agent.setting)];
 static uint64_t memory_inode;
 
@@ -164,6 +166,10 @@ void agent_start(void)
 	agent_next();
 	if (!read_setting() || !map_header() || agent_is_closed())
 		return;
+	if (agent.config.trigger == TRIGGER_EBB && go_runtime) {
+		agent_note(OBSTACLE_GO, 0, NULL);
+		return;
+	}
 	if (*agent.config.handler)
 		load_handler();
 	open_log();

@@ -33,6 +33,7 @@ const char *preload_explain(enum obstacle obstacle)
 		[OBSTACLE_UNREACHABLE] = "ran as another user or under another root",
 		[OBSTACLE_NO_ROOM] = "has too large a command line or environment",
 		[OBSTACLE_NESTED] = "ran under another pmutool",
+		[OBSTACLE_GO] = "holds Go code, whose stacks have no room for EBB",
 	};
 
 	return texts[obstacle];

@@ -12,6 +12,9 @@
 #define AGENT_HANDLER "pmutool_handler"
 #define AGENT_PAUSE "pmutool_agent_pause"
 
+/* A Go program that can load the agent exports this. It keeps no room below its stack pointer. */
+#define GO_RUNTIME "_cgo_topofstack"
+
 /* Why a program is run without the agent. */
 enum obstacle {
 	OBSTACLE_NONE,
@@ -23,6 +26,7 @@ enum obstacle {
 	OBSTACLE_UNREACHABLE,
 	OBSTACLE_NO_ROOM,
 	OBSTACLE_NESTED,
+	OBSTACLE_GO, /* only to EBB */
 	OBSTACLE_COUNT,
 };
 

@@ -4,6 +4,7 @@
 #include "arch/powerpc/ebb_event.h"
 #include "count/perf.h"
 #include "sample/ebb_config.h"
+#include "sample/symbols.h"
 
 #include <errno.h>
 #include <string.h>
@@ -79,6 +80,10 @@ static struct error *ebb_prepare(struct sampler *sampler)
 	if (!cpu_has_ebb())
 		return backend_refuse("this CPU has no Event-Based Branches",
 				      "they need POWER8 or later; use --backend perf or timer");
+	if (sampler->program && symbols_find(sampler->program, GO_RUNTIME) == SYMBOL_EXPORTED)
+		return error_hint(error_new(ERROR_UNSUPPORTED, "%s %s", sampler->program,
+					    preload_explain(OBSTACLE_GO)),
+				  "use --backend perf or timer");
 	TRY(backend_events(sampler, "cycles"));
 
 	const uint64_t period = backend_period(sampler, DEFAULT_FREQUENCY, &frequency);

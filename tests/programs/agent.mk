@@ -2,8 +2,11 @@
 $(O)/tests/bin/signalled: PROGRAM_FLAGS = -Wl,-z,now
 $(O)/tests/bin/sampled: PROGRAM_FLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
 
-PROGRAMS += $(O)/tests/bin/split-static $(O)/tests/bin/libdeepest.so
+PROGRAMS += $(O)/tests/bin/split-static $(O)/tests/bin/split-like-go $(O)/tests/bin/libdeepest.so
 $(O)/tests/bin/split-static: tests/programs/split.c $(O)/flags
 	$(call program,-static)
 $(O)/tests/bin/libdeepest.so: lib/agent/example/deepest.c $(O)/flags
 	$(call program,-shared -fPIC -Ilib/agent)
+$(O)/tests/bin/split-like-go: PROGRAM_FLAGS = -rdynamic -Wl,--defsym=_cgo_topofstack=heavy
+$(O)/tests/bin/split-like-go: tests/programs/split.c $(O)/flags
+	$(call program)

@@ -56,6 +56,14 @@ as_root() {
 }
 check "programs that cannot load the agent run as usual, and are named" as_root unreachable_programs
 
+go_programs() {
+	harmless sh -c 'split-like-go 0; exit 4'
+	warns 'split-like-go holds Go code'
+	pmutool ebb-run -o profile.json split-like-go 0
+	equal "$(jq -r .backend profile.json)" perf
+}
+check "a Go program takes no branches, and auto gives it to perf" ebb go_programs
+
 # registers [OPTION]...: the emulator drops some branches, so it may take several runs.
 registers() {
 	RATE='-c 1000' taken=0
