@@ -80,7 +80,8 @@ functions which run for longer than a period. Data addresses and branches get
 tables of their own where they were recorded.
 
 In a tree, a line that is directly below another, with no fork, is its one caller
-or callee that is large enough to show.
+or callee that is large enough to show. A function that calls itself appears once,
+marked as recursive.
 
 With *--diff*, *Before* and *After* are the self shares, and *Self* and *Total*
 are the changes in the event's own unit. The largest change comes first.

@@ -4,7 +4,7 @@
 
 struct builder {
 	const struct profile *profile;
-	bool inlined;
+	struct stacks_form form;
 	struct stacks stacks;
 	struct intern names;
 	size_t *first_of; /* where each location's names start in `runs`, plus one */
@@ -23,7 +23,7 @@ static uint32_t add_name(struct builder *builder, const struct profile_location 
 	const uint32_t number = intern_add_text(&builder->names, key);
 
 	if (number == builder->stacks.names.len)
-		vec_push(&builder->stacks.names, {name, location->module, false});
+		vec_push(&builder->stacks.names, {name, location->module, false, false});
 	builder->stacks.names.at[number].real |= line == location->count - 1;
 	return number;
 }
@@ -33,7 +33,7 @@ static const uint32_t *names_at(struct builder *builder, uint32_t number, size_t
 {
 	const struct profile_location *location = profile_location(builder->profile, number);
 
-	*count = builder->inlined ? location->count : 1;
+	*count = builder->form.inlined ? location->count : 1;
 	if (!builder->first_of[number]) {
 		builder->first_of[number] = builder->runs.len + 1;
 		for (uint32_t i = location->count - (uint32_t)*count; i < location->count; i++)
@@ -42,8 +42,20 @@ static const uint32_t *names_at(struct builder *builder, uint32_t number, size_t
 	return &builder->runs.at[builder->first_of[number] - 1];
 }
 
-static struct stack expand(struct builder *builder, const struct profile_sample *sample,
-			   bool reversed)
+static void collapse(struct builder *builder, struct stack *stack)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < stack->depth; i++) {
+		if (kept && stack->names[i] == stack->names[kept - 1])
+			builder->stacks.names.at[stack->names[i]].recursive = true;
+		else
+			stack->names[kept++] = stack->names[i];
+	}
+	stack->depth = kept;
+}
+
+static struct stack expand(struct builder *builder, const struct profile_sample *sample)
 {
 	struct stack stack = {0};
 	size_t count = 0;
@@ -57,8 +69,10 @@ static struct stack expand(struct builder *builder, const struct profile_sample 
 		const uint32_t *names = names_at(builder, sample->locations[i], &count);
 
 		for (size_t j = 0; j < count; j++, at++)
-			stack.names[reversed ? at : stack.depth - 1 - at] = names[j];
+			stack.names[builder->form.reversed ? at : stack.depth - 1 - at] = names[j];
 	}
+	if (builder->form.collapsed)
+		collapse(builder, &stack);
 	return stack;
 }
 
@@ -107,11 +121,11 @@ static void sort_and_merge(struct builder *builder)
 	stacks->len = kept;
 }
 
-struct stacks stacks_build(const struct profile *profile, bool inlined, bool reversed)
+struct stacks stacks_build(const struct profile *profile, struct stacks_form form)
 {
 	scoped(freep) size_t *first_of =
 		xcalloc(profile->locations.keys.len + 1, sizeof(*first_of));
-	struct builder builder = {.profile = profile, .inlined = inlined, .first_of = first_of};
+	struct builder builder = {.profile = profile, .form = form, .first_of = first_of};
 	const int counts = profile_find_column(profile, COLUMN_SAMPLES);
 
 	for (size_t i = 0; i < profile->samples.keys.len; i++) {
@@ -122,7 +136,7 @@ struct stacks stacks_build(const struct profile *profile, bool inlined, bool rev
 		if (!weight && !samples)
 			continue;
 
-		struct stack *stack = vec_push(&builder.stacks, expand(&builder, sample, reversed));
+		struct stack *stack = vec_push(&builder.stacks, expand(&builder, sample));
 
 		stack->samples[sample->in_base] = samples;
 		stack->weight[sample->in_base] = weight;

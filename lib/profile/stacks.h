@@ -5,7 +5,8 @@
 
 struct stacks_name {
 	uint32_t name, module;
-	bool real; /* somewhere it is a function of its own, and not inlined */
+	bool real;      /* somewhere it is a function of its own, and not inlined */
+	bool recursive; /* somewhere its calls to itself were collapsed */
 };
 
 struct stack {
@@ -21,8 +22,13 @@ struct stacks {
 	} names;
 };
 
-/* With `reversed`, each stack starts at its leaf. */
-struct stacks stacks_build(const struct profile *profile, bool inlined, bool reversed);
+struct stacks_form {
+	bool inlined;   /* inlined functions are frames of their own */
+	bool reversed;  /* each stack starts at its leaf */
+	bool collapsed; /* a function's calls to itself are left out */
+};
+
+struct stacks stacks_build(const struct profile *profile, struct stacks_form form);
 void stacks_free(struct stacks *stacks);
 
 /* A node of the tree that the stacks form: those that share their first `depth` names. */

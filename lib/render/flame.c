@@ -202,8 +202,9 @@ static void put_heading(const struct graph *graph)
 void profile_print_flame(const struct profile *profile, const struct profile_style *style,
 			 FILE *out)
 {
-	struct graph graph = {profile, tally_summarize(profile),
-			      stacks_build(profile, style->inlined, false), .out = out};
+	struct graph graph = {
+		profile, tally_summarize(profile),
+		stacks_build(profile, (struct stacks_form){.inlined = style->inlined}), .out = out};
 
 	lay_out(&graph);
 

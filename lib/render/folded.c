@@ -21,7 +21,8 @@ static char *folded_name(const char *name)
 void profile_print_folded(const struct profile *profile, const struct profile_style *style,
 			  FILE *out)
 {
-	scoped(stacks_free) struct stacks stacks = stacks_build(profile, style->inlined, false);
+	scoped(stacks_free) struct stacks stacks =
+		stacks_build(profile, (struct stacks_form){.inlined = style->inlined});
 	scoped(freep) char **names = xcalloc(profile->texts.keys.len, sizeof(*names));
 	const bool counted = profile_find_column(profile, COLUMN_SAMPLES) >= 0;
 

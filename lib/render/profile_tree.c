@@ -63,23 +63,6 @@ static void add_row(const struct tree *tree, const struct stacks_node *node, con
 		table_style(tree->table, STYLE_BOLD);
 }
 
-/* Steps over a function's calls to itself, and gives the children of the last. */
-static struct stacks_nodes skip_recursion(const struct tree *tree, const struct stacks_node *node,
-					  bool *recursive)
-{
-	const struct stacks_name *name = stacks_name(&tree->stacks, node);
-	struct stacks_nodes children = shown_children(tree, node);
-
-	while (children.len == 1 && stacks_name(&tree->stacks, children.at) == name) {
-		const struct stacks_node inner = children.at[0];
-
-		vec_free(&children);
-		children = shown_children(tree, &inner);
-		*recursive = true;
-	}
-	return children;
-}
-
 /*
  * A chain with no forks stays in one column, so that deep stacks fit. Only a fork recurses, and
  * there are fewer of those than nodes of the least percentage.
@@ -92,16 +75,15 @@ static void add_branch(const struct tree *tree, struct stacks_node node, const c
 	struct stacks_nodes children = {0};
 
 	do {
-		bool recursive = false;
-
 		node = children.len ? children.at[0] : node;
 		vec_free(&children);
-		children = skip_recursion(tree, &node, &recursive);
+		children = shown_children(tree, &node);
 		if (++level >= tree->limits.levels && children.len) {
 			add_row(tree, &node, first_lead, indent, " ...");
 			children.len = 0;
 		} else {
-			add_row(tree, &node, first_lead, indent, recursive ? " (recursive)" : "");
+			add_row(tree, &node, first_lead, indent,
+				stacks_name(&tree->stacks, &node)->recursive ? " (recursive)" : "");
 		}
 		first_lead = lead;
 	} while (children.len == 1 && indent);
@@ -119,7 +101,9 @@ void profile_print_tree(const struct profile *profile, const struct profile_styl
 {
 	const bool callers = style->tree != TREE_CALLEES;
 	scoped(table_freep) struct table *table = table_new();
-	scoped(stacks_free) struct stacks stacks = stacks_build(profile, style->inlined, callers);
+	scoped(stacks_free) struct stacks stacks =
+		stacks_build(profile, (struct stacks_form){style->inlined, .reversed = callers,
+							   .collapsed = true});
 	const struct tree tree = {profile,
 				  stacks,
 				  stacks_root(&stacks),

@@ -49,6 +49,12 @@ app() {
 	contains "$output" $'90.0%  main\n50.0%  |- step\n50.0%  |  solve' '`- walk (recursive)' '#----'
 }
 
+@test "a tree reaches the callers of recursion of any depth" {
+	stacks fib.pb.gz <<<$'3|main|fib\n3|main|fib|fib\n4|main|fib|fib|fib|fib|fib|fib|fib|fib'
+	run -0 pmutool report fib.pb.gz
+	contains "$output" $'100.0%  fib (recursive)\n100.0%  └─ main'
+}
+
 @test "the report fits a narrow terminal, and keeps the telling part of a C++ name" {
 	long="std::vector<$(printf 'std::pair<int, long>, %.0s' {1..20})int>::push_back(int const&)"
 	stacks long.pb.gz <<<"5|main|$(printf 'x%.0s' {1..300})|$long"
