@@ -155,7 +155,9 @@ are asked too. C++ names are demangled if libstdc++ is installed.
 *[jit]*
 	Generated code, named from _/tmp/perf-PID.map_ as perf does. That must be a
 	regular file of at most 64 MiB, not a link, owned by the user or root, and
-	written since the run began. Where lines overlap, the last one wins.
+	written since the run began. Where lines overlap, the last one wins. The
+	program must be asked to write it, as by *node --perf-basic-prof* or by
+	*java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*.
 
 *[kernel]*
 	Its functions are named from _/proc/kallsyms_ if that shows addresses and

@@ -12,6 +12,7 @@
 
 enum {
 	FEWEST_KERNEL_SAMPLES = 100,       /* that are worth naming */
+	FEWEST_GENERATED_SAMPLES = 5,      /* that are worth a warning */
 	LARGEST_KERNEL_FUNCTION = 1 << 16, /* kallsyms gives no sizes */
 };
 
@@ -150,7 +151,7 @@ static void locate_file(struct locator *locator, const struct code *code, const 
 }
 
 static void locate_generated(struct locator *locator, const struct code *code,
-			     const struct item *first, const struct item *end)
+			     const struct item *first, const struct item *end, uint64_t samples)
 {
 	struct profile *profile = locator->profile;
 	scoped(freep) char *path = xasprintf("/tmp/perf-%" PRIu32 ".map", code->pid);
@@ -159,6 +160,10 @@ static void locate_generated(struct locator *locator, const struct code *code,
 
 	if (error)
 		profile_warn(profile, "%s, so generated code has no names", error->message);
+	else if (!map.ranges.len &&
+		 samples > MAX(collector_count(locator->collector) / 20, FEWEST_GENERATED_SAMPLES))
+		profile_warn(profile, "generated code has no names; [jit] in pmutool-report(1) "
+				      "says how to get them");
 	for (const struct item *item = first; item < end; item++) {
 		const char *name = jit_find(&map, item->key.offset);
 		const bool is_code = name || !item->key.unmapped;
@@ -214,7 +219,7 @@ static void locate_code(struct locator *locator, const struct item *first, const
 	if (first->frame == FRAME_CUT)
 		place_in(locator, first, 0, add_plain(locator->profile, PROFILE_CUT));
 	else if (code->kind == CODE_GENERATED)
-		locate_generated(locator, code, first, end);
+		locate_generated(locator, code, first, end, samples);
 	else if (code->kind == CODE_KERNEL)
 		locate_kernel(locator, code, first, end, samples);
 	else

@@ -293,9 +293,11 @@ struct error *profile_print_text(const struct profile *profile, const struct pro
 
 	print_header(&report);
 	if (!rows.len) {
-		terminal_paragraph(out, "",
-				   "No samples were taken: the program used too little CPU "
-				   "time for the sampling rate.");
+		terminal_paragraph(
+			out, "", "No samples were taken%s.",
+			profile->info.warnings.len
+				? ""
+				: ": the event occurred too seldom for the sampling rate");
 		return NULL;
 	}
 	print_table(&report, &rows, style->sort, style->top ?: DEFAULT_ROWS);

@@ -180,4 +180,6 @@ hottest_line() {
 	map=$(pmutool ebb-run -o out.json calls 80 'jit=JS:*hot <script>;1')
 	rm "$map"
 	equal "$(hottest out.json)" '[jit] JS:*hot <script>;1'
+	pmutool ebb-run -o out.json sh -c 'calls 80 jit=hot | xargs rm'
+	contains "$(jq -r '.warnings[]' out.json)" 'generated code has no names'
 }
