@@ -139,7 +139,8 @@ are.
 *pmutool ebb-run* names the code when the program has ended. Symbols and DWARF
 come from the module itself, or from a debug file that is found by build ID
 under _/usr/lib/debug_ or by debuglink. If *DEBUGINFOD_URLS* is set, those servers
-are asked too. C++ names are demangled if libstdc++ is installed.
+are asked too. C++ names are demangled if libstdc++ is installed, and so are
+Rust's, except those that start with *\_R*.
 
 *libz.so.1+0x3c50*
 	Code with no symbol. The number is the file offset at which its function

@@ -1,6 +1,7 @@
 #include "symbol/demangle.h"
 
 #include "base/mem.h"
+#include "base/number.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
@@ -25,12 +26,62 @@ static demangler *find_demangler(void)
 	return found;
 }
 
+/* Writes the character that an escape such as "$LT$" or "$u20$" stands for, or gives false. */
+static bool unescape_rust(const char **at, char *out)
+{
+	static const char *const escapes[] = {"<$LT$", ">$GT$", "($LP$", ")$RP$",
+					      "&$RF$", "*$BP$", ",$C$",  "@$SP$"};
+	const char *end = text_after(*at, "$u");
+	uint64_t code = 0;
+
+	if (end && number_scan(&end, 16, &code) && *end++ == '$' && code >= ' ' && code <= '~') {
+		*out = (char)code;
+		*at = end;
+		return true;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(escapes); i++) {
+		if ((end = text_after(*at, escapes[i] + 1))) {
+			*out = escapes[i][0];
+			*at = end;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Rust's older names pass for C++, but end in a hash that differs between builds. */
+static void tidy_rust(char *name)
+{
+	char *hash = strrchr(name, ':');
+	char *out = name;
+
+	if (!hash || hash == name || strlen(hash) != 18 || !text_after(hash - 1, "::h") ||
+	    strspn(hash + 2, "0123456789abcdef") != 16)
+		return;
+	hash[-1] = '\0';
+	for (const char *at = name; *at; out++) {
+		/* A part of the name cannot start with an escape. */
+		at += text_after(at, "_$") && (out == name || out[-1] == ':');
+		if (text_after(at, "..")) {
+			*out++ = ':';
+			*out = ':';
+			at += 2;
+		} else if (!unescape_rust(&at, out)) {
+			*out = *at++;
+		}
+	}
+	*out = '\0';
+}
+
 char *demangle(const char *symbol)
 {
 	scoped(freep) char *bare = xstrndup(symbol, strcspn(symbol, "@") ?: strlen(symbol));
 	demangler *convert = text_after(bare, "_Z") ? find_demangler() : NULL;
+	char *name = convert ? convert(bare, NULL, NULL, &(int){0}) : NULL;
 
-	return (convert ? convert(bare, NULL, NULL, &(int){0}) : NULL) ?: take(bare);
+	if (name)
+		tidy_rust(name);
+	return name ?: take(bare);
 }
 
 /* Empties the brackets that are `depth` or more deep. False if they do not balance. */

@@ -1,4 +1,4 @@
-/* C++ names. */
+/* C++ names, and Rust's of the older kind. */
 #pragma once
 
 #include <stddef.h>

@@ -130,6 +130,8 @@ TEST(names_are_demangled_and_lose_their_versions)
 	assert_text(demangle("_ZN5shape4areaEi"), "shape::area(int)");
 	assert_text(demangle("_Znwm@@GLIBCXX_3.4"), "operator new(unsigned long)");
 	assert_text(demangle("memcpy@GLIBC_2.2.5"), "memcpy");
+	assert_text(demangle("_ZN26_$LT$a..B$u20$as$u20$c$GT$4drop17h83486a813e310ec5E"),
+		    "<a::B as c>::drop");
 	assert_text(demangle("_Z"), "_Z");
 	assert_text(demangle("f"), "f");
 }
