@@ -314,6 +314,7 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid)
 	records->period = sampler->period;
 	records->events = sampler->events.origins;
 	records->stacks = sampler->request->stacks;
+	records->user_only = event_attr(&sampler->events.at[0], -1).attr.exclude_kernel;
 	records->rings = xcalloc(state->leaders.len, sizeof(*records->rings));
 	records_begin(records, (uint32_t)pid);
 	sampler->fds = state->leaders.at;

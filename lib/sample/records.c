@@ -130,17 +130,23 @@ static bool add_sample(struct records *records, uint32_t ring, uint16_t misc, st
 	    (records->events > 1 && !read_others(records, cursor, ring, start->task.tid, others)) ||
 	    (records->stacks && !read_stack(cursor, &stack)))
 		return false;
-	collector_add(
-		records->collector,
-		&(struct collector_sample){
-			.pid = start->task.pid,
-			.tid = start->task.tid,
-			.address = start->address,
-			.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
-			.weight = *period,
-			.stack = stack.regs ? &stack : NULL,
-			.others = records->events > 1 ? others : NULL,
-		});
+
+	struct collector_sample sample = {
+		.pid = start->task.pid,
+		.tid = start->task.tid,
+		.address = start->address,
+		.kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+		.weight = *period,
+		.stack = stack.regs ? &stack : NULL,
+		.others = records->events > 1 ? others : NULL,
+	};
+
+	/* A PMU's interrupt comes late, and may find that the thread has entered the kernel. */
+	if (sample.kernel && records->user_only && stack.regs) {
+		sample.address = stack.regs[UNWIND_NATIVE->pc];
+		sample.kernel = false;
+	}
+	collector_add(records->collector, &sample);
 	return true;
 }
 

@@ -17,12 +17,13 @@ struct records_ring {
 	uint64_t time;            /* of the record at the tail */
 };
 
-/* Set the first six fields of a zeroed one. */
+/* Set the first group of fields in a zeroed one. */
 struct records {
 	struct collector *collector;
 	uint64_t period; /* 0: PERF_SAMPLE_PERIOD */
 	size_t events;   /* above one: PERF_SAMPLE_READ of the group */
 	bool stacks;     /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER */
+	bool user_only;  /* the trigger counts nothing in the kernel */
 	struct records_ring *rings;
 	size_t ring_count;
 

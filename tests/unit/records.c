@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include "arch/unwind.h"
 #include "sample/records.h"
 #include "tests/support/samples.h"
 
@@ -104,6 +105,24 @@ TEST(records_wrap_and_other_counts_become_differences)
 	assert_int_equal(machine->records.malformed, 0);
 }
 
+TEST(a_user_event_that_skids_into_the_kernel_stays_with_its_program)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+	uint64_t words[4 + UNWIND_REGS + 1] = {UINT64_MAX, TASK(1), 2, PERF_SAMPLE_REGS_ABI_64};
+
+	machine->records.period = 7;
+	machine->records.stacks = machine->records.user_only = true;
+	words[4 + UNWIND_NATIVE->pc] = CODE;
+	map(machine, 0, 1, 'a');
+	put_words(machine, 1, PERF_RECORD_SAMPLE, words, ARRAY_LEN(words));
+	machine->data[1][0] ^= (uint64_t)(PERF_RECORD_MISC_USER ^ PERF_RECORD_MISC_KERNEL) << 32;
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(samples_in(profile, "a", COLUMN_SAMPLES), 1);
+	assert_int_equal(profile->totals[0][profile->weight], 7);
+}
+
 TEST(losses_and_bad_records_are_counted)
 {
 	scoped(freep) struct machine *machine = machine_new(1);
@@ -124,4 +143,5 @@ TEST(losses_and_bad_records_are_counted)
 
 RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(records_wrap_and_other_counts_become_differences),
+	  cmocka_unit_test(a_user_event_that_skids_into_the_kernel_stays_with_its_program),
 	  cmocka_unit_test(losses_and_bad_records_are_counted))
