@@ -1,6 +1,7 @@
 /* The writer's side of slots and rings. */
 #include "agent/agent.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -43,6 +44,17 @@ static char *map_ring(uint32_t index)
 	return whole + offset;
 }
 
+/* In a PID namespace our own ids may be another's too. The launcher's /proc tells us apart. */
+static void find_ids(struct agent_slot *slot)
+{
+	char link[32] = ""; /* PID/task/TID */
+	const bool known =
+		readlink("/proc/thread-self", link, sizeof(link) - 1) > 0 && strchr(link, '/');
+
+	slot->pid = (uint32_t)(known ? strtol(link, NULL, 10) : agent.pid);
+	slot->tid = (uint32_t)(known ? strtol(strrchr(link, '/') + 1, NULL, 10) : gettid());
+}
+
 bool channel_open(struct channel *channel)
 {
 	*channel = (struct channel){0};
@@ -59,7 +71,7 @@ bool channel_open(struct channel *channel)
 		return false;
 	}
 	slot->head = slot->tail = slot->lost = 0;
-	slot->pid = (uint32_t)agent.pid;
+	find_ids(slot);
 	prctl(PR_GET_NAME, slot->name);
 	*channel = (struct channel){slot, ring, 0};
 	return true;

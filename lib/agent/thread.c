@@ -120,8 +120,9 @@ static void join_launcher(void)
 	struct agent_slot *slot = self.channel.slot;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	slot->tid = self.tid = (uint32_t)gettid();
+	self.tid = (uint32_t)gettid();
 	self.random = (uint64_t)now.tv_nsec << 32 | self.tid;
+	slot->pid = agent.log.slot->pid; /* even if /proc has gone since */
 	slot->process = (uint32_t)(agent.log.slot - agent.header->slots);
 	slot->process_serial = agent.log.serial;
 	hold_life(&slot->life);

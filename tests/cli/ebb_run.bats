@@ -162,6 +162,13 @@ copy_to() {
 	done
 }
 
+@test "processes with the same id in two PID namespaces are kept apart" {
+	unshare -pf true 2>/dev/null || skip "this user may not make PID namespaces here"
+	BURN=0.1 BACKEND=timer profile sh -c 'unshare -pf split 0.1 & unshare -pf family child; wait'
+	sampled heavy in_child
+	equal "$(jq -c '["family", "split"] - [.processes[] | select(.pid != 1).name]' profile.json)" '[]'
+}
+
 @test "threads keep their names" {
 	BURN=0.1 BACKEND=timer profile family threads
 	equal "$(jq -r '[.threads[].name] | sort | join(" ")' profile.json)" 'family family worker'
