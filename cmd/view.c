@@ -166,7 +166,9 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 {
 	scoped(freep) char *path = NULL;
 
-	if (view->path)
+	if (view->path && text_equal(view->path, "-"))
+		fallback = stdout;
+	else if (view->path)
 		TRY(expand_path(view->path, pid, &path));
 	TRY(outfile_open(&view->file, path, fallback));
 	if (view->format == FORMAT_PPROF && isatty(fileno(view->file.stream)))

@@ -26,7 +26,8 @@ forms.
 	Write to _FILE_, which appears only when it is whole. *%h* in the name is
 	the host, *%p* the process, *%%* a percent sign, and *%r* the rank: the
 	first that is set of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and
-	*SLURM_PROCID*, or else the process, with a warning.
+	*SLURM_PROCID*, or else the process, with a warning. A _FILE_ of *-* is
+	standard output.
 
 *--format* text|json|folded|pprof|svg
 	The default follows the output's ending: _.json_, _.folded_, _.pb.gz_ or

@@ -34,7 +34,7 @@ app() {
 		'["solve",4]'
 	run -0 pmutool report --sort module app.pb.gz
 	contains "$output" "100.0%  ████████  100.0%  app"
-	run -0 pmutool report -j - <app.pb.gz
+	run -0 pmutool report -j -o - - <app.pb.gz
 	equal "$(jq -c '[.version, .samples, .lost, .cut_stacks, .warnings,
 		(.functions[2] | .name, .module, .self, .total)]' <<<"$output")" \
 		'[1,100,0,10,[],"step","app",10,60]'
