@@ -181,8 +181,11 @@ cluster_goes() {
 }
 check "a cluster that goes and comes back is reopened, and the gap reported" cluster_goes
 
+# The owner goes last. Moving it loses some 20 ms in the kernel, and has its own check above.
 cluster_stays_away() {
-	hotplug "sleep 0.5; echo 0 >${CPU}3/online; echo 0 >${CPU}2/online; sleep 1"
+	requires model hotplug
+	owner=$(cut -d, -f2 /sys/bus/event_source/devices/l2cache_0/cpumask)
+	hotplug "sleep 0.5; echo 0 >${CPU}$((5 - owner))/online; echo 0 >${CPU}$owner/online; sleep 1"
 	at_most "$(share tlbi)" 72
 }
 check "a frozen cluster is not shown as running" cluster_stays_away
