@@ -150,7 +150,16 @@ static bool add_sample(struct records *records, uint32_t ring, uint16_t misc, st
 	return true;
 }
 
-static bool add_mapping(struct records *records, uint16_t misc, struct cursor *cursor)
+/* A record may be read long after its time, and the file may have been overwritten in between. */
+static uint64_t wall_time_of(const struct records_ring *ring)
+{
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	return clock_ns(CLOCK_REALTIME) - (now > ring->time ? now - ring->time : 0);
+}
+
+static bool add_mapping(struct records *records, uint32_t ring, uint16_t misc,
+			struct cursor *cursor)
 {
 	const struct mmap_start *start = next(cursor, sizeof(*start));
 	const bool has_id = misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -167,7 +176,7 @@ static bool add_mapping(struct records *records, uint16_t misc, struct cursor *c
 			      .build_id = start->build_id,
 			      .build_id_size = has_id ? start->build_id_size : 0,
 			      .inode = has_id ? 0 : start->inode,
-			      .time_ns = clock_ns(CLOCK_REALTIME),
+			      .time_ns = wall_time_of(&records->rings[ring]),
 		      });
 	return true;
 }
@@ -225,7 +234,7 @@ static bool add_record(struct records *records, uint32_t ring,
 	case PERF_RECORD_SAMPLE:
 		return add_sample(records, ring, header->misc, &cursor);
 	case PERF_RECORD_MMAP2:
-		return add_mapping(records, header->misc, &cursor);
+		return add_mapping(records, ring, header->misc, &cursor);
 	case PERF_RECORD_COMM:
 		return add_name(records, header->misc, &cursor);
 	case PERF_RECORD_FORK:

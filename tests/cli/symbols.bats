@@ -151,16 +151,22 @@ hottest_line() {
 	equal "$(hottest out.json)" "lib.so hidden_leaf"
 }
 
+# changes ID CHANGE SIGNAL: with STOP, the launcher hears of the library only after its change.
+changes() {
+	library lib.so -Wl,--build-id="$1"
+	library new.so -Wl,--build-id="$1" -Dlibrary_leaf=wrong_name
+	pmutool ebb-run -o out.json sh -c \
+		"kill -$3 \$PPID; calls 80 load=$PWD/lib.so; $2 new.so lib.so; kill -CONT \$PPID"
+	lacks "$(<out.json)" wrong_name
+	[[ $(hottest out.json) == "lib.so library_leaf" ]] ||
+		contains "$(jq -r '.warnings[]' out.json)" "lib.so has changed since it ran"
+}
+
 @test "a library that is replaced or overwritten is never given the new one's names" {
 	for id in sha1 none; do
-		for change in mv cp; do
-			library lib.so -Wl,--build-id=$id
-			library new.so -Wl,--build-id=$id -Dlibrary_leaf=wrong_name
-			pmutool ebb-run -o out.json sh -c "calls 80 load=$PWD/lib.so; $change new.so lib.so"
-			lacks "$(<out.json)" wrong_name
-			[[ $(hottest out.json) == "lib.so library_leaf" ]] ||
-				contains "$(jq -r '.warnings[]' out.json)" "lib.so has changed since it ran"
-		done
+		changes $id mv CONT
+		changes $id cp CONT
+		changes $id cp STOP
 	done
 }
 
