@@ -63,6 +63,8 @@ survives() {
 	local normal=$1 failure=$2 whole=$3 bad=0 plain=${PLAIN_BUILD:-$BUILD}/pmutool
 	shift 3
 	shopt -s nullglob
+	# A coverage build must not have the writing of its counts failed.
+	export GCOV_PREFIX=$PWD/counts
 	mkdir -p work && cd work || return
 	fail_calls error pmutool "$@"
 	fail_calls interrupt "$plain" "$@"
