@@ -114,6 +114,9 @@ the resources that events fight over, and *--model*.
 *make check-fresh*
 	The README's commands and the package, in a bare Debian 12. It needs root.
 
+*make check-flame*
+	The flame graph's zoom and search, in headless Chromium, which you install.
+
 *make fuzz*
 	libFuzzer on each parser, for *FUZZ_SECONDS* (300) each. *FUZZ=*_NAME_ picks
 	one.

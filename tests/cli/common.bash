@@ -5,7 +5,7 @@ ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
 BUILD=$(realpath "${BUILD:-$ROOT/build}")
 export ROOT BUILD
 export TEST_BIN=$BUILD/tests/bin FIXTURES=$ROOT/tests/fixtures
-export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8
+export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8 SHELL=$BASH
 unset PMUTOOL_SYSROOT DEBUGINFOD_URLS
 
 # Each test starts in an empty folder of its own.
