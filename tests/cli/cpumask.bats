@@ -95,9 +95,10 @@ await() {
 	local mask=t/sys/bus/event_source/devices/l2/cpumask text json
 	machine 0-3 0-3 topology/cluster_cpus_list 0,1 2,3
 	make_pmu t l2 20 cpumask=0,2
-	timeout 60 pmutool cpumask --sysroot t --watch >out 3>&- &
+	# Without --foreground, timeout also sends SIGCONT, which can hang the leak check at exit.
+	timeout --foreground -k 5 60 pmutool cpumask --sysroot t --watch >out 3>&- &
 	text=$!
-	timeout 60 pmutool cpumask --sysroot t --watch -j >json 3>&- &
+	timeout --foreground -k 5 60 pmutool cpumask --sysroot t --watch -j >json 3>&- &
 	json=$!
 	await OWNER owner
 	swap "$mask" 1,2
