@@ -158,7 +158,7 @@ static const char *choose_entry(void)
 	const char *const flat[] = {ebb_entry_flat1, ebb_entry_flat2, ebb_entry_flat3,
 				    ebb_entry_flat4};
 
-	return agent.config.flat ? flat[(ebb_pmc(0) - 1) % 4] : ebb_entry_full;
+	return agent.config.flat ? flat[(ebb.pmc - 1) % 4] : ebb_entry_full;
 }
 
 static int ebb_start(void)
@@ -168,6 +168,8 @@ static int ebb_start(void)
 		.head = &self.channel.slot->head,
 		.ring = self.channel.ring,
 		.frame = (struct ebb_frame *)thread_handler_stack_top() - 1,
+		.signal_stack = &self.signal_stack,
+		.pmc = ebb_pmc(0),
 		.period = agent.config.period,
 	};
 	ebb_pause();

@@ -30,17 +30,23 @@
 #define THREAD_STEP 16
 #define THREAD_FRAME 24
 #define THREAD_IN_CALL 32
+#define THREAD_SIGNAL_STACK 40
+#define THREAD_PMC 48
+#define THREAD_LOADED 56
+
+/* Offsets in stack_t. */
+#define STACK_LOW 0
+#define STACK_SIZE 16
 
 /* Offsets in struct ebb_frame, and its size. */
 #define FRAME_GPRS 32
 #define FRAME_LR 288
 #define FRAME_CTR 296
 #define FRAME_XER 304
-#define FRAME_CR 312
-#define FRAME_FPSCR 320
-#define FRAME_VSCR 336
-#define FRAME_VSRS 352
-#define FRAME_SIZE 1376
+#define FRAME_FPSCR 312
+#define FRAME_VSCR 320
+#define FRAME_VSRS 336
+#define FRAME_SIZE 1360
 
 #ifndef __ASSEMBLER__
 
@@ -60,7 +66,7 @@
 struct ebb_frame {
 	uint64_t linkage[4];
 	uint64_t gprs[32];
-	uint64_t lr, ctr, xer, cr, fpscr, padding;
+	uint64_t lr, ctr, xer, fpscr;
 	uint64_t vscr[2], vsrs[64][2];
 };
 
@@ -70,10 +76,12 @@ struct ebb_thread {
 	uint64_t step; /* what a flat sample adds to the head: 0 while paused */
 	struct ebb_frame *frame;
 	uint64_t in_call; /* the full entry is in its C function */
+	const stack_t *signal_stack;
+	uint64_t pmc;    /* the first counter's */
+	uint64_t loaded; /* this time's period */
 
 	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
 	struct perf_event_mmap_page *counters[AGENT_COUNTERS], *watchdog;
-	uint64_t loaded;                        /* this time's period */
 	uint64_t period;                        /* the mean */
 	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
 	uint64_t ticks, ticks_seen;             /* of the watchdog */

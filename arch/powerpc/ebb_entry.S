@@ -36,7 +36,7 @@
  * The alert is cleared before PME is set, or it would be raised again. BESCR is changed and not
  * just written, because it also holds the transaction state that rfebb goes back to.
  */
-.macro leave name
+.macro leave
 	mfspr	4, SPR_BESCR
 	li	5, 1
 	rldimi	4, 5, 32, 31		/* set PME */
@@ -49,7 +49,6 @@
 	ld	5, SAVED(5)(1)
 	addi	1, 1, SCRATCH
 	rfebb	1
-	.size \name, . - \name
 .endm
 
 /*
@@ -75,7 +74,8 @@
 	lwsync				/* the reader sees the address before the new head */
 	std	4, 0(3)
 	ld	6, SAVED(6)(1)
-	leave	ebb_entry_flat\pmc
+	leave
+	.size ebb_entry_flat\pmc, . - ebb_entry_flat\pmc
 .endm
 
 /* Applies `op` to every GPR but the stack and thread pointers and the three that `enter` saved. */
@@ -106,6 +106,15 @@ ebb_entries:
 
 /* Saves everything, and calls ebb_take_sample() on a stack of the agent's. */
 	enter	ebb_entry_full
+	mfcr	4
+	std	4, SAVED(6)(1)
+	ld	5, THREAD_SIGNAL_STACK(3)
+	ld	4, STACK_LOW(5)
+	ld	5, STACK_SIZE(5)
+	subf	4, 4, 1
+	cmpld	4, 5
+	blt-	.Lon_signal_stack
+
 	ld	5, THREAD_FRAME(3)
 	each_gpr std, 5
 	addi	0, 1, SCRATCH
@@ -119,8 +128,6 @@ ebb_entries:
 	std	0, FRAME_CTR(1)
 	mfxer	0
 	std	0, FRAME_XER(1)
-	mfcr	0
-	std	0, FRAME_CR(1)
 	each_vsr stxvd2x
 	/* These two pass through f0 and v0, which are now saved. */
 	mffs	0
@@ -150,8 +157,6 @@ ebb_entries:
 	lfd	0, FRAME_FPSCR(1)
 	mtfsf	0xff, 0, 1, 0
 	each_vsr lxvd2x
-	ld	0, FRAME_CR(1)
-	mtcr	0
 	ld	0, FRAME_XER(1)
 	mtxer	0
 	ld	0, FRAME_CTR(1)
@@ -161,7 +166,28 @@ ebb_entries:
 	mr	5, 1
 	mr	1, 30
 	each_gpr ld, 5
-	leave	ebb_entry_full
+.Lleave_full:
+	ld	4, SAVED(6)(1)
+	mtcr	4
+	leave
+
+/*
+ * If r1 left the alternate signal stack, the kernel would take that for free, and put the next
+ * signal's frame over those in use. So the sample is dropped, and the period starts again.
+ */
+.Lon_signal_stack:
+	ld	4, THREAD_PMC(3)
+	.irp n, 1,2,3,4,5,6
+	li	5, 0
+	cmpdi	4, \n
+	bne	1f
+	ld	5, THREAD_LOADED(3)
+	neg	5, 5
+	clrldi	5, 5, 33		/* PMC_OVERFLOW less the period */
+1:	mtspr	SPR_PMC0 + \n, 5
+	.endr
+	b	.Lleave_full
+	.size ebb_entry_full, . - ebb_entry_full
 ebb_entries_end:
 
 /* An entry returns here, to raise SIGILL, when a signal has been put off until it is done. */

@@ -9,7 +9,12 @@
 _Static_assert(offsetof(struct ebb_thread, ring) == THREAD_RING &&
 		       offsetof(struct ebb_thread, step) == THREAD_STEP &&
 		       offsetof(struct ebb_thread, frame) == THREAD_FRAME &&
-		       offsetof(struct ebb_thread, in_call) == THREAD_IN_CALL,
+		       offsetof(struct ebb_thread, in_call) == THREAD_IN_CALL &&
+		       offsetof(struct ebb_thread, signal_stack) == THREAD_SIGNAL_STACK &&
+		       offsetof(struct ebb_thread, pmc) == THREAD_PMC &&
+		       offsetof(struct ebb_thread, loaded) == THREAD_LOADED &&
+		       offsetof(stack_t, ss_sp) == STACK_LOW &&
+		       offsetof(stack_t, ss_size) == STACK_SIZE,
 	       "ebb_entry.S must agree");
 _Static_assert(offsetof(struct ebb_frame, gprs) == FRAME_GPRS &&
 		       offsetof(struct ebb_frame, lr) == FRAME_LR &&
@@ -37,11 +42,10 @@ static uint64_t read_pmc(uint64_t pmc)
 	}
 }
 
-/* PMC5 and PMC6 run if either is in use, and any that overflows raises a branch. So all are reset.
- */
+/* All are reset: PMC5 and PMC6 run if either is in use, and any overflow raises a branch. */
 void ebb_load_counters(uint64_t events)
 {
-	const uint64_t first = ebb_pmc(0);
+	const uint64_t first = ebb.pmc;
 
 #define WRITE(n) spr_write(SPR_PMC0 + n, first == n ? PMC_OVERFLOW - events : 0);
 	EACH_PMC(WRITE)
@@ -122,7 +126,7 @@ static void record(const struct ebb_frame *frame, uint64_t counted)
 void ebb_take_sample(const struct ebb_frame *frame)
 {
 	KEEP_ERRNO;
-	const uint64_t first = read_pmc(ebb_pmc(0));
+	const uint64_t first = read_pmc(ebb.pmc);
 
 	for (unsigned int i = 1; i < agent.config.counters; i++)
 		ebb.others[i] += read_pmc(ebb_pmc(i));

@@ -229,8 +229,7 @@ void ebb_signals_install(void)
 		adopt(number);
 }
 
-/* Two signals that come together are stacked, the second on the first's handler before it starts.
- */
+/* Of two signals that come together, the second interrupts the first's handler as it starts. */
 static bool interrupted_entry(ucontext_t *context)
 {
 	const struct pt_regs *regs = regs_of(context);
@@ -345,10 +344,7 @@ static bool screen(int number, siginfo_t *info, ucontext_t *context)
 	return !is_kept(number) || emulate_kernel(number, info, context, fault);
 }
 
-/*
- * A handler on an alternate stack is not sampled. There may be no room, and once the full entry has
- * switched stacks, the kernel would put the next signal on top of the handler's frames.
- */
+/* A handler on an alternate stack is not sampled, since there may be no room for an entry. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	const struct action action = actions[number];

@@ -56,7 +56,8 @@ struct thread {
 	bool armed;
 	char *memory; /* guard, signal stack, guard, handler stack */
 	uintptr_t stack_low, stack_high;
-	stack_t asked_stack; /* what the program believes its alternate stack to be */
+	stack_t asked_stack;  /* what the program believes its alternate stack to be */
+	stack_t signal_stack; /* what it is */
 	uint64_t random;
 	uint32_t tid;
 	int paused;

@@ -37,8 +37,12 @@ void signal_stack_install(void)
 {
 	const stack_t own = own_stack();
 
-	if (agent.next.sigaltstack(NULL, &self.asked_stack) == 0 && !is_usable(&self.asked_stack))
-		agent.next.sigaltstack(&own, NULL);
+	if (agent.next.sigaltstack(NULL, &self.asked_stack))
+		return;
+	if (!is_usable(&self.asked_stack) && agent.next.sigaltstack(&own, NULL) == 0)
+		self.signal_stack = own;
+	else
+		self.signal_stack = self.asked_stack;
 }
 
 void signal_stack_remove(void)

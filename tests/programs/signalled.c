@@ -218,6 +218,31 @@ static void jumps(void)
 	work(afterwards);
 }
 
+/* Some of these signals come just as the other one's handler starts, on the same stack. */
+static void two_on_alternate(void)
+{
+	static const struct {
+		int number;
+		long period;
+	} clocks[] = {{SIGUSR1, 53003}, {SIGUSR2, 47001}};
+	timer_t timers[2];
+
+	alternate = (stack_t){.ss_sp = guarded(65536), .ss_size = 65536};
+	must(sigaltstack(&alternate, NULL) == 0);
+	for (int i = 0; i < 2; i++) {
+		const struct timespec period = {0, clocks[i].period};
+		struct sigevent event = {.sigev_signo = clocks[i].number};
+
+		catch (clocks[i].number, count, SA_ONSTACK);
+		must(timer_create(CLOCK_MONOTONIC, &event, &timers[i]) == 0);
+		must(timer_settime(timers[i], 0, &(struct itimerspec){period, period}, NULL) == 0);
+	}
+	while (seen[SIGUSR1] < 3000 || seen[SIGUSR2] < 3000)
+		in_parent(1000);
+	must(timer_delete(timers[0]) == 0 && timer_delete(timers[1]) == 0);
+	burn(afterwards, 0.011 + burn_time());
+}
+
 static void *spin(void *arg)
 {
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); /* NOLINT */
@@ -248,4 +273,4 @@ static void cancels(void)
 
 RUN_SCENARIOS(SCENARIO(own_handlers), SCENARIO(block_all), SCENARIO(sleeps), SCENARIO(keeps_errno),
 	      SCENARIO(small_stack), SCENARIO(coroutine), SCENARIO(alternate_stack),
-	      SCENARIO(jumps), SCENARIO(cancels))
+	      SCENARIO(jumps), SCENARIO(two_on_alternate), SCENARIO(cancels))

@@ -149,6 +149,8 @@ small_stacks() {
 	done
 	harmless signalled alternate_stack
 	sampled in_parent afterwards
+	harmless signalled two_on_alternate
+	sampled afterwards
 }
 
 jumps_out_of_handlers() {
