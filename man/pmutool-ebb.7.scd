@@ -77,12 +77,14 @@ own executable makes these calls, unless *-e* is given.
 	no program can block or catch. EBB keeps SIGILL and SIGURG, and shows the
 	program the actions and masks that it asked for. All arrive on an alternate
 	stack, and none makes a system call fail. A signal that comes during an EBB
-	entry waits until the entry has returned.
+	entry waits until the entry has returned, and keeps its place in the queue.
 
 *Eviction*
 	When another program takes the PMU, its registers raise SIGILL, and the
 	agent steps over the access. Every 10 ms of user time, a watchdog reopens
 	an evicted event or restarts branches that have stopped. Both are reported.
+	glibc blocks SIGILL while it starts a thread or a program and in
+	*pthread_kill*(3), so branches are off during those calls.
 
 # LIMITS
 
@@ -102,6 +104,7 @@ half of the user time is missing:
 - the child of a raw *clone*(2), until it calls exec;
 - a program started by a raw system call;
 - signal handlers installed with *SA_ONSTACK*;
+- under EBB, the calls named under *Eviction*;
 - library constructors that run before the agent's.
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
@@ -121,6 +124,9 @@ one that:
   PMU, so they count nothing;
 - under EBB, runs code that keeps no 512 bytes free below the stack pointer, as
   the ABI demands, such as Go code that *dlopen*() has loaded;
+- under EBB, blocks SIGILL unseen while another program takes the PMU, which is
+  fatal if it happens during a sample. Raw system calls, *setcontext*(3),
+  *pthread_cancel*(3) and the start of glibc's own threads can do that;
 - under EBB, relies on *rseq*(2), which does not restart a sequence that was
   preempted inside an entry.
 

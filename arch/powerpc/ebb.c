@@ -101,6 +101,7 @@ static void restart(void)
 	ebb_load_counters(ebb.loaded);
 	spr_write(SPR_MMCR0, MMCR0_PMAE);
 	spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
+	ebb.turned_off = false;
 }
 
 static bool is_stalled(void)
@@ -115,6 +116,18 @@ static bool is_evicted(void)
 	return !ebb.counters[0] || !__atomic_load_n(&ebb.counters[0]->index, __ATOMIC_RELAXED);
 }
 
+bool ebb_turn_off(void)
+{
+	const bool was_on =
+		agent.trigger == &ebb_trigger && self.armed && spr_read(SPR_BESCR) & BESCR_GE;
+
+	if (was_on) {
+		ebb.turned_off = true;
+		spr_write(SPR_BESCR, 0);
+	}
+	return was_on;
+}
+
 void ebb_resume(void)
 {
 	if (self.armed && agent_is_home() && !is_evicted() && is_stalled())
@@ -126,6 +139,9 @@ void ebb_watchdog(void)
 	ebb.ticks++;
 	if (agent_is_closed()) {
 		thread_disarm();
+	} else if (ebb.turned_off) {
+		/* If they are still off at the next tick, a jump has skipped ebb_resume(). */
+		ebb.turned_off = false;
 	} else if (is_evicted()) {
 		agent_note(NOTE_EVICTED, 0, NULL);
 		spr_write(SPR_BESCR, 0);

@@ -52,6 +52,8 @@
 
 #include "agent/agent.h"
 
+#include <sys/syscall.h>
+
 #define spr_read(number) \
 	({ \
 		uint64_t value_ = 0; /* what it stays if the guard steps over the instruction */ \
@@ -86,6 +88,7 @@ struct ebb_thread {
 	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
 	uint64_t ticks, ticks_seen;             /* of the watchdog */
 	uint64_t recent_events, recent_samples; /* since `ticks_seen` */
+	bool turned_off;                        /* on purpose, for a short while */
 };
 
 /* The entries find this from their own address. They have no TOC to find anything else with. */
@@ -96,6 +99,16 @@ struct ebb_shared {
 
 extern PER_THREAD struct ebb_thread ebb;
 extern struct ebb_shared ebb_shared;
+
+static inline struct pt_regs *regs_of(ucontext_t *context)
+{
+	return (struct pt_regs *)context->uc_mcontext.gp_regs;
+}
+
+static inline void send_again(const siginfo_t *info)
+{
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
+}
 
 #pragma GCC visibility push(hidden)
 
@@ -112,12 +125,24 @@ uint64_t ebb_pmc(unsigned int counter);
 
 /* ebb.c */
 void ebb_watchdog(void);
+/* Gives whether branches were on. */
+bool ebb_turn_off(void);
 /* Turns branches on again, with a new period. SIGILL must not be blocked. */
 void ebb_resume(void);
+
+/* ebb_defer.c */
+bool ebb_interrupted_entry(ucontext_t *context);
+/* Every signal but SIGILL must be blocked. `ordered`: others of its number may not overtake it. */
+void ebb_defer(siginfo_t *info, ucontext_t *context, bool ordered);
+/* For a SIGILL. Gives whether it was the trap that follows a deferral. */
+bool ebb_end_deferral(ucontext_t *context);
+/* For each signal that is about to reach the program. */
+void ebb_restore_order(siginfo_t *info);
 
 /* ebb_signals.c */
 #define WATCHDOG_SIGNAL SIGURG
 void ebb_signals_install(void);
+void ebb_on_signal(int number, siginfo_t *info, void *context);
 int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 void ebb_reveal(bool for_exec);
 void ebb_conceal(void);

@@ -3,13 +3,9 @@
  * that it asked for: SIGILL, which any access to the PMU raises once the event has been evicted,
  * and the watchdog's, which by default does nothing and so can kill nobody.
  *
- * The program's handlers run behind a wrapper. A signal that interrupts an EBB entry is put off
- * until the entry has returned. Otherwise its handler would see the agent's registers, and by
- * jumping, forking or switching context could leave branches off or EBBRR wrong.
+ * The program's handlers run behind a wrapper, so that none interrupts an EBB entry.
  */
 #include "arch/powerpc/ebb.h"
-
-#include <sys/syscall.h>
 
 #define KEPT (SIGNAL_BIT(SIGILL) | SIGNAL_BIT(WATCHDOG_SIGNAL))
 #define FAULTS \
@@ -30,15 +26,7 @@ static PER_THREAD struct {
 	uint64_t blocked; /* the kept signals that the program believes to be blocked */
 	pid_t child;      /* a child of vfork() shares these variables, but not the mask */
 	uint64_t child_blocked;
-	uint64_t resume_address, resume_mask; /* while a signal is put off */
 } thread;
-
-static void on_signal(int number, siginfo_t *info, void *context);
-
-static struct pt_regs *regs_of(ucontext_t *context)
-{
-	return (struct pt_regs *)context->uc_mcontext.gp_regs;
-}
 
 static bool is_function(const void *handler)
 {
@@ -65,7 +53,8 @@ static uint64_t *believed_blocked(void)
 /* The kernel blocks what the program asked for, except that SIGILL must always get through. */
 static int install(int number, struct action asked)
 {
-	struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = asked.flags | SA_SIGINFO};
+	struct sigaction action = {.sa_sigaction = ebb_on_signal,
+				   .sa_flags = asked.flags | SA_SIGINFO};
 	uint64_t mask = asked.mask & ~KEPT;
 
 	if (is_kept(number)) {
@@ -91,7 +80,7 @@ static void adopt(int number)
 {
 	struct sigaction now;
 
-	if (agent.next.sigaction(number, NULL, &now) == 0 && now.sa_sigaction != on_signal &&
+	if (agent.next.sigaction(number, NULL, &now) == 0 && now.sa_sigaction != ebb_on_signal &&
 	    (is_kept(number) || is_function(now.sa_handler))) {
 		actions[number] = action_of(&now);
 		install(number, actions[number]);
@@ -104,14 +93,14 @@ int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *
 
 	if (agent.next.sigaction(number, NULL, &was))
 		return -1;
-	if (was.sa_sigaction == on_signal) {
+	if (was.sa_sigaction == ebb_on_signal) {
 		was.sa_sigaction = actions[number].handler;
 		was.sa_flags = actions[number].flags;
 		SIGNAL_BITS(&was.sa_mask) = actions[number].mask;
 	}
 	if (action && (is_kept(number) || is_function(action->sa_handler)) && agent_is_home()) {
 		/* A function that we do not wrap may have shown the program our handler. */
-		if (action->sa_sigaction != on_signal)
+		if (action->sa_sigaction != ebb_on_signal)
 			actions[number] = action_of(action);
 		if (install(number, actions[number]))
 			return -1;
@@ -138,7 +127,7 @@ static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_
 		return old;
 
 	const void *shown =
-		(void *)old == on_signal ? (void *)actions[number].handler : (void *)old;
+		(void *)old == ebb_on_signal ? (void *)actions[number].handler : (void *)old;
 
 	if (agent_is_home())
 		adopt(number);
@@ -200,14 +189,14 @@ void ebb_reveal(bool for_exec)
 	const uint64_t blocked = *believed_blocked();
 	struct sigaction now;
 
-	/* With SIGILL blocked, an eviction in the middle of a branch would be fatal. */
-	if (blocked) {
-		spr_write(SPR_BESCR, 0);
+	/* glibc is about to block SIGILL, and an eviction during a branch would then be fatal. */
+	ebb_turn_off();
+	if (blocked)
 		signal_mask(SIG_BLOCK, blocked);
-	}
 	for (int number = 1; for_exec && number < NSIG; number++) {
 		if (is_kept(number) && (void *)actions[number].handler == SIG_IGN &&
-		    agent.next.sigaction(number, NULL, &now) == 0 && now.sa_sigaction == on_signal)
+		    agent.next.sigaction(number, NULL, &now) == 0 &&
+		    now.sa_sigaction == ebb_on_signal)
 			agent.next.signal(number, SIG_IGN);
 	}
 }
@@ -229,40 +218,6 @@ void ebb_signals_install(void)
 		adopt(number);
 }
 
-/* Of two signals that come together, the second interrupts the first's handler as it starts. */
-static bool interrupted_entry(ucontext_t *context)
-{
-	const struct pt_regs *regs = regs_of(context);
-
-	if (ebb.in_call ||
-	    (regs->nip >= (uintptr_t)ebb_entries && regs->nip < (uintptr_t)ebb_entries_end))
-		return true;
-	return regs->gpr[12] == (uintptr_t)on_signal && regs->gpr[5] == regs->gpr[6] &&
-	       regs->gpr[5] - regs->gpr[1] < 1024 && interrupted_entry((void *)regs->gpr[5]);
-}
-
-static void send_again(int number, siginfo_t *info)
-{
-	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info);
-}
-
-/* The entry goes on with signals blocked, and returns to a trap that lets them in again. */
-static void put_off(int number, siginfo_t *info, ucontext_t *context)
-{
-	uint64_t *mask = &SIGNAL_BITS(&context->uc_sigmask);
-
-	signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
-	if (spr_read(SPR_EBBRR) != (uintptr_t)ebb_resume_trap)
-		thread.resume_address = spr_read(SPR_EBBRR);
-	spr_write(SPR_EBBRR, ebb_resume_trap);
-	/* Of stacked signals, the one with the program's own mask comes here last. */
-	thread.resume_mask = *mask;
-	*mask = ~SIGNAL_BIT(SIGILL);
-	if (actions[number].flags & (int)SA_RESETHAND)
-		install(number, actions[number]);
-	send_again(number, info);
-}
-
 /* mfspr, mtspr or mfbhrbe. */
 static bool is_own_register_access(const struct pt_regs *regs)
 {
@@ -279,17 +234,14 @@ static bool handle_own(int number, const siginfo_t *info, ucontext_t *context)
 	struct pt_regs *regs = regs_of(context);
 
 	if (number == WATCHDOG_SIGNAL && info->si_code == POLL_IN) {
-		if (self.armed && !interrupted_entry(context))
+		if (self.armed && !ebb_interrupted_entry(context))
 			ebb_watchdog();
 		return true;
 	}
 	if (number != SIGILL || info->si_code <= 0)
 		return false;
-	if (regs->nip == (uintptr_t)ebb_resume_trap) {
-		regs->nip = thread.resume_address;
-		SIGNAL_BITS(&context->uc_sigmask) = thread.resume_mask;
+	if (ebb_end_deferral(context))
 		return true;
-	}
 	if (!is_own_register_access(regs))
 		return false;
 	regs->nip += 4;
@@ -306,7 +258,7 @@ static bool emulate_kernel(int number, siginfo_t *info, ucontext_t *context, boo
 		signal_mask(SIG_BLOCK, KEPT);
 		*mask |= SIGNAL_BIT(number);
 		if (info->si_code == SI_TKILL)
-			send_again(number, info);
+			send_again(info);
 		else
 			kill(getpid(), number);
 		return false;
@@ -323,7 +275,7 @@ static bool emulate_kernel(int number, siginfo_t *info, ucontext_t *context, boo
 		/* Blocked until we return, so that a core dump shows the program's own context. */
 		signal_mask(SIG_BLOCK, KEPT);
 		agent.next.signal(SIGILL, SIG_DFL);
-		send_again(number, info);
+		send_again(info);
 	}
 	return false;
 }
@@ -336,37 +288,39 @@ static bool screen(int number, siginfo_t *info, ucontext_t *context)
 
 	if (handle_own(number, info, context))
 		return false;
-	if (!fault && number != SIGILL && self.armed && interrupted_entry(context) &&
+	if (!fault && number != SIGILL && self.armed && ebb_interrupted_entry(context) &&
 	    !(SIGNAL_BITS(&context->uc_sigmask) & SIGNAL_BIT(SIGILL))) {
-		put_off(number, info, context);
+		const int flags = actions[number].flags;
+
+		signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
+		if (flags & (int)SA_RESETHAND)
+			install(number, actions[number]);
+		ebb_defer(info, context, number >= __SIGRTMIN && !(flags & SA_NODEFER));
 		return false;
 	}
+	ebb_restore_order(info);
 	return !is_kept(number) || emulate_kernel(number, info, context, fault);
 }
 
 /* A handler on an alternate stack is not sampled, since there may be no room for an entry. */
-static void on_signal(int number, siginfo_t *info, void *context)
+void ebb_on_signal(int number, siginfo_t *info, void *context)
 {
 	const struct action action = actions[number];
 
 	if (!screen(number, info, context))
 		return;
 
-	const bool was_on = self.armed && spr_read(SPR_BESCR) & BESCR_GE;
-	const bool turn_off = was_on && (is_kept(number) || action.flags & SA_ONSTACK);
+	const bool turned_off = (is_kept(number) || action.flags & SA_ONSTACK) && ebb_turn_off();
 	const uint64_t blocked = thread.blocked;
 	const uint64_t in_call = ebb.in_call;
 
-	if (turn_off)
-		spr_write(SPR_BESCR, 0);
-	/* If the user's EBB handler faulted and this one jumps away, the watchdog must take over.
-	 */
+	/* The watchdog must take over if the user's EBB handler faulted and this one jumps. */
 	ebb.in_call = 0;
 	action.handler(number, info, context);
 	ebb.in_call = in_call;
 	thread.blocked = blocked;
 	/* The mask is about to be replaced by the interrupted code's. */
-	if (turn_off) {
+	if (turned_off) {
 		signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
 		ebb_resume();
 	}

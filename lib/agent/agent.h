@@ -183,3 +183,5 @@ void signal_stack_remove(void);
 
 /* Gives the old mask. */
 uint64_t signal_mask(int how, uint64_t mask);
+/* Those that are blocked and waiting. */
+uint64_t signals_pending(void);

@@ -243,6 +243,41 @@ static void two_on_alternate(void)
 	burn(afterwards, 0.011 + burn_time());
 }
 
+enum {
+	BURSTS = 300,
+	BURST = 3
+};
+static pthread_t receiver;
+
+static void count_in_order(int number, siginfo_t *info, void *context __attribute__((unused)))
+{
+	must(info->si_value.sival_int == seen[number]++ && !info->si_errno);
+}
+
+static void *send_bursts(void *arg)
+{
+	for (int value = 0; value < BURSTS * BURST; value++) {
+		if (value % BURST == 0)
+			usleep(50);
+		must(pthread_sigqueue(receiver, SIGRTMIN, (union sigval){value}) == 0);
+	}
+	return arg;
+}
+
+static void queue_order(void)
+{
+	const struct sigaction action = {.sa_sigaction = count_in_order, .sa_flags = SA_SIGINFO};
+	pthread_t sender;
+
+	receiver = pthread_self();
+	must(sigaction(SIGRTMIN, &action, NULL) == 0);
+	must(pthread_create(&sender, NULL, send_bursts, NULL) == 0);
+	while (seen[SIGRTMIN] < BURSTS * BURST)
+		in_parent(1000);
+	must(pthread_join(sender, NULL) == 0);
+	print_seen();
+}
+
 static void *spin(void *arg)
 {
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); /* NOLINT */
@@ -273,4 +308,4 @@ static void cancels(void)
 
 RUN_SCENARIOS(SCENARIO(own_handlers), SCENARIO(block_all), SCENARIO(sleeps), SCENARIO(keeps_errno),
 	      SCENARIO(small_stack), SCENARIO(coroutine), SCENARIO(alternate_stack),
-	      SCENARIO(jumps), SCENARIO(two_on_alternate), SCENARIO(cancels))
+	      SCENARIO(jumps), SCENARIO(two_on_alternate), SCENARIO(queue_order), SCENARIO(cancels))

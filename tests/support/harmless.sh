@@ -134,6 +134,7 @@ own_signals() {
 	sampled in_parent afterwards
 	harmless signalled block_all
 	sampled in_parent in_child
+	harmless signalled queue_order
 }
 
 sleeps_and_errno() {

@@ -2,6 +2,7 @@
 #include "tests/programs/scenario.h"
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -100,29 +101,74 @@ static int take_pmu(void)
 	return (int)fd;
 }
 
-/* The PMU is taken at any moment by another process, while all signals are blocked. */
-static void evicted(void)
+/* Another process takes the PMU that many times, a little more than a watchdog's tick apart. */
+static pid_t start_rival(int times)
 {
-	sigset_t all;
 	const pid_t rival = fork();
 
-	if (!rival) {
-		for (int i = 0; i < 6; i++) {
-			usleep(11003);
+	if (rival)
+		return rival;
+	while (times--) {
+		usleep(11003);
 
-			const int fd = take_pmu();
+		const int fd = take_pmu();
 
-			usleep(300);
-			close(fd);
-		}
-		_exit(0);
+		usleep(300);
+		close(fd);
 	}
+	_exit(0);
+}
+
+static void evicted(void)
+{
+	const pid_t rival = start_rival(6);
+	sigset_t all;
+
 	sigfillset(&all);
 	signal(SIGILL, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	while (waitpid(rival, NULL, WNOHANG) == 0)
 		in_parent(100000);
 	burn(afterwards, 0.015 + burn_time());
+}
+
+static void *doze(void *arg)
+{
+	pause();
+	return arg;
+}
+
+/* Here it is glibc that blocks every signal. */
+static void evicted_in_kill(void)
+{
+	const pid_t rival = start_rival(30);
+	pthread_t thread;
+
+	must(pthread_create(&thread, NULL, doze, NULL) == 0);
+	while (waitpid(rival, NULL, WNOHANG) == 0) {
+		for (int i = 0; i < 100; i++)
+			must(pthread_kill(thread, SIGWINCH) == 0);
+	}
+	burn(afterwards, 0.025 + burn_time());
+}
+
+static void *leave(void *arg)
+{
+	return arg;
+}
+
+int old_pthread_kill(pthread_t thread, int number);
+__asm__(".symver old_pthread_kill, pthread_kill@GLIBC_2.17");
+
+/* Programs built before glibc 2.34 wait for a thread in this way. */
+static void kill_versions(void)
+{
+	pthread_t thread;
+
+	must(pthread_create(&thread, NULL, leave, NULL) == 0);
+	for (int i = 0; i < 1000 && old_pthread_kill(thread, 0) == 0; i++)
+		usleep(1000);
+	printf("old %d, new %d\n", old_pthread_kill(thread, 0), pthread_kill(thread, 0));
 }
 
 /* holds_pmu COMMAND */
@@ -139,5 +185,6 @@ static void branches_off(void)
 	burn(afterwards, 0.015 + burn_time());
 }
 
-RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted), SCENARIO(holds_pmu),
+RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted),
+	      SCENARIO(evicted_in_kill), SCENARIO(kill_versions), SCENARIO(holds_pmu),
 	      SCENARIO(branches_off))

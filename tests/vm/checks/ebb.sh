@@ -82,6 +82,7 @@ check "nor through the full entry, with a handler that overwrites all it may" \
 full_entry_and_signals() {
 	RATE='-c 1500 -g'
 	jumps_out_of_handlers
+	harmless signalled queue_order
 	RATE='-c 20000 -g'
 	small_stacks
 }
@@ -110,6 +111,15 @@ eviction() {
 	done
 }
 check "eviction is survived, reported and mended" as_root eviction
+
+eviction_in_libc() {
+	requires emulator
+	RATE='-c 1500 -g'
+	harmless ebb_traps evicted_in_kill
+	sampled afterwards
+	harmless ebb_traps kill_versions
+}
+check "so is eviction in pthread_kill, whose two versions stay apart" as_root eviction_in_libc
 
 held_pmu() {
 	requires emulator
