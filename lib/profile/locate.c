@@ -129,6 +129,19 @@ static uint32_t add_module(struct profile *profile, const struct module *module)
 						 profile_add_string(profile, module->build_id)});
 }
 
+static void expect_items(struct module *module, const struct item *first, const struct item *end)
+{
+	struct addresses addresses = {0};
+	uint64_t address = 0;
+
+	for (const struct item *item = first; item < end; item++) {
+		if (module_address(module, item->key.offset, &address))
+			vec_push(&addresses, address);
+	}
+	module_expect(module, &addresses);
+	vec_free(&addresses);
+}
+
 static void locate_file(struct locator *locator, const struct code *code, const struct item *first,
 			const struct item *end, bool with_lines)
 {
@@ -138,6 +151,8 @@ static void locate_file(struct locator *locator, const struct code *code, const 
 	if (code->kind == CODE_FILE && !module_reopen(module))
 		profile_warn(locator->profile, "%s, so its code is shown as offsets",
 			     module->failure->message);
+	if (module->handle)
+		expect_items(module, first, end);
 
 	scoped(lines_freep) struct lines *dwarf =
 		module->handle && with_lines ? lines_new(module) : NULL;

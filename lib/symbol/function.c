@@ -44,8 +44,24 @@ static void add_stubs(struct module *module)
 	}
 }
 
-/* libdwfl's own look-up reads the whole table for each address. */
-static void read_symbols(struct module *module)
+/* A symbol with no size may reach any address. */
+static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sorted)
+{
+	size_t first = 0;
+
+	for (size_t high = sorted->len; first < high;) {
+		const size_t middle = first + (high - first) / 2;
+
+		if (sorted->at[middle] < start)
+			first = middle + 1;
+		else
+			high = middle;
+	}
+	return first < sorted->len && (size <= 1 || sorted->at[first] - start < size);
+}
+
+/* libdwfl's own look-up reads the whole table for each address. `only` may be NULL. */
+static void read_symbols(struct module *module, const struct addresses *only)
 {
 	const int count = dwfl_module_getsymtab(module->handle);
 
@@ -55,13 +71,12 @@ static void read_symbols(struct module *module)
 		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
 							   NULL, NULL);
 
-		if (is_code(&symbol, name))
+		if (is_code(&symbol, name) && (!only || may_hold(start, symbol.st_size, only)))
 			ranges_add(&module->symbols, start, symbol.st_size ?: 1,
 				   rank(&symbol, name) << 32 | (uint32_t)(INT_MAX - i));
 	}
 	add_stubs(module);
 	ranges_seal(&module->symbols);
-	module->symbols_read = true;
 }
 
 static const char *symbol_name(struct module *module, const struct range *range)
@@ -117,8 +132,7 @@ static bool has_frame_description(const struct module *module, uint64_t address)
 	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0;
 }
 
-/* Stripping keeps the unwind tables. libdw says whether they cover an address, but not from where.
- */
+/* Stripping keeps the unwind tables. libdw says if they cover an address, but not from where. */
 static uint64_t unwind_start(const struct module *module, uint64_t address)
 {
 	const struct frame_index *index = module->index;
@@ -138,12 +152,29 @@ static uint64_t unwind_start(const struct module *module, uint64_t address)
 	return module->index_address + (uint64_t)(int64_t)index->entries[after - 1].start;
 }
 
+static void prepare(struct module *module, const struct addresses *only)
+{
+	if (module->symbols_read)
+		return;
+	read_symbols(module, only);
+	module->index = read_frame_index(module);
+	module->symbols_read = true;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void module_expect(struct module *module, struct addresses *addresses)
+{
+	vec_sort(addresses, compare_addresses);
+	prepare(module, addresses);
+}
+
 struct module_function module_function(struct module *module, uint64_t address)
 {
-	if (!module->symbols_read) {
-		read_symbols(module);
-		module->index = read_frame_index(module);
-	}
+	prepare(module, NULL);
 
 	const struct range *range = ranges_find(&module->symbols, address);
 

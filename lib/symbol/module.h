@@ -56,3 +56,10 @@ struct module_function {
 };
 
 struct module_function module_function(struct module *module, uint64_t address);
+
+struct addresses {
+	VEC(uint64_t);
+};
+
+/* Promises to ask for the function of no other address, which spares sorting the other symbols. */
+void module_expect(struct module *module, struct addresses *addresses);
