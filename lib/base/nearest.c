@@ -9,10 +9,16 @@ void nearest_offer(struct nearest *nearest, const char *name, const char *text)
 {
 	const size_t len = strlen(nearest->wanted);
 	const size_t reach = MIN(1 + len / 4, 4);
-	size_t distance = text_distance(nearest->wanted, name);
-
+	const size_t name_len = strlen(name);
 	/* A part of a name ranks after every likely slip of the fingers. */
-	if (distance > reach && (len < 3 || !strcasestr(name, nearest->wanted)))
+	const bool is_part = len >= 3 && strcasestr(name, nearest->wanted);
+
+	if (!is_part && MAX(len, name_len) - MIN(len, name_len) > reach)
+		return;
+
+	const size_t distance = text_distance(nearest->wanted, name);
+
+	if (!is_part && distance > reach)
 		return;
 	for (size_t i = 0; i < NEAREST_MAX; i++) {
 		if (nearest->best[i].text && text_equal(nearest->best[i].text, text))
