@@ -1,7 +1,6 @@
 #include "cmd/list/show.h"
 
 #include "arch/models.h"
-#include "base/text.h"
 #include "render/table.h"
 
 #include <inttypes.h>

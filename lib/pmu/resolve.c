@@ -1,12 +1,13 @@
 #include "pmu/resolve.h"
 
-#include "base/text.h"
 #include "pmu/advice.h"
 #include "pmu/breakpoint.h"
 #include "pmu/generic.h"
 #include "pmu/terms.h"
 #include "pmu/tracepoint.h"
 #include "pmu/vendor.h"
+
+#include <string.h>
 
 struct lookup {
 	struct catalog *catalog;

@@ -1,7 +1,8 @@
 #include "pmu/syntax.h"
 
-#include "base/text.h"
 #include "pmu/event.h"
+
+#include <string.h>
 
 #define SPACE " \t\r\n"
 /* Each of these ends a name. */

@@ -94,8 +94,6 @@ void collector_exec(struct collector *collector, uint32_t pid);
 void collector_exit(struct collector *collector, uint32_t pid);
 /* A thread with no name of its own takes its process's, which is that of tid == pid. */
 void collector_name(struct collector *collector, uint32_t pid, uint32_t tid, const char *name);
-/* Whether a mapping holds the address, for a back end that must look for new ones. */
-bool collector_is_mapped(struct collector *collector, uint32_t pid, uint64_t address);
 
 void collector_add(struct collector *collector, const struct collector_sample *sample);
 

@@ -4,10 +4,10 @@
  */
 #include "profile/pprof_fields.h"
 
-#include "base/text.h"
 #include "profile/gzip.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* From the file's IDs to the profile's numbers. */

@@ -212,11 +212,6 @@ void collector_name(struct collector *collector, uint32_t pid, uint32_t tid, con
 		collector->images.at[thread->image].name = thread->name;
 }
 
-bool collector_is_mapped(struct collector *collector, uint32_t pid, uint64_t address)
-{
-	return space_find(&find_process(collector, pid)->space, address);
-}
-
 uint32_t collector_resolve(struct collector *collector, const struct process *process,
 			   uint64_t address)
 {

@@ -9,7 +9,6 @@
 #include "symbol/demangle.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #define EMBED(symbol, path) \
 	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection"); \

@@ -30,7 +30,7 @@ copy_to() {
 	needs_perf
 	profile -e cpu-clock -F 10000 split 1
 	splits heavy light 75 2
-	# On a busy machine some kernels report a few losses though the buffers have room.
+	# On a busy machine some kernels report a few losses, to perf too, though the rings have room.
 	equal "$(jq '.lost < .samples / 20' profile.json)" true
 }
 

@@ -42,10 +42,8 @@ TEST(an_address_means_what_was_mapped_at_the_time)
 	cover(collector, PID, ALPHA, "[uprobes]");
 	collector_add_flat(collector, PID, PID, (uint64_t[]){ALPHA + 4, ALPHA, ALPHA + 16}, 3, 100);
 	profiles_add(collector, PID + 1, PID + 1, ALPHA);
-	assert_true(collector_is_mapped(collector, PID + 1, BETA));
 	collector_exec(collector, PID + 1);
 	collector_exit(collector, PID);
-	assert_false(collector_is_mapped(collector, PID + 1, BETA));
 	profiles_add(collector, PID + 1, PID + 1, BETA);
 	profiles_add(collector, PID, PID, BETA);
 	assert_int_equal(collector_count(collector), 8);
