@@ -135,9 +135,9 @@ Breakpoints take a slot when they are opened, so they cannot rotate.
 
 A trial opens a group on one CPU, enables it and checks that it ran: the NMI
 watchdog, another program's pinned event or a missing counter lets a group open
-and never run. A list that fits costs one question. Software events, or a
-single event on its PMU, cost none. A PMU that runs 256 events in one group is
-taken to have no limit.
+and never run. A list that fits costs one question. Software events cost none,
+nor does a single event on its PMU under *stat*. A PMU that runs 256 events in
+one group is taken to have no limit.
 
 Every group of a model's plan gets a trial too. If one fails, the events are
 tried alone; if that does not account for it, the plan is made again by

@@ -34,10 +34,13 @@ static void print_verdict(const struct view *view)
 {
 	const struct schedule_pmu *part = view->part;
 	const size_t buckets = part->buckets.len;
-	size_t count = 0;
+	size_t count = 0, left_out = 0;
 
-	vec_each(index, &part->events)
+	vec_each(index, &part->events) {
 		count += !view->list->at[*index].added;
+		left_out +=
+			!view->list->at[*index].added && view->schedule->events.at[*index].reason;
+	}
 
 	scoped(freep) char *head =
 		xasprintf("%s: %zu event%s", part->pmu->name, count, text_plural(count));
@@ -51,6 +54,9 @@ static void print_verdict(const struct view *view)
 	}
 	if (!buckets)
 		terminal_line(view->out, STYLE_BOLD, "%s; none can be counted", head);
+	else if (buckets == 1 && left_out)
+		terminal_line(view->out, STYLE_BOLD, "%s, 1 bucket; %zu cannot be counted", head,
+			      left_out);
 	else if (buckets == 1)
 		terminal_line(view->out, STYLE_BOLD, "%s, 1 bucket: no conflicts", head);
 	else if (buckets == part->lower_bound)

@@ -402,10 +402,11 @@ static struct error *make_plan(struct part *part)
 	}
 	if (part->model || alone)
 		TRY(attempt(part));
-	if (alone || !can_ask)
+	/* When it is to be counted, opening a lone event will tell soon enough. */
+	if (!can_ask || (alone && !part->target->explain))
 		return NULL;
 	probe_begin(&part->probe, pmu, part->shown->per_task, part->target->cpus);
-	return part->model ? check_model(part) : plan_by_probe(part);
+	return part->model || alone ? check_model(part) : plan_by_probe(part);
 }
 
 static void explain(struct part *part)
