@@ -191,9 +191,10 @@ sudo make check-hardware >report.txt
 It builds pmutool and calls *tests/vm/check-native*, which runs that machine's
 check files in place. It takes no CPU offline, changes no sysctl and loads no
 module: checks that would, or that rest on the model or on the emulator's clock,
-are skipped with the reason. The report opens with the CPU, the kernel and the
-PMUs, and is meant to be sent to pmutool's maintainers. So far this has itself run
-only inside the guests.
+are skipped with the reason. Some take the PMU for a moment, so stop other
+profilers first. The report opens with the CPU, the kernel and the PMUs, and is
+meant to be sent to pmutool's maintainers. So far this has itself run only inside
+the guests.
 
 # SEE ALSO
 

@@ -91,6 +91,11 @@ static void bad_chain(void)
 	*(volatile uint64_t *)frame = good;
 }
 
+static void move_to_first_cpu(void)
+{
+	must(sched_setaffinity(0, sizeof(cpu_set_t), &(cpu_set_t){{1}}) == 0);
+}
+
 /* A pinned event for the whole CPU goes before any task's. */
 static int take_pmu(void)
 {
@@ -104,6 +109,8 @@ static int take_pmu(void)
 /* Another process takes the PMU that many times, a little more than a watchdog's tick apart. */
 static pid_t start_rival(int times)
 {
+	move_to_first_cpu();
+
 	const pid_t rival = fork();
 
 	if (rival)
@@ -174,6 +181,7 @@ static void kill_versions(void)
 /* holds_pmu COMMAND */
 static void holds_pmu(void)
 {
+	move_to_first_cpu();
 	take_pmu();
 	exit(WEXITSTATUS(system(scenario_argument)));
 }

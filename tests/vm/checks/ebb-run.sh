@@ -16,18 +16,21 @@ split_is_found() {
 check "auto takes EBB, and finds a known split within 2 points" split_is_found
 
 every_counter() {
-	requires ebb emulator
+	requires ebb
 	for event in r2001e r3001e r4001e; do
 		profile -e $event -c 50000 split 0.02
-		near "$(samples_in heavy)" 280 20% "samples on $event"
+		at_least "$(samples_in heavy)" 200 "samples on $event"
+		[ -z "${VM_QEMU-}" ] || near "$(samples_in heavy)" 280 20% "samples on $event"
 	done
 }
 check "any of PMC1-4 can trigger" every_counter
 
 ipc() {
-	requires ebb emulator
+	requires ebb
 	run pmutool ebb-run -e cycles,instructions -c 50000 split 0.01
-	match "$err" ' (1\.00|0\.99) .* heavy'
+	match "$err" ' [0-7]\.[0-9][0-9] .* heavy'
+	no_match "$err" ' 0\.00 .* heavy'
+	[ -z "${VM_QEMU-}" ] || match "$err" ' (1\.00|0\.99) .* heavy'
 }
 check "the other counters are read at each sample" ipc
 

@@ -103,7 +103,6 @@ revival() {
 check "the watchdog restarts branches that were left off" ebb revival
 
 eviction() {
-	requires emulator
 	for RATE in '-c 5000' '-c 1500 -g'; do
 		harmless ebb_traps evicted
 		sampled afterwards
@@ -113,7 +112,6 @@ eviction() {
 check "eviction is survived, reported and mended" as_root eviction
 
 eviction_in_libc() {
-	requires emulator
 	RATE='-c 1500 -g'
 	harmless ebb_traps evicted_in_kill
 	sampled afterwards
@@ -122,7 +120,6 @@ eviction_in_libc() {
 check "so is eviction in pthread_kill, whose two versions stay apart" as_root eviction_in_libc
 
 held_pmu() {
-	requires emulator
 	run ebb_traps holds_pmu 'pmutool ebb-run --backend ebb touch started'
 	equal "$status" 125
 	match "$err" 'another program holds the PMU'

@@ -6,7 +6,7 @@ first() {
 }
 
 model_agrees_with_the_kernel() {
-	requires emulator
+	requires root
 	run power-oracle 5000
 	equal "$status" 0
 	note "$out"
@@ -17,7 +17,6 @@ model_agrees_with_the_kernel() {
 check "the model and the kernel agree on 5,000 groups, and every bucket runs" model_agrees_with_the_kernel
 
 description_matches_sysfs() {
-	requires emulator
 	filter='.pmus[] | select(.pmu == "cpu") | [.type, .formats, (.events | map([.name, .config]))]'
 	equal "$(pmutool list --json --model "$VM_MACHINE" 'cpu/*' | jq -Sc "$filter")" \
 		"$(pmutool list --json 'cpu/*' | jq -Sc "$filter")"
@@ -27,7 +26,7 @@ description_matches_sysfs() {
 check "the built-in names and formats are the driver's" description_matches_sysfs
 
 probing_finds_the_pmcs() {
-	requires emulator
+	requires root
 	set -- r10004 r10006 r20004 r30004 r40004 r40006 r40008 r4 r600f4
 	answer='[.optimal, (.buckets | length), ([.conflicts[].events | select(length == 2)] | sort)]'
 	run pmutool conflicts --json "$@"
@@ -39,8 +38,19 @@ probing_finds_the_pmcs() {
 }
 check "probing alone finds the PMC conflicts" probing_finds_the_pmcs
 
+# PMC5 counts one event only, and r500fb is not it.
+lone_event_is_tried() {
+	requires root
+	run pmutool conflicts --probe r500fb
+	equal "$status" 1
+	match "$out" 'none can be counted'
+	run pmutool conflicts --probe r500fa
+	equal "$status" 0
+}
+check "conflicts asks the kernel even about one event" lone_event_is_tried
+
 stat_gets_the_planned_shares() {
-	requires emulator
+	requires root
 	events=cycles,r10002,r10004,r26880,r400f6
 	run pmutool conflicts --json "$events"
 	planned=$(first '[.events[] | select(.companion | not) | 100 * .share]')

@@ -35,3 +35,10 @@ VM=$(realpath "$BATS_TEST_DIRNAME/..")
 	contains "$output" "checked as: centriq arm64" "percpu: each CPU's copy holds its own number"$'\n' \
 		"# SKIP takes CPUs offline" "# SKIP changes a sysctl" " 0 failed"
 }
+
+@test "on a POWER, it holds the planner and EBB to the machine" {
+	run -0 "$VM/run" power10 --file "${VM%/vm}" -- \
+		env O=/opt/pmutool tests/vm/check-native planner-power ebb-run
+	contains "$output" "checked as: power10" "and every bucket runs"$'\n' \
+		"any of PMC1-4 can trigger"$'\n' " 0 failed"
+}
