@@ -11,8 +11,7 @@ struct model {
 	bool counts_only;         /* CPU-wide, with no sampling and no filter by privilege */
 	const void *data;
 
-	/* ERROR_UNSUPPORTED for a sound event that it cannot count; any other error is a refusal.
-	 */
+	/* ERROR_UNSUPPORTED for a sound event that it cannot count. Other errors are refusals. */
 	struct error *(*demand)(const struct model *model, const struct event *event, bool per_task,
 				struct demand *demand);
 	/* The rest may be NULL. The lane is then the counter. */

@@ -164,8 +164,7 @@ static int timer_sigaction(int number, const struct sigaction *action, struct si
 	return result;
 }
 
-/* libc will not set this signal's action, so it sets another's, and we copy its way of returning.
- */
+/* libc will not set this signal's action, so we set another's and copy its way of returning. */
 static void timer_install(void)
 {
 	struct kernel_action lent = {0};

@@ -93,8 +93,7 @@ static int open_replacement(struct outfile *file)
 		return open_retrying(path, 0);
 	if (access(path, W_OK))
 		return -1;
-	/* A link keeps pointing at the new contents. stat() applied the kernel's link protection.
-	 */
+	/* A link is to lead to the new contents. stat() applied the kernel's link protection. */
 	file->target = realpath(path, NULL);
 	if (!file->target)
 		return -1;

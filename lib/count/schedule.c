@@ -102,8 +102,7 @@ static struct error *add_request(struct parts *parts, const struct part *common,
 	for (const struct event *event = first; event < end; event++) {
 		const size_t index = (size_t)(event - common->list->at);
 
-		/* An uncore group opens on its owner CPUs alone, which no other event could bear.
-		 */
+		/* An uncore group opens on its owner CPUs alone, which suits no other event. */
 		if (event == host || (event->pmu == host->pmu && !event->tool && !host->tool))
 			vec_push(&request->members, index);
 		else if (!pmu_is_hardware(event->pmu) && !event->tool && !host->tool &&

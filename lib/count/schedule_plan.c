@@ -348,8 +348,7 @@ static struct error *plan_by_probe(struct part *part)
 		part->unlimited || probe_is_blind(&part->probe) ? NULL : attempt(part);
 
 	if (!probe_is_blind(&part->probe)) {
-		/* For want of privilege, the answers may be a task's though whole CPUs were meant.
-		 */
+		/* Without privilege, the answers may be a task's though whole CPUs were meant. */
 		part->shown->per_task |= !part->model && part->probe.site.pid == 0;
 		return error;
 	}

@@ -52,8 +52,7 @@ struct error *spot_switch(const struct bank *bank, struct spot *spot, unsigned l
  */
 struct error *spot_read(const struct bank *bank, struct spot *spot, const char *disturbance);
 
-/* Whether its times have stood still for good, as after a CPU has been offline; if so, since when.
- */
+/* Whether its times have stopped for good, as after a CPU has been offline, and since when. */
 bool spot_is_frozen(const struct bank *bank, const struct spot *spot, uint64_t *when);
 void spot_close(const struct bank *bank, struct spot *spot);
 

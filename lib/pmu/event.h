@@ -90,8 +90,7 @@ union event_attr {
 /* The size, encoding and modifiers, and nothing else. `cpu` matters only to percpu: events. */
 union event_attr event_attr(const struct event *event, int cpu);
 
-/* A spelling that plain perf reads as this same encoding, with no modifiers. The caller frees it.
- */
+/* A spelling that plain perf reads as this encoding, with no modifiers. The caller frees it. */
 char *event_perf_spelling(const struct event *event);
 
 /* Adds those of the letters to the modifiers. Gives the first that is not valid, or NULL. */

@@ -50,8 +50,7 @@ static struct error *match_in(const char *folder, const char *subsystem, const c
 		if (text_equal(*entry, "enable") || text_equal(*entry, "filter") ||
 		    !text_glob(glob, *entry))
 			continue;
-		/* Only ftrace's own records come without an id, so the others are spared the look.
-		 */
+		/* Only ftrace's own records can lack an id, so the others are spared the look. */
 		if (!text_equal(subsystem, "ftrace") || has_id(folder, subsystem, *entry))
 			strings_add(names, "%s:%s", subsystem, *entry);
 	}

@@ -1,5 +1,4 @@
-/* The field numbers of pprof's profile.proto, and the comments that hold what it has no field for.
- */
+/* The field numbers of pprof's profile.proto, and the comments that hold what it cannot. */
 #pragma once
 
 #include "profile/pprof.h"

@@ -176,8 +176,7 @@ static struct error *choose_rate(struct sampler *sampler)
 		period = period ?: NS_PER_SECOND / state->frequency;
 		if (period < SHORTEST_CLOCK_PERIOD)
 			period = SHORTEST_CLOCK_PERIOD;
-		/* Inherited periods cannot vary, but this one slides past a loop of round length.
-		 */
+		/* Inherited periods cannot vary, but this one slides past round loop lengths. */
 		period += period / 97;
 	} else if (!period) {
 		scoped(bytes_free) struct bytes text = {0};

@@ -311,8 +311,7 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 
 static void release(struct rings *rings, size_t index)
 {
-	/* A burst of threads would otherwise keep its pages to the end. Failing costs only those.
-	 */
+	/* A burst of threads would otherwise keep its pages. Failing costs only those. */
 	if (rings->readers[index].tail)
 		(void)!fallocate(rings->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)agent_ring_offset(&rings->config, (uint32_t)index),

@@ -1,5 +1,4 @@
-/* What libdw's call frame information says at one address, kept in a form that is quick to reuse.
- */
+/* What libdw's call frame information says at one address, in a form that is quick to reuse. */
 #pragma once
 
 #include "arch/unwind.h"

@@ -1,5 +1,4 @@
-/* The DWARF operations that call frame information uses. libdw decodes them but does not run them.
- */
+/* The DWARF operations of call frame information. libdw decodes them but does not run them. */
 #include "symbol/cfi.h"
 
 #include <dwarf.h>

@@ -8,8 +8,7 @@
 
 typedef void burner(unsigned long);
 
-/* The libraries are found through this program's RUNPATH, which a wrapper for dlopen() would lose.
- */
+/* The libraries are found through this program's RUNPATH, which wrapping dlopen() would lose. */
 static void *load(char letter, burner **function)
 {
 	char name[16];
