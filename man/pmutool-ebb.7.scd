@@ -77,7 +77,8 @@ own executable makes these calls, unless *-e* is given.
 	no program can block or catch. EBB keeps SIGILL and SIGURG, and shows the
 	program the actions and masks that it asked for. All arrive on an alternate
 	stack, and none makes a system call fail. A signal that comes during an EBB
-	entry waits until the entry has returned, and keeps its place in the queue.
+	entry waits until the entry has returned. Real-time signals keep their order, for
+	up to four numbers that come at once.
 
 *Eviction*
 	When another program takes the PMU, its registers raise SIGILL, and the
@@ -126,7 +127,8 @@ one that:
   the ABI demands, such as Go code that *dlopen*() has loaded;
 - under EBB, blocks SIGILL unseen while another program takes the PMU, which is
   fatal if it happens during a sample. Raw system calls, *setcontext*(3),
-  *pthread_cancel*(3) and the start of glibc's own threads can do that;
+  *pthread_cancel*(3) and the start of glibc's own threads can do that, as can
+  the mask of *sigsuspend*(2) or *ppoll*(2) for the handler that ends it;
 - under EBB, relies on *rseq*(2), which does not restart a sequence that was
   preempted inside an entry.
 

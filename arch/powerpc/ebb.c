@@ -101,7 +101,7 @@ static void restart(void)
 	ebb_load_counters(ebb.loaded);
 	spr_write(SPR_MMCR0, MMCR0_PMAE);
 	spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
-	ebb.turned_off = false;
+	ebb.seen_off = false;
 }
 
 static bool is_stalled(void)
@@ -121,10 +121,8 @@ bool ebb_turn_off(void)
 	const bool was_on =
 		agent.trigger == &ebb_trigger && self.armed && spr_read(SPR_BESCR) & BESCR_GE;
 
-	if (was_on) {
-		ebb.turned_off = true;
+	if (was_on)
 		spr_write(SPR_BESCR, 0);
-	}
 	return was_on;
 }
 
@@ -134,21 +132,22 @@ void ebb_resume(void)
 		restart();
 }
 
+/* Branches may be off for just a moment, on purpose or in an entry, so that must be seen twice. */
 void ebb_watchdog(void)
 {
+	const bool was_off = ebb.seen_off;
+
 	ebb.ticks++;
+	ebb.seen_off = !(spr_read(SPR_BESCR) & BESCR_GE);
 	if (agent_is_closed()) {
 		thread_disarm();
-	} else if (ebb.turned_off) {
-		/* If they are still off at the next tick, a jump has skipped ebb_resume(). */
-		ebb.turned_off = false;
 	} else if (is_evicted()) {
 		agent_note(NOTE_EVICTED, 0, NULL);
 		spr_write(SPR_BESCR, 0);
 		close_counters();
 		if (open_counters() == 0)
 			restart();
-	} else if (is_stalled()) {
+	} else if (ebb.seen_off ? was_off : is_stalled()) {
 		agent_note(NOTE_REVIVED, 0, NULL);
 		restart();
 	}

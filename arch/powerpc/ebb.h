@@ -52,8 +52,6 @@
 
 #include "agent/agent.h"
 
-#include <sys/syscall.h>
-
 #define spr_read(number) \
 	({ \
 		uint64_t value_ = 0; /* what it stays if the guard steps over the instruction */ \
@@ -88,7 +86,7 @@ struct ebb_thread {
 	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
 	uint64_t ticks, ticks_seen;             /* of the watchdog */
 	uint64_t recent_events, recent_samples; /* since `ticks_seen` */
-	bool turned_off;                        /* on purpose, for a short while */
+	bool seen_off;                          /* branches were off at its last tick */
 };
 
 /* The entries find this from their own address. They have no TOC to find anything else with. */
@@ -97,17 +95,19 @@ struct ebb_shared {
 	uint32_t reloads[1 << EBB_RELOADS_SHIFT];
 };
 
+/* A signal's action, as the program asked for it. */
+struct ebb_action {
+	void (*handler)(int, siginfo_t *, void *);
+	uint64_t mask;
+	int flags;
+};
+
 extern PER_THREAD struct ebb_thread ebb;
 extern struct ebb_shared ebb_shared;
 
 static inline struct pt_regs *regs_of(ucontext_t *context)
 {
 	return (struct pt_regs *)context->uc_mcontext.gp_regs;
-}
-
-static inline void send_again(const siginfo_t *info)
-{
-	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
 }
 
 #pragma GCC visibility push(hidden)
@@ -132,17 +132,18 @@ void ebb_resume(void);
 
 /* ebb_defer.c */
 bool ebb_interrupted_entry(ucontext_t *context);
-/* Every signal but SIGILL must be blocked. `ordered`: others of its number may not overtake it. */
-void ebb_defer(siginfo_t *info, ucontext_t *context, bool ordered);
-/* For a SIGILL. Gives whether it was the trap that follows a deferral. */
-bool ebb_end_deferral(ucontext_t *context);
-/* For each signal that is about to reach the program. */
-void ebb_restore_order(siginfo_t *info);
+/* Every signal but SIGILL must be blocked. Gives false if the caller must send this one again. */
+bool ebb_defer(const siginfo_t *info, const struct ebb_action *action, ucontext_t *context);
+/* Gives whether the signal was the trap that follows a deferral. */
+bool ebb_end_deferral(const siginfo_t *info, ucontext_t *context);
 
 /* ebb_signals.c */
 #define WATCHDOG_SIGNAL SIGURG
 void ebb_signals_install(void);
 void ebb_on_signal(int number, siginfo_t *info, void *context);
+/* What is blocked while the action's handler runs. */
+uint64_t ebb_handler_mask(int number, const struct ebb_action *action);
+void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext_t *context);
 int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 void ebb_reveal(bool for_exec);
 void ebb_conceal(void);

@@ -2,16 +2,29 @@
  * A signal that interrupts an EBB entry is put off until the entry has returned. Otherwise its
  * handler would see the agent's registers, and by jumping, forking or switching context could leave
  * branches off or EBBRR wrong.
+ *
+ * Most signals are just sent again. A real-time one would then queue behind later ones, or find the
+ * queue full, so it is held here, and its handler is called from the trap that follows the entry.
  */
 #include "arch/powerpc/ebb.h"
 
 enum {
-	SENT_AGAIN = 0x65626221, /* in si_errno, which the kernel passes on and does not use */
+	MOST_HELD = 4
+};
+
+struct held {
+	size_t count;
+	struct {
+		siginfo_t info;
+		struct ebb_action action;
+	} at[MOST_HELD];
 };
 
 static PER_THREAD struct {
-	uint64_t resume_address, resume_mask;
-	siginfo_t held; /* the next real-time signal's details, unless si_signo is 0 */
+	uint64_t address, mask; /* the program's, to go back to */
+	stack_t signal_stack;
+	bool needs_own_stack;
+	struct held held;
 } deferred;
 
 /* Of two signals that come together, the second interrupts the first's handler as it starts. */
@@ -27,48 +40,69 @@ bool ebb_interrupted_entry(ucontext_t *context)
 }
 
 /* The entry goes on with signals blocked, and returns to a trap that lets them in again. */
-void ebb_defer(siginfo_t *info, ucontext_t *context, bool ordered)
+bool ebb_defer(const siginfo_t *info, const struct ebb_action *action, ucontext_t *context)
 {
-	uint64_t *mask = &SIGNAL_BITS(&context->uc_sigmask);
+	struct held *held = &deferred.held;
+	const bool hold = info->si_signo >= __SIGRTMIN && held->count < MOST_HELD;
 
 	if (spr_read(SPR_EBBRR) != (uintptr_t)ebb_resume_trap)
-		deferred.resume_address = spr_read(SPR_EBBRR);
+		deferred.address = spr_read(SPR_EBBRR);
 	spr_write(SPR_EBBRR, ebb_resume_trap);
-	/* Of stacked signals, the one with the program's own mask comes here last. */
-	deferred.resume_mask = *mask;
-	*mask = ~SIGNAL_BIT(SIGILL);
-	if (ordered && !deferred.held.si_signo) {
-		deferred.held = *info;
-		info->si_errno = SENT_AGAIN;
+	/* Of stacked signals, the one with the program's own context comes here last. */
+	deferred.mask = SIGNAL_BITS(&context->uc_sigmask);
+	deferred.signal_stack = context->uc_stack;
+	SIGNAL_BITS(&context->uc_sigmask) = ~SIGNAL_BIT(SIGILL);
+	if (hold) {
+		held->at[held->count].info = *info;
+		held->at[held->count++].action = *action;
+		deferred.needs_own_stack |= !(action->flags & SA_ONSTACK);
 	}
-	send_again(info);
+	/* The return from this signal sets it, and the trap then stays on the program's stack. */
+	if (deferred.needs_own_stack)
+		context->uc_stack = (stack_t){.ss_flags = SS_DISABLE};
+	return hold;
 }
 
-bool ebb_end_deferral(ucontext_t *context)
+static void restore(ucontext_t *context)
 {
-	if (regs_of(context)->nip != (uintptr_t)ebb_resume_trap)
-		return false;
-	regs_of(context)->nip = deferred.resume_address;
-	SIGNAL_BITS(&context->uc_sigmask) = deferred.resume_mask;
-	return true;
+	KEEP_ERRNO;
+
+	regs_of(context)->nip = deferred.address;
+	SIGNAL_BITS(&context->uc_sigmask) = deferred.mask;
+	if (deferred.needs_own_stack) {
+		context->uc_stack = deferred.signal_stack;
+		agent.next.sigaltstack(&deferred.signal_stack, NULL);
+	}
+	deferred.needs_own_stack = false;
 }
 
 /*
- * A signal that is sent again queues behind later ones of its number. Until it comes, each of those
- * is given the details of the one before. A fork or SIG_IGN may have emptied the queue since.
+ * As with the kernel's stacked frames, each handler also blocks what those still to come do. The
+ * copy is on the stack only if it is needed: a handler may itself be interrupted, or jump away.
  */
-void ebb_restore_order(siginfo_t *info)
+__attribute__((noinline)) static void call_held(ucontext_t *context)
 {
-	if (info->si_signo != deferred.held.si_signo)
-		return;
+	struct held held = deferred.held;
+	const uint64_t own_mask = deferred.mask;
 
-	const siginfo_t earlier = deferred.held;
+	deferred.held.count = 0;
+	for (size_t i = 0; i < held.count; i++) {
+		uint64_t mask = own_mask;
 
-	deferred.held.si_signo = 0;
-	if (info->si_errno != SENT_AGAIN) {
-		if (!(signals_pending() & SIGNAL_BIT(info->si_signo)))
-			return;
-		deferred.held = *info;
+		for (size_t j = i; j < held.count; j++)
+			mask |= ebb_handler_mask(held.at[j].info.si_signo, &held.at[j].action);
+		signal_mask(SIG_SETMASK, mask);
+		ebb_call_handler(&held.at[i].action, &held.at[i].info, context);
 	}
-	*info = earlier;
+}
+
+bool ebb_end_deferral(const siginfo_t *info, ucontext_t *context)
+{
+	if (info->si_signo != SIGILL || info->si_code <= 0 ||
+	    regs_of(context)->nip != (uintptr_t)ebb_resume_trap)
+		return false;
+	restore(context);
+	if (deferred.held.count)
+		call_held(context);
+	return true;
 }

@@ -21,7 +21,7 @@ __attribute__((constructor)) static void find_next(void)
 	KEEP_ERRNO;
 
 	next_old = dlvsym(RTLD_NEXT, "pthread_kill", "GLIBC_2.17");
-	next_new = dlsym(RTLD_NEXT, "pthread_kill");
+	next_new = agent_find_newer("pthread_kill", "GLIBC_2.17", "GLIBC_2.34");
 }
 
 static int call(kill_function *const *next, pthread_t thread, int number)

@@ -7,6 +7,8 @@
  */
 #include "arch/powerpc/ebb.h"
 
+#include <sys/syscall.h>
+
 #define KEPT (SIGNAL_BIT(SIGILL) | SIGNAL_BIT(WATCHDOG_SIGNAL))
 #define FAULTS \
 	(SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | \
@@ -16,11 +18,7 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
 
 /* What the program asked for. It is current for a kept signal, or if the kernel has our wrapper. */
-static struct action {
-	void (*handler)(int, siginfo_t *, void *);
-	uint64_t mask;
-	int flags;
-} actions[NSIG];
+static struct ebb_action actions[NSIG];
 
 static PER_THREAD struct {
 	uint64_t blocked; /* the kept signals that the program believes to be blocked */
@@ -50,29 +48,33 @@ static uint64_t *believed_blocked(void)
 	return &thread.child_blocked;
 }
 
-/* The kernel blocks what the program asked for, except that SIGILL must always get through. */
-static int install(int number, struct action asked)
+/* What the program asked for, except that SIGILL must always get through. */
+uint64_t ebb_handler_mask(int number, const struct ebb_action *action)
+{
+	return (action->mask & ~KEPT) | (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(number)) |
+	       (action->flags & SA_ONSTACK ? SIGNAL_BIT(WATCHDOG_SIGNAL) : 0);
+}
+
+static int install(int number, struct ebb_action asked)
 {
 	struct sigaction action = {.sa_sigaction = ebb_on_signal,
 				   .sa_flags = asked.flags | SA_SIGINFO};
-	uint64_t mask = asked.mask & ~KEPT;
+	uint64_t mask = ebb_handler_mask(number, &asked);
 
 	if (is_kept(number)) {
 		action.sa_flags =
 			SA_SIGINFO | SA_ONSTACK | SA_NODEFER |
 			(is_function(asked.handler) ? asked.flags & SA_RESTART : SA_RESTART);
 		mask = ~SIGNAL_BIT(SIGILL);
-	} else if (asked.flags & SA_ONSTACK) {
-		mask |= SIGNAL_BIT(WATCHDOG_SIGNAL);
 	}
 	SIGNAL_BITS(&action.sa_mask) = mask;
 	return agent.next.sigaction(number, &action, NULL);
 }
 
-static struct action action_of(const struct sigaction *action)
+static struct ebb_action action_of(const struct sigaction *action)
 {
-	return (struct action){action->sa_sigaction, SIGNAL_BITS(&action->sa_mask),
-			       action->sa_flags};
+	return (struct ebb_action){action->sa_sigaction, SIGNAL_BITS(&action->sa_mask),
+				   action->sa_flags};
 }
 
 /* Puts the wrapper in front of whatever the kernel has now, if that needs one. */
@@ -218,6 +220,11 @@ void ebb_signals_install(void)
 		adopt(number);
 }
 
+static void send_again(const siginfo_t *info)
+{
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info);
+}
+
 /* mfspr, mtspr or mfbhrbe. */
 static bool is_own_register_access(const struct pt_regs *regs)
 {
@@ -238,11 +245,7 @@ static bool handle_own(int number, const siginfo_t *info, ucontext_t *context)
 			ebb_watchdog();
 		return true;
 	}
-	if (number != SIGILL || info->si_code <= 0)
-		return false;
-	if (ebb_end_deferral(context))
-		return true;
-	if (!is_own_register_access(regs))
+	if (number != SIGILL || info->si_code <= 0 || !is_own_register_access(regs))
 		return false;
 	regs->nip += 4;
 	return true;
@@ -251,7 +254,7 @@ static bool handle_own(int number, const siginfo_t *info, ucontext_t *context)
 /* Does for a kept signal what the kernel would have. Gives whether a handler is to be called. */
 static bool emulate_kernel(int number, siginfo_t *info, ucontext_t *context, bool fault)
 {
-	const struct action action = actions[number];
+	const struct ebb_action action = actions[number];
 	uint64_t *mask = &SIGNAL_BITS(&context->uc_sigmask);
 
 	if (!fault && *believed_blocked() & SIGNAL_BIT(number)) {
@@ -280,6 +283,18 @@ static bool emulate_kernel(int number, siginfo_t *info, ucontext_t *context, boo
 	return false;
 }
 
+static void defer(int number, const siginfo_t *info, ucontext_t *context)
+{
+	const struct ebb_action action = actions[number];
+
+	signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
+	if (ebb_defer(info, &action, context))
+		return;
+	if (action.flags & (int)SA_RESETHAND)
+		install(number, action);
+	send_again(info);
+}
+
 /* Gives whether the program's handler is to be called now. */
 static bool screen(int number, siginfo_t *info, ucontext_t *context)
 {
@@ -290,33 +305,23 @@ static bool screen(int number, siginfo_t *info, ucontext_t *context)
 		return false;
 	if (!fault && number != SIGILL && self.armed && ebb_interrupted_entry(context) &&
 	    !(SIGNAL_BITS(&context->uc_sigmask) & SIGNAL_BIT(SIGILL))) {
-		const int flags = actions[number].flags;
-
-		signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
-		if (flags & (int)SA_RESETHAND)
-			install(number, actions[number]);
-		ebb_defer(info, context, number >= __SIGRTMIN && !(flags & SA_NODEFER));
+		defer(number, info, context);
 		return false;
 	}
-	ebb_restore_order(info);
 	return !is_kept(number) || emulate_kernel(number, info, context, fault);
 }
 
 /* A handler on an alternate stack is not sampled, since there may be no room for an entry. */
-void ebb_on_signal(int number, siginfo_t *info, void *context)
+void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext_t *context)
 {
-	const struct action action = actions[number];
-
-	if (!screen(number, info, context))
-		return;
-
-	const bool turned_off = (is_kept(number) || action.flags & SA_ONSTACK) && ebb_turn_off();
+	const int number = info->si_signo;
+	const bool turned_off = (is_kept(number) || action->flags & SA_ONSTACK) && ebb_turn_off();
 	const uint64_t blocked = thread.blocked;
 	const uint64_t in_call = ebb.in_call;
 
 	/* The watchdog must take over if the user's EBB handler faulted and this one jumps. */
 	ebb.in_call = 0;
-	action.handler(number, info, context);
+	action->handler(number, info, context);
 	ebb.in_call = in_call;
 	thread.blocked = blocked;
 	/* The mask is about to be replaced by the interrupted code's. */
@@ -324,4 +329,12 @@ void ebb_on_signal(int number, siginfo_t *info, void *context)
 		signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
 		ebb_resume();
 	}
+}
+
+void ebb_on_signal(int number, siginfo_t *info, void *context)
+{
+	const struct ebb_action action = actions[number];
+
+	if (!ebb_end_deferral(info, context) && screen(number, info, context))
+		ebb_call_handler(&action, info, context);
 }

@@ -133,6 +133,17 @@ static const struct trigger *find_trigger(void)
 	return &timer_trigger;
 }
 
+/* Before glibc 2.36, dlsym() gives the older. */
+void *agent_find_newer(const char *name, const char *older, const char *newer)
+{
+	void *found = dlsym(RTLD_NEXT, name);
+
+	if (found == dlvsym(RTLD_NEXT, name, older))
+		found = dlvsym(RTLD_NEXT, name, newer) ?: found;
+	dlerror();
+	return found;
+}
+
 /* The first call comes before the first pthread_create(), so no other thread can race. */
 const struct wrapped *agent_next(void)
 {
@@ -144,6 +155,10 @@ const struct wrapped *agent_next(void)
 #define FIND(name) agent.next.name = dlsym(RTLD_NEXT, #name);
 	WRAPPED(FIND)
 #undef FIND
+#ifdef __x86_64__
+	agent.next.posix_spawn = agent_find_newer("posix_spawn", "GLIBC_2.2.5", "GLIBC_2.15");
+	agent.next.posix_spawnp = agent_find_newer("posix_spawnp", "GLIBC_2.2.5", "GLIBC_2.15");
+#endif
 	/* An older libc lacks this, and the program's first dlerror() must not say so. */
 	if (!agent.next._Fork)
 		dlerror();

@@ -102,6 +102,9 @@ extern const struct trigger timer_trigger, ebb_trigger;
 const struct wrapped *agent_next(void);
 void agent_start(void);
 
+/* The next definition of a function of which glibc has those two versions. */
+void *agent_find_newer(const char *name, const char *older, const char *newer);
+
 /* False in a child of vfork(), which borrows the parent's memory, or of a raw clone(). */
 static inline bool agent_is_home(void)
 {
@@ -183,5 +186,3 @@ void signal_stack_remove(void);
 
 /* Gives the old mask. */
 uint64_t signal_mask(int how, uint64_t mask);
-/* Those that are blocked and waiting. */
-uint64_t signals_pending(void);

@@ -19,14 +19,6 @@ uint64_t signal_mask(int how, uint64_t mask)
 	return old;
 }
 
-uint64_t signals_pending(void)
-{
-	uint64_t pending = 0;
-
-	syscall(SYS_rt_sigpending, &pending, sizeof(pending));
-	return pending;
-}
-
 static stack_t own_stack(void)
 {
 	return (stack_t){.ss_sp = self.memory + getpagesize(), .ss_size = SIGNAL_STACK};

@@ -66,10 +66,12 @@ static void undo_interruption(ucontext_t *context)
 	const bool failed =
 		(regs->trap == 0xc00 && regs->ccr & 0x10000000 && regs->gpr[3] == EINTR) ||
 		(regs->trap == 0x3000 && regs->gpr[3] == (unsigned long)-EINTR);
+	uint64_t pending = 0;
 
 	if (!failed || regs->gpr[0] == SYS_close)
 		return;
-	if (signals_pending() & ~SIGNAL_BITS(&context->uc_sigmask) & ~SIGNAL_BIT(SIGNAL))
+	syscall(SYS_rt_sigpending, &pending, sizeof(pending));
+	if (pending & ~SIGNAL_BITS(&context->uc_sigmask) & ~SIGNAL_BIT(SIGNAL))
 		return;
 	regs->gpr[3] = regs->orig_gpr3;
 	regs->nip -= 4;

@@ -187,7 +187,7 @@ static void report_note(const struct rings *rings, unsigned int kind, struct pro
 			profile,
 			"branches stopped coming %u time%s, and were restarted within %d ms of "
 			"user time",
-			note.count, plural, AGENT_WATCHDOG_MS);
+			note.count, plural, 2 * AGENT_WATCHDOG_MS);
 	} else if (kind == NOTE_EVICTED) {
 		profile_warn(
 			profile,

@@ -244,35 +244,51 @@ static void two_on_alternate(void)
 }
 
 enum {
-	BURSTS = 300,
-	BURST = 3
+	BURST = 3,
+	QUEUED = 300 * BURST,
 };
 static pthread_t receiver;
 
-static void count_in_order(int number, siginfo_t *info, void *context __attribute__((unused)))
+static void take_in_order(const siginfo_t *info)
 {
-	must(info->si_value.sival_int == seen[number]++ && !info->si_errno);
+	must(info->si_value.sival_int == seen[info->si_signo]++);
+}
+
+/* Runs on the thread's own stack. The second signal's handler also takes what waits behind it. */
+static void on_queued(int number, siginfo_t *info, void *context __attribute__((unused)))
+{
+	sigset_t same = {{1UL << (number - 1)}};
+	stack_t stack;
+
+	must(sigaltstack(NULL, &stack) == 0 && stack.ss_sp == alternate.ss_sp && !stack.ss_flags);
+	take_in_order(info);
+	while (number > SIGRTMIN && sigtimedwait(&same, info, &(struct timespec){0}) > 0)
+		take_in_order(info);
 }
 
 static void *send_bursts(void *arg)
 {
-	for (int value = 0; value < BURSTS * BURST; value++) {
+	for (int value = 0; value < QUEUED; value++) {
 		if (value % BURST == 0)
 			usleep(50);
 		must(pthread_sigqueue(receiver, SIGRTMIN, (union sigval){value}) == 0);
+		must(pthread_sigqueue(receiver, SIGRTMIN + 1, (union sigval){value}) == 0);
 	}
 	return arg;
 }
 
 static void queue_order(void)
 {
-	const struct sigaction action = {.sa_sigaction = count_in_order, .sa_flags = SA_SIGINFO};
+	const struct sigaction action = {.sa_sigaction = on_queued, .sa_flags = SA_SIGINFO};
 	pthread_t sender;
 
+	alternate = (stack_t){.ss_sp = guarded(65536), .ss_size = 65536};
 	receiver = pthread_self();
-	must(sigaction(SIGRTMIN, &action, NULL) == 0);
+	must(sigaltstack(&alternate, NULL) == 0);
+	must(sigaction(SIGRTMIN, &action, NULL) == 0 &&
+	     sigaction(SIGRTMIN + 1, &action, NULL) == 0);
 	must(pthread_create(&sender, NULL, send_bursts, NULL) == 0);
-	while (seen[SIGRTMIN] < BURSTS * BURST)
+	while (seen[SIGRTMIN] < QUEUED || seen[SIGRTMIN + 1] < QUEUED)
 		in_parent(1000);
 	must(pthread_join(sender, NULL) == 0);
 	print_seen();

@@ -190,7 +190,7 @@ static void holds_pmu(void)
 static void branches_off(void)
 {
 	__asm__ volatile("mtspr 806,%0" : : "r"(0L));
-	burn(afterwards, 0.015 + burn_time());
+	burn(afterwards, 0.025 + burn_time());
 }
 
 RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted),
