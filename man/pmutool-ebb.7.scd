@@ -77,8 +77,9 @@ own executable makes these calls, unless *-e* is given.
 	no program can block or catch. EBB keeps SIGILL and SIGURG, and shows the
 	program the actions and masks that it asked for. All arrive on an alternate
 	stack, and none makes a system call fail. A signal that comes during an EBB
-	entry waits until the entry has returned. Real-time signals keep their order, for
-	up to four numbers that come at once.
+	entry waits until the entry has returned. Signals keep their order, for up to
+	four numbers that come at once, and all of those then run on the thread's own
+	stack if one lacks *SA_ONSTACK*.
 
 *Eviction*
 	When another program takes the PMU, its registers raise SIGILL, and the

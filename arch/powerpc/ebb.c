@@ -139,6 +139,8 @@ void ebb_watchdog(void)
 
 	ebb.ticks++;
 	ebb.seen_off = !(spr_read(SPR_BESCR) & BESCR_GE);
+	if (ebb.seen_off && !was_off)
+		return;
 	if (agent_is_closed()) {
 		thread_disarm();
 	} else if (is_evicted()) {
@@ -147,7 +149,7 @@ void ebb_watchdog(void)
 		close_counters();
 		if (open_counters() == 0)
 			restart();
-	} else if (ebb.seen_off ? was_off : is_stalled()) {
+	} else if (is_stalled()) {
 		agent_note(NOTE_REVIVED, 0, NULL);
 		restart();
 	}

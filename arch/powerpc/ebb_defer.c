@@ -3,8 +3,8 @@
  * handler would see the agent's registers, and by jumping, forking or switching context could leave
  * branches off or EBBRR wrong.
  *
- * Most signals are just sent again. A real-time one would then queue behind later ones, or find the
- * queue full, so it is held here, and its handler is called from the trap that follows the entry.
+ * If it were sent again, it would queue behind later ones, or find the queue full. So it is held
+ * here, and its handler is called from the trap that follows the entry.
  */
 #include "arch/powerpc/ebb.h"
 
@@ -43,7 +43,7 @@ bool ebb_interrupted_entry(ucontext_t *context)
 bool ebb_defer(const siginfo_t *info, const struct ebb_action *action, ucontext_t *context)
 {
 	struct held *held = &deferred.held;
-	const bool hold = info->si_signo >= __SIGRTMIN && held->count < MOST_HELD;
+	const bool hold = info->si_signo != WATCHDOG_SIGNAL && held->count < MOST_HELD;
 
 	if (spr_read(SPR_EBBRR) != (uintptr_t)ebb_resume_trap)
 		deferred.address = spr_read(SPR_EBBRR);
@@ -57,7 +57,7 @@ bool ebb_defer(const siginfo_t *info, const struct ebb_action *action, ucontext_
 		held->at[held->count++].action = *action;
 		deferred.needs_own_stack |= !(action->flags & SA_ONSTACK);
 	}
-	/* The return from this signal sets it, and the trap then stays on the program's stack. */
+	/* Our return sets it, so the trap and all held handlers stay on the program's stack. */
 	if (deferred.needs_own_stack)
 		context->uc_stack = (stack_t){.ss_flags = SS_DISABLE};
 	return hold;

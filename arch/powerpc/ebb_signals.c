@@ -55,10 +55,11 @@ uint64_t ebb_handler_mask(int number, const struct ebb_action *action)
 	       (action->flags & SA_ONSTACK ? SIGNAL_BIT(WATCHDOG_SIGNAL) : 0);
 }
 
+/* SA_NODEFER is left to the wrapper, or a burst could pile up frames on the full entry's stack. */
 static int install(int number, struct ebb_action asked)
 {
 	struct sigaction action = {.sa_sigaction = ebb_on_signal,
-				   .sa_flags = asked.flags | SA_SIGINFO};
+				   .sa_flags = (asked.flags | SA_SIGINFO) & ~SA_NODEFER};
 	uint64_t mask = ebb_handler_mask(number, &asked);
 
 	if (is_kept(number)) {
@@ -335,6 +336,9 @@ void ebb_on_signal(int number, siginfo_t *info, void *context)
 {
 	const struct ebb_action action = actions[number];
 
-	if (!ebb_end_deferral(info, context) && screen(number, info, context))
-		ebb_call_handler(&action, info, context);
+	if (ebb_end_deferral(info, context) || !screen(number, info, context))
+		return;
+	if (!is_kept(number) && !(ebb_handler_mask(number, &action) & SIGNAL_BIT(number)))
+		signal_mask(SIG_UNBLOCK, SIGNAL_BIT(number));
+	ebb_call_handler(&action, info, context);
 }

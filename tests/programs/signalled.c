@@ -245,6 +245,7 @@ static void two_on_alternate(void)
 
 enum {
 	BURST = 3,
+	HEAP = 50,
 	QUEUED = 300 * BURST,
 };
 static pthread_t receiver;
@@ -294,6 +295,38 @@ static void queue_order(void)
 	print_seen();
 }
 
+static void *send_heaps(void *arg)
+{
+	for (int i = 0; i < QUEUED; i++) {
+		if (i % HEAP == 0)
+			usleep(700);
+		must(pthread_sigqueue(receiver, SIGRTMIN, (union sigval){0}) == 0);
+	}
+	return arg;
+}
+
+static void count_nested(int number)
+{
+	sigset_t mask;
+
+	must(sigprocmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, number));
+	__atomic_fetch_add(&seen[number], 1, __ATOMIC_RELAXED);
+}
+
+/* The kernel puts the frames of all that wait on the stack at once. */
+static void nested_heaps(void)
+{
+	pthread_t sender;
+
+	receiver = pthread_self();
+	catch (SIGRTMIN, count_nested, SA_NODEFER);
+	must(pthread_create(&sender, NULL, send_heaps, NULL) == 0);
+	while (seen[SIGRTMIN] < QUEUED)
+		in_parent(1000);
+	must(pthread_join(sender, NULL) == 0);
+	print_seen();
+}
+
 static void *spin(void *arg)
 {
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); /* NOLINT */
@@ -324,4 +357,5 @@ static void cancels(void)
 
 RUN_SCENARIOS(SCENARIO(own_handlers), SCENARIO(block_all), SCENARIO(sleeps), SCENARIO(keeps_errno),
 	      SCENARIO(small_stack), SCENARIO(coroutine), SCENARIO(alternate_stack),
-	      SCENARIO(jumps), SCENARIO(two_on_alternate), SCENARIO(queue_order), SCENARIO(cancels))
+	      SCENARIO(jumps), SCENARIO(two_on_alternate), SCENARIO(queue_order),
+	      SCENARIO(nested_heaps), SCENARIO(cancels))

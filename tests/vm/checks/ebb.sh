@@ -83,6 +83,7 @@ full_entry_and_signals() {
 	RATE='-c 1500 -g'
 	jumps_out_of_handlers
 	harmless signalled queue_order
+	harmless signalled nested_heaps
 	RATE='-c 20000 -g'
 	small_stacks
 }
