@@ -22,12 +22,12 @@ instructions, and say nothing of time on POWER or Centriq silicon.*
 
 ```
                                                        Value   Target
-stat: wall time / perf's                                0.24     0.30
+stat: wall time / perf's                                0.25     0.30
 stat: peak memory / perf's                              0.25     0.33
 list: wall time / perf's                                0.05     0.25
-list: large tree / small                                 4.3       10
-cpumask: large tree / small                              8.0       10
-Completing an event on the large tree                   6 ms    50 ms
+list: large tree / small                                 4.4       10
+cpumask: large tree / small                              8.3       10
+Completing an event on the large tree                   9 ms    50 ms
 ```
 
 All 11 named Centriq L2 events for a second (_emulated_). Six share three
@@ -46,11 +46,11 @@ made-up variations of them:
 
 ```
                                                        Value   Target
-958 published events: time                            0.02 s      1 s
+958 published events: time                            0.03 s      1 s
 Their 243 buckets / the lower bound                     1.00     1.02
-10,000 events: time                                   0.29 s
+10,000 events: time                                   0.44 s
 10,000 events: peak memory                             36 MB    64 MB
-Time for 40,000 / for 10,000                             3.0        5
+Time for 40,000 / for 10,000                             3.2        5
 ```
 
 # THE COST OF A SAMPLE
@@ -61,16 +61,16 @@ periods, and the difference in CPU time is divided by that in samples.
 ```
 Profiler                                        Instructions   Target
 EBB, in the program                                       39       70
-EBB, with the launcher's work                            142
-EBB with -g, likewise                                  1,814
-The perf back end, likewise                            3,250
-perf record, without its report                        2,692
+EBB, with the launcher's work                             85
+EBB with -g, likewise                                  1,817
+The perf back end, likewise                            3,268
+perf record, without its report                        2,684
 ```
 
-EBB is 23 times cheaper than the perf back end, and 19 times cheaper than *perf
+EBB is 38 times cheaper than the perf back end, and 32 times cheaper than *perf
 record*. That meets the target of 15, and *misses the goal of 40*. The second row
-varies from about 80 to 140 between runs: it includes reading libc's symbols
-once, whenever only the run with more samples has one in libc.
+varies from about 80 to 100 between runs: it includes reading a library's symbols
+once, whenever only the run with more samples has one in that library.
 
 # PROFILING
 
@@ -79,26 +79,26 @@ a program that takes a quarter of a second.
 
 ```
                                                        Value   Target
-Time / perf record and report                           0.20     0.35
-The same with --no-bpf-event -B -N                      0.39        1
-The program's time at 4 kHz / under perf                1.00        1
-xz's with -g at 1 kHz / under perf's dwarf mode        1.002        1
+Time / perf record and report                           0.19     0.35
+The same with --no-bpf-event -B -N                      0.42        1
+The program's time at 4 kHz / under perf                0.98        1
+xz's with -g at 1 kHz / under perf's dwarf mode         0.97        1
 ```
 
-The last *misses its target* by 0.2%, which is less than it varies between runs:
-both tools have the kernel do the same work.
+The last two are within their noise of the target, and a run can miss it: both
+tools have the kernel do the same work.
 
 Ten million made-up samples, and 1,000 made-up profiles of 500 stacks:
 
 ```
                                                        Value   Target
-Flat samples a second                                   35 M      5 M
-Samples of 16 frames a second                          7.4 M      5 M
-Peak memory for 10 M samples / for 1 M                  0.98      1.1
-Memory for each distinct stack of 16 frames            257 B
+Flat samples a second                                   29 M      5 M
+Samples of 16 frames a second                          5.8 M      5 M
+Peak memory for 10 M samples / for 1 M                  1.01      1.1
+Memory for each distinct stack of 16 frames            258 B
 Memory for each process with 8 addresses              1.8 kB
-Merging 1,000 profiles                                0.54 s
-Time for each of 1,000 / for each of 100                0.98     1.25
+Merging 1,000 profiles                                0.51 s
+Time for each of 1,000 / for each of 100                0.97     1.25
 ```
 
 # SEE ALSO
