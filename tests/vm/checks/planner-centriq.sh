@@ -21,7 +21,7 @@ description_matches_sysfs() {
 check "the built-in names and formats are the driver's" description_matches_sysfs
 
 probing_finds_the_columns() {
-	requires model
+	requires root
 	answer='[.optimal, (.buckets | length), [.conflicts[].events], [.events[].share]]'
 	run pmutool conflicts --json "$NAMED"
 	equal "$status $(first .method)" '1 "model"'
@@ -34,7 +34,7 @@ probing_finds_the_columns() {
 check "probing alone finds the L2 columns" probing_finds_the_columns
 
 perf_gets_the_same_shares() {
-	requires model perf
+	requires root perf
 	run pmutool conflicts --emit perf "$NAMED"
 	run perf stat -x, -a -e "$out" sleep 1
 	for event in cycles barriers total-reads total-writes total-requests; do
@@ -51,7 +51,7 @@ perf_gets_the_same_shares() {
 check "perf gets the same shares from --emit perf" perf_gets_the_same_shares
 
 anothers_pinned_event_is_found() {
-	requires model perf
+	requires root perf
 	run perf stat -o /dev/null -a -e l2cache_0/event=0x430/D -- \
 		pmutool stat -x, -a -e dcache-ops,tlbi,clrex sleep 1
 	match "$err" '^<not counted>,.*dcache-ops'
