@@ -1,6 +1,6 @@
 # pmutool-design(7) lists the targets and variables.
 
-VERSION := 1.0.0
+VERSION := 1.1.0
 
 O ?= build
 PREFIX ?= /usr/local
@@ -48,9 +48,11 @@ SYSROOT_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib/$(TRI
 	-iwithprefix include -idirafter $(SYSROOT)/usr/include/$(TRIPLET) \
 	-idirafter $(SYSROOT)/usr/include)
 
+# Before gcc 11, those two warnings find fault with designated initializers and with small integers.
+OLD_GCC := $(filter 8 9 10,$(firstword $(subst ., ,$(shell $(CC) -dumpversion 2>/dev/null))))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough \
-	$(if $(WERROR),-Werror)
+	$(if $(WERROR),-Werror) $(if $(OLD_GCC),-Wno-missing-field-initializers -Wno-conversion)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -DPMUTOOL_SANITIZED) $(if $(COVERAGE),--coverage)
 
@@ -62,7 +64,7 @@ BASE_CPPFLAGS := -D_GNU_SOURCE -DPMUTOOL_VERSION='"$(VERSION)"' \
 # Without sanitizers: for the agent and the test programs, which run in other processes.
 PLAIN_CFLAGS = -std=gnu11 $(SYSROOT_FLAGS) $(BASE_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS)
 ALL_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZERS)
-LIBS := -Wl,--as-needed -ldw -lelf -lsmartcols -ljson-c -lz -lm
+LIBS := -Wl,--as-needed -ldw -lelf -lsmartcols -ljson-c -liberty -lz -lm -ldl -pthread
 
 ifeq ($(V),1)
 say :=
@@ -74,8 +76,7 @@ endif
 -include lib/agent/agent.mk
 
 CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
-LIB_SOURCES := $(filter-out lib/agent/% $(AGENT_SOURCES), \
-	$(wildcard lib/*/*.c arch/*.c arch/*/*.c))
+LIB_SOURCES := $(filter-out lib/agent/%,$(wildcard lib/*/*.c arch/*.c arch/*/*.c))
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 
 .PHONY: all clean man demo FORCE
@@ -93,6 +94,7 @@ $(O)/obj/%.o: %.c $(O)/flags
 
 # The compiler's dependency lists miss what .incbin reads.
 $(O)/obj/lib/render/flame.o: $(wildcard lib/render/flame.js lib/render/flame.css)
+$(O)/obj/lib/metric/definition.o: lib/metric/own.json
 
 $(O)/libpmutool.a: $(call objects,$(LIB_SOURCES))
 	$(call say,AR)rm -f $@ && $(AR) rcs $@ $^
@@ -110,6 +112,7 @@ $(O)/man/%: man/%.scd
 clean:
 	rm -rf $(O)
 
+include .packaging/tables.mk
 include tests/tests.mk
 -include .packaging/packaging.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

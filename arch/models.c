@@ -1,34 +1,71 @@
 #include "arch/models.h"
 
 #include "arch/arm64/centriq.h"
+#include "arch/arm64/pmuv3.h"
 #include "arch/powerpc/power.h"
+#include "arch/x86/x86.h"
 #include "base/text.h"
 
+/* Where a PMU matches two, the first counts. */
 const struct pmu_spec *const model_specs[] = {
-	&centriq_l2_model.spec, &power8_model.spec, &power9_model.spec, &power10_model.spec, NULL,
+	&centriq_l2_model.spec,     &centriq_l3_model.spec,
+	&pmuv3_model.spec,          &pmuv3_8_model.spec,
+	&pmuv3_12_model.spec,       &power8_model.spec,
+	&power9_model.spec,         &power11_model.spec,
+	&power10_model.spec,        &isav3_model.spec,
+	&skylake_model.spec,        &cascadelakex_model.spec,
+	&skylakex_model.spec,       &icelake_model.spec,
+	&icelakex_model.spec,       &tigerlake_model.spec,
+	&rocketlake_model.spec,     &alderlake_model.spec,
+	&sapphirerapids_model.spec, &emeraldrapids_model.spec,
+	&graniterapids_model.spec,  &sierraforest_model.spec,
+	&amdzen1_model.spec,        &amdzen2_model.spec,
+	&amdzen3_model.spec,        &amdzen4_model.spec,
+	&amdzen5_model.spec,        NULL,
 };
 
+/* Loading only fills the catalog's cache. A PMU that cannot be read has no formats. */
 static bool has_format(const struct pmu *pmu, const struct pmu_spec_entry *entry)
 {
-	const struct pmu_format *format = pmu_find_format(pmu, entry->name);
+	const struct pmu_format *format = error_discard(pmu_load((struct pmu *)pmu))
+						  ? NULL
+						  : pmu_find_format(pmu, entry->name);
 
 	return format && text_equal(format->text, entry->text);
 }
 
-/* Loading only fills the catalog's cache. A PMU that cannot be read matches nothing. */
-static bool matches(const struct pmu *pmu, const struct pmu_spec *spec)
+bool model_has_formats(const struct model *model, const struct pmu *pmu)
 {
-	return text_equal(pmu->name, spec->name) && !pmu->absent &&
-	       !error_discard(pmu_load((struct pmu *)pmu)) && has_format(pmu, &spec->formats[0]) &&
-	       has_format(pmu, &spec->formats[1]);
+	return has_format(pmu, &model->spec.formats[0]) && has_format(pmu, &model->spec.formats[1]);
+}
+
+/* A --model that has only a vendor table is matched as a machine is, if it gives a CPU id. */
+static bool is_model_of(const struct model *model, const struct pmu *pmu)
+{
+	if (pmu->spec && !(pmu->spec->stands_in && pmu->spec->cpuid))
+		return pmu->spec == &model->spec;
+	return model->matches
+		       ? model->matches(model, pmu)
+		       : text_equal(pmu->name, model->spec.name) && model_has_formats(model, pmu);
 }
 
 const struct model *model_find(const struct pmu *pmu)
 {
-	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++)
-		if (matches(pmu, *spec))
-			return (const struct model *)*spec; /* its first member */
+	for (const struct pmu_spec *const *first = model_specs; *first && !pmu->absent; first++) {
+		for (const struct pmu_spec *spec = *first; spec; spec = spec->next) {
+			const struct model *model =
+				(const struct model *)spec; /* its first member */
+
+			if (is_model_of(model, pmu))
+				return model;
+		}
+	}
 	return NULL;
+}
+
+const struct model *model_find_partial(const struct pmu *pmu)
+{
+	return intel_slots_model.matches(&intel_slots_model, pmu) ? &intel_slots_model : NULL;
 }
 
 static struct error *cannot_sample(const struct model *model)
@@ -59,12 +96,10 @@ static struct error *check_plain_count(const struct model *model, const struct e
 struct error *model_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand)
 {
-	struct error *error = model->counts_only ? check_plain_count(model, event, per_task) : NULL;
-
 	*demand = (struct demand){.role = ROLE_PLAIN};
-	if (!error)
-		error = model->demand(model, event, per_task, demand);
-	return error ? error_context(error, "%s", event->name) : NULL;
+	if (model->counts_only)
+		TRY(check_plain_count(model, event, per_task));
+	return model->demand(model, event, per_task, demand);
 }
 
 struct error *model_check_sampling(const struct event *event)

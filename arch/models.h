@@ -1,11 +1,25 @@
-/* The PMUs that pmutool has a description of. */
+/*
+ * A model describes one kind of PMU: which counters and shared registers each event needs. With it
+ * the planner can name the resource that two events fight over, and plan for a machine that is not
+ * here. Models are data and a few callbacks, and all are compiled on every host. A PMU that has
+ * none is planned by asking the kernel instead.
+ */
 #pragma once
 
 #include "plan/rules.h"
 #include "pmu/event.h"
 
+/* The event that a dependant counts beside, and that a plan adds if it must. */
+struct companion {
+	uint64_t (*config)(const struct event *dependant);
+	const char *name;   /* in sysfs, or NULL */
+	const char *reason; /* why it is needed */
+};
+
 struct model {
-	struct pmu_spec spec; /* a PMU is this one if it has its name and first two formats */
+	struct pmu_spec spec;
+	/* Whether a machine's PMU is this one. If NULL, it is if it has the name and formats. */
+	bool (*matches)(const struct model *model, const struct pmu *pmu);
 	const struct rules *rules;
 	const char *const *lanes; /* the rows of a plan's grid; NULL-ended */
 	bool counts_only;         /* CPU-wide, with no sampling and no filter by privilege */
@@ -16,8 +30,13 @@ struct model {
 				struct demand *demand);
 	/* The rest may be NULL. The lane is then the counter. */
 	size_t (*lane)(const struct event *event);
-	/* The config of the event to add for a dependant. */
-	uint64_t (*companion)(const struct event *event);
+	const struct companion *companion;
+	/* The raw code of one of a demand's encodings. Needed if that sets `automatic`. */
+	uint64_t (*recode)(const struct model *model, const struct event *event, bool per_task,
+			   size_t encoding);
+	/* The counters that this machine lacks, or keeps for itself. It may set a note on them. */
+	uint32_t (*unavailable)(const struct model *model, const struct pmu *pmu,
+				const char **note);
 	/* A warning for the caller to free, or NULL. */
 	char *(*caution)(const struct event *event);
 };
@@ -25,10 +44,16 @@ struct model {
 /* NULL-ended. */
 extern const struct pmu_spec *const model_specs[];
 
-/* The PMU's description, or NULL. Loads the PMU if its name is one that a model has. */
+/* The first model that the PMU matches, or NULL. It may load the PMU. */
 const struct model *model_find(const struct pmu *pmu);
 
-/* What the event takes of its PMU, or why the PMU would refuse it, after "NAME: ". */
+/* A model that has only rules which trial runs could not find, to go with them; or NULL. */
+const struct model *model_find_partial(const struct pmu *pmu);
+
+/* Whether the PMU has the model's first two formats. */
+bool model_has_formats(const struct model *model, const struct pmu *pmu);
+
+/* What the event takes of its PMU, or why the PMU would refuse it. */
 struct error *model_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand);
 

@@ -1,14 +1,19 @@
 #include "cmd/command.h"
 
 #include "arch/models.h"
+#include "base/intern.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "pmu/standin.h"
 #include "render/terminal.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+static bool tables_chosen;
 
 int command_status(struct error *error)
 {
@@ -33,6 +38,8 @@ void command_warn(const char *format, ...)
 
 void command_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
+	command_use_tables(getenv("PMUTOOL_TABLES"));
+
 	const error_t errnum = argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input);
 
 	if (errnum)
@@ -80,10 +87,9 @@ unsigned int option_choice(const struct argp_state *state, const char *option, c
 	option_fail(state, "%s takes %s, not '%s'", option, choices, text);
 }
 
-#define MODEL_NAMES "centriq-l2, power8, power9 or power10"
-
 enum {
 	KEY_SYSROOT = 0x1000,
+	KEY_TABLES,
 	KEY_MODEL
 };
 
@@ -126,34 +132,115 @@ const struct argp sysroot_argp = {
 	.parser = parse_sysroot,
 };
 
+void command_use_tables(const char *dir)
+{
+	tables_chosen = dir && *dir;
+	vendor_use(tables_chosen ? dir : NULL);
+}
+
+/* Tables that were asked for by name must be there, even if no event turns out to need them. */
+static void require_tables(void)
+{
+	const struct error *trouble = vendor_trouble();
+
+	if (trouble)
+		exit(command_status(
+			error_hint(error_new(trouble->kind, "%s", trouble->message), "%s",
+				   trouble->hint ?: "check --tables and PMUTOOL_TABLES")));
+}
+
+static error_t parse_tables(int key, char *arg, struct argp_state *state)
+{
+	if (key == KEY_TABLES && !*arg)
+		option_fail(state, "--tables needs a folder's name");
+	else if (key == KEY_TABLES)
+		command_use_tables(arg);
+	else if (key == ARGP_KEY_END && tables_chosen)
+		require_tables();
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp tables_argp = {
+	.options =
+		(const struct argp_option[]){
+			{"tables", KEY_TABLES, "DIR", 0,
+			 "Read the vendor tables from DIR, which is like perf's pmu-events/arch",
+			 0},
+			{0}},
+	.parser = parse_tables,
+};
+
 const struct pmu_spec *command_find_model(const char *name)
 {
 	const struct pmu_spec *const *spec = model_specs;
 
 	while (*spec && !text_equal_fold((*spec)->model, name))
 		spec++;
-	return *spec;
+	return *spec ?: standin_for(name);
 }
 
+struct strings command_model_names(void)
+{
+	const struct vendor_cpus *cpus = vendor_cpus();
+	scoped(intern_free) struct intern seen = {0};
+	struct strings names = {0};
+
+	for (const struct pmu_spec *const *spec = model_specs; *spec; spec++)
+		intern_add_text(&seen, (*spec)->model);
+	vec_each(cpu, cpus)
+		intern_add_text(&seen, cpu->name);
+	vec_each(key, &seen.keys)
+		vec_push(&names, xstrdup(key->bytes));
+	strings_sort(&names);
+	return names;
+}
+
+static struct error *unknown_model(const char *name)
+{
+	scoped(strings_free) struct strings names = command_model_names();
+	const struct error *trouble = vendor_trouble();
+	struct error *error =
+		error_new(ERROR_NOT_FOUND, "--model: there is no model '%.80s'", name);
+	struct nearest nearest = {.wanted = name};
+
+	vec_each(each, &names)
+		nearest_offer(&nearest, *each, *each);
+
+	scoped(freep) char *hint = nearest_finish(&nearest, "'pmutool list --models' shows them");
+
+	if (trouble)
+		return error_hint(error, "%s (%s: %s)", hint, trouble->message,
+				  trouble->hint ?: "try again");
+	return error_hint(error, "%s", hint);
+}
+
+/* The name is looked up last, since a --tables may follow it. */
 static error_t parse_model(int key, char *arg, struct argp_state *state)
 {
 	const struct pmu_spec **model = state->input;
 
-	if (key != KEY_MODEL)
+	if (key == KEY_MODEL) {
+		state->hook = arg;
+	} else if (key == ARGP_KEY_END && state->hook) {
+		*model = command_find_model(state->hook);
+		if (!*model)
+			exit(command_status(unknown_model(state->hook)));
+	} else {
 		return ARGP_ERR_UNKNOWN;
-	*model = command_find_model(arg);
-	if (!*model)
-		option_fail(state, "--model takes " MODEL_NAMES ", not '%s'", arg);
+	}
 	return 0;
 }
 
 const struct argp model_argp = {
-	.options =
-		(const struct argp_option[]){
-			{"model", KEY_MODEL, "MODEL", 0,
-			 "Use a built-in PMU, not this machine's: " MODEL_NAMES, 0},
-			{0}},
+	.options = (const struct argp_option[]){{"model", KEY_MODEL, "MODEL", 0,
+						 "Use the PMU of a processor such as power9 or "
+						 "icelakex, not this machine's",
+						 0},
+						{0}},
 	.parser = parse_model,
+	.children = (const struct argp_child[]){{.argp = &tables_argp}, {0}},
 };
 
 struct catalog *command_catalog(const struct pmu_spec *model)

@@ -1,4 +1,9 @@
-/* What the subcommands share. */
+/*
+ * A subcommand has a folder here, and does three things: it parses its options into a request,
+ * calls the library, and prints what comes back. Options are argp tables, from which --help and
+ * completion are made too. Only this layer prints or chooses an exit status. This header has what
+ * they share.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -25,7 +30,7 @@ struct command {
 };
 
 extern const struct command list_command, stat_command, conflicts_command, cpumask_command,
-	ebb_run_command, report_command;
+	record_command, ebb_run_command, report_command;
 
 /* NULL-ended. */
 extern const struct command *const commands[];
@@ -33,6 +38,9 @@ extern const struct command *const commands[];
 /* These give NULL for an unknown name. */
 const struct command *command_find(const char *name);
 const struct pmu_spec *command_find_model(const char *name);
+
+/* All that command_find_model() knows, in order. The caller frees them. */
+struct strings command_model_names(void);
 
 /* Prints an error and frees it. Gives the running command's failure status, or 0 for NULL. */
 int command_status(struct error *error);
@@ -55,8 +63,12 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 unsigned int option_choice(const struct argp_state *state, const char *option, const char *text,
 			   const char *choices);
 
-/* Child parsers. --sysroot takes no input; --model's is a `const struct pmu_spec **`. */
-extern const struct argp sysroot_argp, model_argp;
+/* Child parsers. Only --model takes an input, a `const struct pmu_spec **`. It includes --tables.
+ */
+extern const struct argp sysroot_argp, tables_argp, model_argp;
+
+/* What --tables does. NULL or "" means the installed ones. */
+void command_use_tables(const char *dir);
 
 /* A catalog of the model, or of sysfs if that is NULL, which knows the other models' names. */
 struct catalog *command_catalog(const struct pmu_spec *model);

@@ -12,8 +12,8 @@
 const char *argp_program_version = "pmutool " PMUTOOL_VERSION;
 
 const struct command *const commands[] = {
-	&list_command,   &stat_command, &conflicts_command, &cpumask_command, &ebb_run_command,
-	&report_command, NULL,
+	&list_command,   &stat_command,    &conflicts_command, &cpumask_command,
+	&record_command, &ebb_run_command, &report_command,    NULL,
 };
 
 const struct command *command_find(const char *name)
@@ -82,8 +82,6 @@ static struct error *unknown_command(const char *name)
 				  "put options after it, as in 'pmutool list --json'");
 	for (const struct command *const *command = commands; *command; command++)
 		nearest_offer(&nearest, (*command)->name, (*command)->name);
-	/* perf's name for it. */
-	nearest_offer(&nearest, "record", "ebb-run");
 
 	scoped(freep) char *hint = nearest_finish(&nearest, "'pmutool --help' shows the commands");
 

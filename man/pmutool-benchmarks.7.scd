@@ -6,100 +6,221 @@ pmutool-benchmarks - pmutool's figures, and how they are measured
 
 # METHOD
 
-*make deps bench* measures everything here in about four minutes, each figure
-beside its peer, Debian's perf 6.1. The scripts are in _tests/bench_. Times are
-medians, and two commands that are compared take turns.
+*make deps bench* measures everything here in about half an hour, each figure
+beside its peer, Debian's perf 6.1. *BENCH=*_NAME_ runs one of the scripts in
+_tests/bench_; each section names its own. Times are medians, and two commands
+that are compared take turns. *A figure that misses its target is marked with !.*
 
-These figures are from an otherwise idle virtual machine with two AMD EPYC cores
-and no hardware PMU, under Debian 12. Those marked _emulated_ are from QEMU 7.2
-with Debian's kernel 6.1, where one instruction takes one nanosecond. *They count
-instructions, and say nothing of time on POWER or Centriq silicon.*
+These figures are from a virtual machine with two Intel Xeon cores and no hardware
+PMU, under Debian 12. Those marked _emulated_ are from QEMU 7.2 with Debian's
+kernels, where one instruction takes one nanosecond. *They count instructions, and
+say nothing of time on silicon.*
 
 # COUNTING
 
-*stat -e task-clock,page-faults true*, *list* on this machine, and *list* and
-*cpumask* on made-up trees of 2,000 events and 1,024 CPUs, and a tenth of that:
+_stat_, _stat-x86_ and _list_. The first rows are *stat -e task-clock,page-faults true*.
+The made-up trees have 2,000 events and 1,024 CPUs, and a tenth of that.
 
 ```
                                                        Value   Target
-stat: wall time / perf's                                0.25     0.30
-stat: peak memory / perf's                              0.25     0.33
-list: wall time / perf's                                0.05     0.25
-list: large tree / small                                 4.4       10
-cpumask: large tree / small                              8.3       10
-Completing an event on the large tree                   9 ms    50 ms
+stat: wall time / perf's                              ! 0.31     0.30
+stat: peak memory / perf's                              0.29     0.33
+Ice Lake, a vendor's event: instructions / perf's       0.09     0.25
+list: wall time / perf's                                0.20     0.25
+list: large tree / small                                 4.3       10
+cpumask: large tree / small                              7.6       10
+Completing an event on the large tree                   6 ms    50 ms
+Searching the largest table, of 5,777 events           22 ms    50 ms
 ```
+
+The first row varies from 0.29 to 0.31 between runs, and the third is _emulated_.
 
 All 11 named Centriq L2 events for a second (_emulated_). Six share three
 columns, so half the time is the most that each can get:
 
 ```
 Least share of the time                              pmutool     perf
-The six contended events                                 50%       9%
+The six contended events                               49.5%       9%
 The other five                                          100%      18%
+```
+
+# METRICS
+
+_metrics_ (_emulated_). The share of the run that the least-served event gets, when
+a group is counted on a task:
+
+```
+Group                             pmutool     perf     Ratio   Target
+POWER9 cpi_breakdown                 4.9%     1.2%       4.1        3
+POWER10 CPI                          6.1%     1.2%       5.1        3
+Ice Lake TopdownL3                  14.0%     2.4%       5.8        3
+```
+
+No group should give less than perf does, and 92 of the 95 that both tools know
+do not. *The other three miss that target.* Our tables are from Linux 6.12, and
+perf 6.1 counts fewer events under the same name:
+
+```
+Group                             pmutool     perf  perf's events
+POWER10 dL1_Reloads                ! 8.9%      20%       4 of 36
+Ice Lake FetchLat                   ! 50%      66%       8 of 12
+Ice Lake tma_L3_group               ! 14%     100%       3
+```
+
+Planning all of one CPU's metrics at once takes at most 0.67 s, for Ice Lake's
+288. The target is 1 s.
+
+# ESTIMATES
+
+_estimates_ (_emulated_). Two events that conflict are counted while the register
+model makes them come in bursts, in phases, or steadily, and each estimate is
+compared with the model's true count.
+
+```
+                                                       Value   Target
+Bursts every 2 to 100 ms: median error                  1.3%       5%
+The worst error                                          11%      20%
+The worst error under perf                              101%
+200 uneven loads: intervals that hold the truth          96%   90-99%
+40 steady loads: the widest interval                   0.34%       2%
+Their worst error                                      0.34%       1%
+Slowdown by the kernel's rotation                      0.15%
+Slowdown by ours, in points more                        0.47        1
+```
+
+The kernel's rotation stops a Centriq's L2 PMU for about 88 us of every 4 ms, while
+its clocks run on, so 11 events that it rotates read 2.2% low. Under our rotation
+they are within 1%.
+
+Four events that need all of four counters, while another user holds one. The
+target is perf's share less 5 points:
+
+```
+Least share of the time                              pmutool     perf
+Ice Lake, a rival from before the run                    75%      74%
+Ice Lake, a rival that starts during it                  81%      77%
+POWER9, a rival from before the run                      75%      74%
+POWER9, a rival that starts during it                    81%      76%
 ```
 
 # PLANNING
 
-*conflicts --model power9 --json* on the events that libpfm4 publishes, and on
-made-up variations of them:
+_conflicts_. *conflicts --model power9 --json* on the events that libpfm4 publishes,
+and on made-up variations of them:
 
 ```
                                                        Value   Target
-958 published events: time                            0.03 s      1 s
+958 published events: time                            0.02 s      1 s
 Their 243 buckets / the lower bound                     1.00     1.02
-10,000 events: time                                   0.44 s
-10,000 events: peak memory                             36 MB    64 MB
-Time for 40,000 / for 10,000                             3.2        5
+10,000 events: time                                   0.23 s
+10,000 events: peak memory                             41 MB    64 MB
+Time for 40,000 / for 10,000                             3.3        5
+```
+
+# REGIONS
+
+_regions_. Instructions for a begin and an end with four events, on POWER9
+(_emulated_), and memory on the host:
+
+```
+                                                       Value   Target
+Under EBB                                                156      200
+The same, against the goal                             ! 156      100
+With a name of 23 bytes                                ! 244      200
+Two PAPI_read calls                                    6,388
+PAPI / EBB                                                41       25
+Through read(), with one software event                7,734
+Without pmutool                                            8       10
+Peak memory, a million calls / a thousand               0.99      1.1
+Memory for each region                                8.4 kB
 ```
 
 # THE COST OF A SAMPLE
 
-Instructions on POWER9 (_emulated_). Each profiler runs the same work at two
-periods, and the difference in CPU time is divided by that in samples.
+_ebb-cost_. Instructions on POWER9 (_emulated_). Each profiler runs the same work at
+two periods, and the difference in CPU time is divided by that in samples.
 
 ```
 Profiler                                        Instructions   Target
-EBB, in the program                                       39       70
-EBB, with the launcher's work                             85
-EBB with -g, likewise                                  1,817
-The perf back end, likewise                            3,268
-perf record, without its report                        2,684
+EBB, in the program                                       41       70
+EBB, with the launcher's work                           ! 67       60
+EBB with five frames, in the program                     145
+EBB with five frames, with the launcher's work           364      400
+The same with --timeline                               2,202
+EBB with two events, with the launcher's work            268      400
+The perf back end, with the launcher's work            4,328
+perf record, without its report                        2,690
+perf record -g, likewise                               4,784
+Widest spread of EBB's figures over three rounds      ! 5.5%       5%
 ```
 
-EBB is 38 times cheaper than the perf back end, and 32 times cheaper than *perf
-record*. That meets the target of 15, and *misses the goal of 40*. The second row
-varies from about 80 to 100 between runs: it includes reading a library's symbols
-once, whenever only the run with more samples has one in that library.
+So EBB is 40 times cheaper than *perf record*, and 13 times with stacks. The
+launcher adds up samples that repeat a stack before it looks at them. *--timeline*
+needs each sample's time, and so does without that.
 
 # PROFILING
 
-The *perf* back end on cpu-clock. The first two rows run from launch to report on
-a program that takes a quarter of a second.
+_ebb-run_, _record_ and _footprint_, on cpu-clock. The first two rows run from launch
+to report on a program that takes a quarter of a second. The redis is under load
+for 5 s, beside *perf record --call-graph dwarf* and *perf report*, both at 4 kHz.
 
 ```
                                                        Value   Target
-Time / perf record and report                           0.19     0.35
-The same with --no-bpf-event -B -N                      0.42        1
-The program's time at 4 kHz / under perf                0.98        1
-xz's with -g at 1 kHz / under perf's dwarf mode         0.97        1
+Time / perf record and report                           0.25     0.35
+The same with --no-bpf-event -B -N                      0.66        1
+The program's time at 4 kHz / under perf                0.99        1
+xz's with -g at 1 kHz / under perf's dwarf mode         0.99        1
+redis: our CPU time / perf's                            0.23     0.33
+redis: file size / perf's                             0.0002     0.01
+redis: its time for a request / under perf           ! 1.001        1
+redis: peak memory for 50 s / for 5 s                   1.09      1.1
+Attaching to 1,000 threads: time / perf's               0.21        1
+dlopen and dlclose with 1,000 threads / alone           1.26        2
+Address space of -g for a process                    3.3 MiB
+And for each further thread                          771 KiB    1 MiB
+Samples lost by 1,000 busy threads with -g                 0        0
 ```
 
-The last two are within their noise of the target, and a run can miss it: both
-tools have the kernel do the same work.
+The three ratios of a program's own time are within their noise of the target:
+both tools have the kernel do the same work.
 
-Ten million made-up samples, and 1,000 made-up profiles of 500 stacks:
+_profile_. Ten million made-up samples, and 1,000 made-up profiles of 500 stacks:
 
 ```
                                                        Value   Target
-Flat samples a second                                   29 M      5 M
-Samples of 16 frames a second                          5.8 M      5 M
-Peak memory for 10 M samples / for 1 M                  1.01      1.1
-Memory for each distinct stack of 16 frames            258 B
+Flat samples a second                                   47 M      5 M
+Samples of 16 frames a second                          8.5 M      5 M
+Peak memory for 10 M samples / for 1 M                  1.02      1.1
+Memory for each distinct stack of 16 frames            309 B
 Memory for each process with 8 addresses              1.8 kB
 Merging 1,000 profiles                                0.51 s
-Time for each of 1,000 / for each of 100                0.97     1.25
+Time for each of 1,000 / for each of 100                0.92     1.25
 ```
+
+# COMPARING AND MERGING
+
+_compare_ makes 100 comparisons of five real runs a side. _merge_ merges 1,000 ranks
+that are made from a profile of *clang -g*, with 3,400 samples each.
+
+```
+                                                       Value   Target
+Counts: a program is flagged against itself               0%       5%
+Counts: 10% more work fails --fail-above 5             ! 92%      95%
+Profiles: a program is flagged against itself             0%       5%
+Profiles: 10% more work fails --fail-above 5             96%      95%
+1,000 ranks: CPU time                                   29 s
+1,000 ranks: peak memory                              707 MB     1 GB
+Time for each of 1,000 ranks / for each of 100        ! 1.53     1.25
+```
+
+The comparisons ran while the machine's other core was busy.
+
+# THE TEST SUITE
+
+*make check* keeps both cores busy, so its time follows the host's speed. The target
+is 20 minutes. With its downloads cached, it takes 12 minutes on one such machine,
+and *20 to 23 on a slower one, which misses the target*. A first run there, which
+also fetches and builds the guests, takes 29.
 
 # SEE ALSO
 

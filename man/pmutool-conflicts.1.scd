@@ -14,9 +14,9 @@ A PMU counts only some events at once. *conflicts* sorts a list into buckets
 whose events can, names the resource behind each conflict, and gives the share
 of time for which *pmutool-stat*(1) will count each event.
 
-The Centriq L2 PMU and the POWER8, POWER9 and POWER10 cores have models, which
-need no privilege and, with *--model*, no hardware. Any other PMU is probed:
-groups are opened on the running kernel and run for a moment.
+Centriq's L2 and L3, POWER8 to POWER11, and many Arm, Intel and AMD cores have
+models, which need no privilege and, with *--model*, no hardware. Any other PMU
+is probed: groups are opened on the running kernel and run for a moment.
 *pmutool-planner*(7) has the rules and the method, and *pmutool-events*(7) the
 syntax of _EVENTS_.
 
@@ -39,12 +39,23 @@ l2cache_0: 3 events, 2 buckets (optimal)
 ```
 
 "Optimal" means proved. Otherwise the heading says how many buckets are needed
-at the least.
+at the least. Where a POWER event has several codes, the plan may use any of
+them, and a note says when it does.
 
 # OPTIONS
 
 *-e*, *--event* _EVENTS_
 	Events, or *@*_FILE_. May be repeated; plain arguments mean the same.
+
+*-M*, *--metrics* _METRICS_
+	Plan the events of these metrics or groups, exactly as *stat* would. See
+	*pmutool-metrics*(7).
+
+*--metric* _NAME_=_EXPR_
+	The same for a metric of your own.
+
+*--topdown*, *--td-level* _N_
+	The same for the tree of *stat --topdown*, _N_ levels deep.
 
 *-j*, *--json*
 	Print the plan as one line of JSON.
@@ -63,8 +74,11 @@ at the least.
 	and no companion is added.
 
 *--model* _MODEL_
-	Plan for *centriq-l2*, *power8*, *power9* or *power10*, whatever this
-	machine is. No kernel is asked.
+	Plan for a processor such as *power9*, *icelakex* or *centriq-l2*, whatever
+	this machine is. *pmutool list --models* shows them. No kernel is asked.
+
+*--tables* _DIR_
+	Read the vendor tables from _DIR_; see *pmutool-events*(7).
 
 *--sysroot* _DIR_
 	Plan for the machine that *pmutool list --capture* saved in _DIR_. No kernel
@@ -75,7 +89,7 @@ at the least.
 
 # JSON
 
-The document has *version* (1), *warnings* and *pmus*. Each of those has:
+The document has *version* (1), *warnings*, *pmus* and *metrics*. Each PMU has:
 
 *pmu*, *model*, *per_task*
 	Its name; its model, or null; and what was planned for.
@@ -87,11 +101,12 @@ The document has *version* (1), *warnings* and *pmus*. Each of those has:
 *events*
 	For each: *event*, *type*, *config*, *config1*, *config2* and *share*, from
 	0 to 1. One that will not count has a *reason*. One that the planner added
-	has *companion*.
+	has *companion*. *equivalents* lists any other codes that it is opened with.
 
 *buckets*
 	Each distinct event once, in the order to open them. Only an added
-	companion, or an event that is in two *{groups}*, can be in several.
+	companion, or an event that two *{groups}* or metrics have, can be in
+	several.
 
 *lower_bound*, *optimal*
 	No plan has fewer buckets than this; and whether this plan has that many.
@@ -111,13 +126,25 @@ The document has *version* (1), *warnings* and *pmus*. Each of those has:
 	by a model and 48 by probing. Longer lists get a conflict for each event
 	that was kept out of the previous bucket, up to 2,000 or 256 of them.
 
+Each metric has:
+
+*name*, *instance*, *events*
+	Its name; its chip, core or kind of core, if it has several; and its events.
+
+*together*, *pieces*
+	Whether its events on each PMU count at the same moments, and if not, in how
+	many sets they do.
+
+*share*, *reason*
+	The share of its least served event, or why it will not count.
+
 # EXIT STATUS
 
 *0*
 	The events can all count at once.
 
 *1*
-	They cannot, or one cannot count at all.
+	They cannot, or an event or a metric cannot count at all.
 
 *2*
 	An error, such as an invalid event or a *{group}* that does not fit.
@@ -134,14 +161,20 @@ Give perf the plan:
 perf stat -a -e "$(pmutool conflicts --emit perf @events)" sleep 10
 ```
 
+See how a group of metrics will share the counters:
+
+```
+$ pmutool conflicts --model centriq-l2 -M centriq_l2
+power$ pmutool conflicts --per-task -M cpi_breakdown
+```
+
 Find how many breakpoints this machine has:
 
 ```
 pmutool conflicts mem:0x{1,2,3,4,5,6,7}000:w
 ```
 
-Plan for POWER9 on a laptop. Names such as PM_L2_ST work on POWER machines,
-whose libpfm4 has the tables.
+Plan for POWER9 on a laptop.
 
 ```
 pmutool conflicts --model power9 cycles branches branch-misses r16880

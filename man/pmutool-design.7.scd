@@ -6,44 +6,127 @@ pmutool-design - a tour of the source, for a contributor
 
 # LAYOUT
 
-Data flows one way: text, events, plan, counters, readings, rows; and samples,
-stacks, profile, rows. Each folder below may include only those above it, and a
-test keeps it so.
+A measurement has three parts: _what_ (events and metrics), _where_ (a target) and
+_when_ (slices of time). Data flows one way:
 
-_lib/base_
-	Errors, scope guards, vectors, CPU sets, safe text, atomic output files, and
-	the movable root that every read of sysfs goes through.
+```
+text -> events, metrics -> schedule -> groups on a target
+     -> observations -> results -> rows            (counting)
+     -> timed samples -> profile, timeline -> rows (sampling)
+```
 
-_lib/pmu_
-	PMUs from sysfs, event syntax, vendor names, topology.
+Each folder below may include only those above it, and a test keeps it so. The
+header that is named opens with the folder's concepts.
 
-_lib/plan_
+_lib/base_ (error.h)
+	Errors, scope guards, vectors, CPU sets, safe text, statistics, atomic output
+	files, and the movable root that every read of sysfs goes through.
+
+_lib/pmu_ (pmu.h)
+	The machine's CPU id, topology and PMUs; event syntax; the vendor tables.
+
+_lib/metric_ (metric.h)
+	The one expression engine. The built-in figures and groups are data in it.
+
+_lib/plan_ (problem.h)
 	Constraints in, buckets and a rotation out. It does no I/O.
 
-_arch_
+_arch_ (models.h)
 	Each PMU's rules as data and a few callbacks, compiled on every host; each
 	processor's registers for unwinding; and POWER's EBB handler.
 
-_lib/count_
-	*perf_event_open*(2), probing, the schedule, scaling, the measured command.
+_lib/perf_ (perf.h)
+	One perf group: open, enable, read, map. Probing.
 
-_lib/symbol_
-	ELF, DWARF, call frames, JIT maps, kernel symbols.
+_lib/target_ (target.h)
+	A command, tasks, CPUs or cgroups; signals, hotplug, and the one wait loop.
 
-_lib/profile_
-	From samples to an aggregated profile, and pprof.
+_lib/schedule_ (schedule.h)
+	From a constant list of events to the groups that will be opened.
 
-_lib/sample_
-	The launcher's side of the three sampling back ends.
+_lib/symbol_ (module.h)
+	User code's names and frames: ELF, DWARF, JIT maps, disassembly.
 
-_lib/render_
-	Tables, CSV, JSON, flame graphs.
+_lib/kernel_ (percpu.h)
+	kallsyms, kcore, vmlinux and per-CPU variables.
 
-_cmd_
-	The subcommands: parse, call, render. Completion reads their option tables.
+_lib/region_ (region.h)
+	The launcher's side of the memory in which a program counts its regions.
+
+_lib/profile_ (profile.h)
+	From samples to an aggregated profile; its files, filters and comparison.
+
+_lib/sample_ (sampler.h)
+	The three sampling back ends, and the account of what they missed.
+
+_lib/count_ (count.h)
+	The counting engine: a request goes in, and observations come out.
+
+_lib/result_ (results.h)
+	From observations to rows: scaling, intervals, repeats and saved counts.
+
+_lib/render_ (table.h)
+	Tables, CSV, JSON, Prometheus, flame graphs.
+
+_cmd_ (command.h)
+	The subcommands: parse, call, print. Completion reads their option tables.
 
 _lib/agent_ stands apart: it is the preloaded library, and needs only libc. Its
 _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
+
+# GLOSSARY
+
+*event*
+	Something that a PMU counts, such as cycles.
+
+*metric*
+	A formula over events, such as instructions per cycle.
+
+*group*
+	Events that the kernel puts on the counters together or not at all.
+
+*model*
+	A description of a PMU's counters and of what each event needs of them.
+
+*companion*
+	An event that another cannot count without, such as Intel's _slots_. A
+	schedule adds it if the user did not.
+
+*bucket*
+	Events with no conflict between them. A _plan_ puts every event in one.
+
+*turn*, *lap*
+	A turn is a bucket's time on the counters. A lap gives every turn once.
+
+*schedule*
+	The plans of all the PMUs, as groups to open.
+
+*target*
+	What is measured: a command, running tasks, CPUs or cgroups.
+
+*place*
+	One part of a target that has counters of its own: a thread, a CPU, or the
+	CPUs that share an uncore PMU. Its _site_ is the same thing in the terms of
+	*perf_event_open*(2): a pid and a CPU.
+
+*run*, *round*
+	*-r 5* makes five runs. A run starts the command once, or with *--exact* once
+	for each bucket, and each start is a round.
+
+*slice*
+	A stretch of a round: one lap, or one interval of *-I*.
+
+*observation*
+	What one event counted in one run, slice and place.
+
+*region*
+	A part of a program that its author has named with _pmutool.h_.
+
+*agent*, *launcher*
+	The library that is preloaded into a program, and the pmutool that started it.
+
+*back end*, *sink*
+	A back end (_ebb_, _perf_ or _timer_) takes samples and hands them to a sink.
 
 # HABITS
 
@@ -55,9 +138,11 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 - Running out of memory is the exception: pending *struct undo* work reaps the
   child and removes temporary files, and the run ends. The binary checks the
   libraries' allocations too, because libdw crashes when one fails.
+- No two types have one name, and no function changes its caller's input or
+  reads an error's text.
 - Start-up counts, since *stat* wraps short commands. sysfs is read only as far
-  as the events need, and libpfm4, the demangler and debuginfod are loaded on
-  demand.
+  as the events need, the vendor tables are an index that is mapped and not
+  parsed, and libpfm4 and debuginfod are loaded on demand.
 - The product holds no simulator and no test switch. Tests use made-up trees
   through *--sysroot*, and real drivers in guests.
 - Options, exit statuses, JSON keys and the agent's header are only ever added
@@ -73,7 +158,7 @@ the resources that events fight over, and *--model*.
   formats and events as sysfs has them.
 . Write *demand*, which says what one event takes: counters, exclusive keys, and
   keys that must agree. _lib/plan/rules.h_ has the kinds of constraint.
-. Add it to the table in _arch/models.c_, and its name to the help for *--model*.
+. Add it to the table in _arch/models.c_.
 . Save the machine's tree with *pmutool list --capture* under _tests/fixtures_,
   and compare *conflicts* with *conflicts --probe* on the machine.
 
@@ -83,9 +168,17 @@ the resources that events fight over, and *--model*.
 *CROSS_COMPILE=*, *SYSROOT=*, *V=1*, *WERROR=1*, *SANITIZE=*, and the usual *CC*,
 *CFLAGS*, *CPPFLAGS*, *LDFLAGS* and *LDLIBS*.
 
+The oldest that it has been built with are gcc 9, glibc 2.28, Linux 4.18's headers,
+elfutils 0.176, json-c 0.13 and libsmartcols 2.35, which is about the age of RHEL 8.
+The tests are run on Debian 12. On Debian 11 it has only been built. On Debian 13
+the x86 and Arm guests have run, but not the POWER ones. RHEL, SLES and Ubuntu
+themselves, and so the *dnf* and *zypper* lines, have not been tried. The test
+programs need Linux 5.6's headers.
+
 *make deps* [_GOAL_]...
-	Install the Debian packages that those goals need, or that all do, and then
-	make the goals. Elsewhere it lists them. Nothing else installs packages.
+	On Debian or a derivative, install the packages that those goals need, or that
+	all do, fetch the vendor tables, and then make the goals. Elsewhere it prints
+	the *dnf* or *zypper* line. Nothing else installs packages.
 
 *make install*, *make uninstall*
 	With *PREFIX*, *LIBDIR* and *DESTDIR*. Give *make* the same *PREFIX* and
@@ -97,22 +190,23 @@ the resources that events fight over, and *--model*.
 # TESTING
 
 *make check-host*
-	For daily use: the unit tests (_tests/unit_, cmocka) and the command tests
-	(_tests/cli_, bats), under ASan and UBSan, built with warnings as errors.
+	For daily use: the unit tests (_tests/unit_, cmocka), the command tests
+	(_tests/cli_, bats) and the fuzzers' seeds, under ASan and UBSan, built with warnings as errors.
 
 *make lint*
 	clang-format, clang-tidy, shellcheck and mandoc. *tests/lint* _FILE_... checks
 	just those.
 
 *make check*
-	Both of those, the fuzzers' seeds, and the guests (*pmutool-vm*(7)).
+	Both of those, and the guests (*pmutool-vm*(7)).
 
 *make check-hardware*
-	The guests' checks, natively on a POWER or Centriq machine, with a report to
-	send us.
+	The guests' checks, natively on a POWER, Arm, Intel or AMD machine, with a
+	report to send us.
 
 *make check-fresh*
-	The README's commands and the package, in a bare Debian 12. It needs root.
+	The README's commands and the package, in a bare Debian 12, or in the release
+	that *SUITE=* names. It needs root.
 
 *make check-flame*
 	The flame graph's zoom and search, in headless Chromium, which you install.
@@ -128,7 +222,8 @@ the resources that events fight over, and *--model*.
 	The figures of *pmutool-benchmarks*(7). *BENCH=*_NAME_ picks one. No test is
 	timed.
 
-_tests/cli/faults.bats_ fails the commands' system calls and allocations one at a
+_tests/cli/release.bats_ holds the first release's promises: its options, keys,
+exit statuses, header and files. _tests/cli/faults.bats_ fails the commands' system calls and allocations one at a
 time. *make check* tries a spread of them; *FAULT_POINTS=100000* tries all.
 
 # SEE ALSO

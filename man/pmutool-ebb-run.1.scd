@@ -15,7 +15,8 @@ hottest functions. The command needs no rebuilding. The report goes to standard
 error unless *-o* is given, so the command keeps its standard output.
 
 Sampling ends when _COMMAND_ does. Whatever was lost or could not be sampled is
-said in the report.
+said in the report. For a process that is already running, or for the whole
+system, use *pmutool-record*(1).
 
 # BACK ENDS
 
@@ -38,8 +39,8 @@ that is asked for by name never falls back.
 	cannot be faster than the kernel's tick, often 250 Hz; the report gives the
 	rate that it got. System time is charged to the call that used it.
 
-*ebb* samples user space only. So does *perf*, unless the event has *:k* or
-happens only in the kernel, as a tracepoint does.
+Only *perf* sees into the kernel, and does so wherever the user is allowed to.
+See THE KERNEL in *pmutool-record*(1).
 
 # OPTIONS
 
@@ -56,11 +57,23 @@ happens only in the kernel, as a tracepoint does.
 
 *-F*, *--freq* _HZ_
 	Take about _HZ_ samples a second of CPU time. The default is 4000; 1000
-	with *-g* under *perf*; and the kernel's tick under *timer*.
+	with *-g* under *perf*; and the kernel's tick under *timer*. *max* is
+	*kernel.perf_event_max_sample_rate*.
 
-*-g*, *--call-graph*
+*-g*, *--call-graph* [dwarf[,_BYTES_]|fp]
 	Record call stacks. Frame pointers are not needed. A stack that could not
-	be followed to its root is marked as cut off.
+	be followed to its root is marked as cut off. Only *--call-graph* takes a
+	mode, which matters only under *perf*; see *pmutool-record*(1).
+
+*--wall*
+	Add the time that threads spend waiting. It needs *perf*; see WAITING in
+	*pmutool-record*(1).
+
+*--all-user*
+	Leave the kernel out.
+
+*-D*, *--delay* _MS_
+	Start the profile _MS_ milliseconds after the command.
 
 *--stack-size* _BYTES_
 	How much of the stack *-g* copies under *perf* and *timer*: 32768 by
@@ -90,14 +103,16 @@ happens only in the kernel, as a tracepoint does.
 	Write to _FILE_, in which *%h* is the host, *%p* the command's process and
 	*%r* the MPI or Slurm rank. It is checked before the command starts.
 
-*--format* text|json|folded|pprof|svg
-	The default follows the ending: _.json_, _.folded_, _.pb.gz_ or _.svg_.
+*--format* text|json|folded|pprof|svg|speedscope
+	The default follows the ending: _.json_, _.folded_, _.pb.gz_, _.svg_ or
+	_.speedscope.json_.
+	Any other gives the text report, with a warning unless it is _.txt_.
 
 *-j*, *--json*
 	The same as *--format json*.
 
-*-s*, *--sort* function|line|module|thread|process
-	What each row of the table is.
+*-s*, *--sort* function|line|module|thread|process|region
+	What each row of the table is, or the root of each stack.
 
 *--top* _N_
 	Show _N_ rows.
@@ -107,6 +122,12 @@ happens only in the kernel, as a tracepoint does.
 
 *--source* _FUNCTION_
 	Show its hottest lines beside their source.
+
+*--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
+	Show its instructions, each with its share.
+
+*--timeline*
+	Keep when each sample was taken, and show the threads and phases over time.
 
 *--inline*, *--no-inline*
 	Show inlined functions apart, or count them in their callers.
@@ -146,5 +167,5 @@ pmutool report prof.*.pb.gz
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-report*(1), *pmutool-ebb*(7), *pmutool-events*(7),
-*pmutool-benchmarks*(7)
+*pmutool*(1), *pmutool-record*(1), *pmutool-report*(1), *pmutool-ebb*(7),
+*pmutool-events*(7), *pmutool-benchmarks*(7)

@@ -7,14 +7,25 @@ pmutool-ebb - the sampling agent, the user's handler, and their limits
 # DESCRIPTION
 
 Under the *ebb* and *timer* back ends, *pmutool-ebb-run*(1) preloads an agent
-into the program. The agent needs only glibc, and its sample path allocates
+into the program, and so does *stat --regions*. The agent needs only glibc, and its sample path allocates
 nothing and takes no lock.
 
 With Event-Based Branches (EBB), a POWER8 or later CPU branches to the agent
-when a counter overflows, without entering the kernel. A plain sample takes the
-fast entry, which stores one address. Call stacks, several events, a handler,
-and *-F* on any event but cycles take the full entry, which saves every register
-and calls C on a stack of its own.
+when a counter overflows, without entering the kernel. The code that it branches
+to is called an _entry_. There are three, and pmutool takes the cheapest that
+can do what was asked:
+
+*flat*
+	Stores the interrupted address, and nothing else.
+
+*lean*
+	Also stores the time, the call stack and the other events' counts, for *-g*,
+	*--timeline* and several events. It too is assembly, and saves only the few
+	registers that it uses.
+
+*full*
+	Saves every register, and calls C on a stack of its own. It serves
+	*--handler*, *--branches*, marked events, and *-F* on any event but cycles.
 
 *EBB has run only under QEMU*, on the kernel's real POWER8, POWER9 and POWER10
 drivers. The code follows the Power ISA and the ELFv2 ABI, but these parts do
@@ -22,6 +33,13 @@ nothing in the emulator and are untested on hardware: events other than cycles
 as triggers, the user and kernel filters, transactional memory, the branch
 history, and the sampled instruction and data addresses (SIAR and SDAR), which
 are recorded for a marked event where the CPU says that they are valid.
+
+The emulator needs no barriers either. The ISA says that a write to a register of
+the PMU may not take effect until a context-synchronizing instruction (version
+3.0B, Book III, section 9.4), so the agent runs *isync* before it relies on one.
+It also runs *sync* after a write to the EBB registers, as the kernel's selftests
+do. The exception is an entry's last write, which *rfebb* follows: there neither
+the selftests nor IBM's PAFLib have a barrier.
 
 # THE USER'S HANDLER
 
@@ -45,13 +63,61 @@ after its library's destructors have run.
 
 # PAUSING
 
-*pmutool_pause*() stops sampling the calling thread until the matching
-*pmutool_resume*(). Pairs may nest, and cost no system call. There is nothing to
-link with, and without pmutool they do nothing. Compile the callers as
-position-independent code, which is the default on most systems.
+*pmutool_pause*() stops sampling and counting the calling thread until the
+matching *pmutool_resume*(). Pairs may nest, and while profiling they cost no
+system call. There is nothing to link with, and without pmutool they do nothing.
 
-The *perf* back end cannot pause. So *auto* passes it over for a command whose
-own executable makes these calls, unless *-e* is given.
+The *perf* back end cannot pause. So *auto* passes it over, unless *-e* is given,
+if the command, one of its libraries or a program among its arguments makes these
+calls. If *perf* is used all the same, the report warns of it.
+
+# FOOTPRINT
+
+This is what the agent takes from a process. A thread that has ended, or that is
+not sampled, holds nothing.
+
+[[ *Resource*
+:[ *Each process*
+:[ *Each sampled thread*
+|  Address space
+:  3 MiB
+:  772 KiB under *timer*; about 1 MiB under *ebb*
+|  Mappings
+:  8
+:  3; under *ebb*, 4 and one for each event
+|  Locked memory
+:  none
+:  under *ebb*, a page for each event and one for the watchdog
+|  Timers, which count as queued signals
+:  none
+:  one, under *timer*
+|  Descriptors
+:  one, for a moment at each exec
+:  under *ebb*, two for a moment as it starts
+|  Malloc arenas
+:  none
+:  none
+|  The thread's own stack
+:  none
+:  under *ebb*, 608 bytes during a sample
+
+Only the pages in use take memory. A *--stack-size* above 32768 adds 512 KiB to
+each ring. The agent holds the dynamic linker's lock only while it notes a new
+library, and *mlockall*(2) locks none of its memory.
+
+The agent takes at most an eighth of the limits on address space and data
+(*ulimit -v* and *-d*), on mappings (*vm.max_map_count*) and on queued signals
+(*ulimit -i*). Threads beyond that share run unsampled, and the report says so.
+So a program behaves as it does alone if it leaves an eighth of each limit free,
+and 2 MiB more for the library itself. Under a limit on memory, the agent in fact
+keeps to 4 MiB and a thirty-second of the limit: 22 threads or so, of 512 MiB.
+
+EBB's pages come first out of the user's *kernel.perf_event_mlock_kb* for each
+CPU, and then out of *ulimit -l*. They do not count against *mlock*(2), but do
+against memory that is pinned for RDMA or io_uring. Watchdogs give up their
+pages when those run out. With 64 KiB pages and one event, the default allows 9
+threads for each CPU, and 8 MiB of *ulimit -l* allows 128 more. Where that makes
+fewer than 128, *auto* passes over EBB unless *-e*, *-b* or *--handler* is given.
 
 # HOW THE PROGRAM IS PROTECTED
 
@@ -74,17 +140,31 @@ own executable makes these calls, unless *-e* is given.
 
 *Signals*
 	The timer uses the signal that glibc keeps for cancelling threads, which
-	no program can block or catch. EBB keeps SIGILL and SIGURG, and shows the
-	program the actions and masks that it asked for. All arrive on an alternate
-	stack, and none makes a system call fail. A signal that comes during an EBB
-	entry waits until the entry has returned. Signals keep their order, for up to
-	four numbers that come at once, and all of those then run on the thread's own
-	stack if one lacks *SA_ONSTACK*.
+	no program can block or catch. EBB needs SIGILL and SIGURG. The program may
+	still set their actions and block them: the agent remembers what it asked
+	for, and acts on it for any such signal that is not the agent's own. The
+	agent's signals arrive on an alternate stack, and none makes a system call
+	fail.
+
+*Signals during a sample*
+	A handler that interrupted an EBB entry would see the agent's registers, and
+	could jump away with branches off. So the agent holds such a signal, and
+	calls its handler once the entry has returned. If SIGUSR1 and then SIGUSR2
+	arrive during one entry, their handlers run in that order. Up to four can be
+	held; a fifth is sent again, and may fall behind later signals. The held
+	handlers share one stack: the alternate one if they all have *SA_ONSTACK*,
+	and otherwise the thread's own.
+
+*Sanitizers*
+	A program built with *-fsanitize=address*, *leak* or *thread* runs as it
+	does alone, and gets no report about the agent's own locks and memory. This
+	is tested on x86-64, with gcc's runtimes and with clang's.
 
 *Eviction*
 	When another program takes the PMU, its registers raise SIGILL, and the
-	agent steps over the access. Every 10 ms of user time, a watchdog reopens
-	an evicted event or restarts branches that have stopped. Both are reported.
+	agent steps over the access. Every 10 ms of user time a timer, the
+	_watchdog_, reopens an evicted event or restarts branches that have stopped.
+	Both are reported.
 	glibc blocks SIGILL while it starts a thread or a program and in
 	*pthread_kill*(3), so branches are off during those calls.
 
@@ -93,20 +173,23 @@ own executable makes these calls, unless *-e* is given.
 These run as usual but are not sampled, nor are their children. The report names
 them:
 
-- a static, setuid or foreign program;
+- a static, setuid or foreign program, or one whose own dynamic linker is older
+  than the glibc that the agent was built for;
 - under EBB, a Go program, since Go keeps no room below its stack pointer;
 - a program started after a change of user or root. Threads and forks are still
   sampled there, as far as the new user may open events;
-- threads beyond 4096 threads and processes at once.
+- threads beyond 4096 threads and processes at once, or beyond the agent's share
+  of a limit.
 
-These are not sampled either. Under *timer*, the report warns when more than
-half of the user time is missing:
+These are not sampled either. Their time is missing from the share that the
+report says it covers; see *COVERAGE* in *pmutool-report*(1):
 
 - threads that glibc starts for itself, as for *SIGEV_THREAD*;
 - the child of a raw *clone*(2), until it calls exec;
 - a program started by a raw system call;
 - signal handlers installed with *SA_ONSTACK*;
-- under EBB, the calls named under *Eviction*;
+- under EBB, glibc's own code while it starts a thread or a program, and in
+  *pthread_kill*(3);
 - library constructors that run before the agent's.
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
@@ -126,10 +209,11 @@ one that:
   PMU, so they count nothing;
 - under EBB, runs code that keeps no 512 bytes free below the stack pointer, as
   the ABI demands, such as Go code that *dlopen*() has loaded;
-- under EBB, blocks SIGILL unseen while another program takes the PMU, which is
-  fatal if it happens during a sample. Raw system calls, *setcontext*(3),
-  *pthread_cancel*(3) and the start of glibc's own threads can do that, as can
-  the mask of *sigsuspend*(2) or *ppoll*(2) for the handler that ends it;
+- under EBB, blocks SIGILL in a way that the agent cannot see. If another
+  program then takes the PMU in the middle of a sample, the kernel kills the
+  process. Raw system calls, *setcontext*(3), *pthread_cancel*(3) and the start
+  of glibc's own threads can block it so. So can the mask that is given to
+  *sigsuspend*(2) or *ppoll*(2), while the handler that ends the call runs;
 - under EBB, relies on *rseq*(2), which does not restart a sequence that was
   preempted inside an entry.
 

@@ -11,8 +11,9 @@ may be repeated. Names ignore case.
 
 _name_
 	A generic event (*cycles*, *page-faults*, *L1-dcache-load-misses*), an event
-	of any PMU in sysfs (*dcache-ops*), or a vendor's name (*PM_LD_REF_L1*),
-	looked up in that order. *duration_time*, *user_time* and *system_time* are
+	of any PMU in sysfs (*dcache-ops*), or a vendor's name (*PM_LD_REF_L1*,
+	*cpu_clk_unhalted.thread*), looked up in that order.
+	*duration_time*, *user_time* and *system_time* are
 	measured by *stat* itself.
 
 *r*_HEX_
@@ -47,6 +48,14 @@ fields, in decimal or with *0x*. A one-bit field alone means 1. Every PMU takes
 renames the event in the output; put a label with commas in single quotes.
 *period=* and *freq=* matter only to sampling.
 
+perf's *metric-id* and *time* are accepted and do nothing. So are *percore*,
+*call-graph*, *stack-size*, *max-stack*, *inherit* and *no-inherit*, with a
+warning, since pmutool takes those settings as options for the whole run.
+
+A value may be a range: *hv_24x7/PM_PB_CYC,chip=0-3/* is four events, each with a
+row of its own. *chip=?* means every chip that POWER's hypervisor reports, and
+*core=?* means as many cores as one chip has, as in perf.
+
 Terms apply from left to right, and a later one overrides an earlier one on the
 same bits. (perf 6.1 ORs them.) A value too wide for its field is an error. An
 event that sysfs defines with _field_*=?* needs that field from you.
@@ -80,8 +89,9 @@ not exclude guests unless asked, since many uncore drivers refuse that.
 # WHICH EVENT A BARE NAME MEANS
 
 A name that is both generic and in a PMU's own events goes with its company. If
-every other hardware event in the list is on one PMU that has the name, it means
-that PMU's event; otherwise it is the generic one. On a Centriq,
+every other hardware event in the list is on one PMU that has the name, or on
+instances of one such as the slices of an L3 cache, it means that PMU's event;
+otherwise it is the generic one. On a Centriq,
 *-e dcache-ops,cycles* counts two L2 events, and *-e cycles* counts core cycles.
 
 Output gives a bare name that was found in a PMU other than the core's in full,
@@ -90,10 +100,39 @@ becomes one event for each, such as *cpu_atom/cycles/*, and a group becomes one
 group for each, and one more for any software events. Other events keep the
 spelling that you typed.
 
-Vendor names come from libpfm4, which is loaded only when no other name fits.
-Each build of it has the tables of its own architecture alone, so POWER's names
-work on POWER, with any *--model*. Elsewhere use raw codes or the model's own
-names.
+# VENDOR TABLES
+
+The processors' makers publish their event names and metrics in the Linux
+source, as JSON files under _tools/perf/pmu-events/arch_. pmutool reads those for
+x86, POWER and arm64, so a name means what it means to perf. The CPU's id in
+_/proc/cpuinfo_ picks the table, and *--model* takes a table's folder name, such
+as *skylakex* or *neoverse-n1*. An uncore event is opened on every instance of
+its PMU, and *stat* adds them up.
+
+The tables are not part of pmutool's source, and have the kernel's licence.
+*make deps install* fetches them from Debian's *linux-source-6.12*, and
+*make TABLES=*_DIR_ takes a kernel tree's. The build compiles them to one file,
+_pmu-events.index_, which Debian systems get from the package *pmutool-tables*.
+Without it, all but these names and the vendors' metrics still work.
+
+*--tables* _DIR_, or *PMUTOOL_TABLES*, reads a folder laid out like
+_pmu-events/arch_ in place of the index: a newer kernel's, or your own. This is
+the least that it needs:
+
+```
+$ cat x86/mapfile.csv
+GenuineIntel-6-55,v1,mine,core
+$ cat x86/mine/cache.json
+[{"EventName": "my.misses", "EventCode": "0xd1", "UMask": "0x8"}]
+```
+
+A bad entry is reported with its file and the cause, and hides no other. A
+numeric field that pmutool does not know may be part of a newer encoding, so an
+event that has one gets a warning.
+
+A name that the tables lack is tried in libpfm4, if that is installed, so
+spellings such as *INST_RETIRED:ANY_P* work too. Each build of libpfm4 knows
+only its own architecture. *list* shows its names where there is no table.
 
 # FILES OF EVENTS
 
@@ -129,7 +168,8 @@ kernel rotates those. *pmutool-planner*(7) has the rules in full, and the method
 
 A list has at most 65,536 events, an event 4,096 bytes, and a file 4 MiB. Groups
 do not nest. A sysfs file has at most 64 KiB, and CPU numbers end at 8191. A
-fault is reported with its line and character.
+vendor table has at most 200 files of 16 MiB. A fault is reported with its line
+and character.
 
 # EXAMPLES
 

@@ -9,8 +9,29 @@ pmutool-planner - what may share a PMU, and how pmutool plans around it
 *pmutool-conflicts*(1) shows a plan and *pmutool-stat*(1) opens it. Each PMU is
 planned apart. A _bucket_ is a set of events that can count at once.
 
-The models follow the drivers of Linux 6.1. They are tested against those
-drivers under emulation, and have not been run on Centriq or POWER hardware.
+A _model_ is pmutool's description of one PMU's rules. The models follow the
+drivers of Linux 6.1 and 6.12. They are tested against those drivers under
+emulation, and have not been run on hardware. A PMU with no model is probed.
+
+# AN EXAMPLE
+
+```
+$ pmutool conflicts --model centriq-l2 \\
+    -e dcache-ops,ldrex,icache-ops,tlbi
+```
+
+The L2 has eight columns, and each counts one event at a time. *dcache-ops* and
+*ldrex* are both in column 0, so they _conflict_. *icache-ops* is in column 1 and
+*tlbi* in column 2.
+
+. The planner packs the events. *dcache-ops* starts the first bucket. *ldrex*
+  does not fit there, and starts a second. The other two join the first.
+. It looks for a lower bound. Column 0 has two events, so no plan has fewer than
+  two buckets, and this one is _optimal_.
+. It makes a rotation. Columns 1 and 2 are idle in the second bucket, so it
+  repeats *icache-ops* and *tlbi* there. Each filled bucket is a _turn_.
+. *stat* opens the plan. The two events that are in every turn count all the
+  time. The other two are switched, get half of the time each, and are estimates.
 
 # CENTRIQ L2
 
@@ -37,7 +58,64 @@ The PMU cannot sample, follow a task or filter by privilege level. In column 7
 a code's top bit falls on the enable bit, so 0xc07 counts the same as 0x407;
 pmutool warns of it.
 
-# POWER8, POWER9 AND POWER10
+# CENTRIQ L3
+
+Each slice is a PMU with 8 counters, any of which takes any event. An event with
+the term *lc* counts to 64 bits, on a pair of them. Like the L2, it cannot
+sample, follow a task or filter.
+
+# ARM PMUV3
+
+Any event counter takes any event, and cycles have one more counter to
+themselves. Before Armv8.5, an event with the term *long* takes a pair of
+counters. The driver does not publish the number of counters, so it goes by the
+core's id:
+
+[[ *Model*
+:[ *Counters*
+:[ *Cores*
+|  pmuv3
+:  6
+:  Cortex-A34 to A78, X1; Neoverse E1, N1, N2, V1, V2; ThunderX2
+|  pmuv3-8
+:  8
+:  A64FX
+|  pmuv3-12
+:  12
+:  Kunpeng 920
+
+Any other core is probed, Centriq's own included. A virtual machine may have
+fewer counters than its core, and a core may lack a generic event; the trial run
+finds both.
+
+# INTEL
+
+The models are of the server cores from Skylake on, and of Alder Lake's two
+kinds of core. The CPU's id chooses one.
+
+- Instructions, cycles and ref-cycles have a fixed counter each, which takes no
+  *cmask*, *edge* or *inv*. The first two may use a general counter too.
+- There are eight general counters, or four on a Skylake with SMT. Many events,
+  such as the *mem_load_retired* ones, may use only counters 0 to 3.
+- Off-core events share two response registers, so a bucket holds two values.
+  Front-end events share one register, and so do load-latency events.
+- From Ice Lake on, the *topdown-* events count only in a group that *slots*
+  leads. The planner puts it first, and adds it if it is missing, to a probed
+  plan too.
+
+# AMD ZEN
+
+Any of six counters takes any event, except that retired floating-point
+operations (event 0x03) take a pair of them.
+
+On both Intel and AMD, a plan leaves one counter to the NMI watchdog if that is
+on, and *conflicts* says so.
+
+# POWER8 TO POWER11
+
+POWER11's PMU is POWER10's. A kernel that does not know its processor, such as
+Linux 6.1 on a POWER11, uses a generic driver that names only the events of the
+Power ISA. Its model is *isav3*, which has POWER10's rules, and EBB works there.
 
 Bits 16-19 of a code name its PMC, and 0 means any of PMC1-4. PMC5 takes only
 0x500fa and PMC6 only 0x600f4. Generic and cache events stand for fixed codes.
@@ -77,6 +155,22 @@ event is one of unit 6 to 9 (bits 12-15).
 uses when it must. Per task, cycles (0x1e) may also use PMC6 and instructions
 (0x2) PMC5; on POWER10 they always may.
 
+*Equivalents.* Other events have several codes that the kernel does not know to
+be the same. On POWER10, for example, *PM_CYC* (0x100f0) and *PM_INST_CMPL*
+(0x100fe) both name PMC1, but 0x1e and 0x2 count the same on any PMC. Where the
+codes as typed do not fit, the planner opens the event with another, and
+*conflicts* and *stat -v* say so. "Optimal" allows for these:
+
+- cycles and instructions by any of their codes. For a task, that includes the
+  codes that count only while the CPU is not idle;
+- POWER10's data source events, such as *PM_DATA_FROM_L2*, on any of PMC1-4;
+- the kernel's alternatives, beside a companion too;
+- the other pairs that IBM publishes with one description, listed in
+  _arch/powerpc_. On POWER9, that leaves out the L2/L3 pairs that would change an
+  event's cache group or make it a companion.
+
+A pinned event keeps its code, since it is opened once for all the turns.
+
 *Companions.* On POWER9 an L2/L3 event on PMC1-3 is refused unless one of its
 cache group is already on PMC4. If the bucket has none, the planner adds one.
 The companion opens first, then the events that depend on it, and after those
@@ -98,10 +192,11 @@ uncore events, which open on other CPUs. Pinned events (*:D*) are in every
 bucket, and an exclusive one (*:e*) has a bucket to itself.
 
 . First fit places the most constrained events first.
-. The lower bound is the largest of: the depth of a column; the events confined
-  to some counters, with the companions that they lack, over the number of those
-  counters; the sum of such bounds over the values of a field; and a set of
-  events that all conflict in pairs.
+. A lower bound says how many buckets any plan must have. Three events in one
+  column need three. So do nine events that may use only four counters. Events
+  that disagree on a field can never share a bucket, so the bounds for each of
+  its values add up. Five events that all conflict in pairs need five. The
+  largest of these is the bound.
 . If the plan misses the bound and has over 12 events or groups, up to 24
   passes repack it bucket by bucket.
 . If it still does and has at most 200, an exact search follows.
@@ -111,11 +206,18 @@ Each step has a budget, counted in questions and not in time, so a list always
 gets the same plan and a long one takes time in proportion. A bucket holds at
 most 256 events.
 
+## Metrics
+
+A metric is packed like a weak group, so that its events count at the same
+moments. Two metrics with an event in common share its counter when they are in
+one bucket. A metric that no bucket can hold is cut into as few pieces as
+possible.
+
 ## Rotation
 
-The kernel schedules groups in order, stops at the first that does not fit, and
-moves the queue on by one at each tick. Events opened singly therefore get
-uneven shares, and plain buckets leave counters idle.
+Left to itself, the kernel schedules groups in order, stops at the first that
+does not fit, and moves the queue on by one at each tick. Events opened singly
+therefore get uneven shares, and plain buckets leave counters idle.
 
 pmutool makes each turn one group, and repeats events wherever there is room,
 least served first. It may use more turns than buckets, up to 12, and picks the
@@ -125,7 +227,8 @@ on any other PMU, every event gets at least 1/(the number of buckets). There
 are no repeats past 64 buckets, or 12 when probing.
 
 *stat* pins nothing of its own accord, since a pinned event would starve other
-programs' events. It combines an event's copies as (sum of counts) x enabled /
+programs' events. It switches the turns itself; see ESTIMATES in
+*pmutool-stat*(1). It combines an event's copies as (sum of counts) x enabled /
 (sum of running).
 
 Breakpoints take a slot when they are opened, so they cannot rotate.
@@ -135,7 +238,8 @@ Breakpoints take a slot when they are opened, so they cannot rotate.
 
 A trial opens a group on one CPU, enables it and checks that it ran: the NMI
 watchdog, another program's pinned event or a missing counter lets a group open
-and never run. A list that fits costs one question. Software events cost none,
+and never run. The trial is not pinned, just as the real group will not be, so
+it also finds the counters that other programs are using. A list that fits costs one question. Software events cost none,
 nor does a single event on its PMU under *stat*. A PMU that runs 256 events in
 one group is taken to have no limit.
 
@@ -156,15 +260,7 @@ would evict other tasks' pinned events for good, and it rereads an uncore PMU's
 _cpumask_ before each trial. On a hybrid machine it moves to each kind of core
 in turn.
 
-# ADDING A PMU
-
-A model is one file under _arch/_ and one entry in _arch/models.c_. It gives
-the sysfs formats and names, and turns an event into a _struct demand_
-(_lib/plan/rules.h_): the counters that it may use, keys that it holds alone,
-fields that must agree, its need of a companion, and its other encodings. A PMU
-is matched by its name and the model's first two formats.
-
 # SEE ALSO
 
 *pmutool-conflicts*(1), *pmutool-stat*(1), *pmutool-events*(7),
-*pmutool-benchmarks*(7), *perf_event_open*(2)
+*pmutool-design*(7), *pmutool-benchmarks*(7), *perf_event_open*(2)

@@ -2,23 +2,29 @@ pmutool-report(1)
 
 # NAME
 
-pmutool-report - show, merge and compare saved profiles
+pmutool-report - show, merge and compare saved profiles and counts
 
 # SYNOPSIS
 
-*pmutool report* [_OPTION_]... _FILE_...
+*pmutool report* [_OPTION_]... [_FILE_]...
 
 *pmutool report* [_OPTION_]... *--diff* _BEFORE_ _AFTER_
 
+*pmutool report* [_OPTION_]... *--diff* _BEFORE_... *--after* _AFTER_...
+
 # DESCRIPTION
 
-Reads pprof files, with or without gzip, merges them, and prints the result to
-standard output. They may come from *pmutool-ebb-run*(1) or from another
-profiler, such as Go's. A _FILE_ of *-* is standard input. Names and lines are
-stored in the file, so the programs need not be at hand.
+Reads profiles, merges them, and prints the result to standard output. They are
+pprof files or folded stacks, from *pmutool-record*(1), *pmutool-ebb-run*(1) or
+another profiler. With no _FILE_ it reads _pmutool.pb.gz_, and a _FILE_ of *-* is
+standard input. Names and lines are stored in the file, so the programs need not
+be at hand.
 
-*pmutool ebb-run* takes the same options, but for *--diff*, and gives the same
-forms.
+It also reads the counts that *pmutool stat --save* wrote. *pmutool-compare*(7)
+explains those, comparisons and the gate for CI.
+
+*pmutool ebb-run* gives the same forms, and takes the options here that neither
+read, compare nor filter files.
 
 # OPTIONS
 
@@ -29,15 +35,19 @@ forms.
 	*SLURM_PROCID*, or else the process, with a warning. A _FILE_ of *-* is
 	standard output.
 
-*--format* text|json|folded|pprof|svg
+*--format* text|json|folded|pprof|svg|speedscope
 	The default follows the output's ending: _.json_, _.folded_, _.pb.gz_ or
-	_.pprof_, _.svg_, and otherwise text.
+	_.pprof_, _.svg_, _.speedscope.json_, and otherwise text.
 
 *-j*, *--json*
 	The same as *--format json*.
 
-*-s*, *--sort* function|line|module|thread|process
+*-s*, *--sort* function|line|module|thread|process|region
 	What each row of the table is. In JSON, *line* adds the list of lines.
+	In flame graphs, folded stacks and *--tree callees*, *thread* and *process*
+	give each its own root, such as *worker-412/415*. In the first two, *line*
+	and *module* make each frame a line or a module. For *region*, see
+	*pmutool-regions*(7).
 
 *--top* _N_
 	Show _N_ rows of each table. In text, the default is 20.
@@ -47,21 +57,96 @@ forms.
 	calls from the top down. Branches below 0.5% are left out.
 
 *--source* _FUNCTION_
-	In text, show the function's hottest lines beside their source. It may be
-	an inlined one, and a C++ name needs no parameters.
+	In text, show the function's hottest lines beside their source.
+
+	Give the name as a report shows it, or any plainer form: *std::sort* and
+	*sort* both find *void std::sort<int\*>(int\*, int\*)*. If several functions
+	fit equally well, the hottest is shown, with a note. It may be an inlined
+	one.
+
+*--annotate* _FUNCTION_
+	In text and JSON, show the function's instructions with their shares. The
+	name is taken as for *--source*. See *Instructions* below.
+
+*--symfs* _DIR_
+	For *--annotate*, look in _DIR_ first for the file that ran: under its whole
+	path, and then by its name alone.
+
+*--objdump* _FILE_
+	For *--annotate*, run this objdump.
+
+*--timeline*
+	While profiling, keep when each sample was taken. A report shows the
+	timeline of any profile that has one, and with this option fails if it has
+	none. See *Timeline* below.
 
 *--inline*, *--no-inline*
 	Show inlined functions as frames of their own, or count them in the
 	function that they were inlined in. The first is the default for folded
-	stacks and flame graphs. The second, which is how *perf report* counts, is
-	the default for text and JSON.
+	stacks, flame graphs and speedscope. The second, which is how *perf report*
+	counts, is the default for text and JSON.
+
+*-i*, *--input* _FILE_
+	Read _FILE_, as if it were named without *-i*.
 
 *--diff*
-	Compare two files. Rows are matched by function name and by the module's
-	file name, so the two may be different builds in different folders.
+	Compare two files, which may be of different builds.
+
+*--after*
+	With *--diff*, compare several runs a side, and mark the changes that are
+	beyond the noise. The files that follow *--after* are the later side.
+
+*--fail-above* _PERCENT_
+	With *--diff*, exit 1 if a profile's total, or any row of counts, grew by
+	more than _PERCENT_ and beyond the noise.
 
 *--sysroot* _DIR_
 	Accepted as by every command. A report reads nothing from it.
+
+# FILTERS
+
+Filters apply to every form, to a saved file, and to both sides of a comparison.
+A sample must pass each kind of filter that is given. All but *--time* may be
+repeated, to name several things. Percentages are then of the samples that are
+left, and the header says how much of the profile that is.
+
+*--focus* _REGEX_
+	Keep only the stacks in which some function matches, be it an inlined one.
+	_REGEX_ is a POSIX extended regular expression, and matches any part of a
+	name: *solve* also finds *resolve*, and *^solve$* does not. Without *-g*, a
+	stack is only the function that was running.
+
+*--ignore* _REGEX_
+	Drop the stacks in which some function matches.
+
+*--comm* _NAME_
+	Keep only the processes and the threads of that name.
+
+*--pid* _PID_[,_PID_]...
+	Keep only those processes.
+
+*--time* _FROM_,_TO_
+	Keep only those seconds, counted from the start of the run. Either end may
+	be left out, as in *--time 2.5,*. It needs a timeline, and is rounded to
+	that timeline's slices.
+
+# COVERAGE
+
+A profile's header gives the wall, user and system time of the run, and the share
+of that CPU time that was under sampling:
+
+```
+Time      1.21 s wall, 201 ms user, 998 ms system; 16% covered
+          (user space only)
+```
+
+The table's percentages are of the covered part alone. If more than a tenth is
+missing, a warning says where it went: into the kernel, a pause, lost samples,
+a program that could not be sampled, or EBB branches that never came. "Probably"
+marks a cause whose time nobody measured, and if no cause is known it says that.
+
+The CPU time is the kernel's account of the target. For a command it leaves out
+any child that outlives the command.
 
 # FORMS
 
@@ -71,6 +156,12 @@ The header gives the event, the samples, their measured rate, the losses, the
 back end and any warnings. Without *--sort*, *--tree* or *--source*, the table
 is followed by the callers of the three hottest functions and by the hottest
 function's hottest lines.
+
+This overview leaves out what says nothing. The table has no row for start-up
+code such as *\_start* unless it has samples of its own, or *--top* is given. A
+long way through the kernel, a system library or a language's standard library
+is cut to its two ends, with *...* between them, so that each chain of callers
+reaches the program's own code. *--tree callers* shows every step.
 
 *Self* is the share of the event that fell in the function itself, the solid
 part of its bar. *Total* adds what it called, and counts a recursive function
@@ -87,6 +178,66 @@ marked as recursive.
 With *--diff*, *Before* and *After* are the self shares, and *Self* and *Total*
 are the changes in the event's own unit. The largest change comes first.
 
+## Instructions
+
+*--annotate* lists a function's instructions, each below its source line if the
+file has debug information. *Share* is of the function's own samples. A rail
+marks each loop, a call says how much of the profile lies inside it, and long
+stretches with almost no samples are folded into one line.
+
+```
+Share  Address     Source and instructions
+                       ... 9 instructions
+                ,  loop with 99.7%
+                |  solver.c:17  sum += 1.0 / v[i];
+ 2.0%     1c86  |      divsd   %xmm2,%xmm1
+83.1%     1c8a  |      addsd   %xmm1,%xmm0
+14.6%     1c8e  |      cmp     %rsi,%rax
+          1c91  `      jb      1c86
+```
+
+A sample is usually taken a little after its cause, so the slow instruction is
+often the one before the hottest, as the division is here.
+
+A profile holds no code, so the file that ran must be at hand: at its old path,
+in the current folder or under *--symfs*. A file with another build ID is
+refused. The instructions come from binutils' *objdump*. For a profile from
+another kind of processor, install that one's binutils: pmutool also tries
+*powerpc64le-linux-gnu-objdump*, *aarch64-linux-gnu-objdump* and
+*x86_64-linux-gnu-objdump*. The kernel and generated code cannot be annotated.
+
+## Timeline
+
+A profile with a timeline gets a strip for each busy thread, which is tallest
+where the thread ran all the time, and a list of phases. A phase is a stretch in
+which one function has the most samples of its own. A change that chance could
+explain starts no new phase. To look into a phase, give its times to *--time*.
+
+```
+Share  Thread    TID  0.00 s                   1.50 s
+71.0%  app     41200  ################        #######
+29.0%  loader  41201       *####%
+       Phase          AAAAABBBBBBBBBBBCCCCCCCCDDDDDDD
+
+Phase    From      To    Self  Leading function
+A      0.00 s  0.24 s   99.6%  fill
+B      0.24 s  0.77 s   58.1%  sort
+C      0.77 s  1.16 s       -  (idle)
+D      1.16 s  1.50 s  100.0%  solve
+```
+
+Times are kept in slices, which start at 1 ms. They are made longer whenever
+there would be over 10,000 of them, or they would take over 16 MiB, so a long run
+needs no more memory than a short one. Merged profiles are lined up at their
+starts.
+
+## speedscope
+
+A file for the viewer of that name (https://www.speedscope.app), with one profile
+for each thread. Its "Time Order" view shows the stacks from left to right as they
+ran, to within a slice, with gaps where the thread did not run. A profile with
+no timeline suits its other two views.
+
 ## Flame graph
 
 One SVG file that needs no other. Callers lie above what they call, and width is
@@ -98,7 +249,8 @@ press */* to search by text or regular expression, and *Esc* to reset. With
 ## Folded stacks
 
 One line for each stack, with its number of samples, or with *--diff* the numbers
-before and after. A semicolon or a control character in a name becomes *\\x3b*
+before and after. Those are sums over the runs, and the first is scaled to as many
+runs as the second. A semicolon or a control character in a name becomes *\\x3b*
 and the like.
 
 ```
@@ -109,7 +261,7 @@ main;step;solve 1619
 
 One document, with these keys. What a file does not say is null.
 
-*version*, *backend*, *reason*, *command*, *warnings*
+*version*, *backend*, *reason*, *command*, *filter*, *warnings*
 	As in the text's header.
 
 *event*, *unit*, *weight*, *samples*, *lost*, *cut_stacks*
@@ -119,16 +271,30 @@ One document, with these keys. What a file does not say is null.
 	*rate* is in samples for each second of CPU time. The durations of merged
 	profiles are summed.
 
-*functions*, *modules*, *processes*, *threads*, *lines*, *data*
+*wall_ns*, *user_ns*, *system_ns*, *covered*
+	See *COVERAGE*. *covered* is from 0 to 1.
+
+*functions*, *modules*, *processes*, *threads*, *regions*, *lines*, *data*
 	Each row has a *name*, and those of *module*, *path*, *build_id*, *host*,
 	*pid*, *tid*, *file*, *line*, *address* and *inlined* that apply. *self* and
 	*total* count samples. Beside them are *self_weight*, *total_weight*,
 	*self_percent* and *total_percent*, and with further events *counters* and
 	*ipc*. With *--diff*, *before* has the earlier figures and *change* the
-	difference in *self_weight*.
+	difference in *self_weight* for each run. *pmutool-compare*(7) has the keys
+	of the verdict.
 
 *branches*
 	Each has *from*, *to*, *count* and *mispredicted*.
+
+*timeline*
+	If the profile has one. Each of its *threads* has *weights*, one for each
+	*step_ns* from *from_ns* on. Each of its *phases* has *from_ns*, *to_ns*,
+	*weight*, and the leading function's *name* and *self_weight*.
+
+*annotation*
+	With *--annotate*: *name*, *path*, *notes*, *loops* and all *instructions*.
+	Each of those has *address*, *text*, *file*, *line*, *self*, *self_weight*,
+	*self_percent*, and for a call *called_weight*.
 
 *data* and *branches* appear only when they have rows. Unless *--top* says
 otherwise, they and *lines* stop at 1,000 rows, and the other lists but
@@ -140,8 +306,9 @@ are.
 *pmutool ebb-run* names the code when the program has ended. Symbols and DWARF
 come from the module itself, or from a debug file that is found by build ID
 under _/usr/lib/debug_ or by debuglink. If *DEBUGINFOD_URLS* is set, those servers
-are asked too. C++ names are demangled if libstdc++ is installed, and so are
-Rust's, except those that start with *\_R*.
+are asked too. C++ and Rust names are demangled. If some debug information is
+there but cannot be read, a warning says why: libdw needs version 0.189 for
+sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 
 *libz.so.1+0x3c50*
 	Code with no symbol. The number is the file offset at which its function
@@ -159,12 +326,12 @@ Rust's, except those that start with *\_R*.
 	regular file of at most 64 MiB, not a link, owned by the user or root, and
 	written since the run began. Where lines overlap, the last one wins. The
 	program must be asked to write it, as by *node --perf-basic-prof* or by
-	*java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*.
+	*java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*. Java's
+	stacks also need *-XX:+PreserveFramePointer*.
 
 *[kernel]*
-	Its functions are named from _/proc/kallsyms_ if that shows addresses and
-	the kernel has at least 100 samples and 5% of them all. No kernel address is
-	saved.
+	Its functions are named from _/proc/kallsyms_; see THE KERNEL in
+	*pmutool-record*(1). No kernel address is saved.
 
 *[plt]*
 	The linker's stubs for calls to other modules.
@@ -192,9 +359,15 @@ Mappings
 	location's address is thus an offset in that file, whichever process ran
 	it. A caller's is the last byte of its call.
 
+Timeline
+	Field 1000 of each sample, which other readers skip. It is a packed list:
+	the length of a slice in ms, and then for each slice in which the sample
+	occurs, its distance from the one before and a value for each sample type.
+
 Comments
 	*pmutool.*_KEY_*=*_VALUE_, for the keys *format*, *command*, *backend*,
-	*reason*, *rate*, *profiles*, *lost*, and *warning*, which may repeat.
+	*reason*, *filter*, *rate*, *profiles*, *lost*, *user_ns*, *system_ns*,
+	*covered_ns*, *user_only*, and *warning*, which may repeat.
 	Unknown keys are ignored. A higher *format* is refused.
 
 In another tool's file, percentages are of the default sample type, or else of
@@ -203,18 +376,13 @@ are the same.
 
 # LIMITS
 
-A file may have 128 MiB before and after gzip, and 2,097,152 entries in each table.
-It may have 32 sample types, 64 labels and 4,096 locations in a sample, and 256
-lines in a location. A string is cut at 64 KiB. All the files together may have
-262,144 functions, 1,048,576 lines in their distinct locations, 33,554,432 frames
-in their distinct stacks, and 256 MiB of distinct stacks and names.
-No count may be negative, and no sum may pass 2^63 - 1.
+*pmutool-compare*(7) lists the limits of the files that are read.
 
 A run keeps 65,536 distinct combinations of data address, stack and thread.
 
 # EXIT STATUS
 
-0, or 2 for an error.
+0; 1 if *--fail-above* finds growth; or 2 for an error.
 
 # EXAMPLES
 
@@ -224,7 +392,16 @@ Save a profile, and look at it in several ways:
 $ pmutool ebb-run -g -o app.pb.gz ./app
 $ pmutool report app.pb.gz --tree callees
 $ pmutool report app.pb.gz --source main
-$ pmutool report app.pb.gz -o app.svg
+$ pmutool report app.pb.gz --annotate main
+$ pmutool report app.pb.gz --focus '^main$' --sort thread -o app.svg
+```
+
+See what happened when:
+
+```
+$ pmutool ebb-run -g --timeline -o timed.pb.gz ./app
+$ pmutool report timed.pb.gz --time 0.05,
+$ pmutool report timed.pb.gz -o app.speedscope.json
 ```
 
 Profile every rank of an MPI job, and see which did the work:
@@ -243,4 +420,5 @@ $ pmutool report --diff app.pb.gz new.pb.gz
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-ebb-run*(1), *perf-report*(1)
+*pmutool*(1), *pmutool-compare*(7), *pmutool-record*(1), *pmutool-ebb-run*(1),
+*perf-report*(1)

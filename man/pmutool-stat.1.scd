@@ -32,8 +32,24 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	is task-clock (cpu-clock on whole CPUs), context-switches, cpu-migrations,
 	page-faults, cycles, instructions, branches and branch-misses.
 
+*-M*, *--metrics* _METRICS_
+	Metrics or groups of them, by name, with commas between. See *METRICS*.
+
 *--metric* _NAME_=_EXPR_
-	Show a figure computed from events; see *METRICS*. May be repeated.
+	A metric of your own. May be repeated.
+
+*--topdown*
+	Show where the cycles go, as a tree.
+
+*--td-level* _N_
+	The same, _N_ levels deep. The default is 1.
+
+*--tables* _DIR_
+	Take the vendor's events and metrics from _DIR_, as in *pmutool-events*(7).
+
+*--filter* _FILTER_
+	Count only what passes it, in the tracepoints of the *-e* before it, as in
+	*-e syscalls:sys_enter_write --filter 'fd == 1'*.
 
 *-g*, *--group*
 	Put the events of every *-e* in one group, as braces would.
@@ -101,7 +117,12 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	Stop after _N_ intervals.
 
 *-D*, *--delay* _MS_
-	Start counting after _MS_ milliseconds.
+	Start counting after _MS_ milliseconds, or with -1 when *--control* says.
+
+*--control* fifo:_CTL_[,_ACK_]|fd:_CTL_[,_ACK_]
+	Obey the lines *enable*, *disable*, *ping* and *stop* from that FIFO or
+	descriptor, and answer each with *ack* on the second. The elapsed time
+	leaves out the time for which counting was disabled.
 
 *--timeout* _MS_
 	Stop after counting for _MS_ milliseconds.
@@ -127,11 +148,31 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *--per-thread*
 	With *-p* or *-t*, a row for each thread, in order of id.
 
+*--regions*
+	Also a row for each region that the command marks in its code, with its
+	calls and time: see *pmutool-regions*(7). *--per-thread* keeps the threads
+	apart.
+
 *--no-merge*
 	A row for each PMU that a glob or a short name stands for, not their sum.
 
+*--metric-only*
+	Leave out the rows of events. With no metric named, show only the figures
+	that stand beside the counts.
+
+*--show-events*
+	With *--topdown*, show its events in the table too. CSV and JSON always do.
+
 *--summary*
-	With *-I*, show the totals at the end too.
+	With *-I*, show the totals at the end too. They are scaled over the whole run,
+	so they hold even if some intervals gave an event no turn.
+
+*--table*
+	With *-r*, show the time of each run too.
+
+*--no-scale*, *--scale*
+	Show only what was counted, marked as partial; or estimate the rest, which is
+	the default.
 
 ## Output
 
@@ -147,14 +188,24 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	folder or at a mount point, is overwritten at the end.
 
 *--append*
-	Add to the end of that file.
+	Add to the end of that file. Several runs may do so at once.
+
+*--save* _FILE_
+	Also write JSON lines to _FILE_, for *pmutool report* to merge or compare. In
+	its name *%h* is the host, *%p* the process and *%r* the MPI or Slurm rank.
 
 *--log-fd* _N_
 	Write to descriptor _N_.
 
 *--prometheus* _FILE_
 	Replace _FILE_ atomically with the totals so far, after each interval and at
-	the end.
+	the end. If an interval's write fails, *stat* warns and tries again at the next.
+
+*--interval-clear*
+	Clear the terminal before each interval.
+
+*--no-csv-summary*
+	Leave out the field "summary" that starts the CSV lines of *--summary*.
 
 *--quiet*
 	Print no counts. Warnings are still given.
@@ -173,7 +224,7 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 *estimated*
 	It took turns, and is scaled by time enabled over time running. The table
-	shows its share and *est.* Copies of an event in several buckets are pooled
+	shows its share, *est.* and its error: see *ESTIMATES*. Copies of an event in several buckets are pooled
 	first. Each CPU, domain or thread is scaled alone, and then they are added.
 
 *partial*
@@ -186,10 +237,6 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 *not supported*
 	The kernel refused it, for the reason in the note. Other events still count.
-
-Some PMUs stop while the kernel rotates them, and that time still counts as
-running. With many rotating events, all of the PMU's values can read a little
-low; *--exact* avoids that.
 
 An event's _.scale_ and _.unit_ in sysfs are applied. A _.snapshot_ event is a
 level: it is not scaled, and each interval shows its latest value. A _.per-pkg_
@@ -212,17 +259,57 @@ reports the gap. In either case the row is partial, and its share tells how much
 time was lost. Changes are heard of through the kernel's uevents; in a container
 that gets none, they are found at the next interval or at the end.
 
+# ESTIMATES
+
+Events that do not fit together take _turns_, and a _lap_ gives each turn once.
+The kernel would rotate them in a fixed order at a fixed pace, and work that
+repeats every 8 ms could then fall wholly in one event's turns. So *stat*
+switches the turns itself, gives each lap a random length, and shuffles its
+order. Turns last about 4 ms at first, and longer as the run goes on. An event
+that is in every turn is never switched, and for a list that fits *stat* sleeps.
+
+While it switches, *stat* has a second process, _pmu-standby_. If *stat* is
+stopped or starved for some 50 ms, that hands the turns to the kernel until
+*stat* is back. A warning says if that was more than a tenth of the run.
+
+## The error
+
+Each estimate has a 95% interval, which the table shows as a percentage, as in
+"50.1% est. +-3.2%". Above 10% it advises a longer run or *--exact*.
+
+If an event's rate differs much from one lap to the next, it probably also
+differed in the turns that the event missed. The interval therefore comes from
+the differences between successive laps, with Student's t. It is widened by as
+much as the result would change if each lap were scaled alone, and by the time
+spent in switching. A metric's interval is found by carrying each lap's
+differences through its formula, so errors that its events share cancel, as they
+do in the metric. With fewer than 8 laps the error is unknown, and shown as "+-?".
+
+*An interval cannot allow for a burst that no turn saw.* An event that occurs
+once in a run, for a millisecond, is either missed, and then looks steady, or
+seen and scaled up. Use *--exact* for such events.
+
+Many PMUs stop altogether while the kernel changes their events, and the kernel
+counts that time as running. Every value then reads low by that part of the time,
+which the long turns keep small; *pmutool-benchmarks*(7) has the figure.
+
+## Other users of the counters
+
+A plan leaves alone the counters that pinned events hold, such as the NMI
+watchdog's. If another program takes a counter that a turn needs, before or
+during the run, *stat* sees that the turn does not run. From then on it opens
+that turn's events one by one, so that the kernel shares the counters fairly, and
+says so. A *{group}* stays whole. The kernel's pace is fixed, so beside such a
+rival a task that sleeps in step with it can leave one event few turns, which
+its share shows.
+
 # METRICS
 
-_EXPR_ is made of events, numbers, *+ - \* /*, brackets and *duration_time*, the
-elapsed time in seconds. An event stands for its value in its unit. A hyphen
-before a letter or digit belongs to the name, so put spaces around a minus. A
-name with other characters goes in quotes, as in 'mem:0x1000/8:w'.
-
-The planner keeps a metric's events on one PMU in one bucket, so that they cover
-the same moments, and warns if they do not fit. They get rows too, unless *-e*
-has them already. A metric has the status of its least certain event. The limits
-are 256 metrics, 4096 bytes each and 32 levels of nesting.
+A metric is a figure computed from events, such as instructions per cycle.
+*pmutool-metrics*(7) has the formulas, the top-down tree and how their events
+are planned. Those events get rows too, unless *-e* has them already. A metric
+has the status of its least certain event, and one that this machine cannot
+measure is "not supported", with the cause.
 
 Without asking, rows get perf's figures: CPUs utilized, GHz, instructions per
 cycle, miss and stall ratios, and rates per second of task-clock or cpu-clock.
@@ -238,15 +325,19 @@ None of it depends on the locale.
 The fields are, in order: time (*-I*), CPU or other area, number of CPUs
 (*--per-core* and larger), value, unit, event, cgroup (*-G*), standard error
 (*-r*), nanoseconds running, percent running, derived figure, its unit. A field
-that holds _SEP_ or a double quote is quoted. A *--metric* has no value or
-event, and has its figure and name in the last two fields.
+that holds _SEP_ or a double quote is quoted, and one that a spreadsheet would
+take for a formula, such as a thread named =1+2, gets an apostrophe before it. A
+metric has no value or event.
+Its figure is in the last field but one, and the last has its unit, if any, two
+spaces, and its name.
 
 Warnings and reasons go to standard error. If the rows go there too, those lines
 start with *#*.
 
 ## JSON
 
-The keys are perf's: *interval*; *cpu*, *core*, *cluster*, *die*, *socket*,
+The keys and their types are perf 6.1's, so *metric-value* is a number, where
+perf 6.12 has a string: *interval*; *cpu*, *core*, *cluster*, *die*, *socket*,
 *node* or *thread*; *aggregate-number*, *counter-value* (a string), *unit*,
 *event*, *cgroup*, *variance*, *event-runtime*, *pcnt-running*, *metric-value*
 and *metric-unit*. These are added:
@@ -257,6 +348,12 @@ and *metric-unit*. These are added:
 *status*, *reason*
 	One of the five words above, and for the last three the cause.
 
+*low*, *high*
+	The 95% interval of an estimate, in the value's unit, or null if it is unknown.
+
+*runs*
+	With *-r*, how many runs the mean is of.
+
 *gap*
 	The nanoseconds missing from a partial count, which are not in *enabled*.
 
@@ -264,8 +361,17 @@ and *metric-unit*. These are added:
 	"system-wide", if the event could not follow the command.
 
 *metric*
-	The name of a *--metric*, on a line that has no *event*. Its *metric-value*
-	is null if it has none.
+	A metric's name, on a line that has no *event*. Its *metric-value* is null if
+	it has none. The *metric-unit* of a *--metric* is its name.
+
+*instance*
+	Which chip, core or kind of core, if the metric has a line for each.
+
+*over-threshold*
+	Whether the metric passes its vendor's threshold, where that is known.
+
+*level*, *parent*
+	A metric's place in the tree of *--topdown*.
 
 *warnings*
 	An array, on the next line to be printed, when the rows go to standard error.
@@ -276,7 +382,7 @@ _pmutool_events_total_ is a counter, and _pmutool_event_level_ a gauge for
 _.snapshot_ events. _pmutool_event_running_ratio_ is the share of the time
 counted. They have the labels _event_, _unit_, _cgroup_ and the area's, such as
 _cpu_. An event that was not counted has a ratio of 0 and no other sample.
-_pmutool_metric_ holds each *--metric* over the totals, and
+_pmutool_metric_ holds each metric over the totals, and
 _pmutool_elapsed_seconds_total_ the time that they cover.
 
 # SIGNALS
@@ -301,9 +407,8 @@ pmutool's own failure, a full disk included. Stopping by *--timeout* or
 
 An event that never ran shows 0.00 percent running, not 100.00. An output file
 has no "started on" line. *-p* or *-t* with *-a* or *-C* is refused. Guests'
-events are not excluded unless *:H* is given, or the PMU insists. The table has its own layout, so
-scripts should use *-x* or *-j*. *-M*, *--topdown*, *--control* and *--filter*
-are not offered.
+events are not excluded unless *:H* is given, or the PMU insists.
+The table has its own layout, so scripts should use *-x* or *-j*.
 
 # EXAMPLES
 
@@ -340,4 +445,5 @@ centriq$ pmutool stat -a -I 15000 --quiet -e total-reads \\
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-conflicts*(1), *pmutool-events*(7), *perf-stat*(1)
+*pmutool*(1), *pmutool-conflicts*(1), *pmutool-events*(7),
+*pmutool-metrics*(7), *pmutool-regions*(7), *perf-stat*(1)

@@ -2,7 +2,7 @@ pmutool-vm(7)
 
 # NAME
 
-pmutool-vm - try and test pmutool on emulated POWER and Centriq machines
+pmutool-vm - try and test pmutool on emulated POWER, Arm, Intel and AMD machines
 
 # SYNOPSIS
 
@@ -11,7 +11,7 @@ pmutool-vm - try and test pmutool on emulated POWER and Centriq machines
 *tests/vm/check-native* [_NAME_]...++
 *tests/vm/capture* _MACHINE_...++
 *tests/vm/fetch*++
-*tests/vm/sysroot* *arm64*|*ppc64el*
+*tests/vm/sysroot* *amd64*|*arm64*|*ppc64el*
 
 # DESCRIPTION
 
@@ -36,12 +36,25 @@ privilege and install nothing, and the guests have no network.
 	Linux 6.1 on one pSeries CPU of that generation, each with its own PMU
 	driver and with Event-Based Branches.
 
+*power11*
+	The POWER10 under POWER11's id. Linux 6.1 does not know that id, and so uses
+	its generic ISAv3 driver; with *--kernel 6.12* it uses POWER11's.
+
 *arm64*
 	Linux 6.12 on four CPUs with watchpoints, for *pmutool-percpu*(7).
 
+*skylake*, *icelake*, *sapphirerapids*, *zen3*
+	Linux 6.12 on one server CPU of that generation. The kernel's own Intel or
+	AMD driver runs over the register model described below.
+
+*alderlake*
+	The same on a hybrid CPU: CPU 0 is a big core, and CPU 1 an Atom.
+
 In every guest one instruction takes one nanosecond, and idle time is skipped.
 Counts therefore do not depend on the host's load, and sleeping is nearly free.
-The CPUs of one guest take turns on that one clock.
+The CPUs of one guest take turns on that one clock. That can make an interrupt look
+slow, so the guests set *kernel.perf_cpu_time_max_percent* to 0, which keeps the
+kernel from lowering its highest sampling rate in mid-run.
 
 # RUNNING A COMMAND
 
@@ -50,8 +63,8 @@ and runs _COMMAND_ as root in _/work_. The command's standard output and
 standard error are pipes, passed on separately and unchanged; its standard input
 is empty. Whatever it leaves running is killed.
 
-The guest has BusyBox, *jq*, pmutool and the test programs on its PATH; the last
-are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2, _/dev_ and _/tmp_ are mounted.
+The guest has BusyBox, *jq* (as gojq, which starts faster), pmutool and the test
+programs on its PATH; the last are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2, _/dev_ and _/tmp_ are mounted.
 *nsenter -S 1000 -G 1000* _COMMAND_ runs a command as an ordinary user.
 
 *--file* _PATH_
@@ -68,7 +81,13 @@ are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2, _/dev_ and _/tmp_ are mounted
 	Stop the guest after this much of the host's time. The default is 300.
 
 *--cpus* _N_
-	Give a POWER machine up to 16 CPUs. EBB is reliable only while one is busy.
+	Give a POWER, Intel or AMD machine up to 16 CPUs. EBB is reliable only
+	while one is busy.
+
+*--watchdog* *on*|*off*
+	Let the NMI watchdog hold an Intel or AMD counter, as it does on most real
+	machines. The default is off. The guest can switch it too, through
+	_/proc/sys/kernel/nmi_watchdog_.
 
 *--l2-counters* _N_
 	Give each of centriq's clusters 1 to 8 event counters. The default is 8.
@@ -90,7 +109,8 @@ for *--sysroot*.
 Packages come from the host's own apt sources, through an apt state of the
 scripts' own, and are kept in _$XDG_CACHE_HOME/pmutool_ (by default
 _~/.cache/pmutool_). Any number of runs may share it. Remove it to move to Debian's
-latest kernels.
+latest kernels. An Intel or AMD guest is booted only once: the cache keeps it,
+in about 90 MB, and each run resumes it.
 
 *tests/vm/fetch* fills it for every machine and check, after which they run
 offline. *tests/vm/sysroot* prints the folder of libraries that a cross build
@@ -103,7 +123,7 @@ through which the unmodified driver reaches the L2 registers, and supplies
 counters, column selection and overflow interrupts. It shows what the driver and
 the kernel's scheduler do; it knows nothing of a real cache.
 
-While a cluster has a CPU online, every event occurs in it at a fixed rate. In
+While a cluster has a CPU online, every event occurs in it at a known rate. In
 cluster 0 that is 1,000 million a second for *cycles*, and for any other event
 100 x (column + 1) + 25 x (code mod 4) million. Cluster 1 runs three times as
 fast. _/proc/l2model_ has a heading, then a line for each cluster and each event
@@ -117,6 +137,56 @@ cluster config name rate occurred counted
 _rate_ is per second, _occurred_ is the true total so far, and _counted_ is the
 part of it that fell on a running counter.
 
+Writing 1 to _/sys/module/l2model/parameters/l3_ adds two slices of L3. Their
+driver takes and refuses groups as on a Centriq, but their counts mean nothing.
+
+# THE INTEL AND AMD REGISTER MODEL
+
+QEMU has no x86 PMU either. While the kernel's driver starts, *gdb*(1) answers its
+questions through QEMU's debugging socket. A kernel module then takes over the
+counters' registers and the *rdpmc* instruction, in the kernel and in programs.
+
+Every event code counts, on every CPU, whether that CPU is busy or idle:
+
+[[ *Event*
+:[ *Millions a second*
+|  instructions
+:  1,000, which is the true number while the CPU is busy
+|  cycles
+:  1,275
+|  ref-cycles
+:  850
+|  slots
+:  5 for each cycle on icelake, and 6 on later cores
+|  any other
+:  10 + (config + config1) mod 241
+
+Of every 255 slots, 102 are retiring, 17 bad speculation, 51 front-end bound and
+85 back-end bound. At the second level, 34 are heavy operations, 11 branch
+mispredictions, 30 fetch latency and 60 memory bound.
+
+_/proc/x86model_ is like _/proc/l2model_, with a line for each CPU and each event
+that has been counted on it. An off-core or front-end event is shown as
+_config_:_config1_.
+
+# UNEVEN LOADS
+
+Both register models can vary the rates over time. Write a list of phases to
+_/proc/model_load_, each as _MICROSECONDS_:_PERCENT_ of the full rates. The list
+starts at once and repeats. It may have 512 phases.
+
+```
+# Bursts of 4 ms, every 40 ms:
+echo 4000:100 36000:0 >/proc/model_load
+# A busy phase, then a quiet one:
+echo 500000:100 1500000:10 >/proc/model_load
+# Steady, as at boot:
+echo 1:100 >/proc/model_load
+```
+
+_occurred_ and _counted_ follow the load, and _rate_ stays the full rate. Cycles,
+and on x86 instructions, ref-cycles and slots, are always steady.
+
 # WHAT THE EMULATOR CANNOT SHOW
 
 - On POWER only cycle and instruction events count, and only cycle events branch.
@@ -125,14 +195,23 @@ part of it that fell on a running counter.
   modifiers are ignored. The kernel can sample on *cpu-clock* alone.
 - QEMU 10 also interrupts the kernel on each overflow, which breaks EBB. From that
   version on the EBB checks skip and say so. Debian 12's QEMU 7.2 works.
+- The x86 model ignores the *u* and *k* modifiers, and has no overflow interrupts,
+  PEBS, IBS or uncore PMUs. Its events are unrelated to each other, so a metric
+  made from them can be checked, but means nothing.
+- On Arm, the core PMU also counts the instructions of other CPUs that are busy at
+  the time. Checks of those counts keep the program on one CPU.
+- A program stands still while another CPU has its turn, but its clock runs on, so
+  its samples pile up on one instruction. Checks of a profile's shares keep pmutool
+  and the program on the same CPU.
 - Costs are counts of instructions, not times on hardware.
 
 # CHECKS
 
-*tests/vm/check* boots one guest for each file in _tests/vm/checks_ and each machine
-that the file names, two at a time, and prints TAP. Names of files and machines
-narrow the choice. A guest that crashes or stops early is a failure; so is a skip,
-if *CI* is *true* in the environment.
+*tests/vm/check* runs each file in _tests/vm/checks_ on each machine that the file
+names, and prints TAP. A machine's files share one guest, unless their options ask
+for another, and two guests run at a time. Names of files and machines narrow the
+choice. A guest that crashes or stops early is a failure; so is a skip, if *CI* is
+*true* in the environment.
 
 A check file is POSIX shell. Its opening comment names the machines, and any
 options for *tests/vm/run*, with paths from the top of the tree:
@@ -143,7 +222,7 @@ options for *tests/vm/run*, with paths from the top of the tree:
 agrees() {
 	requires model
 	run pmutool stat -x, -e tlbi -a sleep 1
-	near "${err%%,*}" "$(l2_truth rate tlbi)" 2%
+	near "${err%%,*}" "$(truth rate tlbi)" 2%
 }
 check "stat agrees with the model" agrees
 ```
@@ -170,8 +249,11 @@ check "stat agrees with the model" agrees
 *calc* _EXPRESSION_
 	Print its value, as awk gives it.
 
-*l2_truth* *rate*|*occurred*|*counted* _EVENT_ [_CLUSTER_]
-	Print the model's figure for one cluster, or for both together.
+*truth* *rate*|*occurred*|*counted* _EVENT_ [_CLUSTER_|_CPU_]
+	Print the model's figure for one cluster or CPU, or for all together.
+
+*set_load* _MICROSECONDS_:_PERCENT_...
+	Give the model an uneven load until the check ends.
 
 *as_user* _COMMAND_...
 	Run it without privilege.
@@ -182,7 +264,7 @@ check "stat agrees with the model" agrees
 
 # REAL HARDWARE
 
-On a POWER8, POWER9, POWER10, Centriq or other arm64 machine, run
+On a POWER, Arm, Intel or AMD machine that has a PMU, run
 
 ```
 sudo make check-hardware >report.txt
@@ -193,7 +275,8 @@ check files in place. It takes no CPU offline, changes no sysctl and loads no
 module: checks that would, or that rest on the model or on the emulator's clock,
 are skipped with the reason. Some take the PMU for a moment, so stop other
 profilers first. The report opens with the CPU, the kernel and the PMUs, and is
-meant to be sent to pmutool's maintainers. So far this has itself run only inside
+meant to be sent to pmutool's maintainers. An x86 processor that no guest stands
+for runs the files whose opening comment says *# hardware: x86*. So far this has itself run only inside
 the guests.
 
 # SEE ALSO

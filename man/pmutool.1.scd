@@ -25,12 +25,17 @@ pmutool - count and sample hardware events, with their conflicts planned for
 	Show which CPU owns each PMU, or a per-CPU kernel variable's copies. See
 	*pmutool-cpumask*(1).
 
+*record*
+	Profile a command, running processes or the whole system, and save the
+	profile. See *pmutool-record*(1).
+
 *ebb-run*
 	Profile a program, on POWER through Event-Based Branches. See
 	*pmutool-ebb-run*(1).
 
 *report*
-	Show, merge or compare saved profiles. See *pmutool-report*(1).
+	Show, merge or compare saved profiles and counts. See *pmutool-report*(1)
+	and *pmutool-compare*(7).
 
 Each takes *--help*; *pmutool help* _COMMAND_ is the same.
 
@@ -51,12 +56,13 @@ becomes U+FFFD.
 # EXIT STATUS
 
 *list*, *cpumask*, *conflicts* and *report* give 0, or 2 for an error.
+*report --fail-above* gives 1 for a regression.
 *conflicts* also gives 1 if the events cannot all count at once, and 3 if it
 cannot tell.
 
-*stat* and *ebb-run* give the command's own status, 128+_N_ if signal _N_ ended
-it, 126 if it could not be run, 127 if it was not found, and 125 for a failure
-of pmutool's own.
+*stat*, *record* and *ebb-run* give the command's own status, 128+_N_ if signal
+_N_ ended it, 126 if it could not be run, 127 if it was not found, and 125
+for a failure of pmutool's own.
 
 # ENVIRONMENT
 
@@ -87,6 +93,7 @@ $ pmutool ebb-run -g -o ls.svg ls -R /usr/include
 
 # SEE ALSO
 
-*pmutool-events*(7), *pmutool-planner*(7), *pmutool-ebb*(7),
+*pmutool-events*(7), *pmutool-metrics*(7), *pmutool-regions*(7),
+*pmutool-planner*(7), *pmutool-ebb*(7),
 *pmutool-percpu*(7), *pmutool-vm*(7), *pmutool-design*(7),
 *pmutool-benchmarks*(7), *perf*(1), *perf_event_open*(2)

@@ -1,6 +1,6 @@
 # Test programs, the suites and the benchmarks.
 
-SUPPORT := $(call objects,$(wildcard tests/support/*.c))
+SUPPORT := $(call objects,$(filter-out %/replay.c,$(wildcard tests/support/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*.c))
 FUZZ_TARGETS := $(patsubst %.c,$(O)/%,$(wildcard tests/fuzz/*.c))
 
@@ -12,6 +12,10 @@ $(O)/tests/unit/%: $(O)/obj/tests/unit/%.o $(O)/tests/support.a $(O)/libpmutool.
 
 $(O)/tests/fuzz/%: $(O)/obj/tests/fuzz/%.o $(O)/tests/support.a $(O)/libpmutool.a
 	$(call link,-fsanitize=fuzzer)
+
+$(O)/tests/replay/%: $(O)/obj/tests/fuzz/%.o $(O)/obj/tests/support/replay.o $(O)/tests/support.a \
+	$(O)/libpmutool.a
+	$(call link)
 
 # tests/tools/NAME.c drives the library directly, on the host or in a guest.
 TOOLS := $(patsubst tests/tools/%.c,$(O)/tests/bin/%,$(wildcard tests/tools/*.c))
@@ -26,7 +30,8 @@ PROGRAMS := $(addprefix $(O)/tests/bin/,$(filter-out lib%,$(PROGRAM_NAMES)) \
 	$(addsuffix .so,$(filter lib%,$(PROGRAM_NAMES))))
 
 program = $(call say,CC)mkdir -p $(@D) $(O)/obj/programs && $(CC) $(PLAIN_CFLAGS) -pthread $(1) \
-	$(PROGRAM_FLAGS) -MMD -MP -MF $(O)/obj/programs/$(@F).d $(LDFLAGS) -o $@ $< $(PROGRAM_LIBS)
+	$(PROGRAM_FLAGS) -MMD -MP -MF $(O)/obj/programs/$(@F).d $(LDFLAGS) -o $@ $< $(PROGRAM_LIBS) \
+	-Wl,--as-needed -ldl -lrt
 define program_rules
 $(O)/tests/bin/%.so: $(1)/%.c $(O)/flags
 	$$(call program,-shared -fPIC)
@@ -38,7 +43,7 @@ include $(wildcard tests/programs/*.mk)
 
 .PHONY: test-programs unit-tests fuzz-targets print-flags
 test-programs: $(PROGRAMS) $(TOOLS)
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(subst /tests/fuzz/,/tests/replay/,$(FUZZ_TARGETS))
 fuzz-targets: $(FUZZ_TARGETS)
 print-flags:
 	@printf '%s\n' -std=gnu11 $(BASE_CPPFLAGS)
@@ -47,7 +52,7 @@ print-flags:
 # The scripts run make themselves, in folders of their own under $(O).
 script = +@O='$(O)' $(1)
 check:
-	$(call script,tests/run lint host fuzz guests)
+	$(call script,tests/run lint host guests)
 check-host:
 	$(call script,tests/run host)
 lint:

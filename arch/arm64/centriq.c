@@ -93,7 +93,7 @@ static const struct pmu_spec_entry events[] = {
 const struct model centriq_l2_model = {
 	/* A kernel picks the type at boot; this one only stands in for it. */
 	.spec = {"centriq-l2", "the Qualcomm Centriq L2 PMU", "l2cache_0", 9, PMU_UNCORE, formats,
-		 events},
+		 events, .cpuid = NULL},
 	.rules = &rules,
 	.lanes = lanes,
 	.counts_only = true,

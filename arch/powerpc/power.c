@@ -15,11 +15,16 @@ enum {
 enum {
 	PMC_SHIFT = 16,
 	ANY_PMC = 0xf, /* PMC1-4, as counter bits */
+	PMC_FIELD = 0xf << PMC_SHIFT,
 	COMPANION_PMC = 4,
 	CYCLES = 0x1e,
 	INSTRUCTIONS = 0x2,
 	RUN_INSTRUCTIONS = 0x500fa,
 	RUN_CYCLES = 0x600f4,
+	/* As the ISA defines them for PMC1-4. */
+	ISA_CYCLES = 0x100f0,
+	ISA_RUN_CYCLES = 0x200f4,
+	ISA_RUN_INSTRUCTIONS = 0x400fa,
 };
 
 /* Linux's own bits, above the hardware's: a branch filter, then branch history and EBB. */
@@ -120,7 +125,8 @@ static const char *fault_in(const struct power_chip *chip, uint64_t code)
 		return "is on PMC5 or PMC6, which take only 0x500fa and 0x600f4";
 	if (chip->reserved_sample_modes >> bits(code, 24, 28) & 1)
 		return "has a reserved sample_mode";
-	if (chip->generation > 8 && (bits(code, 32, 35) == 0xf || bits(code, 36, 39) == 0xf))
+	if (chip->generation > 8 && !chip->architected &&
+	    (bits(code, 32, 35) == 0xf || bits(code, 36, 39) == 0xf))
 		return "has a thresh_start or thresh_stop of 15, which is reserved";
 	if (chip->generation < 10 && sets_threshold(chip, code) && bits(code, 47, 49) &&
 	    !bits(code, 45, 46))
@@ -171,9 +177,25 @@ static uint64_t synonym_of(const uint64_t (*pairs)[2], uint64_t code)
 	return 0;
 }
 
-/* The code, then those that the kernel may use in its place. Gives how many. */
-static uint32_t list_codes(const struct power_chip *chip, uint64_t code, bool per_task,
-			   uint64_t codes[RULES_ENCODINGS])
+/* The codes that count one thing, with the one that was asked for first. */
+struct power_codes {
+	uint64_t at[RULES_ENCODINGS];
+	uint32_t len;
+	uint32_t automatic; /* the kernel tries this many by itself */
+};
+
+static void add_code(struct power_codes *codes, uint64_t code)
+{
+	for (size_t i = 0; i < codes->len; i++)
+		if (codes->at[i] == code)
+			return;
+	if (codes->len < RULES_ENCODINGS)
+		codes->at[codes->len++] = code;
+}
+
+/* The code, then those that the kernel may use in its place. */
+static void add_alternatives(const struct power_chip *chip, uint64_t code, bool per_task,
+			     struct power_codes *codes)
 {
 	/* A task is counted only while it runs, so for it these are the same. */
 	static const uint64_t while_running[][2] = {
@@ -181,29 +203,87 @@ static uint32_t list_codes(const struct power_chip *chip, uint64_t code, bool pe
 	const uint64_t synonym = synonym_of(chip->synonyms, code);
 	const uint64_t running =
 		synonym_of(while_running, code) ?: synonym_of(while_running, synonym);
-	uint32_t count = 0;
 
-	codes[count++] = code;
+	add_code(codes, code);
 	if (synonym)
-		codes[count++] = synonym;
-	if (per_task && running && running != synonym)
-		codes[count++] = running;
-	return count;
+		add_code(codes, synonym);
+	if (per_task && running)
+		add_code(codes, running);
+}
+
+/* Cycles, instructions, and POWER10's data source events mean the same on each of PMC1-4. */
+static bool suits_any_pmc(const struct power_chip *chip, uint64_t code)
+{
+	const uint32_t selector = bits(code, 0, 15);
+
+	if (chip->architected)
+		return false;
+	return code == CYCLES || code == INSTRUCTIONS ||
+	       (chip->generation == 10 &&
+		(selector == 0xc040 || selector == 0xc142 || selector == 0xc144));
+}
+
+/* A code that the kernel would not think of, and that can go where this one cannot; or 0. */
+static uint64_t equivalent_of(const struct power_chip *chip, uint64_t code, bool per_task)
+{
+	const uint64_t anywhere = code & ~(uint64_t)PMC_FIELD;
+
+	if (!pmc_of(code) || pmc_of(code) > 4)
+		return 0;
+	if (suits_any_pmc(chip, anywhere))
+		return anywhere;
+	/* From POWER10 on, PMC5 and PMC6 also count while the CPU idles, and these two do not. */
+	if (per_task && (code == ISA_RUN_CYCLES || code == ISA_RUN_INSTRUCTIONS))
+		return code == ISA_RUN_CYCLES ? RUN_CYCLES : RUN_INSTRUCTIONS;
+	return synonym_of(chip->equivalents, code);
+}
+
+static struct error *find_codes(const struct model *model, const struct event *event, bool per_task,
+				struct power_codes *codes)
+{
+	const struct power_chip *chip = model->data;
+	uint64_t code;
+
+	TRY(find_code(model, event, &code));
+	*codes = (struct power_codes){0};
+	add_alternatives(chip, code, per_task, codes);
+	codes->automatic = codes->len;
+	code = equivalent_of(chip, code, per_task);
+	if (code)
+		add_alternatives(chip, code, per_task, codes);
+	return NULL;
 }
 
 struct error *power_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand)
 {
 	const struct power_chip *chip = model->data;
-	uint64_t code, codes[RULES_ENCODINGS];
+	struct power_codes codes;
 
-	TRY(find_code(model, event, &code));
-	demand->count = list_codes(chip, code, per_task, codes);
-	for (size_t i = 0; i < demand->count; i++)
-		demand->encodings[i] = encode(chip, codes[i], event->config[1]);
-	if (chip->generation == 9 && is_l2_l3(code))
-		demand->role = pmc_of(code) == COMPANION_PMC ? ROLE_COMPANION : ROLE_DEPENDANT;
+	TRY(find_codes(model, event, per_task, &codes));
+	demand->count = codes.len;
+	demand->automatic = codes.automatic;
+	for (size_t i = 0; i < codes.len; i++)
+		demand->encodings[i] = encode(chip, codes.at[i], event->config[1]);
+	if (chip->generation == 9 && is_l2_l3(codes.at[0]))
+		demand->role =
+			pmc_of(codes.at[0]) == COMPANION_PMC ? ROLE_COMPANION : ROLE_DEPENDANT;
 	return NULL;
+}
+
+uint64_t power_recode(const struct model *model, const struct event *event, bool per_task,
+		      size_t encoding)
+{
+	struct power_codes codes = {0};
+
+	error_discard(find_codes(model, event, per_task, &codes));
+	return codes.at[encoding];
+}
+
+bool power_is_cycles(uint64_t code)
+{
+	return (code & ~(uint64_t)PMC_FIELD) == CYCLES || code == ISA_CYCLES ||
+	       code == ISA_RUN_CYCLES || code == RUN_CYCLES;
 }
 
 /* The same unit and selector on PMC4, without the mark or anything else that must agree. */
@@ -214,19 +294,28 @@ uint64_t power_companion(const struct event *event)
 
 /* An EBB event has no alternatives once it is open, so the choice among them is made here. */
 static struct error *ebb_demand(const struct model *model, const struct event *event, bool leads,
-				struct demand *demand, uint64_t codes[RULES_ENCODINGS])
+				struct demand *demand)
 {
 	if (model_find(event->pmu) != model || !model || model->demand != power_demand)
-		return error_hint(
-			error_new(ERROR_UNSUPPORTED,
-				  "%s is not an event of a POWER8, POWER9 or POWER10 core",
-				  event->name),
-			"choose a core event, or another back end");
-	TRY(model_demand(model, event, true, demand));
-	TRY(find_code(model, event, codes));
-	list_codes(model->data, codes[0], true, codes);
-	for (size_t i = 0; leads && i < demand->count; i++)
-		demand->encodings[i].counters &= ANY_PMC;
+		return error_hint(error_new(ERROR_UNSUPPORTED,
+					    "%s is not an event of a POWER core from POWER8 on",
+					    event->name),
+				  "choose a core event, or another back end");
+
+	struct error *error = model_demand(model, event, true, demand);
+
+	if (error)
+		return error_context(error, "%s", event->name);
+	for (size_t i = 0; i < demand->count; i++) {
+		const struct power_chip *chip = model->data;
+
+		if (leads)
+			demand->encodings[i].counters &= ANY_PMC;
+		/* The kernel would try 0x1e and 0x2, but the ISA does not promise what they count.
+		 */
+		if (i && chip->architected && !pmc_of(power_recode(model, event, true, i)))
+			demand->encodings[i].counters = 0;
+	}
 	return NULL;
 }
 
@@ -235,12 +324,11 @@ struct error *model_assign_pmcs(const struct event *events, size_t count, uint64
 	const struct model *model = count ? model_find(events[0].pmu) : NULL;
 	struct demand demands[ARRAY_LEN(power_pmcs)];
 	const struct demand *pointers[ARRAY_LEN(demands)];
-	uint64_t choices[ARRAY_LEN(demands)][RULES_ENCODINGS];
 	struct seating seating;
 
 	/* One at a time, as the kernel takes them. The seventh at the latest does not fit. */
 	for (size_t i = 0; i < count; i++) {
-		TRY(ebb_demand(model, &events[i], i == 0, &demands[i], choices[i]));
+		TRY(ebb_demand(model, &events[i], i == 0, &demands[i]));
 		pointers[i] = &demands[i];
 		if (!rules_seat(model->rules, pointers, i + 1, &seating)) {
 			scoped(freep) char *resource = rules_blame(model->rules, pointers, i + 1);
@@ -259,7 +347,7 @@ struct error *model_assign_pmcs(const struct event *events, size_t count, uint64
 				"put r%" PRIx64 " before it", power_companion(&events[i]));
 	}
 	for (size_t i = 0; i < count; i++)
-		codes[i] = choices[i][seating.encoding[i]] | (seating.counter[i] + UINT64_C(1))
-								     << PMC_SHIFT;
+		codes[i] = power_recode(model, &events[i], true, seating.encoding[i]) |
+			   (seating.counter[i] + UINT64_C(1)) << PMC_SHIFT;
 	return NULL;
 }

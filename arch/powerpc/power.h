@@ -1,4 +1,4 @@
-/* The core PMUs of POWER8, POWER9 and POWER10, which differ in detail only. */
+/* The core PMUs of POWER8 to POWER11, which differ in detail only. */
 #pragma once
 
 #include "arch/models.h"
@@ -22,19 +22,26 @@ struct power_generic {
 			code \
 	}
 
-/* A model's `data`. Both lists end with a code of 0. */
+/* A model's `data`. Its lists end with a code of 0. */
 struct power_chip {
 	unsigned int generation;
+	bool architected; /* only the ISA's events are known, and the driver checks less */
 	uint64_t code_bits;
 	uint32_t reserved_sample_modes; /* a bit for each value */
 	const struct power_generic *generics;
-	const uint64_t (*synonyms)[2]; /* codes that count the same thing on different PMCs */
+	/* Pairs of codes that count the same thing. The kernel knows only the synonyms. */
+	const uint64_t (*synonyms)[2], (*equivalents)[2];
 };
 
 extern const struct rules power_rules, power10_rules;
 extern const char *const power_pmcs[];
-extern const struct model power8_model, power9_model, power10_model;
+extern const struct model power8_model, power9_model, power10_model, power11_model, isav3_model;
 
 struct error *power_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand);
+uint64_t power_recode(const struct model *model, const struct event *event, bool per_task,
+		      size_t encoding);
 uint64_t power_companion(const struct event *event);
+
+/* Whether a raw code counts cycles, for a task. */
+bool power_is_cycles(uint64_t code);

@@ -1,5 +1,8 @@
-/* The names, codes and fields that Linux gives POWER10's core PMU. */
+/* The names, codes and fields that Linux gives POWER10's core PMU, and POWER11's alike. */
 #include "arch/powerpc/power.h"
+
+#include "base/text.h"
+#include "pmu/published.h"
 
 static const struct pmu_spec_entry formats[] = {
 	{"event", "config:0-59"},
@@ -85,6 +88,21 @@ static const uint64_t synonyms[][2] = {
 	{0},
 };
 
+static const uint64_t equivalents[][2] = {
+	{0x100f0, 0x1e},
+	{0x100fe, 0x2},
+	{0x10068, 0x2f04a},
+	{0x16880, 0x10000046080},
+	/* Misses of the L2 and L3, and the same by their data source, which any PMC counts. */
+	{0x200fe, 0x3c0000000c040},
+	{0x300fe, 0x7c0000000c040},
+	{0x300fa, 0x780000000c040},
+	{0x401e8, 0x3c0000000c142},
+	{0x201e4, 0x7c0000000c142},
+	{0x401e6, 0x780000000c142},
+	{0},
+};
+
 static const struct power_chip chip = {
 	.generation = 10,
 	.code_bits = 0xfffffffffffffff, /* 0-59 */
@@ -92,13 +110,32 @@ static const struct power_chip chip = {
 	.reserved_sample_modes = 0xee89aaa8,
 	.generics = generics,
 	.synonyms = synonyms,
+	.equivalents = equivalents,
 };
 
 const struct model power10_model = {
-	.spec = {"power10", "the POWER10 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats,
-		 events},
+	.spec = {"power10", "the POWER10 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events,
+		 .cpuid = "0x00800200"},
 	.rules = &power10_rules,
 	.lanes = power_pmcs,
 	.data = &chip,
 	.demand = power_demand,
+	.recode = power_recode,
+};
+
+static bool is_power11(const struct model *model, const struct pmu *pmu)
+{
+	return text_equal(pmu->name, model->spec.name) && model_has_formats(model, pmu) &&
+	       text_after(pmu_cpuid(pmu) ?: "", "0x0082");
+}
+
+const struct model power11_model = {
+	.spec = {"power11", "the POWER11 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events,
+		 .cpuid = "0x00820200"},
+	.matches = is_power11,
+	.rules = &power10_rules,
+	.lanes = power_pmcs,
+	.data = &chip,
+	.demand = power_demand,
+	.recode = power_recode,
 };

@@ -86,12 +86,15 @@ static const struct power_chip chip = {
 	.code_bits = 0x3fffffffff9ff, /* 0-49, less 9 and 10 */
 	.generics = generics,
 	.synonyms = synonyms,
+	.equivalents = (const uint64_t[][2]){{0}},
 };
 
 const struct model power8_model = {
-	.spec = {"power8", "the POWER8 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events},
+	.spec = {"power8", "the POWER8 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events,
+		 .cpuid = "0x004d0200"},
 	.rules = &power_rules,
 	.lanes = power_pmcs,
 	.data = &chip,
 	.demand = power_demand,
+	.recode = power_recode,
 };

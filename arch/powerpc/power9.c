@@ -78,6 +78,12 @@ static const uint64_t synonyms[][2] = {
 	{0x3e054, 0x400f0}, {0x400fa, 0x500fa}, {0},
 };
 
+/* Not every pair that IBM names as alternates: some are described as counting different things. */
+static const uint64_t equivalents[][2] = {
+	{0x100f0, 0x1e},    {0x100fe, 0x2},     {0x1608c, 0x2608c},
+	{0x16090, 0x26090}, {0x160b6, 0x260b6}, {0},
+};
+
 static const struct power_chip chip = {
 	.generation = 9,
 	.code_bits = 0xffffffffffdff, /* 0-51, less 9 */
@@ -85,13 +91,17 @@ static const struct power_chip chip = {
 	.reserved_sample_modes = 0xee88baa8,
 	.generics = generics,
 	.synonyms = synonyms,
+	.equivalents = equivalents,
 };
 
 const struct model power9_model = {
-	.spec = {"power9", "the POWER9 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events},
+	.spec = {"power9", "the POWER9 core PMU", "cpu", PERF_TYPE_RAW, PMU_CORE, formats, events,
+		 .cpuid = "0x004e1200"},
 	.rules = &power_rules,
 	.lanes = power_pmcs,
 	.data = &chip,
 	.demand = power_demand,
-	.companion = power_companion,
+	.recode = power_recode,
+	.companion = &(const struct companion){power_companion,
+					       .reason = "an L2/L3 event needs a match on PMC4"},
 };

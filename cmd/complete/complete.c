@@ -1,6 +1,5 @@
 #include "cmd/complete/complete.h"
 
-#include "arch/models.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "cmd/command.h"
@@ -79,12 +78,16 @@ static const struct argp_option *valued_option(const struct option_list *options
 	return NULL;
 }
 
-static void complete_value(struct answer *answer, const char *kind, const struct pmu_spec *model)
+static void complete_value(struct answer *answer, const char *kind, const char *model)
 {
 	scoped(freep) char *choices = xstrdup(strchr(kind, '|') ? kind : "");
 
 	if (text_after(kind, "EVENT")) {
 		complete_events(answer, model);
+		return;
+	}
+	if (text_equal(kind, "METRICS")) {
+		complete_metrics(answer, model);
 		return;
 	}
 	if (text_equal(kind, "FILE") || text_equal(kind, "LIB.so") || text_equal(kind, "DIR")) {
@@ -94,9 +97,12 @@ static void complete_value(struct answer *answer, const char *kind, const struct
 	puts("words");
 	for (char *rest = *choices ? choices : NULL; rest;)
 		answer_offer(answer, strsep(&rest, "|"), "", NULL);
-	for (const struct pmu_spec *const *spec = model_specs; text_equal(kind, "MODEL") && *spec;
-	     spec++)
-		answer_offer(answer, (*spec)->model, "", (*spec)->title);
+	if (text_equal(kind, "MODEL")) {
+		scoped(strings_free) struct strings names = command_model_names();
+
+		vec_each(name, &names)
+			answer_offer(answer, *name, "", NULL);
+	}
 	if (text_after(kind, "PID") || text_after(kind, "TID")) {
 		scoped(strings_free) struct strings names = {0};
 
@@ -125,7 +131,7 @@ static void complete_option(const struct answer *answer, const struct option_lis
 	answer_offer(answer, "--help", "", "Give the help list");
 }
 
-static void complete_plain(struct answer *answer, const char *usage, const struct pmu_spec *model)
+static void complete_plain(struct answer *answer, const char *usage, const char *model)
 {
 	if (strstr(usage, "GLOB") || strstr(usage, "PMU"))
 		complete_names(answer, model, strstr(usage, "GLOB"));
@@ -133,13 +139,15 @@ static void complete_plain(struct answer *answer, const char *usage, const struc
 		complete_value(answer, strstr(usage, "EVENT") ? "EVENTS" : "FILE", model);
 }
 
-/* --model and --sysroot decide whose events are offered. */
-static void heed(const struct argp_option *option, const char *value, const struct pmu_spec **model)
+/* --model, --sysroot and --tables decide whose events are offered. */
+static void heed(const struct argp_option *option, const char *value, const char **model)
 {
 	if (option->name && text_equal(option->name, "sysroot"))
 		sysroot_set(value);
+	if (option->name && text_equal(option->name, "tables"))
+		command_use_tables(value);
 	if (text_equal(option->arg, "MODEL"))
-		*model = command_find_model(value);
+		*model = value;
 }
 
 /* words[0] is the subcommand, and words[last] is being typed. */
@@ -147,11 +155,12 @@ static void complete_command(const struct argp *argp, char **words, int last)
 {
 	scoped(option_list_free) struct option_list options = {0};
 	struct answer answer = {words[last], 0};
-	const struct pmu_spec *model = NULL;
-	bool options_over = false;
+	const char *model = NULL;
+	bool options_over = false, lists_metrics = false;
 
 	gather(argp, &options);
 	sysroot_set(getenv("PMUTOOL_SYSROOT"));
+	command_use_tables(getenv("PMUTOOL_TABLES"));
 	for (int i = 1; i <= last; i++) {
 		const bool is_option = !options_over && *words[i] == '-';
 		const char *value = NULL;
@@ -170,10 +179,13 @@ static void complete_command(const struct argp *argp, char **words, int last)
 			return;
 		} else if (i == last && is_option) {
 			complete_option(&answer, &options);
+		} else if (i == last && lists_metrics) {
+			complete_metrics(&answer, model);
 		} else if (i == last) {
 			complete_plain(&answer, argp->args_doc, model);
 		} else {
 			options_over |= text_equal(words[i], "--");
+			lists_metrics |= text_equal(words[i], "--metrics");
 		}
 	}
 }

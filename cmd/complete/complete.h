@@ -23,6 +23,8 @@ int complete_main(int argc, char **argv);
 void answer_offer(const struct answer *answer, const char *name, const char *ending,
 		  const char *description);
 
-void complete_events(struct answer *answer, const struct pmu_spec *model);
+/* Metrics and their groups, with commas between them. */
+void complete_metrics(struct answer *answer, const char *model);
+void complete_events(struct answer *answer, const char *model);
 /* PMUs' names, and with `events` their events' too. */
-void complete_names(const struct answer *answer, const struct pmu_spec *model, bool events);
+void complete_names(const struct answer *answer, const char *model, bool events);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cmd/command.h"
 #include "pmu/listing.h"
+#include "pmu/published.h"
 
 static void offer_listed(const struct answer *answer, struct catalog *catalog)
 {
@@ -31,6 +32,21 @@ static void offer_listed(const struct answer *answer, struct catalog *catalog)
 	}
 }
 
+static void offer_published(const struct answer *answer, const struct pmu *pmu,
+			    const struct vendor_table *table)
+{
+	const struct vendor_range all =
+		table ? vendor_events(table, NULL) : (struct vendor_range){0};
+
+	for (size_t i = all.first; i < all.end; i++) {
+		const struct vendor_event event = vendor_event_at(table, i);
+
+		if (!event.problem && pmu_is_unit(pmu, table, event.pmu, event.compat) &&
+		    !pmu_find_sysfs_event(pmu, event.name))
+			answer_offer(answer, event.name, "/", event.brief);
+	}
+}
+
 static void offer_terms(const struct answer *answer, struct catalog *catalog, const char *name)
 {
 	scoped(pmu_list_free) struct pmu_list pmus = {0};
@@ -40,6 +56,8 @@ static void offer_terms(const struct answer *answer, struct catalog *catalog, co
 		return;
 	vec_each(event, &pmus.at[0]->events)
 		answer_offer(answer, event->name, "/", NULL);
+	offer_published(answer, pmus.at[0], pmu_table(pmus.at[0]));
+	offer_published(answer, pmus.at[0], pmu_system_table(pmus.at[0]));
 	vec_each(format, &pmus.at[0]->formats)
 		answer_offer(answer, format->name, "=", format->text);
 	if (!pmu_find_format(pmus.at[0], "config"))
@@ -47,9 +65,10 @@ static void offer_terms(const struct answer *answer, struct catalog *catalog, co
 	answer_offer(answer, "name", "=", "a label for the output");
 }
 
-void complete_events(struct answer *answer, const struct pmu_spec *model)
+void complete_events(struct answer *answer, const char *model)
 {
-	scoped(catalog_freep) struct catalog *catalog = command_catalog(model);
+	scoped(catalog_freep) struct catalog *catalog =
+		command_catalog(model ? command_find_model(model) : NULL);
 	const char *text = answer->current;
 	size_t event = answer->piece;
 	size_t slash = 0; /* of terms that are still open */
@@ -83,9 +102,10 @@ void complete_events(struct answer *answer, const struct pmu_spec *model)
 	answer_offer(answer, "percpu", ":", "a watchpoint on a per-CPU variable");
 }
 
-void complete_names(const struct answer *answer, const struct pmu_spec *model, bool events)
+void complete_names(const struct answer *answer, const char *model, bool events)
 {
-	scoped(catalog_freep) struct catalog *catalog = command_catalog(model);
+	scoped(catalog_freep) struct catalog *catalog =
+		command_catalog(model ? command_find_model(model) : NULL);
 
 	puts("words");
 	if (error_discard(catalog_load(catalog)))

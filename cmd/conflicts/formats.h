@@ -1,9 +1,10 @@
 /* A schedule, for other programs to read. */
 #pragma once
 
-#include "count/schedule.h"
+#include "schedule/metrics.h"
 
-void conflicts_print_json(const struct schedule *schedule, const struct event_list *list,
+void conflicts_print_json(const struct schedule *schedule, const struct metrics *metrics,
+			  const struct metric_plans *plans, const struct strings *warnings,
 			  FILE *out);
 
 /* One line for perf stat -e. Prints nothing if perf could not be given the plan. */

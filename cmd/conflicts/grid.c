@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "render/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -11,7 +12,7 @@ enum {
 	SHOWN_CONFLICTS = 20,
 };
 
-struct view {
+struct grid_view {
 	const struct schedule *schedule;
 	const struct event_list *list;
 	const struct schedule_pmu *part;
@@ -19,7 +20,7 @@ struct view {
 };
 
 /* Less the "pmu/" and "/" that the heading makes plain. The caller frees it. */
-static char *short_name(const struct view *view, size_t index)
+static char *short_name(const struct grid_view *view, size_t index)
 {
 	const struct event *event = &view->list->at[index];
 	const char *rest = text_after(event->name, event->pmu->name);
@@ -30,7 +31,7 @@ static char *short_name(const struct view *view, size_t index)
 	return xasprintf("%s%s", mark, event->name);
 }
 
-static void print_verdict(const struct view *view)
+static void print_verdict(const struct grid_view *view)
 {
 	const struct schedule_pmu *part = view->part;
 	const size_t buckets = part->buckets.len;
@@ -72,7 +73,8 @@ static void print_verdict(const struct view *view)
 			      part->per_task ? "per task" : "CPU-wide");
 }
 
-static void add_names(const struct view *view, struct table *table, const struct indexes *events)
+static void add_names(const struct grid_view *view, struct table *table,
+		      const struct indexes *events)
 {
 	scoped(strings_free) struct strings names = {0};
 
@@ -84,7 +86,7 @@ static void add_names(const struct view *view, struct table *table, const struct
 	table_cell(table, "%s", joined);
 }
 
-static void print_conflicts(const struct view *view)
+static void print_conflicts(const struct grid_view *view)
 {
 	const struct conflicts *conflicts = &view->part->conflicts;
 	scoped(table_freep) struct table *table = table_new();
@@ -106,7 +108,7 @@ static void print_conflicts(const struct view *view)
 }
 
 /* Where counters have no names, a bucket is simply listed downwards. */
-static const struct schedule_seat *seat_in(const struct view *view,
+static const struct schedule_seat *seat_in(const struct grid_view *view,
 					   const struct schedule_bucket *bucket, size_t lane)
 {
 	if (!view->part->lanes)
@@ -117,7 +119,7 @@ static const struct schedule_seat *seat_in(const struct view *view,
 	return NULL;
 }
 
-static void add_lane(const struct view *view, struct table *table, size_t lane,
+static void add_lane(const struct grid_view *view, struct table *table, size_t lane,
 		     const struct schedule_bucket *first, const struct schedule_bucket *end)
 {
 	bool used = false;
@@ -129,8 +131,6 @@ static void add_lane(const struct view *view, struct table *table, size_t lane,
 	table_row(table);
 	if (view->part->lanes)
 		table_cell(table, "%s", view->part->lanes[lane]);
-	else
-		table_cell(table, "counter %zu", lane + 1);
 	for (const struct schedule_bucket *bucket = first; bucket < end; bucket++) {
 		const struct schedule_seat *seat = seat_in(view, bucket, lane);
 		scoped(freep) char *name = seat ? short_name(view, seat->event) : xstrdup("-");
@@ -141,7 +141,7 @@ static void add_lane(const struct view *view, struct table *table, size_t lane,
 	}
 }
 
-static size_t width_of(const struct view *view, const struct schedule_bucket *bucket)
+static size_t width_of(const struct grid_view *view, const struct schedule_bucket *bucket)
 {
 	size_t width = strlen("Bucket 100");
 
@@ -154,7 +154,7 @@ static size_t width_of(const struct view *view, const struct schedule_bucket *bu
 }
 
 /* As many buckets side by side as the width allows, and the rest in further blocks. */
-static void print_grid(const struct view *view)
+static void print_grid(const struct grid_view *view)
 {
 	const struct schedule_buckets *buckets = &view->part->buckets;
 	const size_t room = terminal_width(view->out) ?: PIPE_WIDTH;
@@ -163,7 +163,8 @@ static void print_grid(const struct view *view)
 		scoped(table_freep) struct table *table = table_new();
 		size_t width = INDENT + strlen("counter 10");
 
-		table_column(table, "", 0);
+		if (view->part->lanes)
+			table_column(table, "", 0);
 		for (; end < buckets->len; end++) {
 			scoped(freep) char *title = xasprintf("Bucket %zu", end + 1);
 
@@ -179,17 +180,13 @@ static void print_grid(const struct view *view)
 	}
 }
 
-static void print_companions(const struct view *view)
+static void print_companions(const struct grid_view *view)
 {
-	vec_each(index, &view->part->events) {
-		if (view->list->at[*index].added) {
-			fputc('\n', view->out);
-			terminal_paragraph(
-				view->out, "  note: ",
-				"+ marks an added companion: an L2/L3 event needs a match on PMC4");
-			return;
-		}
-	}
+	if (!view->part->why_added)
+		return;
+	fputc('\n', view->out);
+	terminal_paragraph(view->out, "  note: ", "+ marks an added companion: %s",
+			   view->part->why_added);
 }
 
 static int largest_share_first(const void *left, const void *right, void *events)
@@ -200,7 +197,8 @@ static int largest_share_first(const void *left, const void *right, void *events
 	return COMPARE(planned[b].share, planned[a].share) ?: COMPARE(a, b);
 }
 
-static void add_share(const struct view *view, struct table *table, const struct indexes *events)
+static void add_share(const struct grid_view *view, struct table *table,
+		      const struct indexes *events)
 {
 	const double percent = 100 * view->schedule->events.at[events->at[0]].share;
 
@@ -209,7 +207,7 @@ static void add_share(const struct view *view, struct table *table, const struct
 	add_names(view, table, events);
 }
 
-static void print_shares(const struct view *view)
+static void print_shares(const struct grid_view *view)
 {
 	const struct schedule_event *planned = view->schedule->events.at;
 	scoped(table_freep) struct table *table = table_new();
@@ -245,10 +243,42 @@ static size_t count_seats(const struct schedule_buckets *buckets)
 	return count;
 }
 
-static void print_notes(const struct view *view)
+static void print_equivalents(const struct grid_view *view)
+{
+	scoped(strings_free) struct strings notes = {0};
+	size_t count = 0;
+
+	vec_each(index, &view->part->events) {
+		scoped(strings_free) struct strings codes = {0};
+
+		vec_each(copy, &view->schedule->events.at[*index].equivalents)
+			strings_add(&codes, "r%" PRIx64, view->list->at[*copy].config[0]);
+		if (!codes.len || count++ >= SHOWN_CONFLICTS)
+			continue;
+
+		scoped(freep) char *joined = strings_join(&codes, " or ");
+
+		strings_add(&notes, "%s as %s", view->list->at[*index].name, joined);
+	}
+	if (count > notes.len)
+		strings_add(&notes, "and %zu more, which --json lists", count - notes.len);
+
+	scoped(freep) char *all = strings_join(&notes, "; ");
+
+	if (count)
+		terminal_paragraph(view->out, "  note: ",
+				   "where its own code does not fit, an event is opened with an "
+				   "equivalent one: %s",
+				   all);
+}
+
+static void print_notes(const struct grid_view *view)
 {
 	const struct schedule_pmu *part = view->part;
 
+	if (part->note && part->buckets.len > 1)
+		terminal_paragraph(view->out, "  note: ", "%s", part->note);
+	print_equivalents(view);
 	if (part->needs_exact) {
 		terminal_paragraph(view->out, "  note: ",
 				   "breakpoints cannot take turns within one run; 'pmutool stat "
@@ -274,12 +304,16 @@ static void print_notes(const struct view *view)
 	}
 }
 
-void grid_print(const struct schedule *schedule, const struct event_list *list, FILE *out)
+bool grid_print(const struct schedule *schedule, const struct event_list *list, FILE *out)
 {
-	vec_each(part, &schedule->pmus) {
-		const struct view view = {schedule, list, part, out};
+	size_t shown = 0;
 
-		if (part != schedule->pmus.at)
+	vec_each(part, &schedule->pmus) {
+		const struct grid_view view = {schedule, list, part, out};
+
+		if (!part->events.len)
+			continue;
+		if (shown++)
 			fputc('\n', out);
 		print_verdict(&view);
 		if (part->method == SCHEDULE_UNKNOWN)
@@ -291,4 +325,5 @@ void grid_print(const struct schedule *schedule, const struct event_list *list, 
 		print_shares(&view);
 		print_notes(&view);
 	}
+	return shown;
 }

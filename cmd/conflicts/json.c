@@ -4,9 +4,10 @@
 
 #include <math.h>
 
-static void add_event(json *events, const struct event *event, const struct schedule_event *planned,
-		      bool known)
+static void add_event(json *events, const struct schedule *schedule, size_t index, bool known)
 {
+	const struct event *event = &schedule->list.at[index];
+	const struct schedule_event *planned = &schedule->events.at[index];
 	json *item = json_add_object(events, NULL);
 
 	json_add_text(item, "event", event->name);
@@ -17,6 +18,12 @@ static void add_event(json *events, const struct event *event, const struct sche
 	json_add_real(item, "share", known ? planned->share : NAN, -1);
 	if (event->added)
 		json_add_bool(item, "companion", true);
+	if (planned->equivalents.len) {
+		json *codes = json_add_array(item, "equivalents");
+
+		vec_each(copy, &planned->equivalents)
+			json_add_hex(codes, NULL, schedule->list.at[*copy].config[0]);
+	}
 	if (planned->reason)
 		json_add_text(item, "reason", planned->reason);
 }
@@ -65,7 +72,7 @@ static void add_pmu(json *item, const struct schedule *schedule, const struct sc
 	json *events = json_add_array(item, "events");
 
 	vec_each(index, &part->events)
-		add_event(events, &list->at[*index], &schedule->events.at[*index], known);
+		add_event(events, schedule, *index, known);
 	add_buckets(item, "buckets", &part->buckets, list);
 	add_conflicts(item, &part->conflicts, list);
 	json_add_bool(item, "all_pairs", known && part->conflicts.all_pairs);
@@ -73,17 +80,44 @@ static void add_pmu(json *item, const struct schedule *schedule, const struct sc
 	json_add_text(item, "model", part->model ? part->model->model : NULL);
 	json_add_bool(item, "per_task", part->per_task);
 	json_add_bool(item, "needs_exact", part->needs_exact);
+	if (part->note)
+		json_add_text(item, "note", part->note);
 	if (!known)
 		json_add_text(item, "reason", part->unknown->message);
 }
 
-void conflicts_print_json(const struct schedule *schedule, const struct event_list *list, FILE *out)
+static void add_metric(json *item, const struct metric *metric, const struct metric_plan *plan,
+		       const struct event_list *list)
+{
+	json_add_text(item, "name", metric->definition->name);
+	if (metric->instance)
+		json_add_text(item, "instance", metric->instance);
+
+	json *names = json_add_array(item, "events");
+
+	vec_each(event, &plan->events)
+		json_add_text(names, NULL, list->at[*event].name);
+	json_add_bool(item, "together", plan->pieces == 1 && !plan->reason);
+	json_add_uint(item, "pieces", plan->reason ? 0 : plan->pieces);
+	json_add_real(item, "share", plan->share, -1);
+	if (plan->reason)
+		json_add_text(item, "reason", plan->reason);
+}
+
+void conflicts_print_json(const struct schedule *schedule, const struct metrics *metrics,
+			  const struct metric_plans *plans, const struct strings *warnings,
+			  FILE *out)
 {
 	scoped(json_freep) json *document = json_document();
 	json *pmus = json_add_array(document, "pmus");
+	json *items = json_add_array(document, "metrics");
 
 	vec_each(part, &schedule->pmus)
-		add_pmu(json_add_object(pmus, NULL), schedule, part, list);
-	json_add_strings(document, "warnings", &schedule->warnings);
+		if (part->events.len)
+			add_pmu(json_add_object(pmus, NULL), schedule, part, &schedule->list);
+	for (size_t i = 0; i < metrics->len; i++)
+		add_metric(json_add_object(items, NULL), &metrics->at[i], &plans->at[i],
+			   &schedule->list);
+	json_add_strings(document, "warnings", warnings);
 	json_print(document, out);
 }

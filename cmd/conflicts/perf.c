@@ -19,7 +19,7 @@ static void add_event(struct strings *words, const struct event *event, bool pin
 		    *letters && !text_ends_with(spelling, "/") ? ":" : "", letters);
 }
 
-/* Not a member of the user's {group}, and not on a PMU whose groups hang on a companion. */
+/* Not one of the user's {group}, nor one whose code changes, nor beside a companion. */
 static bool *find_pinnable(const struct schedule *schedule, const struct event_list *list)
 {
 	bool *pinnable = xcalloc(list->len, sizeof(*pinnable));
@@ -31,7 +31,8 @@ static bool *find_pinnable(const struct schedule *schedule, const struct event_l
 			plain = plain && !list->at[*index].modifiers.exclusive;
 		vec_each(index, &part->events)
 			pinnable[*index] =
-				plain && schedule->events.at[*index].slots.len == part->turns.len;
+				plain && schedule->events.at[*index].slots.len == part->turns.len &&
+				!schedule->events.at[*index].equivalents.len;
 	}
 	for (size_t i = 0; i < list->len; i++) {
 		for (size_t j = 0; list->at[i].group && j < schedule->events.at[i].slots.len; j++) {
@@ -50,7 +51,7 @@ static void add_group(struct strings *words, const struct schedule_group *group,
 	scoped(indexes_free) struct indexes rotating = {0};
 
 	vec_each(member, &group->members)
-		if (!pinnable[*member])
+		if (!pinnable[*member] && !(list->at[*member].tie && list->at[*member].tool))
 			vec_push(&rotating, *member);
 	if (rotating.len == 1)
 		add_event(words, &list->at[rotating.at[0]], group->pinned, group->exclusive);
@@ -97,6 +98,10 @@ struct error *conflicts_print_perf(const struct schedule *schedule, const struct
 		}
 		add_group(&words, group, list, pinnable);
 	}
+
+	if (!words.len)
+		return error_hint(error_new(ERROR_UNSUPPORTED, "there is no event to give to perf"),
+				  "leave out --emit to see why");
 
 	scoped(freep) char *line = strings_join(&words, ",");
 

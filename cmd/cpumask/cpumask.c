@@ -2,9 +2,9 @@
 
 #include "base/outfile.h"
 #include "cmd/cpumask/owners.h"
-#include "cmd/percpu.h"
+#include "cmd/cpumask/percpu.h"
 
-struct options {
+struct cpumask_options {
 	struct strings names;
 	const char *vmlinux;
 	bool json, watch, percpu;
@@ -15,7 +15,7 @@ enum {
 	KEY_VMLINUX
 };
 
-static void check_options(const struct argp_state *state, const struct options *options)
+static void check_options(const struct argp_state *state, const struct cpumask_options *options)
 {
 	if (options->percpu && options->names.len > 1)
 		option_fail(state, "--percpu shows one symbol at a time");
@@ -27,7 +27,7 @@ static void check_options(const struct argp_state *state, const struct options *
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	struct options *options = state->input;
+	struct cpumask_options *options = state->input;
 
 	switch (key) {
 	case 'j':
@@ -95,7 +95,7 @@ static struct error *choose(struct catalog *catalog, const struct strings *names
 	return NULL;
 }
 
-static struct error *show_pmus(const struct options *options)
+static struct error *show_pmus(const struct cpumask_options *options)
 {
 	scoped(catalog_freep) struct catalog *catalog = command_catalog(NULL);
 	scoped(pmu_list_free) struct pmu_list pmus = {0};
@@ -119,7 +119,7 @@ static struct error *show_pmus(const struct options *options)
 
 static int run(int argc, char **argv)
 {
-	struct options options = {0};
+	struct cpumask_options options = {0};
 
 	command_parse(&cpumask_argp, argc, argv, &options);
 

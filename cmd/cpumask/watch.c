@@ -5,8 +5,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "render/terminal.h"
-
-#include <signal.h>
+#include "target/target.h"
 
 /* sysfs gives no notice when a cpumask changes. */
 #define POLL_NS (50 * NS_PER_MS)
@@ -22,7 +21,6 @@ static struct error *read_signature(const struct pmu_list *pmus, char **signatur
 			TRY(sysroot_read(vec_push(&texts, NULL), PMU_FOLDER "/%s/cpumask",
 					 (*pmu)->name));
 	}
-	free(*signature);
 	*signature = strings_join(&texts, "\n");
 	return NULL;
 }
@@ -101,40 +99,58 @@ static void tell(const struct owners *old, const struct owners *new, double seco
 		terminal_line(out, STYLE_PLAIN, "%9.3f s  %s", seconds, changes.at[i]);
 }
 
+struct owners_watch {
+	const struct pmu_list *pmus;
+	bool as_json;
+	uint64_t start;
+	struct target_watcher watcher;
+	struct outfile out;
+	struct owners shown;
+	char *shown_signature, *signature;
+};
+
+static void watch_free(struct owners_watch *watch)
+{
+	outfile_close(&watch->out);
+	owners_free(&watch->shown);
+	free(watch->shown_signature);
+	free(watch->signature);
+}
+
+static struct error *look(void *arg)
+{
+	struct owners_watch *watch = arg;
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	scoped(freep) char *before = take(watch->signature);
+
+	watch->watcher.deadline = now + POLL_NS;
+	/* A CPU's files change one after another: wait until two looks agree. */
+	TRY(read_signature(watch->pmus, &watch->signature));
+	if (before &&
+	    (!text_equal(before, watch->signature) || text_equal(before, watch->shown_signature)))
+		return NULL;
+
+	scoped(owners_free) struct owners old = watch->shown;
+
+	watch->shown = (struct owners){0};
+	TRY(owners_read(watch->pmus, &watch->shown));
+	tell(before ? &old : NULL, &watch->shown, (double)(now - watch->start) / NS_PER_SECOND,
+	     watch->as_json, watch->out.stream);
+	free(watch->shown_signature);
+	watch->shown_signature = xstrdup(watch->signature);
+	return outfile_flush(&watch->out);
+}
+
 struct error *owners_watch(const struct pmu_list *pmus, bool as_json)
 {
-	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
-	const struct timespec pause = clock_timespec(POLL_NS);
-	scoped(outfile_close) struct outfile out = {0};
-	scoped(owners_free) struct owners shown = {0};
-	scoped(freep) char *shown_signature = NULL;
-	scoped(freep) char *signature = NULL;
-	sigset_t stop;
+	static const struct target_request all_cpus;
+	scoped(target_close) struct target target = {0};
+	scoped(watch_free) struct owners_watch watch = {pmus, as_json, clock_ns(CLOCK_MONOTONIC),
+							.watcher = {.step = look, .arg = &watch}};
 
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGINT);
-	sigaddset(&stop, SIGTERM);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
-	TRY(outfile_open(&out, NULL, stdout));
-	do {
-		scoped(owners_free) struct owners now = {0};
-		scoped(freep) char *before = take(signature);
-
-		/* A CPU's files change one after another: wait until two looks agree. */
-		TRY(read_signature(pmus, &signature));
-		if (before &&
-		    (!text_equal(before, signature) || text_equal(signature, shown_signature)))
-			continue;
-		TRY(owners_read(pmus, &now));
-		tell(before ? &shown : NULL, &now,
-		     (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_SECOND, as_json,
-		     out.stream);
-		TRY(outfile_flush(&out));
-		owners_free(&shown);
-		shown = now;
-		now = (struct owners){0};
-		free(shown_signature);
-		shown_signature = xstrdup(signature);
-	} while (sigtimedwait(&stop, NULL, &pause) < 0);
-	return outfile_commit(&out);
+	TRY(target_open(&target, &all_cpus));
+	TRY(outfile_open(&watch.out, NULL, stdout));
+	TRY(look(&watch));
+	TRY(target_follow(&target, &watch.watcher));
+	return outfile_commit(&watch.out);
 }

@@ -16,6 +16,27 @@ static void add_source(json *object, const struct pmu_event *source)
 		json_add_bool(object, "per_pkg", true);
 }
 
+static void add_vendor(json *object, const struct vendor_event *vendor)
+{
+	scoped(pmu_event_free) struct pmu_event event = pmu_event_from_vendor(vendor);
+	const char *const texts[][2] = {
+		{"topic", vendor->topic},
+		{"pmu", vendor->pmu},
+		{"long_description", vendor->description},
+		{"counters", vendor->counters},
+		{"errata", vendor->errata},
+		{"warning", vendor->caution},
+	};
+
+	add_source(object, &event);
+	for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+		if (texts[i][1])
+			json_add_text(object, texts[i][0], texts[i][1]);
+	}
+	if (vendor->deprecated)
+		json_add_bool(object, "deprecated", true);
+}
+
 static void add_entry(json *array, const struct section *section, const struct entry *entry)
 {
 	json *object = json_add_object(array, NULL);
@@ -27,16 +48,20 @@ static void add_entry(json *array, const struct section *section, const struct e
 		json_add_text(object, "error", entry->problem);
 		return;
 	}
-	if (!section->pmu)
+	if (!section->pmu && !entry->unencoded)
 		json_add_uint(object, "type", entry->type);
-	for (size_t word = 0; word < CONFIG_WORDS; word++) {
+	for (size_t word = 0; !entry->unencoded && word < CONFIG_WORDS; word++) {
 		if (!word || entry->config[word])
 			json_add_hex(object, config_names[word], entry->config[word]);
 	}
 	if (entry->source)
 		add_source(object, entry->source);
+	if (entry->vendor.name)
+		add_vendor(object, &entry->vendor);
 	if (entry->parameters.len)
 		json_add_strings(object, "parameters", &entry->parameters);
+	if (entry->uncountable)
+		json_add_bool(object, "supported", false);
 	if (entry->alias)
 		json_add_text(object, "alias", entry->alias);
 	if (entry->description)

@@ -1,6 +1,7 @@
 #include "cmd/list/show.h"
 
 #include "arch/models.h"
+#include "base/text.h"
 #include "render/table.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@ static void show_heading(const struct section *section, FILE *out)
 	static const char *const titles[] = {
 		[SECTION_HARDWARE] = "hardware: generic events, of which each core PMU has some",
 		[SECTION_SOFTWARE] = "software: events that the kernel counts on any machine",
-		[SECTION_VENDOR] = "vendor: the processor's own names, from libpfm4",
+		[SECTION_VENDOR] = "vendor: the processor's own names",
 	};
 	const struct pmu *pmu = section->pmu;
 
@@ -61,6 +62,8 @@ static char *encoding_of(const struct entry *entry)
 
 	if (entry->problem)
 		return xstrdup("-");
+	if (entry->unencoded)
+		return xstrdup(entry->vendor.terms);
 	strings_add(&words, "0x%" PRIx64, entry->config[0]);
 	for (size_t word = 1; word < CONFIG_WORDS; word++) {
 		if (entry->config[word])
@@ -70,15 +73,52 @@ static char *encoding_of(const struct entry *entry)
 	return strings_join(&words, ",");
 }
 
-static char *notes_of(const struct entry *entry)
+static void add_vendor_notes(const struct vendor_event *vendor, bool verbose, struct strings *notes)
+{
+	if (vendor->deprecated)
+		strings_add(notes, "deprecated");
+	if (vendor->caution)
+		strings_add(notes, "%s", vendor->caution);
+	if (!verbose)
+		return;
+	if (vendor->counters)
+		strings_add(notes, "counters: %s", vendor->counters);
+	if (vendor->precise)
+		strings_add(notes, "%s be precise",
+			    text_equal(vendor->precise, "2") ? "must" : "can");
+	if (vendor->scale_unit)
+		strings_add(notes, "each is %s", vendor->scale_unit);
+	if (vendor->errata)
+		strings_add(notes, "errata: %s", vendor->errata);
+}
+
+/* Some of the tables' descriptions are several lines, and most end in a full stop. */
+static char *one_line(const char *text)
+{
+	char *line = xstrdup(text);
+	size_t len = strlen(line);
+
+	for (char *at = line; (at = strpbrk(at, "\t\r\n"));)
+		*at = ' ';
+	while (len && strchr(". ", line[len - 1]))
+		line[--len] = '\0';
+	return line;
+}
+
+static char *notes_of(const struct entry *entry, bool verbose)
 {
 	scoped(strings_free) struct strings notes = {0};
 	const struct pmu_event *source = entry->source;
 
 	if (entry->problem)
 		return xstrdup(entry->problem);
+	if (entry->uncountable)
+		strings_add(&notes, "not supported by this core");
 	if (entry->description)
-		strings_add(&notes, "%s", entry->description);
+		vec_push(&notes, one_line(entry->description));
+	if (entry->vendor.description && verbose)
+		vec_push(&notes, one_line(entry->vendor.description));
+	add_vendor_notes(&entry->vendor, verbose, &notes);
 	if (entry->alias)
 		strings_add(&notes, "also %s", entry->alias);
 	vec_each(name, &entry->parameters)
@@ -96,14 +136,14 @@ static void show_events(const struct section *section, FILE *out)
 {
 	scoped(table_freep) struct table *table = table_new();
 
-	table_column(table, "EVENT", section->kind == SECTION_VENDOR ? COLUMN_WRAP : 0);
+	table_column(table, "EVENT", 0);
 	table_column(table, "CONFIG", COLUMN_WRAP);
 	table_column(table, "TERMS", COLUMN_WRAP | COLUMN_OPTIONAL);
 	table_column(table, "UNIT", COLUMN_OPTIONAL);
 	table_column(table, section->pmu ? "NOTES" : "DESCRIPTION", COLUMN_WRAP | COLUMN_OPTIONAL);
 	vec_each(entry, section) {
 		scoped(freep) char *encoding = encoding_of(entry);
-		scoped(freep) char *notes = notes_of(entry);
+		scoped(freep) char *notes = notes_of(entry, false);
 		const struct pmu_event *source = entry->source;
 
 		table_row(table);
@@ -112,9 +152,36 @@ static void show_events(const struct section *section, FILE *out)
 		table_cell(table, "%s", source ? source->terms : "");
 		table_cell(table, "%s", source && source->unit ? source->unit : "");
 		table_cell(table, "%s", notes);
-		table_style(table, entry->problem ? STYLE_RED : STYLE_PLAIN);
+		table_style(table, entry->problem       ? STYLE_RED
+				   : entry->uncountable ? STYLE_DIM
+							: STYLE_PLAIN);
 	}
 	table_print(table, out, INDENT);
+}
+
+/* Vendors' names and descriptions are both too long to stand side by side. */
+static void show_vendor_events(const struct section *section, bool verbose, FILE *out)
+{
+	const char *topic = "";
+
+	vec_each(entry, section) {
+		scoped(freep) char *encoding = encoding_of(entry);
+		scoped(freep) char *notes = notes_of(entry, verbose);
+		const struct vendor_event *vendor = &entry->vendor;
+		const bool has_unit = vendor->pmu && !strchr(entry->spelling, '/');
+		const bool has_terms = verbose && vendor->terms && !entry->unencoded;
+
+		if (!text_equal(vendor->topic ?: "", topic)) {
+			topic = vendor->topic;
+			fputc('\n', out);
+			terminal_line(out, STYLE_BOLD, "  %s:", topic);
+		}
+		terminal_paragraph(out, "    ", "%s  %s%s%s%s%s", entry->spelling, encoding,
+				   has_terms ? "  " : "", has_terms ? vendor->terms : "",
+				   has_unit ? "  on " : "", has_unit ? vendor->pmu : "");
+		if (*notes)
+			terminal_paragraph(out, "        ", "%s", notes);
+	}
 }
 
 /* Fills names[column] for one code, and tells whether it has any. */
@@ -172,7 +239,7 @@ static void show_grid(const struct section *section, FILE *out)
 	table_print(table, out, INDENT);
 }
 
-void show_listing_text(const struct listing *listing, bool brief, FILE *out)
+void show_listing_text(const struct listing *listing, struct list_style style, FILE *out)
 {
 	vec_each(section, listing) {
 		if (section != listing->at)
@@ -182,11 +249,14 @@ void show_listing_text(const struct listing *listing, bool brief, FILE *out)
 			terminal_paragraph(out, "  note: ", "%s", section->note);
 		if (section->pmu)
 			show_formats(section->pmu, out);
-		if (brief && section->pmu && section->pmu->kind == PMU_TRACEPOINT)
+		if (style.brief && section->pmu && section->pmu->kind == PMU_TRACEPOINT)
 			terminal_paragraph(
 				out, "  ",
 				"SUBSYSTEM:NAME, as 'pmutool list tracepoint' shows them");
-		show_events(section, out);
+		if (section->kind == SECTION_VENDOR)
+			show_vendor_events(section, style.verbose, out);
+		else
+			show_events(section, out);
 		if (section->pmu)
 			show_grid(section, out);
 	}

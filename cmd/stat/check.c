@@ -1,48 +1,55 @@
 /* The rules on which options go together. */
 #include "cmd/stat/options.h"
 
-static enum schedule_scope scope_of(const struct stat_options *options)
+void stat_options_check(const struct stat_options *options, const struct argp_state *state)
 {
-	if (options->tasks.len)
-		return SCHEDULE_TASKS;
-	if (options->all_cpus || options->has_cpus || !options->command)
-		return SCHEDULE_CPUS;
-	return SCHEDULE_COMMAND;
-}
-
-void stat_options_check(struct stat_options *options, const struct argp_state *state)
-{
-	options->scope = scope_of(options);
-
-	const bool on_cpus = options->scope == SCHEDULE_CPUS;
+	const struct count_request *request = &options->request;
+	const struct target_request *target = &request->target;
+	const struct count_timing *timing = &request->timing;
+	const bool on_cpus = target_scope(target) == SCOPE_CPUS;
 	const bool per_thread = options->aggregation == AGGREGATE_THREAD;
-	const bool repeats = options->repeat != 1;
-	const bool reruns = repeats || options->exact;
+	const bool repeats = timing->repeat != 1;
+	const bool reruns = repeats || timing->exact;
 	const struct {
 		bool broken;
 		const char *rule;
 	} rules[] = {
-		{options->tasks.len && (options->all_cpus || options->has_cpus),
-		 "-p and -t follow tasks to any CPU: leave out -a and -C"},
-		{options->cgroups.len && !on_cpus,
+		{target->cgroups.len && !on_cpus,
 		 "a cgroup is counted on whole CPUs: add -a or -C, and leave out -p and -t"},
-		{options->cgroup_options && options->each_cgroup,
+		{request->cgroup_lists && request->each_cgroup,
 		 "give -G or --for-each-cgroup, not both"},
 		{options->aggregation && !per_thread && !on_cpus,
 		 "-A and the --per options split a count of whole CPUs: add -a or -C"},
-		{per_thread && !options->tasks.len, "--per-thread needs -p or -t"},
-		{reruns && !options->command,
+		{per_thread && !target->tasks.len && !request->regions,
+		 "--per-thread needs -p or -t, or --regions"},
+		{request->regions && (target_scope(target) != SCOPE_COMMAND || target->no_inherit),
+		 "--regions counts inside a command: give one, and leave out -a, -C, -p, -t and "
+		 "-i"},
+		{request->regions &&
+			 (timing->interval_ns || timing->delay_ns || request->no_events),
+		 "--regions counts events over whole runs: leave out -I, -D and -n"},
+		{reruns && !target->command,
 		 "-r and --exact run a command several times: give one, such as 'sleep 1'"},
-		{options->exact && options->interval_ns,
+		{timing->exact && timing->interval_ns,
 		 "--exact counts in separate runs, which share no intervals: leave out -I"},
 		{reruns && options->prometheus,
 		 "--prometheus keeps the totals of one run: leave out -r and --exact"},
-		{(options->interval_count || options->summary) && !options->interval_ns,
+		{(timing->interval_count || options->summary) && !timing->interval_ns,
 		 "--interval-count and --summary need -I"},
-		{options->group && !options->events.len, "-g groups the events of -e: name some"},
+		{options->clear && !timing->interval_ns, "--interval-clear needs -I"},
+		{options->each_run && !repeats, "--table shows each of several runs: add -r"},
+		{timing->start_disabled && !timing->control.commands,
+		 "after -D -1, only --control can start the count: add it"},
+		{request->regions && (timing->control.commands || request->filters.len),
+		 "--regions counts inside the command: leave out --control and --filter"},
+		{request->group && request->filters.len,
+		 "--filter goes with one -e, and -g joins them: use braces in its place"},
+		{request->group && !request->events.len, "-g groups the events of -e: name some"},
+		{options->metric_only && options->show_events,
+		 "give --metric-only or --show-events, not both"},
 		{options->json && options->separator, "give -j or -x, not both"},
 		{options->output && options->log_fd >= 0, "give -o or --log-fd, not both"},
-		{options->all_user && options->all_kernel,
+		{request->all_user && request->all_kernel,
 		 "give --all-user or --all-kernel, not both"},
 	};
 

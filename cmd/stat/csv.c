@@ -11,12 +11,12 @@ static void print_prefix(const struct report *report, const struct row *row, str
 {
 	const int width = strchr(csv->separator, ' ') ? 0 : 16;
 
-	if (!report->times)
+	if (!report->totals)
 		csv_field(csv, "%*.9f", width, report->time);
-	else if (report->options->interval_ns)
+	else if (report->options->request.timing.interval_ns && !report->options->bare_summary)
 		csv_field(csv, "%*s", width, "summary");
-	if (row->area->name)
-		csv_field(csv, "%s", row->area->name);
+	if (row->aggregate->name)
+		csv_field(csv, "%s", row->aggregate->name);
 	if (aggregation_joins_cpus(report->options->aggregation))
 		csv_field(csv, "%" PRIu32, row->places);
 }
@@ -33,17 +33,17 @@ static void print_event(const struct stat_options *options, const struct row *ro
 	csv_field(csv, "%s", value);
 	csv_field(csv, "%s", row->unit);
 	csv_field(csv, "%s", row->name);
-	if (options->cgroups.len)
+	if (options->request.target.cgroups.len)
 		csv_field(csv, "%s", row->cgroup ?: "");
-	if (options->repeat != 1)
+	if (options->request.timing.repeat != 1)
 		csv_field(csv, "%.2f%%", row->spread);
 	csv_field(csv, "%" PRIu64, row->sum.running);
 	csv_field(csv, "%.2f", format_percent(row, 2));
-	if (*row->derived.unit)
-		csv_field(csv, "%.*f", row->derived.decimals, row->derived.value);
+	if (*row->figure.unit)
+		csv_field(csv, "%.*f", row->figure.decimals, row->figure.value);
 	else
 		print_blanks(csv, 1);
-	csv_field(csv, "%s", row->derived.unit);
+	csv_field(csv, "%s", row->figure.unit);
 }
 
 /* A line with no count, like an event's second metric in perf. */
@@ -51,12 +51,25 @@ static void print_metric(const struct stat_options *options, const struct row *r
 			 const char *value, struct csv *csv)
 {
 	print_blanks(csv, 3);
-	if (options->cgroups.len)
+	if (options->request.target.cgroups.len)
 		csv_field(csv, "%s", row->cgroup ?: "");
-	print_blanks(csv, options->repeat != 1 ? 2 : 1);
+	print_blanks(csv, options->request.timing.repeat != 1 ? 2 : 1);
 	csv_field(csv, "%.2f", format_percent(row, 2));
 	csv_field(csv, "%s", value);
-	csv_field(csv, "%s", row->name);
+	csv_field(csv, "%s%s%s", row->unit, *row->unit ? "  " : "", row->name);
+}
+
+/* These come last, so that perf's fields keep their places. */
+static void print_region(const struct counted_region *region, struct csv *csv)
+{
+	if (!region) {
+		print_blanks(csv, 4);
+		return;
+	}
+	csv_field(csv, "%s", region->path);
+	csv_field(csv, "%.0f", region->calls);
+	csv_field(csv, "%.9f", region->seconds);
+	csv_field(csv, "%s", counted_region_is_short(region) ? "too short" : "");
 }
 
 static void print(const struct report *report, FILE *out)
@@ -71,6 +84,8 @@ static void print(const struct report *report, FILE *out)
 			print_event(report->options, row, value, &csv);
 		else
 			print_metric(report->options, row, value, &csv);
+		if (report->options->request.regions)
+			print_region(row->aggregate->region, &csv);
 		csv_end_line(&csv);
 	}
 }

@@ -18,7 +18,8 @@ double format_percent(const struct row *row, int decimals)
 	return count_has_value(row->status) ? fmin(fmax(100 * row->share, step), 100 - step) : 0;
 }
 
-const char *format_area_id(const struct row *row, enum aggregation aggregation)
+const char *format_aggregate_id(const struct row *row, enum aggregation aggregation)
 {
-	return aggregation == AGGREGATE_CPU ? row->area->name + sizeof("CPU") - 1 : row->area->name;
+	return aggregation == AGGREGATE_CPU ? row->aggregate->name + sizeof("CPU") - 1
+					    : row->aggregate->name;
 }

@@ -2,19 +2,18 @@
 #pragma once
 
 #include "cmd/stat/options.h"
-#include "count/rows.h"
+#include "result/rows.h"
 
-/* In seconds; each run's is the mean of its rounds. */
-struct times {
-	struct spread elapsed, user, system;
-	size_t rounds;
+/* An error above this many percent earns some advice. */
+enum {
+	WIDE_PERCENT = 10
 };
 
 struct report {
 	const struct stat_options *options;
 	const struct rows *rows;
-	const struct times *times; /* for the totals; NULL for an interval */
-	double time;               /* an interval's end, in seconds from the start */
+	const struct results *totals; /* NULL for an interval */
+	double time;                  /* an interval's end, in seconds from the start */
 	bool first;
 	const struct strings *notes;    /* on the rows, and not given before */
 	const struct strings *warnings; /* for a format whose `remark` is NULL */
@@ -36,5 +35,5 @@ void prometheus_print(const struct rows *rows, enum aggregation aggregation, dou
 char *format_value(const struct row *row, int decimals);
 /* A share that falls short never rounds up to 100, nor one that was counted down to 0. */
 double format_percent(const struct row *row, int decimals);
-/* "3" for CPU3, as perf's JSON has it; any other area's own name. */
-const char *format_area_id(const struct row *row, enum aggregation aggregation);
+/* "3" for CPU3, as perf's JSON has it; any other aggregate's own name. */
+const char *format_aggregate_id(const struct row *row, enum aggregation aggregation);

@@ -9,6 +9,12 @@ enum {
 	DECIMALS = 6
 };
 
+/* An uncore event counts the whole system, or all that shares a region's domain. */
+static const char *wide_scope(const struct row *row)
+{
+	return row->aggregate->region ? "shared" : "system-wide";
+}
+
 static void add_event(const struct report *report, const struct row *row, json *line)
 {
 	/* A .scale can be so small that perf's six decimals would show nothing. */
@@ -18,31 +24,82 @@ static void add_event(const struct report *report, const struct row *row, json *
 	json_add_text(line, "counter-value", value);
 	json_add_text(line, "unit", row->unit);
 	json_add_text(line, "event", row->name);
-	if (report->options->cgroups.len)
+	if (report->options->request.target.cgroups.len)
 		json_add_text(line, "cgroup", row->cgroup ?: "");
-	if (report->options->repeat != 1)
+	if (report->options->request.timing.repeat != 1)
 		json_add_real(line, "variance", row->spread, 2);
 	json_add_uint(line, "event-runtime", row->sum.running);
 	json_add_real(line, "pcnt-running", format_percent(row, 2), 2);
-	json_add_real(line, "metric-value", row->derived.value, DECIMALS);
-	json_add_text(line, "metric-unit", row->derived.unit);
+	json_add_real(line, "metric-value", row->figure.value, DECIMALS);
+	json_add_text(line, "metric-unit", row->figure.unit);
 	json_add_uint(line, "raw", row->sum.raw);
 	json_add_uint(line, "enabled", row->sum.enabled);
 	json_add_uint(line, "running", row->sum.running);
 	if (row->sum.gap)
 		json_add_uint(line, "gap", row->sum.gap);
 	if (row->widened)
-		json_add_text(line, "scope", "system-wide");
+		json_add_text(line, "scope", wide_scope(row));
 }
 
 static void add_metric(const struct report *report, const struct row *row, json *line)
 {
-	json_add_text(line, "metric", row->name);
-	if (report->options->cgroups.len)
+	const struct metric_definition *definition = row->metric ? row->metric->definition : NULL;
+	const bool typed = definition && definition->source == METRIC_TYPED;
+
+	json_add_text(line, "metric", definition ? definition->name : row->name);
+	if (definition && row->metric->instance)
+		json_add_text(line, "instance", row->metric->instance);
+	if (report->options->request.target.cgroups.len)
 		json_add_text(line, "cgroup", row->cgroup ?: "");
+	if (definition && report->options->request.timing.repeat != 1)
+		json_add_real(line, "variance", row->spread, 2);
 	json_add_real(line, "pcnt-running", format_percent(row, 2), 2);
 	json_add_real(line, "metric-value", count_has_value(row->status) ? row->value : NAN, -1);
-	json_add_text(line, "metric-unit", row->name);
+	json_add_text(line, "metric-unit", typed ? definition->name : row->unit);
+	if (definition && !isnan(row->threshold))
+		json_add_bool(line, "over-threshold", row->threshold > 0);
+	if (definition && row->metric->in_tree) {
+		json_add_uint(line, "level", definition->level);
+		json_add_text(line, "parent", definition->parent ? definition->parent->name : NULL);
+	}
+	if (row->widened)
+		json_add_text(line, "scope", wide_scope(row));
+}
+
+static void add_region(const struct report *report, const struct row *row, json *line)
+{
+	const struct counted_region *region = row->aggregate->region;
+
+	json_add_text(line, "region", region->path);
+	if (region->calls == floor(region->calls) && region->calls < 0x1p63)
+		json_add_uint(line, "calls", (uint64_t)region->calls);
+	else
+		json_add_real(line, "calls", region->calls, 2);
+	json_add_real(line, "seconds", region->seconds, 9);
+	json_add_bool(line, "too-short", counted_region_is_short(region));
+	if (!row->event)
+		return;
+
+	const struct region_cost cost = count_regions_cost(report->totals->measurement, row->event);
+
+	if (!cost.method)
+		return;
+	json_add_text(line, "method", cost.method);
+	json_add_uint(line, "pair-cost", cost.count);
+	json_add_uint(line, "pair-ns", cost.ns);
+}
+
+static void add_certainty(const struct report *report, const struct row *row, json *line)
+{
+	if (row->status == COUNT_ESTIMATED) {
+		json_add_real(line, "low", row->bounds.low, -1);
+		json_add_real(line, "high", row->bounds.high, -1);
+	}
+	if (report->totals && report->options->request.timing.repeat != 1)
+		json_add_uint(line, "runs", row->runs);
+	json_add_text(line, "status", count_status_name(row->status));
+	if (row->reason)
+		json_add_text(line, "reason", row->reason);
 }
 
 static void print(const struct report *report, FILE *out)
@@ -52,20 +109,20 @@ static void print(const struct report *report, FILE *out)
 	vec_each(row, report->rows) {
 		scoped(json_freep) json *line = json_new_object();
 
-		if (!report->times)
+		if (!report->totals)
 			json_add_real(line, "interval", report->time, 9);
 		if (aggregation)
 			json_add_text(line, aggregation_name(aggregation),
-				      format_area_id(row, aggregation));
+				      format_aggregate_id(row, aggregation));
 		if (aggregation_joins_cpus(aggregation))
 			json_add_uint(line, "aggregate-number", row->places);
 		if (row->event)
 			add_event(report, row, line);
 		else
 			add_metric(report, row, line);
-		json_add_text(line, "status", count_status_name(row->status));
-		if (row->reason)
-			json_add_text(line, "reason", row->reason);
+		if (row->aggregate->region)
+			add_region(report, row, line);
+		add_certainty(report, row, line);
 		if (row == report->rows->at && report->warnings->len)
 			json_add_strings(line, "warnings", report->warnings);
 		json_print(line, out);

@@ -1,6 +1,9 @@
 #include "cmd/stat/notes.h"
 
 #include "base/text.h"
+#include "cmd/stat/format.h"
+
+#include <math.h>
 
 enum {
 	NAMES_SHOWN = 6
@@ -31,6 +34,19 @@ static void add_topic(struct topics *topics, const struct row *row, const char *
 	intern_add_text(&found->names, row->name);
 }
 
+static void judge_estimate(const struct measurement *measurement, const struct row *row,
+			   struct topics *topics)
+{
+	const bool by_interval = measurement->request->timing.interval_ns;
+
+	if (isnan(row->bounds.low))
+		add_topic(topics, row, "too few turns were seen to tell the error",
+			  by_interval ? "use a longer interval" : "use a longer run, or --exact");
+	else if (row_error_percent(row) > WIDE_PERCENT)
+		add_topic(topics, row, "the error is wide",
+			  by_interval ? "use a longer interval" : "use a longer run, or --exact");
+}
+
 static char *describe(const struct topic *topic)
 {
 	const size_t count = topic->names.keys.len;
@@ -54,18 +70,25 @@ static void add_once(const char *key, const char *note, struct intern *given, st
 		strings_add(notes, "%s", note);
 }
 
-void notes_add(const struct stat_options *options, const struct rows *rows, bool legend,
+void notes_add(const struct measurement *measurement, const struct rows *rows, bool legend,
 	       struct intern *given, struct strings *notes)
 {
 	struct topics topics = {0};
-	bool estimated = false;
+	bool estimated = false, has_events = false;
 
 	vec_each(row, rows) {
+		has_events |= row->event != NULL;
 		estimated |= row->status == COUNT_ESTIMATED;
 		/* An idle task is no news to a script, which sees that the time is 0. */
 		if (row->reason && (legend || row->reason != tally_idle_reason))
 			add_topic(&topics, row, count_status_name(row->status), row->reason);
-		if (row->widened)
+		if (legend && row->status == COUNT_ESTIMATED)
+			judge_estimate(measurement, row, &topics);
+		if (row->widened && row->aggregate->region)
+			add_topic(&topics, row, "shared",
+				  "a region's count takes in all that ran in its thread's cluster "
+				  "or socket meanwhile");
+		else if (row->widened)
 			add_topic(&topics, row, "counted system-wide",
 				  "such an event cannot follow one command");
 	}
@@ -79,13 +102,15 @@ void notes_add(const struct stat_options *options, const struct rows *rows, bool
 	vec_free(&topics);
 	if (legend && estimated)
 		add_once("est.",
-			 options->exact
+			 measurement->request->timing.exact
 				 ? "est. marks a value estimated from its share of the time, "
 				   "since another user of the counters had the rest"
-				 : "est. marks a value estimated from its share of the time; "
-				   "--exact counts all of it, in several runs",
+				 : "est. marks a value estimated from its share of the time, with "
+				   "its error at 95% confidence; --exact counts all of it, in "
+				   "several runs",
 			 given, notes);
-	if (legend && options->narrowed)
+	/* An event's name tells a script that it was narrowed, but a metric's does not. */
+	if ((legend || !has_events) && measurement->narrowed)
 		add_once(":u",
 			 ":u counts leave out the kernel; run as root, or with "
 			 "kernel.perf_event_paranoid at 1, to count it too",

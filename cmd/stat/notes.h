@@ -1,9 +1,8 @@
 /* What a reader must know to take the rows rightly. */
 #pragma once
 
-#include "cmd/stat/options.h"
-#include "count/rows.h"
+#include "result/rows.h"
 
 /* Adds the notes that are not in `given` yet, to both. `legend` explains the table's marks too. */
-void notes_add(const struct stat_options *options, const struct rows *rows, bool legend,
+void notes_add(const struct measurement *measurement, const struct rows *rows, bool legend,
 	       struct intern *given, struct strings *notes);

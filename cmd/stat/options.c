@@ -2,11 +2,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cmd/metrics.h"
+#include "cmd/target.h"
 
 #include <limits.h>
 
 enum {
-	METRICS_MAX = 256,
 	MILLISECONDS_MAX = INT_MAX,
 };
 
@@ -16,16 +17,26 @@ enum {
 	KEY_ALL_USER,
 	KEY_APPEND,
 	KEY_BEFORE,
+	KEY_CONTROL,
 	KEY_EACH_CGROUP,
 	KEY_EXACT,
+	KEY_FILTER,
+	KEY_INTERVAL_CLEAR,
 	KEY_INTERVAL_COUNT,
 	KEY_LOG_FD,
-	KEY_METRIC,
+	KEY_METRIC_ONLY,
+	KEY_NO_CSV_SUMMARY,
 	KEY_NO_MERGE,
+	KEY_NO_SCALE,
 	KEY_PLAIN_DIGITS,
 	KEY_PROMETHEUS,
 	KEY_QUIET,
+	KEY_REGIONS,
+	KEY_SAVE,
+	KEY_SCALE,
+	KEY_SHOW_EVENTS,
 	KEY_SUMMARY,
+	KEY_TABLE,
 	KEY_TIMEOUT,
 	KEY_VMLINUX,
 	KEY_PER = 0x200, /* plus an enum aggregation */
@@ -34,7 +45,8 @@ enum {
 static const struct argp_option table[] = {
 	{NULL, 0, NULL, 0, "What to count:", 1},
 	{"event", 'e', "EVENTS", 0, "Events in perf's syntax, or @FILE", 0},
-	{"metric", KEY_METRIC, "NAME=EXPR", 0, "Show a figure computed from events", 0},
+	{"filter", KEY_FILTER, "FILTER", 0,
+	 "Count only what passes it, in the last -e's tracepoints", 0},
 	{"group", 'g', NULL, 0, "Put the events of every -e in one {group}", 0},
 	{"detailed", 'd', NULL, 0, "Add cache events; up to three times", 0},
 	{"null", 'n', NULL, 0, "Count nothing, and only time the command", 0},
@@ -43,20 +55,17 @@ static const struct argp_option table[] = {
 	{"vmlinux", KEY_VMLINUX, "FILE", 0, "Take percpu: symbols from this kernel image", 0},
 
 	{NULL, 0, NULL, 0, "Where:", 2},
-	{"all-cpus", 'a', NULL, 0, "On every CPU, whatever runs there", 0},
-	{"cpu", 'C', "LIST", 0, "On these CPUs, such as 0-3,8", 0},
-	{"pid", 'p', "PID", 0, "In running processes, such as 12,34", 0},
-	{"tid", 't', "TID", 0, "In running threads", 0},
 	{"cgroup", 'G', "NAMES", 0, "In one cgroup, or in one for each event", 0},
 	{"for-each-cgroup", KEY_EACH_CGROUP, "NAMES", 0, "Every event in each of these cgroups", 0},
-	{"no-inherit", 'i', NULL, 0, "Leave out new processes and threads", 0},
 
 	{NULL, 0, NULL, 0, "When:", 3},
 	{"exact", KEY_EXACT, NULL, 0, "Run once for each bucket, and estimate nothing", 0},
 	{"repeat", 'r', "N", 0, "Show the mean of N runs; 0 is until Ctrl-C", 0},
 	{"interval-print", 'I', "MS", 0, "Show the counts of every MS milliseconds", 0},
 	{"interval-count", KEY_INTERVAL_COUNT, "N", 0, "Stop after N intervals", 0},
-	{"delay", 'D', "MS", 0, "Start counting after MS milliseconds", 0},
+	{"delay", 'D', "MS", 0, "Start after MS milliseconds; -1 waits for --control", 0},
+	{"control", KEY_CONTROL, "CHANNEL", 0, "Obey commands from fifo:CTL[,ACK] or fd:CTL[,ACK]",
+	 0},
 	{"timeout", KEY_TIMEOUT, "MS", 0, "Stop after counting for MS milliseconds", 0},
 	{"pre", KEY_BEFORE, "SCRIPT", 0, "Run this shell command before each run", 0},
 	{"post", KEY_AFTER, "SCRIPT", 0, "Run this shell command after each run", 0},
@@ -69,9 +78,16 @@ static const struct argp_option table[] = {
 	{"per-die", KEY_PER + AGGREGATE_DIE, NULL, 0, "One for each die", 0},
 	{"per-socket", KEY_PER + AGGREGATE_SOCKET, NULL, 0, "One for each socket", 0},
 	{"per-node", KEY_PER + AGGREGATE_NODE, NULL, 0, "One for each NUMA node", 0},
-	{"per-thread", KEY_PER + AGGREGATE_THREAD, NULL, 0, "One for each thread of -p or -t", 0},
+	{"per-thread", KEY_PER + AGGREGATE_THREAD, NULL, 0,
+	 "One for each thread of -p, -t or --regions", 0},
+	{"regions", KEY_REGIONS, NULL, 0, "One for each region that the command marks", 0},
 	{"no-merge", KEY_NO_MERGE, NULL, 0, "One for each instance of a PMU", 0},
+	{"metric-only", KEY_METRIC_ONLY, NULL, 0, "Metrics, and none for events", 0},
+	{"show-events", KEY_SHOW_EVENTS, NULL, 0, "With --topdown, its events too", 0},
 	{"summary", KEY_SUMMARY, NULL, 0, "With -I, the totals at the end too", 0},
+	{"table", KEY_TABLE, NULL, 0, "With -r, the time of each run too", 0},
+	{"no-scale", KEY_NO_SCALE, NULL, 0, "What was counted, with nothing estimated", 0},
+	{"scale", KEY_SCALE, NULL, 0, "Estimates, which is the default", 0},
 
 	{NULL, 0, NULL, 0, "Output:", 5},
 	{"field-separator", 'x', "SEP", 0, "Print perf's CSV, with SEP between fields", 0},
@@ -80,73 +96,19 @@ static const struct argp_option table[] = {
 	{"output", 'o', "FILE", 0, "Write to FILE, not standard error", 0},
 	{"log-fd", KEY_LOG_FD, "N", 0, "Write to descriptor N", 0},
 	{"append", KEY_APPEND, NULL, 0, "Add to the end of FILE", 0},
+	{"save", KEY_SAVE, "FILE", 0,
+	 "Also write JSON lines to FILE, for report; takes %h, %p and %r", 0},
 	{"prometheus", KEY_PROMETHEUS, "FILE", 0, "Keep the totals in FILE, for node_exporter", 0},
+	{"interval-clear", KEY_INTERVAL_CLEAR, NULL, 0, "Clear the terminal before each interval",
+	 0},
+	{"no-csv-summary", KEY_NO_CSV_SUMMARY, NULL, 0,
+	 "Leave out the CSV field that says 'summary'", 0},
 	{"big-num", 'B', NULL, 0, "Group digits, even when not on a terminal", 0},
 	{"no-big-num", KEY_PLAIN_DIGITS, NULL, 0, "Never group digits", 0},
 	{"quiet", KEY_QUIET, NULL, 0, "Print no counts; for use with --prometheus", 0},
 	{"verbose", 'v', NULL, 0, "Show the plan, and each counter that is opened", 0},
 	{0},
 };
-
-static void add_list(struct strings *list, const char *text)
-{
-	for (const char *at = text;; at++) {
-		const size_t len = strcspn(at, ",");
-
-		vec_push(list, xstrndup(at, len));
-		at += len;
-		if (!*at)
-			return;
-	}
-}
-
-static void add_tasks(struct stat_options *options, const struct argp_state *state,
-		      const char *text, bool whole_process)
-{
-	scoped(strings_free) struct strings ids = {0};
-
-	add_list(&ids, text);
-	vec_each(id, &ids) {
-		const uint64_t number =
-			option_number(state, whole_process ? "-p" : "-t", *id, 1, INT_MAX);
-
-		vec_push(&options->tasks, {(pid_t)number, whole_process});
-	}
-}
-
-static void add_metric(struct stat_options *options, const struct argp_state *state,
-		       const char *text)
-{
-	const char *equals = strchr(text, '=');
-	const size_t len = strcspn(text, " =");
-
-	if (!equals || !len || text + len + strspn(text + len, " ") != equals)
-		option_fail(state,
-			    "--metric takes NAME=EXPR, such as ipc=instructions/cycles, not '%s'",
-			    text);
-	if (options->metrics.len == METRICS_MAX)
-		option_fail(state, "there may be at most %d metrics", METRICS_MAX);
-
-	struct metric *metric = vec_push(&options->metrics, {.name = xstrndup(text, len)});
-	struct error *error = expr_parse(equals + 1, &metric->expr);
-
-	if (error)
-		exit(command_status(error_context(error, "metric %s", metric->name)));
-	if (!metric->expr.names.len)
-		option_fail(state, "metric %s names no event", metric->name);
-	for (const struct metric *other = options->metrics.at; other < metric; other++) {
-		if (text_equal(other->name, metric->name))
-			option_fail(state, "two metrics are named %s", metric->name);
-	}
-}
-
-static void set_cpus(struct stat_options *options, const struct argp_state *state, const char *text)
-{
-	if (error_discard(cpuset_parse(text, &options->cpus)) || cpuset_empty(&options->cpus))
-		option_fail(state, "-C takes a list of CPUs below %d, such as 0-3,8, not '%s'",
-			    CPUSET_MAX, text);
-	options->has_cpus = true;
-}
 
 static void set_aggregation(struct stat_options *options, const struct argp_state *state,
 			    enum aggregation aggregation)
@@ -155,6 +117,8 @@ static void set_aggregation(struct stat_options *options, const struct argp_stat
 		option_fail(state, "rows cannot be both per %s and per %s",
 			    aggregation_name(options->aggregation), aggregation_name(aggregation));
 	options->aggregation = aggregation;
+	options->request.per_thread = aggregation == AGGREGATE_THREAD;
+	options->request.needs_topology = aggregation_joins_cpus(aggregation);
 }
 
 static uint64_t milliseconds(const struct argp_state *state, const char *option, const char *text,
@@ -169,13 +133,25 @@ static bool *find_flag(struct stat_options *options, int key)
 		int key;
 		bool *flag;
 	} flags[] = {
-		{'a', &options->all_cpus},          {'g', &options->group},
-		{'i', &options->no_inherit},        {'j', &options->json},
-		{'n', &options->no_events},         {'S', &options->sync},
-		{'v', &options->verbose},           {KEY_ALL_KERNEL, &options->all_kernel},
-		{KEY_ALL_USER, &options->all_user}, {KEY_APPEND, &options->append},
-		{KEY_EXACT, &options->exact},       {KEY_NO_MERGE, &options->no_merge},
-		{KEY_QUIET, &options->quiet},       {KEY_SUMMARY, &options->summary},
+		{'g', &options->request.group},
+		{'j', &options->json},
+		{'n', &options->request.no_events},
+		{'S', &options->request.timing.sync},
+		{'v', &options->verbose},
+		{KEY_ALL_KERNEL, &options->request.all_kernel},
+		{KEY_ALL_USER, &options->request.all_user},
+		{KEY_APPEND, &options->append},
+		{KEY_EXACT, &options->request.timing.exact},
+		{KEY_METRIC_ONLY, &options->metric_only},
+		{KEY_SHOW_EVENTS, &options->show_events},
+		{KEY_NO_MERGE, &options->no_merge},
+		{KEY_NO_SCALE, &options->no_scale},
+		{KEY_NO_CSV_SUMMARY, &options->bare_summary},
+		{KEY_INTERVAL_CLEAR, &options->clear},
+		{KEY_TABLE, &options->each_run},
+		{KEY_QUIET, &options->quiet},
+		{KEY_REGIONS, &options->request.regions},
+		{KEY_SUMMARY, &options->summary},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
@@ -190,25 +166,34 @@ static error_t parse_timing(struct stat_options *options, int key, char *arg,
 {
 	switch (key) {
 	case 'r':
-		options->repeat = option_number(state, "-r", arg, 0, INT_MAX);
+		options->request.timing.repeat = option_number(state, "-r", arg, 0, INT_MAX);
 		return 0;
 	case 'I':
-		options->interval_ns = milliseconds(state, "-I", arg, 1);
+		options->request.timing.interval_ns = milliseconds(state, "-I", arg, 1);
 		return 0;
 	case KEY_INTERVAL_COUNT:
-		options->interval_count = option_number(state, "--interval-count", arg, 1, INT_MAX);
+		options->request.timing.interval_count =
+			option_number(state, "--interval-count", arg, 1, INT_MAX);
 		return 0;
 	case 'D':
-		options->delay_ns = milliseconds(state, "-D", arg, 0);
+		options->request.timing.start_disabled = text_equal(arg, "-1");
+		options->request.timing.delay_ns =
+			text_equal(arg, "-1") ? 0 : milliseconds(state, "-D", arg, 0);
+		return 0;
+	case KEY_CONTROL:
+		if (!control_request_parse(&options->request.timing.control, arg))
+			option_fail(state,
+				    "--control takes fifo:CTL[,ACK] or fd:CTL[,ACK], not '%s'",
+				    arg);
 		return 0;
 	case KEY_TIMEOUT:
-		options->timeout_ns = milliseconds(state, "--timeout", arg, 1);
+		options->request.timing.timeout_ns = milliseconds(state, "--timeout", arg, 1);
 		return 0;
 	case KEY_BEFORE:
-		options->before = arg;
+		options->request.timing.before = arg;
 		return 0;
 	case KEY_AFTER:
-		options->after = arg;
+		options->request.timing.after = arg;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -240,6 +225,12 @@ static error_t parse_output(struct stat_options *options, int key, char *arg,
 	case KEY_PROMETHEUS:
 		options->prometheus = arg;
 		return 0;
+	case KEY_SAVE:
+		options->save = arg;
+		return 0;
+	case KEY_SCALE:
+		options->no_scale = false;
+		return 0;
 	case 'B':
 	case KEY_PLAIN_DIGITS:
 		options->digits = key == 'B' ? DIGITS_GROUPED : DIGITS_PLAIN;
@@ -260,36 +251,29 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 	switch (key) {
 	case ARGP_KEY_INIT:
-		*options = (struct stat_options){.repeat = 1, .log_fd = -1};
+		*options = (struct stat_options){.request.timing.repeat = 1, .log_fd = -1};
+		state->child_inputs[0] = &options->request.target;
+		state->child_inputs[1] = &options->request.metrics;
 		return 0;
 	case 'e':
-		vec_push(&options->events, xstrdup(arg));
+		vec_push(&options->request.events, xstrdup(arg));
 		return 0;
-	case KEY_METRIC:
-		add_metric(options, state, arg);
+	case KEY_FILTER:
+		if (!options->request.events.len)
+			option_fail(state, "--filter goes after the -e that names its tracepoints");
+		vec_push(&options->request.filters, {options->request.events.len - 1, arg});
 		return 0;
 	case 'd':
-		options->detail++;
+		options->request.detail++;
 		return 0;
 	case KEY_VMLINUX:
-		options->vmlinux = arg;
-		return 0;
-	case 'C':
-		set_cpus(options, state, arg);
-		return 0;
-	case 'p':
-	case 't':
-		add_tasks(options, state, arg, key == 'p');
+		options->request.vmlinux = arg;
 		return 0;
 	case 'G':
 	case KEY_EACH_CGROUP:
-		add_list(&options->cgroups, arg);
-		options->cgroup_options += key == 'G';
-		options->each_cgroup |= key != 'G';
-		return 0;
-	case ARGP_KEY_ARG:
-		options->command = &state->argv[state->next - 1];
-		state->next = state->argc;
+		strings_split(&options->request.target.cgroups, arg, ",");
+		options->request.cgroup_lists += key == 'G';
+		options->request.each_cgroup |= key != 'G';
 		return 0;
 	case ARGP_KEY_END:
 		stat_options_check(options, state);
@@ -306,20 +290,22 @@ const struct argp stat_argp = {
 	.doc = "Count events in a command, in running tasks or on whole CPUs.\v"
 	       "Examples:\n"
 	       "  pmutool stat make\n"
+	       "  pmutool stat --topdown ./app\n"
 	       "  pmutool stat -a -e dcache-ops,cycles sleep 1\n"
 	       "  pmutool stat --exact --metric ipc=instructions/cycles ./app\n\n"
 	       "Counts go to standard error, and the exit status is the command's.",
-	.children = (const struct argp_child[]){{&sysroot_argp, 0, NULL, 6}, {0}},
+	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 2},
+						{&metrics_argp, 0, NULL, 1},
+						{&tables_argp, 0, NULL, 6},
+						{&sysroot_argp, 0, NULL, 6},
+						{0}},
 };
 
 void stat_options_free(struct stat_options *options)
 {
-	vec_each(metric, &options->metrics) {
-		free(metric->name);
-		expr_free(&metric->expr);
-	}
-	vec_free(&options->metrics);
-	vec_free(&options->tasks);
-	strings_free(&options->events);
-	strings_free(&options->cgroups);
+	metric_choice_free(&options->request.metrics);
+	strings_free(&options->request.events);
+	vec_free(&options->request.filters);
+	control_request_free(&options->request.timing.control);
+	target_request_free(&options->request.target);
 }

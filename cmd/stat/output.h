@@ -7,9 +7,12 @@
 struct output {
 	const struct stat_options *options;
 	const struct format *format;
-	struct outfile file;
+	struct results results;
+	struct outfile file, saved;
+	double counted;             /* seconds, in this run */
+	struct error *feed_failure; /* of the latest write for Prometheus */
 	struct count_log *log;
-	size_t warned; /* how many of the log's warnings are out */
+	size_t warned, warnings_saved; /* how many of the log's warnings are out, and saved */
 	struct intern notes_given;
 	bool printed;
 };
@@ -17,15 +20,8 @@ struct output {
 /* Proves that the files can be written, and leaves them as they are. */
 struct error *output_open(struct output *output, const struct stat_options *options,
 			  struct count_log *log);
-/* Call just before each run, once nothing can refuse it. */
-struct error *output_begin(struct output *output);
-
-/* `time` is the interval's end and `seconds` its length. */
-struct error *output_interval(struct output *output, const struct sheet *sheet, double time,
-			      double seconds);
-/* Does nothing without --prometheus. */
-struct error *output_prometheus(const struct output *output, const struct sheet *sheet,
-				double seconds);
-struct error *output_finish(struct output *output, const struct sheet *sheet,
-			    const struct times *times);
+/* Adds observations to the results, and prints each interval if that is wanted. */
+struct count_sink output_sink(struct output *output);
+/* Prints the totals. */
+struct error *output_finish(struct output *output);
 void output_close(struct output *output);

@@ -5,10 +5,10 @@
 
 #include <math.h>
 
-/* Each gives NaN for a row that is not of its family. */
+/* Each gives NaN for a row that is not of its family. A counter that fell would read as reset. */
 static double count_of(const struct row *row)
 {
-	return row->event && !row->event->snapshot && count_has_value(row->status) ? row->value
+	return row->event && !row->event->snapshot && count_has_value(row->status) ? row->peak
 										   : NAN;
 }
 
@@ -37,8 +37,7 @@ static const struct family {
 	{"pmutool_event_level", "gauge", "The latest value of an event that is a level.", level_of},
 	{"pmutool_event_running_ratio", "gauge",
 	 "The fraction of the time since the start that the event was really counted.", share_of},
-	{"pmutool_metric", "gauge", "A --metric expression over the totals since the start.",
-	 metric_of},
+	{"pmutool_metric", "gauge", "A metric over the totals since the start.", metric_of},
 };
 
 void prometheus_print(const struct rows *rows, enum aggregation aggregation, double seconds,
@@ -52,8 +51,11 @@ void prometheus_print(const struct rows *rows, enum aggregation aggregation, dou
 			const struct prometheus_label labels[] = {
 				{row->event ? "event" : "metric", row->name},
 				{"unit", row->unit},
-				{aggregation_name(aggregation), format_area_id(row, aggregation)},
+				{aggregation_name(aggregation),
+				 format_aggregate_id(row, aggregation)},
 				{"cgroup", row->cgroup},
+				{"region",
+				 row->aggregate->region ? row->aggregate->region->path : NULL},
 			};
 
 			if (!isnan(each->value(row)))

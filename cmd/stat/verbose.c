@@ -1,15 +1,16 @@
+#include "cmd/stat/verbose.h"
+
 #include "cmd/conflicts/grid.h"
-#include "cmd/stat/session.h"
 #include "render/terminal.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-void verbose_plan(const struct lane *lane)
+void verbose_plan(const char *cgroup, const struct schedule *schedule)
 {
-	if (lane->cgroup)
-		terminal_line(stderr, STYLE_BOLD, "cgroup %s", lane->cgroup);
-	grid_print(&lane->schedule, &lane->events, stderr);
+	if (cgroup)
+		terminal_line(stderr, STYLE_BOLD, "cgroup %s", cgroup);
+	grid_print(schedule, &schedule->list, stderr);
 }
 
 static void add_attr(struct strings *words, const struct event *event,
@@ -45,17 +46,17 @@ static void add_attr(struct strings *words, const struct event *event,
 }
 
 void verbose_open(const struct event *event, const union event_attr *attr, struct perf_site site,
-		  int leader, int result)
+		  const struct perf_group *group, int errnum)
 {
 	scoped(strings_free) struct strings words = {0};
 
 	add_attr(&words, event, &attr->attr);
 	strings_add(&words, "%s=%d cpu=%d group_fd=%d", site.cgroup ? "cgroup_fd" : "pid", site.pid,
-		    site.cpu, leader);
-	if (result < 0)
-		strings_add(&words, "-> %s", strerror(-result));
+		    site.cpu, group->len > !errnum ? perf_group_leader(group) : -1);
+	if (errnum)
+		strings_add(&words, "-> %s", strerror(errnum));
 	else
-		strings_add(&words, "-> fd %d", result);
+		strings_add(&words, "-> fd %d", group->at[group->len - 1]);
 
 	scoped(freep) char *text = strings_join(&words, " ");
 

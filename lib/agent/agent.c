@@ -6,11 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#ifdef __x86_64__
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
+
 struct agent agent;
-PER_THREAD struct thread self;
+PER_THREAD struct agent_thread self;
 
 extern const char go_runtime[] __asm__(GO_RUNTIME) __attribute__((weak, visibility("default")));
 
@@ -46,6 +53,17 @@ void agent_note(unsigned int kind, int errnum, const char *subject)
 void agent_take_back_note(unsigned int kind)
 {
 	__atomic_fetch_sub(&agent.header->notes[kind].count, 1, __ATOMIC_RELAXED);
+}
+
+int64_t agent_cpu_time(void)
+{
+	struct timespec used = {0};
+	struct rusage usage;
+
+	if (agent.config.trigger == TRIGGER_EBB && getrusage(RUSAGE_THREAD, &usage) == 0)
+		return usage.ru_utime.tv_sec * 1000000000 + usage.ru_utime.tv_usec * 1000;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
 static bool read_setting(void)
@@ -119,9 +137,12 @@ static void after_fork(void)
 {
 	KEEP_ERRNO;
 
+	region_after_fork();
+	footprint_after_fork(self.memory);
 	open_log();
 	modules_after_fork();
 	thread_after_fork();
+	agent_account(ACCOUNT_STARTING, self.accounted);
 }
 
 static const struct trigger *find_trigger(void)
@@ -130,7 +151,7 @@ static const struct trigger *find_trigger(void)
 	if (agent.config.trigger == TRIGGER_EBB)
 		return &ebb_trigger;
 #endif
-	return &timer_trigger;
+	return agent.config.trigger == TRIGGER_NONE ? &no_trigger : &timer_trigger;
 }
 
 /* Before glibc 2.36, dlsym() gives the older. */
@@ -144,7 +165,12 @@ void *agent_find_newer(const char *name, const char *older, const char *newer)
 	return found;
 }
 
-/* The first call comes before the first pthread_create(), so no other thread can race. */
+#define FIND(name) agent.next.name = dlsym(RTLD_NEXT, #name);
+
+/*
+ * The first call comes before the first pthread_create(), so no other thread can race. It may come
+ * from a sanitizer whose malloc() does not work yet, so no lookup here may fail: that allocates.
+ */
 const struct wrapped *agent_next(void)
 {
 	if (agent.next.__sysv_signal)
@@ -152,16 +178,28 @@ const struct wrapped *agent_next(void)
 
 	KEEP_ERRNO;
 
-#define FIND(name) agent.next.name = dlsym(RTLD_NEXT, #name);
 	WRAPPED(FIND)
-#undef FIND
+	return &agent.next;
+}
+
+const struct wrapped *agent_next_all(void)
+{
+	if (agent.mutex_lock)
+		return &agent.next;
+
+	KEEP_ERRNO;
+
+	agent_next();
+	WRAPPED_NEWER(FIND)
 #ifdef __x86_64__
-	agent.next.posix_spawn = agent_find_newer("posix_spawn", "GLIBC_2.2.5", "GLIBC_2.15");
-	agent.next.posix_spawnp = agent_find_newer("posix_spawnp", "GLIBC_2.2.5", "GLIBC_2.15");
+	agent.next.posix_spawn = agent_find_newer("posix_spawn", FIRST_GLIBC, "GLIBC_2.15");
+	agent.next.posix_spawnp = agent_find_newer("posix_spawnp", FIRST_GLIBC, "GLIBC_2.15");
 #endif
-	/* An older libc lacks this, and the program's first dlerror() must not say so. */
-	if (!agent.next._Fork)
-		dlerror();
+	/* Asking for a version passes over the sanitizers' definitions, which have none. */
+	agent.mutex_init = dlvsym(RTLD_NEXT, "pthread_mutex_init", FIRST_GLIBC);
+	agent.mutex_lock = dlvsym(RTLD_NEXT, "pthread_mutex_lock", FIRST_GLIBC);
+	/* An older libc lacks some, and the program's first dlerror() must not say so. */
+	dlerror();
 	return &agent.next;
 }
 
@@ -178,11 +216,16 @@ void agent_start(void)
 	if (started || !environ)
 		return;
 	started = true;
-	agent_next();
+	agent_next_all();
 	if (!read_setting() || !map_header() || agent_is_closed())
 		return;
 	if (agent.config.trigger == TRIGGER_EBB && go_runtime) {
 		agent_note(OBSTACLE_GO, 0, NULL);
+		return;
+	}
+	if (!footprint_begin()) {
+		munmap(agent.header, sizeof(*agent.header));
+		agent.header = NULL;
 		return;
 	}
 	if (*agent.config.handler)
@@ -190,14 +233,21 @@ void agent_start(void)
 	open_log();
 	agent.trigger = find_trigger();
 	agent.trigger->install();
+	region_install();
 	pthread_atfork(NULL, NULL, after_fork);
 	modules_update();
 	thread_begin_main();
+	agent_account(ACCOUNT_STARTING, self.accounted);
 }
 
 EXPORTED pid_t _Fork(void)
 {
-	const pid_t pid = agent_next()->_Fork();
+	if (!agent_next_all()->_Fork) {
+		errno = ENOSYS;
+		return -1;
+	}
+
+	const pid_t pid = agent.next._Fork();
 
 	if (pid == 0 && agent.trigger)
 		after_fork();
@@ -209,8 +259,11 @@ void pmutool_agent_pause(int change)
 	if (self.paused + change < 0)
 		return;
 	self.paused += change;
+	if (agent.trigger && self.paused && !agent.header->has_paused)
+		agent.header->has_paused = true;
 	if (agent.trigger && agent.trigger->pause)
 		agent.trigger->pause();
+	region_pause();
 }
 
 /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */

@@ -1,4 +1,11 @@
-/* The agent's insides. It lives in other people's programs: see pmutool-ebb(7) for its rules. */
+/*
+ * The agent is the library that the launcher (pmutool) preloads into a program. In each thread a
+ * trigger, either a timer or POWER's Event-Based Branches, interrupts the program to take samples.
+ * The thread writes them to its channel: a slot and a ring in memory shared with the launcher. The
+ * agent stands in front of the libc functions that start threads and programs, so that it follows
+ * them, and of those through which the program could see it or be harmed by it. What it takes from
+ * the process is its footprint. pmutool-ebb(7) lists what it promises.
+ */
 #pragma once
 
 #include "agent/pmutool.h"
@@ -10,6 +17,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -27,20 +36,36 @@ static inline void errno_restore(const int *saved)
 #define KEEP_ERRNO const int kept_errno __attribute__((cleanup(errno_restore), unused)) = errno
 
 enum {
-	SIGNAL_STACK = 256 << 10, /* the program's own SA_ONSTACK handlers may land here too */
-	HANDLER_STACK = 128 << 10,
+	SIGNAL_STACK = 256 << 10,  /* the program's own SA_ONSTACK handlers may land here too */
+	ENTRY_STACK = 64 << 10,    /* for the C half of an EBB entry */
+	HANDLER_STACK = 128 << 10, /* the same, with the user's handler */
 };
 
-/* The functions that the agent stands in front of. */
+/* An older glibc lacks these. */
+typedef int pidfd_spawn_function(int *pidfd, const char *path,
+				 const posix_spawn_file_actions_t *actions,
+				 const posix_spawnattr_t *attr, char *const argv[],
+				 char *const envp[]);
+#if !__GLIBC_PREREQ(2, 39)
+pidfd_spawn_function pidfd_spawn, pidfd_spawnp;
+#endif
+#if !__GLIBC_PREREQ(2, 34)
+pid_t _Fork(void);
+int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags);
+#endif
+
+/* The functions that the agent stands in front of: those of every glibc, and the newer ones. */
 #define WRAPPED(each) \
-	each(execve) each(execvpe) each(fexecve) each(execveat) each(posix_spawn) \
-		each(posix_spawnp) each(system) each(popen) each(_Fork) each(pthread_create) \
-			each(thrd_create) each(pthread_cancel) each(sigaction) each(sigaltstack) \
+	each(execve) each(execvpe) each(fexecve) each(syscall) each(posix_spawn) \
+		each(posix_spawnp) each(system) each(popen) each(pthread_create) each(thrd_create) \
+			each(pthread_cancel) each(mlockall) each(sigaction) each(sigaltstack) \
 				each(pthread_sigmask) each(signal) each(__sysv_signal)
+#define WRAPPED_NEWER(each) each(pidfd_spawn) each(pidfd_spawnp) each(_Fork)
 
 struct wrapped {
 #define MEMBER(name) __typeof__(name) *name;
 	WRAPPED(MEMBER)
+	WRAPPED_NEWER(MEMBER)
 #undef MEMBER
 };
 
@@ -51,16 +76,18 @@ struct channel {
 	uint64_t serial;
 };
 
-struct thread {
+struct agent_thread {
 	struct channel channel;
 	bool armed;
-	char *memory; /* guard, signal stack, guard, handler stack */
+	char *memory; /* a guard page, the stack of any EBB entry, and the signal stack */
 	uintptr_t stack_low, stack_high;
 	stack_t asked_stack;  /* what the program believes its alternate stack to be */
 	stack_t signal_stack; /* what it is */
 	uint64_t random;
+	int64_t accounted; /* its CPU time up to here is in some account */
 	uint32_t tid;
 	int paused;
+	uint16_t region; /* for its samples */
 };
 
 /* What makes samples happen. Every call is about the calling thread. */
@@ -72,6 +99,8 @@ struct trigger {
 
 	/* The rest may be NULL. */
 	void (*pause)(void);
+	void (*settle)(void);      /* accounts for the time since the trigger's last signal */
+	void (*adopt)(int number); /* after libc has set an action without sigaction() */
 	/*
 	 * Gives the kernel the signal state that the program believes in, for a new thread or
 	 * program to inherit, and then takes it back. Both may be called after vfork().
@@ -85,25 +114,54 @@ struct agent {
 	const struct trigger *trigger; /* NULL if the agent only passes calls on */
 	struct agent_config config;
 	struct channel log;
-	pid_t pid; /* of the process that this memory describes */
+	pid_t pid;         /* of the process that this memory describes */
+	bool locks_future; /* the program has called mlockall(MCL_FUTURE) */
 	const char *library;
 	char setting[96]; /* AGENT_VARIABLE's entry */
 	__typeof__(pmutool_handler) *handler;
 	struct wrapped next;
+	/* libc's own, past any library that stands in front of them */
+	__typeof__(pthread_mutex_init) *mutex_init;
+	__typeof__(pthread_mutex_lock) *mutex_lock;
 };
 
 extern struct agent agent;
-extern PER_THREAD struct thread self;
-extern const struct trigger timer_trigger, ebb_trigger;
+extern PER_THREAD struct agent_thread self;
+extern const struct trigger timer_trigger, ebb_trigger, no_trigger;
 
 /* agent.c */
 
 /* Each does its work once. Another library's constructor may call a wrapper before ours runs. */
-const struct wrapped *agent_next(void);
+const struct wrapped *agent_next(void);     /* may leave WRAPPED_NEWER unset */
+const struct wrapped *agent_next_all(void); /* may allocate memory */
 void agent_start(void);
 
 /* The next definition of a function of which glibc has those two versions. */
 void *agent_find_newer(const char *name, const char *older, const char *newer);
+
+/* glibc has gettid() only from 2.30. */
+static inline pid_t agent_tid(void)
+{
+	return (pid_t)syscall(SYS_gettid);
+}
+
+/* Raises a number that threads share to at least `least`. */
+static inline void agent_raise(uint64_t *number, uint64_t least)
+{
+	for (uint64_t seen = 0;
+	     seen < least && !__atomic_compare_exchange_n(number, &seen, least, false,
+							  __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
+		;
+}
+
+static inline void agent_account(enum agent_account account, int64_t amount)
+{
+	__atomic_fetch_add(&agent.header->accounts[account], amount, __ATOMIC_RELAXED);
+}
+
+/* The calling thread's, in nanoseconds; under EBB, only its user time. It runs on across an exec.
+ */
+int64_t agent_cpu_time(void);
 
 /* False in a child of vfork(), which borrows the parent's memory, or of a raw clone(). */
 static inline bool agent_is_home(void)
@@ -130,13 +188,16 @@ bool channel_open(struct channel *channel);
 void channel_publish(struct channel *channel, enum agent_slot_state state);
 void channel_close(struct channel *channel);
 
-struct part {
+/* How many bytes could be written now. */
+size_t channel_room(const struct channel *channel);
+
+struct channel_part {
 	const void *bytes;
 	size_t size; /* a multiple of 8 */
 };
 
 /* Appends a whole record, or gives false if there is no room. */
-bool channel_write(const struct channel *channel, const struct part *parts, size_t count);
+bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count);
 
 /* Records a sample with the parts that its fields announce, and calls the user's handler. */
 struct sample_parts {
@@ -152,6 +213,30 @@ void channel_sample(struct agent_sample *sample, const struct sample_parts *part
 long syscall_exec(long number, long a, long b, long c, long d, long e);
 long syscall_failed(int errnum);
 
+/* footprint.c */
+
+struct footprint_cost {
+	size_t bytes, mappings;
+};
+
+/* Gives false if the limits leave no room for even one thread. */
+bool footprint_begin(void);
+/* Unmaps all the private memory but the thread's own, `kept`, and forgets the rest's cost. */
+void footprint_after_fork(const void *kept);
+
+/* Asks before mapping anything. If a limit is too near, it makes a note and gives false. */
+bool footprint_take(struct footprint_cost cost);
+void footprint_give(struct footprint_cost cost);
+size_t footprint_bytes(void);
+
+/* These make a note and give NULL if they fail. A forked child does not get shared memory. */
+void *footprint_map_private(size_t size);
+void *footprint_map_shared(uint64_t offset, size_t size);
+void footprint_unmap(void *start, size_t size);
+
+/* Visits all of the agent's memory. */
+void footprint_each(void (*visit)(char *start, size_t size, void *arg), void *arg);
+
 /* modules.c */
 
 /* Logs the libraries that have been loaded since the last call. */
@@ -159,26 +244,44 @@ void modules_update(void);
 /* Logs all that the parent had logged. */
 void modules_after_fork(void);
 
+/* region_thread.c: what the rest of the agent tells the regions (region.h). */
+
+void region_install(void);
+/* These two are called after the thread's trigger has started, and before it stops. */
+void region_thread_begin(void);
+void region_thread_end(void);
+/* Saves the totals as final, for an exec or an exit; or takes that back after a failed exec. */
+void region_finish_process(void);
+void region_after_failed_exec(void);
+/* Before the footprint lets go of the memory. */
+void region_after_fork(void);
+/* Follows `self.paused`. */
+void region_pause(void);
+
 /* thread.c */
 
+struct footprint_cost thread_cost(void);
 void thread_begin_main(void);
 void thread_after_fork(void);
 void thread_before_exec(void);
 void thread_after_failed_exec(void);
 void thread_disarm(void);
+/* Adds the thread's CPU time since the last call to an account. ACCOUNT_SAMPLED heeds a pause. */
+void thread_account(enum agent_account account);
+/* Brings the accounts up to date, if the thread is being sampled. */
+void thread_settle(void);
 /* A number below `bound`. */
 uint64_t thread_random(uint64_t bound);
 
-static inline char *thread_handler_stack_top(void)
-{
-	return self.memory + 2 * (size_t)getpagesize() + SIGNAL_STACK + HANDLER_STACK;
-}
+/* The low end of the thread's signal stack, and the top of the stack of its EBB entries. */
+char *thread_signal_stack(void);
 
 /* signals.c */
 
-/* Gives the thread our alternate stack unless it has a usable one, and takes it away again. */
+/* Gives the thread our alternate stack unless it has a usable one, */
 void signal_stack_install(void);
-void signal_stack_remove(void);
+/* Gives false if the thread is running on it. */
+bool signal_stack_remove(void);
 
 /* Masks as the kernel has them: libc's functions refuse the signals that it keeps for itself. */
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))

@@ -1,20 +1,23 @@
 # The preloaded library. It never has sanitizers or coverage, since it runs in other programs.
 
-AGENT_EBB := $(addprefix arch/powerpc/,ebb.c ebb_defer.c ebb_entry.S ebb_kill.c ebb_sample.c \
-	ebb_signals.c ebb_syscall.S)
-AGENT_VERSIONS := $(if $(filter powerpc64le,$(MACHINE)),arch/powerpc/ebb_kill.map)
+AGENT_EBB := $(wildcard arch/powerpc/agent/*.[cS])
+AGENT_VERSIONS := $(if $(filter powerpc64le,$(MACHINE)),arch/powerpc/agent/ebb_kill.map)
 AGENT_SOURCES := $(wildcard lib/agent/*.c) $(AGENT_EBB)
 AGENT_OBJECTS := $(patsubst %,$(O)/obj/agent/%.o, \
 	$(filter-out $(if $(filter powerpc64le,$(MACHINE)),,$(AGENT_EBB)),$(AGENT_SOURCES)))
 
 $(O)/obj/agent/%.o: % $(O)/flags
 	@mkdir -p $(@D)
-	$(call say,CC)$(CC) $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fno-lto -MMD -MP -c -o $@ $<
+	$(call say,CC)$(CC) $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fno-lto $(OWN_FLAGS) -MMD -MP -c -o $@ $<
+
+# Moving four counts to vector registers and back takes longer than adding them.
+$(O)/obj/agent/arch/powerpc/agent/ebb_region.c.o: OWN_FLAGS := -fno-tree-vectorize
 
 # Lazy binding would run the dynamic linker inside a handler.
 $(O)/libpmutool-agent.so: $(AGENT_OBJECTS) $(AGENT_VERSIONS)
 	$(call say,LD)$(CC) $(PLAIN_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete \
-		$(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(AGENT_OBJECTS)
+		$(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(AGENT_OBJECTS) \
+		-pthread -Wl,--as-needed -ldl
 
 all: $(O)/libpmutool-agent.so
 

@@ -2,7 +2,6 @@
 #include "agent/agent.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 /* The lowest, so that the same few pages are used again and again. */
@@ -18,30 +17,10 @@ static struct agent_slot *claim_slot(void)
 		    !__atomic_compare_exchange_n(state, &seen, SLOT_CLAIMED, false,
 						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			continue;
-		for (seen = 0; seen <= i && !__atomic_compare_exchange_n(
-						    &header->slots_used, &seen, i + 1, false,
-						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
-			;
+		agent_raise(&header->slots_used, i + 1);
 		return &header->slots[i];
 	}
 	return NULL;
-}
-
-/*
- * An old size of 0 makes mremap() map the same file again. That needs no descriptor and no
- * permission, so it works after the program has changed user or root, and a process spends address
- * space only on the rings that it writes.
- */
-static char *map_ring(uint32_t index)
-{
-	const size_t offset = agent_ring_offset(&agent.config, index);
-	char *whole = mremap(agent.header, 0, offset + agent.config.ring_size, MREMAP_MAYMOVE);
-
-	if (whole == MAP_FAILED)
-		return NULL;
-	munmap(whole, offset);
-	madvise(whole + offset, agent.config.ring_size, MADV_DONTFORK);
-	return whole + offset;
 }
 
 /* In a PID namespace our own ids may be another's too. The launcher's /proc tells us apart. */
@@ -52,7 +31,7 @@ static void find_ids(struct agent_slot *slot)
 		readlink("/proc/thread-self", link, sizeof(link) - 1) > 0 && strchr(link, '/');
 
 	slot->pid = (uint32_t)(known ? strtol(link, NULL, 10) : agent.pid);
-	slot->tid = (uint32_t)(known ? strtol(strrchr(link, '/') + 1, NULL, 10) : gettid());
+	slot->tid = (uint32_t)(known ? strtol(strrchr(link, '/') + 1, NULL, 10) : agent_tid());
 }
 
 bool channel_open(struct channel *channel)
@@ -62,15 +41,22 @@ bool channel_open(struct channel *channel)
 		return false;
 
 	struct agent_slot *slot = claim_slot();
-	char *ring = slot ? map_ring((uint32_t)(slot - agent.header->slots)) : NULL;
 
-	if (!ring) {
-		agent_note(slot ? NOTE_NO_MEMORY : NOTE_NO_SLOT, slot ? errno : 0, NULL);
-		if (slot)
-			__atomic_store_n(&slot->state, SLOT_FREE, __ATOMIC_RELEASE);
+	if (!slot) {
+		agent_note(NOTE_NO_SLOT, 0, NULL);
 		return false;
 	}
-	slot->head = slot->tail = slot->lost = 0;
+
+	const uint32_t index = (uint32_t)(slot - agent.header->slots);
+	char *ring = footprint_map_shared(agent_ring_offset(&agent.config, index),
+					  agent.config.ring_size);
+
+	if (!ring) {
+		__atomic_store_n(&slot->state, SLOT_FREE, __ATOMIC_RELEASE);
+		return false;
+	}
+	slot->head = slot->tail = slot->lost = slot->barrier = slot->has_timer = slot->has_table =
+		0;
 	find_ids(slot);
 	prctl(PR_GET_NAME, slot->name);
 	*channel = (struct channel){slot, ring, 0};
@@ -87,26 +73,34 @@ void channel_publish(struct channel *channel, enum agent_slot_state state)
 void channel_close(struct channel *channel)
 {
 	if (channel->slot)
-		munmap(channel->ring, agent.config.ring_size);
+		footprint_unmap(channel->ring, agent.config.ring_size);
 	*channel = (struct channel){0};
 }
 
-bool channel_write(const struct channel *channel, const struct part *parts, size_t count)
+size_t channel_room(const struct channel *channel)
+{
+	/* Acquire: the launcher has finished with all that lies before the tail. */
+	const uint64_t used =
+		channel->slot->head - __atomic_load_n(&channel->slot->tail, __ATOMIC_ACQUIRE);
+
+	return used < agent.config.ring_size ? agent.config.ring_size - used : 0;
+}
+
+bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count)
 {
 	typedef uint64_t any_word __attribute__((may_alias, aligned(1)));
 	const size_t size = agent.config.ring_size, word = sizeof(uint64_t);
 	uint64_t *ring = (uint64_t *)channel->ring;
 	struct agent_slot *slot = channel->slot;
 	uint64_t head = slot->head;
-	/* Acquire: the launcher has finished with all that lies before the tail. */
-	uint64_t used = head - __atomic_load_n(&slot->tail, __ATOMIC_ACQUIRE);
+	size_t needed = 0;
 
 	for (size_t i = 0; i < count; i++)
-		used += parts[i].size;
-	if (used > size)
+		needed += parts[i].size;
+	if (needed > channel_room(channel))
 		return false;
 	/* Not memcpy(): a sanitizer's would end the program for reading the whole of its stack. */
-	for (const struct part *part = parts; part < parts + count; part++) {
+	for (const struct channel_part *part = parts; part < parts + count; part++) {
 		const any_word *from = part->bytes;
 
 		for (size_t left = part->size / word; left; left--, head += word)
@@ -120,7 +114,7 @@ void channel_sample(struct agent_sample *sample, const struct sample_parts *part
 		    uint64_t stack_pointer)
 {
 	const size_t word = sizeof(uint64_t);
-	const struct part all[] = {
+	const struct channel_part all[] = {
 		{sample, sizeof(*sample)},
 		{parts->others, sample->others * word},
 		{parts->marks, sample->marks * word},
@@ -131,6 +125,8 @@ void channel_sample(struct agent_sample *sample, const struct sample_parts *part
 	};
 	const size_t count = sizeof(all) / sizeof(all[0]);
 
+	sample->time = agent_clock();
+	sample->region = self.region;
 	sample->record = (struct agent_record){RECORD_SAMPLE, 0};
 	for (size_t i = 0; i < count; i++)
 		sample->record.size += (uint32_t)all[i].size;

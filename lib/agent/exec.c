@@ -17,36 +17,44 @@ enum {
 	MOST_ARGUMENT = 128 << 10, /* the kernel's limit on one string */
 };
 
-struct call {
+struct exec_call {
 	enum {
 		CALL_EXECVE,
 		CALL_EXECVPE,
 		CALL_FEXECVE,
 		CALL_EXECVEAT,
 		CALL_SPAWN,
-		CALL_SPAWNP
+		CALL_SPAWNP,
+		CALL_PIDFD_SPAWN,
+		CALL_PIDFD_SPAWNP,
 	} kind;
 	const char *path;
 	char *const *argv;
 	int fd, flags;
-	pid_t *pid;
+	pid_t *pid; /* or the descriptor that stands for it */
 	const posix_spawn_file_actions_t *actions;
 	const posix_spawnattr_t *attr;
 };
 
-static bool is_spawn(const struct call *call)
+static bool is_spawn(const struct exec_call *call)
 {
-	return call->kind == CALL_SPAWN || call->kind == CALL_SPAWNP;
+	return call->kind >= CALL_SPAWN;
 }
 
 /* Gives 0 or an errno. */
-static int pass_on(const struct call *call, char *const *envp)
+static int pass_on(const struct exec_call *call, char *const *envp)
 {
 	const struct wrapped *next = &agent.next;
 
-	if (is_spawn(call))
-		return (call->kind == CALL_SPAWN ? next->posix_spawn : next->posix_spawnp)(
-			call->pid, call->path, call->actions, call->attr, call->argv, envp);
+	if (is_spawn(call)) {
+		pidfd_spawn_function *const ways[] = {next->posix_spawn, next->posix_spawnp,
+						      next->pidfd_spawn, next->pidfd_spawnp};
+		pidfd_spawn_function *const spawn = ways[call->kind - CALL_SPAWN];
+
+		return spawn ? spawn(call->pid, call->path, call->actions, call->attr, call->argv,
+				     envp)
+			     : ENOSYS;
+	}
 	if (call->kind == CALL_EXECVE)
 		next->execve(call->path, call->argv, envp);
 	else if (call->kind == CALL_EXECVPE)
@@ -54,7 +62,7 @@ static int pass_on(const struct call *call, char *const *envp)
 	else if (call->kind == CALL_FEXECVE)
 		next->fexecve(call->fd, call->argv, envp);
 	else
-		next->execveat(call->fd, call->path, call->argv, envp, call->flags);
+		next->syscall(SYS_execveat, call->fd, call->path, call->argv, envp, call->flags);
 	return errno;
 }
 
@@ -67,9 +75,10 @@ static char *put_number(char *at, unsigned int number)
 	return at + 1;
 }
 
-static const char *find_program(const struct call *call, char *buffer)
+static const char *find_program(const struct exec_call *call, char *buffer)
 {
-	if (call->kind == CALL_EXECVPE || call->kind == CALL_SPAWNP)
+	if (call->kind == CALL_EXECVPE || call->kind == CALL_SPAWNP ||
+	    call->kind == CALL_PIDFD_SPAWNP)
 		return preload_search(call->path, buffer);
 	if (call->fd < 0 || *call->path == '/' || strlen(call->path) > PATH_MAX - 32)
 		return call->path;
@@ -94,7 +103,7 @@ static enum obstacle check_program(const char *path, char *const *envp)
 }
 
 /* Not inlined, so that the buffer is off the stack before libc puts its own there. */
-__attribute__((noinline)) static enum obstacle check_call(const struct call *call,
+__attribute__((noinline)) static enum obstacle check_call(const struct exec_call *call,
 							  char *const *envp)
 {
 	KEEP_ERRNO;
@@ -103,15 +112,22 @@ __attribute__((noinline)) static enum obstacle check_call(const struct call *cal
 	return check_program(find_program(call, buffer), envp);
 }
 
-static int pass_on_preloaded(const struct call *call, char *const *envp)
+static int pass_on_preloaded(const struct exec_call *call, char *const *envp)
 {
 	void *room = alloca(preload_size(envp, agent.library));
+	/* The new program adds all of this thread's time so far, which leaves its own start-up. */
+	const int64_t used = is_spawn(call) ? 0 : agent_cpu_time();
 
-	return pass_on(call, preload_add(envp, agent.library, agent.setting, room));
+	agent_account(ACCOUNT_STARTING, -used);
+
+	const int errnum = pass_on(call, preload_add(envp, agent.library, agent.setting, room));
+
+	agent_account(ACCOUNT_STARTING, used);
+	return errnum;
 }
 
 /* An exec that succeeds does not come back, so the note is made first. */
-static int pass_on_noted(const struct call *call, char *const *envp, enum obstacle obstacle)
+static int pass_on_noted(const struct exec_call *call, char *const *envp, enum obstacle obstacle)
 {
 	agent_note(obstacle, 0, *call->path ? call->path : "a program run by descriptor");
 
@@ -142,9 +158,9 @@ static void after_start(bool for_exec)
 		thread_after_failed_exec();
 }
 
-static int start_program(const struct call *call, char *const *envp)
+static int start_program(const struct exec_call *call, char *const *envp)
 {
-	agent_next();
+	agent_next_all();
 	if (!agent.trigger || !call->path)
 		return pass_on(call, envp);
 
@@ -162,7 +178,7 @@ static int start_program(const struct call *call, char *const *envp)
 	return errnum;
 }
 
-static int exec(struct call call, char *const *envp)
+static int exec(struct exec_call call, char *const *envp)
 {
 	errno = start_program(&call, envp);
 	return -1;
@@ -170,32 +186,32 @@ static int exec(struct call call, char *const *envp)
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
-	return exec((struct call){CALL_EXECVE, path, argv, .fd = AT_FDCWD}, envp);
+	return exec((struct exec_call){CALL_EXECVE, path, argv, .fd = AT_FDCWD}, envp);
 }
 
 EXPORTED int execv(const char *path, char *const argv[])
 {
-	return exec((struct call){CALL_EXECVE, path, argv, .fd = AT_FDCWD}, environ);
+	return exec((struct exec_call){CALL_EXECVE, path, argv, .fd = AT_FDCWD}, environ);
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	return exec((struct call){CALL_EXECVPE, file, argv, .fd = AT_FDCWD}, envp);
+	return exec((struct exec_call){CALL_EXECVPE, file, argv, .fd = AT_FDCWD}, envp);
 }
 
 EXPORTED int execvp(const char *file, char *const argv[])
 {
-	return exec((struct call){CALL_EXECVPE, file, argv, .fd = AT_FDCWD}, environ);
+	return exec((struct exec_call){CALL_EXECVPE, file, argv, .fd = AT_FDCWD}, environ);
 }
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	return exec((struct call){CALL_FEXECVE, "", argv, .fd = fd}, envp);
+	return exec((struct exec_call){CALL_FEXECVE, "", argv, .fd = fd}, envp);
 }
 
 EXPORTED int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
 {
-	return exec((struct call){CALL_EXECVEAT, path, argv, .fd = fd, .flags = flags}, envp);
+	return exec((struct exec_call){CALL_EXECVEAT, path, argv, .fd = fd, .flags = flags}, envp);
 }
 
 #ifdef __powerpc64__
@@ -212,7 +228,7 @@ long syscall_failed(int errnum)
 }
 #endif
 
-static int exec_list(struct call call, const char *first, va_list rest, bool has_environment)
+static int exec_list(struct exec_call call, const char *first, va_list rest, bool has_environment)
 {
 	size_t count = 0;
 	va_list copy;
@@ -236,8 +252,8 @@ static int exec_list(struct call call, const char *first, va_list rest, bool has
 	{ \
 		va_list rest; \
 		va_start(rest, arg); \
-		const int result = exec_list((struct call){kind, path, .fd = AT_FDCWD}, arg, rest, \
-					     has_environment); \
+		const int result = exec_list((struct exec_call){kind, path, .fd = AT_FDCWD}, arg, \
+					     rest, has_environment); \
 		va_end(rest); \
 		return result; \
 	}
@@ -251,11 +267,14 @@ EXEC_LIST(execlp, CALL_EXECVPE, false)
 			  const posix_spawnattr_t *attr, char *const argv[], char *const envp[]) \
 	{ \
 		return start_program( \
-			&(struct call){kind, path, argv, AT_FDCWD, 0, pid, actions, attr}, envp); \
+			&(struct exec_call){kind, path, argv, AT_FDCWD, 0, pid, actions, attr}, \
+			envp); \
 	}
 
 SPAWN(posix_spawn, CALL_SPAWN)
 SPAWN(posix_spawnp, CALL_SPAWNP)
+SPAWN(pidfd_spawn, CALL_PIDFD_SPAWN)
+SPAWN(pidfd_spawnp, CALL_PIDFD_SPAWNP)
 
 static char *put_quoted(char *at, const char *text)
 {

@@ -18,7 +18,8 @@ enum {
  */
 static struct {
 	unsigned long long adds;
-	bool stalled; /* the launcher let us down once, and is not waited for again */
+	bool needs_barriers; /* before the next mapping that is logged */
+	bool stalled;        /* the launcher let us down once, and is not waited for again */
 	size_t known_size;
 	_Alignas(struct agent_mapping) char known[KNOWN_BYTES];
 	union {
@@ -27,9 +28,12 @@ static struct {
 	} scratch;
 } modules;
 
+/* Never contended. ThreadSanitizer sees our copying but not the linker's lock, so it gets this. */
+static pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static void log_record(const struct agent_record *record)
 {
-	const struct part whole = {record, record->size};
+	const struct channel_part whole = {record, record->size};
 
 	/* The launcher takes the slot back once every thread that it knew of has ended. */
 	if (!agent.log.slot || agent.log.slot->serial != agent.log.serial)
@@ -45,6 +49,7 @@ static void log_record(const struct agent_record *record)
 	modules.stalled = false;
 }
 
+/* Only a thread that has taken samples since its last barrier needs another. */
 static void log_barriers(void)
 {
 	for (uint32_t i = 0; i < agent.config.slots && i < agent.header->slots_used; i++) {
@@ -58,13 +63,33 @@ static void log_barriers(void)
 			{RECORD_BARRIER, sizeof(barrier)}, i, slot->serial, 0};
 
 		barrier.head = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
-		log_record(&barrier.record);
+		if (barrier.head != slot->barrier)
+			log_record(&barrier.record);
+		slot->barrier = barrier.head;
 	}
 }
 
 static struct agent_mapping *known_at(size_t offset)
 {
 	return (void *)(modules.known + offset);
+}
+
+/* A library that is loaded again where it was changes nothing, if its build ID proves it the same.
+ */
+static bool is_known(const struct agent_mapping *new)
+{
+	for (size_t at = 0; new->build_id_size &&at < modules.known_size;
+	     at += known_at(at)->record.size) {
+		const struct agent_mapping *old = known_at(at);
+
+		if (old->start == new->start)
+			return old->size == new->size &&
+			       old->offset ==
+				       new->offset &&memcmp(old->build_id, new->build_id,
+							    AGENT_BUILD_ID) == 0 &&
+			       strcmp(old->path, new->path) == 0;
+	}
+	return false;
 }
 
 static void remember(const struct agent_mapping *new)
@@ -170,6 +195,11 @@ static void log_module(const struct dl_phdr_info *info)
 		mapping->start = info->dlpi_addr + segment->p_vaddr - lead;
 		mapping->size = (lead + segment->p_memsz + page_mask) & ~page_mask;
 		mapping->offset = segment->p_offset - lead;
+		if (is_known(mapping))
+			continue;
+		if (modules.needs_barriers)
+			log_barriers();
+		modules.needs_barriers = false;
 		remember(mapping);
 		log_record(&mapping->record);
 	}
@@ -203,13 +233,14 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 	if (!added)
 		return 1;
 	/* A new library may lie where an unloaded one did. */
-	if (info->dlpi_subs)
-		log_barriers();
+	modules.needs_barriers = info->dlpi_subs != 0;
 	modules.adds = info->dlpi_adds;
 	/* The linker appends to its list, so every new module is among the last `added`. */
 	dl_iterate_phdr(count_module, &old);
 	old -= old < added ? old : added;
+	pthread_mutex_lock(&visible_lock);
 	dl_iterate_phdr(log_unless_old, &old);
+	pthread_mutex_unlock(&visible_lock);
 	return 1;
 }
 
@@ -226,6 +257,7 @@ void modules_after_fork(void)
 	size_t at = 0;
 
 	/* Another thread may have been moving the records when the process forked. */
+	visible_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (size_t size; at < modules.known_size; at += size) {
 		size = known_at(at)->record.size;
 		if (known_at(at)->record.type != RECORD_MAPPING || !size || size % 8 ||

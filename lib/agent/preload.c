@@ -1,6 +1,7 @@
 #include "agent/preload.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -29,6 +30,7 @@ const char *preload_explain(enum obstacle obstacle)
 		[OBSTACLE_UNREADABLE] = "cannot be read",
 		[OBSTACLE_STATIC] = "is statically linked",
 		[OBSTACLE_FOREIGN] = "is built for another machine or C library",
+		[OBSTACLE_OLD_LINKER] = "has its own dynamic linker, older than the agent needs",
 		[OBSTACLE_PRIVILEGED] = "gains privileges (setuid, setgid or capabilities)",
 		[OBSTACLE_UNREACHABLE] = "ran as another user or under another root",
 		[OBSTACLE_NO_ROOM] = "has too large a command line or environment",
@@ -68,6 +70,64 @@ static bool read_at(long fd, void *buffer, size_t size, uint64_t offset)
 	return syscall(SYS_pread64, fd, buffer, size, offset) == (long)size;
 }
 
+/* The dynamic linker that runs us, and so can load the agent. */
+static struct stat own_linker;
+
+/* Not left for later, when the process may have another root. */
+__attribute__((constructor)) static void find_own_linker(void)
+{
+	const int errnum = errno;
+
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+		if (map->l_addr == _r_debug.r_ldbase)
+			stat(map->l_name, &own_linker);
+	}
+	errno = errnum;
+}
+
+/* The N of glibc 2.N, which a linker holds as text; or 0 if it is too old to. */
+static long linker_version(long fd)
+{
+	static const char mark[] = "release version 2.";
+	char text[2048];
+	const long overlap = sizeof(mark) + 4;
+
+	for (long at = 0, got;
+	     (got = syscall(SYS_pread64, fd, text, sizeof(text) - 1, at)) > overlap;
+	     at += got - overlap) {
+		const char *found = memmem(text, (size_t)got - 4, mark, strlen(mark));
+
+		text[got] = '\0';
+		if (found)
+			return strtol(found + strlen(mark), NULL, 10);
+	}
+	return 0;
+}
+
+/* One that lacks a symbol's version ends the program, where it would only skip a missing file. */
+static enum obstacle check_linker(const char *path)
+{
+	struct stat file;
+
+	/* glibc's linker has one of these names on every machine that we run on. */
+	if (!strstr(path, "/ld-linux") && !strstr(path, "/ld64.so"))
+		return OBSTACLE_FOREIGN;
+	if (stat(path, &file) || !S_ISREG(file.st_mode))
+		return OBSTACLE_MISSING;
+	if (file.st_dev == own_linker.st_dev && file.st_ino == own_linker.st_ino)
+		return OBSTACLE_NONE;
+
+	const long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return OBSTACLE_UNREADABLE;
+
+	const long version = linker_version(fd);
+
+	syscall(SYS_close, fd);
+	return version >= __GLIBC_MINOR__ ? OBSTACLE_NONE : OBSTACLE_OLD_LINKER;
+}
+
 static enum obstacle check_elf(long fd, const Elf64_Ehdr *header)
 {
 	if (memcmp(header->e_ident, __ehdr_start.e_ident, EI_VERSION) != 0 ||
@@ -84,9 +144,7 @@ static enum obstacle check_elf(long fd, const Elf64_Ehdr *header)
 		if (segment.p_filesz >= sizeof(linker) ||
 		    !read_at(fd, linker, segment.p_filesz, segment.p_offset))
 			return OBSTACLE_UNREADABLE;
-		/* glibc's linker has one of these names on every machine that we run on. */
-		return strstr(linker, "/ld-linux") || strstr(linker, "/ld64.so") ? OBSTACLE_NONE
-										 : OBSTACLE_FOREIGN;
+		return check_linker(linker);
 	}
 	return OBSTACLE_STATIC;
 }

@@ -8,22 +8,26 @@
  */
 #pragma once
 
-#define AGENT_RING_SHIFT 19 /* log2 of a ring's size in bytes, unless stacks are copied */
+#define AGENT_RING_SHIFT 19  /* log2 of a ring's size in bytes, unless large stacks are copied */
+#define AGENT_FLAT_REGION 48 /* a flat sample has its region from this bit up */
+#define AGENT_CHAIN 256      /* the most frames of a back chain that are kept */
 
 #ifndef __ASSEMBLER__
 
 #include "agent/preload.h"
+#include "agent/region_protocol.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x01746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x02746e6567616d70) /* "pmagent", and the layout's version */
 
 enum {
 	AGENT_SLOTS = 4096,
 	AGENT_COUNTERS = 6,
-	AGENT_CHAIN = 256, /* frames */
+	AGENT_SHARE = 8, /* the agent takes at most one part in this many of any limit */
 	AGENT_BRANCHES = 32,
 	AGENT_BUILD_ID = 32, /* bytes */
 	AGENT_RECORD_MAX = 65536,
@@ -35,11 +39,13 @@ enum {
 enum agent_trigger {
 	TRIGGER_TIMER,
 	TRIGGER_EBB,
+	TRIGGER_NONE,
 };
 
 struct agent_config {
 	uint64_t magic;
 	uint64_t ring_size;               /* a power of two */
+	uint64_t table_size;              /* of the table of regions that follows each ring */
 	uint64_t period;                  /* the mean, in events or nanoseconds */
 	uint64_t frequency;               /* if not 0, EBB adjusts the period to meet it */
 	uint64_t codes[AGENT_COUNTERS];   /* perf's configs for the EBB group */
@@ -47,8 +53,11 @@ struct agent_config {
 	uint8_t counters;
 	uint8_t trigger;
 	uint32_t slots;
-	uint32_t stack_bytes; /* for the timer to copy */
-	uint8_t flat;         /* threads' rings hold bare addresses, and overwrite the oldest */
+	uint32_t most_mappings; /* vm.max_map_count, or 0 */
+	uint32_t stack_bytes;   /* for the timer to copy */
+	uint8_t flat;           /* threads' rings hold bare addresses, and overwrite the oldest */
+	uint8_t lean;           /* EBB writes most records without calling C */
+	uint8_t counting;       /* it counts regions, and takes no samples */
 	uint8_t stacks, marked, branches;
 	char handler[PATH_MAX];
 };
@@ -63,18 +72,49 @@ enum {
 enum agent_note_kind {
 	NOTE_NO_SLOT = OBSTACLE_COUNT,
 	NOTE_NO_MEMORY,
+	NOTE_LOW_MEMORY, /* the agent has had its share of the limit */
+	NOTE_LOW_MAPPINGS,
 	NOTE_NO_TRIGGER,
 	NOTE_NO_HANDLER,
 	NOTE_REVIVED,
 	NOTE_EVICTED, /* counts the watchdog's periods */
 	NOTE_LOG_FULL,
+	NOTE_STACK_SHORTENED, /* to fit in a ring that was nearly full */
 	NOTE_KINDS,
+};
+
+/* Things that cost regions. The subject of all but the last is a region's name. */
+enum region_note_kind {
+	NOTE_REGION_UNBEGUN = NOTE_KINDS,
+	NOTE_REGION_MISMATCH,
+	NOTE_REGION_ABANDONED,
+	NOTE_REGION_NAME,
+	NOTE_REGION_DEPTH,
+	NOTE_REGION_COUNT,
+	NOTE_REGION_NO_MEMORY,
+	NOTE_REGION_NO_COUNTERS,
+	NOTE_ALL_KINDS,
 };
 
 struct agent_note {
 	uint32_t count;
 	int32_t errnum;
 	char subject[248]; /* of one of them */
+};
+
+/*
+ * Where the threads' CPU time went; under EBB, their user time. A thread adds the time since its
+ * last addition at each signal of its timer or watchdog, and when it ends, to the account of the
+ * state that it is in then.
+ */
+enum agent_account {
+	ACCOUNT_SAMPLED,
+	ACCOUNT_STARTING, /* in exec and the dynamic linker, before the agent began */
+	ACCOUNT_PAUSED,
+	ACCOUNT_ON_SIGNAL_STACK,
+	ACCOUNT_STALLED, /* branches had stopped coming */
+	ACCOUNT_EVICTED,
+	ACCOUNT_KINDS,
 };
 
 enum agent_slot_state {
@@ -89,10 +129,12 @@ struct agent_slot {
 	uint64_t lost;   /* records that did not fit */
 	uint64_t serial; /* orders the claims */
 	uint64_t process_serial;
+	uint64_t barrier; /* the head in the latest barrier */
 	uint32_t state;
 	uint32_t pid, tid;
 	uint32_t process; /* a thread's process's slot */
 	uint32_t threads; /* how many a process has begun to start */
+	uint32_t has_timer, has_table;
 	char name[16];
 
 	/* Robust, and never unlocked: the kernel marks it when the thread exits, execs or is
@@ -103,17 +145,39 @@ struct agent_slot {
 
 struct agent_header {
 	struct agent_config config;
-	uint64_t serial;     /* the latest given out */
-	uint32_t slots_used; /* no slot from here on was ever claimed */
-	uint32_t closed;     /* nobody is reading any more */
-	struct agent_note notes[NOTE_KINDS];
+	uint64_t serial;                 /* the latest given out */
+	int64_t accounts[ACCOUNT_KINDS]; /* in nanoseconds */
+	uint64_t slots_used;             /* no slot from here on was ever claimed */
+	uint32_t closed;                 /* nobody is reading any more */
+	uint32_t has_paused;
+	struct agent_note notes[NOTE_ALL_KINDS];
+	struct region_shared regions;
 	struct agent_slot slots[AGENT_SLOTS];
 };
 
 /* Rings are aligned for any page size. */
 static inline uint64_t agent_ring_offset(const struct agent_config *config, uint32_t slot)
 {
-	return (sizeof(struct agent_header) | 0xffff) + 1 + slot * config->ring_size;
+	return (sizeof(struct agent_header) | 0xffff) + 1 +
+	       slot * (config->ring_size + config->table_size);
+}
+
+static inline uint64_t agent_table_offset(const struct agent_config *config, uint32_t slot)
+{
+	return agent_ring_offset(config, slot) + config->ring_size;
+}
+
+/* The clock of samples. On POWER it is the time base, which one instruction reads. */
+static inline uint64_t agent_clock(void)
+{
+#ifdef __powerpc64__
+	return __builtin_ppc_get_timebase();
+#else
+	struct timespec now = {0};
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+#endif
 }
 
 enum agent_record_type {
@@ -131,13 +195,15 @@ struct agent_record {
 struct agent_sample {
 	struct agent_record record;
 	uint64_t address, weight;
+	uint64_t time;     /* from agent_clock() */
 	uint16_t others;   /* the other counters' counts */
 	uint16_t marks;    /* SIER, SIAR and SDAR */
 	uint16_t branches; /* raw entries of the branch history */
 	uint16_t chain;    /* LR, and then each frame's saved return address */
 	uint16_t regs;     /* as in arch/unwind.h */
 	uint16_t stack;
-	uint32_t cut; /* the chain is incomplete */
+	uint16_t cut;    /* the chain is incomplete */
+	uint16_t region; /* the index of its record in the thread's table, or 0 */
 };
 
 struct agent_mapping {

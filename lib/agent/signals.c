@@ -6,6 +6,10 @@
 
 #include <sys/syscall.h>
 
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
 enum {
 	OWN_FRAMES = 2048, /* what the agent's signal handlers use, beside the kernel's frame */
 	USUAL_KERNEL_FRAME = 6144,
@@ -21,7 +25,7 @@ uint64_t signal_mask(int how, uint64_t mask)
 
 static stack_t own_stack(void)
 {
-	return (stack_t){.ss_sp = self.memory + getpagesize(), .ss_size = SIGNAL_STACK};
+	return (stack_t){.ss_sp = thread_signal_stack(), .ss_size = SIGNAL_STACK};
 }
 
 static bool is_usable(const stack_t *stack)
@@ -45,12 +49,13 @@ void signal_stack_install(void)
 		self.signal_stack = self.asked_stack;
 }
 
-void signal_stack_remove(void)
+bool signal_stack_remove(void)
 {
 	stack_t now;
 
-	if (agent.next.sigaltstack(NULL, &now) == 0 && now.ss_sp == own_stack().ss_sp)
-		agent.next.sigaltstack(&self.asked_stack, NULL);
+	return agent.next.sigaltstack(NULL, &now) == 0 &&
+	       (now.ss_sp != own_stack().ss_sp ||
+		agent.next.sigaltstack(&self.asked_stack, NULL) == 0);
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
@@ -77,4 +82,31 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 	const struct wrapped *next = agent_next();
 
 	return (agent.trigger ? agent.trigger->sigaction : next->sigaction)(number, action, old);
+}
+
+/* libc knows which flags these imply, so it sets the action, and the trigger then takes it over. */
+static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_t handler)
+{
+	struct sigaction shown;
+
+	if (!agent.trigger || agent.trigger->sigaction(number, NULL, &shown))
+		return set(number, handler);
+	if (set(number, handler) == SIG_ERR)
+		return SIG_ERR;
+
+	KEEP_ERRNO;
+
+	if (agent.trigger->adopt && agent_is_home())
+		agent.trigger->adopt(number);
+	return shown.sa_handler;
+}
+
+EXPORTED sighandler_t signal(int sig, sighandler_t handler)
+{
+	return set_handler(agent_next()->signal, sig, handler);
+}
+
+EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
+{
+	return set_handler(agent_next()->__sysv_signal, sig, handler);
 }

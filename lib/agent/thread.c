@@ -1,7 +1,8 @@
 /* A thread's life: its memory, its slot and its trigger. */
 #include "agent/agent.h"
 
-#include <sys/mman.h>
+#include <linux/futex.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -11,10 +12,16 @@
 
 extern void *__libc_stack_end;
 
+enum {
+	OUTER_FRAMES = 2048, /* more than libc's frames take at the top of a thread's stack */
+};
+
 /* Lies in the new thread's memory, since a free() there would make libc set up an arena for it. */
-struct launch {
+struct thread_launch {
 	void *routine, *arg;
 	char *memory;
+	uintptr_t stack_low, stack_high;
+	uint32_t waiting; /* a futex: the creator has yet to fill in the stack */
 };
 
 static pthread_key_t ending;
@@ -25,31 +32,73 @@ uint64_t thread_random(uint64_t bound)
 	return (uint64_t)((unsigned __int128)self.random * bound >> 64);
 }
 
-static size_t memory_size(void)
+static size_t entry_stack_size(void)
 {
-	return 2 * (size_t)getpagesize() + SIGNAL_STACK + HANDLER_STACK;
+	if (agent.config.trigger != TRIGGER_EBB || agent.config.flat)
+		return 0;
+	return *agent.config.handler ? HANDLER_STACK : ENTRY_STACK;
 }
 
-static char *map_memory(void)
+static size_t memory_size(void)
 {
-	const size_t page = (size_t)getpagesize();
-	char *memory = mmap(NULL, memory_size(), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+	return (size_t)getpagesize() + entry_stack_size() + SIGNAL_STACK;
+}
 
-	if (memory == MAP_FAILED) {
-		agent_note(NOTE_NO_MEMORY, errno, NULL);
+char *thread_signal_stack(void)
+{
+	return self.memory + memory_size() - SIGNAL_STACK;
+}
+
+/* The guard, the stacks, the ring, and under EBB a page for each counter and for the watchdog. */
+struct footprint_cost thread_cost(void)
+{
+	const size_t events = agent.config.trigger == TRIGGER_EBB ? agent.config.counters + 1U : 0;
+
+	return (struct footprint_cost){memory_size() + agent.config.ring_size +
+					       events * (size_t)getpagesize(),
+				       3 + events};
+}
+
+static char *take_memory(void)
+{
+	if (!footprint_take(thread_cost()))
 		return NULL;
-	}
-	mprotect(memory, page, PROT_NONE);
-	if (agent.config.trigger == TRIGGER_EBB && !agent.config.flat)
-		mprotect(memory + page + SIGNAL_STACK, page, PROT_NONE);
+
+	char *memory = footprint_map_private(memory_size());
+
+	if (memory)
+		mprotect(memory, (size_t)getpagesize(), PROT_NONE);
+	else
+		footprint_give(thread_cost());
 	return memory;
+}
+
+static void give_memory(char *memory)
+{
+	footprint_unmap(memory, memory_size());
+	footprint_give(thread_cost());
+}
+
+void thread_account(enum agent_account account)
+{
+	const int64_t now = agent_cpu_time();
+
+	/* One exchange, since a signal handler may call this in the middle of another call. */
+	agent_account(account == ACCOUNT_SAMPLED && self.paused ? ACCOUNT_PAUSED : account,
+		      now - __atomic_exchange_n(&self.accounted, now, __ATOMIC_RELAXED));
+}
+
+void thread_settle(void)
+{
+	if (self.armed && agent.trigger->settle && agent_is_home())
+		agent.trigger->settle();
 }
 
 static void thread_arm(void)
 {
 	if (!self.channel.slot || self.armed)
 		return;
+	self.accounted = agent_cpu_time();
 
 	const int errnum = agent.trigger->start();
 
@@ -59,6 +108,7 @@ static void thread_arm(void)
 
 void thread_disarm(void)
 {
+	thread_settle();
 	if (self.armed)
 		agent.trigger->stop();
 }
@@ -73,6 +123,7 @@ static void set_life_owner(pid_t owner)
 /* EBB's registers outlive an exec, and so does a pending signal. */
 void thread_before_exec(void)
 {
+	region_finish_process();
 	thread_disarm();
 	set_life_owner(agent.pid);
 }
@@ -81,6 +132,7 @@ void thread_after_failed_exec(void)
 {
 	set_life_owner((pid_t)self.tid);
 	thread_arm();
+	region_after_failed_exec();
 }
 
 static bool log_is_ours(void)
@@ -95,6 +147,7 @@ static void count_thread(int change)
 		__atomic_fetch_add(&agent.log.slot->threads, (uint32_t)change, __ATOMIC_RELEASE);
 }
 
+/* ThreadSanitizer must not see this lock, which is never unlocked and yet is used again. */
 static void hold_life(pthread_mutex_t *life)
 {
 	pthread_mutexattr_t robust;
@@ -102,8 +155,18 @@ static void hold_life(pthread_mutex_t *life)
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
 	pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
-	pthread_mutex_init(life, &robust);
-	pthread_mutex_lock(life);
+	agent.mutex_init(life, &robust);
+	agent.mutex_lock(life);
+}
+
+/* A thread that has ended, or that cannot be sampled, holds nothing. */
+static void let_go(void)
+{
+	channel_close(&self.channel);
+	if (!self.memory || !signal_stack_remove())
+		return;
+	give_memory(self.memory);
+	self.memory = NULL;
 }
 
 static void join_launcher(void)
@@ -112,15 +175,17 @@ static void join_launcher(void)
 
 	self.channel = (struct channel){0};
 	self.armed = false;
+	self.accounted = 0;
 	if (!self.memory || !log_is_ours() || !channel_open(&self.channel)) {
 		count_thread(-1);
+		let_go();
 		return;
 	}
 
 	struct agent_slot *slot = self.channel.slot;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	self.tid = (uint32_t)gettid();
+	self.tid = (uint32_t)agent_tid();
 	self.random = (uint64_t)now.tv_nsec << 32 | self.tid;
 	slot->pid = agent.log.slot->pid; /* even if /proc has gone since */
 	slot->process = (uint32_t)(agent.log.slot - agent.header->slots);
@@ -128,6 +193,10 @@ static void join_launcher(void)
 	hold_life(&slot->life);
 	channel_publish(&self.channel, SLOT_THREAD);
 	thread_arm();
+	if (self.armed)
+		region_thread_begin();
+	else
+		let_go();
 }
 
 static void end(void *unused __attribute__((unused)))
@@ -136,13 +205,11 @@ static void end(void *unused __attribute__((unused)))
 
 	if (!agent_is_home())
 		return;
+	region_thread_end();
 	thread_disarm();
 	if (self.channel.slot)
 		prctl(PR_GET_NAME, self.channel.slot->name);
-	channel_close(&self.channel);
-	signal_stack_remove();
-	munmap(self.memory, memory_size());
-	self.memory = NULL;
+	let_go();
 }
 
 static void begin(char *memory)
@@ -162,12 +229,12 @@ void thread_begin_main(void)
 	struct rlimit limit = {0};
 
 	/* A thread that libc started may be the first to call us, and its stack is not this one. */
-	if (gettid() == agent.pid && getrlimit(RLIMIT_STACK, &limit) == 0) {
+	if (agent_tid() == agent.pid && getrlimit(RLIMIT_STACK, &limit) == 0) {
 		self.stack_high = (uintptr_t)__libc_stack_end;
 		self.stack_low = self.stack_high -
 				 (limit.rlim_cur < 8 * STACK_GAP ? limit.rlim_cur : STACK_GAP);
 	}
-	begin(pthread_key_create(&ending, end) ? NULL : map_memory());
+	begin(pthread_key_create(&ending, end) ? NULL : take_memory());
 }
 
 void thread_after_fork(void)
@@ -175,50 +242,63 @@ void thread_after_fork(void)
 	if (self.memory)
 		join_launcher();
 	else
-		begin(map_memory());
+		begin(take_memory());
 }
 
-static void find_stack(void)
+/*
+ * The creator asks on the new thread's behalf, since asking allocates memory, and libc would
+ * reserve an arena of 64 MiB for a thread that might never have needed one.
+ */
+static void tell_stack(struct thread_launch *launch, pthread_t thread)
 {
 	pthread_attr_t attr;
 	void *low = NULL;
 	size_t size = 0;
 
-	if (pthread_getattr_np(pthread_self(), &attr))
-		return;
-	pthread_attr_getstack(&attr, &low, &size);
-	pthread_attr_destroy(&attr);
-	self.stack_low = (uintptr_t)low;
-	self.stack_high = self.stack_low + size;
+	if (pthread_getattr_np(thread, &attr) == 0) {
+		pthread_attr_getstack(&attr, &low, &size);
+		pthread_attr_destroy(&attr);
+	}
+	launch->stack_low = (uintptr_t)low;
+	launch->stack_high = (uintptr_t)low + size;
+	__atomic_store_n(&launch->waiting, false, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &launch->waiting, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static struct launch begin_new(const struct launch *arg)
+static struct thread_launch begin_new(struct thread_launch *arg)
 {
 	KEEP_ERRNO;
-	const struct launch launch = *arg;
 
-	if (agent.config.stacks)
-		find_stack();
+	while (__atomic_load_n(&arg->waiting, __ATOMIC_ACQUIRE))
+		syscall(SYS_futex, &arg->waiting, FUTEX_WAIT_PRIVATE, true, NULL);
+
+	const struct thread_launch launch = *arg;
+
+	/* Thread-local variables lie above the frames, and are not worth copying. */
+	self.stack_high =
+		MIN(launch.stack_high, (uintptr_t)__builtin_frame_address(0) + OUTER_FRAMES);
+	self.stack_low = launch.stack_low;
 	begin(launch.memory);
+	agent_account(ACCOUNT_STARTING, self.accounted);
 	return launch;
 }
 
 static void *run_posix(void *arg)
 {
-	const struct launch launch = begin_new(arg);
+	const struct thread_launch launch = begin_new(arg);
 
 	return ((void *(*)(void *))launch.routine)(launch.arg);
 }
 
 static int run_c11(void *arg)
 {
-	const struct launch launch = begin_new(arg);
+	const struct thread_launch launch = begin_new(arg);
 
 	return ((thrd_start_t)launch.routine)(launch.arg);
 }
 
 /* NULL if the thread is to run unsampled. */
-static struct launch *before_create(void *routine, void *arg)
+static struct thread_launch *before_create(void *routine, void *arg)
 {
 	KEEP_ERRNO;
 
@@ -228,25 +308,28 @@ static struct launch *before_create(void *routine, void *arg)
 	if (agent.trigger->reveal)
 		agent.trigger->reveal(false);
 
-	char *memory = agent_is_home() && !agent_is_closed() ? map_memory() : NULL;
+	char *memory = agent_is_home() && !agent_is_closed() ? take_memory() : NULL;
 
 	if (!memory)
 		return NULL;
 
-	struct launch *launch = (struct launch *)(memory + memory_size()) - 1;
+	struct thread_launch *launch = (struct thread_launch *)(memory + memory_size()) - 1;
 
-	*launch = (struct launch){routine, arg, memory};
+	*launch = (struct thread_launch){routine, arg, memory, .waiting = agent.config.stacks};
 	count_thread(1);
 	return launch;
 }
 
-static void after_create(struct launch *launch, bool created)
+/* `thread` is NULL if none was made. */
+static void after_create(struct thread_launch *launch, const pthread_t *thread)
 {
 	KEEP_ERRNO;
 
-	if (launch && !created) {
+	if (launch && !thread) {
 		count_thread(-1);
-		munmap(launch->memory, memory_size());
+		give_memory(launch->memory);
+	} else if (launch && agent.config.stacks) {
+		tell_stack(launch, *thread);
 	}
 	if (agent.trigger && agent.trigger->conceal)
 		agent.trigger->conceal();
@@ -256,21 +339,21 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
 			    void *arg)
 {
 	const struct wrapped *next = agent_next();
-	struct launch *launch = before_create(routine, arg);
+	struct thread_launch *launch = before_create(routine, arg);
 	const int result = launch ? next->pthread_create(thread, attr, run_posix, launch)
 				  : next->pthread_create(thread, attr, routine, arg);
 
-	after_create(launch, result == 0);
+	after_create(launch, result == 0 ? thread : NULL);
 	return result;
 }
 
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *arg)
 {
 	const struct wrapped *next = agent_next();
-	struct launch *launch = before_create(routine, arg);
+	struct thread_launch *launch = before_create(routine, arg);
 	const int result = launch ? next->thrd_create(thread, run_c11, launch)
 				  : next->thrd_create(thread, routine, arg);
 
-	after_create(launch, result == thrd_success);
+	after_create(launch, result == thrd_success ? thread : NULL);
 	return result;
 }

@@ -9,7 +9,9 @@
 
 #include "arch/unwind.h"
 
-#include <sys/syscall.h>
+#include <linux/futex.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #define SIGNAL __SIGRTMIN
@@ -32,6 +34,9 @@ struct kernel_action {
 static struct kernel_action own_action, libc_action;
 static uint64_t tick; /* the kernel looks at CPU timers no more often than this */
 static PER_THREAD int timer;
+
+/* The program's handlers that run on an alternate stack, behind on_program_signal(). */
+static void (*handlers[NSIG])(int, siginfo_t *, void *);
 
 static void kernel_sigaction(int number, const struct kernel_action *action,
 			     struct kernel_action *old)
@@ -91,12 +96,21 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 		/* Nothing says where any other stack ends, such as a coroutine's. */
 		const uint64_t left =
 			sp >= self.stack_low && sp < self.stack_high ? self.stack_high - sp : 0;
-		const uint64_t most = (uint16_t)agent.config.stack_bytes;
+		const uint64_t wanted = MIN(left, (uint16_t)agent.config.stack_bytes);
+		/* While the launcher is behind, a sample with fewer callers is better than none. */
+		const uint64_t size = MIN(wanted, channel_room(&self.channel) / 4);
 
+		if (size < wanted)
+			agent_note(NOTE_STACK_SHORTENED, 0, NULL);
 		sample.regs = UNWIND_REGS;
-		sample.stack = (uint16_t)((left < most ? left : most) / sizeof(uint64_t));
+		sample.stack = (uint16_t)(size / sizeof(uint64_t));
 	}
 	channel_sample(&sample, &(struct sample_parts){.regs = regs, .stack = (void *)sp}, sp);
+}
+
+static uint64_t weight_of(const siginfo_t *info)
+{
+	return period() * (1 + (uint64_t)info->si_overrun);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -120,8 +134,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		thread_disarm();
 		return;
 	}
+	thread_account(ACCOUNT_SAMPLED);
 	if (!self.paused)
-		take_sample(context, period() * (1 + (uint64_t)info->si_overrun));
+		take_sample(context, weight_of(info));
 	/* The timer fires at the tick after it expires, which adds half a tick on average. */
 	if (period() >= 2 * tick)
 		expire_in(period() / 2 - tick / 2 + 1 + thread_random(period()));
@@ -148,22 +163,54 @@ EXPORTED int pthread_cancel(pthread_t thread)
 	return result;
 }
 
+/* A sample that has waited for a handler would be blamed on the code that was interrupted. */
+static void drop_waiting_sample(void)
+{
+	KEEP_ERRNO;
+	const uint64_t ours = SIGNAL_BIT(SIGNAL);
+	siginfo_t info;
+
+	if (!self.armed || syscall(SYS_rt_sigtimedwait, &ours, &info, &(struct timespec){0},
+				   sizeof(ours)) != SIGNAL)
+		return;
+	if (info.si_code == SI_TIMER)
+		thread_account(ACCOUNT_ON_SIGNAL_STACK);
+	else
+		syscall(SYS_rt_tgsigqueueinfo, getpid(), agent_tid(), SIGNAL, &info);
+}
+
+static void on_program_signal(int number, siginfo_t *info, void *context)
+{
+	handlers[number](number, info, context);
+	drop_waiting_sample();
+}
+
 /* An alternate stack may have room for only one signal, so ours waits while a handler is on it. */
 static int timer_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
+	if (number < 1 || number >= NSIG)
+		return agent.next.sigaction(number, action, old);
+
+	__auto_type const old_handler = handlers[number];
 	struct sigaction wider;
 
 	if (action && action->sa_flags & SA_ONSTACK) {
 		wider = *action;
 		SIGNAL_BITS(&wider.sa_mask) |= SIGNAL_BIT(SIGNAL);
+		if ((uintptr_t)action->sa_handler > (uintptr_t)SIG_IGN &&
+		    action->sa_sigaction != on_program_signal && agent_is_home()) {
+			handlers[number] = action->sa_sigaction;
+			wider.sa_sigaction = on_program_signal;
+		}
 		action = &wider;
 	}
-
-	const int result = agent.next.sigaction(number, action, old);
-
-	if (result == 0 && old && old->sa_flags & SA_ONSTACK)
+	if (agent.next.sigaction(number, action, old))
+		return -1;
+	if (old && old->sa_flags & SA_ONSTACK)
 		SIGNAL_BITS(&old->sa_mask) &= ~SIGNAL_BIT(SIGNAL);
-	return result;
+	if (old && old->sa_sigaction == on_program_signal)
+		old->sa_sigaction = old_handler;
+	return 0;
 }
 
 /* libc will not set this signal's action, so we set another's and copy its way of returning. */
@@ -192,13 +239,38 @@ static void timer_install(void)
 	tick = (uint64_t)coarse.tv_nsec;
 }
 
+/* After much more than a period with no signal, the thread was not really being sampled. */
+static void timer_settle(void)
+{
+	if (agent_cpu_time() - self.accounted <= 3 * (int64_t)period())
+		thread_account(ACCOUNT_SAMPLED);
+}
+
 static void timer_stop(void)
 {
 	self.armed = false;
+	self.channel.slot->has_timer = false;
 	syscall(SYS_timer_delete, timer);
 	/* A signal left pending would kill the next program. */
 	signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGNAL));
 	claim_signal();
+}
+
+/* Each timer counts against the user's limit on queued signals, which all processes share. */
+static bool may_have_timer(void)
+{
+	const uint64_t used = MIN(agent.header->slots_used, agent.config.slots);
+	struct rlimit limit;
+	uint64_t timers = 0;
+
+	__atomic_store_n(&self.channel.slot->has_timer, true, __ATOMIC_SEQ_CST);
+	if (getrlimit(RLIMIT_SIGPENDING, &limit) || used <= limit.rlim_cur / AGENT_SHARE)
+		return true;
+	for (const struct agent_slot *slot = agent.header->slots; slot < agent.header->slots + used;
+	     slot++)
+		timers += __atomic_load_n(&slot->has_timer, __ATOMIC_SEQ_CST) &&
+			  !(slot->life.__data.__lock & FUTEX_OWNER_DIED);
+	return timers <= limit.rlim_cur / AGENT_SHARE;
 }
 
 static int timer_start(void)
@@ -206,8 +278,12 @@ static int timer_start(void)
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL};
 
 	event._sigev_un._tid = (pid_t)self.tid;
-	if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+	errno = EAGAIN;
+	if (!may_have_timer() ||
+	    syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer)) {
+		self.channel.slot->has_timer = false;
 		return errno;
+	}
 	self.armed = true;
 	signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGNAL));
 	/* A random start gives a thread that is shorter than the period its fair chance. */
@@ -225,4 +301,5 @@ const struct trigger timer_trigger = {
 	.start = timer_start,
 	.stop = timer_stop,
 	.sigaction = timer_sigaction,
+	.settle = timer_settle,
 };

@@ -1,4 +1,9 @@
-/* A function that can fail returns NULL or an error, which the caller then owns. */
+/*
+ * This folder holds what every other needs, and knows nothing of counters. Its central idea is the
+ * error: a function that can fail returns NULL or a `struct error`, which the caller then owns. An
+ * error has a kind for code to act on, and for the user a message with the cause and a hint with
+ * the next step. TRY passes it up, while the scoped() guards of mem.h free what was held.
+ */
 #pragma once
 
 #include "base/mem.h"

@@ -166,6 +166,20 @@ struct error *outfile_flush(struct outfile *file)
 		file, earlier == ENOSPC || earlier == EPIPE || earlier == EDQUOT ? earlier : EIO);
 }
 
+struct error *outfile_write_whole(struct outfile *file, const char *bytes, size_t size)
+{
+	TRY(outfile_flush(file));
+	for (size_t done = 0; done < size;) {
+		const ssize_t written =
+			TEMP_FAILURE_RETRY(write(fileno(file->stream), bytes + done, size - done));
+
+		if (written < 0)
+			return cannot_write(file, errno);
+		done += (size_t)written;
+	}
+	return NULL;
+}
+
 /* The last resort, since a failure here leaves the target short. */
 static struct error *overwrite(const struct outfile *file, int from)
 {

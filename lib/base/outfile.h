@@ -24,6 +24,9 @@ struct error *outfile_open(struct outfile *file, const char *path, FILE *fallbac
 /* For output that is read while it grows: truncates now and writes in place. */
 struct error *outfile_open_live(struct outfile *file, const char *path, FILE *fallback);
 
+/* In one call to write(2), so that others who append to the file cannot come in between. */
+struct error *outfile_write_whole(struct outfile *file, const char *bytes, size_t size);
+
 /* Reports any write error so far. */
 struct error *outfile_flush(struct outfile *file);
 

@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+bool indexes_have(const struct indexes *indexes, size_t index)
+{
+	vec_each(other, indexes)
+		if (*other == index)
+			return true;
+	return false;
+}
+
 void indexes_free(struct indexes *indexes)
 {
 	vec_free(indexes);
@@ -14,6 +22,14 @@ void strings_add(struct strings *strings, const char *format, ...)
 	va_start(args, format);
 	vec_push(strings, xvasprintf(format, args));
 	va_end(args);
+}
+
+void strings_split(struct strings *strings, const char *text, const char *separators)
+{
+	scoped(freep) char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest;)
+		vec_push(strings, xstrdup(strsep(&rest, separators)));
 }
 
 static int compare_versions(const void *a, const void *b)

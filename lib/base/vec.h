@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* The members of a vector: struct ints { VEC(int); }; */
@@ -29,7 +30,8 @@
 
 /* Loops with `item` pointing at each in turn. */
 #define vec_each(item, vec) \
-	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->len; \
+	     item++)
 
 #define vec_sort(vec, compare) \
 	((vec)->len > 1 ? qsort((vec)->at, (vec)->len, sizeof(*(vec)->at), compare) : (void)0)
@@ -43,6 +45,7 @@ struct indexes {
 	VEC(size_t);
 };
 
+bool indexes_have(const struct indexes *indexes, size_t index);
 void indexes_free(struct indexes *indexes);
 
 /* Owns its strings. */
@@ -52,6 +55,8 @@ struct strings {
 
 __attribute__((format(printf, 2, 3))) void strings_add(struct strings *strings, const char *format,
 						       ...);
+/* Adds each piece of the text between any of the separators, empty pieces too. */
+void strings_split(struct strings *strings, const char *text, const char *separators);
 /* In strverscmp order, so that cpu2 comes before cpu10. */
 void strings_sort(struct strings *strings);
 /* The caller frees the result. */

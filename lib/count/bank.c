@@ -1,52 +1,48 @@
 /* Where a PMU's counters go, at the start and as CPUs come and go. */
+#include "count/bank.h"
 #include "base/clock.h"
-#include "count/spot.h"
 
-#include <sys/ioctl.h>
-
-static struct spot *add_spot(struct bank *bank, int cpu, const struct thread *thread)
+static struct counter_set *add_set(struct bank *bank, int cpu, const struct target_thread *thread)
 {
-	struct counter *counters = xcalloc(bank->width, sizeof(*counters));
-
-	for (size_t i = 0; i < bank->width; i++)
-		counters[i].fd = -1;
-	return vec_push(&bank->spots, {.place = {.cpu = thread ? -1 : cpu, .thread = thread},
-				       .cpu = cpu,
-				       .counters = counters});
+	return vec_push(&bank->sets, {.place = {.cpu = thread ? -1 : cpu, .thread = thread},
+				      .cpu = cpu,
+				      .counters = xcalloc(bank->width, sizeof(struct counter))});
 }
 
-static struct error *add_domain(const struct counters *counters, struct bank *bank,
+static struct error *add_domain(const struct cgroup_counters *counters, struct bank *bank,
 				const struct domain *domain)
 {
-	struct spot *spot = add_spot(bank, domain->owner, NULL);
-	struct cpu_place *ids = &spot->place.ids;
+	struct counter_set *set = add_set(bank, domain->owner, NULL);
+	struct cpu_place *ids = &set->place.ids;
 
 	if (bank->pmu->kind == PMU_UNCORE)
-		spot->cpus = xmemdup(&domain->cpus, sizeof(domain->cpus));
-	if (counters->target.needs_places || bank->has_per_pkg)
+		set->cpus = xmemdup(&domain->cpus, sizeof(domain->cpus));
+	if (counters->measurement->request->needs_topology || bank->has_per_pkg)
 		TRY(topology_place(domain->owner, ids));
-	for (const struct spot *other = bank->spots.at; bank->has_per_pkg && other < spot; other++)
-		spot->repeats_package |=
+	for (const struct counter_set *other = bank->sets.at; bank->has_per_pkg && other < set;
+	     other++)
+		set->repeats_package |=
 			other->place.ids.socket == ids->socket && other->place.ids.die == ids->die;
 	return NULL;
 }
 
-static bool is_wanted(const struct counters *counters, const struct domain *domain)
+static bool is_wanted(const struct cgroup_counters *counters, const struct domain *domain)
 {
-	if (!counters->target.cpus)
+	if (!counters->measurement->target.cpus)
 		return true;
 
-	const struct cpuset asked = cpuset_and(counters->target.cpus, &counters->topology.online);
+	const struct cpuset asked =
+		cpuset_and(counters->measurement->target.cpus, &counters->topology.online);
 	const struct cpuset shared = cpuset_and(&asked, &domain->cpus);
 
 	return !cpuset_empty(&shared);
 }
 
 /* An uncore PMU counts a whole domain, so a choice of CPUs may cover more than it names. */
-static void note_layout(const struct counters *counters, const struct bank *bank,
+static void note_layout(const struct cgroup_counters *counters, const struct bank *bank,
 			const struct domains *domains)
 {
-	const struct cpuset *asked = counters->target.cpus;
+	const struct cpuset *asked = counters->measurement->target.cpus;
 	const char *name = bank->pmu->name;
 	struct cpuset covered = {0};
 
@@ -55,33 +51,33 @@ static void note_layout(const struct counters *counters, const struct bank *bank
 	if (!cpuset_empty(&domains->skipped)) {
 		scoped(freep) char *list = cpuset_format(&domains->skipped);
 
-		count_log_warn(counters->log, "%s: skipped offline CPUs %s of its cpumask", name,
-			       list);
+		count_log_warn(&counters->measurement->log,
+			       "%s: skipped offline CPUs %s of its cpumask", name, list);
 	}
 	if (!asked)
 		return;
-	if (!bank->spots.len)
-		count_log_warn(counters->log, "%s: left out, as it serves none of those CPUs",
-			       name);
+	if (!bank->sets.len)
+		count_log_warn(&counters->measurement->log,
+			       "%s: left out, as it serves none of those CPUs", name);
 	if (domains->guessed)
 		count_log_warn(
-			counters->log,
+			&counters->measurement->log,
 			"%s: sysfs does not say which CPUs share a counter, so each is taken "
 			"to belong to the owner before it",
 			name);
-	vec_each(spot, &bank->spots)
-		covered = cpuset_or(&covered, spot->cpus);
+	vec_each(set, &bank->sets)
+		covered = cpuset_or(&covered, set->cpus);
 
 	const struct cpuset extra = cpuset_minus(&covered, asked);
 	scoped(freep) char *list = cpuset_format(&covered);
 
 	if (!cpuset_empty(&extra))
-		count_log_warn(counters->log,
+		count_log_warn(&counters->measurement->log,
 			       "%s cannot tell its CPUs apart: the counts are for CPUs %s", name,
 			       list);
 }
 
-static struct error *lay_out_cpus(struct counters *counters, struct bank *bank)
+static struct error *lay_out_cpus(struct cgroup_counters *counters, struct bank *bank)
 {
 	scoped(domains_free) struct domains domains = {0};
 
@@ -98,65 +94,67 @@ static struct error *lay_out_cpus(struct counters *counters, struct bank *bank)
 	return NULL;
 }
 
-struct error *bank_lay_out(struct counters *counters, struct bank *bank)
+struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 {
-	if (bank->cpu_wide)
+	if (bank->cpu_wide) {
+		bank->has_clock = bank->turns > 1 && counters->cgroup_fd >= 0;
 		return lay_out_cpus(counters, bank);
+	}
 
+	const struct target_threads *threads = &counters->measurement->target.threads;
 	const struct cpuset others = cpuset_minus(&counters->topology.online, &bank->pmu->cpus);
 	const struct cpuset own = cpuset_and(&counters->topology.online, &bank->pmu->cpus);
 
-	bank->has_clock = bank->pmu->has_cpus && !cpuset_empty(&others);
-	bank->width += bank->has_clock;
-	for (size_t i = 0; i < counters->target.thread_count; i++) {
-		if (!bank->has_clock) {
-			add_spot(bank, -1, &counters->target.threads[i]);
+	bank->is_hybrid = bank->pmu->has_cpus && !cpuset_empty(&others);
+	bank->has_clock = bank->is_hybrid || bank->turns > 1;
+	for (size_t i = 0; i < threads->len; i++) {
+		if (!bank->is_hybrid) {
+			add_set(bank, -1, &threads->at[i]);
 			continue;
 		}
 		cpuset_each(cpu, &own)
-			add_spot(bank, cpu, &counters->target.threads[i]);
+			add_set(bank, cpu, &threads->at[i]);
 	}
 	return NULL;
 }
 
-static double seconds_in(const struct counters *counters, uint64_t time)
+static double seconds_in(const struct cgroup_counters *counters, uint64_t time)
 {
 	return time > counters->started ? (double)(time - counters->started) / NS_PER_SECOND : 0;
 }
 
-void bank_note_gap(const struct counters *counters, const struct bank *bank,
-		   const struct spot *spot)
+void bank_note_gap(const struct cgroup_counters *counters, const struct bank *bank,
+		   const struct counter_set *set)
 {
-	scoped(freep) char *cpus =
-		spot->cpus ? cpuset_format(spot->cpus) : xasprintf("%d", spot->cpu);
-	const bool several = spot->cpus && cpuset_count(spot->cpus) > 1;
+	scoped(freep) char *cpus = set->cpus ? cpuset_format(set->cpus) : xasprintf("%d", set->cpu);
+	const bool several = set->cpus && cpuset_count(set->cpus) > 1;
 
 	if (counters->started)
-		count_log_warn(counters->log,
+		count_log_warn(&counters->measurement->log,
 			       "%s: gap from %.3f s to %.3f s, while CPU%s %s %s offline",
-			       bank->pmu->name, seconds_in(counters, spot->died),
+			       bank->pmu->name, seconds_in(counters, set->died),
 			       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)), several ? "s" : "",
 			       cpus, several ? "were" : "was");
 }
 
-static bool stands_for(const struct spot *spot, int cpu)
+static bool stands_for(const struct counter_set *set, int cpu)
 {
-	return spot->cpu == cpu || (spot->cpus && cpuset_has(spot->cpus, cpu));
+	return set->cpu == cpu || (set->cpus && cpuset_has(set->cpus, cpu));
 }
 
-/* Pairs each spot with the domain that it now is, or NULL; `taken` marks the paired domains. */
+/* Pairs each set with the domain that it now is, or NULL; `taken` marks the paired domains. */
 static void pair_up(const struct bank *bank, const struct domains *domains,
 		    const struct domain **pairs, bool *taken)
 {
 	for (int exact = 1; exact >= 0; exact--) {
-		for (size_t s = 0; s < bank->spots.len; s++) {
-			const struct spot *spot = &bank->spots.at[s];
+		for (size_t s = 0; s < bank->sets.len; s++) {
+			const struct counter_set *set = &bank->sets.at[s];
 
 			for (size_t d = 0; d < domains->len && !pairs[s]; d++) {
 				const int owner = domains->at[d].owner;
 
 				if (!taken[d] &&
-				    (exact ? spot->cpu == owner : stands_for(spot, owner))) {
+				    (exact ? set->cpu == owner : stands_for(set, owner))) {
 					pairs[s] = &domains->at[d];
 					taken[d] = true;
 				}
@@ -165,81 +163,88 @@ static void pair_up(const struct bank *bank, const struct domains *domains,
 	}
 }
 
-static struct error *retire(const struct bank *bank, struct spot *spot, bool timed)
+static struct error *retire(const struct cgroup_counters *counters, const struct bank *bank,
+			    struct counter_set *set, bool timed)
 {
 	static const char reason[] = "a CPU was offline";
 
-	TRY(spot_read(bank, spot, timed ? reason : NULL));
-	spot_close(bank, spot);
+	if (counters->counting)
+		TRY(counter_set_read(bank, set, timed ? reason : NULL));
+	counter_set_close(bank, set);
+	set->clock.trouble = reason;
 	for (size_t i = 0; i < bank->width; i++) {
-		if (!spot->counters[i].refused)
-			spot->counters[i].trouble = reason;
+		if (!set->counters[i].refused)
+			set->counters[i].trouble = reason;
 	}
 	return NULL;
 }
 
-static struct error *open_late(const struct counters *counters, const struct bank *bank,
-			       struct spot *spot)
+static struct error *open_late(struct cgroup_counters *counters, const struct bank *bank,
+			       struct counter_set *set)
 {
 	/* This books the time without a counter as a gap. */
-	TRY(spot_read(bank, spot, NULL));
-	TRY(spot_open(counters, bank, spot));
-	if (counters->started)
-		TRY(spot_switch(bank, spot, PERF_EVENT_IOC_ENABLE));
-	return NULL;
+	if (counters->counting)
+		TRY(counter_set_read(bank, set, NULL));
+	TRY(counter_set_open(counters, bank, set));
+	set->clock.since = clock_ns(CLOCK_MONOTONIC);
+	counters->reopened = true;
+	return counters->counting ? counter_set_switch(bank, set) : NULL;
 }
 
-static struct error *follow_spot(const struct counters *counters, const struct bank *bank,
-				 struct spot *spot, const struct domain *domain)
+static struct error *follow_set(struct cgroup_counters *counters, const struct bank *bank,
+				struct counter_set *set, const struct domain *domain)
 {
 	/* A cgroup's times stand still whenever it is idle, so they tell nothing. */
-	const bool timed = counters->started && counters->target.cgroup < 0;
+	const bool timed = counters->counting && counters->cgroup_fd < 0;
 
-	if (spot->live) {
-		spot->died = clock_ns(CLOCK_MONOTONIC);
+	if (set->live) {
+		set->died = clock_ns(CLOCK_MONOTONIC);
 
-		const bool frozen = timed && spot_is_frozen(bank, spot, &spot->died);
+		const bool frozen = timed && counter_set_is_frozen(bank, set, &set->died);
 
-		if (frozen || !domain)
-			TRY(retire(bank, spot, timed));
-		else if (timed && domain->owner != spot->cpu)
-			TRY(spot_read(bank, spot,
-				      "it paused while the kernel moved it to another CPU"));
+		if (frozen || !domain) {
+			TRY(retire(counters, bank, set, timed));
+		} else if (timed && domain->owner != set->cpu) {
+			TRY(counter_set_read(bank, set,
+					     "it paused while the kernel moved it to another CPU"));
+			/* The move has enabled all of its turns. */
+			TRY(counter_set_reset_turn(bank, set));
+		}
 	}
 	if (!domain)
 		return NULL;
-	spot->cpu = domain->owner;
-	if (spot->cpus) {
+	set->cpu = domain->owner;
+	if (set->cpus) {
 		/* sysfs forgets whose an offline CPU is. */
-		const struct cpuset away = cpuset_minus(spot->cpus, &counters->topology.online);
+		const struct cpuset away = cpuset_minus(set->cpus, &counters->topology.online);
 
-		*spot->cpus = cpuset_or(&away, &domain->cpus);
+		*set->cpus = cpuset_or(&away, &domain->cpus);
 	}
-	if (spot->live)
+	if (set->live)
 		return NULL;
-	bank_note_gap(counters, bank, spot);
-	return open_late(counters, bank, spot);
+	bank_note_gap(counters, bank, set);
+	return open_late(counters, bank, set);
 }
 
-struct error *bank_follow(struct counters *counters, struct bank *bank)
+struct error *bank_follow(struct cgroup_counters *counters, struct bank *bank)
 {
 	scoped(domains_free) struct domains domains = {0};
 
 	TRY(domains_read(bank->pmu, &counters->topology, &domains));
 
-	scoped(freep) const struct domain **pairs = xcalloc(bank->spots.len, sizeof(*pairs));
+	scoped(freep) const struct domain **pairs = xcalloc(bank->sets.len, sizeof(*pairs));
 	scoped(freep) bool *taken = xcalloc(domains.len, sizeof(*taken));
 
 	pair_up(bank, &domains, pairs, taken);
-	for (size_t s = 0; s < bank->spots.len; s++)
-		TRY(follow_spot(counters, bank, &bank->spots.at[s], pairs[s]));
+	for (size_t s = 0; s < bank->sets.len; s++)
+		TRY(follow_set(counters, bank, &bank->sets.at[s], pairs[s]));
 	for (size_t d = 0; d < domains.len; d++) {
 		if (taken[d] || !is_wanted(counters, &domains.at[d]))
 			continue;
 		TRY(add_domain(counters, bank, &domains.at[d]));
-		TRY(open_late(counters, bank, &bank->spots.at[bank->spots.len - 1]));
+		TRY(open_late(counters, bank, &bank->sets.at[bank->sets.len - 1]));
 		if (counters->started)
-			count_log_warn(counters->log,
+			count_log_warn(&counters->measurement->log,
 				       "%s: CPU %d came online, and counts from %.3f s",
 				       bank->pmu->name, domains.at[d].owner,
 				       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)));

@@ -2,7 +2,7 @@
 #include "base/vec.h"
 #include "plan/rules.h"
 
-struct span {
+struct demand_list {
 	const struct demand **at;
 	size_t len;
 };
@@ -45,16 +45,16 @@ static size_t bound_within(const struct loads *loads, uint32_t counters)
 }
 
 /* Events confined to a set of counters need a bucket for each time that they fill it. */
-static size_t bound_by_counters(struct span events, struct load extra, uint32_t usable)
+static size_t bound_by_counters(struct demand_list events, struct load extra, uint32_t usable)
 {
 	struct loads loads = {0};
 	uint32_t all = 0;
 
 	add_load(&loads, extra.counters, extra.events);
 	for (size_t i = 0; i < events.len; i++) {
-		const uint32_t counters = rules_counters(events.at[i]) & usable;
+		const uint32_t counters = rules_reach(events.at[i]) & usable;
 
-		add_load(&loads, counters, 1);
+		add_load(&loads, counters, 1 + events.at[i]->extra_counters);
 		all |= counters;
 	}
 
@@ -67,7 +67,7 @@ static size_t bound_by_counters(struct span events, struct load extra, uint32_t 
 	return bound;
 }
 
-static size_t bound_by_keys(struct span events)
+static size_t bound_by_keys(struct demand_list events)
 {
 	size_t holders[32] = {0}, bound = 0;
 
@@ -103,7 +103,7 @@ static int by_value_then_role(const void *left, const void *right, void *field)
 }
 
 /* Each bucket that holds a dependant holds a companion: these events' own, or an added one. */
-static size_t companions_lacking(const struct rules *rules, struct span agreeing)
+static size_t companions_lacking(const struct rules *rules, struct demand_list agreeing)
 {
 	size_t roles[ROLE_PLAIN + 1] = {0};
 
@@ -111,7 +111,7 @@ static size_t companions_lacking(const struct rules *rules, struct span agreeing
 		roles[agreeing.at[i]->role]++;
 
 	const size_t brought = roles[ROLE_COMPANION];
-	const struct span dependants = {agreeing.at + brought, roles[ROLE_DEPENDANT]};
+	const struct demand_list dependants = {agreeing.at + brought, roles[ROLE_DEPENDANT]};
 	const size_t needed =
 		bound_by_counters(dependants, (struct load){0}, ~(1U << rules->companion_counter));
 
@@ -119,7 +119,7 @@ static size_t companions_lacking(const struct rules *rules, struct span agreeing
 }
 
 /* Events that disagree never share a bucket, so the bounds for each value add up. */
-static size_t bound_by_field(const struct rules *rules, struct span events, size_t field,
+static size_t bound_by_field(const struct rules *rules, struct demand_list events, size_t field,
 			     struct load *companions)
 {
 	size_t bound = 0;
@@ -133,7 +133,7 @@ static size_t bound_by_field(const struct rules *rules, struct span events, size
 		if (!value)
 			continue;
 
-		const struct span agreeing = {events.at + start, end - start};
+		const struct demand_list agreeing = {events.at + start, end - start};
 		struct load added = {companions->counters, 0};
 
 		if (field == rules->companion_field)
@@ -147,10 +147,13 @@ static size_t bound_by_field(const struct rules *rules, struct span events, size
 
 size_t rules_bound(const struct rules *rules, const struct demand **demands, size_t count)
 {
-	const struct span events = {demands, count};
+	const struct demand_list events = {demands, count};
 	struct load companions = {1U << rules->companion_counter, 0};
 	size_t bound = bound_by_keys(events);
 
+	if (rules->pool)
+		bound = larger(bound, (rules_pooled_values(demands, count) + rules->pool_size - 1) /
+					      rules->pool_size);
 	for (size_t field = 0; count && field < RULES_FIELDS; field++)
 		if (rules->fields[field])
 			bound = larger(bound, bound_by_field(rules, events, field, &companions));

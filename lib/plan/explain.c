@@ -3,12 +3,12 @@
 #include <string.h>
 
 /* How much to explain depends on what a question costs. */
-struct limits {
+struct explain_limits {
 	size_t paired; /* events, for every pair to be tried */
 	size_t listed; /* conflicts, among more events than that */
 };
 
-static const struct limits by_rules = {128, 2000}, by_asking = {48, 256};
+static const struct explain_limits by_rules = {128, 2000}, by_asking = {48, 256};
 
 void conflict_free(struct conflict *conflict)
 {
@@ -36,7 +36,7 @@ static char *blame(const struct problem *problem, const struct lineup *lineup)
 	}
 	if (lineup->len <= 2)
 		return xstrdup("a resource that the kernel does not name");
-	return xasprintf("%zu events, %zu counters", lineup->len, lineup->len - 1);
+	return xasprintf("%zu events, room for %zu", lineup->len, lineup->len - 1);
 }
 
 static struct conflict conflict_of(const struct lineup *lineup, char *resource)
@@ -140,7 +140,7 @@ void explain_buckets(struct problem *problem, const struct buckets *buckets,
 {
 	scoped(intern_free) struct intern seen = {0};
 	scoped(indexes_free) struct indexes crowd = {0};
-	const struct limits *limits = problem->ask ? &by_asking : &by_rules;
+	const struct explain_limits *limits = problem->ask ? &by_asking : &by_rules;
 
 	conflicts->all_pairs = buckets->len < 2 || problem->events.len <= limits->paired;
 	if (buckets->len > 1 && conflicts->all_pairs)

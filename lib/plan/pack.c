@@ -1,13 +1,17 @@
 /* First fit with the hardest units first; then repacking, and an exact search, if that misses. */
 #include "plan/pack.h"
 
+#include "plan/shrink.h"
+
+#include <string.h>
+
 enum {
 	SEARCH_UNITS = 200, /* more than these are beyond an exact search */
 	FEW_UNITS = 12,     /* and these are so few that it needs no head start */
 	REPACKINGS = 24,
 };
 
-struct item {
+struct pack_item {
 	size_t unit;
 	size_t class;      /* items of one class are interchangeable */
 	size_t population; /* of the class */
@@ -18,7 +22,7 @@ struct item {
 struct packer {
 	struct problem *problem;
 	struct effort effort;
-	struct item *items; /* hardest first */
+	struct pack_item *items; /* hardest first */
 	size_t count;
 	size_t bound;
 	struct buckets *best;
@@ -42,26 +46,47 @@ static size_t difficulty_of(const struct problem *problem, const struct unit *un
 	return difficulty;
 }
 
-static size_t class_of(const struct problem *problem, size_t index, struct intern *classes)
+/* Two units are alike if they differ only in like events that no other unit has. */
+static size_t class_of(const struct problem *problem, size_t index, const size_t *uses,
+		       struct intern *classes)
 {
 	const struct unit *unit = &problem->units.at[index];
+	scoped(freep) struct likeness {
+		struct demand demand;
+		uint64_t kind;
+		size_t event; /* plus 1, if it is like no other */
+	} *key = xcalloc(unit->events.len, sizeof(*key));
 
-	if (unit->events.len == 1 && !unit->exclusive) {
-		const struct problem_event *event = &problem->events.at[unit->events.at[0]];
+	for (size_t i = 0; i < unit->events.len; i++) {
+		const struct problem_event *event = &problem->events.at[unit->events.at[i]];
 
-		if (!event->grouped && !problem->ask)
-			return intern_add(classes, &event->demand, sizeof(event->demand));
-		if (!event->grouped && event->kind)
-			return intern_add(classes, (uint64_t[]){event->kind, 0},
-					  2 * sizeof(uint64_t));
+		if (uses[unit->events.at[i]] > 1 ||
+		    (problem->ask && (event->grouped || !event->kind)))
+			key[i].event = unit->events.at[i] + 1;
+		else if (problem->ask)
+			key[i].kind = event->kind;
+		else
+			memcpy(&key[i].demand, &event->demand, sizeof(event->demand));
 	}
-	return intern_add(classes, &index, sizeof(index));
+	return unit->exclusive ? intern_add(classes, &index, sizeof(index))
+			       : intern_add(classes, key, unit->events.len * sizeof(*key));
+}
+
+/* How many units have each event. The caller frees the array. */
+static size_t *count_uses(const struct problem *problem)
+{
+	size_t *uses = xcalloc(problem->events.len, sizeof(*uses));
+
+	vec_each(unit, &problem->units)
+		vec_each(event, &unit->events)
+			uses[*event]++;
+	return uses;
 }
 
 /* Those that agree stay together, with dependants ahead so that companions join them. */
 static int hardest_first(const void *left, const void *right)
 {
-	const struct item *a = left, *b = right;
+	const struct pack_item *a = left, *b = right;
 	const struct encoding *first = a->first->demand.encodings;
 	const struct encoding *second = b->first->demand.encodings;
 	int order = COMPARE(b->difficulty, a->difficulty);
@@ -71,19 +96,20 @@ static int hardest_first(const void *left, const void *right)
 	return order ?: COMPARE(b->first->demand.role, a->first->demand.role) ?: COMPARE(a->class, b->class) ?: COMPARE(a->unit, b->unit);
 }
 
-static struct item *make_items(const struct problem *problem)
+static struct pack_item *make_items(const struct problem *problem)
 {
 	const size_t count = problem->units.len;
 	scoped(intern_free) struct intern classes = {0};
 	scoped(freep) size_t *populations = xcalloc(count, sizeof(*populations));
-	struct item *items = xcalloc(count, sizeof(*items));
+	scoped(freep) size_t *uses = count_uses(problem);
+	struct pack_item *items = xcalloc(count, sizeof(*items));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct unit *unit = &problem->units.at[i];
 
-		items[i] = (struct item){
+		items[i] = (struct pack_item){
 			.unit = i,
-			.class = class_of(problem, i, &classes),
+			.class = class_of(problem, i, uses, &classes),
 			.difficulty = difficulty_of(problem, unit),
 			.first = &problem->events.at[unit->events.at[0]],
 		};
@@ -122,7 +148,7 @@ static uint32_t spent_counters(const struct problem *problem, const struct index
  * A bucket that has refused a class always will, so each class resumes where it left off. Once the
  * common effort is spent, a class looks back only as far as its own units pay for.
  */
-static struct buckets first_fit(const struct packer *packer, const struct item *items)
+static struct buckets first_fit(const struct packer *packer, const struct pack_item *items)
 {
 	struct problem *problem = packer->problem;
 	scoped(freep) size_t *resume = xcalloc(packer->count, sizeof(*resume));
@@ -130,7 +156,7 @@ static struct buckets first_fit(const struct packer *packer, const struct item *
 	const size_t deadline = problem->questions + packer->effort.search;
 	struct buckets buckets = {0};
 
-	for (const struct item *item = items; item < items + packer->count; item++) {
+	for (const struct pack_item *item = items; item < items + packer->count; item++) {
 		const size_t reach = item->population * packer->effort.per_unit;
 		/* A group's event may be in the bucket already, and so need no counter. */
 		const uint32_t wanted = problem->rules && !item->first->grouped
@@ -152,31 +178,21 @@ static struct buckets first_fit(const struct packer *packer, const struct item *
 	return buckets;
 }
 
-static struct buckets copy_of(const struct buckets *buckets)
-{
-	struct buckets copy = {0};
-
-	vec_each(bucket, buckets)
-		vec_push(&copy, (struct indexes){xmemdup(bucket->at, bucket->len * sizeof(size_t)),
-						 bucket->len, bucket->len});
-	return copy;
-}
-
 static void keep_if_better(struct packer *packer, const struct buckets *candidate)
 {
 	if (candidate->len >= packer->best->len)
 		return;
 	buckets_free(packer->best);
-	*packer->best = copy_of(candidate);
+	*packer->best = buckets_copy(candidate);
 }
 
 /* First fit over whole buckets, in any order, needs no more of them and often needs fewer. */
 static void repack(struct packer *packer)
 {
 	const size_t deadline = packer->problem->questions + packer->effort.search;
-	scoped(freep) struct item *by_unit = xcalloc(packer->count, sizeof(*by_unit));
-	scoped(freep) struct item *order = xcalloc(packer->count, sizeof(*order));
-	scoped(buckets_free) struct buckets latest = copy_of(packer->best);
+	scoped(freep) struct pack_item *by_unit = xcalloc(packer->count, sizeof(*by_unit));
+	scoped(freep) struct pack_item *order = xcalloc(packer->count, sizeof(*order));
+	scoped(buckets_free) struct buckets latest = buckets_copy(packer->best);
 	unsigned short seed[3] = {0};
 
 	for (size_t i = 0; i < packer->count; i++)
@@ -202,6 +218,26 @@ static void repack(struct packer *packer)
 	}
 }
 
+static bool units_overlap(const struct problem *problem)
+{
+	scoped(freep) size_t *uses = count_uses(problem);
+
+	for (size_t i = 0; i < problem->events.len; i++)
+		if (uses[i] > 1)
+			return true;
+	return false;
+}
+
+static void search_locally(struct packer *packer)
+{
+	const size_t deadline = packer->problem->questions + packer->effort.search;
+
+	while (packer->best->len > packer->bound &&
+	       shrink(packer->problem, &(struct unit_families){0}, packer->best->len - 1, deadline,
+		      packer->best))
+		;
+}
+
 /*
  * Tries each bucket for an item and all that follow; false if it ran out of effort. Items of one
  * class take buckets in order, from `previous`, since swapping them changes nothing.
@@ -215,7 +251,7 @@ static bool search(struct packer *packer, size_t depth, size_t previous)
 		return true;
 	}
 
-	const struct item *item = &packer->items[depth];
+	const struct pack_item *item = &packer->items[depth];
 	bool finished = true;
 
 	for (size_t i = depth && item[-1].class == item->class ? previous : 0;
@@ -238,21 +274,52 @@ static bool search(struct packer *packer, size_t depth, size_t previous)
 	return finished;
 }
 
-static size_t bound_by_rules(const struct problem *problem)
-{
-	scoped(freep) const struct demand **demands =
-		xcalloc(problem->events.len, sizeof(*demands));
-	scoped(freep) bool *seen = xcalloc(problem->events.len, sizeof(*seen));
-	size_t count = 0;
+struct demands {
+	VEC(const struct demand *);
+};
 
+/*
+ * The fewest buckets that must hold an event, since its units' other events have to be beside it.
+ * Nine ratios to one event on four counters need that event in three buckets, for example.
+ */
+static size_t fewest_copies(const struct problem *problem, size_t event)
+{
+	scoped(freep) bool *seen = xcalloc(problem->events.len, sizeof(*seen));
+	struct demands company = {0};
+	size_t copies = 0, needed = 1;
+
+	seen[event] = true;
 	vec_each(unit, &problem->units) {
-		vec_each(event, &unit->events) {
-			if (!seen[*event])
-				demands[count++] = &problem->events.at[*event].demand;
-			seen[*event] = true;
+		if (!indexes_have(&unit->events, event))
+			continue;
+		vec_each(other, &unit->events) {
+			if (!seen[*other])
+				vec_push(&company, &problem->events.at[*other].demand);
+			seen[*other] = true;
 		}
 	}
-	return rules_bound(problem->rules, demands, count);
+	while (copies < needed && needed <= problem->units.len) {
+		for (; copies < needed; copies++)
+			vec_push(&company, &problem->events.at[event].demand);
+		needed = rules_bound(problem->rules, company.at, company.len);
+	}
+	vec_free(&company);
+	return copies;
+}
+
+static size_t bound_by_rules(const struct problem *problem)
+{
+	scoped(freep) size_t *uses = count_uses(problem);
+	struct demands demands = {0};
+
+	for (size_t i = 0; i < problem->events.len; i++)
+		for (size_t n = uses[i] > 1 ? fewest_copies(problem, i) : uses[i]; n; n--)
+			vec_push(&demands, &problem->events.at[i].demand);
+
+	const size_t bound = rules_bound(problem->rules, demands.at, demands.len);
+
+	vec_free(&demands);
+	return bound;
 }
 
 /* Units that all refuse one another need a bucket each. Later buckets hold the likeliest. */
@@ -286,16 +353,6 @@ static void raise_bound(struct packer *packer, size_t bound)
 		packer->bound = bound < packer->best->len ? bound : packer->best->len;
 }
 
-static int by_index(const void *a, const void *b)
-{
-	return COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
-static int by_first_unit(const void *a, const void *b)
-{
-	return by_index(((const struct indexes *)a)->at, ((const struct indexes *)b)->at);
-}
-
 /* The usual case, settled by one question. */
 static bool pack_in_one(struct problem *problem, struct buckets *buckets)
 {
@@ -309,14 +366,14 @@ static bool pack_in_one(struct problem *problem, struct buckets *buckets)
 	return false;
 }
 
-size_t pack(struct problem *problem, struct effort effort, struct buckets *buckets)
+size_t pack_units(struct problem *problem, struct effort effort, struct buckets *buckets)
 {
 	if (!problem->units.len && !problem->pinned.len)
 		return 0;
 	if (pack_in_one(problem, buckets))
 		return 1;
 
-	scoped(freep) struct item *items = make_items(problem);
+	scoped(freep) struct pack_item *items = make_items(problem);
 	struct packer packer = {problem, effort, items, problem->units.len, .best = buckets};
 
 	*buckets = first_fit(&packer, items);
@@ -326,15 +383,14 @@ size_t pack(struct problem *problem, struct effort effort, struct buckets *bucke
 		raise_bound(&packer, bound_by_rules(problem));
 	if (buckets->len > packer.bound)
 		raise_bound(&packer, bound_by_clique(&packer));
-	if (packer.count > FEW_UNITS)
+	/* First fit is blind to the counters that units can share. */
+	if (packer.count > FEW_UNITS && units_overlap(problem))
+		search_locally(&packer);
+	else if (packer.count > FEW_UNITS)
 		repack(&packer);
 	packer.deadline = problem->questions + effort.search;
 	if (packer.count <= SEARCH_UNITS && search(&packer, 0, 0))
 		packer.bound = buckets->len;
 	buckets_free(&packer.partial);
-
-	vec_each(bucket, buckets)
-		vec_sort(bucket, by_index);
-	vec_sort(buckets, by_first_unit);
 	return packer.bound;
 }

@@ -10,10 +10,15 @@ struct effort {
 };
 
 /*
- * Every unit must fit by itself. Gives a proved lower bound, which equals the number of buckets
- * if the search ran to its end.
+ * Every unit must fit by itself, unless it is divisible. It seeks the fewest buckets, and in those
+ * the fewest pieces. A divided unit becomes its own first piece, and the others are added to the
+ * problem. Gives a proved lower bound, which equals the
+ * number of buckets if the plan is proved optimal.
  */
 size_t pack(struct problem *problem, struct effort effort, struct buckets *buckets);
+
+/* The same for units that are all to stay whole, in no particular order. */
+size_t pack_units(struct problem *problem, struct effort effort, struct buckets *buckets);
 
 /*
  * The buckets for a kernel to rotate, with units repeated wherever there is room. Of the rotations

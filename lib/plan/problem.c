@@ -1,10 +1,17 @@
 #include "plan/problem.h"
 
+#include <string.h>
+
+void units_free(struct units *units)
+{
+	vec_each(unit, units)
+		vec_free(&unit->events);
+	vec_free(units);
+}
+
 void problem_clear_units(struct problem *problem)
 {
-	vec_each(unit, &problem->units)
-		vec_free(&unit->events);
-	vec_free(&problem->units);
+	units_free(&problem->units);
 	vec_each(event, &problem->pinned)
 		problem->events.at[*event].pinned = false;
 	vec_free(&problem->pinned);
@@ -16,6 +23,33 @@ void problem_free(struct problem *problem)
 	vec_free(&problem->events);
 	vec_free(&problem->answers);
 	intern_free(&problem->asked);
+}
+
+struct buckets buckets_copy(const struct buckets *buckets)
+{
+	struct buckets copy = {0};
+
+	vec_each(bucket, buckets)
+		vec_push(&copy, (struct indexes){xmemdup(bucket->at, bucket->len * sizeof(size_t)),
+						 bucket->len, bucket->len});
+	return copy;
+}
+
+static int by_index(const void *a, const void *b)
+{
+	return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+static int by_first_unit(const void *a, const void *b)
+{
+	return by_index(((const struct indexes *)a)->at, ((const struct indexes *)b)->at);
+}
+
+void buckets_sort(struct buckets *buckets)
+{
+	vec_each(bucket, buckets)
+		vec_sort(bucket, by_index);
+	vec_sort(buckets, by_first_unit);
 }
 
 void buckets_free(struct buckets *buckets)
@@ -32,6 +66,12 @@ static bool opens_before(const struct problem *problem, size_t left, size_t righ
 	if (a->demand.role != b->demand.role)
 		return a->demand.role < b->demand.role;
 	return a->grouped != b->grouped ? a->grouped : left < right;
+}
+
+void lineup_copy(struct lineup *to, const struct lineup *from)
+{
+	to->len = from->len;
+	memcpy(to->at, from->at, from->len * sizeof(*from->at));
 }
 
 bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event)

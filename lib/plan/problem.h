@@ -1,4 +1,10 @@
-/* Events to plan for one PMU, and the one question that planning asks: do these fit together? */
+/*
+ * The planner proper, which does no I/O. A problem is one PMU's distinct events, and a way to
+ * answer the one question that planning asks: do these fit together? The answer comes from a
+ * model's rules (rules.h), from the kernel, or from both. The events come in units, which should
+ * count at the same moments. Packing (pack.h) puts the units into the fewest buckets, where a
+ * bucket is a set that fits; and a rotation gives the buckets turns on the counters.
+ */
 #pragma once
 
 #include "base/intern.h"
@@ -17,10 +23,16 @@ struct problem_event {
 	bool pinned;          /* is in every bucket, and in no unit */
 };
 
-/* What is never split: one event, or a {group}. Only groups may have events in common. */
+/* One event, a {group} or a metric's events. Only units of several may have events in common. */
 struct unit {
 	struct indexes events;
 	bool exclusive;
+	bool divisible;    /* it need not fit, since pack() may cut it into pieces */
+	size_t next_piece; /* set by pack(): the unit that is its next piece, or 0 */
+};
+
+struct units {
+	VEC(struct unit);
 };
 
 /* Distinct events, in the order to open them. */
@@ -38,9 +50,7 @@ struct problem {
 	struct {
 		VEC(struct problem_event);
 	} events;
-	struct {
-		VEC(struct unit);
-	} units;
+	struct units units;
 	struct indexes pinned;
 
 	size_t questions; /* so far: the measure of all effort */
@@ -58,8 +68,14 @@ struct buckets {
 /* Forgets the units and pins, and keeps the events and the answers. */
 void problem_clear_units(struct problem *problem);
 void problem_free(struct problem *problem);
+void units_free(struct units *units);
+
+struct buckets buckets_copy(const struct buckets *buckets);
+/* Into the order of their units, which is the order of typing. */
+void buckets_sort(struct buckets *buckets);
 void buckets_free(struct buckets *buckets);
 
+void lineup_copy(struct lineup *to, const struct lineup *from);
 /* False if there is no room. */
 bool lineup_add(struct lineup *lineup, const struct problem *problem, size_t event);
 bool lineup_add_all(struct lineup *lineup, const struct problem *problem,

@@ -49,21 +49,13 @@ static void rota_free(struct rota *rota)
 	free(rota->order);
 }
 
-static bool holds(const struct indexes *bucket, size_t unit)
-{
-	vec_each(member, bucket)
-		if (*member == unit)
-			return true;
-	return false;
-}
-
 /* A full turn cannot be scheduled along with the next, so the shares are what they seem. */
 static void fill(struct problem *problem, struct rota *rota, struct indexes *turn, size_t enough)
 {
 	for (size_t i = 0; i < rota->units && turn->len < enough; i++) {
 		const size_t unit = rota->order[i];
 
-		if (!holds(turn, unit) && problem_place(problem, turn, unit))
+		if (!indexes_have(turn, unit) && problem_place(problem, turn, unit))
 			rota->served[unit]++;
 	}
 	reorder(rota);

@@ -7,7 +7,8 @@ struct search {
 	const struct demand *const *demands;
 	size_t count;
 	bool counters_only;
-	bool as_asked;
+	bool as_asked; /* the kernel tries no other encodings */
+	bool recoding;
 	struct seating *seating;
 };
 
@@ -44,13 +45,37 @@ static bool match(struct matching *matching, uint8_t event)
 	return false;
 }
 
+/* Gives the first counters that suit them to the events that take several. */
+static bool assign_wide(const struct search *search, uint32_t *reserved)
+{
+	for (size_t i = 0; i < search->count; i++) {
+		const size_t extra = search->demands[i]->extra_counters;
+
+		if (!extra)
+			continue;
+
+		const uint32_t vacant = chosen(search, i)->counters & ~*reserved;
+
+		if (!vacant)
+			return false;
+		search->seating->counter[i] = (uint8_t)__builtin_ctz(vacant);
+		*reserved |= ((2U << extra) - 1) << __builtin_ctz(vacant);
+	}
+	return true;
+}
+
 static bool assign_counters(const struct search *search)
 {
-	const uint32_t reserved =
+	uint32_t reserved =
 		search->seating->adds_companion ? 1U << search->rules->companion_counter : 0;
-	struct matching matching = {0};
+	struct matching matching;
 
+	if (!assign_wide(search, &reserved))
+		return false;
+	matching.taken = 0;
 	for (size_t i = 0; i < search->count; i++) {
+		if (search->demands[i]->extra_counters)
+			continue;
 		matching.allowed[i] = chosen(search, i)->counters & ~reserved;
 		matching.visited = 0;
 		if (!match(&matching, (uint8_t)i))
@@ -75,35 +100,92 @@ static size_t disagreement(const struct encoding *a, const struct encoding *b)
 	return field;
 }
 
-static bool suits_earlier(const struct search *search, size_t event)
+/*
+ * Adds an encoding to what the events before it hold, unless it clashes with that. Of counters,
+ * `held` has only those that an event must have; assign_counters() sees to the rest.
+ */
+static bool hold(const struct search *search, struct encoding *held, const struct encoding *mine)
 {
-	const struct encoding *mine = chosen(search, event);
+	const uint32_t only = mine->counters & (mine->counters - 1) ? 0 : mine->counters;
 
-	for (size_t i = 0; i < event; i++) {
-		const struct encoding *other = chosen(search, i);
-
-		if (mine->counters == other->counters && !(mine->counters & (mine->counters - 1)))
-			return false;
-		if (!search->counters_only &&
-		    ((mine->keys & other->keys) || disagreement(mine, other) < RULES_FIELDS))
-			return false;
-	}
+	if (held->counters & only)
+		return false;
+	held->counters |= only;
+	if (search->counters_only)
+		return true;
+	if (held->keys & mine->keys || disagreement(held, mine) < RULES_FIELDS)
+		return false;
+	held->keys |= mine->keys;
+	for (size_t field = 0; field < RULES_FIELDS; field++)
+		held->fields[field] |= mine->fields[field];
 	return true;
 }
 
-static bool choose_encodings(const struct search *search, size_t event)
+/* How many of the event's encodings the kernel would try. */
+static size_t kernel_choices(const struct search *search, size_t event)
+{
+	const struct demand *demand = search->demands[event];
+
+	return search->as_asked ? 1 : demand->automatic ?: demand->count;
+}
+
+static size_t all_choices(const struct search *search, size_t event)
+{
+	const struct demand *demand = search->demands[event];
+
+	return demand->automatic ? demand->count : kernel_choices(search, event);
+}
+
+static bool choose_encodings(const struct search *search, size_t event,
+			     const struct encoding *earlier)
 {
 	if (event == search->count)
 		return assign_counters(search);
 
-	const uint32_t choices = search->as_asked ? 1 : search->demands[event]->count;
+	const size_t choices =
+		search->recoding ? all_choices(search, event) : kernel_choices(search, event);
 
-	for (uint32_t choice = 0; choice < choices; choice++) {
+	for (size_t choice = 0; choice < choices; choice++) {
+		struct encoding held = *earlier;
+
 		search->seating->encoding[event] = (uint8_t)choice;
-		if (suits_earlier(search, event) && choose_encodings(search, event + 1))
+		if (hold(search, &held, chosen(search, event)) &&
+		    choose_encodings(search, event + 1, &held))
 			return true;
 	}
 	return false;
+}
+
+size_t rules_pooled_values(const struct demand *const *demands, size_t count)
+{
+	size_t values = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t first = 0;
+
+		while (demands[i]->pooled && demands[first]->pooled != demands[i]->pooled)
+			first++;
+		values += demands[i]->pooled && first == i;
+	}
+	return values;
+}
+
+static bool overflows_pool(const struct search *search)
+{
+	return search->rules->pool && !search->counters_only &&
+	       rules_pooled_values(search->demands, search->count) > search->rules->pool_size;
+}
+
+static bool seat_recoded(struct search search)
+{
+	for (size_t i = 0; i < search.count; i++)
+		search.recoding |= all_choices(&search, i) > kernel_choices(&search, i);
+	if (!search.recoding || !choose_encodings(&search, 0, &(struct encoding){0}))
+		return false;
+	for (size_t i = 0; i < search.count; i++)
+		if (search.seating->encoding[i] >= kernel_choices(&search, i))
+			search.seating->recoded |= 1U << i;
+	return true;
 }
 
 static bool seat(struct search search)
@@ -114,7 +196,9 @@ static bool seat(struct search search)
 		present[search.demands[i]->role] = true;
 	search.as_asked = present[ROLE_DEPENDANT];
 	search.seating->adds_companion = present[ROLE_DEPENDANT] && !present[ROLE_COMPANION];
-	return search.count <= RULES_COUNTERS && choose_encodings(&search, 0);
+	search.seating->recoded = 0;
+	return search.count <= RULES_COUNTERS && !overflows_pool(&search) &&
+	       (choose_encodings(&search, 0, &(struct encoding){0}) || seat_recoded(search));
 }
 
 bool rules_seat(const struct rules *rules, const struct demand *const *demands, size_t count,
@@ -137,20 +221,31 @@ static char *blame_counters(const struct rules *rules, const struct demand *cons
 			    size_t count, bool companion)
 {
 	uint32_t wanted = 0;
+	size_t needed = count;
 
-	for (size_t i = 0; i < count; i++)
-		wanted |= rules_counters(demands[i]);
+	for (size_t i = 0; i < count; i++) {
+		wanted |= rules_reach(demands[i]);
+		needed += demands[i]->extra_counters;
+	}
 
 	const size_t counters = (size_t)__builtin_popcount(wanted);
 
 	if (counters == 1)
 		return xstrdup(rules->counters[__builtin_ctz(wanted)]);
-	if (counters < count)
-		return xasprintf("%zu events, %zu counters", count, counters);
+	if (counters < needed) {
+		scoped(freep) char *names =
+			rules->name_counters ? rules->name_counters(wanted) : NULL;
+		scoped(freep) char *pairs =
+			xasprintf(" (%zu on a pair of counters)", needed - count);
+
+		return xasprintf("%zu events%s, %zu counters%s%s", count,
+				 needed > count ? pairs : "", counters, names ? ": " : "",
+				 names ?: "");
+	}
 	if (companion && (wanted & 1U << rules->companion_counter))
 		return xasprintf("%s, which a companion needs",
 				 rules->counters[rules->companion_counter]);
-	return xstrdup("a counter, since no event may change its encoding beside a companion");
+	return xstrdup("a counter, since a pinned event keeps its code beside a companion");
 }
 
 char *rules_blame(const struct rules *rules, const struct demand *const *demands, size_t count)
@@ -178,5 +273,8 @@ char *rules_blame(const struct rules *rules, const struct demand *const *demands
 				return resource;
 		}
 	}
+	if (counters_suffice && overflows_pool(&(struct search){rules, demands, .count = count}))
+		return xasprintf("%zu values, %zu %s", rules_pooled_values(demands, count),
+				 rules->pool_size, rules->pool);
 	return blame_counters(rules, demands, count, seating.adds_companion);
 }

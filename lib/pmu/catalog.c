@@ -3,6 +3,7 @@
 #include "base/nearest.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "pmu/published.h"
 
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -24,7 +25,7 @@ struct catalog *catalog_new(const struct pmu_spec *model, const struct pmu_spec 
 
 	catalog->model = model;
 	catalog->known = known;
-	if (model)
+	for (; model; model = model->next)
 		vec_push(&catalog->pmus, pmu_from_spec(model));
 	return catalog;
 }
@@ -36,6 +37,7 @@ void catalog_freep(struct catalog **catalog)
 	vec_each(pmu, &(*catalog)->pmus)
 		pmu_free(*pmu);
 	vec_free(&(*catalog)->pmus);
+	vec_free(&(*catalog)->tables);
 	strings_free(&(*catalog)->problems);
 	pmu_free((*catalog)->absent_core);
 	free(take(*catalog));
@@ -128,20 +130,6 @@ struct error *catalog_cores(struct catalog *catalog, struct pmu_list *cores)
 	return NULL;
 }
 
-/* Whether `name` is `typed` and then an instance's number: "0", "_0_1", or hex as in "_21000". */
-static bool is_instance(const char *typed, const char *name)
-{
-	const char *suffix = text_after(name, typed);
-
-	if (!suffix || !*suffix)
-		return suffix;
-	if (*suffix != '_')
-		return !strchr("0123456789", suffix[-1]) && !suffix[strspn(suffix, "0123456789_")];
-	/* A digit tells a hex number from a word that is spelt with a to f. */
-	return !suffix[strspn(suffix, "0123456789abcdef_")] &&
-	       (strpbrk(suffix, "0123456789") || strlen(suffix) == 2);
-}
-
 bool catalog_name_covers(const char *name, const struct pmu *pmu)
 {
 	scoped(freep) char *pattern = text_fold(name);
@@ -149,7 +137,8 @@ bool catalog_name_covers(const char *name, const struct pmu *pmu)
 	const char *bare = text_after(full, "uncore_") ?: full;
 
 	return text_glob(pattern, full) || text_glob(pattern, bare) ||
-	       (*pattern && (is_instance(pattern, full) || is_instance(pattern, bare)));
+	       (*pattern &&
+		(pmu_name_is_instance(pattern, full) || pmu_name_is_instance(pattern, bare)));
 }
 
 static struct error *no_such_pmu(const struct catalog *catalog, const char *name)
@@ -158,7 +147,7 @@ static struct error *no_such_pmu(const struct catalog *catalog, const char *name
 	struct nearest nearest = {.wanted = name};
 
 	for (const struct pmu_spec *const *spec = catalog->known; spec && *spec; spec++) {
-		if ((*spec)->kind == PMU_UNCORE && is_instance(name, (*spec)->name))
+		if ((*spec)->kind == PMU_UNCORE && pmu_name_is_instance(name, (*spec)->name))
 			return error_hint(error,
 					  "it is %s; 'list' and 'conflicts' can do without it, "
 					  "with --model %s",
@@ -189,4 +178,60 @@ struct error *catalog_match(struct catalog *catalog, const char *name, struct pm
 			vec_push(found, *pmu);
 	}
 	return found->len > before ? NULL : no_such_pmu(catalog, name);
+}
+
+static void add_table(struct catalog_tables *tables, const struct vendor_table *table)
+{
+	vec_each(known, tables) {
+		if (*known == table)
+			return;
+	}
+	if (table)
+		vec_push(tables, table);
+}
+
+struct error *catalog_tables(struct catalog *catalog, const struct catalog_tables **tables)
+{
+	scoped(pmu_list_free) struct pmu_list cores = {0};
+
+	*tables = &catalog->tables;
+	TRY(catalog_load(catalog));
+	TRY(catalog_cores(catalog, &cores));
+	/* A model of an uncore PMU says nothing about the cores beside it. */
+	vec_each(core, &cores) {
+		if (!catalog->model || !(*core)->absent)
+			add_table(&catalog->tables, pmu_table(*core));
+	}
+	vec_each(pmu, &catalog->pmus)
+		add_table(&catalog->tables, pmu_system_table(*pmu));
+	return NULL;
+}
+
+struct pmu *catalog_unit(const struct catalog *catalog, const struct vendor_table *table,
+			 const char *unit, const char *compat)
+{
+	vec_each(pmu, &catalog->pmus) {
+		if (pmu_is_unit(*pmu, table, unit, compat))
+			return *pmu;
+	}
+	return NULL;
+}
+
+struct error *catalog_metrics(struct catalog *catalog, struct vendor_metrics *metrics)
+{
+	const struct catalog_tables *tables = NULL;
+
+	TRY(catalog_tables(catalog, &tables));
+	vec_each(table, tables) {
+		struct vendor_metrics all = {0};
+
+		vendor_metrics(*table, &all);
+		vec_each(metric, &all) {
+			if (!metric->compat ||
+			    catalog_unit(catalog, *table, metric->pmu, metric->compat))
+				vec_push(metrics, *metric);
+		}
+		vec_free(&all);
+	}
+	return NULL;
 }

@@ -3,6 +3,10 @@
 
 #include "pmu/pmu.h"
 
+struct catalog_tables {
+	VEC(const struct vendor_table *);
+};
+
 struct catalog {
 	struct {
 		VEC(struct pmu *);
@@ -11,10 +15,12 @@ struct catalog {
 	const struct pmu_spec *model;        /* or NULL for sysfs */
 	const struct pmu_spec *const *known; /* NULL-ended, for advice on other machines' events */
 	struct pmu *absent_core;
+	struct catalog_tables tables;
 	bool loaded;
+	bool terse; /* an unknown event gets no advice, which takes a search of the tables */
 };
 
-/* With a model, the catalog holds that PMU alone. Either may be NULL. */
+/* With a model, the catalog holds its PMUs alone. Either may be NULL. */
 struct catalog *catalog_new(const struct pmu_spec *model, const struct pmu_spec *const *known);
 void catalog_freep(struct catalog **catalog);
 
@@ -41,3 +47,13 @@ bool catalog_name_covers(const char *name, const struct pmu *pmu);
  * prefix or instance suffix. Finding none is an error that suggests the nearest.
  */
 struct error *catalog_match(struct catalog *catalog, const char *name, struct pmu_list *found);
+
+/* The vendor tables of the machine's processors and chips. The catalog owns the list. */
+struct error *catalog_tables(struct catalog *catalog, const struct catalog_tables **tables);
+
+/* The first PMU that an entry of one of those is for, by its `pmu` and `compat`, or NULL. */
+struct pmu *catalog_unit(const struct catalog *catalog, const struct vendor_table *table,
+			 const char *unit, const char *compat);
+
+/* Appends the metrics of those tables, less any for another chip. */
+struct error *catalog_metrics(struct catalog *catalog, struct vendor_metrics *metrics);

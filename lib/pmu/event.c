@@ -43,6 +43,17 @@ struct event event_copy(const struct event *event)
 	return copy;
 }
 
+struct event event_recoded(const struct event *event, uint64_t code)
+{
+	struct event recoded = *event;
+
+	if (code) {
+		recoded.type = event->pmu->type;
+		recoded.config[0] = code;
+	}
+	return recoded;
+}
+
 void event_list_free(struct event_list *list)
 {
 	vec_each(event, list)
@@ -146,7 +157,7 @@ static char *pmu_spelling(const struct event *event)
 	const char *rest = text_after(event->name, pmu->name);
 	scoped(freep) char *name =
 		rest && *rest == '/' ? xstrndup(rest + 1, strcspn(rest + 1, "/")) : NULL;
-	struct pmu_event *named = name ? pmu_find_event(pmu, name) : NULL;
+	struct pmu_event *named = name ? pmu_find_sysfs_event(pmu, name) : NULL;
 	scoped(strings_free) struct strings terms = {0};
 	uint64_t config[CONFIG_WORDS] = {0};
 

@@ -1,9 +1,8 @@
 /* Events, resolved to the numbers that the kernel takes. */
 #pragma once
 
+#include "pmu/perf_abi.h"
 #include "pmu/pmu.h"
-
-#include <linux/perf_event.h>
 
 enum {
 	EVENT_LIST_MAX = 65536
@@ -27,6 +26,13 @@ enum event_tool {
 	TOOL_SYSTEM
 };
 
+/* Who asked for an event, and so what its group means. */
+enum event_tie {
+	TIE_TYPED,        /* the user, whose braces must be kept */
+	TIE_METRIC,       /* a metric, whose events count at the same moments if they can */
+	TIE_LOOSE_METRIC, /* one whose events do so only if that costs no bucket */
+};
+
 /* percpu:SYMBOL[+OFF][/LEN][:rw] */
 struct event_percpu {
 	char *symbol; /* with any ".member" */
@@ -44,7 +50,9 @@ struct event {
 	 */
 	char *merged_name;
 	size_t origin;      /* which typed event it came from, counting from 0 */
+	size_t argument;    /* and which of the arguments that were parsed together held that */
 	unsigned int group; /* its {group}, counting from 1, or 0; members are adjacent */
+	enum event_tie tie;
 
 	const struct pmu *pmu; /* never NULL; owned by the catalog */
 	uint32_t type;
@@ -59,7 +67,9 @@ struct event {
 	double scale; /* 1 unless sysfs gives one; 1e-6 with "msec" for the clocks */
 	char *unit;   /* or NULL */
 	bool snapshot, per_pkg;
-	bool added; /* by the planner, as a companion that the user did not ask for */
+	const char *filter;  /* a tracepoint's, or NULL; borrowed */
+	const char *caution; /* a warning about its terms or its encoding, or NULL; borrowed */
+	bool added;          /* by the planner: a companion, or a copy with another code */
 };
 
 /* A zeroed one is empty. */
@@ -78,14 +88,11 @@ struct error *event_list_too_long(void);
 /* Whether two would be opened alike, whatever their names and groups. */
 bool event_same(const struct event *a, const struct event *b);
 
+/* The event with that raw code of its PMU, unless the code is 0. It borrows the strings. */
+struct event event_recoded(const struct event *event, uint64_t code);
+
 /* Narrows an event to user space, and adds that modifier to its names as perf does. */
 void event_make_user_only(struct event *event);
-
-/* perf_event_attr with room for config3 and config4, which our kernel headers may predate. */
-union event_attr {
-	struct perf_event_attr attr;
-	uint64_t words[18];
-};
 
 /* The size, encoding and modifiers, and nothing else. `cpu` matters only to percpu: events. */
 union event_attr event_attr(const struct event *event, int cpu);

@@ -1,11 +1,14 @@
 #include "pmu/parse.h"
 
 #include "pmu/listfile.h"
-#include "pmu/resolve.h"
+#include "pmu/range.h"
+
+#include <string.h>
 
 struct parse {
 	struct items items;
 	struct event_list *found; /* for each item */
+	struct resolve_company company;
 	size_t total;
 };
 
@@ -14,6 +17,7 @@ static void parse_free(struct parse *parse)
 	for (size_t i = 0; parse->found && i < parse->items.len; i++)
 		event_list_free(&parse->found[i]);
 	free(parse->found);
+	pmu_list_free(&parse->company.pmus);
 	items_free(&parse->items);
 }
 
@@ -27,33 +31,60 @@ static struct error *split_argument(const char *argument, struct items *items)
 	return syntax_split(text, argument + 1, items);
 }
 
-/* The one PMU that every hardware event is on, or could be, or NULL. */
-static const struct pmu *find_company(const struct parse *parse)
+/* hisi_sccl1_l3c0 and hisi_sccl3_l3c2 are, and so are smmuv3_pmcg_2b0 and smmuv3_pmcg_ff1. */
+static bool are_instances(const struct pmu *a, const struct pmu *b)
 {
-	const struct pmu *company = NULL;
+	const char *last = strrchr(a->name, '_');
+	scoped(freep) char *stem = xstrndup(a->name, last ? (size_t)(last - a->name) : 0);
+	const char *first = a->name;
+	const char *second = b->name;
 
+	for (; *first && *first == *second; first++, second++) {
+		first += strspn(first + 1, "0123456789");
+		second += strspn(second + 1, "0123456789");
+	}
+	return a->kind != PMU_CORE && b->kind != PMU_CORE &&
+	       (*first == *second || (*stem && pmu_name_is_instance(stem, a->name) &&
+				      pmu_name_is_instance(stem, b->name)));
+}
+
+/* False if the event is on another PMU than the company's. */
+static bool join(struct resolve_company *company, const struct event *event)
+{
+	if (!pmu_is_hardware(event->pmu) || event->pmu->kind == PMU_BREAKPOINT)
+		return true;
+	company->merged = event->merged_name && (company->merged || !company->pmus.len);
+	vec_each(pmu, &company->pmus) {
+		if (*pmu == event->pmu)
+			return true;
+	}
+	vec_push(&company->pmus, (struct pmu *)event->pmu);
+	return company->pmus.len == 1 || are_instances(company->pmus.at[0], event->pmu);
+}
+
+/* False unless every hardware event is on one PMU or its instances, or could be. */
+static bool find_company(const struct parse *parse, struct resolve_company *company)
+{
 	for (size_t i = 0; i < parse->items.len; i++) {
 		vec_each(event, &parse->found[i]) {
-			if (!pmu_is_hardware(event->pmu) || event->pmu->kind == PMU_BREAKPOINT)
-				continue;
-			if (company && company != event->pmu)
-				return NULL;
-			company = event->pmu;
+			if (!join(company, event))
+				return false;
 		}
 	}
 	vec_each(item, &parse->items) {
 		bool hardware = false;
 
-		if (company && resolve_is_generic(item, &hardware) && hardware &&
-		    !resolve_is_on(item, company))
-			return NULL;
+		if (company->pmus.len && resolve_is_generic(item, &hardware) && hardware &&
+		    !resolve_is_on(item, company->pmus.at[0]))
+			return false;
 	}
-	return company;
+	return true;
 }
 
 static struct error *resolve_kind(struct catalog *catalog, struct parse *parse, bool generic)
 {
-	const struct pmu *company = generic ? find_company(parse) : NULL;
+	const struct resolve_company *company =
+		generic && find_company(parse, &parse->company) ? &parse->company : NULL;
 
 	for (size_t i = 0; i < parse->items.len; i++) {
 		const struct item *item = &parse->items.at[i];
@@ -61,7 +92,7 @@ static struct error *resolve_kind(struct catalog *catalog, struct parse *parse, 
 
 		if (resolve_is_generic(item, &(bool){false}) != generic)
 			continue;
-		TRY(resolve_item(catalog, item, company, found));
+		TRY(range_resolve(catalog, item, company, found));
 		/* Nearly every item is one event, and a long list should not pay for spare room. */
 		found->cap = found->len;
 		found->at = xreallocarray(found->at, found->cap, sizeof(*found->at));
@@ -121,9 +152,14 @@ struct error *events_parse(struct catalog *catalog, const struct strings *argume
 {
 	scoped(parse_free) struct parse parse = {.total = list->len};
 	const struct items *items = &parse.items;
+	scoped(indexes_free) struct indexes argument_of = {0};
+	const size_t earlier = list->len;
 
-	vec_each(argument, arguments)
-		TRY(split_argument(*argument, &parse.items));
+	for (size_t i = 0; i < arguments->len; i++) {
+		TRY(split_argument(arguments->at[i], &parse.items));
+		while (argument_of.len < items->len)
+			vec_push(&argument_of, i);
+	}
 	parse.found = xcalloc(items->len, sizeof(*parse.found));
 	TRY(resolve_kind(catalog, &parse, false));
 	TRY(resolve_kind(catalog, &parse, true));
@@ -134,6 +170,8 @@ struct error *events_parse(struct catalog *catalog, const struct strings *argume
 			end++;
 		move_group(&parse, first, end, list);
 	}
+	for (size_t i = earlier; argument_of.len && i < list->len; i++)
+		list->at[i].argument = argument_of.at[list->at[i].origin - list->origins];
 	list->origins += items->len;
 	return NULL;
 }

@@ -3,6 +3,9 @@
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "pmu/published.h"
+
+#include <unistd.h>
 
 const char *const config_names[CONFIG_WORDS] = {"config", "config1", "config2", "config3",
 						"config4"};
@@ -49,6 +52,7 @@ struct error *pmu_open(const char *name, struct pmu **pmu)
 	struct pmu *opened = xcalloc(1, sizeof(*opened));
 
 	opened->name = xstrdup(name);
+	opened->published = pmu_published_new();
 
 	struct error *error = read_identity(opened);
 
@@ -111,6 +115,7 @@ struct pmu *pmu_from_spec(const struct pmu_spec *spec)
 			    .type = spec->type,
 			    .kind = spec->kind,
 			    .spec = spec->model ? spec : NULL,
+			    .published = pmu_published_new(),
 			    .loaded = true};
 	for (const struct pmu_spec_entry *format = spec->formats; format && format->name; format++)
 		add_format(pmu, format->name, format->text);
@@ -123,17 +128,38 @@ struct pmu *pmu_from_spec(const struct pmu_spec *spec)
 	return pmu;
 }
 
+struct pmu_event pmu_event_from_vendor(const struct vendor_event *entry)
+{
+	struct pmu_event event = {.name = xstrdup(entry->name),
+				  .loaded = true,
+				  .terms = xstrdup(entry->terms ?: ""),
+				  .per_pkg = entry->per_pkg,
+				  .vendor = entry};
+	const char *unit = NULL;
+
+	if (!entry->scale_unit || !vendor_scale_unit(entry->scale_unit, &event.scale, &unit))
+		event.scale = 1;
+	else if (*unit)
+		event.unit = xstrdup(unit);
+	return event;
+}
+
+void pmu_event_free(struct pmu_event *event)
+{
+	free(event->name);
+	free(event->terms);
+	free(event->unit);
+	free(event->description);
+}
+
 static void unload(struct pmu *pmu)
 {
 	vec_each(format, &pmu->formats) {
 		free(format->name);
 		free(format->text);
 	}
-	vec_each(event, &pmu->events) {
-		free(event->name);
-		free(event->terms);
-		free(event->unit);
-	}
+	vec_each(event, &pmu->events)
+		pmu_event_free(event);
 	vec_free(&pmu->formats);
 	vec_free(&pmu->events);
 }
@@ -143,6 +169,7 @@ void pmu_free(struct pmu *pmu)
 	if (!pmu)
 		return;
 	unload(pmu);
+	pmu_published_free(pmu->published);
 	free(pmu->name);
 	free(pmu);
 }
@@ -191,7 +218,7 @@ static struct error *load_event_names(struct pmu *pmu)
 			continue;
 		*side_ending(*name) = '\0';
 
-		struct pmu_event *event = pmu_find_event(pmu, *name);
+		struct pmu_event *event = pmu_find_sysfs_event(pmu, *name);
 
 		if (event)
 			event->has_sides = true;
@@ -204,11 +231,13 @@ struct error *pmu_load(struct pmu *pmu)
 	if (pmu->loaded)
 		return NULL;
 
+	scoped(freep) char *descriptions = sysroot_path(PMU_FOLDER "/%s/event_descs", pmu->name);
 	struct error *error = load_formats(pmu) ?: load_event_names(pmu);
 
 	if (error)
 		unload(pmu);
 	pmu->loaded = !error;
+	pmu->has_descriptions = pmu->kind != PMU_CORE && access(descriptions, X_OK) == 0;
 	return error;
 }
 
@@ -251,6 +280,16 @@ struct error *pmu_event_load(const struct pmu *pmu, struct pmu_event *event)
 	return NULL;
 }
 
+const char *pmu_event_description(const struct pmu *pmu, struct pmu_event *event)
+{
+	const struct pmu_event *published = pmu_find_published(pmu, event->name);
+
+	if (pmu->has_descriptions && !event->description)
+		error_discard(sysroot_read(&event->description, PMU_FOLDER "/%s/event_descs/%s",
+					   pmu->name, event->name));
+	return event->description ?: published ? published->vendor->brief : NULL;
+}
+
 const struct pmu_format *pmu_find_format(const struct pmu *pmu, const char *name)
 {
 	const struct pmu_format *found = NULL;
@@ -262,7 +301,7 @@ const struct pmu_format *pmu_find_format(const struct pmu *pmu, const char *name
 	return found;
 }
 
-struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name)
+struct pmu_event *pmu_find_sysfs_event(const struct pmu *pmu, const char *name)
 {
 	struct pmu_event *found = NULL;
 
@@ -284,4 +323,22 @@ struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name)
 			low = middle + 1;
 	}
 	return found;
+}
+
+struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name)
+{
+	return pmu_find_sysfs_event(pmu, name) ?: pmu_find_published(pmu, name);
+}
+
+bool pmu_name_is_instance(const char *stem, const char *name)
+{
+	const char *suffix = text_after(name, stem);
+
+	if (!suffix || !*suffix)
+		return suffix;
+	if (*suffix != '_')
+		return !strchr("0123456789", suffix[-1]) && !suffix[strspn(suffix, "0123456789_")];
+	/* A digit tells a hex number from a word that is spelt with a to f. */
+	return !suffix[strspn(suffix, "0123456789abcdef_")] &&
+	       (strpbrk(suffix, "0123456789") || strlen(suffix) == 2);
 }

@@ -1,10 +1,23 @@
-/* One PMU: its type, CPUs, format fields and named events. */
+/*
+ * A PMU is a set of counters that the kernel offers under one name in sysfs. Its formats say which
+ * bits of perf_event_attr each term sets, and its named events are lists of terms.
+ *
+ * A catalog (catalog.h) holds a machine's PMUs, and events_parse() (parse.h) turns what users type
+ * into events (event.h) on them. A name is looked for among the generic events, then in sysfs, then
+ * in the vendor tables (vendor.h), and last in libpfm4.
+ */
 #pragma once
 
 #include "base/cpuset.h"
 #include "base/vec.h"
+#include "pmu/vendor.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
+
+/* A kernel picks all types but the first core PMU's at boot, so this is only a likely one. */
+enum {
+	PMU_DYNAMIC_TYPE = 10
+};
 
 /* config, and config1 to config4. */
 enum {
@@ -37,6 +50,8 @@ struct pmu_event {
 	char *unit;     /* or NULL */
 	double scale;
 	bool snapshot, per_pkg;
+	char *description;                 /* set by pmu_event_description() */
+	const struct vendor_event *vendor; /* its entry, unless it is from sysfs */
 };
 
 /* A PMU as data, to stand in for sysfs. Both lists end with a NULL name. */
@@ -49,6 +64,9 @@ struct pmu_spec {
 	const struct pmu_spec_entry {
 		const char *name, *text;
 	} * formats, *events;
+	const char *cpuid; /* of one processor that has it, which picks a vendor table; or NULL */
+	const struct pmu_spec *next; /* another PMU that --model brings with it, or NULL */
+	bool stands_in;              /* it is made for a vendor table, and is no model's own */
 };
 
 struct pmu {
@@ -58,9 +76,11 @@ struct pmu {
 	bool absent;   /* the stand-in core PMU of a machine that has none */
 	bool has_cpus; /* whether sysfs has `cpus` or `cpumask`; otherwise it is on every CPU */
 	struct cpuset cpus; /* as first read: use domains_read() for opening uncore events */
-	const struct pmu_spec *spec; /* set under --model, where there is no sysfs or kernel */
+	const struct pmu_spec *spec;     /* set under --model, where there is no sysfs or kernel */
+	struct pmu_published *published; /* what published.h has looked up */
 
-	bool loaded; /* the rest is set by pmu_load() */
+	bool loaded;           /* the rest is set by pmu_load() */
+	bool has_descriptions; /* an event_descs folder */
 	struct {
 		VEC(struct pmu_format);
 	} formats;
@@ -78,9 +98,22 @@ void pmu_free(struct pmu *pmu);
 struct error *pmu_load(struct pmu *pmu);
 struct error *pmu_event_load(const struct pmu *pmu, struct pmu_event *event);
 
+/* From sysfs, as hv_24x7 has them, or else from the vendor tables; NULL if neither has one. */
+const char *pmu_event_description(const struct pmu *pmu, struct pmu_event *event);
+
+/* It points to the entry. */
+struct pmu_event pmu_event_from_vendor(const struct vendor_event *entry);
+void pmu_event_free(struct pmu_event *event);
+
 /* These ignore case, and give NULL for a name that is not there. */
 const struct pmu_format *pmu_find_format(const struct pmu *pmu, const char *name);
+struct pmu_event *pmu_find_sysfs_event(const struct pmu *pmu, const char *name);
+/* In sysfs, or else in the vendor tables. */
 struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name);
+
+/* Whether `name` is `stem`, or that and an instance's number: "0", "_0_1", or hex as in "_21000".
+ */
+bool pmu_name_is_instance(const char *stem, const char *name);
 
 /* "software", "core", "uncore" and so on. */
 const char *pmu_kind_name(enum pmu_kind kind);

@@ -3,9 +3,10 @@
 #include "pmu/advice.h"
 #include "pmu/breakpoint.h"
 #include "pmu/generic.h"
+#include "pmu/libpfm.h"
+#include "pmu/published.h"
 #include "pmu/terms.h"
 #include "pmu/tracepoint.h"
-#include "pmu/vendor.h"
 
 #include <string.h>
 
@@ -46,7 +47,7 @@ bool resolve_is_on(const struct item *item, const struct pmu *pmu)
 {
 	scoped(freep) char *word = first_word(item);
 
-	return pmu_find_event(pmu, word);
+	return pmu_find_sysfs_event(pmu, word);
 }
 
 /* Takes the name. */
@@ -113,7 +114,7 @@ static struct error *add_on_cores(const struct lookup *lookup, const struct pmu 
 
 	TRY(catalog_cores(lookup->catalog, &cores));
 	vec_each(core, &cores) {
-		if (company && company->kind == PMU_CORE && company != *core)
+		if (company && company != *core)
 			continue;
 		TRY(pmu_load(*core));
 
@@ -130,28 +131,36 @@ static struct error *add_on_cores(const struct lookup *lookup, const struct pmu 
 	return NULL;
 }
 
-static struct error *add_named(const struct lookup *lookup, const struct pmu *pmu, bool in_full)
+static struct error *add_named(const struct lookup *lookup, const struct pmu *pmu, bool in_full,
+			       bool merged)
 {
 	const char *name = pmu_find_event(pmu, lookup->name)->name;
 	const char *more = lookup->item->terms ?: "";
 	scoped(freep) char *terms = xasprintf("event='%s'%s%s", name, *more ? "," : "", more);
+	struct event *event = in_full ? add(lookup, pmu, full_name(lookup, pmu, name))
+				      : add_as_typed(lookup, pmu);
 
-	return finish(lookup,
-		      in_full ? add(lookup, pmu, full_name(lookup, pmu, name))
-			      : add_as_typed(lookup, pmu),
-		      terms);
+	event->merged_name = merged ? xstrdup(lookup->item->text) : NULL;
+	return finish(lookup, event, terms);
 }
 
 static struct error *add_generic(const struct lookup *lookup, const struct generic *generic,
-				 const struct pmu *company)
+				 const struct resolve_company *company)
 {
-	if (company && company->kind != PMU_CORE) {
-		if (pmu_find_event(company, lookup->name))
-			return add_named(lookup, company, true);
-		company = NULL;
+	const struct pmu *core = NULL;
+
+	for (size_t i = 0; company && i < company->pmus.len; i++) {
+		const struct pmu *pmu = company->pmus.at[i];
+
+		if (pmu->kind == PMU_CORE)
+			core = pmu;
+		else if (pmu_find_sysfs_event(pmu, lookup->name))
+			TRY(add_named(lookup, pmu, true, company->merged));
 	}
+	if (lookup->found->len)
+		return NULL;
 	if (generic->type != PERF_TYPE_SOFTWARE)
-		return add_on_cores(lookup, company, generic->type,
+		return add_on_cores(lookup, core, generic->type,
 				    (uint64_t[CONFIG_WORDS]){generic->config});
 
 	struct event *event = add_as_typed(lookup, catalog_builtin(lookup->catalog, PMU_SOFTWARE));
@@ -207,8 +216,19 @@ static struct error *add_on_pmus(const struct lookup *lookup, const struct pmu_l
 	return lookup->found->len ? NULL : take(lacking);
 }
 
+/* As in perf, a vendor's uncore event is one row, the sum over its PMU's instances. */
+static struct error *add_on_instance(const struct lookup *lookup, const struct pmu *pmu)
+{
+	const bool merged = pmu_find_event(pmu, lookup->name)->vendor;
+	size_t instances = 0;
+
+	vec_each(other, &lookup->catalog->pmus)
+		instances += merged && pmu_find_published(*other, lookup->name);
+	return add_named(lookup, pmu, instances != 1, instances > 1);
+}
+
 /* The cores' event of that name if they have one, and otherwise every other PMU's. */
-static struct error *add_from_sysfs(const struct lookup *lookup)
+static struct error *add_from_pmus(const struct lookup *lookup)
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
 
@@ -216,7 +236,7 @@ static struct error *add_from_sysfs(const struct lookup *lookup)
 	vec_each(core, &cores) {
 		TRY(pmu_load(*core));
 		if (pmu_find_event(*core, lookup->name))
-			TRY(add_named(lookup, *core, cores.len > 1));
+			TRY(add_named(lookup, *core, cores.len > 1, false));
 	}
 	if (lookup->found->len)
 		return NULL;
@@ -227,19 +247,19 @@ static struct error *add_from_sysfs(const struct lookup *lookup)
 		if (error && error->kind == ERROR_SYSTEM)
 			return error;
 		if (!error_discard(error) && pmu_find_event(*pmu, lookup->name))
-			TRY(add_named(lookup, *pmu, true));
+			TRY(add_on_instance(lookup, *pmu));
 	}
 	return NULL;
 }
 
-static struct error *add_from_vendor(const struct lookup *lookup)
+static struct error *add_from_libpfm(const struct lookup *lookup)
 {
 	const struct pmu_spec *model = lookup->catalog->model;
 	scoped(pmu_list_free) struct pmu_list cores = {0};
-	struct vendor_event vendor;
+	struct libpfm_event vendor;
 	struct pmu *owner = NULL;
 
-	if (!vendor_find(model ? model->model : NULL, lookup->name, &vendor))
+	if (!libpfm_find(model ? model->model : NULL, lookup->name, &vendor))
 		return NULL;
 	/* Each kind of core has its own codes, so the event is for the PMU of its type alone. */
 	TRY(catalog_cores(lookup->catalog, &cores));
@@ -287,13 +307,13 @@ static struct error *add_plain(const struct lookup *lookup)
 
 	/* "read" is a PMU's event before it is r and the hex number ead. */
 	if (!raw || !strpbrk(lookup->name, "0123456789"))
-		TRY(add_from_sysfs(lookup));
+		TRY(add_from_pmus(lookup));
 	if (lookup->found->len)
 		return NULL;
 	if (raw)
 		return add_on_cores(lookup, NULL, PERF_TYPE_RAW, config);
 	return generic_find(lookup->name, &generic) ? add_generic(lookup, &generic, NULL)
-						    : add_from_vendor(lookup);
+						    : add_from_libpfm(lookup);
 }
 
 /* Reads the head as a name that ends at `end`, and modifiers. */
@@ -330,7 +350,7 @@ static struct error *add_with_colon(struct lookup *lookup)
 	scoped(error_freep) struct error *no_tracefs = add_tracepoints(lookup);
 
 	if (!lookup->found->len)
-		TRY(add_from_vendor(lookup));
+		TRY(add_from_libpfm(lookup));
 	else
 		return take(no_tracefs);
 	if (lookup->found->len)
@@ -346,7 +366,7 @@ static struct error *add_with_colon(struct lookup *lookup)
 	return take(no_tracefs) ?: unknown(lookup, advice_unknown_tracepoint(whole));
 }
 
-static struct error *add_any(struct lookup *lookup, const struct pmu *company)
+static struct error *add_any(struct lookup *lookup, const struct resolve_company *company)
 {
 	const struct item *item = lookup->item;
 	scoped(pmu_list_free) struct pmu_list pmus = {0};
@@ -372,7 +392,7 @@ static struct error *add_any(struct lookup *lookup, const struct pmu *company)
 }
 
 struct error *resolve_item(struct catalog *catalog, const struct item *item,
-			   const struct pmu *company, struct event_list *found)
+			   const struct resolve_company *company, struct event_list *found)
 {
 	scoped(lookup_free) struct lookup lookup = {
 		.catalog = catalog, .item = item, .found = found};

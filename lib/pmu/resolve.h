@@ -5,6 +5,12 @@
 #include "pmu/event.h"
 #include "pmu/syntax.h"
 
+/* The PMUs that all other hardware events of a list are on: one, or instances of one. */
+struct resolve_company {
+	struct pmu_list pmus; /* empty if there is none */
+	bool merged;          /* those events are each added up over the instances */
+};
+
 /* Whether it is a generic name, whose meaning depends on the others in its list. */
 bool resolve_is_generic(const struct item *item, bool *hardware);
 
@@ -13,7 +19,7 @@ bool resolve_is_on(const struct item *item, const struct pmu *pmu);
 
 /*
  * Puts the item's events, without origin or group, in the empty list `found`. A generic name means
- * the event on `company` if that is not NULL and has it.
+ * the company's event if it has one of that name.
  */
 struct error *resolve_item(struct catalog *catalog, const struct item *item,
-			   const struct pmu *company, struct event_list *found);
+			   const struct resolve_company *company, struct event_list *found);

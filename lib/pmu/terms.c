@@ -9,7 +9,8 @@
 
 struct term {
 	char *name;
-	char *value; /* NULL for a bare term */
+	char *value;              /* NULL for a bare term */
+	const char *equals, *end; /* in the text */
 };
 
 struct terms {
@@ -49,8 +50,8 @@ static void split(const char *text, struct terms *terms)
 
 		const char *equals = memchr(start, '=', (size_t)(at - start));
 
-		vec_push(terms,
-			 {trimmed(start, equals ?: at), equals ? trimmed(equals + 1, at) : NULL});
+		vec_push(terms, {trimmed(start, equals ?: at),
+				 equals ? trimmed(equals + 1, at) : NULL, equals, at});
 		if (!*at)
 			return;
 	}
@@ -62,6 +63,29 @@ bool terms_parse_raw(const char *text, uint64_t *config)
 		return false;
 	return number_scan(&text, *text == '0' && text_lower(text[1]) == 'x' ? 0 : 16, config) &&
 	       !*text;
+}
+
+bool terms_find_range(const char *text, struct terms_range *range)
+{
+	scoped(terms_free) struct terms terms = {0};
+
+	split(text, &terms);
+	vec_each(term, &terms) {
+		const char *at = term->value;
+
+		if (!at || text_equal_fold(term->name, "name") ||
+		    text_equal_fold(term->name, "metric-id"))
+			continue;
+		*range = (struct terms_range){.start = (size_t)(term->equals + 1 - text),
+					      .len = (size_t)(term->end - term->equals - 1),
+					      .every = text_equal(at, "?")};
+		if (range->every || (number_scan(&at, 0, &range->first) && *at == '-' &&
+				     number_parse(at + 1, &range->last))) {
+			snprintf(range->name, sizeof(range->name), "%s", term->name);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* A format of that name, or else a whole config word, which needs none. */
@@ -152,7 +176,9 @@ struct error *terms_encode_named(const struct pmu *pmu, struct pmu_event *named,
 
 	TRY(pmu_event_load(pmu, named));
 	split(named->terms, &terms);
-	if (!terms.len)
+	if (named->vendor && named->vendor->problem)
+		error = error_new(ERROR_INPUT, "%s", named->vendor->problem);
+	else if (!terms.len)
 		error = error_new(ERROR_INPUT, "the file is empty");
 	for (size_t i = 0; !error && i < terms.len; i++) {
 		const struct term *term = &terms.at[i];
@@ -168,8 +194,11 @@ struct error *terms_encode_named(const struct pmu *pmu, struct pmu_event *named,
 	if (!error)
 		return NULL;
 	error->kind = ERROR_INPUT;
-	return error_hint(error_context(error, "%s/events/%s is malformed", pmu->name, named->name),
-			  "give the encoding yourself, as in %s/config=0x1/", pmu->name);
+	if (named->vendor)
+		error_context(error, "%s, in the vendor tables", named->vendor->file);
+	else
+		error_context(error, "%s/events/%s is malformed", pmu->name, named->name);
+	return error_hint(error, "give the encoding yourself, as in %s/config=0x1/", pmu->name);
 }
 
 static struct error *use_named(struct event *event, struct pmu_event *named,
@@ -181,6 +210,7 @@ static struct error *use_named(struct event *event, struct pmu_event *named,
 	event->scale = named->scale;
 	event->snapshot = named->snapshot;
 	event->per_pkg = named->per_pkg;
+	event->caution = named->vendor ? named->vendor->caution : event->caution;
 	return NULL;
 }
 
@@ -197,16 +227,44 @@ static bool use_generic(struct event *event, const char *name)
 	return true;
 }
 
+/* perf's terms that set no bit of an encoding. None changes what is counted. */
+static bool use_perf_term(struct event *event, const struct term *term)
+{
+	static const struct {
+		const char *name, *caution;
+	} others[] = {
+		{"metric-id", NULL},
+		{"time", NULL},
+		{"percore", "percore= is ignored: --per-core adds up each core's threads"},
+		{"call-graph", "call-graph= is ignored: give -g or --call-graph"},
+		{"stack-size", "stack-size= is ignored: give --call-graph"},
+		{"max-stack", "max-stack= is ignored"},
+		{"inherit", "inherit is ignored: children are followed unless you give -i"},
+		{"no-inherit", "no-inherit is ignored: give -i"},
+		{"no-overwrite", NULL},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+		if (text_equal_fold(term->name, others[i].name)) {
+			event->caution = others[i].caution ?: event->caution;
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct error *apply_bare(struct event *event, const struct term *term,
 				struct strings *missing)
 {
-	struct pmu_event *named = pmu_find_event(event->pmu, term->name);
 	struct pmu_format field;
 	const bool is_field = find_field(event->pmu, term->name, &field);
 	uint64_t raw = 0;
 
 	if (is_field && __builtin_popcountll(field.mask) <= 1)
 		return set_field(event->pmu, &field, term, event->config);
+
+	struct pmu_event *named = pmu_find_event(event->pmu, term->name);
+
 	if (named)
 		return use_named(event, named, missing);
 	if (is_field)
@@ -214,7 +272,7 @@ static struct error *apply_bare(struct event *event, const struct term *term,
 				  "write %s=NUMBER", term->name);
 	if (terms_parse_raw(term->name, &raw))
 		event->config[0] = raw;
-	else if (!use_generic(event, term->name))
+	else if (!use_generic(event, term->name) && !use_perf_term(event, term))
 		return unknown_term(event->pmu, term);
 	return NULL;
 }
@@ -233,19 +291,19 @@ static struct error *apply(struct event *event, const struct term *term, char **
 		return NULL;
 	}
 
-	struct pmu_event *named = text_equal_fold(term->name, "event")
-					  ? pmu_find_event(event->pmu, term->value)
-					  : NULL;
+	const bool by_name =
+		text_equal_fold(term->name, "event") && !number_parse(term->value, &(uint64_t){0});
+	struct pmu_event *named = by_name ? pmu_find_event(event->pmu, term->value) : NULL;
 	struct pmu_format field;
 
-	if (named && !number_parse(term->value, &(uint64_t){0}))
+	if (named)
 		return use_named(event, named, missing);
 	if (find_field(event->pmu, term->name, &field))
 		return set_field(event->pmu, &field, term, event->config);
 	if (is_rate(term))
 		return term_number(term, text_equal_fold(term->name, "period") ? &event->period
 									       : &event->frequency);
-	return unknown_term(event->pmu, term);
+	return use_perf_term(event, term) ? NULL : unknown_term(event->pmu, term);
 }
 
 static struct error *check_given(const struct event *event, const struct strings *missing,

@@ -15,3 +15,13 @@ struct error *terms_encode_named(const struct pmu *pmu, struct pmu_event *named,
 
 /* rNNN or r0xNNN. */
 bool terms_parse_raw(const char *text, uint64_t *config);
+
+/* The first term whose value is "?" or a range such as "0-3". */
+struct terms_range {
+	size_t start, len; /* of that value in the text */
+	char name[64];
+	bool every; /* it is "?" */
+	uint64_t first, last;
+};
+
+bool terms_find_range(const char *text, struct terms_range *range);

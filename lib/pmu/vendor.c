@@ -1,153 +1,275 @@
 #include "pmu/vendor.h"
 
-#include "base/sysroot.h"
 #include "base/text.h"
+#include "pmu/cpuid.h"
+#include "pmu/vendor_json.h"
 
-#include <dlfcn.h>
-/* This has its own perf_event_attr, so the kernel's header must stay out of this file. */
-#include <perfmon/pfmlib_perf_event.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#define PFM_CALLS(X) \
-	X(initialize) \
-	X(get_pmu_info) \
-	X(get_event_info) X(get_event_next) X(get_event_attr_info) X(get_os_event_encoding)
+struct vendor_table {
+	char *folder;
+	struct vendor_index index;
+	struct bytes compiled; /* what the index points into, unless it is the mapped one */
+};
 
-/* libpfm4 keeps global state, so there is one of these. */
-static struct {
-#define MEMBER(name) __typeof__(pfm_##name) *name;
-	PFM_CALLS(MEMBER)
-	bool tried;
-	const char *trouble;
-} pfm;
+static struct vendor_source {
+	char *path;
+	bool opened, is_folder;
+	struct error *trouble;
+	char *damage; /* the problem of a record that fails its check */
+	void *map;
+	size_t map_size;
+	struct vendor_table whole; /* the mapped index, or a folder's maps */
+	struct vendor_cpus cpus;
+	struct {
+		VEC(struct vendor_table *);
+	} tables;
+} source;
 
-/* Its "perf" tables only repeat the generic events. */
-static bool is_vendors(pfm_pmu_t id, pfm_pmu_info_t *info)
+void vendor_table_freep(struct vendor_table **table)
 {
-	*info = (pfm_pmu_info_t){.size = sizeof(*info)};
-	return pfm.get_pmu_info(id, info) == PFM_SUCCESS && info->is_present &&
-	       info->type != PFM_PMU_TYPE_OS_GENERIC;
+	if (!*table)
+		return;
+	free((*table)->folder);
+	bytes_free(&(*table)->compiled);
+	free(take(*table));
 }
 
-/* libpfm4 takes another processor's table only from the environment. */
-static bool initialize(const char *model)
+void vendor_use(const char *path)
 {
-	const bool force = model && !getenv("LIBPFM_FORCE_PMU");
-	pfm_pmu_info_t info;
+	vec_each(table, &source.tables)
+		vendor_table_freep(table);
+	vec_free(&source.tables);
+	vec_free(&source.cpus);
+	bytes_free(&source.whole.compiled);
+	if (source.map)
+		munmap(source.map, source.map_size);
+	error_free(source.trouble);
+	free(source.damage);
+	free(source.path);
+	source = (struct vendor_source){.path = path ? xstrdup(path) : NULL};
+}
 
-	if (force && setenv("LIBPFM_FORCE_PMU", model, 1))
-		mem_exhausted();
+static void adopt(struct vendor_table *table, struct vendor_builder *builder)
+{
+	table->compiled = vendor_builder_finish(builder);
+	error_discard(
+		vendor_index_open("", table->compiled.at, table->compiled.len, &table->index));
+}
 
-	const bool started = pfm.initialize() == PFM_SUCCESS;
+/* Beside the binary, as in the build folder, or with the agent, as when installed. */
+static struct error *find_index(char **path)
+{
+	static const char *const places[] = {"", PMUTOOL_AGENT_DIR "/"};
+	scoped(freep) char *binary = realpath("/proc/self/exe", NULL);
 
-	if (force)
-		unsetenv("LIBPFM_FORCE_PMU");
-	for (pfm_pmu_t id = PFM_PMU_NONE; started && id < PFM_PMU_MAX; id++) {
-		if (is_vendors(id, &info) && (!model || text_equal(info.name, model)))
-			return true;
+	for (size_t i = 0; binary && i < ARRAY_LEN(places); i++) {
+		*path = xasprintf("%.*s%s" VENDOR_INDEX_NAME, (int)(basename(binary) - binary),
+				  binary, places[i]);
+		if (access(*path, F_OK) == 0)
+			return NULL;
+		free(take(*path));
 	}
-	return false;
+	return error_hint(
+		error_new(ERROR_NOT_FOUND, "the vendor tables are not installed"),
+		"install pmutool-tables, build with 'make deps install', or give --tables "
+		"a kernel's tools/perf/pmu-events/arch");
 }
 
-static const char *load(const char *model)
+static struct error *open_source(void)
 {
-	if (!model && !sysroot_is_live())
-		return "a captured tree holds no vendor names";
+	struct vendor_builder builder = {0};
+	struct stat info;
 
-	void *library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
-	bool complete = library;
+	if (!source.path)
+		TRY(find_index(&source.path));
 
-#define RESOLVE(name) complete = complete && (pfm.name = dlsym(library, "pfm_" #name));
-	PFM_CALLS(RESOLVE)
-	if (!complete)
-		return "vendor names need libpfm4, which is not installed";
-	return initialize(model) ? NULL
-				 : "this build of libpfm4 has no vendor names for the processor";
+	scoped(closep) int fd = (int)TEMP_FAILURE_RETRY(
+		open(source.path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+
+	if (fd < 0 || fstat(fd, &info))
+		return error_errno(errno, "cannot open the tables in %s", source.path);
+	source.damage = xasprintf("%s is damaged: build or install it again", source.path);
+	source.is_folder = S_ISDIR(info.st_mode);
+	if (source.is_folder) {
+		TRY(vendor_compile_maps(source.path, &builder));
+		adopt(&source.whole, &builder);
+		return NULL;
+	}
+	if (info.st_size) {
+		void *map = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+		if (map == MAP_FAILED)
+			return error_errno(errno, "cannot map %s", source.path);
+		source.map = map;
+		source.map_size = (size_t)info.st_size;
+	}
+	return vendor_index_open(source.path, source.map, source.map_size, &source.whole.index);
 }
 
-const char *vendor_trouble(const char *model)
+const struct error *vendor_trouble(void)
 {
-	if (!pfm.tried)
-		pfm.trouble = load(model);
-	pfm.tried = true;
-	return pfm.trouble;
+	if (source.opened)
+		return source.trouble;
+	source.opened = true;
+	source.trouble = open_source();
+	for (size_t i = 0; !source.trouble && i < source.whole.index.counts[VENDOR_CPU]; i++) {
+		struct vendor_cpu cpu;
+
+		if (vendor_index_get(&source.whole.index, VENDOR_CPU, i, &cpu) && cpu.arch &&
+		    cpu.folder && cpu.name)
+			vec_push(&source.cpus, cpu);
+		else
+			source.trouble = error_new(ERROR_INPUT, "%s", source.damage);
+	}
+	if (source.trouble)
+		vec_free(&source.cpus);
+	return source.trouble;
 }
 
-bool vendor_find(const char *model, const char *name, struct vendor_event *found)
+bool vendor_is_compiled(void)
 {
-	struct perf_event_attr attr = {.size = sizeof(attr)};
-	pfm_perf_encode_arg_t encoding = {.attr = &attr, .size = sizeof(encoding)};
-	pfm_event_info_t event = {.size = sizeof(event)};
-	pfm_pmu_info_t table;
-
-	if (vendor_trouble(model) ||
-	    pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
-		    PFM_SUCCESS ||
-	    pfm.get_event_info(encoding.idx, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS ||
-	    !is_vendors(event.pmu, &table))
-		return false;
-	*found = (struct vendor_event){.description = event.desc,
-				       .type = attr.type,
-				       .config = {attr.config, attr.config1, attr.config2}};
-	return true;
+	return !vendor_trouble() && !source.is_folder;
 }
 
-/* Takes the name. */
-static void add(const char *model, struct vendor_events *events, char *name,
-		const char *description)
+const struct vendor_cpus *vendor_cpus(void)
+{
+	vendor_trouble();
+	return &source.cpus;
+}
+
+static struct vendor_table *table_in(const char *folder)
+{
+	struct vendor_builder builder = {0};
+
+	vec_each(table, &source.tables) {
+		if (text_equal((*table)->folder, folder))
+			return *table;
+	}
+
+	struct vendor_table *table = *vec_push(&source.tables, xcalloc(1, sizeof(*table)));
+
+	table->folder = xstrdup(folder);
+	table->index = source.whole.index;
+	if (source.is_folder) {
+		vendor_compile_table(source.path, folder, &builder);
+		adopt(table, &builder);
+	}
+	return table;
+}
+
+const struct vendor_table *vendor_table_for(const char *cpuid)
+{
+	const struct vendor_cpus *cpus = vendor_cpus();
+
+	vec_each(cpu, cpus) {
+		if (cpu->pattern && text_equal(cpu->arch, cpuid_arch(cpuid)) &&
+		    cpuid_matches(cpu->pattern, cpuid))
+			return table_in(cpu->folder);
+	}
+	return NULL;
+}
+
+const struct vendor_table *vendor_table_named(const char *name)
+{
+	const struct vendor_cpus *cpus = vendor_cpus();
+
+	vec_each(cpu, cpus) {
+		if (text_equal_fold(cpu->name, name))
+			return table_in(cpu->folder);
+	}
+	return text_equal(name, VENDOR_SYSTEM) && !source.trouble ? table_in(name) : NULL;
+}
+
+struct vendor_table *vendor_table_parse(const char *file, const char *text)
+{
+	struct vendor_table *table = xcalloc(1, sizeof(*table));
+	struct vendor_builder builder = {0};
+
+	table->folder = xstrdup(file);
+	vendor_json_read(&(struct vendor_file){.builder = &builder, .folder = file, .path = file},
+			 text);
+	adopt(table, &builder);
+	return table;
+}
+
+const char *vendor_table_name(const struct vendor_table *table)
+{
+	return basename(table->folder);
+}
+
+struct vendor_range vendor_events(const struct vendor_table *table, const char *name)
+{
+	return vendor_index_find(&table->index, VENDOR_EVENT, table->folder, name);
+}
+
+struct vendor_event vendor_event_at(const struct vendor_table *table, size_t position)
 {
 	struct vendor_event event;
 
-	if (!vendor_find(model, name, &event)) {
-		free(name);
-		return;
-	}
-	event.name = name;
-	event.description = description ?: "";
-	vec_push(events, event);
+	if (vendor_index_get(&table->index, VENDOR_EVENT, position, &event) && event.name &&
+	    event.file && (event.terms || event.problem))
+		return event;
+	return (struct vendor_event){.folder = table->folder,
+				     .name = event.name ?: "?",
+				     .file = table->folder,
+				     .problem = source.damage};
 }
 
-/* An event that has unit masks is listed once for each. */
-static void add_variants(const char *model, struct vendor_events *events,
-			 const pfm_pmu_info_t *table, int index)
+void vendor_metrics(const struct vendor_table *table, struct vendor_metrics *metrics)
 {
-	pfm_event_info_t event = {.size = sizeof(event)};
-	const size_t before = events->len;
+	const struct vendor_range all =
+		vendor_index_find(&table->index, VENDOR_METRIC, table->folder, NULL);
 
-	if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
-		return;
+	for (size_t i = all.first; i < all.end; i++) {
+		struct vendor_metric metric;
 
-	const bool usual = table->type == PFM_PMU_TYPE_CORE;
-	scoped(freep) char *name =
-		xasprintf("%s%s%s", usual ? "" : table->name, usual ? "" : "::", event.name);
-
-	for (int i = 0; i < event.nattrs; i++) {
-		pfm_event_attr_info_t mask = {.size = sizeof(mask)};
-
-		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
-		    mask.type == PFM_ATTR_UMASK)
-			add(model, events, xasprintf("%s:%s", name, mask.name), mask.desc);
-	}
-	if (events->len == before)
-		add(model, events, take(name), event.desc);
-}
-
-void vendor_list(const char *model, struct vendor_events *events)
-{
-	if (vendor_trouble(model))
-		return;
-	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t table;
-
-		if (!is_vendors(id, &table))
-			continue;
-		for (int index = table.first_event; index >= 0; index = pfm.get_event_next(index))
-			add_variants(model, events, &table, index);
+		if (!vendor_index_get(&table->index, VENDOR_METRIC, i, &metric) || !metric.name ||
+		    !metric.file || !(metric.formula || metric.problem))
+			metric = (struct vendor_metric){.folder = table->folder,
+							.name = metric.name ?: "?",
+							.file = table->folder,
+							.problem = source.damage};
+		vec_push(metrics, metric);
 	}
 }
 
-void vendor_events_free(struct vendor_events *events)
+const char *vendor_group_description(const struct vendor_table *table, const char *group)
 {
-	vec_each(event, events)
-		free(event->name);
-	vec_free(events);
+	const struct vendor_range found =
+		vendor_index_find(&table->index, VENDOR_GROUP, table->folder, group);
+	struct vendor_note note;
+
+	return found.first < found.end &&
+			       vendor_index_get(&table->index, VENDOR_GROUP, found.first, &note)
+		       ? note.text
+		       : NULL;
+}
+
+void vendor_problems(const struct vendor_table *table, struct strings *problems)
+{
+	const struct vendor_index *index = table ? &table->index : &source.whole.index;
+	const struct vendor_range all =
+		vendor_index_find(index, VENDOR_PROBLEM, table ? table->folder : "", NULL);
+
+	for (size_t i = all.first; i < all.end; i++) {
+		struct vendor_note note;
+		const bool whole = vendor_index_get(index, VENDOR_PROBLEM, i, &note) && note.text;
+
+		strings_add(problems, "%s", whole ? note.text : source.damage);
+	}
+}
+
+bool vendor_scale_unit(const char *text, double *scale, const char **unit)
+{
+	char *end = NULL;
+
+	*scale = strtod(text, &end);
+	*unit = end + strspn(end, " ");
+	return isfinite(*scale) && *scale > 0;
 }

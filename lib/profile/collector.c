@@ -12,11 +12,6 @@ enum {
 	MOST_DATA_STACKS = 1 << 16
 };
 
-union stack_room {
-	struct ledger_key key;
-	char room[sizeof(struct ledger_key) + (COLLECTOR_MAX_DEPTH + 1) * sizeof(uint32_t)];
-};
-
 /* pprof wants the columns' names to differ. */
 static void add_event(struct profile *profile, const struct collector_event *event)
 {
@@ -47,6 +42,39 @@ struct collector *collector_new(const struct collector_event *events, size_t cou
 	return collector;
 }
 
+void collector_keep_times(struct collector *collector)
+{
+	collector->timeline.width = collector->stacks.width;
+}
+
+void collector_keep_waits(struct collector *collector, uint64_t period_ns)
+{
+	collector->wall.period = period_ns;
+}
+
+void collector_hold(struct collector *collector)
+{
+	collector->from_ns = UINT64_MAX;
+}
+
+void collector_start(struct collector *collector)
+{
+	collector->profile->info.start_ns = clock_ns(CLOCK_REALTIME);
+	collector->from_ns = collector->start_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+void collector_stop(struct collector *collector, uint64_t now_ns)
+{
+	wall_end(collector, now_ns);
+	collector->profile->info.duration_ns = now_ns - collector->start_ns;
+}
+
+/* A sample with no time is taken to be recent. */
+static bool is_early(const struct collector *collector, uint64_t time_ns)
+{
+	return time_ns ? time_ns < collector->from_ns : collector->from_ns == UINT64_MAX;
+}
+
 void collector_freep(struct collector **pointer)
 {
 	struct collector *collector = take(*pointer);
@@ -55,8 +83,13 @@ void collector_freep(struct collector **pointer)
 		return;
 	vec_each(frame, &collector->frames)
 		cfi_rule_free(frame->rule);
-	vec_each(code, &collector->codes)
+	vec_each(code, &collector->codes) {
 		module_free(code->module);
+		jit_source_free(&code->jit);
+	}
+	wall_free(&collector->wall);
+	intern_free(&collector->region_keys);
+	vec_free(&collector->region_threads);
 	vec_each(process, &collector->processes)
 		vec_free(&process->space);
 	intern_free(&collector->code_keys);
@@ -64,6 +97,8 @@ void collector_freep(struct collector **pointer)
 	intern_free(&collector->pids);
 	intern_free(&collector->tids);
 	ledger_free(&collector->stacks);
+	intern_free(&collector->timed_records);
+	timeline_free(&collector->timeline);
 	intern_free(&collector->branch_keys);
 	vec_free(&collector->codes);
 	vec_free(&collector->frames);
@@ -117,7 +152,7 @@ static uint32_t branch_frame(struct collector *collector, const struct process *
 }
 
 static void add_branch(struct collector *collector, const struct process *process,
-		       const struct collector_branch *branch)
+		       const struct sink_branch *branch)
 {
 	const struct branch_key key = {branch_frame(collector, process, branch->to),
 				       branch_frame(collector, process, branch->from)};
@@ -129,8 +164,33 @@ static void add_branch(struct collector *collector, const struct process *proces
 	collector->branches.at[index].mispredicted += branch->mispredicted;
 }
 
-void collector_add(struct collector *collector, const struct collector_sample *sample)
+static uint32_t find_track(struct collector *collector, uint32_t record)
 {
+	return intern_add(&collector->timed_records, &record, sizeof(record));
+}
+
+void collector_charge(struct collector *collector, uint32_t record, uint64_t count,
+		      const struct sink_sample *sample, uint64_t length_ns)
+{
+	uint64_t values[1 + COLLECTOR_MAX_EVENTS];
+
+	values[0] = admit(collector, 0, count, 1);
+	values[1] = admit(collector, 1, sample->weight, 1);
+	for (size_t i = 2; i < collector->stacks.width; i++)
+		values[i] = sample->others ? admit(collector, i, sample->others[i - 2], 1) : 0;
+	for (size_t i = 0; i < collector->stacks.width; i++)
+		collector->stacks.at[record + i] += values[i];
+	if (collector->timeline.width && sample->time_ns)
+		timeline_add(&collector->timeline, find_track(collector, record),
+			     sample->time_ns - MIN(collector->start_ns, sample->time_ns), length_ns,
+			     values);
+}
+
+void collector_add(struct collector *collector, const struct sink_sample *sample)
+{
+	if (is_early(collector, sample->time_ns) && !sample->leaving)
+		return;
+
 	const uint32_t thread = collector_thread(collector, sample->pid, sample->tid);
 	const struct process *process =
 		&collector->processes.at[collector->threads.at[thread].process];
@@ -139,57 +199,130 @@ void collector_add(struct collector *collector, const struct collector_sample *s
 	stack.key.data_address = sample->data_address;
 	stack.key.thread = thread;
 	stack.key.depth = collector_walk(collector, process, sample, stack.key.frames);
-
-	const uint32_t record = add_stack(collector, &stack.key);
-	uint64_t *values = &collector->stacks.at[record];
-
-	values[0] += admit(collector, 0, 1, 1);
-	values[1] += admit(collector, 1, sample->weight, 1);
-	for (size_t i = 2; sample->others && i < collector->stacks.width; i++)
-		values[i] += admit(collector, i, sample->others[i - 2], 1);
+	if (collector->wall.period)
+		wall_add(collector, sample, &stack.key);
+	else
+		collector_charge(collector, add_stack(collector, &stack.key), sample->count ?: 1,
+				 sample, 0);
 	for (size_t i = 0; i < sample->branch_count; i++)
 		add_branch(collector, process, &sample->branches[i]);
 }
 
-/* Kept out of line, so that the loop below holds its state in registers. */
-__attribute__((noinline)) static void fill_entry(struct collector *collector, uint32_t index,
-						 uint64_t address, struct cache_entry *entry)
+/* Moves an entry's hits to its stack. */
+static void settle_flat(struct collector *collector, size_t index)
 {
-	const struct thread *thread = &collector->threads.at[index];
+	struct flat_cache *flat = &collector->flat;
+	const uint64_t hits = flat->entries[index].hits;
+
+	if (!hits)
+		return;
+	collector->stacks.at[flat->records[index]] += hits;
+	collector->stacks.at[flat->records[index] + 1] += hits * flat->weight;
+	flat->entries[index].hits = 0;
+}
+
+static void settle_all_flat(struct collector *collector)
+{
+	for (size_t i = 0; collector->flat.used && i < ARRAY_LEN(collector->flat.entries); i++)
+		settle_flat(collector, i);
+}
+
+/* Kept out of line, so that the loop below holds its state in registers. */
+__attribute__((noinline)) static void fill_flat(struct collector *collector, uint32_t thread,
+						uint64_t address, struct flat_entry *entry)
+{
+	const size_t index = (size_t)(entry - collector->flat.entries);
+	const uint32_t process = collector->threads.at[thread].process;
 	union stack_room stack;
 
-	stack.key = (struct ledger_key){.thread = index, .depth = 1};
+	settle_flat(collector, index);
+	stack.key = (struct ledger_key){.thread = thread, .depth = 1};
 	stack.key.frames[0] =
-		collector_resolve(collector, &collector->processes.at[thread->process], address) &
-		~FRAME_UNMAPPED;
-	*entry = (struct cache_entry){address, thread->token, add_stack(collector, &stack.key)};
+		collector_frame(collector, &collector->processes.at[process], address);
+	collector->flat.records[index] = add_stack(collector, &stack.key);
+	collector->flat.used = true;
 }
 
 void collector_add_flat(struct collector *collector, uint32_t pid, uint32_t tid,
 			const uint64_t *addresses, size_t count, uint64_t weight)
 {
 	const uint32_t thread = collector_thread(collector, pid, tid);
-	const uint32_t token = collector->threads.at[thread].token;
+	/* Tokens are spread over all 64 bits, so that no two threads' addresses give one key. */
+	const uint64_t salt = collector->threads.at[thread].token * UINT64_C(0x9e3779b97f4a7c15);
+	struct flat_cache *flat = &collector->flat;
 
+	if (is_early(collector, 0))
+		return;
 	admit(collector, 0, 1, count);
 	weight = admit(collector, 1, weight, count);
-	for (const uint64_t *at = addresses; count; count--) {
-		const uint64_t address = *at++;
-		struct cache_entry *entry = collector_cache(collector, token, address);
+	if (weight != flat->weight)
+		settle_all_flat(collector);
+	flat->weight = weight;
+	for (const uint64_t *at = addresses; at < addresses + count; at++) {
+		const uint64_t key = *at + salt;
+		struct flat_entry *entry = &flat->entries[key / 4 % ARRAY_LEN(flat->entries)];
 
-		if (entry->address != address || entry->token != token)
-			fill_entry(collector, thread, address, entry);
-
-		uint64_t *values = &collector->stacks.at[entry->value];
-
-		values[0]++;
-		values[1] += weight;
+		if (__builtin_expect(entry->key != key || !entry->hits, 0)) {
+			fill_flat(collector, thread, key - salt, entry);
+			entry->key = key;
+		}
+		entry->hits++;
 	}
+}
+
+static void take_change(struct sink *sink, const struct sink_change *change)
+{
+	struct collector *collector = (struct collector *)sink;
+
+	if (change->kind == SINK_MAP)
+		collector_map(collector, change->pid, change->mapping);
+	else if (change->kind == SINK_FORK)
+		collector_fork(collector, change->parent, change->pid);
+	else if (change->kind == SINK_EXEC)
+		collector_exec(collector, change->pid);
+	else if (change->kind == SINK_EXIT)
+		collector_exit(collector, change->pid);
+	else if (change->kind == SINK_NAME)
+		collector_name(collector, change->pid, change->tid, change->name);
+	else if (change->kind == SINK_REGION)
+		collector->region = profile_add_string(collector->profile, change->name);
+	else if (collector->wall.period)
+		wall_change(collector, change);
+}
+
+static void take_sample(struct sink *sink, const struct sink_sample *sample)
+{
+	collector_add((struct collector *)sink, sample);
+}
+
+static void take_flat(struct sink *sink, uint32_t pid, uint32_t tid, const uint64_t *addresses,
+		      size_t count, uint64_t weight)
+{
+	collector_add_flat((struct collector *)sink, pid, tid, addresses, count, weight);
+}
+
+struct sink *collector_sink(struct collector *collector)
+{
+	collector->sink = (struct sink){take_change, take_sample, take_flat};
+	return &collector->sink;
+}
+
+bool collector_any_file(const struct collector *collector, bool (*holds)(const char *path))
+{
+	vec_each(code, &collector->codes)
+		if (code->kind == CODE_FILE && holds(code->module->path))
+			return true;
+	return false;
 }
 
 uint64_t collector_count(const struct collector *collector)
 {
 	return collector->totals[0];
+}
+
+uint64_t collector_running_ns(const struct collector *collector)
+{
+	return collector->wall.running_ns;
 }
 
 static struct frame_use *find_uses(const struct collector *collector)
@@ -223,7 +356,9 @@ static uint32_t add_labels(const struct collector *collector, const struct ledge
 		{profile_add_string(profile, LABEL_PID), 0, image->pid},
 		{profile_add_string(profile, LABEL_TID), 0, thread->tid},
 		{profile_add_string(profile, LABEL_PROCESS), image->name, 0},
-		{profile_add_string(profile, LABEL_THREAD), thread->name ?: image->name, 0},
+		{profile_add_string(profile, LABEL_THREAD),
+		 collector->threads.at[thread->whole].name ?: image->name, 0},
+		{profile_add_string(profile, LABEL_REGION), thread->region, 0},
 		{profile_add_string(profile, LABEL_DATA), 0, key->data_address},
 	};
 	struct profile_label known[ARRAY_LEN(all)];
@@ -234,6 +369,19 @@ static uint32_t add_labels(const struct collector *collector, const struct ledge
 			known[count++] = all[i];
 	}
 	return profile_add_labels(profile, known, count);
+}
+
+static void copy_track(struct collector *collector, uint32_t record)
+{
+	const struct timeline *timeline = &collector->timeline;
+	const uint32_t track = find_track(collector, record);
+	uint64_t values[PROFILE_MAX_COLUMNS] = {0};
+
+	timeline_widen(&collector->profile->timeline, timeline->slice_ns);
+	timeline_each(entry, timeline, track) {
+		memcpy(values, entry->values, timeline->width * sizeof(*values));
+		profile_add_time(collector->profile, entry->slice * timeline->slice_ns, values);
+	}
 }
 
 static void move_stacks(struct collector *collector, const uint32_t *locations)
@@ -247,16 +395,24 @@ static void move_stacks(struct collector *collector, const uint32_t *locations)
 	uint32_t labels = 0;
 
 	for (size_t record = 0; record < stacks->len; record = ledger_next(stacks, record)) {
-		struct ledger_key *key = ledger_key(stacks, record);
+		const struct ledger_key *key = ledger_key(stacks, record);
+		const bool marked = key->frames[0] != FRAME_CUT && key->frames[0] < FIXED_FRAMES;
+		uint32_t stack[COLLECTOR_MAX_DEPTH];
 
 		if (key->thread != labelled.thread || key->data_address != labelled.data_address) {
 			labels = add_labels(collector, key, host);
 			labelled = *key;
 		}
 		for (size_t depth = 0; depth < key->depth; depth++)
-			key->frames[depth] = locations[key->frames[depth]];
+			stack[depth] = locations[key->frames[depth]];
+
+		const size_t leaf = marked ? wall_name_mark(collector, key, stack) : 0;
+
 		memcpy(values, &stacks->at[record], stacks->width * sizeof(*values));
-		profile_add_sample(collector->profile, labels, key->frames, key->depth, values);
+		profile_add_sample(collector->profile, labels, stack + leaf, key->depth - leaf,
+				   values);
+		if (collector->timeline.len)
+			copy_track(collector, (uint32_t)record);
 	}
 	ledger_free(stacks);
 }
@@ -279,7 +435,9 @@ struct profile *collector_finish(struct collector *collector, const struct colle
 {
 	struct profile *profile = collector->profile;
 
-	profile->info.duration_ns = clock_ns(CLOCK_MONOTONIC) - collector->start_ns;
+	settle_all_flat(collector);
+	if (!profile->info.duration_ns)
+		collector_stop(collector, clock_ns(CLOCK_MONOTONIC));
 	if (collector->branches.len) {
 		profile_add_column(profile, COLUMN_BRANCHES, "count");
 		profile_add_column(profile, COLUMN_MISPREDICTED, "count");

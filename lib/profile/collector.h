@@ -1,67 +1,24 @@
 /*
- * Turns what a back end saw into a profile. Give it each process's records in the order that they
- * happened: an address means what was mapped when its sample is added. No call fails, and any
- * values are safe; what goes wrong becomes a warning in the profile.
+ * The sink that makes a profile: it unwinds each sample, adds up those with the same stack, and
+ * names them at the end. No call fails, and any values are safe; what goes wrong becomes a warning
+ * in the profile.
  */
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/sink.h"
 
 enum {
 	COLLECTOR_MAX_EVENTS = 16,
 	COLLECTOR_MAX_DEPTH = 512, /* deeper stacks are cut, and marked */
 };
 
+#define LABEL_REGION "region"
+#define COLUMN_WALL "wall-clock" /* the event of a profile that includes waits */
+
 struct collector_event {
 	const char *name;
 	const char *unit; /* "nanoseconds" or "count" */
-};
-
-/* Executable memory. It replaces whatever it overlaps. */
-struct collector_mapping {
-	uint64_t start, size, offset;
-	const char *path; /* as the kernel spells it: "[vdso]"; "" or "//anon" for JIT code */
-
-	/* What proves that the file is still the one that ran. Give all that are known. */
-	const uint8_t *build_id;
-	size_t build_id_size;
-	uint64_t inode;
-	uint64_t time_ns; /* CLOCK_REALTIME, at or soon after the mapping */
-};
-
-/* POWER's back chain. Frame 0 is at r1, and each frame's first word points to the next. */
-struct collector_chain {
-	uint64_t link;         /* LR */
-	const uint64_t *saved; /* the word 16 bytes into each frame, from frame 0 on */
-	size_t count;
-	bool cut; /* the walk ended before a null back pointer */
-};
-
-struct collector_stack {
-	const uint64_t *regs; /* user registers, in the slots of arch/unwind.h */
-	const void *bytes;    /* from the stack pointer up; need not be aligned */
-	size_t size;
-};
-
-struct collector_branch {
-	uint64_t from, to; /* 0 if not known */
-	bool mispredicted;
-};
-
-struct collector_sample {
-	uint32_t pid, tid;
-	uint64_t address;
-	bool kernel;     /* the address is the kernel's */
-	uint64_t weight; /* how much of the first event it stands for */
-
-	/* The rest is optional. At most one of these two: */
-	const struct collector_chain *chain;
-	const struct collector_stack *stack;
-
-	const uint64_t *others; /* each later event's count since the thread's previous sample */
-	uint64_t data_address;
-	const struct collector_branch *branches;
-	size_t branch_count;
 };
 
 /* Which modules' DWARF is read, for lines and inlined functions. */
@@ -84,25 +41,42 @@ struct collector;
 struct collector *collector_new(const struct collector_event *events, size_t count);
 void collector_freep(struct collector **pointer);
 
-void collector_map(struct collector *collector, uint32_t pid,
-		   const struct collector_mapping *mapping);
-/* A new process, with a copy of its parent's mappings and name. Threads need no call. */
+/* Also keeps when each sample was taken. Call it before the first. */
+void collector_keep_times(struct collector *collector);
+
+/*
+ * Makes it a wall-clock profile, of a clock that is sampled every `period_ns`. It then needs every
+ * thread's SINK_STATE changes, and a `leaving` sample before each wait.
+ */
+void collector_keep_waits(struct collector *collector, uint64_t period_ns);
+
+/* Until collector_start(), it drops samples but still follows what is mapped. */
+void collector_hold(struct collector *collector);
+/* The profile's time starts now. */
+void collector_start(struct collector *collector);
+/* It ends at `now_ns`, on CLOCK_MONOTONIC. Without this call it ends at collector_finish(). */
+void collector_stop(struct collector *collector, uint64_t now_ns);
+
+/* For back ends. Each of its calls is one of the functions that follow. */
+struct sink *collector_sink(struct collector *collector);
+
+void collector_map(struct collector *collector, uint32_t pid, const struct sink_mapping *mapping);
 void collector_fork(struct collector *collector, uint32_t parent, uint32_t child);
-/* Drops the mappings. Earlier samples keep the old names. */
 void collector_exec(struct collector *collector, uint32_t pid);
-/* Frees the mappings, once the last thread has gone. */
 void collector_exit(struct collector *collector, uint32_t pid);
-/* A thread with no name of its own takes its process's, which is that of tid == pid. */
 void collector_name(struct collector *collector, uint32_t pid, uint32_t tid, const char *name);
 
-void collector_add(struct collector *collector, const struct collector_sample *sample);
-
-/* Samples that are only a user address, each of the same weight: the fast path. */
+void collector_add(struct collector *collector, const struct sink_sample *sample);
 void collector_add_flat(struct collector *collector, uint32_t pid, uint32_t tid,
 			const uint64_t *addresses, size_t count, uint64_t weight);
 
 /* How many samples have been added. */
 uint64_t collector_count(const struct collector *collector);
+/* Whether that holds of the path of any file that was mapped, with samples or without. */
+bool collector_any_file(const struct collector *collector, bool (*holds)(const char *path));
+
+/* In a wall-clock profile, the threads' time on the CPU. */
+uint64_t collector_running_ns(const struct collector *collector);
 
 /* Names everything. Call it once. The caller owns the profile, and fills in the rest of `info`. */
 struct profile *collector_finish(struct collector *collector, const struct collector_needs *needs);

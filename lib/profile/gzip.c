@@ -1,5 +1,6 @@
 #include "profile/gzip.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 #define ZLIB_CONST
@@ -27,33 +28,76 @@ static struct error *explain(int status, const z_stream *stream)
 			 stream->msg ?: "unknown cause");
 }
 
-struct error *gzip_expand(const void *bytes, size_t size, size_t limit, struct bytes *contents)
+/* Gives the room after the contents, of which there is always some. */
+static size_t make_room(struct bytes *contents, size_t *cap, size_t limit)
 {
-	scoped(end_inflate) z_stream stream = {.next_in = bytes, .avail_in = (uInt)size};
-	scoped(freep) char *data = NULL;
+	if (contents->len == *cap) {
+		*cap = MIN(2 * *cap, limit + 1);
+		contents->at = xreallocarray(contents->at, *cap + 1, 1);
+	}
+	return *cap - contents->len;
+}
+
+static struct error *too_large(size_t limit)
+{
+	return error_hint(
+		error_new(ERROR_LIMIT, "it holds more than the limit of %zu MiB", limit >> 20),
+		"check that it is the file that you meant");
+}
+
+/* Expands as it reads, so that an endless stream soon meets the limit. */
+static struct error *expand(FILE *in, size_t limit, struct bytes *contents)
+{
+	Bytef block[BLOCK];
+	scoped(end_inflate) z_stream stream = {.next_in = block, .avail_in = (uInt)contents->len};
 	int status = inflateInit2(&stream, GZIP_WINDOW);
 
-	for (size_t cap = 0; status == Z_OK && stream.total_out <= limit;) {
-		if (stream.total_out == cap) {
-			cap = MIN(cap ? 2 * cap : 4 * size, limit + 1);
-			data = xreallocarray(data, cap + 1, 1);
+	memcpy(block, contents->at, contents->len);
+	contents->len = 0;
+	for (size_t cap = BLOCK; status == Z_OK; contents->len = stream.total_out) {
+		if (MAX(stream.total_in, stream.total_out) > limit)
+			return too_large(limit);
+		if (!stream.avail_in) {
+			stream.next_in = block;
+			stream.avail_in = (uInt)fread(block, 1, sizeof(block), in);
 		}
-		stream.next_out = (Bytef *)data + stream.total_out;
-		stream.avail_out = (uInt)(cap - stream.total_out);
+		stream.avail_out = (uInt)make_room(contents, &cap, limit);
+		stream.next_out = (Bytef *)contents->at + contents->len;
 		status = inflate(&stream, Z_NO_FLUSH);
 	}
-	if (stream.total_out > limit)
-		return error_new(ERROR_LIMIT, "it expands to more than the limit of %zu MiB",
-				 limit >> 20);
-	if (status != Z_STREAM_END || !data)
+	if (status != Z_STREAM_END)
 		return explain(status, &stream);
 	/* Joined files would read as one message whose numbers mean the wrong things. */
-	if (stream.avail_in)
+	if (stream.avail_in || getc(in) != EOF)
 		return error_hint(error_new(ERROR_INPUT, "something follows its gzip data"),
 				  "to merge profiles, name each file; do not join them with cat");
-	data[stream.total_out] = '\0';
-	*contents = (struct bytes){take(data), stream.total_out};
 	return NULL;
+}
+
+static struct error *read_rest(FILE *in, size_t limit, struct bytes *contents)
+{
+	for (size_t cap = BLOCK; !feof(in) && !ferror(in);) {
+		if (contents->len > limit)
+			return too_large(limit);
+
+		const size_t room = make_room(contents, &cap, limit);
+
+		contents->len += fread(contents->at + contents->len, 1, room, in);
+	}
+	return NULL;
+}
+
+struct error *gzip_read(FILE *in, size_t limit, struct bytes *contents)
+{
+	*contents = (struct bytes){xcalloc(BLOCK + 1, 1), 0};
+	contents->len = fread(contents->at, 1, BLOCK, in);
+
+	scoped(error_freep) struct error *error = gzip_has_magic(contents->at, contents->len)
+							  ? expand(in, limit, contents)
+							  : read_rest(in, limit, contents);
+
+	contents->at[contents->len] = '\0';
+	return ferror(in) ? error_errno(errno, "reading failed") : take(error);
 }
 
 void gzip_write(const void *bytes, size_t size, FILE *out)

@@ -3,13 +3,18 @@
 
 #include "base/file.h"
 
-static inline bool gzip_has_magic(const unsigned char *bytes, size_t size)
+#include <string.h>
+
+static inline bool gzip_has_magic(const void *bytes, size_t size)
 {
-	return size >= 2 && bytes[0] == 0x1f && bytes[1] == 0x8b;
+	return size >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
 }
 
-/* More than `limit` bytes of contents is ERROR_LIMIT. Both sizes are below 4 GiB. */
-struct error *gzip_expand(const void *bytes, size_t size, size_t limit, struct bytes *contents);
+/*
+ * Reads to the end, and expands it if it is gzip. More than `limit` bytes, which is below 4 GiB, is
+ * ERROR_LIMIT. The caller frees the contents, after an error too.
+ */
+struct error *gzip_read(FILE *in, size_t limit, struct bytes *contents);
 
 /* Write errors stay in the stream. */
 void gzip_write(const void *bytes, size_t size, FILE *out);

@@ -1,19 +1,16 @@
 /* Gives the collector's frames their names and lines, one module at a time. */
 #include "profile/collector_state.h"
 
+#include "kernel/kallsyms.h"
+#include "symbol/debugfile.h"
 #include "symbol/demangle.h"
 #include "symbol/jit.h"
-#include "symbol/kallsyms.h"
 #include "symbol/lines.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum {
-	FEWEST_KERNEL_SAMPLES = 100,       /* that are worth naming */
-	FEWEST_GENERATED_SAMPLES = 5,      /* that are worth a warning */
-	LARGEST_KERNEL_FUNCTION = 1 << 16, /* kallsyms gives no sizes */
+	FEWEST_GENERATED_SAMPLES = 5 /* that are worth a warning */
 };
 
 struct locator {
@@ -29,13 +26,13 @@ struct locator {
 	} demangled;
 };
 
-struct item {
+struct keyed_frame {
 	struct frame_key key;
 	uint32_t frame;
 };
 
-struct items {
-	VEC(struct item);
+struct keyed_frames {
+	VEC(struct keyed_frame);
 };
 
 static void show_progress(const struct locator *locator, const char *what)
@@ -67,15 +64,12 @@ static uint32_t add_symbol(struct locator *locator, const char *symbol, uint32_t
 
 static uint32_t add_source(struct profile *profile, const struct source_frame *source)
 {
-	if (!source->file || source->file[0] == '/' || !source->folder || source->folder[0] != '/')
-		return profile_add_string(profile, source->file);
-
-	scoped(freep) char *path = xasprintf("%s/%s", source->folder, source->file);
+	scoped(freep) char *path = lines_path(source);
 
 	return profile_add_string(profile, path);
 }
 
-static void place(struct locator *locator, const struct item *item, uint32_t module,
+static void place(struct locator *locator, const struct keyed_frame *item, uint32_t module,
 		  const struct profile_line *lines, size_t count)
 {
 	locator->locations[item->frame] =
@@ -83,14 +77,14 @@ static void place(struct locator *locator, const struct item *item, uint32_t mod
 	locator->done++;
 }
 
-static void place_in(struct locator *locator, const struct item *item, uint32_t module,
+static void place_in(struct locator *locator, const struct keyed_frame *item, uint32_t module,
 		     uint32_t function)
 {
 	place(locator, item, module, &(struct profile_line){function, 0}, 1);
 }
 
 /* The real function is named by its symbol, so that it is the same with and without DWARF. */
-static void locate_in_file(struct locator *locator, const struct item *item, uint32_t number,
+static void locate_in_file(struct locator *locator, const struct keyed_frame *item, uint32_t number,
 			   struct module *module, struct lines *dwarf)
 {
 	struct source_frame sources[PROFILE_MAX_INLINED];
@@ -129,12 +123,13 @@ static uint32_t add_module(struct profile *profile, const struct module *module)
 						 profile_add_string(profile, module->build_id)});
 }
 
-static void expect_items(struct module *module, const struct item *first, const struct item *end)
+static void expect_items(struct module *module, const struct keyed_frame *first,
+			 const struct keyed_frame *end)
 {
 	struct addresses addresses = {0};
 	uint64_t address = 0;
 
-	for (const struct item *item = first; item < end; item++) {
+	for (const struct keyed_frame *item = first; item < end; item++) {
 		if (module_address(module, item->key.offset, &address))
 			vec_push(&addresses, address);
 	}
@@ -142,8 +137,9 @@ static void expect_items(struct module *module, const struct item *first, const 
 	vec_free(&addresses);
 }
 
-static void locate_file(struct locator *locator, const struct code *code, const struct item *first,
-			const struct item *end, bool with_lines)
+static void locate_file(struct locator *locator, const struct code *code,
+			const struct keyed_frame *first, const struct keyed_frame *end,
+			bool with_lines)
 {
 	struct module *module = code->module;
 
@@ -154,24 +150,34 @@ static void locate_file(struct locator *locator, const struct code *code, const 
 	if (module->handle)
 		expect_items(module, first, end);
 
-	scoped(lines_freep) struct lines *dwarf =
-		module->handle && with_lines ? lines_new(module) : NULL;
+	struct lines *dwarf = module->handle && with_lines ? lines_new(module) : NULL;
+	scoped(freep) char *unread =
+		module->handle && with_lines ? debugfile_unread(module->handle, module->elf) : NULL;
 	const uint32_t number = add_module(locator->profile, module);
 
-	for (const struct item *item = first; item < end; item++) {
+	if (unread)
+		profile_warn(locator->profile, "%s: %s", module->path, unread);
+	for (const struct keyed_frame *item = first; item < end; item++) {
 		if (locator->done % 64 == 63)
 			show_progress(locator, module->path);
 		locate_in_file(locator, item, number, module, dwarf);
 	}
+	if (module->symbols_lost)
+		profile_warn(locator->profile,
+			     "cannot read the symbols of %s, so its code is shown as offsets",
+			     module->path);
+	/* There may be more modules than descriptors. */
+	lines_freep(&dwarf);
+	module_close(module);
 }
 
 static void locate_generated(struct locator *locator, const struct code *code,
-			     const struct item *first, const struct item *end, uint64_t samples)
+			     const struct keyed_frame *first, const struct keyed_frame *end,
+			     uint64_t samples)
 {
 	struct profile *profile = locator->profile;
-	scoped(freep) char *path = xasprintf("/tmp/perf-%" PRIu32 ".map", code->pid);
 	scoped(jit_free) struct jit_map map = {0};
-	scoped(error_freep) struct error *error = jit_read(path, profile->info.start_ns, &map);
+	scoped(error_freep) struct error *error = jit_read(&code->jit, &map);
 
 	if (error)
 		profile_warn(profile, "%s, so generated code has no names", error->message);
@@ -179,7 +185,7 @@ static void locate_generated(struct locator *locator, const struct code *code,
 		 samples > MAX(collector_count(locator->collector) / 20, FEWEST_GENERATED_SAMPLES))
 		profile_warn(profile, "generated code has no names; [jit] in pmutool-report(1) "
 				      "says how to get them");
-	for (const struct item *item = first; item < end; item++) {
+	for (const struct keyed_frame *item = first; item < end; item++) {
 		const char *name = jit_find(&map, item->key.offset);
 		const bool is_code = name || !item->key.unmapped;
 
@@ -188,44 +194,47 @@ static void locate_generated(struct locator *locator, const struct code *code,
 	}
 }
 
-static int compare_symbols(const void *left, const void *right)
+static uint64_t address_of(const struct kernel_symbols *symbols, const char *name)
 {
-	const struct kernel_symbol *a = left;
-	const struct kernel_symbol *b = right;
+	const struct kernel_symbol *symbol = kernel_symbols_find(symbols, name);
 
-	return COMPARE(a->address, b->address) ?: strcmp(a->name, b->name);
+	return symbol ? symbol->address : 0;
 }
 
-/*
- * The kernel takes some 50 ms to list its symbols, so it is asked only if it has a twentieth of the
- * samples. A saved profile may be shared, so it holds no kernel address.
- */
+/* A saved profile may be shared, so it holds no kernel address. */
 static void locate_kernel(struct locator *locator, const struct code *code,
-			  const struct item *first, const struct item *end, uint64_t samples)
+			  const struct keyed_frame *first, const struct keyed_frame *end)
 {
-	const uint32_t module = add_module(locator->profile, code->module);
+	struct profile *profile = locator->profile;
 	scoped(kernel_symbols_free) struct kernel_symbols symbols = {0};
-	size_t after = 0;
+	scoped(error_freep) struct error *error = kallsyms_read(&symbols);
 
-	if (samples >= MAX(collector_count(locator->collector) / 20, FEWEST_KERNEL_SAMPLES) &&
-	    error_discard(kallsyms_read(&symbols)))
+	if (error) {
+		profile_warn(profile, "the kernel's functions have no names: %s%s%s",
+			     error->message, error->hint ? "; " : "", error->hint ?: "");
 		symbols.len = 0;
-	vec_sort(&symbols, compare_symbols);
-	for (const struct item *item = first; item < end; item++) {
-		while (after < symbols.len && symbols.at[after].address <= item->key.offset)
-			after++;
+	}
+	kernel_symbols_sort(&symbols);
 
-		const bool named = after && item->key.offset - symbols.at[after - 1].address <
-						    LARGEST_KERNEL_FUNCTION;
+	const uint64_t scheduler = address_of(&symbols, "__sched_text_start");
+	const uint64_t scheduler_end = address_of(&symbols, "__sched_text_end");
 
-		place_in(locator, &(struct item){.frame = item->frame}, module,
-			 add_plain(locator->profile,
-				   named ? symbols.at[after - 1].name : code->module->path));
+	for (const struct keyed_frame *item = first; item < end; item++) {
+		const uint64_t address = item->key.offset;
+		const struct kernel_symbol *symbol = kernel_symbols_at(&symbols, address);
+		const char *path = symbol && symbol->module ? symbol->module : code->module->path;
+		const struct profile_module module = {.path = profile_add_string(profile, path)};
+
+		locator->collector->frames.at[item->frame].in_scheduler =
+			scheduler <= address && address < scheduler_end;
+		place_in(locator, &(struct keyed_frame){.frame = item->frame},
+			 profile_add_module(profile, module),
+			 symbol ? add_symbol(locator, symbol->name, 0) : add_plain(profile, path));
 	}
 }
 
-static void locate_code(struct locator *locator, const struct item *first, const struct item *end,
-			uint64_t samples)
+static void locate_code(struct locator *locator, const struct keyed_frame *first,
+			const struct keyed_frame *end, uint64_t samples)
 {
 	const struct code *code = &locator->collector->codes.at[first->key.code];
 	const enum collector_lines lines = locator->needs->lines;
@@ -236,7 +245,7 @@ static void locate_code(struct locator *locator, const struct item *first, const
 	else if (code->kind == CODE_GENERATED)
 		locate_generated(locator, code, first, end, samples);
 	else if (code->kind == CODE_KERNEL)
-		locate_kernel(locator, code, first, end, samples);
+		locate_kernel(locator, code, first, end);
 	else
 		locate_file(locator, code, first, end,
 			    lines == LINES_ALL || (lines == LINES_HOT && hot));
@@ -244,8 +253,8 @@ static void locate_code(struct locator *locator, const struct item *first, const
 
 static int compare_items(const void *left, const void *right)
 {
-	const struct item *a = left;
-	const struct item *b = right;
+	const struct keyed_frame *a = left;
+	const struct keyed_frame *b = right;
 
 	return COMPARE(a->key.code, b->key.code) ?: COMPARE(a->key.offset, b->key.offset);
 }
@@ -253,10 +262,11 @@ static int compare_items(const void *left, const void *right)
 uint32_t *collector_locate(struct collector *collector, const struct frame_use *uses,
 			   const struct collector_needs *needs)
 {
-	struct items items = {0};
+	struct keyed_frames items = {0};
 
 	for (uint32_t frame = 0; frame < collector->frames.len; frame++) {
-		if (uses[frame].used)
+		/* The marks of waiting are named with their stacks. */
+		if (uses[frame].used && (frame == FRAME_CUT || frame >= FIXED_FRAMES))
 			vec_push(&items, {collector->frames.at[frame].key, frame});
 	}
 	vec_sort(&items, compare_items);

@@ -29,7 +29,8 @@ enum {
 enum {
 	PB_SAMPLE_LOCATION = 1,
 	PB_SAMPLE_VALUE,
-	PB_SAMPLE_LABEL
+	PB_SAMPLE_LABEL,
+	PB_SAMPLE_TRACK = 1000 /* our own */
 };
 
 enum {
@@ -76,14 +77,21 @@ enum {
 	PB_FUNCTION_FIELDS
 };
 
+/* The contents of PB_SAMPLE_TRACK. */
+void pprof_put_track(const struct profile *profile, size_t sample, struct pb_buffer *buffer);
+/* For the sample that was last added, with those `values`. False if the track is damaged. */
+bool pprof_read_track(struct pb_span bytes, const uint64_t *values, struct profile *profile);
+
 /* A run's description as "pmutool.KEY=VALUE" comments. */
 void pprof_describe(const struct profile *profile, struct strings *comments);
 
 /* What one file's comments and fields say of its run. The strings are borrowed. */
 struct pprof_run {
-	const char *command, *backend, *reason;
+	const char *command, *backend, *reason, *filter;
 	uint64_t lost, period, start_ns, duration_ns, sources;
 	double rate;
+	struct profile_cpu cpu;
+	bool user_only;
 };
 
 /* Takes in one comment. Warnings go straight to the profile; others' comments are ignored. */

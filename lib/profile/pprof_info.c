@@ -20,8 +20,17 @@ void pprof_describe(const struct profile *profile, struct strings *comments)
 		strings_add(comments, PREFIX "backend=%s", info->backend);
 	if (info->reason)
 		strings_add(comments, PREFIX "reason=%s", info->reason);
+	if (info->filter)
+		strings_add(comments, PREFIX "filter=%s", info->filter);
 	if (info->rate > 0)
 		strings_add(comments, PREFIX "rate=%.17g", info->rate);
+	if (profile_has_cpu(info)) {
+		strings_add(comments, PREFIX "user_ns=%" PRIu64, info->cpu.user_ns);
+		strings_add(comments, PREFIX "system_ns=%" PRIu64, info->cpu.system_ns);
+		strings_add(comments, PREFIX "covered_ns=%" PRIu64, info->cpu.covered_ns);
+	}
+	if (info->user_only)
+		strings_add(comments, PREFIX "user_only=1");
 	if (profile->sources > 1)
 		strings_add(comments, PREFIX "profiles=%zu", profile->sources);
 	strings_add(comments, PREFIX "lost=%" PRIu64, info->lost);
@@ -48,6 +57,11 @@ static struct error *check_format(const char *comment, const char *value)
 			  "read it with a newer pmutool");
 }
 
+static struct error *read_time(const char *comment, const char *value, uint64_t *ns)
+{
+	return number_parse(value, ns) && *ns <= INT64_MAX ? NULL : bad_comment(comment);
+}
+
 struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
 				 struct profile *profile)
 {
@@ -59,12 +73,22 @@ struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
 		return NULL;
 	if (text_after(key, "format="))
 		return check_format(comment, value);
+	if (text_after(key, "user_ns="))
+		return read_time(comment, value, &run->cpu.user_ns);
+	if (text_after(key, "system_ns="))
+		return read_time(comment, value, &run->cpu.system_ns);
+	if (text_after(key, "covered_ns="))
+		return read_time(comment, value, &run->cpu.covered_ns);
+	if (text_after(key, "user_only="))
+		run->user_only = text_equal(value, "1");
 	if (text_after(key, "command="))
 		run->command = value;
 	if (text_after(key, "backend="))
 		run->backend = value;
 	if (text_after(key, "reason="))
 		run->reason = value;
+	if (text_after(key, "filter="))
+		run->filter = value;
 	if (text_after(key, "warning="))
 		profile_warn(profile, "%s", value);
 	if (text_after(key, "rate=") && (!number_parse_real(value, &run->rate) || run->rate < 0))
@@ -99,6 +123,22 @@ static double merge_rates(double rate, uint64_t samples, double more_rate, uint6
 	       ((double)samples / rate + (double)more_samples / more_rate);
 }
 
+/* The sum is known only if every run's time is. */
+static void merge_cpu(struct profile_info *info, struct profile_cpu more, bool first)
+{
+	const uint64_t all = more.user_ns + more.system_ns;
+	struct profile_cpu *sum = &info->cpu;
+
+	if (!all || (!first && !profile_has_cpu(info)) ||
+	    all > INT64_MAX - sum->user_ns - sum->system_ns) {
+		*sum = (struct profile_cpu){0};
+		return;
+	}
+	sum->user_ns += more.user_ns;
+	sum->system_ns += more.system_ns;
+	sum->covered_ns += MIN(more.covered_ns, all);
+}
+
 struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *run,
 			      uint64_t samples)
 {
@@ -114,6 +154,9 @@ struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *r
 	merge_text(&info->command, run->command, first, NULL);
 	merge_text(&info->backend, run->backend, first, "mixed");
 	merge_text(&info->reason, run->reason, first, NULL);
+	merge_text(&info->filter, run->filter, first, "some of the profiles were filtered");
+	merge_cpu(info, run->cpu, first);
+	info->user_only = run->user_only && (first || info->user_only);
 	info->period = first || info->period == run->period ? run->period : 0;
 	info->rate = merge_rates(info->rate, earlier, run->rate, samples);
 	info->start_ns = first ? run->start_ns : MIN(info->start_ns, run->start_ns);

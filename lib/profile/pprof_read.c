@@ -31,6 +31,7 @@ struct reader {
 	struct ids mappings, functions, locations;
 	struct profile_column columns[PROFILE_MAX_COLUMNS];
 	size_t column_count, comment_count;
+	int samples_column;
 	struct pprof_run run;
 };
 
@@ -207,7 +208,7 @@ static struct error *read_location(struct reader *reader, struct pb_span bytes)
 }
 
 struct sample {
-	size_t depth, value_count, label_count;
+	size_t depth, frames, value_count, label_count;
 	uint32_t locations[PROFILE_MAX_DEPTH];
 	uint64_t values[PROFILE_MAX_COLUMNS];
 	struct profile_label labels[PPROF_MAX_LABELS];
@@ -224,6 +225,10 @@ static struct error *read_stack(const struct reader *reader, struct pb_span byte
 		if (sample->depth == PROFILE_MAX_DEPTH)
 			return too_many("frames in one stack", PROFILE_MAX_DEPTH);
 		sample->locations[sample->depth++] = location->number;
+		sample->frames += profile_location(reader->profile, location->number)->count;
+		if (sample->frames > PPROF_MAX_FRAMES)
+			return too_many("frames over all the inlined calls of one stack",
+					PPROF_MAX_FRAMES);
 	}
 	return bytes.broken ? damaged("a stack is malformed") : NULL;
 }
@@ -234,9 +239,6 @@ static struct error *read_values(const struct reader *reader, struct pb_span byt
 	for (uint64_t value = 0; pb_read_varint(&bytes, &value);) {
 		if (sample->value_count == reader->column_count)
 			return damaged("a sample has too many values");
-		if (value > INT64_MAX)
-			return error_hint(error_new(ERROR_INPUT, "it holds a negative count"),
-					  "if it is a difference, give the two profiles to --diff");
 		sample->values[sample->value_count++] = value;
 	}
 	return bytes.broken ? damaged("a sample's values are malformed") : NULL;
@@ -258,12 +260,23 @@ static struct error *read_label(const struct reader *reader, struct pb_span byte
 	return find_text(reader, fields[PB_LABEL_TEXT], &label->text);
 }
 
+/* A difference, such as Go's heap over some seconds, has negative weights for what went down. */
+static bool turn_if_negative(const struct profile *profile, struct sample *sample)
+{
+	const bool negative = sample->values[profile->weight] > INT64_MAX;
+
+	for (size_t i = 0; negative && i < sample->value_count; i++)
+		sample->values[i] = -sample->values[i];
+	return negative;
+}
+
 static struct error *read_sample(struct reader *reader, struct pb_span bytes)
 {
 	struct profile *profile = reader->profile;
 	struct sample sample;
+	struct pb_span track = {0};
 
-	sample.depth = sample.value_count = sample.label_count = 0;
+	sample.depth = sample.frames = sample.value_count = sample.label_count = 0;
 	for (struct pb_field field; pb_read_field(&bytes, &field);) {
 		if (field.number == PB_SAMPLE_LOCATION)
 			TRY(read_stack(reader, field.bytes, &sample));
@@ -271,6 +284,8 @@ static struct error *read_sample(struct reader *reader, struct pb_span bytes)
 			TRY(read_values(reader, field.bytes, &sample));
 		else if (field.number == PB_SAMPLE_LABEL)
 			TRY(read_label(reader, field.bytes, &sample));
+		else if (field.number == PB_SAMPLE_TRACK)
+			track = field.bytes;
 	}
 	if (bytes.broken || sample.value_count != reader->column_count)
 		return damaged("a sample is malformed or lacks a value");
@@ -278,27 +293,21 @@ static struct error *read_sample(struct reader *reader, struct pb_span bytes)
 		sample.locations[sample.depth++] = profile_add_location(
 			profile, 0, 0,
 			&(struct profile_line){profile_add_nameless(profile, 0, 0), 0}, 1);
-	if (!profile_add_sample(profile,
-				profile_add_labels(profile, sample.labels, sample.label_count),
-				sample.locations, sample.depth, sample.values))
+
+	const bool negative = turn_if_negative(profile, &sample);
+
+	if (reader->samples_column >= 0 && sample.values[reader->samples_column] > INT64_MAX)
+		return damaged("a sample's count and its weight have opposite signs");
+	if (!profile_add_to_side(profile, negative,
+				 profile_add_labels(profile, sample.labels, sample.label_count),
+				 sample.locations, sample.depth, sample.values))
 		return error_new(ERROR_LIMIT, "its counts are too large to add up in 63 bits");
+	if (track.at && !pprof_read_track(track, sample.values, profile))
+		return damaged("a sample's times are malformed");
 	return NULL;
 }
 
-struct error *pprof_check_size(const struct profile *profile)
-{
-	if (profile->functions.keys.len > PPROF_MAX_FUNCTIONS)
-		return too_many("functions", PPROF_MAX_FUNCTIONS);
-	if (profile->lines > PPROF_MAX_LINES)
-		return too_many("lines over all its locations", PPROF_MAX_LINES);
-	if (profile->frames > PPROF_MAX_FRAMES)
-		return too_many("frames over all its stacks", PPROF_MAX_FRAMES);
-	if (profile->bytes > PPROF_MAX_MEMORY)
-		return too_many("MiB of distinct stacks and names", PPROF_MAX_MEMORY >> 20);
-	return NULL;
-}
-
-static const struct table {
+static const struct pprof_table {
 	unsigned int field;
 	const char *what;
 	size_t limit;
@@ -311,7 +320,7 @@ static const struct table {
   LOCATIONS = {PB_LOCATION, "locations", PPROF_MAX_ENTRIES, read_location},
   SAMPLES = {PB_SAMPLE, "samples", PPROF_MAX_ENTRIES, read_sample};
 
-static struct error *read_table(struct reader *reader, const struct table *table)
+static struct error *read_table(struct reader *reader, const struct pprof_table *table)
 {
 	struct pb_span file = reader->file;
 	size_t count = 0;
@@ -322,7 +331,7 @@ static struct error *read_table(struct reader *reader, const struct table *table
 		if (++count > table->limit)
 			return too_many(table->what, table->limit);
 		TRY(table->read(reader, field.bytes));
-		TRY(pprof_check_size(reader->profile));
+		TRY(pprof_make_room(reader->profile));
 	}
 	return NULL;
 }
@@ -336,6 +345,30 @@ static char *describe_columns(const struct profile *profile, const struct profil
 		strings_add(&names, "%.80s (%.20s)", profile_text(profile, columns[i].name),
 			    profile_text(profile, columns[i].unit));
 	return strings_join(&names, ", ");
+}
+
+/* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
+static size_t bare_length(const char *name)
+{
+	const char *end = strrchr(name, ':') ?: strrchr(name, '/');
+
+	return end && !end[1 + strspn(end + 1, "ukhpP")] ? (size_t)(end - name) : strlen(name);
+}
+
+static bool differ_only_in_modifiers(const struct reader *reader)
+{
+	const struct profile *profile = reader->profile;
+	bool alike = profile->column_count == reader->column_count;
+
+	for (size_t i = 0; alike && i < reader->column_count; i++) {
+		const char *ours = profile_text(profile, profile->columns[i].name);
+		const char *its = profile_text(profile, reader->columns[i].name);
+
+		alike = profile->columns[i].unit == reader->columns[i].unit &&
+			bare_length(ours) == bare_length(its) &&
+			strncmp(ours, its, bare_length(its)) == 0;
+	}
+	return alike;
 }
 
 /* The first file sets the columns. As in pprof, the last is the weight unless it names another. */
@@ -362,23 +395,23 @@ static struct error *settle_columns(struct reader *reader)
 		describe_columns(profile, profile->columns, profile->column_count);
 	scoped(freep) char *its = describe_columns(profile, reader->columns, reader->column_count);
 
+	/* Privilege alone decides whether a run includes the kernel, so sides often differ in that.
+	 */
+	if (profile->runs[1] && differ_only_in_modifiers(reader)) {
+		profile_warn(profile, PROFILE_UNLIKE "%s before, but %s after", ours, its);
+		return NULL;
+	}
 	return error_hint(
 		error_new(ERROR_INPUT, "it measures %s, but the files before it measure %s", its,
 			  ours),
 		"report on them separately: different events cannot be added or compared");
 }
 
-static struct error *foreign(struct pb_span file)
+static struct error *not_pprof(struct pb_span file)
 {
-	const size_t size = (size_t)(file.end - file.at);
-
-	if (!size)
-		return error_new(ERROR_INPUT, "it is empty");
-	if (size >= 8 && memcmp(file.at, "PERFILE2", 8) == 0)
-		return error_hint(
-			error_new(ERROR_INPUT, "it is a perf.data file, not a pprof profile"),
-			"read it with 'perf report'");
-	return error_new(ERROR_INPUT, "it is not a pprof profile, or it is cut short");
+	return error_new(ERROR_INPUT, file.at == file.end
+					      ? "it is empty"
+					      : "it is not a pprof profile, or it is cut short");
 }
 
 /* Also bounds the passes that follow, which a flood of unknown fields would slow. */
@@ -393,22 +426,26 @@ static struct error *read_outline(struct reader *reader)
 		if (++count > 4 * PPROF_MAX_ENTRIES)
 			return too_many("entries", 4 * PPROF_MAX_ENTRIES);
 		if (field.number <= PB_STRING && !field.is_bytes)
-			return foreign(reader->file);
+			return not_pprof(reader->file);
 		if (field.number < PB_PROFILE_FIELDS)
 			reader->fields[field.number] = field.value;
 		has_types |= field.number == PB_SAMPLE_TYPE;
 		has_strings |= field.number == PB_STRING;
 	}
-	return file.broken || !has_types || !has_strings ? foreign(reader->file) : NULL;
+	return file.broken || !has_types || !has_strings ? not_pprof(reader->file) : NULL;
 }
 
 static struct error *read_samples(struct reader *reader)
 {
 	struct profile *profile = reader->profile;
-	const int column = profile_find_column(profile, COLUMN_SAMPLES);
+	const int column = reader->samples_column = profile_find_column(profile, COLUMN_SAMPLES);
 	const uint64_t before = column < 0 ? 0 : profile->totals[0][column];
+	const uint64_t base = profile->totals[1][profile->weight];
 
 	TRY(read_table(reader, &SAMPLES));
+	if (profile->totals[1][profile->weight] != base)
+		profile_warn(profile, "some weights are negative, so it is shown as a comparison: "
+				      "what went down is 'before', and what went up is 'after'");
 	reader->run.period = reader->fields[PB_PERIOD];
 	reader->run.start_ns = reader->fields[PB_TIME];
 	reader->run.duration_ns = reader->fields[PB_DURATION];
@@ -435,27 +472,24 @@ static struct error *read_message(const void *bytes, size_t size, struct profile
 	return read_samples(&reader);
 }
 
+static struct error *read_gzip(const void *bytes, size_t size, struct profile *profile)
+{
+	scoped(fclosep) FILE *in = mem_check(fmemopen((void *)bytes, size, "r"));
+	scoped(bytes_free) struct bytes plain = {0};
+
+	TRY(gzip_read(in, PPROF_MAX_BYTES, &plain));
+	return read_message(plain.at, plain.len, profile);
+}
+
 struct error *pprof_parse(const void *bytes, size_t size, const char *name, struct profile *profile)
 {
-	scoped(bytes_free) struct bytes plain = {0};
-	struct error *error = gzip_has_magic(bytes, size)
-				      ? gzip_expand(bytes, size, PPROF_MAX_BYTES, &plain)
-						?: read_message(plain.at, plain.len, profile)
-				      : read_message(bytes, size, profile);
+	struct error *error = gzip_has_magic(bytes, size) ? read_gzip(bytes, size, profile)
+							  : read_message(bytes, size, profile);
 
 	if (error && !error->hint)
 		error_hint(error, "%s",
 			   error->kind == ERROR_LIMIT
-				   ? "pmutool-report(1) lists the limits, which hold for merged "
-				     "files together"
-				   : "give a file such as 'pmutool ebb-run -o NAME.pb.gz' writes");
+				   ? "pmutool-compare(7) lists the limits"
+				   : "give a file such as 'pmutool record' writes");
 	return error ? error_context(error, "cannot read %s", name) : NULL;
-}
-
-struct error *pprof_read(const char *path, struct profile *profile)
-{
-	scoped(bytes_free) struct bytes bytes = {0};
-
-	TRY(file_read(path, PPROF_MAX_BYTES, &bytes));
-	return pprof_parse(bytes.at, bytes.len, path, profile);
 }

@@ -24,18 +24,30 @@ static void put_sample(struct writer *writer, size_t number)
 	const struct profile_sample *sample = profile_sample(profile, number);
 	const struct intern_key *set = &profile->label_sets.keys.at[sample->labels];
 	const struct profile_label *labels = set->bytes;
+	const uint64_t *values = profile_values(profile, number);
+	uint64_t any = 0;
 
+	for (size_t i = 0; i < profile->column_count; i++)
+		any |= values[i];
+	/* A filter has dropped it. */
+	if (!any)
+		return;
 	for (size_t i = 0; i < sample->depth; i++)
 		pb_put_varint(&writer->part, sample->locations[i] + 1);
 	pb_put_message(&writer->entry, PB_SAMPLE_LOCATION, &writer->part);
+	/* A file has no "before" side: what went down is negative. */
 	for (size_t i = 0; i < profile->column_count; i++)
-		pb_put_varint(&writer->part, profile_values(profile, number)[i]);
+		pb_put_varint(&writer->part, sample->in_base ? -values[i] : values[i]);
 	pb_put_message(&writer->entry, PB_SAMPLE_VALUE, &writer->part);
 	for (size_t i = 0; i < set->size / sizeof(*labels); i++) {
 		pb_put_number(&writer->part, PB_LABEL_KEY, labels[i].key);
 		pb_put_number(&writer->part, PB_LABEL_TEXT, labels[i].text);
 		pb_put_number(&writer->part, PB_LABEL_NUMBER, labels[i].number);
 		pb_put_message(&writer->entry, PB_SAMPLE_LABEL, &writer->part);
+	}
+	if (timeline_count(&profile->timeline, number)) {
+		pprof_put_track(profile, number, &writer->part);
+		pb_put_message(&writer->entry, PB_SAMPLE_TRACK, &writer->part);
 	}
 	pb_put_message(&writer->file, PB_SAMPLE, &writer->entry);
 }
@@ -123,24 +135,50 @@ static void put_description(struct writer *writer)
 	pb_put_number(&writer->file, PB_DEFAULT_TYPE, profile->columns[profile->weight].name);
 }
 
-void pprof_write(const struct profile *profile, FILE *out)
+static void writer_free(struct writer *writer)
 {
-	struct writer writer = {.profile = profile};
+	pb_free(&writer->file);
+	pb_free(&writer->entry);
+	pb_free(&writer->part);
+}
+
+/* Gives the file's size. Unless it is to `keep` them, the samples are only measured. */
+static size_t put_profile(struct writer *writer, bool keep)
+{
+	const struct profile *profile = writer->profile;
+	size_t dropped = 0;
 
 	for (size_t i = 0; i < profile->column_count; i++)
-		put_type(&writer, PB_SAMPLE_TYPE, i);
-	for (size_t i = 0; i < profile->samples.keys.len; i++)
-		put_sample(&writer, i);
-	put_mappings(&writer);
+		put_type(writer, PB_SAMPLE_TYPE, i);
+	for (size_t i = 0; i < profile->samples.keys.len; i++) {
+		put_sample(writer, i);
+		if (!keep) {
+			dropped += writer->file.len;
+			writer->file.len = 0;
+		}
+	}
+	put_mappings(writer);
 	for (uint32_t i = 0; i < profile->locations.keys.len; i++)
-		put_location(&writer, i);
+		put_location(writer, i);
 	for (uint32_t i = 0; i < profile->functions.keys.len; i++)
-		put_function(&writer, i);
+		put_function(writer, i);
 	vec_each(text, &profile->texts.keys)
-		put_string(&writer, text->bytes);
-	put_description(&writer);
-	gzip_write(writer.file.at, writer.file.len, out);
-	pb_free(&writer.file);
-	pb_free(&writer.entry);
-	pb_free(&writer.part);
+		put_string(writer, text->bytes);
+	put_description(writer);
+	return dropped + writer->file.len;
+}
+
+size_t pprof_size(const struct profile *profile)
+{
+	scoped(writer_free) struct writer writer = {.profile = profile};
+
+	return put_profile(&writer, false);
+}
+
+void pprof_write(const struct profile *profile, FILE *out)
+{
+	scoped(writer_free) struct writer writer = {.profile = profile};
+	const size_t size = put_profile(&writer, true);
+
+	gzip_write(writer.file.at, size, out);
 }

@@ -5,18 +5,13 @@
 #include <inttypes.h>
 #include <limits.h>
 
-enum {
-	MOST_WARNINGS = 100,
-	KEY_OVERHEAD = 96, /* an interned key's table slots and allocation, just after a doubling */
-};
-
 static uint32_t add(struct profile *profile, struct intern *table, const void *key, size_t size)
 {
 	const size_t before = table->keys.len;
 	const uint32_t number = intern_add(table, key, size);
 
 	if (number == before)
-		profile->bytes += size + KEY_OVERHEAD;
+		profile->bytes += size + PROFILE_KEY_BYTES;
 	return number;
 }
 
@@ -35,8 +30,8 @@ static void free_info(struct profile_info *info)
 	free(info->command);
 	free(info->backend);
 	free(info->reason);
+	free(info->filter);
 	strings_free(&info->warnings);
-	*info = (struct profile_info){0};
 }
 
 void profile_free(struct profile *profile)
@@ -44,39 +39,22 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	free_info(&profile->info);
+	free_info(&profile->base_info);
 	intern_free(&profile->texts);
 	intern_free(&profile->modules);
 	intern_free(&profile->functions);
 	intern_free(&profile->locations);
 	intern_free(&profile->label_sets);
+	intern_free(&profile->stacks);
 	intern_free(&profile->samples);
 	vec_free(&profile->values);
+	timeline_free(&profile->timeline);
 	free(profile);
 }
 
 void profile_freep(struct profile **profile)
 {
 	profile_free(take(*profile));
-}
-
-void profile_warn(struct profile *profile, const char *format, ...)
-{
-	struct strings *warnings = &profile->info.warnings;
-	va_list args;
-
-	if (warnings->len >= MOST_WARNINGS) {
-		if (warnings->len == MOST_WARNINGS)
-			strings_add(warnings, "further warnings were dropped");
-		return;
-	}
-	va_start(args, format);
-	scoped(freep) char *text = xvasprintf(format, args);
-	va_end(args);
-	vec_each(warning, warnings) {
-		if (text_equal(*warning, text))
-			return;
-	}
-	vec_push(warnings, take(text));
 }
 
 void profile_add_column(struct profile *profile, const char *name, const char *unit)
@@ -135,66 +113,126 @@ uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t
 		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
 }
 
-static uint32_t add_stack(struct profile *profile, uint32_t labels, const uint32_t *locations,
-			  size_t depth)
+uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth)
 {
-	const size_t before = profile->samples.keys.len;
-	union {
-		struct profile_sample sample;
-		char room[sizeof(struct profile_sample) + PROFILE_MAX_DEPTH * sizeof(*locations)];
-	} key;
+	const size_t before = profile->stacks.keys.len;
+	const uint32_t stack =
+		add(profile, &profile->stacks, locations, depth * sizeof(*locations));
 
-	key.sample = (struct profile_sample){.labels = labels, .depth = (uint16_t)depth};
-	memcpy(key.sample.locations, locations, depth * sizeof(*locations));
+	for (size_t i = 0; stack == before && i < depth; i++)
+		profile->frames += profile_location(profile, locations[i])->count;
+	return stack;
+}
 
-	const uint32_t sample = add(profile, &profile->samples, &key,
-				    sizeof(key.sample) + depth * sizeof(*locations));
+static uint64_t magnitude(uint64_t value)
+{
+	return value > INT64_MAX ? -value : value;
+}
 
-	if (sample == before) {
-		for (size_t i = 0; i < profile->column_count; i++)
+void profile_put_sample(struct profile *profile, struct profile_sample sample,
+			const uint64_t *values)
+{
+	const struct intern_key *stack = &profile->stacks.keys.at[sample.stack];
+
+	sample.locations = stack->bytes;
+	sample.depth = (uint16_t)(stack->size / sizeof(*sample.locations));
+	sample.labels = profile->unlabelled ? 0 : sample.labels;
+	profile->latest = intern_add(&profile->samples, &sample, sizeof(sample));
+
+	const size_t first = profile->latest * profile->column_count;
+
+	if (first == profile->values.len)
+		profile->bytes += profile_sample_bytes(profile);
+	for (size_t i = 0; i < profile->column_count; i++) {
+		if (first + i == profile->values.len)
 			vec_push(&profile->values, 0);
-		for (size_t i = 0; i < depth; i++)
-			profile->frames += profile_location(profile, locations[i])->count;
-		profile->bytes += 2 * profile->column_count * sizeof(*profile->values.at);
+		profile->values.at[first + i] += values[i];
 	}
-	return sample;
+}
+
+bool profile_add_to_side(struct profile *profile, bool in_base, uint32_t labels,
+			 const uint32_t *locations, size_t depth, const uint64_t *values)
+{
+	for (size_t i = 0; i < profile->column_count; i++) {
+		if (magnitude(values[i]) > INT64_MAX - profile->magnitudes[i])
+			return false;
+	}
+	for (size_t i = 0; i < profile->column_count; i++) {
+		profile->totals[in_base][i] += values[i];
+		profile->magnitudes[i] += magnitude(values[i]);
+	}
+	profile_put_sample(
+		profile,
+		(struct profile_sample){.stack = profile_add_stack(profile, locations, depth),
+					.labels = labels,
+					.run = profile->runs[in_base],
+					.in_base = in_base},
+		values);
+	profile->compared |= in_base;
+	return true;
 }
 
 bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
 			size_t depth, const uint64_t *values)
 {
-	for (size_t i = 0; i < profile->column_count; i++) {
-		if (values[i] > INT64_MAX - profile->totals[0][i])
-			return false;
-	}
+	return profile_add_to_side(profile, false, labels, locations, depth, values);
+}
 
-	const size_t first = add_stack(profile, labels, locations, depth) * profile->column_count;
+void profile_add_time(struct profile *profile, uint64_t time_ns, const uint64_t *values)
+{
+	profile->timeline.width = profile->column_count;
+	timeline_add(&profile->timeline, profile->latest, time_ns, 0, values);
+}
 
-	for (size_t i = 0; i < profile->column_count; i++) {
-		profile->values.at[first + i] += values[i];
-		profile->totals[0][i] += values[i];
+bool profile_has_timeline(const struct profile *profile)
+{
+	uint64_t weight = 0;
+
+	for (size_t i = 0; i < profile->timeline.len; i++) {
+		timeline_each(entry, &profile->timeline, i)
+			weight += entry->values[profile->weight];
 	}
-	return true;
+	return weight &&
+	       weight == profile->totals[0][profile->weight] + profile->totals[1][profile->weight];
+}
+
+struct error *profile_need_timeline(const struct profile *profile, const char *option)
+{
+	if (!profile->magnitudes[profile->weight] || profile_has_timeline(profile))
+		return NULL;
+	return error_hint(
+		error_new(ERROR_INPUT, "%s: %s", option,
+			  profile->timeline.len
+				  ? "only some of the samples say when they were taken"
+				  : "the profile does not say when its samples were taken"),
+		"profile the program again with --timeline");
+}
+
+bool profile_weighs_time(const struct profile *profile)
+{
+	return text_equal(profile_text(profile, profile->columns[profile->weight].unit),
+			  "nanoseconds");
 }
 
 void profile_make_base(struct profile *profile)
 {
-	scoped(intern_free) struct intern samples = profile->samples;
-	scoped(free_info) struct profile_info info = profile->info;
+	const struct profile_info info = profile->base_info = profile->info;
 
-	profile->samples = (struct intern){0};
-	vec_each(key, &samples.keys) {
+	/* The changed keys can no longer be found, and nothing more is added to them. */
+	vec_each(key, &profile->samples.keys)
 		((struct profile_sample *)key->bytes)->in_base = true;
-		intern_add(&profile->samples, key->bytes, key->size);
-		free(take(key->bytes));
-	}
+	profile->runs[1] = profile->runs[0];
+	profile->runs[0] = 0;
 	memcpy(profile->totals[1], profile->totals[0], sizeof(profile->totals[0]));
 	memset(profile->totals[0], 0, sizeof(profile->totals[0]));
 	profile->compared = true;
+	profile->base_sources = profile->sources;
 	profile->sources = 0;
 	profile->info = (struct profile_info){0};
 	if (info.lost)
 		profile_warn(profile, "before: %" PRIu64 " samples were lost", info.lost);
+	if (info.filter)
+		profile_warn(profile, "before: %s", info.filter);
 	vec_each(warning, &info.warnings)
 		profile_warn(profile, "before: %s", *warning);
 }

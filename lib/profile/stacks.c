@@ -1,31 +1,90 @@
 #include "profile/stacks.h"
 
+#include "profile/origin.h"
+
+#include <inttypes.h>
 #include <string.h>
+
+#define NO_ROOT UINT32_MAX
 
 struct builder {
 	const struct profile *profile;
 	struct stacks_form form;
 	struct stacks stacks;
 	struct intern names;
+	bool many_hosts;
 	size_t *first_of; /* where each location's names start in `runs`, plus one */
 	struct {
 		VEC(uint32_t);
 	} runs;
 };
 
-static uint32_t add_name(struct builder *builder, const struct profile_location *location,
-			 uint32_t line)
+/* The key tells namesakes apart. */
+static uint32_t add_name(struct builder *builder, const char *key, const char *text,
+			 uint32_t module, bool real)
 {
 	const struct profile *profile = builder->profile;
-	const uint32_t name = profile_function(profile, location->lines[line].function)->name;
-	scoped(freep) char *key =
-		xasprintf("%u %s", name, profile_module_name(profile, location->module));
 	const uint32_t number = intern_add_text(&builder->names, key);
+	const char *path = profile_text(profile, profile_module(profile, module)->path);
 
 	if (number == builder->stacks.names.len)
-		vec_push(&builder->stacks.names, {name, location->module, false, false});
-	builder->stacks.names.at[number].real |= line == location->count - 1;
+		vec_push(&builder->stacks.names,
+			 {xstrdup(text), module,
+			  .own = builder->form.abridged && origin_is_own(text, path),
+			  .startup = builder->form.abridged && origin_is_startup(text)});
+	builder->stacks.names.at[number].real |= real;
 	return number;
+}
+
+static uint32_t add_frame(struct builder *builder, const struct profile_location *location,
+			  uint32_t index)
+{
+	const struct profile *profile = builder->profile;
+	const struct profile_line *line = &location->lines[index];
+	const struct profile_function *function = profile_function(profile, line->function);
+	const char *name = profile_text(profile, function->name);
+	const char *module = profile_module_name(profile, location->module);
+	const bool real = index == location->count - 1;
+
+	if (builder->form.by == BY_MODULE && location->module)
+		return add_name(builder, module, module, 0, true);
+
+	const uint32_t number = builder->form.by == BY_LINE ? line->line : 0;
+	scoped(freep) char *key = xasprintf("%u/%u/%s", function->name, number, module);
+	scoped(freep) char *place =
+		number ? xasprintf("%s (%s:%" PRIu32 ")", name,
+				   basename(profile_text(profile, function->file)), number)
+		       : NULL;
+
+	return add_name(builder, key, place ?: name, location->module, real);
+}
+
+/* "worker-412/415", as other flame graph tools spell a name, a process ID and a thread ID. */
+static uint32_t add_task(struct builder *builder, const struct profile_sample *sample)
+{
+	const struct profile *profile = builder->profile;
+	const struct breakdown_key task = breakdown_task_key(profile, sample, builder->form.by);
+	const char *host = builder->many_hosts ? profile_text(profile, (uint32_t)task.host) : "";
+	scoped(freep) char *key = xasprintf(
+		"/%s%s%s%s%.0" PRIu64 "%s%.0" PRIu64, host, *host ? ":" : "",
+		task.name ? profile_text(profile, task.name) : breakdown_no_name(builder->form.by),
+		task.pid ? "-" : "", task.pid, task.tid ? "/" : "", task.tid);
+
+	return add_name(builder, key, key + 1, 0, true);
+}
+
+static bool has_many_hosts(const struct profile *profile)
+{
+	uint32_t host = 0;
+
+	for (uint32_t i = 0; i < profile->label_sets.keys.len; i++) {
+		const struct profile_label *label = profile_find_label(profile, i, LABEL_HOST);
+
+		if (label && host && label->text != host)
+			return true;
+		host = label ? label->text : host;
+	}
+	return false;
 }
 
 /* The location's names, the innermost first. */
@@ -37,7 +96,7 @@ static const uint32_t *names_at(struct builder *builder, uint32_t number, size_t
 	if (!builder->first_of[number]) {
 		builder->first_of[number] = builder->runs.len + 1;
 		for (uint32_t i = location->count - (uint32_t)*count; i < location->count; i++)
-			vec_push(&builder->runs, add_name(builder, location, i));
+			vec_push(&builder->runs, add_frame(builder, location, i));
 	}
 	return &builder->runs.at[builder->first_of[number] - 1];
 }
@@ -55,9 +114,28 @@ static void collapse(struct builder *builder, struct stack *stack)
 	stack->depth = kept;
 }
 
-static struct stack expand(struct builder *builder, const struct profile_sample *sample)
+/* Of a long way through others' code it keeps both ends: what was slow, and what was asked for. */
+static void abridge(struct builder *builder, struct stack *stack)
 {
-	struct stack stack = {0};
+	const struct stacks_name *names = builder->stacks.names.at;
+	size_t own = 0;
+
+	while (stack->depth > 1 && names[stack->names[stack->depth - 1]].startup)
+		stack->depth--;
+	while (own < stack->depth && !names[stack->names[own]].own)
+		own++;
+	if (own == stack->depth || own <= 2)
+		return;
+	stack->names[1] = add_name(builder, "", "...", 0, true);
+	memmove(&stack->names[2], &stack->names[own - 1],
+		(stack->depth - own + 1) * sizeof(*stack->names));
+	stack->depth -= own - 3;
+}
+
+static struct stack expand(struct builder *builder, const struct profile_sample *sample,
+			   uint32_t root)
+{
+	struct stack stack = {.depth = root != NO_ROOT};
 	size_t count = 0;
 
 	for (size_t i = 0; i < sample->depth; i++) {
@@ -65,14 +143,17 @@ static struct stack expand(struct builder *builder, const struct profile_sample 
 		stack.depth += count;
 	}
 	stack.names = xcalloc(stack.depth, sizeof(*stack.names));
+	stack.names[builder->form.reversed ? stack.depth - 1 : 0] = root;
 	for (size_t i = 0, at = 0; i < sample->depth; i++) {
 		const uint32_t *names = names_at(builder, sample->locations[i], &count);
 
 		for (size_t j = 0; j < count; j++, at++)
 			stack.names[builder->form.reversed ? at : stack.depth - 1 - at] = names[j];
 	}
-	if (builder->form.collapsed)
+	if (builder->form.collapsed || builder->form.by == BY_MODULE)
 		collapse(builder, &stack);
+	if (builder->form.abridged)
+		abridge(builder, &stack);
 	return stack;
 }
 
@@ -88,8 +169,7 @@ static int compare_stacks(const void *left, const void *right, void *arg)
 
 		const struct stacks_name *names = builder->stacks.names.at;
 
-		return strcmp(profile_text(builder->profile, names[a->names[i]].name),
-			      profile_text(builder->profile, names[b->names[i]].name))
+		return strcmp(names[a->names[i]].text, names[b->names[i]].text)
 			       ?: COMPARE(a->names[i], b->names[i]);
 	}
 	return COMPARE(a->depth, b->depth);
@@ -125,23 +205,40 @@ struct stacks stacks_build(const struct profile *profile, struct stacks_form for
 {
 	scoped(freep) size_t *first_of =
 		xcalloc(profile->locations.keys.len + 1, sizeof(*first_of));
-	struct builder builder = {.profile = profile, .form = form, .first_of = first_of};
+	struct builder builder = {profile, form, .many_hosts = has_many_hosts(profile),
+				  .first_of = first_of};
 	const int counts = profile_find_column(profile, COLUMN_SAMPLES);
+	const bool rooted = breakdown_is_by_task(form.by);
+	/* Many ranks may share a stack, so each is expanded once for each root. */
+	scoped(intern_free) struct intern expanded = {0};
 
 	for (size_t i = 0; i < profile->samples.keys.len; i++) {
 		const struct profile_sample *sample = profile_sample(profile, i);
 		const uint64_t weight = profile_values(profile, i)[profile->weight];
 		const uint64_t samples = counts < 0 ? 0 : profile_values(profile, i)[counts];
 
+		if (form.unsorted)
+			vec_push(&builder.stacks.of_sample, 0);
 		if (!weight && !samples)
 			continue;
 
-		struct stack *stack = vec_push(&builder.stacks, expand(&builder, sample));
+		const uint32_t key[] = {sample->stack,
+					rooted ? add_task(&builder, sample) : NO_ROOT};
+		const size_t index = intern_add(&expanded, key, sizeof(key));
 
-		stack->samples[sample->in_base] = samples;
-		stack->weight[sample->in_base] = weight;
+		if (index == builder.stacks.len)
+			vec_push(&builder.stacks, expand(&builder, sample, key[1]));
+		if (form.unsorted)
+			builder.stacks.of_sample.at[i] = index;
+
+		struct stack *stack = &builder.stacks.at[index];
+
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been pushed.
+		stack->samples[sample->in_base] += samples;
+		stack->weight[sample->in_base] += weight;
 	}
-	sort_and_merge(&builder);
+	if (!form.unsorted)
+		sort_and_merge(&builder);
 	intern_free(&builder.names);
 	vec_free(&builder.runs);
 	return builder.stacks;
@@ -151,7 +248,10 @@ void stacks_free(struct stacks *stacks)
 {
 	vec_each(stack, stacks)
 		free(stack->names);
+	vec_each(name, &stacks->names)
+		free(name->text);
 	vec_free(&stacks->names);
+	vec_free(&stacks->of_sample);
 	vec_free(stacks);
 }
 

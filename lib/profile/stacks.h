@@ -1,12 +1,14 @@
 /* A profile's stacks as lists of names, sorted so that those which start alike are neighbours. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/breakdown.h"
 
 struct stacks_name {
-	uint32_t name, module;
-	bool real;      /* somewhere it is a function of its own, and not inlined */
-	bool recursive; /* somewhere its calls to itself were collapsed */
+	char *text;
+	uint32_t module;
+	bool real;         /* somewhere it is a function of its own, and not inlined */
+	bool recursive;    /* somewhere its calls to itself were collapsed */
+	bool own, startup; /* as origin.h judges it, if the stacks are abridged */
 };
 
 struct stack {
@@ -20,12 +22,17 @@ struct stacks {
 	struct {
 		VEC(struct stacks_name);
 	} names;
+	struct indexes of_sample; /* if `unsorted`, the stack of each sample that has any weight */
 };
 
 struct stacks_form {
 	bool inlined;   /* inlined functions are frames of their own */
 	bool reversed;  /* each stack starts at its leaf */
 	bool collapsed; /* a function's calls to itself are left out */
+	bool abridged;  /* if reversed: no start-up code, and a short way to the program's own */
+	bool unsorted;  /* stacks are neither sorted nor merged, so they form no tree */
+	/* What a name stands for. A thread, process or region is a root above the functions. */
+	enum breakdown_by by;
 };
 
 struct stacks stacks_build(const struct profile *profile, struct stacks_form form);

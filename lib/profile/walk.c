@@ -1,4 +1,4 @@
-/* A sample's frames, from a copy of its stack or from POWER's back chain. */
+/* A sample's frames: the kernel's, and then the user's from a copy of the stack or from a chain. */
 #include "profile/collector_state.h"
 
 #include <dwarf.h>
@@ -16,9 +16,13 @@ static struct module *frame_module(const struct collector *collector, uint32_t f
 				   uint64_t *address)
 {
 	const struct frame_key *key = &collector->frames.at[frame].key;
-	struct module *module = collector->codes.at[key->code].module;
+	const struct code *code = &collector->codes.at[key->code];
+	struct module *module = code->module;
 
-	return module->handle && module_address(module, key->offset, address) ? module : NULL;
+	return code->kind == CODE_FILE && module_open(module) &&
+			       module_address(module, key->offset, address)
+		       ? module
+		       : NULL;
 }
 
 static const struct cfi_rule *frame_rule(struct collector *collector, uint32_t number)
@@ -50,11 +54,12 @@ static inline bool push_caller(struct walk *walk, uint64_t address)
 }
 
 /* These give whether they reached the outermost frame. */
-static bool walk_copy(struct walk *walk, const struct collector_stack *stack)
+static bool walk_copy(struct walk *walk, const struct sink_stack *stack, bool few_regs)
 {
 	const struct unwind_arch *arch = walk->collector->arch;
+	const uint64_t essential = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp;
 	struct cfi_state state = {.arch = arch,
-				  .known = UINT64_MAX,
+				  .known = few_regs ? essential : UINT64_MAX,
 				  .stack_start = stack->regs[arch->sp],
 				  .stack = stack->bytes,
 				  .stack_size = stack->size};
@@ -85,7 +90,7 @@ static bool walk_copy(struct walk *walk, const struct collector_stack *stack)
 }
 
 /* Without call frame information: LR is stale if it points into the function that is running. */
-static bool link_is_caller(struct walk *walk, uint32_t leaf, const struct collector_chain *chain)
+static bool link_is_caller(struct walk *walk, uint32_t leaf, const struct sink_chain *chain)
 {
 	if (chain->count > 1 && chain->saved[1] == chain->link)
 		return false;
@@ -119,7 +124,7 @@ static bool has_saved_link(const struct cfi_rule *rule)
  * A function saves LR in its caller's frame. That is frame 1 if it has a frame of its own, and
  * otherwise frame 0. Until it has done so, that word is left over from some earlier call.
  */
-static bool walk_chain(struct walk *walk, const struct collector_chain *chain)
+static bool walk_chain(struct walk *walk, const struct sink_chain *chain)
 {
 	const uint32_t leaf = walk->frames[walk->depth - 1];
 	const struct cfi_rule *rule = frame_rule(walk->collector, leaf);
@@ -143,21 +148,51 @@ static bool walk_chain(struct walk *walk, const struct collector_chain *chain)
 	return next < chain->count || !chain->cut;
 }
 
+/* Code with no frame pointer leaves any number in the chain, which ends it without a mark. */
+static bool walk_returns(struct walk *walk, const struct sink_returns *returns)
+{
+	for (size_t i = 0; i < returns->count; i++) {
+		if (!push_caller(walk, returns->at[i] - 1))
+			return walk->depth < COLLECTOR_MAX_DEPTH - 1;
+	}
+	return !returns->cut;
+}
+
+/*
+ * False if no user code lies under the kernel's frames: in a thread of the kernel's own, or in a
+ * process that is half way through its exec or exit.
+ */
+static bool walk_kernel(struct walk *walk, const struct sink_sample *sample)
+{
+	const struct sink_returns *returns = &sample->kernel_returns;
+
+	/* Some are the addresses of interrupted instructions, so none is moved back into a call. */
+	for (size_t i = 0; i < returns->count && walk->depth < COLLECTOR_MAX_DEPTH / 2; i++) {
+		/* POWER gives LR, which is 0 if it is stale, and may repeat a saved address. */
+		if (returns->at[i] && (i != 1 || returns->at[1] != returns->at[0]))
+			walk->frames[walk->depth++] =
+				collector_kernel_frame(walk->collector, returns->at[i]);
+	}
+	return sample->user_address && push_caller(walk, sample->user_address);
+}
+
+static bool walk_user(struct walk *walk, const struct sink_sample *sample)
+{
+	if (sample->stack)
+		return walk_copy(walk, sample->stack, sample->few_regs);
+	if (sample->chain)
+		return walk_chain(walk, sample->chain);
+	return walk_returns(walk, &sample->user_returns);
+}
+
 uint32_t collector_walk(struct collector *collector, const struct process *process,
-			const struct collector_sample *sample, uint32_t *frames)
+			const struct sink_sample *sample, uint32_t *frames)
 {
 	struct walk walk = {collector, process, frames, 1};
-	bool whole = true;
 
 	frames[0] = sample->kernel ? collector_kernel_frame(collector, sample->address)
 				   : collector_frame(collector, process, sample->address);
-	if (sample->stack)
-		whole = (!sample->kernel ||
-			 push_caller(&walk, sample->stack->regs[collector->arch->pc])) &&
-			walk_copy(&walk, sample->stack);
-	else if (sample->chain)
-		whole = walk_chain(&walk, sample->chain);
-	if (!whole)
+	if ((!sample->kernel || walk_kernel(&walk, sample)) && !walk_user(&walk, sample))
 		frames[walk.depth++] = FRAME_CUT;
 	return (uint32_t)walk.depth;
 }

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "profile/stacks.h"
-#include "symbol/demangle.h"
+#include "symbol/shorten.h"
 
 #include <math.h>
 
@@ -34,7 +34,7 @@ struct box {
 
 struct graph {
 	const struct profile *profile;
-	struct tally_summary summary;
+	struct breakdown_summary summary;
 	struct stacks stacks;
 	struct {
 		VEC(struct box);
@@ -99,8 +99,8 @@ static void put_colour(const struct graph *graph, const struct stacks_node *node
 	const unsigned int hash = hash_text(name);
 
 	if (graph->profile->compared) {
-		const double before = (double)node->weight[1];
-		const double after = (double)node->weight[0];
+		const double before = profile_per_run(graph->profile, true, node->weight[1]);
+		const double after = profile_per_run(graph->profile, false, node->weight[0]);
 		const int pale =
 			240 - (int)(140 * fabs(after - before) / fmax(fmax(before, after), 1));
 
@@ -120,15 +120,17 @@ static char *describe(const struct graph *graph, const struct stacks_node *node)
 {
 	const struct profile *profile = graph->profile;
 	const struct stacks_name *name = node->depth ? stacks_name(&graph->stacks, node) : NULL;
-	scoped(freep) char *amount = words_amount(profile, profile->weight, node->weight[0]);
-	scoped(freep) char *count = words_count(node->samples[0]);
+	scoped(freep) char *amount = words_amount(
+		profile, profile->weight, profile_whole_per_run(profile, false, node->weight[0]));
+	const uint64_t samples = profile_whole_per_run(profile, false, node->samples[0]);
+	scoped(freep) char *count = words_count(samples);
 	scoped(freep) char *change = words_change(profile, node->weight[1], node->weight[0]);
 	scoped(strings_free) struct strings parts = {0};
 
-	strings_add(&parts, "%.2f%%", tally_percent(node->weight[0], graph->summary.all.weight));
+	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], graph->summary.all.weight));
 	strings_add(&parts, "%s", amount);
 	if (graph->summary.counted)
-		strings_add(&parts, "%s sample%s", count, text_plural(node->samples[0]));
+		strings_add(&parts, "%s sample%s", count, text_plural(samples));
 	if (profile->compared)
 		strings_add(&parts, "change %s", change);
 	if (name && name->module)
@@ -142,16 +144,16 @@ static void put_box(const struct graph *graph, const struct box *box)
 {
 	const struct stacks_node *node = &box->node;
 	const struct stacks_name *frame = node->depth ? stacks_name(&graph->stacks, node) : NULL;
-	const char *name = frame ? profile_text(graph->profile, frame->name) : "all";
+	const char *name = frame ? frame->text : "all";
 	const uint64_t whole = graph->summary.all.weight;
-	scoped(freep) char *label = demangle_shorten(name, LABEL_WIDTH);
+	scoped(freep) char *label = shorten_details(name, LABEL_WIDTH);
 	scoped(freep) char *description = describe(graph, node);
 	FILE *out = graph->out;
 
 	fprintf(out,
 		"<svg class=\"box\" x=\"%.7f%%\" y=\"%zu\" width=\"%.7f%%\" height=\"%d\"><title>",
-		tally_percent(box->start, whole), TOP + node->depth * ROW,
-		frame ? tally_percent(node->weight[0], whole) : 100, ROW);
+		percent_of(box->start, whole), TOP + node->depth * ROW,
+		frame ? percent_of(node->weight[0], whole) : 100, ROW);
 	put_text(name, out);
 	fputc('\n', out);
 	put_text(description, out);
@@ -177,6 +179,8 @@ static void put_heading(const struct graph *graph)
 	vec_push(&notes, words_headline(graph->profile, &graph->summary));
 	if (info->backend)
 		strings_add(&notes, "back end %s", info->backend);
+	if (info->filter)
+		strings_add(&notes, "%s", info->filter);
 	if (graph->profile->compared)
 		strings_add(&notes, "red grew and blue shrank");
 	if (graph->pruned)
@@ -202,8 +206,9 @@ void profile_print_flame(const struct profile *profile, const struct profile_sty
 			 FILE *out)
 {
 	struct graph graph = {
-		profile, tally_summarize(profile),
-		stacks_build(profile, (struct stacks_form){.inlined = style->inlined}), .out = out};
+		profile, breakdown_summarize(profile),
+		stacks_build(profile, (struct stacks_form){style->inlined, .by = style->sort}),
+		.out = out};
 
 	lay_out(&graph);
 

@@ -22,8 +22,8 @@ void profile_print_folded(const struct profile *profile, const struct profile_st
 			  FILE *out)
 {
 	scoped(stacks_free) struct stacks stacks =
-		stacks_build(profile, (struct stacks_form){.inlined = style->inlined});
-	scoped(freep) char **names = xcalloc(profile->texts.keys.len, sizeof(*names));
+		stacks_build(profile, (struct stacks_form){style->inlined, .by = style->sort});
+	scoped(freep) char **names = xcalloc(stacks.names.len + 1, sizeof(*names));
 	const bool counted = profile_find_column(profile, COLUMN_SAMPLES) >= 0;
 
 	for (size_t i = 0; i < stacks.len && !ferror(out); i++) {
@@ -31,16 +31,20 @@ void profile_print_folded(const struct profile *profile, const struct profile_st
 		const uint64_t *counts = counted ? stack->samples : stack->weight;
 
 		for (size_t depth = 0; depth < stack->depth; depth++) {
-			const uint32_t name = stacks.names.at[stack->names[depth]].name;
+			const uint32_t name = stack->names[depth];
 
-			names[name] = names[name] ?: folded_name(profile_text(profile, name));
+			names[name] = names[name] ?: folded_name(stacks.names.at[name].text);
 			fputs(names[name], out);
 			fputc(depth + 1 < stack->depth ? ';' : ' ', out);
 		}
+		/* Means would round rare stacks away, so "before" is scaled to as many runs as
+		 * "after". */
 		if (profile->compared)
-			fprintf(out, "%" PRIu64 " ", counts[1]);
+			fprintf(out, "%.0f ",
+				profile_per_run(profile, true, counts[1]) *
+					(profile->runs[0] ?: 1));
 		fprintf(out, "%" PRIu64 "\n", counts[0]);
 	}
-	for (size_t i = 0; i < profile->texts.keys.len; i++)
+	for (size_t i = 0; i < stacks.names.len; i++)
 		free(names[i]);
 }

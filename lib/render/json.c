@@ -59,7 +59,12 @@ void json_add_hex(json *parent, const char *key, uint64_t value)
 
 void json_add_uint(json *parent, const char *key, uint64_t value)
 {
-	add(parent, key, mem_check(json_object_new_uint64(value)));
+	char digits[24];
+
+	/* json-c has no unsigned type before 0.14, but prints a number as the text that it is
+	 * given. */
+	snprintf(digits, sizeof(digits), "%" PRIu64, value);
+	add(parent, key, mem_check(json_object_new_double_s((double)value, digits)));
 }
 
 void json_add_int(json *parent, const char *key, int64_t value)
@@ -112,12 +117,25 @@ void json_add_cpus(json *parent, const char *key, const struct cpuset *cpus)
 		json_add_int(array, NULL, cpu);
 }
 
-void json_print(json *value, FILE *out)
+static const char *spell(json *value)
 {
 	const char *text = json_object_to_json_string_ext(
 		value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	if (!text)
 		mem_exhausted();
-	fprintf(out, "%s\n", text);
+	return text;
+}
+
+void json_put_text(const char *text, FILE *out)
+{
+	scoped(freep) char *clean = text_utf8(text);
+	scoped(json_freep) json *value = mem_check(json_object_new_string(clean));
+
+	fputs(spell(value), out);
+}
+
+void json_print(json *value, FILE *out)
+{
+	fprintf(out, "%s\n", spell(value));
 }

@@ -27,5 +27,8 @@ void json_add_real(json *parent, const char *key, double value, int decimals);
 void json_add_strings(json *parent, const char *key, const struct strings *strings);
 void json_add_cpus(json *parent, const char *key, const struct cpuset *cpus);
 
+/* A quoted string, for a document that is too large to build. */
+void json_put_text(const char *text, FILE *out);
+
 /* One line. */
 void json_print(json *value, FILE *out);

@@ -1,7 +1,7 @@
 /* A profile in each of the forms that are for reading. Write errors stay in the stream. */
 #pragma once
 
-#include "profile/tally.h"
+#include "profile/annotation.h"
 
 enum profile_tree {
 	TREE_DEFAULT, /* a few callers of the hottest functions */
@@ -10,11 +10,12 @@ enum profile_tree {
 };
 
 struct profile_style {
-	enum tally_by sort;
+	enum breakdown_by sort;
 	enum profile_tree tree;
 	const char *source; /* the function whose lines are shown, or NULL for the hottest */
 	size_t top;         /* rows of a table, or 0 for the form's own default */
 	bool inlined;       /* inlined functions are frames of their own */
+	const struct annotation *annotation; /* for text and JSON, or NULL */
 };
 
 /* Fails, after printing the rest, only if `source` names no function with samples. */
@@ -24,5 +25,7 @@ void profile_print_json(const struct profile *profile, const struct profile_styl
 			FILE *out);
 void profile_print_folded(const struct profile *profile, const struct profile_style *style,
 			  FILE *out);
+void profile_print_speedscope(const struct profile *profile, const struct profile_style *style,
+			      FILE *out);
 void profile_print_flame(const struct profile *profile, const struct profile_style *style,
 			 FILE *out);

@@ -1,6 +1,7 @@
-#include "render/profile.h"
+#include "render/profile_words.h"
 
-#include "render/json.h"
+#include "profile/comparison.h"
+#include "render/change_words.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -9,13 +10,14 @@
 enum {
 	MOST_ADDRESSES = 1000,
 	MOST_TASKS = 50000,
+	MOST_FUNCTIONS = 1 << 18,
 };
 
 struct document {
 	const struct profile *profile;
 	const struct profile_style *style;
-	struct tally_summary summary;
-	struct tally_ipc ipc;
+	struct breakdown_summary summary;
+	struct breakdown_ipc ipc;
 	json *root;
 };
 
@@ -40,30 +42,31 @@ static void add_counters(const struct document *document, json *object, const ui
 	json *counters = NULL;
 
 	for (size_t i = 0; i < profile->column_count; i++) {
-		if (!tally_is_extra(profile, i))
+		if (!breakdown_is_extra(profile, i))
 			continue;
 		counters = counters ?: json_add_object(object, "counters");
-		json_add_uint(counters, profile_text(profile, profile->columns[i].name), values[i]);
+		json_add_int(counters, profile_text(profile, profile->columns[i].name),
+			     (int64_t)values[i]);
 	}
 	if (document->ipc.known)
-		json_add_real(object, "ipc", tally_ipc(document->ipc, values), 3);
+		json_add_real(object, "ipc", breakdown_ipc(document->ipc, values), 3);
 }
 
-static void add_sums(const struct document *document, json *object, struct tally_sum self,
-		     struct tally_sum total, uint64_t whole)
+static void add_sums(const struct document *document, json *object, struct breakdown_sum self,
+		     struct breakdown_sum total, uint64_t whole)
 {
 	add_samples(document, object, "self", self.samples);
 	add_samples(document, object, "total", total.samples);
 	json_add_uint(object, "self_weight", self.weight);
 	json_add_uint(object, "total_weight", total.weight);
-	json_add_real(object, "self_percent", tally_percent(self.weight, whole), 2);
-	json_add_real(object, "total_percent", tally_percent(total.weight, whole), 2);
+	json_add_real(object, "self_percent", percent_of(self.weight, whole), 2);
+	json_add_real(object, "total_percent", percent_of(total.weight, whole), 2);
 }
 
-static void add_key(const struct document *document, json *object, enum tally_by by,
-		    const struct tally_row *row)
+static void add_key(const struct document *document, json *object, enum breakdown_by by,
+		    const struct breakdown_row *row)
 {
-	const struct tally_key *key = &row->key;
+	const struct breakdown_key *key = &row->key;
 	const char *module = profile_module_name(document->profile, key->module);
 
 	if (by == BY_MODULE) {
@@ -75,6 +78,8 @@ static void add_key(const struct document *document, json *object, enum tally_by
 		return;
 	}
 	add_text(document, object, "name", key->name);
+	if (by == BY_REGION)
+		return;
 	if (by == BY_THREAD || by == BY_PROCESS) {
 		add_text(document, object, "host", key->host);
 		json_add_uint(object, "pid", key->pid);
@@ -93,7 +98,8 @@ static void add_key(const struct document *document, json *object, enum tally_by
 		json_add_bool(object, "inlined", true);
 }
 
-static void add_branch(const struct document *document, json *object, const struct tally_row *row)
+static void add_branch(const struct document *document, json *object,
+		       const struct breakdown_row *row)
 {
 	const uint32_t ends[] = {row->key.from, row->key.to};
 
@@ -110,21 +116,25 @@ static void add_branch(const struct document *document, json *object, const stru
 	json_add_uint(object, "mispredicted", row->self.samples);
 }
 
-static void add_list(const struct document *document, const char *name, enum tally_by by,
+static void add_list(const struct document *document, const char *name, enum breakdown_by by,
 		     size_t most)
 {
-	const struct tally_summary *summary = &document->summary;
-	scoped(tally_free) struct tally tally =
-		tally_profile(document->profile, by, document->style->inlined);
-	const bool optional = by == BY_DATA || by == BY_BRANCH;
-	json *list = optional && !tally.len ? NULL : json_add_array(document->root, name);
+	const struct breakdown_summary *summary = &document->summary;
+	scoped(breakdown_free) struct breakdown rows =
+		breakdown_make(document->profile, by, document->style->inlined);
+	const bool optional = by == BY_DATA || by == BY_BRANCH || by == BY_REGION;
+
+	if (by == BY_REGION && rows.len == 1 && !rows.at[0].key.name)
+		return;
+
+	json *list = optional && !rows.len ? NULL : json_add_array(document->root, name);
 	scoped(freep) char *omitted = xasprintf("%s_omitted", name);
 
 	most = document->style->top ?: most;
-	if (tally.len > most)
-		json_add_uint(document->root, omitted, tally.len - most);
-	for (size_t i = 0; i < MIN(tally.len, most); i++) {
-		const struct tally_row *row = &tally.at[i];
+	if (rows.len > most)
+		json_add_uint(document->root, omitted, rows.len - most);
+	for (size_t i = 0; i < MIN(rows.len, most); i++) {
+		const struct breakdown_row *row = &rows.at[i];
 		json *object = json_add_object(list, NULL);
 
 		if (by == BY_BRANCH) {
@@ -138,9 +148,46 @@ static void add_list(const struct document *document, const char *name, enum tal
 			continue;
 		add_sums(document, json_add_object(object, "before"), row->base_self,
 			 row->base_total, summary->base.weight);
-		json_add_int(object, "change",
-			     (int64_t)row->self.weight - (int64_t)row->base_self.weight);
+		json_add_real(
+			object, "change",
+			profile_change(document->profile, row->base_self.weight, row->self.weight),
+			0);
+		if (comparison_has_runs(document->profile)) {
+			const struct change change =
+				comparison_of_row(document->profile, summary, row);
+
+			change_add_json(&change, object);
+		}
 	}
+}
+
+static void add_times(json *object, const struct profile_info *info)
+{
+	const bool known = profile_has_cpu(info);
+
+	json_add_real(object, "wall_ns", info->duration_ns ? (double)info->duration_ns : NAN, 0);
+	json_add_real(object, "user_ns", known ? (double)info->cpu.user_ns : NAN, 0);
+	json_add_real(object, "system_ns", known ? (double)info->cpu.system_ns : NAN, 0);
+	json_add_real(object, "covered", known ? profile_covered(info) : NAN, 3);
+}
+
+static void add_comparison(const struct document *document)
+{
+	const struct profile *profile = document->profile;
+	json *before = json_add_object(document->root, "before");
+
+	add_samples(document, before, "samples", document->summary.base.samples);
+	json_add_uint(before, "weight", document->summary.base.weight);
+	add_times(before, &profile->base_info);
+	if (!comparison_has_runs(profile))
+		return;
+
+	const struct change change = comparison_of_total(profile, &document->summary);
+
+	json_add_uint(before, "runs", profile->runs[1]);
+	json_add_uint(document->root, "runs", profile->runs[0]);
+	json_add_real(document->root, "change", change_amount(&change), 0);
+	change_add_json(&change, document->root);
 }
 
 static void add_header(const struct document *document)
@@ -152,6 +199,7 @@ static void add_header(const struct document *document)
 	json_add_text(root, "backend", info->backend);
 	json_add_text(root, "reason", info->reason);
 	json_add_text(root, "command", info->command);
+	json_add_text(root, "filter", info->filter);
 	add_text(document, root, "event", profile->columns[profile->weight].name);
 	add_text(document, root, "unit", profile->columns[profile->weight].unit);
 	add_samples(document, root, "samples", document->summary.all.samples);
@@ -161,33 +209,35 @@ static void add_header(const struct document *document)
 	json_add_real(root, "period", info->period ? (double)info->period : NAN, 0);
 	json_add_real(root, "rate", info->rate > 0 ? info->rate : NAN, 1);
 	json_add_uint(root, "duration_ns", info->duration_ns);
+	add_times(root, info);
 	json_add_uint(root, "profiles", profile->sources);
 	add_counters(document, root, profile->totals[0]);
-	if (profile->compared) {
-		json *before = json_add_object(root, "before");
-
-		add_samples(document, before, "samples", document->summary.base.samples);
-		json_add_uint(before, "weight", document->summary.base.weight);
-	}
+	if (profile->compared)
+		add_comparison(document);
 	json_add_strings(root, "warnings", &info->warnings);
 }
 
 void profile_print_json(const struct profile *profile, const struct profile_style *style, FILE *out)
 {
 	scoped(json_freep) json *root = json_document();
-	const struct document document = {profile, style, tally_summarize(profile),
-					  tally_find_ipc(profile), root};
+	const struct document document = {profile, style, breakdown_summarize(profile),
+					  breakdown_find_ipc(profile), root};
 
 	add_header(&document);
-	add_list(&document, "functions", BY_FUNCTION, SIZE_MAX);
+	add_list(&document, "functions", BY_FUNCTION, MOST_FUNCTIONS);
 	add_list(&document, "modules", BY_MODULE, MOST_TASKS);
 	add_list(&document, "processes", BY_PROCESS, MOST_TASKS);
 	add_list(&document, "threads", BY_THREAD, MOST_TASKS);
+	add_list(&document, "regions", BY_REGION, MOST_TASKS);
 	if (style->sort == BY_LINE)
 		add_list(&document, "lines", BY_LINE, MOST_ADDRESSES);
 	if (!profile->compared) {
 		add_list(&document, "data", BY_DATA, MOST_ADDRESSES);
 		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES);
 	}
+	if (!profile->compared && profile_has_timeline(profile))
+		profile_add_timeline(profile, style, root);
+	if (style->annotation)
+		profile_add_annotation(profile, style->annotation, root);
 	json_print(root, out);
 }

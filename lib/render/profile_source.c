@@ -1,72 +1,28 @@
 /* A function's hottest lines beside their source. */
 #include "render/profile_words.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "symbol/debugfile.h"
+#include "render/source_file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-	LARGEST_SOURCE = 16 << 20,
-	LONGEST_LINE = 200,
-	TAB_WIDTH = 4,
 	MOST_INLINED = 5,
 };
 
-struct listing {
+struct source_listing {
 	const struct profile *profile;
-	struct tally_summary summary;
-	struct tally rows; /* by line, once the hottest are chosen */
-	struct bytes source;
-	const char *cursor; /* the start of line `cursor_line`, or NULL past the end */
-	uint32_t cursor_line;
+	struct breakdown_summary summary;
+	struct breakdown rows; /* by line, once the hottest are chosen */
+	struct source_file source;
 	struct table *table;
 };
 
-static struct error *read_source(const struct profile *profile, const char *path,
-				 struct bytes *source)
+static void add_line(struct source_listing *listing, uint32_t line, const struct breakdown_row *row,
+		     bool hot)
 {
-	struct stat status;
-	scoped(closep) int fd = debugfile_open(path, &status);
-
-	if (fd < 0)
-		return errno == ENOEXEC ? error_new(ERROR_INPUT, "%s is not a regular file", path)
-					: error_errno(errno, "cannot open %s", path);
-	if (profile->info.start_ns &&
-	    status.st_mtime > (time_t)(profile->info.start_ns / NS_PER_SECOND))
-		return error_new(ERROR_INPUT, "%s has changed since the run", path);
-	return file_read_fd(fd, path, LARGEST_SOURCE, source);
-}
-
-/* Lines are asked for in rising order. Gives NULL where there is no text. */
-static char *line_text(struct listing *listing, uint32_t line)
-{
-	for (; listing->cursor && listing->cursor_line < line; listing->cursor_line++) {
-		const char *end = strchr(listing->cursor, '\n');
-
-		listing->cursor = end && end[1] ? end + 1 : NULL;
-	}
-	if (!listing->cursor)
-		return NULL;
-
-	char *text = xcalloc(LONGEST_LINE + TAB_WIDTH + 1, 1);
-	size_t len = 0;
-
-	for (const char *at = listing->cursor; len < LONGEST_LINE && !strchr("\r\n", *at); at++) {
-		do
-			text[len++] = (char)(*at == '\t' ? ' ' : *at);
-		while (*at == '\t' && len % TAB_WIDTH);
-	}
-	return text;
-}
-
-static void add_line(struct listing *listing, uint32_t line, const struct tally_row *row, bool hot)
-{
-	scoped(freep) char *text = line_text(listing, line);
+	scoped(freep) char *text = source_file_line(&listing->source, line);
 
 	if (!text && !row)
 		return;
@@ -86,26 +42,26 @@ static void add_line(struct listing *listing, uint32_t line, const struct tally_
 
 static int compare_totals(const void *left, const void *right)
 {
-	const struct tally_row *a = left;
-	const struct tally_row *b = right;
+	const struct breakdown_row *a = left;
+	const struct breakdown_row *b = right;
 
 	return COMPARE(b->total.weight, a->total.weight) ?: COMPARE(a->key.line, b->key.line);
 }
 
 static int compare_lines(const void *a, const void *b)
 {
-	return COMPARE(((const struct tally_row *)a)->key.line,
-		       ((const struct tally_row *)b)->key.line);
+	return COMPARE(((const struct breakdown_row *)a)->key.line,
+		       ((const struct breakdown_row *)b)->key.line);
 }
 
 /* Keeps the rows of the hottest file, by line. Gives the least weight of the `top` hottest. */
-static uint64_t choose_rows(struct tally *rows, size_t top)
+static uint64_t choose_rows(struct breakdown *rows, size_t top)
 {
 	size_t kept = 0;
 
 	vec_sort(rows, compare_totals);
 	vec_each(row, rows) {
-		const struct tally_key *first = &rows->at[0].key;
+		const struct breakdown_key *first = &rows->at[0].key;
 
 		if (row->key.line && row->total.weight &&
 		    (!kept || (row->key.file == first->file && row->key.module == first->module)))
@@ -121,10 +77,10 @@ static uint64_t choose_rows(struct tally *rows, size_t top)
 	return least;
 }
 
-static void add_lines(struct listing *listing, uint64_t least, size_t top, uint32_t context)
+static void add_lines(struct source_listing *listing, uint64_t least, size_t top, uint32_t context)
 {
-	const struct tally_row *next = listing->rows.at;
-	const struct tally_row *end = next + listing->rows.len;
+	const struct breakdown_row *next = listing->rows.at;
+	const struct breakdown_row *end = next + listing->rows.len;
 	uint32_t done = 0;
 
 	vec_each(row, &listing->rows) {
@@ -151,7 +107,7 @@ static void add_lines(struct listing *listing, uint64_t least, size_t top, uint3
 static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint64_t weight,
 			      FILE *out)
 {
-	scoped(tally_free) struct tally rows = tally_inlined_in(profile, name);
+	scoped(breakdown_free) struct breakdown rows = breakdown_inlined_in(profile, name);
 	scoped(table_freep) struct table *table = table_new();
 	const uint64_t whole = profile->totals[0][profile->weight];
 	size_t shown = 0;
@@ -160,10 +116,11 @@ static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint
 	table_column(table, "Inlined there", COLUMN_CUT);
 	table_column(table, "Line", COLUMN_CUT);
 	for (; shown < MIN(rows.len, MOST_INLINED); shown++) {
-		const struct tally_row *row = &rows.at[shown];
-		scoped(freep) char *text = words_function(profile, row->key.name, true, out, 32);
+		const struct breakdown_row *row = &rows.at[shown];
+		scoped(freep) char *text =
+			words_function(profile_text(profile, row->key.name), true, out, 32);
 
-		if (tally_percent(row->self.weight, whole) < 0.5)
+		if (percent_of(row->self.weight, whole) < 0.5)
 			break;
 		table_row(table);
 		words_percent_cell(table, row->self.weight, whole);
@@ -176,17 +133,14 @@ static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint
 	return shown && rows.at[0].self.weight > weight / 4 ? rows.at[0].key.name : 0;
 }
 
-static void print_listing(struct listing *listing, const char *function, uint64_t least, size_t top,
-			  uint32_t context, FILE *out)
+static void print_listing(struct source_listing *listing, const char *function, uint64_t least,
+			  size_t top, uint32_t context, FILE *out)
 {
 	const char *path = profile_text(listing->profile, listing->rows.at[0].key.file);
-	scoped(error_freep) struct error *error =
-		read_source(listing->profile, path, &listing->source);
 	scoped(table_freep) struct table *table = table_new();
 
 	listing->table = table;
-	listing->cursor = listing->source.at;
-	listing->cursor_line = 1;
+	listing->source = source_file_read(listing->profile, path);
 	table_column(table, "Self", COLUMN_RIGHT);
 	if (listing->summary.stacks)
 		table_column(table, "Total", COLUMN_RIGHT);
@@ -195,19 +149,20 @@ static void print_listing(struct listing *listing, const char *function, uint64_
 	add_lines(listing, least, top, context);
 	fputc('\n', out);
 	terminal_paragraph(out, "", "Hottest lines of %s, in %s", function, basename(path));
-	if (error)
-		terminal_paragraph(out, "", "No source is shown: %s.", error->message);
+	if (listing->source.failure)
+		terminal_paragraph(out, "", "No source is shown: %s.",
+				   listing->source.failure->message);
 	table_print(table, out, 0);
-	bytes_free(&listing->source);
+	source_file_free(&listing->source);
 }
 
 /* Adds the weight of the function's lines to *weight. False if it has none. */
 static bool print_function(const struct profile *profile, uint32_t name, size_t top,
 			   uint32_t context, uint64_t *weight, FILE *out)
 {
-	struct listing listing = {profile, tally_summarize(profile),
-				  .rows = tally_function_lines(profile, name)};
-	scoped(freep) char *function = words_function(profile, name, true, out, 20);
+	struct source_listing listing = {profile, breakdown_summarize(profile),
+					 .rows = breakdown_function_lines(profile, name)};
+	scoped(freep) char *function = words_function(profile_text(profile, name), true, out, 20);
 	const uint64_t least = choose_rows(&listing.rows, top);
 	const bool found = listing.rows.len;
 
@@ -215,7 +170,7 @@ static bool print_function(const struct profile *profile, uint32_t name, size_t 
 		*weight += row->self.weight;
 	if (found)
 		print_listing(&listing, function, least, top, context, out);
-	tally_free(&listing.rows);
+	breakdown_free(&listing.rows);
 	return found;
 }
 

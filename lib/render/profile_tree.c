@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct limits {
+struct tree_limits {
 	double percent; /* the least that is shown */
 	size_t roots, levels;
 };
@@ -16,7 +16,7 @@ struct tree {
 	const struct profile *profile;
 	struct stacks stacks;
 	struct stacks_node root;
-	struct limits limits;
+	struct tree_limits limits;
 	struct table *table;
 	FILE *out;
 };
@@ -36,8 +36,8 @@ static struct stacks_nodes shown_children(const struct tree *tree, const struct 
 	size_t kept = 0;
 
 	vec_each(child, &children) {
-		if (fmax(tally_percent(child->weight[0], tree->root.weight[0]),
-			 tally_percent(child->weight[1], tree->root.weight[1])) >=
+		if (fmax(percent_of(child->weight[0], tree->root.weight[0]),
+			 percent_of(child->weight[1], tree->root.weight[1])) >=
 		    tree->limits.percent)
 			children.at[kept++] = *child;
 	}
@@ -51,7 +51,7 @@ static void add_row(const struct tree *tree, const struct stacks_node *node, con
 {
 	const struct stacks_name *name = stacks_name(&tree->stacks, node);
 	scoped(freep) char *text =
-		words_function(tree->profile, name->name, name->real, tree->out,
+		words_function(name->text, name->real, tree->out,
 			       indent + strlen(suffix) + (tree->profile->compared ? 16 : 8));
 
 	table_row(tree->table);
@@ -101,15 +101,18 @@ void profile_print_tree(const struct profile *profile, const struct profile_styl
 {
 	const bool callers = style->tree != TREE_CALLEES;
 	scoped(table_freep) struct table *table = table_new();
-	scoped(stacks_free) struct stacks stacks =
-		stacks_build(profile, (struct stacks_form){style->inlined, .reversed = callers,
-							   .collapsed = true});
+	const bool rooted = !callers && breakdown_is_by_task(style->sort);
+	scoped(stacks_free) struct stacks stacks = stacks_build(
+		profile,
+		(struct stacks_form){style->inlined, .reversed = callers, .collapsed = true,
+				     .abridged = style->tree == TREE_DEFAULT,
+				     .by = rooted ? style->sort : BY_FUNCTION});
 	const struct tree tree = {profile,
 				  stacks,
 				  stacks_root(&stacks),
 				  style->tree == TREE_DEFAULT
-					  ? (struct limits){2, 3, 6}
-					  : (struct limits){0.5, style->top ?: SIZE_MAX, 256},
+					  ? (struct tree_limits){2, 3, 6}
+					  : (struct tree_limits){0.5, style->top ?: SIZE_MAX, 256},
 				  table,
 				  out};
 	struct stacks_nodes roots = shown_children(&tree, &tree.root);

@@ -1,43 +1,63 @@
 #include "render/profile_words.h"
 
 #include "base/text.h"
-#include "symbol/demangle.h"
+#include "symbol/shorten.h"
 
 #include <inttypes.h>
 #include <langinfo.h>
 #include <math.h>
+#include <sys/param.h>
 
 enum {
 	NARROWEST_NAME = 16,
 	LONGEST_NAME = 200, /* a file has no width, but one huge name would pad every row */
 };
 
-char *words_amount(const struct profile *profile, size_t column, uint64_t amount)
+static char *in_unit(const char *unit, uint64_t amount)
 {
 	static const char *const times[] = {" ns", " us", " ms", " s", NULL};
 	static const char *const counts[] = {"", "k", "M", "G", "T", "P", "E", NULL};
-	const char *unit = profile_text(profile, profile->columns[column].unit);
 	const bool is_time = text_equal(unit, "nanoseconds");
 	const bool is_named = !is_time && *unit && !text_equal(unit, "count");
 	const char *const *scale = is_time ? times : counts;
-	double value = (double)amount;
+	/* Another tool's further columns may be negative. */
+	const bool negative = amount > INT64_MAX;
+	const uint64_t size = negative ? -amount : amount;
+	double value = (double)size;
 
 	for (; value >= 999.5 && scale[1]; scale++)
 		value /= 1000;
 
-	const int decimals = amount < 1000 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	const int decimals = size < 1000 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
 
-	return xasprintf("%.*f%s%s%.20s", decimals, value, *scale, is_named ? " " : "",
-			 is_named ? unit : "");
+	return xasprintf("%s%.*f%s%s%.20s", negative ? "-" : "", decimals, value, *scale,
+			 is_named ? " " : "", is_named ? unit : "");
+}
+
+char *words_amount(const struct profile *profile, size_t column, uint64_t amount)
+{
+	return in_unit(profile_text(profile, profile->columns[column].unit), amount);
+}
+
+char *words_times(const struct profile_info *info)
+{
+	scoped(freep) char *wall = in_unit("nanoseconds", info->duration_ns);
+	scoped(freep) char *user = in_unit("nanoseconds", info->cpu.user_ns);
+	scoped(freep) char *system = in_unit("nanoseconds", info->cpu.system_ns);
+
+	if (!profile_has_cpu(info))
+		return NULL;
+	return xasprintf("%s wall, %s user, %s system; %.0f%% covered%s", wall, user, system,
+			 floor(100 * profile_covered(info) + 1e-6),
+			 info->user_only ? " (user space only)" : "");
 }
 
 char *words_change(const struct profile *profile, uint64_t before, uint64_t after)
 {
-	scoped(freep) char *amount = words_amount(profile, profile->weight,
-						  after > before ? after - before : before - after);
+	const double change = round(profile_change(profile, before, after));
+	scoped(freep) char *amount = words_amount(profile, profile->weight, (uint64_t)fabs(change));
 
-	return after == before ? xstrdup("0")
-			       : xasprintf("%c%s", after > before ? '+' : '-', amount);
+	return change == 0 ? xstrdup("0") : xasprintf("%c%s", change > 0 ? '+' : '-', amount);
 }
 
 char *words_count(uint64_t count)
@@ -50,28 +70,42 @@ char *words_count(uint64_t count)
 	return xasprintf("%s,%03" PRIu64, high, count % 1000);
 }
 
-static char *describe_sum(const struct profile *profile, struct tally_sum sum, bool counted)
+/* As in folded stacks, which name no event. */
+static bool weighs_samples(const struct profile *profile)
 {
-	scoped(freep) char *amount = words_amount(profile, profile->weight, sum.weight);
-	scoped(freep) char *count = words_count(sum.samples);
+	return profile_find_column(profile, COLUMN_SAMPLES) == (int)profile->weight;
+}
 
-	return counted ? xasprintf("%s in %s sample%s", amount, count, text_plural(sum.samples))
+static char *describe_sum(const struct profile *profile, const struct breakdown_summary *summary,
+			  bool in_base)
+{
+	const struct breakdown_sum sum = in_base ? summary->base : summary->all;
+	const uint64_t samples = profile_whole_per_run(profile, in_base, sum.samples);
+	scoped(freep) char *amount = words_amount(
+		profile, profile->weight, profile_whole_per_run(profile, in_base, sum.weight));
+	scoped(freep) char *count = words_count(samples);
+
+	if (weighs_samples(profile))
+		return xasprintf("%s sample%s", count, text_plural(samples));
+	return summary->counted
+		       ? xasprintf("%s in %s sample%s", amount, count, text_plural(samples))
 		       : take(amount);
 }
 
-char *words_headline(const struct profile *profile, const struct tally_summary *summary)
+char *words_headline(const struct profile *profile, const struct breakdown_summary *summary)
 {
 	const struct profile_info *info = &profile->info;
 	scoped(strings_free) struct strings parts = {0};
-	scoped(freep) char *now = describe_sum(profile, summary->all, summary->counted);
-	scoped(freep) char *base = describe_sum(profile, summary->base, summary->counted);
+	scoped(freep) char *now = describe_sum(profile, summary, false);
+	scoped(freep) char *base = describe_sum(profile, summary, true);
 	scoped(freep) char *change =
 		words_change(profile, summary->base.weight, summary->all.weight);
 	scoped(freep) char *rate = words_count((uint64_t)(fmin(info->rate, 1e18) + 0.5));
 	scoped(freep) char *lost = words_count(info->lost);
 
-	strings_add(&parts,
-		    "%.200s: ", profile_text(profile, profile->columns[profile->weight].name));
+	if (!weighs_samples(profile))
+		strings_add(&parts, "%.200s: ",
+			    profile_text(profile, profile->columns[profile->weight].name));
 	if (profile->compared)
 		strings_add(&parts, "%s before, %s after (%s)", base, now, change);
 	else
@@ -81,7 +115,10 @@ char *words_headline(const struct profile *profile, const struct tally_summary *
 	/* Other tools do not say what they lost. */
 	if (info->backend || info->lost)
 		strings_add(&parts, ", %s lost", lost);
-	if (profile->sources > 1)
+	if (profile->runs[0] + profile->runs[1] > 2)
+		strings_add(&parts, ", as the means of %u and %u runs", profile->runs[1],
+			    profile->runs[0]);
+	else if (profile->sources > 1)
 		strings_add(&parts, ", from %zu profiles", profile->sources);
 	return strings_join(&parts, "");
 }
@@ -106,23 +143,16 @@ bool words_can_draw(void)
 
 void words_percent_cell(struct table *table, uint64_t part, uint64_t whole)
 {
-	table_cell(table, "%.1f%%", tally_percent(part, whole));
+	table_cell(table, "%.1f%%", percent_of(part, whole));
 }
 
-char *words_function(const struct profile *profile, uint32_t name, bool real, FILE *out,
-		     size_t reserved)
+char *words_function(const char *name, bool real, FILE *out, size_t reserved)
 {
-	static const char mark[] = " (inlined)";
-	const size_t width = terminal_width(out) ?: LONGEST_NAME;
-	const size_t used = reserved + (real ? 0 : strlen(mark));
-	const size_t room = width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME;
-	scoped(freep) char *text = demangle_shorten(profile_text(profile, name), room);
-	const char *offset = strstr(text, "+0x");
+	const char *mark = real ? "" : BREAKDOWN_INLINED;
+	const size_t width = MIN(terminal_width(out) ?: LONGEST_NAME, LONGEST_NAME + reserved);
+	const size_t used = reserved + strlen(mark);
+	scoped(freep) char *text =
+		shorten_to_fit(name, width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 
-	/* The end of "module+0x1f40" is what tells one row from the next. */
-	if (strlen(text) > room && offset && strlen(offset) + strlen("...") < room)
-		return xasprintf("%.*s...%s", (int)(room - strlen(offset) - strlen("...")), text,
-				 offset);
-	return xasprintf("%.*s%s%s", (int)LONGEST_NAME, text,
-			 strlen(text) > LONGEST_NAME ? "..." : "", real ? "" : mark);
+	return xasprintf("%s%s", text, mark);
 }

@@ -1,6 +1,7 @@
 /* Wording that the forms of a profile share. The caller frees each string. */
 #pragma once
 
+#include "render/json.h"
 #include "render/profile.h"
 #include "render/table.h"
 
@@ -12,7 +13,10 @@ char *words_change(const struct profile *profile, uint64_t before, uint64_t afte
 char *words_count(uint64_t count);
 
 /* The event, the samples, the rate and the losses. */
-char *words_headline(const struct profile *profile, const struct tally_summary *summary);
+char *words_headline(const struct profile *profile, const struct breakdown_summary *summary);
+
+/* Wall, user and system time, and the share that is covered; or NULL if they are not known. */
+char *words_times(const struct profile_info *info);
 
 /* "solve (solver.c:41)", or with an offset where there is no line. */
 char *words_place(const struct profile *profile, uint32_t location_number);
@@ -23,8 +27,7 @@ bool words_can_draw(void);
 void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
 
 /* A function's name, shortened to leave `reserved` columns of `out` for the rest of its line. */
-char *words_function(const struct profile *profile, uint32_t name, bool real, FILE *out,
-		     size_t reserved);
+char *words_function(const char *name, bool real, FILE *out, size_t reserved);
 
 /* The sections that follow the main table of the text report. */
 void profile_print_tree(const struct profile *profile, const struct profile_style *style,
@@ -32,3 +35,14 @@ void profile_print_tree(const struct profile *profile, const struct profile_styl
 /* Prints nothing for a function with no lines, unless it was `asked` for. */
 void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
 			  FILE *out);
+void profile_print_annotation(const struct profile *profile, const struct annotation *annotation,
+			      FILE *out);
+/* The profile must have a timeline. */
+void profile_print_timeline(const struct profile *profile, const struct profile_style *style,
+			    FILE *out);
+
+/* The last two in JSON. */
+void profile_add_annotation(const struct profile *profile, const struct annotation *annotation,
+			    json *root);
+void profile_add_timeline(const struct profile *profile, const struct profile_style *style,
+			  json *root);

@@ -19,7 +19,7 @@ struct column {
 	size_t widest; /* of its cells */
 };
 
-struct cell {
+struct table_cell {
 	size_t row, column;
 	char *text;
 	enum style style;
@@ -30,7 +30,7 @@ struct table {
 		VEC(struct column);
 	} columns;
 	struct {
-		VEC(struct cell);
+		VEC(struct table_cell);
 	} cells;
 	size_t rows, next_column;
 };
@@ -179,8 +179,8 @@ static void check(int status)
 
 /* Adds the lines of the row whose cells are first..end. */
 static void add_lines(const struct table *table, struct libscols_table *layout,
-		      const struct cell *first, const struct cell *end, const size_t *widths,
-		      FILE *out)
+		      const struct table_cell *first, const struct table_cell *end,
+		      const size_t *widths, FILE *out)
 {
 	scoped(freep) const char **rests = xcalloc(table->columns.len, sizeof(*rests));
 
@@ -188,7 +188,7 @@ static void add_lines(const struct table *table, struct libscols_table *layout,
 		struct libscols_line *line = mem_check(scols_table_new_line(layout, NULL));
 
 		more = false;
-		for (const struct cell *cell = first; cell < end; cell++) {
+		for (const struct table_cell *cell = first; cell < end; cell++) {
 			const size_t i = cell->column;
 
 			rests[i] = rests[i] ?: cell->text;
@@ -231,11 +231,11 @@ void table_print(const struct table *table, FILE *out, size_t indent)
 	const size_t width = terminal_width(out);
 	scoped(freep) size_t *widths = fit_widths(table, width > indent ? width - indent : 0);
 	struct libscols_table *layout = new_layout(table, out);
-	const struct cell *cell = table->cells.at;
+	const struct table_cell *cell = table->cells.at;
 	scoped(freep) char *text = NULL;
 
 	for (size_t row = 0; row < table->rows; row++) {
-		const struct cell *first = cell;
+		const struct table_cell *first = cell;
 
 		while (cell < table->cells.at + table->cells.len && cell->row == row)
 			cell++;

@@ -1,4 +1,9 @@
-/* Aligned tables for people, through libsmartcols. Cell text is made safe for the terminal. */
+/*
+ * This folder turns results and profiles into text: tables for people, and CSV, JSON, Prometheus
+ * and SVG for programs. Names come from users, sysfs and symbol tables, so each format's writer
+ * escapes them, and no caller has to. This header has the aligned tables, which libsmartcols lays
+ * out.
+ */
 #pragma once
 
 #include "render/terminal.h"

@@ -2,35 +2,35 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sample/launcher.h"
 #include "sample/symbols.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <sys/stat.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#define LIBRARY "libpmutool-agent.so"
-
 enum {
-	USUAL_RECORD = 256, /* bytes, apart from a copy of the stack */
+	USUAL_RECORD = 256, /* bytes, apart from the stack */
 	SHORTEST_SLEEP_MS = 2,
 	LONGEST_SLEEP_MS = 100, /* short threads must not use up the slots meanwhile */
 };
 
-struct agent_state {
-	struct rings rings;
-	int library_fd; /* or -1 */
-	char *library, *setting;
-	void *environment;
-};
+/*
+ * An old dynamic linker is nothing that the user chose or can see. Such a program is run without
+ * the agent and named in a warning, unless a back end that may do better has yet to be tried.
+ */
+static bool runs_bare(const struct sampler *sampler)
+{
+	return sampler->obstacle == OBSTACLE_OLD_LINKER &&
+	       (sampler->request->backend != BACKEND_AUTO || sampler->backend == &timer_backend);
+}
 
 static struct error *check_program(const struct sampler *sampler)
 {
 	/* A command that is not there gets its own message and status when it is run. */
 	if (sampler->obstacle == OBSTACLE_NONE || sampler->obstacle == OBSTACLE_MISSING ||
-	    access(sampler->program, X_OK))
+	    runs_bare(sampler) || access(sampler->program, X_OK))
 		return NULL;
 	return error_hint(error_new(ERROR_UNSUPPORTED, "%s %s, so it cannot load the agent",
 				    sampler->program, preload_explain(sampler->obstacle)),
@@ -53,47 +53,13 @@ static struct error *find_handler(const char *name, char *path)
 	return NULL;
 }
 
-/* Our descriptor as other processes can name it. /proc may number us differently from getpid(). */
-static char *descriptor_path(int fd)
-{
-	scoped(freep) char *own = realpath("/proc/self", NULL);
-
-	return xasprintf("%s/fd/%d", own ?: "/proc/self", fd);
-}
-
-static struct error *find_library(struct agent_state *state)
-{
-	scoped(freep) char *binary = realpath("/proc/self/exe", NULL);
-
-	if (!binary)
-		return backend_refuse("the agent cannot be found without /proc/self/exe",
-				      "mount /proc");
-
-	const char *folder = dirname(binary);
-	scoped(freep) char *beside = xasprintf("%s/" LIBRARY, folder);
-	scoped(freep) char *installed = xasprintf("%s/" PMUTOOL_AGENT_DIR "/" LIBRARY, folder);
-
-	state->library = realpath(beside, NULL) ?: realpath(installed, NULL);
-	if (!state->library || access(state->library, R_OK))
-		return error_hint(error_new(ERROR_UNSUPPORTED, "cannot read the agent at %s or %s",
-					    beside, installed),
-				  "build or install pmutool again");
-	/* LD_PRELOAD has no way to quote these. */
-	if (strpbrk(state->library, " :$")) {
-		state->library_fd = open(state->library, O_RDONLY | O_CLOEXEC);
-		if (state->library_fd < 0)
-			return error_errno(errno, "cannot open %s", state->library);
-		free(state->library);
-		state->library = descriptor_path(state->library_fd);
-	}
-	return NULL;
-}
-
 /* Each waking may take the CPU from the program, so we sleep until a ring may be half full. */
 static uint64_t drain_interval(const struct agent_config *config, uint64_t rate)
 {
-	const uint64_t record =
-		config->flat ? sizeof(uint64_t) : USUAL_RECORD + config->stack_bytes;
+	const uint64_t deepest = config->trigger == TRIGGER_EBB && config->stacks
+					 ? AGENT_CHAIN * sizeof(uint64_t)
+					 : config->stack_bytes;
+	const uint64_t record = config->flat ? sizeof(uint64_t) : USUAL_RECORD + deepest;
 	const uint64_t ms = config->ring_size / 2 / record * 1000 / (rate ?: 1);
 
 	return NS_PER_MS * (ms < SHORTEST_SLEEP_MS  ? SHORTEST_SLEEP_MS
@@ -105,33 +71,24 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 				    uint64_t rate)
 {
 	const struct sampler_request *request = sampler->request;
-	struct agent_state *state = sampler->state = xcalloc(1, sizeof(*state));
-	struct stat memory;
+	struct launcher *launcher = sampler->state = xcalloc(1, sizeof(*launcher));
 
-	state->library_fd = -1;
 	config->stacks = request->stacks;
 	config->counters = (uint8_t)sampler->events.len;
 	if (request->handler)
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));
-	TRY(find_library(state));
-	TRY(rings_open(&state->rings, config));
-	if (fstat(state->rings.fd, &memory))
-		return error_errno(errno, "cannot examine the agent's shared memory");
-
-	scoped(freep) char *path = descriptor_path(state->rings.fd);
-
-	state->setting = xasprintf(AGENT_VARIABLE "=%s:%ju", path, (uintmax_t)memory.st_ino);
-	state->environment = xcalloc(1, preload_size(environ, state->library));
-	sampler->environment =
-		preload_add(environ, state->library, state->setting, state->environment);
-	sampler->drain_interval = drain_interval(&state->rings.config, rate);
+	TRY(launcher_open(launcher, config));
+	if (config->trigger == TRIGGER_EBB && !request->timeline && !request->delay_ns)
+		rings_add_up_repeats(&launcher->rings);
+	sampler->environment = runs_bare(sampler) ? NULL : launcher->environment;
+	sampler->drain_interval = drain_interval(&launcher->rings.config, rate);
 	return NULL;
 }
 
 static struct rings *rings_of(const struct sampler *sampler)
 {
-	return &((struct agent_state *)sampler->state)->rings;
+	return &((struct launcher *)sampler->state)->rings;
 }
 
 const struct rings *agent_backend_rings(const struct sampler *sampler)
@@ -141,13 +98,17 @@ const struct rings *agent_backend_rings(const struct sampler *sampler)
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribute__((unused)))
 {
-	rings_of(sampler)->collector = sampler->collector;
+	rings_of(sampler)->sink = sampler->sink;
 	return NULL;
 }
 
 struct error *agent_backend_drain(struct sampler *sampler)
 {
-	return rings_drain(rings_of(sampler));
+	struct rings *rings = rings_of(sampler);
+
+	if (!sampler->started)
+		memcpy(rings->early, rings->header->accounts, sizeof(rings->early));
+	return rings_drain(rings);
 }
 
 void agent_backend_stop(struct sampler *sampler)
@@ -155,8 +116,14 @@ void agent_backend_stop(struct sampler *sampler)
 	rings_stop(rings_of(sampler));
 }
 
-static const char *explain_trigger(const struct rings *rings, int errnum)
+static const char *explain_thread(const struct rings *rings, unsigned int kind, int errnum)
 {
+	if (kind == NOTE_NO_SLOT)
+		return "too many threads and processes at once";
+	if (kind == NOTE_LOW_MEMORY)
+		return "the agent has had its share of memory; raise 'ulimit -v' or -d";
+	if (kind == NOTE_LOW_MAPPINGS)
+		return "the agent has had its share of mappings; raise vm.max_map_count";
 	if (rings->config.trigger == TRIGGER_TIMER && errnum == EAGAIN)
 		return "no timer could be made; raise 'ulimit -i'";
 	if (errnum == EBUSY)
@@ -166,12 +133,12 @@ static const char *explain_trigger(const struct rings *rings, int errnum)
 	return strerror(errnum);
 }
 
-static void report_note(const struct rings *rings, unsigned int kind, struct profile *profile)
+static void report_note(const struct launcher *launcher, unsigned int kind, struct profile *profile,
+			struct coverage *coverage)
 {
-	struct agent_note note = rings->header->notes[kind];
+	const struct agent_note note = launcher_note(launcher, kind);
 	const char *plural = text_plural(note.count);
 
-	note.subject[sizeof(note.subject) - 1] = '\0';
 	if (!note.count || kind == OBSTACLE_NONE)
 		return;
 	if (kind < OBSTACLE_COUNT) {
@@ -180,6 +147,7 @@ static void report_note(const struct rings *rings, unsigned int kind, struct pro
 
 		profile_warn(profile, "not sampled, nor its children: %s %s%s", note.subject,
 			     preload_explain(kind), more ?: "");
+		coverage_suspect(coverage, "in %s%s", note.subject, more ? " and its like" : "");
 	} else if (kind == NOTE_NO_HANDLER) {
 		profile_warn(profile, "the handler was not called: %s", note.subject);
 	} else if (kind == NOTE_REVIVED) {
@@ -198,16 +166,74 @@ static void report_note(const struct rings *rings, unsigned int kind, struct pro
 			     "%s loaded libraries faster than they were read, so some samples may "
 			     "have no name or a wrong one",
 			     note.subject);
+	} else if (kind == NOTE_STACK_SHORTENED) {
+		profile_warn(
+			profile,
+			"%u stack%s had to be cut short while pmutool was behind; lower the rate "
+			"or --stack-size",
+			note.count, plural);
 	} else {
+		coverage_suspect(coverage, "in %u thread%s of %s", note.count, plural,
+				 note.subject);
 		profile_warn(profile,
 			     "sampling could not start in %u thread%s, the first in %s: %s",
 			     note.count, plural, note.subject,
-			     kind == NOTE_NO_SLOT ? "too many threads and processes at once"
-						  : explain_trigger(rings, note.errnum));
+			     explain_thread(&launcher->rings, kind, note.errnum));
 	}
 }
 
-void agent_backend_report(const struct sampler *sampler, struct profile *profile)
+/* The program may have written anything there, so it is kept within what is possible. */
+static uint64_t account_ns(const struct sampler *sampler, enum agent_account account)
+{
+	const struct rings *rings = rings_of(sampler);
+	const uint64_t ns =
+		(uint64_t)rings->header->accounts[account] - (uint64_t)rings->early[account];
+
+	return (int64_t)ns < 0 ? 0 : MIN(ns, sampler->used.user_ns + sampler->used.system_ns);
+}
+
+static void report_accounts(const struct sampler *sampler, struct coverage *coverage)
+{
+	static const char *const causes[ACCOUNT_KINDS] = {
+		[ACCOUNT_STARTING] = "while programs and threads were starting",
+		[ACCOUNT_PAUSED] = "while paused",
+		[ACCOUNT_ON_SIGNAL_STACK] = "in signal handlers on an alternate stack",
+		[ACCOUNT_STALLED] = "while branches had stopped coming",
+		[ACCOUNT_EVICTED] = "while another program had the PMU",
+	};
+
+	coverage->sampled_ns = account_ns(sampler, ACCOUNT_SAMPLED);
+	for (enum agent_account account = ACCOUNT_STARTING; account < ACCOUNT_KINDS; account++)
+		coverage_gap(coverage, account_ns(sampler, account), "%s", causes[account]);
+}
+
+void agent_backend_estimate(const struct sampler *sampler, struct coverage *coverage, double ns)
+{
+	const double most = (double)coverage->user_ns +
+			    (coverage->user_only ? 0 : (double)coverage->system_ns) -
+			    (double)account_ns(sampler, ACCOUNT_STARTING) -
+			    (double)account_ns(sampler, ACCOUNT_ON_SIGNAL_STACK) -
+			    (double)account_ns(sampler, ACCOUNT_PAUSED);
+
+	if (MIN(ns, most) > (double)coverage->sampled_ns)
+		coverage->sampled_ns = (uint64_t)MIN(ns, most);
+}
+
+static void report_absence(const struct sampler *sampler, struct profile *profile,
+			   struct coverage *coverage)
+{
+	const char *name = sampler->request->argv[0];
+
+	coverage_suspect(coverage, "in %s", name);
+	if (runs_bare(sampler))
+		profile_warn(profile, "not sampled, nor its children: %s %s; try --backend perf",
+			     name, preload_explain(sampler->obstacle));
+	else
+		profile_warn(profile, "the agent never started in %s; try --backend perf", name);
+}
+
+void agent_backend_report(const struct sampler *sampler, struct profile *profile,
+			  struct coverage *coverage)
 {
 	const struct rings *rings = rings_of(sampler);
 
@@ -222,21 +248,23 @@ void agent_backend_report(const struct sampler *sampler, struct profile *profile
 			     " pieces of it were skipped",
 			     rings->losses.malformed);
 	if (!rings->processes_seen)
-		profile_warn(profile, "the agent never started in %s; try --backend perf",
-			     sampler->request->argv[0]);
+		report_absence(sampler, profile, coverage);
 	for (unsigned int kind = 0; kind < NOTE_KINDS; kind++)
-		report_note(rings, kind, profile);
-	backend_warn_survivors(profile, rings_survivors(rings));
+		report_note(sampler->state, kind, profile, coverage);
+	report_accounts(sampler, coverage);
+	if (rings->losses.malformed)
+		coverage->sampled_ns = 0; /* only the samples themselves can be believed */
+
+	scoped(strings_free) struct strings mistakes = launcher_region_warnings(sampler->state);
+
+	vec_each(mistake, &mistakes)
+		profile_warn(profile, "%s", *mistake);
+	if (!sampler->cut_short)
+		backend_warn_survivors(profile, rings_survivors(rings));
 }
 
-void agent_backend_close(void *arg)
+void agent_backend_close(void *launcher)
 {
-	struct agent_state *state = arg;
-
-	rings_close(&state->rings);
-	closep(&state->library_fd);
-	free(state->library);
-	free(state->setting);
-	free(state->environment);
-	free(state);
+	launcher_close(launcher);
+	free(launcher);
 }

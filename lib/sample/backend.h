@@ -2,7 +2,12 @@
 #pragma once
 
 #include "agent/preload.h"
+#include "sample/coverage.h"
 #include "sample/sampler.h"
+#include "sample/usage.h"
+
+/* The next step for a user who may not sample the kernel. */
+#define KERNEL_HINT "run as root, or after 'sudo sysctl kernel.perf_event_paranoid=1'"
 
 enum {
 	DEFAULT_FREQUENCY = 4000,
@@ -11,11 +16,14 @@ enum {
 
 struct sampler {
 	const struct sampler_request *request;
+	struct target *target;
 	const struct backend *backend;
 	struct strings passed_over; /* why each better back end was not used */
-	char *program;              /* the command's file, or NULL if there is none */
+	char *stand_in;             /* the event that is sampled in place of cycles, or NULL */
+	char *program;              /* the sampled command's file, or NULL if there is none */
 	enum obstacle obstacle;     /* to loading the agent into it */
 	struct collector *collector;
+	struct sink *sink; /* for the back end, from attach() on */
 
 	/* A back end's prepare() sets these. */
 	void *state;
@@ -24,10 +32,19 @@ struct sampler {
 	uint64_t period;    /* 0 if it varies with the event's rate */
 	char **environment; /* NULL for our own */
 	uint64_t drain_interval;
+	bool with_kernel;   /* time in the kernel is sampled too */
+	bool kernel_denied; /* this user may not sample it */
 
-	/* Its attach() may set these, to be drained when one is ready. */
-	struct pollfd *fds;
-	size_t fd_count;
+	/* Its attach() may set these: descriptors to be drained when one is ready, and a roster. */
+	struct target_watcher watcher;
+	const struct roster *roster;
+
+	uint64_t start_ns, end_ns; /* when the profile is to start and end, on CLOCK_MONOTONIC */
+	bool started;
+	bool cut_short; /* sampling ended while the command still ran */
+	struct usage usage;
+	struct procfs_times
+		used; /* the target's CPU time during the profile, once that has ended */
 };
 
 struct backend {
@@ -37,16 +54,17 @@ struct backend {
 	struct error *(*drain)(struct sampler *sampler);
 	/* Stops the sampling of whatever outlives the command. A last drain() follows. */
 	void (*stop)(struct sampler *sampler);
-	/* Adds losses and warnings. */
-	void (*report)(const struct sampler *sampler, struct profile *profile);
+	/* Adds losses and warnings, and tells the coverage what it knows of the CPU time. */
+	void (*report)(const struct sampler *sampler, struct profile *profile,
+		       struct coverage *coverage);
 	void (*close)(void *state);
 };
 
 extern const struct backend ebb_backend, perf_backend, timer_backend;
 
 /*
- * Sets `events` to those that the user named, or else to `fallback`, narrowed to user space unless
- * they ask for more or happen only in the kernel.
+ * Sets `events` to those that the user named, or else to `fallback`. They are narrowed to user
+ * space unless they say otherwise, happen only in the kernel, or `with_kernel` is set.
  */
 struct error *backend_events(struct sampler *sampler, const char *fallback);
 
@@ -54,6 +72,13 @@ struct error *backend_events(struct sampler *sampler, const char *fallback);
 uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency);
 
 bool backend_is_clock(const struct event *event);
+bool backend_is_cycles(const struct event_list *events);
+
+/* Whether the request is one that no preloaded agent could serve. */
+bool backend_needs_perf(const struct sampler *sampler);
+
+/* What the samples stand for, in the first event's unit, with those that were lost. */
+double backend_weight(const struct profile *profile);
 
 /* Warns of processes that outlived the command, if there are any. */
 void backend_warn_survivors(struct profile *profile, size_t count);

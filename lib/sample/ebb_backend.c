@@ -1,27 +1,22 @@
 /* The `ebb` back end: the agent, on POWER's Event-Based Branches. */
 #include "sample/agent_backend.h"
 
-#include "arch/powerpc/ebb_event.h"
-#include "count/perf.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "sample/ebb_config.h"
 #include "sample/symbols.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#define FEW_TICKS_NS 2e8
 #define FASTEST_CLOCK UINT64_C(5000000000)
 
-static bool cpu_has_ebb(void)
-{
-#ifdef __powerpc64__
-	return getauxval(AT_HWCAP2) & PPC_FEATURE2_HAS_EBB;
-#else
-	return false;
-#endif
-}
+enum {
+	ENOUGH_THREADS = 128
+};
 
 /* The first CPU's "clock : 3425.000000MHz", or 0. */
 static uint64_t clock_hz(void)
@@ -36,40 +31,30 @@ static uint64_t clock_hz(void)
 	return 0;
 }
 
-struct group {
-	int fds[AGENT_COUNTERS];
-	unsigned int count;
-};
-
-static void group_close(struct group *group)
+/* Each thread's event keeps a page mapped, which the kernel counts as locked. Root has no limit. */
+static uint64_t most_threads(void)
 {
-	while (group->count)
-		close(group->fds[--group->count]);
+	const uint64_t page = (uint64_t)getpagesize();
+	scoped(bytes_free) struct bytes kib = {0};
+	struct rlimit limit;
+
+	if (!geteuid() || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    error_discard(file_read("/proc/sys/kernel/perf_event_mlock_kb", 64, &kib)))
+		return UINT64_MAX;
+	return strtoull(kib.at, NULL, 10) * 1024 / page * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) +
+	       limit.rlim_cur / page;
 }
 
-/* Opens the group on ourselves, as each thread will. With BESCR clear, no branch is taken. */
-static struct error *try_group(const struct event_list *events, const struct agent_config *config)
+/* Where another back end could do all that was asked, it is better than leaving threads out. */
+static struct error *check_locked_memory(const struct sampler_request *request)
 {
-	const struct perf_site site = {.cpu = -1};
-	scoped(group_close) struct group group = {0};
-	uint64_t junk;
+	const uint64_t most = most_threads();
 
-	for (unsigned int i = 0; i < config->counters; i++) {
-		const union event_attr full = {.attr = ebb_event_attr(config, i)};
-
-		group.fds[i] = perf_open(&full, site, i ? group.fds[0] : -1);
-		if (group.fds[i] < 0)
-			return perf_explain(errno, &events->at[i], &full, site);
-		group.count++;
-	}
-	if (ioctl(group.fds[0], PERF_EVENT_IOC_ENABLE, 0))
-		return error_errno(errno, "cannot enable %s", events->at[0].name);
-	/* A pinned event that could not be scheduled reads as empty. */
-	if (TEMP_FAILURE_RETRY(read(group.fds[0], &junk, sizeof(junk))) != sizeof(junk))
-		return backend_refuse("another program holds the PMU, and EBB needs it all",
-				      "stop any other profiler and the NMI watchdog "
-				      "(kernel.nmi_watchdog), or use --backend perf");
-	return NULL;
+	if (request->backend != BACKEND_AUTO || request->events.len || request->branches ||
+	    request->handler || most >= ENOUGH_THREADS)
+		return NULL;
+	return error_new(ERROR_UNSUPPORTED, "'ulimit -l' leaves EBB room for only %ju threads",
+			 (uintmax_t)most);
 }
 
 static struct error *ebb_prepare(struct sampler *sampler)
@@ -77,31 +62,65 @@ static struct error *ebb_prepare(struct sampler *sampler)
 	struct agent_config config;
 	uint64_t frequency = 0;
 
-	if (!cpu_has_ebb())
+	if (!ebb_is_available())
 		return backend_refuse("this CPU has no Event-Based Branches",
 				      "they need POWER8 or later; use --backend perf or timer");
 	if (sampler->program && symbols_find(sampler->program, GO_RUNTIME) == SYMBOL_EXPORTED)
 		return error_hint(error_new(ERROR_UNSUPPORTED, "%s %s", sampler->program,
 					    preload_explain(OBSTACLE_GO)),
 				  "use --backend perf or timer");
+	TRY(check_locked_memory(sampler->request));
 	TRY(backend_events(sampler, "cycles"));
 
 	const uint64_t period = backend_period(sampler, DEFAULT_FREQUENCY, &frequency);
 	const uint64_t hz = clock_hz();
 
 	TRY(ebb_configure(sampler->request, &sampler->events, period, frequency, hz, &config));
-	TRY(try_group(&sampler->events, &config));
+	TRY(ebb_try_group(&sampler->events, &config));
 	sampler->period = config.frequency ? 0 : config.period;
 	sampler->reason = "this CPU has Event-Based Branches";
 	return agent_backend_prepare(sampler, &config,
 				     config.frequency ?: (hz ?: FASTEST_CLOCK) / config.period);
 }
 
-static void ebb_report(const struct sampler *sampler, struct profile *profile)
+/*
+ * Cycles give a second measure of the time under sampling, but only a rough one, since the clock's
+ * speed varies. It replaces the agent's where that is far higher, which means that branches were
+ * lost unseen; where the watchdog ticked too few times to have measured the pauses; and in a run so
+ * short that the kernel, which looks at each tick, can hardly tell user time from its own.
+ */
+static void check_by_cycles(const struct sampler *sampler, const struct profile *profile,
+			    struct coverage *coverage)
+{
+	const double ns_per_cycle = (double)NS_PER_SECOND / (double)clock_hz();
+	const double ns = backend_weight(profile) * ns_per_cycle;
+	const double slack = 2 * (double)sampler->period * ns_per_cycle;
+	const double counted = (double)coverage->sampled_ns;
+	const double cpu = (double)(coverage->user_ns + coverage->system_ns);
+	const bool brief = cpu < FEW_TICKS_NS && slack < cpu / 4;
+	const bool brief_pauses = agent_backend_rings(sampler)->header->has_paused &&
+				  coverage->user_ns < NS_PER_SECOND;
+	const bool fell_short = ns + slack < 0.8 * counted;
+
+	coverage->rough_split = brief;
+	if (brief_pauses)
+		coverage_suspect(coverage, "while paused");
+	else if (fell_short && !brief)
+		coverage_gap(coverage, (uint64_t)(counted - ns), "in branches that never came");
+	if (brief || brief_pauses || fell_short)
+		coverage->sampled_ns = (uint64_t)MIN(ns, brief ? cpu : (double)coverage->user_ns);
+	else
+		agent_backend_estimate(sampler, coverage, ns);
+}
+
+static void ebb_report(const struct sampler *sampler, struct profile *profile,
+		       struct coverage *coverage)
 {
 	const struct rings *rings = agent_backend_rings(sampler);
 
-	agent_backend_report(sampler, profile);
+	agent_backend_report(sampler, profile, coverage);
+	if (ebb_samples_cycles(&rings->config) && clock_hz())
+		check_by_cycles(sampler, profile, coverage);
 	if (rings->config.branches && !rings->branches_seen)
 		profile_warn(profile, "the CPU gave no branch history");
 	if (rings->config.marked && !rings->marks_seen)

@@ -2,15 +2,18 @@
 
 #include "arch/models.h"
 #include "arch/powerpc/ebb_event.h"
+#include "perf/group.h"
+#include "sample/backend.h"
 
 #include <inttypes.h>
+#include <sys/auxv.h>
 
 enum {
 	CODE_CYCLES = 0x1e,
 	FIRST_GUESS = 20000, /* a period to adjust from */
 };
 
-static struct error *set_codes(const struct event_list *events, struct agent_config *config)
+struct error *ebb_set_codes(const struct event_list *events, struct agent_config *config)
 {
 	uint64_t codes[COLLECTOR_MAX_EVENTS];
 
@@ -38,16 +41,22 @@ static struct error *set_codes(const struct event_list *events, struct agent_con
 	return NULL;
 }
 
+bool ebb_samples_cycles(const struct agent_config *config)
+{
+	return (config->codes[0] & ~(EBB_CODE_FLAG | EBB_CODE_PMC | EBB_CODE_BRANCHES)) ==
+	       CODE_CYCLES;
+}
+
 struct error *ebb_configure(const struct sampler_request *request, const struct event_list *events,
 			    uint64_t period, uint64_t frequency, uint64_t clock_hz,
 			    struct agent_config *config)
 {
 	*config = (struct agent_config){.trigger = TRIGGER_EBB};
-	TRY(set_codes(events, config));
+	TRY(ebb_set_codes(events, config));
 
 	const uint64_t first = config->codes[0] & ~(EBB_CODE_FLAG | EBB_CODE_PMC);
 
-	if (!period && first == CODE_CYCLES && clock_hz) {
+	if (!period && ebb_samples_cycles(config) && clock_hz) {
 		period = clock_hz / frequency;
 		period = period > AGENT_EBB_LONGEST ? AGENT_EBB_LONGEST : period;
 	}
@@ -62,7 +71,39 @@ struct error *ebb_configure(const struct sampler_request *request, const struct 
 	config->branches = request->branches || first & EBB_CODE_BRANCHES;
 	if (config->branches)
 		config->codes[0] |= EBB_CODE_BRANCHES;
-	config->flat = period && events->len == 1 && !config->marked && !config->branches &&
-		       !request->stacks && !request->handler;
+	config->lean = period && !config->marked && !config->branches && !request->handler;
+	config->flat = config->lean && events->len == 1 && !request->stacks && !request->timeline;
+	return NULL;
+}
+
+bool ebb_is_available(void)
+{
+#ifdef __powerpc64__
+	return getauxval(AT_HWCAP2) & PPC_FEATURE2_HAS_EBB;
+#else
+	return false;
+#endif
+}
+
+/* With BESCR clear, no branch is taken. */
+struct error *ebb_try_group(const struct event_list *events, const struct agent_config *config)
+{
+	const struct perf_site site = {.cpu = -1};
+	scoped(perf_group_close) struct perf_group group = {0};
+	uint64_t junk;
+
+	for (unsigned int i = 0; i < config->counters; i++) {
+		const union event_attr full = {.attr = ebb_event_attr(config, i)};
+		const int errnum = perf_group_add(&group, &full, site);
+
+		if (errnum)
+			return perf_explain(errnum, &events->at[i], &full, site);
+	}
+	TRY(perf_group_enable(&group, true));
+	/* A pinned event that could not be scheduled reads as empty. */
+	if (perf_group_read(&group, 0, &junk, sizeof(junk)) != sizeof(junk))
+		return backend_refuse("another program holds the PMU, and EBB needs it all",
+				      "stop any other profiler and the NMI watchdog "
+				      "(kernel.nmi_watchdog), or use --backend perf");
 	return NULL;
 }

@@ -1,6 +1,8 @@
 #include "sample/rings.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "sample/repeats.h"
 #include "sample/ring_records.h"
 
 #include <errno.h>
@@ -13,7 +15,8 @@
 #include <unistd.h>
 
 enum {
-	STACK_RING = 4 << 20,
+	FEWEST_STACKS = 16, /* that a ring must have room for */
+	FEWEST_SLOTS = 256,
 	BUFFER_BYTES = 2 * AGENT_RECORD_MAX,
 	/* A flat ring's writer may be this far ahead of the head that it has published. */
 	FLAT_SLACK = 2 * sizeof(uint64_t),
@@ -30,6 +33,7 @@ struct ring_reader {
 	uint64_t due;
 	uint32_t busy_drains;
 	bool ended;
+	struct region_table table;
 
 	/* A process's: */
 	struct indexes threads;
@@ -56,8 +60,17 @@ static uint32_t slots_allowed(const struct agent_config *config)
 	if (getrlimit(RLIMIT_FSIZE, &limit) ||
 	    limit.rlim_cur >= agent_ring_offset(config, AGENT_SLOTS))
 		return AGENT_SLOTS;
-	return limit.rlim_cur > first ? (uint32_t)((limit.rlim_cur - first) / config->ring_size)
+	return limit.rlim_cur > first ? (uint32_t)((limit.rlim_cur - first) /
+						   (config->ring_size + config->table_size))
 				      : 0;
+}
+
+static uint32_t most_mappings(void)
+{
+	scoped(fclosep) FILE *file = fopen("/proc/sys/vm/max_map_count", "re");
+	char line[16];
+
+	return file && fgets(line, sizeof(line), file) ? (uint32_t)strtoul(line, NULL, 10) : 0;
 }
 
 struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
@@ -66,7 +79,14 @@ struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
 
 	*rings = (struct rings){.config = *wanted};
 	config->magic = AGENT_MAGIC;
-	config->ring_size = config->stack_bytes ? STACK_RING : 1 << AGENT_RING_SHIFT;
+	config->ring_size = 1 << AGENT_RING_SHIFT;
+	while (config->ring_size < (uint64_t)FEWEST_STACKS * config->stack_bytes)
+		config->ring_size *= 2;
+	config->table_size = config->table_size ?: region_table_size(0);
+	config->most_mappings = most_mappings();
+	/* Under a limit on file size, samples matter more than their regions. */
+	if (!config->counting && slots_allowed(config) < FEWEST_SLOTS)
+		config->table_size = 0;
 	config->slots = slots_allowed(config);
 	if (config->slots < 2)
 		return error_hint(error_new(ERROR_UNSUPPORTED,
@@ -88,6 +108,8 @@ struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
 	rings->fd = fd;
 	fd = -1;
 	rings->readers = xcalloc(config->slots, sizeof(*rings->readers));
+	rings->opened_clock = agent_clock();
+	rings->opened_ns = clock_ns(CLOCK_MONOTONIC);
 	rings->buffer = xreallocarray(NULL, 1, BUFFER_BYTES);
 	return NULL;
 }
@@ -132,6 +154,73 @@ static uint64_t overwritten(const struct rings *rings, size_t index, uint64_t mo
 	return gone < most ? gone : most;
 }
 
+/* Tells the sink the region of the samples that follow, given its record in the thread's table. */
+static void enter_region(struct rings *rings, struct ring_reader *thread, uint32_t record)
+{
+	const struct region *region =
+		record ? region_table_find(&thread->table, &rings->regions, record) : NULL;
+
+	if (region == rings->region)
+		return;
+
+	scoped(freep) char *path = region ? region_path(region) : NULL;
+
+	rings->region = region;
+	sink_tell(rings->sink, SINK_REGION, .name = path);
+}
+
+void rings_add_up_repeats(struct rings *rings)
+{
+	rings->repeats = xcalloc(1, sizeof(*rings->repeats));
+}
+
+/* Call it before any change to a process, which may give its addresses another meaning. */
+static void flush_repeats(struct rings *rings)
+{
+	if (!rings->repeats || !rings->repeats->used)
+		return;
+	enter_region(rings, NULL, 0);
+	repeats_flush(rings->repeats, ring_add_repeat, rings);
+}
+
+static void take_sample(struct rings *rings, struct ring_reader *thread,
+			const struct agent_record *record)
+{
+	const struct agent_sample *sample = (const void *)record;
+	const bool is_sample = record->type == RECORD_SAMPLE && record->size >= sizeof(*sample);
+	const bool may_repeat = is_sample && rings->repeats && !sample->region;
+	uint32_t slot = 0;
+
+	if (may_repeat && repeats_add(rings->repeats, thread->pid, thread->tid, sample, &slot))
+		return;
+	if (is_sample)
+		enter_region(rings, thread, sample->region);
+	if (!ring_add_sample(rings, thread->pid, thread->tid, record))
+		rings->losses.malformed++;
+	else if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
+		 !repeats_expect(rings->repeats, thread->pid, thread->tid, sample, slot))
+		flush_repeats(rings);
+}
+
+/* The sink takes each run of addresses that were in one region. */
+static void add_flat(struct rings *rings, struct ring_reader *thread, uint64_t *at,
+		     const uint64_t *end)
+{
+	const bool has_regions = LOAD(rings->header->slots[thread - rings->readers].has_table);
+
+	while (at < end) {
+		const uint64_t record = has_regions ? *at >> AGENT_FLAT_REGION : 0;
+		const uint64_t *first = at;
+
+		at += has_regions ? 0 : end - at;
+		for (; at < end && *at >> AGENT_FLAT_REGION == record; at++)
+			*at ^= record << AGENT_FLAT_REGION;
+		enter_region(rings, thread, (uint32_t)record);
+		rings->sink->add_flat(rings->sink, thread->pid, thread->tid, first,
+				      (size_t)(at - first), rings->config.period);
+	}
+}
+
 static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head)
 {
 	struct ring_reader *reader = &rings->readers[index];
@@ -152,9 +241,8 @@ static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head
 		const size_t stale = overwritten(rings, index, size) / sizeof(uint64_t);
 
 		add_saturating(&rings->losses.samples, stale);
-		collector_add_flat(rings->collector, reader->pid, reader->tid,
-				   rings->buffer + stale, size / sizeof(uint64_t) - stale,
-				   rings->config.period);
+		add_flat(rings, reader, rings->buffer + stale,
+			 rings->buffer + size / sizeof(uint64_t));
 		reader->tail += size;
 	}
 	return NULL;
@@ -207,6 +295,8 @@ static void adopt(struct rings *rings, size_t index, enum agent_slot_state state
 	} else if (owner < rings->config.slots && rings->readers[owner].state == SLOT_PROCESS &&
 		   rings->readers[owner].serial == LOAD(slot->process_serial)) {
 		rings->readers[index] = found;
+		rings->readers[index].table = (struct region_table){
+			rings->fd, .offset = agent_table_offset(&rings->config, (uint32_t)index)};
 		vec_push(&rings->readers[owner].threads, index);
 	}
 }
@@ -236,14 +326,14 @@ static const struct agent_barrier *take_records(struct rings *rings, struct ring
 
 	for (size_t at = 0; (record = record_at(rings, at, size)); at += record->size) {
 		reader->tail += record->size;
-		if (reader->state == SLOT_THREAD)
-			rings->losses.malformed +=
-				!ring_add_sample(rings, reader->pid, reader->tid, record);
-		else if (record->type == RECORD_BARRIER &&
-			 record->size == sizeof(struct agent_barrier))
+		if (reader->state == SLOT_THREAD) {
+			take_sample(rings, reader, record);
+			continue;
+		}
+		if (record->type == RECORD_BARRIER && record->size == sizeof(struct agent_barrier))
 			return (const void *)record;
-		else
-			rings->losses.malformed += !ring_add_mapping(rings, reader->pid, record);
+		flush_repeats(rings);
+		rings->losses.malformed += !ring_add_mapping(rings, reader->pid, record);
 	}
 	return NULL;
 }
@@ -291,7 +381,7 @@ static void refresh_name(struct rings *rings, size_t index)
 		memcpy(name, rings->header->slots[index].name, sizeof(name) - 1);
 	else
 		memcpy(name, live.at, live.len - 1);
-	collector_name(rings->collector, thread->pid, thread->tid, name);
+	sink_tell(rings->sink, SINK_NAME, thread->pid, thread->tid, .name = name);
 }
 
 static struct error *drain_thread(struct rings *rings, size_t index, uint64_t head)
@@ -309,13 +399,32 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 	return (rings->config.flat ? drain_flat : drain_records)(rings, index, head);
 }
 
+static void take_table(struct rings *rings, size_t index)
+{
+	const struct ring_reader *thread = &rings->readers[index];
+	char name[sizeof(thread->name)] = "";
+
+	memcpy(name, rings->header->slots[index].name, sizeof(name) - 1);
+	rings->take_table(rings->table_arg, &(struct rings_table){rings->fd, thread->table.offset,
+								  thread->tid, name});
+}
+
+void rings_take_tables(struct rings *rings)
+{
+	vec_each(process, &rings->processes) {
+		vec_each(thread, &rings->readers[*process].threads)
+			take_table(rings, *thread);
+	}
+}
+
 static void release(struct rings *rings, size_t index)
 {
 	/* A burst of threads would otherwise keep its pages. Failing costs only those. */
-	if (rings->readers[index].tail)
+	if (rings->readers[index].tail || LOAD(rings->header->slots[index].has_table))
 		(void)!fallocate(rings->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)agent_ring_offset(&rings->config, (uint32_t)index),
-				 (off_t)rings->config.ring_size);
+				 (off_t)(rings->config.ring_size + rings->config.table_size));
+	region_table_free(&rings->readers[index].table);
 	indexes_free(&rings->readers[index].threads);
 	rings->readers[index] = (struct ring_reader){0};
 	/* A process that finds another serial in its slot stops writing to it. */
@@ -335,8 +444,10 @@ static struct error *drain_process(struct rings *rings, size_t index)
 	struct agent_slot *slots = rings->header->slots;
 
 	if (!process->announced) {
-		collector_exec(rings->collector, process->pid);
-		collector_name(rings->collector, process->pid, process->pid, process->name);
+		flush_repeats(rings);
+		sink_tell(rings->sink, SINK_EXEC, .pid = process->pid);
+		sink_tell(rings->sink, SINK_NAME, process->pid, process->pid,
+			  .name = process->name);
 		process->announced = true;
 	}
 	vec_each(thread, &process->threads) {
@@ -349,6 +460,8 @@ static struct error *drain_process(struct rings *rings, size_t index)
 
 		TRY(drain_thread(rings, thread, rings->readers[thread].due));
 		if (rings->readers[thread].ended) {
+			if (rings->take_table)
+				take_table(rings, thread);
 			release(rings, thread);
 			process->threads.at[i] = process->threads.at[--process->threads.len];
 			process->threads_ended++;
@@ -364,7 +477,7 @@ static struct error *drain_process(struct rings *rings, size_t index)
 static void scan_slots(struct rings *rings)
 {
 	const uint64_t newest = LOAD(rings->header->serial);
-	const uint32_t used = LOAD(rings->header->slots_used);
+	const uint64_t used = LOAD(rings->header->slots_used);
 
 	for (enum agent_slot_state state = SLOT_PROCESS; state <= SLOT_THREAD; state++) {
 		for (size_t i = 0; i < used && i < rings->config.slots; i++)
@@ -377,6 +490,8 @@ struct error *rings_drain(struct rings *rings)
 	struct indexes *processes = &rings->processes;
 	size_t kept = 0;
 
+	rings->ns_per_tick = (double)(clock_ns(CLOCK_MONOTONIC) - rings->opened_ns) /
+			     (double)(agent_clock() - rings->opened_clock ?: 1);
 	scan_slots(rings);
 	vec_each(index, processes) {
 		const struct ring_reader *process = &rings->readers[*index];
@@ -385,7 +500,8 @@ struct error *rings_drain(struct rings *rings)
 		if (process->threads.len ||
 		    process->threads_ended != LOAD(rings->header->slots[*index].threads))
 			continue;
-		collector_exit(rings->collector, process->pid);
+		flush_repeats(rings);
+		sink_tell(rings->sink, SINK_EXIT, .pid = process->pid);
 		release(rings, *index);
 	}
 	vec_each(index, processes) {
@@ -393,11 +509,16 @@ struct error *rings_drain(struct rings *rings)
 			processes->at[kept++] = *index;
 	}
 	processes->len = kept;
+	if (rings->stopped)
+		flush_repeats(rings);
 	return NULL;
 }
 
 void rings_stop(struct rings *rings)
 {
+	/* Slots that were wiped with the rest of the header would look merely unused. */
+	rings->losses.malformed += rings->header->config.ring_size != rings->config.ring_size;
+	rings->stopped = true;
 	__atomic_store_n(&rings->header->closed, 1, __ATOMIC_RELAXED);
 }
 
@@ -415,12 +536,17 @@ void rings_close(struct rings *rings)
 	if (!rings->header)
 		return;
 	rings_stop(rings);
-	vec_each(index, &rings->processes)
+	vec_each(index, &rings->processes) {
+		vec_each(thread, &rings->readers[*index].threads)
+			region_table_free(&rings->readers[*thread].table);
 		indexes_free(&rings->readers[*index].threads);
+	}
+	region_tree_free(&rings->regions);
 	indexes_free(&rings->processes);
 	munmap(rings->header, sizeof(*rings->header));
 	close(rings->fd);
 	free(rings->readers);
 	free(rings->buffer);
+	free(rings->repeats);
 	*rings = (struct rings){0};
 }

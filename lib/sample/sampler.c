@@ -1,11 +1,10 @@
 #include "sample/backend.h"
 
-#include "arch/models.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "pmu/parse.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 static const struct backend *const backends[] = {
 	[BACKEND_EBB] = &ebb_backend,
@@ -13,88 +12,12 @@ static const struct backend *const backends[] = {
 	[BACKEND_TIMER] = &timer_backend,
 };
 
-struct error *backend_refuse(const char *cause, const char *hint)
-{
-	return error_hint(error_new(ERROR_UNSUPPORTED, "%s", cause), "%s", hint);
-}
-
-static bool is_software(const struct event *event, uint64_t config)
-{
-	return event->type == PERF_TYPE_SOFTWARE && event->config[0] == config;
-}
-
-bool backend_is_clock(const struct event *event)
-{
-	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-	       is_software(event, PERF_COUNT_SW_TASK_CLOCK);
-}
-
-static bool happens_in_kernel(const struct event *event)
-{
-	return event->type == PERF_TYPE_TRACEPOINT ||
-	       is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
-}
-
-static struct error *check_event(const struct event *event)
-{
-	TRY(model_check_sampling(event));
-	if (event->pmu->kind == PMU_UNCORE || event->percpu || event->tool)
-		return error_hint(
-			error_new(ERROR_INPUT,
-				  "cannot sample %s: it does not belong to a running task",
-				  event->name),
-			"count it with 'pmutool stat -a'");
-	return NULL;
-}
-
-struct error *backend_events(struct sampler *sampler, const char *fallback)
-{
-	const struct sampler_request *request = sampler->request;
-	struct event_list *events = &sampler->events;
-
-	event_list_free(events);
-	TRY(request->events.len ? events_parse(request->catalog, &request->events, events)
-				: events_parse_text(request->catalog, fallback, events));
-	if (!events->len || events->origins > COLLECTOR_MAX_EVENTS)
-		return error_hint(
-			error_new(ERROR_LIMIT, "cannot sample %zu events", events->origins),
-			"name from 1 to %d", COLLECTOR_MAX_EVENTS);
-	vec_each(event, events) {
-		struct event_modifiers *only = &event->modifiers;
-
-		TRY(check_event(event));
-		if (only->user || only->kernel || only->hypervisor)
-			continue;
-		only->user = true;
-		only->kernel = happens_in_kernel(event);
-	}
-	return NULL;
-}
-
-uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency)
-{
-	const struct sampler_request *request = sampler->request;
-	const struct event *event = &sampler->events.at[0];
-
-	/* As in perf, an event's own terms beat the options. */
-	*frequency = event->frequency ?: request->frequency ?: usual;
-	return event->period ?: event->frequency ? 0 : request->period;
-}
-
-void backend_warn_survivors(struct profile *profile, size_t count)
-{
-	if (count)
-		profile_warn(profile,
-			     "%zu process%s outlived the command; sampling ended with the command",
-			     count, count == 1 ? "" : "es");
-}
-
 static void drop_backend(struct sampler *sampler)
 {
 	if (sampler->state)
 		sampler->backend->close(take(sampler->state));
 	sampler->environment = NULL;
+	sampler->with_kernel = false;
 	event_list_free(&sampler->events);
 }
 
@@ -109,30 +32,31 @@ static struct error *try_backend(struct sampler *sampler, const struct backend *
 	return error;
 }
 
-static struct error *choose_backend(struct sampler *sampler)
+/* Only what the machine or the user lacks is a reason to settle for less. */
+static bool is_lack(const struct error *error)
 {
-	const enum sampler_backend asked = sampler->request->backend;
+	return error->kind == ERROR_UNSUPPORTED || error->kind == ERROR_PERMISSION;
+}
+
+static struct error *try_each_backend(struct sampler *sampler)
+{
+	const bool perf_first = sampler->request->perf_first;
+	const struct backend *const order[] = {perf_first ? &perf_backend : &ebb_backend,
+					       perf_first ? &ebb_backend : &perf_backend,
+					       &timer_backend};
 	scoped(strings_free) struct strings hints = {0};
 
-	/* A mistake in the events is the same for every back end, and is said once. */
-	if (sampler->request->events.len)
-		TRY(backend_events(sampler, NULL));
-	if (asked != BACKEND_AUTO) {
-		struct error *error = try_backend(sampler, backends[asked]);
-
-		return error ? error_context(error, "back end %s", backends[asked]->name) : NULL;
-	}
-	for (size_t i = BACKEND_EBB; i < ARRAY_LEN(backends); i++) {
-		scoped(error_freep) struct error *error = try_backend(sampler, backends[i]);
+	strings_free(&sampler->passed_over);
+	for (size_t i = 0; i < ARRAY_LEN(order); i++) {
+		scoped(error_freep) struct error *error = try_backend(sampler, order[i]);
 
 		if (!error)
 			return NULL;
-		/* Only what the machine or the user lacks is a reason to settle for less. */
-		if (error->kind != ERROR_UNSUPPORTED && error->kind != ERROR_PERMISSION)
-			return error_context(take(error), "back end %s", backends[i]->name);
+		if (!is_lack(error))
+			return error_context(take(error), "back end %s", order[i]->name);
 		strings_add(&sampler->passed_over, "%s", error->message);
-		if (error->hint && i != BACKEND_EBB)
-			strings_add(&hints, "for %s, %s", backends[i]->name, error->hint);
+		if (error->hint && order[i] != &ebb_backend)
+			strings_add(&hints, "for %s, %s", order[i]->name, error->hint);
 	}
 
 	scoped(freep) char *causes = strings_join(&sampler->passed_over, "; ");
@@ -141,17 +65,71 @@ static struct error *choose_backend(struct sampler *sampler)
 	return error_context(backend_refuse(causes, hint), "no back end can sample this");
 }
 
-struct error *sampler_new(const struct sampler_request *request, struct sampler **result)
+static struct error *choose_backend(struct sampler *sampler)
+{
+	const struct backend *asked = backends[sampler->request->backend];
+
+	if (backend_needs_perf(sampler) && asked && asked != &perf_backend)
+		return error_hint(
+			error_new(ERROR_INPUT,
+				  "back end %s samples only the running time of a command "
+				  "that it starts, with all of its children",
+				  asked->name),
+			"leave out --backend");
+	if (backend_needs_perf(sampler))
+		return try_backend(sampler, &perf_backend);
+	if (!asked)
+		return try_each_backend(sampler);
+
+	struct error *error = try_backend(sampler, asked);
+
+	return error ? error_context(error, "back end %s", asked->name) : NULL;
+}
+
+/* The clock in the same modes, if the events are cycles alone; otherwise NULL. */
+static char *clock_for(const struct event_list *events)
+{
+	const struct event_modifiers *only = &events->at[0].modifiers;
+
+	if (!backend_is_cycles(events))
+		return NULL;
+	return xasprintf("cpu-clock%s", only->user == only->kernel ? "" : only->user ? ":u" : ":k");
+}
+
+static struct error *choose_means(struct sampler *sampler)
+{
+	if (!sampler->request->events.len)
+		return choose_backend(sampler);
+	/* A mistake in the events is the same for every back end, and is said once. */
+	sampler->with_kernel = true;
+	TRY(backend_events(sampler, NULL));
+	sampler->with_kernel = false;
+
+	scoped(freep) char *clock = sampler->request->or_clock ? clock_for(&sampler->events) : NULL;
+	scoped(error_freep) struct error *error = choose_backend(sampler);
+
+	if (!error || !clock || !is_lack(error))
+		return take(error);
+	sampler->stand_in = take(clock);
+	return choose_backend(sampler);
+}
+
+struct error *sampler_new(const struct sampler_request *request, struct target *target,
+			  struct sampler **result)
 {
 	scoped(sampler_freep) struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-	char found[PATH_MAX];
-	const char *program = preload_search(request->argv[0], found);
 
 	sampler->request = request;
-	sampler->obstacle = preload_check(program);
-	if (sampler->obstacle != OBSTACLE_MISSING)
-		sampler->program = xstrdup(program);
-	TRY(choose_backend(sampler));
+	sampler->target = target;
+	if (target->scope == SCOPE_COMMAND) {
+		char found[PATH_MAX];
+		const char *program = preload_search(target->request->command[0], found);
+
+		sampler->obstacle = preload_check(program);
+		if (sampler->obstacle != OBSTACLE_MISSING)
+			sampler->program = xstrdup(program);
+	}
+	TRY(choose_means(sampler));
 	*result = take(sampler);
 	return NULL;
 }
@@ -165,6 +143,8 @@ void sampler_freep(struct sampler **pointer)
 	drop_backend(sampler);
 	collector_freep(&sampler->collector);
 	strings_free(&sampler->passed_over);
+	usage_free(&sampler->usage);
+	free(sampler->stand_in);
 	free(sampler->program);
 	free(sampler);
 }
@@ -174,54 +154,115 @@ char *const *sampler_environment(const struct sampler *sampler)
 	return sampler->environment;
 }
 
-static struct collector *new_collector(const struct event_list *list)
+/* Where cores differ, each kind has an instance named "PMU/NAME/MODIFIERS". They are one event. */
+static char *common_name(const struct event *event, bool has_siblings)
 {
+	const char *first = strchr(event->name, '/');
+	const char *last = strrchr(event->name, '/');
+
+	if (event->merged_name || !has_siblings || first == last)
+		return xstrdup(event->merged_name ?: event->name);
+	return xasprintf("%.*s%s%s", (int)(last - first - 1), first + 1, last[1] ? ":" : "",
+			 last + 1);
+}
+
+static struct collector *new_collector(const struct sampler *sampler)
+{
+	const struct event_list *list = &sampler->events;
 	struct collector_event events[COLLECTOR_MAX_EVENTS] = {0};
+	scoped(strings_free) struct strings names = {0};
 
 	vec_each(event, list) {
-		events[event->origin] =
-			(struct collector_event){event->merged_name ?: event->name,
-						 backend_is_clock(event) ? "nanoseconds" : "count"};
+		struct collector_event *column = &events[event->origin];
+
+		column->name = *vec_push(&names, common_name(event, column->name));
+		column->unit = backend_is_clock(event) ? "nanoseconds" : "count";
 	}
-	return collector_new(events, list->origins);
+	if (sampler->request->wall)
+		events[0].name = COLUMN_WALL;
+
+	struct collector *collector = collector_new(events, list->origins);
+
+	if (sampler->request->timeline)
+		collector_keep_times(collector);
+	if (sampler->request->wall)
+		collector_keep_waits(collector, sampler->period);
+	return collector;
 }
 
-struct error *sampler_start(struct sampler *sampler, struct workload *workload)
+static void start_profile(struct sampler *sampler)
 {
-	sampler->collector = new_collector(&sampler->events);
-	TRY(sampler->backend->attach(sampler, workload->pid));
-	return workload_release(workload);
+	const uint64_t timeout = sampler->request->timeout_ns;
+
+	usage_start(&sampler->usage, sampler->target);
+	collector_start(sampler->collector);
+	sampler->started = true;
+	sampler->end_ns = timeout ? clock_ns(CLOCK_MONOTONIC) + timeout : TARGET_FOREVER;
 }
 
-struct error *sampler_follow(struct sampler *sampler, struct workload *workload,
-			     struct signals *signals)
+/* Samples are dropped until every thread is attached, so that all of them have the same span. */
+struct error *sampler_start(struct sampler *sampler)
 {
-	const struct backend *backend = sampler->backend;
-	struct error *error = NULL;
+	sampler->collector = new_collector(sampler);
+	sampler->sink = collector_sink(sampler->collector);
+	collector_hold(sampler->collector);
+	TRY(sampler->backend->attach(sampler, sampler->target->command.pid));
+	sampler->start_ns = clock_ns(CLOCK_MONOTONIC) + sampler->request->delay_ns;
+	if (!sampler->request->delay_ns)
+		start_profile(sampler);
+	return target_release(sampler->target);
+}
 
-	while (workload->running) {
-		const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval;
+static void set_deadline(struct sampler *sampler)
+{
+	sampler->watcher.deadline = MIN(clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval,
+					sampler->started ? sampler->end_ns : sampler->start_ns);
+}
 
-		/* After a failure of ours, the command still runs to its own end. */
-		struct error *fatal = workload_wait(workload, signals, sampler->fds,
-						    error ? 0 : sampler->fd_count,
-						    error ? WORKLOAD_FOREVER : deadline);
+static struct error *step(void *arg)
+{
+	struct sampler *sampler = arg;
+	struct target *target = sampler->target;
 
-		if (fatal) {
-			error_free(error);
-			return fatal;
-		}
-		if (!workload->running)
-			backend->stop(sampler);
-		if (!error)
-			error = backend->drain(sampler);
-	}
+	TRY(sampler->backend->drain(sampler));
+	usage_update(&sampler->usage, target);
+	if (!sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->start_ns)
+		start_profile(sampler);
+	sampler->watcher.done =
+		(sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->end_ns) ||
+		(target->scope == SCOPE_TASKS && !tasks_alive(&target->watches));
+	set_deadline(sampler);
+	return NULL;
+}
+
+static struct error *stop_profile(struct sampler *sampler)
+{
+	const struct target *target = sampler->target;
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	sampler->cut_short = target->command.running;
+	sampler->backend->stop(sampler);
+	if (sampler->started)
+		sampler->used = usage_total(&sampler->usage, target, sampler->roster);
+
+	struct error *error = sampler->backend->drain(sampler);
+
+	collector_stop(sampler->collector, now);
 	return error;
 }
 
-static double seconds_of(struct timeval time)
+struct error *sampler_follow(struct sampler *sampler)
 {
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+	sampler->watcher.step = step;
+	sampler->watcher.arg = sampler;
+	set_deadline(sampler);
+
+	scoped(error_freep) struct error *error =
+		target_follow(sampler->target, &sampler->watcher) ?: stop_profile(sampler);
+
+	/* After a failure of ours, a patient target's command still runs to its own end. */
+	TRY(target_end(sampler->target));
+	return take(error);
 }
 
 static char *describe_choice(const struct sampler *sampler)
@@ -232,36 +273,77 @@ static char *describe_choice(const struct sampler *sampler)
 					: xstrdup(sampler->reason);
 }
 
-/* The net under every way of going unsampled that leaves no other trace. */
-static void check_coverage(const struct sampler *sampler, struct profile *profile, double user)
+double backend_weight(const struct profile *profile)
 {
-	const double least = 0.2 + 20 * (double)sampler->period / NS_PER_SECOND;
-	const double sampled = (double)profile->totals[0][profile->weight] / NS_PER_SECOND;
+	const double kept = (double)profile->totals[0][0];
 
-	if (backend_is_clock(&sampler->events.at[0]) && user > least && sampled < user / 2)
-		profile_warn(profile,
-			     "the samples stand for %.2f s of the command's %.2f s of user time; "
-			     "the rest was paused, lost or out of reach: see pmutool-ebb(7)",
-			     sampled, user);
+	return kept > 0 ? (double)profile->totals[0][profile->weight] *
+				  (1 + (double)profile->info.lost / kept)
+			: 0;
 }
 
-struct profile *sampler_finish(struct sampler *sampler, const struct workload *workload,
-			       const struct collector_needs *needs)
+static const char *kernel_hint(const struct sampler *sampler)
 {
-	const double user = seconds_of(workload->usage.ru_utime);
-	const double cpu = user + seconds_of(workload->usage.ru_stime);
-	const uint64_t count = collector_count(sampler->collector);
-	struct profile *profile = collector_finish(sampler->collector, needs);
-	struct strings words = {.at = sampler->request->argv};
+	if (sampler->kernel_denied)
+		return KERNEL_HINT;
+	return sampler->backend == &ebb_backend ? "--backend perf can sample there" : NULL;
+}
 
+/* Where the back end has no better measure, a clock's samples say how much time they cover. */
+static void reconcile(const struct sampler *sampler, struct profile *profile)
+{
+	const struct event *event = &sampler->events.at[0];
+	const struct perf_event_attr attr = event_attr(event, -1).attr;
+	scoped(coverage_free) struct coverage coverage = {
+		.user_ns = sampler->used.user_ns,
+		.system_ns = sampler->used.system_ns,
+		.user_only = attr.exclude_kernel,
+		.kernel_hint = kernel_hint(sampler),
+		.sampled_ns = COVERAGE_UNMEASURED,
+	};
+
+	if (attr.exclude_user)
+		coverage_gap(&coverage, coverage.user_ns, "in user space");
+	sampler->backend->report(sampler, profile, &coverage);
+	if (coverage.sampled_ns == COVERAGE_UNMEASURED && backend_is_clock(event)) {
+		coverage.sampled_ns = sampler->request->wall
+					      ? collector_running_ns(sampler->collector)
+					      : (uint64_t)MIN(backend_weight(profile), 1e18);
+		coverage.slack_ns = 2 * sampler->period;
+	}
+	coverage_settle(&coverage, profile);
+}
+
+static char *describe_target(const struct target_request *request)
+{
+	struct strings words = {.at = request->command};
+
+	if (request->cgroups.len)
+		return xasprintf("cgroup '%s'", request->cgroups.at[0]);
+	if (target_scope(request) != SCOPE_COMMAND)
+		return target_describe(request);
 	while (words.at[words.len])
 		words.len++;
-	profile->info.command = strings_join(&words, " ");
+	return strings_join(&words, " ");
+}
+
+struct profile *sampler_finish(struct sampler *sampler, const struct collector_needs *needs)
+{
+	const double cpu =
+		(double)(sampler->used.user_ns + sampler->used.system_ns) / NS_PER_SECOND;
+	const uint64_t count = collector_count(sampler->collector);
+	struct profile *profile = collector_finish(sampler->collector, needs);
+
+	profile->info.command = describe_target(sampler->target->request);
 	profile->info.backend = xstrdup(sampler->backend->name);
 	profile->info.reason = describe_choice(sampler);
 	profile->info.period = sampler->period;
-	profile->info.rate = cpu > 0 ? (double)count / cpu : 0;
-	sampler->backend->report(sampler, profile);
-	check_coverage(sampler, profile, user);
+	profile->info.rate = cpu > 0 && !sampler->request->wall ? (double)count / cpu : 0;
+	if (sampler->stand_in)
+		profile_warn(profile, "cycles cannot be sampled here, so this is %s (CPU time)",
+			     sampler->stand_in);
+	if (!sampler->started)
+		profile_warn(profile, "the run ended before the delay did, so nothing was sampled");
+	reconcile(sampler, profile);
 	return profile;
 }

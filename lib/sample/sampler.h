@@ -1,14 +1,23 @@
-/* Samples a command and all that it starts, through the best back end that works. */
+/*
+ * Sampling: looking at where a target's threads are, many times a second.
+ *
+ * A back end is one way to take samples: `perf` has the kernel take them, on any target; `ebb` and
+ * `timer` preload an agent into a command. Each hands timed samples to a sink (profile/sink.h). The
+ * sampler chooses the back end, drains it while the target runs, and makes the profile:
+ *
+ *	target_open(); sampler_new(); target_prepare(); sampler_start(); sampler_follow();
+ *	sampler_finish()
+ */
 #pragma once
 
-#include "count/workload.h"
 #include "pmu/catalog.h"
 #include "pmu/event.h"
 #include "profile/collector.h"
+#include "target/target.h"
 
 #define SAMPLER_BACKENDS "auto|ebb|perf|timer"
 
-/* In the order of SAMPLER_BACKENDS, which is also the order of preference. */
+/* In the order of SAMPLER_BACKENDS. */
 enum sampler_backend {
 	BACKEND_AUTO,
 	BACKEND_EBB,
@@ -19,32 +28,42 @@ enum sampler_backend {
 /* All that it points to must outlive the sampler. */
 struct sampler_request {
 	enum sampler_backend backend;
+	bool perf_first; /* BACKEND_AUTO prefers perf, which sees the kernel, to EBB */
+	bool or_clock;   /* if cycles are named and cannot be sampled, CPU time will do */
 	struct catalog *catalog;
 	struct strings events;      /* as typed; none for the back end's own choice */
 	uint64_t period, frequency; /* at most one of them */
 	bool stacks;
+	bool frame_pointers;  /* the kernel follows those, and copies no stack */
 	uint32_t stack_bytes; /* how much is copied where stacks are unwound afterwards */
 	bool branches;
+	bool all_user;       /* leave the kernel out */
+	bool wall;           /* add the time off the CPU; it needs `stacks` */
+	bool timeline;       /* keep when each sample was taken */
 	const char *handler; /* or NULL */
-	char **argv;
+	char **argv;         /* the target's command, or NULL */
+	uint64_t delay_ns;   /* before the first sample */
+	uint64_t timeout_ns; /* from then to the end, or 0 */
 };
 
 struct sampler;
 
-/* Chooses a back end and proves that it works. Nothing is started. */
-struct error *sampler_new(const struct sampler_request *request, struct sampler **result);
+/* The highest frequency that the kernel allows. */
+uint64_t sampler_max_frequency(void);
+
+/* Chooses a back end and proves that it works. Nothing is started. The target must outlive it. */
+struct error *sampler_new(const struct sampler_request *request, struct target *target,
+			  struct sampler **result);
 void sampler_freep(struct sampler **pointer);
 
-/* For workload_fork(). */
+/* For target_prepare(). */
 char *const *sampler_environment(const struct sampler *sampler);
 
-/* Releases a held workload. */
-struct error *sampler_start(struct sampler *sampler, struct workload *workload);
+/* Attaches to the prepared target, and releases it. */
+struct error *sampler_start(struct sampler *sampler);
 
-/* Gathers its samples until it ends. */
-struct error *sampler_follow(struct sampler *sampler, struct workload *workload,
-			     struct signals *signals);
+/* Gathers samples until the run is over, and ends the target. */
+struct error *sampler_follow(struct sampler *sampler);
 
 /* Call it once, after the run. The caller owns the profile. */
-struct profile *sampler_finish(struct sampler *sampler, const struct workload *workload,
-			       const struct collector_needs *needs);
+struct profile *sampler_finish(struct sampler *sampler, const struct collector_needs *needs);

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 
-static enum symbol_use find_in_table(Elf *elf, Elf_Scn *section, size_t names, const char *name)
+enum symbol_use symbols_find_in(Elf *elf, Elf_Scn *section, size_t names, const char *name)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
@@ -30,7 +30,7 @@ enum symbol_use symbols_find(const char *path, const char *name)
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM)
-			use = find_in_table(elf, section, header.sh_link, name);
+			use = symbols_find_in(elf, section, header.sh_link, name);
 	}
 	elf_end(elf);
 	return use;

@@ -45,11 +45,15 @@ static struct error *timer_prepare(struct sampler *sampler)
 		NS_PER_SECOND / sampler->period);
 }
 
-static void timer_report(const struct sampler *sampler, struct profile *profile)
+static void timer_report(const struct sampler *sampler, struct profile *profile,
+			 struct coverage *coverage)
 {
 	const uint64_t asked = asked_period(sampler);
 
-	agent_backend_report(sampler, profile);
+	/* System time is charged to the call that used it. */
+	coverage->user_only = false;
+	agent_backend_report(sampler, profile, coverage);
+	agent_backend_estimate(sampler, coverage, backend_weight(profile));
 	if (asked && asked < sampler->period)
 		profile_warn(profile,
 			     "this kernel's tick limits the timer to %" PRIu64

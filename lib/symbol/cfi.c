@@ -75,7 +75,7 @@ struct cfi_rule *cfi_rule_new(struct module *module, const struct unwind_arch *a
 
 	rule->cfa = copy_expression(ops, count);
 	rule->caller = column_rule(frame, return_column, &rule->outermost);
-	for (uint8_t slot = 0; slot < arch->count; slot++) {
+	for (uint8_t slot = 0; slot < (uint8_t)arch->count; slot++) {
 		const int column = arch->columns[slot];
 
 		if (column == UNWIND_NO_COLUMN || column == return_column)

@@ -1,7 +1,9 @@
 #include "symbol/debugfile.h"
 
-#include "base/mem.h"
+#include "symbol/module.h"
+#include "symbol/procfs.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -61,24 +63,49 @@ static bool belongs_to(Dwfl_Module *module, int fd, GElf_Word crc)
 	return same;
 }
 
-/* The places that gdb tries. */
-static int find_by_link(Dwfl_Module *module, const char *file, const char *link, GElf_Word crc,
-			char **found)
+/* The path may be a container's, so it is tried under the process's root as well as ours. */
+static int open_if_right(const struct module *module, const char *path, GElf_Word crc)
 {
-	static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
-	const char *slash = strrchr(file, '/');
+	scoped(closep) int place = procfs_reach_path(module->user.pid, path);
+	scoped(freep) char *theirs = xasprintf("/proc/self/fd/%d", place);
+	const char *const names[] = {path, theirs};
 
-	for (size_t i = 0; slash && i < ARRAY_LEN(places); i++) {
-		scoped(freep) char *path = xasprintf("%s%.*s/%s%s", places[i][0],
-						     (int)(slash - file), file, places[i][1], link);
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		struct stat status;
-		int fd = strcmp(path, file) != 0 ? debugfile_open(path, &status) : -1;
+		int fd = debugfile_open(names[i], &status);
 
-		if (fd >= 0 && belongs_to(module, fd, crc)) {
-			*found = take(path);
+		if (fd >= 0 && belongs_to(module->handle, fd, crc))
+			return fd;
+		closep(&fd);
+	}
+	return -1;
+}
+
+/* The places that gdb tries. */
+static int find_in_places(const struct module *module, const char *link, GElf_Word crc,
+			  char **found)
+{
+	const char *file = module->path;
+	const char *slash = strrchr(file, '/');
+	scoped(strings_free) struct strings paths = {0};
+
+	if (strlen(module->build_id) > 2)
+		strings_add(&paths, "/usr/lib/debug/.build-id/%.2s/%s.debug", module->build_id,
+			    module->build_id + 2);
+	if (link && slash) {
+		const int folder = (int)(slash - file);
+
+		strings_add(&paths, "%.*s/%s", folder, file, link);
+		strings_add(&paths, "%.*s/.debug/%s", folder, file, link);
+		strings_add(&paths, "/usr/lib/debug%.*s/%s", folder, file, link);
+	}
+	vec_each(path, &paths) {
+		const int fd = strcmp(*path, file) != 0 ? open_if_right(module, *path, crc) : -1;
+
+		if (fd >= 0) {
+			*found = take(*path);
 			return fd;
 		}
-		closep(&fd);
 	}
 	return -1;
 }
@@ -87,12 +114,85 @@ static int find_by_link(Dwfl_Module *module, const char *file, const char *link,
 int debugfile_find(Dwfl_Module *module, void **arg, const char *name, Dwarf_Addr base,
 		   const char *file, const char *link, GElf_Word crc, char **found)
 {
-	if (debugfile_may_download())
-		return dwfl_standard_find_debuginfo(module, arg, name, base, file, link, crc,
-						    found);
+	const int fd = (debugfile_may_download() ? dwfl_standard_find_debuginfo
+						 : dwfl_build_id_find_debuginfo)(
+		module, arg, name, base, file, link, crc, found);
+	Dwarf_Addr bias = (Dwarf_Addr)-1;
 
-	const int fd =
-		dwfl_build_id_find_debuginfo(module, arg, name, base, file, link, crc, found);
+	/* With the debug file found already, libdwfl is asking for the part that dwz shares. */
+	dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+	return fd >= 0 || bias != (Dwarf_Addr)-1 ? fd : find_in_places(*arg, link, crc, found);
+}
 
-	return fd >= 0 || !file || !link ? fd : find_by_link(module, file, link, crc, found);
+/* libdw passes over a section that it cannot expand as if it were not there. */
+static bool has_closed_section(Elf *elf)
+{
+	GElf_Chdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getchdr(section, &header) && header.ch_type != ELFCOMPRESS_ZLIB)
+			return elf_compress(section, 0, 0) < 0;
+	}
+	return false;
+}
+
+static bool debug_file_has_closed_section(Dwfl_Module *module)
+{
+	const char *path = NULL;
+	struct stat status;
+
+	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &path);
+
+	scoped(closep) int fd = path ? debugfile_open(path, &status) : -1;
+	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	const bool found = has_closed_section(elf);
+
+	elf_end(elf);
+	return found;
+}
+
+/* Only the first is tried, since each is a file to open. */
+static const char *missing_split_unit(Dwarf *dwarf)
+{
+	Dwarf_Attribute name;
+	Dwarf_Die die;
+	Dwarf_Die split = {0};
+	uint8_t type = 0;
+
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;) {
+		if (type != DW_UT_skeleton)
+			continue;
+		dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+		return split.addr ? NULL
+				  : dwarf_formstring(
+					    dwarf_attr(&die, DW_AT_dwo_name, &name)
+						    ?: dwarf_attr(&die, DW_AT_GNU_dwo_name, &name));
+	}
+	return NULL;
+}
+
+char *debugfile_unread(Dwfl_Module *module, Elf *elf)
+{
+	Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
+	const char *shared = NULL;
+
+	if (has_closed_section(elf) || debug_file_has_closed_section(module))
+		return xstrdup("its lines are not shown, since this libdw cannot expand its debug "
+			       "sections: zstd needs elfutils 0.189, or convert them with 'objcopy "
+			       "--compress-debug-sections=zlib'");
+	if (!dwarf)
+		return NULL;
+	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &shared, &(const void *){0}) > 0 &&
+	    !dwarf_getalt(dwarf))
+		return xasprintf("some inlined functions have no names, since %s is missing",
+				 shared);
+
+	const char *split = missing_split_unit(dwarf);
+
+	return split ? xasprintf("its inlined functions are not shown, since %s is missing or is "
+				 "from "
+				 "another build (a .dwp package needs elfutils 0.191)",
+				 split)
+		     : NULL;
 }

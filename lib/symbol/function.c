@@ -64,7 +64,12 @@ static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sort
 static void read_symbols(struct module *module, const struct addresses *only)
 {
 	const int count = dwfl_module_getsymtab(module->handle);
+	GElf_Shdr table;
 
+	/* After a failed read, libdwfl falls back on the dynamic symbols, or on none. */
+	module->symbols_lost = module_section(module, ".symtab", &table) &&
+			       table.sh_type == SHT_SYMTAB && table.sh_entsize &&
+			       (uint64_t)MAX(count, 0) < table.sh_size / table.sh_entsize;
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
 		GElf_Addr start = 0;

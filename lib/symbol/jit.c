@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "symbol/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,40 +48,74 @@ void jit_parse(struct bytes text, struct jit_map *map)
 	ranges_seal(&map->ranges);
 }
 
-static const char *why_distrusted(const struct stat *status, uint64_t since_ns)
+struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
 {
+	struct procfs_times times = {.start_ns = since_ns};
+	uint64_t inner_pid = pid;
+	uint64_t owner = geteuid();
+	int folder = procfs_reach_path(pid, "/tmp");
+	struct stat theirs;
+	struct stat ours;
+
+	procfs_read_times(pid, true, &times);
+	procfs_status(pid, "NSpid", &inner_pid);
+	procfs_status(pid, "Uid", &owner);
+	if (folder >= 0 && !fstat(folder, &theirs) && !stat("/tmp", &ours) &&
+	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+		closep(&folder);
+	return (struct jit_source){xasprintf("/tmp/perf-%" PRIu64 ".map", inner_pid), folder,
+				   (uid_t)owner, times.start_ns};
+}
+
+void jit_source_free(struct jit_source *source)
+{
+	if (source->path)
+		closep(&source->folder);
+	free(take(source->path));
+}
+
+static const char *why_distrusted(const struct stat *status, const struct jit_source *source)
+{
+	if (S_ISLNK(status->st_mode))
+		return "it is a symbolic link";
 	if (!S_ISREG(status->st_mode))
 		return "it is not a regular file";
-	if (status->st_uid != geteuid() && status->st_uid != 0)
+	if (status->st_uid != source->owner && status->st_uid != geteuid() && status->st_uid != 0)
 		return "it belongs to another user";
 	if (status->st_nlink > 1)
 		return "it is a link to another file";
 	if (status->st_size > JIT_MAX_BYTES)
 		return "it is larger than the limit of 64 MiB";
 	/* File times come from a coarser clock. */
-	if ((uint64_t)status->st_mtime + 1 < since_ns / NS_PER_SECOND)
-		return "it is older than this run";
+	if ((uint64_t)status->st_mtime + 1 < source->since_ns / NS_PER_SECOND)
+		return "it is older than its process";
 	return NULL;
 }
 
-struct error *jit_read(const char *path, uint64_t since_ns, struct jit_map *map)
+struct error *jit_read(const struct jit_source *source, struct jit_map *map)
 {
-	scoped(closep) int fd = (int)TEMP_FAILURE_RETRY(
-		open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK));
+	const char *path = source->path;
+	scoped(closep) int place =
+		openat(source->folder, source->folder < 0 ? path : basename(path),
+		       O_PATH | O_CLOEXEC | O_NOFOLLOW);
 	struct stat status;
 	struct bytes text = {0};
 
-	if (fd < 0 && errno == ENOENT)
+	if (place < 0 && errno == ENOENT)
 		return NULL;
-	if (fd < 0 && errno == ELOOP)
-		return error_new(ERROR_INPUT, "%s was not read: it is a symbolic link", path);
-	if (fd < 0 || fstat(fd, &status))
+	if (place < 0 || fstat(place, &status))
 		return error_errno(errno, "cannot open %s", path);
 
-	const char *why = why_distrusted(&status, since_ns);
+	const char *why = why_distrusted(&status, source);
 
 	if (why)
 		return error_new(ERROR_INPUT, "%s was not read: %s", path, why);
+
+	scoped(freep) char *checked = xasprintf("/proc/self/fd/%d", place);
+	scoped(closep) int fd = open(checked, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", path);
 	TRY(file_read_fd(fd, path, JIT_MAX_BYTES, &text));
 	jit_parse(text, map);
 	return NULL;

@@ -6,7 +6,7 @@ enum {
 	MOST_NESTED = 256
 };
 
-struct unit {
+struct dwarf_unit {
 	Dwarf_Die die;
 	struct ranges functions; /* each to its entry's index */
 	struct {
@@ -20,7 +20,7 @@ struct lines {
 	Dwarf_Addr bias;
 	struct ranges code; /* each to its unit's index */
 	struct {
-		VEC(struct unit);
+		VEC(struct dwarf_unit);
 	} units;
 };
 
@@ -73,7 +73,7 @@ void lines_freep(struct lines **lines)
 
 static int index_function(Dwarf_Die *die, void *arg)
 {
-	struct unit *unit = arg;
+	struct dwarf_unit *unit = arg;
 	const size_t before = unit->functions.len;
 
 	add_ranges(&unit->functions, die, unit->entries.len);
@@ -83,7 +83,7 @@ static int index_function(Dwarf_Die *die, void *arg)
 }
 
 /* With -gsplit-dwarf, the functions are in another file. */
-static void index_unit(struct unit *unit)
+static void index_unit(struct dwarf_unit *unit)
 {
 	Dwarf_Die split = {0};
 
@@ -111,7 +111,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 }
 
 /* The real function, and then each call inlined in it. */
-static size_t find_calls(struct unit *unit, uint64_t address, Dwarf_Die *calls, size_t most)
+static size_t find_calls(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *calls, size_t most)
 {
 	if (!unit->indexed)
 		index_unit(unit);
@@ -148,18 +148,26 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name)
 static const char *function_name(Dwarf_Die *die)
 {
 	const char *linkage = text_of(die, DW_AT_linkage_name);
+	const bool mangled =
+		linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R');
 
-	return linkage && linkage[0] == '_' && linkage[1] == 'Z' ? linkage
-								 : text_of(die, DW_AT_name);
+	return mangled ? linkage : text_of(die, DW_AT_name);
 }
 
-static const char *call_file(struct unit *unit, Dwarf_Die *call)
+static const char *call_file(struct dwarf_unit *unit, Dwarf_Die *call)
 {
 	Dwarf_Files *files = NULL;
 
 	if (dwarf_getsrcfiles(&unit->die, &files, NULL))
 		return NULL;
 	return dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
+}
+
+char *lines_path(const struct source_frame *frame)
+{
+	if (!frame->file || frame->file[0] == '/' || !frame->folder || frame->folder[0] != '/')
+		return xstrdup(frame->file ?: "");
+	return xasprintf("%s/%s", frame->folder, frame->file);
 }
 
 size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *frames, size_t most)
@@ -171,7 +179,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *fr
 	if (!code)
 		return 0;
 
-	struct unit *unit = &lines->units.at[code->value];
+	struct dwarf_unit *unit = &lines->units.at[code->value];
 	Dwarf_Die calls[MOST_NESTED];
 	const size_t count = find_calls(unit, address, calls, most);
 	const char *folder = text_of(&unit->die, DW_AT_comp_dir);

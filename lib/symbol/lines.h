@@ -11,6 +11,9 @@ struct source_frame {
 	uint32_t line;
 };
 
+/* Its file, from the root if the folder is known, or "". The caller frees it. */
+char *lines_path(const struct source_frame *frame);
+
 struct lines;
 
 /* Loads the DWARF of an open module. NULL if it has none. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "symbol/debugfile.h"
+#include "symbol/procfs.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -13,7 +14,18 @@
 #include <unistd.h>
 
 enum {
-	LARGEST_READ = 32 << 20
+	LARGEST_READ = 32 << 20,
+	MOST_ATTEMPTS = 64,
+};
+
+/* The ways to a mapped file, in the order in which they are tried. */
+enum module_route {
+	ROUTE_ROOT,
+	ROUTE_PROGRAM,
+	ROUTE_MAPPING,
+	ROUTE_PARENT_ROOT, /* for a process that has ended, in a container that has not */
+	ROUTE_OWN_PATH,
+	ROUTES,
 };
 
 static uint64_t to_ns(struct timespec time)
@@ -21,17 +33,42 @@ static uint64_t to_ns(struct timespec time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+/* Deleting a file moves its change time, which then says nothing about its contents. */
 static struct module_stamp stamp_of(const struct stat *status)
 {
 	return (struct module_stamp){status->st_ino, (uint64_t)status->st_size,
-				     to_ns(status->st_mtim), to_ns(status->st_ctim)};
+				     to_ns(status->st_mtim),
+				     to_ns(status->st_nlink ? status->st_ctim : status->st_mtim)};
 }
 
-struct module_stamp module_stamp(const char *path)
+/* An O_PATH descriptor, or -1 and errno. */
+static int follow(enum module_route route, const char *path, struct module_user user)
 {
-	struct stat status;
+	switch (route) {
+	case ROUTE_ROOT:
+		return procfs_reach_path(user.pid, path);
+	case ROUTE_PROGRAM:
+		return procfs_reach_program(user.pid);
+	case ROUTE_MAPPING:
+		return procfs_reach_mapping(user.pid, user.address);
+	case ROUTE_PARENT_ROOT:
+		return procfs_reach_path(user.parent, path);
+	default:
+		return open(path, O_PATH | O_CLOEXEC);
+	}
+}
 
-	return stat(path, &status) ? (struct module_stamp){0} : stamp_of(&status);
+struct module_stamp module_stamp(const char *path, struct module_user user, uint64_t inode)
+{
+	for (enum module_route route = inode ? ROUTE_ROOT : ROUTE_OWN_PATH; route < ROUTES;
+	     route++) {
+		scoped(closep) int fd = follow(route, path, user);
+		struct stat status;
+
+		if (fd >= 0 && !fstat(fd, &status) && (!inode || status.st_ino == inode))
+			return stamp_of(&status);
+	}
+	return (struct module_stamp){0};
 }
 
 /* Renaming or removing a file moves its change time, so that is not compared. */
@@ -58,7 +95,7 @@ struct module *module_new(const char *path, const char *build_id, struct module_
 	return module;
 }
 
-static void close_module(struct module *module)
+void module_close(struct module *module)
 {
 	dwfl_end(module->session);
 	elf_end(module->elf);
@@ -69,6 +106,8 @@ static void close_module(struct module *module)
 				  .build_id = module->build_id,
 				  .stamp = module->stamp,
 				  .failure = module->failure,
+				  .user = module->user,
+				  .attempts = module->attempts,
 				  .fd = -1};
 }
 
@@ -76,7 +115,7 @@ void module_free(struct module *module)
 {
 	if (!module)
 		return;
-	close_module(module);
+	module_close(module);
 	error_free(module->failure);
 	free(module->path);
 	free(module->build_id);
@@ -98,21 +137,6 @@ static struct error *changed(const struct module *module)
 	return error_new(ERROR_INPUT, "%s has changed since it ran", module->path);
 }
 
-static struct error *open_file(struct module *module)
-{
-	struct stat status;
-
-	module->fd = debugfile_open(module->path, &status);
-	if (module->fd < 0)
-		return error_errno(errno, "cannot open %s", module->path);
-	if (!*module->build_id && !same_contents(module->stamp, stamp_of(&status)))
-		return changed(module);
-	module->stamp = stamp_of(&status);
-	/* Not mapped during the run: that would kill us with SIGBUS if the file were truncated. */
-	module->elf = elf_begin(module->fd, ELF_C_READ, NULL);
-	return NULL;
-}
-
 static struct error *check_build_id(struct module *module)
 {
 	const void *bytes = NULL;
@@ -124,6 +148,49 @@ static struct error *check_build_id(struct module *module)
 	free(module->build_id);
 	module->build_id = take(found);
 	return NULL;
+}
+
+/* Opening a device may act on it, so the file is examined first, and then opened by descriptor. */
+static struct error *open_route(struct module *module, enum module_route route)
+{
+	scoped(closep) int place = follow(route, module->path, module->user);
+	struct stat status;
+
+	if (place < 0)
+		return error_errno(errno, "cannot open %s", module->path);
+
+	scoped(freep) char *name = xasprintf("/proc/self/fd/%d", place);
+
+	module->fd = debugfile_open(access(name, F_OK) ? module->path : name, &status);
+	if (module->fd < 0)
+		return error_errno(errno, "cannot open %s", module->path);
+	if (!*module->build_id && !same_contents(module->stamp, stamp_of(&status)))
+		return changed(module);
+	/* Not mapped during the run: that would kill us with SIGBUS if the file were truncated. */
+	module->elf = elf_begin(module->fd, ELF_C_READ, NULL);
+	TRY(check_build_id(module));
+	module->stamp = stamp_of(&status);
+	module->owner = status.st_uid;
+	return NULL;
+}
+
+/* The failure that is told is that of the path itself. */
+static struct error *open_file(struct module *module)
+{
+	bool needs_root = false;
+
+	for (enum module_route route = ROUTE_ROOT;; route++) {
+		scoped(error_freep) struct error *error = open_route(module, route);
+
+		if (error && route == ROUTE_OWN_PATH && needs_root)
+			return error_new(error->kind,
+					 "%s, and only root may read the file that was mapped",
+					 error->message);
+		if (!error || route == ROUTE_OWN_PATH)
+			return take(error);
+		needs_root |= route == ROUTE_MAPPING && error->errnum == EPERM;
+		module_close(module);
+	}
 }
 
 /* libdwfl gets a counted reference to the file that was checked, and never opens it by name. */
@@ -171,9 +238,7 @@ static struct error *open_module(struct module *module)
 	elf_version(EV_CURRENT);
 	if (text_equal(module->path, MODULE_VDSO))
 		module->elf = read_vdso();
-	else
-		TRY(open_file(module));
-	TRY(check_build_id(module));
+	TRY(module->elf ? check_build_id(module) : open_file(module));
 	return start_session(module);
 }
 
@@ -182,13 +247,29 @@ bool module_open(struct module *module)
 	if (!module->handle && !module->failure) {
 		module->failure = open_module(module);
 		if (module->failure)
-			close_module(module);
+			module_close(module);
 	}
 	return module->handle;
 }
 
-/* libdw reads every DWARF section whole, which for a large file takes far longer than the use of
- * it. */
+bool module_open_through(struct module *module, struct module_user user)
+{
+	if (module->handle || (module->failure && (user.pid == module->user.pid ||
+						   module->attempts++ >= MOST_ATTEMPTS)))
+		return module->handle;
+	error_free(take(module->failure));
+	module->user = user;
+	return module_open(module);
+}
+
+bool module_is_at_path(const struct module *module)
+{
+	struct stat status;
+
+	return !stat(module->path, &status) && same_contents(module->stamp, stamp_of(&status));
+}
+
+/* libdw reads every DWARF section whole, which for a large file takes far longer than its use. */
 static void map_instead(struct module *module)
 {
 	int fd = module->fd;
@@ -197,7 +278,7 @@ static void map_instead(struct module *module)
 	if (!elf)
 		return;
 	module->fd = -1;
-	close_module(module);
+	module_close(module);
 	module->fd = fd;
 	module->elf = elf;
 	module->failure = start_session(module);
@@ -209,8 +290,10 @@ bool module_reopen(struct module *module)
 
 	if (module->fd >= 0 &&
 	    (fstat(module->fd, &status) || !same_contents(module->stamp, stamp_of(&status))))
-		close_module(module);
-	if (module_open(module) && module->stamp.size > LARGEST_READ)
+		module_close(module);
+	/* Another user could truncate a file of theirs while we had it mapped. */
+	if (module_open(module) && module->stamp.size > LARGEST_READ &&
+	    (!module->owner || module->owner == geteuid()))
 		map_instead(module);
 	return module->handle;
 }
@@ -222,6 +305,23 @@ bool module_address(const struct module *module, uint64_t offset, uint64_t *addr
 	if (segment)
 		*address = segment->value + (offset - segment->start);
 	return segment;
+}
+
+bool module_offset(const struct module *module, uint64_t distance, uint64_t *offset)
+{
+	const struct range *first = module->segments.at;
+	const uint64_t address = first->value - first->start + distance;
+	const uint64_t page_mask = (uint64_t)getpagesize() - 1;
+
+	/* A segment is mapped from the start of its first page, which it may share. */
+	for (size_t i = module->segments.len; i--;) {
+		const struct range *segment = &module->segments.at[i];
+
+		*offset = segment->start + (address - segment->value);
+		if (address >= (segment->value & ~page_mask))
+			return *offset < segment->end;
+	}
+	return false;
 }
 
 bool module_section(const struct module *module, const char *name, GElf_Shdr *header)

@@ -1,4 +1,9 @@
-/* One ELF file that a program ran, opened only when it is needed and only if it is unchanged. */
+/*
+ * Names and frames for user code. A module is one ELF file that a program ran. It is opened only
+ * when it is needed, and only if it is the very file that was mapped: its build ID proves that, or
+ * else its stamp. It gives the function at an address, lines.h gives the source lines, and cfi.h
+ * the way to the caller. space.h keeps a process's mappings, and jit.h names code with no file.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -14,25 +19,39 @@ struct module_stamp {
 	uint64_t inode, size, modified_ns, changed_ns;
 };
 
+/*
+ * A process that has the file mapped. The path is that process's, so in our own mount namespace it
+ * may lead nowhere or to another file. So may any path, once the file is deleted or replaced.
+ */
+struct module_user {
+	uint32_t pid, parent; /* 0 if not known */
+	uint64_t address;
+};
+
 struct module {
 	char *path;
 	char *build_id;            /* in hex; "" until known, or if there is none */
 	struct module_stamp stamp; /* of the file that ran */
 	struct error *failure;     /* why it could not be opened */
+	struct module_user user;   /* the latest that it was sought through */
+	unsigned int attempts;
 
 	/* The rest is set while it is open. Addresses are the file's own, as objdump shows them. */
 	int fd;
+	uid_t owner;
 	Elf *elf;
 	Dwfl *session;
 	Dwfl_Module *handle;
 	struct ranges segments; /* file offsets, each to its first address */
 	struct ranges symbols;
 	bool symbols_read;
+	bool symbols_lost; /* it has a symbol table, of which some could not be read */
 	const struct frame_index *index; /* of the unwind tables, or NULL */
 	uint64_t index_address;
 };
 
-struct module_stamp module_stamp(const char *path);
+/* The stamp of the user's file of that inode, or of any if it is 0. */
+struct module_stamp module_stamp(const char *path, struct module_user user, uint64_t inode);
 char *module_format_build_id(const uint8_t *bytes, size_t size);
 
 /* The file must have the build ID, or if that is "" the stamp. MODULE_VDSO is our own vDSO. */
@@ -42,11 +61,23 @@ void module_free(struct module *module);
 /* Opens it on first use. If that fails, `failure` says why. */
 bool module_open(struct module *module);
 
+/* The same, and tries again if it has so far failed only through other processes. */
+bool module_open_through(struct module *module, struct module_user user);
+
+/* It is opened again on its next use. */
+void module_close(struct module *module);
+
+/* Whether its path leads to the open file, so that closing it loses nothing for now. */
+bool module_is_at_path(const struct module *module);
+
 /* The same after the run: it also notices a file that was overwritten since it was opened. */
 bool module_reopen(struct module *module);
 
 /* The address of a file offset in an open module. */
 bool module_address(const struct module *module, uint64_t offset, uint64_t *address);
+
+/* The file offset of the byte that is loaded `distance` bytes after the file's first. */
+bool module_offset(const struct module *module, uint64_t distance, uint64_t *offset);
 
 bool module_section(const struct module *module, const char *name, GElf_Shdr *header);
 

@@ -35,3 +35,10 @@ for command in list cpumask; do
 done
 figure "completing an event on the large tree, seconds" \
 	"$(ratio "$(seconds pmutool __complete stat --sysroot large -e '')" 1)" at-most 0.05
+
+largest=$(pmutool list --models --json | jq -r '.models | max_by(.events) | select(.events > 0) | "\(.name) \(.events)"')
+[[ $largest ]] || { echo "there are no vendor tables: run 'make deps bench'" >&2 && exit 1; }
+for word in tlb e; do
+	figure "searching ${largest% *}'s ${largest#* } events for '$word', seconds" \
+		"$(ratio "$(RUNS=20 seconds pmutool list --model "${largest% *}" --search "$word")" 1)" at-most 0.05
+done

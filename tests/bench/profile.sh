@@ -26,7 +26,7 @@ rate() {
 	for _ in 1 2 3 4 5; do aggregate "$@"; done | median
 }
 
-if perf record -q --no-bpf-event -B -N true 2>/dev/null; then
+if perf record -q --no-bpf-event -B -N -o probe.data true 2>/dev/null; then
 	seq 200000 >numbers
 	figure "xz's own time with -g at 1 kHz / under perf's dwarf mode" \
 		"$(slowed '-F 1000 -g' '-F 1000 --call-graph dwarf')" at-most 1

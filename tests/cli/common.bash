@@ -47,6 +47,26 @@ near() {
 		fail "expected $2 within $3, got '$1'"
 }
 
+# needs_kernel FEATURE...: skips unless tests/programs/kernel-allows.c finds each feature. A test
+# never skips on what pmutool says, since a regression would then pass as a skip.
+needs_kernel() {
+	local feature reason
+	for feature; do
+		reason=$(kernel-allows "$feature") && continue
+		(($? == 77)) || return
+		skip "$reason"
+	done
+}
+
+needs_perf_events() {
+	needs_kernel events
+}
+
+# needs PROGRAM
+needs() {
+	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
 # put FILE TEXT: writes a line, making the folders.
 put() {
 	mkdir -p "$(dirname "$1")"

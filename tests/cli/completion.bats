@@ -8,10 +8,10 @@ answer() {
 
 @test "commands, options and their values" {
 	equal "$(answer c)" 'words conflicts cpumask'
-	equal "$(answer help re)" 'words report'
+	equal "$(answer help re)" 'words record report'
 	equal "$(answer --v)" 'words --version'
 	equal "$(answer list --ca)" 'words --capture'
-	equal "$(answer list --model p)" 'words power8 power9 power10'
+	equal "$(answer list --model po)" 'words power8 power9 power10 power11'
 	equal "$(answer ebb-run --backend=t)" 'words --backend=timer'
 	equal "$(answer list --sysroot=)" 'dirs 10'
 	equal "$(answer report a)" 'files 0'

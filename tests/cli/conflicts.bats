@@ -16,8 +16,7 @@ breakpoints() {
 
 need_x86_breakpoints() {
 	[[ $(uname -m) == x86_64 ]] || skip "the number of breakpoint slots is known only for x86"
-	run pmutool stat -x, -e "$(breakpoints 4)" true
-	[[ $status == 0 && $output != *"<not"* ]] || skip "four breakpoints cannot be set here"
+	needs_kernel breakpoints
 }
 
 @test "a conflict is shown with its column, the grid and the shares" {
@@ -177,7 +176,7 @@ need_x86_breakpoints() {
 	run -0 pmutool conflicts "$(breakpoints 4)"
 	run -1 pmutool conflicts -j "$(breakpoints 13)"
 	equal "$(first '[.method, .optimal, .needs_exact, [.buckets[] | length]]')" '["probe",true,true,[4,4,4,1]]'
-	equal "$(first '.conflicts[0] | [(.events | length), .resource]')" '[5,"5 events, 4 counters"]'
+	equal "$(first '.conflicts[0] | [(.events | length), .resource]')" '[5,"5 events, room for 4"]'
 	run -1 pmutool conflicts "$(breakpoints 301)"
 	contains "$output" "76 buckets (optimal)"
 	run -1 pmutool conflicts --per-task "$(breakpoints 5)"

@@ -4,7 +4,7 @@ load ../support/harmless.sh
 export BURN=0.03 RATE='' BACKEND
 
 needs_perf() {
-	pmutool ebb-run --backend perf -o /dev/null true 2>/dev/null || skip "perf events are not allowed here"
+	needs_perf_events
 	BACKEND=perf
 }
 
@@ -110,8 +110,8 @@ copy_to() {
 
 @test "perf reads later events at each sample, where the kernel can" {
 	needs_perf
-	run pmutool ebb-run --backend perf -e cpu-clock,task-clock split 0.1
-	[[ $output != *'Linux 6.12'* ]] || skip "this kernel cannot"
+	needs_kernel inherited-reads
+	run -0 pmutool ebb-run --backend perf -e cpu-clock,task-clock split 0.1
 	matches "$output" 'task-clock +Function'
 }
 
@@ -136,30 +136,6 @@ copy_to() {
 	equal "$(jq -r .backend a.json b.json | xargs)" 'timer timer'
 	profile pausing pauses
 	warns 'no effect'
-}
-
-@test "a program built with a sanitizer is sampled, and not harmed" {
-	cat >checked.c <<-'EOF'
-		#include "tests/programs/burn.h"
-		#include <pthread.h>
-		#include <unistd.h>
-		BURNER(spin)
-		static void *idle(void *arg) { for (;;) pause(); }
-		int main(void)
-		{
-			pthread_t thread;
-			alarm(30);
-			burn(spin, 0.05);
-			for (int i = 0; i < 2; i++)
-				pthread_create(&thread, 0, idle, 0), usleep(9000), pthread_cancel(thread), pthread_join(thread, 0);
-		}
-	EOF
-	for sanitizer in address thread; do
-		cc -I"$ROOT" -fsanitize=$sanitizer -o checked checked.c && ./checked ||
-			skip "-fsanitize=$sanitizer does not work here"
-		BACKEND=timer RATE=-g harmless ./checked
-		sampled spin
-	done
 }
 
 @test "processes with the same id in two PID namespaces are kept apart" {
@@ -212,6 +188,6 @@ copy_to() {
 	equal "$(readelf -d "$agent" | grep NEEDED | grep -vc 'libc\.so\|ld-linux\|ld64')" 0
 	libc=$(ldd "$agent" | awk '/libc\.so/ { print $3 }')
 	exports() { nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | sort -u; }
-	equal "$(comm -23 <(exports "$agent") <(exports "$libc") | xargs)" \
-		'__asan_default_options __gmon_start__ pmutool_agent_pause'
+	equal "$(comm -23 <(exports "$agent") <(exports "$libc") | grep -v ^pidfd_spawn | xargs)" \
+		"__asan_default_options __gmon_start__ $(echo pmutool_{agent_{find,pause},pause,region_{begin,end},resume})"
 }

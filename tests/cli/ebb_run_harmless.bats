@@ -1,29 +1,6 @@
 # The same scenarios run under EBB in the POWER guests.
 load common
-load ../support/harmless.sh
-
-export BURN=0.03
-
-perf_works() {
-	pmutool ebb-run --backend perf -o /dev/null true 2>/dev/null
-}
-
-# under BACKEND FUNCTION [ARG]...
-under() {
-	mkdir "$1"
-	(cd "$1" && BACKEND=$1 RATE='-e cpu-clock' "${@:2}")
-}
-
-# They run side by side, since each mostly waits for its own CPU time to pass.
-both() {
-	under timer "$@" &
-	local timer=$!
-	if perf_works; then
-		under perf "$@"
-	fi
-	wait "$timer"
-	[[ -d perf ]] || skip "passed under timer; perf events are not allowed here"
-}
+load backends
 
 @test "every kind of exec is followed" { both every_exec; }
 @test "every kind of child is followed" { both every_child; }
@@ -42,7 +19,7 @@ both() {
 @test "libraries are named after a kill, and from two threads" { both libraries; }
 @test "two libraries at one address keep their own samples" { BURN=0.12 both reloads 15; }
 @test "a loop as long as the period does not lock on" {
-	perf_works || skip "perf events are not allowed here"
+	needs_perf_events
 	BURN=0.12 under perf lockstep 1000000 15
 }
 

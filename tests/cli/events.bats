@@ -61,7 +61,7 @@ perfs() {
 	run -2 pmutool conflicts --sysroot t -e dcache-ops
 	contains "$output" l2cache_0 '--model centriq-l2'
 	run -2 pmutool conflicts --sysroot t -e PM_NO_SUCH
-	contains "$output" 'unknown event' 'no vendor names'
+	contains "$output" 'unknown event' 'vendor table'
 }
 
 @test "a list comes from a file or a pipe" {
@@ -69,4 +69,47 @@ perfs() {
 	run -1 pmutool conflicts --model centriq-l2 -j @list
 	equal "$(jq '.pmus[0].events | length' <<<"$output")" 3
 	run -0 pmutool conflicts --model centriq-l2 -e @- <<<tlbi
+}
+
+@test "perf's terms that set no bits are taken, with a warning where they would change something" {
+	run -0 pmutool conflicts software/config=1,metric-id=x,time=1/
+	lacks "$output" warning
+	run -0 pmutool conflicts software/config=1,percore=1/
+	contains "$output" 'percore= is ignored: --per-core'
+}
+
+# events ARG...: the names that the tree t gives them.
+events() {
+	pmutool conflicts -j --sysroot t "$@" | jq -r '[.pmus[].events[].event] | join(" ")'
+}
+
+@test "a generic name goes with its company across a PMU's instances" {
+	local slice
+	make_pmu t cpu 4 format/event=config:0-7
+	for slice in 0 1; do
+		make_pmu t l3cache_0_$slice 2$slice cpumask=0 format/event=config:0-7 events/cycles=event=1 events/read-miss=event=0x21
+	done
+	make_pmu t other_0 30 cpumask=0 format/event=config:0-7 events/cycles=event=1 events/hops=event=2
+	equal "$(events read-miss cycles)" 'l3cache_0_0/read-miss/ l3cache_0_0/cycles/ l3cache_0_1/read-miss/ l3cache_0_1/cycles/'
+	equal "$(events l3cache_0_1/read-miss/ cycles)" 'l3cache_0_1/read-miss/ l3cache_0_1/cycles/'
+	equal "$(events read-miss hops cycles)" 'l3cache_0_0/read-miss/ l3cache_0_1/read-miss/ other_0/hops/ cycles'
+}
+
+@test "a range or a ? stands for each chip or core, and hv_24x7's descriptions show" {
+	make_pmu t hv_24x7 20 cpumask=0 format/offset=config:32-63 format/chip=config:16-31 format/core=config:16-31 \
+		'events/PM_BUS=offset=0x20,chip=?' 'event_descs/PM_BUS=Cycles of the fabric'
+	equal "$(pmutool conflicts -j --sysroot t hv_24x7/PM_BUS,chip=2-3/ | jq -c '[.pmus[].events[] | .event, .config]')" \
+		'["hv_24x7/PM_BUS,chip=2/","0x2000020000","hv_24x7/PM_BUS,chip=3/","0x2000030000"]'
+	run -2 pmutool conflicts --sysroot t 'hv_24x7/PM_BUS,chip=?/'
+	contains "$output" 'a range such as 0-3'
+	make_pmu t hv_24x7 20 interface/sockets=1 interface/chipspersocket=2 interface/coresperchip=3
+	pmutool list --sysroot t --capture saved
+	rm -r t && mv saved t
+	equal "$(events 'hv_24x7/PM_BUS,chip=?,name=bus/')" 'bus/chip=0/ bus/chip=1/'
+	equal "$(events 'hv_24x7/core=?/')" 'hv_24x7/core=0/ hv_24x7/core=1/ hv_24x7/core=2/'
+	contains "$(pmutool list --sysroot t --search fabric)" PM_BUS 'Cycles of the fabric'
+	run -2 pmutool conflicts --sysroot t hv_24x7/chip=3-2/
+	contains "$output" backwards
+	run -2 pmutool conflicts --sysroot t hv_24x7/chip=0-0xffffffffffffffff/
+	contains "$output" limit
 }

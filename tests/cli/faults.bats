@@ -3,6 +3,10 @@
 # each run; a large number tries them all.
 load common
 
+teardown() {
+	[[ -z ${server-} ]] || kill "$server"
+}
+
 # judge WHAT STATUS: the run either did its job, or said why not and left nothing behind.
 judge() {
 	local said files
@@ -32,7 +36,7 @@ points() {
 fail_calls() {
 	local point status total call stray
 	fresh
-	failcall ../report 0 "$@" >../out 2>../err || (($? != 77)) || skip "seccomp cannot notify here"
+	failcall ../report 0 "$@" >../out 2>../err || true
 	read -r total _ <../report
 	((total > 0))
 	for point in $(points "$total"); do
@@ -60,19 +64,27 @@ fail_allocations() {
 
 # survives NORMAL_STATUS FAILURE_STATUS CHECK_OF_THE_OUTPUT ARG...
 survives() {
-	local normal=$1 failure=$2 whole=$3 bad=0 plain=${PLAIN_BUILD:-$BUILD}/pmutool
+	local normal=$1 failure=$2 whole=$3 bad=0 untried='' plain=${PLAIN_BUILD:-$BUILD}/pmutool
 	shift 3
 	shopt -s nullglob
 	# A coverage build must not have the writing of its counts failed.
 	export GCOV_PREFIX=$PWD/counts
 	mkdir -p work && cd work || return
-	fail_calls error pmutool "$@"
-	fail_calls interrupt "$plain" "$@"
-	# The sanitizers' own mmap and malloc hide those of the program.
-	[[ $plain -ef $BUILD/pmutool ]] || fail_calls error "$plain" "$@"
-	! ldd "$plain" | grep -q asan || skip "allocations cannot be failed under ASan"
-	fail_allocations "$plain" "$@"
+	if failcall ../report 0 error true || (($? != 77)); then
+		fail_calls error pmutool "$@"
+		fail_calls interrupt "$plain" "$@"
+		# The sanitizers' own mmap and malloc hide those of the program.
+		[[ $plain -ef $BUILD/pmutool ]] || fail_calls error "$plain" "$@"
+	else
+		untried="system calls, since seccomp cannot notify here"
+	fi
+	if ldd "$plain" | grep -q asan; then
+		untried+="${untried:+; }allocations, which cannot be failed under ASan"
+	else
+		fail_allocations "$plain" "$@"
+	fi
 	((!bad))
+	[[ -z $untried ]] || skip "not tried: $untried"
 }
 
 # same ARG...: a check that the output is that of an undisturbed run.
@@ -81,12 +93,19 @@ same() {
 	echo 'cmp ../expected ../out'
 }
 
-needs_perf_events() {
-	pmutool stat -e task-clock true 2>/dev/null || skip "this user may not open events"
-}
-
 @test "list" {
 	local args=(list --sysroot "$FIXTURES/centriq" l2cache)
+	survives 0 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "list --search, in a mapped index" {
+	"$BUILD/compile-tables" "$FIXTURES/tables" >index
+	local args=(list --tables "$PWD/index" --model tiny --search widget)
+	survives 0 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "conflicts, with a folder of tables" {
+	local args=(conflicts -j --tables "$FIXTURES/tables" --model tiny widget.turns)
 	survives 0 2 "$(same "${args[@]}")" "${args[@]}"
 }
 
@@ -118,6 +137,21 @@ needs_perf_events() {
 
 @test "ebb-run on timers" {
 	survives 0 125 'jq -e .samples p.json' ebb-run --backend timer -o p.json split 0.01
+}
+
+@test "record, attached to a process" {
+	needs_perf_events
+	split 120 >/dev/null 3>&- &
+	server=$!
+	# A profile that lacks the hot function must say why.
+	survives 0 125 "jq -e '.functions[0].name // \"\" | test(\"heavy|light\")' p.json ||
+		jq -e '.samples < 5 or .warnings != []' p.json" \
+		record --all-user -g -o p.json -p "$server" --timeout 20
+}
+
+@test "record --wall" {
+	needs_kernel kernel
+	survives 0 125 'gzip -t pmutool.pb.gz' record --wall --all-user --call-graph fp sleep 0.01
 }
 
 @test "report" {

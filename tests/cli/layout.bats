@@ -2,12 +2,12 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu plan arch count symbol profile sample render cmd) i allowed='' folder
+	local layers=(base pmu metric plan arch perf target schedule symbol kernel region profile sample count result render cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"
 		folder=$([[ -d $i ]] && echo "$i" || echo "lib/$i")
-		[[ $i == sample || $i == arch ]] && extra='|agent' || extra=
+		[[ $i =~ ^(arch|region|sample|count)$ ]] && extra='|agent' || extra=
 		equal "$(grep -rE '^#include "' "$folder" | grep -vE "\"($allowed$extra)/")" ''
 	done
 	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch)/')" ''
@@ -19,7 +19,21 @@ load common
 	equal "$(grep -wE 'exit|printf|__printf_chk|puts|perror|errx?|warnx?' <<<"$output")" ''
 }
 
+@test "no two types have one name" {
+	cd "$ROOT"
+	grep -rhoE '^\s*(static |const )*(struct|union|enum) \w+ \{' cmd lib arch | awk '{ print $(NF - 1) }' |
+		sort >"$BATS_TEST_TMPDIR/types"
+	contains "$(cat "$BATS_TEST_TMPDIR/types")" perf_group
+	equal "$(uniq -d "$BATS_TEST_TMPDIR/types")" ''
+}
+
 @test "no source file is over 600 lines" {
 	cd "$ROOT"
 	equal "$(find cmd lib arch tests -name '*.[chS]' -exec wc -l {} + | awk '$1 > 600 && $2 != "total"')" ''
+}
+
+@test "no test skips on what pmutool said" {
+	cd "$ROOT/tests/cli"
+	# shellcheck disable=SC2016 # A pattern.
+	equal "$(grep -E '(\bpmutool |\$output|\bstatus\b|\$\(rows ).*(\|\||&&) *skip\b' ./*.ba*)" ''
 }

@@ -27,6 +27,12 @@ odd_tree() {
 	done
 }
 
+@test "a generic event that the core lacks is marked" {
+	equal "$(pmutool list -j --model power9 hardware | jq '[.generic[] | select(.supported == false)] | length')" 20
+	matches "$(pmutool list --model power9 ref-cycles)" 'ref-cycles .* not supported'
+	lacks "$(pmutool list --model power9 branch-misses)" 'not supported'
+}
+
 @test "the L2 grid shows what excludes what" {
 	run -0 on_terminal 80 env NO_COLOR=1 pmutool list --sysroot "$FIXTURES/centriq" l2cache
 	contains "$output" 'owner CPUs 0,2'
@@ -86,18 +92,20 @@ odd_tree() {
 	equal "$(pmutool list --sysroot t -j 'sched:*' | jq -r '.pmus[0].events[0].config')" 0x12c
 }
 
-@test "vendor names come from libpfm4" {
+@test "libpfm4's spellings work" {
 	[[ $(uname -m) == x86_64 ]] || skip "libpfm4 has the x86 tables only on x86"
 	# The vendor's names are listed only beside a core PMU.
 	if [[ -d /sys/bus/event_source/devices/cpu ]]; then
 		local with_core=(env)
 	else
 		unshare -m true || skip "no core PMU, and no privilege to mount a made-up one"
-		make_pmu t cpu 4
+		# Newer releases of libpfm4 know a PMU by this file.
+		make_pmu t cpu 4 perf_event_mux_interval_ms=4
 		# shellcheck disable=SC2016 # The inner shell expands it.
 		local with_core=(unshare -m sh -c 'mount --bind t/sys/bus /sys/bus && exec "$@"' -)
 	fi
-	export LIBPFM_FORCE_PMU=skl
+	# They are listed only where no vendor table is for the processor, but always taken.
+	export LIBPFM_FORCE_PMU=skl PMUTOOL_TABLES=$FIXTURES/tables
 	run -0 "${with_core[@]}" pmutool list -j 'INST_RETIRED:ANY_P'
 	equal "$(jq -r '.vendor[0].config' <<<"$output")" 0xc0
 	matches "$(jq -r '.vendor[0].description' <<<"$output")" '[Ii]nstructions'
@@ -122,7 +130,7 @@ odd_tree() {
 
 @test "bad usage and a full disk are errors" {
 	run -2 pmutool list --model power7
-	contains "$output" 'centriq-l2, power8, power9 or power10'
+	contains "$output" "no model 'power7'" 'did you mean power8'
 	run -2 pmutool list --sysroot nowhere
 	contains "$output" nowhere --capture
 	run -2 pmutool list --json --names
@@ -145,6 +153,6 @@ odd_tree() {
 	contains "$output" 'did you mean stat?'
 	run -2 pmutool --json list
 	contains "$output" 'put options after it'
-	run -2 pmutool record
-	contains "$output" ebb-run
+	run -2 pmutool recrod
+	contains "$output" 'did you mean record?'
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 load common
 
-COMMANDS=(list stat conflicts cpumask ebb-run report)
+COMMANDS=(list stat conflicts cpumask record ebb-run report)
 
 # The options in a text, one a line, less those that argp gives every command.
 options() {
@@ -55,12 +55,13 @@ in_manual() {
 # A prompt of "$ " alone marks an example that runs anywhere; "# " needs root and a suitable
 # kernel, and "centriq$ " or "power$ " that machine. Each page's examples share a folder.
 @test "the examples that can run here do" {
-	pmutool stat -a -e cpu-clock true 2>/dev/null || skip "this user may not count on whole CPUs"
+	needs_kernel cpus
 	local page example count=0 status
 	for page in "$ROOT"/man/*.scd "$ROOT/README.md"; do
 		cd "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
 		# shellcheck disable=SC2016 # The script expands it.
 		printf '#!/bin/sh\nexec split "${1:-0.1}"\n' >app && chmod +x app
+		cc -O2 -I"$ROOT/lib/agent" -o matrix "$ROOT/lib/agent/example/matrix.c"
 		while IFS= read -r example; do
 			status=0
 			timeout 120 bash -c "$example" >output 2>&1 </dev/null || status=$?

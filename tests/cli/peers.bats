@@ -66,7 +66,9 @@ build_pprof() {
 @test "each rank under mpirun saves a profile, and one report merges them" {
 	needs mpirun
 	# The ranks never talk to each other, so nothing but loopback is needed.
-	mpirun --allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo -n 3 \
+	# Open MPI 5 refuses loopback by name, and uses it alone on one host.
+	[[ $(mpirun --version) =~ \)\ [1-4]\. ]] && export OMPI_MCA_oob_tcp_if_include=lo
+	mpirun --allow-run-as-root --oversubscribe --bind-to none -n 3 \
 		pmutool ebb-run -o 'prof.%r.pb.gz' calls 100 inline </dev/null
 	equal "$(echo prof.*)" "prof.0.pb.gz prof.1.pb.gz prof.2.pb.gz"
 	sum=$(for file in prof.*; do pmutool report -j "$file"; done | jq -s 'map(.samples) | add')

@@ -7,19 +7,10 @@ stacks() {
 
 # percent FILE.json FUNCTION [self|total]
 percent() {
-	jq --arg name "$2" "[.functions[] | select(.name == \$name).${3:-self}_percent] | add // 0" "$1"
+	jq --arg name "$2" "[.functions[] | select(.name == \$name).${3:-self}_percent] | (add // 0) + 0" "$1"
 }
 
 # hottest FILE.json: the first function, as "MODULE NAME".
 hottest() {
 	jq -r '.functions[0] | "\(.module) \(.name)"' "$1"
-}
-
-needs_perf_events() {
-	pmutool ebb-run --backend perf -o /dev/null true 2>/dev/null ||
-		skip "this user may not open perf events here"
-}
-
-needs() {
-	command -v "$1" >/dev/null || skip "$1 is not installed"
 }

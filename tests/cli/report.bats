@@ -135,7 +135,7 @@ other 1"
 
 @test "a file from the first release still reads the same" {
 	run -0 pmutool report -j --sort line "$FIXTURES/profiles/format-1.pb.gz"
-	equal "$(jq -c '[.backend, .command, .event, .samples, .weight, .lost, .cut_stacks, .rate, .warnings],
+	equal "$(jq -c '(.. | numbers) += 0 | [.backend, .command, .event, .samples, .weight, .lost, .cut_stacks, .rate, .warnings],
 		(.functions[] | [.name, .self, .total, .ipc]), (.lines[0] | [.name, .file, .line, .inlined]),
 		(.threads[] | [.host, .name, .tid - .pid]), .modules[0].build_id[:8], .data[0].address,
 		(.branches[0] | [.from.name, .to.name, .count, .mispredicted])' <<<"$output")" \

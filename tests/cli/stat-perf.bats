@@ -19,8 +19,10 @@ csv_shape() {
 	}' "$1"
 }
 
+# perf 6.12 has made a string of metric-value, which stays a number here.
 json_shape() {
-	jq -c 'del(.raw, .enabled, .running, .status, .reason) | with_entries(
+	jq -c 'del(.raw, .runs, .enabled, .running, .status, .reason) |
+		(."metric-value" | strings) |= tonumber | with_entries(
 		if .key | test("value|runtime|interval|variance|metric-unit") then .value |= type else . end)' "$1"
 }
 
@@ -55,9 +57,7 @@ counts() {
 }
 
 @test "the cgroup's field is where perf has it" {
-	needs_cpus
-	run pmutool stat -a -e cs -G / true
-	((status == 0)) || skip "no cgroup hierarchy with perf_event is mounted"
+	needs_kernel cgroups
 	both -x, -a -r 2 -e cs,faults -G /, true
 	equal "$(csv_shape ours | cut -d, -f2-6)" "$(csv_shape theirs | cut -d, -f2-6)"
 	both -j -a -e cs,faults -G /, true

@@ -4,7 +4,9 @@ load stat.bash
 # Installing Debian's prometheus package would start a server, so it is only unpacked.
 unpack_promtool() {
 	local deb
-	deb=$(with_apt "$1" download_alone prometheus) || exit
+	# From Debian 13 on, it has a package of its own.
+	deb=$(with_apt "$1" download_alone promtool 2>/dev/null) ||
+		deb=$(with_apt "$1" download_alone prometheus) || exit
 	dpkg-deb --fsys-tarfile "$deb" | tar -x ./usr/bin/promtool || exit
 }
 

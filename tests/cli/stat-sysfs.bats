@@ -44,7 +44,7 @@ clocks() {
 @test "an uncore event may stand beside another event's cgroup" {
 	uncore box 0
 	refused "cannot follow a task or cgroup" --sysroot tree -a -e box/clock/,cs -G /,
-	pmutool stat -a -e cs -G / true || skip "no cgroup hierarchy with perf_event is mounted"
+	needs_kernel cgroups
 	count --sysroot tree -a -e cs,box/clock/ -G /, true
 	equal "$(rows '.event + "@" + .cgroup')" "cs@/ box/clock/@"
 }

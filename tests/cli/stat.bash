@@ -2,17 +2,13 @@
 # shellcheck disable=SC2154
 load common
 
-paranoid() {
-	cat /proc/sys/kernel/perf_event_paranoid
-}
-
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	((EUID == 0 || $(paranoid) <= 2)) || skip "perf_event_paranoid forbids all counting"
+	needs_perf_events
 }
 
 needs_cpus() {
-	((EUID == 0 || $(paranoid) <= 0)) || skip "counting whole CPUs needs privilege"
+	needs_kernel cpus
 }
 
 needs_two_cpus() {
@@ -21,6 +17,7 @@ needs_two_cpus() {
 
 needs_breakpoints() {
 	[[ $(uname -m) == x86_64 ]] || skip "assumes x86's four breakpoint slots"
+	needs_kernel breakpoints
 }
 
 # count OPTION...: runs stat with JSON output to the file "rows".
@@ -30,7 +27,8 @@ count() {
 
 # rows FILTER: its results, on one line. `value` is the count as a number.
 rows() {
-	jq -r "def value: .\"counter-value\" | tonumber; $1" rows | paste -sd' '
+	# From 1.7 on, jq keeps a number's spelling, such as 100.00, until it is used in a sum.
+	jq -r "def value: .\"counter-value\" | tonumber + 0; (.. | numbers) += 0 | $1" rows | paste -sd' '
 }
 
 # await TEST...: until it passes, for up to 20 s.

@@ -60,8 +60,8 @@ WORDS+=,mem:0x20000020/8:w:u
 }
 
 @test "with no core PMU, it counts what it can and says why not the rest" {
+	! kernel-allows cycles || skip "this machine has a core PMU"
 	count -e cycles,task-clock true
-	[[ $(rows .status) == "not supported"* ]] || skip "this machine has a core PMU"
 	equal "$(rows '.status, ."pcnt-running"')" "not supported 0 counted 100"
 	contains "$(rows .reason)" "no core PMU"
 	run -0 pmutool stat -x, -e cycles,task-clock true
@@ -224,6 +224,17 @@ WORDS+=,mem:0x20000020/8:w:u
 	pmutool stat -x, -e cs --log-fd 7 true 7>>out
 	equal "$(grep -c ',cs' out)" 3
 	refused "descriptor 9" --log-fd 9 9>&-
+}
+
+@test "runs that append to one file at once write whole lines" {
+	for _ in 1 2 3 4; do
+		pmutool stat -x, -I 10 --append -o out -e cs,faults,task-clock,migrations sleep 0.5 3>&- &
+		runs+=($!)
+	done
+	wait "${runs[@]}"
+	(($(grep -c ',cs' out) > 20))
+	equal "$(grep -v '^#' out | awk -F, 'NF { print NF }' | sort -u | wc -l)" 1
+	equal "$(grep -vE '^(#|$| *[0-9]+\.[0-9]{9},)' out)" ''
 }
 
 @test "a refused run leaves the output file alone" {

@@ -37,6 +37,15 @@ hottest_line() {
 	"$ROOT/tests/programs/calls-check" out.folded long_leaf library_leaf callback
 }
 
+@test "cut stacks in a program with a JVM name Java's option" {
+	cp "$TEST_BIN/libcalls.so" .
+	cp "$TEST_BIN/calls" libjvm.so
+	run -0 pmutool ebb-run -g ./libjvm.so 100 deep
+	contains "$output" -XX:+PreserveFramePointer
+	run -0 pmutool ebb-run -g calls 100 deep
+	lacks "$output" -XX
+}
+
 @test "stacks pass through signal frames and the vDSO, and a deep one is marked" {
 	pmutool ebb-run -g -o out.pb.gz calls 100 signal thread vdso deep
 	run -0 pmutool report --format folded --no-inline out.pb.gz

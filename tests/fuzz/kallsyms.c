@@ -1,5 +1,5 @@
 /* The kallsyms parser, and the look-up of each name that it finds. */
-#include "symbol/percpu.h"
+#include "kernel/percpu.h"
 #include "tests/support/fuzz.h"
 
 #include <string.h>

@@ -30,14 +30,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		rings[cpu] = (struct records_ring){&pages[cpu], (char *)memory[cpu], RING_BYTES,
 						   .tail = start};
 	}
-	records = (struct records){.events = *data & 1 ? 2 : 1, .stacks = *data & 2};
-	records.collector = samples_collector(records.events);
+	records = (struct records){.events = *data & 1 ? 2 : 1,
+				   .stacks = *data & 2,
+				   .chain_limit = *data & 4 ? 8 : 0,
+				   .ids = *data & 8,
+				   .user_only = *data & 16,
+				   .roster.wall = *data & 32};
+	rings[1].switches = records.roster.wall;
+
+	scoped(collector_freep) struct collector *collector = samples_collector(records.events);
+
+	if (records.roster.wall && records.events == 1)
+		collector_keep_waits(collector, 1000);
+	records.roster.sink = collector_sink(collector);
 	records.rings = rings;
 	records.ring_count = 2;
 	records_drain(&records);
 	if (rings[0].tail != start + half || rings[1].tail != start + half)
 		abort();
-	collector_freep(&records.collector);
 	records_free(&records);
 	return 0;
 }

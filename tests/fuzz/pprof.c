@@ -2,6 +2,7 @@
 #include "tests/support/fuzz.h"
 
 #include "profile/pprof.h"
+#include "profile/thin.h"
 #include "render/profile.h"
 
 #include <string.h>
@@ -40,6 +41,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	render(profile, size);
 	round_trip(profile);
+	if (size % 2 ? thin_stacks(profile) : thin_labels(profile))
+		round_trip(profile);
+	if (profile->compared)
+		return 0;
 	profile_make_base(profile);
 	if (!error_discard(pprof_parse(data, size, "input", profile)))
 		render(profile, size);

@@ -10,3 +10,13 @@ $(O)/tests/bin/libdeepest.so: lib/agent/example/deepest.c $(O)/flags
 $(O)/tests/bin/split-like-go: PROGRAM_FLAGS = -rdynamic -Wl,--defsym=_cgo_topofstack=heavy
 $(O)/tests/bin/split-like-go: tests/programs/split.c $(O)/flags
 	$(call program)
+
+$(O)/tests/bin/limits: PROGRAM_FLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
+$(O)/tests/bin/gaps: $(O)/tests/bin/libpidfd.so
+$(O)/tests/bin/gaps: private PROGRAM_LIBS = -L$(@D) -Wl,--no-as-needed,-rpath,'$$ORIGIN' -lpidfd -ldl
+
+# Its dynamic linker is whatever a test puts in the current folder.
+PROGRAMS += $(O)/tests/bin/split-own-linker
+$(O)/tests/bin/split-own-linker: PROGRAM_FLAGS = -Wl,--dynamic-linker=./ld-linux-own.so
+$(O)/tests/bin/split-own-linker: tests/programs/split.c $(O)/flags
+	$(call program)

@@ -101,7 +101,7 @@ static void tell(const char *path)
 {
 	FILE *file = fopen(path, "a");
 
-	need(file && fprintf(file, "%d\n", gettid()) > 0 && fclose(file) == 0, path);
+	need(file && fprintf(file, "%ld\n", syscall(SYS_gettid)) > 0 && fclose(file) == 0, path);
 }
 
 static void *perform(void *arguments)

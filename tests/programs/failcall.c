@@ -166,7 +166,7 @@ int main(int argc, char **argv)
 		return UNUSABLE;
 
 	const int process = (int)syscall(SYS_pidfd_open, trial.pid, 0);
-	const int listener = (int)syscall(SYS_pidfd_getfd, process, listener_number, 0);
+	const int listener = (int)syscall(__NR_pidfd_getfd, process, listener_number, 0);
 
 	kill(trial.pid, listener < 0 ? SIGKILL : SIGCONT);
 	if (listener < 0)

@@ -10,6 +10,15 @@
 #include <sys/syscall.h>
 #include <threads.h>
 
+/* An older libc has none of these for the agent to stand in front of, so their nearest kin do. */
+#if !__GLIBC_PREREQ(2, 34)
+#define _Fork fork
+#define execveat(folder, name, argv, envp, flags) execve(SELF, argv, envp)
+#define closefrom(first) \
+	for (int each = first; each < 4096; each++) \
+	close(each)
+#endif
+
 #define SELF "/proc/self/exe"
 
 static char *const child_argv[] = {(char *)"family", (char *)"child", NULL};
@@ -89,6 +98,8 @@ static void start_by(const char *way)
 	if (strcmp(way, "popen") == 0) {
 		FILE *pipe = popen("family child", "r");
 
+		if (!pipe)
+			abort();
 		while (fgets(line, sizeof(line), pipe))
 			printf("> %s", line);
 		printf("status 0x%x\n", pclose(pipe));

@@ -7,11 +7,13 @@
 #include "tests/programs/burn.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,9 +32,25 @@ static inline double burn_time(void)
 	return strtod(getenv("BURN") ?: "0.05", NULL);
 }
 
+/* If the file "worked" exists, it gets the function's name: the truth to check a profile by. */
 static inline void work(void (*burner)(unsigned long))
 {
+	const char *name = burner == in_parent    ? "in_parent\n"
+			   : burner == in_child   ? "in_child\n"
+			   : burner == afterwards ? "afterwards\n"
+						  : "";
+
 	burn(burner, burn_time());
+
+	/* libc's own calls would be cancellation points. */
+	const int errnum = errno;
+	const long fd = syscall(SYS_openat, AT_FDCWD, "worked", O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	if (fd >= 0) {
+		syscall(SYS_write, fd, name, strlen(name));
+		syscall(SYS_close, fd);
+	}
+	errno = errnum;
 }
 
 static inline void print_status_of(pid_t pid)
@@ -64,7 +82,7 @@ struct scenario {
 };
 
 /* What follows the scenario's name, or NULL. */
-static const char *scenario_argument;
+__attribute__((unused)) static const char *scenario_argument;
 
 #define SCENARIO(function) \
 	{ \

@@ -5,11 +5,47 @@
 # profile [OPTION]... COMMAND...: into profile.json, with its output in "got" and its status last.
 profile() {
 	ended=0
-	printf '%s\0' "$@" >arguments
+	printf '%s\n' "$@" >arguments
+	: >worked
 	# shellcheck disable=SC2086
 	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json "$@" >got 2>errors || ended=$?
 	echo "status $ended" >>got
 	grep -q "\"backend\":\"$BACKEND\"" profile.json || fail "no profile: $(cat errors)"
+	reconciled
+}
+
+# figure KEY: a number from the profile's header.
+figure() {
+	sed -n "s/^[^[]*\"$1\":\([-0-9.e]*\).*/\1/p" profile.json
+}
+
+# The share that is said to be covered is within 10 points of the truth, and a gap has its warning.
+# Each line of "worked" is BURN seconds in a function, so those with samples bound the truth from
+# below and those without from above. In the emulator a cycle is a nanosecond, which gives it exactly.
+reconciled() {
+	awk -v burn="${BURN:-0.05}" -v emulated="${VM_QEMU:+$BACKEND}" '
+		function header(key) {
+			return match(json, "\"" key "\":[0-9.e-]+") ? \
+				substr(json, RSTART + length(key) + 3, RLENGTH - length(key) - 3) + 0 : -1
+		}
+		FNR == NR { json = json $0; next }
+		json ~ "\"name\":\"" $0 "\",\"module\":\"[^\"]*\",\"self\":[1-9]" { seen += burn; next }
+		{ unseen += burn }
+		END {
+			cpu = (header("user_ns") + header("system_ns")) / 1e9
+			covered = header("covered")
+			if (cpu <= 0 || covered < 0 || covered > 1 || header("wall_ns") <= 0) exit 1
+			if ((json ~ /CPU time was not sampled/) != (covered < 0.9)) exit 1
+			if (json !~ /"event":"(cycles|cpu-clock)/ || header("lost") || json ~ /overwrote/) exit
+			# A hypervisor may charge a thread for a time slice in which no timer could fire.
+			least = (seen - (emulated ? 0 : 0.01)) / cpu; most = 1 - unseen / cpu
+			if (emulated == "ebb") least = most = header("weight") / 1e9 / cpu
+			# A daemon is sampled, though its time is not the command'\''s.
+			if (least > 1) least = 1
+			if (most < 0) exit
+			printf "the truth is from %.3f to %.3f\n", least, most >"truth"
+			exit covered < least - 0.1 || covered > most + 0.1
+		}' profile.json worked || fail "not reconciled: $(cat truth profile.json)"
 }
 
 # harmless COMMAND...: it prints the same and ends in the same way as when it runs alone.
@@ -36,14 +72,22 @@ has_samples() {
 }
 
 # The emulator drops a branch that is pending at a context switch, and a short run may end before
-# the watchdog mends that. Where LONG_BURN is set, such a run is made once more at that length.
+# the watchdog mends that. Where LONG_BURN is set, such a run is made once more at that length. It
+# must end as the first did, and is reported, and counted in the file RERUNS.
+rerun() {
+	first=$ended short=$BURN BURN=$LONG_BURN
+	set --
+	while IFS= read -r word; do set -- "$@" "$word"; done <arguments
+	note "no samples in $name, so this ran again for longer: $*"
+	echo "$*" >>"$RERUNS"
+	profile "$@"
+	BURN=$short
+	[ "$ended" = "$first" ] || fail "$* ended with $first, and then with $ended: $(cat errors)"
+}
+
 sampled() {
 	has_samples "$@" && return
-	if [ -n "${LONG_BURN-}" ]; then
-		# shellcheck disable=SC2086
-		BURN=$LONG_BURN xargs -0 pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json \
-			<arguments >/dev/null 2>&1 || true
-	fi
+	[ -z "${LONG_BURN-}" ] || rerun
 	has_samples "$@" || fail "no samples in $name: $(cat profile.json)"
 }
 
@@ -180,7 +224,7 @@ lockstep() {
 
 stacks() {
 	# shellcheck disable=SC2086
-	pmutool ebb-run --backend "$BACKEND" $RATE -g -o profile.folded sampled stacks
+	pmutool ebb-run --backend "$BACKEND" $RATE -g --all-user -o profile.folded sampled stacks
 	grep in_plug_a profile.folded >leaves
 	whole='descend;recurse;recurse;recurse;recurse;in_plug_a [0-9]+$'
 	! grep -Ev "$whole" leaves || fail "wrong stacks"
@@ -214,6 +258,7 @@ pauses() {
 	harmless pausing pauses
 	sampled in_parent afterwards
 	[ "$(samples_in in_child)" = 0 ] || fail "sampled while paused"
+	warns 'while paused'
 }
 
 unreachable_programs() {

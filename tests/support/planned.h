@@ -3,8 +3,8 @@
 
 #include "arch/models.h"
 #include "base/text.h"
-#include "count/schedule.h"
 #include "pmu/parse.h"
+#include "schedule/schedule.h"
 
 struct planned {
 	struct catalog *catalog;
@@ -33,7 +33,7 @@ static inline struct error *planned_parse(struct planned *planned, const char *m
 }
 
 static inline struct error *planned_make(struct planned *planned, const char *model,
-					 const char *events, struct schedule_target target)
+					 const char *events, struct schedule_request target)
 {
 	TRY(planned_parse(planned, model, events));
 	return schedule_make(&planned->list, &target, &planned->schedule);

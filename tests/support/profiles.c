@@ -8,12 +8,12 @@ static int map_self(struct dl_phdr_info *info, size_t size, void *collector)
 	for (const ElfW(Phdr) *header = info->dlpi_phdr;
 	     header < info->dlpi_phdr + info->dlpi_phnum; header++) {
 		if (header->p_type == PT_LOAD && header->p_flags & PF_X)
-			collector_map(collector, PID,
-				      &(struct collector_mapping){.start = info->dlpi_addr +
-									   header->p_vaddr,
-								  .size = header->p_memsz,
-								  .offset = header->p_offset,
-								  .path = "/proc/self/exe"});
+			collector_map(
+				collector, PID,
+				&(struct sink_mapping){.start = info->dlpi_addr + header->p_vaddr,
+						       .size = header->p_memsz,
+						       .offset = header->p_offset,
+						       .path = "/proc/self/exe"});
 	}
 	return 1;
 }
@@ -25,17 +25,16 @@ struct collector *profiles_collector(void)
 	struct collector *collector = collector_new(events, ARRAY_LEN(events));
 
 	dl_iterate_phdr(map_self, collector);
-	collector_map(
-		collector, PID,
-		&(struct collector_mapping){.start = JIT_START, .size = 0x1000, .path = "//anon"});
+	collector_map(collector, PID,
+		      &(struct sink_mapping){.start = JIT_START, .size = 0x1000, .path = "//anon"});
 	return collector;
 }
 
 void profiles_add(struct collector *collector, uint32_t pid, uint32_t tid, uint64_t address)
 {
-	collector_add(collector,
-		      &(struct collector_sample){
-			      .pid = pid, .tid = tid, .address = address, .weight = 100});
+	collector_add(
+		collector,
+		&(struct sink_sample){.pid = pid, .tid = tid, .address = address, .weight = 100});
 }
 
 struct profile *profiles_finish(struct collector *collector)

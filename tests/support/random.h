@@ -22,5 +22,5 @@ static inline uint64_t random_next(struct random *random)
 
 static inline size_t random_below(struct random *random, size_t bound)
 {
-	return (size_t)((random_next(random) >> 8) % bound);
+	return bound ? (size_t)((random_next(random) >> 8) % bound) : 0;
 }

@@ -1,6 +1,7 @@
 /* Made-up contents for the agent's rings and the kernel's, and a look at what came of them. */
 #pragma once
 
+#include "profile/collector.h"
 #include "sample/rings.h"
 
 #include <string.h>

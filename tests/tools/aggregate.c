@@ -26,7 +26,7 @@ static void start(struct collector *collector, uint32_t pid)
 {
 	collector_map(
 		collector, pid,
-		&(struct collector_mapping){.start = BASE, .size = SIZE, .path = "/proc/self/exe"});
+		&(struct sink_mapping){.start = BASE, .size = SIZE, .path = "/proc/self/exe"});
 }
 
 static void add_flat(struct collector *collector, uint32_t pid, uint32_t threads, uint64_t samples,
@@ -54,12 +54,12 @@ static void add_stacks(struct collector *collector, uint64_t samples, uint64_t d
 		for (size_t depth = 0; depth < DEPTH; depth++)
 			saved[depth] = BASE + 64 * (depth + 1) + 1024 * (stack >> depth & 0xff);
 		collector_add(collector,
-			      &(struct collector_sample){.pid = 1,
-							 .tid = 1,
-							 .address = saved[0],
-							 .weight = 1000,
-							 .chain = &(struct collector_chain){
-								 saved[1], saved, DEPTH, false}});
+			      &(struct sink_sample){.pid = 1,
+						    .tid = 1,
+						    .address = saved[0],
+						    .weight = 1000,
+						    .chain = &(struct sink_chain){saved[1], saved,
+										  DEPTH, false}});
 	}
 }
 

@@ -1,18 +1,16 @@
 /*
- * power-oracle GROUPS: holds the POWER model to the running kernel, over libpfm4's events. The
- * planner may not ask the kernel, and the kernel is asked here without the planner's help.
+ * power-oracle INDEX GROUPS: holds the POWER model to the running kernel, over the codes of libpfm4
+ * and of the vendor table, which often differ. The planner may not ask the kernel, and the kernel
+ * is asked here without the planner's help.
  */
 #include "arch/models.h"
 #include "base/number.h"
-#include "count/perf.h"
-#include "count/schedule.h"
+#include "base/text.h"
+#include "pmu/libpfm.h"
 #include "pmu/parse.h"
-#include "pmu/vendor.h"
+#include "pmu/published.h"
+#include "tests/support/oracle.h"
 #include "tests/support/random.h"
-
-#include <inttypes.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
 	LARGEST = 7, /* one more than there are PMCs */
@@ -26,51 +24,13 @@ struct oracle {
 	bool per_task;
 	struct event_list published, generic;
 	struct random random;
-	size_t accepted, refused, companions, differences;
+	size_t accepted, refused, companions, recoded, differences;
 };
 
-static void check(struct error *error)
+static struct perf_site site_of(const struct oracle *oracle)
 {
-	if (!error)
-		return;
-	fprintf(stderr, "%s\n", error->message);
-	exit(2);
-}
-
-static bool kernel_runs(const struct oracle *oracle, const struct event *const *events,
-			size_t count)
-{
-	const struct perf_site site = {oracle->per_task ? 0 : -1, oracle->per_task ? -1 : 0, false};
-	uint64_t reading[2] = {0};
-	int fds[LARGEST + 1];
-	size_t open = 0;
-
-	for (; open < count; open++) {
-		union event_attr full = event_attr(events[open], 0);
-
-		full.attr.disabled = !open;
-		full.attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-		fds[open] = perf_open(&full, site, open ? fds[0] : -1);
-		if (fds[open] < 0)
-			break;
-	}
-
-	const bool ran = open && open == count && ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0 &&
-			 read(fds[0], reading, sizeof(reading)) > 0 && reading[1];
-
-	while (open)
-		close(fds[--open]);
-	return ran;
-}
-
-static bool group_runs(const struct oracle *oracle, const struct event_list *list,
-		       const struct schedule_group *group)
-{
-	const struct event *events[LARGEST];
-
-	for (size_t i = 0; i < group->members.len && i < LARGEST; i++)
-		events[i] = &list->at[group->members.at[i]];
-	return group->members.len <= LARGEST && kernel_runs(oracle, events, group->members.len);
+	return oracle->per_task ? (struct perf_site){.pid = 0, .cpu = -1}
+				: (struct perf_site){.pid = -1, .cpu = 0};
 }
 
 /* POWER9's L2/L3 events must open first: 0 for those on PMC4, 1 for the others, 2 for the rest. */
@@ -101,7 +61,7 @@ static bool kernel_takes(const struct oracle *oracle, const struct event_list *l
 			events[count++] = event;
 		}
 	}
-	return kernel_runs(oracle, events, count);
+	return oracle_runs(site_of(oracle), events, count);
 }
 
 static const struct event *any_of(struct oracle *oracle, const struct event_list *list)
@@ -152,21 +112,13 @@ static void draw_group(struct oracle *oracle, struct event_list *list)
 	}
 }
 
-static struct error *plan(const struct oracle *oracle, struct event_list *list,
+static struct error *plan(const struct oracle *oracle, const struct event_list *list,
 			  struct schedule *schedule)
 {
-	const struct schedule_target target = {.scope = oracle->per_task ? SCHEDULE_TASKS
-									 : SCHEDULE_CPUS};
+	const struct schedule_request target = {.scope = oracle->per_task ? SCOPE_TASKS
+									  : SCOPE_CPUS};
 
 	return schedule_make(list, &target, schedule);
-}
-
-static bool counts_all(const struct schedule *schedule)
-{
-	vec_each(event, &schedule->events)
-		if (event->reason)
-			return false;
-	return true;
 }
 
 static void compare_one(struct oracle *oracle)
@@ -177,26 +129,30 @@ static void compare_one(struct oracle *oracle)
 	draw_group(oracle, &list);
 
 	const bool accepted =
-		!error_discard(plan(oracle, &list, &schedule)) && counts_all(&schedule);
-	const bool helped = list.at[list.len - 1].added;
+		!error_discard(plan(oracle, &list, &schedule)) && oracle_counts_all(&schedule);
+	size_t recoded = 0;
 	bool agreed;
 
+	vec_each(event, &schedule.events)
+		recoded += event->equivalents.len;
+
+	const bool helped = schedule.list.len > list.len + recoded;
+
+	/* The planner adds a companion, or changes a code, only where the kernel needs it to. */
 	if (accepted)
 		agreed = schedule.groups.len == 1 &&
-			 group_runs(oracle, &list, schedule.groups.at) &&
-			 (!helped || !kernel_takes(oracle, &list, false));
+			 oracle_group_runs(site_of(oracle), &schedule, schedule.groups.at) &&
+			 (!helped || !kernel_takes(oracle, &list, false)) &&
+			 (!recoded || !kernel_takes(oracle, &list, true));
 	else
 		agreed = !kernel_takes(oracle, &list, true);
 	++*(accepted ? &oracle->accepted : &oracle->refused);
 	oracle->companions += helped;
+	oracle->recoded += recoded > 0;
 	if (agreed)
 		return;
 	oracle->differences++;
-	fprintf(stderr, "the model %s", accepted ? "accepts" : "refuses");
-	vec_each(event, &list)
-		fprintf(stderr, " %u:%" PRIx64 ":%" PRIx64, event->type, event->config[0],
-			event->config[1]);
-	fputc('\n', stderr);
+	oracle_print_difference(&list, accepted);
 }
 
 static void report(struct oracle oracle, uint64_t groups)
@@ -209,12 +165,12 @@ static void report(struct oracle oracle, uint64_t groups)
 		compare_one(&oracle);
 	vec_each(event, &oracle.published)
 		vec_push(&list, event_copy(event));
-	check(plan(&oracle, &list, &schedule));
+	oracle_check(plan(&oracle, &list, &schedule));
 	vec_each(group, &schedule.groups)
-		ran += group_runs(&oracle, &list, group);
+		ran += oracle_group_runs(site_of(&oracle), &schedule, group);
 	printf("{\"per_task\":%d,\"accepted\":%zu,\"refused\":%zu,\"companions\":%zu,"
-	       "\"differences\":%zu,",
-	       oracle.per_task, oracle.accepted, oracle.refused, oracle.companions,
+	       "\"recoded\":%zu,\"differences\":%zu,",
+	       oracle.per_task, oracle.accepted, oracle.refused, oracle.companions, oracle.recoded,
 	       oracle.differences);
 	printf("\"events\":%zu,\"buckets\":%zu,\"bound\":%zu,\"groups\":%zu,\"ran\":%zu}\n",
 	       oracle.published.len, schedule.pmus.at[0].buckets.len,
@@ -228,30 +184,49 @@ static void add_published(struct oracle *oracle, const struct event *event)
 
 	if (!error_discard(model_demand(model_find(oracle->pmu), event, false, &demand)))
 		vec_push(&oracle->published, event_copy(event));
-	else if (kernel_runs(oracle, &event, 1))
-		check(error_new(ERROR_INPUT, "the kernel takes %s, and the model does not",
-				event->name));
+	else if (oracle_runs(site_of(oracle), &event, 1))
+		oracle_check(error_new(ERROR_INPUT, "the kernel takes %s, and the model does not",
+				       event->name));
+}
+
+static void add_table(struct oracle *oracle)
+{
+	const struct vendor_table *table = pmu_table(oracle->pmu);
+	const struct vendor_range all =
+		table ? vendor_events(table, NULL) : (struct vendor_range){0};
+
+	for (size_t i = all.first; i < all.end; i++) {
+		const struct vendor_event entry = vendor_event_at(table, i);
+		struct event event = {
+			.name = (char *)entry.name, .pmu = oracle->pmu, .type = PERF_TYPE_RAW};
+		const char *code = text_after(entry.terms ?: "", "event=");
+
+		if (code && number_parse(code, &event.config[0]))
+			add_published(oracle, &event);
+	}
 }
 
 int main(int argc, char **argv)
 {
 	scoped(catalog_freep) struct catalog *catalog = catalog_new(NULL, model_specs);
-	scoped(vendor_events_free) struct vendor_events vendor = {0};
+	scoped(libpfm_events_free) struct libpfm_events vendor = {0};
 	struct oracle oracle = {.random = random_seeded(1)};
 	uint64_t groups = 0;
 
-	if (argc != 2 || !number_parse(argv[1], &groups))
-		check(error_new(ERROR_INPUT, "usage: power-oracle GROUPS"));
-	check(events_parse_text(catalog,
-				"cycles,instructions,branches,branch-misses,cache-references,cache-"
-				"misses,L1-dcache-loads,L1-dcache-load-misses,L1-icache-loads,LLC-"
-				"loads,dTLB-load-misses,iTLB-load-misses,r1e,r2,r600f4,r500fa,"
-				"r200f4,r400fa,r200f2,r300f2,r3e054,r400f0,r20036,r40036",
-				&oracle.generic));
+	if (argc != 3 || !number_parse(argv[2], &groups))
+		oracle_check(error_new(ERROR_INPUT, "usage: power-oracle INDEX GROUPS"));
+	vendor_use(argv[1]);
+	oracle_check(events_parse_text(
+		catalog,
+		"cycles,instructions,branches,branch-misses,cache-references,cache-"
+		"misses,L1-dcache-loads,L1-dcache-load-misses,L1-icache-loads,LLC-"
+		"loads,dTLB-load-misses,iTLB-load-misses,r1e,r2,r600f4,r500fa,"
+		"r200f4,r400fa,r200f2,r300f2,r3e054,r400f0,r20036,r40036",
+		&oracle.generic));
 	oracle.pmu = oracle.generic.at[0].pmu;
-	vendor_list(NULL, &vendor);
+	libpfm_list(NULL, &vendor);
 	if (!model_find(oracle.pmu) || !vendor.len)
-		check(error_new(ERROR_UNSUPPORTED, "this needs a POWER core and libpfm4"));
+		oracle_check(error_new(ERROR_UNSUPPORTED, "this needs a POWER core and libpfm4"));
 	oracle.power9 = model_find(oracle.pmu)->companion != NULL;
 	vec_each(each, &vendor)
 		add_published(&oracle,
@@ -259,8 +234,7 @@ int main(int argc, char **argv)
 					      .pmu = oracle.pmu,
 					      .type = PERF_TYPE_RAW,
 					      .config = {each->config[0], each->config[1]}});
-	fprintf(stderr, "%zu of libpfm4's %zu events are valid here\n", oracle.published.len,
-		vendor.len);
+	add_table(&oracle);
 	report(oracle, groups);
 	oracle.per_task = true;
 	report(oracle, groups);

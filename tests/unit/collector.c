@@ -30,7 +30,7 @@ static void assert_has(const char *text, const char *part)
 static void cover(struct collector *collector, uint32_t pid, uint64_t start, const char *path)
 {
 	collector_map(collector, pid,
-		      &(struct collector_mapping){.start = start, .size = 16, .path = path});
+		      &(struct sink_mapping){.start = start, .size = 16, .path = path});
 }
 
 TEST(an_address_means_what_was_mapped_at_the_time)
@@ -67,8 +67,9 @@ TEST(threads_keep_the_names_that_they_had_before_an_exec)
 	profiles_add(collector, PID, PID, ALPHA);
 
 	PROFILE(profile, collector);
-	scoped(tally_free) struct tally threads = tally_profile(profile, BY_THREAD, false);
-	scoped(tally_free) struct tally processes = tally_profile(profile, BY_PROCESS, false);
+	scoped(breakdown_free) struct breakdown threads = breakdown_make(profile, BY_THREAD, false);
+	scoped(breakdown_free) struct breakdown processes =
+		breakdown_make(profile, BY_PROCESS, false);
 
 	assert_int_equal(threads.len, 3);
 	assert_string_equal(profile_text(profile, threads.at[0].key.name), "app");
@@ -108,7 +109,7 @@ TEST(the_bulk_path_counts_as_the_plain_one_does)
 			    from_plain->values.len * sizeof(uint64_t));
 }
 
-static void assert_nameless(struct collector_mapping mapping, const char *why)
+static void assert_nameless(struct sink_mapping mapping, const char *why)
 {
 	COLLECTOR(collector);
 
@@ -127,7 +128,7 @@ static void assert_nameless(struct collector_mapping mapping, const char *why)
 
 TEST(a_file_that_is_not_the_one_that_ran_gives_no_names)
 {
-	typedef struct collector_mapping mapping;
+	typedef struct sink_mapping mapping;
 	const char *self = "/proc/self/exe";
 	struct stat status;
 
@@ -151,10 +152,10 @@ static char *kernel_stacks(size_t samples, const char *kallsyms)
 	tree_write(tree, "proc/kallsyms", kallsyms);
 	sysroot_set(tree);
 	for (size_t i = 0; i < samples; i++)
-		collector_add(collector, &(struct collector_sample){
-						 .pid = PID,
-						 .kernel = true,
-						 .address = i ? 0xffff000000002010 : UINT64_MAX});
+		collector_add(collector, &(struct sink_sample){.pid = PID,
+							       .kernel = true,
+							       .address = i ? 0xffff000000002010
+									    : UINT64_MAX});
 
 	PROFILE(profile, collector);
 
@@ -163,23 +164,22 @@ static char *kernel_stacks(size_t samples, const char *kallsyms)
 	return profiles_folded(profile);
 }
 
-TEST(the_kernel_is_named_when_that_is_worth_it_and_allowed)
+TEST(the_kernel_is_named_where_that_is_allowed)
 {
 	const char *symbols =
 		"ffff000000003000 T last\nffff000000001000 T first\nffff000000002000 t second\n";
 
 	assert_text(kernel_stacks(200, symbols), "[kernel] 1\nsecond 199\n");
-	assert_text(kernel_stacks(5, symbols), "[kernel] 5\n");
+	assert_text(kernel_stacks(2, symbols), "[kernel] 1\nsecond 1\n");
 	assert_text(kernel_stacks(200, "0000000000000000 T hidden\n"), "[kernel] 200\n");
 }
 
 TEST(hostile_values_neither_overflow_nor_grow_without_bound)
 {
 	COLLECTOR(collector);
-	struct collector_sample sample = {.pid = PID, .address = ALPHA, .weight = INT64_MAX};
+	struct sink_sample sample = {.pid = PID, .address = ALPHA, .weight = INT64_MAX};
 
-	collector_map(collector, PID,
-		      &(struct collector_mapping){.start = ALPHA, .size = UINT64_MAX});
+	collector_map(collector, PID, &(struct sink_mapping){.start = ALPHA, .size = UINT64_MAX});
 	collector_add_flat(collector, PID, 0, (uint64_t[]){ALPHA, ALPHA}, 2, UINT64_C(1) << 63);
 	for (sample.data_address = 1; sample.data_address <= 66000; sample.data_address++)
 		collector_add(collector, &sample);
@@ -196,23 +196,23 @@ TEST(hostile_values_neither_overflow_nor_grow_without_bound)
 static struct profile *rich_profile(void)
 {
 	COLLECTOR(collector);
-	const struct collector_branch branches[] = {
+	const struct sink_branch branches[] = {
 		{ALPHA, BETA, true}, {ALPHA, BETA, false}, {UINT64_MAX, 0, false}};
 
 	collector_name(collector, PID, PID, "app");
-	collector_add(collector, &(struct collector_sample){.pid = PID,
-							    .tid = 9,
-							    .address = ALPHA,
-							    .weight = 3000,
-							    .others = (uint64_t[]){7500},
-							    .data_address = 0xfeed0,
-							    .branches = branches,
-							    .branch_count = 3});
-	collector_add(collector, &(struct collector_sample){.pid = PID,
-							    .tid = PID,
-							    .address = BETA,
-							    .weight = 1000,
-							    .others = (uint64_t[]){500}});
+	collector_add(collector, &(struct sink_sample){.pid = PID,
+						       .tid = 9,
+						       .address = ALPHA,
+						       .weight = 3000,
+						       .others = (uint64_t[]){7500},
+						       .data_address = 0xfeed0,
+						       .branches = branches,
+						       .branch_count = 3});
+	collector_add(collector, &(struct sink_sample){.pid = PID,
+						       .tid = PID,
+						       .address = BETA,
+						       .weight = 1000,
+						       .others = (uint64_t[]){500}});
 
 	struct profile *profile = profiles_finish(collector);
 
@@ -298,7 +298,7 @@ RUN_TESTS(cmocka_unit_test(an_address_means_what_was_mapped_at_the_time),
 	  cmocka_unit_test(threads_keep_the_names_that_they_had_before_an_exec),
 	  cmocka_unit_test(the_bulk_path_counts_as_the_plain_one_does),
 	  cmocka_unit_test(a_file_that_is_not_the_one_that_ran_gives_no_names),
-	  cmocka_unit_test(the_kernel_is_named_when_that_is_worth_it_and_allowed),
+	  cmocka_unit_test(the_kernel_is_named_where_that_is_allowed),
 	  cmocka_unit_test(hostile_values_neither_overflow_nor_grow_without_bound),
 	  cmocka_unit_test(counters_data_and_branches_are_shown),
 	  cmocka_unit_test(everything_survives_pprof),

@@ -47,7 +47,7 @@ static struct error *configure(const char *text, struct sampler_request request,
 	return ebb_configure(&request, &events, request.period, 1000, 4000000000, config);
 }
 
-TEST(cycles_alone_take_the_fast_entry)
+TEST(cycles_alone_take_the_flat_entry)
 {
 	struct agent_config config = {0};
 
@@ -62,7 +62,7 @@ TEST(cycles_alone_take_the_fast_entry)
 	assert_true(attr.pinned && attr.exclusive && attr.exclude_kernel && !attr.exclude_user);
 }
 
-TEST(anything_more_takes_the_full_entry)
+TEST(anything_more_takes_another_entry)
 {
 	struct agent_config config = {0};
 
@@ -86,11 +86,11 @@ TEST(what_ebb_cannot_do_is_refused)
 		     "out of range");
 	assert_fails(configure("cycles:k", (struct sampler_request){0}, &config), "in the kernel");
 	assert_fails(configure("page-faults", (struct sampler_request){0}, &config), "core PMU");
-	assert_fails(configure("r100f0,r100f2", (struct sampler_request){0}, &config), "PMC1");
+	assert_fails(configure("r100f6,r100f8", (struct sampler_request){0}, &config), "PMC1");
 }
 
 RUN_TESTS(cmocka_unit_test(only_valid_user_addresses_are_marks),
 	  cmocka_unit_test(the_branch_history_pairs_targets_with_their_branches),
-	  cmocka_unit_test(cycles_alone_take_the_fast_entry),
-	  cmocka_unit_test(anything_more_takes_the_full_entry),
+	  cmocka_unit_test(cycles_alone_take_the_flat_entry),
+	  cmocka_unit_test(anything_more_takes_another_entry),
 	  cmocka_unit_test(what_ebb_cannot_do_is_refused))

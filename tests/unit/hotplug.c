@@ -1,4 +1,4 @@
-#include "count/hotplug.h"
+#include "target/hotplug.h"
 
 #include "tests/support/unit.h"
 

@@ -1,5 +1,5 @@
 /* Per-CPU variables in made-up kernels: a kallsyms, a kcore and a vmlinux linked on the spot. */
-#include "symbol/percpu.h"
+#include "kernel/percpu.h"
 #include "base/sysroot.h"
 #include "tests/support/tree.h"
 #include "tests/support/unit.h"

@@ -1,4 +1,4 @@
-#include "count/perf.h"
+#include "perf/perf.h"
 
 #include "tests/support/unit.h"
 
@@ -67,6 +67,19 @@ TEST(only_a_denial_narrows_an_event)
 	assert_false(perf_wants_user_only(EACCES, &event, task));
 }
 
-RUN_TESTS(cmocka_unit_test(every_errno_gets_the_event_and_a_next_step),
+TEST(the_bit_for_build_ids_is_the_headers)
+{
+	union event_attr full = {0};
+
+	event_attr_ask_build_id(&full);
+#ifdef PERF_ATTR_SIZE_VER7
+	assert_true(full.attr.build_id);
+#else
+	skip(); /* These headers are too old to have it. */
+#endif
+}
+
+RUN_TESTS(cmocka_unit_test(the_bit_for_build_ids_is_the_headers),
+	  cmocka_unit_test(every_errno_gets_the_event_and_a_next_step),
 	  cmocka_unit_test(the_cause_follows_from_the_event),
 	  cmocka_unit_test(only_a_denial_narrows_an_event))

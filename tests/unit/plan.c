@@ -33,6 +33,7 @@ static struct demand random_demand(struct random *random)
 		encoding->fields[0] =
 			random_below(random, 3) ? 0 : rules_value(random_below(random, 3));
 	}
+	demand.automatic = random_below(random, demand.count + 1);
 	if (demand.count == 1 && random_below(random, 5) == 0) {
 		const size_t counter = random_below(random, COUNTERS);
 
@@ -52,7 +53,7 @@ static bool brute_seat(const struct problem *problem, unsigned int events, struc
 
 	const struct demand *demand = &problem->events.at[__builtin_ctz(events)].demand;
 
-	for (size_t i = 0; i < (as_asked ? 1 : demand->count); i++) {
+	for (size_t i = 0; i < (as_asked && !demand->automatic ? 1 : demand->count); i++) {
 		const struct encoding *mine = &demand->encodings[i];
 		struct encoding next = held;
 		bool fine = !(held.keys & mine->keys);
@@ -271,7 +272,8 @@ static char *blame(const struct encoding *encodings, size_t count, enum role fir
 	struct seating seating;
 
 	for (size_t i = 0; i < count; i++) {
-		demands[i] = (struct demand){i ? ROLE_PLAIN : first, 1, {encodings[i]}};
+		demands[i] =
+			(struct demand){i ? ROLE_PLAIN : first, 1, .encodings = {encodings[i]}};
 		pointers[i] = &demands[i];
 	}
 	assert_false(rules_seat(&rules, pointers, count, &seating));
@@ -306,9 +308,9 @@ TEST(questions_grow_linearly_at_worst)
 		for (size_t i = 0; i < count; i++) {
 			vec_push(&problem.events,
 				 (struct problem_event){
-					 .demand = {ROLE_PLAIN,
-						    1,
-						    {{15, .fields = {rules_value(i)}}}}});
+					 .demand = {
+						 ROLE_PLAIN, 1,
+						 .encodings = {{15, .fields = {rules_value(i)}}}}});
 
 			struct unit *unit = vec_push(&problem.units, (struct unit){0});
 

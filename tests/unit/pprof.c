@@ -115,11 +115,30 @@ static void put_comment(struct pb_buffer *file, const char *text, int times)
 TEST(sums_never_overflow)
 {
 	assert_refused("too large to add", PUT(&file, PB_SAMPLE, PB_SAMPLE_VALUE, INT64_MAX - 6));
-	assert_refused("negative", PUT(&file, PB_SAMPLE, PB_SAMPLE_VALUE, UINT64_MAX));
+	assert_refused("too large to add",
+		       PUT(&file, PB_SAMPLE, PB_SAMPLE_VALUE, UINT64_C(1) << 63));
 	assert_refused("too large to add", pb_put_number(&file, PB_DURATION, UINT64_MAX));
 	assert_refused("no valid number", put_comment(&file, "pmutool.lost=0x8000000000000000", 2));
 	assert_refused("no valid number", put_comment(&file, "pmutool.rate=-1", 1));
 	assert_refused("no valid number", put_comment(&file, "pmutool.profiles=many", 1));
+}
+
+TEST(a_negative_weight_is_the_side_before_and_is_saved_as_it_came)
+{
+	FILE_OF(file);
+	scoped(profile_freep) struct profile *profile = profile_new();
+	scoped(profile_freep) struct profile *again = profile_new();
+	scoped(freep) char *bytes = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&bytes, &size);
+
+	PUT(&file, PB_SAMPLE, PB_SAMPLE_LOCATION, 900, PB_SAMPLE_VALUE, (uint64_t)-3);
+	assert_ok(pprof_parse(file.at, file.len, "x.pb", profile));
+	pprof_write(profile, out);
+	assert_int_equal(fclose(out), 0);
+	assert_ok(pprof_parse(bytes, size, "x.pb", again));
+	assert_text(profiles_folded(again), "work 3 0\nwork;app+0x1123 0 7\n");
+	assert_non_null(strstr(again->info.warnings.at[0], "negative"));
 }
 
 TEST(a_later_format_is_refused_but_a_later_comment_is_not)
@@ -221,6 +240,7 @@ TEST(varints_keep_all_64_bits_and_no_more)
 RUN_TESTS(cmocka_unit_test(another_tools_habits_are_understood),
 	  cmocka_unit_test(references_to_nothing_are_refused),
 	  cmocka_unit_test(sums_never_overflow),
+	  cmocka_unit_test(a_negative_weight_is_the_side_before_and_is_saved_as_it_came),
 	  cmocka_unit_test(a_later_format_is_refused_but_a_later_comment_is_not),
 	  cmocka_unit_test(each_limit_is_named),
 	  cmocka_unit_test(every_truncation_and_a_flipped_bit_are_noticed),

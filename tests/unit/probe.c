@@ -3,12 +3,13 @@
  * real ones. A group's leader is a memfd that holds what a read of it would give.
  */
 #include "base/sysroot.h"
-#include "count/perf.h"
+#include "perf/perf.h"
 #include "tests/support/planned.h"
 #include "tests/support/tree.h"
 #include "tests/support/unit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -29,6 +30,7 @@ static struct kernel {
 	int broken; /* an errno for every open */
 	size_t opens, pinned_cpu_wide, members;
 	bool held;
+	int leader; /* of the latest group, or 0 */
 	char *tree;
 } kernel;
 
@@ -56,14 +58,19 @@ int perf_open(const union event_attr *attr, struct perf_site site, int leader)
 		assert_int_equal(site.cpu, OWNER);
 	else
 		kernel.pinned_cpu_wide += attr->attr.pinned && site.pid < 0;
-	/* The probe's anchor is opened after a group, and is no part of it. */
-	if (leader < 0 && (attr->attr.pinned || site.pid < 0))
+	/* The probe's anchor is opened while a group is, and is no part of it. */
+	if (leader < 0 && kernel.leader && fcntl(kernel.leader, F_GETFD) >= 0)
+		return memfd_create("anchor", MFD_CLOEXEC);
+
+	const int fd = memfd_create("event", MFD_CLOEXEC);
+
+	if (leader < 0) {
 		kernel.members = kernel.held = 0;
-	if (leader >= 0 || !kernel.members) {
-		kernel.members++;
-		kernel.held |= attr->attr.config == HELD;
+		kernel.leader = fd;
 	}
-	return memfd_create("event", MFD_CLOEXEC);
+	kernel.members++;
+	kernel.held |= attr->attr.config == HELD;
+	return fd;
 }
 
 int ioctl(int fd, unsigned long request, ...)
@@ -113,10 +120,10 @@ static int halt(void **state)
 	return 0;
 }
 
-static const struct schedule_target cpus = {.ask_kernel = true, .explain = true};
-static const struct schedule_target command = {SCHEDULE_COMMAND, .ask_kernel = true};
+static const struct schedule_request cpus = {.ask_kernel = true, .explain = true};
+static const struct schedule_request command = {SCOPE_COMMAND, .ask_kernel = true};
 
-static struct planned plan(const char *events, struct schedule_target target,
+static struct planned plan(const char *events, struct schedule_request target,
 			   enum schedule_method method, const char *shares)
 {
 	struct planned planned = {0};
@@ -156,7 +163,7 @@ TEST(counters_are_shared_evenly)
 
 	assert_int_equal(five.schedule.pmus.at[0].lower_bound, 2);
 	assert_string_equal(five.schedule.pmus.at[0].conflicts.at[0].resource,
-			    "5 events, 4 counters");
+			    "5 events, room for 4");
 }
 
 TEST(a_watchdogs_counter_shrinks_the_plan)
@@ -167,7 +174,7 @@ TEST(a_watchdogs_counter_shrinks_the_plan)
 	PLAN(pinned, "r1:D,r2,r3,r4,r5", command, SCHEDULE_PROBE, "100 50 50 50 50");
 
 	assert_fails(planned_make(&wide, "", "{r1,r2,r3,r4}", command),
-		     "r1, r2, r3 and r4 cannot count together: 4 events, 3 counters");
+		     "r1, r2, r3 and r4 cannot count together: 4 events, room for 3");
 }
 
 TEST(an_event_that_cannot_count_spoils_nothing)

@@ -9,6 +9,7 @@ enum {
 	CODE = 0x10000,
 };
 
+#define KERNEL (UINT64_MAX << 20)
 #define TASK(pid) ((uint64_t)(pid) << 32 | (pid))
 
 struct machine {
@@ -16,6 +17,7 @@ struct machine {
 	uint64_t data[2][RING_WORDS];
 	struct records_ring rings[2];
 	struct records records;
+	struct collector *collector;
 };
 
 static struct machine *machine_new(size_t events)
@@ -25,11 +27,12 @@ static struct machine *machine_new(size_t events)
 	for (int cpu = 0; cpu < 2; cpu++)
 		machine->rings[cpu] = (struct records_ring){
 			&machine->pages[cpu], (char *)machine->data[cpu], .size = 8 * RING_WORDS};
-	machine->records.collector = samples_collector(events);
+	machine->collector = samples_collector(events);
+	machine->records.roster.sink = collector_sink(machine->collector);
 	machine->records.events = events;
 	machine->records.rings = machine->rings;
 	machine->records.ring_count = 2;
-	records_begin(&machine->records, 1);
+	roster_begin(&machine->records.roster, 1);
 	return machine;
 }
 
@@ -38,9 +41,9 @@ static struct profile *finish(struct machine *machine)
 	records_drain(&machine->records);
 
 	struct profile *profile =
-		collector_finish(machine->records.collector, &(struct collector_needs){0});
+		collector_finish(machine->collector, &(struct collector_needs){0});
 
-	collector_freep(&machine->records.collector);
+	collector_freep(&machine->collector);
 	records_free(&machine->records);
 	return profile;
 }
@@ -73,13 +76,13 @@ TEST(records_of_all_cpus_are_taken_in_order_of_time)
 
 	map(machine, 1, 10, 'a');
 	put(machine, 0, SAMPLE, CODE, TASK(1), 20, 1);
-	put(machine, 1, FORK, 2 | UINT64_C(1) << 32, 0, 25, TASK(1), 25);
+	put(machine, 1, FORK, 2 | UINT64_C(1) << 32, 2 | UINT64_C(1) << 32, 25, TASK(1), 25);
 	map(machine, 1, 30, 'b');
 	put(machine, 0, SAMPLE, CODE, TASK(1), 40, 1);
 	put(machine, 0, SAMPLE, CODE, TASK(2), 50, 1);
-	put(machine, 1, EXIT, TASK(1), 0, 60, TASK(1), 60);
+	put(machine, 1, EXIT, TASK(1), TASK(1), 60, TASK(1), 60);
 	records_drain(&machine->records);
-	assert_int_equal(records_survivors(&machine->records), 1);
+	assert_int_equal(roster_survivors(&machine->records.roster), 1);
 
 	scoped(profile_freep) struct profile *profile = finish(machine);
 
@@ -123,6 +126,95 @@ TEST(a_user_event_that_skids_into_the_kernel_stays_with_its_program)
 	assert_int_equal(profile->totals[0][profile->weight], 7);
 }
 
+static void set_misc(struct machine *machine, int cpu, size_t words, uint16_t misc)
+{
+	uint64_t *header =
+		&machine->data[cpu][(machine->pages[cpu].data_head / 8 - words - 1) % RING_WORDS];
+
+	*header = (*header & ~(UINT64_C(0xffff) << 32)) | (uint64_t)misc << 32;
+}
+
+TEST(the_kernels_chain_stands_on_the_users)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+
+	machine->records.period = 1;
+	machine->records.chain_limit = 127;
+	map(machine, 0, 1, 'a');
+	put(machine, 1, SAMPLE, KERNEL, TASK(1), 2, 6, PERF_CONTEXT_KERNEL, KERNEL, KERNEL + 99,
+	    PERF_CONTEXT_USER, CODE, CODE + 9);
+	set_misc(machine, 1, 10, PERF_RECORD_MISC_KERNEL);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+	const struct profile_sample *sample = profile_sample(profile, 0);
+
+	assert_int_equal(samples_in(profile, "[kernel]", COLUMN_SAMPLES), 1);
+	assert_int_equal(sample->depth, 4);
+	assert_int_equal(profile_location(profile, sample->locations[1])->offset, 0);
+	assert_int_equal(profile_location(profile, sample->locations[3])->offset, 8);
+}
+
+TEST(a_thread_that_has_the_events_twice_is_counted_once)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+
+	machine->records.period = 1;
+	machine->records.ids = true;
+	for (uint64_t time = 1; time <= 6; time++)
+		put(machine, 0, SAMPLE, CODE, TASK(1), time, 70 + time % 2);
+	put(machine, 1, SAMPLE, CODE, TASK(1), 7, 80);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(samples_in(profile, NULL, COLUMN_SAMPLES), 4);
+}
+
+TEST(samples_of_a_process_that_cannot_be_read_are_counted)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+
+	machine->records.period = 1;
+	machine->records.roster.attached = true;
+	put(machine, 0, SAMPLE, CODE, TASK(INT32_MAX), 1);
+	put(machine, 0, SAMPLE, CODE, TASK((uint32_t)getpid()), 2);
+	profile_free(finish(machine));
+	assert_int_equal(machine->records.strangers, 1);
+}
+
+static void switch_at(struct machine *machine, uint64_t time, uint16_t misc)
+{
+	put(machine, 0, SWITCH, TASK(1), time);
+	set_misc(machine, 0, 2, misc);
+}
+
+TEST(every_moment_of_a_life_is_running_blocked_or_preempted)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+	uint64_t blocked = 0;
+
+	machine->records.period = 10;
+	machine->records.roster.wall = machine->rings[1].switches = true;
+	collector_keep_waits(machine->collector, 10);
+	map(machine, 0, 1, 'a');
+	switch_at(machine, 100, 0);
+	put(machine, 0, SAMPLE, CODE, TASK(1), 110);
+	put(machine, 1, SAMPLE, CODE + 4, TASK(1), 113);
+	switch_at(machine, 113, PERF_RECORD_MISC_SWITCH_OUT);
+	switch_at(machine, 613, 0);
+	switch_at(machine, 615, PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	switch_at(machine, 685, 0);
+	put(machine, 0, EXIT, TASK(1), TASK(1), 690, TASK(1), 690);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	for (size_t i = 0; i < profile->samples.keys.len; i++)
+		blocked +=
+			profile_sample(profile, i)->depth == 2 ? profile_values(profile, i)[1] : 0;
+	assert_int_equal(profile->totals[0][1], 590);
+	assert_int_equal(samples_in(profile, "a", "first"), 20);
+	assert_int_equal(blocked, 500);
+}
+
 TEST(losses_and_bad_records_are_counted)
 {
 	scoped(freep) struct machine *machine = machine_new(1);
@@ -144,4 +236,8 @@ TEST(losses_and_bad_records_are_counted)
 RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(records_wrap_and_other_counts_become_differences),
 	  cmocka_unit_test(a_user_event_that_skids_into_the_kernel_stays_with_its_program),
+	  cmocka_unit_test(the_kernels_chain_stands_on_the_users),
+	  cmocka_unit_test(a_thread_that_has_the_events_twice_is_counted_once),
+	  cmocka_unit_test(samples_of_a_process_that_cannot_be_read_are_counted),
+	  cmocka_unit_test(every_moment_of_a_life_is_running_blocked_or_preempted),
 	  cmocka_unit_test(losses_and_bad_records_are_counted))

@@ -12,12 +12,15 @@ enum {
 	FLAT_ENTRIES = (1 << AGENT_RING_SHIFT) / 8,
 };
 
+static struct collector *collector;
+
 static void open_rings(struct rings *rings, struct agent_config config)
 {
 	config.counters = config.counters ?: 1;
 	config.period = 10;
 	assert_ok(rings_open(rings, &config));
-	rings->collector = samples_collector(config.counters);
+	collector = samples_collector(config.counters);
+	rings->sink = collector_sink(collector);
 	samples_join(rings, PID);
 }
 
@@ -25,9 +28,9 @@ static struct profile *finish(struct rings *rings)
 {
 	assert_ok(rings_drain(rings));
 
-	struct profile *profile = collector_finish(rings->collector, &(struct collector_needs){0});
+	struct profile *profile = collector_finish(collector, &(struct collector_needs){0});
 
-	collector_freep(&rings->collector);
+	collector_freep(&collector);
 	return profile;
 }
 

@@ -7,11 +7,11 @@
 
 #define L2 "centriq-l2"
 
-static const struct schedule_target cpus = {.scope = SCHEDULE_CPUS};
-static const struct schedule_target tasks = {.scope = SCHEDULE_TASKS};
-static const struct schedule_target exact = {.exact = true};
+static const struct schedule_request cpus = {.scope = SCOPE_CPUS};
+static const struct schedule_request tasks = {.scope = SCOPE_TASKS};
+static const struct schedule_request exact = {.exact = true};
 
-static void expect(const char *model, const char *events, struct schedule_target target,
+static void expect(const char *model, const char *events, struct schedule_request target,
 		   const char *groups, const char *shares)
 {
 	scoped(planned_free) struct planned planned = {0};
@@ -21,7 +21,7 @@ static void expect(const char *model, const char *events, struct schedule_target
 	assert_text(planned_shares(&planned), shares);
 }
 
-static void refuse(const char *model, const char *events, struct schedule_target target,
+static void refuse(const char *model, const char *events, struct schedule_request target,
 		   const char *part)
 {
 	scoped(planned_free) struct planned planned = {0};
@@ -33,7 +33,8 @@ static void conflict(const char *model, const char *events, const char *resource
 {
 	scoped(planned_free) struct planned planned = {0};
 
-	assert_ok(planned_make(&planned, model, events, (struct schedule_target){.explain = true}));
+	assert_ok(
+		planned_make(&planned, model, events, (struct schedule_request){.explain = true}));
 
 	const struct conflicts *conflicts = &planned.schedule.pmus.at[0].conflicts;
 
@@ -138,7 +139,7 @@ TEST(what_cannot_be_honoured_is_refused_with_its_cause)
 	refuse(L2, "l2cache_0/tlbi,period=100/", cpus, "cannot sample");
 	refuse(L2, "tlbi", tasks, "cannot follow a task");
 	refuse(L2, "{tlbi,branches}", cpus, "different PMUs");
-	expect(L2, "tlbi", (struct schedule_target){.scope = SCHEDULE_COMMAND}, "0", "100");
+	expect(L2, "tlbi", (struct schedule_request){.scope = SCOPE_COMMAND}, "0", "100");
 }
 
 TEST(power_refuses_bad_codes)
@@ -167,7 +168,7 @@ TEST(power_conflicts_are_named)
 	conflict("power9", "r20010002,r40020002", "threshold must agree");
 	conflict("power9", "r16880,r26082", "cache group must agree");
 	conflict("power10", "r10000016080,r20000026080", "L2/L3 select must agree");
-	conflict("power10", "r10002,r20202", "radix scope must agree");
+	conflict("power10", "r10004,r20202", "radix scope must agree");
 	conflict("power10",
 		 "cpu/event=0x20010002,thresh_cmp=512/,cpu/event=0x20020002,thresh_cmp=516/",
 		 "threshold must agree");
@@ -181,7 +182,9 @@ TEST(power_uses_alternative_encodings)
 	expect("power9", "{r10004,r20004,r30004,r40004,cycles,instructions}", tasks, "0,1,2,3,4,5",
 	       "100 100 100 100 100 100");
 	refuse("power9", "{r10004,r20004,r30004,r40004,cycles}", cpus, "5 events, 4 counters");
-	refuse("power9", "{r46880,r16880,r200f2,r20002}", cpus, "change its encoding");
+	/* Beside a dependant the kernel tries none, so a copy with the other code is opened. */
+	expect("power9", "{r46880,r16880,r200f2,r20004}", cpus, "0,1,4,3", "100 100 100 100 100");
+	refuse("power9", "r200f2:D,{r46880,r16880,r20004}", cpus, "keeps its code");
 }
 
 TEST(a_power9_companion_opens_first)
@@ -190,8 +193,9 @@ TEST(a_power9_companion_opens_first)
 
 	assert_ok(planned_make(&planned, "power9", "r16880:u,r26880", cpus));
 	assert_text(planned_groups(&planned), "2,0,1");
-	assert_true(planned.list.at[2].added && planned.list.at[2].modifiers.user);
-	assert_int_equal(planned.list.at[2].config[0], 0x46880);
+	assert_true(planned.schedule.list.at[2].added &&
+		    planned.schedule.list.at[2].modifiers.user);
+	assert_int_equal(planned.schedule.list.at[2].config[0], 0x46880);
 	expect("power9", "r16880,r46080", cpus, "1,0", "100 100");
 }
 
@@ -215,9 +219,19 @@ static char *random_list(struct random *random)
 	return strings_join(&items, ",");
 }
 
+/* Whether a member is a copy, with another code, of an event like that one. */
+static bool is_equivalent(const struct schedule *schedule, size_t member, const struct event *event)
+{
+	for (size_t i = 0; i < schedule->list.len; i++)
+		if (indexes_have(&schedule->events.at[i].equivalents, member))
+			return schedule->list.at[i].type == event->type &&
+			       schedule->list.at[i].config[0] == event->config[0];
+	return false;
+}
+
 static void assert_slots_serve(const struct planned *planned, size_t index, bool is_exact)
 {
-	const struct event *event = &planned->list.at[index];
+	const struct event *event = &planned->schedule.list.at[index];
 	const struct schedule_event *mine = &planned->schedule.events.at[index];
 
 	assert_true(event->added || mine->slots.len);
@@ -227,8 +241,10 @@ static void assert_slots_serve(const struct planned *planned, size_t index, bool
 		const size_t member =
 			planned->schedule.groups.at[slot->group].members.at[slot->member];
 
-		assert_int_equal(planned->list.at[member].type, event->type);
-		assert_int_equal(planned->list.at[member].config[0], event->config[0]);
+		if (is_equivalent(&planned->schedule, member, event))
+			continue;
+		assert_int_equal(planned->schedule.list.at[member].type, event->type);
+		assert_int_equal(planned->schedule.list.at[member].config[0], event->config[0]);
 	}
 	if (!index || !event->group || event[-1].group != event->group || mine->split ||
 	    mine->reason || mine[-1].reason)
@@ -248,10 +264,10 @@ TEST(every_event_is_served_and_groups_count_together)
 
 		assert_ok(planned_make(&planned, "power9", events,
 				       i % 3 ? i % 2 ? cpus : tasks : exact));
-		assert_int_equal(planned.schedule.events.len, planned.list.len);
+		assert_int_equal(planned.schedule.events.len, planned.schedule.list.len);
 		vec_each(group, &planned.schedule.groups)
 			assert_true(group->members.len && group->round < planned.schedule.rounds);
-		for (size_t j = 0; j < planned.list.len; j++)
+		for (size_t j = 0; j < planned.schedule.list.len; j++)
 			assert_slots_serve(&planned, j, i % 3 == 0);
 	}
 }
@@ -273,6 +289,11 @@ TEST(ebb_events_get_explicit_pmcs)
 	assert_memory_equal(codes, ((uint64_t[]){0x2001e, 0x100fc}), 2 * sizeof(*codes));
 	assert_fails(model_assign_pmcs(list->at, 4, codes), "PMC4");
 	assert_fails(model_assign_pmcs(list->at + 4, 1, codes), "put r46880 before it");
+
+	assert_ok(planned_parse(&planned, "isav3", "cycles,instructions,r100f2"));
+	assert_ok(model_assign_pmcs(list->at, 2, codes));
+	assert_memory_equal(codes, ((uint64_t[]){0x100f0, 0x500fa}), 2 * sizeof(*codes));
+	assert_fails(model_assign_pmcs(list->at, 3, codes), "PMC1");
 
 	assert_ok(planned_parse(&planned, L2, "tlbi"));
 	assert_fails(model_assign_pmcs(list->at, 1, codes), "not an event of a POWER");

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "symbol/demangle.h"
 #include "symbol/jit.h"
+#include "symbol/shorten.h"
 #include "symbol/space.h"
 #include "tests/support/random.h"
 #include "tests/support/tree.h"
@@ -14,6 +15,8 @@
 enum {
 	ADDRESSES = 64
 };
+
+#define SOURCE(path, since_ns) (&(struct jit_source){path, -1, geteuid(), since_ns})
 
 TEST(ranges_give_the_highest_value_that_covers)
 {
@@ -94,23 +97,24 @@ TEST(only_a_plain_and_recent_jit_map_is_trusted)
 	scoped(freep) char *other = xasprintf("%s/other", tree);
 	scoped(jit_free) struct jit_map map = {0};
 
-	assert_ok(jit_read(path, 0, &map));
+	assert_ok(jit_read(SOURCE(path, 0), &map));
 	assert_null(jit_find(&map, 0x10));
 	tree_write(tree, "map", "10 1 name\n");
-	assert_fails(jit_read(path, clock_ns(CLOCK_REALTIME) + 60 * NS_PER_SECOND, &map), "older");
+	assert_fails(jit_read(SOURCE(path, clock_ns(CLOCK_REALTIME) + 60 * NS_PER_SECOND), &map),
+		     "older");
 	assert_int_equal(symlink(path, other), 0);
-	assert_fails(jit_read(other, 0, &map), "symbolic link");
+	assert_fails(jit_read(SOURCE(other, 0), &map), "symbolic link");
 	assert_int_equal(unlink(other) || link(path, other), 0);
-	assert_fails(jit_read(other, 0, &map), "link to another file");
+	assert_fails(jit_read(SOURCE(other, 0), &map), "link to another file");
 	assert_int_equal(unlink(other) || mkfifo(other, 0600), 0);
-	assert_fails(jit_read(other, 0, &map), "not a regular file");
-	assert_ok(jit_read(path, 0, &map));
+	assert_fails(jit_read(SOURCE(other, 0), &map), "not a regular file");
+	assert_ok(jit_read(SOURCE(path, 0), &map));
 	assert_string_equal(jit_find(&map, 0x10), "name");
 	assert_int_equal(truncate(path, JIT_MAX_BYTES + 1), 0);
-	assert_fails(jit_read(path, 0, &map), "64 MiB");
+	assert_fails(jit_read(SOURCE(path, 0), &map), "64 MiB");
 }
 
-TEST(another_users_jit_map_is_refused)
+TEST(a_jit_map_is_refused_unless_it_is_the_processs_users)
 {
 	if (geteuid()) {
 		print_message("only root can give a file away\n");
@@ -122,7 +126,12 @@ TEST(another_users_jit_map_is_refused)
 
 	tree_write(tree, "map", "10 1 name\n");
 	assert_int_equal(chown(path, 12345, 12345), 0);
-	assert_fails(jit_read(path, 0, &(struct jit_map){0}), "another user");
+	assert_fails(jit_read(SOURCE(path, 0), &(struct jit_map){0}), "another user");
+
+	scoped(jit_free) struct jit_map map = {0};
+
+	assert_ok(jit_read(&(struct jit_source){path, -1, .owner = 12345}, &map));
+	assert_string_equal(jit_find(&map, 0x10), "name");
 }
 
 TEST(names_are_demangled_and_lose_their_versions)
@@ -132,27 +141,38 @@ TEST(names_are_demangled_and_lose_their_versions)
 	assert_text(demangle("memcpy@GLIBC_2.2.5"), "memcpy");
 	assert_text(demangle("_ZN26_$LT$a..B$u20$as$u20$c$GT$4drop17h83486a813e310ec5E"),
 		    "<a::B as c>::drop");
+	assert_text(demangle("_RNvCs1234_1a4spin"), "a::spin");
+	assert_text(demangle("_RINvCs1234_1a4spinhE.llvm.123"), "a::spin::<u8>");
 	assert_text(demangle("_Z"), "_Z");
 	assert_text(demangle("f"), "f");
+}
+
+TEST(a_long_symbol_is_demangled_too)
+{
+	scoped(freep) char *symbol = xasprintf("_ZN3000a%02999d1fEv", 0);
+	scoped(freep) char *name = xasprintf("a%02999d::f()", 0);
+
+	assert_text(demangle(symbol), name);
 }
 
 TEST(long_names_lose_their_details_first)
 {
 	const char *name = "std::map<std::pair<int, box<char>>>::at(key const&)";
 
-	assert_text(demangle_shorten(name, 80), name);
-	assert_text(demangle_shorten(name, 45), "std::map<std::pair<int, box<char>>>::at()");
-	assert_text(demangle_shorten(name, 30), "std::map<std::pair<>>::at()");
-	assert_text(demangle_shorten(name, 1), "std::map<>::at()");
-	assert_text(demangle_shorten("a::operator<(b const&)", 1), "a::operator<()");
-	assert_text(demangle_shorten("long int* a::max<b, c>(b, c)", 1), "a::max<>()");
-	assert_text(demangle_shorten("main.(*T).Run", 1), "main.(*T).Run");
+	assert_text(shorten_details(name, 80), name);
+	assert_text(shorten_details(name, 45), "std::map<std::pair<int, box<char>>>::at()");
+	assert_text(shorten_details(name, 30), "std::map<std::pair<>>::at()");
+	assert_text(shorten_details(name, 1), "std::map<>::at()");
+	assert_text(shorten_details("a::operator<(b const&)", 1), "a::operator<()");
+	assert_text(shorten_details("long int* a::max<b, c>(b, c)", 1), "a::max<>()");
+	assert_text(shorten_details("main.(*T).Run", 1), "main.(*T).Run");
 }
 
 RUN_TESTS(cmocka_unit_test(ranges_give_the_highest_value_that_covers),
 	  cmocka_unit_test(a_mapping_replaces_what_it_covers_and_no_more),
 	  cmocka_unit_test(jit_lines_are_read_as_perf_reads_them),
 	  cmocka_unit_test(only_a_plain_and_recent_jit_map_is_trusted),
-	  cmocka_unit_test(another_users_jit_map_is_refused),
+	  cmocka_unit_test(a_jit_map_is_refused_unless_it_is_the_processs_users),
 	  cmocka_unit_test(names_are_demangled_and_lose_their_versions),
+	  cmocka_unit_test(a_long_symbol_is_demangled_too),
 	  cmocka_unit_test(long_names_lose_their_details_first))

@@ -1,5 +1,6 @@
-#include "count/tally.h"
+#include "result/tally.h"
 
+#include "base/stats.h"
 #include "tests/support/unit.h"
 
 static struct tally counted(uint64_t raw, uint64_t enabled, uint64_t running)
@@ -78,13 +79,13 @@ TEST(what_is_missing_makes_it_partial)
 
 TEST(spread_is_the_standard_error)
 {
-	struct spread spread = {0};
+	struct stats spread = {0};
 
-	spread_add(&spread, 90);
-	assert_true(spread_percent(&spread) == 0);
-	spread_add(&spread, 110);
+	stats_add(&spread, 90);
+	assert_true(stats_error_percent(&spread) == 0);
+	stats_add(&spread, 110);
 	assert_float_equal(spread.mean, 100, 1e-6);
-	assert_float_equal(spread_percent(&spread), 10, 1e-6);
+	assert_float_equal(stats_error_percent(&spread), 10, 1e-6);
 }
 
 RUN_TESTS(cmocka_unit_test(scaling), cmocka_unit_test(what_never_ran_is_not_zero),

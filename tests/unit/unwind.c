@@ -30,13 +30,13 @@ FUNCTION(slot2, ".fill 32");
 /* A return address at the very end of a function, which is also the next one's start. */
 #define AFTER(function) ((uint64_t)(function) + 32)
 
-static char *settle(const void *address, struct collector_chain chain)
+static char *settle(const void *address, struct sink_chain chain)
 {
 	scoped(collector_freep) struct collector *collector = profiles_collector();
 
-	collector_add(collector, &(struct collector_sample){.pid = PID,
-							    .address = (uint64_t)address,
-							    .chain = &chain});
+	collector_add(
+		collector,
+		&(struct sink_sample){.pid = PID, .address = (uint64_t)address, .chain = &chain});
 
 	scoped(profile_freep) struct profile *profile = profiles_finish(collector);
 
@@ -45,7 +45,7 @@ static char *settle(const void *address, struct collector_chain chain)
 
 static char *settle_link(const void *address, uint64_t link)
 {
-	return settle(address, (struct collector_chain){
+	return settle(address, (struct sink_chain){
 				       link, (uint64_t[]){AFTER(slot0), AFTER(slot1), AFTER(slot2)},
 				       3, false});
 }
@@ -73,7 +73,7 @@ TEST(without_it_a_stale_link_register_is_ignored)
 
 TEST(a_chain_that_ends_early_is_marked)
 {
-	typedef struct collector_chain chain;
+	typedef struct sink_chain chain;
 	uint64_t saved[2 * COLLECTOR_MAX_DEPTH] = {0, AFTER(slot1), 8, AFTER(slot2)};
 
 	assert_text(settle(body, (chain){0, saved, 2, true}), "[cut off];slot1;body 1\n");

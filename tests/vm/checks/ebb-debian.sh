@@ -8,12 +8,12 @@
 BACKEND=ebb RATE='-c 20000'
 
 in_module() {
-	match "$(cat profile.json)" "\"name\":\"$1[^\"]*\",\"path\":[^}]*\"self\":[0-9]{2}"
+	match "$(cat profile.json)" "\"name\":\"$1[^\"]*\",\"path\":[^}]*\"self\":[0-9]{3}"
 }
 
 pipeline() {
 	requires ebb
-	harmless sh -c 'seq 3000 | sed s/1/one/ | sort -r | tee copy | md5sum; wc copy'
+	harmless sh -c 'seq 10000 | sed s/1/one/ | sort -r | tee copy | md5sum; wc copy'
 	in_module libc
 }
 check "a shell pipeline gives the same output" pipeline
@@ -51,9 +51,9 @@ check "and python3, with call stacks" python
 adjusted_rate() {
 	requires ebb emulator
 	RATE='-F 5000'
-	profile -e r100f0 split 0.1
+	profile -e r100f0 split 0.5
 	near "$(jq .rate profile.json)" 5000 25% "samples a second"
-	near "$(jq .weight profile.json)" 100000000 15% cycles
+	near "$(jq .weight profile.json)" 500000000 5% cycles
 }
 check "-F adjusts the period of an event whose rate is not known" adjusted_rate
 

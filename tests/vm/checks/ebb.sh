@@ -1,14 +1,16 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9
-# options: --file tests/support/harmless.sh --timeout 900
+# options: --file tests/support/harmless.sh --file tests/support/footprint.sh
 
 # shellcheck source=../../support/harmless.sh
 . "$FILES/harmless.sh"
+# shellcheck source=../../support/footprint.sh
+. "$FILES/footprint.sh"
 
 # In the emulator a cycle is an instruction, and a short run at a short period is enough.
 export BURN=0.001 ROUNDS=10 LONG_BURN=0.025
 [ -n "${VM_QEMU-}" ] || BURN=0.05 LONG_BURN=
-BACKEND=ebb RATE='-c 20000'
+BACKEND=ebb RATE='-c 20000' RERUNS=$(mktemp)
 
 ebb() {
 	requires ebb
@@ -75,19 +77,22 @@ registers() {
 	done
 	at_least $taken 100000 "branches taken"
 }
-check "100,000 branches through the fast entry change no register" ebb registers
+check "100,000 branches through the flat entry change no register" ebb registers
+check "nor through the lean entry" ebb registers -g -e cycles,instructions
 check "nor through the full entry, with a handler that overwrites all it may" \
 	ebb registers --handler "$TEST_BIN/libclobber.so"
 
-full_entry_and_signals() {
-	RATE='-c 1500 -g'
+# entry_and_signals [OPTION]...
+entry_and_signals() {
+	RATE="-c 1500 -g $*"
 	jumps_out_of_handlers
 	harmless signalled queue_order
 	harmless signalled nested_heaps
-	RATE='-c 20000 -g'
+	RATE="-c 20000 -g $*"
 	small_stacks
 }
-check "signals that interrupt the full entry wait for it" ebb full_entry_and_signals
+check "signals that interrupt the lean entry wait for it" ebb entry_and_signals
+check "so do those that interrupt the full entry" ebb entry_and_signals --branches
 
 bad_chain() {
 	RATE='-c 10000 -g'
@@ -127,3 +132,51 @@ held_pmu() {
 	[ ! -e started ] || fail "the command was started"
 }
 check "a PMU that someone else holds is a clear error" as_root held_pmu
+
+check "a tight limit on address space is the program's to use" ebb tight_address_space
+check "mlockall() locks none of the agent's memory" ebb locked_memory
+check "a program with an older dynamic linker runs, and is named" ebb with_time 0.03 older_linker
+check "a child that the agent cannot see is a gap" ebb with_time 0.11 unseen_child
+check "a handler on an alternate stack is a gap" ebb with_time 0.03 handler_on_alternate_stack
+check "a child of pidfd_spawn() is sampled" ebb pidfd_child
+check "a profile with no samples guesses no cause" ebb no_samples
+
+mappings() {
+	set_sysctl vm.max_map_count 2000
+	few_mappings 100
+}
+check "a program may use seven eighths of its mappings" ebb mappings
+
+limits_above_needs() {
+	export THREADS=40
+	seeded_limits 1 2
+}
+check "a program behaves the same with every limit just above its needs" ebb limits_above_needs
+
+many_user_threads() {
+	set_sysctl kernel.perf_event_paranoid 2
+	# shellcheck disable=SC3045
+	ulimit -l 8192
+	THREADS=100 BURN=0.0005 as_user pmutool ebb-run --backend ebb -c 20000 -o profile.json limits workers
+	no_match "$(jq -c .warnings profile.json)" 'could not start'
+	at_least "$(jq '.threads | length' profile.json)" 95 "sampled threads"
+	# shellcheck disable=SC3045
+	ulimit -l 64
+	as_user pmutool ebb-run -o profile.json split 0.001
+	match "$(jq -r '.backend + ": " + .reason' profile.json)" "^(perf|timer): .*'ulimit -l' leaves EBB room"
+}
+check "a user's 101 threads are all sampled, or auto passes over EBB" ebb many_user_threads
+
+deep_stacks() {
+	profile -g -c 250000 steps 40000000 250
+	equal "$(figure lost)" 0 lost
+	at_most "$(figure cut_stacks)" 2 "stacks cut off, as the program started or ended"
+	at_least "$(figure samples)" 100
+}
+check "no sample is lost at a depth of 250 calls" ebb deep_stacks
+
+few_reruns() {
+	note "$(wc -l <"$RERUNS") runs had to be made again"
+	at_most "$(wc -l <"$RERUNS")" 5 "runs made again"
+}
+check "few runs above were too short to have samples" ebb few_reruns

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# machines: centriq power9
+# machines: centriq power8 power9 power10
+# options: --with linux-perf
 
 every_name_parses() {
 	pmutool list --names >names
@@ -12,6 +13,24 @@ every_name_parses() {
 	equal "$status" 0
 }
 check "list shows names that parse, and captures them" every_name_parses
+
+# On these PMUs, a name's one term is its whole config.
+encodings_are_perfs() {
+	requires perf
+	perf list --details | awk '/^  [a-z]/ { name = $1 }
+		/^ +(cpu|armv8[a-z0-9_]*)\/event=[^,]*\/ *$/ { split($1, part, "[=/]"); print name, part[3] }' | sort -u >theirs
+	pmutool list --json vendor | jq -r '.vendor[] | "\(.name | ascii_downcase) \(.config)"' >ours
+	awk 'NR == FNR { ours[$1] = $2; next } $1 in ours { sub(/^0$/, "0x0", $2); print $1, $2, ours[$1] }' ours theirs >shared
+	at_least "$(wc -l <shared)" 70 "names that both know"
+	note "$(wc -l <shared) of the $(wc -l <theirs) names of $(perf --version)"
+	equal "$(awk '$2 "" != $3' shared)" "$(changed_since_6_1)"
+}
+
+# The name, perf's code and ours. Since Linux 6.1, POWER10's table has moved this event to PMC5.
+changed_since_6_1() {
+	[ "$VM_MACHINE" != power10 ] || echo 'pm_run_inst_cmpl 0x400fa 0x500fa'
+}
+check "a name has perf's encoding, unless the tables have changed it" encodings_are_perfs
 
 vendor_names() {
 	run pmutool list -j PM_LD_MISS_L1

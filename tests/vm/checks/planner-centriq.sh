@@ -65,19 +65,43 @@ core_is_probed() {
 	pmu=$(basename /sys/bus/event_source/devices/armv8*)
 	events=$(seq 7 | sed "s|.*|$pmu/event=0x8,config2=&/,|" | tr -d '\n')cycles
 	answer='[.method, .optimal, (.buckets | length), .conflicts[0].resource]'
-	run pmutool conflicts --json "$events"
-	equal "$(first "$answer")" '["probe",true,2,"7 events, 6 counters"]'
+	run pmutool conflicts --json --probe "$events"
+	equal "$(first "$answer")" '["probe",true,2,"7 events, room for 6"]'
 	set_sysctl kernel.perf_event_paranoid 2
-	run as_user pmutool conflicts --json "$events"
-	equal "$(first "$answer")" '["probe",true,2,"7 events, 6 counters"]' "as a user"
+	run as_user pmutool conflicts --json --probe "$events"
+	equal "$(first "$answer")" '["probe",true,2,"7 events, room for 6"]' "as a user"
 	set_sysctl kernel.perf_event_paranoid 3
-	run as_user pmutool conflicts "$events"
+	run as_user pmutool conflicts --probe "$events"
 	equal "$status" 3
 	match "$out" perf_event_paranoid
 	run as_user pmutool conflicts dcache-ops ldrex
 	equal "$status" 1 "the model needs no privilege"
 }
-check "a core PMU with no model is probed, by root and by a user" core_is_probed
+check "a core PMU can be probed, by root and by a user" core_is_probed
+
+# agree MODEL PMU EVENT TERM COUNTERS: on every mix of plain events and those that TERM makes long.
+agree() {
+	for long in $(seq 0 $(($5 / 2 + 1))); do
+		for plain in $(($5 - 2 * long)) $(($5 - 2 * long + 1)); do
+			events=$({
+				seq "$plain" | sed "s|.*|$2/event=$3,config2=&/|"
+				seq "$long" | sed "s|.*|$2/event=$3,config2=&,$4/|"
+			} | tr '\n' ,)
+			run pmutool conflicts --json "${events%,}"
+			equal "$(first '[.method, .model]')" "[\"model\",\"$1\"]"
+			by_model=$status
+			run pmutool conflicts --json --probe "${events%,}"
+			equal "$by_model" "$status" "$plain plain and $long long"
+			equal "$status" $((plain + 2 * long > $5 || 2 * long > $5))
+		done
+	done
+}
+
+core_model_agrees() {
+	requires root emulator
+	agree pmuv3 "$(basename /sys/bus/event_source/devices/armv8*)" 8 long 6
+}
+check "the PMUv3 model and the driver agree, with chained counters too" core_model_agrees
 
 offline_cluster_is_avoided() {
 	cpu_offline 0 1
@@ -85,3 +109,17 @@ offline_cluster_is_avoided() {
 	equal "$status $(first '[.method, (.buckets | length)]')" '1 ["probe",2]'
 }
 check "a probe stays off a cluster that is offline" offline_cluster_is_avoided
+
+# Last, since the slices cannot be taken away again.
+l3_model_agrees() {
+	requires root model
+	echo 1 >/sys/module/l2model/parameters/l3
+	filter='.pmus[0] | [.formats, (.events | map([.name, .config]))]'
+	equal "$(pmutool list --json --model centriq-l3 l3cache_0_0 | jq -Sc "$filter")" \
+		"$(pmutool list --json l3cache_0_1 | jq -Sc "$filter")"
+	agree centriq-l3 l3cache_0_1 0x21 lc 8
+	run pmutool conflicts --json read-miss cycles
+	equal "$(echo "$out" | jq -c '[.pmus[].buckets[]]')" \
+		'[["l3cache_0_0/read-miss/","l3cache_0_0/cycles/"],["l3cache_0_1/read-miss/","l3cache_0_1/cycles/"]]'
+}
+check "the L3 model and the driver agree, and cycles goes with its company" l3_model_agrees

@@ -14,6 +14,6 @@ seven_events_on_four_counters() {
 	done
 	run pmutool conflicts "$@"
 	equal "$status" 1
-	match "$out" '5 events, 4 counters'
+	match "$out" '5 events, room for 4'
 }
 check "with 4 counters, stat still counts 7 uncontended events" seven_events_on_four_counters

@@ -42,3 +42,13 @@ VM=$(realpath "$BATS_TEST_DIRNAME/..")
 	contains "$output" "checked as: power10" "and every bucket runs"$'\n' \
 		"any of PMC1-4 can trigger"$'\n' " 0 failed"
 }
+
+# The guest's id is changed to that of a processor with no model, for pmutool and the script alike.
+@test "on an Intel with no model, it plans by probing, and slots still leads" {
+	run -0 "$VM/run" icelake --watchdog on --file "$VM" -- sh -ec '
+		sed "/^model\t/s/106/250/" /proc/cpuinfo >cpuinfo
+		mount --bind cpuinfo /proc/cpuinfo
+		O=/opt/pmutool vm/check-native planner-x86'
+	contains "$output" "checked as: x86" "# SKIP no model has this processor's id" \
+		"slots leads, wherever it is typed"$'\n' "to a probed plan too"$'\n' " 0 failed"
+}

@@ -35,6 +35,8 @@ check "at perf_event_paranoid 3, auto gives the timer and says why" paranoid
 
 throttled() {
 	requires emulator
+	# The kernel takes a new rate only while it may also change the rate itself.
+	set_sysctl kernel.perf_cpu_time_max_percent 25
 	set_sysctl kernel.perf_event_max_sample_rate 1000
 	profile -e cpu-clock -c 20000 split 0.03
 	warns 'throttled'

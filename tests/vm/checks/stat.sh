@@ -44,7 +44,7 @@ two_kinds_of_core() {
 	near "$(of little/cycles/ '."metric-value"')" 1 5% GHz
 	run pmutool stat --sysroot t -v -e cycles,instructions true
 	no_match "$err" 'left out'
-	equal "$(echo "$err" | grep -c 'counter 2  *instructions')" 2 "both kinds were probed"
+	equal "$(echo "$err" | grep -c 'by asking this kernel')" 2 "both kinds were probed"
 }
 check "generic events count on both kinds of an Arm machine's cores" two_kinds_of_core
 
@@ -54,6 +54,19 @@ tracepoints() {
 	near "$(total syscalls:sys_enter_getppid)" 1000 0
 }
 check "a tracepoint counts exactly, in every thread" tracepoints
+
+filter() {
+	requires root
+	run pmutool stat -j -e syscalls:sys_enter_write --filter 'fd == 1 && count == 7' \
+		-e syscalls:sys_enter_read dd if=/dev/zero bs=7 count=30 status=none
+	equal "$(of syscalls:sys_enter_write .raw)" 30
+	at_least "$(of syscalls:sys_enter_read .raw)" 30
+	run pmutool stat -e syscalls:sys_enter_write --filter 'no_field == 1' touch ran
+	equal "$status" 125
+	match "$err" "refused the filter 'no_field == 1'"
+	[ ! -e ran ] || fail "the command ran"
+}
+check "--filter applies to the tracepoints of the -e before it" filter
 
 paranoid_2() {
 	set_sysctl kernel.perf_event_paranoid 2
@@ -88,7 +101,6 @@ cgroups() {
 	requires emulator
 	top=/sys/fs/cgroup
 	mkdir $top/a $top/b $top/idle
-	echo +pids >$top/cgroup.subtree_control
 	work="echo \$\$ >$top/a/cgroup.procs; deeds faults=300
 		echo \$\$ >$top/b/cgroup.procs; deeds faults=900"
 	run pmutool stat -j -a -e page-faults --for-each-cgroup a,b,idle sh -c "$work"

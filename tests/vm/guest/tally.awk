@@ -8,7 +8,7 @@ function report(verdict, text) {
 		failed++
 }
 
-/^# run: / { title = substr($0, 8); seen = 0; planned = -1; failed_before = failed; next }
+/^# run: / && !/^# run: preparing / { title = substr($0, 8); seen = 0; planned = -1; failed_before = failed; next }
 /^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0; next }
 
 /^(not )?ok [0-9]+ / {

@@ -91,13 +91,24 @@ calc() {
 	awk "BEGIN { printf \"%.15g\\n\", ($*) }"
 }
 
-# l2_truth COLUMN EVENT [CLUSTER]
-l2_truth() {
+# truth COLUMN EVENT [CLUSTER_OR_CPU]
+truth() {
 	awk -v column="$1" -v event="$2" -v cluster="${3-}" '
 		NR == 1 { for (i = 1; i <= NF; i++) if ($i == column) field = i }
 		($2 "" == event || $3 == event) && (cluster == "" || $1 == cluster) { sum += $field; n++ }
-		END { if (!n || !field) exit 1; printf "%.0f\n", sum }' /proc/l2model ||
+		END { if (!n || !field) exit 1; printf "%.0f\n", sum }' /proc/*model ||
 		fail "the register model has no '$1' for '$2'"
+}
+
+l2_truth() {
+	truth "$@"
+}
+
+# set_load MICROSECONDS:PERCENT...
+set_load() {
+	requires model
+	echo "/proc/model_load 1:100" >>"$tap_dir/undo"
+	echo "$*" >/proc/model_load
 }
 
 as_user() {

@@ -105,7 +105,7 @@ download_alone() {
 # dependency ARCH PACKAGE PREFIX: prints the dependency of PACKAGE whose name starts with PREFIX.
 dependency() {
 	private_apt "$1" apt-cache depends "$2" | sed -n "s/^ *Depends: \($3.*\)/\1/p" | grep . ||
-		die "apt's sources have no $2 for $1: the guests need Debian 12 with its security updates"
+		die "apt's sources have no $2 for $1: the guests need Debian 13, or 12 with its security updates"
 }
 
 # unpack DIR: unpacks the package files named on standard input.

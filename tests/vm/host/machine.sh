@@ -6,14 +6,19 @@ shopt -s inherit_errexit nullglob
 
 VM=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TOP=${VM%/tests/vm}
-MACHINES=(centriq power8 power9 power10 arm64)
+MACHINES=(centriq power8 power9 power10 power11 arm64 skylake icelake sapphirerapids alderlake zen3)
 # QEMU numbers 16 CPUs to a cluster, so the second cluster's two are its 17th and 18th.
 CENTRIQ_BOARD=(-machine 'virt,gic-version=3' -cpu cortex-a57 -smp 18)
+# One instruction is one nanosecond and idle time is skipped, so counts do not depend on the host.
+QEMU_OPTIONS=(-icount 'shift=0,sleep=off' -nodefaults -nic none -display none -no-reboot)
+KERNEL_OPTIONS='quiet panic=-1 oops=panic cryptomgr.notests rodata=off'
 
 # shellcheck source=tests/vm/host/cache.sh
 . "$VM/host/cache.sh"
 # shellcheck source=tests/vm/host/image.sh
 . "$VM/host/image.sh"
+# shellcheck source=tests/vm/host/x86.sh
+. "$VM/host/x86.sh"
 
 is_machine() {
 	[[ " ${MACHINES[*]} " == *" $1 "* ]]
@@ -22,15 +27,16 @@ is_machine() {
 machine_arch() {
 	case $1 in
 	power*) echo ppc64el ;;
-	*) echo arm64 ;;
+	centriq | arm64) echo arm64 ;;
+	*) echo amd64 ;;
 	esac
 }
 
 # Debian's 6.1 lists no data symbols in kallsyms, and arm64 is there for per-CPU variables.
 machine_kernel() {
 	case $1 in
-	arm64) echo 6.12 ;;
-	*) echo 6.1 ;;
+	power* | centriq) echo 6.1 ;;
+	*) echo 6.12 ;;
 	esac
 }
 
@@ -43,7 +49,8 @@ machine_board() {
 	case $1 in
 	power*)
 		need qemu-system-ppc64 qemu-system-ppc
-		board=(qemu-system-ppc64 -machine 'pseries,x-vof=on' -cpu "$1" -smp "$2"
+		[[ $1 != power11 ]] || need gdb-multiarch gdb-multiarch
+		board=(qemu-system-ppc64 -machine 'pseries,x-vof=on' -cpu "${1/power11/power10}" -smp "$2"
 			-device 'spapr-vty,chardev=console'
 			-device 'spapr-vty,chardev=stdout'
 			-device 'spapr-vty,chardev=stderr')
@@ -58,7 +65,19 @@ machine_board() {
 		board=(qemu-system-aarch64 -machine 'virt,gic-version=3' -cpu cortex-a57 -smp 4
 			"${uarts[@]}")
 		;;
+	*)
+		x86_board "$1" "$2"
+		ports=(ttyS0 ttyS1 ttyS2)
+		;;
 	esac
+}
+
+# become_power11 SOCKET: QEMU 7.2 has no POWER11, which to the kernel is a POWER10 with another id.
+become_power11() {
+	# shellcheck disable=SC2016 # The inner shell and gdb expand these.
+	timeout 60 sh -c 'until [ -S "$1" ]; do sleep 0.05; done' - "$1" &&
+		timeout 60 gdb-multiarch -nx -batch -ex 'set architecture powerpc:common64' -ex 'set endian big' \
+			-ex "target remote $1" -ex 'thread apply all set $pvr = 0x820200' -ex detach </dev/null
 }
 
 # qemu_version PROGRAM: prints MAJOR.MINOR.

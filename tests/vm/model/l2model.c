@@ -1,7 +1,7 @@
 /*
  * The registers of a Centriq's L2 PMUs, for a guest whose emulator has none.
  *
- * The kernel's own driver runs unchanged above this module. Every event occurs at a fixed rate
+ * The kernel's own driver runs unchanged above this module. Every event occurs at a known rate
  * while its cluster has a CPU online, and /proc/l2model publishes the truth for tests to compare.
  */
 #include <linux/acpi.h>
@@ -17,6 +17,8 @@
 
 #include <asm/cputype.h>
 
+#include "load.h"
+
 enum {
 	CLUSTERS = 2,
 	MAX_COUNTERS = 8,
@@ -24,6 +26,8 @@ enum {
 	CYCLES_CONFIG = 0xfe,
 	CYCLES_BIT = 31,
 	FIRST_SPI = 150,
+	L3_SLICES = 2,
+	L3_REGISTERS = 0x3e000000,
 	/* The driver leaves 2^31 events of slack: 0.8 s at the highest rate. */
 	POLL_MS = 100,
 };
@@ -57,7 +61,8 @@ struct cluster {
 	u8 column[MAX_COUNTERS];
 
 	unsigned int online_cpus;
-	u64 seen_at, uptime_ns;
+	/* The clocks when they were last read, and how far they have run with a CPU online. */
+	struct clocks seen, online;
 	u64 counted[CONFIGS];
 
 	int irq;
@@ -76,7 +81,6 @@ static unsigned int counters = MAX_COUNTERS;
 module_param(counters, uint, 0444);
 
 static struct cluster clusters[CLUSTERS];
-static DEFINE_RAW_SPINLOCK(lock);
 static struct timer_list poll_timer;
 
 /* The second cluster runs at three times the first, so that no wrong sum of them looks right. */
@@ -88,15 +92,16 @@ static u64 per_microsecond(const struct cluster *cluster, unsigned int config)
 	return cluster == clusters ? rate : 3 * rate;
 }
 
-static u64 occurred(const struct cluster *cluster, unsigned int config, u64 uptime_ns)
+static u64 occurred(const struct cluster *cluster, unsigned int config, struct clocks at)
 {
-	return per_microsecond(cluster, config) * uptime_ns / NSEC_PER_USEC;
+	u64 ns = config == CYCLES_CONFIG ? at.time : at.work;
+
+	return per_microsecond(cluster, config) * ns / NSEC_PER_USEC;
 }
 
-static u64 count_since(struct cluster *cluster, unsigned int config, u64 before_ns)
+static u64 count_since(struct cluster *cluster, unsigned int config, struct clocks before)
 {
-	u64 n = occurred(cluster, config, cluster->uptime_ns) -
-		occurred(cluster, config, before_ns);
+	u64 n = occurred(cluster, config, cluster->online) - occurred(cluster, config, before);
 
 	cluster->counted[config] += n;
 	return n;
@@ -113,16 +118,18 @@ static unsigned int selected_config(const struct cluster *cluster, unsigned int 
 /* Brings the registers up to the present. Called with the lock held, before any access. */
 static void advance(struct cluster *cluster)
 {
-	u64 now = ktime_get_mono_fast_ns(), before_ns = cluster->uptime_ns;
+	struct clocks now = read_clocks(), before = cluster->online;
 	unsigned int i;
 
-	if (cluster->online_cpus)
-		cluster->uptime_ns += now - cluster->seen_at;
-	cluster->seen_at = now;
+	if (cluster->online_cpus) {
+		cluster->online.time += now.time - cluster->seen.time;
+		cluster->online.work += now.work - cluster->seen.work;
+	}
+	cluster->seen = now;
 	if (!cluster->running)
 		return;
 	if (cluster->enabled & BIT(CYCLES_BIT))
-		cluster->cycles += count_since(cluster, CYCLES_CONFIG, before_ns);
+		cluster->cycles += count_since(cluster, CYCLES_CONFIG, before);
 	if (!(cluster->codes & CODES_ENABLE))
 		return;
 	for (i = 0; i < counters; i++) {
@@ -130,7 +137,7 @@ static void advance(struct cluster *cluster)
 
 		if (!(cluster->enabled & BIT(i)))
 			continue;
-		value += count_since(cluster, selected_config(cluster, i), before_ns);
+		value += count_since(cluster, selected_config(cluster, i), before);
 		if (value > U32_MAX)
 			cluster->overflowed |= BIT(i);
 		cluster->counter[i] = value;
@@ -215,7 +222,7 @@ static unsigned long lock_and_advance(void)
 	unsigned long flags;
 	unsigned int i;
 
-	raw_spin_lock_irqsave(&lock, flags);
+	raw_spin_lock_irqsave(&model_lock, flags);
 	for (i = 0; i < CLUSTERS; i++)
 		advance(&clusters[i]);
 	return flags;
@@ -226,7 +233,7 @@ static u64 read_register(u64 reg)
 	unsigned long flags = lock_and_advance();
 	u64 value = load(this_cluster(), reg);
 
-	raw_spin_unlock_irqrestore(&lock, flags);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
 	return value;
 }
 
@@ -235,7 +242,7 @@ static void write_register(u64 reg, u64 value)
 	unsigned long flags = lock_and_advance();
 
 	store(this_cluster(), reg, value);
-	raw_spin_unlock_irqrestore(&lock, flags);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
 }
 
 /* The probes sit on the accessors' first instruction, so a jump there is a tail call. */
@@ -264,7 +271,7 @@ static void raise_overflows(struct timer_list *timer)
 	for (i = 0; i < CLUSTERS; i++)
 		if (clusters[i].overflowed & clusters[i].interrupts)
 			irq_set_irqchip_state(clusters[i].irq, IRQCHIP_STATE_PENDING, true);
-	raw_spin_unlock_irqrestore(&lock, flags);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
 	mod_timer(timer, jiffies + msecs_to_jiffies(POLL_MS));
 }
 
@@ -274,7 +281,7 @@ static int add_online_cpus(int n)
 	unsigned long flags = lock_and_advance();
 
 	this_cluster()->online_cpus += n;
-	raw_spin_unlock_irqrestore(&lock, flags);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
 	return 0;
 }
 
@@ -302,10 +309,10 @@ static int show_truth(struct seq_file *out, void *unused)
 				seq_printf(out, "%u 0x%x %s %llu %llu %llu\n", i, config,
 					   names[config] ?: "-",
 					   per_microsecond(cluster, config) * USEC_PER_SEC,
-					   occurred(cluster, config, cluster->uptime_ns),
+					   occurred(cluster, config, cluster->online),
 					   cluster->counted[config]);
 	}
-	raw_spin_unlock_irqrestore(&lock, flags);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
 	return 0;
 }
 
@@ -357,6 +364,45 @@ static int attach_driver(void)
 	return device_attach(&pmu->dev) == 1 ? 0 : -ENODEV;
 }
 
+/*
+ * Slices of L3, for trying which groups their driver takes. Their registers lie in an unused part
+ * of the PCI window, so their counts mean nothing.
+ */
+static int add_slice(unsigned int i)
+{
+	static struct acpi_device socket = {.pnp.unique_id = "0"}, slices[L3_SLICES];
+	struct acpi_device *companion = &slices[i];
+	const struct resource resources[] = {
+		DEFINE_RES_MEM(L3_REGISTERS + i * SZ_64K, SZ_64K),
+		DEFINE_RES_IRQ(map_interrupt(FIRST_SPI + CLUSTERS + i)),
+	};
+	struct platform_device *slice =
+		platform_device_register_simple("l3model", i, resources, ARRAY_SIZE(resources));
+
+	if (IS_ERR(slice))
+		return PTR_ERR(slice);
+	companion->pnp.unique_id = kasprintf(GFP_KERNEL, "%u", i);
+	companion->dev.parent = &socket.dev;
+	INIT_LIST_HEAD(&companion->pnp.ids);
+	INIT_LIST_HEAD(&companion->physical_node_list);
+	mutex_init(&companion->physical_node_lock);
+	fwnode_init(&companion->fwnode, &acpi_device_fwnode_ops);
+	slice->dev.fwnode = &companion->fwnode;
+	slice->name = "qcom-l3cache-pmu";
+	return device_attach(&slice->dev) == 1 ? 0 : -ENODEV;
+}
+
+static int add_l3(const char *text, const struct kernel_param *parameter)
+{
+	static unsigned int added;
+	int err = 0;
+
+	while (added < L3_SLICES && !err)
+		err = add_slice(added++);
+	return err;
+}
+module_param_call(l3, add_l3, NULL, NULL, 0200);
+
 /* The driver cannot be unbound, so there is no way back: a failure here ends the guest. */
 static int __init l2model_init(void)
 {
@@ -368,6 +414,8 @@ static int __init l2model_init(void)
 		err = register_kprobes(probes, ARRAY_SIZE(probes));
 	if (!err)
 		err = attach_driver();
+	if (!err)
+		err = load_publish();
 	if (!err && !proc_create_single("l2model", 0444, NULL, show_truth))
 		err = -ENOMEM;
 	if (err)

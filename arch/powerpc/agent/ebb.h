@@ -1,0 +1,212 @@
+/* Event-Based Branches: the registers, and what the assembly entries share with C. */
+#pragma once
+
+/* User space's numbers for the special registers (Power ISA 2.07). */
+#define SPR_SIER 768
+#define SPR_PMC0 770 /* PMCn is this plus n */
+#define SPR_MMCR0 779
+#define SPR_SIAR 780
+#define SPR_SDAR 781
+#define SPR_EBBHR 804
+#define SPR_EBBRR 805
+#define SPR_BESCR 806
+
+#define BESCR_GE 0x8000000000000000  /* branches are enabled; off while one is being handled */
+#define BESCR_PME 0x0000000100000000 /* the PMU may raise one */
+
+/* The only bits of MMCR0 that user space can see or change. */
+#define MMCR0_FC 0x80000000   /* counters are frozen */
+#define MMCR0_PMAE 0x04000000 /* an overflow will raise an alert */
+#define MMCR0_PMAO 0x00000080 /* one has */
+
+#define PMC_OVERFLOW 0x80000000
+
+/* The flat and lean entries take their periods from a table of this many, in turn. */
+#define EBB_RELOADS_SHIFT 11
+
+/* Offsets in struct ebb_thread. */
+#define THREAD_HEAD 0
+#define THREAD_RING 8
+#define THREAD_STEP 16
+#define THREAD_FRAME 24
+#define THREAD_IN_CALL 32
+#define THREAD_SIGNAL_STACK 40
+#define THREAD_PMC 48
+#define THREAD_LOADED 56
+#define THREAD_PERIOD 64
+#define THREAD_TAKEN 72
+#define THREAD_CURSOR 80
+#define THREAD_LIMIT 88
+#define THREAD_OTHER_COUNT 96
+#define THREAD_WALKS 104
+#define THREAD_STACK_LOW 112
+#define THREAD_LAST_FRAME 120
+#define THREAD_PLACES 128
+#define THREAD_TAKE_SAMPLE 136
+#define THREAD_REGION 144
+
+/* Offsets in struct agent_sample, its size, and its type. */
+#define SAMPLE_SIZE 4
+#define SAMPLE_ADDRESS 8
+#define SAMPLE_WEIGHT 16
+#define SAMPLE_TIME 24
+#define SAMPLE_OTHERS 32
+#define SAMPLE_CHAIN 38
+#define SAMPLE_REGS 40
+#define SAMPLE_CUT 44
+#define SAMPLE_PARTS 48
+#define SAMPLE_TYPE 1
+
+/* Offsets in stack_t. */
+#define STACK_LOW 0
+#define STACK_SIZE 16
+
+/* Offsets in struct ebb_frame, and its size. */
+#define FRAME_GPRS 32
+#define FRAME_LR 288
+#define FRAME_CTR 296
+#define FRAME_XER 304
+#define FRAME_FPSCR 312
+#define FRAME_VSCR 320
+#define FRAME_VSRS 336
+#define FRAME_SIZE 1360
+
+#ifndef __ASSEMBLER__
+
+#include "agent/agent.h"
+
+#define spr_read(number) \
+	({ \
+		uint64_t value_ = 0; /* what it stays if the guard steps over the instruction */ \
+		__asm__ volatile("mfspr %0,%1" : "+r"(value_) : "i"(number) : "memory"); \
+		value_; \
+	})
+
+/*
+ * A write to a register of the PMU is sure to have taken effect only after a context-synchronizing
+ * instruction (Power ISA 3.0B, Book III, section 9.4). The EBB registers get that too, and the
+ * sync that the kernel's selftests give them: a branch may follow at once, and reads our variables.
+ */
+#define spr_write(number, value) \
+	__asm__ volatile("mtspr %1,%0; .if %1 >= %2; sync; .endif; isync" \
+			 : \
+			 : "r"((uint64_t)(value)), "i"(number), "i"(SPR_EBBHR) \
+			 : "memory")
+
+/* The interrupted code's registers. It is also the outermost frame of the handler's stack. */
+struct ebb_frame {
+	uint64_t linkage[4];
+	uint64_t gprs[32];
+	uint64_t lr, ctr, xer, fpscr;
+	uint64_t vscr[2], vsrs[64][2];
+};
+
+struct ebb_thread {
+	uint64_t *head;
+	char *ring;
+	uint64_t step; /* what a flat sample adds to the head: 0 while paused */
+	struct ebb_frame *frame;
+	uint64_t in_call; /* the full entry is in its C function */
+	const stack_t *signal_stack;
+	uint64_t pmc;    /* the first counter's */
+	uint64_t loaded; /* this time's period */
+	uint64_t period; /* the mean */
+	uint64_t taken;  /* samples, unless they are flat */
+
+	/* The lean entry writes a record at `cursor`, or calls C if that is not below `limit`. */
+	char *cursor, *limit;
+	uint64_t other_count, walks;
+	uintptr_t stack_low, last_frame; /* where a frame may start */
+	uint8_t places[8];               /* where in a record each PMC's count goes */
+	void (*take_sample)(const struct ebb_frame *frame);
+	uint64_t region; /* `self.region`, in the top two bytes */
+
+	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
+	struct perf_event_mmap_page *counters[AGENT_COUNTERS];
+	struct perf_event_mmap_page **watchdog; /* another thread may take the page away */
+	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
+	uint64_t ticks, ticks_seen;             /* of the watchdog */
+	uint64_t recent_events, recent_samples; /* since `ticks_seen` */
+	bool seen_off;                          /* branches were off at its last tick */
+};
+
+/* The entries find this from their own address. They have no TOC to find anything else with. */
+struct ebb_shared {
+	int64_t thread_offset; /* of `ebb` from the thread pointer */
+	uint32_t reloads[1 << EBB_RELOADS_SHIFT];
+};
+
+/* A signal's action, as the program asked for it. */
+struct ebb_action {
+	void (*handler)(int, siginfo_t *, void *);
+	uint64_t mask;
+	int flags;
+};
+
+extern PER_THREAD struct ebb_thread ebb;
+extern struct ebb_shared ebb_shared;
+
+/* The kernel publishes the counter's number while the event is on the PMU. */
+static inline bool ebb_is_evicted(void)
+{
+	return !ebb.counters[0] || !__atomic_load_n(&ebb.counters[0]->index, __ATOMIC_RELAXED);
+}
+
+static inline struct pt_regs *regs_of(ucontext_t *context)
+{
+	return (struct pt_regs *)context->uc_mcontext.gp_regs;
+}
+
+#pragma GCC visibility push(hidden)
+
+/* ebb_entry.S */
+extern const char ebb_entries[], ebb_entries_end[], ebb_entry_full[], ebb_resume_trap[];
+extern const char ebb_entry_flat1[], ebb_entry_flat2[], ebb_entry_flat3[], ebb_entry_flat4[];
+extern const char ebb_entry_lean1[], ebb_entry_lean2[], ebb_entry_lean3[], ebb_entry_lean4[];
+void ebb_read_branches(uint64_t entries[AGENT_BRANCHES]);
+
+/* ebb_sample.c */
+void ebb_take_sample(const struct ebb_frame *frame);
+/* Lets the lean entry write as far as it now safely can. No branch may come meanwhile. */
+void ebb_plan_lean(void);
+/* Zeroes the other counters, and sets the first to overflow after that many events. */
+void ebb_load_counters(uint64_t events);
+uint64_t ebb_pmc(unsigned int counter);
+
+/* ebb.c */
+/* `in_entry`: the tick interrupted an entry, whose work must be left alone. */
+void ebb_watchdog(bool in_entry);
+/* Gives whether branches were on. */
+bool ebb_turn_off(void);
+/* Turns branches on again, with a new period. SIGILL must not be blocked. */
+void ebb_resume(void);
+
+/* ebb_region.c */
+/* Empties the PMCs into the open regions. The counters must be frozen, and branches off. */
+void ebb_region_carry(void);
+/* The PMCs no longer hold this thread's counts. */
+void ebb_region_lose(void);
+
+/* ebb_defer.c */
+bool ebb_interrupted_entry(ucontext_t *context);
+/* Every signal but SIGILL must be blocked. Gives false if the caller must send this one again. */
+bool ebb_defer(const siginfo_t *info, const struct ebb_action *action, ucontext_t *context);
+/* Gives whether the signal was the trap that follows a deferral. */
+bool ebb_end_deferral(const siginfo_t *info, ucontext_t *context);
+
+/* ebb_signals.c */
+#define WATCHDOG_SIGNAL SIGURG
+void ebb_signals_install(void);
+/* Puts the wrapper in front of whatever action the kernel has now, if that needs one. */
+void ebb_adopt(int number);
+void ebb_on_signal(int number, siginfo_t *info, void *context);
+/* What is blocked while the action's handler runs. */
+uint64_t ebb_handler_mask(int number, const struct ebb_action *action);
+void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext_t *context);
+int ebb_sigaction(int number, const struct sigaction *action, struct sigaction *old);
+void ebb_reveal(bool for_exec);
+void ebb_conceal(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,210 @@
+/*
+ * Regions under EBB, where a thread may read its own PMCs.
+ *
+ * A PMC has 32 bits. So the overflow branch, and the watchdog too, empty the PMCs and take what
+ * they held off the start of every open region. The calls themselves then only subtract.
+ */
+#include "agent/region.h"
+#include "arch/powerpc/agent/ebb.h"
+
+#include <string.h>
+
+enum {
+	PMCS = 6,
+	FIRST_PMC = 1 + WORD_VALUES, /* the word of PMC1 */
+	PAGE = 4096,
+};
+
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* If the guard steps over the instruction, the value is junk, and the group is off the PMU. */
+#define READ_PMC(n) \
+	if (n <= count) \
+		__asm__ volatile("mfspr %0,%1" : "=r"(values[n - 1]) : "i"(SPR_PMC0 + n));
+
+ALWAYS_INLINE void read_pmcs(uint64_t *values, unsigned int count)
+{
+	READ_PMC(1) READ_PMC(2) READ_PMC(3) READ_PMC(4) READ_PMC(5) READ_PMC(6)
+}
+
+/* After an eviction the PMCs may still be readable, and hold another user's counts. */
+bool ebb_region_read(uint64_t *words)
+{
+	if (ebb_is_evicted())
+		return false;
+	words[WORD_GAP] = words[WORD_ENABLED] = words[WORD_RUNNING] = 0;
+	read_pmcs(words + WORD_VALUES, region_config.groups[0].count);
+	signal_fence();
+	return !ebb_is_evicted();
+}
+
+void ebb_region_join(struct region_thread *thread)
+{
+	if (ebb_is_evicted())
+		return;
+	thread->stack->on_pmu = &ebb.counters[0]->index;
+	region_recover(thread, 0);
+}
+
+void ebb_region_tag_samples(void)
+{
+	ebb.region = (uint64_t)self.region << AGENT_FLAT_REGION;
+}
+
+void ebb_region_lose(void)
+{
+	if (agent.config.counting && region_stack->current)
+		region_lose(region_self, 0);
+}
+
+void ebb_region_carry(void)
+{
+	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	const uint64_t mask = region_block_signals();
+	uint64_t words[WORD_VALUES + PMCS];
+	const bool was_live = thread && thread->groups[0].live && ebb_region_read(words);
+
+	ebb_load_counters(PMC_OVERFLOW);
+	if (ebb_is_evicted()) {
+		ebb_region_lose();
+	} else if (thread) {
+		if (was_live)
+			region_carry(thread, 0, words);
+		ebb_region_join(thread);
+		/* No other thread can read these registers, should the process end first. */
+		region_save_totals(thread, 1);
+	}
+	signal_mask(SIG_SETMASK, mask);
+}
+
+ALWAYS_INLINE uint64_t word_at(const char *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/* Whether one load can check the name: it is short, and not at the very end of a page. */
+ALWAYS_INLINE bool is_short(const struct region_node *node, const char *name)
+{
+	return (uintptr_t)name % PAGE < node->short_until;
+}
+
+/* Compares 8 bytes at a time. That reads past the end of a name, but never off its page. */
+ALWAYS_INLINE bool is_named(const struct region_node *node, const char *name, bool is_long)
+{
+	if (!is_long)
+		return !((word_at(name) ^ word_at(node->name)) & node->name_mask);
+
+	const size_t size = node->name_size;
+
+	if (size <= 8 || (uintptr_t)name % PAGE + size > PAGE)
+		return false;
+
+	uint64_t different = word_at(name + size - 8) ^ word_at(node->name + size - 8);
+
+	for (size_t at = 0; at < size - 8; at += 8)
+		different |= word_at(name + at) ^ word_at(node->name + at);
+	return !different;
+}
+
+__attribute__((noinline, cold)) static void stamp_again(void)
+{
+	KEEP_ERRNO;
+
+	region_stamp(region_self, region_stack->current);
+}
+
+/*
+ * These are region_begin() and region_end() for the usual case, which they leave all else to. A
+ * long name needs more registers than are free, so it goes to a second copy, `longer`, which has
+ * none.
+ */
+ALWAYS_INLINE void begin(const char *name, unsigned int count, void (*longer)(const char *))
+{
+	struct region_stack *stack = region_stack;
+	const uint64_t epoch = region_epoch(stack);
+
+	if (unlikely(!(epoch & 1)))
+		return region_begin(name);
+
+	struct region_node *parent = stack->current, *node = parent->last_child->successor;
+
+	if (longer && unlikely(!is_short(node, name)))
+		return longer(name);
+	if (unlikely(!is_named(node, name, !longer)))
+		return region_begin(name);
+	parent->last_child = node;
+	stack->current = node;
+	signal_fence();
+	node->start[WORD_TIME] = agent_clock();
+	read_pmcs(&node->start[FIRST_PMC], count);
+	if (unlikely(region_epoch(stack) != epoch))
+		stamp_again();
+}
+
+ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(const char *))
+{
+	struct region_stack *stack = region_stack;
+	const uint64_t epoch = region_epoch(stack);
+	struct region_node *node = stack->current;
+	uint64_t counts[PMCS];
+
+	if (unlikely(!(epoch & 1)))
+		return region_end(name);
+	if (longer && unlikely(!is_short(node, name)))
+		return longer(name);
+	if (unlikely(!is_named(node, name, !longer)))
+		return region_end(name);
+	read_pmcs(counts, count);
+
+	const uint64_t time = agent_clock() - node->start[WORD_TIME];
+
+#pragma GCC unroll 6
+	for (unsigned int i = 0; i < count; i++)
+		counts[i] -= node->start[FIRST_PMC + i];
+	signal_fence();
+	if (unlikely(!*stack->on_pmu || region_epoch(stack) != epoch))
+		return region_end(name);
+
+	struct region_record *record = node->record;
+
+#pragma GCC unroll 6
+	for (unsigned int i = 0; i < count; i++)
+		record->words[FIRST_PMC + i] += counts[i];
+	record->words[WORD_TIME] += time;
+	record->calls++;
+	signal_fence();
+	stack->current = node->parent;
+}
+
+#define CALL(call, count) \
+	__attribute__((noinline)) static void call##_long_##count(const char *name) \
+	{ \
+		call(name, count, NULL); \
+	} \
+	static void call##_##count(const char *name) \
+	{ \
+		call(name, count, call##_long_##count); \
+	}
+
+CALL(begin, 2)
+CALL(begin, 4)
+CALL(begin, 6)
+CALL(end, 2)
+CALL(end, 4)
+CALL(end, 6)
+
+void ebb_region_choose_calls(void)
+{
+	const struct region_group *group = &region_config.groups[0];
+
+	if (region_config.group_count != 1 || group->method != REGION_EBB)
+		return;
+	region_calls.region_begin = group->count == 6   ? begin_6
+				    : group->count == 4 ? begin_4
+							: begin_2;
+	region_calls.region_end = group->count == 6 ? end_6 : group->count == 4 ? end_4 : end_2;
+}

@@ -1,0 +1,135 @@
+#include "cmd/command.h"
+#include "cmd/sampling.h"
+#include "cmd/target.h"
+
+#include "base/text.h"
+#include "render/profile_words.h"
+#include "render/terminal.h"
+
+enum {
+	KEY_TIMEOUT = 0x100,
+	SUMMARY_ROWS = 5,
+	SUMMARY_MARGIN = 9,
+};
+
+struct record_options {
+	struct sampling sampling;
+	bool quiet;
+};
+
+static void settle(struct sampling *sampling, const struct argp_state *state)
+{
+	struct target_request *target = &sampling->target;
+	struct view *view = &sampling->view;
+
+	if (target->cgroups.len && target->tasks.len)
+		option_fail(state, "-G samples whatever runs in the cgroup: leave out -p and -t");
+	target->all_cpus |= target->cgroups.len > 0;
+	if (sampling_ending_is_unknown(view))
+		view->format = FORMAT_PPROF;
+	/* The default name is for pprof alone. Other forms go where ebb-run's do. */
+	if (view->format != FORMAT_PPROF && text_equal(view->path, VIEW_DEFAULT_FILE))
+		view->path = NULL;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct record_options *options = state->input;
+	struct sampling *sampling = &options->sampling;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &sampling->target;
+		state->child_inputs[1] = sampling;
+		break;
+	case 'G':
+		if (!*arg || sampling->target.cgroups.len)
+			option_fail(state, "-G takes one cgroup, and includes those below it");
+		strings_add(&sampling->target.cgroups, "%s", arg);
+		break;
+	case KEY_TIMEOUT:
+		sampling->request.timeout_ns = sampling_milliseconds(state, "--timeout", arg, 1);
+		break;
+	case 'q':
+		options->quiet = true;
+		break;
+	case ARGP_KEY_END:
+		settle(sampling, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	.options =
+		(const struct argp_option[]){
+			{0, 0, 0, 0, "Target:", 1},
+			{"cgroup", 'G', "NAME", 0, "In this cgroup, and those below it", 0},
+			{"timeout", KEY_TIMEOUT, "MS", 0, "Stop after sampling for MS milliseconds",
+			 0},
+			{"quiet", 'q', 0, 0, "Print no summary and no warnings", -1},
+			{0}},
+	.parser = parse_option,
+	.args_doc = "[[--] COMMAND [ARG]...]",
+	.doc = "Profile a command, running processes or the whole system, and save the profile.\v"
+	       "The profile goes to " VIEW_DEFAULT_FILE
+	       " unless -o is given; 'pmutool report' shows it. "
+	       "With -p, -t, -a, -C or -G, a command only sets the length of the run. The exit "
+	       "status is the command's own, or 125 if pmutool itself fails.",
+	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 1},
+						{&sampling_argp, 0, NULL, 2},
+						{0}},
+};
+
+static void print_summary(const struct profile *profile, const struct view *view, const char *file)
+{
+	const struct breakdown_summary summary = breakdown_summarize(profile);
+	scoped(breakdown_free) struct breakdown rows = breakdown_make(profile, BY_FUNCTION, false);
+	scoped(freep) char *headline = words_headline(profile, &summary);
+
+	vec_each(warning, &profile->info.warnings)
+		command_warn("%s", *warning);
+	terminal_paragraph(stderr, "", "%s", headline);
+	for (size_t i = 0; i < rows.len && i < SUMMARY_ROWS && rows.at[i].self.weight; i++) {
+		scoped(freep) char *name = words_function(
+			profile_text(profile, rows.at[i].key.name), true, stderr, SUMMARY_MARGIN);
+
+		terminal_line(stderr, STYLE_PLAIN, "%6.1f%%  %s",
+			      percent_of(rows.at[i].self.weight, summary.all.weight), name);
+	}
+	terminal_paragraph(stderr, "", "Saved to %s%s.", file,
+			   view->format == FORMAT_PPROF ? ", for 'pmutool report'" : "");
+}
+
+static int run(int argc, char **argv)
+{
+	struct record_options options = {
+		.sampling = {.request = {.perf_first = true, .or_clock = true},
+			     .view.path = VIEW_DEFAULT_FILE,
+			     .needs_mode = true}};
+	struct sampling *sampling = &options.sampling;
+
+	command_parse(&argp, argc, argv, &options);
+
+	const char *path = sampling->view.path;
+	const bool summarized = path && !text_equal(path, "-") && !options.quiet;
+
+	sampling->view.quiet = options.quiet || summarized;
+
+	const int status = sampling_run(sampling);
+
+	if (sampling->profile && summarized)
+		print_summary(sampling->profile, &sampling->view, sampling->file);
+	sampling_free(sampling);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Profile a command, running processes or the whole system",
+	.argp = &argp,
+	.failure_status = STATUS_OWN_FAILURE,
+	.run = run,
+};

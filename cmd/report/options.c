@@ -1,0 +1,145 @@
+#include "cmd/report/report.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "cmd/command.h"
+#include "profile/comparison.h"
+
+#include <sys/param.h>
+
+enum {
+	KEY_DIFF = 0x100,
+	KEY_AFTER,
+	KEY_FAIL_ABOVE,
+};
+
+static const struct argp_option option_table[] = {
+	{"input", 'i', "FILE", 0, "Read FILE, as if it were named without -i", 0},
+	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
+	{"after", KEY_AFTER, NULL, 0,
+	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
+	{"fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
+	 "With --diff, exit 1 if a profile's total or any count grew by more than PERCENT, and "
+	 "beyond the noise",
+	 0},
+	{0},
+};
+
+static double parse_limit(const struct argp_state *state, const char *arg)
+{
+	scoped(freep) char *number = xstrndup(arg, strlen(arg) - text_ends_with(arg, "%"));
+	double limit = 0;
+
+	if (number_parse_real(number, &limit) && limit >= 0)
+		return limit;
+	free(take(number));
+	option_fail(state, "--fail-above takes a percentage of 0 or more, such as 2.5, not '%s'",
+		    arg);
+}
+
+static void settle_sides(struct report_options *options, const struct argp_state *state)
+{
+	const size_t count = options->files.len;
+
+	if (!options->split && count != 2)
+		option_fail(
+			state,
+			"--diff takes two files, before and after, not %zu; for several a side, "
+			"write --diff BEFORE... --after AFTER...",
+			count);
+	options->before = options->split ? options->before : 1;
+	if (!options->before || options->before == count)
+		option_fail(state, "name at least one file on each side of --after");
+	if (MAX(options->before, count - options->before) > COMPARISON_MAX_RUNS)
+		option_fail(state, "a side may have up to %d files", COMPARISON_MAX_RUNS);
+	if (options->view.format == FORMAT_PPROF)
+		option_fail(state,
+			    "a difference cannot be saved as pprof: choose another --format");
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct report_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->view;
+		state->child_inputs[1] = &options->view.filter;
+		options->limit = NAN;
+		break;
+	case KEY_DIFF:
+		options->diff = true;
+		break;
+	case KEY_AFTER:
+		if (options->split)
+			option_fail(state, "give --after once, with all the later files after it");
+		options->split = true;
+		options->before = options->files.len;
+		break;
+	case KEY_FAIL_ABOVE:
+		options->limit = parse_limit(state, arg);
+		break;
+	case 'i':
+	case ARGP_KEY_ARG:
+		strings_add(&options->files, "%s", text_equal(arg, "-") ? "/dev/stdin" : arg);
+		break;
+	case ARGP_KEY_SUCCESS:
+		if (options->diff)
+			settle_sides(options, state);
+		else if (options->split || !isnan(options->limit))
+			option_fail(state, "%s is only for --diff",
+				    options->split ? "--after" : "--fail-above");
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp report_argp = {
+	.options = option_table,
+	.parser = parse,
+	.args_doc = "[FILE]...\n--diff BEFORE AFTER\n--diff BEFORE... --after AFTER...",
+	.doc = "Show, merge or compare saved profiles (pprof or folded stacks), or the counts that "
+	       "'stat --save' or 'stat -j' wrote. With no FILE, read " VIEW_DEFAULT_FILE ".\v"
+	       "Examples:\n"
+	       "  pmutool report app.pb.gz --source solve\n"
+	       "  pmutool report prof.*.pb.gz -o all.svg\n"
+	       "  pmutool report counts.*.json\n"
+	       "  pmutool report --diff old.*.pb.gz --after new.*.pb.gz --fail-above 5",
+	.children = (const struct argp_child[]){{&view_argp, 0, NULL, 0},
+						{&view_filter_argp, 0, "Filters:", 1},
+						{&sysroot_argp, 0, NULL, 0},
+						{0}},
+};
+
+struct error *report_check_for_counts(const struct report_options *options)
+{
+	const struct view *view = &options->view;
+	const struct {
+		bool given;
+		const char *what;
+	} unfit[] = {
+		{view->format != FORMAT_TEXT && view->format != FORMAT_JSON, "that format"},
+		{view->style.sort != BY_FUNCTION, "--sort"},
+		{view->style.top, "--top"},
+		{view->style.tree != TREE_DEFAULT, "--tree"},
+		{view->style.source, "--source"},
+		{view->annotate.function, "--annotate"},
+		{view->inlined_given, view->style.inlined ? "--inline" : "--no-inline"},
+		{view->timeline_given, "--timeline"},
+		{view->filter.to_ns, "--time"},
+		{view->filter.names.len, "--comm"},
+		{view->filter.pids.len, "--pid"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(unfit); i++) {
+		if (unfit[i].given)
+			return error_hint(
+				error_new(ERROR_INPUT, "%s is for profiles, and %s holds counts",
+					  unfit[i].what, options->files.at[0]),
+				"counts are shown as text or JSON, and --focus and --ignore "
+				"choose their rows");
+	}
+	return NULL;
+}

@@ -1,0 +1,225 @@
+#include "cmd/sampling.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cmd/command.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#define CALL_GRAPHS "dwarf|fp"
+
+enum {
+	KEY_BACKEND = 0x3000,
+	KEY_HANDLER,
+	KEY_STACK_SIZE,
+	KEY_CALL_GRAPH,
+	KEY_WALL,
+	KEY_ALL_USER,
+};
+
+enum {
+	DEFAULT_STACK_BYTES = 32768,
+	LEAST_STACK_BYTES = 256,
+	MOST_STACK_BYTES = 64000, /* a record of the kernel's must fit in 64 KiB */
+	MOST_FREQUENCY = 1000000,
+};
+
+uint64_t sampling_milliseconds(const struct argp_state *state, const char *option, const char *text,
+			       uint64_t least)
+{
+	return option_number(state, option, text, least, UINT32_MAX) * NS_PER_MS;
+}
+
+static bool is_mode(const char *word)
+{
+	scoped(freep) char *name = xstrndup(word, strcspn(word, ","));
+
+	return text_equal(name, "dwarf") || text_equal(name, "fp") || text_equal(name, "lbr");
+}
+
+/* perf's spelling, "MODE" or "dwarf,BYTES". The mode may be left out, as it could in release 1.0.
+ */
+static void parse_call_graph(struct sampling *sampling, const char *mode, struct argp_state *state)
+{
+	struct sampler_request *request = &sampling->request;
+	const char *next = state->next < state->argc ? state->argv[state->next] : "-";
+
+	request->stacks = true;
+	if (!mode && (is_mode(next) || (sampling->needs_mode && *next != '-')))
+		mode = state->argv[state->next++];
+
+	const char *size = mode ? text_after(mode, "dwarf,") : NULL;
+
+	request->frame_pointers =
+		mode && !size && option_choice(state, "--call-graph", mode, CALL_GRAPHS);
+	if (size) {
+		const uint64_t bytes = option_number(state, "the size after 'dwarf,'", size,
+						     LEAST_STACK_BYTES, UINT16_MAX);
+
+		request->stack_bytes = (uint32_t)MIN(bytes, MOST_STACK_BYTES);
+	}
+}
+
+static void settle(struct sampling *sampling, const struct argp_state *state)
+{
+	struct sampler_request *request = &sampling->request;
+
+	if (request->period && request->frequency)
+		option_fail(state, "-c and -F both set the rate; give one of them");
+	request->stacks |= request->wall;
+	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
+	request->timeline = sampling->view.timeline;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct sampling *sampling = state->input;
+	struct sampler_request *request = &sampling->request;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &sampling->view;
+		break;
+	case 'e':
+		strings_add(&request->events, "%s", arg);
+		break;
+	case 'c':
+		request->period = option_number(state, "-c", arg, 1, INT64_MAX / 2);
+		break;
+	case 'F':
+		request->frequency = text_equal(arg, "max")
+					     ? sampler_max_frequency()
+					     : option_number(state, "-F", arg, 1, MOST_FREQUENCY);
+		break;
+	case 'g':
+		request->stacks = true;
+		break;
+	case KEY_CALL_GRAPH:
+		parse_call_graph(sampling, arg, state);
+		break;
+	case 'b':
+		request->branches = true;
+		break;
+	case 'D':
+		request->delay_ns = sampling_milliseconds(state, "-D", arg, 0);
+		break;
+	case KEY_WALL:
+		request->wall = true;
+		break;
+	case KEY_ALL_USER:
+		request->all_user = true;
+		break;
+	case KEY_STACK_SIZE:
+		request->stack_bytes = (uint32_t)option_number(state, "--stack-size", arg,
+							       LEAST_STACK_BYTES, MOST_STACK_BYTES);
+		break;
+	case KEY_BACKEND:
+		request->backend = option_choice(state, "--backend", arg, SAMPLER_BACKENDS);
+		break;
+	case KEY_HANDLER:
+		request->handler = arg;
+		break;
+	case ARGP_KEY_END:
+		settle(sampling, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp_option options[] = {
+	{0, 0, 0, 0, "Sampling:", 2},
+	{"event", 'e', "EVENTS", 0,
+	 "Sample the first, and read the others at each sample (default: cycles, or CPU time)", 0},
+	{"count", 'c', "PERIOD", 0, "Take a sample every PERIOD events on average", 0},
+	{"freq", 'F', "HZ", 0, "Take about HZ samples a second of CPU time, or 'max'", 0},
+	{NULL, 'g', 0, 0, "Record call stacks", 0},
+	{"call-graph", KEY_CALL_GRAPH, CALL_GRAPHS, OPTION_ARG_OPTIONAL,
+	 "By unwind tables or frame pointers", 0},
+	{"stack-size", KEY_STACK_SIZE, "BYTES", 0,
+	 "How much stack -g copies under perf and timer (default: 32768)", 0},
+	{"wall", KEY_WALL, 0, 0, "Add the time that threads spend waiting; implies -g", 0},
+	{"all-user", KEY_ALL_USER, 0, 0, "Leave the kernel out", 0},
+	{"delay", 'D', "MS", 0, "Start after MS milliseconds", 0},
+	{"branches", 'b', 0, 0, "Record the branch history (EBB only)", 0},
+	{"backend", KEY_BACKEND, SAMPLER_BACKENDS, 0,
+	 "How to sample (default: the best that works)", 0},
+	{"handler", KEY_HANDLER, "LIB.so", 0, "Call its pmutool_handler() at each sample", 0},
+	{0},
+};
+
+const struct argp sampling_argp = {
+	.options = options,
+	.parser = parse,
+	.children = (const struct argp_child[]){{&view_argp, 0, "Output:", 3},
+						{&sysroot_argp, 0, NULL, 4},
+						{0}},
+};
+
+bool sampling_ending_is_unknown(const struct view *view)
+{
+	return view->path && !view->format_given && view->format == FORMAT_TEXT &&
+	       !text_ends_with(view->path, ".txt");
+}
+
+/* What %p stands for in the output's name. */
+static pid_t main_process(const struct target *target)
+{
+	if (target->scope == SCOPE_CPUS)
+		return getpid();
+	return target->scope == SCOPE_TASKS ? target->request->tasks.at[0].id : target->command.pid;
+}
+
+static struct error *profile_target(struct sampling *sampling, struct target *target, bool *ran)
+{
+	scoped(sampler_freep) struct sampler *sampler = NULL;
+
+	TRY(target_open(target, &sampling->target));
+	TRY(sampler_new(&sampling->request, target, &sampler));
+	TRY(target_prepare(target, sampler_environment(sampler)));
+	TRY(view_open(&sampling->view, main_process(target), stderr));
+	sampling->file = xstrdup(sampling->view.file.name);
+	TRY(sampler_start(sampler));
+	*ran = true;
+	if (!sampling->target.command && !sampling->request.timeout_ns && isatty(STDERR_FILENO))
+		fputs("Sampling; Ctrl-C ends it.\n", stderr);
+	TRY(sampler_follow(sampler));
+
+	const struct collector_needs needs = view_needs(&sampling->view);
+	scoped(profile_freep) struct profile *profile = sampler_finish(sampler, &needs);
+
+	/* Those of a patient target say only what the exit status does. */
+	for (size_t i = 0; !sampling->target.patient && i < target->warnings.len; i++)
+		profile_warn(profile, "%s", target->warnings.at[i]);
+	TRY(view_write(&sampling->view, profile));
+	sampling->profile = take(profile);
+	return NULL;
+}
+
+int sampling_run(struct sampling *sampling)
+{
+	scoped(target_close) struct target target = {0};
+	bool ran = false;
+
+	sampling->request.argv = sampling->target.command;
+	sampling->request.catalog = command_catalog(NULL);
+
+	struct error *error = profile_target(sampling, &target, &ran);
+	/* A command that could not be run has 126 or 127. */
+	const bool ours = error && (ran || !target.status);
+
+	command_status(error);
+	return ours ? STATUS_OWN_FAILURE : target.status;
+}
+
+void sampling_free(struct sampling *sampling)
+{
+	strings_free(&sampling->request.events);
+	catalog_freep(&sampling->request.catalog);
+	target_request_free(&sampling->target);
+	view_close(&sampling->view);
+	free(sampling->file);
+	profile_freep(&sampling->profile);
+}

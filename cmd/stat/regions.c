@@ -1,0 +1,303 @@
+/* The tree of regions for people: a line for each region, and a column for each event or metric. */
+#include "cmd/stat/table.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <sys/param.h>
+
+enum {
+	USUAL_WIDTH = 132, /* where there is no terminal to ask */
+	GUTTER = 2,
+	MOST_INDENT = 16, /* levels; deeper ones give their depth as a number */
+	MOST_NAME = 48,   /* bytes, which a column allows for; a longer name only widens it */
+	FIXED_WIDTH = 30, /* of the calls and the time */
+};
+
+/* A row's value, or the usual figure beside it. */
+struct region_column {
+	const struct row *first;
+	bool is_figure;
+	char *title;
+	size_t width;
+};
+
+/* The rows of one region in one place. */
+struct region_line {
+	const struct row *rows;
+	size_t count;
+};
+
+struct region_grid {
+	const struct report *report;
+	bool grouped;
+	struct {
+		VEC(struct region_line);
+	} lines;
+	struct {
+		VEC(struct region_column);
+	} columns;
+};
+
+static void grid_free(struct region_grid *grid)
+{
+	vec_each(column, &grid->columns)
+		free(column->title);
+	vec_free(&grid->columns);
+	vec_free(&grid->lines);
+}
+
+static bool is_same_column(const struct row *a, const struct row *b)
+{
+	return a->rank == b->rank && a->metric == b->metric;
+}
+
+static char *cell_text(const struct region_grid *grid, const struct region_column *column,
+		       const struct row *row)
+{
+	if (column->is_figure)
+		return *row->figure.unit
+			       ? xasprintf("%.*f", row->figure.decimals, row->figure.value)
+			       : xstrdup("");
+
+	scoped(freep) char *value = stat_table_value(row, grid->grouped);
+	scoped(freep) char *spread =
+		grid->report->totals->runs.len > 1 && count_has_value(row->status)
+			? xasprintf(" +-%.1f%%", row->spread)
+			: NULL;
+
+	if (row->status != COUNT_ESTIMATED && row->status != COUNT_PARTIAL)
+		return xasprintf("%s%s", value, spread ?: "");
+	return xasprintf("%s%s (%.0f%% %s)", value, spread ?: "", format_percent(row, 0),
+			 row->status == COUNT_ESTIMATED ? "est." : "part");
+}
+
+static char *title_of(const struct row *row, bool is_figure)
+{
+	if (!is_figure)
+		return xasprintf("%s%s%s", row->unit, *row->unit ? " " : "", row->name);
+	return row->figure.percent_of ? xasprintf("%% %s", row->figure.percent_of)
+				      : xstrdup(row->figure.unit);
+}
+
+static void fit(struct region_grid *grid, const struct row *row, bool is_figure)
+{
+	struct region_column *found = NULL;
+
+	vec_each(column, &grid->columns) {
+		if (is_same_column(column->first, row) && column->is_figure == is_figure)
+			found = column;
+	}
+	found = found
+			?: vec_push(&grid->columns,
+				    {row, is_figure, .title = title_of(row, is_figure)});
+
+	scoped(freep) char *text = cell_text(grid, found, row);
+
+	found->width = MAX(found->width, MAX(strlen(text), strlen(found->title)));
+}
+
+/* A ratio of two events says something new. A rate is only the count over the time beside it. */
+static bool has_ratio(const struct row *row)
+{
+	return row->event && (row->figure.percent_of || strstr(row->figure.unit, " per "));
+}
+
+static void fill_grid(struct region_grid *grid)
+{
+	vec_each(row, grid->report->rows) {
+		if (!row->aggregate->region)
+			continue;
+		if (!grid->lines.len || row->aggregate != row[-1].aggregate)
+			vec_push(&grid->lines, {row, 0});
+		grid->lines.at[grid->lines.len - 1].count++;
+		/* The whole run's rows have said why. */
+		if (row->status == COUNT_NOT_SUPPORTED)
+			continue;
+		fit(grid, row, false);
+		if (has_ratio(row))
+			fit(grid, row, true);
+	}
+}
+
+static char *duration_text(double seconds)
+{
+	static const char *const units[] = {"s ", "ms", "us", "ns"};
+	size_t unit = 0;
+
+	for (; seconds < 1 && unit + 1 < ARRAY_LEN(units); unit++)
+		seconds *= 1000;
+	return xasprintf("%.*f %s", unit == 3 ? 0 : 3, seconds, units[unit]);
+}
+
+/* A region that never ended has no line, so those inside it give its name with their own. */
+static char *name_text(const struct region_grid *grid, const struct region_line *line)
+{
+	const struct aggregate *aggregate = line->rows->aggregate;
+	const struct region *region = aggregate->region->region;
+	const char *mark = counted_region_is_short(aggregate->region) ? " *" : "";
+	const struct aggregate *above = line == grid->lines.at ? NULL : line[-1].rows->aggregate;
+	const struct region *shown =
+		above && above->key.ids[0] == aggregate->key.ids[0] ? above->region->region : NULL;
+
+	while (shown && shown != region->parent)
+		shown = shown->parent;
+
+	scoped(freep) char *path = shown ? NULL : region_path(region);
+
+	if (path)
+		return xasprintf("%s%s", path, mark);
+	if (region->depth > MOST_INDENT)
+		return xasprintf("%*s[%u] %s%s", 2 * MOST_INDENT, "", region->depth + 1,
+				 region->name, mark);
+	return xasprintf("%*s%s%s", 2 * (int)region->depth, "", region->name, mark);
+}
+
+static void add_line(const struct region_grid *grid, const struct region_line *line,
+		     const struct region_column *from, const struct region_column *to,
+		     struct table *table)
+{
+	const struct aggregate *aggregate = line->rows->aggregate;
+	const struct row calls = {.value = aggregate->region->calls};
+	scoped(freep) char *name = name_text(grid, line);
+	scoped(freep) char *count = stat_table_value(&calls, grid->grouped);
+	scoped(freep) char *time = duration_text(aggregate->region->seconds);
+
+	table_row(table);
+	if (aggregate->name)
+		table_cell(table, "%s", aggregate->name);
+	table_cell(table, "%s", name);
+	table_style(table, counted_region_is_short(aggregate->region) ? STYLE_YELLOW : STYLE_PLAIN);
+	if (from == grid->columns.at) {
+		table_cell(table, "%s", count);
+		table_cell(table, "%s", time);
+	}
+	for (const struct region_column *column = from; column < to; column++) {
+		const struct row *row = line->rows;
+
+		while (row < line->rows + line->count && !is_same_column(column->first, row))
+			row++;
+
+		scoped(freep) char *text =
+			row < line->rows + line->count ? cell_text(grid, column, row) : NULL;
+
+		table_cell(table, "%s", text ?: "");
+		if (text && row->metric && row->threshold > 0)
+			table_style(table, STYLE_RED);
+	}
+}
+
+static void print_block(const struct region_grid *grid, const struct region_column *from,
+			const struct region_column *to, FILE *out)
+{
+	scoped(table_freep) struct table *table = table_new();
+
+	if (grid->report->options->aggregation)
+		table_column(table, "thread", 0);
+	table_column(table, "region", 0);
+	if (from == grid->columns.at) {
+		table_column(table, "calls", COLUMN_RIGHT);
+		table_column(table, "time", COLUMN_RIGHT);
+	}
+	for (const struct region_column *column = from; column < to; column++)
+		table_column(table, column->title, COLUMN_RIGHT);
+	vec_each(line, &grid->lines)
+		add_line(grid, line, from, to, table);
+	table_print(table, out, STAT_INDENT);
+	fputc('\n', out);
+}
+
+static size_t width_of_names(const struct region_grid *grid)
+{
+	size_t width = strlen("region");
+
+	vec_each(line, &grid->lines) {
+		const char *thread = line->rows->aggregate->name;
+		scoped(freep) char *name = name_text(grid, line);
+
+		width = MAX(width,
+			    MIN(strlen(name), MOST_NAME) + (thread ? strlen(thread) + GUTTER : 0));
+	}
+	return STAT_INDENT + width;
+}
+
+/* Columns that do not fit go on in another table below. */
+static void print_blocks(const struct region_grid *grid, FILE *out)
+{
+	const size_t most = terminal_width(out) ?: USUAL_WIDTH, names = width_of_names(grid);
+	size_t from = 0, to = 0;
+
+	do {
+		size_t width = names + (from ? 0 : FIXED_WIDTH);
+
+		for (; to < grid->columns.len; to++) {
+			width += GUTTER + grid->columns.at[to].width;
+			if (to > from && width > most)
+				break;
+		}
+		print_block(grid, grid->columns.at + from, grid->columns.at + to, out);
+		from = to;
+	} while (to < grid->columns.len);
+}
+
+static const char *method_words(const char *method)
+{
+	return text_equal(method, "ebb")    ? "mfspr under EBB"
+	       : text_equal(method, "read") ? "read()"
+					    : method;
+}
+
+static void print_cost(const struct region_grid *grid, FILE *out)
+{
+	scoped(strings_free) struct strings methods = {0};
+	scoped(intern_free) struct intern seen = {0};
+	scoped(freep) char *instructions = NULL;
+	uint64_t pair_ns = 0;
+	bool too_short = false, has_hardware = false;
+
+	vec_each(line, &grid->report->totals->lines) {
+		const struct region_cost cost =
+			count_regions_cost(grid->report->totals->measurement, line->event);
+
+		has_hardware |= cost.method && line->event->pmu->kind == PMU_CORE;
+		pair_ns = MAX(pair_ns, cost.ns);
+		if (cost.method && intern_add_text(&seen, cost.method) == methods.len)
+			strings_add(&methods, "%s", method_words(cost.method));
+		if (cost.has_count && !instructions && text_after(line->name, "instructions"))
+			instructions = xasprintf(" and %ju instructions", (uintmax_t)cost.count);
+	}
+	vec_each(line, &grid->lines)
+		too_short |= counted_region_is_short(line->rows->aggregate->region);
+
+	scoped(freep) char *list = strings_join(&methods, " and ");
+	scoped(freep) char *time = duration_text((double)pair_ns / NS_PER_SECOND);
+
+	terminal_paragraph(out, " ", "%s%s%sA begin and an end cost %s%s, which is not taken off.",
+			   *list ? "Read with " : "", list, *list ? ". " : "", time,
+			   instructions ?: "");
+	if (too_short && has_hardware && intern_add_text(&seen, "read") < methods.len)
+		terminal_paragraph(
+			out, " ",
+			"Hardware events alone, that fit on the PMU at once, may cost far less.");
+	if (too_short)
+		terminal_paragraph(
+			out, " ",
+			"* Too short to trust: the calls themselves are over %d%% of its "
+			"time.",
+			TOO_SHORT_PERCENT);
+	fputc('\n', out);
+}
+
+void regions_print(const struct report *report, bool grouped, FILE *out)
+{
+	scoped(grid_free) struct region_grid grid = {.report = report, .grouped = grouped};
+
+	fill_grid(&grid);
+	if (!grid.lines.len)
+		return;
+	terminal_paragraph(out, " ", "Regions%s, each with those inside it:",
+			   report->options->aggregation ? "" : ", summed over threads");
+	fputc('\n', out);
+	print_blocks(&grid, out);
+	print_cost(&grid, out);
+}

@@ -1,0 +1,48 @@
+#include "cmd/stat/output.h"
+#include "cmd/stat/verbose.h"
+
+static struct error *count(const struct stat_options *options, struct output *output,
+			   struct measurement *measurement, struct catalog *catalog)
+{
+	struct count_sink sink = output_sink(output);
+
+	if (options->verbose) {
+		sink.planned = verbose_plan;
+		sink.opened = verbose_open;
+	}
+	TRY(output_open(output, options, &measurement->log));
+	TRY(measurement_plan(measurement, &options->request, catalog, &sink));
+	results_init(
+		&output->results, measurement,
+		(struct results_shape){options->aggregation, options->no_merge, options->no_scale});
+
+	scoped(error_freep) struct error *error = measurement_run(measurement);
+
+	/* The runs that did finish are still worth having. */
+	if (measurement->runs)
+		TRY(output_finish(output));
+	return take(error);
+}
+
+static int run(int argc, char **argv)
+{
+	scoped(stat_options_free) struct stat_options options = {0};
+
+	command_parse(&stat_argp, argc, argv, &options);
+
+	scoped(catalog_freep) struct catalog *catalog = command_catalog(NULL);
+	scoped(measurement_free) struct measurement measurement = {0};
+	scoped(output_close) struct output output = {0};
+	const int failure = command_status(count(&options, &output, &measurement, catalog));
+
+	/* A command that could not be run has a status of its own. */
+	return failure && !measurement.cannot_run ? failure : measurement.status;
+}
+
+const struct command stat_command = {
+	.name = "stat",
+	.summary = "Count events in a command, in running tasks or on whole CPUs",
+	.argp = &stat_argp,
+	.failure_status = STATUS_OWN_FAILURE,
+	.run = run,
+};

@@ -1,0 +1,158 @@
+#include "cmd/view/view.h"
+
+#include "base/text.h"
+#include "cmd/command.h"
+
+/* In the order of their enums. */
+#define FORMATS "text|json|folded|pprof|svg|speedscope"
+#define SORTS "function|line|module|thread|process|region"
+#define TREES "callers|callees"
+
+enum {
+	KEY_FORMAT = 0x2000,
+	KEY_TOP,
+	KEY_TREE,
+	KEY_SOURCE,
+	KEY_ANNOTATE,
+	KEY_SYMFS,
+	KEY_OBJDUMP,
+	KEY_TIMELINE,
+	KEY_INLINE,
+	KEY_NO_INLINE,
+};
+
+static const struct argp_option options[] = {
+	{"output", 'o', "FILE", 0,
+	 "Write to FILE, in which %h is the host, %p the process and %r the MPI or Slurm rank", 0},
+	{"format", KEY_FORMAT, FORMATS, 0,
+	 "By default from FILE's ending: .json, .folded, .pb.gz, .svg or .speedscope.json", 0},
+	{"json", 'j', NULL, 0, "The same as --format json", 0},
+	{"sort", 's', SORTS, 0, "What each row of the table is, or the root of each stack", 0},
+	{"top", KEY_TOP, "N", 0, "Show N rows of each table (in text, 20 by default)", 0},
+	{"tree", KEY_TREE, TREES, 0, "Show who calls each function, or the calls from the top down",
+	 0},
+	{"source", KEY_SOURCE, "FUNCTION", 0, "Show its hottest lines beside their source", 0},
+	{"annotate", KEY_ANNOTATE, "FUNCTION", 0, "Show its instructions, each with its share", 0},
+	{"symfs", KEY_SYMFS, "DIR", 0, "For --annotate, look for the program's files in DIR first",
+	 0},
+	{"objdump", KEY_OBJDUMP, "FILE", 0, "For --annotate, run this objdump", 0},
+	{"timeline", KEY_TIMELINE, NULL, 0, "Keep when samples were taken, and show the phases", 0},
+	{"inline", KEY_INLINE, NULL, 0,
+	 "Show inlined functions apart (default in folded, svg and speedscope)", 0},
+	{"no-inline", KEY_NO_INLINE, NULL, 0,
+	 "Count them in the function that they were inlined in", 0},
+	{0},
+};
+
+static enum view_format format_of(const char *path)
+{
+	static const struct {
+		const char *ending;
+		enum view_format format;
+	} endings[] = {{".speedscope.json", FORMAT_SPEEDSCOPE},
+		       {".json", FORMAT_JSON},
+		       {".folded", FORMAT_FOLDED},
+		       {".pb.gz", FORMAT_PPROF},
+		       {".pprof", FORMAT_PPROF},
+		       {".svg", FORMAT_SVG}};
+
+	for (size_t i = 0; path && i < ARRAY_LEN(endings); i++) {
+		if (text_ends_with(path, endings[i].ending))
+			return endings[i].format;
+	}
+	return FORMAT_TEXT;
+}
+
+static void settle(struct view *view, const struct argp_state *state)
+{
+	struct profile_style *style = &view->style;
+
+	if (!view->format_given)
+		view->format = format_of(view->path);
+	if (!view->inlined_given)
+		style->inlined = view->format == FORMAT_FOLDED || view->format == FORMAT_SVG ||
+				 view->format == FORMAT_SPEEDSCOPE;
+	if (view->format != FORMAT_TEXT && (style->source || style->tree != TREE_DEFAULT))
+		option_fail(state, "%s is only for the text report",
+			    style->source ? "--source" : "--tree");
+	if (view->annotate.function && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
+		option_fail(state, "--annotate is only for the text report and JSON");
+	if (!view->annotate.function && (view->annotate.symfs || view->annotate.objdump))
+		option_fail(state, "%s is only for --annotate",
+			    view->annotate.symfs ? "--symfs" : "--objdump");
+	if (view->format == FORMAT_SPEEDSCOPE && style->sort != BY_FUNCTION &&
+	    style->sort != BY_THREAD)
+		option_fail(state, "speedscope shows each thread's functions, so leave out --sort");
+	if (view->timeline_given && (view->format == FORMAT_FOLDED || view->format == FORMAT_SVG))
+		option_fail(state,
+			    "that format has no place for --timeline: try --format speedscope");
+	view->timeline = view->timeline_given || view->format == FORMAT_SPEEDSCOPE;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct view *view = state->input;
+
+	switch (key) {
+	case 'o':
+		view->path = arg;
+		break;
+	case 'j':
+	case KEY_FORMAT:
+		view->format =
+			key == 'j' ? FORMAT_JSON : option_choice(state, "--format", arg, FORMATS);
+		view->format_given = true;
+		break;
+	case 's':
+		view->style.sort = option_choice(state, "--sort", arg, SORTS);
+		break;
+	case KEY_TOP:
+		view->style.top = option_number(state, "--top", arg, 1, UINT32_MAX);
+		break;
+	case KEY_TREE:
+		view->style.tree = TREE_CALLERS + option_choice(state, "--tree", arg, TREES);
+		break;
+	case KEY_SOURCE:
+		view->style.source = arg;
+		break;
+	case KEY_ANNOTATE:
+		view->annotate.function = arg;
+		break;
+	case KEY_SYMFS:
+		view->annotate.symfs = arg;
+		break;
+	case KEY_OBJDUMP:
+		view->annotate.objdump = arg;
+		break;
+	case KEY_TIMELINE:
+		view->timeline_given = true;
+		break;
+	case KEY_INLINE:
+	case KEY_NO_INLINE:
+		view->style.inlined = key == KEY_INLINE;
+		view->inlined_given = true;
+		break;
+	case ARGP_KEY_END:
+		settle(view, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp view_argp = {.options = options, .parser = parse};
+
+struct collector_needs view_needs(struct view *view)
+{
+	const struct profile_style *style = &view->style;
+	struct collector_needs needs = {LINES_NONE, view_progress, view};
+
+	if (view->format == FORMAT_PPROF || style->inlined || style->source ||
+	    style->sort == BY_LINE || view->annotate.function)
+		needs.lines = LINES_ALL;
+	else if (view->format == FORMAT_TEXT && style->sort == BY_FUNCTION &&
+		 style->tree == TREE_DEFAULT)
+		needs.lines = LINES_HOT;
+	return needs;
+}

@@ -1,0 +1,68 @@
+/*
+ * A view says how a profile is shown or saved: which samples, in what form, and in which file. The
+ * commands that make or read profiles share its options and its output.
+ */
+#pragma once
+
+#include "base/outfile.h"
+#include "profile/collector.h"
+#include "profile/filter.h"
+#include "render/profile.h"
+
+#include <argp.h>
+#include <sys/types.h>
+
+/* Where `record` saves, and `report` reads, if no file is named. */
+#define VIEW_DEFAULT_FILE "pmutool.pb.gz"
+
+enum view_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_SVG,
+	FORMAT_SPEEDSCOPE,
+};
+
+/* Start with a zeroed one, and do not move it. */
+struct view {
+	const char *path;
+	enum view_format format;
+	struct profile_style style;
+	struct filter filter;
+	struct annotation_request annotate;
+	bool timeline; /* the samples' times are wanted */
+	bool quiet;    /* the profile's warnings are not repeated on standard error */
+	bool format_given, inlined_given, timeline_given;
+	struct outfile file;
+	uint64_t progress_due; /* when the progress line is next drawn */
+	bool progress_shown;
+};
+
+/* A child parser whose input is a `struct view *`. It takes -o, -j and -s, and long options. */
+extern const struct argp view_argp;
+
+/* Another, for the view's `filter`. Commands that sample lack it: their --pid names a target. */
+extern const struct argp view_filter_argp;
+
+/*
+ * Proves that the output can be written: call it before the run. %p in the name becomes `pid`.
+ * With no -o the output is `fallback`.
+ */
+struct error *view_open(struct view *view, pid_t pid, FILE *fallback);
+
+/* For collector_finish(): only what the chosen output needs, with progress on a terminal. */
+struct collector_needs view_needs(struct view *view);
+
+/* Shows how far long work has got, if standard error is a terminal. `arg` is the view. */
+void view_progress(void *arg, const char *what, size_t done, size_t total);
+void view_clear_progress(struct view *view);
+
+/*
+ * Filters the profile, writes it and puts the file in place. Losses and warnings also go to
+ * standard error where the output would hide them.
+ */
+struct error *view_write(struct view *view, struct profile *profile);
+
+/* Drops an output that was not written. Suits scoped(). */
+void view_close(struct view *view);

@@ -1,0 +1,182 @@
+/*
+ * Regions, inside the program.
+ *
+ * A thread has a node for each path that it has entered, and the open regions are the chain from
+ * its current node to the root. A begin stores the counters in the node's `start`. An end adds the
+ * difference to the node's record, in memory that the launcher reads.
+ *
+ * Whatever moves a counter, such as a pause or the emptying of a 32-bit PMC, moves the `start` of
+ * every open node by as much, and changes the thread's epoch. That can happen in a signal handler,
+ * so a reader compares the epoch before and after, and reads again if it has changed.
+ */
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/region_protocol.h"
+
+struct region_node {
+	/* The next begin is guessed to be of `last_child->successor`. Neither is ever NULL. */
+	struct region_node *last_child, *successor;
+	struct region_node *parent, *same_hash;
+	struct region_record *record;
+	uint64_t name_mask;   /* of the bytes of its first word that the name and its NUL fill */
+	uint32_t short_until; /* the first offset in a page at which one load cannot check it */
+	uint16_t name_size;   /* with the NUL */
+	uint16_t index, depth;
+	bool mismatched;
+	_Alignas(uint64_t) char name[REGION_NAME_MAX + 1];
+	uint64_t start[]; /* and then as many words again, for an end to read into */
+};
+
+/* It is wiped by a fork, so that the child of a raw clone() keeps away from its parent's table. */
+struct region_stack {
+	uint64_t epoch; /* odd while POWER's fast path may run */
+	struct region_node *current;
+	const volatile uint32_t *on_pmu; /* 0 once the EBB group has been evicted */
+};
+
+struct region_counter {
+	int fd;
+	uint64_t id; /* the kernel's, or 0 if there is no descriptor */
+	struct perf_event_mmap_page *page;
+};
+
+struct region_group_state {
+	bool live;
+	int cpu;            /* for a shared group, where the thread last was */
+	uint64_t since;     /* what has been counted before this time is safe from a loss */
+	uint64_t retry_at;  /* when to open it again */
+	uint64_t opened_ns; /* on the thread's CPU-time clock */
+};
+
+enum {
+	REGION_BUCKETS = 256,
+	REGION_CHUNKS = 256,
+};
+
+struct region_thread {
+	struct region_thread *next;
+	struct region_stack *stack;
+	struct region_node *root;
+	const struct region_node *beginning; /* it is current, but has no start yet */
+	uint32_t node_count, chunk_count, depth_at_fork;
+	bool calibrated, paused;
+
+	/* Regions past a limit are skipped with all that they hold. */
+	uint64_t skipped, skipped_names;
+
+	/* While it is held, every reading is `frozen`, so that nothing is counted. */
+	uint32_t holds;
+	uint64_t frozen[REGION_WORDS];
+
+	uint64_t trial[WORD_VALUES + REGION_EVENTS]; /* a group's first reading */
+	struct region_group_state groups[REGION_GROUPS];
+	struct region_counter counters[REGION_EVENTS];
+	struct region_node *buckets[REGION_BUCKETS];
+	struct {
+		char *nodes, *records;
+	} chunks[REGION_CHUNKS];
+};
+
+/* So that calls between these files need no TOC to be restored, and can be tail calls. */
+#pragma GCC visibility push(hidden)
+
+extern struct region_config region_config;
+extern PER_THREAD struct region_thread *region_self; /* or NULL */
+extern PER_THREAD struct region_stack *region_stack; /* never NULL */
+/* How many regions were open at the fork that made this thread. Their ends are no mistake. */
+extern PER_THREAD uint32_t region_inherited;
+
+/* Keeps the compiler from moving memory accesses across a point where a handler may run. */
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+static inline uint64_t region_epoch(const struct region_stack *stack)
+{
+	signal_fence();
+
+	const uint64_t epoch = __atomic_load_n(&stack->epoch, __ATOMIC_RELAXED);
+
+	signal_fence();
+	return epoch;
+}
+
+/* region_calls.c: what the program's calls lead to. They are quicker ones under EBB. */
+extern struct pmutool_agent_calls region_calls;
+
+/* region.c: the tree. */
+
+void region_begin(const char *name);
+void region_end(const char *name);
+/* Adds a node under the current one, or gives NULL if there is no memory. */
+struct region_node *region_add_node(struct region_thread *thread, const char *name);
+void region_unmap_nodes(struct region_thread *thread);
+
+/* region_thread.c: a thread's life. */
+
+/* The calling thread's state, which is made at its first call; or NULL if it cannot have any. */
+struct region_thread *region_thread(void);
+/* No signal handler may find the tree half changed. Gives the old mask. */
+uint64_t region_block_signals(void);
+/* The same, and no other thread may change the list of threads or the limit on descriptors. */
+uint64_t region_lock(void);
+void region_unlock(uint64_t mask);
+
+/* region_reading.c: readings, and what moves them. */
+
+void region_new_epoch(struct region_thread *thread);
+/* Sets the node's start to now. */
+void region_stamp(struct region_thread *thread, struct region_node *node);
+/* What has been counted since then. It lasts until the node's next reading. */
+const uint64_t *region_elapsed(struct region_thread *thread, struct region_node *node);
+
+/* Nothing between these is counted. A pause, unlike our own work, is part of the thread's life. */
+void region_hold(struct region_thread *thread);
+void region_release(struct region_thread *thread, bool is_pause);
+
+/* The group's words have dropped by these amounts. */
+void region_carry(struct region_thread *thread, uint32_t group, const uint64_t *amounts);
+/* The group cannot be read, and counts as 0 until it is recovered, when it starts from 0 again. */
+void region_lose(struct region_thread *thread, uint32_t group);
+void region_recover(struct region_thread *thread, uint32_t group);
+
+/*
+ * Writes the totals so far of the thread's life and root, for the first so many groups. Gives false
+ * if some could not be read.
+ */
+bool region_save_totals(struct region_thread *thread, uint32_t groups);
+
+/* region_counters.c: the kernel's groups. */
+
+void region_counters_open(struct region_thread *thread);
+/* Reads one group into its words, or gives false. The thread need not be the caller. */
+bool region_counters_read(struct region_thread *thread, uint32_t group, uint64_t *words);
+/* Tries again for a group that was lost, unless the last try was only a moment ago. */
+void region_counters_reopen(struct region_thread *thread, uint32_t group);
+/* A forked child has the descriptors, but not the `mapped` pages. */
+void region_counters_close(struct region_thread *thread, bool mapped);
+
+/* region_fd.c: descriptors that the program neither misses nor can confuse with its own. */
+
+/* Takes over the descriptor of a perf event. Gives 0 or an errno. */
+int region_fd_keep(struct region_counter *counter, int fd);
+/* False once the program has closed it. */
+bool region_fd_is_ours(const struct region_counter *counter);
+void region_fd_close(struct region_counter *counter);
+
+/* arch/powerpc/agent/ebb_region.c */
+
+void ebb_region_choose_calls(void);
+/* Starts reading the EBB group, if that is on the PMU. */
+void ebb_region_join(struct region_thread *thread);
+bool ebb_region_read(uint64_t *words);
+void ebb_region_tag_samples(void);
+
+static inline void region_tag_samples(uint16_t index)
+{
+	self.region = index;
+#ifdef __powerpc64__
+	ebb_region_tag_samples();
+#endif
+}
+
+#pragma GCC visibility pop

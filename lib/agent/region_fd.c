@@ -1,0 +1,82 @@
+/*
+ * The only descriptors that the agent keeps: read(2) cannot do without one. They lie above the
+ * program's soft limit if they can, where it loses none of its own and cannot dup2() over them.
+ */
+#include "agent/region.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+/* The kernel's table of descriptors reaches to the highest, and every fork copies it. */
+enum {
+	HIGHEST_FLOOR = 16384
+};
+
+static int duplicate(int fd, rlim_t floor)
+{
+	return (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, floor);
+}
+
+/* The limit is checked only as a descriptor is made, so it is raised for just that call. */
+static int duplicate_above(int fd, struct rlimit limit)
+{
+	struct rlimit meanwhile;
+
+	if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}))
+		return -1;
+
+	const int copy = duplicate(fd, limit.rlim_cur);
+
+	if (prlimit(0, RLIMIT_NOFILE, &limit, &meanwhile) == 0 &&
+	    meanwhile.rlim_cur != limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &meanwhile); /* another thread has just chosen that */
+	return copy;
+}
+
+/* Failing that, the program keeps the lower three quarters to itself. */
+static int duplicate_aside(int fd)
+{
+	struct rlimit limit;
+	int copy = -1;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return -1;
+
+	const rlim_t most = limit.rlim_cur - limit.rlim_cur / 4;
+
+	if (limit.rlim_cur < limit.rlim_max && limit.rlim_cur <= HIGHEST_FLOOR)
+		copy = duplicate_above(fd, limit);
+	return copy >= 0 ? copy : duplicate(fd, most < HIGHEST_FLOOR ? most : HIGHEST_FLOOR);
+}
+
+int region_fd_keep(struct region_counter *counter, int fd)
+{
+	uint64_t id = 0;
+
+	if (fd < 0)
+		return errno;
+	counter->fd = syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) ? -1 : duplicate_aside(fd);
+	counter->id = counter->fd < 0 ? 0 : id;
+
+	const int errnum = counter->id ? 0 : errno;
+
+	syscall(SYS_close, fd);
+	return errnum;
+}
+
+/* Reading a number that the program has closed and used again would swallow its data. */
+bool region_fd_is_ours(const struct region_counter *counter)
+{
+	uint64_t id = 0;
+
+	return counter->id && syscall(SYS_ioctl, counter->fd, PERF_EVENT_IOC_ID, &id) == 0 &&
+	       id == counter->id;
+}
+
+void region_fd_close(struct region_counter *counter)
+{
+	if (region_fd_is_ours(counter))
+		syscall(SYS_close, counter->fd);
+	counter->id = 0;
+}

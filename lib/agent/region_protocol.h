@@ -1,0 +1,118 @@
+/*
+ * What the launcher and the agents share about regions.
+ *
+ * Each thread that has regions writes a table, with one record for each path that it has entered.
+ * A record holds totals, as an array of words: first the time, and then each group's reading as
+ * read(2) lays it out. Only the thread writes its table, and it never reads it back.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+enum {
+	REGION_NAME_MAX = 255, /* bytes */
+	REGION_DEPTH_MAX = 128,
+	REGION_PATHS_MAX = 4000, /* of one thread */
+	REGION_EVENTS = 128,
+	REGION_GROUPS = 32,
+	REGION_DOMAINS = 256,
+	REGION_CPUS = 2048,
+	REGION_CHUNK = 64 << 10, /* a table is mapped this many bytes at a time */
+};
+
+/* The records that open every table. */
+enum {
+	REGION_LIFE,   /* the thread, since its counters were opened */
+	REGION_ROOT,   /* the same without its pauses, and the parent of the outermost regions */
+	REGION_AROUND, /* a region that holds only the next one */
+	REGION_EMPTY,  /* one that holds nothing; these two measure the cost of the calls */
+	REGION_FIRST,
+	REGION_RECORDS = REGION_FIRST + REGION_PATHS_MAX,
+};
+
+/* The first word of a record, and the words of a group from its own first. */
+enum {
+	WORD_TIME = 0,
+	WORD_GAP = 0, /* the time for which the group could not be read */
+	WORD_ENABLED,
+	WORD_RUNNING,
+	WORD_VALUES,
+	REGION_WORDS = 1 + REGION_GROUPS * WORD_VALUES + REGION_EVENTS,
+};
+
+enum region_method {
+	REGION_READ,   /* read(2) */
+	REGION_MAPPED, /* rdpmc or mrs, by way of each event's mapped page */
+	REGION_EBB, /* mfspr; its values are PMC1, PMC2 and so on. Only the first group can be. */
+	REGION_SHARED, /* read(2) of the launcher's own group, for the CPU that the thread is on */
+};
+
+struct region_group {
+	uint16_t method;
+	uint16_t first_event, count;
+	uint16_t word; /* its first */
+};
+
+/* perf_event_attr, with room for fields that our kernel headers may predate. */
+union region_attr {
+	struct perf_event_attr attr;
+	uint64_t words[18];
+};
+
+/* All zero under sampling, where regions have names and no counts. */
+struct region_config {
+	uint32_t words, group_count;
+	uint32_t from_start; /* every thread counts from its start, and not from its first call */
+	struct region_group groups[REGION_GROUPS];
+	union region_attr attrs[REGION_EVENTS];
+};
+
+/* One of the launcher's uncore groups, and the CPUs that it stands for. */
+struct region_domain {
+	uint32_t group;
+	int32_t fd;
+	uint64_t cpus[REGION_CPUS / 64];
+};
+
+struct region_shared {
+	struct region_config config;
+	int32_t launcher; /* its process id */
+	uint32_t domain_count;
+	struct region_domain domains[REGION_DOMAINS];
+};
+
+enum {
+	REGION_MISMATCHED = 1, /* an end came under another name while it was the innermost */
+	REGION_ABANDONED = 2,  /* a region around it ended first */
+	REGION_LEFT_OPEN = 4,  /* it was the innermost when the thread finished */
+	REGION_FINISHED = 8,   /* on the root: its totals are final */
+	REGION_FELL_BACK = 16, /* on the root: a mapped group had to be read by read(2) */
+};
+
+/* The first one with no name ends the table. */
+struct region_record {
+	char name[REGION_NAME_MAX + 1];
+	uint32_t parent; /* an earlier record's index */
+	uint32_t flags;
+	uint64_t calls; /* that have ended */
+	uint64_t words[];
+};
+
+static inline uint32_t region_record_size(uint32_t words)
+{
+	return (uint32_t)(sizeof(struct region_record) + words * sizeof(uint64_t));
+}
+
+/* No record straddles two chunks. */
+static inline uint64_t region_record_offset(uint32_t words, uint32_t index)
+{
+	const uint32_t size = region_record_size(words), per_chunk = REGION_CHUNK / size;
+
+	return (uint64_t)(index / per_chunk) * REGION_CHUNK + (uint64_t)(index % per_chunk) * size;
+}
+
+static inline uint64_t region_table_size(uint32_t words)
+{
+	return (region_record_offset(words, REGION_RECORDS - 1) | (REGION_CHUNK - 1)) + 1;
+}

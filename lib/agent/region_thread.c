@@ -1,0 +1,353 @@
+/* When a thread gets its regions and counters, and how its totals are saved as it ends. */
+#include "agent/region.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	CALIBRATIONS = 5
+};
+
+static struct region_stack no_stack;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct region_thread *threads;
+static PER_THREAD bool has_tried;
+
+struct region_config region_config;
+PER_THREAD struct region_thread *region_self;
+PER_THREAD struct region_stack *region_stack = &no_stack;
+PER_THREAD uint32_t region_inherited;
+
+/* Under EBB, SIGILL must always get through. */
+uint64_t region_block_signals(void)
+{
+	return signal_mask(SIG_BLOCK, ~SIGNAL_BIT(SIGILL));
+}
+
+uint64_t region_lock(void)
+{
+	const uint64_t mask = region_block_signals();
+
+	pthread_mutex_lock(&lock);
+	return mask;
+}
+
+void region_unlock(uint64_t mask)
+{
+	pthread_mutex_unlock(&lock);
+	signal_mask(SIG_SETMASK, mask);
+}
+
+/* The program may have written over the shared copy by now. */
+static bool is_sound(const struct region_config *config)
+{
+	bool sound = config->words <= REGION_WORDS && config->group_count <= REGION_GROUPS;
+
+	for (uint32_t i = 0; sound && i < config->group_count; i++) {
+		const struct region_group *group = &config->groups[i];
+
+		sound = group->first_event + group->count <= REGION_EVENTS &&
+			(uint32_t)group->word + WORD_VALUES + group->count <= config->words;
+	}
+	return sound;
+}
+
+/* The nodes themselves are wiped by the fork. */
+static void before_fork(void)
+{
+	if (region_self && region_stack->current)
+		region_self->depth_at_fork = region_stack->current->depth;
+}
+
+void region_install(void)
+{
+	pthread_atfork(before_fork, NULL, NULL);
+	if (!agent.config.counting)
+		return;
+	region_config = agent.header->regions.config;
+	if (!is_sound(&region_config))
+		region_config = (struct region_config){0};
+#ifdef __powerpc64__
+	ebb_region_choose_calls();
+#endif
+}
+
+/* The state itself, and the page of each counter that is read without a call. */
+static struct footprint_cost state_cost(void)
+{
+	const size_t page = (size_t)getpagesize();
+	struct footprint_cost cost = {roundup(sizeof(struct region_thread), page), 1};
+
+	for (uint32_t i = 0; i < region_config.group_count; i++) {
+		if (region_config.groups[i].method == REGION_MAPPED) {
+			cost.bytes += region_config.groups[i].count * page;
+			cost.mappings += region_config.groups[i].count;
+		}
+	}
+	return cost;
+}
+
+static void free_thread(struct region_thread *thread)
+{
+	region_counters_close(thread, true);
+	region_unmap_nodes(thread);
+	footprint_unmap(thread, sizeof(*thread));
+	footprint_give(state_cost());
+}
+
+static struct region_thread *new_thread(void)
+{
+	if (!footprint_take(state_cost()))
+		return NULL;
+
+	struct region_thread *thread = footprint_map_private(sizeof(*thread));
+
+	if (!thread) {
+		footprint_give(state_cost());
+		return NULL;
+	}
+	/* Its pages are touched now, so that no region is charged with their faults. */
+	explicit_bzero(thread, sizeof(*thread));
+
+	struct region_node *life = region_add_node(thread, "life");
+
+	if (!life) {
+		free_thread(thread);
+		return NULL;
+	}
+	thread->stack->current = life;
+	thread->stack->current = thread->root = region_add_node(thread, "root");
+	thread->root->short_until = thread->root->name_size = 0; /* no end can match it */
+	return thread;
+}
+
+static void start_counting(struct region_thread *thread)
+{
+	struct region_node *root = thread->root, *life = root->parent;
+	const size_t size = region_config.words * sizeof(uint64_t);
+
+	region_counters_open(thread);
+	for (uint32_t i = 0; i < region_config.group_count; i++)
+		thread->groups[i].since = agent_clock();
+	memset(life->record->words, 0, size);
+	memset(root->record->words, 0, size);
+	region_stamp(thread, life);
+	region_stamp(thread, root);
+}
+
+static void make_state(void)
+{
+	const uint64_t mask = region_block_signals();
+	struct region_thread *thread = self.channel.slot ? new_thread() : NULL;
+
+	has_tried = true;
+	if (thread) {
+		region_self = thread;
+		region_stack = thread->stack;
+		start_counting(thread);
+		pthread_mutex_lock(&lock);
+		thread->next = threads;
+		threads = thread;
+		pthread_mutex_unlock(&lock);
+	}
+	signal_mask(SIG_SETMASK, mask);
+}
+
+static void keep_least(uint64_t *least, struct region_record *record, bool is_first)
+{
+	for (uint32_t i = 0; i < region_config.words; i++) {
+		if (is_first || record->words[i] < least[i])
+			least[i] = record->words[i];
+		record->words[i] = 0;
+	}
+}
+
+/*
+ * Measures the calls by making them, which also brings in their pages. The least of a few tries is
+ * that of one which nothing interrupted.
+ */
+static void calibrate(struct region_thread *thread)
+{
+	static const char around_name[] = "\n", empty_name[] = "\t";
+	const size_t words = region_config.words;
+	const uint64_t mask = region_block_signals();
+	struct region_node *around = region_add_node(thread, around_name);
+
+	thread->stack->current = around;
+
+	struct region_node *empty = region_add_node(thread, empty_name);
+	uint64_t least[2][REGION_WORDS] = {0};
+
+	thread->stack->current = thread->root;
+	thread->calibrated = true;
+	region_new_epoch(thread);
+	for (int i = 0; words && i < CALIBRATIONS; i++) {
+		region_calls.region_begin(around_name);
+		region_calls.region_begin(empty_name);
+		region_calls.region_end(empty_name);
+		region_calls.region_end(around_name);
+		keep_least(least[0], around->record, i == 0);
+		keep_least(least[1], empty->record, i == 0);
+	}
+	memcpy(around->record->words, least[0], words * sizeof(uint64_t));
+	memcpy(empty->record->words, least[1], words * sizeof(uint64_t));
+	/* No region of the program's may be taken for it. */
+	around->parent = NULL;
+	thread->root->last_child = empty->last_child;
+	region_hold(thread);
+	region_release(thread, false);
+	signal_mask(SIG_SETMASK, mask);
+}
+
+static void follow_pause(struct region_thread *thread)
+{
+	if (thread->paused == (self.paused > 0))
+		return;
+	thread->paused = !thread->paused;
+	if (thread->paused)
+		region_hold(thread);
+	else
+		region_release(thread, true);
+}
+
+struct region_thread *region_thread(void)
+{
+	if (!region_self && !has_tried && agent.trigger && agent_is_home())
+		make_state();
+
+	struct region_thread *thread = region_self;
+
+	if (!thread || !thread->stack->current)
+		return NULL;
+	if (!thread->calibrated) {
+		calibrate(thread);
+		follow_pause(thread);
+	}
+	return thread;
+}
+
+void region_pause(void)
+{
+	KEEP_ERRNO;
+	struct region_thread *thread = region_config.words ? region_thread() : NULL;
+
+	if (thread)
+		follow_pause(thread);
+}
+
+void region_thread_begin(void)
+{
+	if (region_config.from_start)
+		make_state();
+	/* The child of a paused thread is paused. */
+	if (self.paused)
+		region_pause();
+}
+
+static void finish(struct region_thread *thread)
+{
+	const struct region_node *innermost = thread->stack->current;
+
+	if (region_save_totals(thread, region_config.group_count))
+		thread->root->record->flags |= REGION_FINISHED;
+	if (innermost != thread->root && !innermost->mismatched)
+		innermost->record->flags |= REGION_LEFT_OPEN;
+}
+
+static void forget_self(void)
+{
+	region_stack = &no_stack;
+	region_self = NULL;
+	region_tag_samples(0);
+	signal_fence();
+}
+
+void region_thread_end(void)
+{
+	struct region_thread *thread = region_self;
+
+	has_tried = true;
+	if (!thread)
+		return;
+	finish(thread);
+
+	const uint64_t mask = region_lock();
+	struct region_thread **link = &threads;
+
+	while (*link != thread)
+		link = &(*link)->next;
+	*link = thread->next;
+	forget_self();
+	region_unlock(mask);
+	free_thread(thread);
+}
+
+/* The other threads will be killed with no chance to save their own, as OpenMP's always are. */
+void region_finish_process(void)
+{
+	KEEP_ERRNO;
+
+	if (!threads || !agent.config.counting || !agent_is_home())
+		return;
+	if (region_self)
+		finish(region_self);
+
+	const uint64_t mask = region_lock();
+
+	for (struct region_thread *thread = threads; thread; thread = thread->next) {
+		if (thread != region_self)
+			finish(thread);
+	}
+	region_unlock(mask);
+}
+
+void region_after_failed_exec(void)
+{
+	const uint64_t mask = region_lock();
+
+	for (struct region_thread *thread = threads; thread; thread = thread->next) {
+		thread->root->record->flags &= ~(uint32_t)REGION_FINISHED;
+		thread->stack->current->record->flags &= ~(uint32_t)REGION_LEFT_OPEN;
+	}
+	region_unlock(mask);
+}
+
+/* The child starts with no region open, and lets go of what all its parent's threads held. */
+void region_after_fork(void)
+{
+	if (region_self)
+		region_inherited += region_self->depth_at_fork;
+	forget_self();
+	has_tried = false;
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	for (; threads; threads = threads->next)
+		region_counters_close(threads, false);
+}
+
+static void nothing(void)
+{
+}
+
+static int arm(void)
+{
+	self.armed = true;
+	return 0;
+}
+
+static void disarm(void)
+{
+	self.armed = false;
+}
+
+static int pass_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+	return agent.next.sigaction(number, action, old);
+}
+
+/* For counting regions, where nothing need interrupt the program. */
+const struct trigger no_trigger = {
+	.install = nothing,
+	.start = arm,
+	.stop = disarm,
+	.sigaction = pass_sigaction,
+};

@@ -1,0 +1,61 @@
+/*
+ * Whether a figure changed by more than its noise.
+ *
+ * A comparison has two sides, "before" and "after", each of one or more runs. The noise is how far
+ * the runs of a side differ, and Student's t turns it into a margin around the change of the mean.
+ * A change is beyond the noise if it is larger than that margin.
+ */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * The chance that a comparison of a program with itself marks anything. Its figures share this, so
+ * that a table of a hundred rows raises no more false alarms than a table of one.
+ */
+#define CHANGE_FALSE_ALARMS 0.02
+
+/* What a count can vary by unseen, since it is whole: 0, 0, 0 and 1, 1, 1 prove little. */
+#define CHANGE_ROUNDING_VARIANCE 0.25
+
+struct change_side {
+	uint64_t runs;
+	double mean;
+	double variance;       /* between the runs, if there are several */
+	double least_variance; /* what a run is known to have, however well these runs agree */
+};
+
+struct change {
+	double before, after; /* the means */
+	double margin;        /* half the width of the interval around after - before */
+	/* With one run a side the noise is unknown, and the margin is only the least that it can
+	 * be. */
+	bool noise_known;
+	bool has_interval; /* the noise is known, or else the error of the measurement itself is */
+};
+
+/* `chance` is this figure's share of CHANGE_FALSE_ALARMS. */
+struct change change_judge(struct change_side before, struct change_side after, double chance);
+
+static inline double change_amount(const struct change *change)
+{
+	return change->after - change->before;
+}
+
+/* An amount as a percentage of "before". Any but 0 is infinite if that was 0. */
+static inline double change_percent(const struct change *change, double amount)
+{
+	return amount == 0 ? 0 : 100 * amount / fabs(change->before);
+}
+
+bool change_exceeds_margin(const struct change *change);
+
+static inline bool change_is_beyond_noise(const struct change *change)
+{
+	return change->noise_known && change_exceeds_margin(change);
+}
+
+/* Whether it grew by more than that percentage, whatever the noise. */
+bool change_grew_above(const struct change *change, double percent);

@@ -1,0 +1,166 @@
+/* The events that a request names: typed, default, and those of the metrics. */
+#include "base/text.h"
+#include "count/counters.h"
+#include "kernel/percpu.h"
+
+static void add_typed_events(const struct count_request *request, struct strings *arguments)
+{
+	if (request->group) {
+		scoped(freep) char *members = strings_join(&request->events, ",");
+
+		strings_add(arguments, "{%s}", members);
+		return;
+	}
+	vec_each(text, &request->events)
+		strings_add(arguments, "%s", *text);
+}
+
+static void add_default_events(const struct count_request *request, struct strings *arguments)
+{
+	static const char *const details[] = {
+		"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+		("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+		 "iTLB-load-misses"),
+		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+	};
+
+	if (!request->events.len && metric_choice_empty(&request->metrics))
+		strings_add(arguments,
+			    "%s,context-switches,cpu-migrations,page-faults,cycles,instructions,"
+			    "branches,branch-misses",
+			    target_scope(&request->target) == SCOPE_CPUS ? "cpu-clock"
+									 : "task-clock");
+	for (size_t i = 0; i < request->detail && i < ARRAY_LEN(details); i++)
+		strings_add(arguments, "%s", details[i]);
+}
+
+const char *count_cgroup_of(const struct count_request *request, size_t origin)
+{
+	if (request->target.cgroups.len == 1)
+		return request->target.cgroups.at[0];
+	return origin < request->target.cgroups.len ? request->target.cgroups.at[origin] : "";
+}
+
+/* A metric's events are counted in every cgroup. */
+static bool has_cgroup(const struct measurement *measurement, const struct event *event)
+{
+	const struct count_request *request = measurement->request;
+
+	if (request->each_cgroup || event->origin >= measurement->metrics.typed)
+		return request->target.cgroups.len;
+	return *count_cgroup_of(request, event->origin);
+}
+
+static struct error *fit_to_target(struct measurement *measurement)
+{
+	const struct count_request *request = measurement->request;
+	const struct event_list *list = &measurement->events;
+	const struct perf_site self = {.pid = 0, .cpu = -1};
+	/* Asking is surer than reasoning from the paranoid level, capabilities and namespaces. */
+	const int denial = list->len && target_scope(&request->target) != SCOPE_CPUS
+				   ? perf_try_dummy(self)
+				   : 0;
+
+	vec_each(event, list) {
+		struct event_modifiers *modifiers = &event->modifiers;
+		const bool needs_cpus = count_is_cpu_wide(SCOPE_TASKS, event);
+
+		if (needs_cpus && (request->target.tasks.len ||
+				   (!event->percpu && has_cgroup(measurement, event))))
+			return error_hint(
+				error_new(
+					ERROR_INPUT,
+					"%s counts whole CPUs, and cannot follow a task or cgroup",
+					event->name),
+				"count it with -a or -C, without -p, -t or -G");
+		/* A formula such as cycles:k / cycles would be wrong without its own modifier. */
+		if ((request->all_user || request->all_kernel) &&
+		    (event->origin < measurement->metrics.typed ||
+		     !(modifiers->user || modifiers->kernel))) {
+			modifiers->user = request->all_user;
+			modifiers->kernel = request->all_kernel;
+			modifiers->hypervisor = false;
+		}
+		if (!needs_cpus && !event->tool && perf_wants_user_only(denial, event, self)) {
+			event_make_user_only(event);
+			measurement->narrowed = true;
+		}
+		/* Its dummy only holds a place, and should need no privilege. */
+		modifiers->user |= event->tool != TOOL_NONE;
+	}
+	return NULL;
+}
+
+static struct error *check_cgroups(const struct measurement *measurement)
+{
+	const struct count_request *request = measurement->request;
+	const size_t typed = measurement->metrics.typed;
+	const size_t named = request->target.cgroups.len;
+
+	for (size_t i = 1; i < measurement->events.len && !request->each_cgroup; i++) {
+		const struct event *event = &measurement->events.at[i];
+
+		if (event->origin < typed && event->group && event->group == event[-1].group &&
+		    !text_equal(count_cgroup_of(request, event->origin),
+				count_cgroup_of(request, event[-1].origin)))
+			return error_hint(
+				error_new(ERROR_INPUT,
+					  "%s and %s are in one group but in different cgroups",
+					  event[-1].name, event->name),
+				"give the members of a group the same cgroup");
+	}
+	if (request->each_cgroup || named < 2 || named == typed ||
+	    (named < typed && request->cgroup_lists < 2))
+		return NULL;
+	return error_hint(error_new(ERROR_INPUT, "-G names %zu cgroups for %zu event%s", named,
+				    typed, text_plural(typed)),
+			  "give one cgroup for each event, or use --for-each-cgroup");
+}
+
+static struct error *add_filter(struct measurement *measurement, const struct count_filter *filter)
+{
+	vec_each(event, &measurement->events) {
+		if (event->origin >= measurement->metrics.typed ||
+		    event->argument != filter->argument)
+			continue;
+		if (event->type != PERF_TYPE_TRACEPOINT)
+			return error_hint(
+				error_new(ERROR_INPUT,
+					  "--filter is for tracepoints, and %s is not one",
+					  event->name),
+				"give the tracepoints an -e of their own, just before it");
+
+		scoped(freep) char *text =
+			event->filter ? xasprintf("(%s) && (%s)", event->filter, filter->text)
+				      : xstrdup(filter->text);
+
+		event->filter = count_log_reason(&measurement->log, text);
+	}
+	return NULL;
+}
+
+struct error *count_resolve_events(struct measurement *measurement, struct catalog *catalog)
+{
+	const struct count_request *request = measurement->request;
+	struct event_list *list = &measurement->events;
+	scoped(strings_free) struct strings arguments = {0};
+	const struct metric_target target = {
+		.whole_cpus = target_scope(&request->target) == SCOPE_CPUS,
+		.cpus = request->target.has_cpus ? &request->target.cpus : NULL,
+		.core_only = request->target.tasks.len || request->target.cgroups.len,
+	};
+
+	if (request->no_events)
+		return NULL;
+	add_typed_events(request, &arguments);
+	add_default_events(request, &arguments);
+	TRY(metrics_resolve(catalog, &arguments, &request->metrics, &target, list,
+			    &measurement->metrics));
+	vec_each(warning, &measurement->metrics.warnings)
+		count_log_warn(&measurement->log, "%s", *warning);
+	TRY(percpu_resolve_events(list, request->vmlinux));
+	vec_each(filter, &request->filters)
+		TRY(add_filter(measurement, filter));
+	TRY(fit_to_target(measurement));
+	return check_cgroups(measurement);
+}

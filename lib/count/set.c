@@ -1,0 +1,171 @@
+/* Opens one place's counters. */
+#include "count/bank.h"
+
+#include <errno.h>
+
+static struct perf_site site_of(const struct cgroup_counters *counters,
+				const struct counter_set *set)
+{
+	if (set->place.thread)
+		return (struct perf_site){set->place.thread->tid, set->cpu, false};
+	return (struct perf_site){counters->cgroup_fd, set->cpu, counters->cgroup_fd >= 0};
+}
+
+/* No PERF_FORMAT_GROUP: a group falls apart when its CPU goes, and its members' counts with it. */
+static union event_attr attr_for(const struct cgroup_counters *counters,
+				 const struct counter_set *set, const struct event *event,
+				 const struct bank_group *leads, bool on)
+{
+	union event_attr full = event_attr(event, set->cpu);
+	struct perf_event_attr *attr = &full.attr;
+
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->inherit = set->place.thread && !counters->measurement->request->target.no_inherit;
+	attr->disabled = leads != NULL;
+	attr->enable_on_exec = leads && on;
+	attr->pinned = leads && leads->pinned;
+	attr->exclusive = leads && leads->exclusive;
+	return full;
+}
+
+/* Opens it in the set's group of that number, which may be the next new one: 0 or an errno. */
+static int open_counter(const struct cgroup_counters *counters, struct counter_set *set,
+			const struct event *event, const struct bank_group *planned, bool on_exec,
+			size_t number, struct counter *counter)
+{
+	const bool leads = number == set->groups.len;
+	const union event_attr attr =
+		attr_for(counters, set, event, leads ? planned : NULL, on_exec);
+	const struct perf_site site = site_of(counters, set);
+	struct perf_group *group = leads ? vec_push(&set->groups, {0}) : &set->groups.at[number];
+	const int errnum = perf_group_add(group, &attr, site);
+
+	if (counters->measurement->sink->opened)
+		counters->measurement->sink->opened(event, &attr, site, group, errnum);
+	if (errnum) {
+		set->groups.len -= leads;
+		return errnum;
+	}
+	counter->is_open = true;
+	counter->group = number;
+	counter->member = group->len - 1;
+	counter->last = (struct reading){0};
+	return 0;
+}
+
+static struct error *take_refusal(const struct cgroup_counters *counters,
+				  const struct counter_set *set, const struct event *event,
+				  int errnum, struct counter *counter)
+{
+	const union event_attr attr = attr_for(counters, set, event, NULL, false);
+	const struct perf_site site = site_of(counters, set);
+	scoped(error_freep) struct error *error = perf_explain(errnum, event, &attr, site);
+	scoped(freep) char *cause = perf_cause(errnum, event, &attr, site);
+	scoped(freep) char *reason = xasprintf("%s (%s)", cause, error->hint);
+
+	/* A thread may end at any time, and a run under way is not given up for one CPU. */
+	if (errnum == ESRCH)
+		return NULL;
+	if (error->kind != ERROR_UNSUPPORTED && !counters->started)
+		return take(error);
+	counter->refused = !counters->started;
+	counter->trouble = count_log_reason(&counters->measurement->log, reason);
+	return NULL;
+}
+
+static struct error *apply_filter(const struct counter_set *set, const struct event *event,
+				  const struct counter *counter)
+{
+	const int errnum = event->filter && counter->is_open
+				   ? perf_group_filter(&set->groups.at[counter->group],
+						       counter->member, event->filter)
+				   : 0;
+
+	if (!errnum)
+		return NULL;
+	return error_hint(error_errno(errnum, "the kernel refused the filter '%s' for %s",
+				      event->filter, event->name),
+			  "compare fields that the tracepoint's format file in tracefs lists, as "
+			  "in 'fd == 1 && count > 100'");
+}
+
+static struct error *open_group(const struct cgroup_counters *counters, const struct bank *bank,
+				struct counter_set *set, const struct bank_group *group)
+{
+	const size_t number = set->groups.len;
+	struct counter *members = &set->counters[group->first];
+	const bool on_exec = set->place.thread && counters->on_exec && bank_wants(bank, set, group);
+
+	members->on = on_exec;
+	for (size_t i = 0; i < group->members.len; i++) {
+		const struct event *event = &counters->schedule.list.at[group->members.at[i]];
+		struct counter *counter = &members[i];
+		int errnum = counter->refused ? 0
+					      : open_counter(counters, set, event, group, on_exec,
+							     number, counter);
+
+		if (number < set->groups.len && (errnum == EINVAL || errnum == E2BIG)) {
+			errnum = open_counter(counters, set, event, group, on_exec, set->groups.len,
+					      counter);
+			if (!errnum)
+				count_log_warn(
+					&counters->measurement->log,
+					"the kernel refused %s in its group, so it counts apart",
+					event->name);
+		}
+		if (errnum)
+			TRY(take_refusal(counters, set, event, errnum, counter));
+		TRY(apply_filter(set, event, counter));
+	}
+	return NULL;
+}
+
+static struct error *open_clock(const struct cgroup_counters *counters, const struct bank *bank,
+				struct counter_set *set)
+{
+	char name[] = "a clock for the time to be counted";
+	const struct event clock = {.name = name,
+				    .pmu = bank->pmu,
+				    .type = PERF_TYPE_SOFTWARE,
+				    .config = {PERF_COUNT_SW_DUMMY},
+				    .modifiers.user = true};
+
+	set->clock.on = set->place.thread && counters->on_exec;
+
+	const int errnum = open_counter(counters, set, &clock, &(struct bank_group){0},
+					set->clock.on, set->groups.len, &set->clock);
+
+	return errnum ? take_refusal(counters, set, &clock, errnum, &set->clock) : NULL;
+}
+
+struct error *counter_set_open_spares(const struct cgroup_counters *counters,
+				      const struct bank *bank, struct counter_set *set)
+{
+	vec_each(group, &bank->groups)
+		if (group->first >= bank->first_spare)
+			TRY(open_group(counters, bank, set, group));
+	return NULL;
+}
+
+struct error *counter_set_open(const struct cgroup_counters *counters, const struct bank *bank,
+			       struct counter_set *set)
+{
+	set->live = true;
+	vec_each(group, &bank->groups)
+		if (group->first < bank->first_spare)
+			TRY(open_group(counters, bank, set, group));
+	/* A task's children inherit only what is open when they start, so its spares cannot wait.
+	 */
+	if (set->place.thread || set->loosened)
+		TRY(counter_set_open_spares(counters, bank, set));
+	return bank->has_clock ? open_clock(counters, bank, set) : NULL;
+}
+
+void counter_set_close(const struct bank *bank, struct counter_set *set)
+{
+	perf_groups_close(&set->groups);
+	for (size_t i = 0; i < bank->width; i++)
+		set->counters[i].is_open = false;
+	set->clock.is_open = false;
+	set->live = false;
+}

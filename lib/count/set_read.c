@@ -1,0 +1,141 @@
+/* Reads one place's counters, and finds the time that they lost. */
+#include "base/clock.h"
+#include "count/bank.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+static ssize_t read_raw(const struct counter_set *set, const struct counter *counter,
+			struct reading *reading)
+{
+	uint64_t words[3] = {0};
+	const ssize_t size = perf_group_read(&set->groups.at[counter->group], counter->member,
+					     words, sizeof(words));
+
+	*reading = (struct reading){words[0], words[1], words[2], 0};
+	return size;
+}
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+struct set_reader {
+	const struct bank *bank;
+	struct counter_set *set;
+	bool evicted;     /* the latest counter's group */
+	uint64_t longest; /* that any counter was enabled */
+};
+
+static struct error *read_counter(struct set_reader *reader, struct counter *counter,
+				  const char *disturbance)
+{
+	struct reading now = counter->last;
+	const char *cause = disturbance;
+
+	if (counter->is_open) {
+		const ssize_t size = read_raw(reader->set, counter, &now);
+
+		if (size < 0)
+			return error_errno(errno, "cannot read a counter of %s",
+					   reader->bank->pmu->name);
+		/* The other members of an evicted group still read, but stand still. */
+		reader->evicted = !size || (reader->evicted && counter->member);
+		if (reader->evicted) {
+			now = counter->last;
+			cause = "it is pinned, and another user has the counter that it needs";
+		}
+	} else {
+		cause = counter->refused ? NULL : counter->trouble;
+	}
+
+	const uint64_t time = reader->set->stopped ?: clock_ns(CLOCK_MONOTONIC);
+	const uint64_t enabled = excess(now.enabled, counter->last.enabled);
+
+	counter->fresh.raw += excess(now.raw, counter->last.raw);
+	counter->fresh.enabled += enabled;
+	counter->fresh.running += excess(now.running, counter->last.running);
+	if (cause) {
+		counter->fresh.gap += excess(excess(time, counter->since), enabled);
+		counter->trouble = cause;
+	}
+	counter->last = now;
+	counter->since = time;
+	reader->longest = MAX(reader->longest, enabled);
+	return NULL;
+}
+
+/*
+ * Until when the set is known to have lived. Some turn has been enabled ever since the last switch,
+ * so if the set died after that, the longest enabled time tells when.
+ */
+static uint64_t lived_until(const struct counter_set *set, uint64_t longest)
+{
+	return longest ? MAX(set->clock.since, set->switched) + longest : set->clock.since;
+}
+
+/* It stands still with a dead set, so that the time can later become a gap. */
+static void read_wall_clock(struct counter_set *set, uint64_t longest, const char *disturbance)
+{
+	struct counter *clock = &set->clock;
+	const char *cause = set->live ? disturbance : clock->trouble;
+	const uint64_t now = MAX(set->stopped ?: clock_ns(CLOCK_MONOTONIC), clock->since);
+	const uint64_t until = MIN(now, lived_until(set, longest));
+
+	clock->fresh.running += until - clock->since;
+	clock->since = cause ? now : until;
+	clock->fresh.gap += clock->since - until;
+	clock->trouble = cause ?: clock->trouble;
+}
+
+static struct error *read_rest(const struct bank *bank, struct counter_set *set,
+			       const char *disturbance)
+{
+	struct set_reader reader = {.bank = bank, .set = set};
+
+	/* A switched counter is often disabled, so only the clock can tell its gaps. */
+	for (size_t i = bank->first_switched; i < counter_set_width(bank, set); i++)
+		TRY(read_counter(&reader, &set->counters[i], NULL));
+	if (bank->has_clock)
+		return read_counter(&reader, &set->clock, disturbance);
+	if (bank_is_switched(bank))
+		read_wall_clock(set, reader.longest, disturbance);
+	return NULL;
+}
+
+struct error *counter_set_read_switched(const struct bank *bank, struct counter_set *set)
+{
+	return read_rest(bank, set, NULL);
+}
+
+struct error *counter_set_read(const struct bank *bank, struct counter_set *set,
+			       const char *disturbance)
+{
+	struct set_reader reader = {.bank = bank, .set = set};
+
+	for (size_t i = 0; i < bank->first_switched; i++)
+		TRY(read_counter(&reader, &set->counters[i], disturbance));
+	return read_rest(bank, set, disturbance);
+}
+
+bool counter_set_is_frozen(const struct bank *bank, const struct counter_set *set, uint64_t *when)
+{
+	vec_each(group, &bank->groups) {
+		const struct counter *counter = &set->counters[group->first];
+		struct reading first;
+		struct reading second;
+
+		if (!counter->is_open || !counter->on || read_raw(set, counter, &first) <= 0)
+			continue;
+
+		const uint64_t enabled = excess(first.enabled, counter->last.enabled);
+
+		*when = group->first < bank->first_switched ? counter->since + enabled
+							    : lived_until(set, enabled);
+		/* A live counter's enabled time keeps up with the wall, and moves between reads. */
+		return clock_ns(CLOCK_MONOTONIC) > *when + NS_PER_MS &&
+		       read_raw(set, counter, &second) > 0 && second.enabled == first.enabled;
+	}
+	return false;
+}

@@ -1,0 +1,119 @@
+/* Enables and disables one place's groups. */
+#include "base/clock.h"
+#include "count/bank.h"
+
+/* Less time than this says nothing of whether a group can get its counters. */
+static const uint64_t LEAST_JUDGED = NS_PER_MS / 2;
+
+/* A member that the kernel refused in the group leads one of its own. */
+static struct error *enable(struct counter_set *set, struct counter *members, size_t count, bool on)
+{
+	members->on = on;
+	for (size_t i = 0; i < count; i++)
+		if (members[i].is_open && !members[i].member)
+			TRY(perf_group_enable(&set->groups.at[members[i].group], on));
+	return NULL;
+}
+
+static struct error *enable_group(struct counter_set *set, const struct bank_group *group, bool on)
+{
+	return enable(set, &set->counters[group->first], group->members.len, on);
+}
+
+struct error *counter_set_switch(const struct bank *bank, struct counter_set *set)
+{
+	const uint64_t began = clock_ns(CLOCK_MONOTONIC);
+	bool changed = false;
+
+	if (!set->clock.on)
+		TRY(enable(set, &set->clock, 1, true));
+	/* Only enabling makes the kernel fill the counters anew, so that must come second. */
+	for (int on = false; on <= true; on++) {
+		vec_each(group, &bank->groups) {
+			if (set->counters[group->first].on == on ||
+			    bank_wants(bank, set, group) != on)
+				continue;
+			TRY(enable_group(set, group, on));
+			changed = true;
+		}
+	}
+	if (changed) {
+		set->switched = clock_ns(CLOCK_MONOTONIC);
+		set->switching += set->switched - began;
+	}
+	set->stopped = 0;
+	return NULL;
+}
+
+struct error *counter_set_reset_turn(const struct bank *bank, struct counter_set *set)
+{
+	set->was_shared = true;
+	vec_each(group, &bank->groups)
+		if (group->first >= bank->first_switched)
+			TRY(enable_group(set, group, false));
+	return counter_set_switch(bank, set);
+}
+
+struct error *counter_set_enable_turns(const struct bank *bank, struct counter_set *set)
+{
+	vec_each(group, &bank->groups)
+		if (group->turns[set->loosened].len)
+			TRY(enable_group(set, group, true));
+	return NULL;
+}
+
+struct error *counter_set_stop(const struct bank *bank, struct counter_set *set)
+{
+	vec_each(group, &bank->groups)
+		TRY(enable_group(set, group, false));
+	TRY(enable(set, &set->clock, 1, false));
+	set->stopped = clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+static bool falls_short(uint64_t running, uint64_t enabled)
+{
+	return enabled >= LEAST_JUDGED && running < enabled - enabled / 4;
+}
+
+static bool is_starved(const struct bank *bank, const struct counter_set *set)
+{
+	uint64_t running = 0;
+
+	vec_each(group, &bank->groups) {
+		const struct counter *leader = &set->counters[group->first];
+
+		if (!group->turns[false].len)
+			continue;
+		if (!leader->is_open && bank->is_hybrid)
+			return false;
+		running += leader->fresh.running;
+		if (!bank->is_hybrid && !group->turns[true].len &&
+		    falls_short(leader->fresh.running, leader->fresh.enabled))
+			return true;
+	}
+	return bank->is_hybrid && falls_short(running, set->clock.fresh.running);
+}
+
+struct error *counter_set_give_way(struct cgroup_counters *counters, const struct bank *bank,
+				   struct counter_set *set, uint32_t lap)
+{
+	if (set->loosened || set->was_shared || !set->live || bank->first_spare == bank->width ||
+	    !is_starved(bank, set))
+		return NULL;
+	/* The rival may be another of our turns, which a fork or a CPU's going has left enabled. */
+	if (bank->turns > 1 && lap >= set->suspect_until) {
+		set->suspect_until = lap + 2;
+		return counter_set_reset_turn(bank, set);
+	}
+	count_log_warn(&counters->measurement->log,
+		       "another user took some of the counters of %s, so from then on its events "
+		       "shared the rest one by one, and a metric's may have counted apart",
+		       bank->pmu->name);
+	set->loosened = counters->reopened = true;
+	for (size_t i = bank->first_spare; i < bank->width; i++)
+		set->counters[i].since = clock_ns(CLOCK_MONOTONIC);
+	if (!set->place.thread)
+		TRY(counter_set_open_spares(counters, bank, set));
+	return counter_set_switch(bank, set);
+}

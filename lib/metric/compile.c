@@ -1,0 +1,254 @@
+#include "metric/compile.h"
+
+#include "base/text.h"
+#include "metric/constants.h"
+#include "pmu/cpuid.h"
+#include "pmu/parse.h"
+#include "pmu/published.h"
+
+static const struct metric_definition *innermost(const struct metric_compiler *compiler)
+{
+	return &compiler->library->at[compiler->open.at[compiler->open.len - 1]];
+}
+
+/* A user's "cycles" may go with its company, while a table's never does: they are two operands. */
+static size_t operand_named(struct metric_compiler *compiler, const char *name)
+{
+	const struct metric_definition *user = innermost(compiler);
+	const bool typed = user->source == METRIC_TYPED;
+	scoped(freep) char *key = xasprintf("%d%s/%s", typed, user->pmu, name);
+	const size_t number = intern_add_text(&compiler->operand_keys, key);
+
+	if (number == compiler->operands.len)
+		vec_push(&compiler->operands, {*vec_push(&compiler->library->texts, xstrdup(name)),
+					       user->pmu, typed, .origin = FORMULA_ABSENT});
+	return number;
+}
+
+/* On a hybrid machine a name stands for an event on each kind of core, and a metric is for one. */
+static void keep_to_pmu(struct event_list *events, const char *pmu)
+{
+	size_t kept = 0;
+
+	vec_each(event, events)
+		kept += text_equal(event->pmu->name, pmu);
+	if (!kept || kept == events->len)
+		return;
+	kept = 0;
+	vec_each(event, events) {
+		if (text_equal(event->pmu->name, pmu))
+			events->at[kept++] = *event;
+		else
+			event_free(event);
+	}
+	events->len = kept;
+}
+
+static struct error *find_events(struct catalog *catalog, struct metric_operand *operand)
+{
+	/* A model has no msr PMU, and for a plan all that matters is that TSC needs no counter. */
+	const bool stands_in =
+		catalog->model && !operand->typed && text_equal(operand->name, "TSC");
+	struct error *error = NULL;
+
+	catalog->terse = !operand->typed;
+	if (*operand->name != '@')
+		error = events_parse_text(catalog, stands_in ? "duration_time" : operand->name,
+					  &operand->events);
+	catalog->terse = false;
+	TRY(error);
+	if (operand->events.origins != 1 || operand->events.groups || !operand->events.len)
+		return error_hint(
+			error_new(ERROR_INPUT, "'%s' is not a single event", operand->name),
+			"name each event, and join them with +");
+	keep_to_pmu(&operand->events, operand->pmu);
+	return NULL;
+}
+
+struct metric_operand *metric_look_up(struct metric_compiler *compiler, size_t number)
+{
+	struct metric_operand *operand = &compiler->operands.at[number];
+
+	if (!operand->looked_up)
+		operand->error = find_events(compiler->catalog, operand);
+	operand->looked_up = true;
+	return operand;
+}
+
+/* One with no value becomes an operand with an error, which matters only if its branch is taken. */
+static size_t constant_node(struct metric_compiler *compiler, const char *name)
+{
+	scoped(freep) char *spelled = xasprintf("#%s", name);
+	scoped(freep) char *folded = text_fold(spelled);
+	const size_t number = intern_add_text(&compiler->constant_names, folded);
+	bool assumed = false;
+	double value = 0;
+
+	if (number < compiler->constant_nodes.len)
+		return compiler->constant_nodes.at[number];
+
+	struct error *error =
+		metric_constant(compiler->catalog, compiler->target, name, &value, &assumed);
+
+	if (assumed)
+		strings_add(&compiler->assumed, "%s is %g", folded, value);
+	if (!error)
+		return *vec_push(&compiler->constant_nodes,
+				 formula_add_number(&compiler->graph, value));
+
+	const size_t operand = operand_named(compiler, spelled);
+
+	error_free(compiler->operands.at[operand].error);
+	compiler->operands.at[operand].looked_up = true;
+	compiler->operands.at[operand].error = error_context(error, "%s", spelled);
+	return *vec_push(&compiler->constant_nodes, formula_add_operand(&compiler->graph, operand));
+}
+
+static struct error *compile_text(struct metric_compiler *compiler, size_t index, const char *text,
+				  size_t *node);
+
+static struct error *circle(const struct metric_compiler *compiler, size_t from)
+{
+	scoped(strings_free) struct strings names = {0};
+
+	for (size_t i = from; i < compiler->open.len; i++)
+		strings_add(&names, "%s", compiler->library->at[compiler->open.at[i]].name);
+
+	scoped(freep) char *path = strings_join(&names, " -> ");
+
+	return error_hint(error_new(ERROR_INPUT, "a cycle of references: %s -> %s", path,
+				    compiler->library->at[compiler->open.at[from]].name),
+			  "define one of them by events alone");
+}
+
+static struct error *compile_definition(struct metric_compiler *compiler, size_t index,
+					size_t *node)
+{
+	while (compiler->roots.len <= index)
+		vec_push(&compiler->roots, 0);
+	*node = compiler->roots.at[index] - 1;
+	if (compiler->roots.at[index])
+		return NULL;
+	for (size_t i = 0; i < compiler->open.len; i++)
+		if (compiler->open.at[i] == index)
+			return circle(compiler, i);
+	if (compiler->open.len == METRICS_MAX_NESTING)
+		return error_hint(error_new(ERROR_LIMIT,
+					    "metrics name one another more than %d deep",
+					    METRICS_MAX_NESTING),
+				  "write some of them out");
+	TRY(compile_text(compiler, index, compiler->library->at[index].formula, node));
+	compiler->roots.at[index] = *node + 1;
+	return NULL;
+}
+
+/*
+ * Where a name is both a metric's and an event's, a table means the metric, as perf has it, and a
+ * user means the event, so that a new table cannot change the meaning of an old command line.
+ */
+static struct error *value_node(struct metric_compiler *compiler, const char *name, size_t *node)
+{
+	const struct metric_definition *user = innermost(compiler);
+	const struct metric_definition *other = metric_library_find(compiler->library, user, name);
+	const size_t operand = operand_named(compiler, name);
+	const bool prefers_event = user->source == METRIC_TYPED || other == user;
+
+	if (other && (!prefers_event || metric_look_up(compiler, operand)->error))
+		return compile_definition(compiler, (size_t)(other - compiler->library->at), node);
+	*node = formula_add_operand(&compiler->graph, operand);
+	return NULL;
+}
+
+static struct error *is_cpu(struct catalog *catalog, const char *pattern, double *truth)
+{
+	scoped(pmu_list_free) struct pmu_list cores = {0};
+
+	TRY(catalog_cores(catalog, &cores));
+
+	const char *id = cores.len ? pmu_cpuid(cores.at[0]) : NULL;
+
+	*truth = id && cpuid_matches(pattern, id);
+	return NULL;
+}
+
+static struct error *answer(void *context, enum formula_query query, const char *name, size_t *node)
+{
+	struct metric_compiler *compiler = context;
+	struct formula_graph *graph = &compiler->graph;
+
+	compiler->questions++;
+	if (query == FORMULA_VALUE)
+		return value_node(compiler, name, node);
+	if (query == FORMULA_CONSTANT) {
+		*node = constant_node(compiler, name);
+		return NULL;
+	}
+	if (query == FORMULA_IS_CPU) {
+		*node = formula_add_number(graph, 0);
+		return is_cpu(compiler->catalog, name, &graph->at[*node].number);
+	}
+
+	const size_t number = operand_named(compiler, name);
+	const struct metric_operand *operand = metric_look_up(compiler, number);
+
+	if (query == FORMULA_HAS_EVENT)
+		*node = formula_add_number(graph,
+					   !operand->error && !operand->events.at[0].pmu->absent);
+	else if (operand->error)
+		*node = formula_add_operand(graph, number);
+	else
+		*node = formula_add_number(graph, (double)operand->events.len);
+	return NULL;
+}
+
+static struct error *compile_text(struct metric_compiler *compiler, size_t index, const char *text,
+				  size_t *node)
+{
+	const struct metric_definition *definition = &compiler->library->at[index];
+	const struct formula_scope scope = {answer, compiler, definition->source == METRIC_TYPED};
+
+	vec_push(&compiler->open, index);
+
+	struct error *error = definition->problem
+				      ? error_new(ERROR_INPUT, "%s", definition->problem)
+				      : formula_parse(&compiler->graph, text, &scope, node);
+
+	compiler->open.len--;
+	return error ? error_context(error, "metric %s", definition->name) : NULL;
+}
+
+struct error *metric_compile(struct metric_compiler *compiler, size_t definition,
+			     struct formula *formula)
+{
+	size_t root = 0;
+
+	TRY(compile_definition(compiler, definition, &root));
+	*formula = formula_extract(&compiler->graph, root);
+	return NULL;
+}
+
+struct error *metric_compile_threshold(struct metric_compiler *compiler, size_t definition,
+				       struct formula *formula)
+{
+	size_t root = 0;
+
+	TRY(compile_text(compiler, definition, compiler->library->at[definition].threshold, &root));
+	*formula = formula_extract(&compiler->graph, root);
+	return NULL;
+}
+
+void metric_compiler_free(struct metric_compiler *compiler)
+{
+	vec_each(operand, &compiler->operands) {
+		event_list_free(&operand->events);
+		error_free(operand->error);
+	}
+	vec_free(&compiler->operands);
+	vec_free(&compiler->graph);
+	intern_free(&compiler->operand_keys);
+	intern_free(&compiler->constant_names);
+	vec_free(&compiler->constant_nodes);
+	vec_free(&compiler->roots);
+	vec_free(&compiler->open);
+	strings_free(&compiler->assumed);
+}

@@ -1,0 +1,162 @@
+#include "metric/definition.h"
+
+#include "base/embed.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "metric/metric.h"
+
+EMBED(own_metrics, "lib/metric/own.json");
+
+struct error *metric_library_add(struct metric_library *library, const char *text)
+{
+	const char *equals = strchr(text, '=');
+	const size_t len = strcspn(text, " =");
+
+	if (!equals || !len || text + len + strspn(text + len, " ") != equals)
+		return error_hint(
+			error_new(ERROR_INPUT, "--metric takes NAME=EXPR, not '%s'", text),
+			"write it as ipc=instructions/cycles, or name a metric with -M");
+	if (library->len == METRICS_TYPED_MAX)
+		return error_hint(error_new(ERROR_LIMIT, "there may be at most %d metrics",
+					    METRICS_TYPED_MAX),
+				  "put them in a table, and name its folder with --tables");
+
+	const char *name = *vec_push(&library->texts, xstrndup(text, len));
+	const char *formula = *vec_push(&library->texts, xstrdup(equals + 1));
+
+	vec_each(other, library)
+		if (text_equal(other->name, name))
+			return error_hint(error_new(ERROR_INPUT, "two metrics are named %s", name),
+					  "rename one");
+	vec_push(library, {METRIC_TYPED, name, formula, "", "", "", "", "", "", "", .level = 0});
+	return NULL;
+}
+
+static void add_entries(struct metric_library *library, enum metric_source source,
+			const struct vendor_metrics *entries)
+{
+	vec_each(entry, entries) {
+		const struct metric_definition definition = {
+			.source = source,
+			.name = entry->name,
+			.formula = entry->formula ?: "",
+			.groups = entry->groups ?: "",
+			.brief = entry->brief ?: "",
+			.description = entry->description ?: "",
+			.scale_unit = entry->scale_unit ?: "",
+			.threshold = entry->threshold ?: "",
+			.loose_groups = entry->no_group ?: "",
+			.pmu = entry->pmu ?: "",
+			.problem = entry->problem,
+		};
+
+		/* Some tables define a metric twice. */
+		if (entry == entries->at || !text_equal(entry[-1].name, entry->name) ||
+		    !text_equal(entry[-1].pmu ?: "", definition.pmu))
+			vec_push(library, definition);
+	}
+}
+
+struct error *metric_library_load(struct metric_library *library, struct catalog *catalog)
+{
+	struct vendor_metrics entries = {0};
+	struct error *error = catalog_metrics(catalog, &entries);
+
+	add_entries(library, METRIC_VENDOR, &entries);
+	entries.len = 0;
+	library->own = vendor_table_parse("own.json", own_metrics);
+	vendor_metrics(library->own, &entries);
+	add_entries(library, METRIC_OWN, &entries);
+	vec_free(&entries);
+	return error;
+}
+
+void metric_library_free(struct metric_library *library)
+{
+	vec_free(library);
+	strings_free(&library->texts);
+	vendor_table_freep(&library->own);
+}
+
+/* A table's formula sees that table alone, and on a hybrid machine its own kind of core. */
+const struct metric_definition *metric_library_find(const struct metric_library *library,
+						    const struct metric_definition *user,
+						    const char *name)
+{
+	const struct metric_definition *found = NULL;
+
+	vec_each(other, library) {
+		if ((user->source != METRIC_TYPED && other->source != user->source) ||
+		    (found && found->source != other->source) ||
+		    (*user->pmu && *other->pmu && !text_equal(user->pmu, other->pmu)))
+			continue;
+		if (text_equal(other->name, name))
+			return other;
+		if (!found && text_equal_fold(other->name, name))
+			found = other;
+	}
+	return found;
+}
+
+void metric_groups_split(const char *groups, struct strings *names)
+{
+	for (const char *at = groups; *(at += strspn(at, "; ")); at += strcspn(at, ";"))
+		vec_push(names, xstrndup(at, strcspn(at, ";")));
+}
+
+bool metric_groups_have(const char *groups, const char *name)
+{
+	for (const char *at = groups; *(at += strspn(at, "; ")); at += strcspn(at, ";")) {
+		size_t same = 0;
+
+		while (name[same] && text_lower(name[same]) == text_lower(at[same]))
+			same++;
+		if (!name[same] && same == strcspn(at, ";"))
+			return true;
+	}
+	return false;
+}
+
+static struct error *unknown_metric(const struct metric_library *library, const char *name)
+{
+	scoped(strings_free) struct strings names = {0};
+	struct nearest nearest = {.wanted = name};
+
+	vec_each(definition, library) {
+		if (definition->source == METRIC_TYPED)
+			continue;
+		strings_add(&names, "%s", definition->name);
+		metric_groups_split(definition->groups, &names);
+	}
+	strings_sort(&names);
+	for (size_t i = 0; i < names.len; i++)
+		if (!i || !text_equal(names.at[i], names.at[i - 1]))
+			nearest_offer(&nearest, names.at[i], names.at[i]);
+
+	const struct error *trouble = vendor_trouble();
+	scoped(freep) char *otherwise =
+		trouble ? xasprintf("%s: %s", trouble->message, trouble->hint ?: "")
+			: xstrdup("'pmutool list --metrics' shows those of this machine");
+	scoped(freep) char *hint = nearest_finish(&nearest, otherwise);
+
+	return error_hint(error_new(ERROR_NOT_FOUND, "unknown metric or group '%s'", name), "%s",
+			  hint);
+}
+
+struct error *metric_library_select(const struct metric_library *library, const char *name,
+				    struct indexes *chosen)
+{
+	const bool all = text_equal_fold(name, "all");
+	const size_t before = chosen->len;
+
+	for (enum metric_source source = METRIC_VENDOR; source <= METRIC_OWN; source++) {
+		vec_each(definition, library)
+			if (definition->source == source &&
+			    (all || text_equal_fold(definition->name, name) ||
+			     metric_groups_have(definition->groups, name)))
+				vec_push(chosen, (size_t)(definition - library->at));
+		if (chosen->len > before && !all)
+			break;
+	}
+	return chosen->len > before ? NULL : unknown_metric(library, name);
+}

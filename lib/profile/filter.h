@@ -1,0 +1,32 @@
+/* Narrows a profile to some of its samples. A sample must pass each kind of test that is set. */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <regex.h>
+
+struct filter_patterns {
+	VEC(regex_t *);
+};
+
+/* A zeroed one keeps everything. */
+struct filter {
+	struct filter_patterns focus;  /* some function in the stack matches one of them */
+	struct filter_patterns ignore; /* none does */
+	struct strings names;          /* of the process or the thread */
+	struct indexes pids;
+	uint64_t from_ns,
+		to_ns;        /* since the start of the run; `to_ns` is 0 if time is not tested */
+	struct strings words; /* all this as the user said it, for the report's header */
+};
+
+void filter_free(struct filter *filter);
+
+/* Takes a POSIX extended regular expression. */
+struct error *filter_add_pattern(struct filter_patterns *patterns, const char *text);
+
+/* Whether any of them does. */
+bool filter_matches(const struct filter_patterns *patterns, const char *text);
+
+/* The samples that fail keep their numbers, but their values become 0. */
+struct error *filter_apply(const struct filter *filter, struct profile *profile);

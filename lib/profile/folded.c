@@ -1,0 +1,173 @@
+#include "profile/folded.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "profile/pprof_fields.h"
+
+#include <sys/param.h>
+
+#define BLANKS " \t\r"
+
+struct folded_line {
+	const char *at, *end; /* without white space at either end */
+	const char *next;
+	size_t number;
+};
+
+static void trim(struct folded_line *line)
+{
+	while (line->end > line->at && strchr(BLANKS, line->end[-1]))
+		line->end--;
+}
+
+/* Moves to the next line that is neither blank nor a comment. */
+static bool next_line(struct folded_line *line)
+{
+	while (*line->next) {
+		line->at = line->next + strspn(line->next, BLANKS);
+		line->end = strchrnul(line->at, '\n');
+		line->next = line->end + !!*line->end;
+		line->number++;
+		trim(line);
+		if (line->at < line->end && !(*line->at == '#' && strchr(BLANKS "\n", line->at[1])))
+			return true;
+	}
+	return false;
+}
+
+/* Takes the last word off the line, if it is a count. A fraction is rounded. */
+static bool take_count(struct folded_line *line, uint64_t *count, bool *rounded)
+{
+	const char *word = line->end;
+
+	while (word > line->at && !strchr(BLANKS, word[-1]))
+		word--;
+
+	const char *cursor = word;
+
+	if (word == line->end || !number_scan(&cursor, 10, count) || *count > INT64_MAX)
+		return false;
+	if (*cursor == '.') {
+		const size_t digits = strspn(++cursor, "0123456789");
+
+		*count += digits && *cursor >= '5';
+		*rounded |= strspn(cursor, "0") < digits;
+		cursor += digits;
+	}
+	if (cursor != line->end)
+		return false;
+	line->end = word;
+	trim(line);
+	return *count <= INT64_MAX;
+}
+
+static bool has_two_counts(const char *text)
+{
+	uint64_t count = 0;
+	bool rounded = false;
+	bool any = false;
+
+	for (struct folded_line line = {.next = text}; next_line(&line); any = true) {
+		for (int side = 0; side < 2; side++) {
+			if (!take_count(&line, &count, &rounded))
+				return false;
+		}
+	}
+	return any;
+}
+
+/* Undoes our own spelling of a semicolon in a name. */
+static uint32_t add_frame(struct profile *profile, const char *name, size_t len)
+{
+	static const char semicolon[] = "\\x3b";
+	scoped(freep) char *text = xstrndup(name, MIN(len, PPROF_MAX_TEXT));
+	char *end = text;
+
+	for (const char *at = text; *at; end++) {
+		const char *rest = text_after(at, semicolon);
+
+		*end = (char)(rest ? ';' : *at);
+		at = rest ?: at + 1;
+	}
+
+	const struct profile_function function = {
+		.name = profile_add_text(profile, text, (size_t)(end - text))};
+
+	return profile_add_location(
+		profile, 0, 0, &(struct profile_line){profile_add_function(profile, function), 0},
+		1);
+}
+
+static struct error *add_line(struct profile *profile, struct folded_line line, size_t sides)
+{
+	uint32_t locations[PROFILE_MAX_DEPTH];
+	size_t first = ARRAY_LEN(locations);
+	uint64_t counts[2] = {0}; /* by in_base */
+	bool rounded = false;
+
+	for (size_t side = 0; side < sides; side++) {
+		if (!take_count(&line, &counts[side], &rounded))
+			return error_new(ERROR_INPUT, "'%.*s' does not end in a count",
+					 (int)MIN(line.end - line.at, 60), line.at);
+	}
+	if (rounded)
+		profile_warn(profile, "counts with a fraction were rounded to whole numbers");
+	for (const char *at = line.at, *end; at < line.end; at = end + 1) {
+		end = memchr(at, ';', (size_t)(line.end - at)) ?: line.end;
+		if (end > at && !first)
+			return error_new(ERROR_LIMIT, "it has more than the limit of %d frames",
+					 PROFILE_MAX_DEPTH);
+		if (end > at)
+			locations[--first] = add_frame(profile, at, (size_t)(end - at));
+	}
+	if (first == ARRAY_LEN(locations))
+		locations[--first] = add_frame(profile, "[unknown]", strlen("[unknown]"));
+	for (size_t side = 0; side < sides; side++) {
+		if (!profile_add_to_side(profile, side, 0, &locations[first],
+					 ARRAY_LEN(locations) - first, &counts[side]))
+			return error_new(ERROR_LIMIT,
+					 "its counts are too large to add up in 63 bits");
+	}
+	return pprof_make_room(profile);
+}
+
+static struct error *settle_column(struct profile *profile)
+{
+	if (!profile->column_count)
+		profile_add_column(profile, COLUMN_SAMPLES, "count");
+	if (profile->column_count == 1 && profile_find_column(profile, COLUMN_SAMPLES) == 0)
+		return NULL;
+	return error_hint(error_new(ERROR_INPUT,
+				    "it is folded stacks, not a pprof profile like the "
+				    "files before it"),
+			  "convert those with 'pmutool report FILE -o NAME.folded'");
+}
+
+static bool starts_with_stack(const char *text)
+{
+	struct folded_line line = {.next = text};
+
+	return next_line(&line) && take_count(&line, &(uint64_t){0}, &(bool){false});
+}
+
+struct error *folded_parse(const char *text, struct profile *profile)
+{
+	const size_t sides = has_two_counts(text) ? 2 : 1;
+
+	if (!starts_with_stack(text))
+		return error_hint(
+			error_new(ERROR_INPUT,
+				  "it is not a pprof profile, folded stacks or counts"),
+			"give a file that 'pmutool record' or 'pmutool stat --save' wrote, or "
+			"lines like 'main;solve 12'");
+	TRY(settle_column(profile));
+	for (struct folded_line line = {.next = text}; next_line(&line);) {
+		struct error *error = add_line(profile, line, sides);
+
+		if (error && !error->hint && error->kind == ERROR_INPUT)
+			error_hint(error, "each line of folded stacks is like 'main;solve 12'");
+		if (error)
+			return error_context(error, "line %zu", line.number);
+	}
+	return pprof_merge_run(profile, &(struct pprof_run){0}, 0);
+}

@@ -1,0 +1,13 @@
+/* Whose code a function is, judged by its name and its module's. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether it only starts a program or a thread, as _start does. */
+bool origin_is_startup(const char *function);
+
+/* Whether it is not from the kernel, a system's library or its language's standard library. */
+bool origin_is_own(const char *function, const char *module_path);
+
+/* Whether it is no code, but a wall-clock profile's mark of time off the CPU. */
+bool origin_is_wait(const char *function);

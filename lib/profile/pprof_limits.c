@@ -1,0 +1,51 @@
+/* Keeps a profile small enough to hold while it is read, and to be read again once it is saved. */
+#include "profile/pprof.h"
+
+#include "profile/thin.h"
+
+/* With what a tree or a flame graph then takes to lay out its stacks. */
+static size_t memory_needed(const struct profile *profile)
+{
+	const size_t per_stack = 96, per_track = 64 + 32 * (1 + profile->column_count);
+
+	return profile->bytes + profile->timeline.len * per_track +
+	       profile->frames * sizeof(uint32_t) + profile->stacks.keys.len * per_stack;
+}
+
+static struct error *too_large(const char *what, size_t limit)
+{
+	return error_hint(
+		error_new(ERROR_LIMIT, "it has more than the limit of %zu %s", limit, what),
+		"pmutool-compare(7) lists the limits, which hold for merged files together");
+}
+
+struct error *pprof_make_room(struct profile *profile)
+{
+	if (profile->functions.keys.len > PPROF_MAX_FUNCTIONS)
+		return too_large("functions", PPROF_MAX_FUNCTIONS);
+	if (profile->lines > PPROF_MAX_LINES)
+		return too_large("lines over all its locations", PPROF_MAX_LINES);
+	while (memory_needed(profile) > PPROF_MAX_MEMORY) {
+		const size_t in_samples = profile->samples.keys.len * profile_sample_bytes(profile);
+
+		if (!(in_samples > PPROF_MAX_MEMORY / 3 * 2 && thin_labels(profile)) &&
+		    !thin_stacks(profile) && !thin_labels(profile))
+			return too_large("MiB of distinct stacks and names",
+					 PPROF_MAX_MEMORY >> 20);
+	}
+	return NULL;
+}
+
+struct error *pprof_fit(struct profile *profile)
+{
+	TRY(pprof_make_room(profile));
+	/* A file repeats a stack for each set of labels that has it. */
+	while (profile->samples.keys.len > PPROF_MAX_ENTRIES ||
+	       pprof_size(profile) > PPROF_MAX_BYTES) {
+		if (!(profile->samples.keys.len > 2 * profile->stacks.keys.len &&
+		      thin_labels(profile)) &&
+		    !thin_stacks(profile) && !thin_labels(profile))
+			return too_large("MiB in one file", PPROF_MAX_BYTES >> 20);
+	}
+	return NULL;
+}

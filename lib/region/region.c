@@ -1,0 +1,117 @@
+#include "region/region.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* NULL if the tree is full. */
+static const struct region *find_or_add(struct region_tree *tree, const struct region *parent,
+					const char *name)
+{
+	const size_t size = strlen(name) + 1;
+	struct {
+		uint32_t parent;
+		char name[REGION_NAME_MAX + 1];
+	} key = {.parent = parent ? parent->number : 0};
+
+	memcpy(key.name, name, size);
+
+	const uint32_t number = intern_add(&tree->keys, &key, sizeof(key.parent) + size);
+
+	if (number >= REGION_TREE_MAX) {
+		tree->overflowed = true;
+		return NULL;
+	}
+	if (number == tree->regions.len) {
+		struct region *region = xcalloc(1, sizeof(*region) + size);
+
+		*region = (struct region){parent, number + 1, parent ? parent->depth + 1 : 0};
+		memcpy(region->name, name, size);
+		vec_push(&tree->regions, region);
+	}
+	return tree->regions.at[number];
+}
+
+void region_tree_free(struct region_tree *tree)
+{
+	vec_each(region, &tree->regions)
+		free(*region);
+	vec_free(&tree->regions);
+	intern_free(&tree->keys);
+}
+
+char *region_path(const struct region *region)
+{
+	if (!region->parent)
+		return xstrdup(region->name);
+
+	scoped(freep) char *outer = region_path(region->parent);
+
+	return xasprintf("%s/%s", outer, region->name);
+}
+
+int region_compare(const struct region *a, const struct region *b)
+{
+	if (!a || !b)
+		return COMPARE(a != NULL, b != NULL);
+
+	const int by_depth = COMPARE(a->depth, b->depth);
+
+	while (a->depth > b->depth)
+		a = a->parent;
+	while (b->depth > a->depth)
+		b = b->parent;
+	while (a->parent != b->parent) {
+		a = a->parent;
+		b = b->parent;
+	}
+	return COMPARE(a->number, b->number) ?: by_depth;
+}
+
+bool region_table_next(struct region_table *table, struct region_tree *tree,
+		       union region_record_copy *copy)
+{
+	const struct region_record *record = &copy->record;
+	const uint32_t index = (uint32_t)table->regions.len;
+	const size_t size = region_record_size(table->words);
+	const off_t at = (off_t)(table->offset + region_record_offset(table->words, index));
+
+	if (table->damaged || index == REGION_RECORDS ||
+	    TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at)) != (ssize_t)size || !*record->name)
+		return false;
+	if (index < REGION_FIRST) {
+		vec_push(&table->regions, NULL);
+		return true;
+	}
+	table->damaged = !memchr(record->name, 0, sizeof(record->name)) ||
+			 record->parent >= index ||
+			 (record->parent < REGION_FIRST && record->parent != REGION_ROOT);
+	if (table->damaged)
+		return false;
+
+	const struct region *parent = table->regions.at[record->parent];
+	const struct region *region = parent;
+
+	table->damaged = parent && parent->depth + 1 == REGION_DEPTH_MAX;
+	if (!table->damaged && (record->calls || !(record->flags & REGION_MISMATCHED)) &&
+	    !(region = find_or_add(tree, parent, record->name)))
+		return false;
+	if (!table->damaged)
+		vec_push(&table->regions, region);
+	return !table->damaged;
+}
+
+const struct region *region_table_find(struct region_table *table, struct region_tree *tree,
+				       uint32_t index)
+{
+	union region_record_copy copy;
+
+	while (index >= table->regions.len && region_table_next(table, tree, &copy))
+		;
+	return index < table->regions.len ? table->regions.at[index] : NULL;
+}
+
+void region_table_free(struct region_table *table)
+{
+	vec_free(&table->regions);
+}

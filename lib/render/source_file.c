@@ -1,0 +1,70 @@
+#include "render/source_file.h"
+
+#include "base/clock.h"
+#include "symbol/debugfile.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	LARGEST_SOURCE = 16 << 20,
+	LONGEST_LINE = 200,
+	TAB_WIDTH = 4,
+};
+
+static struct error *read_bytes(const struct profile *profile, const char *path,
+				struct bytes *bytes)
+{
+	struct stat status;
+	scoped(closep) int fd = debugfile_open(path, &status);
+
+	if (fd < 0)
+		return errno == ENOEXEC ? error_new(ERROR_INPUT, "%s is not a regular file", path)
+					: error_errno(errno, "cannot open %s", path);
+	/* Another user's program can name any file as its source, such as /etc/shadow. */
+	if (geteuid() == 0 && !(status.st_mode & S_IROTH))
+		return error_new(ERROR_PERMISSION,
+				 "root shows only files that everyone may read, and %s is not one",
+				 path);
+	if (profile->info.start_ns &&
+	    status.st_mtime > (time_t)(profile->info.start_ns / NS_PER_SECOND))
+		return error_new(ERROR_INPUT, "%s has changed since the run", path);
+	return file_read_fd(fd, path, LARGEST_SOURCE, bytes);
+}
+
+struct source_file source_file_read(const struct profile *profile, const char *path)
+{
+	struct source_file file = {0};
+
+	file.failure = read_bytes(profile, path, &file.bytes);
+	for (size_t at = 0; !file.failure && at < file.bytes.len; at++) {
+		if (!at || file.bytes.at[at - 1] == '\n')
+			vec_push(&file.starts, at);
+	}
+	return file;
+}
+
+void source_file_free(struct source_file *file)
+{
+	bytes_free(&file->bytes);
+	vec_free(&file->starts);
+	error_free(file->failure);
+}
+
+char *source_file_line(const struct source_file *file, uint32_t line)
+{
+	if (!line || line > file->starts.len)
+		return NULL;
+
+	char *text = xcalloc(LONGEST_LINE + TAB_WIDTH + 1, 1);
+	size_t len = 0;
+
+	for (const char *at = file->bytes.at + file->starts.at[line - 1];
+	     len < LONGEST_LINE && !strchr("\r\n", *at); at++) {
+		do
+			text[len++] = (char)(*at == '\t' ? ' ' : *at);
+		while (*at == '\t' && len % TAB_WIDTH);
+	}
+	return text;
+}

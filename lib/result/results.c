@@ -1,0 +1,270 @@
+#include "result/results.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* One event in one place, over the current run. */
+struct series {
+	size_t line, aggregate;
+	struct series_sum {
+		struct reading reading;
+		bool seen, refused;
+		const char *trouble;
+	} spans[SPAN_MEAN];
+	struct lap_sums laps[SPAN_MEAN];
+	struct lap_pair pair;
+};
+
+const char *aggregation_name(enum aggregation aggregation)
+{
+	static const char *const names[] = {
+		[AGGREGATE_CPU] = "cpu",   [AGGREGATE_THREAD] = "thread",
+		[AGGREGATE_CORE] = "core", [AGGREGATE_CLUSTER] = "cluster",
+		[AGGREGATE_DIE] = "die",   [AGGREGATE_SOCKET] = "socket",
+		[AGGREGATE_NODE] = "node",
+	};
+
+	return names[aggregation];
+}
+
+static struct aggregate_key key_of(enum aggregation aggregation, const struct count_place *place)
+{
+	const struct cpu_place *ids = &place->ids;
+	/* As in perf, a machine without dies or nodes has one of each. */
+	const int die = MAX(ids->die, 0);
+
+	switch (aggregation) {
+	case AGGREGATE_CPU:
+		return (struct aggregate_key){{place->cpu}};
+	case AGGREGATE_THREAD:
+		return (struct aggregate_key){{place->thread->tid}};
+	case AGGREGATE_CORE:
+		return (struct aggregate_key){{ids->socket, die, ids->core, ids->cluster}};
+	case AGGREGATE_CLUSTER:
+		return (struct aggregate_key){{ids->socket, die, ids->cluster}};
+	case AGGREGATE_DIE:
+		return (struct aggregate_key){{ids->socket, die}};
+	case AGGREGATE_SOCKET:
+		return (struct aggregate_key){{ids->socket}};
+	case AGGREGATE_NODE:
+		return (struct aggregate_key){{MAX(ids->node, 0)}};
+	default:
+		return (struct aggregate_key){0};
+	}
+}
+
+/* Some Arm kernels number the cores from 0 in each cluster, so perf's name may be taken. */
+static char *core_name(const struct results *results, const int *ids)
+{
+	vec_each(aggregate, &results->aggregates) {
+		if (memcmp(aggregate->key.ids, ids, 3 * sizeof(*ids)) == 0)
+			return xasprintf("S%d-D%d-CLS%d-C%d", ids[0], ids[1], ids[3], ids[2]);
+	}
+	return xasprintf("S%d-D%d-C%d", ids[0], ids[1], ids[2]);
+}
+
+static char *name_of(const struct results *results, const struct count_place *place, const int *ids)
+{
+	switch (results->aggregation) {
+	case AGGREGATE_CPU:
+		return xasprintf("CPU%d", ids[0]);
+	case AGGREGATE_THREAD:
+		return xasprintf("%s-%d", place->thread->name, ids[0]);
+	case AGGREGATE_CORE:
+		return core_name(results, ids);
+	case AGGREGATE_CLUSTER:
+		return xasprintf("S%d-D%d-CLS%d", ids[0], ids[1], ids[2]);
+	case AGGREGATE_DIE:
+		return xasprintf("S%d-D%d", ids[0], ids[1]);
+	case AGGREGATE_SOCKET:
+		return xasprintf("S%d", ids[0]);
+	case AGGREGATE_NODE:
+		return xasprintf("N%d", ids[0]);
+	default:
+		return NULL;
+	}
+}
+
+/* A metric's event is shown unless an earlier line shows it already. */
+static bool is_repeat(const struct results *results, const struct line *line)
+{
+	vec_each(other, &results->lines) {
+		if (other->cgroup == line->cgroup && other->event->tool == line->event->tool &&
+		    event_same(other->event, line->event))
+			return true;
+	}
+	return false;
+}
+
+/* Adds it if it is not there. */
+static size_t find_line(struct results *results, const struct counted *counted, bool merge)
+{
+	const struct metrics *metrics = &results->measurement->metrics;
+	const struct event *event = counted->event;
+	const bool merged = event->merged_name && merge;
+	struct line line = {.name = merged ? event->merged_name : event->name,
+			    .event = event,
+			    .cgroup = counted->cgroup,
+			    .widened = counted->widened};
+
+	for (size_t i = results->lines.len; merged && i--;) {
+		const struct line *other = &results->lines.at[i];
+
+		if (other->cgroup != line.cgroup || other->event->origin != event->origin)
+			break;
+		if (text_equal(other->name, line.name))
+			return i;
+	}
+	line.hidden = event->origin >= metrics->shown ||
+		      (event->origin >= metrics->typed && is_repeat(results, &line));
+	vec_push(&results->lines, line);
+	return results->lines.len - 1;
+}
+
+void results_init(struct results *results, const struct measurement *measurement,
+		  struct results_shape shape)
+{
+	*results = (struct results){.measurement = measurement,
+				    .aggregation = shape.aggregation,
+				    .no_scale = shape.no_scale};
+	vec_each(counted, &measurement->counted)
+		vec_push(&results->line_of, find_line(results, counted, !shape.no_merge));
+
+	scoped(freep) struct figure_line *shown = xcalloc(results->lines.len, sizeof(*shown));
+
+	vec_each(line, &results->lines)
+		if (!line->hidden)
+			shown[line - results->lines.at] =
+				(struct figure_line){line->event, line->cgroup, line->widened};
+	results->figures = figures_new(shown, results->lines.len);
+}
+
+/* Adds it if it is not there. */
+static size_t find_aggregate(struct results *results, const struct count_place *place)
+{
+	const struct {
+		struct aggregate_key key;
+		const struct counted_region *region;
+	} both = {key_of(results->aggregation, place), place->region};
+	const struct aggregate_key key = both.key;
+	const uint32_t number = intern_add(&results->aggregate_numbers, &both, sizeof(both));
+
+	if (number == results->aggregates.len)
+		vec_push(&results->aggregates,
+			 {key, name_of(results, place, key.ids),
+			  xcalloc(results->lines.len, sizeof(struct cell)), place->region});
+	return number;
+}
+
+void results_observe(struct results *results, const struct observation *observation)
+{
+	const struct count_place *place = observation->place;
+	const struct reading *reading = &observation->reading;
+	const int64_t key[] = {(int64_t)observation->counted, place->cpu,
+			       place->cpu < 0 ? place->thread->tid : 0, (intptr_t)place->region};
+	const uint32_t number = intern_add(&results->series_numbers, key, sizeof(key));
+
+	if (number == results->series.len)
+		vec_push(&results->series, {.line = results->line_of.at[observation->counted],
+					    .aggregate = find_aggregate(results, place)});
+
+	struct series *series = &results->series.at[number];
+	const bool is_level = results->lines.at[series->line].event->snapshot;
+
+	for (struct series_sum *sum = series->spans; sum < series->spans + SPAN_MEAN; sum++) {
+		if (!is_level || reading->running)
+			sum->reading.raw = reading->raw + (is_level ? 0 : sum->reading.raw);
+		sum->reading.enabled += reading->enabled;
+		sum->reading.running += reading->running;
+		sum->reading.gap += reading->gap;
+		sum->seen = true;
+		sum->refused |= observation->refused;
+		/* An interval may be all disabled, in a run that is not. */
+		if (!sum->trouble || (reading->enabled && !sum->reading.gap && !sum->refused))
+			sum->trouble = observation->trouble;
+	}
+	if (!is_level)
+		laps_observe(&series->pair, observation, series->laps, SPAN_MEAN);
+}
+
+static void add_up(struct results *results, enum span span)
+{
+	vec_each(aggregate, &results->aggregates) {
+		for (size_t i = 0; i < results->lines.len; i++)
+			aggregate->cells[i].spans[span] = (struct tally){0};
+	}
+	vec_each(series, &results->series) {
+		const struct series_sum *sum = &series->spans[span];
+		struct cell *cell = &results->aggregates.at[series->aggregate].cells[series->line];
+		const bool is_level = results->lines.at[series->line].event->snapshot;
+		struct tally tally =
+			(results->no_scale ? tally_unscaled : tally_of)(sum->reading, is_level);
+
+		tally.refused = sum->refused;
+		tally.trouble = sum->trouble ?: tally.trouble;
+		if (!is_level)
+			tally.margin = margin_of(&series->laps[span], sum->reading);
+		if (sum->seen)
+			tally_add(&cell->spans[span], &tally);
+	}
+}
+
+void results_end_interval(struct results *results)
+{
+	add_up(results, SPAN_INTERVAL);
+	add_up(results, SPAN_RUN);
+	vec_each(series, &results->series) {
+		struct cell *cell = &results->aggregates.at[series->aggregate].cells[series->line];
+
+		cell->peak = MAX(cell->peak, cell->spans[SPAN_RUN].value);
+		series->spans[SPAN_INTERVAL] = (struct series_sum){0};
+		series->laps[SPAN_INTERVAL] = (struct lap_sums){0};
+	}
+}
+
+static void add_to_mean(struct cell *cell, size_t earlier_runs)
+{
+	const struct tally *run = &cell->spans[SPAN_RUN];
+
+	/* An aggregate may first appear in a later run. */
+	while (cell->runs.len < earlier_runs)
+		vec_push(&cell->runs, NAN);
+	vec_push(&cell->runs, count_has_value(tally_status(run)) ? run->value : NAN);
+	tally_extend(&cell->spans[SPAN_MEAN], run);
+}
+
+void results_end_run(struct results *results, const struct count_run *run)
+{
+	intern_free(&results->series_numbers);
+	vec_free(&results->series);
+	if (run->spoilt)
+		return;
+	vec_each(aggregate, &results->aggregates) {
+		for (size_t i = 0; i < results->lines.len; i++)
+			add_to_mean(&aggregate->cells[i], results->runs.len);
+	}
+	vec_push(&results->runs, *run);
+	stats_add(&results->elapsed, run->elapsed);
+	stats_add(&results->user, run->user);
+	stats_add(&results->system, run->system);
+}
+
+void results_free(struct results *results)
+{
+	vec_each(aggregate, &results->aggregates) {
+		for (size_t i = 0; i < results->lines.len; i++)
+			vec_free(&aggregate->cells[i].runs);
+		free(aggregate->name);
+		free(aggregate->cells);
+	}
+	vec_free(&results->aggregates);
+	vec_free(&results->lines);
+	vec_free(&results->line_of);
+	figures_free(take(results->figures));
+	vec_free(&results->runs);
+	vec_free(&results->series);
+	intern_free(&results->aggregate_numbers);
+	intern_free(&results->series_numbers);
+}

@@ -1,0 +1,201 @@
+#include "result/rows.h"
+
+#include "base/clock.h"
+#include "result/row_source.h"
+
+#include <math.h>
+
+static struct stats over_runs(const struct cell *cell)
+{
+	struct stats stats = {0};
+
+	vec_each(value, &cell->runs) {
+		if (!isnan(*value))
+			stats_add(&stats, *value);
+	}
+	return stats;
+}
+
+static void fill_values(const struct row_source *source)
+{
+	for (size_t i = 0; i < source->results->lines.len; i++) {
+		const struct cell *cell = &source->aggregate->cells[i];
+		const struct tally *tally = &cell->spans[source->span];
+
+		source->values[i] = source->span == SPAN_MEAN ? over_runs(cell).mean : tally->value;
+		if (!count_has_value(tally_status(tally)))
+			source->values[i] = NAN;
+	}
+}
+
+/* Counters start and stop a little outside the run, which would inflate a short run's rates. */
+static double seconds_of(const struct row_source *source, const struct line *line,
+			 const struct tally *tally, uint64_t runs)
+{
+	const uint64_t places = tally->places - tally->refused;
+
+	if (line->event->pmu->kind != PMU_UNCORE || !places)
+		return source->seconds;
+	return (double)(tally->sum.enabled + tally->sum.gap) / (double)(places * runs) /
+	       NS_PER_SECOND;
+}
+
+struct margin row_source_margin(const struct row_source *source, size_t line)
+{
+	const struct cell *cell = &source->aggregate->cells[line];
+	const uint64_t runs = source->span == SPAN_MEAN ? over_runs(cell).count : 1;
+	struct margin margin = {0};
+
+	margin_add(&margin, &cell->spans[source->span].margin,
+		   source->results->lines.at[line].event->scale / (double)(runs ?: 1));
+	return margin;
+}
+
+struct bounds row_bounds(const struct row *row, const struct margin *margin)
+{
+	if (row->status != COUNT_ESTIMATED || margin->laps < MARGIN_LEAST_LAPS)
+		return (struct bounds){NAN, NAN};
+	return margin_bounds(margin, row->value);
+}
+
+double row_error_percent(const struct row *row)
+{
+	const double reach = fmax(row->value - row->bounds.low, row->bounds.high - row->value);
+
+	return reach == 0 ? 0 : 100 * reach / fabs(row->value);
+}
+
+static struct row event_row(const struct row_source *source, size_t index)
+{
+	const struct line *line = &source->results->lines.at[index];
+	const struct cell *cell = &source->aggregate->cells[index];
+	const struct tally *tally = &cell->spans[source->span];
+	const uint64_t runs = source->span == SPAN_MEAN ? source->results->runs.len : 1;
+	const double scale = line->event->scale;
+	const struct stats spread = over_runs(cell);
+	const struct margin margin = row_source_margin(source, index);
+	struct row row = {
+		.aggregate = source->aggregate,
+		.rank = index,
+		.event = line->event,
+		.name = line->name,
+		.unit = line->event->unit ?: "",
+		.cgroup = line->cgroup,
+		.widened = line->widened,
+		.status = tally_status(tally),
+		.reason = tally_reason(tally),
+		.value = isnan(source->values[index]) ? 0 : source->values[index] * scale,
+		.decimals = floor(scale) == scale ? 0 : 2,
+		.sum = {tally->sum.raw / runs, tally->sum.enabled / runs, tally->sum.running / runs,
+			tally->sum.gap / runs},
+		.share = tally_share(tally),
+		.spread = source->span == SPAN_MEAN ? stats_error_percent(&spread) : 0,
+		.runs = spread.count,
+		.peak = cell->peak * scale,
+		.places = tally->places,
+		.figure = figures_evaluate(source->results->figures, index, source->values,
+					   seconds_of(source, line, tally, runs),
+					   (double)tally->sum.enabled / (double)runs),
+	};
+
+	row.bounds = row_bounds(&row, &margin);
+	/* What was seen did happen. */
+	if (row.bounds.low < (double)row.sum.raw * scale)
+		row.bounds.low = fmin((double)row.sum.raw * scale, row.value);
+	return row;
+}
+
+static void add_aggregate(const struct row_source *source, struct rows *rows)
+{
+	const struct line *lines = source->results->lines.at;
+	const size_t count = source->results->lines.len;
+
+	fill_values(source);
+	for (size_t i = 0; i < count; i++) {
+		if (!lines[i].hidden && source->aggregate->cells[i].spans[source->span].places)
+			vec_push(rows, event_row(source, i));
+	}
+	rows_add_metrics(source, rows);
+}
+
+int rows_compare_aggregates(const struct row *a, const struct row *b)
+{
+	for (size_t i = 0; i < ARRAY_LEN(a->aggregate->key.ids); i++) {
+		if (a->aggregate->key.ids[i] != b->aggregate->key.ids[i])
+			return COMPARE(a->aggregate->key.ids[i], b->aggregate->key.ids[i]);
+	}
+	return 0;
+}
+
+/* Regions follow the whole run, each with its rows together. 0 if neither row is of a region. */
+static int compare_regions(const struct row *a, const struct row *b)
+{
+	const struct counted_region *left = a->aggregate->region, *right = b->aggregate->region;
+
+	if (!left || !right)
+		return COMPARE(left != NULL, right != NULL);
+	return rows_compare_aggregates(a, b) ?: region_compare(left->region, right->region);
+}
+
+static int by_aggregate(const void *left, const void *right)
+{
+	const struct row *a = left;
+	const struct row *b = right;
+
+	return rows_compare_aggregates(a, b) ?: COMPARE(a->rank, b->rank);
+}
+
+static int by_event(const void *left, const void *right)
+{
+	const struct row *a = left;
+	const struct row *b = right;
+
+	return compare_regions(a, b) ?: COMPARE(a->rank, b->rank) ?: rows_compare_aggregates(a, b);
+}
+
+struct rows rows_make(const struct results *results, enum span span, double seconds)
+{
+	scoped(freep) double *values = xcalloc(results->lines.len, sizeof(*values));
+	struct rows rows = {0};
+
+	vec_each(aggregate, &results->aggregates) {
+		const struct counted_region *region = aggregate->region;
+
+		add_aggregate(&(struct row_source){results, aggregate, span,
+						   region ? region->seconds : seconds, values},
+			      &rows);
+	}
+	/* perf's order, which scripts rely on. */
+	vec_sort(&rows, aggregation_joins_cpus(results->aggregation) ? by_aggregate : by_event);
+	return rows;
+}
+
+void rows_drop_events(struct rows *rows, size_t first_origin, bool figures)
+{
+	size_t kept = 0;
+
+	vec_each(row, rows) {
+		const bool dropped = row->event && row->event->origin >= first_origin;
+
+		if (dropped && !(figures && *row->figure.unit))
+			continue;
+		rows->at[kept] = *row;
+		if (dropped) {
+			struct row *bare = &rows->at[kept];
+
+			bare->event = NULL;
+			bare->value = bare->figure.value;
+			bare->decimals = bare->figure.decimals;
+			bare->unit = bare->figure.unit;
+			bare->spread = 0;
+			bare->bounds = (struct bounds){NAN, NAN};
+		}
+		kept++;
+	}
+	rows->len = kept;
+}
+
+void rows_free(struct rows *rows)
+{
+	vec_free(rows);
+}

@@ -1,0 +1,42 @@
+/* The results' figures, finished and in order, for any output format to spell. */
+#pragma once
+
+#include "result/results.h"
+
+/* It borrows from the results. */
+struct row {
+	const struct aggregate *aggregate;
+	size_t rank;                 /* its order within the aggregate */
+	const struct event *event;   /* NULL for a metric */
+	const struct metric *metric; /* NULL for an event, and for a figure on its own */
+	const char *name, *unit;     /* the unit is "" if there is none */
+	const char *cgroup;          /* or NULL */
+	bool widened;
+
+	enum count_status status; /* a metric has that of its least certain event */
+	const char *reason;       /* as from tally_reason() */
+	double value;             /* in its unit; 0 unless count_has_value() */
+	struct bounds bounds;     /* an estimate's 95% interval; both NaN if there is none */
+	double peak;              /* an event's: as in struct cell */
+	int decimals;
+	struct reading sum;
+	double share;
+	double spread; /* the standard error of the mean, in percent */
+	uint64_t runs; /* that the mean is of */
+	uint32_t places;
+	struct figure figure;
+	double threshold; /* a metric's: as from metric_threshold() */
+};
+
+struct rows {
+	VEC(struct row);
+};
+
+/* `seconds` is the span's length on the wall clock. */
+struct rows rows_make(const struct results *results, enum span span, double seconds);
+/* Takes out the rows of events from that origin on. With `figures`, their figures get rows. */
+void rows_drop_events(struct rows *rows, size_t first_origin, bool figures);
+/* How far an estimate's interval reaches from it, in percent; NaN if there is none. */
+double row_error_percent(const struct row *row);
+int rows_compare_aggregates(const struct row *a, const struct row *b);
+void rows_free(struct rows *rows);

@@ -1,0 +1,97 @@
+/*
+ * Counts that were saved as the JSON lines of `stat`, ours or perf's, gathered from many files.
+ *
+ * A row is an event or a metric in one region and place. It keeps two series: one value for each
+ * file, which shows how ranks or hosts differ, and one for each run, which shows the noise. A file
+ * holds several runs if it was made with -r or --append.
+ */
+#pragma once
+
+#include "base/change.h"
+#include "base/error.h"
+#include "base/intern.h"
+#include "base/stats.h"
+
+enum {
+	SAVED_MAX_ROWS = 1 << 17,
+	SAVED_MAX_NAMES = 4096,     /* bytes of all that names one row */
+	SAVED_MAX_LINE = 1 << 20,   /* bytes */
+	SAVED_MAX_VALUES = 1 << 22, /* of one file, not counting intervals */
+};
+
+/* Files that are only merged are all "after". */
+enum saved_side {
+	SAVED_AFTER,
+	SAVED_BEFORE,
+};
+
+enum saved_kind {
+	SAVED_EVENT,
+	SAVED_METRIC,
+	SAVED_REGION, /* a region's own calls and time */
+};
+
+/* How some of a series' values were obtained. */
+enum {
+	SAVED_ESTIMATED = 1 << 0,
+	SAVED_PARTIAL = 1 << 1,
+	SAVED_WIDENED = 1 << 2, /* it counted more than the target: see saved_scope() */
+};
+
+/* Each text is "" where it does not apply. */
+struct saved_key {
+	enum saved_kind kind;
+	const char *region;
+	const char *place; /* such as "cpu 3", with any instance and cgroup */
+	const char *name, *unit;
+};
+
+/* stat's word for what a widened row covers. */
+static inline const char *saved_scope(const struct saved_key *key)
+{
+	return *key->region ? "shared" : "system-wide";
+}
+
+/* Both series are empty if it was never counted. */
+struct saved_series {
+	struct stats runs, files;
+	const char *least_file, *most_file;
+	double estimate_variance; /* of an estimate, from its interval; the largest of the runs' */
+	unsigned int flags;
+};
+
+struct saved_row {
+	struct saved_key key;
+	struct saved_series sides[2];
+	bool judged; /* saved_compare() has set `change` */
+	struct change change;
+};
+
+/* A zeroed one is empty. Rows are in order of arrival. */
+struct saved {
+	VEC(struct saved_row);
+	struct intern keys;
+	size_t files[2];
+	struct intern warnings;
+};
+
+/* Adds a file's lines to one side. The file's name must outlast `saved`. */
+struct error *saved_read(struct saved *saved, enum saved_side side, const char *name,
+			 const char *text);
+
+/* The row's number. It is added if it is new. */
+size_t saved_find(struct saved *saved, struct saved_key key);
+
+/* Adds a warning, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void saved_warn(struct saved *saved, const char *format, ...);
+
+/* "cycles", or "cycles in step/solve on cpu 3". The caller frees it. */
+char *saved_describe(const struct saved_key *key);
+
+/* Once all files are read: judges each row that both sides have, and warns where they differ. */
+void saved_compare(struct saved *saved);
+
+/* How many rows it judged. */
+size_t saved_judged(const struct saved *saved);
+
+void saved_free(struct saved *saved);

@@ -1,0 +1,31 @@
+/* The CPU time that a target uses while it is sampled, by the kernel's own accounts. */
+#pragma once
+
+#include "sample/roster.h"
+#include "symbol/procfs.h"
+#include "target/target.h"
+
+struct usage_task {
+	struct procfs_times
+		times; /* the latest reading, which is all that is left once it has ended */
+	bool repeat;
+};
+
+/* A zeroed one has not started, and counts from the start of a command. */
+struct usage {
+	struct procfs_times start;
+	struct {
+		VEC(struct usage_task);
+	} tasks;
+};
+
+void usage_start(struct usage *usage, const struct target *target);
+
+/* Call it often, for running tasks. */
+void usage_update(struct usage *usage, const struct target *target);
+
+/* Since the start, or 0 if it is not known. Only running tasks need the roster. */
+struct procfs_times usage_total(struct usage *usage, const struct target *target,
+				const struct roster *roster);
+
+void usage_free(struct usage *usage);

@@ -1,0 +1,265 @@
+#include "symbol/procfs.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifdef SYS_openat2
+#include <linux/openat2.h>
+#endif
+
+enum {
+	LARGEST_MAPS = 256 << 20,
+	LARGEST_TEXT = 1 << 20,
+};
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
+static bool parse_map(const char *at, struct procfs_map *map, bool *executable)
+{
+	if (!number_scan(&at, 16, &map->start) || *at++ != '-' ||
+	    !number_scan(&at, 16, &map->end) || strnlen(at, 6) < 6)
+		return false;
+	*executable = at[3] == 'x';
+	at += 6;
+	if (!number_scan(&at, 16, &map->offset) || *at++ != ' ')
+		return false;
+	at = strchrnul(at, ' ');
+	if (*at++ != ' ' || !number_scan(&at, 10, &map->inode))
+		return false;
+	map->path = at + strspn(at, " ");
+	return true;
+}
+
+/* Called for each part of a file that has another part before it. */
+static void adopt_copies(struct procfs_maps *maps, const struct procfs_map *before,
+			 const struct procfs_map *after, uint64_t file_start)
+{
+	for (size_t i = maps->len; i-- && maps->at[i].start >= before->end;) {
+		struct procfs_map *copy = &maps->at[i];
+
+		if (!*copy->path)
+			*copy = (struct procfs_map){copy->start,  copy->end,   0,
+						    after->inode, after->path, file_start};
+	}
+}
+
+void procfs_parse_maps(struct procfs_maps *maps)
+{
+	struct procfs_map file = {0};
+	uint64_t file_start = 0;
+	char *rest = maps->text.at;
+
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		struct procfs_map map = {0};
+		bool executable = false;
+
+		if (!parse_map(line, &map, &executable))
+			continue;
+		if (map.inode) {
+			if (!map.offset || map.inode != file.inode)
+				file_start = map.offset ? 0 : map.start;
+			else if (file_start)
+				adopt_copies(maps, &file, &map, file_start);
+			file = map;
+		}
+		if (executable)
+			vec_push(maps, map);
+	}
+}
+
+struct error *procfs_read_maps(uint32_t tid, struct procfs_maps *maps)
+{
+	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/maps", tid);
+
+	procfs_maps_free(maps);
+	TRY(file_read(path, LARGEST_MAPS, &maps->text));
+	procfs_parse_maps(maps);
+	return NULL;
+}
+
+const struct procfs_map *procfs_find_map(const struct procfs_maps *maps, uint64_t address)
+{
+	vec_each(map, maps) {
+		if (map->start <= address && address < map->end)
+			return map;
+	}
+	return NULL;
+}
+
+void procfs_maps_free(struct procfs_maps *maps)
+{
+	vec_free(maps);
+	bytes_free(&maps->text);
+}
+
+static int reach(uint32_t pid, const char *name)
+{
+	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/%s", pid, name);
+
+	return open(path, O_PATH | O_CLOEXEC);
+}
+
+int procfs_reach_path(uint32_t pid, const char *path)
+{
+	scoped(closep) int root = reach(pid, "root");
+
+	if (root < 0)
+		return -1;
+#ifdef SYS_openat2
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+	const long fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
+		return (int)fd;
+#endif
+	/* Before Linux 5.6, a link among the folders may still lead out of the root. */
+	return openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC | O_NOFOLLOW);
+}
+
+int procfs_reach_program(uint32_t pid)
+{
+	return reach(pid, "exe");
+}
+
+/* The name must have the mapping's present bounds, which mprotect() may have changed. */
+int procfs_reach_mapping(uint32_t pid, uint64_t address)
+{
+	scoped(procfs_maps_free) struct procfs_maps maps = {0};
+
+	error_discard(procfs_read_maps(pid, &maps));
+
+	const struct procfs_map *map = procfs_find_map(&maps, address);
+
+	if (!map) {
+		errno = ENOENT;
+		return -1;
+	}
+
+	scoped(freep) char *name =
+		xasprintf("map_files/%" PRIx64 "-%" PRIx64, map->start, map->end);
+
+	return reach(pid, name);
+}
+
+static void add_numbers(const struct strings *names, struct procfs_ids *ids)
+{
+	uint64_t id = 0;
+
+	vec_each(name, names) {
+		if (number_parse(*name, &id))
+			vec_push(ids, (uint32_t)id);
+	}
+}
+
+static struct procfs_ids list_ids(const char *folder)
+{
+	scoped(strings_free) struct strings names = {0};
+	struct procfs_ids ids = {0};
+
+	error_discard(file_list(folder, &names));
+	add_numbers(&names, &ids);
+	return ids;
+}
+
+struct procfs_ids procfs_processes(void)
+{
+	return list_ids("/proc");
+}
+
+struct procfs_ids procfs_threads(uint32_t pid)
+{
+	scoped(freep) char *folder = xasprintf("/proc/%" PRIu32 "/task", pid);
+
+	return list_ids(folder);
+}
+
+void procfs_cgroup_members(int cgroup, struct procfs_ids *pids)
+{
+	scoped(strings_free) struct strings folders = {0};
+
+	strings_add(&folders, "/proc/self/fd/%d", cgroup);
+	for (size_t i = 0; i < folders.len; i++) {
+		scoped(freep) char *path = xasprintf("%s/cgroup.procs", folders.at[i]);
+		scoped(bytes_free) struct bytes text = {0};
+		scoped(strings_free) struct strings lines = {0};
+		scoped(strings_free) struct strings entries = {0};
+
+		/* Most entries are files, and drop out here. */
+		if (error_discard(file_read(path, LARGEST_MAPS, &text)))
+			continue;
+		strings_split(&lines, text.at, "\n");
+		add_numbers(&lines, pids);
+		error_discard(file_list(folders.at[i], &entries));
+		vec_each(entry, &entries)
+			strings_add(&folders, "%s/%s", folders.at[i], *entry);
+	}
+}
+
+void procfs_ids_free(struct procfs_ids *ids)
+{
+	vec_free(ids);
+}
+
+char *procfs_text(uint32_t tid, const char *name)
+{
+	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/%s", tid, name);
+	struct bytes text = {0};
+
+	return error_discard(file_read(path, LARGEST_TEXT, &text)) ? NULL : text.at;
+}
+
+/* The task's name comes first, but the kernel escapes any newline in it. */
+bool procfs_status(uint32_t tid, const char *key, uint64_t *value)
+{
+	scoped(freep) char *text = procfs_text(tid, "status");
+	scoped(freep) char *start = xasprintf("\n%s:", key);
+	const char *at = text ? strstr(text, start) : NULL;
+	bool found = false;
+
+	for (at = at ? at + strlen(start) : ""; *at++ == '\t' && number_scan(&at, 10, value);)
+		found = true;
+	return found;
+}
+
+uint32_t procfs_process_of(uint32_t tid)
+{
+	uint64_t pid = tid;
+
+	procfs_status(tid, "Tgid", &pid);
+	return (uint32_t)pid;
+}
+
+bool procfs_read_times(uint32_t id, bool whole_process, struct procfs_times *times)
+{
+	enum { /* the numbers of proc(5) */
+		AFTER_NAME = 3,
+		UTIME = 14,
+		STIME,
+		CUTIME,
+		CSTIME,
+		STARTTIME = 22
+	};
+	const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	scoped(freep) char *own = xasprintf("task/%" PRIu32 "/stat", id);
+	scoped(freep) char *text = procfs_text(id, whole_process ? "stat" : own);
+	const char *at = text ? strrchr(text, ')') : NULL;
+	uint64_t ns[STARTTIME + 1] = {0};
+
+	for (int field = AFTER_NAME; at && field <= STARTTIME; field++) {
+		at = strchr(at + 1, ' ');
+		ns[field] = at ? tick * strtoull(at, NULL, 10) : 0;
+	}
+	if (!whole_process)
+		ns[CUTIME] = ns[CSTIME] = 0;
+	if (at)
+		*times = (struct procfs_times){ns[UTIME] + ns[CUTIME], ns[STIME] + ns[CSTIME],
+					       clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
+						       ns[STARTTIME]};
+	return at;
+}

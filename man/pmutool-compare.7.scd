@@ -1,0 +1,205 @@
+pmutool-compare(7)
+
+# NAME
+
+pmutool-compare - compare runs, gate a change in CI, and merge ranks
+
+# DESCRIPTION
+
+*pmutool report* reads two kinds of file: profiles, and the counts that
+*pmutool stat* saved. With *--diff* it says what changed between two sides,
+before and after, and whether that is more than noise. Without, it merges the
+files, such as those of an MPI job's ranks.
+
+# COMPARING
+
+No two runs of a program cost quite the same, so give each side several. Five
+is a good start. For counts, *stat -r* keeps them in one file:
+
+```
+$ pmutool stat -r 5 -e task-clock,faults --save old.json ./app
+$ pmutool stat -r 5 -e task-clock,faults --save new.json ./app 0.11
+$ pmutool report --diff old.json new.json
+```
+
+For profiles, each file is one run, and *--after* parts the sides:
+
+```
+for i in 1 2 3 4 5; do
+    pmutool record -q -o old.$i.pb.gz ./app-old
+    pmutool record -q -o new.$i.pb.gz ./app-new
+done
+pmutool report --diff old.*.pb.gz --after new.*.pb.gz
+```
+
+Let the two programs take turns, as that loop does. If all of one side runs
+first, a machine that gets busier or warmer meanwhile looks like a regression.
+Counts can be taken in turns too, in a file for each run or with
+*stat -j --append*.
+
+The sides' means are compared, so they need not have the same number of runs.
+A profile's header gives the change of the total with its interval. In its
+table, *Noise* is how far a row's *Self* change could be off, and a star marks a
+change that is larger than that.
+
+Functions are matched by name, and by the file name of their module. A module
+that is on one side only, such as _app-old_, is matched with one that is only on
+the other if they share half the function names of either. A warning says so.
+
+## The noise
+
+The noise is how far the runs of a side differ. Student's t turns it into an
+interval around each change, and a change is _beyond the noise_ if its interval
+leaves out 0.
+
+The intervals are wide enough that *all* of them hold at once in 98 of 100
+comparisons. A program that is compared with itself thus gets a star about one
+time in 50, whether the table has 3 rows or 3,000. The rows of counts share that
+chance equally. In a profile the total has half of it, and the rows share the
+rest by their size. Fewer rows make for narrower intervals.
+
+A few runs can agree by luck, so the noise is never taken to be less than what
+sampling and whole numbers must give. A function with 2, 2 and 2 samples before
+and 5, 5 and 5 after has no star.
+
+With one run a side the noise is unknown, and nothing is marked. Any interval is
+then only that of the measurement: a profile's sampling, or a count's estimate.
+A single run against several is taken to vary as they do.
+
+## A gate for CI
+
+With *--fail-above* _PERCENT_, *report* exits 1 if something grew by more than
+_PERCENT_ and that change is beyond the noise. It writes the report as usual,
+and names what grew on standard error.
+
+```
+pmutool report --diff old.json new.json --fail-above 5
+pmutool: cycles grew past the limit of 5%: +10.0% (+9.6% to +10.4%)
+```
+
+For profiles it judges the total, after any filter: with *--focus solve* that is
+the time in and under *solve*. For counts it judges every event and metric, in
+every region. It does not know that a higher IPC is good, so leave such rows out
+with *--ignore* _REGEX_, or choose rows with *--focus* _REGEX_. Both look at a
+row's name and at its region. A region's own *calls* and *time* are shown, but
+never fail the gate.
+
+Growth past the limit that is within the noise passes, with a warning. With one
+run a side, the gate warns and goes by the limit. It then allows only for the
+error of the measurement, and for chance in small counts: 1 context switch and
+then 3 does not fail it. If nothing can be judged, the status is 2.
+
+## Sides that were measured differently
+
+Each of these gets a warning, since it can look like a change in the program.
+
+Profiles
+	Another back end or host. Other modifiers, as when *cpu-clock* includes the
+	kernel and *cpu-clock:u* does not. A sampling period that differs by more
+	than half. Call stacks on one side only. Files that are mergers of different
+	numbers of profiles. Different events are refused.
+
+Counts
+	A row that is exact on one side and estimated on the other. A row gets no
+	verdict at all if only one side counted it, if it is partial, or if only one
+	side counted it system-wide. Saved counts do not say which machine they are
+	from.
+
+# MERGING RANKS
+
+Without *--diff*, each file of counts is one rank or host, and each row gives
+the least, mean and most of the files that have it. *Most/mean* is the
+imbalance: at 1.60, the job waits 60% longer for its slowest rank than it would
+if the work were even.
+
+```
+mpirun -n 4 pmutool stat --regions --save c.%r.json ./app
+pmutool report c.*.json
+```
+
+Profiles are added up instead, and *--sort process* shows each rank's share. To
+compare jobs, first merge each job's profiles into one file with *-o*: *--diff*
+takes every file for a run, and would count the ranks' imbalance as noise.
+
+# FILES
+
+A file is known by its contents, not by its name, and may be under gzip. Text
+may have a byte order mark, CRLF line ends, blank lines, and comments that start
+with "# ".
+
+pprof
+	From pmutool or another profiler, such as Go's. A file with negative values,
+	such as Go's heap over some seconds, is itself a difference. It is shown as
+	one, with what went down as "before" and what went up as "after".
+
+Folded stacks
+	Lines such as *main;solve 12*, whose count is taken for a number of samples.
+	If every line has two counts, the file is a difference.
+
+Counts
+	The JSON lines of *stat --save*, *stat -j* or *perf stat -j*, also as *jq*
+	rewrites them. A row is known by its region, its CPU or other place, its
+	name and its unit. The figure beside an event, such as "CPUs utilized", is
+	not read, and that is where perf puts a metric. Other lines are passed over,
+	with a warning.
+
+	The intervals of *stat -I* are added up, unless there is a *--summary*. A
+	metric needs that summary. A file with a spread but no number of runs, as
+	from *perf stat -r* or from release 1.0.0, is taken to hold three.
+
+Other profilers' files are refused by name, with the command that converts or
+shows them. Among them are perf.data, *perf script*, Java Flight Recorder, V8,
+cProfile, gprof, gperftools, Callgrind and heaptrack.
+
+# JSON
+
+In a comparison, a profile's document gains *runs* and *before.runs*. It and
+each of its rows have these keys, as does each row of counts that was judged:
+
+*change*, *change_percent*
+	The mean after less the mean before, in the figure's unit and as a
+	percentage of before. The percentage is null for growth from 0.
+
+*change_low*, *change_high*
+	The interval of *change*, or null.
+
+*beyond_noise*
+	true or false, or null with one run a side.
+
+A profile's other figures, such as *weight*, are sums over a side's runs.
+
+A report on counts has *version*, *files*, *warnings* and *rows*. A row has
+*kind* (event, metric or region), *name* and *unit*, and *region*, *where* and
+*scope* if they apply. Its figures are *status*, *files*, *runs*, *least*,
+*mean*, *most*, *least_file* and *most_file*. In a comparison those are the later
+side's, *before* has the same of the earlier, and *mean* is over the runs.
+
+# LIMITS
+
+Any file
+	192 MiB, before and after gzip. A side of a comparison has up to 65,535.
+
+pprof
+	2,097,152 entries in each table, of which 1,048,576 functions and 65,536
+	comments. 32 sample types, 64 labels and 4,096 locations in a sample, 256
+	lines in a location, and 262,144 in a stack. A string is cut at 64 KiB. No
+	sum may pass 2^63 - 1.
+
+Folded stacks
+	4,096 frames in a line. Names and sums are limited as in pprof.
+
+Counts
+	1 MiB in a line, 4,096 bytes in a row's names, and 4,194,304 lines in a file
+	besides those of intervals. All the files together may have 131,072 rows.
+
+All the profiles together may have 1,048,576 functions, and 4,194,304 lines in
+their distinct locations. A merger that would pass 1 GB of memory is thinned
+instead of refused, and so is a profile whose pprof file would be too large to
+open. Rare stacks that end at the same address are then merged, so self figures
+stay exact while callers become estimates. If that is not enough, processes and
+threads are no longer kept apart. A warning says which was done.
+
+# SEE ALSO
+
+*pmutool-report*(1), *pmutool-stat*(1), *pmutool-record*(1),
+*pmutool-benchmarks*(7)

@@ -1,0 +1,170 @@
+pmutool-metrics(7)
+
+# NAME
+
+pmutool-metrics - figures computed from events, and where the cycles go
+
+# DESCRIPTION
+
+A count seldom answers a question by itself. A _metric_ is a formula over
+events that does: the share of branches that were mispredicted, or the cycles
+that each instruction spent waiting for memory. Metrics come from three places.
+
+- The processor's maker publishes some hundreds, in *perf*(1)'s tables
+  (*pmutool-events*(7)), sorted into _groups_.
+- pmutool brings a few that need no tables.
+- You can write one with *--metric*.
+
+*pmutool list --metrics* shows those that this machine can measure. *-M* names
+metrics or groups, in any letter case, for *stat* to count or for *conflicts* to
+plan. *all* names every one.
+
+```
+$ pmutool stat -M ipc,branch ./app
+$ pmutool stat --metric 'per-ms = page-faults / task-clock' ./app
+```
+
+A metric that needs a PMU or an event that is missing, or an uncore event beside
+*-p*, *-t* or *-G*, is reported with the cause, and the others still count.
+
+Some metrics have a row for each chip or core, as in _NAME[chip=0]_, and on a
+hybrid machine for each kind of core, as in _NAME[cpu_atom]_.
+
+A vendor may give a metric a _threshold_, above which it deserves attention. Its
+row then says "high". A threshold often depends on other metrics as well, such
+as the parent in the tree. pmutool counts no events for the sake of a threshold,
+so one that depends on an uncounted event is not judged.
+
+# WHERE THE CYCLES GO
+
+*stat --topdown* divides the cycles among their causes, sorted by size.
+*--td-level* divides those further. A *>* marks the largest cause, its largest
+part and so on, and the last of these is explained below the tree.
+
+```
+power$ pmutool stat --td-level 3 ./app
+```
+
+[[ *Processor*
+:[ *The tree*
+:[ *Levels*
+|  Intel
+:  top-down analysis (TopdownL1...)
+:  up to 6
+|  AMD, from Zen 4
+:  pipeline utilization (PipelineL1, L2)
+:  2
+|  Arm, with slot events
+:  top-down analysis (TopdownL1)
+:  1
+|  POWER8, 9 and 10
+:  the CPI stack
+:  5 or 6
+|  any other
+:  the group *stalls*, below
+:  1
+
+Intel's, AMD's and Arm's shares are of _slots_: a core that can start five
+operations in a cycle has five slots in each. From level 3 on, most of Intel's
+are estimates in cycles, which may overlap and need not add up to their parent.
+
+POWER's parts are cycles per instruction (CPI). The tree shows each as a share
+of the whole, with its CPI after the bar. POWER's tables name no parents, so
+pmutool supplies them. It leaves out POWER9's *lsu_other_stall_cpi*, whose
+formula adds two parts that it should subtract; *-M* still counts it.
+
+A deeper tree needs more events, which then take turns on the counters. Its rows
+are estimates, so give it a run of some seconds, or use *--exact*.
+
+# PMUTOOL'S OWN GROUPS
+
+Where a vendor's metric or group has the same name, the vendor's is meant.
+
+[[ *Group*
+:[ *Metrics*
+|  ipc
+:  instructions per cycle, and its inverse
+|  branch
+:  mispredictions, and the share of branches
+|  cache, tlb
+:  miss rates, and misses per 1000 instructions
+|  stalls
+:  cycles stalled in the front end and the back end
+|  centriq_l2
+:  l2_traffic, l2_mix, l2_exclusives, l2_maintenance
+|  centriq_l3
+:  l3_traffic, l3_mix
+
+All but the last two are made of generic events. They are written in the tables'
+format, in _lib/metric/own.json_, which can serve as a pattern for *--tables*.
+
+# FORMULAS
+
+The language is that of *perf*'s tables. From the loosest binding to the
+tightest:
+
+_A_ *if* _CONDITION_ *else* _B_
+	Any value but 0 is true. If the condition depends on no count, the events of
+	the other branch are not counted, and need not exist.
+
+*|*, then *^*, then *&*
+	Or, exclusive or, and. Each gives 1 or 0.
+
+*<* *>*, then *+* *-*, then *\** */* *%*
+	Comparison and arithmetic. *%* is the remainder of whole numbers.
+
+*min(*_A_, _B_*)*, *max(*_A_, _B_*)*, *d_ratio(*_A_, _B_*)*
+	The last is _A_ / _B_, but 0 where _B_ is 0.
+
+*has_event(*_EVENT_*)*, *source_count(*_EVENT_*)*
+	Whether the machine has the event, and on how many PMUs.
+
+*strcmp_cpuid_str(*_ID_*)*
+	Whether the processor's id matches, as in the tables' _mapfile.csv_.
+
+*duration_time*
+	The elapsed time in seconds.
+
+*#num_cpus*, *#num_cpus_online*, *#num_cores*, *#num_dies*, *#num_packages*
+	The size of the machine.
+
+*#smt_on*, *#core_wide*
+	Whether a core runs several threads, and whether each counted core has all
+	of its threads counted.
+
+*#slots*, *#system_tsc_freq*, *#has_pmem*
+	An Arm core's slots in a cycle; x86's time-stamp frequency, which pmutool
+	measures over 2 ms; and whether there is persistent memory.
+
+An event stands for its value in its unit, summed over its PMUs. Another metric
+stands for its value before its _ScaleUnit_, so one shown as 25% is 0.25. Where a
+name is both, *--metric* means the event, and a table means the metric.
+
+In *--metric*, a hyphen before a letter or digit belongs to the name, so put
+spaces around a minus. A name with other characters goes in quotes, as in
+'mem:0x1000/8:w'. The tables' spelling works too, with *@* for a slash and a
+backslash before a hyphen, comma or equals sign.
+
+Division by zero gives no number, and nor does anything computed from it. The
+row is then "not counted", with the cause.
+
+The limits are 256 of *--metric*, 4096 bytes in a formula, 32 levels of brackets
+and 32 levels of metrics that name other metrics. A formula past them, or in a
+cycle of references, is refused with its name and the position. If it was only
+part of a group, the rest of the group still counts.
+
+# PLANNING
+
+A ratio is right only if both of its counts cover the same moments. pmutool
+therefore keeps each metric's events on one PMU in one bucket, and computes the
+metric from the counts of that bucket. Metrics that have an event in common
+share its counter. A metric that no bucket can hold is cut into as few pieces as
+possible, and a warning names it. *pmutool-planner*(7) has the method.
+
+An event's own row covers every bucket that holds the event, so while events
+take turns, a metric can differ a little from what those rows would give.
+
+# SEE ALSO
+
+*pmutool-stat*(1), *pmutool-conflicts*(1), *pmutool-list*(1),
+*pmutool-planner*(7), *pmutool-benchmarks*(7)

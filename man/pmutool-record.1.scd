@@ -1,0 +1,222 @@
+pmutool-record(1)
+
+# NAME
+
+pmutool-record - profile a command, running processes or the whole system
+
+# SYNOPSIS
+
+*pmutool record* [_OPTION_]... [*--*] _COMMAND_ [_ARG_]...
+
+*pmutool record* [_OPTION_]... *-p* _PIDS_|*-t* _TIDS_ [[*--*] _COMMAND_]
+
+*pmutool record* [_OPTION_]... [*-a*|*-C* _CPUS_] [*-G* _CGROUP_] [[*--*] _COMMAND_]
+
+# DESCRIPTION
+
+Samples a target, saves the profile to _pmutool.pb.gz_, and prints the five
+hottest functions. *pmutool-report*(1) shows the rest. The file is in pprof's
+format and already holds its names and lines, so it can be read on any machine.
+
+A running target is never stopped, traced or signalled. The run ends at the
+first of: _COMMAND_'s end, *--timeout*, Ctrl-C or another signal, and the end of
+all the processes that *-p* or *-t* named. What was sampled is saved in each
+case. A _COMMAND_ that is still running is then sent SIGTERM, and SIGKILL three
+seconds later.
+
+This is the sampler of *pmutool-ebb-run*(1), which describes the back ends.
+*record* prefers *perf*, because that sees the kernel. The other two can only
+sample a command that they start.
+
+# TARGETS
+
+With none of these options the target is _COMMAND_ and all that it starts, or
+the whole system if there is no command. With one of them, _COMMAND_ only sets
+the length of the run, as *sleep 10* does.
+
+*-p*, *--pid* _PID_[,_PID_]...
+	Running processes, with the threads and processes that they start from now
+	on. Children that they already have are not included.
+
+*-t*, *--tid* _TID_[,_TID_]...
+	Running threads, with those that they start.
+
+*-i*, *--no-inherit*
+	Leave out new threads and processes.
+
+*-a*, *--all-cpus*
+	Whatever runs on any CPU. The clock is not sampled while a CPU is idle.
+
+*-C*, *--cpu* _LIST_
+	Whatever runs on these CPUs, such as *0-3,8*.
+
+*-G*, *--cgroup* _NAME_
+	Whatever runs in this cgroup or below it, such as a container or a service.
+	Name it as _/proc/PID/cgroup_ does, or by its full path.
+
+*--timeout* _MS_
+	Stop after sampling for _MS_ milliseconds.
+
+A CPU that comes online during the run is not sampled, and a warning names it.
+
+What each target needs, unless you are root:
+
+[[ *To sample*
+:[ *kernel.perf_event_paranoid*
+|  A command, on timers
+:  any
+|  Your own processes
+:  2 or less
+|  Their time in the kernel, and *--wall*
+:  1 or less
+|  CPUs and cgroups
+:  0 or less
+
+# SAMPLING
+
+*-e*, *--event* _EVENTS_
+	What to sample; see *pmutool-events*(7). The default is *cycles*, or
+	*cpu-clock* where no PMU can sample them. *-e cycles* falls back in the
+	same way, with a warning. Later events are read at each sample of the first.
+
+*-c*, *--count* _PERIOD_
+	Take a sample every _PERIOD_ events, or nanoseconds of a clock.
+
+*-F*, *--freq* _HZ_|max
+	Take about _HZ_ samples a second of CPU time: 4000 by default, and 1000
+	where each sample copies the stack. *max* is
+	*kernel.perf_event_max_sample_rate*.
+
+*-g*, *--call-graph* dwarf[,_BYTES_]|fp
+	Record call stacks. *dwarf*, which is what *-g* means, copies the top of the
+	stack and unwinds it by the program's own tables, so it needs no special
+	build. *fp* has the kernel follow frame pointers. That is cheaper, and is
+	the way to get a 32-bit program's callers, but it silently skips or loses
+	the callers of code that was built without them.
+
+*--stack-size* _BYTES_
+	How much of the stack *dwarf* copies: 32768 by default, and at most 64000.
+
+*--wall*
+	Add the time that threads spend waiting; see WAITING. It implies *-g*.
+
+*--all-user*
+	Leave the kernel out. An event's own *:u* or *:k* comes first.
+
+*-D*, *--delay* _MS_
+	Start the profile after _MS_ milliseconds, to skip a start-up.
+
+*-b*, *--branches*, *--backend* auto|ebb|perf|timer, *--handler* _LIB.so_
+	As in *pmutool-ebb-run*(1).
+
+*--sysroot* _DIR_
+	Read PMUs, CPUs and the kernel's symbols from _DIR_.
+
+# OUTPUT
+
+*-o*, *--output* _FILE_
+	Save to _FILE_, in which *%h* is the host, *%p* the process and *%r* the
+	MPI or Slurm rank. It is checked before sampling starts, and replaced only
+	when the profile is whole. The form is pprof whatever the name, even
+	_perf.data_, unless it ends in _.txt_, _.json_, _.folded_ or _.svg_.
+
+*--timeline*
+	Keep when each sample was taken, for a report of threads and phases over
+	time, for *report --time*, and for speedscope.
+
+*--format* _FORMAT_, *-j*, *--json*
+	Choose the form. Without *-o*, any but pprof goes to standard error.
+
+*-q*, *--quiet*
+	Print no summary and no warnings. The profile still holds the warnings.
+
+*-s*, *--sort*, *--top*, *--tree*, *--source*, *--inline*, *--no-inline*
+	Shape a text or JSON report, as in *pmutool-report*(1).
+
+*--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
+	Add a function's instructions to such a report.
+
+# THE KERNEL
+
+Wherever permission allows, time in the kernel is sampled too, and with *-g* the
+kernel's frames stand on top of the user code that called them. Their module is
+*[kernel]*, or a loadable module's name in brackets. Names come from
+_/proc/kallsyms_. No kernel address is saved, so sharing a profile does not give
+away where the kernel was loaded.
+
+# WAITING
+
+A program that sleeps for a second and works for 20 ms spends all of its CPU
+time working. *--wall* answers the other question, where the elapsed time went.
+Each thread then adds up to its lifetime, so four threads that live for a second
+make four seconds. Time off the CPU goes to the stack with which the thread left
+it, under one of these marks:
+
+*[blocked in* _FUNCTION_*]*
+	It waited for something, such as a lock, a pipe, a disk or a timer, in that
+	function of the kernel. The time until it got a CPU again is included.
+
+*[preempted]*
+	It was ready to run, and the CPU was another thread's.
+
+Waits are timed, not sampled. In counts of samples, a wait stands as the number
+that would have fallen in it. Each wait costs a copy of the stack, so for a
+program that switches very often use *--call-graph fp* or a smaller
+*--stack-size*. A thread that is already blocked when *record* attaches has its
+user stack read from _/proc_, which needs the right to trace it; its mark names
+the call that it is in. *--wall* cannot be used with *-C*.
+
+# CONTAINERS
+
+Run *record* on the host, with *-p* or *-G*. Code is named from the file that
+the process really mapped, which is reached through the process's own root, and
+is checked by its build ID or inode. Root can do that even after the file has
+been deleted or replaced; anyone else gets offsets and a warning, never another
+file's names. Separate debug files are looked for in the container too, if the
+process still runs at the end. A runtime's _/tmp/perf-PID.map_ is looked for in
+the container's _/tmp_, under the id that the process has there.
+
+All that is read from another process is untrusted. Links are followed only
+inside its root, only regular files are opened, and a map must belong to the
+process's user, to you or to root. A program can name any file as its source, so
+root's reports show only source files that everyone may read.
+
+# EXIT STATUS
+
+The command's own; 128+_N_ if signal _N_ ended it, or ended a run that had no
+command; 126 if it is not executable; 127 if it was not found; 125 if pmutool
+itself failed. A run that ends by *--timeout* or with its target gives 0.
+
+# EXAMPLES
+
+A command, and then its report:
+
+```
+$ pmutool record -g ./app
+$ pmutool report pmutool.pb.gz
+```
+
+Ten seconds of a server, as a flame graph:
+
+```
+# pmutool record -g -p "$(pidof redis-server)" -o redis.svg sleep 10
+```
+
+The whole system, by process, and one service:
+
+```
+# pmutool record -a -F 99 --timeout 10000
+# pmutool report --sort process pmutool.pb.gz
+# pmutool record -g -G system.slice/nginx.service --timeout 10000
+```
+
+What a slow command waits for:
+
+```
+# pmutool record --wall -o waits.txt git fetch
+```
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
+*pmutool-benchmarks*(7)

@@ -1,0 +1,80 @@
+# What the tests of record share.
+load common
+load profile
+
+export BURN=0.05
+
+# launch COMMAND...: starts it as TARGET, to be killed when the test ends.
+launch() {
+	"$@" >>launched 2>&1 3>&- &
+	TARGET=$!
+	STARTED+=("$TARGET")
+}
+
+# await COMMAND...: until it succeeds, for at most 30 s.
+await() {
+	for _ in {1..1500}; do
+		"$@" && return
+		sleep 0.02
+	done
+	fail "never came true: $*"
+}
+
+# launch_lives SCENARIO [ARGUMENT]
+launch_lives() {
+	rm -f ready
+	launch lives "$@"
+	await test -e ready
+}
+
+# runs PID NAME
+runs() {
+	[[ $(<"/proc/$1/comm") == "$2" ]]
+}
+
+# Sets CGROUP to a new cgroup. Whole CPUs are only ever sampled within it, since a host is shared.
+make_cgroup() {
+	local top
+	needs_kernel cgroups
+	top=$(findmnt -rno TARGET -t cgroup -O perf_event || findmnt -rno TARGET -t cgroup2)
+	CGROUP=$(mktemp -d -p "${top%%$'\n'*}" pmutool-test.XXXXXX) || skip "this user may not make a cgroup"
+	mkdir "$CGROUP/inner"
+}
+
+needs_root() {
+	((EUID == 0)) || skip "it needs root"
+}
+
+# as_nobody ARG...: pmutool, by descriptor, since that user may have no way to its folder.
+as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups \
+		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 "$@" 7<"$BUILD/pmutool"
+}
+
+teardown() {
+	local pid
+	for pid in "${STARTED[@]}"; do
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
+	done
+	[[ -z ${CGROUP-} ]] || await rmdir "$CGROUP/inner" "$CGROUP"
+}
+
+# record ARG...: into out.json.
+record() {
+	pmutool record -q -o out.json "$@"
+}
+
+# holds FILTER: of out.json.
+holds() {
+	jq -e "$1" out.json >/dev/null || fail "not so: $1" "$(jq -c '.functions |= .[:8] | del(.lines)' out.json)"
+}
+
+warnings() {
+	jq -r '.warnings[]' out.json
+}
+
+# share A B: A's percentage of the two, with what they call.
+share() {
+	jq -n "$(percent out.json "$1" total) as \$a | 100 * \$a / (\$a + $(percent out.json "$2" total))"
+}

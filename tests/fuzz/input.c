@@ -1,0 +1,58 @@
+/* Any file given to `report`, down to folded stacks and counts, alone and compared with itself. */
+#include "tests/support/fuzz.h"
+
+#include "profile/comparison.h"
+#include "profile/input.h"
+#include "render/profile.h"
+#include "render/saved.h"
+
+static void show_counts(const struct input *input, FILE *out)
+{
+	scoped(saved_free) struct saved saved = {0};
+
+	for (int i = 0; i < 3; i++) {
+		/* The last lacks the first line, so that the sides differ. */
+		const char *text = i < 2 ? input->text : __builtin_strchr(input->text, '\n') ?: "";
+
+		if (error_discard(
+			    saved_read(&saved, i < 2 ? SAVED_AFTER : SAVED_BEFORE, "in", text)))
+			return;
+		if (i == 2)
+			saved_compare(&saved);
+		saved_print_text(&saved, out);
+		saved_print_json(&saved, out);
+	}
+}
+
+static void show_profile(const struct input *input, FILE *out)
+{
+	scoped(profile_freep) struct profile *profile = profile_new();
+	const struct profile_style style = {0};
+
+	for (int run = 0; run < 3 && (run == 2 || !profile->compared); run++) {
+		profile->runs[0]++;
+		if (error_discard(input_add_samples(input, profile)))
+			return;
+		if (run == 1)
+			profile_make_base(profile);
+	}
+	if (comparison_has_runs(profile))
+		comparison_settle(profile);
+	error_free(profile_print_text(profile, &style, out));
+	profile_print_json(profile, &style, out);
+	profile_print_folded(profile, &style, out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!size)
+		return 0;
+
+	scoped(fclosep) FILE *in = mem_check(fmemopen((void *)data, size, "r"));
+	scoped(fclosep) FILE *out = mem_check(fopen("/dev/null", "w"));
+	scoped(input_free) struct input input = {0};
+
+	if (!error_discard(input_read(in, "input", &input)))
+		(input.kind == INPUT_COUNTS ? show_counts : show_profile)(&input, out);
+	return 0;
+}

@@ -1,0 +1,369 @@
+/* Known work in regions, and every way of getting regions wrong. */
+#include "tests/programs/scenario.h"
+
+#include "agent/pmutool.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+
+#define begin pmutool_region_begin
+#define end pmutool_region_end
+
+enum {
+	THREADS = 3,
+	PAGES = 12000,
+};
+
+static __thread char *fresh;
+static __thread size_t page_size;
+
+/* Each call takes exactly that many page faults, once the thread has made one call. */
+DISTINCT static void touch(int pages)
+{
+	if (!fresh) {
+		page_size = (size_t)getpagesize();
+		fresh = mmap(NULL, PAGES * page_size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		must(fresh != MAP_FAILED);
+		madvise(fresh, PAGES * page_size, MADV_NOHUGEPAGE);
+	}
+	for (; pages; pages--, fresh += page_size)
+		*(volatile char *)fresh = 1;
+}
+
+#define NOPS "1: .rept 498\nnop\n.endr\n"
+
+/* Runs that many instructions. They are nearly all nops, which an emulator runs quickly. */
+DISTINCT static void spin(unsigned long instructions)
+{
+	unsigned long steps = instructions / 500;
+
+#if defined(__x86_64__)
+	__asm__ volatile(NOPS "dec %0; jnz 1b" : "+r"(steps));
+#elif defined(__aarch64__)
+	__asm__ volatile(NOPS "subs %0, %0, 1; b.ne 1b" : "+r"(steps) : : "cc");
+#else
+	__asm__ volatile(NOPS "addic. %0, %0, -1; bne 1b" : "+r"(steps) : : "cr0", "xer");
+#endif
+}
+
+static unsigned long number(unsigned long usual)
+{
+	return scenario_argument ? strtoul(scenario_argument, NULL, 10) : usual;
+}
+
+static void region(const char *name, int pages)
+{
+	begin(name);
+	touch(pages);
+	end(name);
+}
+
+static void on_threads(void *(*run)(void *))
+{
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		must(pthread_create(&threads[i], NULL, run, NULL) == 0);
+	for (int i = 0; i < THREADS; i++)
+		must(pthread_join(threads[i], NULL) == 0);
+}
+
+static void *fault_steps(void *unused)
+{
+	touch(1);
+	usleep(1);
+	for (int i = 0; i < 10; i++) {
+		begin("step");
+		touch(5);
+		region("solve", 20);
+		usleep(100);
+		region("a name of more than eight bytes", 3);
+		end("step");
+	}
+	region("solve", 7);
+	return unused;
+}
+
+static void faults(void)
+{
+	on_threads(fault_steps);
+}
+
+static void *spin_steps(void *unused)
+{
+	for (int i = 0; i < 4; i++) {
+		begin("step");
+		spin(number(20000000));
+		begin("solve");
+		spin(number(20000000));
+		sched_yield();
+		spin(number(20000000));
+		end("solve");
+		end("step");
+		usleep(100);
+	}
+	return unused;
+}
+
+static void spins(void)
+{
+	on_threads(spin_steps);
+}
+
+static void one_spin(void)
+{
+	begin("outer");
+	begin("long");
+	spin(number(20000000));
+	end("long");
+	end("outer");
+}
+
+static void pairs(void)
+{
+	const unsigned long count = number(1000);
+
+	begin("all");
+	for (unsigned long i = 0; i < count; i++) {
+		begin("pair");
+		end("pair");
+	}
+	end("all");
+}
+
+static void recurse(int depth)
+{
+	begin("r");
+	touch(1);
+	if (depth > 1)
+		recurse(depth - 1);
+	end("r");
+}
+
+static void recursive(void)
+{
+	recurse((int)number(3));
+	region("after", 9);
+}
+
+/* One buffer holds every name. */
+static void many(void)
+{
+	char name[32];
+
+	for (unsigned long i = 0; i < 2 * number(3); i++) {
+		snprintf(name, sizeof(name), "n%lu", i % number(3));
+		region(name, 1);
+	}
+}
+
+static void named(void)
+{
+	region(scenario_argument, 4);
+	region("after", 9);
+}
+
+static void forks(void)
+{
+	begin("parent");
+
+	const pid_t child = fork();
+
+	if (!child) {
+		region("warm", 1);
+		region("child", 11);
+		end("parent");
+		_exit(0);
+	}
+	must(waitpid(child, NULL, 0) == child);
+	end("parent");
+}
+
+static void execs(void)
+{
+	region("before", 6);
+	execl("/dev/null", "null", NULL);
+	region("before", 6);
+	execl("/proc/self/exe", "regions", "named", "later", NULL);
+}
+
+static void paused(void)
+{
+	begin("outer");
+	touch(10);
+	pmutool_pause();
+	touch(5000);
+	region("inside", 50);
+	pmutool_resume();
+	touch(10);
+	end("outer");
+}
+
+static void crash(void)
+{
+	region("done", 8);
+	begin("open");
+	region("inner", 2);
+	raise(SIGKILL);
+}
+
+static void unbegun(void)
+{
+	for (int i = 0; i < 3; i++)
+		end("stray");
+	region("after", 9);
+}
+
+static void mismatch(void)
+{
+	begin("outer");
+	for (int i = 0; i < 300; i++) {
+		begin("solve");
+		end("slove");
+	}
+	end("outer");
+	region("after", 9);
+}
+
+static void jumps(void)
+{
+	static jmp_buf back;
+
+	begin("outer");
+	if (!setjmp(back)) {
+		begin("left");
+		longjmp(back, 1);
+	}
+	end("outer");
+	region("after", 9);
+}
+
+/* The number of a counter's descriptor comes to mean the program's own pipe. */
+static void closes(void)
+{
+	struct rlimit limit;
+	int pipe_ends[2];
+	char byte;
+
+	begin("across");
+	touch(1);
+	must(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit) == 0 && pipe2(pipe_ends, O_NONBLOCK) == 0);
+	for (int fd = pipe_ends[1] + 1; fd < 20000; fd++) {
+		if (fcntl(fd, F_GETFD) >= 0)
+			must(dup2(pipe_ends[0], fd) == fd);
+	}
+	must(write(pipe_ends[1], "x", 1) == 1);
+	end("across");
+	must(read(pipe_ends[0], &byte, 1) == 1);
+	region("after", 9);
+}
+
+static void descriptors(void)
+{
+	int count = 0;
+
+	region("first", 1);
+	while (open("/dev/null", O_RDONLY) >= 0)
+		count++;
+	printf("%d\n", count);
+}
+
+static volatile sig_atomic_t handled;
+
+static void in_handler(int number __attribute__((unused)))
+{
+	begin("handler");
+	handled++;
+	end("handler");
+}
+
+/* Prints how many pairs it made, and how many its signal handler did. */
+static void interrupted(void)
+{
+	unsigned long count = 0;
+
+	signal(SIGALRM, in_handler);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+	for (; handled < 500; count++)
+		region("pair", 0);
+	signal(SIGALRM, SIG_IGN);
+	printf("%lu %d\n", count, (int)handled);
+}
+
+static void sampled(void)
+{
+	begin("step");
+	work(in_parent);
+	begin("solve");
+	work(in_child);
+	end("solve");
+	end("step");
+	work(afterwards);
+}
+
+/* In the middle region, a CPU-wide event takes the whole PMU for a while. It needs one CPU. */
+static void evicted(void)
+{
+	static const char *const names[] = {"before", "during", "after"};
+	struct perf_event_attr rival = {.size = sizeof(rival), .pinned = 1, .exclusive = 1};
+
+	begin("all");
+	for (int i = 0; i < 3; i++) {
+		begin(names[i]);
+		spin(40000000);
+		if (i == 1) {
+			const long fd = syscall(SYS_perf_event_open, &rival, -1, 0, -1, 0);
+
+			must(fd >= 0);
+			usleep(1000);
+			begin("meanwhile");
+			spin(1000000);
+			end("meanwhile");
+			close((int)fd);
+		}
+		spin(40000000);
+		end(names[i]);
+	}
+	end("all");
+	puts("done");
+}
+
+static void *linger(void *barrier)
+{
+	region("worker", 0);
+	spin(40000000);
+	pthread_barrier_wait(barrier);
+	pause();
+	return NULL;
+}
+
+/* As under OpenMP, a thread is still alive when the process exits. */
+static void lingering(void)
+{
+	static pthread_barrier_t worked;
+	pthread_t thread;
+
+	pthread_barrier_init(&worked, NULL, 2);
+	must(pthread_create(&thread, NULL, linger, &worked) == 0);
+	pthread_barrier_wait(&worked);
+}
+
+__attribute__((constructor)) static void warm_up(void)
+{
+	touch(1);
+}
+
+RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pairs),
+	      SCENARIO(recursive), SCENARIO(many), SCENARIO(named), SCENARIO(forks),
+	      SCENARIO(execs), SCENARIO(paused), SCENARIO(crash), SCENARIO(unbegun),
+	      SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes), SCENARIO(descriptors),
+	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering))

@@ -1,0 +1,1 @@
+$(O)/tests/bin/pair_cost: PROGRAM_LIBS = -ldl
