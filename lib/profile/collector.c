@@ -38,6 +38,7 @@ struct collector *collector_new(const struct collector_event *events, size_t cou
 	collector->arch = UNWIND_NATIVE;
 	collector->stacks.width = profile->column_count;
 	collector->start_ns = clock_ns(CLOCK_MONOTONIC);
+	collector->to_ns = UINT64_MAX;
 	collector_add_fixed(collector);
 	return collector;
 }
@@ -65,7 +66,7 @@ void collector_start(struct collector *collector)
 
 void collector_stop(struct collector *collector, uint64_t now_ns)
 {
-	wall_end(collector, now_ns);
+	collector->to_ns = now_ns;
 	collector->profile->info.duration_ns = now_ns - collector->start_ns;
 }
 
@@ -436,8 +437,9 @@ struct profile *collector_finish(struct collector *collector, const struct colle
 	struct profile *profile = collector->profile;
 
 	settle_all_flat(collector);
-	if (!profile->info.duration_ns)
+	if (collector->to_ns == UINT64_MAX)
 		collector_stop(collector, clock_ns(CLOCK_MONOTONIC));
+	wall_end(collector);
 	if (collector->branches.len) {
 		profile_add_column(profile, COLUMN_BRANCHES, "count");
 		profile_add_column(profile, COLUMN_MISPREDICTED, "count");

@@ -54,7 +54,10 @@ void collector_keep_waits(struct collector *collector, uint64_t period_ns);
 void collector_hold(struct collector *collector);
 /* The profile's time starts now. */
 void collector_start(struct collector *collector);
-/* It ends at `now_ns`, on CLOCK_MONOTONIC. Without this call it ends at collector_finish(). */
+/*
+ * It ends at `now_ns`, on CLOCK_MONOTONIC. Call this before the last samples are added, since some
+ * may be from after that. Without this call it ends at collector_finish().
+ */
 void collector_stop(struct collector *collector, uint64_t now_ns);
 
 /* For back ends. Each of its calls is one of the functions that follow. */

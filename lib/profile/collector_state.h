@@ -140,6 +140,7 @@ struct collector {
 	uint64_t totals[1 + COLLECTOR_MAX_EVENTS];
 	uint64_t start_ns, dropped_data;
 	uint64_t from_ns; /* earlier samples are dropped */
+	uint64_t to_ns;   /* no thread is given elapsed time after this */
 	uint32_t region;
 	struct wall wall;
 
@@ -227,7 +228,7 @@ void collector_charge(struct collector *collector, uint32_t record, uint64_t cou
 void wall_change(struct collector *collector, const struct sink_change *change);
 void wall_add(struct collector *collector, const struct sink_sample *sample,
 	      struct ledger_key *key);
-void wall_end(struct collector *collector, uint64_t now);
+void wall_end(struct collector *collector);
 /*
  * For a stack whose leaf is a mark, with the location of each of its other frames: puts the mark's
  * in place, and gives its index. The stack then starts there.

@@ -73,6 +73,9 @@ static void end_life(struct collector *collector, struct wall_thread *life)
 
 void wall_change(struct collector *collector, const struct sink_change *change)
 {
+	if (change->time_ns > collector->to_ns)
+		return;
+
 	struct wall_thread *life = find_life(collector, change->pid, change->tid);
 
 	advance(collector, life, change->time_ns);
@@ -85,6 +88,9 @@ void wall_change(struct collector *collector, const struct sink_change *change)
 
 void wall_add(struct collector *collector, const struct sink_sample *sample, struct ledger_key *key)
 {
+	if (sample->time_ns > collector->to_ns)
+		return;
+
 	struct wall_thread *life = find_life(collector, sample->pid, sample->tid);
 
 	advance(collector, life, sample->time_ns);
@@ -108,10 +114,10 @@ void wall_add(struct collector *collector, const struct sink_sample *sample, str
 	}
 }
 
-void wall_end(struct collector *collector, uint64_t now)
+void wall_end(struct collector *collector)
 {
 	vec_each(life, &collector->wall.threads) {
-		advance(collector, life, now);
+		advance(collector, life, collector->to_ns);
 		end_life(collector, life);
 		life->state = THREAD_ENDED;
 	}

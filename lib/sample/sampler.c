@@ -238,17 +238,13 @@ static struct error *step(void *arg)
 static struct error *stop_profile(struct sampler *sampler)
 {
 	const struct target *target = sampler->target;
-	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
+	collector_stop(sampler->collector, clock_ns(CLOCK_MONOTONIC));
 	sampler->cut_short = target->command.running;
 	sampler->backend->stop(sampler);
 	if (sampler->started)
 		sampler->used = usage_total(&sampler->usage, target, sampler->roster);
-
-	struct error *error = sampler->backend->drain(sampler);
-
-	collector_stop(sampler->collector, now);
-	return error;
+	return sampler->backend->drain(sampler);
 }
 
 struct error *sampler_follow(struct sampler *sampler)

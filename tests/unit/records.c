@@ -1,6 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "arch/unwind.h"
+#include "base/clock.h"
 #include "sample/records.h"
 #include "tests/support/samples.h"
 
@@ -215,6 +216,29 @@ TEST(every_moment_of_a_life_is_running_blocked_or_preempted)
 	assert_int_equal(blocked, 500);
 }
 
+/* The events are disabled one by one after the end, and write records until then. */
+TEST(a_life_ends_with_the_profile_whatever_is_recorded_later)
+{
+	scoped(freep) struct machine *machine = machine_new(1);
+	const uint64_t end = clock_ns(CLOCK_MONOTONIC);
+
+	machine->records.period = 10;
+	machine->records.roster.wall = true;
+	collector_keep_waits(machine->collector, 10);
+	collector_stop(machine->collector, end);
+	map(machine, 0, 1, 'a');
+	switch_at(machine, end - 100, 0);
+	put(machine, 0, SAMPLE, CODE, TASK(1), end - 90);
+	switch_at(machine, end - 80, PERF_RECORD_MISC_SWITCH_OUT);
+	switch_at(machine, end + 500, 0);
+	put(machine, 0, SAMPLE, CODE, TASK(1), end + 510);
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(profile->totals[0][1], 100);
+	assert_int_equal(samples_in(profile, "a", "first"), 20);
+}
+
 TEST(losses_and_bad_records_are_counted)
 {
 	scoped(freep) struct machine *machine = machine_new(1);
@@ -240,4 +264,5 @@ RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(a_thread_that_has_the_events_twice_is_counted_once),
 	  cmocka_unit_test(samples_of_a_process_that_cannot_be_read_are_counted),
 	  cmocka_unit_test(every_moment_of_a_life_is_running_blocked_or_preempted),
+	  cmocka_unit_test(a_life_ends_with_the_profile_whatever_is_recorded_later),
 	  cmocka_unit_test(losses_and_bad_records_are_counted))
