@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "pmu/topology.h"
 #include "sample/pauses.h"
+#include "symbol/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -122,6 +123,7 @@ static struct error *open_rings(struct sampler *sampler)
 				 (struct pollfd){perf_group_leader(group), POLLIN, 0});
 		}
 	}
+	state->records.clock_shift_ns = procfs_clock_shift_ns();
 	state->records.rings = xcalloc(state->rings.len, sizeof(*state->records.rings));
 	return map_largest_rings(sampler);
 }

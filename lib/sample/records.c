@@ -24,7 +24,8 @@ static bool peek(struct records *records, struct records_ring *ring)
 		ring->tail = ring->head;
 		return false;
 	}
-	ring->time = *(const uint64_t *)ring_at(ring, ring->tail + offset);
+	ring->time = *(const uint64_t *)ring_at(ring, ring->tail + offset) +
+		     (uint64_t)records->clock_shift_ns;
 	return true;
 }
 

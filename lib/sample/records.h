@@ -15,7 +15,7 @@ struct records_ring {
 	bool switches; /* its samples are of threads leaving the CPU */
 
 	uint64_t tail, due, head; /* read so far; to be read in this pass; safe to read */
-	uint64_t time;            /* of the record at the tail */
+	uint64_t time;            /* of the record at the tail, on our CLOCK_MONOTONIC */
 };
 
 /* Set the first group of fields in a zeroed one. */
@@ -28,6 +28,7 @@ struct records {
 	bool stacks;          /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER */
 	bool user_only;       /* a sample in the kernel goes to the user code under it */
 	bool drop_kernel, drop_user; /* for a PMU that cannot leave those out by itself */
+	int64_t clock_shift_ns;      /* records have the kernel's time, even in a time namespace */
 	struct records_ring *rings;
 	size_t ring_count;
 

@@ -184,13 +184,13 @@ static bool add_sample(struct records *records, const struct records_ring *ring,
 
 	const struct record_task task = start->task;
 	const struct roster_thread *thread =
-		roster_meet(&records->roster, task.pid, task.tid, start->time);
+		roster_meet(&records->roster, task.pid, task.tid, ring->time);
 	uint64_t *reader = find_reader(records, ring, task.tid, thread);
 	uint64_t others[COLLECTOR_MAX_EVENTS];
 	struct sink_stack stack = {0};
 	struct sink_sample sample = {.pid = task.pid,
 				     .tid = task.tid,
-				     .time_ns = start->time,
+				     .time_ns = ring->time,
 				     .address = start->address,
 				     .weight = *period,
 				     .leaving = ring->switches,
@@ -260,19 +260,27 @@ static bool add_name(struct records *records, const struct records_ring *ring, u
 	return true;
 }
 
-static bool change_task(struct records *records, bool born, struct record_cursor *cursor)
+static bool change_task(struct records *records, const struct records_ring *ring, bool born,
+			struct record_cursor *cursor)
 {
-	const struct roster_change *change = next(cursor, sizeof(*change));
+	const struct roster_change *raw = next(cursor, sizeof(*raw));
 
-	if (change && born)
-		roster_fork(&records->roster, change);
+	if (!raw)
+		return false;
+
+	struct roster_change change = *raw;
+
+	change.time_ns = ring->time;
+	if (born)
+		roster_fork(&records->roster, &change);
 	/* After a loss, a thread whose birth we missed may still need the mappings. */
-	else if (change && roster_exit(&records->roster, change) && !records->lost)
-		sink_tell(records->roster.sink, SINK_EXIT, .pid = change->pid);
-	return change;
+	else if (roster_exit(&records->roster, &change) && !records->lost)
+		sink_tell(records->roster.sink, SINK_EXIT, .pid = change.pid);
+	return true;
 }
 
-static void add_switch(struct records *records, const struct perf_event_header *header)
+static void add_switch(struct records *records, const struct records_ring *ring,
+		       const struct perf_event_header *header)
 {
 	const char *time = (const char *)header + records_time_offset(records, header);
 	const struct record_trailer *trailer =
@@ -282,11 +290,11 @@ static void add_switch(struct records *records, const struct perf_event_header *
 						       ? THREAD_PREEMPTED
 						       : THREAD_BLOCKED;
 
-	if (!roster_meet(&records->roster, task.pid, task.tid, trailer->time)->ended)
+	if (!roster_meet(&records->roster, task.pid, task.tid, ring->time)->ended)
 		sink_tell(records->roster.sink, SINK_STATE, task.pid, task.tid,
 			  .state = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? waiting
 									      : THREAD_RUNNING,
-			  .time_ns = trailer->time);
+			  .time_ns = ring->time);
 }
 
 /* The count is the last of `words`. */
@@ -327,10 +335,10 @@ bool records_decode(struct records *records, const struct records_ring *ring,
 		return add_name(records, ring, header->misc, &cursor);
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		return change_task(records, header->type == PERF_RECORD_FORK, &cursor);
+		return change_task(records, ring, header->type == PERF_RECORD_FORK, &cursor);
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		add_switch(records, header);
+		add_switch(records, ring, header);
 		return true;
 	case PERF_RECORD_LOST:
 		return add_loss(records, &cursor, 2);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -212,6 +213,24 @@ char *procfs_text(uint32_t tid, const char *name)
 	struct bytes text = {0};
 
 	return error_discard(file_read(path, LARGEST_TEXT, &text)) ? NULL : text.at;
+}
+
+int64_t procfs_clock_shift_ns(void)
+{
+	scoped(bytes_free) struct bytes text = {0};
+	struct stat ours, theirs;
+	char *rest;
+
+	/* The file describes our children's namespace, which need not be ours. */
+	if (stat("/proc/self/ns/time", &ours) || stat("/proc/self/ns/time_for_children", &theirs) ||
+	    ours.st_ino != theirs.st_ino ||
+	    error_discard(file_read("/proc/self/timens_offsets", LARGEST_TEXT, &text)))
+		return 0;
+
+	/* Its first line has the clock's name or number, then seconds and nanoseconds. */
+	const int64_t seconds = strtoll(text.at + strcspn(text.at, " "), &rest, 10);
+
+	return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
 }
 
 /* The task's name comes first, but the kernel escapes any newline in it. */

@@ -59,6 +59,9 @@ bool procfs_status(uint32_t tid, const char *key, uint64_t *value);
 /* The id of the thread's process, or its own if that cannot be read. */
 uint32_t procfs_process_of(uint32_t tid);
 
+/* How far our time namespace has moved CLOCK_MONOTONIC from the kernel's own; usually 0. */
+int64_t procfs_clock_shift_ns(void);
+
 struct procfs_times {
 	uint64_t user_ns, system_ns;
 	uint64_t start_ns; /* since 1970 */

@@ -90,6 +90,20 @@ wall_matches() {
 	lacks "$(<out.json)" '[blocked'
 }
 
+@test "a time namespace, ahead or behind, loses no sample and adds no time" {
+	needs_kernel kernel
+	unshare -Tf true 2>/dev/null || skip "this user may not make a time namespace here"
+	launch_lives pair
+	for seconds in 1000 -5; do
+		shifted=(unshare -Tf --monotonic "$seconds" pmutool record -q -o out.json)
+		"${shifted[@]}" --wall -p "$TARGET" --timeout 200
+		holds '.duration_ns as $span | [.threads[].self_weight == $span] == [true, true]'
+		holds 'any(.modules[]; .name == "lives" and .self > 0)'
+		"${shifted[@]}" split 0.2
+		equal "$(hottest out.json)" "split heavy"
+	done
+}
+
 @test "--wall has the stacks of threads that were blocked before it came" {
 	needs_kernel kernel
 	needs_root
