@@ -36,6 +36,23 @@
 #define vec_sort(vec, compare) \
 	((vec)->len > 1 ? qsort((vec)->at, (vec)->len, sizeof(*(vec)->at), compare) : (void)0)
 
+/*
+ * In an array that is sorted by `member`, how many items have one that is at most `key`. `items` is
+ * not evaluated if `count` is 0.
+ */
+#define count_up_to(items, count, member, key) \
+	({ \
+		size_t low_ = 0; \
+		for (size_t high_ = (count); low_ < high_;) { \
+			const size_t middle_ = low_ + (high_ - low_) / 2; \
+			if ((items)[middle_].member <= (key)) \
+				low_ = middle_ + 1; \
+			else \
+				high_ = middle_; \
+		} \
+		low_; \
+	})
+
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 /* -1, 0 or 1, for qsort. */

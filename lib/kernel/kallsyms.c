@@ -117,16 +117,8 @@ void kernel_symbols_sort(struct kernel_symbols *symbols)
 const struct kernel_symbol *kernel_symbols_at(const struct kernel_symbols *symbols,
 					      uint64_t address)
 {
-	size_t after = 0;
+	const size_t after = count_up_to(symbols->at, symbols->len, address, address);
 
-	for (size_t high = symbols->len; after < high;) {
-		const size_t middle = after + (high - after) / 2;
-
-		if (symbols->at[middle].address <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
 	if (!after || address - symbols->at[after - 1].address >= LARGEST_FUNCTION)
 		return NULL;
 	return &symbols->at[after - 1];

@@ -21,16 +21,8 @@ void disassembly_free(struct disassembly *code)
 
 size_t disassembly_find(const struct disassembly *code, uint64_t address)
 {
-	size_t after = 0;
+	const size_t after = count_up_to(code->at, code->len, address, address);
 
-	for (size_t high = code->len; after < high;) {
-		const size_t middle = after + (high - after) / 2;
-
-		if (code->at[middle].address <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
 	return after ? after - 1 : INSTRUCTION_NONE;
 }
 

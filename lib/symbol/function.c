@@ -142,16 +142,8 @@ static uint64_t unwind_start(const struct module *module, uint64_t address)
 {
 	const struct frame_index *index = module->index;
 	const int64_t wanted = (int64_t)(address - module->index_address);
-	size_t after = 0;
+	const size_t after = count_up_to(index->entries, index ? index->count : 0, start, wanted);
 
-	for (size_t high = index ? index->count : 0; after < high;) {
-		const size_t middle = after + (high - after) / 2;
-
-		if (index->entries[middle].start <= wanted)
-			after = middle + 1;
-		else
-			high = middle;
-	}
 	if (!after || !has_frame_description(module, address))
 		return address;
 	return module->index_address + (uint64_t)(int64_t)index->entries[after - 1].start;

@@ -33,16 +33,8 @@ void ranges_seal(struct ranges *ranges)
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
 	const struct range *best = NULL;
-	size_t after = 0;
+	const size_t after = count_up_to(ranges->at, ranges->len, start, address);
 
-	for (size_t high = ranges->len; after < high;) {
-		const size_t middle = after + (high - after) / 2;
-
-		if (ranges->at[middle].start <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t i = after; i && after - i < MOST_TRIED && ranges->at[i - 1].reach > address;
 	     i--) {
 		const struct range *range = &ranges->at[i - 1];

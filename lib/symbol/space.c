@@ -5,17 +5,7 @@
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = space->len; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (space->at[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_up_to(space->at, space->len, end, address);
 }
 
 void space_add(struct space *space, struct space_map map)
