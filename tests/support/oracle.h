@@ -47,6 +47,18 @@ static inline bool oracle_group_runs(struct perf_site site, const struct schedul
 	return group->members.len <= ORACLE_MOST && oracle_runs(site, events, group->members.len);
 }
 
+/* Takes the event, and drops it if the list has it already. */
+static inline void oracle_add_once(struct event_list *list, struct event event)
+{
+	vec_each(other, list) {
+		if (event_same(other, &event)) {
+			event_free(&event);
+			return;
+		}
+	}
+	vec_push(list, event);
+}
+
 static inline bool oracle_counts_all(const struct schedule *schedule)
 {
 	vec_each(event, &schedule->events)

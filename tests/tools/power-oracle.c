@@ -99,17 +99,8 @@ static void draw_group(struct oracle *oracle, struct event_list *list)
 {
 	const size_t size = 2 + random_below(&oracle->random, 3) + random_below(&oracle->random, 4);
 
-	while (list->len < size) {
-		struct event event = draw(oracle, list);
-		bool repeated = false;
-
-		vec_each(other, list)
-			repeated |= event_same(other, &event);
-		if (repeated)
-			event_free(&event);
-		else
-			vec_push(list, event);
-	}
+	while (list->len < size)
+		oracle_add_once(list, draw(oracle, list));
 }
 
 static struct error *plan(const struct oracle *oracle, const struct event_list *list,
