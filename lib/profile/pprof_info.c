@@ -22,6 +22,10 @@ void pprof_describe(const struct profile *profile, struct strings *comments)
 		strings_add(comments, PREFIX "reason=%s", info->reason);
 	if (info->filter)
 		strings_add(comments, PREFIX "filter=%s", info->filter);
+	if (info->unseen)
+		strings_add(comments, PREFIX "unseen=%" PRIu64, info->unseen);
+	if (info->failure)
+		strings_add(comments, PREFIX "failure=%s", info->failure);
 	if (info->rate > 0)
 		strings_add(comments, PREFIX "rate=%.17g", info->rate);
 	if (profile_has_cpu(info)) {
@@ -57,9 +61,9 @@ static struct error *check_format(const char *comment, const char *value)
 			  "read it with a newer pmutool");
 }
 
-static struct error *read_time(const char *comment, const char *value, uint64_t *ns)
+static struct error *read_amount(const char *comment, const char *value, uint64_t *amount)
 {
-	return number_parse(value, ns) && *ns <= INT64_MAX ? NULL : bad_comment(comment);
+	return number_parse(value, amount) && *amount <= INT64_MAX ? NULL : bad_comment(comment);
 }
 
 struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
@@ -74,11 +78,15 @@ struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
 	if (text_after(key, "format="))
 		return check_format(comment, value);
 	if (text_after(key, "user_ns="))
-		return read_time(comment, value, &run->cpu.user_ns);
+		return read_amount(comment, value, &run->cpu.user_ns);
 	if (text_after(key, "system_ns="))
-		return read_time(comment, value, &run->cpu.system_ns);
+		return read_amount(comment, value, &run->cpu.system_ns);
 	if (text_after(key, "covered_ns="))
-		return read_time(comment, value, &run->cpu.covered_ns);
+		return read_amount(comment, value, &run->cpu.covered_ns);
+	if (text_after(key, "unseen="))
+		return read_amount(comment, value, &run->unseen);
+	if (text_after(key, "failure="))
+		run->failure = value;
 	if (text_after(key, "user_only="))
 		run->user_only = text_equal(value, "1");
 	if (text_after(key, "command="))
@@ -155,6 +163,9 @@ struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *r
 	merge_text(&info->backend, run->backend, first, "mixed");
 	merge_text(&info->reason, run->reason, first, NULL);
 	merge_text(&info->filter, run->filter, first, "some of the profiles were filtered");
+	if (run->failure && !info->failure)
+		info->failure = xstrdup(run->failure);
+	info->unseen = MIN(info->unseen + run->unseen, INT64_MAX);
 	merge_cpu(info, run->cpu, first);
 	info->user_only = run->user_only && (first || info->user_only);
 	info->period = first || info->period == run->period ? run->period : 0;

@@ -45,8 +45,10 @@ struct profile_cpu {
 struct profile_info {
 	char *command;
 	char *backend;
-	char *reason; /* why that back end */
-	char *filter; /* which samples were kept, if not all */
+	char *reason;    /* why that back end */
+	char *filter;    /* which samples were kept, if not all */
+	char *failure;   /* how the command failed, if it did; of a merger, the first that failed */
+	uint64_t unseen; /* the weight that a filter had to decide on without the whole stack */
 	uint64_t lost;
 	uint64_t period; /* the mean weight of a sample that was asked for, or 0 */
 	double rate;     /* samples per second of CPU time as measured, or 0 if it was not */
