@@ -312,15 +312,10 @@ static void reconcile(const struct sampler *sampler, struct profile *profile)
 
 static char *describe_target(const struct target_request *request)
 {
-	struct strings words = {.at = request->command};
-
 	if (request->cgroups.len)
 		return xasprintf("cgroup '%s'", request->cgroups.at[0]);
-	if (target_scope(request) != SCOPE_COMMAND)
-		return target_describe(request);
-	while (words.at[words.len])
-		words.len++;
-	return strings_join(&words, " ");
+	return target_scope(request) == SCOPE_COMMAND ? target_command_line(request)
+						      : target_describe(request);
 }
 
 struct profile *sampler_finish(struct sampler *sampler, const struct collector_needs *needs)

@@ -1,63 +1,100 @@
 #include "target/signals.h"
 
+#include "base/pipe.h"
+
 #include <errno.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 static const int changed[] = {SIGCHLD, SIGPIPE, SIGXFSZ};
 
-struct error *signals_hold(struct signals *signals)
+/* What pmutool started with. It outlasts a hold, since the signals stay blocked. */
+static struct {
+	bool saved;
+	sigset_t mask;
+	struct sigaction actions[ARRAY_LEN(changed)];
+} original;
+
+static bool has_action(int number)
 {
-	struct sigaction hangup = {0};
+	struct sigaction action = {0};
+
+	return sigaction(number, NULL, &action) || action.sa_handler != SIG_DFL;
+}
+
+static sigset_t taken_signals(void)
+{
+	static const int left[] = {SIGPIPE, SIGXFSZ, SIGCONT, SIGTSTP,
+				   SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH};
+	/* A real fault ends us even if it is blocked, but a sanitizer's handler could not report
+	 * it. */
+	static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE};
 	sigset_t taken;
 
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGCHLD);
-	sigaddset(&taken, SIGTERM);
-	/* A script's background job ignores these two, yet `kill -INT` is how scripts stop perf. */
-	sigaddset(&taken, SIGINT);
-	sigaddset(&taken, SIGQUIT);
-	sigaction(SIGHUP, NULL, &hangup);
-	if (hangup.sa_handler != SIG_IGN)
-		sigaddset(&taken, SIGHUP);
+	sigfillset(&taken);
+	for (size_t i = 0; i < ARRAY_LEN(left); i++)
+		sigdelset(&taken, left[i]);
+	for (size_t i = 0; i < ARRAY_LEN(faults); i++) {
+		if (has_action(faults[i]))
+			sigdelset(&taken, faults[i]);
+	}
+	return taken;
+}
+
+struct error *signals_hold(struct signals *signals)
+{
+	const sigset_t taken = taken_signals();
 
 	*signals = (struct signals){.fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
 	if (signals->fd < 0)
 		return error_errno(errno, "cannot watch for signals");
 	signals->held = true;
-	sigprocmask(SIG_BLOCK, &taken, &signals->old_mask);
+	if (original.saved)
+		return NULL;
+	original.saved = true;
+	sigprocmask(SIG_BLOCK, &taken, &original.mask);
 	for (size_t i = 0; i < ARRAY_LEN(changed); i++) {
 		/* With SIGCHLD ignored, the kernel would discard the command's status. */
 		const struct sigaction action = {.sa_handler =
 							 changed[i] == SIGCHLD ? SIG_DFL : SIG_IGN};
 
-		sigaction(changed[i], &action, &signals->old_actions[i]);
+		sigaction(changed[i], &action, &original.actions[i]);
 	}
 	return NULL;
 }
 
-int signals_next(struct signals *signals)
+int signals_next(struct signals *signals, bool has_command)
 {
 	struct signalfd_siginfo info;
 
 	while (TEMP_FAILURE_RETRY(read(signals->fd, &info, sizeof(info))) == sizeof(info)) {
 		const int number = (int)info.ssi_signo;
+		const bool is_key = number == SIGINT || number == SIGQUIT;
 
-		if (number == SIGCHLD)
+		/*
+		 * One that we were started deaf to, as by nohup, is ignored. But so are the keys'
+		 * in a script's background job, and `kill -INT` is how scripts stop perf.
+		 */
+		if (number == SIGCHLD || (!is_key && number != SIGTERM && has_action(number)))
 			continue;
-		signals->caught = number;
+		if (number == SIGTERM)
+			pipe_stop_waiting();
+		if (is_key || number == SIGTERM || number == SIGHUP || !has_command)
+			signals->caught = number;
+		else
+			signals->passed = number;
 		/* The terminal sends its keys' signals to the command as well. */
-		if (info.ssi_code != SI_KERNEL || number == SIGHUP)
+		if (!is_key || info.ssi_code != SI_KERNEL)
 			return number;
 	}
 	return 0;
 }
 
-void signals_restore(const struct signals *signals)
+void signals_restore(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(changed); i++)
-		sigaction(changed[i], &signals->old_actions[i], NULL);
-	sigprocmask(SIG_SETMASK, &signals->old_mask, NULL);
+		sigaction(changed[i], &original.actions[i], NULL);
+	sigprocmask(SIG_SETMASK, &original.mask, NULL);
 }
 
 void signals_close(struct signals *signals)

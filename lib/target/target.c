@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
 	GRACE_SECONDS = 3,
@@ -19,6 +20,15 @@ enum target_scope target_scope(const struct target_request *request)
 		return SCOPE_TASKS;
 	return request->all_cpus || request->has_cpus || !request->command ? SCOPE_CPUS
 									   : SCOPE_COMMAND;
+}
+
+char *target_command_line(const struct target_request *request)
+{
+	struct strings words = {.at = request->command};
+
+	while (words.at[words.len])
+		words.len++;
+	return strings_join(&words, " ");
 }
 
 char *target_describe(const struct target_request *request)
@@ -35,10 +45,8 @@ char *target_describe(const struct target_request *request)
 		return xstrdup("'system wide'");
 	vec_each(task, &request->tasks)
 		strings_add(&words, "%d", task->id);
-	for (char **word = request->command; !tasks && *word; word++)
-		strings_add(&words, "%s", *word);
 
-	scoped(freep) char *text = strings_join(&words, tasks ? "," : " ");
+	scoped(freep) char *text = tasks ? strings_join(&words, ",") : target_command_line(request);
 
 	if (!tasks)
 		return xasprintf("'%s'", text);
@@ -95,6 +103,7 @@ static void forget_run(struct target *target)
 	workload_close(&target->command);
 	task_watches_free(&target->watches);
 	vec_free(&target->threads);
+	free(take(target->failure));
 	target->status = 0;
 }
 
@@ -108,14 +117,23 @@ void target_close(struct target *target)
 	strings_free(&target->warnings);
 }
 
+/* Every run of a command reads a file on standard input from where the first one did. */
+static void rewind_input(void)
+{
+	static off_t start = -1;
+
+	start = lseek(STDIN_FILENO, MAX(start, 0), start < 0 ? SEEK_CUR : SEEK_SET);
+}
+
 struct error *target_prepare(struct target *target, char *const environment[])
 {
 	const struct target_request *request = target->request;
 
 	forget_run(target);
-	if (request->command)
-		TRY(workload_fork(&target->command, &target->signals, request->command,
-				  environment));
+	if (request->command) {
+		rewind_input();
+		TRY(workload_fork(&target->command, request->command, environment));
+	}
 	if (target->scope == SCOPE_COMMAND)
 		vec_push(&target->threads,
 			 {.pid = target->command.pid, .tid = target->command.pid});
@@ -162,9 +180,16 @@ static struct error *sleep_once(struct target *target, struct workload *child, s
 		return error_errno(errno, "cannot wait for the run to end");
 	if (!fds[0].revents)
 		return NULL;
-	for (int number; (number = signals_next(&target->signals));)
-		workload_signal(child, number, !target->request->patient);
-	return workload_reap(child);
+
+	struct signals *signals = &target->signals;
+
+	for (int number; (number = signals_next(signals, child->running));)
+		workload_signal(child, number,
+				number == signals->caught && !target->request->patient);
+	TRY(workload_reap(child));
+	if (child->signal && child->signal == signals->passed)
+		signals->caught = signals->passed;
+	return NULL;
 }
 
 struct error *target_follow(struct target *target, struct target_watcher *watcher)
@@ -201,6 +226,23 @@ static struct error *await(struct target *target, struct workload *child, uint64
 	return NULL;
 }
 
+/* A command that only sets the length of the run has not failed if we ended it. */
+static char *describe_failure(const struct target *target, bool cut_short)
+{
+	const struct workload *command = &target->command;
+	const int signal = target->signals.caught ?: cut_short ? 0 : command->signal;
+
+	if (!command->pid || (cut_short && target->scope != SCOPE_COMMAND))
+		return NULL;
+	if (signal)
+		return xasprintf("%s was ended by a signal: %s", command->name, strsignal(signal));
+	if (cut_short)
+		return xasprintf("%s was stopped before its end", command->name);
+	return command->status
+		       ? xasprintf("%s ended with status %d", command->name, command->status)
+		       : NULL;
+}
+
 struct error *target_end(struct target *target)
 {
 	struct workload *command = &target->command;
@@ -221,9 +263,10 @@ struct error *target_end(struct target *target)
 
 	const int caught = target->signals.caught;
 
+	free(target->failure);
+	target->failure = describe_failure(target, cut_short);
 	if (command->signal && !cut_short && !caught)
-		strings_add(&target->warnings, "%s was ended by a signal: %s", command->name,
-			    strsignal(command->signal));
+		strings_add(&target->warnings, "%s", target->failure);
 	/* An end that the watcher asked for, such as a time-out, is no failure. */
 	if (command->pid && (!cut_short || caught == SIGTERM))
 		target->status = command->status;
@@ -238,7 +281,7 @@ struct error *target_run_script(struct target *target, const char *script, int *
 	char *const argv[] = {(char[]){"/bin/sh"}, (char[]){"-c"}, text, NULL};
 	scoped(workload_close) struct workload shell = {0};
 
-	TRY(workload_fork(&shell, &target->signals, argv, NULL));
+	TRY(workload_fork(&shell, argv, NULL));
 	TRY(workload_release(&shell));
 	TRY(await(target, &shell, TARGET_FOREVER));
 	*status = shell.status;
@@ -247,7 +290,7 @@ struct error *target_run_script(struct target *target, const char *script, int *
 
 int target_interrupted(struct target *target)
 {
-	while (signals_next(&target->signals))
+	while (signals_next(&target->signals, false))
 		continue;
 	return target->signals.caught;
 }

@@ -15,6 +15,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "target/signals.h"
 #include "target/tasks.h"
 #include "target/workload.h"
 
@@ -53,6 +54,8 @@ struct target_request {
 enum target_scope target_scope(const struct target_request *request);
 /* Such as "'make all'" or "process id '12,34'", in perf's words. The caller frees it. */
 char *target_describe(const struct target_request *request);
+/* The command's words with spaces between. The caller frees it. */
+char *target_command_line(const struct target_request *request);
 void target_request_free(struct target_request *request);
 
 /* A zeroed one is closed. It must not move, and its members are only for reading. */
@@ -70,7 +73,8 @@ struct target {
 	struct workload command;
 	struct target_threads threads; /* the command's one, or the tasks'; none for CPUs */
 	struct task_watches watches;
-	int status; /* to exit with, once the run has ended or failed to start */
+	int status;    /* to exit with, once the run has ended or failed to start */
+	char *failure; /* how the command fell short of a normal end with status 0, or NULL */
 };
 
 /* What is done while the target runs. step() may change all of it. */

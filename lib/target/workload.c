@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "perf/perf.h"
+#include "target/signals.h"
 #include "target/tasks.h"
 
 #include <errno.h>
@@ -40,8 +41,7 @@ static int exec_failure(const char *name, int errnum)
 	return errnum == EACCES && !strchr(name, '/') && !is_on_path(name) ? ENOENT : errnum;
 }
 
-static _Noreturn void run_child(int gate, const struct signals *signals, char *const argv[],
-				char *const envp[])
+static _Noreturn void run_child(int gate, char *const argv[], char *const envp[])
 {
 	char go = 0;
 
@@ -49,7 +49,7 @@ static _Noreturn void run_child(int gate, const struct signals *signals, char *c
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_NOT_RELEASED);
 	perf_restore_limit();
-	signals_restore(signals);
+	signals_restore();
 	execvpe(argv[0], argv, envp ?: environ);
 
 	const int errnum = exec_failure(argv[0], errno);
@@ -96,8 +96,7 @@ static void kill_and_reap(void *arg)
 	workload->running = false;
 }
 
-struct error *workload_fork(struct workload *workload, const struct signals *signals,
-			    char *const argv[], char *const envp[])
+struct error *workload_fork(struct workload *workload, char *const argv[], char *const envp[])
 {
 	int ends[2];
 
@@ -110,7 +109,7 @@ struct error *workload_fork(struct workload *workload, const struct signals *sig
 
 	if (pid == 0) {
 		close(ends[0]);
-		run_child(ends[1], signals, argv, envp);
+		run_child(ends[1], argv, envp);
 	}
 	close(ends[1]);
 	if (pid < 0) {

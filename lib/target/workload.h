@@ -1,7 +1,7 @@
 /* A child process that pmutool starts, and holds before its exec. Private to target.h. */
 #pragma once
 
-#include "target/signals.h"
+#include "base/error.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -24,8 +24,7 @@ struct workload {
  * Forks a child that waits before its exec, with the signal state and limits that pmutool started
  * with. argv must outlive the workload. A NULL envp is our own environment.
  */
-struct error *workload_fork(struct workload *workload, const struct signals *signals,
-			    char *const argv[], char *const envp[]);
+struct error *workload_fork(struct workload *workload, char *const argv[], char *const envp[]);
 
 /* Lets it exec. If that fails, the child has been reaped and `status` is 126 or 127. */
 struct error *workload_release(struct workload *workload);
