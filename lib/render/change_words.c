@@ -21,7 +21,7 @@ char *change_words_percent(const struct change *change)
 char *change_words_interval(const struct change *change)
 {
 	const double amount = change_amount(change);
-	scoped(freep) char *low = signed_percent(change_percent(change, amount - change->margin));
+	scoped(freep) char *low = signed_percent(change_percent(change, change_low(change)));
 	scoped(freep) char *high = signed_percent(change_percent(change, amount + change->margin));
 
 	return change->before == 0 || !change->has_interval ? xstrdup("")
@@ -49,7 +49,7 @@ void change_add_json(const struct change *change, json *object)
 	const double margin = change->has_interval ? change->margin : NAN;
 
 	json_add_real(object, "change_percent", change_percent(change, amount), 4);
-	json_add_real(object, "change_low", amount - margin, -1);
+	json_add_real(object, "change_low", change->has_interval ? change_low(change) : NAN, -1);
 	json_add_real(object, "change_high", amount + margin, -1);
 	if (change->noise_known)
 		json_add_bool(object, "beyond_noise", change_exceeds_margin(change));
