@@ -44,24 +44,27 @@ static void warn_of_runs(struct profile *profile)
 	const struct profile_info *before = &profile->base_info, *after = &profile->info;
 	const double periods = (double)before->period / (double)after->period;
 
+	if (before->failure)
+		profile_warn(profile, "before: %s", before->failure);
+	if (after->failure)
+		profile_warn(profile, "%s", after->failure);
 	if (!text_equal(before->backend ?: "", after->backend ?: "") ||
 	    text_equal(after->backend ?: "", "mixed"))
-		profile_warn(profile,
-			     PROFILE_UNLIKE
-			     "the back end is %.40s before and %.40s after, and back ends do "
-			     "not see the same time",
-			     before->backend ?: "unknown", after->backend ?: "unknown");
+		profile_warn_unlike(
+			profile,
+			"the back end is %.40s before and %.40s after, and back ends do "
+			"not see the same time",
+			before->backend ?: "unknown", after->backend ?: "unknown");
 	if (before->period && after->period && fmax(periods, 1 / periods) > LIKE_PERIODS)
-		profile_warn(profile,
-			     PROFILE_UNLIKE "the sampling period is %" PRIu64 " before and %" PRIu64
-					    " after, and each sample costs the program some time",
-			     before->period, after->period);
+		profile_warn_unlike(profile,
+				    "the sampling period is %" PRIu64 " before and %" PRIu64
+				    " after, and each sample costs the program some time",
+				    before->period, after->period);
 	if (profile->base_sources * profile->runs[0] != profile->sources * profile->runs[1])
-		profile_warn(profile,
-			     PROFILE_UNLIKE
-			     "a file is the sum of %.3g profiles before, and of %.3g after",
-			     profile_per_run(profile, true, profile->base_sources),
-			     profile_per_run(profile, false, profile->sources));
+		profile_warn_unlike(profile,
+				    "a file is the sum of %.3g profiles before, and of %.3g after",
+				    profile_per_run(profile, true, profile->base_sources),
+				    profile_per_run(profile, false, profile->sources));
 }
 
 static void warn_of_samples(struct profile *profile)
@@ -74,9 +77,9 @@ static void warn_of_samples(struct profile *profile)
 	if (!sides[0].any || !sides[1].any)
 		return;
 	if (sides[0].stacks != sides[1].stacks)
-		profile_warn(profile,
-			     PROFILE_UNLIKE "only %s has call stacks, so go by the self figures",
-			     side_name(sides[1].stacks));
+		profile_warn_unlike(profile, "only %s has call stacks, so go by the self figures",
+				    side_name(sides[1].stacks));
+	/* Each job of a CI system gets a host name of its own, so this does not stop the gate. */
 	if (sides[0].host && sides[1].host && sides[0].host != sides[1].host)
 		profile_warn(profile, PROFILE_UNLIKE "the host is %.80s before and %.80s after",
 			     profile_text(profile, sides[1].host),

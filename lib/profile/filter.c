@@ -13,6 +13,7 @@ enum {
 	TESTED = 1 << 0,
 	FOCUSED = 1 << 1,
 	IGNORED = 1 << 2,
+	CUT = 1 << 3,
 };
 
 static void free_patterns(struct filter_patterns *patterns)
@@ -100,15 +101,30 @@ static bool test_labels(const struct filter *filter, const struct profile *profi
 	return named && numbered;
 }
 
-static bool test_stack(const struct filter *filter, const struct profile *profile,
-		       const struct profile_sample *sample, uint8_t *stacks, uint8_t *functions)
+static uint8_t test_stack(const struct filter *filter, const struct profile *profile,
+			  const struct profile_sample *sample, uint8_t *stacks, uint8_t *functions)
 {
 	uint8_t *found = &stacks[sample->stack];
 
-	for (size_t i = *found ? sample->depth : 0; i < sample->depth; i++)
+	if (*found)
+		return *found;
+	for (size_t i = 0; i < sample->depth; i++)
 		*found |= test_location(filter, profile,
 					profile_location(profile, sample->locations[i]), functions);
-	return (!filter->focus.len || *found & FOCUSED) && !(*found & IGNORED);
+	if (breakdown_is_cut(profile, sample->locations[sample->depth - 1]))
+		*found |= CUT;
+	return *found;
+}
+
+static bool passes(const struct filter *filter, uint8_t found)
+{
+	return (!filter->focus.len || found & FOCUSED) && !(found & IGNORED);
+}
+
+/* Whether the frames that a stack lacks could have changed the outcome. */
+static bool is_unseen(const struct filter *filter, uint8_t found)
+{
+	return found & CUT && !(found & IGNORED) && (filter->ignore.len || !passes(filter, found));
 }
 
 /* The boundary between slices that is nearest to a time. */
@@ -139,7 +155,8 @@ static uint64_t whole_weight(const struct profile *profile)
 	return profile->totals[0][profile->weight] + profile->totals[1][profile->weight];
 }
 
-static void describe(const struct filter *filter, struct profile *profile, uint64_t before)
+static void describe(const struct filter *filter, struct profile *profile, uint64_t before,
+		     uint64_t unseen)
 {
 	const uint64_t slice_ns = profile->timeline.slice_ns;
 	scoped(freep) char *words = strings_join(&filter->words, " ");
@@ -148,6 +165,11 @@ static void describe(const struct filter *filter, struct profile *profile, uint6
 	profile->info.filter = xasprintf("%s%s%s keeps %.1f%% of the profile", earlier ?: "",
 					 earlier ? "; then " : "", words,
 					 percent_of(whole_weight(profile), before));
+	if (percent_of(unseen, before) >= 0.05)
+		profile_warn(profile,
+			     "%s could not see the whole stack of %.1f%% of the profile, since "
+			     "those stacks are cut off",
+			     words, percent_of(unseen, before));
 	if (before && !whole_weight(profile))
 		profile_warn(profile, "no sample passes %s", words);
 	if (filter->to_ns && (filter->from_ns % slice_ns ||
@@ -168,19 +190,31 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
 	scoped(freep) uint8_t *functions = xcalloc(profile->functions.keys.len, 1);
 	scoped(freep) uint8_t *stacks = xcalloc(profile->stacks.keys.len, 1);
 	scoped(freep) bool *label_sets = xcalloc(profile->label_sets.keys.len, sizeof(bool));
+	const int counts = profile_find_column(profile, COLUMN_SAMPLES);
+	uint64_t unseen = 0;
 
 	for (uint32_t i = 0; i < profile->label_sets.keys.len; i++)
 		label_sets[i] = test_labels(filter, profile, i);
 	for (size_t i = 0; i < profile->samples.keys.len; i++) {
 		const struct profile_sample *sample = profile_sample(profile, i);
+		const uint64_t *values = profile_values(profile, i);
+		const uint64_t count = counts < 0 ? 0 : values[counts];
+		const uint8_t found = test_stack(filter, profile, sample, stacks, functions);
+		struct profile_info *info = sample->in_base ? &profile->base_info : &profile->info;
 
-		if (!label_sets[sample->labels] ||
-		    !test_stack(filter, profile, sample, stacks, functions))
+		if (!label_sets[sample->labels])
 			keep_slices(profile, i, 0, 0);
 		else if (filter->to_ns)
 			keep_slices(profile, i, nearest_slice(&profile->timeline, filter->from_ns),
 				    nearest_slice(&profile->timeline, filter->to_ns));
+		if (is_unseen(filter, found)) {
+			unseen += values[profile->weight];
+			info->unseen += values[profile->weight];
+		}
+		if (!passes(filter, found))
+			keep_slices(profile, i, 0, 0);
+		info->dropped += counts < 0 ? 0 : count - values[counts];
 	}
-	describe(filter, profile, before);
+	describe(filter, profile, before, unseen);
 	return NULL;
 }

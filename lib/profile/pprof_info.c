@@ -24,6 +24,8 @@ void pprof_describe(const struct profile *profile, struct strings *comments)
 		strings_add(comments, PREFIX "filter=%s", info->filter);
 	if (info->unseen)
 		strings_add(comments, PREFIX "unseen=%" PRIu64, info->unseen);
+	if (info->dropped)
+		strings_add(comments, PREFIX "dropped=%" PRIu64, info->dropped);
 	if (info->failure)
 		strings_add(comments, PREFIX "failure=%s", info->failure);
 	if (info->rate > 0)
@@ -85,6 +87,8 @@ struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
 		return read_amount(comment, value, &run->cpu.covered_ns);
 	if (text_after(key, "unseen="))
 		return read_amount(comment, value, &run->unseen);
+	if (text_after(key, "dropped="))
+		return read_amount(comment, value, &run->dropped);
 	if (text_after(key, "failure="))
 		run->failure = value;
 	if (text_after(key, "user_only="))
@@ -166,6 +170,7 @@ struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *r
 	if (run->failure && !info->failure)
 		info->failure = xstrdup(run->failure);
 	info->unseen = MIN(info->unseen + run->unseen, INT64_MAX);
+	info->dropped = MIN(info->dropped + run->dropped, INT64_MAX);
 	merge_cpu(info, run->cpu, first);
 	info->user_only = run->user_only && (first || info->user_only);
 	info->period = first || info->period == run->period ? run->period : 0;

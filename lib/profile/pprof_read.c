@@ -398,7 +398,7 @@ static struct error *settle_columns(struct reader *reader)
 	/* Privilege alone decides whether a run includes the kernel, so sides often differ in that.
 	 */
 	if (profile->runs[1] && differ_only_in_modifiers(reader)) {
-		profile_warn(profile, PROFILE_UNLIKE "%s before, but %s after", ours, its);
+		profile_warn_unlike(profile, "%s before, but %s after", ours, its);
 		return NULL;
 	}
 	return error_hint(

@@ -50,6 +50,7 @@ void profile_free(struct profile *profile)
 	intern_free(&profile->samples);
 	vec_free(&profile->values);
 	timeline_free(&profile->timeline);
+	free(profile->unlike);
 	free(profile);
 }
 

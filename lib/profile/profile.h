@@ -49,6 +49,7 @@ struct profile_info {
 	char *filter;    /* which samples were kept, if not all */
 	char *failure;   /* how the command failed, if it did; of a merger, the first that failed */
 	uint64_t unseen; /* the weight that a filter had to decide on without the whole stack */
+	uint64_t dropped; /* the samples that filters took out */
 	uint64_t lost;
 	uint64_t period; /* the mean weight of a sample that was asked for, or 0 */
 	double rate;     /* samples per second of CPU time as measured, or 0 if it was not */
@@ -112,9 +113,10 @@ struct __attribute__((packed)) profile_sample {
 struct profile {
 	struct profile_info info;
 	struct profile_info base_info; /* of the "before" side */
-	bool unlabelled;               /* set by thin_labels() */
-	size_t sources, base_sources;  /* how many runs were merged */
-	bool compared;                 /* some samples are in_base */
+	char *unlike;    /* the first way in which the sides' totals cannot be compared, or NULL */
+	bool unlabelled; /* set by thin_labels() */
+	size_t sources, base_sources; /* how many runs were merged */
+	bool compared;                /* some samples are in_base */
 	uint16_t runs[2]; /* by in_base: the files of each side so far; 0 outside a comparison */
 
 	struct profile_column columns[PROFILE_MAX_COLUMNS];
@@ -140,6 +142,10 @@ void profile_freep(struct profile **profile);
 /* Adds a warning, unless it is there. Past a few that are alike, the rest are only counted. */
 __attribute__((format(printf, 2, 3))) void profile_warn(struct profile *profile, const char *format,
 							...);
+
+/* Warns that the sides were measured so differently that a gate cannot judge them. */
+__attribute__((format(printf, 2, 3))) void profile_warn_unlike(struct profile *profile,
+							       const char *format, ...);
 
 /* Columns come before samples. */
 void profile_add_column(struct profile *profile, const char *name, const char *unit);

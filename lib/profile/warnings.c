@@ -80,3 +80,15 @@ void profile_warn(struct profile *profile, const char *format, ...)
 	strings_add(warnings, "%s",
 		    warnings->len < MOST_WARNINGS ? text : "further warnings were dropped");
 }
+
+void profile_warn_unlike(struct profile *profile, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	scoped(freep) char *text = xvasprintf(format, args);
+	va_end(args);
+	profile_warn(profile, PROFILE_UNLIKE "%s", text);
+	if (!profile->unlike)
+		profile->unlike = xasprintf(PROFILE_UNLIKE "%s", text);
+}

@@ -200,6 +200,7 @@ static void add_header(const struct document *document)
 	json_add_text(root, "reason", info->reason);
 	json_add_text(root, "command", info->command);
 	json_add_text(root, "filter", info->filter);
+	json_add_text(root, "failure", info->failure);
 	add_text(document, root, "event", profile->columns[profile->weight].name);
 	add_text(document, root, "unit", profile->columns[profile->weight].unit);
 	add_samples(document, root, "samples", document->summary.all.samples);
