@@ -18,7 +18,7 @@ enum {
 
 /*
  * Completion and a test of the manual read `argp`, and go by each option's argument name: EVENTS,
- * MODEL, FILE, LIB.so, DIR, PID, or the choices themselves as "a|b|c".
+ * MODEL, FILE, LIB.so, BEFORE, DIR, PID, or the choices themselves as "a|b|c".
  */
 struct command {
 	const char *name;

@@ -2,6 +2,7 @@
 
 #include "base/nearest.h"
 #include "base/outfile.h"
+#include "base/pipe.h"
 #include "base/text.h"
 #include "cmd/complete/complete.h"
 
@@ -65,12 +66,12 @@ static struct error *print_about(bool version)
 {
 	scoped(outfile_close) struct outfile out = {0};
 
-	TRY(outfile_open(&out, NULL, stdout));
+	outfile_borrow(&out, stdout, 0);
 	if (version)
 		fprintf(out.stream, "%s\n", argp_program_version);
 	else
 		print_usage(out.stream);
-	return outfile_commit(&out);
+	return outfile_flush(&out);
 }
 
 static struct error *unknown_command(const char *name)
@@ -109,6 +110,9 @@ int main(int argc, char **argv)
 	argp_err_exit_status = STATUS_ERROR;
 	mem_on_exhausted(out_of_memory);
 	reserve_standard_descriptors();
+	stdout = pipe_guard(stdout);
+	stderr = pipe_guard(stderr);
+	setvbuf(stderr, NULL, _IONBF, 0);
 	if (argc < 2) {
 		print_usage(stderr);
 		return STATUS_ERROR;

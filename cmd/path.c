@@ -8,18 +8,31 @@
 #include <sys/utsname.h>
 
 /* MPI's come first: under mpirun in a Slurm job, Slurm's numbers the launcher's daemons. */
-static uint64_t find_rank(pid_t pid)
+static bool find_rank(uint64_t *rank)
 {
 	static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
 					    "SLURM_PROCID"};
-	uint64_t rank = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		const char *value = getenv(names[i]);
 
-		if (value && number_parse(value, &rank))
-			return rank;
+		if (value && number_parse(value, rank))
+			return true;
 	}
+	return false;
+}
+
+bool path_has_rank(void)
+{
+	return find_rank(&(uint64_t){0});
+}
+
+static uint64_t rank_or_pid(pid_t pid)
+{
+	uint64_t rank = 0;
+
+	if (find_rank(&rank))
+		return rank;
 	/* With one fixed number, the ranks of an unknown launcher would overwrite each other. */
 	command_warn("no MPI or Slurm rank is set, so %%r is the process ID");
 	return (uint64_t)pid;
@@ -38,7 +51,7 @@ struct error *path_expand(const char *option, const char *pattern, pid_t pid, ch
 		else if (*at == 'p')
 			strings_add(&parts, "%d", pid);
 		else if (*at == 'r')
-			strings_add(&parts, "%" PRIu64, find_rank(pid));
+			strings_add(&parts, "%" PRIu64, rank_or_pid(pid));
 		else
 			return error_hint(error_new(ERROR_INPUT, "%s %s: '%%%.1s' means nothing",
 						    option, pattern, at),

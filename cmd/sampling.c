@@ -193,6 +193,8 @@ static struct error *profile_target(struct sampling *sampling, struct target *ta
 	/* Those of a patient target say only what the exit status does. */
 	for (size_t i = 0; !sampling->target.patient && i < target->warnings.len; i++)
 		profile_warn(profile, "%s", target->warnings.at[i]);
+	if (target->failure)
+		profile->info.failure = xstrdup(target->failure);
 	TRY(view_write(&sampling->view, profile));
 	sampling->profile = take(profile);
 	return NULL;
@@ -203,6 +205,7 @@ int sampling_run(struct sampling *sampling)
 	scoped(target_close) struct target target = {0};
 	bool ran = false;
 
+	sampling->view.file_flags |= OUTFILE_RUN;
 	sampling->request.argv = sampling->target.command;
 	sampling->request.catalog = command_catalog(NULL);
 

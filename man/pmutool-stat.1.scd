@@ -8,6 +8,8 @@ pmutool-stat - count events in a command, in running tasks or on whole CPUs
 
 *pmutool stat* [_OPTION_]... [_COMMAND_ [_ARG_]...]
 
+*pmutool stat* [_OPTION_]... *--vs* '_BEFORE_' _COMMAND_ [_ARG_]...
+
 # DESCRIPTION
 
 *pmutool stat* takes the options of *perf stat* and prints its CSV and JSON
@@ -102,13 +104,14 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *--exact*
 	Run the command once for each bucket of the plan, so that no event takes
 	turns. This also serves breakpoints past the number of slots, which the
-	kernel cannot rotate. The command should do the same work each time, and
-	only the first run gets any piped input. Times are means over the runs.
+	kernel cannot rotate. The command should do the same work each time. Times
+	are means over the runs.
 
 *-r*, *--repeat* _N_
 	Run _N_ times, or with 0 until a signal, and show each mean with its standard
 	error in percent. A run that a signal cuts short is left out, unless it is
-	the first.
+	the first. Here and with *--exact*, each run reads a file on standard input
+	from the same place. What one run reads from a pipe is gone for the next.
 
 *-I*, *--interval-print* _MS_
 	Show the counts of each _MS_ milliseconds.
@@ -133,6 +136,26 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 *-S*, *--sync*
 	Call *sync*(2) before each run.
+
+## Comparing
+
+*--vs* '_BEFORE_'
+	Run the command _BEFORE_ and _COMMAND_ in turns, 10 times each unless *-r* is
+	given, and show what changed, as *pmutool report --diff* does. With *-j* that
+	is a JSON document. *pmutool-compare*(7) explains the result.
+
+	_BEFORE_ is split into words at blanks. Quotes and backslashes keep a word
+	together, but there is no shell, so *$*, *\** and *>* stand for themselves.
+	The first run that fails ends the comparison. Input must come from a file,
+	not from a pipe.
+
+*--fail-above* _PERCENT_
+	With *--vs*, exit 1 if the elapsed time or any other row grew by more than
+	_PERCENT_ and beyond the noise, and 2 if that cannot be judged.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	With *--vs*, compare only the rows whose name or region matches, or leave
+	those out.
 
 ## Rows
 
@@ -183,16 +206,18 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	Print a JSON object on each line.
 
 *-o*, *--output* _FILE_
-	Write to _FILE_. It is replaced only when the results are whole; with *-I* it
-	is written as the run goes. A file that cannot be replaced, as in a read-only
-	folder or at a mount point, is overwritten at the end.
+	Write to _FILE_, in which *%h* is the host, *%p* the process, *%r* the MPI or
+	Slurm rank and *%%* a percent sign. It is replaced only when the results are
+	whole; with *-I* it is written as the run goes, once the command has started.
+	FILES in *pmutool*(1) says who may read it, and what a full disk does.
 
 *--append*
 	Add to the end of that file. Several runs may do so at once.
 
 *--save* _FILE_
-	Also write JSON lines to _FILE_, for *pmutool report* to merge or compare. In
-	its name *%h* is the host, *%p* the process and *%r* the MPI or Slurm rank.
+	Also write JSON lines to _FILE_, for *pmutool report* to merge or compare. It is
+	named and written as with *-o*. Its totals always have the elapsed time, as
+	the event *duration_time*.
 
 *--log-fd* _N_
 	Write to descriptor _N_.
@@ -374,7 +399,15 @@ and *metric-unit*. These are added:
 	A metric's place in the tree of *--topdown*.
 
 *warnings*
-	An array, on the next line to be printed, when the rows go to standard error.
+	An array, on the next line to be printed, when the rows go to standard error,
+	and always in the file of *--save*.
+
+*failure*
+	On the first line of the totals or of the last interval, if a run did not end
+	by itself with status 0: what happened to the first such run.
+
+*host*
+	In the file of *--save*, on the first line of the totals and of each interval.
 
 ## Prometheus
 
@@ -396,12 +429,17 @@ does a closed output pipe. The command and its descendants are then sent
 SIGTERM, and SIGKILL if the command is still there after 3 seconds. Any other
 write error lets the command run on, and fails at the end.
 
+SIGNALS in *pmutool*(1) covers the others, such as SIGUSR1.
+
 # EXIT STATUS
 
 The command's own, or with *-r* and *--exact* its last that was not 0; 128+N
 after signal N; 126 if it cannot be executed; 127 if it is not found; 125 for
 pmutool's own failure, a full disk included. Stopping by *--timeout* or
 *--interval-count* gives 0, as in perf.
+
+With *--vs*: 0; 1 if *--fail-above* finds growth; or 2 if a run failed, the
+sides cannot be compared, or for any other error.
 
 # DIFFERENCES FROM PERF
 
@@ -411,6 +449,12 @@ events are not excluded unless *:H* is given, or the PMU insists.
 The table has its own layout, so scripts should use *-x* or *-j*.
 
 # EXAMPLES
+
+Whether the best compression costs over 5% more than the fastest:
+
+```
+pmutool stat -r 10 --vs 'gzip -1kf data' --fail-above 5 gzip -9kf data
+```
 
 The mean of five runs, with a figure of one's own:
 
@@ -445,5 +489,5 @@ centriq$ pmutool stat -a -I 15000 --quiet -e total-reads \\
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-conflicts*(1), *pmutool-events*(7),
+*pmutool*(1), *pmutool-conflicts*(1), *pmutool-compare*(7), *pmutool-events*(7),
 *pmutool-metrics*(7), *pmutool-regions*(7), *perf-stat*(1)

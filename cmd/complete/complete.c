@@ -90,7 +90,8 @@ static void complete_value(struct answer *answer, const char *kind, const char *
 		complete_metrics(answer, model);
 		return;
 	}
-	if (text_equal(kind, "FILE") || text_equal(kind, "LIB.so") || text_equal(kind, "DIR")) {
+	if (text_equal(kind, "FILE") || text_equal(kind, "LIB.so") || text_equal(kind, "BEFORE") ||
+	    text_equal(kind, "DIR")) {
 		printf("%s %zu\n", *kind == 'D' ? "dirs" : "files", answer->piece);
 		return;
 	}

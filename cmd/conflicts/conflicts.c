@@ -149,7 +149,7 @@ static struct error *print(const struct conflicts_options *options, const struct
 		strings_add(&warnings, "%s", *warning);
 	vec_each(warning, &schedule->warnings)
 		strings_add(&warnings, "%s", *warning);
-	TRY(outfile_open(&out, NULL, stdout));
+	outfile_borrow(&out, stdout, 0);
 	if (options->json) {
 		conflicts_print_json(schedule, metrics, &plans, &warnings, out.stream);
 	} else if (options->emit_perf) {
@@ -161,7 +161,7 @@ static struct error *print(const struct conflicts_options *options, const struct
 		if (metrics->len)
 			grid_print_metrics(metrics, &plans, out.stream);
 	}
-	TRY(outfile_commit(&out));
+	TRY(outfile_flush(&out));
 	vec_each(warning, &warnings)
 		command_warn("%s", *warning);
 	return NULL;

@@ -106,7 +106,7 @@ static struct error *show_pmus(const struct cpumask_options *options)
 	if (options->watch)
 		return owners_watch(&pmus, options->json);
 	TRY(owners_read(&pmus, &owners));
-	TRY(outfile_open(&out, NULL, stdout));
+	outfile_borrow(&out, stdout, 0);
 	if (options->json) {
 		scoped(json_freep) json *document = owners_json(&owners);
 
@@ -114,7 +114,7 @@ static struct error *show_pmus(const struct cpumask_options *options)
 	} else {
 		owners_print(&owners, out.stream);
 	}
-	return outfile_commit(&out);
+	return outfile_flush(&out);
 }
 
 static int run(int argc, char **argv)

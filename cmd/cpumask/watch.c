@@ -149,8 +149,8 @@ struct error *owners_watch(const struct pmu_list *pmus, bool as_json)
 							.watcher = {.step = look, .arg = &watch}};
 
 	TRY(target_open(&target, &all_cpus));
-	TRY(outfile_open(&watch.out, NULL, stdout));
+	outfile_borrow(&watch.out, stdout, 0);
 	TRY(look(&watch));
 	TRY(target_follow(&target, &watch.watcher));
-	return outfile_commit(&watch.out);
+	return outfile_flush(&watch.out);
 }

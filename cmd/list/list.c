@@ -233,7 +233,7 @@ static struct error *list_events(struct list_options *options, struct outfile *o
 			&listing,
 			(struct list_style){request->without_tracepoints, options->verbose, false},
 			out->stream);
-	TRY(outfile_commit(out));
+	TRY(outfile_flush(out));
 	vec_each(problem, &catalog->problems)
 		command_warn("%s", *problem);
 	if (!listing.len)
@@ -258,7 +258,7 @@ static struct error *list_metrics(const struct list_options *options, struct out
 	const size_t count =
 		show_metrics(&survey, &options->request, style, &catalog->problems, out->stream);
 
-	TRY(outfile_commit(out));
+	TRY(outfile_flush(out));
 	vec_each(problem, &catalog->problems)
 		command_warn("%s", *problem);
 	if (!count)
@@ -270,13 +270,13 @@ static struct error *list(struct list_options *options)
 {
 	scoped(outfile_close) struct outfile out = {0};
 
-	TRY(outfile_open(&out, NULL, stdout));
+	outfile_borrow(&out, stdout, 0);
 	if (options->metrics)
 		return list_metrics(options, &out);
 	if (!options->models)
 		return list_events(options, &out);
 	show_models(options->json, options->request.names_only, out.stream);
-	TRY(outfile_commit(&out));
+	TRY(outfile_flush(&out));
 	if (vendor_trouble())
 		command_warn("%s: %s", vendor_trouble()->message,
 			     vendor_trouble()->hint ?: "try again");

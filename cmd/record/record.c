@@ -1,4 +1,5 @@
 #include "cmd/command.h"
+#include "cmd/path.h"
 #include "cmd/sampling.h"
 #include "cmd/target.h"
 
@@ -17,6 +18,9 @@ struct record_options {
 	bool quiet;
 };
 
+/* Known by its address, since -o may give the same name. */
+static const char default_path[] = VIEW_DEFAULT_FILE;
+
 static void settle(struct sampling *sampling, const struct argp_state *state)
 {
 	struct target_request *target = &sampling->target;
@@ -27,9 +31,14 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	target->all_cpus |= target->cgroups.len > 0;
 	if (sampling_ending_is_unknown(view))
 		view->format = FORMAT_PPROF;
+	if (view->path != default_path)
+		return;
+	view->file_flags = OUTFILE_KEEP_OLD;
 	/* The default name is for pprof alone. Other forms go where ebb-run's do. */
-	if (view->format != FORMAT_PPROF && text_equal(view->path, VIEW_DEFAULT_FILE))
+	if (view->format != FORMAT_PPROF)
 		view->path = NULL;
+	else if (path_has_rank())
+		view->path = VIEW_RANK_FILE;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -75,7 +84,8 @@ static const struct argp argp = {
 	.args_doc = "[[--] COMMAND [ARG]...]",
 	.doc = "Profile a command, running processes or the whole system, and save the profile.\v"
 	       "The profile goes to " VIEW_DEFAULT_FILE
-	       " unless -o is given; 'pmutool report' shows it. "
+	       " unless -o is given, and the earlier one is kept with .old after its name; "
+	       "'pmutool report' shows it. "
 	       "With -p, -t, -a, -C or -G, a command only sets the length of the run. The exit "
 	       "status is the command's own, or 125 if pmutool itself fails.",
 	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 1},
@@ -107,7 +117,7 @@ static int run(int argc, char **argv)
 {
 	struct record_options options = {
 		.sampling = {.request = {.perf_first = true, .or_clock = true},
-			     .view.path = VIEW_DEFAULT_FILE,
+			     .view.path = default_path,
 			     .needs_mode = true}};
 	struct sampling *sampling = &options.sampling;
 

@@ -1,6 +1,5 @@
 #include "cmd/report/report.h"
 
-#include "base/number.h"
 #include "base/text.h"
 #include "cmd/command.h"
 #include "profile/comparison.h"
@@ -19,23 +18,11 @@ static const struct argp_option option_table[] = {
 	{"after", KEY_AFTER, NULL, 0,
 	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
 	{"fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
-	 "With --diff, exit 1 if a profile's total or any count grew by more than PERCENT, and "
-	 "beyond the noise",
+	 "With --diff, exit 1 if the elapsed time, a profile's total or any count grew by more "
+	 "than PERCENT and beyond the noise, and 2 if that cannot be judged",
 	 0},
 	{0},
 };
-
-static double parse_limit(const struct argp_state *state, const char *arg)
-{
-	scoped(freep) char *number = xstrndup(arg, strlen(arg) - text_ends_with(arg, "%"));
-	double limit = 0;
-
-	if (number_parse_real(number, &limit) && limit >= 0)
-		return limit;
-	free(take(number));
-	option_fail(state, "--fail-above takes a percentage of 0 or more, such as 2.5, not '%s'",
-		    arg);
-}
 
 static void settle_sides(struct report_options *options, const struct argp_state *state)
 {
@@ -65,7 +52,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->view;
 		state->child_inputs[1] = &options->view.filter;
-		options->limit = NAN;
+		options->gate = GATE_OFF;
 		break;
 	case KEY_DIFF:
 		options->diff = true;
@@ -77,7 +64,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options->before = options->files.len;
 		break;
 	case KEY_FAIL_ABOVE:
-		options->limit = parse_limit(state, arg);
+		gate_parse_limit(&options->gate, state, arg);
 		break;
 	case 'i':
 	case ARGP_KEY_ARG:
@@ -86,7 +73,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_SUCCESS:
 		if (options->diff)
 			settle_sides(options, state);
-		else if (options->split || !isnan(options->limit))
+		else if (options->split || !isnan(options->gate.limit))
 			option_fail(state, "%s is only for --diff",
 				    options->split ? "--after" : "--fail-above");
 		break;

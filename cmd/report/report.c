@@ -2,19 +2,16 @@
 #include "cmd/report/report.h"
 
 #include "cmd/command.h"
+#include "cmd/path.h"
 #include "profile/comparison.h"
 #include "profile/input.h"
-#include "render/saved.h"
 
 #include <unistd.h>
-
-enum {
-	STATUS_GREW = 1
-};
 
 /* What the files hold: the one or the other. */
 struct report_contents {
 	struct profile *profile;
+	struct stats elapsed[2]; /* of the profiles' runs, by in_base */
 	struct saved counts;
 	bool are_counts;
 };
@@ -26,9 +23,11 @@ static void contents_free(struct report_contents *contents)
 }
 
 static struct error *add_profile(const struct report_options *options, size_t index,
-				 const struct input *input, struct profile *profile)
+				 const struct input *input, struct report_contents *contents)
 {
+	struct profile *profile = contents->profile;
 	const uint64_t base = profile->totals[1][profile->weight];
+	const uint64_t earlier_ns = profile->info.duration_ns;
 
 	if (!options->diff)
 		return input_add_samples(input, profile);
@@ -37,6 +36,8 @@ static struct error *add_profile(const struct report_options *options, size_t in
 	if (profile->totals[1][profile->weight] != base)
 		return error_hint(error_new(ERROR_INPUT, "%s is a difference already", input->name),
 				  "show it by itself, without --diff");
+	stats_add(&contents->elapsed[index < options->before],
+		  (double)(profile->info.duration_ns - earlier_ns));
 	if (index + 1 == options->before)
 		profile_make_base(profile);
 	return NULL;
@@ -60,87 +61,57 @@ static struct error *add_file(struct report_options *options, size_t index,
 				  "report on them separately");
 	contents->are_counts = are_counts;
 	if (!are_counts)
-		return add_profile(options, index, &input, contents->profile);
+		return add_profile(options, index, &input, contents);
 	TRY(report_check_for_counts(options));
 	return saved_read(&contents->counts, index < options->before ? SAVED_BEFORE : SAVED_AFTER,
 			  input.name, input.text);
 }
 
-static struct error *show_profile(struct report_options *options, struct profile *profile,
-				  bool *failed)
-{
-	if (options->diff)
-		comparison_settle(profile);
-	/* It applies the filters, so the verdict is on what they leave. */
-	TRY(view_write(&options->view, profile));
-	return isnan(options->limit) ? NULL : verdict_on_profile(profile, options->limit, failed);
-}
-
-static bool row_matches(const struct filter_patterns *patterns, const struct saved_key *key)
-{
-	return filter_matches(patterns, key->name) ||
-	       (*key->region && filter_matches(patterns, key->region));
-}
-
-static void choose_rows(const struct filter *filter, struct saved *counts)
-{
-	size_t kept = 0;
-
-	vec_each(row, counts) {
-		if ((!filter->focus.len || row_matches(&filter->focus, &row->key)) &&
-		    !row_matches(&filter->ignore, &row->key))
-			counts->at[kept++] = *row;
-	}
-	counts->len = kept;
-	if (!kept)
-		saved_warn(counts, "no row passes --focus and --ignore");
-}
-
-static struct error *show_counts(struct report_options *options, struct saved *counts, bool *failed)
-{
-	struct view *view = &options->view;
-
-	view_clear_progress(view);
-	choose_rows(&view->filter, counts);
-	if (options->diff)
-		saved_compare(counts);
-	(view->format == FORMAT_JSON ? saved_print_json : saved_print_text)(counts,
-									    view->file.stream);
-	TRY(outfile_commit(&view->file));
-	return isnan(options->limit) ? NULL : verdict_on_counts(counts, options->limit, failed);
-}
-
-static struct error *show(struct report_options *options, bool *failed)
+static struct error *show(struct report_options *options)
 {
 	scoped(contents_free) struct report_contents contents = {.profile = profile_new()};
+	struct view *view = &options->view;
 
-	TRY(view_open(&options->view, getpid(), stdout));
+	TRY(view_open(view, getpid(), stdout));
 	for (size_t i = 0; i < options->files.len; i++)
 		TRY(add_file(options, i, &contents));
-	return contents.are_counts ? show_counts(options, &contents.counts, failed)
-				   : show_profile(options, contents.profile, failed);
+	view_clear_progress(view);
+	if (contents.are_counts)
+		return gate_report_counts(&options->gate, &contents.counts, &view->filter,
+					  view->format == FORMAT_JSON, &view->file);
+	if (options->diff)
+		comparison_settle(contents.profile);
+	/* It applies the filters, so the verdict is on what they leave. */
+	TRY(view_write(view, contents.profile));
+	return gate_judge_profile(&options->gate, contents.profile, contents.elapsed);
+}
+
+/* A batch script has a rank itself, so what `record` saved there has one in its name. */
+static char *default_file(void)
+{
+	scoped(freep) char *path = NULL;
+
+	if (path_has_rank() && !error_discard(path_expand("", VIEW_RANK_FILE, 0, &path)) &&
+	    access(path, F_OK) == 0)
+		return take(path);
+	return xstrdup(VIEW_DEFAULT_FILE);
 }
 
 static int run(int argc, char **argv)
 {
 	struct report_options options = {0};
-	bool failed = false;
 
 	command_parse(&report_argp, argc, argv, &options);
 
-	const bool unnamed = !options.files.len;
+	const char *unnamed = options.files.len ? NULL : *vec_push(&options.files, default_file());
+	struct error *error = show(&options);
 
-	if (unnamed)
-		strings_add(&options.files, VIEW_DEFAULT_FILE);
-
-	struct error *error = show(&options, &failed);
-
-	if (unnamed && error && access(VIEW_DEFAULT_FILE, F_OK) != 0)
-		error_hint(error,
-			   "name a profile or counts, or run 'pmutool record COMMAND' first");
+	if (unnamed && error && access(unnamed, F_OK) != 0)
+		error_hint(error, "name a profile or counts, such as a job's pmutool.*.pb.gz, or "
+				  "run 'pmutool record COMMAND' first");
 	view_close(&options.view);
 	strings_free(&options.files);
-	return command_status(error) ?: failed ? STATUS_GREW : 0;
+	return gate_status(&options.gate, error);
 }
 
 const struct command report_command = {

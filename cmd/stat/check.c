@@ -1,6 +1,22 @@
 /* The rules on which options go together. */
 #include "cmd/stat/options.h"
 
+#include <sys/stat.h>
+
+static bool has_piped_list(const struct strings *events)
+{
+	struct stat status;
+
+	vec_each(list, events) {
+		const char *path = text_after(*list, "@");
+
+		if (path &&
+		    (text_equal(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode))))
+			return true;
+	}
+	return false;
+}
+
 void stat_options_check(const struct stat_options *options, const struct argp_state *state)
 {
 	const struct count_request *request = &options->request;
@@ -10,10 +26,26 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 	const bool per_thread = options->aggregation == AGGREGATE_THREAD;
 	const bool repeats = timing->repeat != 1;
 	const bool reruns = repeats || timing->exact;
+	const bool versus = options->versus.len;
 	const struct {
 		bool broken;
 		const char *rule;
 	} rules[] = {
+		{!versus && (!isnan(options->gate.limit) || options->filter.focus.len ||
+			     options->filter.ignore.len),
+		 "--fail-above, --focus and --ignore are for a comparison: add --vs"},
+		{versus && !target->command,
+		 "--vs needs a second command after the options, as in --vs ./old ./new"},
+		{versus && (timing->interval_ns || timing->control.commands || per_thread),
+		 "--vs compares whole runs: leave out -I, --control and --per-thread"},
+		{versus && (options->save || options->prometheus || options->separator ||
+			    options->quiet || options->each_run),
+		 "--vs prints a comparison, as text or with -j: leave out --save, --prometheus, "
+		 "-x, --quiet and --table"},
+		{versus && has_piped_list(&request->events),
+		 "--vs reads an @FILE for each run: save the list to a file"},
+		{versus && options->metric_only,
+		 "--vs chooses its rows with --focus and --ignore: leave out --metric-only"},
 		{target->cgroups.len && !on_cpus,
 		 "a cgroup is counted on whole CPUs: add -a or -C, and leave out -p and -t"},
 		{request->cgroup_lists && request->each_cgroup,

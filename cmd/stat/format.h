@@ -17,6 +17,8 @@ struct report {
 	bool first;
 	const struct strings *notes;    /* on the rows, and not given before */
 	const struct strings *warnings; /* for a format whose `remark` is NULL */
+	const char *host;               /* or NULL */
+	const char *failure;            /* of a run that is in the rows, or NULL */
 };
 
 struct format {
@@ -27,6 +29,8 @@ struct format {
 };
 
 extern const struct format table_format, csv_format, json_format;
+/* JSON lines whose totals always have the elapsed time. */
+extern const struct format saved_format;
 
 void prometheus_print(const struct rows *rows, enum aggregation aggregation, double seconds,
 		      FILE *out);

@@ -1,7 +1,10 @@
 /* perf stat -j: its keys with its types, and then ours. */
 #include "render/json.h"
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "cmd/stat/format.h"
+#include "result/saved.h"
 
 #include <math.h>
 
@@ -76,6 +79,8 @@ static void add_region(const struct report *report, const struct row *row, json 
 	else
 		json_add_real(line, "calls", region->calls, 2);
 	json_add_real(line, "seconds", region->seconds, 9);
+	if (report->options->request.timing.repeat != 1)
+		json_add_real(line, "seconds-variance", stats_error_percent(&region->times), 2);
 	json_add_bool(line, "too-short", counted_region_is_short(region));
 	if (!row->event)
 		return;
@@ -102,6 +107,17 @@ static void add_certainty(const struct report *report, const struct row *row, js
 		json_add_text(line, "reason", row->reason);
 }
 
+/* What is true of all the rows goes on the first line. */
+static void add_run(const struct report *report, json *line)
+{
+	if (report->host)
+		json_add_text(line, "host", report->host);
+	if (report->warnings->len)
+		json_add_strings(line, "warnings", report->warnings);
+	if (report->failure)
+		json_add_text(line, "failure", report->failure);
+}
+
 static void print(const struct report *report, FILE *out)
 {
 	const enum aggregation aggregation = report->options->aggregation;
@@ -123,10 +139,39 @@ static void print(const struct report *report, FILE *out)
 		if (row->aggregate->region)
 			add_region(report, row, line);
 		add_certainty(report, row, line);
-		if (row == report->rows->at && report->warnings->len)
-			json_add_strings(line, "warnings", report->warnings);
+		if (row == report->rows->at)
+			add_run(report, line);
 		json_print(line, out);
 	}
 }
 
-const struct format json_format = {.print = print};
+static void print_saved(const struct report *report, FILE *out)
+{
+	print(report, out);
+	if (!report->totals)
+		return;
+	vec_each(row, report->rows) {
+		if (row->event && text_equal(row->name, SAVED_ELAPSED))
+			return;
+	}
+
+	const struct stats *elapsed = &report->totals->elapsed;
+	const uint64_t ns = (uint64_t)llround(elapsed->mean * NS_PER_SECOND);
+	const struct row row = {.name = SAVED_ELAPSED,
+				.unit = "ns",
+				.status = COUNT_EXACT,
+				.value = (double)ns,
+				.sum = {ns, ns, ns, 0},
+				.spread = stats_error_percent(elapsed),
+				.runs = elapsed->count,
+				.figure.unit = ""};
+	scoped(json_freep) json *line = json_new_object();
+
+	add_event(report, &row, line);
+	add_certainty(report, &row, line);
+	if (!report->rows->len)
+		add_run(report, line);
+	json_print(line, out);
+}
+
+const struct format json_format = {.print = print}, saved_format = {.print = print_saved};

@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "cmd/metrics.h"
 #include "cmd/target.h"
+#include "cmd/view/view.h"
 
 #include <limits.h>
 
 enum {
 	MILLISECONDS_MAX = INT_MAX,
+	VERSUS_RUNS = 10,
 };
 
 enum {
@@ -20,7 +22,10 @@ enum {
 	KEY_CONTROL,
 	KEY_EACH_CGROUP,
 	KEY_EXACT,
+	KEY_FAIL_ABOVE,
 	KEY_FILTER,
+	KEY_FOCUS,
+	KEY_IGNORE,
 	KEY_INTERVAL_CLEAR,
 	KEY_INTERVAL_COUNT,
 	KEY_LOG_FD,
@@ -38,6 +43,7 @@ enum {
 	KEY_SUMMARY,
 	KEY_TABLE,
 	KEY_TIMEOUT,
+	KEY_VERSUS,
 	KEY_VMLINUX,
 	KEY_PER = 0x200, /* plus an enum aggregation */
 };
@@ -71,7 +77,19 @@ static const struct argp_option table[] = {
 	{"post", KEY_AFTER, "SCRIPT", 0, "Run this shell command after each run", 0},
 	{"sync", 'S', NULL, 0, "Flush the file systems before each run", 0},
 
-	{NULL, 0, NULL, 0, "Rows:", 4},
+	{NULL, 0, NULL, 0, "Comparing:", 4},
+	{"vs", KEY_VERSUS, "BEFORE", 0,
+	 "Run the command BEFORE and COMMAND in turns, 10 times unless -r is given, and show what "
+	 "changed",
+	 0},
+	{"fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
+	 "Exit 1 if a row grew by more than PERCENT and beyond the noise, and 2 if that cannot be "
+	 "judged",
+	 0},
+	{"focus", KEY_FOCUS, "REGEX", 0, "Compare only the rows that match", 0},
+	{"ignore", KEY_IGNORE, "REGEX", 0, "Leave out the rows that match", 0},
+
+	{NULL, 0, NULL, 0, "Rows:", 5},
 	{"no-aggr", 'A', NULL, 0, "One for each CPU, or each uncore owner CPU", 0},
 	{"per-core", KEY_PER + AGGREGATE_CORE, NULL, 0, "One for each core", 0},
 	{"per-cluster", KEY_PER + AGGREGATE_CLUSTER, NULL, 0, "One for each cluster", 0},
@@ -89,11 +107,11 @@ static const struct argp_option table[] = {
 	{"no-scale", KEY_NO_SCALE, NULL, 0, "What was counted, with nothing estimated", 0},
 	{"scale", KEY_SCALE, NULL, 0, "Estimates, which is the default", 0},
 
-	{NULL, 0, NULL, 0, "Output:", 5},
+	{NULL, 0, NULL, 0, "Output:", 6},
 	{"field-separator", 'x', "SEP", 0, "Print perf's CSV, with SEP between fields", 0},
 	{"json", 'j', NULL, 0, "Print perf's JSON lines", 0},
 	{"json-output", 0, NULL, OPTION_ALIAS, NULL, 0},
-	{"output", 'o', "FILE", 0, "Write to FILE, not standard error", 0},
+	{"output", 'o', "FILE", 0, "Write to FILE, not standard error; takes %h, %p and %r", 0},
 	{"log-fd", KEY_LOG_FD, "N", 0, "Write to descriptor N", 0},
 	{"append", KEY_APPEND, NULL, 0, "Add to the end of FILE", 0},
 	{"save", KEY_SAVE, "FILE", 0,
@@ -161,12 +179,43 @@ static bool *find_flag(struct stat_options *options, int key)
 	return NULL;
 }
 
+static error_t parse_comparing(struct stat_options *options, int key, char *arg,
+			       const struct argp_state *state)
+{
+	switch (key) {
+	case KEY_VERSUS:
+		argp_err_exit_status = STATUS_ERROR;
+		if (options->versus.len)
+			option_fail(state, "give --vs once: it compares two commands");
+		if (!strings_split_words(&options->versus, arg))
+			option_fail(state, "--vs has a quote that is not closed: %s", arg);
+		if (!options->versus.len)
+			option_fail(
+				state,
+				"--vs takes the command to compare with, as in --vs './old input'");
+		vec_push(&options->versus, NULL);
+		return 0;
+	case KEY_FAIL_ABOVE:
+		gate_parse_limit(&options->gate, state, arg);
+		return 0;
+	case KEY_FOCUS:
+	case KEY_IGNORE:
+		view_add_pattern(
+			state, key == KEY_FOCUS ? &options->filter.focus : &options->filter.ignore,
+			arg);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
 static error_t parse_timing(struct stat_options *options, int key, char *arg,
 			    const struct argp_state *state)
 {
 	switch (key) {
 	case 'r':
 		options->request.timing.repeat = option_number(state, "-r", arg, 0, INT_MAX);
+		options->repeat_given = true;
 		return 0;
 	case 'I':
 		options->request.timing.interval_ns = milliseconds(state, "-I", arg, 1);
@@ -196,7 +245,7 @@ static error_t parse_timing(struct stat_options *options, int key, char *arg,
 		options->request.timing.after = arg;
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_comparing(options, key, arg, state);
 	}
 }
 
@@ -251,7 +300,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 	switch (key) {
 	case ARGP_KEY_INIT:
-		*options = (struct stat_options){.request.timing.repeat = 1, .log_fd = -1};
+		*options = (struct stat_options){
+			.request.timing.repeat = 1, .gate = GATE_OFF, .log_fd = -1};
 		state->child_inputs[0] = &options->request.target;
 		state->child_inputs[1] = &options->request.metrics;
 		return 0;
@@ -276,6 +326,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options->request.each_cgroup |= key != 'G';
 		return 0;
 	case ARGP_KEY_END:
+		if (options->versus.len && !options->repeat_given)
+			options->request.timing.repeat = VERSUS_RUNS;
 		stat_options_check(options, state);
 		return 0;
 	default:
@@ -289,20 +341,24 @@ const struct argp stat_argp = {
 	.args_doc = "[COMMAND [ARG]...]",
 	.doc = "Count events in a command, in running tasks or on whole CPUs.\v"
 	       "Examples:\n"
+	       "  pmutool stat -r 10 --vs './app-old input' --fail-above 5 ./app input\n"
 	       "  pmutool stat make\n"
 	       "  pmutool stat --topdown ./app\n"
 	       "  pmutool stat -a -e dcache-ops,cycles sleep 1\n"
 	       "  pmutool stat --exact --metric ipc=instructions/cycles ./app\n\n"
-	       "Counts go to standard error, and the exit status is the command's.",
+	       "Counts go to standard error, and the exit status is the command's, or with --vs "
+	       "the verdict.",
 	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 2},
 						{&metrics_argp, 0, NULL, 1},
-						{&tables_argp, 0, NULL, 6},
-						{&sysroot_argp, 0, NULL, 6},
+						{&tables_argp, 0, NULL, 7},
+						{&sysroot_argp, 0, NULL, 7},
 						{0}},
 };
 
 void stat_options_free(struct stat_options *options)
 {
+	strings_free(&options->versus);
+	filter_free(&options->filter);
 	metric_choice_free(&options->request.metrics);
 	strings_free(&options->request.events);
 	vec_free(&options->request.filters);

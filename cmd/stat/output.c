@@ -4,43 +4,15 @@
 #include "cmd/path.h"
 #include "cmd/stat/notes.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-static struct error *adopt(struct outfile *file, int fd, const char *name)
+static unsigned int run_flags(const struct stat_options *options)
 {
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (!stream) {
-		struct error *error = error_errno(errno, "cannot write %s", name);
-
-		closep(&fd);
-		return error;
-	}
-	*file = (struct outfile){.stream = stream, .name = xstrdup(name)};
-	return NULL;
+	return OUTFILE_RUN | (options->request.timing.interval_ns ? OUTFILE_LIVE : 0);
 }
 
-static struct error *open_file(struct outfile *file, const struct stat_options *options)
-{
-	if (options->log_fd >= 0) {
-		scoped(freep) char *name = xasprintf("descriptor %d", options->log_fd);
-		struct error *error = adopt(file, fcntl(options->log_fd, F_DUPFD_CLOEXEC, 3), name);
-
-		return error ? error_hint(error,
-					  "open it for writing in the shell, as with %d>FILE",
-					  options->log_fd)
-			     : NULL;
-	}
-	if (options->output && options->append)
-		return adopt(file,
-			     open(options->output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
-			     options->output);
-	return outfile_open(file, options->output, stderr);
-}
-
-struct error *output_open(struct output *output, const struct stat_options *options,
+struct error *output_init(struct output *output, const struct stat_options *options,
 			  struct count_log *log)
 {
 	static char buffer[BUFSIZ];
@@ -50,25 +22,17 @@ struct error *output_open(struct output *output, const struct stat_options *opti
 		output->format = options->json ? &json_format : &csv_format;
 	/* Whole reports in one write are quicker, and do not mingle with the command's lines. */
 	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
-	if (options->prometheus) {
-		scoped(outfile_close) struct outfile trial = {0};
-
-		TRY(outfile_open(&trial, options->prometheus, NULL));
-		if (trial.in_memory)
-			return error_hint(error_new(ERROR_PERMISSION,
-						    "cannot replace %s atomically: its folder "
-						    "takes no new file",
-						    options->prometheus),
-					  "choose a folder that you may write in");
-	}
-	return open_file(&output->file, options);
+	/* Later, the number of --log-fd could be that of a descriptor of our own. */
+	return options->output ? NULL
+			       : output_open_file(&output->file, options, 0, run_flags(options));
 }
 
 /* Gives out the log's new warnings, except where the rows must carry them: those go to `held`. */
 static void warn(struct output *output, struct strings *held)
 {
 	const struct intern *warnings = &output->log->warnings;
-	const bool among_rows = output->file.stream == stderr && !output->options->quiet;
+	const struct stat_options *options = output->options;
+	const bool among_rows = !options->output && options->log_fd < 0 && !options->quiet;
 	const struct format *format = among_rows ? output->format : &table_format;
 
 	for (; output->warned < warnings->keys.len && (format->remark || held); output->warned++) {
@@ -81,64 +45,116 @@ static void warn(struct output *output, struct strings *held)
 	}
 }
 
-/* Only now is the command's process ID known. */
-static struct error *open_saved(struct output *output)
+static struct error *open_pattern(struct outfile *file, const char *option, const char *pattern,
+				  pid_t pid, unsigned int flags)
 {
-	const struct target *target = &output->results.measurement->target;
-	const struct target_request *request = target->request;
-	const pid_t pid = request->tasks.len ? request->tasks.at[0].id : target->command.pid;
 	scoped(freep) char *path = NULL;
 
-	TRY(path_expand("--save", output->options->save, pid ?: getpid(), &path));
-	return output->options->request.timing.interval_ns
-		       ? outfile_open_live(&output->saved, path, NULL)
-		       : outfile_open(&output->saved, path, NULL);
+	TRY(path_expand(option, pattern, pid, &path));
+	return outfile_open(file, path, flags);
+}
+
+struct error *output_open_file(struct outfile *file, const struct stat_options *options, pid_t pid,
+			       unsigned int flags)
+{
+	if (options->output)
+		return open_pattern(file, "-o", options->output, pid,
+				    flags | (options->append ? OUTFILE_APPEND : 0));
+	if (options->log_fd < 0) {
+		outfile_borrow(file, stderr, flags);
+		return NULL;
+	}
+
+	struct error *error = outfile_duplicate(file, options->log_fd, flags);
+
+	return error ? error_hint(error, "open it for writing in the shell, as with %d>FILE",
+				  options->log_fd)
+		     : NULL;
+}
+
+static struct error *try_prometheus(const char *path)
+{
+	scoped(outfile_close) struct outfile trial = {0};
+
+	TRY(outfile_open(&trial, path, OUTFILE_PUBLIC));
+	if (trial.state != OUTFILE_STALE)
+		return NULL;
+	return error_hint(error_new(ERROR_PERMISSION,
+				    "cannot replace %s atomically: its folder takes no new file",
+				    path),
+			  "choose a folder that you may write in");
+}
+
+/* Only now is the command's process ID known. */
+static struct error *open_files(struct output *output)
+{
+	const struct stat_options *options = output->options;
+	const struct target *target = &output->results.measurement->target;
+	const struct target_request *request = target->request;
+	const pid_t pid =
+		(request->tasks.len ? request->tasks.at[0].id : target->command.pid) ?: getpid();
+	const unsigned int flags = run_flags(options);
+
+	if (options->prometheus)
+		TRY(try_prometheus(options->prometheus));
+	if (options->save)
+		TRY(open_pattern(&output->saved, "--save", options->save, pid, flags));
+	return options->output ? output_open_file(&output->file, options, pid, flags) : NULL;
 }
 
 static struct error *begin(void *arg)
 {
 	struct output *output = arg;
 
-	if (output->options->save && !output->saved.stream)
-		TRY(open_saved(output));
+	if (!output->begun)
+		TRY(open_files(output));
+	output->begun = true;
 	warn(output, NULL);
 	fflush(stderr);
-	if (!output->options->request.timing.interval_ns || !output->file.target)
-		return NULL;
-	/* Intervals are read as they come, so from here on the file is written in place. */
-	outfile_close(&output->file);
-	return outfile_open_live(&output->file, output->options->output, NULL);
+	return NULL;
 }
 
+static struct error *started(void *arg)
+{
+	struct output *output = arg;
+
+	return outfile_start(&output->file) ?: outfile_start(&output->saved);
+}
+
+struct report_piece {
+	const struct format *format; /* NULL prints nothing */
+	const struct report *report;
+};
+
+static void print_piece(void *arg, FILE *out)
+{
+	const struct report_piece *piece = arg;
+
+	if (piece->format)
+		piece->format->print(piece->report, out);
+}
+
+/* The totals are a file's last piece. */
 static struct error *write_report(struct outfile *file, const struct format *format,
 				  const struct report *report)
 {
-	if (file->target || isatty(fileno(file->stream))) {
-		format->print(report, file->stream);
-		return outfile_flush(file);
-	}
+	struct report_piece piece = {format, report};
 
-	/* Several runs may be adding to one file. */
-	scoped(freep) char *text = NULL;
-	size_t size = 0;
-	FILE *memory = mem_check(open_memstream(&text, &size));
-
-	format->print(report, memory);
-	if (ferror(memory) | fclose(memory))
-		mem_exhausted();
-	return outfile_write_whole(file, text, size);
+	return (report->totals ? outfile_save
+			       : outfile_add)(file, (struct outfile_printer){print_piece, &piece});
 }
 
 /* The file has every row, and keeps the warnings that qualify them. */
 static struct error *save(struct output *output, enum span span, double seconds,
 			  struct report report)
 {
-	if (!output->saved.stream)
+	if (!output->saved.name)
 		return NULL;
 
 	const struct intern *all = &output->log->warnings;
 	scoped(rows_free) struct rows rows = rows_make(&output->results, span, seconds);
 	scoped(strings_free) struct strings warnings = {0};
+	struct utsname machine;
 
 	while (output->warnings_saved < all->keys.len)
 		strings_add(&warnings, "%s",
@@ -146,7 +162,9 @@ static struct error *save(struct output *output, enum span span, double seconds,
 	report.options = output->options;
 	report.rows = &rows;
 	report.warnings = &warnings;
-	return write_report(&output->saved, &json_format, &report);
+	report.failure = output->results.measurement->failure;
+	report.host = uname(&machine) ? NULL : machine.nodename;
+	return write_report(&output->saved, &saved_format, &report);
 }
 
 static struct error *print(struct output *output, struct report report)
@@ -163,13 +181,13 @@ static struct error *print(struct output *output, struct report report)
 	report.first = !output->printed;
 	report.notes = &notes;
 	report.warnings = &warnings;
+	report.failure = output->results.measurement->failure;
 	output->printed = true;
 	if (!output->format->remark && report.rows->len)
 		warn(output, &warnings);
 
-	struct error *error = output->options->quiet
-				      ? NULL
-				      : write_report(&output->file, output->format, &report);
+	struct error *error = write_report(&output->file,
+					   output->options->quiet ? NULL : output->format, &report);
 
 	warn(output, NULL);
 	fflush(stderr);
@@ -191,22 +209,23 @@ static struct rows shown_rows(const struct output *output, enum span span, doubl
 	return rows;
 }
 
-static struct error *write_prometheus(const struct output *output, double seconds)
+static void print_prometheus(void *arg, FILE *out)
 {
-	const struct stat_options *options = output->options;
-	scoped(rows_free) struct rows rows = rows_make(&output->results, SPAN_RUN, seconds);
-	scoped(outfile_close) struct outfile file = {0};
+	const struct output *output = arg;
+	scoped(rows_free) struct rows rows = rows_make(&output->results, SPAN_RUN, output->counted);
 
-	TRY(outfile_open(&file, options->prometheus, NULL));
-	prometheus_print(&rows, options->aggregation, seconds, file.stream);
-	return outfile_commit(&file);
+	prometheus_print(&rows, output->options->aggregation, output->counted, out);
 }
 
 /* A disk may be full for a moment, and the next write replaces the file whole. */
 static void feed(struct output *output)
 {
+	scoped(outfile_close) struct outfile file = {0};
+
 	error_free(output->feed_failure);
-	output->feed_failure = write_prometheus(output, output->counted);
+	output->feed_failure =
+		outfile_open(&file, output->options->prometheus, OUTFILE_PUBLIC)
+			?: outfile_save(&file, (struct outfile_printer){print_prometheus, output});
 	if (!output->feed_failure || !output->options->request.timing.interval_ns)
 		return;
 	count_log_warn(output->log, "%s; trying again at each interval",
@@ -259,6 +278,7 @@ struct count_sink output_sink(struct output *output)
 {
 	return (struct count_sink){.arg = output,
 				   .begin = begin,
+				   .started = started,
 				   .observe = observe,
 				   .end_interval = end_interval,
 				   .end_run = end_run};
@@ -268,20 +288,19 @@ struct error *output_finish(struct output *output)
 {
 	const struct results *results = &output->results;
 	const struct report totals = {.totals = results};
-	struct error *error = NULL, *saving = NULL;
+	struct error *error = NULL;
 
 	if (!output->options->request.timing.interval_ns || output->options->summary) {
 		scoped(rows_free) struct rows rows =
 			shown_rows(output, SPAN_MEAN, results->elapsed.mean);
 
 		error = print(output, (struct report){.rows = &rows, .totals = results});
+	} else {
+		error = write_report(&output->file, NULL, &totals);
 	}
 	/* What report compares is the totals, so they are saved even after intervals. */
-	if (output->saved.stream)
-		saving = save(output, SPAN_MEAN, results->elapsed.mean, totals)
-				 ?: outfile_commit(&output->saved);
-	return first_of(error ?: outfile_commit(&output->file),
-			first_of(saving, take(output->feed_failure)));
+	error = first_of(error, save(output, SPAN_MEAN, results->elapsed.mean, totals));
+	return first_of(error, take(output->feed_failure));
 }
 
 void output_close(struct output *output)

@@ -14,13 +14,15 @@ struct output {
 	struct count_log *log;
 	size_t warned, warnings_saved; /* how many of the log's warnings are out, and saved */
 	struct intern notes_given;
-	bool printed;
+	bool begun, printed;
 };
 
-/* Proves that the files can be written, and leaves them as they are. */
-struct error *output_open(struct output *output, const struct stat_options *options,
+struct error *output_init(struct output *output, const struct stat_options *options,
 			  struct count_log *log);
-/* Adds observations to the results, and prints each interval if that is wanted. */
+/* Opens what -o, --append and --log-fd ask for, or else standard error. %p becomes `pid`. */
+struct error *output_open_file(struct outfile *file, const struct stat_options *options, pid_t pid,
+			       unsigned int flags);
+/* Opens the files, adds observations to the results, and prints each interval if that is wanted. */
 struct count_sink output_sink(struct output *output);
 /* Prints the totals. */
 struct error *output_finish(struct output *output);

@@ -1,5 +1,6 @@
 #include "cmd/stat/output.h"
 #include "cmd/stat/verbose.h"
+#include "cmd/stat/versus.h"
 
 static struct error *count(const struct stat_options *options, struct output *output,
 			   struct measurement *measurement, struct catalog *catalog)
@@ -10,11 +11,9 @@ static struct error *count(const struct stat_options *options, struct output *ou
 		sink.planned = verbose_plan;
 		sink.opened = verbose_open;
 	}
-	TRY(output_open(output, options, &measurement->log));
+	TRY(output_init(output, options, &measurement->log));
 	TRY(measurement_plan(measurement, &options->request, catalog, &sink));
-	results_init(
-		&output->results, measurement,
-		(struct results_shape){options->aggregation, options->no_merge, options->no_scale});
+	results_init(&output->results, measurement, stat_options_shape(options));
 
 	scoped(error_freep) struct error *error = measurement_run(measurement);
 
@@ -31,6 +30,10 @@ static int run(int argc, char **argv)
 	command_parse(&stat_argp, argc, argv, &options);
 
 	scoped(catalog_freep) struct catalog *catalog = command_catalog(NULL);
+
+	if (options.versus.len)
+		return versus_run(&options, catalog);
+
 	scoped(measurement_free) struct measurement measurement = {0};
 	scoped(output_close) struct output output = {0};
 	const int failure = command_status(count(&options, &output, &measurement, catalog));

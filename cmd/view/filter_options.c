@@ -58,18 +58,23 @@ static void add_pids(const struct argp_state *state, const char *text, struct fi
 			 option_number(state, "--pid", strsep(&rest, ","), 0, INT32_MAX));
 }
 
+void view_add_pattern(const struct argp_state *state, struct filter_patterns *patterns,
+		      const char *text)
+{
+	scoped(error_freep) struct error *error = filter_add_pattern(patterns, text);
+
+	if (error)
+		option_fail(state, "%s; %s", error->message, error->hint);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct filter *filter = state->input;
-	scoped(error_freep) struct error *error = NULL;
 
 	switch (key) {
 	case KEY_FOCUS:
 	case KEY_IGNORE:
-		error = filter_add_pattern(key == KEY_FOCUS ? &filter->focus : &filter->ignore,
-					   arg);
-		if (error)
-			option_fail(state, "%s; %s", error->message, error->hint);
+		view_add_pattern(state, key == KEY_FOCUS ? &filter->focus : &filter->ignore, arg);
 		break;
 	case KEY_COMM:
 		strings_add(&filter->names, "%s", arg);

@@ -13,11 +13,12 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 {
 	scoped(freep) char *path = NULL;
 
-	if (view->path && text_equal(view->path, "-"))
-		fallback = stdout;
-	else if (view->path)
+	if (view->path && !text_equal(view->path, "-")) {
 		TRY(path_expand("-o", view->path, pid, &path));
-	TRY(outfile_open(&view->file, path, fallback));
+		TRY(outfile_open(&view->file, path, view->file_flags));
+	} else {
+		outfile_borrow(&view->file, view->path ? stdout : fallback, view->file_flags);
+	}
 	if (view->format == FORMAT_PPROF && isatty(fileno(view->file.stream)))
 		return error_hint(error_new(ERROR_INPUT, "pprof is binary, and %s is a terminal",
 					    view->file.name),
@@ -50,14 +51,24 @@ static void fit_file(const struct view *view, struct profile *profile)
 			     error->message);
 }
 
-static struct error *print(const struct view *view, const struct profile *profile,
-			   const struct profile_style *style)
-{
-	FILE *out = view->file.stream;
+struct view_piece {
+	enum view_format format;
+	const struct profile *profile;
+	const struct profile_style *style;
+	struct error *no_source;
+};
 
-	switch (view->format) {
+static void print(void *arg, FILE *out)
+{
+	struct view_piece *piece = arg;
+	const struct profile *profile = piece->profile;
+	const struct profile_style *style = piece->style;
+
+	switch (piece->format) {
 	case FORMAT_TEXT:
-		return profile_print_text(profile, style, out);
+		error_free(piece->no_source);
+		piece->no_source = profile_print_text(profile, style, out);
+		break;
 	case FORMAT_JSON:
 		profile_print_json(profile, style, out);
 		break;
@@ -74,7 +85,6 @@ static struct error *print(const struct view *view, const struct profile *profil
 		profile_print_speedscope(profile, style, out);
 		break;
 	}
-	return NULL;
 }
 
 static struct error *annotate(const struct view *view, const struct profile *profile,
@@ -110,11 +120,12 @@ struct error *view_write(struct view *view, struct profile *profile)
 	warn_beside(view, profile);
 
 	scoped(error_freep) struct error *no_code = annotate(view, profile, &annotation, &style);
-	scoped(error_freep) struct error *no_source = print(view, profile, &style);
+	struct view_piece piece = {view->format, profile, &style, NULL};
+	struct error *error = outfile_save(&view->file, (struct outfile_printer){print, &piece});
+	scoped(error_freep) struct error *no_source = piece.no_source;
 
 	/* A mistyped name must not cost the rest of a long run's report. */
-	TRY(outfile_commit(&view->file));
-	return take(no_code) ?: take(no_source) ?: take(untimed);
+	return error ?: take(no_code) ?: take(no_source) ?: take(untimed);
 }
 
 void view_close(struct view *view)

@@ -12,8 +12,9 @@
 #include <argp.h>
 #include <sys/types.h>
 
-/* Where `record` saves, and `report` reads, if no file is named. */
+/* Where `record` saves, and `report` reads, if no file is named: alone, and as a job's rank. */
 #define VIEW_DEFAULT_FILE "pmutool.pb.gz"
+#define VIEW_RANK_FILE "pmutool.%r.pb.gz"
 
 enum view_format {
 	FORMAT_TEXT,
@@ -34,6 +35,7 @@ struct view {
 	bool timeline; /* the samples' times are wanted */
 	bool quiet;    /* the profile's warnings are not repeated on standard error */
 	bool format_given, inlined_given, timeline_given;
+	unsigned int file_flags; /* for outfile_open() */
 	struct outfile file;
 	uint64_t progress_due; /* when the progress line is next drawn */
 	bool progress_shown;
@@ -44,6 +46,10 @@ extern const struct argp view_argp;
 
 /* Another, for the view's `filter`. Commands that sample lack it: their --pid names a target. */
 extern const struct argp view_filter_argp;
+
+/* For an option parser: takes the argument of --focus or --ignore. */
+void view_add_pattern(const struct argp_state *state, struct filter_patterns *patterns,
+		      const char *text);
 
 /*
  * Proves that the output can be written: call it before the run. %p in the name becomes `pid`.

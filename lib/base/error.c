@@ -40,10 +40,9 @@ struct error *error_new(enum error_kind kind, const char *format, ...)
 	return error;
 }
 
-struct error *error_errno(int errnum, const char *format, ...)
+struct error *error_cause(int errnum)
 {
-	scoped(freep) char *what = FORMAT_ARGS(format);
-	struct error *error = error_new(ERROR_SYSTEM, "%s: %s", what, strerror(errnum));
+	struct error *error = error_new(ERROR_SYSTEM, "%s", strerror(errnum));
 
 	error->errnum = errnum;
 	for (size_t i = 0; i < ARRAY_LEN(advice); i++) {
@@ -53,6 +52,13 @@ struct error *error_errno(int errnum, const char *format, ...)
 		}
 	}
 	return error;
+}
+
+struct error *error_errno(int errnum, const char *format, ...)
+{
+	scoped(freep) char *what = FORMAT_ARGS(format);
+
+	return error_context(error_cause(errnum), "%s", what);
 }
 
 struct error *error_hint(struct error *error, const char *format, ...)

@@ -31,7 +31,10 @@ struct error {
 
 ERROR_MAKER(2) struct error *error_new(enum error_kind kind, const char *format, ...);
 
-/* Appends ": " and errnum's text, and gives the usual next step for common errors. */
+/* errnum's text alone, with the usual next step for common errors. */
+__attribute__((returns_nonnull)) struct error *error_cause(int errnum);
+
+/* The same after what was being done, and ": ". */
 ERROR_MAKER(2) struct error *error_errno(int errnum, const char *format, ...);
 
 /* These return their argument. One replaces the next step; the other prepends "CONTEXT: ". */

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void bytes_free(struct bytes *bytes)
@@ -77,17 +76,4 @@ struct error *file_list(const char *path, struct strings *names)
 	closedir(dir);
 	strings_sort(names);
 	return errnum ? error_errno(errnum, "cannot read %s", path) : NULL;
-}
-
-struct error *file_make_folders(const char *path)
-{
-	for (size_t end = 0; path[end];) {
-		end += 1 + strcspn(path + end + 1, "/");
-
-		scoped(freep) char *folder = xstrndup(path, end);
-
-		if (mkdir(folder, 0777) && errno != EEXIST)
-			return error_errno(errno, "cannot make the folder %s", folder);
-	}
-	return NULL;
 }

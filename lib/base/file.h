@@ -20,6 +20,3 @@ struct error *file_read_fd(int fd, const char *name, size_t limit, struct bytes 
 
 /* Adds a folder's entries, less the hidden ones, in strings_sort() order. */
 struct error *file_list(const char *path, struct strings *names);
-
-/* Makes a folder and its missing parents. */
-struct error *file_make_folders(const char *path);

@@ -32,6 +32,29 @@ void strings_split(struct strings *strings, const char *text, const char *separa
 		vec_push(strings, xstrdup(strsep(&rest, separators)));
 }
 
+bool strings_split_words(struct strings *strings, const char *text)
+{
+	static const char blanks[] = " \t\r\n";
+	scoped(freep) char *word = xstrdup(text);
+	char quote = 0;
+
+	for (const char *at = text; *(at += strspn(at, blanks));) {
+		size_t len = 0;
+
+		for (; *at && (quote || !strchr(blanks, *at)); at++) {
+			if (*at == '\\' && at[1] &&
+			    (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+				word[len++] = *++at;
+			else if (quote ? *at == quote : *at == '"' || *at == '\'')
+				quote ^= *at;
+			else
+				word[len++] = *at;
+		}
+		vec_push(strings, xstrndup(word, len));
+	}
+	return !quote;
+}
+
 static int compare_versions(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);

@@ -74,6 +74,11 @@ __attribute__((format(printf, 2, 3))) void strings_add(struct strings *strings, 
 						       ...);
 /* Adds each piece of the text between any of the separators, empty pieces too. */
 void strings_split(struct strings *strings, const char *text, const char *separators);
+/*
+ * Adds the words of a command line. Quotes and backslashes keep a word together as in a shell, and
+ * no other character is special. False if a quote is left open.
+ */
+bool strings_split_words(struct strings *strings, const char *text);
 /* In strverscmp order, so that cpu2 comes before cpu10. */
 void strings_sort(struct strings *strings);
 /* The caller frees the result. */

@@ -1,5 +1,6 @@
 #include "count/control.h"
 
+#include "base/entry.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -36,9 +37,13 @@ void control_request_free(struct control_request *request)
 /* Opening both ends waits for no partner, and outlasts any number of them. */
 static struct error *open_fifo(const char *path, int *fd)
 {
+	scoped(entry_close) struct folder_entry entry = {0};
+	struct error *error = entry_find(&entry, path, false);
 	struct stat status;
 
-	*fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+	if (error)
+		return error_context(error, "--control: cannot open %s", path);
+	*fd = entry_open(&entry, O_RDWR | O_NONBLOCK, 0);
 	if (*fd < 0 || fstat(*fd, &status))
 		return error_hint(error_errno(errno, "--control: cannot open %s", path),
 				  "make it with mkfifo");

@@ -109,7 +109,7 @@ struct count_run {
 	bool spoilt;   /* a signal cut it short, so it should not join earlier runs in a mean */
 };
 
-/* The last two may be NULL. */
+/* `begin` and the last three may be NULL. */
 struct count_sink {
 	void *arg;
 	/* Just before each round, once nothing can refuse it. */
@@ -119,6 +119,8 @@ struct count_sink {
 	struct error *(*end_interval)(void *arg, struct slice interval);
 	void (*end_run)(void *arg, const struct count_run *run);
 
+	/* Once the round's command, if it has one, has started. */
+	struct error *(*started)(void *arg);
 	void (*planned)(const char *cgroup, const struct schedule *schedule);
 	/* After each attempt to add a member to the group; `errnum` is 0 if it worked. */
 	void (*opened)(const struct event *event, const union event_attr *attr,
@@ -155,8 +157,9 @@ struct measurement {
 	struct count_regions *regions; /* NULL unless the command needs the agent */
 
 	uint64_t runs;
-	int status;      /* to exit with */
-	bool cannot_run; /* the command could not be executed, and `status` says so */
+	const char *failure; /* why the first of them that failed did, or NULL */
+	int status;          /* to exit with */
+	bool cannot_run;     /* the command could not be executed, and `status` says so */
 };
 
 /*

@@ -148,8 +148,8 @@ static const struct counted_region *round_region(struct count_regions *regions,
 		return counted;
 	counted->rounds++;
 	add_to_mean(&counted->calls, (double)sum->calls, counted->rounds);
-	add_to_mean(&counted->seconds, (double)sum->words[WORD_TIME] / NS_PER_SECOND,
-		    counted->rounds);
+	stats_add(&counted->times, (double)sum->words[WORD_TIME] / NS_PER_SECOND);
+	counted->seconds = counted->times.mean;
 	add_to_mean(&counted->cost_seconds,
 		    region_totals_cost(&regions->totals, sum, WORD_TIME) / NS_PER_SECOND,
 		    counted->rounds);

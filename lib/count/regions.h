@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/stats.h"
 #include "count/count.h"
 #include "region/region.h"
 
@@ -20,6 +21,7 @@ struct counted_region {
 	char *path;
 	uint64_t rounds;
 	double calls, seconds;
+	struct stats times;  /* the seconds of each round */
 	double cost_seconds; /* the part of its time that the calls themselves are thought to be */
 };
 

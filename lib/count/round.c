@@ -253,6 +253,10 @@ static struct error *finish(struct round *round, struct count_run *run)
 	TRY(target_end(target));
 	TRY(count_regions_stop(measurement->regions));
 	count_log_target(measurement);
+	/* A later run that a signal cuts short is left out. */
+	if (target->failure && !measurement->failure &&
+	    !(target->signals.caught && measurement->runs))
+		measurement->failure = count_log_reason(&measurement->log, target->failure);
 
 	const uint64_t elapsed = round->now - round->started - round->disabled;
 
@@ -271,6 +275,7 @@ static struct error *finish(struct round *round, struct count_run *run)
 
 struct error *count_round(struct measurement *measurement, struct count_run *run)
 {
+	const struct count_sink *sink = measurement->sink;
 	struct target *target = &measurement->target;
 	scoped(round_close) struct round round = {
 		.measurement = measurement,
@@ -290,7 +295,8 @@ struct error *count_round(struct measurement *measurement, struct count_run *run
 		if (counters_use_cpus(counters))
 			round.watcher.cpus_changed = cpus_changed;
 	}
-	TRY(measurement->sink->begin(measurement->sink->arg));
+	if (sink->begin)
+		TRY(sink->begin(sink->arg));
 	round.start_at = clock_ns(CLOCK_MONOTONIC) + round.timing->delay_ns;
 	if (round.timing->start_disabled)
 		start_clock(&round);
@@ -305,7 +311,8 @@ struct error *count_round(struct measurement *measurement, struct count_run *run
 		measurement->cannot_run = !target->command.running;
 		return error;
 	}
-	error = target_follow(target, &round.watcher);
+	error = sink->started ? outlive(&round, sink->started(sink->arg)) : NULL;
+	error = error ?: target_follow(target, &round.watcher);
 	if (!error)
 		return finish(&round, run);
 	error_discard(target_end(target));

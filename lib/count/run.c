@@ -58,6 +58,8 @@ struct error *measurement_run(struct measurement *measurement)
 				       run.rounds, measurement->rounds);
 		measurement->sink->end_run(measurement->sink->arg, &run);
 	} while (!error && !*caught && measurement->runs != repeat);
+	if (error && !measurement->failure)
+		measurement->failure = count_log_reason(&measurement->log, error->message);
 	if (*caught && (repeat != 1 || measurement->rounds > 1 || !measurement->runs))
 		measurement->status = 128 + *caught;
 	return error;

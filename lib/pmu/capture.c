@@ -6,8 +6,8 @@
 #include "pmu/pmu.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
-#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,8 +45,15 @@ static const char *const wanted[] = {
 	"/proc/sys/kernel/perf_event_paranoid",
 };
 
+/*
+ * The files are gathered in a private folder, and moved out of it when they are whole. It is
+ * reached by its descriptor, since the user who owns the folder above it could replace it.
+ */
 struct capture {
-	char *staging;
+	const char *dir;
+	struct folder_entry staging;
+	int fd;
+	char *path; /* of the descriptor */
 	size_t files;
 	struct undo undo;
 };
@@ -60,11 +67,18 @@ static struct error *unless_out_of_reach(struct error *error)
 	return error;
 }
 
+static void print_bytes(void *arg, FILE *out)
+{
+	const struct bytes *bytes = arg;
+
+	fwrite(bytes->at, 1, bytes->len, out);
+}
+
 static struct error *copy_file(struct capture *capture, const char *path)
 {
 	scoped(freep) char *from = sysroot_path("%s", path);
-	scoped(freep) char *to = xasprintf("%s%s", capture->staging, path);
-	scoped(freep) char *copy = xstrdup(to);
+	scoped(freep) char *to = xasprintf("%s%s", capture->path, path);
+	scoped(entry_close) struct folder_entry entry = {0};
 	scoped(bytes_free) struct bytes bytes = {0};
 	scoped(outfile_close) struct outfile file = {0};
 	struct stat info;
@@ -74,11 +88,13 @@ static struct error *copy_file(struct capture *capture, const char *path)
 	TRY(unless_out_of_reach(file_read(from, FILE_MAX, &bytes)));
 	if (!bytes.at)
 		return NULL;
-	TRY(file_make_folders(dirname(copy)));
-	TRY(outfile_open_live(&file, to, NULL));
-	fwrite(bytes.at, 1, bytes.len, file.stream);
 	capture->files++;
-	return outfile_commit(&file);
+
+	struct error *error = entry_find(&entry, to, true) ?: outfile_open(&file, to, OUTFILE_PUBLIC) ?: outfile_save(&file, (struct outfile_printer){print_bytes, &bytes});
+	const int errnum = error ? error->errnum : 0;
+
+	return error_discard(error) ? error_errno(errnum, "cannot write %s%s", capture->dir, path)
+				    : NULL;
 }
 
 /* Not glob(3), which would read the sysroot's own name as a pattern too. */
@@ -115,44 +131,67 @@ static void remove_staging(void *arg)
 {
 	const struct capture *capture = arg;
 
-	nftw(capture->staging, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	if (capture->path)
+		nftw(capture->path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	unlinkat(capture->staging.folder, capture->staging.name, AT_REMOVEDIR);
 }
 
 static const char *const tops[] = {"proc", "sys"};
 
-static struct error *fill(struct capture *capture, const char *dir)
+static struct error *fill(struct capture *capture)
 {
+	const int folder = capture->staging.folder;
+	struct stat status;
+
+	capture->fd = entry_open(&capture->staging, O_PATH | O_DIRECTORY, 0);
+	if (capture->fd < 0 || fstat(capture->fd, &status))
+		return error_errno(errno, "cannot write in %s", capture->dir);
+	if (entry_is_strangers(status.st_uid))
+		return error_errno(EPERM, "cannot make a folder of our own in %s", capture->dir);
+	capture->path = xasprintf("/proc/self/fd/%d/.", capture->fd);
 	for (size_t i = 0; i < ARRAY_LEN(wanted); i++)
 		TRY(copy_matches(capture, "", wanted[i]));
 	for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
-		scoped(freep) char *from = xasprintf("%s/%s", capture->staging, tops[i]);
-		scoped(freep) char *to = xasprintf("%s/%s", dir, tops[i]);
-
-		if (rename(from, to) && errno != ENOENT)
-			return error_errno(errno, "cannot make %s", to);
+		if (renameat(capture->fd, tops[i], folder, tops[i]) && errno != ENOENT)
+			return error_errno(errno, "cannot make %s/%s", capture->dir, tops[i]);
 	}
 	return NULL;
 }
 
+static struct error *make_staging(struct folder_entry *staging, const char *dir)
+{
+	scoped(freep) char *path = xasprintf("%s/.pmutool-%d", dir, getpid());
+	struct error *error = *dir ? entry_find(staging, path, true) : error_cause(ENOENT);
+
+	if (error)
+		return error_context(error, "cannot write in %s", dir);
+	for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
+		if (!fstatat(staging->folder, tops[i], &(struct stat){0}, AT_SYMLINK_NOFOLLOW))
+			return error_hint(
+				error_new(ERROR_INPUT, "%s/%s is already there", dir, tops[i]),
+				"capture into a new folder");
+	}
+	return mkdirat(staging->folder, staging->name, 0700)
+		       ? error_errno(errno, "cannot write in %s", dir)
+		       : NULL;
+}
+
+static void capture_free(struct capture *capture)
+{
+	entry_close(&capture->staging);
+	closep(&capture->fd);
+	free(capture->path);
+}
+
 struct error *capture_save(const char *dir, size_t *files)
 {
-	for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
-		scoped(freep) char *path = xasprintf("%s/%s", dir, tops[i]);
+	scoped(capture_free) struct capture capture = {dir, .fd = -1,
+						       .undo = {remove_staging, &capture, NULL}};
 
-		if (lstat(path, &(struct stat){0}) == 0)
-			return error_hint(error_new(ERROR_INPUT, "%s is already there", path),
-					  "capture into a new folder");
-	}
-	TRY(file_make_folders(dir));
-
-	scoped(freep) char *staging = xasprintf("%s/.pmutool-XXXXXX", dir);
-	struct capture capture = {staging, 0, {remove_staging, &capture, NULL}};
-
-	if (!mkdtemp(staging))
-		return error_errno(errno, "cannot write in %s", dir);
+	TRY(make_staging(&capture.staging, dir));
 	undo_push(&capture.undo);
 
-	struct error *error = fill(&capture, dir);
+	struct error *error = fill(&capture);
 
 	undo_drop(&capture.undo);
 	remove_staging(&capture);

@@ -160,7 +160,7 @@ static void print_changes(const struct saved *saved, FILE *out)
 	else if (saved_judged(saved))
 		terminal_paragraph(
 			out, "",
-			"With one run a side the noise is unknown: count with 'stat -r 5', "
+			"With one run a side the noise is unknown: count with 'stat -r 10 --vs', "
 			"or give several files a side.");
 	else
 		terminal_paragraph(out, "", "No row could be compared.");
@@ -178,13 +178,23 @@ static char *describe_side(const struct saved *saved, enum saved_side side)
 	return xasprintf("%zu file%s", files, text_plural(files));
 }
 
+static void print_commands(const struct saved *saved, FILE *out)
+{
+	terminal_paragraph(out, "Before    ", "%s", saved->runs[SAVED_BEFORE].name);
+	terminal_paragraph(out, "After     ", "%s", saved->runs[SAVED_AFTER].name);
+	terminal_paragraph(out, "Counts    ", "%" PRIu64 " run%s a side, in turns", saved->pairs,
+			   text_plural(saved->pairs));
+}
+
 void saved_print_text(const struct saved *saved, FILE *out)
 {
 	const bool compared = saved->files[SAVED_BEFORE];
 	scoped(freep) char *before = describe_side(saved, SAVED_BEFORE);
 	scoped(freep) char *after = describe_side(saved, SAVED_AFTER);
 
-	if (compared)
+	if (saved->pairs)
+		print_commands(saved, out);
+	else if (compared)
 		terminal_paragraph(out, "Counts    ", "%s before, %s after", before, after);
 	else
 		terminal_paragraph(out, "Counts    ", "%s", after);

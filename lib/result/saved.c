@@ -1,9 +1,8 @@
 #include "result/saved.h"
 
-#include "base/text.h"
+#include <sys/param.h>
 
 enum {
-	MOST_WARNINGS = 100,
 	MOST_NAMED = 4, /* rows in one warning */
 };
 
@@ -40,7 +39,7 @@ void saved_warn(struct saved *saved, const char *format, ...)
 	va_start(args, format);
 	scoped(freep) char *text = xvasprintf(format, args);
 	va_end(args);
-	intern_add_text(&saved->warnings, saved->warnings.keys.len < MOST_WARNINGS
+	intern_add_text(&saved->warnings, saved->warnings.keys.len < SAVED_MAX_WARNINGS
 						  ? text
 						  : "further warnings were dropped");
 }
@@ -55,7 +54,26 @@ void saved_free(struct saved *saved)
 {
 	intern_free(&saved->keys);
 	intern_free(&saved->warnings);
+	for (struct saved_runs *runs = saved->runs; runs < saved->runs + ARRAY_LEN(saved->runs);
+	     runs++) {
+		free(runs->host);
+		free(runs->failure);
+		intern_free(&runs->warnings);
+	}
+	free(saved->unlike);
 	vec_free(saved);
+}
+
+void saved_end_pair(struct saved *saved)
+{
+	saved->pairs++;
+	vec_each(row, saved) {
+		const struct saved_series *before = &row->sides[SAVED_BEFORE];
+		const struct saved_series *after = &row->sides[SAVED_AFTER];
+
+		if (before->runs.count == saved->pairs && after->runs.count == saved->pairs)
+			stats_add(&row->differences, after->latest - before->latest);
+	}
 }
 
 /* The ways in which a row's sides can be unlike. Those before UNLIKE_ESTIMATED rule out a verdict.
@@ -84,6 +102,16 @@ static enum unlikeness unlikeness(const struct saved_row *row)
 	return (before->flags ^ after->flags) & SAVED_ESTIMATED ? UNLIKE_ESTIMATED : ALIKE;
 }
 
+/*
+ * A new region has nothing to grow from, and its cost is in the whole run's. Nor do all files hold
+ * an elapsed time: those of `stat -j` and of perf do not.
+ */
+static bool needs_verdict(const struct saved_row *row, enum unlikeness kind)
+{
+	return row->key.kind != SAVED_REGION && kind != UNLIKE_ESTIMATED &&
+	       !(kind == UNLIKE_ONLY_AFTER && (*row->key.region || saved_is_elapsed(&row->key)));
+}
+
 static void warn_of(struct saved *saved, enum unlikeness kind)
 {
 	static const char *const causes[UNLIKENESSES] = {
@@ -96,9 +124,13 @@ static void warn_of(struct saved *saved, enum unlikeness kind)
 	};
 	scoped(strings_free) struct strings names = {0};
 	size_t count = 0;
+	bool needed = false;
 
 	vec_each(row, saved) {
-		if (unlikeness(row) == kind && ++count <= MOST_NAMED)
+		if (unlikeness(row) != kind)
+			continue;
+		needed |= needs_verdict(row, kind);
+		if (++count <= MOST_NAMED)
 			vec_push(&names, saved_describe(&row->key));
 	}
 	if (count > MOST_NAMED)
@@ -108,6 +140,8 @@ static void warn_of(struct saved *saved, enum unlikeness kind)
 
 	if (count)
 		saved_warn(saved, "%s: %s", causes[kind], list);
+	if (needed && !saved->unlike)
+		saved->unlike = xasprintf("%s: %s", causes[kind], list);
 }
 
 static struct change_side side_of(const struct saved_row *row, enum saved_side side)
@@ -132,8 +166,36 @@ size_t saved_judged(const struct saved *saved)
 	return judged;
 }
 
-void saved_compare(struct saved *saved)
+static void warn_of_runs(struct saved *saved)
 {
+	struct saved_runs *before = &saved->runs[SAVED_BEFORE], *after = &saved->runs[SAVED_AFTER];
+	const size_t early = before->warnings.keys.len;
+	scoped(freep) bool *on_both = xcalloc(early + 1, sizeof(*on_both));
+
+	vec_each(warning, &after->warnings.keys) {
+		const size_t number =
+			MIN(intern_add_text(&before->warnings, warning->bytes), early);
+
+		on_both[number] = true;
+		saved_warn(saved, "%s%s",
+			   number == early && saved->files[SAVED_BEFORE] ? "after: " : "",
+			   (const char *)warning->bytes);
+	}
+	for (size_t i = 0; i < early; i++) {
+		if (!on_both[i])
+			saved_warn(saved, "before: %s",
+				   (const char *)before->warnings.keys.at[i].bytes);
+	}
+	if (before->host && after->host && !text_equal(before->host, after->host))
+		saved_warn(saved, "the host is %.80s before and %.80s after", before->host,
+			   after->host);
+}
+
+void saved_settle(struct saved *saved)
+{
+	warn_of_runs(saved);
+	if (!saved->files[SAVED_BEFORE])
+		return;
 	vec_each(row, saved) {
 		const enum unlikeness kind = unlikeness(row);
 
@@ -146,8 +208,13 @@ void saved_compare(struct saved *saved)
 	vec_each(row, saved) {
 		if (!row->judged)
 			continue;
-		row->change =
-			change_judge(side_of(row, SAVED_BEFORE), side_of(row, SAVED_AFTER), chance);
+
+		const struct change_side before = side_of(row, SAVED_BEFORE),
+					 after = side_of(row, SAVED_AFTER);
+
+		row->change = saved->pairs > 1 && row->differences.count == saved->pairs
+				      ? change_judge_pairs(before, after, &row->differences, chance)
+				      : change_judge(before, after, chance);
 		row->change.has_interval |= row->sides[SAVED_BEFORE].estimate_variance > 0 ||
 					    row->sides[SAVED_AFTER].estimate_variance > 0;
 	}

@@ -11,9 +11,14 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/stats.h"
+#include "base/text.h"
+
+/* The row that `stat --save` adds to every file. */
+#define SAVED_ELAPSED "duration_time"
 
 enum {
 	SAVED_MAX_ROWS = 1 << 17,
+	SAVED_MAX_WARNINGS = 100,
 	SAVED_MAX_NAMES = 4096,     /* bytes of all that names one row */
 	SAVED_MAX_LINE = 1 << 20,   /* bytes */
 	SAVED_MAX_VALUES = 1 << 22, /* of one file, not counting intervals */
@@ -24,6 +29,11 @@ enum saved_side {
 	SAVED_AFTER,
 	SAVED_BEFORE,
 };
+
+static inline const char *saved_side_name(enum saved_side side)
+{
+	return side == SAVED_BEFORE ? "before" : "after";
+}
 
 enum saved_kind {
 	SAVED_EVENT,
@@ -52,19 +62,35 @@ static inline const char *saved_scope(const struct saved_key *key)
 	return *key->region ? "shared" : "system-wide";
 }
 
+/* Whether it is the row of a whole run's elapsed time. */
+static inline bool saved_is_elapsed(const struct saved_key *key)
+{
+	return key->kind == SAVED_EVENT && !*key->region && text_equal(key->name, SAVED_ELAPSED);
+}
+
 /* Both series are empty if it was never counted. */
 struct saved_series {
 	struct stats runs, files;
 	const char *least_file, *most_file;
 	double estimate_variance; /* of an estimate, from its interval; the largest of the runs' */
+	double latest;            /* the last file's value */
 	unsigned int flags;
 };
 
 struct saved_row {
 	struct saved_key key;
 	struct saved_series sides[2];
-	bool judged; /* saved_compare() has set `change` */
+	struct stats differences; /* within each pair of runs, if they were made so */
+	bool judged;              /* saved_settle() has set `change` */
 	struct change change;
+};
+
+/* What the files of one side say of their runs. */
+struct saved_runs {
+	const char *name; /* of the last file */
+	char *host;       /* the first that a file names, or NULL */
+	char *failure;    /* of the first run that failed, or NULL */
+	struct intern warnings;
 };
 
 /* A zeroed one is empty. Rows are in order of arrival. */
@@ -72,12 +98,18 @@ struct saved {
 	VEC(struct saved_row);
 	struct intern keys;
 	size_t files[2];
+	struct saved_runs runs[2];
+	uint64_t pairs;
 	struct intern warnings;
+	char *unlike; /* from saved_settle(): rows that should have a verdict and have none */
 };
 
 /* Adds a file's lines to one side. The file's name must outlast `saved`. */
 struct error *saved_read(struct saved *saved, enum saved_side side, const char *name,
 			 const char *text);
+
+/* Says that the last file of each side holds one run, and that the two were made together. */
+void saved_end_pair(struct saved *saved);
 
 /* The row's number. It is added if it is new. */
 size_t saved_find(struct saved *saved, struct saved_key key);
@@ -88,8 +120,11 @@ __attribute__((format(printf, 2, 3))) void saved_warn(struct saved *saved, const
 /* "cycles", or "cycles in step/solve on cpu 3". The caller frees it. */
 char *saved_describe(const struct saved_key *key);
 
-/* Once all files are read: judges each row that both sides have, and warns where they differ. */
-void saved_compare(struct saved *saved);
+/*
+ * Once all files are read: takes over their warnings, judges each row that both sides have, and
+ * warns where the sides differ.
+ */
+void saved_settle(struct saved *saved);
 
 /* How many rows it judged. */
 size_t saved_judged(const struct saved *saved);

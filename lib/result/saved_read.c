@@ -32,6 +32,7 @@ struct saved_lines {
 
 struct saved_reader {
 	struct saved *saved;
+	enum saved_side side;
 	const char *name;
 	struct saved rows; /* only numbers the file's own keys */
 	struct {
@@ -103,10 +104,10 @@ static struct error *find_lines(struct saved_reader *reader, struct saved_key ke
 }
 
 /* Gets the runs of -r back from their number, their mean and its standard error in percent. */
-static struct error *read_runs(struct saved_reader *reader, json_object *line, double mean,
-			       struct stats *runs)
+static struct error *read_runs(struct saved_reader *reader, json_object *line,
+			       const char *spread_key, double mean, struct stats *runs)
 {
-	const double spread = number_at(line, "variance");
+	const double spread = number_at(line, spread_key);
 	double count = number_at(line, "runs");
 
 	if (*text_at(line, "runs") && !(count >= 1 && count <= UINT32_MAX && count == floor(count)))
@@ -171,11 +172,12 @@ static struct error *read_region(struct saved_reader *reader, json_object *line,
 				 const struct saved_key *key)
 {
 	static const struct {
-		const char *field, *name, *unit;
-	} figures[] = {{"calls", "calls", ""}, {"seconds", "time", "s"}};
+		const char *field, *spread, *name, *unit;
+	} figures[] = {{"calls", "", "calls", ""}, {"seconds", "seconds-variance", "time", "s"}};
 
 	for (size_t i = 0; *key->region && i < ARRAY_LEN(figures); i++) {
 		const double value = number_at(line, figures[i].field);
+		struct stats runs = {0};
 		size_t row = 0;
 
 		if (isnan(value))
@@ -188,11 +190,42 @@ static struct error *read_region(struct saved_reader *reader, json_object *line,
 		char **source = &reader->lines.at[row].source;
 
 		*source = *source ?: xstrdup(key->name);
-		if (text_equal(*source, key->name))
-			TRY(add_value(reader, row, number_at(line, "interval"),
-				      (struct stats){1, value, 0, value, value}));
+		if (!text_equal(*source, key->name))
+			continue;
+		TRY(read_runs(reader, line, figures[i].spread, value, &runs));
+		TRY(add_value(reader, row, number_at(line, "interval"), runs));
 	}
 	return NULL;
+}
+
+static void keep_warning(struct saved_runs *runs, const char *text)
+{
+	if (runs->warnings.keys.len <= SAVED_MAX_WARNINGS)
+		intern_add_text(&runs->warnings, text);
+}
+
+/* A thousand ranks may all have one warning, so only a failure is told with its file's name. */
+static void read_run(const struct saved_reader *reader, json_object *line)
+{
+	struct saved_runs *runs = &reader->saved->runs[reader->side];
+	json_object *warnings = json_object_object_get(line, "warnings");
+	const bool is_list = json_object_is_type(warnings, json_type_array);
+	const char *failure = text_at(line, "failure");
+
+	if (!runs->host && *text_at(line, "host"))
+		runs->host = xstrdup(text_at(line, "host"));
+	if (*failure) {
+		scoped(freep) char *named = xasprintf("%s: %s", reader->name, failure);
+
+		keep_warning(runs, named);
+		runs->failure = runs->failure ?: take(named);
+	}
+	for (size_t i = 0; is_list && i < json_object_array_length(warnings); i++) {
+		const char *text = json_object_get_string(json_object_array_get_idx(warnings, i));
+
+		if (text && !text_equal(text, failure))
+			keep_warning(runs, text);
+	}
 }
 
 static struct error *read_line(struct saved_reader *reader, json_object *line)
@@ -207,6 +240,7 @@ static struct error *read_line(struct saved_reader *reader, json_object *line)
 	struct stats runs = {0};
 	size_t row = 0;
 
+	read_run(reader, line);
 	/* perf's metrics have only a unit, and the unit of a --metric is its name. */
 	if (!is_event && (!*key.name || text_equal(key.name, key.unit))) {
 		key.name = key.unit;
@@ -223,7 +257,7 @@ static struct error *read_line(struct saved_reader *reader, json_object *line)
 	TRY(read_region(reader, line, &key));
 	TRY(find_lines(reader, key, &row));
 	if (!isnan(value)) {
-		TRY(read_runs(reader, line, value, &runs));
+		TRY(read_runs(reader, line, "variance", value, &runs));
 		note_status(&reader->lines.at[row].own, line);
 	} else if (!isnan(number_at(line, "interval")) && number_at(line, "enabled") > 0) {
 		/* It had no turn on a counter, so the sum of the intervals lacks this one. */
@@ -290,10 +324,11 @@ static struct error *read_lines(struct saved_reader *reader, const char *text)
 /* A row comes once for each run that was appended, and more often if it was asked for twice. */
 static size_t count_appended_runs(const struct saved_reader *reader)
 {
-	size_t least[2] = {SIZE_MAX, SIZE_MAX}; /* by whether it is of a region */
+	size_t least[2] = {SIZE_MAX, SIZE_MAX}; /* by whether some runs may lack the row */
 
 	for (size_t i = 0; i < reader->lines.len; i++) {
-		size_t *kept = &least[*reader->rows.at[i].key.region != '\0'];
+		const struct saved_key *key = &reader->rows.at[i].key;
+		size_t *kept = &least[*key->region || saved_is_elapsed(key)];
 
 		*kept = MIN(*kept, reader->lines.at[i].totals.len ?: SIZE_MAX);
 	}
@@ -334,13 +369,14 @@ static void add_file(struct saved_series *series, const struct saved_series *fil
 		series->least_file = name;
 	if (!series->files.count || file->runs.mean > series->files.most)
 		series->most_file = name;
+	series->latest = file->runs.mean;
 	stats_add(&series->files, file->runs.mean);
 	stats_merge(&series->runs, &file->runs);
 	series->estimate_variance = fmax(series->estimate_variance, file->estimate_variance);
 	series->flags |= file->flags;
 }
 
-static struct error *read_file(struct saved_reader *reader, enum saved_side side, const char *text)
+static struct error *read_file(struct saved_reader *reader, const char *text)
 {
 	struct saved *saved = reader->saved;
 
@@ -357,21 +393,24 @@ static struct error *read_file(struct saved_reader *reader, enum saved_side side
 
 		if (row >= SAVED_MAX_ROWS)
 			return too_many(SAVED_MAX_ROWS, "rows, with the files before it");
-		add_file(&saved->at[row].sides[side], &series, reader->name);
+		add_file(&saved->at[row].sides[reader->side], &series, reader->name);
 	}
 	if (reader->skipped)
 		saved_warn(saved, "%s has %zu line%s of something other than counts", reader->name,
 			   reader->skipped, text_plural(reader->skipped));
-	saved->files[side]++;
+	saved->files[reader->side]++;
+	saved->runs[reader->side].name = reader->name;
 	return NULL;
 }
 
 struct error *saved_read(struct saved *saved, enum saved_side side, const char *name,
 			 const char *text)
 {
-	scoped(reader_free) struct saved_reader reader = {
-		.saved = saved, .name = name, .tokener = mem_check(json_tokener_new())};
-	struct error *error = read_file(&reader, side, text);
+	scoped(reader_free) struct saved_reader reader = {.saved = saved,
+							  .side = side,
+							  .name = name,
+							  .tokener = mem_check(json_tokener_new())};
+	struct error *error = read_file(&reader, text);
 
 	return error ? error_context(error, "cannot read %s", name) : NULL;
 }

@@ -50,7 +50,7 @@ runs() {
 	run -0 pmutool report --diff old.* --after new.* --fail-above 10.5%
 	run -0 pmutool report --diff new.* --after old.* --fail-above 0
 	run -0 pmutool report --diff old.* --after wild.* --fail-above 5
-	contains "$output" "within the noise; more runs would tell"
+	contains "$output" "within the noise; about 49 runs a side would tell"
 }
 
 @test "--fail-above judges what the filters leave" {

@@ -54,7 +54,8 @@ load stat.bash
 @test "--save writes JSON beside the table, for report" {
 	OMPI_COMM_WORLD_RANK=7 run -0 pmutool stat -r 2 --save 'counts.%r' -e page-faults deeds faults=1000
 	contains "$output" 'seconds time elapsed'
-	equal "$(jq -c '[.event, .runs, .raw >= 1000]' counts.7)" '["page-faults",2,true]'
+	equal "$(jq -c '[.event, .runs, .raw >= 1000]' counts.7)" \
+		$'["page-faults",2,true]\n["duration_time",2,true]'
 	contains "$(pmutool report counts.7)" page-faults
 	refused 'means nothing' --save 'counts.%z'
 	refused missing/counts --save missing/counts

@@ -18,7 +18,7 @@ static void show_counts(const struct input *input, FILE *out)
 			    saved_read(&saved, i < 2 ? SAVED_AFTER : SAVED_BEFORE, "in", text)))
 			return;
 		if (i == 2)
-			saved_compare(&saved);
+			saved_settle(&saved);
 		saved_print_text(&saved, out);
 		saved_print_json(&saved, out);
 	}

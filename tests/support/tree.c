@@ -1,9 +1,9 @@
 #include "tests/support/tree.h"
 
+#include "base/entry.h"
 #include "base/sysroot.h"
 
 #include <ftw.h>
-#include <libgen.h>
 #include <string.h>
 
 char *tree_new(void)
@@ -32,9 +32,9 @@ void tree_remove(char **tree)
 void tree_write_bytes(const char *tree, const char *path, const void *bytes, size_t size)
 {
 	scoped(freep) char *full = xasprintf("%s/%s", tree, path);
-	scoped(freep) char *copy = xstrdup(full);
+	scoped(entry_close) struct folder_entry entry = {0};
 
-	if (error_discard(file_make_folders(dirname(copy))))
+	if (error_discard(entry_find(&entry, full, true)))
 		abort();
 
 	FILE *file = fopen(full, "we");

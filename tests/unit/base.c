@@ -112,6 +112,11 @@ static void assert_holds(const char *path, const char *text)
 	assert_string_equal(bytes.at, text);
 }
 
+static void print_text(void *text, FILE *out)
+{
+	fputs(text, out);
+}
+
 TEST(an_output_file_is_whole_or_untouched)
 {
 	scoped(tree_remove) char *tree = tree_new();
@@ -122,15 +127,14 @@ TEST(an_output_file_is_whole_or_untouched)
 
 	tree_write(tree, "out", "old");
 	assert_int_equal(chmod(path, 0600) | symlink("out", link), 0);
-	assert_ok(outfile_open(&file, path, NULL));
+	assert_ok(outfile_open(&file, path, 0));
 	fputs("dropped", file.stream);
 	assert_ok(outfile_flush(&file));
 	outfile_close(&file);
 	assert_holds(path, "old");
 
-	assert_ok(outfile_open(&file, link, NULL));
-	fputs("new", file.stream);
-	assert_ok(outfile_commit(&file));
+	assert_ok(outfile_open(&file, link, 0));
+	assert_ok(outfile_save(&file, (struct outfile_printer){print_text, (char[]){"new"}}));
 	assert_holds(path, "new");
 	assert_int_equal(stat(path, &info), 0);
 	assert_int_equal(info.st_mode & 0777, 0600);
@@ -141,11 +145,11 @@ TEST(write_errors_are_reported)
 {
 	struct outfile file;
 
-	assert_fails(outfile_open(&file, "/no/such/folder/x", NULL), "cannot write /no/such");
-	assert_fails(outfile_open(&file, "/", NULL), "not a folder");
-	assert_ok(outfile_open(&file, "/dev/full", NULL));
-	fputs("x", file.stream);
-	assert_fails(outfile_commit(&file), "free some space");
+	assert_fails(outfile_open(&file, "/no/such/folder/x", 0), "cannot write /no/such");
+	assert_fails(outfile_open(&file, "/", 0), "not a folder");
+	assert_ok(outfile_open(&file, "/dev/full", 0));
+	assert_fails(outfile_save(&file, (struct outfile_printer){print_text, (char[]){"x"}}),
+		     "free some space");
 }
 
 static jmp_buf escape;

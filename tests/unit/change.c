@@ -135,7 +135,7 @@ static bool counts_are_flagged(struct random *random, double growth)
 
 		assert_ok(saved_read(&saved, run < RUNS ? SAVED_BEFORE : SAVED_AFTER, "run", text));
 	}
-	saved_compare(&saved);
+	saved_settle(&saved);
 	assert_int_equal(saved_judged(&saved), EVENTS);
 	vec_each(row, &saved)
 		flagged |= (growth == 1 || row == saved.at) && change_is_beyond_noise(&row->change);

@@ -1,0 +1,39 @@
+/*
+ * The gate, --fail-above, for `report --diff` and `stat --vs`. It passes only what it could judge:
+ * it is an error if a run failed, if the sides cannot be compared, or if too many samples are out
+ * of its sight. Its reasons go to standard error, so that a CI log has them whatever the format.
+ */
+#pragma once
+
+#include "base/outfile.h"
+#include "profile/filter.h"
+#include "result/saved.h"
+
+#include <argp.h>
+
+/* Start with GATE_OFF. */
+struct gate {
+	double limit;  /* in percent; NaN judges nothing */
+	bool failed;   /* something grew past the limit */
+	size_t hidden; /* figures whose noise hides the answer */
+};
+
+#define GATE_OFF ((struct gate){.limit = NAN})
+
+#define GATE_FAILURE_HINT \
+	"a run counts only if it ends by itself with status 0; where another status is normal, " \
+	"wrap the command in a script that accepts it"
+
+/* For an option parser: takes the argument of --fail-above. */
+void gate_parse_limit(struct gate *gate, const struct argp_state *state, const char *text);
+
+/* `elapsed` has each run's nanoseconds, by in_base. The filters have been applied. */
+struct error *gate_judge_profile(struct gate *gate, const struct profile *profile,
+				 const struct stats elapsed[2]);
+
+/* Keeps the rows that pass the filter, compares any two sides, saves the report, and judges it. */
+struct error *gate_report_counts(struct gate *gate, struct saved *counts,
+				 const struct filter *filter, bool as_json, struct outfile *file);
+
+/* Prints any error and frees it. Gives 0, 1 for growth, or 2. */
+int gate_status(const struct gate *gate, struct error *error);
