@@ -1,6 +1,7 @@
 #include "profile/filter.h"
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "profile/breakdown.h"
 
@@ -37,17 +38,10 @@ void filter_free(struct filter *filter)
 struct error *filter_add_pattern(struct filter_patterns *patterns, const char *text)
 {
 	scoped(freep) regex_t *pattern = xcalloc(1, sizeof(*pattern));
-	const int failure = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
-	char reason[100];
 
-	if (!failure) {
-		vec_push(patterns, take(pattern));
-		return NULL;
-	}
-	regerror(failure, pattern, reason, sizeof(reason));
-	return error_hint(
-		error_new(ERROR_INPUT, "'%s' is not a regular expression: %s", text, reason),
-		"put a backslash before a character that stands for itself, as in '\\('");
+	TRY(pattern_compile(pattern, text, REG_NOSUB));
+	vec_push(patterns, take(pattern));
+	return NULL;
 }
 
 bool filter_matches(const struct filter_patterns *patterns, const char *text)

@@ -79,6 +79,22 @@ kept() {
 	run -2 pmutool report app.pb.gz --pid server
 }
 
+@test "an expression that would fill memory is refused at its limit" {
+	server
+	local case
+	for case in "$(printf 'a|%.0s' {1..20000})b:4096 bytes" '((a{200}){200}){200}:4096 bytes' \
+		'a++++++++++++++++++++++:512 choices' '[]{(]{0,30000}:4096 bytes' '.{,600}:512 choices' \
+		'((a*){40})+:16 choices' '(\b.?){5}:8 anchors'; do
+		run -2 pmutool report app.pb.gz --focus "${case%:*}"
+		contains "$output" "limit of ${case##*:}" "split it"
+	done
+	run -2 pmutool report app.pb.gz --ignore '(a*)\1'
+	contains "$output" back-reference
+	for case in "$(printf '^f%d$|' {1..400})^dot$" '^d[[:lower:]{]{2}$' '\bdot\b' '^(.*)*ot$' '\{9999}|dot'; do
+		equal "$(kept --focus "$case")" 'run;solve;dot 30'
+	done
+}
+
 @test "--sort roots stacks by process or thread, or makes them of modules" {
 	server
 	equal "$(kept --sort process --focus main)" "a-very-long-nam-20;main;solve 10,server-10;main;parse 40"
