@@ -13,7 +13,8 @@ CC_FOR_BUILD ?= cc
 
 INDEX_SOURCES := .packaging/compile-tables.c $(wildcard lib/pmu/vendor_*.c) \
 	$(addprefix lib/pmu/,cpuid.c listfile.c) \
-	$(addprefix lib/base/,cpuset.c error.c file.c intern.c mem.c number.c sysroot.c text.c vec.c)
+	$(addprefix lib/base/,cpuset.c encoding.c error.c file.c intern.c mem.c number.c pattern.c \
+		sysroot.c text.c vec.c)
 
 $(O)/obj/for-build/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,41 +1,9 @@
 #include "pmu/listfile.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 
-#include <stdint.h>
 #include <unistd.h>
-
-/* Not iconv: its UTF-16 is a loadable module, which small systems leave out. */
-static char *put_utf8(char *out, uint32_t code)
-{
-	const unsigned int extra =
-		(unsigned int)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(extra ? 0xff80U >> extra | code >> 6 * extra : code);
-	for (unsigned int i = extra; i--;)
-		*out++ = (char)(0x80 | (code >> 6 * i & 0x3f));
-	return out;
-}
-
-/* `high` is where a unit's high byte is: 0 or 1. */
-static struct bytes from_utf16(const uint8_t *in, size_t len, size_t high)
-{
-	char *text = xcalloc(len + 1, 2);
-	char *out = text;
-
-	for (size_t i = 0; i + 1 < len; i += 2) {
-		uint32_t code = (uint32_t)in[i + high] << 8 | in[i + 1 - high];
-
-		if (code >> 10 == 0xd800 >> 10 && i + 3 < len &&
-		    in[i + 2 + high] >> 2 == 0xdc >> 2) {
-			i += 2;
-			code = 0x10000 +
-			       ((code & 0x3ff) << 10 | (in[i + high] & 3U) << 8 | in[i + 1 - high]);
-		}
-		out = put_utf8(out, code);
-	}
-	return (struct bytes){text, (size_t)(out - text)};
-}
 
 /* Marks and spaces that editors and web pages add unseen go, and every line ends in \n. */
 static void tidy(char *text)
@@ -66,15 +34,15 @@ static void tidy(char *text)
 
 struct error *listfile_decode(const char *name, const struct bytes *bytes, char **text)
 {
-	const uint8_t *in = (const uint8_t *)bytes->at;
-	const bool units = bytes->len >= 2 && bytes->len % 2 == 0;
-	/* With no mark, the first character is ASCII, and its zero byte shows the order. */
-	const bool little = units && ((in[0] == 0xff && in[1] == 0xfe) || (in[0] && !in[1]));
-	const bool big = units && ((in[0] == 0xfe && in[1] == 0xff) || (!in[0] && in[1]));
-	scoped(bytes_free) struct bytes plain =
-		little || big ? from_utf16(in, bytes->len, little)
-			      : (struct bytes){xmemdup(in, bytes->len + 1), bytes->len};
+	scoped(bytes_free) struct bytes plain = {xmemdup(bytes->at, bytes->len + 1), bytes->len};
+	/* pmutool-events(7) promises UTF-16 with no mark. A list starts in ASCII, so half is 0. */
+	const char *unmarked = plain.len < 2 || !plain.at[0] == !plain.at[1] ? NULL
+			       : plain.at[0]                                 ? "UTF-16LE"
+									     : "UTF-16BE";
+	struct error *error = encoding_to_utf8(&plain, unmarked);
 
+	if (error)
+		return error_context(error, "cannot read %s", name);
 	if (strlen(plain.at) < plain.len)
 		return error_hint(error_new(ERROR_INPUT, "%s is not text: character %zu is a NUL",
 					    name, strlen(plain.at) + 1),

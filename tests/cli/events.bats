@@ -71,6 +71,19 @@ perfs() {
 	run -0 pmutool conflicts --model centriq-l2 -e @- <<<tlbi
 }
 
+@test "a list may be UTF-16 in either order, with or without a mark" {
+	local order mark
+	for order in LE BE; do
+		for mark in '' $'\xef\xbb\xbf'; do
+			printf '%s' "$mark" $'tlbi # \xf0\x9f\x94\xa5\rldrex\r' | iconv -f UTF-8 -t UTF-16$order >list
+			equal "$(pmutool conflicts --model centriq-l2 -j @list | jq -c '[.pmus[0].events[].event]')" '["l2cache_0/tlbi/","l2cache_0/ldrex/"]'
+		done
+	done
+	head -c -1 list >short
+	run -2 pmutool conflicts --model centriq-l2 @short
+	contains "$output" 'cannot read short' 'cut short' 'save it as UTF-8'
+}
+
 @test "perf's terms that set no bits are taken, with a warning where they would change something" {
 	run -0 pmutool conflicts software/config=1,metric-id=x,time=1/
 	lacks "$output" warning
