@@ -124,8 +124,8 @@ takes every file for a run, and would count the ranks' imbalance as noise.
 # FILES
 
 A file is known by its contents, not by its name, and may be under gzip. Text
-may have a byte order mark, CRLF line ends, blank lines, and comments that start
-with "# ".
+is UTF-8 with or without a byte order mark, or UTF-16 with one. It may have LF,
+CRLF or CR line ends, blank lines, and comments that start with "# ".
 
 pprof
 	From pmutool or another profiler, such as Go's. A file with negative values,
@@ -134,7 +134,8 @@ pprof
 
 Folded stacks
 	Lines such as *main;solve 12*, whose count is taken for a number of samples.
-	If every line has two counts, the file is a difference.
+	If every line has two counts, the file is a difference. A frame may have any
+	name.
 
 Counts
 	The JSON lines of *stat --save*, *stat -j* or *perf stat -j*, also as *jq*
@@ -147,9 +148,10 @@ Counts
 	metric needs that summary. A file with a spread but no number of runs, as
 	from *perf stat -r* or from release 1.0.0, is taken to hold three.
 
-Other profilers' files are refused by name, with the command that converts or
-shows them. Among them are perf.data, *perf script*, Java Flight Recorder, V8,
-cProfile, gprof, gperftools, Callgrind and heaptrack.
+Any other file is refused with the cause. If it looks like the work of a
+well-known profiler, the message names the format and the command that converts
+or shows it. Those formats include perf.data, *perf script*, Java Flight
+Recorder, V8, cProfile, gprof, gperftools, Callgrind and heaptrack.
 
 # JSON
 
@@ -191,6 +193,15 @@ Folded stacks
 Counts
 	1 MiB in a line, 4,096 bytes in a row's names, and 4,194,304 lines in a file
 	besides those of intervals. All the files together may have 131,072 rows.
+
+Regular expressions
+	The C library copies whatever an expression repeats, so the limits apply with
+	the repeats written out: *a{3}* counts as *aaa*. An expression may have 4,096
+	bytes and 512 choices, where each *|*, *?* or *\** is a choice. If it repeats
+	something that can be empty, as *(a\*)\** does, it may have 16 choices. One
+	match may pass 8 anchors such as *^* and *$*, and *\\b* counts as two.
+	Back-references are refused. For a longer list of names, give *--focus* or
+	*--ignore* several times.
 
 All the profiles together may have 1,048,576 functions, and 4,194,304 lines in
 their distinct locations. A merger that would pass 1 GB of memory is thinned

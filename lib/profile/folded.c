@@ -1,12 +1,14 @@
 #include "profile/folded.h"
 
+#include "base/encoding.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "profile/pprof_fields.h"
 
 #include <sys/param.h>
 
-#define BLANKS " \t\r"
+#define BLANKS " \t"
+#define LINE_ENDS "\r\n"
 
 struct folded_line {
 	const char *at, *end; /* without white space at either end */
@@ -24,12 +26,15 @@ static void trim(struct folded_line *line)
 static bool next_line(struct folded_line *line)
 {
 	while (*line->next) {
-		line->at = line->next + strspn(line->next, BLANKS);
-		line->end = strchrnul(line->at, '\n');
-		line->next = line->end + !!*line->end;
+		/* Each of several files that were joined may have its own byte order mark. */
+		line->at = text_after(line->next, UTF8_MARK) ?: line->next;
+		line->at += strspn(line->at, BLANKS);
+		line->end = line->at + strcspn(line->at, LINE_ENDS);
+		line->next = text_after(line->end, "\r\n") ?: line->end + !!*line->end;
 		line->number++;
 		trim(line);
-		if (line->at < line->end && !(*line->at == '#' && strchr(BLANKS "\n", line->at[1])))
+		if (line->at < line->end &&
+		    !(*line->at == '#' && strchr(BLANKS LINE_ENDS, line->at[1])))
 			return true;
 	}
 	return false;
@@ -65,15 +70,14 @@ static bool has_two_counts(const char *text)
 {
 	uint64_t count = 0;
 	bool rounded = false;
-	bool any = false;
 
-	for (struct folded_line line = {.next = text}; next_line(&line); any = true) {
+	for (struct folded_line line = {.next = text}; next_line(&line);) {
 		for (int side = 0; side < 2; side++) {
 			if (!take_count(&line, &count, &rounded))
 				return false;
 		}
 	}
-	return any;
+	return true;
 }
 
 /* Undoes our own spelling of a semicolon in a name. */
@@ -105,11 +109,8 @@ static struct error *add_line(struct profile *profile, struct folded_line line, 
 	uint64_t counts[2] = {0}; /* by in_base */
 	bool rounded = false;
 
-	for (size_t side = 0; side < sides; side++) {
-		if (!take_count(&line, &counts[side], &rounded))
-			return error_new(ERROR_INPUT, "'%.*s' does not end in a count",
-					 (int)MIN(line.end - line.at, 60), line.at);
-	}
+	for (size_t side = 0; side < sides; side++)
+		take_count(&line, &counts[side], &rounded);
 	if (rounded)
 		profile_warn(profile, "counts with a fraction were rounded to whole numbers");
 	for (const char *at = line.at, *end; at < line.end; at = end + 1) {
@@ -143,29 +144,40 @@ static struct error *settle_column(struct profile *profile)
 			  "convert those with 'pmutool report FILE -o NAME.folded'");
 }
 
-static bool starts_with_stack(const char *text)
+struct error *folded_check(const char *text)
 {
-	struct folded_line line = {.next = text};
+	bool first = true;
 
-	return next_line(&line) && take_count(&line, &(uint64_t){0}, &(bool){false});
+	for (struct folded_line line = {.next = text}; next_line(&line); first = false) {
+		if (take_count(&line, &(uint64_t){0}, &(bool){false}))
+			continue;
+
+		struct error *error =
+			error_new(ERROR_INPUT, "line %zu: '%.*s' does not end in a count",
+				  line.number, (int)MIN(line.end - line.at, 60), line.at);
+
+		if (!first)
+			return error_hint(error,
+					  "each line of folded stacks is like 'main;solve 12'");
+		error_context(error, "it is not a pprof profile, folded stacks or counts");
+		return error_hint(error,
+				  "give a file that 'pmutool record' or 'pmutool stat --save' "
+				  "wrote, or lines like 'main;solve 12'");
+	}
+	return first ? error_hint(error_new(ERROR_INPUT, "it is empty%s",
+					    strchr(text, '#') ? " but for comments" : ""),
+				  "check that the run which writes it has ended without an error")
+		     : NULL;
 }
 
 struct error *folded_parse(const char *text, struct profile *profile)
 {
 	const size_t sides = has_two_counts(text) ? 2 : 1;
 
-	if (!starts_with_stack(text))
-		return error_hint(
-			error_new(ERROR_INPUT,
-				  "it is not a pprof profile, folded stacks or counts"),
-			"give a file that 'pmutool record' or 'pmutool stat --save' wrote, or "
-			"lines like 'main;solve 12'");
 	TRY(settle_column(profile));
 	for (struct folded_line line = {.next = text}; next_line(&line);) {
 		struct error *error = add_line(profile, line, sides);
 
-		if (error && !error->hint && error->kind == ERROR_INPUT)
-			error_hint(error, "each line of folded stacks is like 'main;solve 12'");
 		if (error)
 			return error_context(error, "line %zu", line.number);
 	}

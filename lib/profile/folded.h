@@ -3,8 +3,11 @@
 
 #include "profile/profile.h"
 
+/* Fails unless the text is one or more such lines, besides blank ones and comments. */
+struct error *folded_check(const char *text);
+
 /*
- * Adds the stacks to the profile, taking each count for a number of samples. If every line has two
- * counts, they are the two sides of a comparison.
+ * Adds the stacks of a text that has passed that check, taking each count for a number of samples.
+ * If every line has two counts, they are the two sides of a comparison.
  */
 struct error *folded_parse(const char *text, struct profile *profile);

@@ -4,7 +4,7 @@
 #include "base/file.h"
 
 /*
- * If the file is in one, the error names it and says what to do with the file at `path`. `head` is
- * the start of a text file, less white space, or "".
+ * For the error of a file that could not be parsed. If the file starts like one of those formats,
+ * the hint becomes what to do with such a file at `path`. It returns the error.
  */
-struct error *foreign_refuse(const struct bytes *bytes, const char *head, const char *path);
+struct error *foreign_hint(struct error *error, const struct bytes *bytes, const char *path);

@@ -1,5 +1,6 @@
 #include "profile/input.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "profile/folded.h"
 #include "profile/foreign.h"
@@ -8,37 +9,38 @@
 
 #include <errno.h>
 
-enum {
-	HEAD_BYTES = 4096 /* of text, in which to look for its kind */
-};
-
 /* They may come after any amount of the command's own output. */
 static bool holds_counts(const char *text)
 {
-	return strstr(text, "\"counter-value\"") || strstr(text, "\"metric-value\"");
+	return strchr(text, '{') &&
+	       (strstr(text, "\"counter-value\"") || strstr(text, "\"metric-value\""));
 }
 
 static struct error *identify(struct input *input)
 {
-	const struct bytes *bytes = &input->bytes;
+	TRY(encoding_to_utf8(&input->bytes, NULL));
+
+	const char *text = input->text = input->bytes.at;
+
 	/* pprof's first string is empty, so it always has a length of 0 somewhere. */
-	const bool is_text = strlen(bytes->at) == bytes->len;
+	if (strlen(text) < input->bytes.len) {
+		input->kind = INPUT_PPROF;
+		return NULL;
+	}
 
-	input->text = text_after(bytes->at, "\xef\xbb\xbf") ?: bytes->at;
+	scoped(error_freep) struct error *not_folded = folded_check(text);
 
-	const char *start = input->text + strspn(input->text, " \t\r\n");
-	scoped(freep) char *head = xstrndup(is_text ? start : "", HEAD_BYTES);
-
-	if (is_text && !*head)
-		return error_hint(error_new(ERROR_INPUT, "it is empty"),
-				  "check that the run which writes it has ended without an error");
-	if (is_text && holds_counts(start)) {
+	/* A line of counts that was cut short may end in a number too, but not in a line end. */
+	if ((not_folded || !strchr("\r\n", text[input->bytes.len - 1])) && holds_counts(text)) {
 		input->kind = INPUT_COUNTS;
 		return NULL;
 	}
-	TRY(foreign_refuse(bytes, head, input->name));
-	input->kind = is_text ? INPUT_FOLDED : INPUT_PPROF;
-	return NULL;
+	input->kind = INPUT_FOLDED;
+	/* Its lines are "NAME NUMBER" as well, and only its comments tell it from folded stacks. */
+	if (!not_folded && text_after(text, "# HELP ") && strstr(text, "\n# TYPE "))
+		return error_hint(error_new(ERROR_UNSUPPORTED, "it is metrics for Prometheus"),
+				  "save counts with 'pmutool stat --save NAME'");
+	return take(not_folded);
 }
 
 struct error *input_read(FILE *in, const char *name, struct input *input)
@@ -47,7 +49,9 @@ struct error *input_read(FILE *in, const char *name, struct input *input)
 
 	struct error *error = gzip_read(in, PPROF_MAX_BYTES, &input->bytes) ?: identify(input);
 
-	return error ? error_context(error, "cannot read %s", name) : NULL;
+	return error ? foreign_hint(error_context(error, "cannot read %s", name), &input->bytes,
+				    name)
+		     : NULL;
 }
 
 struct error *input_open(const char *path, struct input *input)
@@ -64,8 +68,12 @@ void input_free(struct input *input)
 
 struct error *input_add_samples(const struct input *input, struct profile *profile)
 {
-	if (input->kind == INPUT_PPROF)
-		return pprof_parse(input->bytes.at, input->bytes.len, input->name, profile);
+	if (input->kind == INPUT_PPROF) {
+		struct error *error =
+			pprof_parse(input->bytes.at, input->bytes.len, input->name, profile);
+
+		return error ? foreign_hint(error, &input->bytes, input->name) : NULL;
+	}
 
 	struct error *error = folded_parse(input->text, profile);
 

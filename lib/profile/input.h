@@ -17,10 +17,10 @@ struct input {
 	const char *name; /* borrowed, for messages */
 	enum input_kind kind;
 	struct bytes bytes;
-	const char *text; /* unless it is pprof: the bytes, less any byte order mark */
+	const char *text; /* unless it is pprof: the bytes, which are UTF-8 by now */
 };
 
-/* Another profiler's format is refused by its name, with a way to convert it. */
+/* Where a file cannot be parsed and looks like another profiler's, the hint says how to use it. */
 struct error *input_open(const char *path, struct input *input);
 /* The same from a stream, which stays open. */
 struct error *input_read(FILE *in, const char *name, struct input *input);

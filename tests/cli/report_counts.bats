@@ -141,7 +141,9 @@ rows() {
 	jq . plain.0.json >pretty
 	jq -s . plain.0.json >array
 	gzip <plain.0.json >gzipped
-	for form in crlf bom blank unended pretty array gzipped; do
+	iconv -f UTF-8 -t UTF-16LE bom >utf16
+	tr '\n' '\r' <plain.0.json >cr
+	for form in utf16 cr crlf bom blank unended pretty array gzipped; do
 		equal "$(pmutool report $form)" "$expected"
 	done
 	{ seq 5000 && cat plain.0.json; } >mixed

@@ -21,10 +21,34 @@ load profile
 	{ printf '# a comment\n\n' && sed 's/$/ \t/;G' plain; } >blank
 	sed -E 's/ ([0-9]+)$/\t\1.0/' plain | head -c -1 >tabbed
 	gzip <plain >gzipped
-	for form in plain crlf bom blank tabbed gzipped; do
+	tr '\n' '\r' <plain >cr
+	sed 's/^/\xef\xbb\xbf/' plain >joined
+	iconv -f UTF-8 -t UTF-16LE bom >little
+	iconv -f UTF-8 -t UTF-16BE bom | gzip >big
+	for form in plain cr joined little big crlf bom blank tabbed gzipped; do
 		equal "$(pmutool report --format folded - <$form 2>&1)" "$plain"
 	done
 	contains "$(pmutool report plain)" "Event     100 samples"
+}
+
+@test "folded stacks are read whatever their frames look like" {
+	local stack
+	for stack in 'ui;Event     queue' 'timer at 1.000001: fire' '{"counter-value":"1","event":"a"};parse' \
+		'{main};"metric-value"' PERFILE2 'go 1.22;run' 'v8-version,11' '<svg >;draw' 'row 1,100.00,2'; do
+		equal "$(pmutool report --format folded - <<<"$stack 7")" "$stack 7"
+	done
+}
+
+@test "a file that is no profile is told from counts that were cut short" {
+	printf '{"counter-value" : "12", "event" : "cs", "event-runtime" : 71' >short
+	run -2 pmutool report short
+	contains "$output" "line 1: it is cut short"
+	echo 'Dear reader,' >letter
+	run -2 pmutool report letter
+	contains "$output" "not a pprof profile, folded stacks or counts" "line 1: 'Dear reader,'" "main;solve 12"
+	echo '# started on Monday' >started
+	run -2 pmutool report started
+	contains "$output" "it is empty but for comments"
 }
 
 @test "folded stacks that pmutool wrote open again, a difference too" {
@@ -40,6 +64,9 @@ load profile
 
 @test "a bad line of folded stacks is refused with its number" {
 	printf 'main;a 1\n\nmain;b\n' >bad.folded
+	run -2 pmutool report bad.folded
+	contains "$output" "line 3: 'main;b' does not end in a count"
+	printf 'main;a 1\r\n\rmain;b\r' >bad.folded
 	run -2 pmutool report bad.folded
 	contains "$output" "line 3: 'main;b' does not end in a count"
 	{ printf 'f;%.0s' {1..4097} && echo ' 1'; } >deep.folded
@@ -72,7 +99,9 @@ load profile
 		version: 1\nevents: Ir\nfn=main\n0 12\n|Callgrind|callgrind_annotate in
 		# HELP a_total A.\n# TYPE a_total counter\na_total 12\n|Prometheus|stat --save
 		52,,page-faults,718206,100.00,,\n|CSV|stat --save
-		\xff\xfem\0a\0|UTF-16|iconv
+		\0\0\0\0\0\0\0\0\03\0\0\0\0\0\0\0|gperftools|pprof -proto PROGRAM in
+		v 10400 3\nx a /bin/true\n|heaptrack|heaptrack_print
+		\xff\xfem\0a|UTF-16LE is damaged or cut short at byte 5|save it as UTF-8
 	EOF
 }
 
