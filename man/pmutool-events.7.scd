@@ -126,8 +126,15 @@ $ cat x86/mine/cache.json
 [{"EventName": "my.misses", "EventCode": "0xd1", "UMask": "0x8"}]
 ```
 
-A bad entry is reported with its file and the cause, and hides no other. A
-numeric field that pmutool does not know may be part of a newer encoding, so an
+The fields of _mapfile.csv_ may stand in double quotes. The first is a regular
+expression, within the limits of *pmutool-compare*(7), or on arm64 a MIDR.
+
+A bad entry is reported with its file, its number and the cause, and hides no
+other. A file that is not valid JSON is reported with the line of the fault. None
+of its entries is read, but the other files are. *pmutool-metrics*(7) says what
+either means for *-M*.
+
+A numeric field that pmutool does not know may be part of a newer encoding, so an
 event that has one gets a warning.
 
 A name that the tables lack is tried in libpfm4, if that is installed, so
@@ -138,7 +145,8 @@ only its own architecture. *list* shows its names where there is no table.
 
 Events may be parted by line ends, commas, semicolons, spaces or tabs, and may
 stand in double quotes. A *#* starts a comment. The file may be UTF-8 or UTF-16,
-with or without a byte order mark, and with any kind of line end.
+with or without a byte order mark, and with any kind of line end. UTF-16 needs
+the C library's *iconv*(3) modules, which a minimal system may lack.
 
 ```
 # L2 traffic

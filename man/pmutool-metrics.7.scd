@@ -27,6 +27,11 @@ $ pmutool stat --metric 'per-ms = page-faults / task-clock' ./app
 A metric that needs a PMU or an event that is missing, or an uncore event beside
 *-p*, *-t* or *-G*, is reported with the cause, and the others still count.
 
+If a file or an entry of the machine's table cannot be read, pmutool cannot know
+which metrics are missing. A group, *all* and *--topdown* are then refused with
+the file and the cause, and so is any name that the rest of the table lacks. A
+metric that the rest of the table defines can still be counted by its name.
+
 Some metrics have a row for each chip or core, as in _NAME[chip=0]_, and on a
 hybrid machine for each kind of core, as in _NAME[cpu_atom]_.
 

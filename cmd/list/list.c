@@ -205,13 +205,6 @@ static void warn_of_nothing(struct catalog *catalog, const struct listing_reques
 		     why ? ")" : "");
 }
 
-static void add_table_problems(struct catalog *catalog)
-{
-	vendor_problems(NULL, &catalog->problems);
-	vec_each(table, &catalog->tables)
-		vendor_problems(*table, &catalog->problems);
-}
-
 static struct error *list_events(struct list_options *options, struct outfile *out)
 {
 	struct listing_request *request = &options->request;
@@ -223,7 +216,7 @@ static struct error *list_events(struct list_options *options, struct outfile *o
 	TRY(find_codes(catalog, request));
 	TRY(listing_make(catalog, request, &listing));
 	mark_uncountable(catalog, &listing);
-	add_table_problems(catalog);
+	catalog_table_problems(catalog, &catalog->problems);
 	if (options->json)
 		show_listing_json(&listing, &catalog->problems, out->stream);
 	else if (request->names_only)
@@ -251,7 +244,7 @@ static struct error *list_metrics(const struct list_options *options, struct out
 
 	scoped(freep) char *lacking = advice_on_tables(catalog);
 
-	add_table_problems(catalog);
+	catalog_table_problems(catalog, &catalog->problems);
 	if (lacking)
 		strings_add(&catalog->problems, "%s", lacking);
 

@@ -163,6 +163,7 @@ static struct error *is_cpu(struct catalog *catalog, const char *pattern, double
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
 
+	TRY(cpuid_check_regex(pattern));
 	TRY(catalog_cores(catalog, &cores));
 
 	const char *id = cores.len ? pmu_cpuid(cores.at[0]) : NULL;

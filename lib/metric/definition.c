@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "metric/metric.h"
+#include "pmu/advice.h"
 
 EMBED(own_metrics, "lib/metric/own.json");
 
@@ -62,6 +63,9 @@ struct error *metric_library_load(struct metric_library *library, struct catalog
 	struct vendor_metrics entries = {0};
 	struct error *error = catalog_metrics(catalog, &entries);
 
+	catalog_table_problems(catalog, &library->problems);
+	if (!error && !catalog->tables.len)
+		library->no_table = advice_on_tables(catalog);
 	add_entries(library, METRIC_VENDOR, &entries);
 	entries.len = 0;
 	library->own = vendor_table_parse("own.json", own_metrics);
@@ -75,6 +79,8 @@ void metric_library_free(struct metric_library *library)
 {
 	vec_free(library);
 	strings_free(&library->texts);
+	strings_free(&library->problems);
+	free(library->no_table);
 	vendor_table_freep(&library->own);
 }
 
@@ -98,23 +104,45 @@ const struct metric_definition *metric_library_find(const struct metric_library 
 	return found;
 }
 
+/* Moves to the next name in a list of groups. It gives its length, or 0 at the end. */
+static size_t next_group(const char **at)
+{
+	size_t len = strcspn(*at += strspn(*at, ";, \t"), ";,");
+
+	while (len && strchr(" \t", (*at)[len - 1]))
+		len--;
+	return len;
+}
+
 void metric_groups_split(const char *groups, struct strings *names)
 {
-	for (const char *at = groups; *(at += strspn(at, "; ")); at += strcspn(at, ";"))
-		vec_push(names, xstrndup(at, strcspn(at, ";")));
+	for (size_t len = 0; (len = next_group(&groups)); groups += len)
+		vec_push(names, xstrndup(groups, len));
 }
 
 bool metric_groups_have(const char *groups, const char *name)
 {
-	for (const char *at = groups; *(at += strspn(at, "; ")); at += strcspn(at, ";")) {
+	for (size_t len = 0; (len = next_group(&groups)); groups += len) {
 		size_t same = 0;
 
-		while (name[same] && text_lower(name[same]) == text_lower(at[same]))
+		while (same < len && text_lower(name[same]) == text_lower(groups[same]))
 			same++;
-		if (!name[same] && same == strcspn(at, ";"))
+		if (same == len && !name[len])
 			return true;
 	}
 	return false;
+}
+
+struct error *metric_library_check_whole(const struct metric_library *library, const char *wanted)
+{
+	if (!library->problems.len)
+		return NULL;
+	return error_hint(
+		error_new(ERROR_INPUT,
+			  "%s may be in a part of the tables that is "
+			  "unreadable: %s",
+			  wanted, library->problems.at[0]),
+		"correct or remove that; 'pmutool list --metrics' shows every such fault");
 }
 
 static struct error *unknown_metric(const struct metric_library *library, const char *name)
@@ -133,11 +161,9 @@ static struct error *unknown_metric(const struct metric_library *library, const 
 		if (!i || !text_equal(names.at[i], names.at[i - 1]))
 			nearest_offer(&nearest, names.at[i], names.at[i]);
 
-	const struct error *trouble = vendor_trouble();
-	scoped(freep) char *otherwise =
-		trouble ? xasprintf("%s: %s", trouble->message, trouble->hint ?: "")
-			: xstrdup("'pmutool list --metrics' shows those of this machine");
-	scoped(freep) char *hint = nearest_finish(&nearest, otherwise);
+	scoped(freep) char *hint = nearest_finish(
+		&nearest,
+		library->no_table ?: "'pmutool list --metrics' shows those of this machine");
 
 	return error_hint(error_new(ERROR_NOT_FOUND, "unknown metric or group '%s'", name), "%s",
 			  hint);
@@ -158,5 +184,15 @@ struct error *metric_library_select(const struct metric_library *library, const 
 		if (chosen->len > before && !all)
 			break;
 	}
-	return chosen->len > before ? NULL : unknown_metric(library, name);
+
+	/* Only a metric that the tables have by this very name is sure to be all that was meant. */
+	const struct metric_definition *first =
+		chosen->len > before ? &library->at[chosen->at[before]] : NULL;
+
+	if (!first || first->source != METRIC_VENDOR || !text_equal_fold(first->name, name)) {
+		scoped(freep) char *wanted = xasprintf("some or all of '%s'", name);
+
+		TRY(metric_library_check_whole(library, wanted));
+	}
+	return first ? NULL : unknown_metric(library, name);
 }

@@ -37,6 +37,8 @@ struct metric_definition {
 struct metric_library {
 	VEC(struct metric_definition);
 	struct strings texts;
+	struct strings problems; /* the parts of the tables that could not be read */
+	char *no_table;          /* why this machine has no vendor table, or NULL */
 	struct vendor_table *own;
 };
 
@@ -50,6 +52,9 @@ void metric_library_free(struct metric_library *library);
 const struct metric_definition *metric_library_find(const struct metric_library *library,
 						    const struct metric_definition *user,
 						    const char *name);
+
+/* Fails if a part of the tables is unreadable, since what is `wanted` may be in it. */
+struct error *metric_library_check_whole(const struct metric_library *library, const char *wanted);
 
 /* Adds the indexes of the metrics of that name or group, or of "all". Finding none is an error. */
 struct error *metric_library_select(const struct metric_library *library, const char *name,

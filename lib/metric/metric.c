@@ -232,6 +232,8 @@ static struct error *add_tree(struct metric_resolver *resolver, unsigned int dep
 {
 	const struct metric_library *library = &resolver->metrics->library;
 
+	if (depth)
+		TRY(metric_library_check_whole(library, "a part of the top-down tree"));
 	for (size_t i = 0; depth && i < library->len; i++)
 		if (library->at[i].in_tree && library->at[i].level <= depth)
 			TRY(add_metric(resolver, i, "", true));
@@ -252,6 +254,10 @@ static struct error *choose(struct metric_resolver *resolver, const struct metri
 	TRY(add_tree(resolver, choice->topdown_level));
 	vec_each(names, &choice->names)
 		TRY(add_named(resolver, *names));
+	/* A formula that was found may still name a metric that was not. */
+	if (library->problems.len)
+		strings_add(&resolver->metrics->warnings,
+			    "part of the vendor tables is unreadable: %s", library->problems.at[0]);
 	return NULL;
 }
 
@@ -420,6 +426,8 @@ struct error *metrics_describe(struct catalog *catalog, const struct metric_targ
 	};
 
 	TRY(metric_library_load(&metrics->library, catalog));
+	/* A listing shows what there is, with the tables' faults beside it. */
+	strings_free(&metrics->library.problems);
 	return add_named(&resolver, "all");
 }
 

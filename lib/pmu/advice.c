@@ -73,9 +73,11 @@ char *advice_on_tables(struct catalog *catalog)
 				 vendor_table_name(pmu_table(core)));
 	if (pmu_table(core))
 		return NULL;
-	return xasprintf(
-		"no vendor table is for this processor%s%s; --tables takes a newer kernel's",
-		pmu_cpuid(core) ? ", " : "", pmu_cpuid(core) ?: "");
+	return xasprintf("no vendor table is for this processor%s%s; %s",
+			 pmu_cpuid(core) ? ", " : "", pmu_cpuid(core) ?: "",
+			 vendor_is_compiled()
+				 ? "--tables takes a newer kernel's"
+				 : "mapfile.csv needs a line of ID,VERSION,FOLDER for it");
 }
 
 static bool find_in(const struct vendor_table *table, const char *name, struct vendor_event *event)
@@ -133,9 +135,7 @@ static char *tables_fault(struct catalog *catalog, const struct catalog_tables *
 {
 	scoped(strings_free) struct strings problems = {0};
 
-	vendor_problems(NULL, &problems);
-	vec_each(table, tables)
-		vendor_problems(*table, &problems);
+	catalog_table_problems(catalog, &problems);
 	if (problems.len)
 		return xasprintf("part of the vendor tables is unreadable: %s", problems.at[0]);
 	/* Vendors write their names with underscores or dots. */

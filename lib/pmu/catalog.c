@@ -207,6 +207,13 @@ struct error *catalog_tables(struct catalog *catalog, const struct catalog_table
 	return NULL;
 }
 
+void catalog_table_problems(const struct catalog *catalog, struct strings *problems)
+{
+	vendor_problems(NULL, problems);
+	vec_each(table, &catalog->tables)
+		vendor_problems(*table, problems);
+}
+
 struct pmu *catalog_unit(const struct catalog *catalog, const struct vendor_table *table,
 			 const char *unit, const char *compat)
 {

@@ -51,6 +51,9 @@ struct error *catalog_match(struct catalog *catalog, const char *name, struct pm
 /* The vendor tables of the machine's processors and chips. The catalog owns the list. */
 struct error *catalog_tables(struct catalog *catalog, const struct catalog_tables **tables);
 
+/* Appends what could not be read of the maps, and of the tables that catalog_tables() found. */
+void catalog_table_problems(const struct catalog *catalog, struct strings *problems);
+
 /* The first PMU that an entry of one of those is for, by its `pmu` and `compat`, or NULL. */
 struct pmu *catalog_unit(const struct catalog *catalog, const struct vendor_table *table,
 			 const char *unit, const char *compat);

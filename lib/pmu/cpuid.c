@@ -1,12 +1,12 @@
 #include "pmu/cpuid.h"
 
 #include "base/number.h"
+#include "base/pattern.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <regex.h>
 
 enum {
 	CPUINFO_LINES_MAX = 64 * CPUSET_MAX,
@@ -123,28 +123,17 @@ static size_t occurrences(const char *text, const char *set)
 	return count;
 }
 
-/* glibc expands each repetition, so a few nested ones would take all memory. */
-static bool compile(const char *pattern, regex_t *regex)
-{
-	const char *repeats = strchr(pattern, '{');
-
-	return strlen(pattern) < 256 && occurrences(pattern, "{") <= 1 &&
-	       occurrences(pattern, "+*?") <= 4 && !strchr(pattern, '\\') &&
-	       (!repeats || strcspn(repeats, "}") <= 2) &&
-	       regcomp(regex, pattern, REG_EXTENDED) == 0;
-}
-
 bool cpuid_regex_matches(const char *pattern, const char *text)
 {
 	regmatch_t match;
 	regex_t regex;
 
 	/* Compiling is slow, and most of a map's lines differ from an id in their plain start. */
-	const size_t plain = strcspn(pattern, "([.^$|{+*?");
+	const size_t plain = strcspn(pattern, "([.^$|{+*?\\");
 
 	if ((strchr("([", pattern[plain]) && !strchr(pattern, '|') &&
 	     strncmp(pattern, text, plain) != 0) ||
-	    !compile(pattern, &regex))
+	    error_discard(pattern_compile(&regex, pattern, 0)))
 		return false;
 
 	const bool found = regexec(&regex, text, 1, &match, 0) == 0;
@@ -153,16 +142,22 @@ bool cpuid_regex_matches(const char *pattern, const char *text)
 	return found && match.rm_so == 0 && !text[match.rm_eo];
 }
 
-bool cpuid_pattern_valid(const char *arch, const char *pattern)
+struct error *cpuid_check_regex(const char *pattern)
 {
 	regex_t regex;
 
-	if (text_equal(arch, "arm64"))
-		return number_parse(pattern, &(uint64_t){0});
-	if (!compile(pattern, &regex))
-		return false;
+	TRY(pattern_compile(&regex, pattern, 0));
 	regfree(&regex);
-	return true;
+	return NULL;
+}
+
+struct error *cpuid_check_pattern(const char *arch, const char *pattern)
+{
+	if (!text_equal(arch, "arm64"))
+		return cpuid_check_regex(pattern);
+	return number_parse(pattern, &(uint64_t){0})
+		       ? NULL
+		       : error_new(ERROR_INPUT, "'%.60s' is not a MIDR", pattern);
 }
 
 bool cpuid_matches(const char *pattern, const char *cpuid)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
 /* That CPU's, or the first one's for -1, from the sysroot. NULL if unknown; the caller frees it. */
 char *cpuid_read(int cpu);
@@ -18,8 +18,9 @@ const char *cpuid_arch(const char *cpuid);
  */
 bool cpuid_matches(const char *pattern, const char *cpuid);
 
-/* Whether cpuid_matches() can use it. */
-bool cpuid_pattern_valid(const char *arch, const char *pattern);
-
 /* Whether an extended regular expression matches all of the text. */
 bool cpuid_regex_matches(const char *pattern, const char *text);
+
+/* A pattern that those two cannot use matches nothing. These say what is wrong with it. */
+struct error *cpuid_check_pattern(const char *arch, const char *pattern);
+struct error *cpuid_check_regex(const char *pattern);

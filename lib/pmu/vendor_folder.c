@@ -8,6 +8,8 @@
 #include <json-c/json.h>
 #include <sys/stat.h>
 
+#define BLANKS " \t"
+
 enum {
 	FILE_MAX = 16 << 20,
 	TABLE_FILES_MAX = 200, /* with FILE_MAX, this keeps a table's offsets within 32 bits */
@@ -79,7 +81,48 @@ static void add_cpu(struct vendor_builder *builder, const char *arch, const char
 			   &(struct vendor_cpu){arch, NULL, pattern, folder, basename(folder)});
 }
 
+/* Moves past the next field of a CSV line, and gives it without its quotes and outer blanks. */
+static char *next_field(const char **at)
+{
+	char *field = xcalloc(strlen(*at) + 1, 1);
+	size_t len = 0;
+
+	for (bool quoted = false; **at && (quoted || **at != ','); ++*at) {
+		if (**at == '"')
+			quoted = !quoted;
+		else if (len || !strchr(BLANKS, **at))
+			field[len++] = **at;
+	}
+	*at += **at == ',';
+	while (len && strchr(BLANKS, field[len - 1]))
+		field[--len] = '\0';
+	return field;
+}
+
 /* A line is PATTERN,VERSION,FOLDER,TYPE. */
+static struct error *read_map_line(const char *dir, const char *arch, const char *line,
+				   struct vendor_builder *builder, struct intern *mapped)
+{
+	scoped(freep) char *pattern = next_field(&line);
+	scoped(freep) char *version = next_field(&line);
+	scoped(freep) char *name = next_field(&line);
+	scoped(freep) char *folder = xasprintf("%s/%s", arch, name);
+
+	if ((!*pattern && !*version && !*name) || *pattern == '#' ||
+	    text_after(pattern, "Family-model"))
+		return NULL;
+	if (!*pattern || !*name)
+		return error_new(ERROR_INPUT, "the line is not a CPU id's pattern, a version and a "
+					      "folder, with commas between them");
+	TRY(cpuid_check_pattern(arch, pattern));
+	/* A user may copy a whole map beside the one folder that they need. */
+	if (has_type(dir, folder, S_IFDIR)) {
+		add_cpu(builder, arch, pattern, folder);
+		intern_add_text(mapped, folder);
+	}
+	return NULL;
+}
+
 static void read_map(const char *dir, const char *arch, struct vendor_builder *builder,
 		     struct intern *mapped)
 {
@@ -89,24 +132,10 @@ static void read_map(const char *dir, const char *arch, struct vendor_builder *b
 
 	complain(builder, NULL, read_text(dir, path, &text));
 	for (char *rest = text, *line = NULL; number++, (line = strsep(&rest, "\n"));) {
-		line += strspn(line, " \t");
-		if (!*line || *line == '#' || text_after(line, "Family-model"))
-			continue;
+		struct error *error = read_map_line(dir, arch, line, builder, mapped);
 
-		const char *pattern = strsep(&line, ",");
-		const char *name = (strsep(&line, ","), strsep(&line, ","));
-		scoped(freep) char *folder = xasprintf("%s/%s", arch, name ?: "");
-
-		if (!name || !*name || !cpuid_pattern_valid(arch, pattern)) {
-			vendor_builder_complain(builder, NULL,
-						"%s:%zu: the line is not a CPU id's pattern, a "
-						"version and a folder",
-						path, number);
-		} else if (has_type(dir, folder, S_IFDIR)) {
-			/* A user may copy a whole map beside the one folder that they need. */
-			add_cpu(builder, arch, pattern, folder);
-			intern_add_text(mapped, folder);
-		}
+		if (error)
+			complain(builder, NULL, error_context(error, "%s:%zu", path, number));
 	}
 }
 

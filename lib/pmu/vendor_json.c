@@ -1,14 +1,14 @@
-/* Cuts a table's file into its entries. */
+/* Parses a table's file, and hands on its entries. */
 #include "pmu/vendor_json.h"
 
 #include "base/text.h"
+#include "pmu/cpuid.h"
 
 #include <json-c/json.h>
-
-#define SPACE " \t\r\n"
+#include <sys/param.h>
 
 enum {
-	FAULTS_MAX = 100
+	FAULTS_MAX = 100 /* that are reported for one file */
 };
 
 void vendor_builder_complain(struct vendor_builder *builder, const char *folder, const char *format,
@@ -22,21 +22,12 @@ void vendor_builder_complain(struct vendor_builder *builder, const char *folder,
 	vendor_builder_add(builder, VENDOR_PROBLEM, &(struct vendor_note){folder, NULL, text});
 }
 
-static void complain(const struct vendor_file *file, const char *text, const char *at,
-		     const char *cause)
-{
-	size_t line = 1;
-
-	for (; (text = memchr(text, '\n', (size_t)(at - text))); text++)
-		line++;
-	vendor_builder_complain(file->builder, file->folder, "%s:%zu: %s", file->path, line, cause);
-}
-
 const char *vendor_json_text(json_object *entry, const char *key)
 {
 	json_object *value = json_object_object_get(entry, key);
 	const bool plain = json_object_is_type(value, json_type_string) ||
-			   json_object_is_type(value, json_type_int);
+			   json_object_is_type(value, json_type_int) ||
+			   json_object_is_type(value, json_type_double);
 	const char *text = plain ? mem_check((char *)json_object_get_string(value)) : "";
 
 	return *text ? text : NULL;
@@ -64,15 +55,40 @@ static bool inherit(const struct vendor_file *file, json_object *entry, const ch
 	return true;
 }
 
-/* Gives what is wrong with an entry that has no name to be found by, or NULL. */
-static const char *add_entry(const struct vendor_file *file, json_object *entry)
+/* These fields may be left out, so a slip in one would change a result and show nowhere. */
+static struct error *check_optional_fields(json_object *entry)
+{
+	static const char *const fields[] = {"MetricGroup", "MetricThreshold", "ScaleUnit"};
+	const char *compat = vendor_json_text(entry, "Compat");
+
+	json_object_object_foreach(entry, key, value)
+	{
+		const bool is_list = json_object_is_type(value, json_type_array) ||
+				     json_object_is_type(value, json_type_object);
+
+		for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+			if (text_equal(key, fields[i]) && is_list)
+				return error_new(ERROR_INPUT, "%s is not a string", key);
+			/* Most keys are ruled out by their start, which is far quicker. */
+			if (!text_equal(key, fields[i]) &&
+			    text_lower(key[strspn(key, " ")]) == text_lower(*fields[i]) &&
+			    text_distance(key, fields[i]) <= 2)
+				return error_new(ERROR_INPUT, "'%s' should be '%s'", key,
+						 fields[i]);
+		}
+	}
+	return compat ? cpuid_check_regex(compat) : NULL;
+}
+
+static struct error *add_entry(const struct vendor_file *file, json_object *entry)
 {
 	const char *standard = vendor_json_text(entry, "ArchStdEvent");
 
 	if (!json_object_is_type(entry, json_type_object))
-		return "an entry is not an object";
+		return error_new(ERROR_INPUT, "it is not an object");
 	if (standard && !inherit(file, entry, standard))
-		return "ArchStdEvent names no entry of the architecture's own files";
+		return error_new(ERROR_INPUT,
+				 "ArchStdEvent names no entry of the architecture's own files");
 
 	const char *event = vendor_json_text(entry, "EventName");
 	const char *metric = vendor_json_text(entry, "MetricName");
@@ -81,7 +97,8 @@ static const char *add_entry(const struct vendor_file *file, json_object *entry)
 	if (!event && !metric)
 		return vendor_json_text(entry, "CountersNumGeneric")
 			       ? NULL
-			       : "an entry has neither EventName nor MetricName";
+			       : error_new(ERROR_INPUT, "it has neither EventName nor MetricName");
+	TRY(check_optional_fields(entry));
 	if (file->defines_standards) {
 		scoped(freep) char *folded = text_fold(event ?: metric);
 
@@ -106,61 +123,42 @@ static void add_groups(const struct vendor_file *file, json_object *groups)
 	}
 }
 
-/* Parses the value at *at and moves past it, or else to the next brace. Gives any syntax error. */
-static const char *parse_value(json_tokener *tokener, const char **at, const char *end,
-			       json_object **value)
+static void add_entries(const struct vendor_file *file, json_object *entries)
 {
-	json_tokener_reset(tokener);
-	*value = json_tokener_parse_ex(tokener, *at, (int)(end - *at) + 1);
+	for (size_t i = 0, faults = 0; i < json_object_array_length(entries); i++) {
+		scoped(error_freep) struct error *error =
+			add_entry(file, json_object_array_get_idx(entries, i));
 
-	const enum json_tokener_error error = json_tokener_get_error(tokener);
-
-	if (error == json_tokener_success && tokener->char_offset > 0 &&
-	    tokener->char_offset <= end - *at) {
-		*at += tokener->char_offset;
-		return NULL;
+		if (error && faults++ < FAULTS_MAX)
+			vendor_builder_complain(file->builder, file->folder, "%s: entry %zu: %s",
+						file->path, i + 1, error->message);
 	}
-	*at = strchrnul(*at + 1, '{');
-	return json_tokener_error_desc(error ?: json_tokener_error_parse_eof);
 }
 
-/* The array is taken apart here and not by json-c, so that a syntax error costs one entry. */
 void vendor_json_read(const struct vendor_file *file, const char *text)
 {
-	const bool groups = text_equal(basename(file->path), "metricgroups.json");
-	const char *end = strchr(text, '\0');
-	const char *at = text + strspn(text, SPACE);
-	size_t errors = 0;
-
-	if (*at != (groups ? '{' : '[')) {
-		complain(file, text, at,
-			 groups ? "it is not a JSON object" : "it is not a JSON array");
-		return;
-	}
-
+	const bool groups = text_ends_with(file->path, "metricgroups.json");
+	const size_t len = strlen(text);
 	json_tokener *tokener = mem_check(json_tokener_new());
+	json_object *whole = json_tokener_parse_ex(tokener, text, (int)len + 1);
+	const enum json_tokener_error error = json_tokener_get_error(tokener);
+	const size_t end = MIN((size_t)tokener->char_offset, len);
+	const char *fault = NULL;
+	size_t line = 1;
 
-	for (at += !groups; *(at += strspn(at, SPACE ",")) && *at != ']';) {
-		const char *start = at;
-		json_object *value = NULL;
-		const char *fault = parse_value(tokener, &at, end, &value);
-
-		if (!fault && groups && json_object_is_type(value, json_type_object))
-			add_groups(file, value);
-		else if (!fault)
-			fault = add_entry(file, value);
-		json_object_put(value);
-		if (fault)
-			complain(file, text, start, fault);
-		if (fault && ++errors == FAULTS_MAX && *at) {
-			complain(file, text, at,
-				 "too many errors: the rest of the file is left out");
-			break;
-		}
-	}
+	if (error)
+		fault = end < len ? json_tokener_error_desc(error) : "the file is cut short";
+	else if (!json_object_is_type(whole, groups ? json_type_object : json_type_array))
+		fault = groups ? "it is not a JSON object" : "it is not a JSON array";
+	else
+		(groups ? add_groups : add_entries)(file, whole);
+	if (!fault && end < len)
+		fault = "there is text after the end of the JSON";
+	for (size_t i = 0; fault && i < end; i++)
+		line += text[i] == '\n' && i + 1 < len;
+	if (fault)
+		vendor_builder_complain(file->builder, file->folder, "%s:%zu: %s", file->path, line,
+					fault);
+	json_object_put(whole);
 	json_tokener_free(tokener);
-	if (!groups && !errors && !*at)
-		complain(file, text, at, "the file is cut short");
-	if (*at == ']' && at[1 + strspn(at + 1, SPACE)])
-		complain(file, text, at, "text after the array is left out");
 }

@@ -41,6 +41,33 @@ topdown() {
 	)
 }
 
+@test "a group's name may have blanks around it" {
+	table < <(metric a faults ' mine ' && metric b faults $'other ;\tmine' && metric c faults 'mine, other' &&
+		metric d faults 'mine too' && metric e faults mine 'ScaleUnit: 0.5')
+	count -M mine -e faults true
+	equal "$(rows 'select(.metric).metric')" 'a b c e'
+	equal "$(jq -s 'map(select(.metric)."metric-value" | tonumber) | .[0] / .[3]' rows)" 2
+}
+
+@test "nothing is counted from a part of a group while some of the table is unreadable" {
+	paging
+	local case choice
+	for case in '"MetricGroup": "Paging}]|extra.json:1:' '"MetricGroup": ["Paging"]}]|MetricGroup is not a string' \
+		"\"metricgroups\": \"Paging\"}]|should be 'MetricGroup'" "\"ScaleUnit \": \"2x\"}]|should be 'ScaleUnit'"; do
+		echo "[{\"MetricName\": \"lost\", \"MetricExpr\": \"faults\", ${case%|*}" >tables/x86/tiny/extra.json
+		for choice in -MPaging -Mlost -Mall -Mipc --topdown; do
+			run -125 pmutool stat $choice touch ran
+			contains "$output" x86/tiny/extra.json "${case#*|}"
+		done
+		run -0 count -M minor true
+		contains "$output" x86/tiny/extra.json
+		equal "$(rows 'select(.metric).metric')" minor
+		run -0 pmutool list --metrics
+		contains "$output" twice x86/tiny/extra.json
+	done
+	[[ ! -e ran ]]
+}
+
 @test "-M takes metrics and groups in any case, with their units and thresholds" {
 	paging
 	count -M PAGING,Minor deeds faults=100

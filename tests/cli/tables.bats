@@ -143,7 +143,6 @@ own_table() {
 
 @test "one bad entry hides no other, and each gives its file and cause" {
 	own_table '[{"EventName": "first", "EventCode": "1"},
-		{"EventName": "torn", "EventCode" "2"},
 		{"EventName": "worded", "EventCode": "three"},
 		{"EventName": "wide", "EventCode": "4", "UMask": "0x100"},
 		{"EventName": "register", "EventCode": "5", "MSRIndex": "0x999", "MSRValue": "1"},
@@ -151,13 +150,51 @@ own_table() {
 		{"EventName": "last", "EventCode": 9}]'
 	equal "$(code --model tiny first) $(code --model tiny last) $(code --model tiny widget.turns)" '0x1 0x0 0x9 0x0 0x312 0x0'
 	local pair
-	for pair in 'torn/more.json:2:' "worded/EventCode is 'three'" 'wide/too wide' 'register/MSRIndex 0x999' 'codeless/no EventCode'; do
+	for pair in "worded/EventCode is 'three'" 'wide/too wide' 'register/MSRIndex 0x999' 'codeless/no EventCode'; do
 		run -2 pmutool conflicts --model tiny "${pair%%/*}"
 		contains "$output" x86/tiny/more.json "${pair#*/}"
 	done
 	run -0 --separate-stderr pmutool list --model tiny
 	contains "$output" "EventCode is 'three'"
-	contains "$stderr" more.json:2: 'more.json:6: ArchStdEvent' 'more.json:6: an entry is not an object'
+	contains "$stderr" 'more.json: entry 6: ArchStdEvent' 'more.json: entry 7: it is not an object'
+}
+
+@test "a file that is not JSON gives its line, and hides no other file" {
+	own_table $'[{"EventName": "first", "EventCode": "1"},\n{"EventName": "torn", "EventCode" "2"},\n{}]'
+	equal "$(code --model tiny widget.turns)" '0x312 0x0'
+	run -2 pmutool conflicts --model tiny torn
+	contains "$output" x86/tiny/more.json:2:
+	printf '[]\n[{"EventName": "joined", "EventCode": "1"}]\n' >own/x86/tiny/more.json
+	run -2 pmutool conflicts --model tiny joined
+	contains "$output" 'more.json:2: there is text after'
+}
+
+@test "a map is read as spreadsheets save it, or its fault is named" {
+	own_table '[]'
+	intel_tree 240 0
+	local map
+	for map in $'"Family-model","Version"\r\n"GenuineIntel-6-F0","v1","tiny","core"\r\n,,,\r' \
+		' GenuineIntel-6-F0 , v1, tiny , core' '"GenuineIntel-6-[0F]{1,2}",v1,tiny'; do
+		echo "$map" >own/x86/mapfile.csv
+		equal "$(code --sysroot t widget.turns)" '0x312 0x0'
+		run -0 --separate-stderr pmutool list --sysroot t vendor
+		equal "$stderr" ''
+	done
+	for map in 'GenuineIntel-6-F0;v1;tiny;core|mapfile.csv:1: the line is not' \
+		'((.{99}){99}){99},v1,tiny,core|limit of 4096' 'GenuineIntel-6-F0,v1,tinny,core|mapfile.csv needs a line'; do
+		echo "${map%|*}" >own/x86/mapfile.csv
+		run -2 pmutool conflicts --sysroot t -M no_such_group
+		contains "$output" "${map#*|}"
+	done
+}
+
+@test "a table's own regular expressions have the limits of all others" {
+	own_table '[{"EventName": "greedy", "EventCode": "1", "Compat": "((a{99}){99}){99}"},
+		{"MetricName": "picky", "MetricExpr": "faults * strcmp_cpuid_str(a\\{9999\\})"}]'
+	run -2 pmutool conflicts --model tiny greedy
+	contains "$output" 'more.json: entry 1:' 'limit of 4096'
+	run -2 pmutool conflicts --model tiny -M picky
+	contains "$output" 'limit of 4096'
 }
 
 @test "a file that is cut short, oversized or not text hides no other" {
@@ -167,7 +204,7 @@ own_table() {
 	mkfifo own/x86/tiny/pipe.json
 	echo '(((,v1,tiny,core' >>own/x86/mapfile.csv
 	run -0 --separate-stderr timeout 20 pmutool list --model tiny --names vendor
-	contains "$output" first WIDGET.TURNS
+	contains "$output" WIDGET.TURNS
 	contains "$stderr" 'more.json:1: the file is cut short' 'huge.json is larger than' 'binary.json is not text' \
 		'pipe.json is missing, or is not a plain file' x86/mapfile.csv:3:
 }
