@@ -4,7 +4,14 @@
 
 static char *format_label(const struct prometheus_label *label)
 {
-	scoped(freep) char *value = text_utf8(label->value);
+	scoped(freep) char *text = text_utf8(label->value);
+	scoped(strings_free) struct strings lines = {0};
+
+	/* The format has an escape for a line end, but none for any other control character. */
+	for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));)
+		vec_push(&lines, text_safe(line));
+
+	scoped(freep) char *value = strings_join(&lines, "\n");
 	scoped(freep) char *escaped = xcalloc(strlen(value) + 1, 2);
 	char *to = escaped;
 
