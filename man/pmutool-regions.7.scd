@@ -35,6 +35,11 @@ A region is known by its path, so *solve* inside *step* is another region than
 *solve* alone. Its counts include the regions inside it. Regions may recurse, and
 a name may be built at run time, since it is copied.
 
+A slash in a name is shown doubled, so the region named "io/read" has the path
+*io//read*, while *io/read* is *read* inside *io*. If a name ends in a slash, or
+in a slash and backslashes, the paths of the regions inside it have one more
+backslash after that name.
+
 There is nothing to link with. pmutool preloads its agent (*pmutool-ebb*(7)),
 and without pmutool each call is a load and a branch. The calls work from shared
 libraries, from code that is not position-independent, in signal handlers, and

@@ -143,14 +143,14 @@ static char *name_text(const struct region_grid *grid, const struct region_line 
 	while (shown && shown != region->parent)
 		shown = shown->parent;
 
-	scoped(freep) char *path = shown ? NULL : region_path(region);
+	scoped(freep) char *name = shown ? region_name(region) : region_path(region);
 
-	if (path)
-		return xasprintf("%s%s", path, mark);
+	if (!shown)
+		return xasprintf("%s%s", name, mark);
 	if (region->depth > MOST_INDENT)
-		return xasprintf("%*s[%u] %s%s", 2 * MOST_INDENT, "", region->depth + 1,
-				 region->name, mark);
-	return xasprintf("%*s%s%s", 2 * (int)region->depth, "", region->name, mark);
+		return xasprintf("%*s[%u] %s%s", 2 * MOST_INDENT, "", region->depth + 1, name,
+				 mark);
+	return xasprintf("%*s%s%s", 2 * (int)region->depth, "", name, mark);
 }
 
 static void add_line(const struct region_grid *grid, const struct region_line *line,

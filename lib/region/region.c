@@ -40,14 +40,36 @@ void region_tree_free(struct region_tree *tree)
 	intern_free(&tree->keys);
 }
 
+char *region_name(const struct region *region)
+{
+	char *name = xcalloc(strlen(region->name) + 1, 2);
+	char *end = name;
+
+	for (const char *at = region->name; *at; at++) {
+		*end++ = *at;
+		if (*at == '/')
+			*end++ = '/';
+	}
+	return name;
+}
+
+/* Without a backslash after it, "b" inside "a/" would read like "/b" inside "a". */
+static bool needs_guard(const char *name)
+{
+	const char *slash = strrchr(name, '/');
+
+	return slash && !slash[1 + strspn(slash + 1, "\\")];
+}
+
 char *region_path(const struct region *region)
 {
 	if (!region->parent)
-		return xstrdup(region->name);
+		return region_name(region);
 
 	scoped(freep) char *outer = region_path(region->parent);
+	scoped(freep) char *name = region_name(region);
 
-	return xasprintf("%s/%s", outer, region->name);
+	return xasprintf("%s%s/%s", outer, needs_guard(region->parent->name) ? "\\" : "", name);
 }
 
 int region_compare(const struct region *a, const struct region *b)

@@ -33,7 +33,9 @@ struct region_tree {
 
 void region_tree_free(struct region_tree *tree);
 
-/* Such as "step/solve". The caller frees it. */
+/* With each slash doubled, to tell it from those that part a path. The caller frees it. */
+char *region_name(const struct region *region);
+/* Such as "step/solve". No two regions have the same one. The caller frees it. */
 char *region_path(const struct region *region);
 /* Orders a region before those inside it, and siblings as first seen. NULL comes before all. */
 int region_compare(const struct region *a, const struct region *b);

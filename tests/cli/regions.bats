@@ -110,10 +110,30 @@ build() {
 	run -0 pmutool stat --regions -e page-faults --prometheus out.prom regions named "$name"
 	lacks "$output" $'\e'
 	contains "$output" '=a"\x1b[2J\x0a\xff'
-	contains "$(<out.prom)" 'region="=a\"'
+	contains "$(<out.prom)" 'region="=a\"\\x1b[2J\n�"'
 	run -0 pmutool stat --regions -e page-faults -x, regions named "$name"
 	equal "${#lines[@]}" 3
 	lacks "$output" ',"=a'
+}
+
+@test "a slash in a name makes no two regions one, in any form" {
+	local expected='io:5 io/read:1 io///read:4 io\:2 io\/read:2 io//:3 io//\/read:3 io//read:5'
+	faults regions slashes
+	equal "$(rows 'select(.region) | "\(.region):\(.raw)"')" "$expected"
+	faults -r 2 regions slashes
+	equal "$(rows 'select(.region) | "\(.region):\(value)"')" "$expected"
+	pmutool stat --regions -e page-faults -x, -o csv regions slashes
+	equal "$(awk -F, '$8 { print $8 ":" $1 }' csv | paste -sd ' ')" "$expected"
+	run -0 pmutool stat --regions -e page-faults --save saved --prometheus out.prom regions slashes
+	matches "$output" $'\n   read [^\n]* 1\n   //read [^\n]* 4\n.*\n io//read [^\n]* 5\n'
+	equal "$(sed -nE 's/\\\\/\\/; s/^pmutool_events_total.*region="(.*)"} /\1:/p' out.prom | paste -sd ' ')" "$expected"
+	pmutool report -j saved >rows
+	equal "$(rows '.rows[] | select(.region and .kind == "event") | "\(.region):\(.mean)"')" "$expected"
+	pmutool report -j --diff saved saved >rows
+	equal "$(rows '.rows[] | select(.region and .kind == "event") | "\(.region):\(.before.mean)"')" "$expected"
+	BURN=0.15 pmutool ebb-run --backend timer -o profile.pb.gz regions sampled_slashes
+	pmutool report --sort region --format folded profile.pb.gz >stacks
+	contains "$(<stacks)" 'io/read;in_child' 'io//read;in_parent'
 }
 
 @test "the program keeps all its descriptors, and may take the agent's" {

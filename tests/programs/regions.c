@@ -170,6 +170,20 @@ static void named(void)
 	region("after", 9);
 }
 
+/* Paths that would be the same if their names were only joined. */
+static void slashes(void)
+{
+	static const char *const pairs[][2] = {
+		{"io", "read"}, {"io\\", "read"}, {"io/", "read"}, {"io", "/read"}};
+
+	for (int i = 0; i < 4; i++) {
+		begin(pairs[i][0]);
+		region(pairs[i][1], i + 1);
+		end(pairs[i][0]);
+	}
+	region("io/read", 5);
+}
+
 static void forks(void)
 {
 	begin("parent");
@@ -357,6 +371,18 @@ static void lingering(void)
 	pthread_barrier_wait(&worked);
 }
 
+static void sampled_slashes(void)
+{
+	begin("io");
+	begin("read");
+	work(in_child);
+	end("read");
+	end("io");
+	begin("io/read");
+	work(in_parent);
+	end("io/read");
+}
+
 __attribute__((constructor)) static void warm_up(void)
 {
 	touch(1);
@@ -366,4 +392,5 @@ RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pa
 	      SCENARIO(recursive), SCENARIO(many), SCENARIO(named), SCENARIO(forks),
 	      SCENARIO(execs), SCENARIO(paused), SCENARIO(crash), SCENARIO(unbegun),
 	      SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes), SCENARIO(descriptors),
-	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering))
+	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering),
+	      SCENARIO(slashes), SCENARIO(sampled_slashes))
