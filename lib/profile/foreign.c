@@ -6,7 +6,9 @@
 
 #define MAGIC(text) .magic = (text), .magic_size = sizeof(text) - 1
 
-#define FROM_PERF "convert it with 'perf script report stackcollapse -i FILE >out.folded'"
+#define FROM_PERF \
+	"convert it with 'perf script report stackcollapse -i FILE >out.folded', or read it with " \
+	"'perf report'"
 #define FROM_PSTATS "read it with 'python3 -m pstats FILE'"
 #define SAVE_COUNTS "save the counts with 'pmutool stat --save NAME' or 'perf stat -j'"
 #define SAVE_AGAIN "save the profile with '-o NAME.pb.gz', which keeps the stacks"
