@@ -134,8 +134,8 @@ other. A file that is not valid JSON is reported with the line of the fault. Non
 of its entries is read, but the other files are. *pmutool-metrics*(7) says what
 either means for *-M*.
 
-A numeric field that pmutool does not know may be part of a newer encoding, so an
-event that has one gets a warning.
+A numeric field that pmutool does not know may be part of a newer encoding, so
+an event that has one gets a warning.
 
 A name that the tables lack is tried in libpfm4, if that is installed, so
 spellings such as *INST_RETIRED:ANY_P* work too. Each build of libpfm4 knows
@@ -176,7 +176,8 @@ kernel rotates those. *pmutool-planner*(7) has the rules in full, and the method
 
 A list has at most 65,536 events, an event 4,096 bytes, and a file 4 MiB. Groups
 do not nest. A sysfs file has at most 64 KiB, and CPU numbers end at 8191. A
-vendor table has at most 200 files of 16 MiB. A fault is reported with its line
+vendor table has at most 200 files, each of 16 MiB and 500,000 values.
+A fault is reported with its line
 and character.
 
 # EXAMPLES

@@ -8,7 +8,8 @@
 #include <sys/param.h>
 
 enum {
-	FAULTS_MAX = 100 /* that are reported for one file */
+	VALUES_MAX = 500000, /* json-c holds them all at once, at up to 800 bytes each */
+	FAULTS_MAX = 100     /* that are reported for one file */
 };
 
 void vendor_builder_complain(struct vendor_builder *builder, const char *folder, const char *format,
@@ -135,8 +136,26 @@ static void add_entries(const struct vendor_file *file, json_object *entries)
 	}
 }
 
+/* Every value but the outermost follows one of these, so this is never too few. */
+static size_t count_values(const char *text)
+{
+	size_t count = 0;
+
+	for (; (text = strpbrk(text, "[{,")); text++)
+		count++;
+	return count;
+}
+
 void vendor_json_read(const struct vendor_file *file, const char *text)
 {
+	if (count_values(text) > VALUES_MAX) {
+		vendor_builder_complain(
+			file->builder, file->folder,
+			"%s passes the limit of %d values: split it into several files", file->path,
+			VALUES_MAX);
+		return;
+	}
+
 	const bool groups = text_ends_with(file->path, "metricgroups.json");
 	const size_t len = strlen(text);
 	json_tokener *tokener = mem_check(json_tokener_new());

@@ -201,12 +201,14 @@ own_table() {
 	own_table '[{"EventName": "first", "EventCode": "1"},'
 	truncate -s 17M own/x86/tiny/huge.json
 	printf '\177ELF\0\0\0' >own/x86/tiny/binary.json
+	{ echo '[' && yes '{},' | head -n 300000; } >own/x86/tiny/crowded.json
 	mkfifo own/x86/tiny/pipe.json
 	echo '(((,v1,tiny,core' >>own/x86/mapfile.csv
 	run -0 --separate-stderr timeout 20 pmutool list --model tiny --names vendor
 	contains "$output" WIDGET.TURNS
 	contains "$stderr" 'more.json:1: the file is cut short' 'huge.json is larger than' 'binary.json is not text' \
-		'pipe.json is missing, or is not a plain file' x86/mapfile.csv:3:
+		'pipe.json is missing, or is not a plain file' x86/mapfile.csv:3: \
+		'crowded.json passes the limit'
 }
 
 @test "a newer kernel's field is not passed over in silence" {
