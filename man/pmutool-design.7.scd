@@ -222,8 +222,13 @@ programs need Linux 5.6's headers.
 	The figures of *pmutool-benchmarks*(7). *BENCH=*_NAME_ picks one. No test is
 	timed.
 
-_tests/cli/release.bats_ holds the first release's promises: its options, keys,
-exit statuses, header and files. _tests/cli/faults.bats_ fails the commands' system calls and allocations one at a
+_tests/cli/release.bats_ holds every release's promises: its options, keys, exit
+statuses, headers and files. Each release has a folder in
+_tests/fixtures/release_, with the files that it saved and what its own build
+answered to those tests. A later build must give every line of those answers, and
+may give more. The test's opening comment has the two commands that add a release.
+
+_tests/cli/faults.bats_ fails the commands' system calls and allocations one at a
 time. *make check* tries a spread of them; *FAULT_POINTS=100000* tries all.
 
 # SEE ALSO

@@ -187,12 +187,12 @@ rows() {
 }
 
 @test "counts from the first release still open" {
-	equal "$(rows '[.kind, .name, .unit, .mean]' "$FIXTURES/release/counts.json")" \
+	equal "$(rows '[.kind, .name, .unit, .mean]' "$FIXTURES/release/1.0.0/counts.json")" \
 		'["event","task-clock","msec",23.306519]
 ["event","faults","",58.8]
 ["event","cycles","",null]
 ["metric","half","",29.4]'
-	contains "$(pmutool report "$FIXTURES/release/counts.json")" "no number of runs"
+	contains "$(pmutool report "$FIXTURES/release/1.0.0/counts.json")" "no number of runs"
 }
 
 @test "what perf stat -j writes is read" {

@@ -114,7 +114,7 @@ load profile
 		matches "$output" "it is a (pmutool report|flame graph|speedscope file)"
 	done
 	for format in text json; do
-		pmutool report "$FIXTURES/release/counts.json" --format $format -o out
+		pmutool report "$FIXTURES/release/1.0.0/counts.json" --format $format -o out
 		run -2 pmutool report out
 		contains "$output" "a pmutool report on counts"
 	done
