@@ -114,6 +114,10 @@ static struct error *read_runs(struct saved_reader *reader, json_object *line,
 		return error_new(ERROR_INPUT, "'%.40s' is not a number of runs",
 				 text_at(line, "runs"));
 	if (isnan(spread)) {
+		if (count > 1 && json_object_object_get_ex(line, spread_key, NULL))
+			saved_warn(reader->saved,
+				   "%s has a %s that is no number, so that line counts as one run",
+				   reader->name, spread_key);
 		count = 1;
 	} else if (isnan(count)) {
 		count = ASSUMED_RUNS;
@@ -291,7 +295,7 @@ static size_t line_number(const char *text, const char *at)
 	size_t number = 1;
 
 	for (; text < at; text++)
-		number += *text == '\n';
+		number += *text == '\n' || (*text == '\r' && text[1] != '\n');
 	return number;
 }
 

@@ -6,7 +6,9 @@ BUILD=$(realpath "${BUILD:-$ROOT/build}")
 export ROOT BUILD
 export TEST_BIN=$BUILD/tests/bin FIXTURES=$ROOT/tests/fixtures
 export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8 SHELL=$BASH
-unset PMUTOOL_SYSROOT DEBUGINFOD_URLS
+unset PMUTOOL_SYSROOT DEBUGINFOD_URLS OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK SLURM_PROCID
+# A run whose output fails is saved here, and bats removes it.
+export TMPDIR=$BATS_RUN_TMPDIR
 
 # Each test starts in an empty folder of its own.
 setup() {
@@ -65,6 +67,25 @@ needs_perf_events() {
 # needs PROGRAM
 needs() {
 	command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
+needs_root() {
+	((EUID == 0)) || skip "it needs root"
+}
+
+# as_nobody ARG...: pmutool, by descriptor, since that user may have no way to its folder.
+as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups \
+		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 "$@" 7<"$BUILD/pmutool"
+}
+
+# await COMMAND...: until it succeeds, for at most 30 s.
+await() {
+	for _ in {1..1500}; do
+		"$@" && return
+		sleep 0.02
+	done
+	fail "never came true: $*"
 }
 
 # put FILE TEXT: writes a line, making the folders.

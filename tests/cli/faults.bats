@@ -130,6 +130,11 @@ same() {
 	survives 0 125 "jq -se 'length == 2' counts" stat -j -o counts -e task-clock,page-faults true
 }
 
+@test "stat --vs" {
+	needs_perf_events
+	survives 0 2 "jq -e '.rows[0].runs >= 1' counts" stat -j -o counts -e page-faults -r 2 --vs true true
+}
+
 @test "ebb-run on the kernel's ring" {
 	needs_perf_events
 	survives 0 125 'gzip -t p.pb.gz' ebb-run --backend perf -g -o p.pb.gz split 0.01

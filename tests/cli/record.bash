@@ -11,15 +11,6 @@ launch() {
 	STARTED+=("$TARGET")
 }
 
-# await COMMAND...: until it succeeds, for at most 30 s.
-await() {
-	for _ in {1..1500}; do
-		"$@" && return
-		sleep 0.02
-	done
-	fail "never came true: $*"
-}
-
 # launch_lives SCENARIO [ARGUMENT]
 launch_lives() {
 	rm -f ready
@@ -39,16 +30,6 @@ make_cgroup() {
 	top=$(findmnt -rno TARGET -t cgroup -O perf_event || findmnt -rno TARGET -t cgroup2)
 	CGROUP=$(mktemp -d -p "${top%%$'\n'*}" pmutool-test.XXXXXX) || skip "this user may not make a cgroup"
 	mkdir "$CGROUP/inner"
-}
-
-needs_root() {
-	((EUID == 0)) || skip "it needs root"
-}
-
-# as_nobody ARG...: pmutool, by descriptor, since that user may have no way to its folder.
-as_nobody() {
-	setpriv --reuid 65534 --regid 65534 --clear-groups \
-		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 "$@" 7<"$BUILD/pmutool"
 }
 
 teardown() {

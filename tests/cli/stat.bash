@@ -31,16 +31,6 @@ rows() {
 	jq -r "def value: .\"counter-value\" | tonumber + 0; (.. | numbers) += 0 | $1" rows | paste -sd' '
 }
 
-# await TEST...: until it passes, for up to 20 s.
-await() {
-	local tries
-	for ((tries = 0; tries < 1000; tries++)); do
-		"$@" && return
-		sleep 0.02
-	done
-	fail "timed out waiting for: $*"
-}
-
 # is_gone PID: a zombie has ended too.
 is_gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"

@@ -2,7 +2,7 @@
  * make-profile [EVENT [UNIT]] <STACKS >FILE: a pprof file with exactly known contents. Each line is
  * a count and then the frames from the outermost, all parted by tabs. A sample weighs a million.
  * A frame may be NAME@MODULE. The count may be followed by labels, as in "5 pid=7 thread=worker",
- * and by "at=MS", from when on the samples are a millisecond apart.
+ * and by "at=MS", from when on the samples are a millisecond apart. $LOST samples were lost.
  */
 #include "base/clock.h"
 #include "base/number.h"
@@ -76,6 +76,8 @@ int main(int argc, char **argv)
 	profile_add_column(profile, argc > 1 ? argv[1] : "cpu-clock",
 			   argc > 2 ? argv[2] : "nanoseconds");
 	profile->weight = 1;
+	if (!number_parse(getenv("LOST") ?: "0", &profile->info.lost))
+		return 1;
 	for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
 		if (!add_line(profile, line))
 			return 1;

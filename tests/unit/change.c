@@ -60,6 +60,32 @@ TEST(one_run_a_side_is_never_beyond_the_noise)
 	assert_true(change_exceeds_margin(&change));
 }
 
+TEST(pairs_are_judged_by_their_differences)
+{
+	struct stats differences = {0};
+
+	for (int i = 2; i <= 6; i++)
+		stats_add(&differences, i);
+
+	const struct change change =
+		change_judge_pairs((struct change_side){5, 100, 900, 0},
+				   (struct change_side){5, 104, 900, 0}, &differences, 0.05);
+
+	assert_near(change.margin, 2.776 * sqrt(2.5 / 5));
+}
+
+/* Tables of sample sizes give 17 and 64 a side, for a change of one deviation and of half of one.
+ */
+TEST(the_runs_needed_are_those_of_a_t_test)
+{
+	const struct change change = change_judge((struct change_side){3, 100, 4, 0},
+						  (struct change_side){3, 101, 4, 0}, 0.05);
+
+	assert_near(change_runs_needed(&change, 2), 17);
+	assert_near(change_runs_needed(&change, 1), 64);
+	assert_true(change_runs_needed(&change, 0) > CHANGE_MOST_RUNS);
+}
+
 TEST(growth_of_just_the_limit_is_not_above_it)
 {
 	assert_false(change_grew_above(&(struct change){.before = 0.7, .after = 0.77}, 10));
@@ -179,6 +205,8 @@ RUN_TESTS(cmocka_unit_test(equal_sides_get_students_interval),
 	  cmocka_unit_test(unequal_sides_get_welchs_interval),
 	  cmocka_unit_test(a_single_run_varies_as_the_other_side_does),
 	  cmocka_unit_test(one_run_a_side_is_never_beyond_the_noise),
+	  cmocka_unit_test(pairs_are_judged_by_their_differences),
+	  cmocka_unit_test(the_runs_needed_are_those_of_a_t_test),
 	  cmocka_unit_test(growth_of_just_the_limit_is_not_above_it),
 	  cmocka_unit_test(at_most_5_of_100_profiles_differ_from_themselves),
 	  cmocka_unit_test(at_least_95_of_100_slower_profiles_are_flagged),
