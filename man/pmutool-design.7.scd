@@ -20,7 +20,8 @@ header that is named opens with the folder's concepts.
 
 _lib/base_ (error.h)
 	Errors, scope guards, vectors, CPU sets, safe text, statistics, atomic output
-	files, and the movable root that every read of sysfs goes through.
+	files, and the movable root that every read of sysfs goes through. Every path
+	that a profiled program or a profile names is opened through _untrusted.h_.
 
 _lib/pmu_ (pmu.h)
 	The machine's CPU id, topology and PMUs; event syntax; the vendor tables.

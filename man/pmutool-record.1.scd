@@ -177,9 +177,10 @@ process still runs at the end. A runtime's _/tmp/perf-PID.map_ is looked for in
 the container's _/tmp_, under the id that the process has there.
 
 All that is read from another process is untrusted. Links are followed only
-inside its root, only regular files are opened, and a map must belong to the
-process's user, to you or to root. A program can name any file as its source, so
-root's reports show only source files that everyone may read.
+inside its root, and a map must belong to the process's user, to you or to root.
+A user in a container has no rights outside it, so root's report on a container
+quotes only those of the host's source files that everyone may read. WHICH FILES
+ARE READ in *pmutool-report*(1) has the whole rule.
 
 # EXIT STATUS
 

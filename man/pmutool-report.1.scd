@@ -339,6 +339,41 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 Source text is read when the report is made, and is not shown if the file is
 newer than the run.
 
+# WHICH FILES ARE READ
+
+A program can name any path as its source or as one of its debug files. pmutool
+therefore reads such a file only if it is a regular file, and if the user who ran
+the program may read it and may search every folder above it. Otherwise the
+report says which file was left out, and why. The same holds for a JIT map, and
+for the program that *--annotate* looks for at the path that a profile gives.
+A copy under *--symfs*, or one in the current folder with the right build ID, is
+read with your own rights.
+
+The user is that of the process when pmutool first sees a sample in the module,
+with the groups that the process had. Under *setpriv* or *sudo -u*, it is thus
+the new user. A saved profile keeps it. There are some special cases:
+
+Several users ran the module
+	Only files that everyone may read are read. Root does not count as one of
+	the several.
+
+The user is not known
+	The process may have ended within moments, or the profile may be from release
+	1.1.0 or from another tool. If everyone may read the module, or it is gone,
+	root reads only files that everyone may read. Otherwise root reads with the
+	rights of the module's owner, so root's own programs under _/root_ keep their
+	source. Any other user reads such a profile with their own rights.
+
+The profile's file belongs to another user than you or root
+	What it says of users is not believed, and the rights of the file's owner
+	count. If everyone may write the file, or root reads it from a pipe, only
+	files that everyone may read are read. A copy that you make is your own, and
+	is believed: name another user's profile where it lies, or use *cp -p* as root.
+
+Only root can ask the kernel what another user may read. When anyone else looks
+at another user's program, pmutool reads only that user's own files and those
+that everyone may read.
+
 # THE FILE
 
 A saved profile is pprof's _profile.proto_ under gzip. This is format 1, which
@@ -357,7 +392,9 @@ Labels
 Mappings
 	One for each path and build ID, starting at address 0 and offset 0. A
 	location's address is thus an offset in that file, whichever process ran
-	it. A caller's is the last byte of its call.
+	it. A caller's is the last byte of its call. Field 1000, which other readers
+	skip, is the index of a string _UID_*:*_GID_*:*_GROUP_*,*_GROUP_... that says
+	who ran it. A user other than root leaves it out for their own programs.
 
 Timeline
 	Field 1000 of each sample, which other readers skip. It is a packed list:

@@ -1,10 +1,10 @@
 #include "kernel/vmlinux.h"
 
 #include "base/sysroot.h"
+#include "base/untrusted.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,9 +84,9 @@ static struct error *check_build_id(const struct vmlinux *vmlinux)
 
 struct error *vmlinux_open(struct vmlinux *vmlinux, const char *path)
 {
-	*vmlinux = (struct vmlinux){path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+	*vmlinux = (struct vmlinux){path, .fd = untrusted_open(NULL, path, &(struct stat){0})};
 	if (vmlinux->fd < 0)
-		return error_hint(error_errno(errno, "cannot open %s", path), "%s", where_to_find);
+		return error_hint(untrusted_error(errno, NULL, path), "%s", where_to_find);
 	elf_version(EV_CURRENT);
 	vmlinux->elf = elf_begin(vmlinux->fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(vmlinux->elf) != ELF_K_ELF)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/lookup.h"
+#include "profile/users.h"
 #include "symbol/lines.h"
 
 enum {
@@ -100,15 +101,16 @@ static struct error *choose_function(struct annotator *annotator, const char *ty
 }
 
 /* Without a build ID, all that can be told is that the file is no newer than the run. */
-static struct error *open_copy(struct annotator *annotator, const char *path, const char *build_id)
+static struct error *open_copy(struct annotator *annotator, const struct identity *user,
+			       const char *path, const char *build_id)
 {
 	const struct module_stamp stamp = module_stamp(path, (struct module_user){0}, 0);
 	const uint64_t start_ns = annotator->profile->info.start_ns;
 
 	module_free(annotator->module);
 	annotator->module = module_new(path, build_id, stamp);
-	if (!module_open(annotator->module))
-		return take(annotator->module->failure);
+	module_add_identity(annotator->module, &annotator->annotation->user);
+	TRY(module_open_as(annotator->module, user));
 	if (!*build_id && start_ns &&
 	    stamp.modified_ns > start_ns + annotator->profile->info.duration_ns)
 		return error_new(ERROR_INPUT, "%s has changed since it ran", path);
@@ -129,6 +131,7 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 		return error_hint(error_new(ERROR_UNSUPPORTED, "the code of %s is in no file",
 					    *path ? path : "that function"),
 				  "choose a function of a program or a library");
+	annotator->annotation->user = users_of_module(profile, number);
 	if (symfs) {
 		strings_add(&places, "%s/%s", symfs, path + (*path == '/'));
 		strings_add(&places, "%s/%s", symfs, name);
@@ -137,7 +140,11 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 	if (*build_id)
 		strings_add(&places, "./%s", name);
 	vec_each(place, &places) {
-		scoped(error_freep) struct error *failure = open_copy(annotator, *place, build_id);
+		/* The reader chose the other places, unless the profile's path climbs out of them.
+		 */
+		const bool named = text_equal(*place, path) || strstr(path, "../");
+		scoped(error_freep) struct error *failure = open_copy(
+			annotator, named ? &annotator->annotation->user : NULL, *place, build_id);
 
 		if (!failure) {
 			annotator->annotation->path = xstrdup(*place);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/identity.h"
 #include "profile/breakdown.h"
 #include "symbol/disassembly.h"
 
@@ -23,6 +24,7 @@ struct annotation_row {
 struct annotation {
 	uint32_t name, module; /* as the profile numbers them */
 	char *path;            /* where the file was found */
+	struct identity user;  /* whose rights count for the files that it names */
 	struct breakdown_sum self;
 	struct disassembly code;
 	struct annotation_row *rows; /* one for each instruction */

@@ -190,6 +190,14 @@ void collector_map_code(struct collector *collector, struct process *process,
 	space_add(&process->space, map);
 }
 
+static bool is_first_use(struct collector *collector, const struct process *process, uint32_t code)
+{
+	const uint32_t key[] = {process->image, code};
+	const size_t before = collector->code_uses.keys.len;
+
+	return intern_add(&collector->code_uses, key, sizeof(key)) == before;
+}
+
 uint32_t collector_resolve(struct collector *collector, const struct process *process,
 			   uint64_t address)
 {
@@ -200,8 +208,12 @@ uint32_t collector_resolve(struct collector *collector, const struct process *pr
 		return add_frame(collector,
 				 add_fileless(collector, CODE_GENERATED, user.pid, "[jit]"),
 				 address, map);
+
 	/* Holding the file from its first sample on keeps its names if it is later replaced. */
-	open_code(collector, map->module, user);
+	struct module *module = open_code(collector, map->module, user);
+
+	if (module && module->fd >= 0 && is_first_use(collector, process, map->module))
+		module_add_process(module, user);
 	return add_frame(collector, map->module, address - map->start + map->offset, true);
 }
 

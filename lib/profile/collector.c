@@ -94,6 +94,7 @@ void collector_freep(struct collector **pointer)
 	vec_each(process, &collector->processes)
 		vec_free(&process->space);
 	intern_free(&collector->code_keys);
+	intern_free(&collector->code_uses);
 	intern_free(&collector->frame_keys);
 	intern_free(&collector->pids);
 	intern_free(&collector->tids);

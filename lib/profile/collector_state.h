@@ -148,6 +148,7 @@ struct collector {
 	struct {
 		VEC(struct code);
 	} codes;
+	struct intern code_uses; /* each image with each code that it was seen to run */
 	struct intern frame_keys;
 	struct {
 		VEC(struct frame);

@@ -6,6 +6,7 @@
 #include "profile/foreign.h"
 #include "profile/gzip.h"
 #include "profile/pprof.h"
+#include "profile/users.h"
 
 #include <errno.h>
 
@@ -45,7 +46,7 @@ static struct error *identify(struct input *input)
 
 struct error *input_read(FILE *in, const char *name, struct input *input)
 {
-	*input = (struct input){.name = name};
+	*input = (struct input){.name = name, .author = users_author(fileno(in))};
 
 	struct error *error = gzip_read(in, PPROF_MAX_BYTES, &input->bytes) ?: identify(input);
 
@@ -68,6 +69,7 @@ void input_free(struct input *input)
 
 struct error *input_add_samples(const struct input *input, struct profile *profile)
 {
+	profile->author = input->author;
 	if (input->kind == INPUT_PPROF) {
 		struct error *error =
 			pprof_parse(input->bytes.at, input->bytes.len, input->name, profile);

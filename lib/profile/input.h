@@ -15,6 +15,7 @@ enum input_kind {
 
 struct input {
 	const char *name; /* borrowed, for messages */
+	uid_t author;     /* who may have written it */
 	enum input_kind kind;
 	struct bytes bytes;
 	const char *text; /* unless it is pprof: the bytes, which are UTF-8 by now */

@@ -2,6 +2,7 @@
 #include "profile/collector_state.h"
 
 #include "kernel/kallsyms.h"
+#include "profile/users.h"
 #include "symbol/debugfile.h"
 #include "symbol/demangle.h"
 #include "symbol/jit.h"
@@ -151,10 +152,14 @@ static void locate_file(struct locator *locator, const struct code *code,
 		expect_items(module, first, end);
 
 	struct lines *dwarf = module->handle && with_lines ? lines_new(module) : NULL;
-	scoped(freep) char *unread =
-		module->handle && with_lines ? debugfile_unread(module->handle, module->elf) : NULL;
+	scoped(freep) char *unread = module->handle && with_lines ? debugfile_unread(module) : NULL;
 	const uint32_t number = add_module(locator->profile, module);
 
+	if (module->fd >= 0) {
+		const struct identity user = module_identity(module);
+
+		users_add(locator->profile, number, &user);
+	}
 	if (unread)
 		profile_warn(locator->profile, "%s: %s", module->path, unread);
 	for (const struct keyed_frame *item = first; item < end; item++) {

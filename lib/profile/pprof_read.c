@@ -5,6 +5,7 @@
 #include "profile/pprof_fields.h"
 
 #include "profile/gzip.h"
+#include "profile/users.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -33,6 +34,7 @@ struct reader {
 	size_t column_count, comment_count;
 	int samples_column;
 	struct pprof_run run;
+	struct identity author;
 };
 
 static void reader_free(struct reader *reader)
@@ -126,6 +128,25 @@ static struct error *read_comments(struct reader *reader, struct pb_span bytes)
 	return bytes.broken ? damaged("its comments are malformed") : NULL;
 }
 
+/* Another user can write anything in a file, so that user's rights count whatever it says. */
+static struct error *read_user(struct reader *reader, struct pb_span mapping, uint32_t module)
+{
+	uint32_t text = 0;
+
+	for (struct pb_field field; pb_read_field(&mapping, &field);) {
+		if (field.number == PB_MAPPING_USER)
+			TRY(find_text(reader, field.value, &text));
+	}
+	if (!identity_is_trusted(reader->author.uid)) {
+		users_add(reader->profile, module, &reader->author);
+	} else if (text) {
+		const struct identity user = identity_parse(profile_text(reader->profile, text));
+
+		users_add(reader->profile, module, &user);
+	}
+	return NULL;
+}
+
 static struct error *read_mapping(struct reader *reader, struct pb_span bytes)
 {
 	uint64_t fields[PB_MAPPING_FIELDS];
@@ -134,9 +155,12 @@ static struct error *read_mapping(struct reader *reader, struct pb_span bytes)
 	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
 	TRY(find_text(reader, fields[PB_MAPPING_PATH], &module.path));
 	TRY(find_text(reader, fields[PB_MAPPING_BUILD_ID], &module.build_id));
-	vec_push(&reader->mappings, {fields[PB_ID], profile_add_module(reader->profile, module),
-				     fields[PB_MAPPING_OFFSET] - fields[PB_MAPPING_START]});
-	return NULL;
+
+	const uint32_t number = profile_add_module(reader->profile, module);
+
+	vec_push(&reader->mappings,
+		 {fields[PB_ID], number, fields[PB_MAPPING_OFFSET] - fields[PB_MAPPING_START]});
+	return read_user(reader, bytes, number);
 }
 
 static struct error *read_function(struct reader *reader, struct pb_span bytes)
@@ -456,13 +480,17 @@ static struct error *read_samples(struct reader *reader)
 static struct error *read_message(const void *bytes, size_t size, struct profile *profile)
 {
 	scoped(reader_free) struct reader reader = {
-		.profile = profile, .file = {bytes, (const uint8_t *)bytes + size, false}};
+		.profile = profile,
+		.file = {bytes, (const uint8_t *)bytes + size, false},
+		.author = identity_of_user(profile->author)};
 
 	TRY(read_outline(&reader));
 	TRY(read_table(&reader, &STRINGS));
 	TRY(read_table(&reader, &COMMENTS));
 	TRY(read_table(&reader, &TYPES));
 	TRY(settle_columns(&reader));
+	/* Module 0 stands for the locations that have no mapping. */
+	TRY(read_user(&reader, (struct pb_span){0}, 0));
 	TRY(read_table(&reader, &MAPPINGS));
 	TRY(seal_ids(&reader.mappings));
 	TRY(read_table(&reader, &FUNCTIONS));

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "profile/gzip.h"
+#include "profile/users.h"
 
 #include <sys/param.h>
 
@@ -80,6 +81,7 @@ static void put_mappings(struct writer *writer)
 		pb_put_number(&writer->entry, PB_MAPPING_HAS_FILES, extents[i].has_lines);
 		pb_put_number(&writer->entry, PB_MAPPING_HAS_LINES, extents[i].has_lines);
 		pb_put_number(&writer->entry, PB_MAPPING_HAS_INLINED, extents[i].has_lines);
+		pb_put_number(&writer->entry, PB_MAPPING_USER, users_text(profile, i));
 		pb_put_message(&writer->file, PB_MAPPING, &writer->entry);
 	}
 }

@@ -49,6 +49,7 @@ void profile_free(struct profile *profile)
 	intern_free(&profile->stacks);
 	intern_free(&profile->samples);
 	vec_free(&profile->values);
+	vec_free(&profile->users);
 	timeline_free(&profile->timeline);
 	free(profile->unlike);
 	free(profile);

@@ -11,6 +11,8 @@
 #include "base/intern.h"
 #include "profile/timeline.h"
 
+#include <sys/types.h>
+
 enum {
 	PROFILE_MAX_COLUMNS = 32,
 	PROFILE_MAX_INLINED = 256, /* lines of one location */
@@ -130,6 +132,11 @@ struct profile {
 	uint64_t totals[2][PROFILE_MAX_COLUMNS];  /* by in_base */
 	uint64_t magnitudes[PROFILE_MAX_COLUMNS]; /* the same without signs; at most INT64_MAX */
 	size_t bytes, lines, frames;              /* what it holds, for readers' limits */
+
+	struct {
+		VEC(uint32_t);
+	} users;      /* a text for each module, as far as any has one: see users.h */
+	uid_t author; /* of the file that is being read; 0, who is believed, unless it is set */
 
 	struct timeline timeline; /* a track for each sample; empty unless times were kept */
 	uint32_t latest;          /* the sample that was last added to */

@@ -100,7 +100,7 @@ static void add_source(struct annotation_listing *listing, const struct annotati
 	if (!row->line || (last && last->file == row->file && last->line == row->line))
 		return;
 	if (!file->bytes.at && !file->failure)
-		*file = source_file_read(listing->profile, path);
+		*file = source_file_read(listing->profile, &listing->annotation->user, path);
 
 	scoped(freep) char *text = source_file_line(file, row->line);
 

@@ -1,6 +1,7 @@
 /* A function's hottest lines beside their source. */
 #include "render/profile_words.h"
 
+#include "profile/users.h"
 #include "render/source_file.h"
 
 #include <inttypes.h>
@@ -136,11 +137,13 @@ static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint
 static void print_listing(struct source_listing *listing, const char *function, uint64_t least,
 			  size_t top, uint32_t context, FILE *out)
 {
-	const char *path = profile_text(listing->profile, listing->rows.at[0].key.file);
+	const uint32_t file = listing->rows.at[0].key.file;
+	const char *path = profile_text(listing->profile, file);
+	const struct identity user = users_of_source(listing->profile, file);
 	scoped(table_freep) struct table *table = table_new();
 
 	listing->table = table;
-	listing->source = source_file_read(listing->profile, path);
+	listing->source = source_file_read(listing->profile, &user, path);
 	table_column(table, "Self", COLUMN_RIGHT);
 	if (listing->summary.stacks)
 		table_column(table, "Total", COLUMN_RIGHT);

@@ -1,11 +1,10 @@
 #include "render/source_file.h"
 
 #include "base/clock.h"
-#include "symbol/debugfile.h"
+#include "base/untrusted.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
 	LARGEST_SOURCE = 16 << 20,
@@ -13,31 +12,26 @@ enum {
 	TAB_WIDTH = 4,
 };
 
-static struct error *read_bytes(const struct profile *profile, const char *path,
-				struct bytes *bytes)
+static struct error *read_bytes(const struct profile *profile, const struct identity *user,
+				const char *path, struct bytes *bytes)
 {
 	struct stat status;
-	scoped(closep) int fd = debugfile_open(path, &status);
+	scoped(closep) int fd = untrusted_open(user, path, &status);
 
 	if (fd < 0)
-		return errno == ENOEXEC ? error_new(ERROR_INPUT, "%s is not a regular file", path)
-					: error_errno(errno, "cannot open %s", path);
-	/* Another user's program can name any file as its source, such as /etc/shadow. */
-	if (geteuid() == 0 && !(status.st_mode & S_IROTH))
-		return error_new(ERROR_PERMISSION,
-				 "root shows only files that everyone may read, and %s is not one",
-				 path);
+		return untrusted_error(errno, user, path);
 	if (profile->info.start_ns &&
 	    status.st_mtime > (time_t)(profile->info.start_ns / NS_PER_SECOND))
 		return error_new(ERROR_INPUT, "%s has changed since the run", path);
 	return file_read_fd(fd, path, LARGEST_SOURCE, bytes);
 }
 
-struct source_file source_file_read(const struct profile *profile, const char *path)
+struct source_file source_file_read(const struct profile *profile, const struct identity *user,
+				    const char *path)
 {
 	struct source_file file = {0};
 
-	file.failure = read_bytes(profile, path, &file.bytes);
+	file.failure = read_bytes(profile, user, path, &file.bytes);
 	for (size_t at = 0; !file.failure && at < file.bytes.len; at++) {
 		if (!at || file.bytes.at[at - 1] == '\n')
 			vec_push(&file.starts, at);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/identity.h"
 #include "profile/profile.h"
 
 struct source_file {
@@ -10,7 +11,9 @@ struct source_file {
 	struct error *failure; /* why it has no lines, or NULL */
 };
 
-struct source_file source_file_read(const struct profile *profile, const char *path);
+/* It is read only if that user may read it. */
+struct source_file source_file_read(const struct profile *profile, const struct identity *user,
+				    const char *path);
 void source_file_free(struct source_file *file);
 
 /* Lines count from 1. Gives a copy with its tabs expanded, or NULL if there is no such line. */

@@ -3,9 +3,9 @@
 #include "agent/preload.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "base/untrusted.h"
 #include "sample/symbols.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <libgen.h>
 #include <limits.h>
@@ -47,7 +47,7 @@ static void read_dynamic(Elf *elf, Elf_Scn *section, size_t names, struct elf_ne
 /* The first release's header left no mark, but imports a symbol. */
 static struct elf_needs read_needs(const char *path)
 {
-	scoped(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	scoped(closep) int fd = untrusted_open(NULL, path, &(struct stat){0});
 	struct elf_needs needs = {0};
 	GElf_Shdr header;
 	size_t titles = 0;

@@ -2,8 +2,8 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "base/untrusted.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 
 enum symbol_use symbols_find_in(Elf *elf, Elf_Scn *section, size_t names, const char *name)
@@ -20,7 +20,7 @@ enum symbol_use symbols_find_in(Elf *elf, Elf_Scn *section, size_t names, const 
 
 enum symbol_use symbols_find(const char *path, const char *name)
 {
-	scoped(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	scoped(closep) int fd = untrusted_open(NULL, path, &(struct stat){0});
 	enum symbol_use use = SYMBOL_ABSENT;
 	GElf_Shdr header;
 

@@ -1,5 +1,7 @@
 #include "symbol/cfi.h"
 
+#include "symbol/guard.h"
+
 #include <string.h>
 
 /*
@@ -17,6 +19,7 @@ static bool may_have_debug_frame(const struct module *module)
 
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address)
 {
+	GUARD_LIBDW(module);
 	Dwarf_Addr bias = 0;
 	Dwarf_Frame *frame = NULL;
 	Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);

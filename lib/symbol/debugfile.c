@@ -1,30 +1,26 @@
 #include "symbol/debugfile.h"
 
-#include "symbol/module.h"
+#include "base/untrusted.h"
+#include "symbol/guard.h"
 #include "symbol/procfs.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
-int debugfile_open(const char *path, struct stat *status)
+int debugfile_try(struct module *module, int root, const char *path)
 {
-	if (stat(path, status))
-		return -1;
-	if (!S_ISREG(status->st_mode)) {
-		errno = ENOEXEC;
-		return -1;
-	}
+	const struct identity user = module_identity(module);
+	const int fd = untrusted_open_in(&user, root, path, 0, &(struct stat){0});
+	const int errnum = errno;
 
-	int fd = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-
-	if (fd >= 0 && fstat(fd, status))
-		closep(&fd);
+	if (fd < 0 && (errnum == EACCES || errnum == ENOEXEC) && !module->refusal)
+		module->refusal = untrusted_error(errnum, &user, path);
+	errno = errnum;
 	return fd;
 }
 
@@ -64,15 +60,13 @@ static bool belongs_to(Dwfl_Module *module, int fd, GElf_Word crc)
 }
 
 /* The path may be a container's, so it is tried under the process's root as well as ours. */
-static int open_if_right(const struct module *module, const char *path, GElf_Word crc)
+static int open_if_right(struct module *module, const char *path, GElf_Word crc)
 {
-	scoped(closep) int place = procfs_reach_path(module->user.pid, path);
-	scoped(freep) char *theirs = xasprintf("/proc/self/fd/%d", place);
-	const char *const names[] = {path, theirs};
+	scoped(closep) int theirs = procfs_reach_root(module->user.pid);
+	const int roots[] = {AT_FDCWD, theirs};
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		struct stat status;
-		int fd = debugfile_open(names[i], &status);
+	for (size_t i = 0; i < ARRAY_LEN(roots); i++) {
+		int fd = debugfile_try(module, roots[i], path);
 
 		if (fd >= 0 && belongs_to(module->handle, fd, crc))
 			return fd;
@@ -82,8 +76,7 @@ static int open_if_right(const struct module *module, const char *path, GElf_Wor
 }
 
 /* The places that gdb tries. */
-static int find_in_places(const struct module *module, const char *link, GElf_Word crc,
-			  char **found)
+static int find_in_places(struct module *module, const char *link, GElf_Word crc, char **found)
 {
 	const char *file = module->path;
 	const char *slash = strrchr(file, '/');
@@ -136,14 +129,14 @@ static bool has_closed_section(Elf *elf)
 	return false;
 }
 
-static bool debug_file_has_closed_section(Dwfl_Module *module)
+static bool debug_file_has_closed_section(struct module *module)
 {
+	const struct identity user = module_identity(module);
 	const char *path = NULL;
-	struct stat status;
 
-	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &path);
+	dwfl_module_info(module->handle, NULL, NULL, NULL, NULL, NULL, NULL, &path);
 
-	scoped(closep) int fd = path ? debugfile_open(path, &status) : -1;
+	scoped(closep) int fd = path ? untrusted_open(&user, path, &(struct stat){0}) : -1;
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	const bool found = has_closed_section(elf);
 
@@ -172,27 +165,40 @@ static const char *missing_split_unit(Dwarf *dwarf)
 	return NULL;
 }
 
-char *debugfile_unread(Dwfl_Module *module, Elf *elf)
+/* NULL if no file was refused. */
+static char *explain_refusal(const struct module *module)
 {
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
+	return module->refusal
+		       ? xasprintf("a debug file was not read: %s", module->refusal->message)
+		       : NULL;
+}
+
+char *debugfile_unread(struct module *module)
+{
+	GUARD_LIBDW(module);
+	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &(Dwarf_Addr){0});
 	const char *shared = NULL;
 
-	if (has_closed_section(elf) || debug_file_has_closed_section(module))
+	if (has_closed_section(module->elf) || debug_file_has_closed_section(module))
 		return xstrdup("its lines are not shown, since this libdw cannot expand its debug "
 			       "sections: zstd needs elfutils 0.189, or convert them with 'objcopy "
 			       "--compress-debug-sections=zlib'");
 	if (!dwarf)
-		return NULL;
+		return explain_refusal(module);
 	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &shared, &(const void *){0}) > 0 &&
 	    !dwarf_getalt(dwarf))
-		return xasprintf("some inlined functions have no names, since %s is missing",
-				 shared);
+		return explain_refusal(module)
+			       ?: xasprintf("some inlined functions have no names, since %s is "
+					    "missing",
+					    shared);
 
 	const char *split = missing_split_unit(dwarf);
 
-	return split ? xasprintf("its inlined functions are not shown, since %s is missing or is "
-				 "from "
-				 "another build (a .dwp package needs elfutils 0.191)",
-				 split)
-		     : NULL;
+	if (!split)
+		return NULL;
+	return explain_refusal(module)
+		       ?: xasprintf(
+				  "its inlined functions are not shown, since %s is missing or is "
+				  "from another build (a .dwp package needs elfutils 0.191)",
+				  split);
 }

@@ -1,12 +1,10 @@
 /* Separate debug files. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
-#include <stdbool.h>
-#include <sys/stat.h>
+#include "symbol/module.h"
 
-/* Opens a regular file, and never a pipe or a device. Gives -1 and sets errno if it cannot. */
-int debugfile_open(const char *path, struct stat *status);
+/* As untrusted_open_in(), for a file that the module names. It notes a refusal in the module. */
+int debugfile_try(struct module *module, int root, const char *path);
 
 /* Whether the user has set up debuginfod, so that finding a file may mean a download. */
 bool debugfile_may_download(void);
@@ -16,4 +14,4 @@ int debugfile_find(Dwfl_Module *module, void **arg, const char *name, Dwarf_Addr
 		   const char *file, const char *link, GElf_Word crc, char **found);
 
 /* What keeps some of a module's DWARF from being read, or NULL. The caller frees it. */
-char *debugfile_unread(Dwfl_Module *module, Elf *elf);
+char *debugfile_unread(struct module *module);

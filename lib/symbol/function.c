@@ -1,6 +1,8 @@
 /* Which function holds an address: by its symbol, or failing that by its unwind table entry. */
 #include "symbol/module.h"
 
+#include "symbol/guard.h"
+
 #include <dwarf.h>
 #include <limits.h>
 #include <string.h>
@@ -63,6 +65,7 @@ static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sort
 /* libdwfl's own look-up reads the whole table for each address. `only` may be NULL. */
 static void read_symbols(struct module *module, const struct addresses *only)
 {
+	GUARD_LIBDW(module);
 	const int count = dwfl_module_getsymtab(module->handle);
 	GElf_Shdr table;
 

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/untrusted.h"
 #include "symbol/procfs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,19 +52,22 @@ struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
 {
 	struct procfs_times times = {.start_ns = since_ns};
 	uint64_t inner_pid = pid;
-	uint64_t owner = geteuid();
+	struct identity user;
 	int folder = procfs_reach_path(pid, "/tmp");
 	struct stat theirs;
 	struct stat ours;
 
 	procfs_read_times(pid, true, &times);
 	procfs_status(pid, "NSpid", &inner_pid);
-	procfs_status(pid, "Uid", &owner);
+	if (!procfs_identity(pid, &user))
+		user = identity_of_user(geteuid());
+	/* The map is sought only in the process's own /tmp, where its ids do count. */
+	user.contained = false;
 	if (folder >= 0 && !fstat(folder, &theirs) && !stat("/tmp", &ours) &&
 	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
 		closep(&folder);
 	return (struct jit_source){xasprintf("/tmp/perf-%" PRIu64 ".map", inner_pid), folder,
-				   (uid_t)owner, times.start_ns};
+				   xmemdup(&user, sizeof(user)), times.start_ns};
 }
 
 void jit_source_free(struct jit_source *source)
@@ -72,15 +75,12 @@ void jit_source_free(struct jit_source *source)
 	if (source->path)
 		closep(&source->folder);
 	free(take(source->path));
+	free(take(source->user));
 }
 
 static const char *why_distrusted(const struct stat *status, const struct jit_source *source)
 {
-	if (S_ISLNK(status->st_mode))
-		return "it is a symbolic link";
-	if (!S_ISREG(status->st_mode))
-		return "it is not a regular file";
-	if (status->st_uid != source->owner && status->st_uid != geteuid() && status->st_uid != 0)
+	if (status->st_uid != source->user->uid && !identity_is_trusted(status->st_uid))
 		return "it belongs to another user";
 	if (status->st_nlink > 1)
 		return "it is a link to another file";
@@ -95,27 +95,21 @@ static const char *why_distrusted(const struct stat *status, const struct jit_so
 struct error *jit_read(const struct jit_source *source, struct jit_map *map)
 {
 	const char *path = source->path;
-	scoped(closep) int place =
-		openat(source->folder, source->folder < 0 ? path : basename(path),
-		       O_PATH | O_CLOEXEC | O_NOFOLLOW);
 	struct stat status;
 	struct bytes text = {0};
+	scoped(closep) int fd =
+		untrusted_open_in(source->user, source->folder < 0 ? AT_FDCWD : source->folder,
+				  source->folder < 0 ? path : basename(path), O_NOFOLLOW, &status);
 
-	if (place < 0 && errno == ENOENT)
-		return NULL;
-	if (place < 0 || fstat(place, &status))
-		return error_errno(errno, "cannot open %s", path);
+	if (fd < 0 && errno != ELOOP && errno != ENOEXEC)
+		return errno == ENOENT ? NULL : untrusted_error(errno, source->user, path);
 
-	const char *why = why_distrusted(&status, source);
+	const char *why = fd >= 0          ? why_distrusted(&status, source)
+			  : errno == ELOOP ? "it is a symbolic link"
+					   : "it is not a regular file";
 
 	if (why)
 		return error_new(ERROR_INPUT, "%s was not read: %s", path, why);
-
-	scoped(freep) char *checked = xasprintf("/proc/self/fd/%d", place);
-	scoped(closep) int fd = open(checked, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	if (fd < 0)
-		return error_errno(errno, "cannot open %s", path);
 	TRY(file_read_fd(fd, path, JIT_MAX_BYTES, &text));
 	jit_parse(text, map);
 	return NULL;

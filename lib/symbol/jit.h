@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/identity.h"
 #include "symbol/ranges.h"
 
 #include <sys/types.h>
@@ -20,9 +21,9 @@ struct jit_map {
 /* Where a process writes its map: in its own /tmp, under the id that it knows itself by. */
 struct jit_source {
 	char *path;
-	int folder;        /* its /tmp, held so that it outlives a container; -1 if that is ours */
-	uid_t owner;       /* the process's user */
-	uint64_t since_ns; /* an older file is an earlier process's */
+	int folder; /* its /tmp, held so that it outlives a container; -1 if that is ours */
+	struct identity *user; /* the process's */
+	uint64_t since_ns;     /* an older file is an earlier process's */
 };
 
 /* Ask while the process runs. If it has ended, it is taken to be like us, and to date from then. */

@@ -1,5 +1,7 @@
 #include "symbol/lines.h"
 
+#include "symbol/guard.h"
+
 #include <dwarf.h>
 
 enum {
@@ -17,6 +19,7 @@ struct dwarf_unit {
 
 /* libdw's own searches need .debug_aranges, which clang leaves out, and walk a unit each time. */
 struct lines {
+	struct module *module;
 	Dwarf_Addr bias;
 	struct ranges code; /* each to its unit's index */
 	struct {
@@ -39,6 +42,7 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die, uint64_t value)
 
 struct lines *lines_new(struct module *module)
 {
+	GUARD_LIBDW(module);
 	Dwarf_Addr bias = 0;
 	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &bias);
 
@@ -48,6 +52,7 @@ struct lines *lines_new(struct module *module)
 	struct lines *lines = xcalloc(1, sizeof(*lines));
 	Dwarf_Die die;
 
+	lines->module = module;
 	lines->bias = bias;
 	for (Dwarf_CU *unit = NULL;
 	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
@@ -172,6 +177,8 @@ char *lines_path(const struct source_frame *frame)
 
 size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *frames, size_t most)
 {
+	GUARD_LIBDW(lines->module);
+
 	address -= lines->bias;
 
 	const struct range *code = ranges_find(&lines->code, address);

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/untrusted.h"
 #include "symbol/debugfile.h"
 #include "symbol/procfs.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
@@ -108,6 +108,8 @@ void module_close(struct module *module)
 				  .failure = module->failure,
 				  .user = module->user,
 				  .attempts = module->attempts,
+				  .identity = module->identity,
+				  .refusal = module->refusal,
 				  .fd = -1};
 }
 
@@ -117,6 +119,8 @@ void module_free(struct module *module)
 		return;
 	module_close(module);
 	error_free(module->failure);
+	error_free(module->refusal);
+	free(module->identity);
 	free(module->path);
 	free(module->build_id);
 	free(module);
@@ -150,20 +154,14 @@ static struct error *check_build_id(struct module *module)
 	return NULL;
 }
 
-/* Opening a device may act on it, so the file is examined first, and then opened by descriptor. */
-static struct error *open_route(struct module *module, enum module_route route)
+static struct error *open_checked(struct module *module, const struct identity *user,
+				  const char *name)
 {
-	scoped(closep) int place = follow(route, module->path, module->user);
 	struct stat status;
 
-	if (place < 0)
-		return error_errno(errno, "cannot open %s", module->path);
-
-	scoped(freep) char *name = xasprintf("/proc/self/fd/%d", place);
-
-	module->fd = debugfile_open(access(name, F_OK) ? module->path : name, &status);
+	module->fd = untrusted_open(user, name, &status);
 	if (module->fd < 0)
-		return error_errno(errno, "cannot open %s", module->path);
+		return untrusted_error(errno, user, module->path);
 	if (!*module->build_id && !same_contents(module->stamp, stamp_of(&status)))
 		return changed(module);
 	/* Not mapped during the run: that would kill us with SIGBUS if the file were truncated. */
@@ -172,6 +170,19 @@ static struct error *open_route(struct module *module, enum module_route route)
 	module->stamp = stamp_of(&status);
 	module->owner = status.st_uid;
 	return NULL;
+}
+
+/* Our own rights count, since the file must prove to be the one that the process had in memory. */
+static struct error *open_route(struct module *module, enum module_route route)
+{
+	scoped(closep) int place = follow(route, module->path, module->user);
+
+	if (place < 0)
+		return error_errno(errno, "cannot open %s", module->path);
+
+	scoped(freep) char *name = untrusted_name(place, module->path);
+
+	return open_checked(module, NULL, name);
 }
 
 /* The failure that is told is that of the path itself. */
@@ -233,12 +244,24 @@ static struct error *start_session(struct module *module)
 	return NULL;
 }
 
-static struct error *open_module(struct module *module)
+/* Whether the module is the vDSO, which is then read from our own memory. */
+static bool open_vdso(struct module *module)
 {
 	elf_version(EV_CURRENT);
 	if (text_equal(module->path, MODULE_VDSO))
 		module->elf = read_vdso();
-	TRY(module->elf ? check_build_id(module) : open_file(module));
+	return module->elf;
+}
+
+struct error *module_open_as(struct module *module, const struct identity *user)
+{
+	TRY(open_vdso(module) ? check_build_id(module) : open_checked(module, user, module->path));
+	return start_session(module);
+}
+
+static struct error *open_module(struct module *module)
+{
+	TRY(open_vdso(module) ? check_build_id(module) : open_file(module));
 	return start_session(module);
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/identity.h"
 #include "symbol/ranges.h"
 
 #include <elfutils/libdwfl.h>
@@ -35,6 +36,8 @@ struct module {
 	struct error *failure;     /* why it could not be opened */
 	struct module_user user;   /* the latest that it was sought through */
 	unsigned int attempts;
+	struct identity *identity; /* what all who ran it may read, or NULL if none is known */
+	struct error *refusal;     /* the first of its debug files that was not to be read */
 
 	/* The rest is set while it is open. Addresses are the file's own, as objdump shows them. */
 	int fd;
@@ -63,6 +66,17 @@ bool module_open(struct module *module);
 
 /* The same, and tries again if it has so far failed only through other processes. */
 bool module_open_through(struct module *module, struct module_user user);
+
+/* Opens it only by its path, and with that user's rights, as untrusted_open() does. */
+struct error *module_open_as(struct module *module, const struct identity *user);
+
+/* Says that the user ran it. */
+void module_add_identity(struct module *module, const struct identity *identity);
+/* The same of a process, if that still runs and has the open file mapped. */
+void module_add_process(struct module *module, struct module_user user);
+
+/* Whose rights count for the files that an open module names. */
+struct identity module_identity(const struct module *module);
 
 /* It is opened again on its next use. */
 void module_close(struct module *module);

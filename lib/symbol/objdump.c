@@ -5,11 +5,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,16 +42,68 @@ static const struct objdump_kind *find_kind(const struct module *module)
 	return NULL;
 }
 
-/* The vDSO has no file, so it is given one. */
-static struct error *copy_image(const struct module *module, int *fd)
+/* Copies the module's bytes from `from` up to `to`, to the same place. The vDSO has no file. */
+static bool copy_range(const struct module *module, int copy, off_t from, off_t to)
 {
-	size_t size = 0;
-	const char *image = elf_rawfile(module->elf, &size);
+	if (module->fd < 0)
+		return from >= to ||
+		       TEMP_FAILURE_RETRY(pwrite(copy, elf_rawfile(module->elf, NULL) + from,
+						 (size_t)(to - from), from)) == to - from;
+	while (from < to) {
+		if (lseek(copy, from, SEEK_SET) < 0 ||
+		    TEMP_FAILURE_RETRY(sendfile(copy, module->fd, &from, (size_t)(to - from))) <= 0)
+			return false;
+	}
+	return true;
+}
 
-	*fd = memfd_create("vdso", MFD_CLOEXEC);
-	if (*fd < 0 || TEMP_FAILURE_RETRY(write(*fd, image, size)) != (ssize_t)size)
-		return error_errno(errno, "cannot copy %s", module->path);
-	return NULL;
+static bool is_for_debugging(const struct module *module, const GElf_Shdr *section)
+{
+	size_t names = 0;
+
+	elf_getshdrstrndx(module->elf, &names);
+
+	const char *name = elf_strptr(module->elf, names, section->sh_name) ?: "";
+
+	return !fnmatch("@(*.?(z)debug_*|.gnu_debug*|.note.gnu.build-id)", name, FNM_EXTMATCH);
+}
+
+/*
+ * Some releases of objdump open the debug files that a module names, and no option stops all of
+ * them. So objdump gets a copy in which those sections have blank headers, and take no memory.
+ */
+static bool copy_code(const struct module *module, int copy)
+{
+	static const char blank[sizeof(Elf64_Shdr)];
+	const size_t entry = gelf_fsize(module->elf, ELF_T_SHDR, 1, EV_CURRENT);
+	scoped(indexes_free) struct indexes hidden = {0};
+	size_t size = module->stamp.size;
+	GElf_Ehdr file = {0};
+	GElf_Shdr header;
+	size_t done = 0;
+
+	if (module->fd < 0)
+		elf_rawfile(module->elf, &size);
+	gelf_getehdr(module->elf, &file);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !is_for_debugging(module, &header))
+			continue;
+		vec_push(&hidden, elf_ndxscn(section));
+		if (header.sh_type == SHT_NOBITS || header.sh_offset < done ||
+		    header.sh_offset > size || header.sh_size > size - header.sh_offset)
+			continue;
+		if (!copy_range(module, copy, (off_t)done, (off_t)header.sh_offset))
+			return false;
+		done = header.sh_offset + header.sh_size;
+	}
+	if (!copy_range(module, copy, (off_t)done, (off_t)size))
+		return false;
+	vec_each(index, &hidden) {
+		if (TEMP_FAILURE_RETRY(
+			    pwrite(copy, blank, entry, (off_t)(file.e_shoff + *index * entry))) < 0)
+			return false;
+	}
+	return true;
 }
 
 /* Gives 0 or an error's number. The signals that we hold while sampling must reach the child. */
@@ -85,7 +139,7 @@ static const char *last_line(struct bytes *output)
 	return newline ? newline + 1 : output->at;
 }
 
-/* The file is its standard input: that is the one which was checked, whatever its name may be. */
+/* The file has no name, so it is objdump's standard input. */
 static struct error *run(const char *program, int file, uint64_t start, uint64_t end,
 			 struct disassembly *code)
 {
@@ -123,12 +177,11 @@ struct error *disassembly_read(const struct module *module, uint64_t start, uint
 			       const char *objdump, struct disassembly *code)
 {
 	const struct objdump_kind *kind = find_kind(module);
-	scoped(closep) int copy = -1;
+	scoped(closep) int file = memfd_create("code", MFD_CLOEXEC);
 
-	if (module->fd < 0)
-		TRY(copy_image(module, &copy));
+	if (file < 0 || !copy_code(module, file))
+		return error_errno(errno, "cannot copy %s", module->path);
 
-	const int file = module->fd < 0 ? copy : module->fd;
 	struct error *error = run(objdump ?: "objdump", file, start, end, code);
 
 	if (error && !objdump && kind) {

@@ -3,17 +3,13 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/untrusted.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#ifdef SYS_openat2
-#include <linux/openat2.h>
-#endif
 
 enum {
 	LARGEST_MAPS = 256 << 20,
@@ -106,21 +102,16 @@ static int reach(uint32_t pid, const char *name)
 	return open(path, O_PATH | O_CLOEXEC);
 }
 
+int procfs_reach_root(uint32_t pid)
+{
+	return reach(pid, "root");
+}
+
 int procfs_reach_path(uint32_t pid, const char *path)
 {
-	scoped(closep) int root = reach(pid, "root");
+	scoped(closep) int root = procfs_reach_root(pid);
 
-	if (root < 0)
-		return -1;
-#ifdef SYS_openat2
-	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-	const long fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
-
-	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
-		return (int)fd;
-#endif
-	/* Before Linux 5.6, a link among the folders may still lead out of the root. */
-	return openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC | O_NOFOLLOW);
+	return root < 0 ? -1 : untrusted_find(root, path, 0);
 }
 
 int procfs_reach_program(uint32_t pid)
@@ -233,17 +224,61 @@ int64_t procfs_clock_shift_ns(void)
 	return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
 }
 
-/* The task's name comes first, but the kernel escapes any newline in it. */
+/* What follows the key and its colon, or "". The kernel escapes any newline in a task's name. */
+static const char *status_line(const char *status, const char *key)
+{
+	scoped(freep) char *start = xasprintf("\n%s:", key);
+	const char *at = status ? strstr(status, start) : NULL;
+
+	return at ? at + strlen(start) : "";
+}
+
 bool procfs_status(uint32_t tid, const char *key, uint64_t *value)
 {
 	scoped(freep) char *text = procfs_text(tid, "status");
-	scoped(freep) char *start = xasprintf("\n%s:", key);
-	const char *at = text ? strstr(text, start) : NULL;
 	bool found = false;
 
-	for (at = at ? at + strlen(start) : ""; *at++ == '\t' && number_scan(&at, 10, value);)
+	for (const char *at = status_line(text, key); *at++ == '\t' && number_scan(&at, 10, value);)
 		found = true;
 	return found;
+}
+
+/* The line has the real, effective, saved and file-system ids. The first that is not root's wins.
+ */
+static bool read_id(const char *at, id_t *id)
+{
+	uint64_t number = 0;
+	bool found = false;
+
+	while (!number && *at++ == '\t' && number_scan(&at, 10, &number))
+		found = true;
+	*id = (id_t)number;
+	return found;
+}
+
+static bool shares_our_root(uint32_t pid)
+{
+	scoped(closep) int root = procfs_reach_root(pid);
+	struct stat theirs;
+	struct stat ours;
+
+	return !fstat(root, &theirs) && !stat("/", &ours) && theirs.st_dev == ours.st_dev &&
+	       theirs.st_ino == ours.st_ino;
+}
+
+bool procfs_identity(uint32_t pid, struct identity *identity)
+{
+	scoped(freep) char *text = procfs_text(pid, "status");
+	const char *groups = status_line(text, "Groups");
+
+	*identity = (struct identity){0};
+	if (!read_id(status_line(text, "Uid"), &identity->uid) ||
+	    !read_id(status_line(text, "Gid"), &identity->gid))
+		return false;
+	identity_add_groups(identity, groups + (*groups == '\t'));
+	/* An ordinary user's own containers, as Apptainer's are, run that user's own programs. */
+	identity->contained = !geteuid() && !shares_our_root(pid);
+	return true;
 }
 
 uint32_t procfs_process_of(uint32_t tid)

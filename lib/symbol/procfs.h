@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/identity.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -35,6 +36,7 @@ const struct procfs_map *procfs_find_map(const struct procfs_maps *maps, uint64_
 void procfs_maps_free(struct procfs_maps *maps);
 
 /* Each gives an O_PATH descriptor, or -1 and errno. Only root may follow a mapping to its file. */
+int procfs_reach_root(uint32_t pid);
 int procfs_reach_path(uint32_t pid, const char *path);
 int procfs_reach_program(uint32_t pid);
 int procfs_reach_mapping(uint32_t pid, uint64_t address);
@@ -55,6 +57,9 @@ char *procfs_text(uint32_t tid, const char *name);
 
 /* The last number on a line of "status", such as "Tgid". */
 bool procfs_status(uint32_t tid, const char *key, uint64_t *value);
+
+/* The ids with which the process reads files. Those of a set-user-ID program are its caller's. */
+bool procfs_identity(uint32_t pid, struct identity *identity);
 
 /* The id of the thread's process, or its own if that cannot be read. */
 uint32_t procfs_process_of(uint32_t tid);

@@ -32,13 +32,17 @@ make_cgroup() {
 	mkdir "$CGROUP/inner"
 }
 
-teardown() {
+end_processes() {
 	local pid
 	for pid in "${STARTED[@]}"; do
 		kill -KILL "$pid" 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
 	[[ -z ${CGROUP-} ]] || await rmdir "$CGROUP/inner" "$CGROUP"
+}
+
+teardown() {
+	end_processes
 }
 
 # record ARG...: into out.json.

@@ -105,14 +105,3 @@ attached() {
 		contains "$(warnings)" 'was not read'
 	done
 }
-
-@test "root does not show a private file that a program names as its source" {
-	needs_root
-	yes secret | head -n 100 >private
-	chmod 600 private
-	printf '#line 1 "%s"\nvoid library_leaf(void) { for (volatile int i = 0; i < 9999; i++); }\n' "$PWD/private" >lib.c
-	cc -g -shared -fPIC -o lib.so lib.c
-	pmutool record -q -o out.txt calls 60 "load=$PWD/lib.so"
-	contains "$(<out.txt)" 'only files that everyone may read'
-	lacks "$(<out.txt)" secret
-}

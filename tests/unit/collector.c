@@ -140,7 +140,7 @@ TEST(a_file_that_is_not_the_one_that_ran_gives_no_names)
 			"has changed");
 	assert_nameless((mapping){.path = "/proc/self/exe (deleted)"}, "has changed");
 	assert_nameless((mapping){.path = "/nonexistent/app"}, "No such file");
-	assert_nameless((mapping){.path = "/dev/null"}, "cannot open /dev/null");
+	assert_nameless((mapping){.path = "/dev/null"}, "/dev/null is not a regular file");
 	assert_nameless((mapping){.path = "/etc/passwd"}, "not an ELF");
 }
 

@@ -306,7 +306,8 @@ TEST(refuses_the_wrong_vmlinux)
 	assert_ok(percpu_open(&kernel, vmlinux));
 	assert_fails(try_find(&kernel, "queue.lock", 0, 0), "has no DWARF");
 	assert_fails(try_open("/no/such/vmlinux"), "cannot open /no/such/vmlinux");
-	assert_fails(try_open("/dev/zero"), "not an ELF file");
+	assert_fails(try_open("/dev/zero"), "not a regular file");
+	assert_fails(try_open("/etc/passwd"), "not an ELF file");
 	free(link_vmlinux(tree, &arm64, "-Wl,--build-id=0xabcdef01"));
 	assert_fails(try_open(vmlinux), "build ID is abcdef01, not 12345678");
 	free(link_vmlinux(tree, &arm64, "-s"));

@@ -16,7 +16,9 @@ enum {
 	ADDRESSES = 64
 };
 
-#define SOURCE(path, since_ns) (&(struct jit_source){path, -1, geteuid(), since_ns})
+#define SOURCE_OF(user, path, since_ns) \
+	(&(struct jit_source){path, -1, &(struct identity){.uid = user}, since_ns})
+#define SOURCE(path, since_ns) SOURCE_OF(geteuid(), path, since_ns)
 
 TEST(ranges_give_the_highest_value_that_covers)
 {
@@ -130,7 +132,9 @@ TEST(a_jit_map_is_refused_unless_it_is_the_processs_users)
 
 	scoped(jit_free) struct jit_map map = {0};
 
-	assert_ok(jit_read(&(struct jit_source){path, -1, .owner = 12345}, &map));
+	assert_fails(jit_read(SOURCE_OF(12345, path, 0), &map), "who may not read it");
+	assert_int_equal(chmod(tree, 0755), 0);
+	assert_ok(jit_read(SOURCE_OF(12345, path, 0), &map));
 	assert_string_equal(jit_find(&map, 0x10), "name");
 }
 
