@@ -69,6 +69,7 @@ void input_free(struct input *input)
 
 struct error *input_add_samples(const struct input *input, struct profile *profile)
 {
+	profile->from_file = true;
 	profile->author = input->author;
 	if (input->kind == INPUT_PPROF) {
 		struct error *error =

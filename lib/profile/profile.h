@@ -135,8 +135,9 @@ struct profile {
 
 	struct {
 		VEC(uint32_t);
-	} users;      /* a text for each module, as far as any has one: see users.h */
-	uid_t author; /* of the file that is being read; 0, who is believed, unless it is set */
+	} users;        /* a text for each module, as far as any has one: see users.h */
+	bool from_file; /* some of it was read, and not sampled by this process */
+	uid_t author;   /* of the file that is being read; 0, who is believed, unless it is set */
 
 	struct timeline timeline; /* a track for each sample; empty unless times were kept */
 	uint32_t latest;          /* the sample that was last added to */

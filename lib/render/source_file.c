@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
 	LARGEST_SOURCE = 16 << 20,
@@ -20,6 +21,12 @@ static struct error *read_bytes(const struct profile *profile, const struct iden
 
 	if (fd < 0)
 		return untrusted_error(errno, user, path);
+	/* A stranger's profile is root's own once root has copied it, and may name /etc/shadow. */
+	if (profile->from_file && !geteuid() && !(status.st_mode & S_IROTH))
+		return error_new(ERROR_PERMISSION,
+				 "for a saved profile root shows only files whose mode lets "
+				 "everyone read them, and %s is not one",
+				 path);
 	if (profile->info.start_ns &&
 	    status.st_mtime > (time_t)(profile->info.start_ns / NS_PER_SECOND))
 		return error_new(ERROR_INPUT, "%s has changed since the run", path);

@@ -96,9 +96,19 @@ UNKNOWN='not everyone may read'
 	chmod 600 vault/notes
 	program app "$PWD/vault/notes"
 	for backend in auto timer; do
-		save --backend $backend ./app 600
-		quotes report run.pb.gz
+		quotes ebb-run --backend $backend -o /dev/stdout --format text ./app 600
 	done
+}
+
+@test "a saved profile never makes root quote a file that is private by its mode" {
+	chmod 600 vault/notes
+	program app "$PWD/vault/notes"
+	save ./app 600
+	if ((EUID)); then
+		quotes report run.pb.gz
+	else
+		withholds 'whose mode lets everyone read' report run.pb.gz
+	fi
 }
 
 @test "a program that changes its user by itself has the new user's rights, under each back end" {
