@@ -6,23 +6,34 @@ pmutool-compare - compare runs, gate a change in CI, and merge ranks
 
 # DESCRIPTION
 
-*pmutool report* reads two kinds of file: profiles, and the counts that
-*pmutool stat* saved. With *--diff* it says what changed between two sides,
-before and after, and whether that is more than noise. Without, it merges the
-files, such as those of an MPI job's ranks.
+A comparison has two sides, before and after. It says what changed between them,
+and whether that is more than noise. *pmutool stat --vs* makes the runs and compares
+them in one step. *pmutool report --diff* compares saved files: profiles, or the
+counts that *pmutool stat* saved. Without *--diff*, *report* merges the files, such
+as those of an MPI job's ranks.
 
 # COMPARING
 
-No two runs of a program cost quite the same, so give each side several. Five
-is a good start. For counts, *stat -r* keeps them in one file:
+No two runs of a program cost quite the same, so each side needs several. They
+should also take turns: if all of one side runs first, a machine that gets busier
+or warmer meanwhile looks like a regression. *stat --vs* does both:
 
 ```
-$ pmutool stat -r 5 -e task-clock,faults --save old.json ./app
-$ pmutool stat -r 5 -e task-clock,faults --save new.json ./app 0.11
-$ pmutool report --diff old.json new.json
+$ pmutool stat -r 10 --vs './app 0.02' ./app 0.03
 ```
 
-For profiles, each file is one run, and *--after* parts the sides:
+To compare with runs that were made at another time, save them. Only counts that
+do not depend on the machine's load, such as faults and instructions, are safe to
+compare in this way:
+
+```
+$ pmutool stat -r 5 -e faults --save old.json ./app 0.02
+$ pmutool stat -r 5 -e faults --save new.json ./app 0.03
+$ pmutool report --diff old.json new.json --focus faults
+```
+
+For profiles, each file is one run, and *--after* parts the sides. This loop lets
+the two programs take turns:
 
 ```
 for i in 1 2 3 4 5; do
@@ -32,9 +43,7 @@ done
 pmutool report --diff old.*.pb.gz --after new.*.pb.gz
 ```
 
-Let the two programs take turns, as that loop does. If all of one side runs
-first, a machine that gets busier or warmer meanwhile looks like a regression.
-Counts can be taken in turns too, in a file for each run or with
+Counts can be saved in turns too, in a file for each run or with
 *stat -j --append*.
 
 The sides' means are compared, so they need not have the same number of runs.
@@ -50,10 +59,15 @@ the other if they share half the function names of either. A warning says so.
 
 The noise is how far the runs of a side differ. Student's t turns it into an
 interval around each change, and a change is _beyond the noise_ if its interval
-leaves out 0.
+leaves out 0. No interval reaches below -100%.
+
+*stat --vs* makes its runs in pairs, one of each side, and there the noise is how
+far the pairs' differences vary. If a busy spell slows both runs of a pair by 20%,
+their difference hardly moves. Of every two pairs each side leads one, in an order
+that chance decides.
 
 The intervals are wide enough that *all* of them hold at once in 98 of 100
-comparisons. A program that is compared with itself thus gets a star about one
+comparisons. A program that takes turns with itself thus gets a star about one
 time in 50, whether the table has 3 rows or 3,000. The rows of counts share that
 chance equally. In a profile the total has half of it, and the rows share the
 rest by their size. Fewer rows make for narrower intervals.
@@ -68,42 +82,72 @@ A single run against several is taken to vary as they do.
 
 ## A gate for CI
 
-With *--fail-above* _PERCENT_, *report* exits 1 if something grew by more than
-_PERCENT_ and that change is beyond the noise. It writes the report as usual,
-and names what grew on standard error.
+With *--fail-above* _PERCENT_, *stat --vs* and *report --diff* exit 1 if something
+grew by more than _PERCENT_ and that change is beyond the noise. They write the
+report as usual, and name what grew on standard error.
 
 ```
-pmutool report --diff old.json new.json --fail-above 5
+pmutool stat -r 10 --vs ./app-old --fail-above 5 ./app-new
 pmutool: cycles grew past the limit of 5%: +10.0% (+9.6% to +10.4%)
 ```
 
-For profiles it judges the total, after any filter: with *--focus solve* that is
-the time in and under *solve*. For counts it judges every event and metric, in
-every region. It does not know that a higher IPC is good, so leave such rows out
-with *--ignore* _REGEX_, or choose rows with *--focus* _REGEX_. Both look at a
-row's name and at its region. A region's own *calls* and *time* are shown, but
-never fail the gate.
+For counts the gate judges the elapsed time, which is the row *duration_time*, and
+every event and metric, in every region. A region's *time* is judged if there are
+several runs, and its *calls* never. The gate does not know that a higher IPC is
+good, so leave such rows out with *--ignore* _REGEX_, or choose rows with *--focus*
+_REGEX_. Both look at a row's name and at its region.
 
-Growth past the limit that is within the noise passes, with a warning. With one
-run a side, the gate warns and goes by the limit. It then allows only for the
-error of the measurement, and for chance in small counts: 1 context switch and
-then 3 does not fail it. If nothing can be judged, the status is 2.
+For profiles it judges the total and the elapsed time. With a filter it judges only
+the total that is left: with *--focus solve* that is the time in and under *solve*,
+or without call stacks the time in *solve* itself.
 
-## Sides that were measured differently
+If the noise hides the answer, the gate passes, and says about how many runs would
+tell. That is the number that would show such a change four times in five:
 
-Each of these gets a warning, since it can look like a change in the program.
+```
+pmutool: warning: task-clock changed by +10.0% (-10.5% to +30.5%),
+         but that is within the noise; about 29 runs a side would tell
+```
 
-Profiles
-	Another back end or host. Other modifiers, as when *cpu-clock* includes the
-	kernel and *cpu-clock:u* does not. A sampling period that differs by more
-	than half. Call stacks on one side only. Files that are mergers of different
-	numbers of profiles. Different events are refused.
+With one run a side, the gate warns and goes by the limit. It then allows only for
+the error of the measurement, and for chance in small counts: 1 context switch and
+then 3 does not fail it.
 
-Counts
-	A row that is exact on one side and estimated on the other. A row gets no
-	verdict at all if only one side counted it, if it is partial, or if only one
-	side counted it system-wide. Saved counts do not say which machine they are
-	from.
+## When the gate cannot judge
+
+In each of these cases the status is 2, and the message gives the cause. Without
+*--fail-above*, the report shows a warning for it, beside those that were saved with
+the runs.
+
+A run failed
+	A program that crashes early would look like a gain. A run has failed unless
+	its command ended by itself with status 0, so one that *--timeout* or a signal
+	cut short has too. Where another status is normal, as with *grep*, wrap the
+	command in a script that accepts it. Files from releases 1.0.0 and 1.1.0, and
+	from other tools, do not say whether a run failed.
+
+Counts that cannot be compared
+	A row that only one side counted, that is partial, or that only one side counted
+	system-wide; *--ignore* can leave it out. A new region is no obstacle, and
+	neither is an earlier side with no elapsed time. Nor can the gate judge if
+	none of the events was counted at all.
+
+Profiles that cannot be compared
+	Another back end. Other modifiers, as when *cpu-clock* includes the kernel and
+	*cpu-clock:u* does not. A sampling period that differs by more than half. Call
+	stacks on one side only. Files that are mergers of different numbers of
+	profiles. A side with no samples, as when *--focus* names a function that was
+	renamed. Different events are refused even without the gate.
+
+Samples that it could not see
+	A side has lost too many of its samples, or too many of its stacks are cut off
+	for *--focus* or *--ignore* to tell where they belong. Too many is more than
+	_PERCENT_ of the samples that were kept, taking _PERCENT_ as at least 1 and at
+	most 5.
+
+Three differences get only a warning: another host, since each job of a CI system
+has a name of its own; a row that is exact on one side and estimated on the other;
+and folded stacks, which do not say how often they were sampled.
 
 # MERGING RANKS
 
@@ -174,7 +218,8 @@ A report on counts has *version*, *files*, *warnings* and *rows*. A row has
 *kind* (event, metric or region), *name* and *unit*, and *region*, *where* and
 *scope* if they apply. Its figures are *status*, *files*, *runs*, *least*,
 *mean*, *most*, *least_file* and *most_file*. In a comparison those are the later
-side's, *before* has the same of the earlier, and *mean* is over the runs.
+side's, *before* has the same of the earlier, and *mean* is over the runs. For
+*stat --vs*, each run counts as a file that is named after its command.
 
 # LIMITS
 

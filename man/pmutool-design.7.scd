@@ -19,9 +19,10 @@ Each folder below may include only those above it, and a test keeps it so. The
 header that is named opens with the folder's concepts.
 
 _lib/base_ (error.h)
-	Errors, scope guards, vectors, CPU sets, safe text, statistics, atomic output
-	files, and the movable root that every read of sysfs goes through. Every path
-	that a profiled program or a profile names is opened through _untrusted.h_.
+	Errors, scope guards, vectors, CPU sets, safe text, statistics, and the movable
+	root that every read of sysfs goes through. Every file is written through
+	_outfile.h_, and every path that a profiled program or a profile names is opened
+	through _untrusted.h_.
 
 _lib/pmu_ (pmu.h)
 	The machine's CPU id, topology and PMUs; event syntax; the vendor tables.

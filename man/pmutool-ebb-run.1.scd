@@ -101,7 +101,8 @@ See THE KERNEL in *pmutool-record*(1).
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, in which *%h* is the host, *%p* the command's process and
-	*%r* the MPI or Slurm rank. It is checked before the command starts.
+	*%r* the MPI or Slurm rank. It is checked before the command starts; see
+	FILES in *pmutool*(1).
 
 *--format* text|json|folded|pprof|svg|speedscope
 	The default follows the ending: _.json_, _.folded_, _.pb.gz_, _.svg_ or

@@ -18,11 +18,15 @@ Samples a target, saves the profile to _pmutool.pb.gz_, and prints the five
 hottest functions. *pmutool-report*(1) shows the rest. The file is in pprof's
 format and already holds its names and lines, so it can be read on any machine.
 
+An earlier profile of that name is kept as _pmutool.pb.gz.old_. Under MPI or Slurm,
+each rank saves to a file of its own: rank 3's is _pmutool.3.pb.gz_.
+
 A running target is never stopped, traced or signalled. The run ends at the
-first of: _COMMAND_'s end, *--timeout*, Ctrl-C or another signal, and the end of
-all the processes that *-p* or *-t* named. What was sampled is saved in each
-case. A _COMMAND_ that is still running is then sent SIGTERM, and SIGKILL three
-seconds later.
+first of: _COMMAND_'s end, *--timeout*, SIGTERM or SIGHUP, and the end of all the
+processes that *-p* or *-t* named. With no _COMMAND_, so does Ctrl-C or any other
+signal; otherwise those go to the command (see SIGNALS in *pmutool*(1)). What was
+sampled is saved in each case. A _COMMAND_ that is still running is then sent
+SIGTERM, and SIGKILL three seconds later.
 
 This is the sampler of *pmutool-ebb-run*(1), which describes the back ends.
 *record* prefers *perf*, because that sees the kernel. The other two can only
@@ -117,7 +121,7 @@ What each target needs, unless you are root:
 *-o*, *--output* _FILE_
 	Save to _FILE_, in which *%h* is the host, *%p* the process and *%r* the
 	MPI or Slurm rank. It is checked before sampling starts, and replaced only
-	when the profile is whole. The form is pprof whatever the name, even
+	when the profile is whole; see FILES in *pmutool*(1). The form is pprof whatever the name, even
 	_perf.data_, unless it ends in _.txt_, _.json_, _.folded_ or _.svg_.
 
 *--timeline*

@@ -113,6 +113,9 @@ In JSON, a region's lines have these keys, which those of the whole run lack.
 *region*, *calls*, *seconds*
 	Its path, as in *step/solve*; how often it ended; and its time.
 
+*seconds-variance*
+	With *-r*, the standard error of that time, in percent.
+
 *too-short*
 	Whether the calls themselves distort it.
 

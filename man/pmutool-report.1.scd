@@ -16,8 +16,9 @@ pmutool-report - show, merge and compare saved profiles and counts
 
 Reads profiles, merges them, and prints the result to standard output. They are
 pprof files or folded stacks, from *pmutool-record*(1), *pmutool-ebb-run*(1) or
-another profiler. With no _FILE_ it reads _pmutool.pb.gz_, and a _FILE_ of *-* is
-standard input. Names and lines are stored in the file, so the programs need not
+another profiler. With no _FILE_ it reads _pmutool.pb.gz_, or under MPI or Slurm
+its own rank's profile if there is one. A _FILE_ of *-* is standard input.
+Names and lines are stored in the file, so the programs need not
 be at hand.
 
 It also reads the counts that *pmutool stat --save* wrote. *pmutool-compare*(7)
@@ -30,10 +31,8 @@ read, compare nor filter files.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, which appears only when it is whole. *%h* in the name is
-	the host, *%p* the process, *%%* a percent sign, and *%r* the rank: the
-	first that is set of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and
-	*SLURM_PROCID*, or else the process, with a warning. A _FILE_ of *-* is
-	standard output.
+	the host, *%p* the process and *%r* the rank; see FILES in *pmutool*(1). A
+	_FILE_ of *-* is standard output.
 
 *--format* text|json|folded|pprof|svg|speedscope
 	The default follows the output's ending: _.json_, _.folded_, _.pb.gz_ or
@@ -97,8 +96,9 @@ read, compare nor filter files.
 	beyond the noise. The files that follow *--after* are the later side.
 
 *--fail-above* _PERCENT_
-	With *--diff*, exit 1 if a profile's total, or any row of counts, grew by
-	more than _PERCENT_ and beyond the noise.
+	With *--diff*, exit 1 if the elapsed time, a profile's total or any row of
+	counts grew by more than _PERCENT_ and beyond the noise. Exit 2 if that cannot
+	be judged.
 
 *--sysroot* _DIR_
 	Accepted as by every command. A report reads nothing from it.
@@ -108,13 +108,16 @@ read, compare nor filter files.
 Filters apply to every form, to a saved file, and to both sides of a comparison.
 A sample must pass each kind of filter that is given. All but *--time* may be
 repeated, to name several things. Percentages are then of the samples that are
-left, and the header says how much of the profile that is.
+left, and the header says how much of the profile that is. Where a stack is cut
+off, *--focus* and *--ignore* cannot see its outer functions, and a warning says
+how much of the profile such stacks are.
 
 *--focus* _REGEX_
 	Keep only the stacks in which some function matches, be it an inlined one.
 	_REGEX_ is a POSIX extended regular expression, and matches any part of a
 	name: *solve* also finds *resolve*, and *^solve$* does not. Without *-g*, a
-	stack is only the function that was running.
+	stack is only the function that was running. *pmutool-compare*(7) has the
+	limits of an expression.
 
 *--ignore* _REGEX_
 	Drop the stacks in which some function matches.
@@ -264,6 +267,9 @@ One document, with these keys. What a file does not say is null.
 *version*, *backend*, *reason*, *command*, *filter*, *warnings*
 	As in the text's header.
 
+*failure*
+	What happened to the command, if it did not end by itself with status 0.
+
 *event*, *unit*, *weight*, *samples*, *lost*, *cut_stacks*
 	*weight* is the amount of the event that all the samples stand for.
 
@@ -369,6 +375,8 @@ The profile's file belongs to another user than you or root
 	count. If everyone may write the file, or root reads it from a pipe, only
 	files that everyone may read are read. A copy that you make is your own, and
 	is believed: name another user's profile where it lies, or use *cp -p* as root.
+	For that reason, root's report on any saved profile also leaves out a source
+	whose own mode does not let everyone read it.
 
 Only root can ask the kernel what another user may read. When anyone else looks
 at another user's program, pmutool reads only that user's own files and those
@@ -404,7 +412,9 @@ Timeline
 Comments
 	*pmutool.*_KEY_*=*_VALUE_, for the keys *format*, *command*, *backend*,
 	*reason*, *filter*, *rate*, *profiles*, *lost*, *user_ns*, *system_ns*,
-	*covered_ns*, *user_only*, and *warning*, which may repeat.
+	*covered_ns*, *user_only*, *failure*, and *warning*, which may repeat. After a
+	filter, *dropped* is the samples that it took out, and *unseen* the weight of
+	the cut stacks that it had to decide on.
 	Unknown keys are ignored. A higher *format* is refused.
 
 In another tool's file, percentages are of the default sample type, or else of
@@ -419,7 +429,8 @@ A run keeps 65,536 distinct combinations of data address, stack and thread.
 
 # EXIT STATUS
 
-0; 1 if *--fail-above* finds growth; or 2 for an error.
+0; 1 if *--fail-above* finds growth; or 2 if it cannot judge, or for any other
+error.
 
 # EXAMPLES
 

@@ -206,10 +206,9 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	Print a JSON object on each line.
 
 *-o*, *--output* _FILE_
-	Write to _FILE_, in which *%h* is the host, *%p* the process, *%r* the MPI or
-	Slurm rank and *%%* a percent sign. It is replaced only when the results are
-	whole; with *-I* it is written as the run goes, once the command has started.
-	FILES in *pmutool*(1) says who may read it, and what a full disk does.
+	Write to _FILE_, in which *%h* is the host, *%p* the process and *%r* the MPI
+	or Slurm rank. It is replaced only when the results are whole; with *-I* it is
+	written as the run goes. FILES in *pmutool*(1) has the rules.
 
 *--append*
 	Add to the end of that file. Several runs may do so at once.
@@ -450,10 +449,10 @@ The table has its own layout, so scripts should use *-x* or *-j*.
 
 # EXAMPLES
 
-Whether the best compression costs over 5% more than the fastest:
+What changes from one command to another, with ten runs of each in turns:
 
 ```
-pmutool stat -r 10 --vs 'gzip -1kf data' --fail-above 5 gzip -9kf data
+$ pmutool stat -r 10 --vs './app 0.02' ./app 0.03
 ```
 
 The mean of five runs, with a figure of one's own:

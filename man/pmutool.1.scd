@@ -53,10 +53,61 @@ A number that was not measured in full is marked as an estimate. Control
 characters in names are shown as *\\x*_NN_, and in JSON a byte that is not UTF-8
 becomes U+FFFD.
 
+# FILES
+
+These rules hold for every file that a command writes.
+
+Names
+	In the name of *-o* and of *--save*, *%h* is the host, *%p* the process, *%r*
+	the MPI or Slurm rank and *%%* a percent sign. The rank is the first that is set
+	of *OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and *SLURM_PROCID*. With none,
+	*%r* is the process, with a warning.
+
+Who may read it
+	Profiles, counts and reports can hold a command line, and so a password. A new
+	one has mode 0600, and a file that is replaced keeps its mode and its owner.
+	The files of *stat --prometheus* and *list --capture* follow the umask.
+
+Earlier data
+	A file is replaced only when the new one is whole, so a command that does not
+	start costs nothing. With *stat -I* it is written as the run goes, from when the
+	command has started. A file that cannot be replaced, as in a read-only folder
+	or at a mount point, is overwritten at the end.
+
+Other users
+	A symbolic link is followed only if it is yours or root's, in every part of a
+	path. Nothing is written into a file that another user may have planted:
+	theirs in a folder like _/tmp_, or a hard link in a folder that they can write.
+	It is replaced by a new file, or else refused. In a user namespace, the users
+	who have no id there cannot be told from root, and their links are followed.
+
+A full disk
+	It is refused before the command runs. If the file fails later, what did not
+	reach it is saved in the first of *$TMPDIR*, _/var/tmp_, _/tmp_, *$HOME* and
+	_/dev/shm_ that takes it. The error names that file, and the status is still
+	that of a failure.
+
+WHICH FILES ARE READ in *pmutool-report*(1) has the rule for the files that a
+profiled program names, such as its source.
+
+# SIGNALS
+
+No signal that can be caught costs a run its results. SIGINT, SIGQUIT, SIGTERM and
+SIGHUP ask for the end of the run, as each command's page describes.
+
+Any other signal that would end a process is passed to the command, and not to its
+children. For example, a batch system may send SIGUSR1 before a job's time is up.
+If the command handles it, the run goes on. If the command dies of it, or there is
+no command, the run ends and its results are saved.
+
+After SIGTERM, pmutool gives up on a pipe whose reader takes nothing for a second,
+and saves the results elsewhere, as for a full disk.
+
 # EXIT STATUS
 
 *list*, *cpumask*, *conflicts* and *report* give 0, or 2 for an error.
-*report --fail-above* gives 1 for a regression.
+With *--fail-above*, *report* gives 1 for a regression and 2 if it cannot judge,
+and so does *stat --vs*.
 *conflicts* also gives 1 if the events cannot all count at once, and 3 if it
 cannot tell.
 
@@ -85,6 +136,14 @@ shell could act on is not offered.
 
 # EXAMPLES
 
+Whether one command costs more than another, and by how much:
+
+```
+$ pmutool stat -r 10 --vs './app 0.02' ./app 0.03
+```
+
+Which events conflict, what a command counts, and where its time goes:
+
 ```
 $ pmutool conflicts --model centriq-l2 -e dcache-ops,tlbi
 $ pmutool stat -e task-clock,page-faults ls
@@ -96,4 +155,4 @@ $ pmutool ebb-run -g -o ls.svg ls -R /usr/include
 *pmutool-events*(7), *pmutool-metrics*(7), *pmutool-regions*(7),
 *pmutool-planner*(7), *pmutool-ebb*(7),
 *pmutool-percpu*(7), *pmutool-vm*(7), *pmutool-design*(7),
-*pmutool-benchmarks*(7), *perf*(1), *perf_event_open*(2)
+*pmutool-benchmarks*(7), *pmutool-changes*(7), *perf*(1), *perf_event_open*(2)

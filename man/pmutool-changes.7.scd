@@ -1,0 +1,92 @@
+pmutool-changes(7)
+
+# NAME
+
+pmutool-changes - what each release changes, and how to upgrade
+
+# DESCRIPTION
+
+Every release opens the profiles, counts and captured trees that earlier ones saved.
+A script that follows an earlier manual keeps working, unless a step marked
+*Upgrade* below applies to it.
+
+# SINCE 1.1.0
+
+## New
+
+*stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
+is a gate for CI; see *pmutool-compare*(7).
+
+## Files
+
+New profiles, counts and reports have mode 0600, since they can hold a command line.
+	*Upgrade:* if another user reads them, as after *sudo pmutool record*, run
+	*chmod* or *chown* on them. A file that is replaced keeps its mode.
+
+Output never follows a symbolic link that belongs to another user than you or root.
+	*Upgrade:* name the path that the link leads to.
+
+*record* keeps the earlier profile as _pmutool.pb.gz.old_.
+	Under MPI or Slurm its default name is _pmutool.RANK.pb.gz_, and *report* finds
+	that in the same job. *Upgrade:* if a job's script names _pmutool.pb.gz_, give
+	*record* that name with *-o*.
+
+*stat -o* expands *%h*, *%p* and *%r*, as every other *-o* does.
+	*Upgrade:* write a percent sign in the name as *%%*.
+
+A run survives more.
+	Signals such as SIGUSR1 go to the command, and no longer end pmutool. A full disk
+	is refused before the run, and if it fills later the results are saved elsewhere.
+	A command that does not start leaves the files of *stat -I* alone. A FIFO, as
+	output or as a debug file, no longer holds pmutool past SIGTERM.
+
+Sources, debug files and JIT maps are read with the rights of the program's user.
+	A report says which file it left out, and why; see *pmutool-report*(1).
+
+## The gate
+
+*--fail-above* exits 2 where it cannot judge.
+	That is after a run that failed, for sides that cannot be compared, and where too
+	many samples were lost or out of a filter's sight. *Upgrade:* make the measured
+	command end by itself with status 0, measure both sides in the same way, and leave
+	out with *--ignore* any event that only one side has.
+
+It judges the elapsed time, and the time of each region.
+	Saved counts have a new row, *duration_time*, and the new keys *failure*, *host*
+	and *seconds-variance*. *Upgrade:* to judge only events, as when a baseline comes
+	from another machine, give *--ignore '^(duration_)?time$'*. Save baselines again,
+	so that they have an elapsed time.
+
+Its reports say more.
+	They show the warnings that were saved with counts, and about how many runs would
+	see through the noise. An interval no longer reaches below -100%.
+
+## Corrected results
+
+- With *stat -r* and *--exact*, every run reads a file on standard input from the
+  same place. Only the first run used to get it.
+- *stat* marks its counts as partial where the kernel stops them because the command
+  is setuid or unreadable. It warns of a process that outlives the command, and of a
+  *percpu:* length that it guessed.
+- POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.
+- *list --capture* leaves out the board's serial number.
+- A region named *io/read* is no longer confused with *read* inside *io*: its path is
+  *io//read*. *Upgrade:* save any baseline that has such a name again.
+- Folded stacks are read with CR line ends, and whatever their frames are called.
+  *report* also reads UTF-16.
+- Control characters in Prometheus labels are escaped.
+- A table of metrics that cannot be read in full gives an error or a warning that
+  names the file. A syntax error now costs the whole of its file. *Upgrade:* correct
+  the line that the message names.
+- A regular expression that would fill the memory is refused, and so are
+  back-references; *pmutool-compare*(7) has the limits. *Upgrade:* give *--focus* or
+  *--ignore* several times.
+
+# 1.1.0
+
+It added metrics and *--topdown*, regions, *record*, saved counts, and comparisons
+of several runs a side. There is no step to take from 1.0.0.
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-compare*(7)
