@@ -72,7 +72,8 @@ malformed sysfs file or table entry is shown as such, and hides nothing else.
 	Save what describes this machine's PMUs, CPUs and tracepoints as plain files
 	in _DIR_/sys and _DIR_/proc, for *--sysroot* on any machine. It refuses to
 	replace an earlier capture. The tree holds _/proc/cpuinfo_ and the kernel's
-	release, but no host or user name.
+	release, but no host or user name, and not the *Serial* line that some boards
+	have in that file.
 
 # JSON
 

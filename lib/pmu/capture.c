@@ -16,6 +16,7 @@ enum {
 };
 
 #define CPU SYSROOT_CPU "/cpu[0-9]*"
+#define CPUINFO "/proc/cpuinfo"
 
 /* Nothing here names the host or its users. Each part of a path is a glob. */
 static const char *const wanted[] = {
@@ -39,7 +40,7 @@ static const char *const wanted[] = {
 	CPU "/node[0-9]*/cpulist",
 	"/sys/devices/system/node/node[0-9]*/cpulist",
 	"/sys/kernel/tracing/events/*/*/id",
-	"/proc/cpuinfo",
+	CPUINFO,
 	"/proc/sys/kernel/nmi_watchdog",
 	"/proc/sys/kernel/osrelease",
 	"/proc/sys/kernel/perf_event_paranoid",
@@ -74,6 +75,23 @@ static void print_bytes(void *arg, FILE *out)
 	fwrite(bytes->at, 1, bytes->len, out);
 }
 
+/* Arm boards give their serial number here, and it singles out the machine as a name would. */
+static void print_cpuinfo(void *arg, FILE *out)
+{
+	const struct bytes *bytes = arg;
+
+	for (size_t at = 0; at < bytes->len;) {
+		const char *line = bytes->at + at;
+		const char *end = memchr(line, '\n', bytes->len - at);
+		const size_t len = end ? (size_t)(end - line) + 1 : bytes->len - at;
+		scoped(freep) char *key = xstrndup(line, strcspn(line, " \t:\n"));
+
+		if (!text_equal_fold(key, "serial"))
+			fwrite(line, 1, len, out);
+		at += len;
+	}
+}
+
 static struct error *copy_file(struct capture *capture, const char *path)
 {
 	scoped(freep) char *from = sysroot_path("%s", path);
@@ -90,7 +108,9 @@ static struct error *copy_file(struct capture *capture, const char *path)
 		return NULL;
 	capture->files++;
 
-	struct error *error = entry_find(&entry, to, true) ?: outfile_open(&file, to, OUTFILE_PUBLIC) ?: outfile_save(&file, (struct outfile_printer){print_bytes, &bytes});
+	const struct outfile_printer printer = {
+		text_equal(path, CPUINFO) ? print_cpuinfo : print_bytes, &bytes};
+	struct error *error = entry_find(&entry, to, true) ?: outfile_open(&file, to, OUTFILE_PUBLIC) ?: outfile_save(&file, printer);
 	const int errnum = error ? error->errnum : 0;
 
 	return error_discard(error) ? error_errno(errnum, "cannot write %s%s", capture->dir, path)

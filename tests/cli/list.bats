@@ -122,6 +122,12 @@ odd_tree() {
 	equal "$(ls -A 'a[b]/c')" $'proc\nsys'
 }
 
+@test "a capture leaves out the machine's serial number" {
+	put t/proc/cpuinfo $'processor\t: 0\nSerial\t\t: 10000000abcdef01\nModel\t\t: Serial Board\nserial : 77'
+	run -0 pmutool list --sysroot t --capture c
+	equal "$(<c/proc/cpuinfo)" $'processor\t: 0\nModel\t\t: Serial Board'
+}
+
 @test "list opens no event" {
 	strace -o trace -e trace=perf_event_open,execve "${PLAIN_BUILD:-$BUILD}/pmutool" list >/dev/null
 	contains "$(<trace)" execve
