@@ -75,8 +75,9 @@ are estimates in cycles, which may overlap and need not add up to their parent.
 
 POWER's parts are cycles per instruction (CPI). The tree shows each as a share
 of the whole, with its CPI after the bar. POWER's tables name no parents, so
-pmutool supplies them. It leaves out POWER9's *lsu_other_stall_cpi*, whose
-formula adds two parts that it should subtract; *-M* still counts it.
+pmutool supplies them. POWER9's *lsu_other_stall_cpi* is what remains of
+*lsu_stall_cpi* after its eight named parts. The vendor's formula adds two of
+them, so pmutool uses its own, in the tree and with *-M*.
 
 A deeper tree needs more events, which then take turns on the counters. Its rows
 are estimates, so give it a run of some seconds, or use *--exact*.

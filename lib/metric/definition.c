@@ -33,6 +33,22 @@ struct error *metric_library_add(struct metric_library *library, const char *tex
 	return NULL;
 }
 
+/*
+ * POWER9's remainder of the LSU's stalls must take every named part away from the whole, but its
+ * table adds two of them. A table that has been mended is left alone.
+ */
+static const char *formula_of(const struct vendor_metric *entry)
+{
+	const char *formula = entry->formula ?: "";
+
+	if (!text_equal(entry->name, "lsu_other_stall_cpi") ||
+	    !strstr(formula, "+ emq_stall_cpi -"))
+		return formula;
+	return "lsu_stall_cpi - dcache_miss_stall_cpi - emq_stall_cpi - load_finish_stall_cpi - "
+	       "lrq_stall_cpi - lsaq_stall_cpi - lsu_fin_stall_cpi - srq_stall_cpi - "
+	       "store_finish_stall_cpi";
+}
+
 static void add_entries(struct metric_library *library, enum metric_source source,
 			const struct vendor_metrics *entries)
 {
@@ -40,7 +56,7 @@ static void add_entries(struct metric_library *library, enum metric_source sourc
 		const struct metric_definition definition = {
 			.source = source,
 			.name = entry->name,
-			.formula = entry->formula ?: "",
+			.formula = formula_of(entry),
 			.groups = entry->groups ?: "",
 			.brief = entry->brief ?: "",
 			.description = entry->description ?: "",

@@ -43,10 +43,6 @@ static const struct topdown_branch power8[] = {
 	{0},
 };
 
-/*
- * lsu_other_stall_cpi is left out: its formula adds two parts that it should subtract, and would
- * so pass for the largest cause whenever the data cache is.
- */
 static const struct topdown_branch power9[] = {
 	{"run_cpi",
 	 "stall_cpi;nothing_dispatched_cpi;thread_block_stall_cpi;completion_cpi;other_cpi"},
@@ -55,7 +51,7 @@ static const struct topdown_branch power9[] = {
 	 "bru_stall_cpi;other_stall_cpi"},
 	{"lsu_stall_cpi", "lsu_fin_stall_cpi;store_finish_stall_cpi;srq_stall_cpi;"
 			  "load_finish_stall_cpi;dcache_miss_stall_cpi;lrq_stall_cpi;emq_stall_cpi;"
-			  "lsaq_stall_cpi"},
+			  "lsaq_stall_cpi;lsu_other_stall_cpi"},
 	{"srq_stall_cpi", "store_data_stall_cpi;eieio_stall_cpi;stcx_stall_cpi;slb_stall_cpi;"
 			  "tend_stall_cpi;paste_stall_cpi;tlbie_stall_cpi;store_pipe_arb_stall_cpi;"
 			  "store_fin_arb_stall_cpi"},

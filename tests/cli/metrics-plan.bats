@@ -71,6 +71,18 @@ planned() {
 	done
 }
 
+@test "POWER9's other LSU stalls are what its named stalls leave" {
+	needs_tables
+	local formula parts
+	formula=$(pmutool list --metrics -j --model power9 |
+		jq -r '.metrics[] | select(.name == "lsu_other_stall_cpi").formula')
+	lacks "$formula" +
+	plan --model power9 --per-task --td-level 8
+	parts=$(planned '[.metrics[] | select(.name | test("^(lsu|lsu_fin|store_finish|srq|load_finish|dcache_miss|lrq|emq|lsaq)_stall_cpi$")).events[]] | unique')
+	plan --model power9 --per-task -M lsu_other_stall_cpi
+	equal "$(planned '.metrics[0].events | unique')" "$parts"
+}
+
 # whole_machine FIXTURE: a guest's capture as "t", with every other PMU that its metrics name.
 whole_machine() {
 	local pmu event type=100 formats
