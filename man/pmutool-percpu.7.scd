@@ -84,7 +84,7 @@ _SYMBOL_
 Without */*_LEN_, a vmlinux gives the size. kallsyms has no sizes, so pmutool then takes
 the longest aligned 1, 2, 4 or 8 bytes that end before the next symbol, as it does
 after *+*_OFF_. That can be a structure's first word, or an *int* with its padding.
-*cpumask* says when it has guessed; *stat -v* shows the watched length as *config2*.
+*cpumask* and *stat* both say when they have guessed, and give the length.
 
 A value is shown for 1, 2, 4 or 8 bytes: as a signed number unless DWARF says otherwise,
 and in hex, with no sum, if it is a kernel address. The copies are read one after

@@ -3,6 +3,8 @@
 #include "count/counters.h"
 #include "kernel/percpu.h"
 
+#include <inttypes.h>
+
 static void add_typed_events(const struct count_request *request, struct strings *arguments)
 {
 	if (request->group) {
@@ -159,6 +161,13 @@ struct error *count_resolve_events(struct measurement *measurement, struct catal
 	vec_each(warning, &measurement->metrics.warnings)
 		count_log_warn(&measurement->log, "%s", *warning);
 	TRY(percpu_resolve_events(list, request->vmlinux));
+	vec_each(event, list) {
+		if (event->percpu && event->percpu->length_guessed)
+			count_log_warn(&measurement->log,
+				       "%s: its length, %" PRIu64 ", is a guess from the next "
+				       "symbol's address; /LEN sets it",
+				       event->name, event->config[2]);
+	}
 	vec_each(filter, &request->filters)
 		TRY(add_filter(measurement, filter));
 	TRY(fit_to_target(measurement));

@@ -63,6 +63,7 @@ static struct error *resolve(struct percpu_kernel *kernel, struct event *event)
 	if (rules)
 		TRY(check_watchable(rules, &variable, event->bp_type));
 	event->config[2] = variable.length;
+	percpu->length_guessed = variable.length_guessed;
 	free(percpu->addresses);
 	percpu->address_count = kernel->offset_count;
 	percpu->addresses = xcalloc(percpu->address_count, sizeof(*percpu->addresses));

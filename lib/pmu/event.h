@@ -40,6 +40,7 @@ struct event_percpu {
 	/* The parser leaves these out. Each CPU's address replaces config[1]; 0 for no copy. */
 	uint64_t *addresses;
 	size_t address_count;
+	bool length_guessed;
 };
 
 struct event {

@@ -95,3 +95,17 @@ sum 45
 	run -2 "${drop[@]}" pmutool cpumask --percpu count
 	contains "$output" "lockdown forbids"
 }
+
+# watch EVENT: with the kernel kept out of it, since the addresses are made up.
+watch() {
+	strace -o trace -e trace=perf_event_open -e inject=perf_event_open:error=ENOENT \
+		"${PLAIN_BUILD:-$BUILD}/pmutool" stat -x, -e "$1" true
+}
+
+@test "stat says when it has guessed a length" {
+	run -0 watch percpu:count:w
+	contains "$output" "percpu:count:w: its length, 8, is a guess" /LEN
+	run -0 watch percpu:count/8:w
+	contains "$output" percpu:count/8:w
+	lacks "$output" guess
+}

@@ -57,7 +57,7 @@ more_variables_than_slots() {
 	for offset in 0 1 2 3; do events=$events,percpu:numa_node+$offset/1:w; done
 	run pmutool stat -a -x, --exact -e "$events" -- sh -c '(:); (:); :'
 	equal "$status" 0
-	at_least "$(echo "$err" | grep process_counts | cut -d, -f1)" 4 "writes to process_counts"
+	at_least "$(echo "$err" | grep ,percpu:process_counts | cut -d, -f1)" 4 "writes to process_counts"
 	equal "$(echo "$err" | grep -c '^0,,percpu:numa_node')" 4 "constants that nobody wrote"
 }
 
