@@ -274,6 +274,19 @@ At *kernel.perf_event_paranoid* 2, an ordinary user's events count user space
 only, and are labelled *:u*. The soft limit on open files is raised as needed,
 but not for the command.
 
+## Privileged programs
+
+The kernel takes a process's counters away when it executes a program that
+changes its user or group, gives it capabilities, or that it may not read. This
+holds for root too, unless *fs.suid_dumpable* is 1. When it happens to
+_COMMAND_, the rows are partial, and their gap is the elapsed time since. Run
+*stat* as the user and group that the program runs as, or count with *-a*.
+
+*stat* sees the loss only if it leaves no process with counters. So it cannot
+mark the rows when a script runs such a program as a child, as in
+*sh -c 'sudo make; ls'*, and it does not look with *-p* or *-t*. Behind a wrapper
+such as *env*, a program that ends within a few milliseconds can escape it too.
+
 ## CPUs that come and go
 
 When an uncore domain's owner goes offline, the kernel moves the count to

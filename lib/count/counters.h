@@ -59,7 +59,8 @@ struct slice_end {
 	struct slice slice, interval; /* the second as far as it has come */
 	uint32_t lap;
 	bool ends_lap, ends_interval;
-	bool all_disabled;                     /* by --control, throughout the interval */
+	bool all_disabled;   /* by --control, throughout the interval */
+	uint64_t unfollowed; /* for how long the command has been without counters, or 0 */
 	struct reading tools[TOOL_SYSTEM + 1]; /* the times that pmutool measures itself */
 };
 

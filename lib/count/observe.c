@@ -83,6 +83,19 @@ static void pool_copies(const struct cgroup_counters *counters, size_t event,
 		seen->trouble = count_log_reason(&counters->measurement->log, reason);
 }
 
+static void note_unfollowed(const struct slice_end *end, struct observation *seen)
+{
+	const struct slice *slice = &seen->slice;
+	const uint64_t gap = MIN(end->unfollowed, slice->end - slice->start - slice->disabled);
+
+	if (!gap || seen->refused)
+		return;
+	seen->reading.gap = MAX(seen->reading.gap, gap);
+	seen->trouble = "the kernel stopped counting at the exec of a program that is setuid or "
+			"setgid, has capabilities or is unreadable (run stat as the user and group "
+			"that it runs as, or count with -a)";
+}
+
 static void observe_event(const struct cgroup_counters *counters, size_t index,
 			  const struct slice_end *end)
 {
@@ -110,6 +123,9 @@ static void observe_event(const struct cgroup_counters *counters, size_t index,
 			pool_copies(counters, index, set, &seen);
 		else if (event->tool != TOOL_ELAPSED)
 			seen.trouble = "it is known only for the whole run of a command";
+		/* On a hybrid machine the command has many sets, but it lost the time once. */
+		if (!event->tool && !home->bank->cpu_wide && set == home->bank->sets.at)
+			note_unfollowed(end, &seen);
 		if (end->all_disabled && !seen.trouble)
 			seen.trouble = "counting was disabled, until --control should enable it";
 		count_regions_unpause(measurement->regions, index, &seen.reading);

@@ -2,16 +2,24 @@
 #include "base/clock.h"
 #include "count/regions.h"
 #include "count/rotation.h"
+#include "count/witness.h"
 
 #include <errno.h>
 #include <sys/param.h>
+
+enum {
+	WAIT_COMMANDS,
+	WAIT_WITNESS,
+	WAITS
+};
 
 /* Times are CLOCK_MONOTONIC's, in nanoseconds. */
 struct round {
 	struct measurement *measurement;
 	const struct count_timing *timing;
 	struct target_watcher watcher;
-	struct pollfd commands;
+	struct pollfd waits[WAITS];
+	struct witness witness;
 	struct rotation rotation;
 	uint64_t now, start_at, started, next_interval, intervals;
 	bool counting;
@@ -24,6 +32,7 @@ static void round_close(struct round *round)
 {
 	error_free(round->failure);
 	rotation_stop(&round->rotation);
+	witness_close(&round->witness);
 	vec_each(counters, &round->measurement->cgroups)
 		counters_close(counters);
 	count_regions_close(round->measurement->regions);
@@ -111,6 +120,9 @@ static struct error *end_slice(struct round *round, bool ends_lap, bool ends_int
 	end.interval.disabled += end.slice.disabled;
 	end.ends_lap = ends_lap;
 	end.ends_interval = ends_interval;
+	if (round->witness.dropped)
+		end.unfollowed =
+			MAX(round->now, round->witness.dropped + 1) - round->witness.dropped;
 	read_tools(round, &end);
 	round->end = (struct slice_end){
 		.slice.start = end.slice.end,
@@ -163,7 +175,7 @@ static struct error *obey(struct round *round)
 	struct control *control = &round->measurement->control;
 	const enum control_command command = control_next(control);
 
-	round->commands.fd = control->commands;
+	round->waits[WAIT_COMMANDS].fd = control->commands;
 	if (command == CONTROL_ENABLE)
 		TRY(start(round));
 	else if (command == CONTROL_DISABLE)
@@ -184,7 +196,11 @@ static struct error *do_what_is_due(struct round *round)
 {
 	const uint64_t interval = round->timing->interval_ns;
 
-	if (round->commands.revents)
+	if (round->waits[WAIT_WITNESS].revents) {
+		witness_hung_up(&round->witness, &round->measurement->target.command);
+		round->waits[WAIT_WITNESS].fd = -1;
+	}
+	if (round->waits[WAIT_COMMANDS].revents)
 		TRY(obey(round));
 	round->now = clock_ns(CLOCK_MONOTONIC);
 	if (!round->started)
@@ -251,6 +267,7 @@ static struct error *finish(struct round *round, struct count_run *run)
 	TRY(stop(round));
 	book_disabled_time(round, round->now);
 	TRY(target_end(target));
+	witness_finish(&round->witness, &target->command, round->started);
 	TRY(count_regions_stop(measurement->regions));
 	count_log_target(measurement);
 	/* A later run that a signal cuts short is left out. */
@@ -280,11 +297,11 @@ struct error *count_round(struct measurement *measurement, struct count_run *run
 	scoped(round_close) struct round round = {
 		.measurement = measurement,
 		.timing = &measurement->request->timing,
-		.commands = {measurement->control.commands, .events = POLLIN}};
+		.waits = {{measurement->control.is_open ? measurement->control.commands : -1,
+			   .events = POLLIN}}};
 	char *const *environment = NULL;
 
-	round.watcher = (struct target_watcher){&round.commands, measurement->control.is_open,
-						.step = step, .arg = &round};
+	round.watcher = (struct target_watcher){round.waits, WAITS, .step = step, .arg = &round};
 	round.rotation = (struct rotation){measurement, end_lap, .arg = &round};
 	TRY(count_regions_open(measurement->regions, run->rounds, &environment));
 	TRY(target_prepare(target, environment));
@@ -295,6 +312,9 @@ struct error *count_round(struct measurement *measurement, struct count_run *run
 		if (counters_use_cpus(counters))
 			round.watcher.cpus_changed = cpus_changed;
 	}
+	if (target->scope == SCOPE_COMMAND && measurement->events.len)
+		witness_open(&round.witness, target);
+	round.waits[WAIT_WITNESS] = witness_pollfd(&round.witness);
 	if (sink->begin)
 		TRY(sink->begin(sink->arg));
 	round.start_at = clock_ns(CLOCK_MONOTONIC) + round.timing->delay_ns;

@@ -23,6 +23,7 @@ struct task_watch {
 struct task_state {
 	char name[sizeof(((struct target_thread *)0)->name)];
 	bool ended;
+	bool exiting; /* or ended */
 	long threads;
 };
 
@@ -33,10 +34,19 @@ static int open_state(pid_t id, pid_t tid)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+static long number_after(const char *field, int spaces, long otherwise)
+{
+	for (int i = 0; field && i < spaces; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtol(field, NULL, 10) : otherwise;
+}
+
 static bool read_state(int fd, struct task_state *state)
 {
 	enum {
-		FIELDS_BEFORE_THREADS = 18 /* after the name; see proc(5) */
+		FIELDS_BEFORE_FLAGS = 7, /* after the name; see proc(5) */
+		FIELDS_BEFORE_THREADS = 18,
+		FLAG_EXITING = 4,
 	};
 	char text[1024] = "";
 
@@ -50,9 +60,8 @@ static bool read_state(int fd, struct task_state *state)
 		return false;
 	snprintf(state->name, sizeof(state->name), "%.*s", (int)(field - name - 1), name + 1);
 	state->ended = field[2] == 'Z' || field[2] == 'X';
-	for (int i = 0; field && i < FIELDS_BEFORE_THREADS; i++)
-		field = strchr(field + 1, ' ');
-	state->threads = field ? strtol(field, NULL, 10) : 1;
+	state->exiting = number_after(field, FIELDS_BEFORE_FLAGS, FLAG_EXITING) & FLAG_EXITING;
+	state->threads = number_after(field, FIELDS_BEFORE_THREADS, 1);
 	return true;
 }
 
@@ -63,6 +72,23 @@ static bool is_alive(const struct task_watch *watch)
 
 	return read_state(watch->fd, &state) &&
 	       (!state.ended || (watch->whole_process && state.threads > 1));
+}
+
+/* In a new PID namespace, /proc may still number the tasks as the old one does. */
+static bool is_proc_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
+bool task_is_short_of_exit(pid_t pid)
+{
+	scoped(closep) int fd = open_state(pid, pid);
+	struct task_state state;
+
+	return read_state(fd, &state) && !state.exiting && is_proc_ours();
 }
 
 static struct error *add_thread(struct target_threads *threads, pid_t id, pid_t tid)

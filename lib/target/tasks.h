@@ -27,6 +27,9 @@ struct error *tasks_add(struct target_threads *threads, struct task_watches *wat
 bool tasks_alive(struct task_watches *watches);
 void task_watches_free(struct task_watches *watches);
 
+/* Whether a process's first thread is known not to have begun to exit. */
+bool task_is_short_of_exit(pid_t pid);
+
 struct pids {
 	VEC(pid_t);
 };
