@@ -17,7 +17,8 @@ lines. It plans which events share the hardware at a time
 (*pmutool-planner*(7)), opens an uncore event once for each of its domains, and
 says of every value how it was obtained.
 
-It counts _COMMAND_ and its children. With *-a*, *-C*, *-p* or *-t* it counts
+It counts _COMMAND_ and its children until _COMMAND_ ends, and warns if any of
+them is still running then. With *-a*, *-C*, *-p* or *-t* it counts
 those instead, and _COMMAND_ only sets the length of the run. With none of them
 and no command, it counts every CPU until Ctrl-C. Options end at the first plain
 argument. Results go to standard error.

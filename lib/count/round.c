@@ -266,6 +266,10 @@ static struct error *finish(struct round *round, struct count_run *run)
 	}
 	TRY(stop(round));
 	book_disabled_time(round, round->now);
+	if (!target->command.running && !target->signals.caught &&
+	    witness_has_survivors(&round->witness))
+		count_log_warn(&measurement->log, "at least one process outlived the command; "
+						  "counting ended with the command");
 	TRY(target_end(target));
 	witness_finish(&round->witness, &target->command, round->started);
 	TRY(count_regions_stop(measurement->regions));

@@ -55,6 +55,13 @@ void witness_finish(struct witness *witness, const struct workload *command, uin
 		witness->dropped = started;
 }
 
+bool witness_has_survivors(const struct witness *witness)
+{
+	struct pollfd presence = witness_pollfd(witness);
+
+	return presence.fd >= 0 && poll(&presence, 1, 0) == 0;
+}
+
 void witness_close(struct witness *witness)
 {
 	perf_group_close(&witness->presence);

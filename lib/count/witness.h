@@ -24,4 +24,6 @@ struct pollfd witness_pollfd(const struct witness *witness);
 void witness_hung_up(struct witness *witness, const struct workload *command);
 /* Once the command has ended. `started` is when it was let go. */
 void witness_finish(struct witness *witness, const struct workload *command, uint64_t started);
+/* Once the command has ended: whether a process that it started still has counters. */
+bool witness_has_survivors(const struct witness *witness);
 void witness_close(struct witness *witness);

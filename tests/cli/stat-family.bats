@@ -36,3 +36,20 @@ privileged() {
 		equal "$output" ""
 	done
 }
+
+@test "a child that outlives the command is warned of, and left alone" {
+	mkfifo gate
+	pmutool stat -e task-clock sh -c '(read -r _ <gate; touch lived) &' >said 2>&1 3>&-
+	echo >gate
+	await test -e lived
+	contains "$(<said)" "outlived the command"
+}
+
+@test "children that were waited for, stopped or never counted bring no warning" {
+	run -0 pmutool stat -e task-clock sh -c 'true | true; sleep 0.01 & wait'
+	lacks "$output" outlived
+	run -0 pmutool stat -e task-clock --timeout 50 sh -c 'sleep 5; true'
+	lacks "$output" outlived
+	run -0 pmutool stat -e task-clock --no-inherit sh -c 'sleep 0.2 &'
+	lacks "$output" outlived
+}
