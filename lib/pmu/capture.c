@@ -180,8 +180,11 @@ static struct error *fill(struct capture *capture)
 
 static struct error *make_staging(struct folder_entry *staging, const char *dir)
 {
+	if (!*dir)
+		return error_errno(ENOENT, "cannot write in %s", dir);
+
 	scoped(freep) char *path = xasprintf("%s/.pmutool-%d", dir, getpid());
-	struct error *error = *dir ? entry_find(staging, path, true) : error_cause(ENOENT);
+	struct error *error = entry_find(staging, path, true);
 
 	if (error)
 		return error_context(error, "cannot write in %s", dir);
