@@ -1,24 +1,23 @@
 #!/usr/bin/env bash
-# How often stat --vs flags gzip against itself, and against 10% more input, while the load of the
-# other core rises and falls. The peer is the same runs made one side after the other.
+# How often stat --vs flags a program against itself, and against 10% more input, while the load of
+# the other core rises and falls. md5sum waits for its own arithmetic, and so runs steadily. gzip is
+# slowed by whatever shares its core or its caches.
 # shellcheck source=common.sh
 . "$ROOT/tests/bench/common.sh"
 
 COMPARISONS=${COMPARISONS:-100}
-declare -A flagged=()
 
 # gzip looks back 32 KiB, so each copy of a longer text costs the same.
-cat "$ROOT"/man/*.scd >manual && head -c 131072 manual >text
-for copies in 10 11; do
-	for ((i = 0; i < copies; i++)); do cat text; done >"input.$copies"
+cat "$ROOT"/man/*.scd >manual && head -c 98304 manual >text
+for tenths in 10 11; do
+	for ((i = 0; i < tenths; i++)); do cat text; done >"gzip.$tenths"
+	for ((i = 0; i < 32; i++)); do cat "gzip.$tenths"; done >"md5sum.$tenths"
 done
 
 # Busy and idle by turns, each for 0.1 to 2 s.
 load() {
-	local tenths
 	while [[ -e loading ]]; do
-		tenths=$((RANDOM % 20 + 1))
-		timeout "${tenths}e-1" gzip -9 </dev/urandom >/dev/null || true
+		timeout "$((RANDOM % 20 + 1))e-1" gzip -9 </dev/urandom >/dev/null || true
 		sleep "$((RANDOM % 20 + 1))e-1"
 	done
 }
@@ -26,18 +25,19 @@ touch loading
 load &
 trap 'rm loading; wait' EXIT
 
-# in_turns COPIES and in_blocks COPIES: the report goes to report.json, and the status is the gate's.
+# in_turns TENTHS: the report goes to report.json, and the status is the gate's.
 in_turns() {
-	pmutool stat -r 10 -j -o report.json --vs 'gzip -c input.10' --fail-above 5 gzip -c "input.$1"
+	pmutool stat -r 10 -j -o report.json --vs "$program $name.10" --fail-above 5 "${words[@]}" "$name.$1"
 }
 
+# The peer: the same runs, one side after the other.
 in_blocks() {
-	pmutool stat -r 10 --save before.json gzip -c input.10 &&
-		pmutool stat -r 10 --save after.json gzip -c "input.$1" &&
-		pmutool report -o report.json --diff before.json after.json --fail-above 5
+	pmutool stat -r 10 --save before.json "${words[@]}" "$name.10" &&
+		pmutool stat -r 10 --save after.json "${words[@]}" "$name.$1" &&
+		pmutool report -o report.json --diff before.json after.json
 }
 
-# try WAY COPIES: prints the gate's status, which must be a verdict.
+# try WAY TENTHS: prints the status, which must be a verdict.
 try() {
 	local status=0
 	"$@" >/dev/null 2>log </dev/null || status=$?
@@ -45,21 +45,27 @@ try() {
 	echo "$status"
 }
 
-for ((round = 0; round < COMPARISONS; round++)); do
-	for way in in_turns in_blocks; do
-		try $way 10 >/dev/null
-		marked=$(jq '[.rows[] | select(.beyond_noise)] | length' report.json)
-		status=$(try $way 11)
-		flagged[$way.same]=$((${flagged[$way.same]-0} + (marked > 0)))
-		flagged[$way.more]=$((${flagged[$way.more]-0} + status))
-	done
-done
-
-percent() {
-	echo $((100 * ${flagged[$1]} / COMPARISONS))
+# is_marked WAY: prints 1 if any row differs between the program and itself.
+is_marked() {
+	try "$1" 10 >/dev/null && jq 'if any(.rows[]; .beyond_noise) then 1 else 0 end' report.json
 }
 
-figure "--vs: a program against itself, any row marked (%)" "$(percent in_turns.same)" at-most 3
-figure "--vs: 10% more work, --fail-above 5 fails (%)" "$(percent in_turns.more)" at-least 95
-figure "one side after the other: any row marked (%)" "$(percent in_blocks.same)"
-figure "one side after the other: --fail-above 5 fails (%)" "$(percent in_blocks.more)"
+percent() {
+	echo $((100 * $1 / COMPARISONS))
+}
+
+for program in md5sum 'gzip -c'; do
+	read -ra words <<<"$program"
+	name=${words[0]} turns=0 blocks=0 caught=0 told=0
+	for ((round = 0; round < COMPARISONS; round++)); do
+		marked=$(is_marked in_turns) && turns=$((turns + marked)) || exit
+		marked=$(is_marked in_blocks) && blocks=$((blocks + marked)) || exit
+		status=$(try in_turns 11)
+		caught=$((caught + status))
+		((status)) || ! grep -q 'task-clock.* would .*tell' log || told=$((told + 1))
+	done
+	figure "$name against itself: any row marked (%)" "$(percent $turns)" at-most 3
+	figure "$name, one side after the other: any row marked (%)" "$(percent $blocks)"
+	figure "$name with 10% more work: --fail-above 5 fails (%)" "$(percent $caught)" at-least 95
+	figure "$name with 10% more work: it asks for more runs (%)" "$(percent $told)"
+done
