@@ -141,8 +141,7 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 	if (!change.noise_known)
 		warn_of_one_run("give --diff BEFORE... --after AFTER...");
 	judge(gate, profile_text(profile, profile->columns[profile->weight].name), &change);
-	/* A filter asks about a part of the run, and another profiler's duration may mean anything.
-	 */
+	/* A filter asks about part of a run, and another tool's duration may mean anything. */
 	if (!filtered && before->backend && elapsed[1].least > 0 && elapsed[0].least > 0) {
 		const struct change time = change_judge(side_of(&elapsed[1]), side_of(&elapsed[0]),
 							CHANGE_FALSE_ALARMS / 2);
@@ -160,8 +159,7 @@ static struct error *judge_counts(struct gate *gate, const struct saved *counts)
 	TRY(check_runs(counts->runs[SAVED_AFTER].failure, false));
 	TRY(check_runs(counts->runs[SAVED_BEFORE].failure, true));
 	vec_each(row, counts) {
-		/* A region's calls are no cost. Its time is too short to judge from a single run.
-		 */
+		/* A region's calls are no cost, and its time may be too brief for a single run. */
 		if (row->key.kind == SAVED_REGION && !(*row->key.unit && row->change.noise_known))
 			continue;
 

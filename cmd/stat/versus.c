@@ -5,6 +5,7 @@
 #include "cmd/stat/versus.h"
 
 #include "base/clock.h"
+#include "cmd/stat/notes.h"
 #include "cmd/stat/output.h"
 #include "cmd/stat/verbose.h"
 
@@ -63,12 +64,14 @@ static char *print_lines(const struct stat_options *options, const struct result
 {
 	scoped(rows_free) struct rows rows = rows_make(results, SPAN_MEAN, results->elapsed.mean);
 	scoped(strings_free) struct strings warnings = {0};
+	scoped(intern_free) struct intern given = {0};
 	char *text = NULL;
 	size_t size = 0;
 	FILE *memory = mem_check(open_memstream(&text, &size));
 
 	vec_each(warning, &results->measurement->log.warnings.keys)
 		strings_add(&warnings, "%s", (const char *)warning->bytes);
+	notes_add(results->measurement, &rows, false, &given, &warnings);
 	saved_format.print(&(struct report){options, &rows, results, .warnings = &warnings},
 			   memory);
 	if (ferror(memory) | fclose(memory))

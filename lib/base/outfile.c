@@ -272,8 +272,7 @@ static struct error *add(struct outfile *file, struct outfile_printer printer)
 	const int fd = fileno(file->stream);
 
 	TRY(empty_if_stale(file));
-	/* Only a run's file may be shared. A pipe takes small pieces, and a terminal has a width.
-	 */
+	/* Only a run's file is shared. A pipe takes small pieces, and a terminal has a width. */
 	if (!(file->flags & OUTFILE_RUN) || file->state == OUTFILE_REPLACEMENT || fd < 0 ||
 	    isatty(fd)) {
 		printer.print(printer.arg, file->stream);
