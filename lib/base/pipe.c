@@ -1,13 +1,11 @@
 #include "base/pipe.h"
 
-#include "base/mem.h"
+#include "base/vec.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,12 +14,9 @@ enum {
 	PATIENCE_MS = 1000
 };
 
-struct pipe_writer {
-	FILE *stream;
-	bool gave_up;
-};
-
 static bool terminated;
+/* The descriptors that were given up on, so that each later write need not wait again. */
+static struct indexes abandoned;
 
 void pipe_stop_waiting(void)
 {
@@ -36,15 +31,19 @@ static bool is_terminated(void)
 }
 
 /* A pipe that is ready takes PIPE_BUF bytes without waiting. */
-static ssize_t write_pipe(void *arg, const char *bytes, size_t size)
+static ssize_t write_pipe(void *stream, const char *bytes, size_t size)
 {
-	struct pipe_writer *writer = arg;
-	struct pollfd end = {fileno(writer->stream), .events = POLLOUT};
+	struct pollfd end = {fileno(stream), .events = POLLOUT};
 	size_t done = 0;
 
-	while (done < size && !writer->gave_up) {
+	while (done < size) {
+		if (indexes_have(&abandoned, (size_t)end.fd)) {
+			errno = ETIMEDOUT;
+			break;
+		}
 		if (TEMP_FAILURE_RETRY(poll(&end, 1, PATIENCE_MS)) == 0) {
-			writer->gave_up = is_terminated();
+			if (is_terminated())
+				vec_push(&abandoned, (size_t)end.fd);
 			continue;
 		}
 
@@ -55,16 +54,12 @@ static ssize_t write_pipe(void *arg, const char *bytes, size_t size)
 			break;
 		done += (size_t)written;
 	}
-	if (writer->gave_up)
-		errno = ETIMEDOUT;
 	return (ssize_t)done;
 }
 
-static int close_pipe(void *arg)
+static int close_pipe(void *stream)
 {
-	scoped(freep) struct pipe_writer *writer = arg;
-
-	return fclose(writer->stream);
+	return fclose(stream);
 }
 
 FILE *pipe_guard(FILE *stream)
@@ -75,6 +70,5 @@ FILE *pipe_guard(FILE *stream)
 	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
 		return stream;
 	return mem_check(fopencookie(
-		xmemdup(&(struct pipe_writer){stream, false}, sizeof(struct pipe_writer)), "w",
-		(cookie_io_functions_t){.write = write_pipe, .close = close_pipe}));
+		stream, "w", (cookie_io_functions_t){.write = write_pipe, .close = close_pipe}));
 }

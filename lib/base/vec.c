@@ -46,7 +46,7 @@ bool strings_split_words(struct strings *strings, const char *text)
 			    (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
 				word[len++] = *++at;
 			else if (quote ? *at == quote : *at == '"' || *at == '\'')
-				quote ^= *at;
+				quote = (char)(quote ? 0 : *at);
 			else
 				word[len++] = *at;
 		}
