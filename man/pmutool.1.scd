@@ -65,8 +65,9 @@ Names
 
 Who may read it
 	Profiles, counts and reports can hold a command line, and so a password. A new
-	one has mode 0600, and a file that is replaced keeps its mode and its owner.
-	The files of *stat --prometheus* and *list --capture* follow the umask.
+	one has mode 0600, and a file that is replaced keeps its mode, and as far as you
+	may give them, its owner and group. The files of *stat --prometheus* and
+	*list --capture* follow the umask.
 
 Earlier data
 	A file is replaced only when the new one is whole, so a command that does not
@@ -98,10 +99,12 @@ SIGHUP ask for the end of the run, as each command's page describes.
 Any other signal that would end a process is passed to the command, and not to its
 children. For example, a batch system may send SIGUSR1 before a job's time is up.
 If the command handles it, the run goes on. If the command dies of it, or there is
-no command, the run ends and its results are saved.
+no command, the run ends and its results are saved. A signal that is sent to the whole
+process group may reach the command twice.
 
 After SIGTERM, pmutool gives up on a pipe whose reader takes nothing for a second,
-and saves the results elsewhere, as for a full disk.
+and saves the results elsewhere, as for a full disk. Nothing that was meant for
+standard error is saved elsewhere, since there is no way left to say where.
 
 # EXIT STATUS
 

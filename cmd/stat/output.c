@@ -75,7 +75,14 @@ struct error *output_open_file(struct outfile *file, const struct stat_options *
 static struct error *try_prometheus(const char *path)
 {
 	scoped(outfile_close) struct outfile trial = {0};
+	scoped(entry_close) struct folder_entry entry = {0};
 
+	/* It is opened again for each write, and could then wait for a reader in mid-run. */
+	if (!error_discard(entry_find(&entry, path, false)) && S_ISFIFO(entry.status.st_mode) &&
+	    !entry.is_descriptor)
+		return error_hint(error_new(ERROR_INPUT,
+					    "--prometheus replaces a file, and %s is a FIFO", path),
+				  "name a file, or /dev/stdout");
 	TRY(outfile_open(&trial, path, OUTFILE_PUBLIC));
 	if (trial.state != OUTFILE_STALE)
 		return NULL;

@@ -30,12 +30,16 @@ bool entry_is_planted(const struct folder_entry *entry, const struct stat *file)
 	if (fstat(entry->folder, &folder))
 		return true;
 
-	const bool shared = folder.st_mode & S_IWOTH, same_owner = file->st_uid == folder.st_uid;
+	const bool open_to_all = folder.st_mode & S_IWOTH;
+	const bool shared = open_to_all || (folder.st_mode & S_IWGRP && folder.st_gid);
+	const bool same_owner = file->st_uid == folder.st_uid;
 
 	if (S_ISREG(file->st_mode) && file->st_nlink > 1 &&
 	    (shared || (!same_owner && entry_is_strangers(folder.st_uid))))
 		return true;
-	return shared && !same_owner && entry_is_strangers(file->st_uid);
+	/* A team shares the files in its folder, unless that is sticky. */
+	return (open_to_all || (shared && folder.st_mode & S_ISVTX)) && !same_owner &&
+	       entry_is_strangers(file->st_uid);
 }
 
 int entry_open(const struct folder_entry *entry, int flags, mode_t mode)
@@ -93,8 +97,9 @@ static void take_name(struct folder_entry *entry, const char **path)
 	const size_t len = strcspn(*path, "/");
 
 	free(entry->name);
-	*entry = (struct folder_entry){entry->folder,
-				       .name = len ? xstrndup(*path, len) : xstrdup(".")};
+	entry->name = len ? xstrndup(*path, len) : xstrdup(".");
+	entry->status = (struct stat){0};
+	entry->is_descriptor = false;
 	*path += len;
 }
 

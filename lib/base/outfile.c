@@ -1,5 +1,6 @@
 #include "base/outfile.h"
 
+#include "base/number.h"
 #include "base/pipe.h"
 
 #include <errno.h>
@@ -87,15 +88,26 @@ static struct error *open_replacement(struct outfile *file)
 	return NULL;
 }
 
-/* Only root can keep another user's file theirs, and nobody else is held to it. */
+static bool is_refusal(int result)
+{
+	return result && (errno == EPERM || errno == EINVAL);
+}
+
+/* Only root can keep another user's file theirs, and only a member can keep its group. */
 static struct error *inherit(const struct outfile *file)
 {
 	const struct stat *old = &file->entry.status;
 	const int fd = fileno(file->stream);
+	mode_t mode = old->st_mode & 0777;
+	int result = fchown(fd, old->st_uid, old->st_gid);
 
-	if (fchown(fd, old->st_uid, old->st_gid) && errno != EPERM && errno != EINVAL)
+	if (is_refusal(result))
+		result = fchown(fd, (uid_t)-1, old->st_gid);
+	if (is_refusal(result))
+		mode &= ~(mode_t)S_IRWXG | mode << 3; /* Our own group gets what everyone had. */
+	else if (result)
 		return cannot_write(file, errno);
-	return fchmod(fd, old->st_mode & 0777) && errno != EPERM ? cannot_write(file, errno) : NULL;
+	return fchmod(fd, mode) && errno != EPERM ? cannot_write(file, errno) : NULL;
 }
 
 static struct error *planted(const struct outfile *file)
@@ -124,12 +136,28 @@ static struct error *open_in_place(struct outfile *file, int flags)
 	return adopt(file, fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
+/* A copy shares its place in the file with the shell, which a new opening would not. */
+static int copy_if_ours(const struct folder_entry *entry)
+{
+	struct stat ours;
+	uint64_t fd = 0;
+
+	if (!entry->is_descriptor || !number_parse(entry->name, &fd) || fstat((int)fd, &ours) ||
+	    ours.st_dev != entry->status.st_dev || ours.st_ino != entry->status.st_ino ||
+	    (fcntl((int)fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return -1;
+	return fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
+}
+
 /* A FIFO waits for its reader. Nothing has been measured yet, so any signal may end pmutool. */
 static struct error *open_stream(struct outfile *file)
 {
 	const struct stat *status = &file->entry.status;
+	const int copy = copy_if_ours(&file->entry);
 	sigset_t none, held;
 
+	if (copy >= 0)
+		return adopt(file, copy);
 	if (entry_is_planted(&file->entry, status) ||
 	    (file->flags & OUTFILE_KEEP_OLD && entry_is_strangers(status->st_uid)))
 		return planted(file);
@@ -167,15 +195,18 @@ static struct error *open_regular(struct outfile *file)
 						   : inherit(file);
 }
 
-static struct error *open_path(struct outfile *file)
+static struct error *open_path(struct outfile *file, bool after_run)
 {
+	drop_stream(file);
+	entry_close(&file->entry);
+
 	struct error *error = entry_find(&file->entry, file->name, false);
 	const mode_t mode = file->entry.status.st_mode;
 
 	if (error)
 		return error_context(error, "cannot write %s", file->name);
 	if (file->entry.is_descriptor || (mode && !S_ISREG(mode)))
-		return open_stream(file);
+		return after_run ? planted(file) : open_stream(file);
 	return open_regular(file);
 }
 
@@ -186,7 +217,7 @@ struct error *outfile_open(struct outfile *file, const char *path, unsigned int 
 				 .undo = {.run = remove_temporary, .arg = file}};
 	undo_push(&file->undo);
 
-	struct error *error = open_path(file);
+	struct error *error = open_path(file, false);
 
 	if (error)
 		outfile_close(file);
@@ -299,6 +330,9 @@ static struct error *add(struct outfile *file, struct outfile_printer printer)
 
 static struct error *save(struct outfile *file, struct outfile_printer printer)
 {
+	/* The command may have made the folder anew, as `make clean all` does. */
+	if (file->state == OUTFILE_REPLACEMENT && file->flags & OUTFILE_RUN)
+		TRY(open_path(file, true));
 	TRY(add(file, printer));
 	TRY(name_replacement(file));
 	/* NFS reports a full disk only at close. */
@@ -335,7 +369,7 @@ static struct error *rescue(struct outfile *file, struct outfile_printer printer
 			continue;
 
 		scoped(freep) char *path = xasprintf("%s/%s-%.200s", folders[i], prefix + 1,
-						     is_named ? file->entry.name : "output");
+						     is_named ? basename(file->name) : "output");
 
 		if (!error_discard(outfile_open(spare, path, OUTFILE_LIVE) ?: add(spare, printer) ?: outfile_start(spare))) {
 			file->spare = take(spare);

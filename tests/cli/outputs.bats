@@ -160,8 +160,7 @@ on_small_disk() {
 	mkdir disk
 	put fill 'cat /dev/zero >disk/zeros 2>/dev/null; true'
 	export -f write fail equal contains
-	run unshare -rm bash -ec "mount -t tmpfs -o size=64k none disk; $1"
-	equal "$status $output" "0 "
+	unshare -rm bash -ec "mount -t tmpfs -o size=64k none disk; $1"
 }
 
 @test "a disk that is full already is refused before the run" {
@@ -200,6 +199,38 @@ on_small_disk() {
 	equal "$(pmutool report -j spare/*-p.pb.gz | jq -r .command)" "rmdir gone"
 }
 
+@test "the file goes to its folder as that is after the run" {
+	local writer
+	mkdir folder
+	for writer in 'record -o' 'stat --save'; do
+		write "$writer" folder/out sh -c 'rm -r folder; mkdir folder' 2>/dev/null
+		rm folder/out
+		write "$writer" folder/out sh -c 'mv folder moved; mkdir folder' 2>/dev/null
+		rm folder/out && rmdir moved
+	done
+	run -125 timeout -s KILL 60 pmutool record -o folder/out mkfifo folder/out
+	contains "$output" "saved in $PWD/spare/"
+}
+
+@test "/dev/stdout shares its place with the shell" {
+	{ echo head && pmutool stat -x, -e faults -o /dev/stdout true && echo tail; } >out
+	matches "$(paste -sd' ' out)" '^head [0-9]+,,faults.* tail$'
+}
+
+@test "a team's file stays the team's, and no other group gains it" {
+	needs_root
+	local member=(setpriv --reuid 54321 --regid 54321 --groups 54400 env ASAN_OPTIONS=detect_leaks=0
+		GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 report -o)
+	mkdir -m 775 team && touch team/ours team/theirs && cp in.folded team && cd team
+	chown 54322:54400 . ours && chown 54321:54401 theirs && chmod 660 ours theirs
+	"${member[@]}" /proc/self/cwd/ours in.folded 7<"$BUILD/pmutool"
+	"${member[@]}" /proc/self/cwd/theirs in.folded 7<"$BUILD/pmutool"
+	equal "$(stat -c '%g %a' ours theirs)" $'54400 660\n54321 600'
+	chown 0 . && echo precious >../file && ln ../file hard
+	pmutool stat -I 5000 -o hard true
+	equal "$(<../file)" precious
+}
+
 @test "a FIFO is written once it has a reader, and until then a signal ends the wait" {
 	local writer signal
 	mkfifo pipe
@@ -212,6 +243,8 @@ on_small_disk() {
 			run -124 timeout -s $signal -k 20 0.3 pmutool $writer -o pipe touch ran
 		done
 	done
+	run -125 timeout -s KILL 60 pmutool stat --prometheus pipe touch ran
+	contains "$output" "is a FIFO"
 	[[ ! -e ran ]]
 }
 
