@@ -1,5 +1,6 @@
 #include "cmd/gate.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cmd/command.h"
@@ -71,15 +72,15 @@ static struct error *cannot_judge(const char *cause, const char *hint)
 			  hint);
 }
 
-static struct error *check_runs(const char *failure, bool before)
+struct error *gate_check_run(const char *failure, enum saved_side side)
 {
 	if (!failure)
 		return NULL;
-
-	scoped(freep) char *cause =
-		xasprintf("a run %s failed: %s", before ? "before" : "after", failure);
-
-	return cannot_judge(cause, GATE_FAILURE_HINT);
+	return error_hint(
+		error_new(ERROR_INPUT, "cannot judge: a run %s failed: %s", saved_side_name(side),
+			  failure),
+		"a run counts only if it ends by itself with status 0; where another status is "
+		"normal, wrap the command in a script that accepts it");
 }
 
 /* Missing samples matter if they could make up the limit, taken as at least 1% and at most 5%. */
@@ -110,6 +111,31 @@ static struct error *check_samples(const struct gate *gate, const struct profile
 	return cannot_judge(cause, "check those runs, and any filter");
 }
 
+static double unsampled_ns(const struct profile *profile, bool in_base)
+{
+	const struct profile_cpu *cpu = in_base ? &profile->base_info.cpu : &profile->info.cpu;
+
+	return profile_per_run(profile, in_base, cpu->user_ns + cpu->system_ns - cpu->covered_ns);
+}
+
+/* Work that has moved out of the sampler's sight looks like a gain. The kernel counts in ticks. */
+static struct error *check_coverage(const struct gate *gate, const struct profile *profile)
+{
+	const struct profile_cpu *before = &profile->base_info.cpu;
+	const double whole = profile_per_run(profile, true, before->user_ns + before->system_ns);
+	const double growth = unsampled_ns(profile, false) - unsampled_ns(profile, true);
+
+	if (!whole || growth <= fmax(whole * fmax(gate->limit, 10) / 100, 10 * NS_PER_MS))
+		return NULL;
+
+	scoped(freep) char *cause =
+		xasprintf("each run after has %.0f ms more CPU time that was not sampled",
+			  growth / NS_PER_MS);
+
+	return cannot_judge(
+		cause, "the report's warnings say where it went; 'stat --vs' counts all of it");
+}
+
 static struct change_side side_of(const struct stats *runs)
 {
 	return (struct change_side){runs->count, runs->mean, stats_variance(runs), 0};
@@ -126,15 +152,15 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 	const struct change change = comparison_of_total(profile, &summary);
 	const bool filtered = before->filter || after->filter;
 
-	TRY(check_runs(after->failure, false));
-	TRY(check_runs(before->failure, true));
+	TRY(gate_check_run(after->failure, SAVED_AFTER));
+	TRY(gate_check_run(before->failure, SAVED_BEFORE));
 	if (profile->unlike)
 		return cannot_judge(profile->unlike, "record both sides in the same way");
 	TRY(check_samples(gate, before, summary.base, true));
 	TRY(check_samples(gate, after, summary.all, false));
 	if (!before->period && profile->column_count == 1)
-		command_warn("the files do not say how often they were sampled, so the gate takes "
-			     "that to be the same");
+		command_warn("the files say neither how often they were sampled nor whether a run "
+			     "failed: save profiles as .pb.gz for the gate");
 	if (!summary.stacks && filtered)
 		command_warn("there are no call stacks, so a filter sees only the function that "
 			     "was running: record with -g to include what it calls");
@@ -148,7 +174,7 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 
 		judge(gate, "the elapsed time", &time);
 	}
-	return NULL;
+	return gate->failed ? NULL : check_coverage(gate, profile);
 }
 
 static struct error *judge_counts(struct gate *gate, const struct saved *counts)
@@ -156,8 +182,8 @@ static struct error *judge_counts(struct gate *gate, const struct saved *counts)
 	size_t rows = 0, judged = 0;
 	bool one_run = false, timed = false;
 
-	TRY(check_runs(counts->runs[SAVED_AFTER].failure, false));
-	TRY(check_runs(counts->runs[SAVED_BEFORE].failure, true));
+	TRY(gate_check_run(counts->runs[SAVED_AFTER].failure, SAVED_AFTER));
+	TRY(gate_check_run(counts->runs[SAVED_BEFORE].failure, SAVED_BEFORE));
 	vec_each(row, counts) {
 		/* A region's calls are no cost, and its time may be too brief for a single run. */
 		if (row->key.kind == SAVED_REGION && !(*row->key.unit && row->change.noise_known))
@@ -188,7 +214,7 @@ static struct error *judge_counts(struct gate *gate, const struct saved *counts)
 			"count the same events in the same way on both sides");
 	if (counts->unlike)
 		return cannot_judge(counts->unlike, "count the same events in the same way on both "
-						    "sides, or leave those rows out with --ignore");
+						    "sides; --ignore leaves a row out");
 	return NULL;
 }
 

@@ -20,12 +20,11 @@ struct gate {
 
 #define GATE_OFF ((struct gate){.limit = NAN})
 
-#define GATE_FAILURE_HINT \
-	"a run counts only if it ends by itself with status 0; where another status is normal, " \
-	"wrap the command in a script that accepts it"
-
 /* For an option parser: takes the argument of --fail-above. */
 void gate_parse_limit(struct gate *gate, const struct argp_state *state, const char *text);
+
+/* The error for a run that failed in that way, or NULL if `failure` is. */
+struct error *gate_check_run(const char *failure, enum saved_side side);
 
 /* `elapsed` has each run's nanoseconds, by in_base. The filters have been applied. */
 struct error *gate_judge_profile(struct gate *gate, const struct profile *profile,

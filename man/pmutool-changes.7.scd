@@ -52,8 +52,8 @@ Sources, debug files and JIT maps are read with the rights of the program's user
 	out with *--ignore* any event that only one side has.
 
 It judges the elapsed time, and the time of each region.
-	Saved counts have a new row, *duration_time*, and the new keys *failure*, *host*
-	and *seconds-variance*. *Upgrade:* to judge only events, as when a baseline comes
+	Saved counts have a new row, *duration_time*, and the new keys *failure*, *host*,
+	*target* and *seconds-variance*. *Upgrade:* to judge only events, as when a baseline comes
 	from another machine, give *--ignore '^(duration_)?time$'*. Save baselines again,
 	so that they have an elapsed time.
 
@@ -74,6 +74,7 @@ Its reports say more.
   *io//read*. *Upgrade:* save any baseline that has such a name again.
 - Folded stacks are read with CR line ends, and whatever their frames are called.
   *report* also reads UTF-16.
+- *-o /dev/stdout* no longer lets the shell's next line overwrite the results.
 - Control characters in Prometheus labels are escaped.
 - A table of metrics that cannot be read in full gives an error or a warning that
   names the file. A syntax error now costs the whole of its file. *Upgrade:* correct

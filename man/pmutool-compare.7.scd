@@ -43,8 +43,8 @@ done
 pmutool report --diff old.*.pb.gz --after new.*.pb.gz
 ```
 
-Counts can be saved in turns too, in a file for each run or with
-*stat -j --append*.
+Counts can be saved in turns too, with *--save* and a file for each run. So can
+*stat -j --append*, which has the elapsed time only if *-e* names *duration_time*.
 
 The sides' means are compared, so they need not have the same number of runs.
 A profile's header gives the change of the total with its interval. In its
@@ -106,7 +106,8 @@ tell. That is the number that would show such a change four times in five:
 
 ```
 pmutool: warning: task-clock changed by +10.0% (-10.5% to +30.5%),
-         but that is within the noise; about 29 runs a side would tell
+         but that is within the noise; about 29 runs a side would
+         tell
 ```
 
 With one run a side, the gate warns and goes by the limit. It then allows only for
@@ -123,12 +124,13 @@ A run failed
 	A program that crashes early would look like a gain. A run has failed unless
 	its command ended by itself with status 0, so one that *--timeout* or a signal
 	cut short has too. Where another status is normal, as with *grep*, wrap the
-	command in a script that accepts it. Files from releases 1.0.0 and 1.1.0, and
-	from other tools, do not say whether a run failed.
+	command in a script that accepts it. Folded stacks, and files from other tools
+	and from releases 1.0.0 and 1.1.0, do not say whether a run failed.
 
 Counts that cannot be compared
-	A row that only one side counted, that is partial, or that only one side counted
-	system-wide; *--ignore* can leave it out. A new region is no obstacle, and
+	Another kind of target, as when only one side had *-a*. A row that only one side
+	counted, that is partial, or that only one side counted system-wide; *--ignore*
+	can leave such a row out. A new region is no obstacle, and
 	neither is an earlier side with no elapsed time. Nor can the gate judge if
 	none of the events was counted at all.
 
@@ -136,14 +138,15 @@ Profiles that cannot be compared
 	Another back end. Other modifiers, as when *cpu-clock* includes the kernel and
 	*cpu-clock:u* does not. A sampling period that differs by more than half. Call
 	stacks on one side only. Files that are mergers of different numbers of
-	profiles. A side with no samples, as when *--focus* names a function that was
+	profiles, or that were saved under different filters. A side with no samples, as when *--focus* names a function that was
 	renamed. Different events are refused even without the gate.
 
 Samples that it could not see
 	A side has lost too many of its samples, or too many of its stacks are cut off
 	for *--focus* or *--ignore* to tell where they belong. Too many is more than
 	_PERCENT_ of the samples that were kept, taking _PERCENT_ as at least 1 and at
-	most 5.
+	most 5. Or the CPU time that was not sampled, as in a static program under the
+	timer, grew by more than 10 ms, and by more than a tenth and _PERCENT_ of the whole.
 
 Three differences get only a warning: another host, since each job of a CI system
 has a name of its own; a row that is exact on one side and estimated on the other;

@@ -413,7 +413,7 @@ Comments
 	*pmutool.*_KEY_*=*_VALUE_, for the keys *format*, *command*, *backend*,
 	*reason*, *filter*, *rate*, *profiles*, *lost*, *user_ns*, *system_ns*,
 	*covered_ns*, *user_only*, *failure*, and *warning*, which may repeat. After a
-	filter, *dropped* is the samples that it took out, and *unseen* the weight of
+	filter, *filtered_by* is its options, *dropped* the samples that it took out, and *unseen* the weight of
 	the cut stacks that it had to decide on.
 	Unknown keys are ignored. A higher *format* is refused.
 

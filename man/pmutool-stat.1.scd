@@ -416,11 +416,12 @@ and *metric-unit*. These are added:
 	and always in the file of *--save*.
 
 *failure*
-	On the first line of the totals or of the last interval, if a run did not end
+	On the lines of the totals and of the last interval, if a run did not end
 	by itself with status 0: what happened to the first such run.
 
-*host*
+*host*, *target*
 	In the file of *--save*, on the first line of the totals and of each interval.
+	The target is "command", "tasks" or "cpus".
 
 ## Prometheus
 
@@ -452,7 +453,8 @@ pmutool's own failure, a full disk included. Stopping by *--timeout* or
 *--interval-count* gives 0, as in perf.
 
 With *--vs*: 0; 1 if *--fail-above* finds growth; or 2 if a run failed, the
-sides cannot be compared, or for any other error.
+sides cannot be compared, or for any other error. A bad option that comes before
+*--vs* still gives 125.
 
 # DIFFERENCES FROM PERF
 

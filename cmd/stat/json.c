@@ -105,17 +105,24 @@ static void add_certainty(const struct report *report, const struct row *row, js
 	json_add_text(line, "status", count_status_name(row->status));
 	if (row->reason)
 		json_add_text(line, "reason", row->reason);
+	/* On every line, since the command's own output may spoil the first. */
+	if (report->failure)
+		json_add_text(line, "failure", report->failure);
 }
 
 /* What is true of all the rows goes on the first line. */
 static void add_run(const struct report *report, json *line)
 {
-	if (report->host)
+	static const char *const targets[] = {
+		[SCOPE_CPUS] = "cpus", [SCOPE_COMMAND] = "command", [SCOPE_TASKS] = "tasks"};
+
+	if (report->host) {
 		json_add_text(line, "host", report->host);
+		json_add_text(line, "target",
+			      targets[target_scope(&report->options->request.target)]);
+	}
 	if (report->warnings->len)
 		json_add_strings(line, "warnings", report->warnings);
-	if (report->failure)
-		json_add_text(line, "failure", report->failure);
 }
 
 static void print(const struct report *report, FILE *out)

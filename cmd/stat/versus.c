@@ -100,10 +100,7 @@ static struct error *run_side(struct versus *versus, enum saved_side side, char 
 	versus->caught = target_interrupted(&measurement.target);
 	if (versus->caught)
 		return NULL;
-	if (measurement.failure)
-		return error_hint(error_new(ERROR_INPUT, "a run %s failed: %s",
-					    saved_side_name(side), measurement.failure),
-				  GATE_FAILURE_HINT);
+	TRY(gate_check_run(measurement.failure, side));
 	*lines = print_lines(&once, &results);
 	return NULL;
 }
@@ -113,7 +110,7 @@ static struct error *withhold_pipe(struct versus *versus)
 {
 	struct stat status;
 
-	if (fstat(STDIN_FILENO, &status) || !S_ISFIFO(status.st_mode))
+	if (fstat(STDIN_FILENO, &status) || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
 		return NULL;
 
 	scoped(closep) int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -191,6 +188,10 @@ static struct error *compare(struct versus *versus, struct gate *gate)
 
 	scoped(error_freep) struct error *error = run_pairs(versus);
 
+	if (versus->input >= 0 && !poll(&(struct pollfd){versus->input, .events = POLLIN}, 1, 0))
+		saved_warn(&versus->counts,
+			   "standard input is a pipe that is still open, and the commands read "
+			   "/dev/null in its place: give <FILE or </dev/null");
 	/* The pairs that did end are still worth seeing, but they get no verdict. */
 	if (error)
 		*gate = GATE_OFF;

@@ -60,6 +60,11 @@ static void warn_of_runs(struct profile *profile)
 				    "the sampling period is %" PRIu64 " before and %" PRIu64
 				    " after, and each sample costs the program some time",
 				    before->period, after->period);
+	/* Release 1.1.0 saved that there was a filter, and not its options. */
+	if (!before->filter != !after->filter ||
+	    (before->filtered_by && after->filtered_by &&
+	     !text_equal(before->filtered_by, after->filtered_by)))
+		profile_warn_unlike(profile, "they were saved under different filters");
 	if (profile->base_sources * profile->runs[0] != profile->sources * profile->runs[1])
 		profile_warn_unlike(profile,
 				    "a file is the sum of %.3g profiles before, and of %.3g after",

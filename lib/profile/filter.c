@@ -155,7 +155,10 @@ static void describe(const struct filter *filter, struct profile *profile, uint6
 	const uint64_t slice_ns = profile->timeline.slice_ns;
 	scoped(freep) char *words = strings_join(&filter->words, " ");
 	scoped(freep) char *earlier = profile->info.filter;
+	scoped(freep) char *earlier_words = profile->info.filtered_by;
 
+	profile->info.filtered_by =
+		xasprintf("%s%s%s", earlier_words ?: "", earlier_words ? " " : "", words);
 	profile->info.filter = xasprintf("%s%s%s keeps %.1f%% of the profile", earlier ?: "",
 					 earlier ? "; then " : "", words,
 					 percent_of(whole_weight(profile), before));

@@ -88,7 +88,7 @@ void pprof_describe(const struct profile *profile, struct strings *comments);
 
 /* What one file's comments and fields say of its run. The strings are borrowed. */
 struct pprof_run {
-	const char *command, *backend, *reason, *filter, *failure;
+	const char *command, *backend, *reason, *filter, *filtered_by, *failure;
 	uint64_t lost, unseen, dropped, period, start_ns, duration_ns, sources;
 	double rate;
 	struct profile_cpu cpu;

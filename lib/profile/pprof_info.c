@@ -22,6 +22,8 @@ void pprof_describe(const struct profile *profile, struct strings *comments)
 		strings_add(comments, PREFIX "reason=%s", info->reason);
 	if (info->filter)
 		strings_add(comments, PREFIX "filter=%s", info->filter);
+	if (info->filtered_by)
+		strings_add(comments, PREFIX "filtered_by=%s", info->filtered_by);
 	if (info->unseen)
 		strings_add(comments, PREFIX "unseen=%" PRIu64, info->unseen);
 	if (info->dropped)
@@ -101,6 +103,8 @@ struct error *pprof_read_comment(const char *comment, struct pprof_run *run,
 		run->reason = value;
 	if (text_after(key, "filter="))
 		run->filter = value;
+	if (text_after(key, "filtered_by="))
+		run->filtered_by = value;
 	if (text_after(key, "warning="))
 		profile_warn(profile, "%s", value);
 	if (text_after(key, "rate=") && (!number_parse_real(value, &run->rate) || run->rate < 0))
@@ -167,6 +171,7 @@ struct error *pprof_merge_run(struct profile *profile, const struct pprof_run *r
 	merge_text(&info->backend, run->backend, first, "mixed");
 	merge_text(&info->reason, run->reason, first, NULL);
 	merge_text(&info->filter, run->filter, first, "some of the profiles were filtered");
+	merge_text(&info->filtered_by, run->filtered_by, first, "various filters");
 	if (run->failure && !info->failure)
 		info->failure = xstrdup(run->failure);
 	info->unseen = MIN(info->unseen + run->unseen, INT64_MAX);

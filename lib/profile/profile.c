@@ -31,6 +31,7 @@ static void free_info(struct profile_info *info)
 	free(info->backend);
 	free(info->reason);
 	free(info->filter);
+	free(info->filtered_by);
 	free(info->failure);
 	strings_free(&info->warnings);
 }

@@ -47,8 +47,9 @@ struct profile_cpu {
 struct profile_info {
 	char *command;
 	char *backend;
-	char *reason;    /* why that back end */
-	char *filter;    /* which samples were kept, if not all */
+	char *reason;      /* why that back end */
+	char *filter;      /* which samples were kept, if not all */
+	char *filtered_by; /* the options that chose them */
 	char *failure;   /* how the command failed, if it did; of a merger, the first that failed */
 	uint64_t unseen; /* the weight that a filter had to decide on without the whole stack */
 	uint64_t dropped; /* the samples that filters took out */

@@ -57,6 +57,7 @@ void saved_free(struct saved *saved)
 	for (struct saved_runs *runs = saved->runs; runs < saved->runs + ARRAY_LEN(saved->runs);
 	     runs++) {
 		free(runs->host);
+		free(runs->target);
 		free(runs->failure);
 		intern_free(&runs->warnings);
 	}
@@ -185,6 +186,11 @@ static void warn_of_runs(struct saved *saved)
 		if (!on_both[i])
 			saved_warn(saved, "before: %s",
 				   (const char *)before->warnings.keys.at[i].bytes);
+	}
+	if (before->target && after->target && !text_equal(before->target, after->target)) {
+		saved->unlike = xasprintf("the target is '%.20s' before and '%.20s' after",
+					  before->target, after->target);
+		saved_warn(saved, "%s", saved->unlike);
 	}
 	if (before->host && after->host && !text_equal(before->host, after->host))
 		saved_warn(saved, "the host is %.80s before and %.80s after", before->host,

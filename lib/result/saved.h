@@ -87,9 +87,9 @@ struct saved_row {
 
 /* What the files of one side say of their runs. */
 struct saved_runs {
-	const char *name; /* of the last file */
-	char *host;       /* the first that a file names, or NULL */
-	char *failure;    /* of the first run that failed, or NULL */
+	const char *name;    /* of the last file */
+	char *host, *target; /* the first that a file names, or NULL */
+	char *failure;       /* of the first run that failed, or NULL */
 	struct intern warnings;
 };
 
@@ -101,7 +101,7 @@ struct saved {
 	struct saved_runs runs[2];
 	uint64_t pairs;
 	struct intern warnings;
-	char *unlike; /* from saved_settle(): rows that should have a verdict and have none */
+	char *unlike; /* from saved_settle(): why the sides cannot be compared in full, or NULL */
 };
 
 /* Adds a file's lines to one side. The file's name must outlast `saved`. */

@@ -218,6 +218,8 @@ static void read_run(const struct saved_reader *reader, json_object *line)
 
 	if (!runs->host && *text_at(line, "host"))
 		runs->host = xstrdup(text_at(line, "host"));
+	if (!runs->target && *text_at(line, "target"))
+		runs->target = xstrdup(text_at(line, "target"));
 	if (*failure) {
 		scoped(freep) char *named = xasprintf("%s: %s", reader->name, failure);
 

@@ -141,6 +141,22 @@ gate() {
 	contains "$output" "neither side has its elapsed time"
 }
 
+@test "counts of another kind of target stop the gate" {
+	needs_perf_events
+	pmutool stat -n --save old.json true 2>/dev/null
+	pmutool stat -n --save new.json -p $$ true 2>/dev/null
+	gate 2
+	contains "$output" "cannot judge: the target is 'command' before and 'tasks' after"
+}
+
+@test "a failure is seen though the command's output spoils a line" {
+	needs_perf_events
+	pmutool stat -j -e cs,faults sh -c 'printf working >&2' 2>old.json
+	pmutool stat -j -e cs,faults sh -c 'printf working >&2; exit 1' 2>new.json || true
+	gate 2
+	contains "$output" "a run after failed"
+}
+
 @test "counts from another host get a warning" {
 	counts old.json 'a=1000,host:"one"'
 	counts new.json 'a=1000,host:"two"'
@@ -188,6 +204,27 @@ gate() {
 	profiles new '2000|main|renamed'
 	gate 2 --focus solve
 	contains "$output" "no samples after"
+}
+
+@test "sides that were saved under different filters stop the gate" {
+	stacks whole <<<$'1000|main|solve\n300|main|parse'
+	pmutool report whole --focus solve --format pprof -o new.1
+	cp whole old.1
+	gate 2
+	contains "$output" "saved under different filters"
+	pmutool report whole --focus parse --format pprof -o old.1
+	gate 2
+	stacks whole <<<$'1000|main|solve\n900|main|parse'
+	pmutool report whole --focus solve --format pprof -o old.1
+	gate 0
+}
+
+@test "work that has moved out of the sampler's sight is no gain" {
+	local record=(pmutool record -q --backend timer)
+	"${record[@]}" -o old.1 sh -c 'split 0.2; true' >/dev/null
+	"${record[@]}" -o new.1 sh -c 'split 0.1; split-static 0.3; true' >/dev/null
+	gate 2 --ignore nothing
+	matches "$output" 'each run after has [23][0-9][0-9] ms more CPU time that was not sampled'
 }
 
 @test "lost samples stop the gate" {

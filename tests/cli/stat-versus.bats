@@ -73,6 +73,7 @@ versus() {
 	equal "$(pmutool stat -r 3 -o out wc -l <input | paste -sd' ')" "1000 1000 1000"
 	mkfifo pipe && exec 8<>pipe
 	versus 0 -r 2 --vs cat cat <&8
+	contains "$stderr" "read /dev/null in its place"
 	echo waiting >&8
 	versus 2 -r 2 --vs cat cat <&8
 	contains "$stderr" "standard input is a pipe" "<FILE"
