@@ -453,8 +453,8 @@ pmutool's own failure, a full disk included. Stopping by *--timeout* or
 *--interval-count* gives 0, as in perf.
 
 With *--vs*: 0; 1 if *--fail-above* finds growth; or 2 if a run failed, the
-sides cannot be compared, or for any other error. A bad option that comes before
-*--vs* still gives 125.
+sides cannot be compared, or for any other error. One that comes before
+*--vs* has been read, such as a bad option ahead of it, still gives 125.
 
 # DIFFERENCES FROM PERF
 

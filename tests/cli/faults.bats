@@ -15,7 +15,7 @@ judge() {
 		fail "$1: $said"
 	elif (($2 == normal)); then
 		eval "$whole" >/dev/null 2>&1 || fail "$1: status $2, but the output is not whole" "$said"
-	elif (($2 != failure)); then
+	elif [[ ! $2 =~ ^($failure)$ ]]; then
 		fail "$1: status $2" "$said"
 	else
 		[[ $said == *pmutool* || $1 == *write* ]] || fail "$1: no message" "$said" || return
@@ -132,7 +132,8 @@ same() {
 
 @test "stat --vs" {
 	needs_perf_events
-	survives 0 2 "jq -e '.rows[0].runs >= 1' counts" stat -j -o counts -e page-faults -r 2 --vs true true
+	# Until it has read --vs, stat fails with its usual status.
+	survives 0 '2|125' "jq -e '.rows[0].runs >= 1' counts" stat -j -o counts -e page-faults -r 2 --vs true true
 }
 
 @test "ebb-run on the kernel's ring" {

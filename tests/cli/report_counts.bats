@@ -94,8 +94,8 @@ rows() {
 	contains "$output" "noise is unknown" "cannot allow for how runs differ" "cycles grew"
 	lacks "$output" "switches grew"
 	equal "$(rows '[.beyond_noise, .change_low]' --diff old.json new.json | sort -u)" '[null,null]'
-	{ line cycles 120000 '"status":"estimated","low":90000,"high":150000' && line switches 1; } >rough.json
-	run -0 pmutool report --diff old.json rough.json --fail-above 5
+	line cycles 120000 '"status":"estimated","low":90000,"high":150000' >rough.json
+	run -0 pmutool report --diff old.json rough.json --fail-above 5 --ignore switches
 	matches "$output" 'cycles .*\+20.0% +-15.[0-9]% to \+55.[0-9]% +estimated'
 	contains "$output" "exactly on one side and by estimate on the other: cycles"
 }
