@@ -6,7 +6,7 @@ pmutool-benchmarks - pmutool's figures, and how they are measured
 
 # METHOD
 
-*make deps bench* measures everything here in about half an hour, each figure
+*make deps bench* measures everything here in about 45 minutes, each figure
 beside its peer, Debian's perf 6.1. *BENCH=*_NAME_ runs one of the scripts in
 _tests/bench_; each section names its own. Times are medians, and two commands
 that are compared take turns. *A figure that misses its target is marked with !.*
@@ -199,21 +199,38 @@ Time for each of 1,000 / for each of 100                0.92     1.25
 
 # COMPARING AND MERGING
 
+_versus_ makes 100 comparisons with *stat -r 10 --vs* for each row, on runs of about
+50 ms. Meanwhile the other core is busy and idle by turns, each for 0.1 to 2 s. More
+work is 10% more input, and the gate is *--fail-above 5*. These figures and those of
+_compare_ are from a virtual machine with two AMD EPYC cores.
+
+```
+                                           md5sum     gzip   Target
+Flagged against itself                         0%       0%       3%
+The same, with one side after the other       36%      32%
+More work fails the gate                      99%    ! 52%      95%
+It passes, and says how many runs would tell   1%      48%
+```
+
+md5sum runs steadily, since it waits for its own arithmetic. On this machine gzip is
+often a quarter slower for a few runs at a time, even with no load of ours, and ten
+runs a side are then too few. The gate said so each time that it missed the growth.
+
 _compare_ makes 100 comparisons of five real runs a side. _merge_ merges 1,000 ranks
 that are made from a profile of *clang -g*, with 3,400 samples each.
 
 ```
                                                        Value   Target
-Counts: a program is flagged against itself               0%       5%
-Counts: 10% more work fails --fail-above 5             ! 92%      95%
+Counts: a program is flagged against itself               1%       5%
+Counts: 10% more work fails --fail-above 5               98%      95%
 Profiles: a program is flagged against itself             0%       5%
-Profiles: 10% more work fails --fail-above 5             96%      95%
+Profiles: 10% more work fails --fail-above 5             95%      95%
 1,000 ranks: CPU time                                   29 s
 1,000 ranks: peak memory                              707 MB     1 GB
 Time for each of 1,000 ranks / for each of 100        ! 1.53     1.25
 ```
 
-The comparisons ran while the machine's other core was busy.
+The comparisons of _compare_ ran while the machine's other core was idle.
 
 # THE TEST SUITE
 

@@ -61,11 +61,13 @@ in_manual() {
 		cd "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
 		# shellcheck disable=SC2016 # The script expands it.
 		printf '#!/bin/sh\nexec split "${1:-0.1}"\n' >app && chmod +x app
+		seq 10000 >data
 		cc -O2 -I"$ROOT/lib/agent" -o matrix "$ROOT/lib/agent/example/matrix.c"
 		while IFS= read -r example; do
 			status=0
 			timeout 120 bash -c "$example" >output 2>&1 </dev/null || status=$?
-			[[ $status == 0 || ($status == [13] && $example == *conflicts*) ]] ||
+			[[ $status == 0 || ($status == 1 && $example == *--fail-above*) ||
+				($status == [13] && $example == *conflicts*) ]] ||
 				fail "${page##*/}: status $status from: $example" "$(tail output)"
 			count=$((count + 1))
 		done < <(sed -e ':a;/\\$/{N;s/\\*\n//;ba}' "$page" | sed -n 's/^\t*\$ //p' | grep -E '^(pmutool|cc) ')
