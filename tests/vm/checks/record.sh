@@ -75,15 +75,15 @@ if [ "${VM_MACHINE-}" = centriq ]; then
 
 	other_cpu() {
 		share_one_cpu
-		record --all-user -F 50000 -a taskset 2 split 0.005
-		has_samples heavy light
+		record --all-user -F 50000 -a taskset 2 split 0.03
+		has_samples heavy light || fail "no samples from CPU 1: $(cat profile.json)"
 	}
 	check "a system-wide profile sees a CPU that pmutool does not run on" other_cpu
 
 	cpus() {
 		requires hotplug
-		record --all-user -F 20000 -C 1 sh -c 'BURN=0.005 taskset 1 lives moved; taskset 2 split 0.005'
-		has_samples heavy
+		record --all-user -F 20000 -C 1 sh -c 'BURN=0.005 taskset 1 lives moved; taskset 2 split 0.03'
+		has_samples heavy || fail "no samples from CPU 1: $(cat profile.json)"
 		equal "$(samples_in in_child)" 0 "samples from CPU 0"
 		cpu_offline 3
 		record --all-user -a sh -c 'echo 1 >/sys/devices/system/cpu/cpu3/online; sleep 0.1'
