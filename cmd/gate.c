@@ -85,10 +85,10 @@ struct error *gate_check_run(const char *failure, enum saved_side side)
 
 /* Missing samples matter if they could make up the limit, taken as at least 1% and at most 5%. */
 static struct error *check_samples(const struct gate *gate, const struct profile_info *info,
-				   struct breakdown_sum kept, bool before)
+				   struct breakdown_sum kept, enum saved_side which)
 {
 	const double material = fmin(fmax(gate->limit, 1), 5) / 100;
-	const char *side = before ? "before" : "after";
+	const char *side = saved_side_name(which);
 	const uint64_t taken = kept.samples + info->dropped;
 	scoped(freep) char *cause = NULL;
 
@@ -156,8 +156,8 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 	TRY(gate_check_run(before->failure, SAVED_BEFORE));
 	if (profile->unlike)
 		return cannot_judge(profile->unlike, "record both sides in the same way");
-	TRY(check_samples(gate, before, summary.base, true));
-	TRY(check_samples(gate, after, summary.all, false));
+	TRY(check_samples(gate, before, summary.base, SAVED_BEFORE));
+	TRY(check_samples(gate, after, summary.all, SAVED_AFTER));
 	if (!before->period && profile->column_count == 1)
 		command_warn("the files say neither how often they were sampled nor whether a run "
 			     "failed: save profiles as .pb.gz for the gate");

@@ -60,23 +60,24 @@ static void end_run(void *results, const struct count_run *run)
 	results_end_run(results, run);
 }
 
+static void print_saved(void *report, FILE *out)
+{
+	saved_format.print(report, out);
+}
+
 static char *print_lines(const struct stat_options *options, const struct results *results)
 {
 	scoped(rows_free) struct rows rows = rows_make(results, SPAN_MEAN, results->elapsed.mean);
 	scoped(strings_free) struct strings warnings = {0};
 	scoped(intern_free) struct intern given = {0};
-	char *text = NULL;
-	size_t size = 0;
-	FILE *memory = mem_check(open_memstream(&text, &size));
 
 	vec_each(warning, &results->measurement->log.warnings.keys)
 		strings_add(&warnings, "%s", (const char *)warning->bytes);
 	notes_add(results->measurement, &rows, false, &given, &warnings);
-	saved_format.print(&(struct report){options, &rows, results, .warnings = &warnings},
-			   memory);
-	if (ferror(memory) | fclose(memory))
-		mem_exhausted();
-	return text;
+
+	struct report report = {options, &rows, results, .warnings = &warnings};
+
+	return outfile_to_memory((struct outfile_printer){print_saved, &report}).at;
 }
 
 /* Gives no lines if a signal came. */

@@ -1,5 +1,7 @@
 #include "base/entry.h"
 
+#include "base/identity.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,7 +20,7 @@ bool entry_is_strangers(uid_t owner)
 {
 	struct stat roots;
 
-	return owner && owner != geteuid() && (stat("/proc", &roots) || owner != roots.st_uid);
+	return !identity_is_trusted(owner) && (stat("/proc", &roots) || owner != roots.st_uid);
 }
 
 bool entry_is_planted(const struct folder_entry *entry, const struct stat *file)

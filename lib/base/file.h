@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#include <sys/stat.h>
+
 /* A NUL follows the last byte. */
 struct bytes {
 	char *at;
@@ -20,3 +22,16 @@ struct error *file_read_fd(int fd, const char *name, size_t limit, struct bytes 
 
 /* Adds a folder's entries, less the hidden ones, in strings_sort() order. */
 struct error *file_list(const char *path, struct strings *names);
+
+static inline bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether the path leads to that very file. */
+static inline bool file_is_at(const char *path, const struct stat *file)
+{
+	struct stat found;
+
+	return !stat(path, &found) && file_is_same(&found, file);
+}

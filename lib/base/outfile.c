@@ -143,7 +143,7 @@ static int copy_if_ours(const struct folder_entry *entry)
 	uint64_t fd = 0;
 
 	if (!entry->is_descriptor || !number_parse(entry->name, &fd) || fstat((int)fd, &ours) ||
-	    ours.st_dev != entry->status.st_dev || ours.st_ino != entry->status.st_ino ||
+	    !file_is_same(&ours, &entry->status) ||
 	    (fcntl((int)fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return -1;
 	return fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
@@ -298,6 +298,17 @@ struct error *outfile_start(struct outfile *file)
 	return file->state == OUTFILE_REPLACEMENT ? replace(file) : empty_if_stale(file);
 }
 
+struct bytes outfile_to_memory(struct outfile_printer printer)
+{
+	struct bytes text = {0};
+	FILE *memory = mem_check(open_memstream(&text.at, &text.len));
+
+	printer.print(printer.arg, memory);
+	if (ferror(memory) | fclose(memory))
+		mem_exhausted();
+	return text;
+}
+
 static struct error *add(struct outfile *file, struct outfile_printer printer)
 {
 	const int fd = fileno(file->stream);
@@ -310,16 +321,12 @@ static struct error *add(struct outfile *file, struct outfile_printer printer)
 		return outfile_flush(file);
 	}
 
-	scoped(freep) char *text = NULL;
-	size_t size = 0;
-	FILE *memory = mem_check(open_memstream(&text, &size));
+	scoped(bytes_free) struct bytes text = outfile_to_memory(printer);
 
-	printer.print(printer.arg, memory);
-	if (ferror(memory) | fclose(memory))
-		mem_exhausted();
 	TRY(outfile_flush(file));
-	for (size_t done = 0; done < size;) {
-		const ssize_t written = TEMP_FAILURE_RETRY(write(fd, text + done, size - done));
+	for (size_t done = 0; done < text.len;) {
+		const ssize_t written =
+			TEMP_FAILURE_RETRY(write(fd, text.at + done, text.len - done));
 
 		if (written < 0)
 			return cannot_write(file, errno);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/entry.h"
+#include "base/file.h"
 
 enum {
 	OUTFILE_PUBLIC = 1 << 0,   /* it holds nothing private, so a new one follows the umask */
@@ -62,6 +63,9 @@ struct error *outfile_add(struct outfile *file, struct outfile_printer printer);
 
 /* The same for the last piece, or the only one. It puts the file in place and closes it. */
 struct error *outfile_save(struct outfile *file, struct outfile_printer printer);
+
+/* What the printer would write. The caller frees it. */
+struct bytes outfile_to_memory(struct outfile_printer printer);
 
 /* Reports any write error so far. */
 struct error *outfile_flush(struct outfile *file);

@@ -1,5 +1,7 @@
 #include "base/untrusted.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <grp.h>
 #include <linux/magic.h>
@@ -81,13 +83,6 @@ static bool is_regular(int place, const struct stat *status)
 	       system.f_type != TRACEFS_MAGIC && system.f_type != DEBUGFS_MAGIC;
 }
 
-static bool is_at(const char *path, const struct stat *file)
-{
-	struct stat found;
-
-	return !stat(path, &found) && found.st_dev == file->st_dev && found.st_ino == file->st_ino;
-}
-
 /* Cuts the path short as it climbs. */
 static bool is_public(char *path, const struct stat *file)
 {
@@ -118,7 +113,7 @@ static int open_as(const struct identity *user, int root, const char *path, int 
 	scoped(freep) char *real = user ? realpath(checked, NULL) : NULL;
 
 	/* A relative path, or one through /proc/self/cwd, passes over the folders above ours. */
-	if (user && root == AT_FDCWD && !(real && is_at(real, status)))
+	if (user && root == AT_FDCWD && !(real && file_is_at(real, status)))
 		return EACCES;
 	/* The kernel answers for another user only to root. Anyone else has to assume the least. */
 	if (!judged && status->st_uid != user->uid && !(real && is_public(real, status)))

@@ -64,7 +64,7 @@ struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
 	/* The map is sought only in the process's own /tmp, where its ids do count. */
 	user.contained = false;
 	if (folder >= 0 && !fstat(folder, &theirs) && !stat("/tmp", &ours) &&
-	    theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+	    file_is_same(&theirs, &ours))
 		closep(&folder);
 	return (struct jit_source){xasprintf("/tmp/perf-%" PRIu64 ".map", inner_pid), folder,
 				   xmemdup(&user, sizeof(user)), times.start_ns};

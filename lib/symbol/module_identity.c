@@ -38,13 +38,12 @@ void module_add_process(struct module *module, struct module_user user)
 	module_add_identity(module, &identity);
 }
 
+/* Stricter than module_is_at_path(), whose stamp does not name the device. */
 static bool is_at_path(const struct module *module)
 {
-	struct stat found;
 	struct stat held;
 
-	return !stat(module->path, &found) && !fstat(module->fd, &held) &&
-	       found.st_dev == held.st_dev && found.st_ino == held.st_ino;
+	return !fstat(module->fd, &held) && file_is_at(module->path, &held);
 }
 
 static bool is_private(const struct module *module)

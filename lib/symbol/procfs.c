@@ -260,10 +260,8 @@ static bool shares_our_root(uint32_t pid)
 {
 	scoped(closep) int root = procfs_reach_root(pid);
 	struct stat theirs;
-	struct stat ours;
 
-	return !fstat(root, &theirs) && !stat("/", &ours) && theirs.st_dev == ours.st_dev &&
-	       theirs.st_ino == ours.st_ino;
+	return !fstat(root, &theirs) && file_is_at("/", &theirs);
 }
 
 bool procfs_identity(uint32_t pid, struct identity *identity)
