@@ -1,5 +1,6 @@
 /* From the threads' totals to observations. */
 #include "base/clock.h"
+#include "base/saturate.h"
 #include "count/region_state.h"
 
 #include <errno.h>
@@ -9,11 +10,6 @@ enum {
 	/* A group that ran for less than the time by one part in this many had stopped. */
 	STOPPED_PART = 100,
 };
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
-}
 
 /* A hybrid CPU's PMU stands idle while the thread is on another kind, which is nothing missed. */
 static uint64_t time_on_kind(const struct region_plan *plan, const struct pmu *kind,

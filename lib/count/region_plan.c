@@ -3,8 +3,8 @@
 #include "arch/powerpc/ebb_event.h"
 #include "arch/user_counter.h"
 #include "base/clock.h"
+#include "launch/ebb_group.h"
 #include "pmu/topology.h"
-#include "sample/ebb_config.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,10 +4,11 @@
 #include "count/counters.h"
 #include "count/region_plan.h"
 #include "count/regions.h"
+#include "launch/launcher.h"
 #include "region/totals.h"
-#include "sample/launcher.h"
 
 struct count_regions {
+	struct ring_consumer consumer;
 	struct measurement *measurement;
 	const struct cgroup_counters *counters; /* a command has only one set */
 	char *program;

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "count/counters.h"
 #include "count/region_state.h"
-#include "sample/ebb_config.h"
-#include "sample/pauses.h"
-#include "sample/symbols.h"
+#include "launch/ebb_group.h"
+#include "launch/pauses.h"
+#include "launch/symbols.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -22,6 +22,9 @@ static bool can_follow_pauses(const struct count_request *request)
 	       !request->timing.interval_ns && !request->timing.delay_ns &&
 	       !request->timing.control.commands && !request->filters.len;
 }
+
+static bool take_record(struct ring_consumer *, struct ring_writer *, const struct agent_record *);
+static void take_table(struct ring_consumer *, struct ring_writer *);
 
 struct error *count_regions_choose(struct measurement *measurement)
 {
@@ -53,7 +56,10 @@ struct error *count_regions_choose(struct measurement *measurement)
 	} else {
 		measurement->regions = xcalloc(1, sizeof(*measurement->regions));
 		*measurement->regions = (struct count_regions){
-			measurement, measurement->cgroups.at, xstrdup(program),
+			{.take_record = take_record, .end = take_table},
+			measurement,
+			measurement->cgroups.at,
+			xstrdup(program),
 			.costs = xcalloc(measurement->events.len, sizeof(struct region_cost))};
 	}
 	return NULL;
@@ -89,28 +95,27 @@ struct target_thread *count_regions_thread(struct count_regions *regions, uint32
 	return &regions->threads.at[number];
 }
 
-static void take_table(void *arg, const struct rings_table *table)
+static bool take_record(struct ring_consumer *consumer __attribute__((unused)),
+			struct ring_writer *writer,
+			const struct agent_record *record __attribute__((unused)))
 {
-	struct count_regions *regions = arg;
+	return writer->is_process;
+}
+
+static void take_table(struct ring_consumer *consumer, struct ring_writer *thread)
+{
+	struct count_regions *regions = (struct count_regions *)consumer;
 	const bool apart = regions->measurement->request->per_thread;
 
-	region_totals_add(&regions->totals, table->fd, table->offset, apart ? table->tid : 0);
+	if (thread->is_process)
+		return;
+	region_totals_add(&regions->totals, thread->table.fd, thread->table.offset,
+			  apart ? thread->tid : 0);
 	if (apart)
-		snprintf(count_regions_thread(regions, table->tid)->name,
-			 sizeof(regions->threads.at->name), "%s", table->name);
+		snprintf(count_regions_thread(regions, thread->tid)->name,
+			 sizeof(regions->threads.at->name), "%s",
+			 rings_name(&regions->launcher.rings, thread).text);
 }
-
-#define UNUSED __attribute__((unused))
-
-static void drop_change(struct sink *sink UNUSED, const struct sink_change *change UNUSED)
-{
-}
-
-static void drop_sample(struct sink *sink UNUSED, const struct sink_sample *sample UNUSED)
-{
-}
-
-static struct sink no_sink = {.change = drop_change, .add = drop_sample};
 
 struct error *count_regions_open(struct count_regions *regions, size_t round,
 				 char *const **environment)
@@ -132,9 +137,7 @@ struct error *count_regions_open(struct count_regions *regions, size_t round,
 	plan->agent.table_size = region_table_size(plan->shared.config.words);
 	TRY(launcher_open(&regions->launcher, &plan->agent));
 	rings->header->regions = plan->shared;
-	rings->sink = &no_sink;
-	rings->take_table = take_table;
-	rings->table_arg = regions;
+	rings->consumer = &regions->consumer;
 	regions->totals = (struct region_totals){&regions->tree, &plan->shared.config,
 						 .ticks_per_second = region_ticks_per_second()};
 	*environment = regions->launcher.environment;
@@ -197,7 +200,8 @@ static void warn(struct count_regions *regions)
 {
 	struct count_log *log = &regions->measurement->log;
 	const struct region_totals *totals = &regions->totals;
-	scoped(strings_free) struct strings mistakes = launcher_region_warnings(&regions->launcher);
+	scoped(strings_free) struct strings mistakes =
+		launcher_region_warnings(&regions->launcher, &regions->tree);
 
 	regions->missed = warn_of_missed(regions);
 	vec_each(mistake, &mistakes)
@@ -213,9 +217,6 @@ static void warn(struct count_regions *regions)
 	if (totals->damaged || regions->launcher.rings.losses.malformed)
 		count_log_warn(log, "the program overwrote the agent's memory, so regions are "
 				    "missing, and the counts may be wrong");
-	if (regions->tree.overflowed)
-		count_log_warn(log, "there are more than %d regions in all, so some are missing",
-			       REGION_TREE_MAX);
 	if (totals->fell_back)
 		count_log_warn(log, "%zu thread%s had to use read(); raise 'ulimit -l'",
 			       totals->fell_back, text_plural(totals->fell_back));
@@ -230,7 +231,7 @@ struct error *count_regions_stop(struct count_regions *regions)
 	vec_each(loan, &regions->plan.loans)
 		TRY(perf_group_enable(&loan->opened, false));
 	TRY(rings_drain(&regions->launcher.rings));
-	rings_take_tables(&regions->launcher.rings);
+	rings_each_thread(&regions->launcher.rings, take_table);
 	warn(regions);
 	return NULL;
 }

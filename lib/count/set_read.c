@@ -1,5 +1,6 @@
 /* Reads one place's counters, and finds the time that they lost. */
 #include "base/clock.h"
+#include "base/saturate.h"
 #include "count/bank.h"
 
 #include <errno.h>
@@ -14,11 +15,6 @@ static ssize_t read_raw(const struct counter_set *set, const struct counter *cou
 
 	*reading = (struct reading){words[0], words[1], words[2], 0};
 	return size;
-}
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
 }
 
 struct set_reader {

@@ -1,6 +1,7 @@
 #include "region/totals.h"
 
 #include "base/clock.h"
+#include "base/saturate.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -23,12 +24,6 @@ struct region_visit {
 	uint64_t calls, inner_calls;
 	bool is_counted; /* it, or a region around it, has ended */
 };
-
-static void add_saturating(uint64_t *total, uint64_t more)
-{
-	if (__builtin_add_overflow(*total, more, total))
-		*total = UINT64_MAX;
-}
 
 static void add_words(const struct region_totals *totals, uint64_t *sums, const uint64_t *words)
 {
@@ -99,11 +94,6 @@ static void add_inner_calls(struct region_totals *totals, struct region_reading 
 			add_saturating(&totals->sums.at[visit->sum].inner_calls,
 				       visit->inner_calls);
 	}
-}
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
 }
 
 static void keep_least_cost(struct region_totals *totals, const struct region_reading *reading)

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "sample/launcher.h"
-#include "sample/symbols.h"
+#include "launch/symbols.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -71,7 +70,8 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 				    uint64_t rate)
 {
 	const struct sampler_request *request = sampler->request;
-	struct launcher *launcher = sampler->state = xcalloc(1, sizeof(*launcher));
+	struct agent_backend *backend = sampler->state = xcalloc(1, sizeof(*backend));
+	struct launcher *launcher = &backend->launcher;
 
 	config->stacks = request->stacks;
 	config->counters = (uint8_t)sampler->events.len;
@@ -79,36 +79,37 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));
 	TRY(launcher_open(launcher, config));
-	if (config->trigger == TRIGGER_EBB && !request->timeline && !request->delay_ns)
-		rings_add_up_repeats(&launcher->rings);
+	agent_samples_open(&backend->samples, &launcher->rings,
+			   config->trigger == TRIGGER_EBB && !request->timeline &&
+				   !request->delay_ns);
 	sampler->environment = runs_bare(sampler) ? NULL : launcher->environment;
 	sampler->drain_interval = drain_interval(&launcher->rings.config, rate);
 	return NULL;
 }
 
-static struct rings *rings_of(const struct sampler *sampler)
+static struct agent_backend *state_of(const struct sampler *sampler)
 {
-	return &((struct launcher *)sampler->state)->rings;
+	return sampler->state;
 }
 
-const struct rings *agent_backend_rings(const struct sampler *sampler)
+static struct rings *rings_of(const struct sampler *sampler)
 {
-	return rings_of(sampler);
+	return &state_of(sampler)->launcher.rings;
 }
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribute__((unused)))
 {
-	rings_of(sampler)->sink = sampler->sink;
+	state_of(sampler)->samples.sink = sampler->sink;
 	return NULL;
 }
 
 struct error *agent_backend_drain(struct sampler *sampler)
 {
-	struct rings *rings = rings_of(sampler);
+	struct agent_backend *backend = sampler->state;
 
 	if (!sampler->started)
-		memcpy(rings->early, rings->header->accounts, sizeof(rings->early));
-	return rings_drain(rings);
+		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
+	return agent_samples_drain(&backend->samples);
 }
 
 void agent_backend_stop(struct sampler *sampler)
@@ -186,8 +187,8 @@ static void report_note(const struct launcher *launcher, unsigned int kind, stru
 static uint64_t account_ns(const struct sampler *sampler, enum agent_account account)
 {
 	const struct rings *rings = rings_of(sampler);
-	const uint64_t ns =
-		(uint64_t)rings->header->accounts[account] - (uint64_t)rings->early[account];
+	const uint64_t ns = (uint64_t)rings->header->accounts[account] -
+			    (uint64_t)state_of(sampler)->early[account];
 
 	return (int64_t)ns < 0 ? 0 : MIN(ns, sampler->used.user_ns + sampler->used.system_ns);
 }
@@ -250,12 +251,13 @@ void agent_backend_report(const struct sampler *sampler, struct profile *profile
 	if (!rings->processes_seen)
 		report_absence(sampler, profile, coverage);
 	for (unsigned int kind = 0; kind < NOTE_KINDS; kind++)
-		report_note(sampler->state, kind, profile, coverage);
+		report_note(&state_of(sampler)->launcher, kind, profile, coverage);
 	report_accounts(sampler, coverage);
 	if (rings->losses.malformed)
 		coverage->sampled_ns = 0; /* only the samples themselves can be believed */
 
-	scoped(strings_free) struct strings mistakes = launcher_region_warnings(sampler->state);
+	scoped(strings_free) struct strings mistakes = launcher_region_warnings(
+		&state_of(sampler)->launcher, &state_of(sampler)->samples.regions);
 
 	vec_each(mistake, &mistakes)
 		profile_warn(profile, "%s", *mistake);
@@ -263,8 +265,13 @@ void agent_backend_report(const struct sampler *sampler, struct profile *profile
 		backend_warn_survivors(profile, rings_survivors(rings));
 }
 
-void agent_backend_close(void *launcher)
+void agent_backend_close(void *state)
 {
-	launcher_close(launcher);
-	free(launcher);
+	struct agent_backend *backend = state;
+
+	if (!backend)
+		return;
+	agent_samples_close(&backend->samples);
+	launcher_close(&backend->launcher);
+	free(backend);
 }

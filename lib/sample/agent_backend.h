@@ -1,8 +1,16 @@
 /* What the two back ends that preload the agent have in common. */
 #pragma once
 
+#include "launch/launcher.h"
+#include "sample/agent_samples.h"
 #include "sample/backend.h"
-#include "sample/rings.h"
+
+/* The sampler's state. */
+struct agent_backend {
+	struct launcher launcher;
+	struct agent_samples samples;
+	int64_t early[ACCOUNT_KINDS]; /* the accounts when a delayed profile started */
+};
 
 /*
  * Sets the sampler up to run the agent with this config, and the request's stacks and handler.
@@ -16,12 +24,10 @@ struct error *agent_backend_drain(struct sampler *sampler);
 void agent_backend_stop(struct sampler *sampler);
 void agent_backend_report(const struct sampler *sampler, struct profile *profile,
 			  struct coverage *coverage);
-void agent_backend_close(void *launcher);
+void agent_backend_close(void *state);
 
 /*
  * After the report, raises the time under sampling to what the samples stand for. The agent's own
  * account lacks the last moments of each thread that was killed, or that another's exit ended.
  */
 void agent_backend_estimate(const struct sampler *sampler, struct coverage *coverage, double ns);
-
-const struct rings *agent_backend_rings(const struct sampler *sampler);

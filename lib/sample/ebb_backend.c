@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "launch/symbols.h"
 #include "sample/ebb_config.h"
-#include "sample/symbols.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -98,8 +98,9 @@ static void check_by_cycles(const struct sampler *sampler, const struct profile 
 	const double counted = (double)coverage->sampled_ns;
 	const double cpu = (double)(coverage->user_ns + coverage->system_ns);
 	const bool brief = cpu < FEW_TICKS_NS && slack < cpu / 4;
-	const bool brief_pauses = agent_backend_rings(sampler)->header->has_paused &&
-				  coverage->user_ns < NS_PER_SECOND;
+	const struct agent_backend *backend = sampler->state;
+	const bool brief_pauses =
+		backend->launcher.rings.header->has_paused && coverage->user_ns < NS_PER_SECOND;
 	const bool fell_short = ns + slack < 0.8 * counted;
 
 	coverage->rough_split = brief;
@@ -116,14 +117,15 @@ static void check_by_cycles(const struct sampler *sampler, const struct profile 
 static void ebb_report(const struct sampler *sampler, struct profile *profile,
 		       struct coverage *coverage)
 {
-	const struct rings *rings = agent_backend_rings(sampler);
+	const struct agent_backend *backend = sampler->state;
+	const struct rings *rings = &backend->launcher.rings;
 
 	agent_backend_report(sampler, profile, coverage);
 	if (ebb_samples_cycles(&rings->config) && clock_hz())
 		check_by_cycles(sampler, profile, coverage);
-	if (rings->config.branches && !rings->branches_seen)
+	if (rings->config.branches && !backend->samples.branches_seen)
 		profile_warn(profile, "the CPU gave no branch history");
-	if (rings->config.marked && !rings->marks_seen)
+	if (rings->config.marked && !backend->samples.marks_seen)
 		profile_warn(profile, "the CPU marked no sampled address as valid");
 }
 

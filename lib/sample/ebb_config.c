@@ -1,45 +1,13 @@
 #include "sample/ebb_config.h"
 
-#include "arch/models.h"
 #include "arch/powerpc/ebb_event.h"
-#include "perf/group.h"
-#include "sample/backend.h"
 
 #include <inttypes.h>
-#include <sys/auxv.h>
 
 enum {
 	CODE_CYCLES = 0x1e,
 	FIRST_GUESS = 20000, /* a period to adjust from */
 };
-
-struct error *ebb_set_codes(const struct event_list *events, struct agent_config *config)
-{
-	uint64_t codes[COLLECTOR_MAX_EVENTS];
-
-	vec_each(event, events) {
-		if (event->pmu->kind != PMU_CORE)
-			return error_hint(error_new(ERROR_UNSUPPORTED,
-						    "%s is not an event of the core PMU",
-						    event->name),
-					  "use --backend perf");
-	}
-	/* The counter would freeze in the kernel, and the branch would wait for user space. */
-	if (events->at[0].modifiers.kernel || events->at[0].modifiers.hypervisor)
-		return error_hint(error_new(ERROR_UNSUPPORTED, "EBB cannot sample in the kernel"),
-				  "leave out :k and :h, or use --backend perf");
-	TRY(model_assign_pmcs(events->at, events->len, codes));
-	for (size_t i = 0; i < events->len; i++) {
-		const struct perf_event_attr attr = event_attr(&events->at[i], -1).attr;
-
-		config->codes[i] = codes[i] | EBB_CODE_FLAG;
-		config->excluded[i] = (uint8_t)((attr.exclude_user ? EXCLUDE_USER : 0) |
-						(attr.exclude_kernel ? EXCLUDE_KERNEL : 0) |
-						(attr.exclude_hv ? EXCLUDE_HYPERVISOR : 0));
-	}
-	config->counters = (uint8_t)events->len;
-	return NULL;
-}
 
 bool ebb_samples_cycles(const struct agent_config *config)
 {
@@ -73,37 +41,5 @@ struct error *ebb_configure(const struct sampler_request *request, const struct 
 		config->codes[0] |= EBB_CODE_BRANCHES;
 	config->lean = period && !config->marked && !config->branches && !request->handler;
 	config->flat = config->lean && events->len == 1 && !request->stacks && !request->timeline;
-	return NULL;
-}
-
-bool ebb_is_available(void)
-{
-#ifdef __powerpc64__
-	return getauxval(AT_HWCAP2) & PPC_FEATURE2_HAS_EBB;
-#else
-	return false;
-#endif
-}
-
-/* With BESCR clear, no branch is taken. */
-struct error *ebb_try_group(const struct event_list *events, const struct agent_config *config)
-{
-	const struct perf_site site = {.cpu = -1};
-	scoped(perf_group_close) struct perf_group group = {0};
-	uint64_t junk;
-
-	for (unsigned int i = 0; i < config->counters; i++) {
-		const union event_attr full = {.attr = ebb_event_attr(config, i)};
-		const int errnum = perf_group_add(&group, &full, site);
-
-		if (errnum)
-			return perf_explain(errnum, &events->at[i], &full, site);
-	}
-	TRY(perf_group_enable(&group, true));
-	/* A pinned event that could not be scheduled reads as empty. */
-	if (perf_group_read(&group, 0, &junk, sizeof(junk)) != sizeof(junk))
-		return backend_refuse("another program holds the PMU, and EBB needs it all",
-				      "stop any other profiler and the NMI watchdog "
-				      "(kernel.nmi_watchdog), or use --backend perf");
 	return NULL;
 }

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "launch/pauses.h"
 #include "pmu/topology.h"
-#include "sample/pauses.h"
 #include "symbol/procfs.h"
 
 #include <errno.h>

@@ -2,14 +2,15 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu metric plan arch perf target schedule symbol kernel region profile sample count result render cmd) i allowed='' folder
+	local layers=(base pmu metric plan arch perf target schedule symbol kernel region launch profile sample count result render cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"
 		folder=$([[ -d $i ]] && echo "$i" || echo "lib/$i")
-		[[ $i =~ ^(arch|region|sample|count)$ ]] && extra='|agent' || extra=
+		[[ $i =~ ^(arch|region|launch|sample|count)$ ]] && extra='|agent' || extra=
 		equal "$(grep -rE '^#include "' "$folder" | grep -vE "\"($allowed$extra)/")" ''
 	done
+	equal "$(grep -rE '^#include "(sample|profile)/' lib/count)" ''
 	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch)/')" ''
 }
 

@@ -26,6 +26,7 @@ static void drain(struct rings *rings)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	scoped(rings_close) struct rings rings = {0};
+	scoped(agent_samples_close) struct agent_samples samples = {0};
 	int drains = 0;
 
 	if (!size)
@@ -36,7 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (error_discard(rings_open(&rings, &config)))
 		abort();
-	rings.sink = collector_sink(collector);
+	agent_samples_open(&samples, &rings, false);
+	samples.sink = collector_sink(collector);
 	samples_join(&rings, INT32_MAX);
 	for (size_t at = 1; at + 3 <= size && at + 3 + data[at + 2] <= size;
 	     at += 3U + data[at + 2]) {

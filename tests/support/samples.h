@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/collector.h"
-#include "sample/rings.h"
+#include "sample/agent_samples.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -13,6 +13,7 @@ enum {
 };
 
 static struct collector *collector;
+static struct agent_samples samples;
 
 static void open_rings(struct rings *rings, struct agent_config config)
 {
@@ -20,7 +21,8 @@ static void open_rings(struct rings *rings, struct agent_config config)
 	config.period = 10;
 	assert_ok(rings_open(rings, &config));
 	collector = samples_collector(config.counters);
-	rings->sink = collector_sink(collector);
+	agent_samples_open(&samples, rings, false);
+	samples.sink = collector_sink(collector);
 	samples_join(rings, PID);
 }
 
@@ -31,6 +33,7 @@ static struct profile *finish(struct rings *rings)
 	struct profile *profile = collector_finish(collector, &(struct collector_needs){0});
 
 	collector_freep(&collector);
+	agent_samples_close(&samples);
 	return profile;
 }
 
@@ -172,7 +175,7 @@ TEST(marks_counters_branches_and_chains_reach_the_profile)
 	assert_int_equal(samples_in(profile, "interrupted", "second"), 7);
 	assert_int_equal(samples_in(profile, NULL, COLUMN_BRANCHES), 1);
 	assert_int_equal(samples_in(profile, NULL, COLUMN_MISPREDICTED), 1);
-	assert_int_equal(rings.marks_seen, 1);
+	assert_int_equal(samples.marks_seen, 1);
 	assert_int_equal(rings.losses.samples, 4);
 	assert_int_equal(rings.losses.malformed, 0);
 }

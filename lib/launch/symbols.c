@@ -1,4 +1,4 @@
-#include "sample/symbols.h"
+#include "launch/symbols.h"
 
 #include "base/mem.h"
 #include "base/text.h"

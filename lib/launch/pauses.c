@@ -1,10 +1,10 @@
-#include "sample/pauses.h"
+#include "launch/pauses.h"
 
 #include "agent/preload.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "base/untrusted.h"
-#include "sample/symbols.h"
+#include "launch/symbols.h"
 
 #include <gelf.h>
 #include <libgen.h>

@@ -1,15 +1,15 @@
-#include "sample/rings.h"
+#include "launch/rings.h"
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "sample/repeats.h"
-#include "sample/ring_records.h"
+#include "base/saturate.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,34 +22,22 @@ enum {
 	FLAT_SLACK = 2 * sizeof(uint64_t),
 };
 
-/* Our own copy of what a slot said when it was first seen, and our place in its ring. */
+/* Our place in a slot's ring. */
 struct ring_reader {
+	struct ring_writer writer;
 	enum agent_slot_state state;
-	uint32_t pid, tid;
 	uint64_t serial, tail;
 	uint64_t lost; /* the writer's count, as last seen */
-
-	/* A thread's: */
-	uint64_t due;
-	uint32_t busy_drains;
-	bool ended;
-	struct region_table table;
+	uint64_t due;  /* a thread's head, as this drain began */
 
 	/* A process's: */
 	struct indexes threads;
 	uint32_t threads_ended;
 	bool announced;
-	char name[17];
 };
 
 /* Reads shared memory exactly once. */
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-
-static void add_saturating(uint64_t *total, uint64_t more)
-{
-	if (__builtin_add_overflow(*total, more, total))
-		*total = UINT64_MAX;
-}
 
 /* The memory counts as a file, though only the pages in use take any room. */
 static uint32_t slots_allowed(const struct agent_config *config)
@@ -154,73 +142,6 @@ static uint64_t overwritten(const struct rings *rings, size_t index, uint64_t mo
 	return gone < most ? gone : most;
 }
 
-/* Tells the sink the region of the samples that follow, given its record in the thread's table. */
-static void enter_region(struct rings *rings, struct ring_reader *thread, uint32_t record)
-{
-	const struct region *region =
-		record ? region_table_find(&thread->table, &rings->regions, record) : NULL;
-
-	if (region == rings->region)
-		return;
-
-	scoped(freep) char *path = region ? region_path(region) : NULL;
-
-	rings->region = region;
-	sink_tell(rings->sink, SINK_REGION, .name = path);
-}
-
-void rings_add_up_repeats(struct rings *rings)
-{
-	rings->repeats = xcalloc(1, sizeof(*rings->repeats));
-}
-
-/* Call it before any change to a process, which may give its addresses another meaning. */
-static void flush_repeats(struct rings *rings)
-{
-	if (!rings->repeats || !rings->repeats->used)
-		return;
-	enter_region(rings, NULL, 0);
-	repeats_flush(rings->repeats, ring_add_repeat, rings);
-}
-
-static void take_sample(struct rings *rings, struct ring_reader *thread,
-			const struct agent_record *record)
-{
-	const struct agent_sample *sample = (const void *)record;
-	const bool is_sample = record->type == RECORD_SAMPLE && record->size >= sizeof(*sample);
-	const bool may_repeat = is_sample && rings->repeats && !sample->region;
-	uint32_t slot = 0;
-
-	if (may_repeat && repeats_add(rings->repeats, thread->pid, thread->tid, sample, &slot))
-		return;
-	if (is_sample)
-		enter_region(rings, thread, sample->region);
-	if (!ring_add_sample(rings, thread->pid, thread->tid, record))
-		rings->losses.malformed++;
-	else if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
-		 !repeats_expect(rings->repeats, thread->pid, thread->tid, sample, slot))
-		flush_repeats(rings);
-}
-
-/* The sink takes each run of addresses that were in one region. */
-static void add_flat(struct rings *rings, struct ring_reader *thread, uint64_t *at,
-		     const uint64_t *end)
-{
-	const bool has_regions = LOAD(rings->header->slots[thread - rings->readers].has_table);
-
-	while (at < end) {
-		const uint64_t record = has_regions ? *at >> AGENT_FLAT_REGION : 0;
-		const uint64_t *first = at;
-
-		at += has_regions ? 0 : end - at;
-		for (; at < end && *at >> AGENT_FLAT_REGION == record; at++)
-			*at ^= record << AGENT_FLAT_REGION;
-		enter_region(rings, thread, (uint32_t)record);
-		rings->sink->add_flat(rings->sink, thread->pid, thread->tid, first,
-				      (size_t)(at - first), rings->config.period);
-	}
-}
-
 static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head)
 {
 	struct ring_reader *reader = &rings->readers[index];
@@ -241,8 +162,8 @@ static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head
 		const size_t stale = overwritten(rings, index, size) / sizeof(uint64_t);
 
 		add_saturating(&rings->losses.samples, stale);
-		add_flat(rings, reader, rings->buffer + stale,
-			 rings->buffer + size / sizeof(uint64_t));
+		rings->consumer->take_flat(rings->consumer, &reader->writer, rings->buffer + stale,
+					   rings->buffer + size / sizeof(uint64_t));
 		reader->tail += size;
 	}
 	return NULL;
@@ -262,10 +183,9 @@ static const struct agent_record *record_at(const struct rings *rings, size_t at
 static void list_process(struct rings *rings, size_t index)
 {
 	struct indexes *processes = &rings->processes;
-	struct ring_reader *reader = &rings->readers[index];
+	const struct ring_reader *reader = &rings->readers[index];
 	size_t at = processes->len;
 
-	memcpy(reader->name, rings->header->slots[index].name, sizeof(reader->name) - 1);
 	vec_push(processes, index);
 	for (; at && rings->readers[processes->at[at - 1]].serial > reader->serial; at--)
 		processes->at[at] = processes->at[at - 1];
@@ -281,9 +201,10 @@ static void adopt(struct rings *rings, size_t index, enum agent_slot_state state
 	if (rings->readers[index].state != SLOT_FREE || LOAD(slot->state) != state)
 		return;
 
-	const struct ring_reader found = {.state = state,
-					  .pid = LOAD(slot->pid),
-					  .tid = LOAD(slot->tid),
+	const struct ring_reader found = {.writer = {(uint32_t)index, LOAD(slot->pid),
+						     LOAD(slot->tid),
+						     .is_process = state == SLOT_PROCESS},
+					  .state = state,
 					  .serial = LOAD(slot->serial)};
 	const uint32_t owner = LOAD(slot->process);
 
@@ -295,7 +216,7 @@ static void adopt(struct rings *rings, size_t index, enum agent_slot_state state
 	} else if (owner < rings->config.slots && rings->readers[owner].state == SLOT_PROCESS &&
 		   rings->readers[owner].serial == LOAD(slot->process_serial)) {
 		rings->readers[index] = found;
-		rings->readers[index].table = (struct region_table){
+		rings->readers[index].writer.table = (struct region_table){
 			rings->fd, .offset = agent_table_offset(&rings->config, (uint32_t)index)};
 		vec_push(&rings->readers[owner].threads, index);
 	}
@@ -326,14 +247,11 @@ static const struct agent_barrier *take_records(struct rings *rings, struct ring
 
 	for (size_t at = 0; (record = record_at(rings, at, size)); at += record->size) {
 		reader->tail += record->size;
-		if (reader->state == SLOT_THREAD) {
-			take_sample(rings, reader, record);
-			continue;
-		}
-		if (record->type == RECORD_BARRIER && record->size == sizeof(struct agent_barrier))
+		if (reader->state == SLOT_PROCESS && record->type == RECORD_BARRIER &&
+		    record->size == sizeof(struct agent_barrier))
 			return (const void *)record;
-		flush_repeats(rings);
-		rings->losses.malformed += !ring_add_mapping(rings, reader->pid, record);
+		rings->losses.malformed +=
+			!rings->consumer->take_record(rings->consumer, &reader->writer, record);
 	}
 	return NULL;
 }
@@ -364,24 +282,18 @@ static struct error *drain_records(struct rings *rings, size_t index, uint64_t h
 	return NULL;
 }
 
-/* The agent would need a system call in its sample path to see a new name, so we look. */
-static void refresh_name(struct rings *rings, size_t index)
+struct ring_name rings_name(const struct rings *rings, const struct ring_writer *writer)
 {
-	struct ring_reader *thread = &rings->readers[index];
-	const uint32_t drains = ++thread->busy_drains;
+	scoped(freep) char *path = xasprintf("/proc/%u/task/%u/comm", writer->pid, writer->tid);
 	scoped(bytes_free) struct bytes live = {0};
-	char name[sizeof(rings->header->slots[0].name) + 1] = "";
+	struct ring_name name = {""};
 
-	if (drains & (drains - 1) && !thread->ended)
-		return;
-
-	scoped(freep) char *path = xasprintf("/proc/%u/task/%u/comm", thread->pid, thread->tid);
-
-	if (thread->ended || error_discard(file_read(path, sizeof(name), &live)) || !live.len)
-		memcpy(name, rings->header->slots[index].name, sizeof(name) - 1);
+	if (writer->is_process || writer->ended ||
+	    error_discard(file_read(path, sizeof(name.text) + 1, &live)) || !live.len)
+		memcpy(name.text, rings->header->slots[writer->slot].name, sizeof(name.text) - 1);
 	else
-		memcpy(name, live.at, live.len - 1);
-	sink_tell(rings->sink, SINK_NAME, thread->pid, thread->tid, .name = name);
+		memcpy(name.text, live.at, MIN(live.len, sizeof(name.text)) - 1);
+	return name;
 }
 
 static struct error *drain_thread(struct rings *rings, size_t index, uint64_t head)
@@ -395,36 +307,31 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 	head &= ~UINT64_C(7);
 	if (!is_before(thread->tail, head))
 		return NULL;
-	refresh_name(rings, index);
+	thread->writer.busy_drains++;
+	if (rings->consumer->begin_records)
+		rings->consumer->begin_records(rings->consumer, &thread->writer);
 	return (rings->config.flat ? drain_flat : drain_records)(rings, index, head);
 }
 
-static void take_table(struct rings *rings, size_t index)
-{
-	const struct ring_reader *thread = &rings->readers[index];
-	char name[sizeof(thread->name)] = "";
-
-	memcpy(name, rings->header->slots[index].name, sizeof(name) - 1);
-	rings->take_table(rings->table_arg, &(struct rings_table){rings->fd, thread->table.offset,
-								  thread->tid, name});
-}
-
-void rings_take_tables(struct rings *rings)
+void rings_each_thread(struct rings *rings,
+		       void (*visit)(struct ring_consumer *consumer, struct ring_writer *thread))
 {
 	vec_each(process, &rings->processes) {
 		vec_each(thread, &rings->readers[*process].threads)
-			take_table(rings, *thread);
+			visit(rings->consumer, &rings->readers[*thread].writer);
 	}
 }
 
 static void release(struct rings *rings, size_t index)
 {
+	if (rings->consumer->end)
+		rings->consumer->end(rings->consumer, &rings->readers[index].writer);
 	/* A burst of threads would otherwise keep its pages. Failing costs only those. */
 	if (rings->readers[index].tail || LOAD(rings->header->slots[index].has_table))
 		(void)!fallocate(rings->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 				 (off_t)agent_ring_offset(&rings->config, (uint32_t)index),
 				 (off_t)(rings->config.ring_size + rings->config.table_size));
-	region_table_free(&rings->readers[index].table);
+	region_table_free(&rings->readers[index].writer.table);
 	indexes_free(&rings->readers[index].threads);
 	rings->readers[index] = (struct ring_reader){0};
 	/* A process that finds another serial in its slot stops writing to it. */
@@ -443,15 +350,11 @@ static struct error *drain_process(struct rings *rings, size_t index)
 	struct ring_reader *process = &rings->readers[index];
 	struct agent_slot *slots = rings->header->slots;
 
-	if (!process->announced) {
-		flush_repeats(rings);
-		sink_tell(rings->sink, SINK_EXEC, .pid = process->pid);
-		sink_tell(rings->sink, SINK_NAME, process->pid, process->pid,
-			  .name = process->name);
-		process->announced = true;
-	}
+	if (!process->announced && rings->consumer->begin_process)
+		rings->consumer->begin_process(rings->consumer, &process->writer);
+	process->announced = true;
 	vec_each(thread, &process->threads) {
-		rings->readers[*thread].ended = has_ended(&slots[*thread]);
+		rings->readers[*thread].writer.ended = has_ended(&slots[*thread]);
 		rings->readers[*thread].due = LOAD(slots[*thread].head);
 	}
 	TRY(drain_records(rings, index, LOAD(slots[index].head)));
@@ -459,9 +362,7 @@ static struct error *drain_process(struct rings *rings, size_t index)
 		const size_t thread = process->threads.at[i];
 
 		TRY(drain_thread(rings, thread, rings->readers[thread].due));
-		if (rings->readers[thread].ended) {
-			if (rings->take_table)
-				take_table(rings, thread);
+		if (rings->readers[thread].writer.ended) {
 			release(rings, thread);
 			process->threads.at[i] = process->threads.at[--process->threads.len];
 			process->threads_ended++;
@@ -497,20 +398,15 @@ struct error *rings_drain(struct rings *rings)
 		const struct ring_reader *process = &rings->readers[*index];
 
 		TRY(drain_process(rings, *index));
-		if (process->threads.len ||
-		    process->threads_ended != LOAD(rings->header->slots[*index].threads))
-			continue;
-		flush_repeats(rings);
-		sink_tell(rings->sink, SINK_EXIT, .pid = process->pid);
-		release(rings, *index);
+		if (!process->threads.len &&
+		    process->threads_ended == LOAD(rings->header->slots[*index].threads))
+			release(rings, *index);
 	}
 	vec_each(index, processes) {
 		if (rings->readers[*index].state == SLOT_PROCESS)
 			processes->at[kept++] = *index;
 	}
 	processes->len = kept;
-	if (rings->stopped)
-		flush_repeats(rings);
 	return NULL;
 }
 
@@ -538,15 +434,13 @@ void rings_close(struct rings *rings)
 	rings_stop(rings);
 	vec_each(index, &rings->processes) {
 		vec_each(thread, &rings->readers[*index].threads)
-			region_table_free(&rings->readers[*thread].table);
+			region_table_free(&rings->readers[*thread].writer.table);
 		indexes_free(&rings->readers[*index].threads);
 	}
-	region_tree_free(&rings->regions);
 	indexes_free(&rings->processes);
 	munmap(rings->header, sizeof(*rings->header));
 	close(rings->fd);
 	free(rings->readers);
 	free(rings->buffer);
-	free(rings->repeats);
 	*rings = (struct rings){0};
 }

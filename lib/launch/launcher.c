@@ -1,4 +1,4 @@
-#include "sample/launcher.h"
+#include "launch/launcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -123,7 +123,8 @@ static char *explain_region(enum region_note_kind kind, const struct agent_note 
 	}
 }
 
-struct strings launcher_region_warnings(const struct launcher *launcher)
+struct strings launcher_region_warnings(const struct launcher *launcher,
+					const struct region_tree *tree)
 {
 	struct strings warnings = {0};
 
@@ -136,7 +137,7 @@ struct strings launcher_region_warnings(const struct launcher *launcher)
 		else if (note.count)
 			strings_add(&warnings, "%s", text);
 	}
-	if (launcher->rings.regions.overflowed)
+	if (tree->overflowed)
 		strings_add(&warnings, "there are more than %d regions in all, so some are missing",
 			    REGION_TREE_MAX);
 	return warnings;

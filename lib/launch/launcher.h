@@ -1,7 +1,7 @@
 /* Getting the agent into a command, to sample it or to count its regions. */
 #pragma once
 
-#include "sample/rings.h"
+#include "launch/rings.h"
 
 /* A zeroed one is closed. */
 struct launcher {
@@ -20,4 +20,5 @@ void launcher_close(struct launcher *launcher);
 /* A copy of one of the agents' notes, whose subject is sure to end. */
 struct agent_note launcher_note(const struct launcher *launcher, unsigned int kind);
 /* One for each kind of mistake that the program made with its regions. */
-struct strings launcher_region_warnings(const struct launcher *launcher);
+struct strings launcher_region_warnings(const struct launcher *launcher,
+					const struct region_tree *tree);

@@ -1,0 +1,259 @@
+#include "sample/agent_samples.h"
+
+#include "arch/powerpc/ebb_decode.h"
+#include "arch/unwind.h"
+#include "sample/repeats.h"
+
+#include <string.h>
+
+enum {
+	MARK_WORDS = 3
+};
+
+static bool is_well_formed(const struct rings *rings, const struct agent_sample *sample)
+{
+	const size_t words = (size_t)sample->others + sample->marks + sample->branches +
+			     sample->chain + sample->regs + sample->stack;
+
+	return sample->record.size == sizeof(*sample) + words * sizeof(uint64_t) &&
+	       sample->others + 1 == rings->config.counters &&
+	       (!sample->marks || sample->marks == MARK_WORDS) &&
+	       sample->branches <= AGENT_BRANCHES &&
+	       (!sample->regs || (sample->regs == UNWIND_REGS && !sample->chain));
+}
+
+static void apply_marks(struct agent_samples *samples, const uint64_t *words,
+			struct sink_sample *sample)
+{
+	const struct ebb_marks marks = ebb_decode_marks(words[0], words[1], words[2]);
+
+	samples->marks_seen += marks.instruction || marks.data;
+	sample->data_address = marks.data;
+	/* A stack belongs to the interrupted instruction, which may be in another function. */
+	if (marks.instruction && !samples->rings->config.stacks)
+		sample->address = marks.instruction;
+}
+
+static size_t decode_branches(const uint64_t *entries, size_t count, struct sink_branch *out)
+{
+	struct ebb_branch branch;
+	size_t next = 0, len = 0;
+
+	while (ebb_decode_branch(entries, count, &next, &branch))
+		out[len++] = (struct sink_branch){branch.from, branch.to, branch.mispredicted};
+	return len;
+}
+
+/* 0 for a time that cannot be right. */
+static uint64_t time_of(const struct rings *rings, uint64_t time)
+{
+	const double since = (double)(int64_t)(time - rings->opened_clock) * rings->ns_per_tick;
+
+	return since >= 0 && since < 1e18 ? rings->opened_ns + (uint64_t)since : 0;
+}
+
+static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid,
+		       const struct agent_sample *raw, uint64_t count)
+{
+	const uint64_t *others = (const uint64_t *)(raw + 1);
+	const uint64_t *marks = others + raw->others;
+	const uint64_t *entries = marks + raw->marks;
+	const uint64_t *frames = entries + raw->branches;
+	struct sink_branch branches[AGENT_BRANCHES];
+	struct sink_chain chain;
+	struct sink_stack stack;
+	struct sink_sample sample = {
+		.pid = pid,
+		.tid = tid,
+		.time_ns = count ? 0 : time_of(samples->rings, raw->time),
+		.count = count,
+		.address = raw->address,
+		.weight = raw->weight,
+		.others = raw->others ? others : NULL,
+		.branches = branches,
+		.branch_count =
+			raw->branches ? decode_branches(entries, raw->branches, branches) : 0,
+	};
+
+	samples->branches_seen += sample.branch_count;
+	if (raw->marks)
+		apply_marks(samples, marks, &sample);
+	if (raw->chain) {
+		chain = (struct sink_chain){frames[0], frames + 1, raw->chain - 1U, raw->cut};
+		sample.chain = &chain;
+	} else if (raw->regs) {
+		stack = (struct sink_stack){frames, frames + raw->regs,
+					    raw->stack * sizeof(uint64_t)};
+		sample.stack = &stack;
+	}
+	samples->sink->add(samples->sink, &sample);
+}
+
+static void add_repeat(void *samples, const struct repeat *repeat)
+{
+	add_sample(samples, repeat->pid, repeat->tid, &repeat->sum, repeat->count);
+}
+
+static bool take_mapping(struct agent_samples *samples, uint32_t pid,
+			 const struct agent_record *record)
+{
+	const struct agent_mapping *raw = (const void *)record;
+
+	if (record->type != RECORD_MAPPING || record->size <= sizeof(*raw) ||
+	    raw->build_id_size > AGENT_BUILD_ID ||
+	    !memchr(raw->path, 0, record->size - sizeof(*raw)))
+		return false;
+
+	/* The linker knows a library by a link, and its debug file goes by the real name. */
+	scoped(freep) char *real = *raw->path == '/' ? realpath(raw->path, NULL) : NULL;
+
+	const struct sink_mapping mapping = {
+		.start = raw->start,
+		.size = raw->size,
+		.offset = raw->offset,
+		.path = real ?: raw->path,
+		.build_id = raw->build_id,
+		.build_id_size = raw->build_id_size,
+		.inode = raw->inode,
+		.time_ns = raw->time_ns,
+	};
+
+	sink_tell(samples->sink, SINK_MAP, pid, .mapping = &mapping);
+	return true;
+}
+
+/* Tells the sink the region of the samples that follow, given its record in the thread's table. */
+static void enter_region(struct agent_samples *samples, struct ring_writer *thread, uint32_t record)
+{
+	const struct region *region =
+		record ? region_table_find(&thread->table, &samples->regions, record) : NULL;
+
+	if (region == samples->region)
+		return;
+
+	scoped(freep) char *path = region ? region_path(region) : NULL;
+
+	samples->region = region;
+	sink_tell(samples->sink, SINK_REGION, .name = path);
+}
+
+/* Call it before any change to a process, which may give its addresses another meaning. */
+static void flush_repeats(struct agent_samples *samples)
+{
+	if (!samples->repeats || !samples->repeats->used)
+		return;
+	enter_region(samples, NULL, 0);
+	repeats_flush(samples->repeats, add_repeat, samples);
+}
+
+static bool take_sample(struct agent_samples *samples, struct ring_writer *thread,
+			const struct agent_record *record)
+{
+	const struct agent_sample *sample = (const void *)record;
+	uint32_t slot = 0;
+
+	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample))
+		return false;
+
+	const bool may_repeat = samples->repeats && !sample->region;
+
+	if (may_repeat && repeats_add(samples->repeats, thread->pid, thread->tid, sample, &slot))
+		return true;
+	if (!is_well_formed(samples->rings, sample))
+		return false;
+	enter_region(samples, thread, sample->region);
+	add_sample(samples, thread->pid, thread->tid, sample, 0);
+	if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
+	    !repeats_expect(samples->repeats, thread->pid, thread->tid, sample, slot))
+		flush_repeats(samples);
+	return true;
+}
+
+static bool take_record(struct ring_consumer *consumer, struct ring_writer *writer,
+			const struct agent_record *record)
+{
+	struct agent_samples *samples = (struct agent_samples *)consumer;
+
+	if (!writer->is_process)
+		return take_sample(samples, writer, record);
+	flush_repeats(samples);
+	return take_mapping(samples, writer->pid, record);
+}
+
+/* The sink takes each run of addresses that were in one region. */
+static void take_flat(struct ring_consumer *consumer, struct ring_writer *thread, uint64_t *at,
+		      const uint64_t *end)
+{
+	struct agent_samples *samples = (struct agent_samples *)consumer;
+	const bool has_regions = __atomic_load_n(
+		&samples->rings->header->slots[thread->slot].has_table, __ATOMIC_ACQUIRE);
+
+	while (at < end) {
+		const uint64_t record = has_regions ? *at >> AGENT_FLAT_REGION : 0;
+		const uint64_t *first = at;
+
+		at += has_regions ? 0 : end - at;
+		for (; at < end && *at >> AGENT_FLAT_REGION == record; at++)
+			*at ^= record << AGENT_FLAT_REGION;
+		enter_region(samples, thread, (uint32_t)record);
+		samples->sink->add_flat(samples->sink, thread->pid, thread->tid, first,
+					(size_t)(at - first), samples->rings->config.period);
+	}
+}
+
+static void tell_name(const struct agent_samples *samples, const struct ring_writer *writer)
+{
+	const struct ring_name name = rings_name(samples->rings, writer);
+
+	sink_tell(samples->sink, SINK_NAME, writer->pid,
+		  writer->is_process ? writer->pid : writer->tid, .name = name.text);
+}
+
+static void begin_process(struct ring_consumer *consumer, const struct ring_writer *process)
+{
+	struct agent_samples *samples = (struct agent_samples *)consumer;
+
+	flush_repeats(samples);
+	sink_tell(samples->sink, SINK_EXEC, .pid = process->pid);
+	tell_name(samples, process);
+}
+
+/* Threads are named when they are young, so the name is looked at less and less often. */
+static void begin_records(struct ring_consumer *consumer, const struct ring_writer *thread)
+{
+	if (!(thread->busy_drains & (thread->busy_drains - 1)) || thread->ended)
+		tell_name((struct agent_samples *)consumer, thread);
+}
+
+static void end(struct ring_consumer *consumer, struct ring_writer *writer)
+{
+	struct agent_samples *samples = (struct agent_samples *)consumer;
+
+	if (!writer->is_process)
+		return;
+	flush_repeats(samples);
+	sink_tell(samples->sink, SINK_EXIT, .pid = writer->pid);
+}
+
+void agent_samples_open(struct agent_samples *samples, struct rings *rings, bool add_up)
+{
+	*samples = (struct agent_samples){
+		{begin_process, begin_records, take_record, take_flat, end},
+		rings,
+		.repeats = add_up ? xcalloc(1, sizeof(*samples->repeats)) : NULL};
+	rings->consumer = &samples->consumer;
+}
+
+struct error *agent_samples_drain(struct agent_samples *samples)
+{
+	TRY(rings_drain(samples->rings));
+	if (samples->rings->stopped)
+		flush_repeats(samples);
+	return NULL;
+}
+
+void agent_samples_close(struct agent_samples *samples)
+{
+	region_tree_free(&samples->regions);
+	free(take(samples->repeats));
+}
