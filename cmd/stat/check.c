@@ -52,14 +52,17 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "give -G or --for-each-cgroup, not both"},
 		{options->aggregation && !per_thread && !on_cpus,
 		 "-A and the --per options split a count of whole CPUs: add -a or -C"},
-		{per_thread && !target->tasks.len && !request->regions,
-		 "--per-thread needs -p or -t, or --regions"},
+		{per_thread && on_cpus,
+		 "--per-thread splits a count of a command, or of -p or -t: leave out -a and -C"},
+		{per_thread && target_scope(target) == SCOPE_COMMAND && !target->no_inherit &&
+			 (timing->delay_ns || timing->control.commands || request->filters.len),
+		 "--per-thread counts inside a command: leave out -D, --control and --filter, or "
+		 "use -p"},
 		{request->regions && (target_scope(target) != SCOPE_COMMAND || target->no_inherit),
 		 "--regions counts inside a command: give one, and leave out -a, -C, -p, -t and "
 		 "-i"},
-		{request->regions &&
-			 (timing->interval_ns || timing->delay_ns || request->no_events),
-		 "--regions counts events over whole runs: leave out -I, -D and -n"},
+		{request->regions && (timing->delay_ns || request->no_events),
+		 "--regions counts events from the command's start: leave out -D and -n"},
 		{reruns && !target->command,
 		 "-r and --exact run a command several times: give one, such as 'sleep 1'"},
 		{timing->exact && timing->interval_ns,

@@ -60,16 +60,16 @@ static void print_metric(const struct stat_options *options, const struct row *r
 }
 
 /* These come last, so that perf's fields keep their places. */
-static void print_region(const struct counted_region *region, struct csv *csv)
+static void print_region(const struct row_region *region, struct csv *csv)
 {
-	if (!region) {
+	if (!region->path) {
 		print_blanks(csv, 4);
 		return;
 	}
 	csv_field(csv, "%s", region->path);
 	csv_field(csv, "%.0f", region->calls);
 	csv_field(csv, "%.9f", region->seconds);
-	csv_field(csv, "%s", counted_region_is_short(region) ? "too short" : "");
+	csv_field(csv, "%s", region->is_short ? "too short" : "");
 }
 
 static void print(const struct report *report, FILE *out)
@@ -85,7 +85,7 @@ static void print(const struct report *report, FILE *out)
 		else
 			print_metric(report->options, row, value, &csv);
 		if (report->options->request.regions)
-			print_region(row->aggregate->region, &csv);
+			print_region(&row->region, &csv);
 		csv_end_line(&csv);
 	}
 }

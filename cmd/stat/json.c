@@ -69,29 +69,51 @@ static void add_metric(const struct report *report, const struct row *row, json 
 		json_add_text(line, "scope", wide_scope(row));
 }
 
+/* A mean over runs need not be whole. */
+static void add_number(json *line, const char *key, double number)
+{
+	if (number == floor(number) && number < 0x1p63)
+		json_add_uint(line, key, (uint64_t)number);
+	else
+		json_add_real(line, key, number, 2);
+}
+
+static void add_threads(json *line, const char *prefix, const struct thread_spread *spread)
+{
+	const char *const names[] = {"least", "mean", "most"};
+	const double values[] = {spread->least, spread->mean, spread->most};
+
+	for (size_t i = 0; spread->threads > 1 && i < ARRAY_LEN(names); i++) {
+		scoped(freep) char *key = xasprintf("%s%s", prefix, names[i]);
+
+		json_add_real(line, key, values[i], -1);
+	}
+}
+
 static void add_region(const struct report *report, const struct row *row, json *line)
 {
-	const struct counted_region *region = row->aggregate->region;
+	const struct row_region *region = &row->region;
 
 	json_add_text(line, "region", region->path);
-	if (region->calls == floor(region->calls) && region->calls < 0x1p63)
-		json_add_uint(line, "calls", (uint64_t)region->calls);
-	else
-		json_add_real(line, "calls", region->calls, 2);
+	add_number(line, "calls", region->calls);
+	add_number(line, "threads", region->threads.threads);
 	json_add_real(line, "seconds", region->seconds, 9);
-	if (report->options->request.timing.repeat != 1)
-		json_add_real(line, "seconds-variance", stats_error_percent(&region->times), 2);
-	json_add_bool(line, "too-short", counted_region_is_short(region));
-	if (!row->event)
+	add_threads(line, "seconds-", &region->threads);
+	json_add_real(line, "elapsed", region->elapsed, 9);
+	if (region->is_estimated)
+		json_add_bool(line, "elapsed-estimated", true);
+	if (report->options->request.timing.repeat != 1) {
+		json_add_real(line, "seconds-variance", region->seconds_spread, 2);
+		json_add_real(line, "elapsed-variance", region->elapsed_spread, 2);
+	}
+	json_add_bool(line, "too-short", region->is_short);
+	if (count_has_value(row->status))
+		add_threads(line, "", &row->threads);
+	if (!row->event || !row->cost.method)
 		return;
-
-	const struct region_cost cost = count_regions_cost(report->totals->measurement, row->event);
-
-	if (!cost.method)
-		return;
-	json_add_text(line, "method", cost.method);
-	json_add_uint(line, "pair-cost", cost.count);
-	json_add_uint(line, "pair-ns", cost.ns);
+	json_add_text(line, "method", row->cost.method);
+	json_add_uint(line, "pair-cost", row->cost.count);
+	json_add_uint(line, "pair-ns", row->cost.ns);
 }
 
 static void add_certainty(const struct report *report, const struct row *row, json *line)

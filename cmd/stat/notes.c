@@ -34,10 +34,10 @@ static void add_topic(struct topics *topics, const struct row *row, const char *
 	intern_add_text(&found->names, row->name);
 }
 
-static void judge_estimate(const struct measurement *measurement, const struct row *row,
+static void judge_estimate(const struct count_events *events, const struct row *row,
 			   struct topics *topics)
 {
-	const bool by_interval = measurement->request->timing.interval_ns;
+	const bool by_interval = events->request->timing.interval_ns;
 
 	if (isnan(row->bounds.low))
 		add_topic(topics, row, "too few turns were seen to tell the error",
@@ -70,24 +70,27 @@ static void add_once(const char *key, const char *note, struct intern *given, st
 		strings_add(notes, "%s", note);
 }
 
-void notes_add(const struct measurement *measurement, const struct rows *rows, bool legend,
+void notes_add(const struct count_events *events, const struct rows *rows, bool legend,
 	       struct intern *given, struct strings *notes)
 {
 	struct topics topics = {0};
 	bool estimated = false, has_events = false;
 
 	vec_each(row, rows) {
+		/* A region's estimated time has a warning of its own, and no turns to blame. */
+		const bool by_turns = row->status == COUNT_ESTIMATED && !row->region.is_estimated;
+
 		has_events |= row->event != NULL;
-		estimated |= row->status == COUNT_ESTIMATED;
+		estimated |= by_turns;
 		/* An idle task is no news to a script, which sees that the time is 0. */
 		if (row->reason && (legend || row->reason != tally_idle_reason))
 			add_topic(&topics, row, count_status_name(row->status), row->reason);
-		if (legend && row->status == COUNT_ESTIMATED)
-			judge_estimate(measurement, row, &topics);
+		if (legend && by_turns)
+			judge_estimate(events, row, &topics);
 		if (row->widened && row->aggregate->region)
 			add_topic(&topics, row, "shared",
-				  "a region's count takes in all that ran in its thread's cluster "
-				  "or socket meanwhile");
+				  "a region's count takes in all that ran in its threads' clusters "
+				  "or sockets meanwhile");
 		else if (row->widened)
 			add_topic(&topics, row, "counted system-wide",
 				  "such an event cannot follow one command");
@@ -102,7 +105,7 @@ void notes_add(const struct measurement *measurement, const struct rows *rows, b
 	vec_free(&topics);
 	if (legend && estimated)
 		add_once("est.",
-			 measurement->request->timing.exact
+			 events->request->timing.exact
 				 ? "est. marks a value estimated from its share of the time, "
 				   "since another user of the counters had the rest"
 				 : "est. marks a value estimated from its share of the time, with "
@@ -110,7 +113,7 @@ void notes_add(const struct measurement *measurement, const struct rows *rows, b
 				   "several runs",
 			 given, notes);
 	/* An event's name tells a script that it was narrowed, but a metric's does not. */
-	if ((legend || !has_events) && measurement->narrowed)
+	if ((legend || !has_events) && events->narrowed)
 		add_once(":u",
 			 ":u counts leave out the kernel; run as root, or with "
 			 "kernel.perf_event_paranoid at 1, to count it too",

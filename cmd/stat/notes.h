@@ -4,5 +4,5 @@
 #include "result/rows.h"
 
 /* Adds the notes that are not in `given` yet, to both. `legend` explains the table's marks too. */
-void notes_add(const struct measurement *measurement, const struct rows *rows, bool legend,
+void notes_add(const struct count_events *events, const struct rows *rows, bool legend,
 	       struct intern *given, struct strings *notes);

@@ -13,11 +13,11 @@ static unsigned int run_flags(const struct stat_options *options)
 }
 
 struct error *output_init(struct output *output, const struct stat_options *options,
-			  struct count_log *log)
+			  const struct target *target)
 {
 	static char buffer[BUFSIZ];
 
-	*output = (struct output){.options = options, .log = log, .format = &table_format};
+	*output = (struct output){.options = options, .target = target, .format = &table_format};
 	if (options->json || options->separator)
 		output->format = options->json ? &json_format : &csv_format;
 	/* Whole reports in one write are quicker, and do not mingle with the command's lines. */
@@ -30,7 +30,7 @@ struct error *output_init(struct output *output, const struct stat_options *opti
 /* Gives out the log's new warnings, except where the rows must carry them: those go to `held`. */
 static void warn(struct output *output, struct strings *held)
 {
-	const struct intern *warnings = &output->log->warnings;
+	const struct intern *warnings = &output->log.warnings;
 	const struct stat_options *options = output->options;
 	const bool among_rows = !options->output && options->log_fd < 0 && !options->quiet;
 	const struct format *format = among_rows ? output->format : &table_format;
@@ -96,7 +96,7 @@ static struct error *try_prometheus(const char *path)
 static struct error *open_files(struct output *output)
 {
 	const struct stat_options *options = output->options;
-	const struct target *target = &output->results.measurement->target;
+	const struct target *target = output->target;
 	const struct target_request *request = target->request;
 	const pid_t pid =
 		(request->tasks.len ? request->tasks.at[0].id : target->command.pid) ?: getpid();
@@ -158,7 +158,7 @@ static struct error *save(struct output *output, enum span span, double seconds,
 	if (!output->saved.name)
 		return NULL;
 
-	const struct intern *all = &output->log->warnings;
+	const struct intern *all = &output->log.warnings;
 	scoped(rows_free) struct rows rows = rows_make(&output->results, span, seconds);
 	scoped(strings_free) struct strings warnings = {0};
 	struct utsname machine;
@@ -169,7 +169,7 @@ static struct error *save(struct output *output, enum span span, double seconds,
 	report.options = output->options;
 	report.rows = &rows;
 	report.warnings = &warnings;
-	report.failure = output->results.measurement->failure;
+	report.failure = output->log.failure;
 	report.host = uname(&machine) ? NULL : machine.nodename;
 	return write_report(&output->saved, &saved_format, &report);
 }
@@ -180,15 +180,15 @@ static struct error *print(struct output *output, struct report report)
 	scoped(strings_free) struct strings notes = {0};
 	scoped(strings_free) struct strings warnings = {0};
 
-	notes_add(output->results.measurement, report.rows, !as_warnings, &output->notes_given,
+	notes_add(&output->results.plan->events, report.rows, !as_warnings, &output->notes_given,
 		  &notes);
 	for (size_t i = 0; as_warnings && i < notes.len; i++)
-		count_log_warn(output->log, "%s", notes.at[i]);
+		count_log_warn(&output->log, "%s", notes.at[i]);
 	report.options = output->options;
 	report.first = !output->printed;
 	report.notes = &notes;
 	report.warnings = &warnings;
-	report.failure = output->results.measurement->failure;
+	report.failure = output->log.failure;
 	output->printed = true;
 	if (!output->format->remark && report.rows->len)
 		warn(output, &warnings);
@@ -205,7 +205,7 @@ static struct error *print(struct output *output, struct report report)
 static struct rows shown_rows(const struct output *output, enum span span, double seconds)
 {
 	const struct stat_options *options = output->options;
-	const struct metrics *metrics = &output->results.measurement->metrics;
+	const struct metrics *metrics = &output->results.plan->events.metrics;
 	struct rows rows = rows_make(&output->results, span, seconds);
 
 	if (options->metric_only)
@@ -235,7 +235,7 @@ static void feed(struct output *output)
 			?: outfile_save(&file, (struct outfile_printer){print_prometheus, output});
 	if (!output->feed_failure || !output->options->request.timing.interval_ns)
 		return;
-	count_log_warn(output->log, "%s; trying again at each interval",
+	count_log_warn(&output->log, "%s; trying again at each interval",
 		       output->feed_failure->message);
 	warn(output, NULL);
 	fflush(stderr);
@@ -315,9 +315,10 @@ void output_close(struct output *output)
 	outfile_close(&output->file);
 	outfile_close(&output->saved);
 	error_free(output->feed_failure);
-	if (output->log)
+	if (output->options)
 		warn(output, NULL);
 	intern_free(&output->notes_given);
 	results_free(&output->results);
+	count_log_free(&output->log);
 	fflush(stderr);
 }

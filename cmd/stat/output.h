@@ -11,14 +11,15 @@ struct output {
 	struct outfile file, saved;
 	double counted;             /* seconds, in this run */
 	struct error *feed_failure; /* of the latest write for Prometheus */
-	struct count_log *log;
+	const struct target *target;
+	struct count_log log;          /* which the measurement adds to */
 	size_t warned, warnings_saved; /* how many of the log's warnings are out, and saved */
 	struct intern notes_given;
 	bool begun, printed;
 };
 
 struct error *output_init(struct output *output, const struct stat_options *options,
-			  struct count_log *log);
+			  const struct target *target);
 /* Opens what -o, --append and --log-fd ask for, or else standard error. %p becomes `pid`. */
 struct error *output_open_file(struct outfile *file, const struct stat_options *options, pid_t pid,
 			       unsigned int flags);

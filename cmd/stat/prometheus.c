@@ -54,8 +54,7 @@ void prometheus_print(const struct rows *rows, enum aggregation aggregation, dou
 				{aggregation_name(aggregation),
 				 format_aggregate_id(row, aggregation)},
 				{"cgroup", row->cgroup},
-				{"region",
-				 row->aggregate->region ? row->aggregate->region->path : NULL},
+				{"region", row->region.path},
 			};
 
 			if (!isnan(each->value(row)))

@@ -9,9 +9,10 @@
 enum {
 	USUAL_WIDTH = 132, /* where there is no terminal to ask */
 	GUTTER = 2,
-	MOST_INDENT = 16, /* levels; deeper ones give their depth as a number */
-	MOST_NAME = 48,   /* bytes, which a column allows for; a longer name only widens it */
-	FIXED_WIDTH = 30, /* of the calls and the time */
+	MOST_INDENT = 16,   /* levels; deeper ones give their depth as a number */
+	MOST_NAME = 48,     /* bytes, which a column allows for; a longer name only widens it */
+	FIXED_WIDTH = 30,   /* of the calls and the time */
+	THREADS_WIDTH = 21, /* of the threads and the elapsed time */
 };
 
 /* A row's value, or the usual figure beside it. */
@@ -31,6 +32,7 @@ struct region_line {
 struct region_grid {
 	const struct report *report;
 	bool grouped;
+	bool has_threads; /* some region was run by several */
 	struct {
 		VEC(struct region_line);
 	} lines;
@@ -61,10 +63,10 @@ static char *cell_text(const struct region_grid *grid, const struct region_colum
 			       : xstrdup("");
 
 	scoped(freep) char *value = stat_table_value(row, grid->grouped);
-	scoped(freep) char *spread =
-		grid->report->totals->runs.len > 1 && count_has_value(row->status)
-			? xasprintf(" +-%.1f%%", row->spread)
-			: NULL;
+	scoped(freep) char *spread = grid->report->totals && grid->report->totals->runs.len > 1 &&
+						     count_has_value(row->status)
+					     ? xasprintf(" +-%.1f%%", row->spread)
+					     : NULL;
 
 	if (row->status != COUNT_ESTIMATED && row->status != COUNT_PARTIAL)
 		return xasprintf("%s%s", value, spread ?: "");
@@ -111,6 +113,7 @@ static void fill_grid(struct region_grid *grid)
 		if (!grid->lines.len || row->aggregate != row[-1].aggregate)
 			vec_push(&grid->lines, {row, 0});
 		grid->lines.at[grid->lines.len - 1].count++;
+		grid->has_threads |= row->region.threads.threads > 1;
 		/* The whole run's rows have said why. */
 		if (row->status == COUNT_NOT_SUPPORTED)
 			continue;
@@ -134,11 +137,11 @@ static char *duration_text(double seconds)
 static char *name_text(const struct region_grid *grid, const struct region_line *line)
 {
 	const struct aggregate *aggregate = line->rows->aggregate;
-	const struct region *region = aggregate->region->region;
-	const char *mark = counted_region_is_short(aggregate->region) ? " *" : "";
+	const struct region *region = aggregate->region;
+	const char *mark = line->rows->region.is_short ? " *" : "";
 	const struct aggregate *above = line == grid->lines.at ? NULL : line[-1].rows->aggregate;
 	const struct region *shown =
-		above && above->key.ids[0] == aggregate->key.ids[0] ? above->region->region : NULL;
+		above && above->key.ids[0] == aggregate->key.ids[0] ? above->region : NULL;
 
 	while (shown && shown != region->parent)
 		shown = shown->parent;
@@ -153,24 +156,39 @@ static char *name_text(const struct region_grid *grid, const struct region_line 
 	return xasprintf("%*s%s%s", 2 * (int)region->depth, "", name, mark);
 }
 
+static void add_number(const struct region_grid *grid, double value, int decimals,
+		       struct table *table)
+{
+	scoped(freep) char *text = stat_table_value(
+		&(struct row){.value = value, .decimals = decimals}, grid->grouped);
+
+	table_cell(table, "%s", text);
+}
+
+static void add_duration(double seconds, const char *suffix, struct table *table)
+{
+	scoped(freep) char *text = duration_text(seconds);
+
+	table_cell(table, "%s%s", text, suffix);
+}
+
 static void add_line(const struct region_grid *grid, const struct region_line *line,
 		     const struct region_column *from, const struct region_column *to,
 		     struct table *table)
 {
-	const struct aggregate *aggregate = line->rows->aggregate;
-	const struct row calls = {.value = aggregate->region->calls};
+	const struct row_region *region = &line->rows->region;
 	scoped(freep) char *name = name_text(grid, line);
-	scoped(freep) char *count = stat_table_value(&calls, grid->grouped);
-	scoped(freep) char *time = duration_text(aggregate->region->seconds);
 
-	table_row(table);
-	if (aggregate->name)
-		table_cell(table, "%s", aggregate->name);
+	stat_table_begin_row(table, grid->report, line->rows);
 	table_cell(table, "%s", name);
-	table_style(table, counted_region_is_short(aggregate->region) ? STYLE_YELLOW : STYLE_PLAIN);
+	table_style(table, region->is_short ? STYLE_YELLOW : STYLE_PLAIN);
 	if (from == grid->columns.at) {
-		table_cell(table, "%s", count);
-		table_cell(table, "%s", time);
+		add_number(grid, region->calls, 0, table);
+		add_duration(region->seconds, "", table);
+	}
+	if (from == grid->columns.at && grid->has_threads) {
+		add_number(grid, region->threads.threads, 0, table);
+		add_duration(region->elapsed, region->is_estimated ? " (est.)" : "", table);
 	}
 	for (const struct region_column *column = from; column < to; column++) {
 		const struct row *row = line->rows;
@@ -192,12 +210,18 @@ static void print_block(const struct region_grid *grid, const struct region_colu
 {
 	scoped(table_freep) struct table *table = table_new();
 
+	if (!grid->report->totals)
+		table_column(table, "", COLUMN_RIGHT);
 	if (grid->report->options->aggregation)
 		table_column(table, "thread", 0);
 	table_column(table, "region", 0);
 	if (from == grid->columns.at) {
 		table_column(table, "calls", COLUMN_RIGHT);
 		table_column(table, "time", COLUMN_RIGHT);
+	}
+	if (from == grid->columns.at && grid->has_threads) {
+		table_column(table, "threads", COLUMN_RIGHT);
+		table_column(table, "elapsed", COLUMN_RIGHT);
 	}
 	for (const struct region_column *column = from; column < to; column++)
 		table_column(table, column->title, COLUMN_RIGHT);
@@ -225,10 +249,11 @@ static size_t width_of_names(const struct region_grid *grid)
 static void print_blocks(const struct region_grid *grid, FILE *out)
 {
 	const size_t most = terminal_width(out) ?: USUAL_WIDTH, names = width_of_names(grid);
+	const size_t fixed = grid->has_threads ? FIXED_WIDTH + THREADS_WIDTH : FIXED_WIDTH;
 	size_t from = 0, to = 0;
 
 	do {
-		size_t width = names + (from ? 0 : FIXED_WIDTH);
+		size_t width = names + (from ? 0 : fixed);
 
 		for (; to < grid->columns.len; to++) {
 			width += GUTTER + grid->columns.at[to].width;
@@ -238,6 +263,53 @@ static void print_blocks(const struct region_grid *grid, FILE *out)
 		print_block(grid, grid->columns.at + from, grid->columns.at + to, out);
 		from = to;
 	} while (to < grid->columns.len);
+}
+
+/* `row` is NULL for the region's time. */
+static void add_spread(const struct region_grid *grid, const struct region_line *line,
+		       const struct row *row, struct table *table)
+{
+	const struct thread_spread *spread = row ? &row->threads : &line->rows->region.threads;
+	const double values[] = {spread->least, spread->mean, spread->most};
+	scoped(freep) char *title = row ? title_of(row, false) : xstrdup("time");
+
+	table_row(table);
+	table_cell(table, "%s", row ? "" : line->rows->region.path);
+	table_cell(table, "%s", title);
+	for (size_t i = 0; i < ARRAY_LEN(values); i++) {
+		if (row)
+			add_number(grid, values[i], row->decimals, table);
+		else
+			add_duration(values[i], "", table);
+	}
+	if (spread->most > spread->least)
+		table_cell(table, "%.2f", spread->most / spread->mean);
+}
+
+static void print_spreads(const struct region_grid *grid, FILE *out)
+{
+	static const char *const titles[] = {"least", "mean", "most", "most/mean"};
+	scoped(table_freep) struct table *table = table_new();
+
+	table_column(table, "region", 0);
+	table_column(table, "", 0);
+	for (size_t i = 0; i < ARRAY_LEN(titles); i++)
+		table_column(table, titles[i], COLUMN_RIGHT);
+	vec_each(line, &grid->lines) {
+		if (line->rows->region.threads.threads <= 1)
+			continue;
+		add_spread(grid, line, NULL, table);
+		for (const struct row *row = line->rows; row < line->rows + line->count; row++) {
+			if (row->event && row->threads.threads > 1 && count_has_value(row->status))
+				add_spread(grid, line, row, table);
+		}
+	}
+	terminal_paragraph(out, " ",
+			   "Rates are over the elapsed time, in which any thread was "
+			   "inside. In one thread:");
+	fputc('\n', out);
+	table_print(table, out, STAT_INDENT);
+	fputc('\n', out);
 }
 
 static const char *method_words(const char *method)
@@ -256,8 +328,7 @@ static void print_cost(const struct region_grid *grid, FILE *out)
 	bool too_short = false, has_hardware = false;
 
 	vec_each(line, &grid->report->totals->lines) {
-		const struct region_cost cost =
-			count_regions_cost(grid->report->totals->measurement, line->event);
+		const struct call_cost cost = line->cost;
 
 		has_hardware |= cost.method && line->event->pmu->kind == PMU_CORE;
 		pair_ns = MAX(pair_ns, cost.ns);
@@ -267,7 +338,7 @@ static void print_cost(const struct region_grid *grid, FILE *out)
 			instructions = xasprintf(" and %ju instructions", (uintmax_t)cost.count);
 	}
 	vec_each(line, &grid->lines)
-		too_short |= counted_region_is_short(line->rows->aggregate->region);
+		too_short |= line->rows->region.is_short;
 
 	scoped(freep) char *list = strings_join(&methods, " and ");
 	scoped(freep) char *time = duration_text((double)pair_ns / NS_PER_SECOND);
@@ -295,9 +366,16 @@ void regions_print(const struct report *report, bool grouped, FILE *out)
 	fill_grid(&grid);
 	if (!grid.lines.len)
 		return;
+	if (!report->totals) {
+		fputc('\n', out);
+		print_blocks(&grid, out);
+		return;
+	}
 	terminal_paragraph(out, " ", "Regions%s, each with those inside it:",
 			   report->options->aggregation ? "" : ", summed over threads");
 	fputc('\n', out);
 	print_blocks(&grid, out);
+	if (grid.has_threads)
+		print_spreads(&grid, out);
 	print_cost(&grid, out);
 }

@@ -1,6 +1,7 @@
 #include "cmd/stat/output.h"
 #include "cmd/stat/verbose.h"
 #include "cmd/stat/versus.h"
+#include "count/count.h"
 
 static struct error *count(const struct stat_options *options, struct output *output,
 			   struct measurement *measurement, struct catalog *catalog)
@@ -11,9 +12,9 @@ static struct error *count(const struct stat_options *options, struct output *ou
 		sink.planned = verbose_plan;
 		sink.opened = verbose_open;
 	}
-	TRY(output_init(output, options, &measurement->log));
-	TRY(measurement_plan(measurement, &options->request, catalog, &sink));
-	results_init(&output->results, measurement, stat_options_shape(options));
+	TRY(output_init(output, options, &measurement->target));
+	TRY(measurement_plan(measurement, &options->request, catalog, &sink, &output->log));
+	results_init(&output->results, &measurement->plan, stat_options_shape(options));
 
 	scoped(error_freep) struct error *error = measurement_run(measurement);
 

@@ -88,7 +88,7 @@ static void explain(const struct report *report, const struct topdown_row *cause
 		*at = ' ';
 	if (*text)
 		terminal_paragraph(out, " ", "%s%s", flowing, text_ends_with(text, ".") ? "" : ".");
-	if (has_children(&report->totals->measurement->metrics, definition))
+	if (has_children(&report->totals->plan->events.metrics, definition))
 		terminal_paragraph(out, " ", "--td-level %u breaks it down.",
 				   definition->level + 1);
 }

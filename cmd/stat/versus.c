@@ -8,6 +8,7 @@
 #include "cmd/stat/notes.h"
 #include "cmd/stat/output.h"
 #include "cmd/stat/verbose.h"
+#include "count/count.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,15 +66,16 @@ static void print_saved(void *report, FILE *out)
 	saved_format.print(report, out);
 }
 
-static char *print_lines(const struct stat_options *options, const struct results *results)
+static char *print_lines(const struct stat_options *options, const struct results *results,
+			 const struct count_log *log)
 {
 	scoped(rows_free) struct rows rows = rows_make(results, SPAN_MEAN, results->elapsed.mean);
 	scoped(strings_free) struct strings warnings = {0};
 	scoped(intern_free) struct intern given = {0};
 
-	vec_each(warning, &results->measurement->log.warnings.keys)
+	vec_each(warning, &log->warnings.keys)
 		strings_add(&warnings, "%s", (const char *)warning->bytes);
-	notes_add(results->measurement, &rows, false, &given, &warnings);
+	notes_add(&results->plan->events, &rows, false, &given, &warnings);
 
 	struct report report = {options, &rows, results, .warnings = &warnings};
 
@@ -84,6 +86,7 @@ static char *print_lines(const struct stat_options *options, const struct result
 static struct error *run_side(struct versus *versus, enum saved_side side, char **lines)
 {
 	struct stat_options once = *versus->options;
+	scoped(count_log_free) struct count_log log = {0};
 	scoped(measurement_free) struct measurement measurement = {0};
 	scoped(results_free) struct results results = {0};
 	const struct count_sink sink = {.arg = &results,
@@ -95,14 +98,14 @@ static struct error *run_side(struct versus *versus, enum saved_side side, char 
 
 	once.request.timing.repeat = 1;
 	once.request.target = side_target(versus->options, side);
-	TRY(measurement_plan(&measurement, &once.request, versus->catalog, &sink));
-	results_init(&results, &measurement, stat_options_shape(&once));
+	TRY(measurement_plan(&measurement, &once.request, versus->catalog, &sink, &log));
+	results_init(&results, &measurement.plan, stat_options_shape(&once));
 	TRY(measurement_run(&measurement));
 	versus->caught = target_interrupted(&measurement.target);
 	if (versus->caught)
 		return NULL;
-	TRY(gate_check_run(measurement.failure, side));
-	*lines = print_lines(&once, &results);
+	TRY(gate_check_run(log.failure, side));
+	*lines = print_lines(&once, &results, &log);
 	return NULL;
 }
 

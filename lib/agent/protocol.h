@@ -22,7 +22,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x02746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x03746e6567616d70) /* "pmagent", and the layout's version */
 
 enum {
 	AGENT_SLOTS = 4096,
@@ -184,6 +184,7 @@ enum agent_record_type {
 	RECORD_SAMPLE = 1,
 	RECORD_MAPPING,
 	RECORD_BARRIER,
+	RECORD_SPAN,
 };
 
 struct agent_record {
@@ -204,6 +205,17 @@ struct agent_sample {
 	uint16_t stack;
 	uint16_t cut;    /* the chain is incomplete */
 	uint16_t region; /* the index of its record in the thread's table, or 0 */
+};
+
+/* What a call spanned of the clock, or of the clock and then of one uncore group's readings. */
+struct agent_span {
+	struct agent_record record;
+	uint16_t region; /* the index of its record in the thread's table */
+	uint16_t word;   /* WORD_TIME, or the group's first */
+	uint32_t domain;
+	struct region_range {
+		uint64_t from, to;
+	} ranges[];
 };
 
 struct agent_mapping {

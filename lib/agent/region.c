@@ -97,6 +97,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 		.name_size = (uint16_t)size,
 		.index = (uint16_t)thread->node_count++,
 		.depth = thread->root ? (uint16_t)(parent->depth + 1) : 0,
+		.log_at = words && thread->calibrated ? 0 : UINT64_MAX,
 	};
 	memcpy(node->name, name, size);
 	memset(node->start, 0, 2 * sizeof(uint64_t) * words);
@@ -207,11 +208,13 @@ void region_begin(const char *name)
 		region_new_epoch(thread);
 		return;
 	}
+	region_watch(thread, node);
 	/* In this order, the regions of a signal handler that interrupts us nest in this one. */
 	node->parent->last_child = node;
 	node->mismatched = false;
 	make_current(thread, node);
 	region_stamp(thread, node);
+	region_show_starts(thread);
 }
 
 /* The open region that an end is meant for. Any that are still open inside it are given up. */
@@ -227,13 +230,17 @@ static struct region_node *find_open(struct region_thread *thread, const char *n
 		complain(thread, NOTE_REGION_UNBEGUN, name, NULL);
 	} else if (node == thread->root) {
 		innermost->mismatched = true;
+		region_set_open(innermost, false);
 		innermost->record->flags |= REGION_MISMATCHED;
 		complain(thread, NOTE_REGION_MISMATCH, name, innermost->name);
 	} else if (node != innermost) {
 		if (!innermost->mismatched)
 			complain(thread, NOTE_REGION_ABANDONED, innermost->name, NULL);
-		for (; innermost != node; innermost = innermost->parent)
+		for (; innermost != node; innermost = innermost->parent) {
 			innermost->record->flags |= REGION_ABANDONED;
+			region_set_open(innermost, false);
+			innermost->watched = 0;
+		}
 		make_current(thread, node);
 	}
 	return node == thread->root ? NULL : node;
@@ -264,9 +271,11 @@ void region_end(const char *name)
 
 	const uint64_t *elapsed = region_elapsed(thread, node);
 
-	for (uint32_t i = 0; i < region_config.words; i++)
-		node->record->words[i] += elapsed[i];
+	region_set_open(node, false);
+	region_add_elapsed(thread, node, elapsed);
 	node->record->calls++;
 	signal_fence();
 	make_current(thread, node->parent);
+	region_after_end(thread, node);
+	region_show_starts(thread);
 }

@@ -24,6 +24,12 @@ struct region_node {
 	uint16_t name_size;   /* with the NUL */
 	uint16_t index, depth;
 	bool mismatched;
+	bool is_open;     /* in a live table: its start is that of a call that has not ended */
+	uint32_t logged;  /* calls, of REGION_LOGGED_CALLS */
+	uint64_t log_at;  /* a call that ends before this time has nothing to log */
+	uint64_t watched; /* when its watched call began, or 0; and the other threads' CPU time then
+			   */
+	uint64_t others_ns;
 	_Alignas(uint64_t) char name[REGION_NAME_MAX + 1];
 	uint64_t start[]; /* and then as many words again, for an end to read into */
 };
@@ -44,6 +50,7 @@ struct region_counter {
 struct region_group_state {
 	bool live;
 	int cpu;            /* for a shared group, where the thread last was */
+	uint32_t domain;    /* and which of the launcher's that is in */
 	uint64_t since;     /* what has been counted before this time is safe from a loss */
 	uint64_t retry_at;  /* when to open it again */
 	uint64_t opened_ns; /* on the thread's CPU-time clock */
@@ -60,7 +67,8 @@ struct region_thread {
 	struct region_node *root;
 	const struct region_node *beginning; /* it is current, but has no start yet */
 	uint32_t node_count, chunk_count, depth_at_fork;
-	bool calibrated, paused;
+	bool calibrated, paused, logging;
+	uint64_t touched; /* bytes of its ring that will cause no page fault */
 
 	/* Regions past a limit are skipped with all that they hold. */
 	uint64_t skipped, skipped_names;
@@ -111,6 +119,30 @@ void region_end(const char *name);
 struct region_node *region_add_node(struct region_thread *thread, const char *name);
 void region_unmap_nodes(struct region_thread *thread);
 
+/* region_log.c: what the launcher needs to tell how the calls of different threads overlap. */
+
+/* Before a call begins. */
+void region_watch(struct region_thread *thread, struct region_node *node);
+/* Adds a call, or the part of it so far, to its record, and logs its span if that is due. */
+void region_add_elapsed(struct region_thread *thread, struct region_node *node,
+			const uint64_t *elapsed);
+/* After a call has ended. */
+void region_after_end(struct region_thread *thread, struct region_node *node);
+/* Both, for a call that has read only the clock of all that is shared, and has added itself. */
+void region_log_late(struct region_node *node, uint64_t end, uint64_t time);
+/* Adds the open calls so far, for a pause; or one shared group's part, for a move to another. */
+void region_split(struct region_thread *thread);
+void region_split_group(struct region_thread *thread, uint32_t group, const uint64_t *words);
+void region_touch_ring(struct region_thread *thread);
+
+/* region_live.c: showing the open calls in a live table. These do nothing in any other. */
+
+/* Says whether the node's call is open. */
+void region_set_open(struct region_node *node, bool is_open);
+/* The starts have moved, and are hidden until region_show_starts(). */
+void region_hide_starts(const struct region_thread *thread);
+void region_show_starts(const struct region_thread *thread);
+
 /* region_thread.c: a thread's life. */
 
 /* The calling thread's state, which is made at its first call; or NULL if it cannot have any. */
@@ -150,6 +182,9 @@ bool region_save_totals(struct region_thread *thread, uint32_t groups);
 void region_counters_open(struct region_thread *thread);
 /* Reads one group into its words, or gives false. The thread need not be the caller. */
 bool region_counters_read(struct region_thread *thread, uint32_t group, uint64_t *words);
+/* Where the launcher can read the group. */
+union region_descriptor region_counters_descriptor(const struct region_thread *thread,
+						   uint32_t group);
 /* Tries again for a group that was lost, unless the last try was only a moment ago. */
 void region_counters_reopen(struct region_thread *thread, uint32_t group);
 /* A forked child has the descriptors, but not the `mapped` pages. */

@@ -7,14 +7,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-/* The same on all our machines, and newer than the oldest headers that we build with. */
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
-#ifndef SYS_pidfd_getfd
-#define SYS_pidfd_getfd 438
-#endif
-
 enum {
 	RETRY_AFTER = 10000000 /* 10 ms, or 20 on POWER's time base */
 };
@@ -102,6 +94,7 @@ static int open_shared(struct region_thread *thread, uint32_t group)
 
 	syscall(SYS_close, launcher);
 	thread->groups[group].cpu = cpu;
+	thread->groups[group].domain = (uint32_t)(domain - agent.header->regions.domains);
 	return errnum;
 }
 
@@ -168,6 +161,19 @@ void region_counters_open(struct region_thread *thread)
 		if (errnum)
 			agent_note(NOTE_REGION_NO_COUNTERS, errnum, NULL);
 	}
+}
+
+union region_descriptor region_counters_descriptor(const struct region_thread *thread,
+						   uint32_t group)
+{
+	const struct region_counter *leader =
+		&thread->counters[region_config.groups[group].first_event];
+
+	if (!thread->groups[group].live || !leader->id)
+		return (union region_descriptor){0};
+	return (union region_descriptor){.id = (uint32_t)leader->id,
+					 .fd = (uint32_t)leader->fd & 0xffffff,
+					 .domain = (uint8_t)thread->groups[group].domain};
 }
 
 void region_counters_reopen(struct region_thread *thread, uint32_t group)
@@ -239,6 +245,8 @@ static bool read_shared(struct region_thread *thread, uint32_t group, uint64_t *
 		*was = cpu;
 		return true;
 	}
+	if (!thread->holds)
+		region_split_group(thread, group, words);
 	region_carry(thread, group, words);
 	return open_group(thread, group) == 0;
 }

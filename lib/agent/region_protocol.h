@@ -3,12 +3,26 @@
  *
  * Each thread that has regions writes a table, with one record for each path that it has entered.
  * A record holds totals, as an array of words: first the time, and then each group's reading as
- * read(2) lays it out. Only the thread writes its table, and it never reads it back.
+ * read(2) lays it out. Only the thread writes its table, and it takes no address or size from it.
+ *
+ * The clock and the uncore counters are shared, so their words cannot be added up over threads: two
+ * threads that are in a region for the same second took one second. For those, a thread also logs
+ * each call's span, from the reading at its begin to that at its end, and the launcher takes the
+ * union of the spans (region/overlap.h).
  */
 #pragma once
 
 #include <linux/perf_event.h>
 #include <stdint.h>
+#include <sys/syscall.h>
+
+/* The same on all our machines, and newer than the oldest headers that we build with. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
 
 enum {
 	REGION_NAME_MAX = 255, /* bytes */
@@ -19,6 +33,19 @@ enum {
 	REGION_DOMAINS = 256,
 	REGION_CPUS = 2048,
 	REGION_CHUNK = 64 << 10, /* a table is mapped this many bytes at a time */
+};
+
+/*
+ * To bound the cost, a thread logs all of only so many calls of a region. After that it logs those
+ * that span a tick, which comes for all threads at once, about every 130 microseconds.
+ */
+enum {
+	REGION_LOGGED_CALLS = 4096,
+#ifdef __powerpc64__
+	REGION_TICK_SHIFT = 16,
+#else
+	REGION_TICK_SHIFT = 17,
+#endif
 };
 
 /* The records that open every table. */
@@ -64,6 +91,7 @@ union region_attr {
 struct region_config {
 	uint32_t words, group_count;
 	uint32_t from_start; /* every thread counts from its start, and not from its first call */
+	uint32_t is_live;    /* the launcher reads the tables while the threads run, as for -I */
 	struct region_group groups[REGION_GROUPS];
 	union region_attr attrs[REGION_EVENTS];
 };
@@ -88,6 +116,26 @@ enum {
 	REGION_LEFT_OPEN = 4,  /* it was the innermost when the thread finished */
 	REGION_FINISHED = 8,   /* on the root: its totals are final */
 	REGION_FELL_BACK = 16, /* on the root: a mapped group had to be read by read(2) */
+	REGION_CROWDED = 32,   /* there were other threads, and `accounted_time` is kept */
+};
+
+/*
+ * In a live table, an open region's record also shows the reading at which its call began. The
+ * launcher reads the same counters, and so learns how far the call has come.
+ */
+enum region_state {
+	REGION_CLOSED, /* or its start is being changed */
+	REGION_OPEN,
+	REGION_HELD, /* nothing is being counted, so take every reading to be 0 */
+};
+
+/* In a start, each group's WORD_GAP is this: where to read the group. If it is 0, take 0. */
+union region_descriptor {
+	uint64_t word;
+	struct {
+		uint32_t id; /* the low half of the event's */
+		uint32_t fd : 24, domain : 8;
+	};
 };
 
 /* The first one with no name ends the table. */
@@ -95,13 +143,18 @@ struct region_record {
 	char name[REGION_NAME_MAX + 1];
 	uint32_t parent; /* an earlier record's index */
 	uint32_t flags;
+	uint64_t state;
 	uint64_t calls; /* that have ended */
-	uint64_t words[];
+	uint64_t joins; /* those in which the thread only worked for another thread's call */
+	uint64_t accounted_time; /* that was logged, or that came before there were other threads */
+	/* Of a few calls: their time, and the CPU time of the process's other threads meanwhile. */
+	uint64_t watched_time, others_ns;
+	uint64_t words[]; /* and then as many again, for the start */
 };
 
 static inline uint32_t region_record_size(uint32_t words)
 {
-	return (uint32_t)(sizeof(struct region_record) + words * sizeof(uint64_t));
+	return (uint32_t)(sizeof(struct region_record) + 2 * sizeof(uint64_t) * words);
 }
 
 /* No record straddles two chunks. */

@@ -5,9 +5,10 @@
 
 void region_new_epoch(struct region_thread *thread)
 {
-	const bool fast =
-		thread->calibrated && thread->groups[0].live && !thread->holds && !thread->skipped;
+	const bool fast = thread->calibrated && thread->groups[0].live && !thread->holds &&
+			  !thread->skipped && !region_config.is_live;
 
+	region_hide_starts(thread);
 	signal_fence();
 	thread->stack->epoch = ((thread->stack->epoch | 1) + 1) | fast;
 	signal_fence();
@@ -137,6 +138,7 @@ void region_stamp(struct region_thread *thread, struct region_node *node)
 {
 	thread->beginning = node;
 	stamp(thread, true, node->start);
+	region_set_open(node, true);
 	thread->beginning = NULL;
 }
 
@@ -186,6 +188,7 @@ void region_release(struct region_thread *thread, bool is_pause)
 	signal_fence();
 	thread->holds--;
 	region_new_epoch(thread);
+	region_show_starts(thread);
 }
 
 /* A gap is added to the record as it happens, so its word is left alone. */
@@ -226,5 +229,7 @@ bool region_save_totals(struct region_thread *thread, uint32_t groups)
 		(thread->holds ? thread->frozen[WORD_TIME] : now) - root->start[WORD_TIME];
 	for (uint32_t i = 0; i < groups; i++)
 		whole &= save_one(thread, i);
+	if (thread == region_self)
+		region_show_starts(thread);
 	return whole;
 }

@@ -133,6 +133,7 @@ static void start_counting(struct region_thread *thread)
 	memset(root->record->words, 0, size);
 	region_stamp(thread, life);
 	region_stamp(thread, root);
+	region_show_starts(thread);
 }
 
 static void make_state(void)
@@ -180,6 +181,7 @@ static void calibrate(struct region_thread *thread)
 
 	thread->stack->current = thread->root;
 	thread->calibrated = true;
+	region_touch_ring(thread);
 	region_new_epoch(thread);
 	for (int i = 0; words && i < CALIBRATIONS; i++) {
 		region_calls.region_begin(around_name);
@@ -204,10 +206,13 @@ static void follow_pause(struct region_thread *thread)
 	if (thread->paused == (self.paused > 0))
 		return;
 	thread->paused = !thread->paused;
-	if (thread->paused)
-		region_hold(thread);
-	else
+	if (!thread->paused) {
 		region_release(thread, true);
+		return;
+	}
+	region_hold(thread);
+	region_split(thread);
+	region_show_starts(thread);
 }
 
 struct region_thread *region_thread(void)

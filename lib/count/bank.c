@@ -17,7 +17,7 @@ static struct error *add_domain(const struct cgroup_counters *counters, struct b
 
 	if (bank->pmu->kind == PMU_UNCORE)
 		set->cpus = xmemdup(&domain->cpus, sizeof(domain->cpus));
-	if (counters->measurement->request->needs_topology || bank->has_per_pkg)
+	if (counters->context->request->needs_topology || bank->has_per_pkg)
 		TRY(topology_place(domain->owner, ids));
 	for (const struct counter_set *other = bank->sets.at; bank->has_per_pkg && other < set;
 	     other++)
@@ -28,11 +28,11 @@ static struct error *add_domain(const struct cgroup_counters *counters, struct b
 
 static bool is_wanted(const struct cgroup_counters *counters, const struct domain *domain)
 {
-	if (!counters->measurement->target.cpus)
+	if (!counters->context->target->cpus)
 		return true;
 
 	const struct cpuset asked =
-		cpuset_and(counters->measurement->target.cpus, &counters->topology.online);
+		cpuset_and(counters->context->target->cpus, &counters->topology.online);
 	const struct cpuset shared = cpuset_and(&asked, &domain->cpus);
 
 	return !cpuset_empty(&shared);
@@ -42,7 +42,7 @@ static bool is_wanted(const struct cgroup_counters *counters, const struct domai
 static void note_layout(const struct cgroup_counters *counters, const struct bank *bank,
 			const struct domains *domains)
 {
-	const struct cpuset *asked = counters->measurement->target.cpus;
+	const struct cpuset *asked = counters->context->target->cpus;
 	const char *name = bank->pmu->name;
 	struct cpuset covered = {0};
 
@@ -51,17 +51,17 @@ static void note_layout(const struct cgroup_counters *counters, const struct ban
 	if (!cpuset_empty(&domains->skipped)) {
 		scoped(freep) char *list = cpuset_format(&domains->skipped);
 
-		count_log_warn(&counters->measurement->log,
-			       "%s: skipped offline CPUs %s of its cpumask", name, list);
+		count_log_warn(counters->context->log, "%s: skipped offline CPUs %s of its cpumask",
+			       name, list);
 	}
 	if (!asked)
 		return;
 	if (!bank->sets.len)
-		count_log_warn(&counters->measurement->log,
+		count_log_warn(counters->context->log,
 			       "%s: left out, as it serves none of those CPUs", name);
 	if (domains->guessed)
 		count_log_warn(
-			&counters->measurement->log,
+			counters->context->log,
 			"%s: sysfs does not say which CPUs share a counter, so each is taken "
 			"to belong to the owner before it",
 			name);
@@ -72,7 +72,7 @@ static void note_layout(const struct cgroup_counters *counters, const struct ban
 	scoped(freep) char *list = cpuset_format(&covered);
 
 	if (!cpuset_empty(&extra))
-		count_log_warn(&counters->measurement->log,
+		count_log_warn(counters->context->log,
 			       "%s cannot tell its CPUs apart: the counts are for CPUs %s", name,
 			       list);
 }
@@ -97,11 +97,11 @@ static struct error *lay_out_cpus(struct cgroup_counters *counters, struct bank 
 struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 {
 	if (bank->cpu_wide) {
-		bank->has_clock = bank->turns > 1 && counters->cgroup_fd >= 0;
+		bank->has_clock = bank->turns > 1 && counters->plan->cgroup_fd >= 0;
 		return lay_out_cpus(counters, bank);
 	}
 
-	const struct target_threads *threads = &counters->measurement->target.threads;
+	const struct target_threads *threads = &counters->context->target->threads;
 	const struct cpuset others = cpuset_minus(&counters->topology.online, &bank->pmu->cpus);
 	const struct cpuset own = cpuset_and(&counters->topology.online, &bank->pmu->cpus);
 
@@ -130,7 +130,7 @@ void bank_note_gap(const struct cgroup_counters *counters, const struct bank *ba
 	const bool several = set->cpus && cpuset_count(set->cpus) > 1;
 
 	if (counters->started)
-		count_log_warn(&counters->measurement->log,
+		count_log_warn(counters->context->log,
 			       "%s: gap from %.3f s to %.3f s, while CPU%s %s %s offline",
 			       bank->pmu->name, seconds_in(counters, set->died),
 			       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)), several ? "s" : "",
@@ -195,7 +195,7 @@ static struct error *follow_set(struct cgroup_counters *counters, const struct b
 				struct counter_set *set, const struct domain *domain)
 {
 	/* A cgroup's times stand still whenever it is idle, so they tell nothing. */
-	const bool timed = counters->counting && counters->cgroup_fd < 0;
+	const bool timed = counters->counting && counters->plan->cgroup_fd < 0;
 
 	if (set->live) {
 		set->died = clock_ns(CLOCK_MONOTONIC);
@@ -244,7 +244,7 @@ struct error *bank_follow(struct cgroup_counters *counters, struct bank *bank)
 		TRY(add_domain(counters, bank, &domains.at[d]));
 		TRY(open_late(counters, bank, &bank->sets.at[bank->sets.len - 1]));
 		if (counters->started)
-			count_log_warn(&counters->measurement->log,
+			count_log_warn(counters->context->log,
 				       "%s: CPU %d came online, and counts from %.3f s",
 				       bank->pmu->name, domains.at[d].owner,
 				       seconds_in(counters, clock_ns(CLOCK_MONOTONIC)));

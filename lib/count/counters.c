@@ -1,19 +1,13 @@
 /* The life of a round's banks: laid out, opened, started, stopped and closed. */
 #include "base/clock.h"
 #include "count/bank.h"
-#include "count/regions.h"
-
-bool count_is_cpu_wide(enum target_scope scope, const struct event *event)
-{
-	return scope == SCOPE_CPUS || event->pmu->kind == PMU_UNCORE || event->percpu;
-}
 
 /* Adds it if it is not there. */
 static struct bank *find_bank(struct cgroup_counters *counters, const struct pmu *pmu,
 			      const struct event *event)
 {
 	const bool cpu_wide = pmu->kind == PMU_UNCORE ||
-			      count_is_cpu_wide(counters->measurement->target.scope, event);
+			      count_is_cpu_wide(counters->context->target->scope, event);
 
 	vec_each(bank, &counters->banks) {
 		if (bank->pmu == pmu && bank->cpu_wide == cpu_wide)
@@ -24,14 +18,13 @@ static struct bank *find_bank(struct cgroup_counters *counters, const struct pmu
 
 static bool is_opened(const struct cgroup_counters *counters, const struct schedule_group *group)
 {
-	return group->round == counters->round &&
-	       !count_regions_take(counters->measurement->regions, group);
+	return group->round == counters->round && !count_is_left_to_agent(counters->context, group);
 }
 
 /* An event with no counter still has a row in each of its places, in the first round. */
 static void make_banks(struct cgroup_counters *counters)
 {
-	const struct schedule *schedule = &counters->schedule;
+	const struct schedule *schedule = &counters->plan->schedule;
 	const struct event *events = schedule->list.at;
 
 	for (size_t i = 0; i < schedule->groups.len; i++) {
@@ -60,14 +53,14 @@ static void make_banks(struct cgroup_counters *counters)
 
 struct error *counters_lay_out(struct cgroup_counters *counters, size_t round)
 {
-	const struct measurement *measurement = counters->measurement;
-	const struct count_timing *timing = &measurement->request->timing;
+	const struct count_context *context = counters->context;
+	const struct count_timing *timing = &context->request->timing;
 	bool needs_topology = false;
 
 	counters->round = round;
 	counters->started = 0;
 	counters->counting = counters->reopened = false;
-	counters->on_exec = measurement->target.scope == SCOPE_COMMAND && !timing->delay_ns &&
+	counters->on_exec = context->target->scope == SCOPE_COMMAND && !timing->delay_ns &&
 			    !timing->start_disabled;
 	make_banks(counters);
 	vec_each(bank, &counters->banks)
@@ -199,7 +192,7 @@ void counters_close(struct cgroup_counters *counters)
 		vec_free(&bank->order);
 	}
 	vec_free(&counters->banks);
-	for (size_t i = 0; counters->homes && i < counters->schedule.events.len; i++)
+	for (size_t i = 0; counters->homes && i < counters->plan->schedule.events.len; i++)
 		vec_free(&counters->homes[i].counters);
 	free(take(counters->homes));
 }

@@ -1,7 +1,8 @@
-/* The events that a request names: typed, default, and those of the metrics. */
+#include "count/events.h"
+
 #include "base/text.h"
-#include "count/counters.h"
 #include "kernel/percpu.h"
+#include "perf/perf.h"
 
 #include <inttypes.h>
 
@@ -44,19 +45,19 @@ const char *count_cgroup_of(const struct count_request *request, size_t origin)
 }
 
 /* A metric's events are counted in every cgroup. */
-static bool has_cgroup(const struct measurement *measurement, const struct event *event)
+static bool has_cgroup(const struct count_events *events, const struct event *event)
 {
-	const struct count_request *request = measurement->request;
+	const struct count_request *request = events->request;
 
-	if (request->each_cgroup || event->origin >= measurement->metrics.typed)
+	if (request->each_cgroup || event->origin >= events->metrics.typed)
 		return request->target.cgroups.len;
 	return *count_cgroup_of(request, event->origin);
 }
 
-static struct error *fit_to_target(struct measurement *measurement)
+static struct error *fit_to_target(struct count_events *events)
 {
-	const struct count_request *request = measurement->request;
-	const struct event_list *list = &measurement->events;
+	const struct count_request *request = events->request;
+	const struct event_list *list = &events->list;
 	const struct perf_site self = {.pid = 0, .cpu = -1};
 	/* Asking is surer than reasoning from the paranoid level, capabilities and namespaces. */
 	const int denial = list->len && target_scope(&request->target) != SCOPE_CPUS
@@ -67,8 +68,8 @@ static struct error *fit_to_target(struct measurement *measurement)
 		struct event_modifiers *modifiers = &event->modifiers;
 		const bool needs_cpus = count_is_cpu_wide(SCOPE_TASKS, event);
 
-		if (needs_cpus && (request->target.tasks.len ||
-				   (!event->percpu && has_cgroup(measurement, event))))
+		if (needs_cpus &&
+		    (request->target.tasks.len || (!event->percpu && has_cgroup(events, event))))
 			return error_hint(
 				error_new(
 					ERROR_INPUT,
@@ -77,7 +78,7 @@ static struct error *fit_to_target(struct measurement *measurement)
 				"count it with -a or -C, without -p, -t or -G");
 		/* A formula such as cycles:k / cycles would be wrong without its own modifier. */
 		if ((request->all_user || request->all_kernel) &&
-		    (event->origin < measurement->metrics.typed ||
+		    (event->origin < events->metrics.typed ||
 		     !(modifiers->user || modifiers->kernel))) {
 			modifiers->user = request->all_user;
 			modifiers->kernel = request->all_kernel;
@@ -85,7 +86,7 @@ static struct error *fit_to_target(struct measurement *measurement)
 		}
 		if (!needs_cpus && !event->tool && perf_wants_user_only(denial, event, self)) {
 			event_make_user_only(event);
-			measurement->narrowed = true;
+			events->narrowed = true;
 		}
 		/* Its dummy only holds a place, and should need no privilege. */
 		modifiers->user |= event->tool != TOOL_NONE;
@@ -93,14 +94,14 @@ static struct error *fit_to_target(struct measurement *measurement)
 	return NULL;
 }
 
-static struct error *check_cgroups(const struct measurement *measurement)
+static struct error *check_cgroups(const struct count_events *events)
 {
-	const struct count_request *request = measurement->request;
-	const size_t typed = measurement->metrics.typed;
+	const struct count_request *request = events->request;
+	const size_t typed = events->metrics.typed;
 	const size_t named = request->target.cgroups.len;
 
-	for (size_t i = 1; i < measurement->events.len && !request->each_cgroup; i++) {
-		const struct event *event = &measurement->events.at[i];
+	for (size_t i = 1; i < events->list.len && !request->each_cgroup; i++) {
+		const struct event *event = &events->list.at[i];
 
 		if (event->origin < typed && event->group && event->group == event[-1].group &&
 		    !text_equal(count_cgroup_of(request, event->origin),
@@ -119,11 +120,11 @@ static struct error *check_cgroups(const struct measurement *measurement)
 			  "give one cgroup for each event, or use --for-each-cgroup");
 }
 
-static struct error *add_filter(struct measurement *measurement, const struct count_filter *filter)
+static struct error *add_filter(struct count_events *events, const struct count_filter *filter,
+				struct count_log *log)
 {
-	vec_each(event, &measurement->events) {
-		if (event->origin >= measurement->metrics.typed ||
-		    event->argument != filter->argument)
+	vec_each(event, &events->list) {
+		if (event->origin >= events->metrics.typed || event->argument != filter->argument)
 			continue;
 		if (event->type != PERF_TYPE_TRACEPOINT)
 			return error_hint(
@@ -136,15 +137,15 @@ static struct error *add_filter(struct measurement *measurement, const struct co
 			event->filter ? xasprintf("(%s) && (%s)", event->filter, filter->text)
 				      : xstrdup(filter->text);
 
-		event->filter = count_log_reason(&measurement->log, text);
+		event->filter = count_log_reason(log, text);
 	}
 	return NULL;
 }
 
-struct error *count_resolve_events(struct measurement *measurement, struct catalog *catalog)
+struct error *count_events_resolve(struct count_events *events, const struct count_request *request,
+				   struct catalog *catalog, struct count_log *log)
 {
-	const struct count_request *request = measurement->request;
-	struct event_list *list = &measurement->events;
+	struct event_list *list = &events->list;
 	scoped(strings_free) struct strings arguments = {0};
 	const struct metric_target target = {
 		.whole_cpus = target_scope(&request->target) == SCOPE_CPUS,
@@ -152,24 +153,30 @@ struct error *count_resolve_events(struct measurement *measurement, struct catal
 		.core_only = request->target.tasks.len || request->target.cgroups.len,
 	};
 
+	events->request = request;
 	if (request->no_events)
 		return NULL;
 	add_typed_events(request, &arguments);
 	add_default_events(request, &arguments);
 	TRY(metrics_resolve(catalog, &arguments, &request->metrics, &target, list,
-			    &measurement->metrics));
-	vec_each(warning, &measurement->metrics.warnings)
-		count_log_warn(&measurement->log, "%s", *warning);
+			    &events->metrics));
+	count_log_warn_all(log, &events->metrics.warnings);
 	TRY(percpu_resolve_events(list, request->vmlinux));
 	vec_each(event, list) {
 		if (event->percpu && event->percpu->length_guessed)
-			count_log_warn(&measurement->log,
+			count_log_warn(log,
 				       "%s: its length, %" PRIu64 ", is a guess from the next "
 				       "symbol's address; /LEN sets it",
 				       event->name, event->config[2]);
 	}
 	vec_each(filter, &request->filters)
-		TRY(add_filter(measurement, filter));
-	TRY(fit_to_target(measurement));
-	return check_cgroups(measurement);
+		TRY(add_filter(events, filter, log));
+	TRY(fit_to_target(events));
+	return check_cgroups(events);
+}
+
+void count_events_free(struct count_events *events)
+{
+	metrics_free(&events->metrics);
+	event_list_free(&events->list);
 }

@@ -44,7 +44,7 @@ static void pieces_free(struct pieces *pieces)
 
 static const struct schedule_group *group_at(const struct grouper *grouper, size_t index)
 {
-	return &grouper->counters->schedule.groups.at[grouper->planned->at[index]];
+	return &grouper->counters->plan->schedule.groups.at[grouper->planned->at[index]];
 }
 
 /* A label is the position of the first member of its piece. */
@@ -65,7 +65,7 @@ static bool go_together(const struct event *a, const struct event *b, bool weak_
 /* With `weak_too`, a metric's events stay together as well as those that must. */
 static size_t *label(const struct grouper *grouper, size_t index, bool weak_too)
 {
-	const struct schedule *schedule = &grouper->counters->schedule;
+	const struct schedule *schedule = &grouper->counters->plan->schedule;
 	const struct schedule_group *group = group_at(grouper, index);
 	const size_t count = group->members.len;
 	size_t *labels = xcalloc(count, sizeof(*labels));
@@ -238,7 +238,7 @@ static void add_turns(struct grouper *grouper, const struct indexes *turns)
 
 static void find_uses(struct grouper *grouper)
 {
-	const struct schedule *schedule = &grouper->counters->schedule;
+	const struct schedule *schedule = &grouper->counters->plan->schedule;
 	scoped(freep) struct member_uses **of_group = xcalloc(schedule->groups.len, sizeof(void *));
 
 	for (size_t i = 0; i < grouper->planned->len; i++)

@@ -1,16 +1,7 @@
 /* From the counters' fresh readings to observations. */
 #include "count/bank.h"
-#include "count/regions.h"
 
 #include <sys/param.h>
-
-void reading_add_copy(struct reading *reading, const struct reading *copy)
-{
-	reading->raw += copy->raw;
-	reading->running += copy->running;
-	reading->enabled = MAX(reading->enabled, copy->enabled);
-	reading->gap = MAX(reading->gap, copy->gap);
-}
 
 static bool is_switched(const struct event_home *home)
 {
@@ -59,7 +50,7 @@ static void pool_copies(const struct cgroup_counters *counters, size_t event,
 			const struct counter_set *set, struct observation *seen)
 {
 	const struct event_home *home = &counters->homes[event];
-	const char *reason = counters->schedule.events.at[event].reason;
+	const char *reason = counters->plan->schedule.events.at[event].reason;
 	uint64_t level = 0;
 
 	seen->refused = home->counters.len;
@@ -74,13 +65,13 @@ static void pool_copies(const struct cgroup_counters *counters, size_t event,
 		if (counter->refused || counter->fresh.gap)
 			seen->trouble = counter->trouble;
 	}
-	if (counters->events.at[event].snapshot)
+	if (counters->plan->events.at[event].snapshot)
 		seen->reading.raw = level;
 	if (seen->refused)
 		return;
 	apply_clock(home, set, seen);
 	if (reason && !seen->reading.running)
-		seen->trouble = count_log_reason(&counters->measurement->log, reason);
+		seen->trouble = count_log_reason(counters->context->log, reason);
 }
 
 static void note_unfollowed(const struct slice_end *end, struct observation *seen)
@@ -96,19 +87,27 @@ static void note_unfollowed(const struct slice_end *end, struct observation *see
 			"that it runs as, or count with -a)";
 }
 
+static void take_off_pauses(uint64_t *paused, struct reading *reading)
+{
+	const uint64_t part = MIN(*paused, reading->raw);
+
+	reading->raw -= part;
+	*paused -= part;
+}
+
 static void observe_event(const struct cgroup_counters *counters, size_t index,
 			  const struct slice_end *end)
 {
-	const struct measurement *measurement = counters->measurement;
+	const struct count_context *context = counters->context;
 	const struct event_home *home = &counters->homes[index];
-	const struct event *event = &counters->events.at[index];
+	const struct event *event = &counters->plan->events.at[index];
 
 	vec_each(set, &home->bank->sets) {
 		const bool has_laps = is_switched(home) || set->loosened;
-		struct observation seen = {measurement->runs,
+		struct observation seen = {context->run,
 					   has_laps ? end->slice : end->interval,
 					   &set->place,
-					   counters->counted[index],
+					   counters->plan->counted[index],
 					   .reading = end->tools[event->tool],
 					   .lap = end->lap,
 					   .ends_lap = end->ends_lap || !has_laps};
@@ -128,8 +127,8 @@ static void observe_event(const struct cgroup_counters *counters, size_t index,
 			note_unfollowed(end, &seen);
 		if (end->all_disabled && !seen.trouble)
 			seen.trouble = "counting was disabled, until --control should enable it";
-		count_regions_unpause(measurement->regions, index, &seen.reading);
-		measurement->sink->observe(measurement->sink->arg, &seen);
+		take_off_pauses(&context->paused[seen.counted], &seen.reading);
+		context->sink->observe(context->sink->arg, &seen);
 	}
 }
 
@@ -167,7 +166,7 @@ struct error *counters_observe(struct cgroup_counters *counters, const struct sl
 			set->steady_time += set->clock.fresh.running;
 		}
 	}
-	for (size_t i = 0; i < counters->events.len; i++)
+	for (size_t i = 0; i < counters->plan->events.len; i++)
 		if (counters->homes[i].bank)
 			observe_event(counters, i, end);
 	vec_each(bank, &counters->banks) {

@@ -2,7 +2,6 @@
 
 #include "arch/powerpc/ebb_event.h"
 #include "arch/user_counter.h"
-#include "base/clock.h"
 #include "launch/ebb_group.h"
 #include "pmu/topology.h"
 
@@ -10,10 +9,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-
-#ifdef __powerpc64__
-#include <sys/platform/ppc.h>
-#endif
 
 _Static_assert(sizeof(union region_attr) == sizeof(union event_attr), "both hold any attributes");
 
@@ -39,11 +34,6 @@ static void drafts_free(struct region_drafts *drafts)
 		perf_group_close(&draft->trial);
 	}
 	vec_free(drafts);
-}
-
-bool region_plan_takes(const struct schedule_group *group, bool per_thread)
-{
-	return per_thread || pmu_is_hardware(group->pmu);
 }
 
 static union event_attr attr_of(const struct region_draft *draft, const struct event *event,
@@ -290,6 +280,7 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 	plan->shared.launcher = getpid();
 	plan->shared.config.words = 1;
 	plan->shared.config.from_start = request->per_thread;
+	plan->shared.config.is_live = request->is_live;
 	vec_push(&drafts, {0});
 	for (size_t i = 0; i < schedule->groups.len; i++) {
 		vec_push(&plan->firsts, plan->members.len);
@@ -330,13 +321,4 @@ const char *region_method_name(enum region_method method)
 	return method == REGION_EBB      ? "ebb"
 	       : method == REGION_MAPPED ? USER_COUNTER_INSTRUCTION
 					 : "read";
-}
-
-uint64_t region_ticks_per_second(void)
-{
-#ifdef __powerpc64__
-	return __ppc_get_timebase_freq();
-#else
-	return NS_PER_SECOND;
-#endif
 }

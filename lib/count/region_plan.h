@@ -10,6 +10,7 @@ struct region_plan_request {
 	size_t round;
 	bool allow_ebb;
 	bool per_thread; /* the whole run is wanted for each thread */
+	bool is_live;    /* and for each interval */
 };
 
 /* Where the threads count one member of one of the schedule's groups. */
@@ -40,12 +41,6 @@ struct region_plan {
 	} loans; /* stopped */
 };
 
-/*
- * Whether the whole run's count of a group must be left to the threads too. A counter that the
- * launcher opened beside theirs would compete with it for the PMU.
- */
-bool region_plan_takes(const struct schedule_group *group, bool per_thread);
-
 /* Tries each group on the calling thread. Free the plan whether or not this succeeds. */
 struct error *region_plan_make(struct region_plan *plan, const struct region_plan_request *request);
 void region_plan_free(struct region_plan *plan);
@@ -58,5 +53,3 @@ static inline const struct region_member *region_plan_member(const struct region
 
 /* "ebb", "rdpmc", "mrs" or "read". */
 const char *region_method_name(enum region_method method);
-/* The rate of the clock in the threads' tables. */
-uint64_t region_ticks_per_second(void);

@@ -19,7 +19,7 @@ enum {
 };
 
 #define each_switched_bank(bank, rotation) \
-	vec_each(counters, &(rotation)->measurement->cgroups) \
+	vec_each(counters, (rotation)->cgroups) \
 		vec_each(bank, &counters->banks) \
 			if (bank_is_switched(bank))
 
@@ -38,7 +38,7 @@ static void shuffle(struct rotation *rotation, struct bank *bank)
 /* Turns grow as the run goes on, since fewer switches cost less, but never leave it few laps. */
 static uint64_t usual_lap(const struct rotation *rotation, uint64_t now)
 {
-	const uint64_t interval = rotation->measurement->request->timing.interval_ns;
+	const uint64_t interval = rotation->context->request->timing.interval_ns;
 	const uint64_t longest = MIN((now - rotation->began) / LAPS_IN_RUN,
 				     interval ? interval / LAPS_IN_INTERVAL : UINT64_MAX);
 
@@ -158,7 +158,7 @@ static struct error *advance(struct rotation *rotation, uint64_t now)
 	}
 	TRY(switch_turns(rotation));
 	/* The turns that have just ended can be read without interrupting any CPU. */
-	return ends_lap ? rotation->end_lap(rotation->arg) : NULL;
+	return ends_lap ? rotation->context->end_lap(rotation->context->arg) : NULL;
 }
 
 struct error *rotation_step(struct rotation *rotation)
@@ -168,7 +168,7 @@ struct error *rotation_step(struct rotation *rotation)
 
 	if (!rotation->deadline)
 		return NULL;
-	vec_each(counters, &rotation->measurement->cgroups) {
+	vec_each(counters, rotation->cgroups) {
 		reopened |= counters->reopened;
 		counters->reopened = false;
 	}

@@ -10,9 +10,8 @@
 
 /* A zeroed one is stopped. Times are CLOCK_MONOTONIC's, in nanoseconds. */
 struct rotation {
-	struct measurement *measurement;
-	struct error *(*end_lap)(void *arg); /* reads the counters */
-	void *arg;
+	const struct count_context *context;
+	const struct cgroups_counters *cgroups;
 
 	size_t turns, sets; /* the most that a bank has, or 0 if none is switched; and in all */
 	unsigned short seed[3];

@@ -8,7 +8,8 @@ static struct perf_site site_of(const struct cgroup_counters *counters,
 {
 	if (set->place.thread)
 		return (struct perf_site){set->place.thread->tid, set->cpu, false};
-	return (struct perf_site){counters->cgroup_fd, set->cpu, counters->cgroup_fd >= 0};
+	return (struct perf_site){counters->plan->cgroup_fd, set->cpu,
+				  counters->plan->cgroup_fd >= 0};
 }
 
 /* No PERF_FORMAT_GROUP: a group falls apart when its CPU goes, and its members' counts with it. */
@@ -20,7 +21,7 @@ static union event_attr attr_for(const struct cgroup_counters *counters,
 	struct perf_event_attr *attr = &full.attr;
 
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr->inherit = set->place.thread && !counters->measurement->request->target.no_inherit;
+	attr->inherit = set->place.thread && !counters->context->request->target.no_inherit;
 	attr->disabled = leads != NULL;
 	attr->enable_on_exec = leads && on;
 	attr->pinned = leads && leads->pinned;
@@ -40,8 +41,8 @@ static int open_counter(const struct cgroup_counters *counters, struct counter_s
 	struct perf_group *group = leads ? vec_push(&set->groups, {0}) : &set->groups.at[number];
 	const int errnum = perf_group_add(group, &attr, site);
 
-	if (counters->measurement->sink->opened)
-		counters->measurement->sink->opened(event, &attr, site, group, errnum);
+	if (counters->context->sink->opened)
+		counters->context->sink->opened(event, &attr, site, group, errnum);
 	if (errnum) {
 		set->groups.len -= leads;
 		return errnum;
@@ -69,7 +70,7 @@ static struct error *take_refusal(const struct cgroup_counters *counters,
 	if (error->kind != ERROR_UNSUPPORTED && !counters->started)
 		return take(error);
 	counter->refused = !counters->started;
-	counter->trouble = count_log_reason(&counters->measurement->log, reason);
+	counter->trouble = count_log_reason(counters->context->log, reason);
 	return NULL;
 }
 
@@ -98,7 +99,7 @@ static struct error *open_group(const struct cgroup_counters *counters, const st
 
 	members->on = on_exec;
 	for (size_t i = 0; i < group->members.len; i++) {
-		const struct event *event = &counters->schedule.list.at[group->members.at[i]];
+		const struct event *event = &counters->plan->schedule.list.at[group->members.at[i]];
 		struct counter *counter = &members[i];
 		int errnum = counter->refused ? 0
 					      : open_counter(counters, set, event, group, on_exec,
@@ -109,7 +110,7 @@ static struct error *open_group(const struct cgroup_counters *counters, const st
 					      counter);
 			if (!errnum)
 				count_log_warn(
-					&counters->measurement->log,
+					counters->context->log,
 					"the kernel refused %s in its group, so it counts apart",
 					event->name);
 		}

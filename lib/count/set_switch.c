@@ -106,7 +106,7 @@ struct error *counter_set_give_way(struct cgroup_counters *counters, const struc
 		set->suspect_until = lap + 2;
 		return counter_set_reset_turn(bank, set);
 	}
-	count_log_warn(&counters->measurement->log,
+	count_log_warn(counters->context->log,
 		       "another user took some of the counters of %s, so from then on its events "
 		       "shared the rest one by one, and a metric's may have counted apart",
 		       bank->pmu->name);

@@ -1,8 +1,14 @@
 #include "region/region.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef __powerpc64__
+#include <sys/platform/ppc.h>
+#endif
 
 /* NULL if the tree is full. */
 static const struct region *find_or_add(struct region_tree *tree, const struct region *parent,
@@ -90,16 +96,24 @@ int region_compare(const struct region *a, const struct region *b)
 	return COMPARE(a->number, b->number) ?: by_depth;
 }
 
+bool region_table_copy(const struct region_table *table, uint32_t index,
+		       union region_record_copy *copy)
+{
+	const size_t size = region_record_size(table->words);
+	const off_t at = (off_t)(table->offset + region_record_offset(table->words, index));
+
+	return index < REGION_RECORDS &&
+	       TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at)) == (ssize_t)size &&
+	       *copy->record.name;
+}
+
 bool region_table_next(struct region_table *table, struct region_tree *tree,
 		       union region_record_copy *copy)
 {
 	const struct region_record *record = &copy->record;
 	const uint32_t index = (uint32_t)table->regions.len;
-	const size_t size = region_record_size(table->words);
-	const off_t at = (off_t)(table->offset + region_record_offset(table->words, index));
 
-	if (table->damaged || index == REGION_RECORDS ||
-	    TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at)) != (ssize_t)size || !*record->name)
+	if (table->damaged || !region_table_copy(table, index, copy))
 		return false;
 	if (index < REGION_FIRST) {
 		vec_push(&table->regions, NULL);
@@ -136,4 +150,13 @@ const struct region *region_table_find(struct region_table *table, struct region
 void region_table_free(struct region_table *table)
 {
 	vec_free(&table->regions);
+}
+
+uint64_t region_nanoseconds(uint64_t time)
+{
+#ifdef __powerpc64__
+	return (uint64_t)((unsigned __int128)time * NS_PER_SECOND / __ppc_get_timebase_freq());
+#else
+	return time;
+#endif
 }

@@ -4,7 +4,7 @@
  * A region is known by its path: "solve" inside "step" is another region than "solve" alone. The
  * agent counts inside the program, and writes a table for each thread (agent/region_protocol.h).
  * This file reads such tables, none of which it trusts, into one tree for all threads and runs.
- * count/region_plan.h chooses what the threads open and read, and totals.h adds their tables up.
+ * totals.h says what one thread has counted, and overlap.h what several counted together.
  */
 #pragma once
 
@@ -56,9 +56,12 @@ struct region_table {
 /* Room for any record. */
 union region_record_copy {
 	struct region_record record;
-	char bytes[sizeof(struct region_record) + REGION_WORDS * sizeof(uint64_t)];
+	char bytes[sizeof(struct region_record) + 2 * sizeof(uint64_t) * REGION_WORDS];
 };
 
+/* Gives false if the thread has not written that record. */
+bool region_table_copy(const struct region_table *table, uint32_t index,
+		       union region_record_copy *copy);
 /*
  * Copies the next record, and adds its region to the tree; or gives false if there is none yet. A
  * region that only ever had mismatched ends is left out, and those inside it go to its parent.
@@ -69,3 +72,6 @@ bool region_table_next(struct region_table *table, struct region_tree *tree,
 const struct region *region_table_find(struct region_table *table, struct region_tree *tree,
 				       uint32_t index);
 void region_table_free(struct region_table *table);
+
+/* From a time in a table, which is agent_clock()'s. */
+uint64_t region_nanoseconds(uint64_t time);

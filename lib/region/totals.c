@@ -1,180 +1,198 @@
 #include "region/totals.h"
 
-#include "base/clock.h"
 #include "base/saturate.h"
+#include "region/borrow.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 /* What is kept of a table while it is read. */
-struct region_reading {
+struct table_reading {
+	const struct region_config *config;
 	struct region_table table;
-	uint64_t first[REGION_FIRST][REGION_WORDS]; /* the words of the records that open it */
-	uint32_t root_flags;
-	uint64_t outermost[REGION_WORDS]; /* the sum of the outermost regions that have ended */
-	struct {
-		VEC(struct region_visit);
-	} visits;
-	const struct region *left_open;
+	struct thread_totals totals;
+	struct indexes parents;
 };
 
-struct region_visit {
-	uint32_t parent;
-	size_t sum; /* or SIZE_MAX if the region never ended */
-	uint64_t calls, inner_calls;
-	bool is_counted; /* it, or a region around it, has ended */
-};
-
-static void add_words(const struct region_totals *totals, uint64_t *sums, const uint64_t *words)
+static void tidy_words(const struct region_config *config, uint64_t *words)
 {
-	for (uint32_t i = 0; i < totals->config->words; i++)
-		add_saturating(&sums[i], words[i]);
-}
-
-static void to_nanoseconds(const struct region_totals *totals, uint64_t *word)
-{
-	*word = (uint64_t)((unsigned __int128)*word * NS_PER_SECOND / totals->ticks_per_second);
-}
-
-static void tidy_words(const struct region_totals *totals, uint64_t *words)
-{
-	const struct region_config *config = totals->config;
-
 	/* POWER takes back events that were counted on a wrong path, which can end below 0. */
 	for (uint32_t i = 0; i < config->words; i++)
 		words[i] = (int64_t)words[i] < 0 ? 0 : words[i];
-	to_nanoseconds(totals, &words[WORD_TIME]);
-	for (uint32_t i = 0; i < config->group_count; i++)
-		to_nanoseconds(totals, &words[config->groups[i].word + WORD_GAP]);
+	words[WORD_TIME] = region_nanoseconds(words[WORD_TIME]);
+	for (uint32_t i = 0; i < config->group_count; i++) {
+		uint64_t *gap = &words[config->groups[i].word + WORD_GAP];
+
+		*gap = region_nanoseconds(*gap);
+	}
 }
 
-static size_t find_sum(struct region_totals *totals, const struct region *region, uint32_t tid)
+static void add_record(struct table_reading *reading, const struct region_record *record)
 {
-	const uint32_t key[] = {region ? region->number : 0, tid};
-	const uint32_t number = intern_add(&totals->sum_numbers, key, sizeof(key));
+	const uint32_t words = reading->config->words;
+	struct thread_totals *totals = &reading->totals;
+	const size_t index = totals->len;
+	/* A pause adds a part of its call, which is left out with the call if that never ends. */
+	const bool has_words = index < REGION_FIRST || record->calls || record->state;
+	struct region_total *total = vec_push(
+		totals,
+		{reading->table.regions.at[index], excess(record->calls, record->joins),
+		 record->calls, .ended = xcalloc(2, words * sizeof(uint64_t)),
+		 .has_unlogged = record->flags & REGION_CROWDED &&
+				 record->accounted_time < record->words[WORD_TIME],
+		 .watched_ns = region_nanoseconds(record->watched_time),
+		 .others_ns = record->others_ns,
+		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});
 
-	if (number == totals->sums.len)
-		vec_push(&totals->sums,
-			 {region, tid, .words = xcalloc(totals->config->words, sizeof(uint64_t))});
-	return number;
-}
-
-static void add_record(struct region_totals *totals, struct region_reading *reading,
-		       const struct region_record *record, uint32_t tid)
-{
-	const struct region *region = reading->table.regions.at[reading->visits.len];
-	const bool inside_counted = reading->visits.at[record->parent].is_counted;
-	struct region_visit *visit =
-		vec_push(&reading->visits, {record->parent, SIZE_MAX, record->calls,
-					    .is_counted = inside_counted || record->calls});
-
+	vec_push(&reading->parents, index < REGION_FIRST ? REGION_LIFE : record->parent);
+	total->words = total->ended + words;
+	memcpy(total->ended, record->words, has_words ? words * sizeof(uint64_t) : 0);
+	tidy_words(reading->config, total->ended);
+	memcpy(total->words, total->ended, words * sizeof(uint64_t));
+	if (index == REGION_ROOT) {
+		totals->finished = record->flags & REGION_FINISHED;
+		totals->fell_back = record->flags & REGION_FELL_BACK;
+	}
 	/* A crash sets no flag, but leaves regions that have not ended even once. */
-	if (record->flags & REGION_LEFT_OPEN ||
-	    (!(reading->root_flags & REGION_FINISHED) && !record->calls &&
-	     !(record->flags & (REGION_MISMATCHED | REGION_ABANDONED))))
-		reading->left_open = region;
-	if (!record->calls)
+	if (total->region && (record->flags & REGION_LEFT_OPEN ||
+			      (!totals->finished && !record->calls &&
+			       !(record->flags & (REGION_MISMATCHED | REGION_ABANDONED)))))
+		totals->left_open = total->region;
+}
+
+/* Whether the call that the record showed was still open, from the same start, after `now`. */
+static bool is_still_open(const struct table_reading *reading, uint32_t index)
+{
+	const struct region_record *first = reading->totals.at[index].record;
+	const uint32_t words = reading->config->words;
+	union region_record_copy again;
+
+	return region_table_copy(&reading->table, index, &again) &&
+	       again.record.state == first->state && again.record.calls == first->calls &&
+	       memcmp(again.record.words + words, first->words + words, words * sizeof(uint64_t)) ==
+		       0;
+}
+
+static void add_open_call(struct table_reading *reading, uint32_t index, const uint64_t *now)
+{
+	const struct region_config *config = reading->config;
+	struct region_total *total = &reading->totals.at[index];
+	const uint64_t *start = total->record->words + config->words;
+	const bool held = total->record->state == REGION_HELD;
+	uint64_t so_far[REGION_WORDS];
+
+	for (uint32_t i = 0; i < config->words; i++)
+		so_far[i] = (held ? 0 : now[i]) - start[i];
+	for (uint32_t i = 0; i < config->group_count; i++) {
+		const uint32_t word = config->groups[i].word + WORD_GAP;
+
+		if (!held && so_far[word])
+			return; /* its start is of another descriptor */
+		so_far[word] = 0;
+	}
+	tidy_words(config, so_far);
+	/* The thread saves its own life and root now and then, and a region's calls are added. */
+	for (uint32_t i = 0; i < config->words; i++)
+		add_saturating(&total->words[i],
+			       total->region ? so_far[i] : excess(so_far[i], total->words[i]));
+	if (held || !total->region)
 		return;
-	visit->sum = find_sum(totals, region, tid);
-	add_saturating(&totals->sums.at[visit->sum].calls, record->calls);
-	add_words(totals, totals->sums.at[visit->sum].words, record->words);
-	if (!inside_counted)
-		add_words(totals, reading->outermost, record->words);
+	total->open = xcalloc(config->words, sizeof(*total->open));
+	for (uint32_t i = 0; i < config->words; i++)
+		total->open[i] = (struct region_range){start[i], now[i]};
 }
 
-static void add_inner_calls(struct region_totals *totals, struct region_reading *reading)
+static void add_open_calls(struct table_reading *reading, pid_t pid)
 {
-	for (size_t i = reading->visits.len; i-- > REGION_FIRST;) {
-		const struct region_visit *visit = &reading->visits.at[i];
-		struct region_visit *parent = &reading->visits.at[visit->parent];
+	struct thread_totals *totals = &reading->totals;
+	const struct region_record *life = totals->at[REGION_LIFE].record;
+	uint64_t now[REGION_WORDS];
 
-		add_saturating(&parent->inner_calls, visit->inner_calls);
-		add_saturating(&parent->inner_calls, visit->calls);
-		if (visit->sum != SIZE_MAX)
-			add_saturating(&totals->sums.at[visit->sum].inner_calls,
-				       visit->inner_calls);
-	}
-}
-
-static void keep_least_cost(struct region_totals *totals, const struct region_reading *reading)
-{
-	const uint64_t *around = reading->first[REGION_AROUND],
-		       *empty = reading->first[REGION_EMPTY];
-
-	if (!around[WORD_TIME] ||
-	    (totals->has_cost &&
-	     excess(around[WORD_TIME], empty[WORD_TIME]) >= totals->pair_cost[WORD_TIME]))
+	if (!life || !region_borrow(reading->config, pid, life->words + reading->config->words, now,
+				    &totals->denied))
 		return;
-	totals->has_cost = true;
-	for (uint32_t i = 0; i < totals->config->words; i++) {
-		totals->inside_cost[i] = empty[i];
-		totals->pair_cost[i] = excess(around[i], empty[i]);
+	for (uint32_t i = 0; i < totals->len; i++) {
+		if (totals->at[i].record && is_still_open(reading, i))
+			add_open_call(reading, i, now);
 	}
 }
 
-static void add_whole(struct region_totals *totals, struct region_reading *reading, uint32_t tid)
+/* A thread that saved no total, or lost its counters, did at least its outermost regions. */
+static void add_up_tree(struct table_reading *reading)
 {
-	uint64_t *root = reading->first[REGION_ROOT];
-	const size_t index = find_sum(totals, NULL, tid);
-	struct region_sum *whole = &totals->sums.at[index];
+	const uint32_t words = reading->config->words;
+	struct region_total *totals = reading->totals.at;
+	scoped(freep) uint64_t *inside = xcalloc(reading->totals.len, words * sizeof(*inside));
 
-	for (uint32_t i = 0; i < totals->config->words; i++) {
-		add_saturating(&totals->paused[i], excess(reading->first[REGION_LIFE][i], root[i]));
-		/* A thread that saved no total, or lost its counters, did at least its regions. */
-		root[i] = MAX(root[i], reading->outermost[i]);
+	for (size_t i = reading->totals.len; i-- > REGION_FIRST;) {
+		const size_t parent = reading->parents.at[i];
+		const uint64_t *own =
+			totals[i].words[WORD_TIME] ? totals[i].words : &inside[i * words];
+
+		add_saturating(&totals[parent].inner_pairs, totals[i].inner_pairs);
+		add_saturating(&totals[parent].inner_pairs, totals[i].pairs);
+		for (uint32_t j = 0; j < words; j++)
+			add_saturating(&inside[parent * words + j], own[j]);
 	}
-	add_words(totals, whole->words, root);
-	if (!(reading->root_flags & REGION_FINISHED)) {
-		whole->unfinished++;
-		add_saturating(&whole->unfinished_ns,
-			       MAX(root[WORD_TIME], reading->first[REGION_LIFE][WORD_TIME]));
-	}
-	totals->threads++;
-	totals->fell_back += (reading->root_flags & REGION_FELL_BACK) != 0;
-	totals->damaged += reading->table.damaged;
-	totals->left_open = totals->left_open ?: reading->left_open;
-	totals->left_open_count += reading->left_open != NULL;
+	for (uint32_t i = 0; i < words; i++)
+		totals[REGION_ROOT].words[i] =
+			MAX(totals[REGION_ROOT].words[i], inside[REGION_ROOT * words + i]);
 }
 
-void region_totals_add(struct region_totals *totals, int fd, uint64_t offset, uint32_t tid)
+struct thread_totals thread_totals_read(const struct region_config *config,
+					struct region_tree *tree, int fd, uint64_t offset,
+					pid_t pid)
 {
-	const uint32_t words = totals->config->words;
-	struct region_reading reading = {.table = {fd, offset, .words = words}};
+	struct table_reading reading = {config, .table = {fd, offset, .words = config->words}};
 	union region_record_copy copy;
 
-	while (region_table_next(&reading.table, totals->tree, &copy)) {
-		const size_t index = reading.visits.len;
-
-		tidy_words(totals, copy.record.words);
-		if (index >= REGION_FIRST) {
-			add_record(totals, &reading, &copy.record, tid);
-			continue;
-		}
-		memcpy(reading.first[index], copy.record.words, words * sizeof(uint64_t));
-		if (index == REGION_ROOT)
-			reading.root_flags = copy.record.flags;
-		vec_push(&reading.visits, {0});
+	while (region_table_next(&reading.table, tree, &copy)) {
+		copy.record.state = pid ? copy.record.state : REGION_CLOSED;
+		add_record(&reading, &copy.record);
 	}
-	if (reading.visits.len) {
-		add_inner_calls(totals, &reading);
-		keep_least_cost(totals, &reading);
-		add_whole(totals, &reading, tid);
+	if (reading.totals.len > REGION_ROOT) {
+		add_open_calls(&reading, pid);
+		add_up_tree(&reading);
+	} else {
+		thread_totals_free(&reading.totals);
 	}
+	reading.totals.damaged = reading.table.damaged;
 	region_table_free(&reading.table);
-	vec_free(&reading.visits);
+	vec_free(&reading.parents);
+	return reading.totals;
 }
 
-double region_totals_cost(const struct region_totals *totals, const struct region_sum *sum,
-			  uint32_t word)
+void thread_totals_free(struct thread_totals *totals)
 {
-	return (double)sum->calls * (double)totals->inside_cost[word] +
-	       (double)sum->inner_calls * (double)totals->pair_cost[word];
+	vec_each(total, totals) {
+		free(total->ended);
+		free(total->open);
+		free(total->record);
+	}
+	vec_free(totals);
 }
 
-void region_totals_free(struct region_totals *totals)
+void region_costs_update(struct region_costs *costs, const struct thread_totals *totals,
+			 uint32_t words)
 {
-	vec_each(sum, &totals->sums)
-		free(sum->words);
-	vec_free(&totals->sums);
-	intern_free(&totals->sum_numbers);
+	if (totals->len < REGION_FIRST)
+		return;
+
+	const uint64_t *around = totals->at[REGION_AROUND].ended,
+		       *empty = totals->at[REGION_EMPTY].ended;
+
+	if (!around[WORD_TIME] ||
+	    (costs->known && excess(around[WORD_TIME], empty[WORD_TIME]) >= costs->pair[WORD_TIME]))
+		return;
+	costs->known = true;
+	for (uint32_t i = 0; i < words; i++) {
+		costs->inside[i] = empty[i];
+		costs->pair[i] = excess(around[i], empty[i]);
+	}
+}
+
+double region_costs_time(const struct region_costs *costs, const struct region_total *total)
+{
+	return (double)total->pairs * (double)costs->inside[WORD_TIME] +
+	       (double)total->inner_pairs * (double)costs->pair[WORD_TIME];
 }

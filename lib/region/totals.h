@@ -1,43 +1,46 @@
-/* The tables of one run's threads, added up. */
+/* What one thread has counted so far, from its table. */
 #pragma once
 
+#include "agent/protocol.h"
 #include "region/region.h"
 
-/* One region in one thread, or in all. Its time and gaps are in nanoseconds. */
-struct region_sum {
-	const struct region *region; /* NULL for the whole of the threads, without their pauses */
-	uint32_t tid;                /* 0 unless threads are kept apart */
-	uint64_t calls;
-	uint64_t inner_calls; /* of all the regions inside it */
-	uint64_t *words;
-	/* Of the whole: the threads that saved no final totals, and for how long they were seen. */
-	uint64_t unfinished, unfinished_ns;
+/* One record's. Times and gaps are in nanoseconds. */
+struct region_total {
+	const struct region *region;    /* NULL for the records that open a table */
+	uint64_t calls;                 /* that the program made */
+	uint64_t pairs, inner_pairs;    /* of a begin and an end: its own, and those inside it */
+	uint64_t *ended;                /* the words of the calls that have ended */
+	uint64_t *words;                /* the same with the open one, in a live table */
+	bool has_unlogged;              /* short calls, which may have met another thread's */
+	uint64_t watched_ns, others_ns; /* as in struct region_record */
+
+	/* While its call is open, and was not held: the readings at its begin and now. */
+	struct region_range *open;
+	struct region_record *record; /* a copy, if it was open when it was read */
 };
 
-/* Set the first three members, and zero the rest. */
-struct region_totals {
-	struct region_tree *tree;
-	const struct region_config *config;
-	uint64_t ticks_per_second; /* of the tables' clock */
-
-	struct {
-		VEC(struct region_sum);
-	} sums; /* a region's comes after its parent's */
-	struct intern sum_numbers;
-
-	uint64_t paused[REGION_WORDS]; /* what the threads counted while paused */
-	/* The least that an empty region counted, and what it added to the region around it. */
-	uint64_t inside_cost[REGION_WORDS], pair_cost[REGION_WORDS];
-	bool has_cost;
-
-	size_t threads, fell_back, damaged; /* tables */
-	const struct region *left_open;     /* one that a thread never ended, or NULL */
-	size_t left_open_count;
+/* A zeroed one is empty. */
+struct thread_totals {
+	VEC(struct region_total); /* for each record; the root's is the whole thread's */
+	bool finished, fell_back, damaged;
+	const struct region *left_open; /* one that it never ended, or NULL */
+	int denied;                     /* why its counters could not be read from outside, or 0 */
 };
 
-/* Reads the table at that place in a file. Those with the same `tid` are added together. */
-void region_totals_add(struct region_totals *totals, int fd, uint64_t offset, uint32_t tid);
-/* How much of a sum's word is estimated to be the work of the calls themselves. */
-double region_totals_cost(const struct region_totals *totals, const struct region_sum *sum,
-			  uint32_t word);
-void region_totals_free(struct region_totals *totals);
+/* `pid` is the thread's process, to add the calls that are still open; or 0. */
+struct thread_totals thread_totals_read(const struct region_config *config,
+					struct region_tree *tree, int fd, uint64_t offset,
+					pid_t pid);
+void thread_totals_free(struct thread_totals *totals);
+
+/* The least that an empty region counted, and what it added to the region around it. */
+struct region_costs {
+	uint64_t inside[REGION_WORDS], pair[REGION_WORDS];
+	bool known;
+};
+
+/* Keeps those of the thread whose calls were quickest. */
+void region_costs_update(struct region_costs *costs, const struct thread_totals *totals,
+			 uint32_t words);
+/* How much of a total's time is estimated to be that of the calls themselves. */
+double region_costs_time(const struct region_costs *costs, const struct region_total *total);

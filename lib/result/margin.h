@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "count/count.h"
+#include "count/observation.h"
 
 enum {
 	MARGIN_BINS = 32,

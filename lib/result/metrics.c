@@ -33,7 +33,7 @@ static void add_value(double *sum, double value)
 static struct origin_sums sum_origins(const struct row_source *source, const char *cgroup)
 {
 	const struct results *results = source->results;
-	struct origin_sums sums = {source, cgroup, results->measurement->events.origins,
+	struct origin_sums sums = {source, cgroup, results->plan->events.list.origins,
 				   .runs = source->span == SPAN_MEAN ? results->runs.len : 0};
 
 	sums.at = xcalloc(sums.count, sizeof(*sums.at));
@@ -112,11 +112,8 @@ static struct stats over_runs(const struct origin_sums *sums, const struct metri
 	struct stats stats = {0};
 
 	for (size_t run = 0; run < sums->runs; run++) {
-		const double value =
-			metric_evaluate(metric, sums->values + (1 + run) * sums->count,
-					sums->source->aggregate->region
-						? sums->source->seconds
-						: sums->source->results->runs.at[run].elapsed);
+		const double value = metric_evaluate(metric, sums->values + (1 + run) * sums->count,
+						     row_source_seconds(sums->source, run));
 
 		if (!isnan(value))
 			stats_add(&stats, value);
@@ -137,6 +134,7 @@ static void add_metric(const struct origin_sums *sums, const struct metric *metr
 		.cgroup = sums->cgroup,
 		.share = 1,
 		.threshold = NAN,
+		.region = source->region,
 	};
 
 	if (!judge(sums, &row))
@@ -169,7 +167,7 @@ static void add_metric(const struct origin_sums *sums, const struct metric *metr
 
 void rows_add_metrics(const struct row_source *source, struct rows *rows)
 {
-	const struct metrics *metrics = &source->results->measurement->metrics;
+	const struct metrics *metrics = &source->results->plan->events.metrics;
 	scoped(intern_free) struct intern cgroups = {0};
 
 	for (size_t i = 0; metrics->len && i < source->results->lines.len; i++) {

@@ -15,6 +15,18 @@ struct series {
 	} spans[SPAN_MEAN];
 	struct lap_sums laps[SPAN_MEAN];
 	struct lap_pair pair;
+	size_t round, rounds; /* the latest that gave a quantity, and how many have */
+};
+
+/* The values of one cell in each thread. */
+struct cell_threads {
+	struct thread_values {
+		struct stats stats;
+		uint64_t thread; /* the latest, whose value may not be whole yet; or 0 */
+		double value;
+	} open[SPAN_MEAN];
+	struct thread_spread spans[SPANS];
+	size_t runs; /* that the mean is of */
 };
 
 const char *aggregation_name(enum aggregation aggregation)
@@ -101,7 +113,7 @@ static bool is_repeat(const struct results *results, const struct line *line)
 /* Adds it if it is not there. */
 static size_t find_line(struct results *results, const struct counted *counted, bool merge)
 {
-	const struct metrics *metrics = &results->measurement->metrics;
+	const struct metrics *metrics = &results->plan->events.metrics;
 	const struct event *event = counted->event;
 	const bool merged = event->merged_name && merge;
 	struct line line = {.name = merged ? event->merged_name : event->name,
@@ -123,13 +135,12 @@ static size_t find_line(struct results *results, const struct counted *counted, 
 	return results->lines.len - 1;
 }
 
-void results_init(struct results *results, const struct measurement *measurement,
+void results_init(struct results *results, const struct count_plan *plan,
 		  struct results_shape shape)
 {
-	*results = (struct results){.measurement = measurement,
-				    .aggregation = shape.aggregation,
-				    .no_scale = shape.no_scale};
-	vec_each(counted, &measurement->counted)
+	*results = (struct results){
+		.plan = plan, .aggregation = shape.aggregation, .no_scale = shape.no_scale};
+	vec_each(counted, &plan->counted)
 		vec_push(&results->line_of, find_line(results, counted, !shape.no_merge));
 
 	scoped(freep) struct figure_line *shown = xcalloc(results->lines.len, sizeof(*shown));
@@ -141,38 +152,114 @@ void results_init(struct results *results, const struct measurement *measurement
 	results->figures = figures_new(shown, results->lines.len);
 }
 
+static size_t cells_in(const struct results *results, const struct region *region)
+{
+	return region ? results_cell_of(results, QUANTITIES) : results->lines.len;
+}
+
 /* Adds it if it is not there. */
 static size_t find_aggregate(struct results *results, const struct count_place *place)
 {
 	const struct {
 		struct aggregate_key key;
-		const struct counted_region *region;
+		const struct region *region;
 	} both = {key_of(results->aggregation, place), place->region};
 	const struct aggregate_key key = both.key;
 	const uint32_t number = intern_add(&results->aggregate_numbers, &both, sizeof(both));
 
+	const struct region *region = place->region;
+	const size_t cells = cells_in(results, region);
+
 	if (number == results->aggregates.len)
 		vec_push(&results->aggregates,
 			 {key, name_of(results, place, key.ids),
-			  xcalloc(results->lines.len, sizeof(struct cell)), place->region});
+			  xcalloc(cells, sizeof(struct cell)), region,
+			  region ? region_path(region) : NULL,
+			  region ? xcalloc(cells, sizeof(struct cell_threads)) : NULL});
 	return number;
+}
+
+/* Adds it if it is not there. */
+static struct series *find_series(struct results *results, const struct observation *observation)
+{
+	const struct count_place *place = observation->place;
+	const enum quantity quantity = observation->quantity;
+	const int64_t key[] = {quantity ? -(int64_t)quantity : (int64_t)observation->counted,
+			       place->cpu, place->cpu < 0 ? place->thread->tid : 0,
+			       (intptr_t)place->region};
+	const uint32_t number = intern_add(&results->series_numbers, key, sizeof(key));
+
+	if (number == results->series.len)
+		vec_push(&results->series,
+			 {.line = quantity ? results_cell_of(results, quantity)
+					   : results->line_of.at[observation->counted],
+			  .aggregate = find_aggregate(results, place),
+			  .round = observation->round,
+			  .rounds = 1});
+	return &results->series.at[number];
+}
+
+static bool is_level_at(const struct results *results, size_t line)
+{
+	return line < results->lines.len && results->lines.at[line].event->snapshot;
+}
+
+static struct tally tally_at(const struct results *results, size_t line, struct reading reading)
+{
+	const bool as_counted = results->no_scale && line < results->lines.len;
+
+	return (as_counted ? tally_unscaled : tally_of)(reading, is_level_at(results, line));
+}
+
+static void end_thread(struct thread_values *values)
+{
+	if (values->thread)
+		stats_add(&values->stats, values->value);
+	*values = (struct thread_values){.stats = values->stats};
+}
+
+/* A thread's observations of one region come together, and may be several for one line. */
+static void observe_thread(struct results *results, const struct series *series,
+			   const struct observation *observation)
+{
+	struct aggregate *aggregate = &results->aggregates.at[series->aggregate];
+
+	/* A thread names itself after it has started, and an exec renames it. */
+	if (results->aggregation == AGGREGATE_THREAD) {
+		free(aggregate->name);
+		aggregate->name = name_of(results, observation->place, aggregate->key.ids);
+	}
+	if (!aggregate->region)
+		return;
+
+	struct thread_values *values =
+		&aggregate->threads[series->line]
+			 .open[observation->is_recap ? SPAN_RUN : SPAN_INTERVAL];
+	const struct tally tally = tally_at(results, series->line, observation->reading);
+	const uint64_t thread = observation->thread ^ (uint64_t)observation->round << 48;
+
+	if (values->thread != thread)
+		end_thread(values);
+	if (tally.unseen && !tally.sum.running)
+		return;
+	values->thread = thread;
+	values->value += tally.value;
 }
 
 void results_observe(struct results *results, const struct observation *observation)
 {
-	const struct count_place *place = observation->place;
 	const struct reading *reading = &observation->reading;
-	const int64_t key[] = {(int64_t)observation->counted, place->cpu,
-			       place->cpu < 0 ? place->thread->tid : 0, (intptr_t)place->region};
-	const uint32_t number = intern_add(&results->series_numbers, key, sizeof(key));
+	struct series *series = find_series(results, observation);
+	const bool is_level = is_level_at(results, series->line);
 
-	if (number == results->series.len)
-		vec_push(&results->series, {.line = results->line_of.at[observation->counted],
-					    .aggregate = find_aggregate(results, place)});
-
-	struct series *series = &results->series.at[number];
-	const bool is_level = results->lines.at[series->line].event->snapshot;
-
+	if (observation->thread)
+		observe_thread(results, series, observation);
+	if (observation->is_recap)
+		return;
+	if (observation->cost)
+		results->lines.at[series->line].cost = *observation->cost;
+	series->rounds += observation->quantity && observation->round != series->round;
+	series->round = observation->round;
 	for (struct series_sum *sum = series->spans; sum < series->spans + SPAN_MEAN; sum++) {
 		if (!is_level || reading->running)
 			sum->reading.raw = reading->raw + (is_level ? 0 : sum->reading.raw);
@@ -189,23 +276,36 @@ void results_observe(struct results *results, const struct observation *observat
 		laps_observe(&series->pair, observation, series->laps, SPAN_MEAN);
 }
 
+static void add_up_threads(const struct results *results, const struct series *series,
+			   enum span span)
+{
+	struct cell_threads *threads =
+		&results->aggregates.at[series->aggregate].threads[series->line];
+	const struct stats *stats = &threads->open[span].stats;
+
+	end_thread(&threads->open[span]);
+	threads->spans[span] = (struct thread_spread){(double)stats->count / (double)series->rounds,
+						      stats->least, stats->mean, stats->most};
+}
+
 static void add_up(struct results *results, enum span span)
 {
 	vec_each(aggregate, &results->aggregates) {
-		for (size_t i = 0; i < results->lines.len; i++)
+		for (size_t i = 0; i < cells_in(results, aggregate->region); i++)
 			aggregate->cells[i].spans[span] = (struct tally){0};
 	}
 	vec_each(series, &results->series) {
 		const struct series_sum *sum = &series->spans[span];
 		struct cell *cell = &results->aggregates.at[series->aggregate].cells[series->line];
-		const bool is_level = results->lines.at[series->line].event->snapshot;
-		struct tally tally =
-			(results->no_scale ? tally_unscaled : tally_of)(sum->reading, is_level);
+		struct tally tally = tally_at(results, series->line, sum->reading);
 
+		tally.value /= (double)series->rounds;
 		tally.refused = sum->refused;
 		tally.trouble = sum->trouble ?: tally.trouble;
-		if (!is_level)
+		if (!is_level_at(results, series->line))
 			tally.margin = margin_of(&series->laps[span], sum->reading);
+		if (results->aggregates.at[series->aggregate].region)
+			add_up_threads(results, series, span);
 		if (sum->seen)
 			tally_add(&cell->spans[span], &tally);
 	}
@@ -216,8 +316,12 @@ void results_end_interval(struct results *results)
 	add_up(results, SPAN_INTERVAL);
 	add_up(results, SPAN_RUN);
 	vec_each(series, &results->series) {
-		struct cell *cell = &results->aggregates.at[series->aggregate].cells[series->line];
+		const struct aggregate *aggregate = &results->aggregates.at[series->aggregate];
+		struct cell *cell = &aggregate->cells[series->line];
 
+		if (aggregate->region)
+			aggregate->threads[series->line].open[SPAN_INTERVAL] =
+				(struct thread_values){0};
 		cell->peak = MAX(cell->peak, cell->spans[SPAN_RUN].value);
 		series->spans[SPAN_INTERVAL] = (struct series_sum){0};
 		series->laps[SPAN_INTERVAL] = (struct lap_sums){0};
@@ -235,6 +339,23 @@ static void add_to_mean(struct cell *cell, size_t earlier_runs)
 	tally_extend(&cell->spans[SPAN_MEAN], run);
 }
 
+static void add_threads_to_mean(struct cell_threads *threads)
+{
+	const struct thread_spread *run = &threads->spans[SPAN_RUN];
+	struct thread_spread *mean = &threads->spans[SPAN_MEAN];
+
+	if (run->threads > 0) {
+		const double runs = (double)++threads->runs;
+
+		mean->threads += (run->threads - mean->threads) / runs;
+		mean->least += (run->least - mean->least) / runs;
+		mean->mean += (run->mean - mean->mean) / runs;
+		mean->most += (run->most - mean->most) / runs;
+	}
+	threads->open[SPAN_RUN] = (struct thread_values){0};
+	threads->spans[SPAN_RUN] = threads->spans[SPAN_INTERVAL] = (struct thread_spread){0};
+}
+
 void results_end_run(struct results *results, const struct count_run *run)
 {
 	intern_free(&results->series_numbers);
@@ -242,8 +363,11 @@ void results_end_run(struct results *results, const struct count_run *run)
 	if (run->spoilt)
 		return;
 	vec_each(aggregate, &results->aggregates) {
-		for (size_t i = 0; i < results->lines.len; i++)
+		for (size_t i = 0; i < cells_in(results, aggregate->region); i++) {
 			add_to_mean(&aggregate->cells[i], results->runs.len);
+			if (aggregate->region)
+				add_threads_to_mean(&aggregate->threads[i]);
+		}
 	}
 	vec_push(&results->runs, *run);
 	stats_add(&results->elapsed, run->elapsed);
@@ -251,11 +375,18 @@ void results_end_run(struct results *results, const struct count_run *run)
 	stats_add(&results->system, run->system);
 }
 
+struct thread_spread results_spread(const struct aggregate *aggregate, size_t cell, enum span span)
+{
+	return aggregate->region ? aggregate->threads[cell].spans[span] : (struct thread_spread){0};
+}
+
 void results_free(struct results *results)
 {
 	vec_each(aggregate, &results->aggregates) {
-		for (size_t i = 0; i < results->lines.len; i++)
+		for (size_t i = 0; i < cells_in(results, aggregate->region); i++)
 			vec_free(&aggregate->cells[i].runs);
+		free(aggregate->path);
+		free(aggregate->threads);
 		free(aggregate->name);
 		free(aggregate->cells);
 	}

@@ -5,12 +5,13 @@
  * instances of a PMU may share one. Its aggregates are the sets of places that are shown together:
  * all of them, or each CPU, core or thread. An event is scaled in each place by itself, over the
  * whole span that a figure covers, and the places are then added into a tally (tally.h). rows.h
- * finishes the tallies, with the metrics, for printing.
+ * finishes the tallies, with the metrics, for printing. A region is an aggregate too, whose calls
+ * and times are added up in cells like those of its events.
  */
 #pragma once
 
 #include "base/stats.h"
-#include "count/regions.h"
+#include "count/plan.h"
 #include "metric/figure.h"
 #include "result/tally.h"
 
@@ -40,6 +41,7 @@ struct line {
 	const char *cgroup;        /* NULL for none; lines of one cgroup share the pointer */
 	bool hidden;               /* it only feeds a metric */
 	bool widened;              /* counted system-wide, though the target is a command */
+	struct call_cost cost;     /* of reading it in a region */
 };
 
 /* The stretch of time that a figure covers. */
@@ -59,6 +61,11 @@ struct cell {
 	double peak; /* the most that SPAN_RUN's value has been; a new estimate may be less */
 };
 
+/* How a cell's value differs between the threads that make it up. A zeroed one has none. */
+struct thread_spread {
+	double threads, least, mean, most;
+};
+
 struct aggregate_key {
 	int ids[4];
 };
@@ -66,8 +73,10 @@ struct aggregate_key {
 struct aggregate {
 	struct aggregate_key key;
 	char *name;         /* as perf has it: "CPU0", "S0-D0-C1"; NULL for AGGREGATE_ALL */
-	struct cell *cells; /* one for each line */
-	const struct counted_region *region; /* NULL for the whole run */
+	struct cell *cells; /* one for each line, and in a region one more for each quantity */
+	const struct region *region;  /* NULL for the whole run */
+	char *path;                   /* the region's */
+	struct cell_threads *threads; /* beside a region's cells */
 };
 
 struct results_shape {
@@ -78,7 +87,7 @@ struct results_shape {
 
 /* A zeroed one is empty. Its members are only for reading. */
 struct results {
-	const struct measurement *measurement;
+	const struct count_plan *plan;
 	enum aggregation aggregation;
 	bool no_scale;
 	struct {
@@ -93,18 +102,25 @@ struct results {
 	struct stats elapsed, user, system; /* over those, in seconds */
 
 	struct figures *figures;
-	struct indexes line_of; /* for each of the measurement's counted events */
+	struct indexes line_of; /* for each of the plan's counted events */
 	struct intern aggregate_numbers, series_numbers;
 	struct {
 		VEC(struct series);
 	} series;
 };
 
-void results_init(struct results *results, const struct measurement *measurement,
+void results_init(struct results *results, const struct count_plan *plan,
 		  struct results_shape shape);
 void results_observe(struct results *results, const struct observation *observation);
 /* Brings SPAN_INTERVAL and SPAN_RUN up to date. */
 void results_end_interval(struct results *results);
 /* Brings SPAN_MEAN up to date, unless the run is spoilt. */
 void results_end_run(struct results *results, const struct count_run *run);
+/* The index among a region's cells. */
+static inline size_t results_cell_of(const struct results *results, enum quantity quantity)
+{
+	return results->lines.len + quantity - QUANTITY_CALLS;
+}
+
+struct thread_spread results_spread(const struct aggregate *aggregate, size_t cell, enum span span);
 void results_free(struct results *results);

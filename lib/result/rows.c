@@ -16,16 +16,60 @@ static struct stats over_runs(const struct cell *cell)
 	return stats;
 }
 
-static void fill_values(const struct row_source *source)
+static double value_of(const struct cell *cell, enum span span)
 {
-	for (size_t i = 0; i < source->results->lines.len; i++) {
-		const struct cell *cell = &source->aggregate->cells[i];
-		const struct tally *tally = &cell->spans[source->span];
+	if (!count_has_value(tally_status(&cell->spans[span])))
+		return NAN;
+	return span == SPAN_MEAN ? over_runs(cell).mean : cell->spans[span].value;
+}
 
-		source->values[i] = source->span == SPAN_MEAN ? over_runs(cell).mean : tally->value;
-		if (!count_has_value(tally_status(tally)))
-			source->values[i] = NAN;
-	}
+static struct thread_spread scale_spread(struct thread_spread spread, double by)
+{
+	return (struct thread_spread){spread.threads, spread.least * by, spread.mean * by,
+				      spread.most * by};
+}
+
+static const struct cell *cell_of(const struct row_source *source, enum quantity quantity)
+{
+	return &source->aggregate->cells[results_cell_of(source->results, quantity)];
+}
+
+static double quantity_of(const struct row_source *source, enum quantity quantity)
+{
+	return fmax(value_of(cell_of(source, quantity), source->span), 0);
+}
+
+static struct row_region region_of(const struct row_source *source)
+{
+	const struct stats times = over_runs(cell_of(source, QUANTITY_TIME));
+	const struct stats elapsed = over_runs(cell_of(source, QUANTITY_ELAPSED));
+	const double time = quantity_of(source, QUANTITY_TIME);
+
+	return (struct row_region){
+		.path = source->aggregate->path,
+		.calls = quantity_of(source, QUANTITY_CALLS),
+		.seconds = time / NS_PER_SECOND,
+		.elapsed = quantity_of(source, QUANTITY_ELAPSED) / NS_PER_SECOND,
+		.seconds_spread = source->span == SPAN_MEAN ? stats_error_percent(&times) : 0,
+		.elapsed_spread = source->span == SPAN_MEAN ? stats_error_percent(&elapsed) : 0,
+		.threads =
+			scale_spread(results_spread(source->aggregate,
+						    results_cell_of(source->results, QUANTITY_TIME),
+						    source->span),
+				     1.0 / NS_PER_SECOND),
+		.is_estimated =
+			tally_status(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]) ==
+			COUNT_ESTIMATED,
+		.is_short = time > 0 &&
+			    quantity_of(source, QUANTITY_OVERHEAD) * 100 > time * TOO_SHORT_PERCENT,
+	};
+}
+
+double row_source_seconds(const struct row_source *source, size_t run)
+{
+	if (!source->aggregate->region)
+		return source->results->runs.at[run].elapsed;
+	return cell_of(source, QUANTITY_ELAPSED)->runs.at[run] / NS_PER_SECOND;
 }
 
 /* Counters start and stop a little outside the run, which would inflate a short run's rates. */
@@ -34,7 +78,7 @@ static double seconds_of(const struct row_source *source, const struct line *lin
 {
 	const uint64_t places = tally->places - tally->refused;
 
-	if (line->event->pmu->kind != PMU_UNCORE || !places)
+	if (line->event->pmu->kind != PMU_UNCORE || !places || source->aggregate->region)
 		return source->seconds;
 	return (double)(tally->sum.enabled + tally->sum.gap) / (double)(places * runs) /
 	       NS_PER_SECOND;
@@ -96,6 +140,10 @@ static struct row event_row(const struct row_source *source, size_t index)
 		.figure = figures_evaluate(source->results->figures, index, source->values,
 					   seconds_of(source, line, tally, runs),
 					   (double)tally->sum.enabled / (double)runs),
+		.region = source->region,
+		.threads =
+			scale_spread(results_spread(source->aggregate, index, source->span), scale),
+		.cost = line->cost,
 	};
 
 	row.bounds = row_bounds(&row, &margin);
@@ -110,7 +158,8 @@ static void add_aggregate(const struct row_source *source, struct rows *rows)
 	const struct line *lines = source->results->lines.at;
 	const size_t count = source->results->lines.len;
 
-	fill_values(source);
+	for (size_t i = 0; i < count; i++)
+		source->values[i] = value_of(&source->aggregate->cells[i], source->span);
 	for (size_t i = 0; i < count; i++) {
 		if (!lines[i].hidden && source->aggregate->cells[i].spans[source->span].places)
 			vec_push(rows, event_row(source, i));
@@ -130,11 +179,11 @@ int rows_compare_aggregates(const struct row *a, const struct row *b)
 /* Regions follow the whole run, each with its rows together. 0 if neither row is of a region. */
 static int compare_regions(const struct row *a, const struct row *b)
 {
-	const struct counted_region *left = a->aggregate->region, *right = b->aggregate->region;
+	const struct region *left = a->aggregate->region, *right = b->aggregate->region;
 
 	if (!left || !right)
 		return COMPARE(left != NULL, right != NULL);
-	return rows_compare_aggregates(a, b) ?: region_compare(left->region, right->region);
+	return rows_compare_aggregates(a, b) ?: region_compare(left, right);
 }
 
 static int by_aggregate(const void *left, const void *right)
@@ -159,11 +208,13 @@ struct rows rows_make(const struct results *results, enum span span, double seco
 	struct rows rows = {0};
 
 	vec_each(aggregate, &results->aggregates) {
-		const struct counted_region *region = aggregate->region;
+		struct row_source source = {results, aggregate, span, seconds, .values = values};
 
-		add_aggregate(&(struct row_source){results, aggregate, span,
-						   region ? region->seconds : seconds, values},
-			      &rows);
+		if (aggregate->region) {
+			source.region = region_of(&source);
+			source.seconds = source.region.elapsed;
+		}
+		add_aggregate(&source, &rows);
 	}
 	/* perf's order, which scripts rely on. */
 	vec_sort(&rows, aggregation_joins_cpus(results->aggregation) ? by_aggregate : by_event);

@@ -3,6 +3,22 @@
 
 #include "result/results.h"
 
+enum {
+	TOO_SHORT_PERCENT = 10
+};
+
+/* What all the rows of a region have in common. Times are in seconds. */
+struct row_region {
+	const char *path; /* NULL for the whole run */
+	double calls;
+	double seconds; /* summed over its threads */
+	double elapsed; /* for which any thread was inside; its rates are over this */
+	double seconds_spread, elapsed_spread; /* as a row's */
+	struct thread_spread threads;          /* of the seconds */
+	bool is_estimated;                     /* the elapsed time is */
+	bool is_short; /* the calls themselves are over TOO_SHORT_PERCENT of the seconds */
+};
+
 /* It borrows from the results. */
 struct row {
 	const struct aggregate *aggregate;
@@ -26,6 +42,10 @@ struct row {
 	uint32_t places;
 	struct figure figure;
 	double threshold; /* a metric's: as from metric_threshold() */
+
+	struct row_region region;
+	struct thread_spread threads; /* an event's, in a region; in its unit */
+	struct call_cost cost;        /* likewise */
 };
 
 struct rows {

@@ -42,7 +42,7 @@ build() {
 @test "metrics, repeats and the time are of the region" {
 	count --regions -r 2 -e duration_time,task-clock --metric 'twice=2*page\-faults' regions faults
 	equal "$(rows 'select(.region == "step" and .metric) | .calls, ."metric-value"')" '30 1680'
-	near "$(rows 'select(.region == "step" and .event == "duration_time") | value / 1e9 / .seconds')" 1 0.001
+	near "$(rows 'select(.region == "step" and .event == "duration_time") | value / 1e9 / .elapsed')" 1 0.001
 	equal "$(rows 'select(.region == "step" and .event == "task-clock") | .raw > 0 and .raw / 1e9 <= .seconds')" true
 }
 
@@ -246,7 +246,7 @@ agent.pmutool_region_end(b"py")'
 
 @test "what cannot have regions is refused, or said" {
 	refused '--regions counts inside a command' --regions -a
-	refused 'leave out -I' --regions -I 100
+	refused 'leave out -D' --regions -D 100
 	run -125 pmutool stat --regions split-static 0
 	contains "$output" 'statically linked' 'hint: '
 	run -0 faults sh -c 'split-static 0; true'

@@ -36,6 +36,7 @@ static void write_table(int fd, uint32_t words, struct fuzz_input *input)
 
 		copy.record.parent = parent > INT8_MAX ? index + INT8_MAX - parent : parent;
 		copy.record.flags = next(input);
+		copy.record.state = copy.record.flags >> 6;
 		copy.record.calls = next_word(input);
 
 		const uint8_t length = next(input);
@@ -46,6 +47,7 @@ static void write_table(int fd, uint32_t words, struct fuzz_input *input)
 			copy.record.name[i] = (char)next(input);
 		for (uint32_t i = 0; i < words; i++)
 			copy.record.words[i] = next_word(input);
+		copy.record.words[words + WORD_TIME] = copy.record.words[WORD_TIME];
 		if (pwrite(fd, &copy, region_record_size(words),
 			   (off_t)region_record_offset(words, index)) < 0)
 			abort();
@@ -61,19 +63,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					     .groups = {{.count = events, .word = 1}}};
 	scoped(closep) int fd = memfd_create("table", MFD_CLOEXEC);
 	scoped(region_tree_free) struct region_tree tree = {0};
-	scoped(region_totals_free) struct region_totals totals = {&tree, &config,
-								  .ticks_per_second = 512000000};
+	struct region_costs costs = {0};
 
 	write_table(fd, config.words, &input);
-	region_totals_add(&totals, fd, 0, 1);
-	region_totals_add(&totals, fd, 0, 1);
-	vec_each(sum, &totals.sums) {
-		if (!sum->region)
+
+	scoped(thread_totals_free) struct thread_totals totals =
+		thread_totals_read(&config, &tree, fd, 0, size % 2 ? getpid() : 0);
+
+	region_costs_update(&costs, &totals, config.words);
+	vec_each(total, &totals) {
+		if (!total->region)
 			continue;
-		free(region_path(sum->region));
-		if (!sum->calls || sum->region->depth >= REGION_DEPTH_MAX ||
-		    region_compare(sum->region->parent, sum->region) >= 0 ||
-		    !(region_totals_cost(&totals, sum, WORD_TIME) >= 0))
+		free(region_path(total->region));
+		if (total->region->depth >= REGION_DEPTH_MAX ||
+		    region_compare(total->region->parent, total->region) >= 0 ||
+		    !(region_costs_time(&costs, total) >= 0))
 			abort();
 	}
 	return 0;

@@ -1,4 +1,5 @@
 /* The counting engine on the running kernel's software events, and results from made-up ones. */
+#include "count/count.h"
 #include "base/clock.h"
 #include "result/rows.h"
 #include "tests/support/unit.h"
@@ -8,6 +9,7 @@ struct recorder {
 	struct count_request request;
 	struct count_sink sink;
 	struct catalog *catalog;
+	struct count_log log;
 	struct measurement measurement;
 	struct {
 		VEC(struct observation);
@@ -18,6 +20,7 @@ struct recorder {
 static void recorder_free(struct recorder *recorder)
 {
 	measurement_free(&recorder->measurement);
+	count_log_free(&recorder->log);
 	catalog_freep(&recorder->catalog);
 	strings_free(&recorder->request.events);
 	strings_free(&recorder->command);
@@ -61,7 +64,7 @@ static void plan(struct recorder *recorder, const char *events, const char *scri
 	recorder->catalog = catalog_new(NULL, NULL);
 	strings_add(&recorder->request.events, "%s", events);
 	assert_ok(measurement_plan(&recorder->measurement, &recorder->request, recorder->catalog,
-				   &recorder->sink));
+				   &recorder->sink, &recorder->log));
 }
 
 static void need_perf_events(void)
@@ -136,7 +139,7 @@ TEST(a_total_is_scaled_over_the_whole_run_in_each_place)
 	scoped(results_free) struct results results = {0};
 
 	plan(&recorder, "page-faults", "", (struct count_timing){0});
-	results_init(&results, &recorder.measurement, (struct results_shape){0});
+	results_init(&results, &recorder.measurement.plan, (struct results_shape){0});
 	add_interval(&results, 0, (struct reading){10, 100, 100, 0});
 	add_interval(&results, 0, (struct reading){0, 100, 0, 0});
 	assert_true(value_over(&results, SPAN_RUN) == 20);
@@ -151,7 +154,7 @@ TEST(runs_keep_their_values_and_a_spoilt_one_is_dropped)
 	scoped(results_free) struct results results = {0};
 
 	plan(&recorder, "page-faults", "", (struct count_timing){0});
-	results_init(&results, &recorder.measurement, (struct results_shape){0});
+	results_init(&results, &recorder.measurement.plan, (struct results_shape){0});
 	for (uint64_t i = 0; i < 3; i++) {
 		add_interval(&results, 0, (struct reading){90 + 20 * i, 1, 1, 0});
 		results_end_run(&results, &(struct count_run){.rounds = 1, .spoilt = i == 2});

@@ -160,7 +160,7 @@ ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(cons
 		return region_end(name);
 	read_pmcs(counts, count);
 
-	const uint64_t time = agent_clock() - node->start[WORD_TIME];
+	const uint64_t now = agent_clock(), time = now - node->start[WORD_TIME];
 
 #pragma GCC unroll 6
 	for (unsigned int i = 0; i < count; i++)
@@ -178,6 +178,8 @@ ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(cons
 	record->calls++;
 	signal_fence();
 	stack->current = node->parent;
+	if (unlikely(now >= node->log_at))
+		region_log_late(node, now, time);
 }
 
 #define CALL(call, count) \
