@@ -300,7 +300,7 @@ static void print_spreads(const struct region_grid *grid, FILE *out)
 			continue;
 		add_spread(grid, line, NULL, table);
 		for (const struct row *row = line->rows; row < line->rows + line->count; row++) {
-			if (row->event && row->threads.threads > 1 && count_has_value(row->status))
+			if (row->event && row->threads.threads > 1 && row->threads.most > 0)
 				add_spread(grid, line, row, table);
 		}
 	}

@@ -126,6 +126,15 @@ struct formula formula_extract(const struct formula_graph *graph, size_t root)
 	return formula;
 }
 
+bool formula_uses_seconds(const struct formula *formula)
+{
+	vec_each(node, &formula->nodes) {
+		if (node->operation == FORMULA_SECONDS)
+			return true;
+	}
+	return false;
+}
+
 void formula_free(struct formula *formula)
 {
 	vec_free(&formula->nodes);

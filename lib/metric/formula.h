@@ -77,6 +77,7 @@ struct formula {
 };
 
 struct formula formula_extract(const struct formula_graph *graph, size_t root);
+bool formula_uses_seconds(const struct formula *formula);
 void formula_free(struct formula *formula);
 
 /*

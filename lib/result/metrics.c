@@ -77,6 +77,10 @@ static bool judge(const struct origin_sums *sums, struct row *row)
 		row->places = MAX(row->places, sum->tally.places);
 		row->widened |= sums->source->results->lines.at[sum->line].widened;
 	}
+	if (row->region.is_estimated && formula_uses_seconds(&row->metric->formula)) {
+		row->status = MAX(row->status, COUNT_ESTIMATED);
+		row->share = MIN(row->share, row->region.logged_share);
+	}
 	if (row->metric->reason) {
 		row->status = COUNT_NOT_SUPPORTED;
 		row->reason = row->metric->reason;
@@ -154,8 +158,9 @@ static void add_metric(const struct origin_sums *sums, const struct metric *metr
 		row.reason = "the expression divides by zero or overflows";
 	}
 
-	const struct margin margin =
-		row.status == COUNT_ESTIMATED ? margin_through(sums, &row) : (struct margin){0};
+	const struct margin margin = row.status == COUNT_ESTIMATED && !row.region.is_estimated
+					     ? margin_through(sums, &row)
+					     : (struct margin){0};
 
 	row.bounds = row_bounds(&row, &margin);
 	/* Enough for three significant digits of a small ratio. */

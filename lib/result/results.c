@@ -184,8 +184,11 @@ static struct series *find_series(struct results *results, const struct observat
 {
 	const struct count_place *place = observation->place;
 	const enum quantity quantity = observation->quantity;
+	/* A region's threads are pooled, and so are its rounds, each of which is another process.
+	 */
+	const bool has_thread = place->cpu < 0 && (!place->region || results->aggregation);
 	const int64_t key[] = {quantity ? -(int64_t)quantity : (int64_t)observation->counted,
-			       place->cpu, place->cpu < 0 ? place->thread->tid : 0,
+			       place->cpu, has_thread ? place->thread->tid : 0,
 			       (intptr_t)place->region};
 	const uint32_t number = intern_add(&results->series_numbers, key, sizeof(key));
 

@@ -57,6 +57,8 @@ static struct row_region region_of(const struct row_source *source)
 						    results_cell_of(source->results, QUANTITY_TIME),
 						    source->span),
 				     1.0 / NS_PER_SECOND),
+		.logged_share =
+			tally_share(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]),
 		.is_estimated =
 			tally_status(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]) ==
 			COUNT_ESTIMATED,

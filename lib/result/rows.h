@@ -15,6 +15,7 @@ struct row_region {
 	double elapsed; /* for which any thread was inside; its rates are over this */
 	double seconds_spread, elapsed_spread; /* as a row's */
 	struct thread_spread threads;          /* of the seconds */
+	double logged_share;                   /* of the elapsed time; the rest is estimated */
 	bool is_estimated;                     /* the elapsed time is */
 	bool is_short; /* the calls themselves are over TOO_SHORT_PERCENT of the seconds */
 };

@@ -177,9 +177,13 @@ static struct error *read_region(struct saved_reader *reader, json_object *line,
 {
 	static const struct {
 		const char *field, *spread, *name, *unit;
-	} figures[] = {{"calls", "", "calls", ""}, {"seconds", "seconds-variance", "time", "s"}};
+	} figures[] = {{"calls", "", "calls", ""},
+		       {"seconds", "seconds-variance", "time", "s"},
+		       {"elapsed", "elapsed-variance", "elapsed", "s"}};
+	/* In one thread the elapsed time is the time. */
+	const size_t count = ARRAY_LEN(figures) - !(number_at(line, "threads") > 1);
 
-	for (size_t i = 0; *key->region && i < ARRAY_LEN(figures); i++) {
+	for (size_t i = 0; *key->region && i < count; i++) {
 		const double value = number_at(line, figures[i].field);
 		struct stats runs = {0};
 		size_t row = 0;

@@ -270,7 +270,8 @@ WORDS+=,mem:0x20000020/8:w:u
 	refused "add -a" -A
 	refused "add -a" -G x
 	refused "both per" -a -A --per-core
-	refused "needs -p" --per-thread
+	refused "leave out -a" --per-thread -a
+	refused "leave out -D" --per-thread -D 10
 	refused "leave out -I" --exact -I 10
 	refused "not both" -j -x,
 	refused "NAME=EXPR" --metric cs

@@ -110,7 +110,25 @@ ALWAYS_INLINE bool is_named(const struct region_node *node, const char *name, bo
 	return !different;
 }
 
-__attribute__((noinline, cold)) static void stamp_again(void)
+/* gcc makes a tail call only within a file, and any other call costs the usual case a frame. */
+#define OUT_OF_LINE __attribute__((noinline, cold)) static
+
+OUT_OF_LINE void begin_slowly(const char *name)
+{
+	region_begin(name);
+}
+
+OUT_OF_LINE void end_slowly(const char *name)
+{
+	region_end(name);
+}
+
+OUT_OF_LINE void log_late(struct region_node *node, uint64_t now, uint64_t time)
+{
+	region_log_late(node, now, time);
+}
+
+OUT_OF_LINE void stamp_again(void)
 {
 	KEEP_ERRNO;
 
@@ -128,14 +146,14 @@ ALWAYS_INLINE void begin(const char *name, unsigned int count, void (*longer)(co
 	const uint64_t epoch = region_epoch(stack);
 
 	if (unlikely(!(epoch & 1)))
-		return region_begin(name);
+		return begin_slowly(name);
 
 	struct region_node *parent = stack->current, *node = parent->last_child->successor;
 
 	if (longer && unlikely(!is_short(node, name)))
 		return longer(name);
 	if (unlikely(!is_named(node, name, !longer)))
-		return region_begin(name);
+		return begin_slowly(name);
 	parent->last_child = node;
 	stack->current = node;
 	signal_fence();
@@ -153,21 +171,24 @@ ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(cons
 	uint64_t counts[PMCS];
 
 	if (unlikely(!(epoch & 1)))
-		return region_end(name);
+		return end_slowly(name);
 	if (longer && unlikely(!is_short(node, name)))
 		return longer(name);
 	if (unlikely(!is_named(node, name, !longer)))
-		return region_end(name);
+		return end_slowly(name);
 	read_pmcs(counts, count);
 
 	const uint64_t now = agent_clock(), time = now - node->start[WORD_TIME];
 
 #pragma GCC unroll 6
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
 		counts[i] -= node->start[FIRST_PMC + i];
+		/* gcc would otherwise subtract later, and run out of registers. */
+		__asm__("" : "+r"(counts[i]));
+	}
 	signal_fence();
 	if (unlikely(!*stack->on_pmu || region_epoch(stack) != epoch))
-		return region_end(name);
+		return end_slowly(name);
 
 	struct region_record *record = node->record;
 
@@ -179,7 +200,7 @@ ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(cons
 	signal_fence();
 	stack->current = node->parent;
 	if (unlikely(now >= node->log_at))
-		region_log_late(node, now, time);
+		log_late(node, now, time);
 }
 
 #define CALL(call, count) \

@@ -118,3 +118,44 @@ shared() {
 	near "$(of '' l2cache_0/dcache-ops/ '.raw / .enabled * 1e9')" "$(calc "$(l2_truth rate dcache-ops) / $(grep -c dcache-ops /proc/l2model)")" 5%
 }
 [ "$METHOD" != mrs ] || check "an L2 event is counted in the thread's cluster, and labelled as shared" shared
+
+rates() {
+	for threads in 1 4 64; do
+		count --all-user --metric 'rate=instructions/duration_time' crowd spins $threads
+		equal "$(jq -r 'select(.region == "shared" and .metric) | "\(.threads) \(.status)"' rows)" "$threads counted"
+		near "$(of shared instructions .elapsed)" "$out" 5% "the time of $threads threads"
+		near "$(of shared instructions .raw)" "$((threads * 2000000))" 5% "their instructions"
+		near "$(jq 'select(.region == "shared" and .metric)."metric-value"' rows)" \
+			"$(calc "$threads * 2e6 / $out")" 5% "their rate"
+	done
+}
+[ "$METHOD" = rdpmc ] || check "with 1, 4 and 64 threads, a rate is over the time in which any was inside" rates
+
+intervals() {
+	count -I 100 --summary -e cycles,instructions taskset -c 0 crowd steady 2
+	for region in '' shared; do
+		near "$(of "$region" instructions 'select(.interval | not).raw')" 200e6 5% "all of '$region'"
+		at_least "$(of "$region" instructions 'select(.interval and .raw > 10e6).raw' | wc -l)" 4
+	done
+}
+check "with -I, an open region and the whole run are counted in each interval" intervals
+
+l2_rate() {
+	of shared l2cache_0/dcache-ops/ "(.\"counter-value\" | tonumber) / $out"
+}
+
+shared_once() {
+	requires model
+	first=$(l2_truth rate dcache-ops 0) second=$(l2_truth rate dcache-ops 1)
+	for threads in 1 4 64; do
+		count -e l2cache_0/dcache-ops/ crowd spins $threads
+		near "$(l2_rate)" "$first" 5% "$threads threads in one cluster"
+	done
+	count -e l2cache_0/dcache-ops/ taskset -c 0 crowd moving 4
+	near "$(l2_rate)" "$(calc "($first + $second) / 2")" 5% "threads that move to the other"
+	count -I 20 --summary -e l2cache_0/dcache-ops/ crowd spins 4
+	near "$(l2_rate | tail -1)" "$first" 5% "with -I"
+	CPUS=4 count -e l2cache_0/dcache-ops/ crowd spins 64
+	near "$(l2_rate)" "$(calc "$first + $second")" 5% "64 threads in both"
+}
+[ "$METHOD" != mrs ] || check "a cluster's L2 is counted once, however many threads are inside" shared_once
