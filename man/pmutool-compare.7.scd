@@ -92,8 +92,8 @@ pmutool: cycles grew past the limit of 5%: +10.0% (+9.6% to +10.4%)
 ```
 
 For counts the gate judges the elapsed time, which is the row *duration_time*, and
-every event and metric, in every region. A region's *time* is judged if there are
-several runs, and its *calls* never. The gate does not know that a higher IPC is
+every event and metric, in every region. A region's *time*, and its *elapsed* time
+if threads share it, are judged if there are several runs, and its *calls* never. The gate does not know that a higher IPC is
 good, so leave such rows out with *--ignore* _REGEX_, or choose rows with *--focus*
 _REGEX_. Both look at a row's name and at its region.
 

@@ -10,9 +10,9 @@ A measurement has three parts: _what_ (events and metrics), _where_ (a target) a
 _when_ (slices of time). Data flows one way:
 
 ```
-text -> events, metrics -> schedule -> groups on a target
-     -> observations -> results -> rows            (counting)
-     -> timed samples -> profile, timeline -> rows (sampling)
+text -> events, metrics -> schedule
+     -> counter sources -> observations -> results -> rows (counting)
+     -> timed samples -> profile, timeline -> rows         (sampling)
 ```
 
 Each folder below may include only those above it, and a test keeps it so. The
@@ -53,7 +53,12 @@ _lib/kernel_ (percpu.h)
 	kallsyms, kcore, vmlinux and per-CPU variables.
 
 _lib/region_ (region.h)
-	The launcher's side of the memory in which a program counts its regions.
+	The tables in which a program's threads count its regions, and how the threads'
+	calls overlap.
+
+_lib/launch_ (rings.h)
+	Getting the agent into a command, and reading its rings, for counting and
+	sampling alike.
 
 _lib/profile_ (profile.h)
 	From samples to an aggregated profile; its files, filters and comparison.
@@ -62,7 +67,8 @@ _lib/sample_ (sampler.h)
 	The three sampling back ends, and the account of what they missed.
 
 _lib/count_ (count.h)
-	The counting engine: a request goes in, and observations come out.
+	The counting engine: a request goes in, and its counter sources give
+	observations. It does not use _lib/sample_, and its files form no cycle.
 
 _lib/result_ (results.h)
 	From observations to rows: scaling, intervals, repeats and saved counts.
@@ -118,11 +124,20 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 *slice*
 	A stretch of a round: one lap, or one interval of *-I*.
 
+*counter source*
+	One way to count: the kernel's groups, opened from outside the target, or the
+	agent inside it.
+
 *observation*
-	What one event counted in one run, slice and place.
+	What one event counted in one run, slice and place. A region is a place too, and
+	its calls and times are observed like events.
 
 *region*
 	A part of a program that its author has named with _pmutool.h_.
+
+*span*
+	What one call of a region covered of a counter that threads share, such as the
+	clock.
 
 *agent*, *launcher*
 	The library that is preloaded into a program, and the pmutool that started it.

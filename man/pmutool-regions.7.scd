@@ -50,8 +50,50 @@ Totals live in memory that pmutool shares, so a crash loses only the regions
 that were open. What a thread does between *pmutool_pause*() and
 *pmutool_resume*() is left out of its regions and of the whole run.
 
-*--regions* goes with *-r*, *--exact* and every form of output, but not with
-*-a*, *-C*, *-p*, *-t*, *-i*, *-I*, *-D*, *--control* or *--filter*.
+*--regions* goes with *-r*, *--exact*, *-I* and every form of output, but not with
+*-a*, *-C*, *-p*, *-t*, *-i*, *-D*, *--control* or *--filter*.
+
+# THREADS
+
+A region that several threads ran has two times. Its _time_ is the sum of its
+calls. Its _elapsed_ time is that in which any thread was inside, and is what
+*duration_time* means in a region, so rates such as GFLOP/s are over it. If four
+threads are inside for the same second, the time is 4 s and the elapsed time 1 s.
+If they go in one after another, both are 4 s.
+
+A second table gives the least, the mean and the most of one thread, which shows
+an imbalance:
+
+```
+region  calls       time  threads   elapsed  page-faults
+shared      3  11.982 ms        3  6.116 ms         6000
+
+region                  least      mean      most  most/mean
+shared  time         1.936 ms  3.994 ms  6.116 ms       1.53
+        page-faults      1000      2000      3000       1.50
+```
+
+A thread is in a region only if it began it, or works in an OpenMP block inside
+it. If the process's other threads used the CPU meanwhile, as those of a pool
+would, a warning says that they are left out. To tell, the agent looks at a
+region's first, second, third, fifth and ninth call, and so on.
+
+To find the elapsed time, each thread logs when its calls began and ended, and
+pmutool takes the union of the logs. The threads share no counter or lock for it.
+To bound the cost, a thread logs the first 4096 calls of a region, and then only
+those that span a tick of a common clock, which comes every 0.13 ms. So the result
+is exact unless threads make many calls that are shorter than that. It is then
+estimated from how many threads were inside at each tick, and is labelled.
+
+# INTERVALS
+
+With *-I*, each interval has the regions that were open in it, with what they
+counted in it, even if their calls go on. *calls* are those that ended in it.
+
+pmutool reads a running thread's counters through a copy of the thread's own
+descriptors, which needs Linux 5.6 and the right to trace the program. Under EBB
+only the thread can read them, which it does every 10 ms of its CPU time, so an
+interval's counts can lag by that much. A begin and an end cost more with *-I*.
 
 # LANGUAGES
 
@@ -94,7 +136,8 @@ Branch that each overflow causes.
 
 An uncore event, such as one of the Centriq L2, cannot follow a thread. It is
 read for the cluster or socket that the thread is on, takes in whatever else ran
-there, and is labelled as _shared_.
+there, and is labelled as _shared_. Each cluster is counted once, for the time in
+which any of its threads was inside.
 
 If another program takes the PMU, the program runs on unharmed, and the regions
 that were open meanwhile are marked as partial.
@@ -104,17 +147,26 @@ that were open meanwhile are marked as partial.
 Each thread measures a few empty regions when it starts, and the table gives
 that cost. It is not subtracted. A region whose calls, with those of the regions
 inside it, make up more than a tenth of its time is marked as too short to trust.
-Put the calls around the loop in place of its body.
+Put the calls around the loop in place of its body. In a program with threads,
+logging a call (see *THREADS*) adds a little to the region around it.
 
 # OUTPUT
 
 In JSON, a region's lines have these keys, which those of the whole run lack.
 
-*region*, *calls*, *seconds*
-	Its path, as in *step/solve*; how often it ended; and its time.
+*region*, *calls*, *threads*
+	Its path, as in *step/solve*; how often it ended; and how many threads ran it.
 
-*seconds-variance*
-	With *-r*, the standard error of that time, in percent.
+*seconds*, *elapsed*
+	Its time and its elapsed time. *elapsed-estimated* is there if the second is an
+	estimate.
+
+*seconds-variance*, *elapsed-variance*
+	With *-r*, the standard errors of those, in percent.
+
+*least*, *mean*, *most*, *seconds-least*, *seconds-mean*, *seconds-most*
+	The event's value and the time in one thread, if there were several. An uncore
+	event has no such figures.
 
 *too-short*
 	Whether the calls themselves distort it.
@@ -143,6 +195,9 @@ another region.
   it still open, and drops that call.
 - A name has 1 to 255 bytes, regions nest 128 deep, and a thread has at most
   4000 paths. A region past a limit is skipped with all inside it.
+
+Of a call that is left out, the part before a pause stays in its region's totals,
+and so does the part that an interval has shown.
 
 A run has at most 100,000 regions, and 128 events in 32 groups.
 

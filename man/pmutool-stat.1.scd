@@ -170,7 +170,10 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	the CPUs that share an L2 cache, and is named after the first.
 
 *--per-thread*
-	With *-p* or *-t*, a row for each thread, in order of id.
+	A row for each thread of *-p* or *-t*, or of the command and all that it starts,
+	in order of id. A command's threads count themselves, as for *--regions*: the
+	program must be linked dynamically, and the time for which the dynamic linker
+	loads it is left out.
 
 *--regions*
 	Also a row for each region that the command marks in its code, with its

@@ -97,7 +97,7 @@ static const struct argp_option table[] = {
 	{"per-socket", KEY_PER + AGGREGATE_SOCKET, NULL, 0, "One for each socket", 0},
 	{"per-node", KEY_PER + AGGREGATE_NODE, NULL, 0, "One for each NUMA node", 0},
 	{"per-thread", KEY_PER + AGGREGATE_THREAD, NULL, 0,
-	 "One for each thread of -p, -t or --regions", 0},
+	 "One for each thread of the command, -p or -t", 0},
 	{"regions", KEY_REGIONS, NULL, 0, "One for each region that the command marks", 0},
 	{"no-merge", KEY_NO_MERGE, NULL, 0, "One for each instance of a PMU", 0},
 	{"metric-only", KEY_METRIC_ONLY, NULL, 0, "Metrics, and none for events", 0},
