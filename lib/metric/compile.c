@@ -104,6 +104,17 @@ static size_t constant_node(struct metric_compiler *compiler, const char *name)
 	return *vec_push(&compiler->constant_nodes, formula_add_operand(&compiler->graph, operand));
 }
 
+/* Likewise. Its name is one that no event and no constant can have. */
+static size_t unavailable_node(struct metric_compiler *compiler, const char *reason)
+{
+	scoped(freep) char *name = xasprintf("# %zu", compiler->questions);
+	const size_t operand = operand_named(compiler, name);
+
+	compiler->operands.at[operand].looked_up = true;
+	compiler->operands.at[operand].error = error_new(ERROR_UNSUPPORTED, "%s", reason);
+	return formula_add_operand(&compiler->graph, operand);
+}
+
 static struct error *compile_text(struct metric_compiler *compiler, size_t index, const char *text,
 				  size_t *node);
 
@@ -182,6 +193,10 @@ static struct error *answer(void *context, enum formula_query query, const char 
 		return value_node(compiler, name, node);
 	if (query == FORMULA_CONSTANT) {
 		*node = constant_node(compiler, name);
+		return NULL;
+	}
+	if (query == FORMULA_UNAVAILABLE) {
+		*node = unavailable_node(compiler, name);
 		return NULL;
 	}
 	if (query == FORMULA_IS_CPU) {

@@ -117,6 +117,17 @@ static struct error *has_pmem(const struct constant_query *query, double *value)
 	return NULL;
 }
 
+/* A program starts with this length. A kernel without the file lets none use SVE. */
+static struct error *sve_bits(const struct constant_query *query, double *value)
+{
+	int64_t bytes = 0;
+
+	(void)query;
+	TRY(sysroot_optional(sysroot_read_int(&bytes, "/proc/sys/abi/sve_default_vector_length")));
+	*value = 8 * (double)bytes;
+	return NULL;
+}
+
 #if defined(__x86_64__) || defined(__i386__)
 /* The clock's time, and the time-stamp counter's at the same moment: the closest of a few tries. */
 static uint64_t read_both_clocks(uint64_t *ticks)
@@ -172,6 +183,7 @@ static const struct {
 	{"num_packages", num_packages, 1, false}, {"smt_on", smt_on, 0, true},
 	{"core_wide", core_wide, 1, false},       {"slots", slots, 1, false},
 	{"has_pmem", has_pmem, 0, true},          {"system_tsc_freq", system_tsc_freq, 1, false},
+	{"sve_bits", sve_bits, 128, false},
 };
 
 struct error *metric_constant(struct catalog *catalog, const struct metric_target *target,

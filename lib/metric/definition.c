@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "metric/metric.h"
 #include "pmu/advice.h"
+#include "pmu/cpuid.h"
 
 EMBED(own_metrics, "lib/metric/own.json");
 
@@ -74,6 +75,26 @@ static void add_entries(struct metric_library *library, enum metric_source sourc
 	}
 }
 
+/*
+ * In own.json, Compat is a regular expression for the name of the processor's table. Of the entries
+ * that remain with one name and Unit, add_entries() takes the first.
+ */
+static void keep_compatible(struct vendor_metrics *entries, const struct catalog *catalog)
+{
+	size_t kept = 0;
+
+	vec_each(entry, entries) {
+		bool fits = !entry->compat;
+
+		vec_each(table, &catalog->tables)
+			fits = fits ||
+			       cpuid_regex_matches(entry->compat, vendor_table_name(*table));
+		if (fits)
+			entries->at[kept++] = *entry;
+	}
+	entries->len = kept;
+}
+
 struct error *metric_library_load(struct metric_library *library, struct catalog *catalog)
 {
 	struct vendor_metrics entries = {0};
@@ -86,6 +107,7 @@ struct error *metric_library_load(struct metric_library *library, struct catalog
 	entries.len = 0;
 	library->own = vendor_table_parse("own.json", own_metrics);
 	vendor_metrics(library->own, &entries);
+	keep_compatible(&entries, catalog);
 	add_entries(library, METRIC_OWN, &entries);
 	vec_free(&entries);
 	return error;

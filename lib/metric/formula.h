@@ -49,6 +49,7 @@ enum formula_query {
 	FORMULA_HAS_EVENT,    /* has_event(name) */
 	FORMULA_SOURCE_COUNT, /* source_count(name) */
 	FORMULA_IS_CPU,       /* strcmp_cpuid_str(name) */
+	FORMULA_UNAVAILABLE,  /* unavailable('reason') */
 };
 
 struct formula_scope {

@@ -34,6 +34,7 @@ static const struct {
 	{"has_event", .query = FORMULA_HAS_EVENT},
 	{"source_count", .query = FORMULA_SOURCE_COUNT},
 	{"strcmp_cpuid_str", .query = FORMULA_IS_CPU},
+	{"unavailable", .query = FORMULA_UNAVAILABLE},
 };
 
 static bool is_in(char c, const char *set)

@@ -133,12 +133,15 @@ static size_t name_instance(const struct metric_resolver *resolver, struct metri
 		const struct metric_operand *operand = &resolver->compiler.operands.at[*number];
 		scoped(freep) char *term = open_term(operand->name);
 
-		if (term && !metric->instance && resolver->list && !metric->reason) {
+		/* Our own metrics are for the whole machine, so they add its chips up. */
+		if (term && !metric->instance && resolver->list && !metric->reason &&
+		    definition->source != METRIC_OWN) {
 			metric->instance = xasprintf("%s%zu", term, metric->number);
 			count = operand->events.len;
 		}
 	}
-	if (!metric->instance && shares_name(&resolver->metrics->library, definition))
+	if (!metric->instance && *definition->pmu &&
+	    shares_name(&resolver->metrics->library, definition))
 		metric->instance = xstrdup(definition->pmu);
 	metric->label = metric->instance ? xasprintf("%s[%s]", definition->name, metric->instance)
 					 : xstrdup(definition->name);
@@ -369,7 +372,8 @@ static struct error *bind(struct metric_resolver *resolver, struct metric *metri
 		*number = origin;
 	}
 	vec_each(number, own)
-		*number = add_copies(list, metric_look_up(compiler, *number), metric->number);
+		*number = add_copies(list, metric_look_up(compiler, *number),
+				     metric->instance ? metric->number : WHOLE);
 	group_by_pmu(list, first, metric->loose);
 	if (list->len > EVENT_LIST_MAX)
 		return event_list_too_long();

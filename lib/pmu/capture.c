@@ -41,6 +41,7 @@ static const char *const wanted[] = {
 	"/sys/devices/system/node/node[0-9]*/cpulist",
 	"/sys/kernel/tracing/events/*/*/id",
 	CPUINFO,
+	"/proc/sys/abi/sve_default_vector_length",
 	"/proc/sys/kernel/nmi_watchdog",
 	"/proc/sys/kernel/osrelease",
 	"/proc/sys/kernel/perf_event_paranoid",
