@@ -12,7 +12,7 @@ that each instruction spent waiting for memory. Metrics come from three places.
 
 - The processor's maker publishes some hundreds, in *perf*(1)'s tables
   (*pmutool-events*(7)), sorted into _groups_.
-- pmutool brings a few that need no tables.
+- pmutool brings a few of its own, such as GFLOP/s.
 - You can write one with *--metric*.
 
 *pmutool list --metrics* shows those that this machine can measure. *-M* names
@@ -96,13 +96,108 @@ Where a vendor's metric or group has the same name, the vendor's is meant.
 :  miss rates, and misses per 1000 instructions
 |  stalls
 :  cycles stalled in the front end and the back end
+|  roofline, energy
+:  GFLOP/s, memory bandwidth and watts; see below
 |  centriq_l2
 :  l2_traffic, l2_mix, l2_exclusives, l2_maintenance
 |  centriq_l3
 :  l3_traffic, l3_mix
 
-All but the last two are made of generic events. They are written in the tables'
-format, in _lib/metric/own.json_, which can serve as a pattern for *--tables*.
+The first five are made of generic events. All are written in the tables' format,
+in _lib/metric/own.json_, which can serve as a pattern for *--tables*. In that
+file alone, _Compat_ is a regular expression for the name of the processor's
+table, and the first entry of a name that fits is taken.
+
+# ROOFLINE AND ENERGY
+
+```
+$ pmutool stat -M roofline,energy ./app
+```
+
+*roofline* has *gflops*, *dram_bandwidth* (reads and writes, in 10^9 bytes a
+second) and their ratio, *flops_per_byte*. *energy* has *package_energy* and
+*dram_energy* in joules, and *package_power* and *dram_power* in watts. Rates
+are over the elapsed time. A metric that the machine cannot give is reported
+with the reason, and *pmutool list --metrics -v roofline* shows the formulas.
+
+The formulas follow the vendors' descriptions of their events. They have been
+tested on simulated counts, and on no hardware: before you publish a figure,
+check it on a loop whose operations you know.
+
+## What counts as a FLOP
+
+Each element of a vector counts, and a multiply-add counts twice. Single and
+double precision are added together.
+
+[[ *Processor*
+:[ *Also counted*
+:[ *Not counted*
+|  Intel, from Broadwell
+:  min, max, masked-off elements
+:  x87, FP16, BF16, AMX
+|  AMD, from Zen 3
+:  BF16, from Zen 4
+:  x87
+|  POWER9 and 10
+:  compare, select, negate, abs
+:  MMA
+|  Neoverse V1, N2, V2
+:  FP16, inactive elements, wrong paths
+:  -
+
+*Intel*
+	Skylake-SP and Cascade Lake have five vector widths and four counters, so
+	each counter takes several widths, weighted to give the exact sum.
+	Atom cores count FLOPs from Meteor Lake and Sierra Forest on, with weights
+	that Intel's tables do not spell out. A hybrid machine has a row for each
+	kind of core that counts, and a total if all of them do and the program ran
+	on each. On Alder Lake and Raptor Lake, keep the program on the big cores and
+	read *gflops[cpu_core]*. On Sapphire Rapids, Intel's own
+	*tma_info_system_gflops* includes FP16.
+
+*POWER*
+	The four events need the same counter, so *gflops* is an estimate unless
+	*--exact* is given. Everywhere else its events count at once. IBM's tables
+	do not say how a divide or a root is weighed. No event gives the FLOPs of
+	POWER10's matrix instructions, which BLAS libraries use: if the row
+	*mma_rate* is not 0, *gflops* is too low.
+
+*Neoverse*
+	The count is speculative, and so an upper bound; the unit says so. SVE
+	operations are scaled to the system's default vector length, which is wrong
+	for a program that sets another. A64FX is counted likewise. N1 has no event
+	for FLOPs. Later cores, such as V3, need a newer kernel's *--tables*.
+
+## Memory and energy
+
+These are measured outside the cores, so they take in every program on the
+machine, and need the privilege of *-a*. A virtual machine seldom has the PMUs.
+pmutool makes no estimate from cache misses in their place.
+
+[[ *Processor*
+:[ *PMU for memory*
+:[ *Energy*
+|  Intel
+:  uncore_imc\*
+:  package, often DRAM
+|  Zen 3 (EPYC only)
+:  amd_df, in two buckets
+:  package
+|  Zen 4 and later
+:  amd_umc, from Linux 6.7
+:  package
+|  POWER9 and 10
+:  nest_mcs\*_imc, or hv_24x7
+:  none
+|  Neoverse
+:  nvidia_scf_pmu, ali_drw, or arm_cmn
+:  none
+
+All controllers and chips are added up; high-bandwidth memory is not among them.
+Under PowerVM, the figure includes other partitions. Arm's mesh counts requests,
+and each is taken as 64 bytes. Energy is RAPL's own figure, which some
+processors model rather than measure. Its other domains are events, such as
+*power/energy-cores/* and *power/energy-psys/*.
 
 # FORMULAS
 
@@ -128,6 +223,9 @@ _A_ *if* _CONDITION_ *else* _B_
 *strcmp_cpuid_str(*_ID_*)*
 	Whether the processor's id matches, as in the tables' _mapfile.csv_.
 
+*unavailable('*_REASON_*')*
+	No value. A metric that depends on it is reported with that reason.
+
 *duration_time*
 	The elapsed time in seconds.
 
@@ -141,6 +239,9 @@ _A_ *if* _CONDITION_ *else* _B_
 *#slots*, *#system_tsc_freq*, *#has_pmem*
 	An Arm core's slots in a cycle; x86's time-stamp frequency, which pmutool
 	measures over 2 ms; and whether there is persistent memory.
+
+*#sve_bits*
+	The length of an SVE vector when a program starts, or 0 without SVE.
 
 An event stands for its value in its unit, summed over its PMUs. Another metric
 stands for its value before its _ScaleUnit_, so one shown as 25% is 0.25. Where a

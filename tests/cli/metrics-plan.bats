@@ -115,6 +115,8 @@ whole_machine() {
 		equal "$(planned '.pmus[] | select(.model) | select(.buckets == [])')" ''
 		jq -r --arg machine "${machine%:*}" '.metrics[] | select(.reason) | "\($machine) \(.name): \(.reason)"' plan
 	done >left
+	# These need PMUs that the made-up machines lack, and roofline.bats has their reasons.
+	sed -i -E '/ (dram_bandwidth|flops_per_byte|(dram|package)_(energy|power)):|^(power8|neoverse-n1) gflops:/d' left
 	# Our own metrics are of generic events, which some cores lack.
 	diff -u - <(grep -vE ' (dtlb_miss_rate|llc_miss_rate|llc_mpki|\w+_stalled): the .* has no such event' left) <<-END
 	END

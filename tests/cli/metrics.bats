@@ -157,7 +157,7 @@ topdown() {
 @test "list --metrics shows what can be measured, and formulas on request" {
 	paging
 	run -0 pmutool list --metrics
-	contains "$output" 'minor (%)' 'Faults that read no disk' 'groups: Other, Paging' '3 more metrics cannot'
+	contains "$output" 'minor (%)' 'Faults that read no disk' 'groups: Other, Paging' '10 more metrics cannot'
 	matches "$output" 'Paging +2'
 	lacks "$output" remote
 	lacks "$output" 'minor * 2'
