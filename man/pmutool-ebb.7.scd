@@ -156,6 +156,17 @@ fewer than 128, *auto* passes over EBB unless *-e*, *-b* or *--handler* is given
 	handlers share one stack: the alternate one if they all have *SA_ONSTACK*,
 	and otherwise the thread's own.
 
+*Exit and exec, under stat --regions*
+	Only a thread itself can read its counters. So at an exec, or once *exit*(3)
+	has run the destructors and flushed the streams, the agent has each other
+	thread save its counts and then wait to be killed. It asks with the signal
+	that glibc keeps for *setuid*(2), which no program can block or wait for,
+	and gives up after 250 ms without an answer.
+	An exec can fail, so there only threads that merely wait get the signal.
+	Their calls are then started again, and a relative time-out may start anew.
+	A busy thread answers within 10 ms of its user time. One that sleeps in
+	another call, such as *write*(2), is left alone, and the run is partial.
+
 *Sanitizers*
 	A program built with *-fsanitize=address*, *leak* or *thread* runs as it
 	does alone, and gets no report about the agent's own locks and memory. This
@@ -192,6 +203,9 @@ report says it covers; see *COVERAGE* in *pmutool-report*(1):
 - under EBB, glibc's own code while it starts a thread or a program, and in
   *pthread_kill*(3);
 - library constructors that run before the agent's.
+
+Under EBB, a region that ends inside an *SA_ONSTACK* handler is counted only for
+that handler's first 2^31 cycles, and is not marked.
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
 usual start files until another is loaded. A stack that is not the thread's own,

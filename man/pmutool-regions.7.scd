@@ -131,8 +131,18 @@ estimates. Those have no interval, and suit only regions that last many turns.
 *--exact* runs the command once for each bucket instead. Software events always
 use *read*.
 
-POWER's counters have 32 bits. The agent extends them to 64 in the Event-Based
-Branch that each overflow causes.
+POWER's counters have 32 bits. The agent empties them every 10 ms of user time,
+and in the Event-Based Branch that an overflow causes. An overflow stops them all
+until that branch, which must wait for user code. So where the kernel is counted,
+a system call of over 2^31 cycles loses the rest, and its regions and the whole
+run are marked as partial. If *cycles* is among the events, the share is as good
+as the kernel's account of CPU time; otherwise it may be far too low.
+*--all-user* loses nothing.
+
+Under *ebb* the whole run is the sum of the threads' own counts, and those that
+are alive at an exit or an exec save theirs first (*pmutool-ebb*(7)). If one
+cannot, as when a signal kills the process, the whole run is partial, and its
+share is that of the command's CPU time.
 
 An uncore event, such as one of the Centriq L2, cannot follow a thread. It is
 read for the cluster or socket that the thread is on, takes in whatever else ran

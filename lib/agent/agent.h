@@ -208,8 +208,12 @@ struct sample_parts {
 void channel_sample(struct agent_sample *sample, const struct sample_parts *parts,
 		    uint64_t stack_pointer);
 
-/* exec.c: the two ways out of POWER's syscall(), which is in assembly. */
+/* exec.c */
 
+/* Gives the end. snprintf() is not safe after fork() or in a signal handler, and exec is. */
+char *agent_put_number(char *at, unsigned int number);
+
+/* The two ways out of POWER's syscall(), which is in assembly. */
 long syscall_exec(long number, long a, long b, long c, long d, long e);
 long syscall_failed(int errnum);
 
@@ -251,7 +255,7 @@ void region_install(void);
 void region_thread_begin(void);
 void region_thread_end(void);
 /* Saves the totals as final, for an exec or an exit; or takes that back after a failed exec. */
-void region_finish_process(void);
+void region_finish_process(bool for_exec);
 void region_after_failed_exec(void);
 /* Before the footprint lets go of the memory. */
 void region_after_fork(void);
@@ -289,3 +293,18 @@ bool signal_stack_remove(void);
 
 /* Gives the old mask. */
 uint64_t signal_mask(int how, uint64_t mask);
+
+/* The kernel's layout, which is the same on all our machines. */
+struct kernel_action {
+	void (*handler)(int, siginfo_t *, void *);
+	unsigned long flags;
+	void *restorer;
+	uint64_t mask;
+};
+
+void kernel_sigaction(int number, const struct kernel_action *action, struct kernel_action *old);
+
+/* arch/powerpc/agent/interrupted.c */
+
+/* Has a call that our signal made fail run again, unless one of the program's is waiting too. */
+void signal_undo_interruption(ucontext_t *context);

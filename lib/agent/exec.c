@@ -66,11 +66,10 @@ static int pass_on(const struct exec_call *call, char *const *envp)
 	return errno;
 }
 
-/* snprintf() is not safe after fork() or in a signal handler, and exec is. */
-static char *put_number(char *at, unsigned int number)
+char *agent_put_number(char *at, unsigned int number)
 {
 	if (number >= 10)
-		at = put_number(at, number / 10);
+		at = agent_put_number(at, number / 10);
 	*at = (char)('0' + number % 10);
 	return at + 1;
 }
@@ -83,7 +82,7 @@ static const char *find_program(const struct exec_call *call, char *buffer)
 	if (call->fd < 0 || *call->path == '/' || strlen(call->path) > PATH_MAX - 32)
 		return call->path;
 
-	char *end = put_number(stpcpy(buffer, "/proc/self/fd/"), (unsigned int)call->fd);
+	char *end = agent_put_number(stpcpy(buffer, "/proc/self/fd/"), (unsigned int)call->fd);
 
 	stpcpy(stpcpy(end, *call->path ? "/" : ""), call->path);
 	return buffer;

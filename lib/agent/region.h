@@ -68,7 +68,8 @@ struct region_thread {
 	const struct region_node *beginning; /* it is current, but has no start yet */
 	uint32_t node_count, chunk_count, depth_at_fork;
 	bool calibrated, paused, logging;
-	uint64_t touched; /* bytes of its ring that will cause no page fault */
+	uint64_t touched;        /* bytes of its ring that will cause no page fault */
+	uint32_t tid, finishing; /* for ebb_finish.c */
 
 	/* Regions past a limit are skipped with all that they hold. */
 	uint64_t skipped, skipped_names;
@@ -134,6 +135,7 @@ void region_log_late(struct region_node *node, uint64_t end, uint64_t time);
 void region_split(struct region_thread *thread);
 void region_split_group(struct region_thread *thread, uint32_t group, const uint64_t *words);
 void region_touch_ring(struct region_thread *thread);
+uint64_t region_clock_ns(clockid_t clock);
 
 /* region_live.c: showing the open calls in a live table. These do nothing in any other. */
 
@@ -152,6 +154,11 @@ uint64_t region_block_signals(void);
 /* The same, and no other thread may change the list of threads or the limit on descriptors. */
 uint64_t region_lock(void);
 void region_unlock(uint64_t mask);
+/* Saves the thread's totals as final, or takes that back. */
+void region_finish(struct region_thread *thread);
+void region_unfinish(struct region_thread *thread);
+/* Calls it for every other thread, under the lock, and gives how often it gave true. */
+size_t region_count_others(bool (*visit)(struct region_thread *thread));
 
 /* region_reading.c: readings, and what moves them. */
 
@@ -205,6 +212,16 @@ void ebb_region_choose_calls(void);
 void ebb_region_join(struct region_thread *thread);
 bool ebb_region_read(uint64_t *words);
 void ebb_region_tag_samples(void);
+/* Empties the calling thread's PMCs now, and so brings its gaps and its CPU time up to date. */
+void ebb_region_settle(void);
+
+/* arch/powerpc/agent/ebb_finish.c */
+
+/* Has the other threads finish themselves, and holds them until they are killed or released. */
+void ebb_finish_others(bool for_exec);
+void ebb_release_others(void);
+/* Gives whether region_finish_process() will be called at the very end of this exit(). */
+bool ebb_finish_after_destructors(void);
 
 static inline void region_tag_samples(uint16_t index)
 {

@@ -53,14 +53,18 @@ void exported_resume(void)
 /* A library's destructor runs after the program's own, and after those that atexit() was given. */
 __attribute__((destructor)) static void at_exit(void)
 {
-	region_finish_process();
 	thread_settle();
+#ifdef __powerpc64__
+	if (ebb_finish_after_destructors())
+		return;
+#endif
+	region_finish_process(false);
 }
 
 /* Shells and forked children end this way. */
 EXPORTED void _exit(int status)
 {
-	region_finish_process();
+	region_finish_process(false);
 	thread_settle();
 	for (;;)
 		syscall(SYS_exit_group, status);

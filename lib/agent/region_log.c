@@ -142,7 +142,7 @@ static bool has_threads(void)
 	return __atomic_load_n(&agent.log.slot->threads, __ATOMIC_RELAXED) > 1;
 }
 
-static uint64_t cpu_time(clockid_t clock)
+uint64_t region_clock_ns(clockid_t clock)
 {
 	struct timespec time = {0};
 
@@ -157,8 +157,8 @@ static uint64_t others_cpu_time(struct region_thread *thread)
 		return 0;
 	region_hold(thread);
 
-	const uint64_t own = cpu_time(CLOCK_THREAD_CPUTIME_ID),
-		       all = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
+	const uint64_t own = region_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+		       all = region_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	region_release(thread, false);
 	return all - own;

@@ -48,7 +48,10 @@ enum {
 #endif
 };
 
-/* The records that open every table. */
+/*
+ * The records that open every table. In the first two, an EBB group's WORD_ENABLED is the thread's
+ * CPU time in nanoseconds, and its WORD_RUNNING is the part of that which was counted.
+ */
 enum {
 	REGION_LIFE,   /* the thread, since its counters were opened */
 	REGION_ROOT,   /* the same without its pauses, and the parent of the outermost regions */
@@ -117,6 +120,7 @@ enum {
 	REGION_FINISHED = 8,   /* on the root: its totals are final */
 	REGION_FELL_BACK = 16, /* on the root: a mapped group had to be read by read(2) */
 	REGION_CROWDED = 32,   /* there were other threads, and `accounted_time` is kept */
+	REGION_FROZE = 64,     /* some of its gap is from an overflow that froze POWER's PMCs */
 };
 
 /*

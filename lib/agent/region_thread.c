@@ -249,14 +249,23 @@ void region_thread_begin(void)
 		region_pause();
 }
 
-static void finish(struct region_thread *thread)
+void region_finish(struct region_thread *thread)
 {
 	const struct region_node *innermost = thread->stack->current;
 
+#ifdef __powerpc64__
+	ebb_region_settle();
+#endif
 	if (region_save_totals(thread, region_config.group_count))
 		thread->root->record->flags |= REGION_FINISHED;
 	if (innermost != thread->root && !innermost->mismatched)
 		innermost->record->flags |= REGION_LEFT_OPEN;
+}
+
+void region_unfinish(struct region_thread *thread)
+{
+	thread->root->record->flags &= ~(uint32_t)REGION_FINISHED;
+	thread->stack->current->record->flags &= ~(uint32_t)REGION_LEFT_OPEN;
 }
 
 static void forget_self(void)
@@ -274,7 +283,7 @@ void region_thread_end(void)
 	has_tried = true;
 	if (!thread)
 		return;
-	finish(thread);
+	region_finish(thread);
 
 	const uint64_t mask = region_lock();
 	struct region_thread **link = &threads;
@@ -287,34 +296,51 @@ void region_thread_end(void)
 	free_thread(thread);
 }
 
+size_t region_count_others(bool (*visit)(struct region_thread *thread))
+{
+	const uint64_t mask = region_lock();
+	size_t count = 0;
+
+	for (struct region_thread *thread = threads; thread; thread = thread->next)
+		count += thread != region_self && visit(thread);
+	region_unlock(mask);
+	return count;
+}
+
+static bool finish_other(struct region_thread *thread)
+{
+	region_finish(thread);
+	return true;
+}
+
 /* The other threads will be killed with no chance to save their own, as OpenMP's always are. */
-void region_finish_process(void)
+void region_finish_process(bool for_exec __attribute__((unused)))
 {
 	KEEP_ERRNO;
 
 	if (!threads || !agent.config.counting || !agent_is_home())
 		return;
 	if (region_self)
-		finish(region_self);
-
-	const uint64_t mask = region_lock();
-
-	for (struct region_thread *thread = threads; thread; thread = thread->next) {
-		if (thread != region_self)
-			finish(thread);
+		region_finish(region_self);
+#ifdef __powerpc64__
+	if (agent.trigger == &ebb_trigger) {
+		ebb_finish_others(for_exec);
+		return;
 	}
-	region_unlock(mask);
+#endif
+	region_count_others(finish_other);
 }
 
 void region_after_failed_exec(void)
 {
 	const uint64_t mask = region_lock();
 
-	for (struct region_thread *thread = threads; thread; thread = thread->next) {
-		thread->root->record->flags &= ~(uint32_t)REGION_FINISHED;
-		thread->stack->current->record->flags &= ~(uint32_t)REGION_LEFT_OPEN;
-	}
+	for (struct region_thread *thread = threads; thread; thread = thread->next)
+		region_unfinish(thread);
 	region_unlock(mask);
+#ifdef __powerpc64__
+	ebb_release_others();
+#endif
 }
 
 /* The child starts with no region open, and lets go of what all its parent's threads held. */

@@ -23,6 +23,11 @@ uint64_t signal_mask(int how, uint64_t mask)
 	return old;
 }
 
+void kernel_sigaction(int number, const struct kernel_action *action, struct kernel_action *old)
+{
+	syscall(SYS_rt_sigaction, number, action, old, sizeof(uint64_t));
+}
+
 static stack_t own_stack(void)
 {
 	return (stack_t){.ss_sp = thread_signal_stack(), .ss_size = SIGNAL_STACK};

@@ -123,7 +123,7 @@ static void set_life_owner(pid_t owner)
 /* EBB's registers outlive an exec, and so does a pending signal. */
 void thread_before_exec(void)
 {
-	region_finish_process();
+	region_finish_process(true);
 	thread_disarm();
 	set_life_owner(agent.pid);
 }

@@ -23,26 +23,12 @@
 #define SLOT_OF_PC 32
 #endif
 
-/* The kernel's layout, which is the same on all our machines. */
-struct kernel_action {
-	void (*handler)(int, siginfo_t *, void *);
-	unsigned long flags;
-	void *restorer;
-	uint64_t mask;
-};
-
 static struct kernel_action own_action, libc_action;
 static uint64_t tick; /* the kernel looks at CPU timers no more often than this */
 static PER_THREAD int timer;
 
 /* The program's handlers that run on an alternate stack, behind on_program_signal(). */
 static void (*handlers[NSIG])(int, siginfo_t *, void *);
-
-static void kernel_sigaction(int number, const struct kernel_action *action,
-			     struct kernel_action *old)
-{
-	syscall(SYS_rt_sigaction, number, action, old, sizeof(uint64_t));
-}
 
 static uint64_t period(void)
 {
@@ -59,29 +45,6 @@ static long expire_in(uint64_t ns)
 	return syscall(SYS_timer_settime, timer, 0,
 		       &(struct itimerspec){timespec_of(period()), timespec_of(ns)}, NULL);
 }
-
-#ifdef __powerpc64__
-/*
- * x86 and arm64 fire CPU timers on the way back to user space. POWER fires them in the tick, which
- * may find a system call about to sleep. Unless a real signal is waiting too, run the call again.
- */
-static void undo_interruption(ucontext_t *context)
-{
-	struct pt_regs *regs = (struct pt_regs *)context->uc_mcontext.gp_regs;
-	const bool failed =
-		(regs->trap == 0xc00 && regs->ccr & 0x10000000 && regs->gpr[3] == EINTR) ||
-		(regs->trap == 0x3000 && regs->gpr[3] == (unsigned long)-EINTR);
-	uint64_t pending = 0;
-
-	if (!failed || regs->gpr[0] == SYS_close)
-		return;
-	syscall(SYS_rt_sigpending, &pending, sizeof(pending));
-	if (pending & ~SIGNAL_BITS(&context->uc_sigmask) & ~SIGNAL_BIT(SIGNAL))
-		return;
-	regs->gpr[3] = regs->orig_gpr3;
-	regs->nip -= 4;
-}
-#endif
 
 static void take_sample(const ucontext_t *context, uint64_t weight)
 {
@@ -126,7 +89,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	KEEP_ERRNO;
 
 #ifdef __powerpc64__
-	undo_interruption(context);
+	/*
+	 * x86 and arm64 fire CPU timers on the way back to user space. POWER fires them in the
+	 * tick, which may find a system call about to sleep.
+	 */
+	signal_undo_interruption(context);
 #endif
 	if (!self.armed)
 		return;

@@ -180,7 +180,7 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 		add_open_call(config_of(observer), crowd, total->open);
 }
 
-static void observe_words(const struct agent_observer *observer, const uint64_t *counts,
+static void observe_words(const struct agent_observer *observer, const uint64_t *counts, bool froze,
 			  struct observation seen)
 {
 	const bool apart = observer->context->request->per_thread;
@@ -188,6 +188,7 @@ static void observe_words(const struct agent_observer *observer, const uint64_t 
 		words_of(observer, counts, apart ? EVENTS_ALL : EVENTS_OF_THREAD);
 
 	words.costs = &observer->costs;
+	words.froze = froze;
 	observe_quantity(observer, seen, QUANTITY_TIME, reading_exact(counts[WORD_TIME], 1));
 	if (apart)
 		observe_quantity(observer, seen, QUANTITY_ELAPSED, words.elapsed);
@@ -211,14 +212,14 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 				 reading_exact(gain(&given->calls, total->calls), 1));
 		observe_quantity(observer, seen, QUANTITY_OVERHEAD,
 				 reading_exact(gain(&given->overhead, overhead), 1));
-		observe_words(observer, more, seen);
+		observe_words(observer, more, total->froze, seen);
 	}
 	if (!is_final || !given->has_run)
 		return;
 	add_saturating(&crowd_of(observer, total->region)->watched_ns, total->watched_ns);
 	add_saturating(&crowd_of(observer, total->region)->others_ns, total->others_ns);
 	seen.is_recap = true;
-	observe_words(observer, given->words, seen);
+	observe_words(observer, given->words, total->froze, seen);
 }
 
 static uint64_t time_so_far(const struct agent_observer *observer)
@@ -226,8 +227,13 @@ static uint64_t time_so_far(const struct agent_observer *observer)
 	return clock_ns(CLOCK_MONOTONIC) - observer->context->started;
 }
 
+static bool has_ebb(const struct agent_observer *observer)
+{
+	return config_of(observer)->groups[0].method == REGION_EBB;
+}
+
 /* What a thread did not save is taken to have lasted as long as it could have. */
-static void observe_whole(const struct agent_observer *observer, struct observed_thread *thread,
+static void observe_whole(struct agent_observer *observer, struct observed_thread *thread,
 			  struct observation seen, bool is_final)
 {
 	const uint32_t count = config_of(observer)->words;
@@ -247,6 +253,13 @@ static void observe_whole(const struct agent_observer *observer, struct observed
 	if (is_final && !thread->now.finished)
 		words.unseen_ns =
 			excess(time_so_far(observer), MAX(root[WORD_TIME], life[WORD_TIME])) ?: 1;
+	words.froze = thread->now.at[REGION_ROOT].froze;
+	/* For the threads together, observe_missing() knows better. */
+	words.unseen_cpu_ns = observer->context->request->per_thread ? words.unseen_ns : 0;
+	observer->unfinished += words.unseen_ns != 0;
+	if (is_final && has_ebb(observer))
+		add_saturating(&observer->ebb_cpu_ns,
+			       life[config_of(observer)->groups[0].word + WORD_ENABLED]);
 	agent_words_observe(&words, seen);
 }
 
@@ -311,19 +324,33 @@ static void warn_of_regions(const struct agent_observer *observer,
 	count_log_warn(observer->context->log, "region '%s'%s: %s", path, more ?: "", what);
 }
 
-void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
+static void observe_missing(struct agent_observer *observer, uint64_t missed)
 {
 	const bool apart = observer->context->request->per_thread;
 	const struct count_place place = {.cpu = -1,
 					  .thread = observer->context->target->threads.at};
+	const struct workload *command = &observer->context->target->command;
 	const uint64_t nothing[REGION_WORDS] = {0};
+	const bool only_first[REGION_GROUPS] = {true};
 	const uint64_t unseen = (apart ? 0 : missed) + !observer->threads;
 	struct agent_words words =
 		words_of(observer, nothing, apart ? EVENTS_ALL : EVENTS_OF_THREAD);
 
 	words.unseen_ns = unseen * time_so_far(observer);
-	if (unseen)
+	words.unseen_cpu_ns = excess(command->user_ns + command->system_ns, observer->ebb_cpu_ns);
+	if (!unseen && !apart && observer->unfinished && has_ebb(observer)) {
+		words.unseen_ns = 1;
+		words.groups = only_first;
+	}
+	if (words.unseen_ns)
 		agent_words_observe(&words, observation_at(observer, &place));
+}
+
+void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
+{
+	const bool apart = observer->context->request->per_thread;
+
+	observe_missing(observer, missed);
 	warn_of_regions(observer, had_strangers,
 			"other threads were busy meanwhile, and are left out; to count a thread, "
 			"begin the region in it too");

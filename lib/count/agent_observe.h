@@ -23,7 +23,8 @@ struct agent_observer {
 	struct count_context *context;
 	const struct region_plan *plan;
 
-	uint64_t threads;
+	uint64_t threads, unfinished;
+	uint64_t ebb_cpu_ns; /* that the threads have accounted for */
 	struct region_costs costs;
 	struct {
 		VEC(struct region_crowd);

@@ -37,8 +37,25 @@ static struct reading reading_of(const struct region_plan *plan, const struct re
 	return reading;
 }
 
-static const char *gap_cause(const struct region_member *member)
+/* The whole run under EBB. A share of elapsed time would take each thread's sleep for counting. */
+static void use_cpu_time(const struct agent_words *words, const struct region_group *group,
+			 struct reading *reading)
 {
+	const uint64_t *times = words->words + group->word;
+
+	reading->enabled = reading->running = times[WORD_RUNNING];
+	if (reading->gap) {
+		reading->gap = excess(times[WORD_ENABLED], times[WORD_RUNNING]);
+		add_saturating(&reading->gap, words->unseen_cpu_ns);
+		reading->gap = reading->gap ?: 1;
+	}
+}
+
+static const char *gap_cause(const struct agent_words *words, const struct region_member *member)
+{
+	if (member->group->method == REGION_EBB && words->froze)
+		return "a counter overflowed in a long system call, which stops them all under EBB "
+		       "until the call returns";
 	return member->group->method == REGION_SHARED
 		       ? "a CPU that it was counted on went offline, or a thread could not borrow "
 			 "its descriptor"
@@ -73,7 +90,7 @@ static const struct region_member *pool(const struct agent_words *words,
 		seen->reading.enabled = (uint64_t)((double)seen->reading.running / MIN(share, 1));
 	seen->refused = planned->slots.len && !found;
 	if (found && seen->reading.gap)
-		seen->trouble = gap_cause(found);
+		seen->trouble = gap_cause(words, found);
 	else if (trouble && !seen->reading.running)
 		seen->trouble = count_log_reason(words->context->log, trouble);
 	return found;
@@ -136,6 +153,8 @@ static void observe_event(const struct agent_words *words, size_t index, struct 
 		seen.trouble = "the whole run is the sum of the threads' own counts, and some "
 			       "threads were killed or had no agent";
 	}
+	if (member && member->group->method == REGION_EBB && !seen.place->region)
+		use_cpu_time(words, member->group, &seen.reading);
 	if (seen.place->region && !words->elapsed.enabled && !seen.trouble)
 		seen.trouble = "the region ran only while its thread was paused";
 	seen.counted = part->counted[index];

@@ -27,6 +27,8 @@ struct agent_words {
 	const struct region_costs *costs; /* or NULL */
 	const bool *groups;               /* which of the plan's have words; NULL for all */
 	uint64_t unseen_ns;               /* the time of threads whose counts are missing */
+	uint64_t unseen_cpu_ns;           /* the same as CPU time, at the most */
+	bool froze;                       /* see REGION_FROZE */
 };
 
 /* Each observation is a copy of `seen`. A place with no region gets only the agent's share. */

@@ -40,6 +40,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 record->calls, .ended = xcalloc(2, words * sizeof(uint64_t)),
 		 .has_unlogged = record->flags & REGION_CROWDED &&
 				 record->accounted_time < record->words[WORD_TIME],
+		 .froze = record->flags & REGION_FROZE,
 		 .watched_ns = region_nanoseconds(record->watched_time),
 		 .others_ns = record->others_ns,
 		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});

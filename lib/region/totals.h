@@ -12,6 +12,7 @@ struct region_total {
 	uint64_t *ended;                /* the words of the calls that have ended */
 	uint64_t *words;                /* the same with the open one, in a live table */
 	bool has_unlogged;              /* short calls, which may have met another thread's */
+	bool froze;                     /* see REGION_FROZE */
 	uint64_t watched_ns, others_ns; /* as in struct region_record */
 
 	/* While its call is open, and was not held: the readings at its begin and now. */

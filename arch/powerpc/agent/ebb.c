@@ -129,7 +129,7 @@ static void restart(void)
 	/* A random start gives a thread that is shorter than the period its fair chance. */
 	ebb.loaded = least + thread_random(ebb.period - least);
 	if (agent.config.counting)
-		ebb_region_carry();
+		ebb_region_carry(false);
 	else
 		ebb_load_counters(ebb.loaded);
 	spr_write(SPR_MMCR0, MMCR0_PMAE);
@@ -249,6 +249,7 @@ static void set_up_thread(void)
 		.last_frame = self.stack_high ? self.stack_high - frame_size : 0,
 		.take_sample = ebb_take_sample,
 		.region = (uint64_t)self.region << AGENT_FLAT_REGION,
+		.counting = agent.config.counting,
 		.watchdog = &watchdogs[self.channel.slot - agent.header->slots],
 	};
 	/* The count of a PMC that is not in use goes where the weight is written next. */

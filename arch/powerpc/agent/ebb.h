@@ -44,6 +44,7 @@
 #define THREAD_PLACES 128
 #define THREAD_TAKE_SAMPLE 136
 #define THREAD_REGION 144
+#define THREAD_COUNTING 152
 
 /* Offsets in struct agent_sample, its size, and its type. */
 #define SAMPLE_SIZE 4
@@ -119,7 +120,8 @@ struct ebb_thread {
 	uintptr_t stack_low, last_frame; /* where a frame may start */
 	uint8_t places[8];               /* where in a record each PMC's count goes */
 	void (*take_sample)(const struct ebb_frame *frame);
-	uint64_t region; /* `self.region`, in the top two bytes */
+	uint64_t region;   /* `self.region`, in the top two bytes */
+	uint64_t counting; /* regions, and not samples */
 
 	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
 	struct perf_event_mmap_page *counters[AGENT_COUNTERS];
@@ -152,6 +154,11 @@ static inline bool ebb_is_evicted(void)
 	return !ebb.counters[0] || !__atomic_load_n(&ebb.counters[0]->index, __ATOMIC_RELAXED);
 }
 
+static inline bool ebb_is_counting(void)
+{
+	return agent.trigger == &ebb_trigger && agent.config.counting;
+}
+
 static inline struct pt_regs *regs_of(ucontext_t *context)
 {
 	return (struct pt_regs *)context->uc_mcontext.gp_regs;
@@ -172,6 +179,7 @@ void ebb_plan_lean(void);
 /* Zeroes the other counters, and sets the first to overflow after that many events. */
 void ebb_load_counters(uint64_t events);
 uint64_t ebb_pmc(unsigned int counter);
+uint64_t ebb_read_pmc(uint64_t pmc);
 
 /* ebb.c */
 /* `in_entry`: the tick interrupted an entry, whose work must be left alone. */
@@ -183,9 +191,26 @@ void ebb_resume(void);
 
 /* ebb_region.c */
 /* Empties the PMCs into the open regions. The counters must be frozen, and branches off. */
-void ebb_region_carry(void);
+void ebb_region_carry(bool is_branch);
 /* The PMCs no longer hold this thread's counts. */
 void ebb_region_lose(void);
+
+/* ebb_freeze.c */
+struct region_thread;
+/* The thread's CPU time is accounted for from now. */
+void ebb_freeze_reset(void);
+/* Books the CPU time since the last carry, and any that was frozen. It may spoil the PMCs. */
+void ebb_freeze_account(struct region_thread *thread, bool was_live, bool is_branch);
+
+/* ebb_finish.c */
+/* For a signal handler that has interrupted no entry. It may block every signal but SIGILL. */
+void ebb_finish_if_asked(void);
+
+/* interrupted.c */
+/* Whether a call that sleeps has done nothing yet, so that it can be started again. */
+bool ebb_call_only_waits(long number, const unsigned long *args);
+/* Fails a call that the kernel restarted for us, if a signal has come since that should fail it. */
+void ebb_undo_restart(ucontext_t *context);
 
 /* ebb_defer.c */
 bool ebb_interrupted_entry(ucontext_t *context);

@@ -37,6 +37,16 @@
 	add	3, 3, 13
 .endm
 
+/* Given the new BESCR in r4. */
+.macro return
+	mtspr	SPR_BESCR, 4
+	ld	3, SAVED(3)(1)
+	ld	4, SAVED(4)(1)
+	ld	5, SAVED(5)(1)
+	addi	1, 1, SCRATCH
+	rfebb	1
+.endm
+
 /*
  * The PMCs are reloaded and the alert is cleared before PME is set, or it would be raised again;
  * each isync makes the writes before it take effect, as rfebb does for the last. BESCR is changed
@@ -50,12 +60,7 @@
 	isync
 	mtspr	SPR_MMCR0, 5
 	isync
-	mtspr	SPR_BESCR, 4
-	ld	3, SAVED(3)(1)
-	ld	4, SAVED(4)(1)
-	ld	5, SAVED(5)(1)
-	addi	1, 1, SCRATCH
-	rfebb	1
+	return
 .endm
 
 /*
@@ -308,6 +313,9 @@ ebb_entries:
  * signal's frame over those in use. So the sample is dropped, and the period starts again.
  */
 .Lon_signal_stack:
+	ld	4, THREAD_COUNTING(3)
+	cmpdi	4, 0
+	bne	.Lleave_frozen
 	ld	4, THREAD_PMC(3)
 	.irp n, 1,2,3,4,5,6
 	li	5, 0
@@ -319,6 +327,15 @@ ebb_entries:
 1:	mtspr	SPR_PMC0 + \n, 5
 	.endr
 	b	.Lleave_with_cr
+
+/* Counts must not be dropped. They stay in the PMCs, for the signal's handler to restart them. */
+.Lleave_frozen:
+	ld	4, SAVED_CR(1)
+	mtcr	4
+	mfspr	4, SPR_BESCR
+	li	5, 0
+	rldimi	4, 5, 32, 63		/* clear PME and PMEO */
+	return
 	.size ebb_entry_full, . - ebb_entry_full
 ebb_entries_end:
 

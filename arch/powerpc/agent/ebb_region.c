@@ -39,12 +39,18 @@ bool ebb_region_read(uint64_t *words)
 	return !ebb_is_evicted();
 }
 
-void ebb_region_join(struct region_thread *thread)
+static void recover(struct region_thread *thread)
 {
-	if (ebb_is_evicted())
-		return;
 	thread->stack->on_pmu = &ebb.counters[0]->index;
 	region_recover(thread, 0);
+}
+
+void ebb_region_join(struct region_thread *thread)
+{
+	thread->tid = self.tid;
+	ebb_freeze_reset();
+	if (!ebb_is_evicted())
+		recover(thread);
 }
 
 void ebb_region_tag_samples(void)
@@ -58,23 +64,43 @@ void ebb_region_lose(void)
 		region_lose(region_self, 0);
 }
 
-void ebb_region_carry(void)
+void ebb_region_carry(bool is_branch)
 {
 	struct region_thread *thread = region_stack->current ? region_self : NULL;
 	const uint64_t mask = region_block_signals();
 	uint64_t words[WORD_VALUES + PMCS];
 	const bool was_live = thread && thread->groups[0].live && ebb_region_read(words);
 
+	if (thread)
+		ebb_freeze_account(thread, was_live, is_branch);
 	ebb_load_counters(PMC_OVERFLOW);
 	if (ebb_is_evicted()) {
 		ebb_region_lose();
 	} else if (thread) {
 		if (was_live)
 			region_carry(thread, 0, words);
-		ebb_region_join(thread);
+		recover(thread);
 		/* No other thread can read these registers, should the process end first. */
 		region_save_totals(thread, 1);
 	}
+	signal_mask(SIG_SETMASK, mask);
+}
+
+/* Unlike a restart, this leaves branches off if they were: it may have interrupted our own work. */
+void ebb_region_settle(void)
+{
+	if (!ebb.counting || !self.armed || !agent_is_home() || ebb_is_evicted())
+		return;
+
+	KEEP_ERRNO;
+	const uint64_t mask = signal_mask(SIG_SETMASK, ~SIGNAL_BIT(SIGILL));
+	const bool was_on = ebb_turn_off();
+
+	spr_write(SPR_MMCR0, MMCR0_FC);
+	ebb_region_carry(false);
+	spr_write(SPR_MMCR0, MMCR0_PMAE);
+	if (was_on)
+		spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
 	signal_mask(SIG_SETMASK, mask);
 }
 

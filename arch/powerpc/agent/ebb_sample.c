@@ -26,6 +26,7 @@ AT(struct ebb_thread, last_frame, THREAD_LAST_FRAME);
 AT(struct ebb_thread, places, THREAD_PLACES);
 AT(struct ebb_thread, take_sample, THREAD_TAKE_SAMPLE);
 AT(struct ebb_thread, region, THREAD_REGION);
+AT(struct ebb_thread, counting, THREAD_COUNTING);
 AT(stack_t, ss_sp, STACK_LOW);
 AT(stack_t, ss_size, STACK_SIZE);
 AT(struct ebb_frame, gprs, FRAME_GPRS);
@@ -52,7 +53,7 @@ uint64_t ebb_pmc(unsigned int counter)
 	return (agent.config.codes[counter] & EBB_CODE_PMC) >> EBB_CODE_PMC_SHIFT;
 }
 
-static uint64_t read_pmc(uint64_t pmc)
+uint64_t ebb_read_pmc(uint64_t pmc)
 {
 #define READ(n) \
 	case n: \
@@ -158,14 +159,14 @@ void ebb_take_sample(const struct ebb_frame *frame)
 	KEEP_ERRNO;
 
 	if (agent.config.counting) {
-		ebb_region_carry();
+		ebb_region_carry(true);
 		return;
 	}
 
-	const uint64_t first = read_pmc(ebb.pmc);
+	const uint64_t first = ebb_read_pmc(ebb.pmc);
 
 	for (unsigned int i = 1; i < agent.config.counters; i++)
-		ebb.others[i] += read_pmc(ebb_pmc(i));
+		ebb.others[i] += ebb_read_pmc(ebb_pmc(i));
 	/* Another counter overflowed first. Its count is kept, and the first goes on from here. */
 	if (first < PMC_OVERFLOW) {
 		ebb.limit = NULL;

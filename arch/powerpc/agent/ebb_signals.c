@@ -5,6 +5,7 @@
  *
  * The program's handlers run behind a wrapper, so that none interrupts an EBB entry.
  */
+#include "agent/region.h"
 #include "arch/powerpc/agent/ebb.h"
 
 #include <sys/syscall.h>
@@ -215,8 +216,12 @@ static bool handle_own(int number, const siginfo_t *info, ucontext_t *context)
 	struct pt_regs *regs = regs_of(context);
 
 	if (number == WATCHDOG_SIGNAL && info->si_code == POLL_IN) {
+		const bool in_entry = ebb_interrupted_entry(context);
+
 		if (self.armed)
-			ebb_watchdog(ebb_interrupted_entry(context));
+			ebb_watchdog(in_entry);
+		if (!in_entry)
+			ebb_finish_if_asked();
 		return true;
 	}
 	if (number != SIGILL || info->si_code <= 0 || !is_own_register_access(regs))
@@ -289,6 +294,12 @@ static bool screen(int number, siginfo_t *info, ucontext_t *context)
 void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext_t *context)
 {
 	const int number = info->si_signo;
+
+	/* The signal has ended a long call, and the branch that was waiting found no room. */
+	if (ebb.counting && number != SIGILL &&
+	    (spr_read(SPR_BESCR) & (BESCR_GE | BESCR_PME)) == BESCR_GE)
+		ebb_region_settle();
+
 	const bool turned_off = (is_kept(number) || action->flags & SA_ONSTACK) && ebb_turn_off();
 	const uint64_t blocked = thread.blocked;
 	const uint64_t in_call = ebb.in_call;

@@ -66,13 +66,10 @@ check "an eviction does no harm, marks what it spoilt, and is mended" eviction
 
 lingering() {
 	count -e cycles,instructions regions lingering
-	if [ "$METHOD" = ebb ]; then
-		equal "$(of '' instructions .status)" partial
-	else
-		at_least "$(of '' instructions .raw)" 40e6
-	fi
+	equal "$(of '' instructions .status)" counted
+	at_least "$(of '' instructions .raw)" 40e6
 }
-check "a thread that outlives main() is in the whole run, or that is marked" lingering
+check "a thread that outlives main() is in the whole run" lingering
 
 signals() {
 	count -e cycles,instructions regions interrupted
