@@ -139,6 +139,18 @@ fewer than 128, *auto* passes over EBB unless *-e*, *-b* or *--handler* is given
 	Each is announced from its start-up code, before its constructors run.
 	*dlopen*() is not wrapped, so it searches as it always does.
 
+*OpenMP, likwid and PAPI*
+	The agent exports none of their names, so a program that asks for one finds it
+	only where it would alone. When such a library is loaded, the agent makes the
+	library's own symbols point to wrappers, in the process's private copy of that
+	page. So each caller keeps the copy of the library that it was bound to. These
+	are wrapped, for the sake of *pmutool-regions*(7):
+
+	- in libgomp, the calls whose names begin with *GOMP_parallel*;
+	- in libomp, *ompt_start_tool*;
+	- only under *stat --regions*, the *likwid_marker* and *PAPI_hl* calls, and their
+	  Fortran names.
+
 *Signals*
 	The timer uses the signal that glibc keeps for cancelling threads, which
 	no program can block or catch. EBB needs SIGILL and SIGURG. The program may

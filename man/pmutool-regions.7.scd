@@ -110,6 +110,75 @@ Others
 	*ctypes.CDLL(None).pmutool_region_begin(b"solve")* begins a region. Without
 	pmutool the symbol is missing, so look it up once and allow for that.
 
+# OPENMP
+
+The workers of a parallel block are in all the regions that were open around it.
+That adds their counts and no calls. A region that a worker begins nests inside
+those, under the same path as the first thread's. Samples carry these regions
+too.
+
+```
+pmutool_region_begin("solve");
+#pragma omp parallel for
+for (int i = 0; i < n; i++)
+	relax(i);
+pmutool_region_end("solve");
+```
+
+This works with gcc's runtime, libgomp, and with LLVM's, libomp, whichever
+compiler built the code. It covers nested blocks, *teams* on the host and tasks.
+A runtime may come in by *dlopen*(3), under any name, as in a Python wheel. Up to
+eight copies of libgomp and four of libomp are followed.
+
+- A worker is inside until its share of the block is done, and while it runs the
+  block's tasks. Its wait for the next block is left out. With libgomp, in a
+  program that has tasks, its wait at the end of the block is counted.
+- While the first thread is paused, its regions get nothing from the workers.
+  They are not paused themselves, so their own regions and the whole run count.
+- A worker may begin a region in one block and end it in a later one. Inside a
+  region of the first thread's, it is counted only during the blocks.
+
+Only the first thread is counted if the runtime is linked statically or loaded
+with *RTLD_DEEPBIND*. The same goes for libomp with *OMP_TOOL=disabled* or with
+another OMPT tool, since it takes only one: a tool that the program loads, one in
+*OMP_TOOL_LIBRARIES*, or ThreadSanitizer's.
+
+# PROGRAMS MARKED FOR LIKWID OR PAPI
+
+Under *stat --regions*, the marker calls of a dynamically linked likwid or PAPI
+begin and end regions, from C and from Fortran. The program needs no change, and
+*-e* and *-M* choose the events. The library does not see those calls, so it
+opens no counter and writes no report. Without *--regions* it gets them all.
+
+*likwid_markerStartRegion*, *likwid_markerStopRegion*
+	Begin and end a region, and return 0. A start of a region that is open does
+	nothing. A stop of one that the thread has not started returns -EFAULT.
+
+*likwid_markerGetRegion*
+	Gives the calling thread's calls and seconds under that name, and no events.
+
+*likwid_markerResetRegion*
+	Clears the thread's totals under that name, or returns -EFAULT if the region
+	is open. For several threads, its elapsed time is then an estimate. Under *-I*
+	it clears only what the program is given.
+
+*PAPI_hl_region_begin*, *PAPI_hl_region_end*, *PAPI_hl_read*
+	Begin a region, end it, and do nothing. They return PAPI_OK, or PAPI_EMISC if
+	the region should be open and is not.
+
+*PAPI_hl_stop*
+	Returns PAPI_OK, or PAPI_ENOEVNT if the thread has begun no region since its
+	last stop.
+
+likwid's calls to initialize, register, switch groups and close do nothing. The
+low-level interfaces of both libraries are left alone, and compete for the PMU.
+
+These regions may overlap. If *b* begins inside *a* and ends after it, all of *b*
+is shown beside *a*. Under *-I* it is in two parts, *a/b* and then *b*.
+
+Each thread's start and stop is a call, as in likwid, even if they are in
+different parallel blocks.
+
 # HOW THE COUNTERS ARE READ
 
 pmutool takes the cheapest way that works, and names it below the table.

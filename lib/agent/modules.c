@@ -1,5 +1,6 @@
 /* Tells the launcher of each library before its code runs, so that a kill can hide none. */
 #include "agent/agent.h"
+#include "agent/redirect.h"
 
 #include <link.h>
 #include <string.h>
@@ -216,10 +217,14 @@ static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((
 {
 	unsigned long long *old = arg;
 
-	if (*old)
+	if (*old) {
 		--*old;
-	else
-		log_module(info);
+		return 0;
+	}
+	log_module(info);
+	openmp_gnu_attach(info);
+	openmp_llvm_attach(info);
+	markers_attach(info);
 	return 0;
 }
 
@@ -268,6 +273,17 @@ void modules_after_fork(void)
 	modules.known_size = at;
 }
 
+/* Gives 1 if the address is in a library that must not be called before the agent has seen it. */
+static int check_urgent(struct dl_phdr_info *info, size_t size __attribute__((unused)),
+			void *address)
+{
+	const Elf64_Phdr byte = {.p_vaddr = (uintptr_t)address - info->dlpi_addr, .p_filesz = 1};
+
+	if (!is_readable(info, &byte))
+		return 0;
+	return openmp_llvm_is_runtime(info) || markers_is_library(info) ? 1 : -1;
+}
+
 /*
  * The start-up code of every shared library calls this hook of gprof's, if it is defined, before
  * the library's constructors. That also covers what libc loads by itself. A wrapper for dlopen()
@@ -276,5 +292,8 @@ void modules_after_fork(void)
 void __gmon_start__(void);
 EXPORTED void __gmon_start__(void)
 {
+	/* The constructors of the libraries that use it would otherwise run before ours. */
+	if (!agent.trigger && dl_iterate_phdr(check_urgent, __builtin_return_address(0)) > 0)
+		agent_start();
 	modules_update();
 }

@@ -58,6 +58,7 @@ struct agent_config {
 	uint8_t flat;           /* threads' rings hold bare addresses, and overwrite the oldest */
 	uint8_t lean;           /* EBB writes most records without calling C */
 	uint8_t counting;       /* it counts regions, and takes no samples */
+	uint8_t markers;        /* likwid's and PAPI's calls mark regions too */
 	uint8_t stacks, marked, branches;
 	char handler[PATH_MAX];
 };

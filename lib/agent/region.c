@@ -217,6 +217,16 @@ void region_begin(const char *name)
 	region_show_starts(thread);
 }
 
+void region_abandon(struct region_thread *thread)
+{
+	struct region_node *node = thread->stack->current;
+
+	node->record->flags |= REGION_ABANDONED;
+	region_set_open(node, false);
+	node->watched = 0;
+	make_current(thread, node->parent);
+}
+
 /* The open region that an end is meant for. Any that are still open inside it are given up. */
 static struct region_node *find_open(struct region_thread *thread, const char *name)
 {
@@ -236,12 +246,8 @@ static struct region_node *find_open(struct region_thread *thread, const char *n
 	} else if (node != innermost) {
 		if (!innermost->mismatched)
 			complain(thread, NOTE_REGION_ABANDONED, innermost->name, NULL);
-		for (; innermost != node; innermost = innermost->parent) {
-			innermost->record->flags |= REGION_ABANDONED;
-			region_set_open(innermost, false);
-			innermost->watched = 0;
-		}
-		make_current(thread, node);
+		while (thread->stack->current != node)
+			region_abandon(thread);
 	}
 	return node == thread->root ? NULL : node;
 }

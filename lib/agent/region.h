@@ -30,6 +30,7 @@ struct region_node {
 	uint64_t watched; /* when its watched call began, or 0; and the other threads' CPU time then
 			   */
 	uint64_t others_ns;
+	uint64_t reset_calls, reset_time; /* in a live table: the totals at its last reset */
 	_Alignas(uint64_t) char name[REGION_NAME_MAX + 1];
 	uint64_t start[]; /* and then as many words again, for an end to read into */
 };
@@ -61,6 +62,9 @@ enum {
 	REGION_CHUNKS = 256,
 };
 
+/* A bit for each depth, from 1. */
+typedef unsigned __int128 region_depths;
+
 struct region_thread {
 	struct region_thread *next;
 	struct region_stack *stack;
@@ -73,6 +77,12 @@ struct region_thread {
 
 	/* Regions past a limit are skipped with all that they hold. */
 	uint64_t skipped, skipped_names;
+
+	/* See region_team.h. The innermost is parked first. */
+	region_depths joined;
+	bool team_paused;
+	uint32_t parked_count;
+	struct region_node *parked[REGION_DEPTH_MAX];
 
 	/* While it is held, every reading is `frozen`, so that nothing is counted. */
 	uint32_t holds;
@@ -116,6 +126,8 @@ extern struct pmutool_agent_calls region_calls;
 
 void region_begin(const char *name);
 void region_end(const char *name);
+/* Leaves the innermost region, and adds nothing to its record. */
+void region_abandon(struct region_thread *thread);
 /* Adds a node under the current one, or gives NULL if there is no memory. */
 struct region_node *region_add_node(struct region_thread *thread, const char *name);
 void region_unmap_nodes(struct region_thread *thread);

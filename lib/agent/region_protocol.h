@@ -121,6 +121,8 @@ enum {
 	REGION_FELL_BACK = 16, /* on the root: a mapped group had to be read by read(2) */
 	REGION_CROWDED = 32,   /* there were other threads, and `accounted_time` is kept */
 	REGION_FROZE = 64,     /* some of its gap is from an overflow that froze POWER's PMCs */
+	REGION_OVERLAPS = 128, /* some of its counts are also those of a region beside it */
+	REGION_RESET = 256,    /* its totals were cleared, though its logged spans remain */
 };
 
 /*

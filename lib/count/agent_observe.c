@@ -30,7 +30,7 @@ struct region_crowd {
 	uint64_t *sums, *ended; /* of their words */
 	uint64_t *given, elapsed_given;
 	struct region_overlap overlap;
-	bool has_unlogged, has_news, has_spans;
+	bool has_unlogged, has_news, has_spans, was_reset;
 	uint64_t watched_ns, others_ns;
 };
 
@@ -172,6 +172,7 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 	}
 	crowd->threads += !given->has_run;
 	crowd->has_unlogged |= total->has_unlogged;
+	crowd->was_reset |= total->was_reset;
 	crowd->has_news = true;
 	gain_words(words, given->ended, total->ended, ended);
 	add_words(words, crowd->sums, more);
@@ -378,6 +379,10 @@ static struct united unite(const struct region_crowd *crowd, uint32_t first, uin
 	const uint64_t least = MIN(region_overlap_logged(overlap, word), most);
 	const double estimate = (double)sum * region_overlap_share(overlap, first);
 
+	/* The spans of the calls that were cleared still tell how far the threads overlap. */
+	if (crowd->was_reset)
+		return (struct united){sum / crowd->threads,
+				       MAX((uint64_t)MIN(estimate, 0x1p63), sum / crowd->threads)};
 	if (!crowd->has_unlogged)
 		return (struct united){most, most};
 	return (struct united){least,

@@ -123,6 +123,7 @@ static struct error *prepare(struct counter_source *source)
 	struct region_plan *plan = &agent->plan;
 
 	TRY(region_plan_make(plan, &request));
+	plan->agent.markers = context->request->regions;
 	plan->agent.table_size = region_table_size(plan->shared.config.words);
 	TRY(launcher_open(&agent->launcher, &plan->agent));
 	agent->launcher.rings.header->regions = plan->shared;

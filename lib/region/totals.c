@@ -40,7 +40,8 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 record->calls, .ended = xcalloc(2, words * sizeof(uint64_t)),
 		 .has_unlogged = record->flags & REGION_CROWDED &&
 				 record->accounted_time < record->words[WORD_TIME],
-		 .froze = record->flags & REGION_FROZE,
+		 .froze = record->flags & REGION_FROZE, .overlaps = record->flags & REGION_OVERLAPS,
+		 .was_reset = record->flags & REGION_RESET,
 		 .watched_ns = region_nanoseconds(record->watched_time),
 		 .others_ns = record->others_ns,
 		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});
@@ -132,7 +133,7 @@ static void add_up_tree(struct table_reading *reading)
 
 		add_saturating(&totals[parent].inner_pairs, totals[i].inner_pairs);
 		add_saturating(&totals[parent].inner_pairs, totals[i].pairs);
-		for (uint32_t j = 0; j < words; j++)
+		for (uint32_t j = 0; j < words && !totals[i].overlaps; j++)
 			add_saturating(&inside[parent * words + j], own[j]);
 	}
 	for (uint32_t i = 0; i < words; i++)

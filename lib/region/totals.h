@@ -13,6 +13,7 @@ struct region_total {
 	uint64_t *words;                /* the same with the open one, in a live table */
 	bool has_unlogged;              /* short calls, which may have met another thread's */
 	bool froze;                     /* see REGION_FROZE */
+	bool overlaps, was_reset;       /* see REGION_OVERLAPS and REGION_RESET */
 	uint64_t watched_ns, others_ns; /* as in struct region_record */
 
 	/* While its call is open, and was not held: the readings at its begin and now. */

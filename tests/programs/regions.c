@@ -3,6 +3,7 @@
 
 #include "agent/pmutool.h"
 #include "tests/programs/spin.h"
+#include "tests/programs/touch.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -18,25 +19,7 @@
 
 enum {
 	THREADS = 3,
-	PAGES = 12000,
 };
-
-static __thread char *fresh;
-static __thread size_t page_size;
-
-/* Each call takes exactly that many page faults, once the thread has made one call. */
-DISTINCT static void touch(int pages)
-{
-	if (!fresh) {
-		page_size = (size_t)getpagesize();
-		fresh = mmap(NULL, PAGES * page_size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-		must(fresh != MAP_FAILED);
-		madvise(fresh, PAGES * page_size, MADV_NOHUGEPAGE);
-	}
-	for (; pages; pages--, fresh += page_size)
-		*(volatile char *)fresh = 1;
-}
 
 static unsigned long number(unsigned long usual)
 {
