@@ -113,7 +113,7 @@ Others
 # OPENMP
 
 The workers of a parallel block are in all the regions that were open around it.
-That adds their counts and no calls. A region that a worker begins nests inside
+That adds their counts, but no calls and no _time_. A region that a worker begins nests inside
 those, under the same path as the first thread's. Samples carry these regions
 too.
 

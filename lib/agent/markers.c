@@ -94,10 +94,10 @@ static void reset_node(struct region_node *node, void *arg __attribute__((unused
 	/* What an interval has shown cannot be taken back, so there only the program forgets. */
 	if (region_config.is_live) {
 		node->reset_calls = record->calls - record->joins;
-		node->reset_time = record->words[WORD_TIME];
+		node->reset_time = record->words[WORD_TIME] - record->joined_time;
 	} else if (record->calls) {
 		record->flags |= REGION_RESET | REGION_ABANDONED;
-		record->calls = record->joins = record->accounted_time = 0;
+		record->calls = record->joins = record->joined_time = record->accounted_time = 0;
 		memset(record->words, 0, region_config.words * sizeof(uint64_t));
 	}
 }
@@ -122,7 +122,7 @@ static void add_node(struct region_node *node, void *arg)
 	struct marker_sum *sum = arg;
 
 	sum->calls += node->record->calls - node->record->joins - node->reset_calls;
-	sum->ticks += node->record->words[WORD_TIME] - node->reset_time;
+	sum->ticks += node->record->words[WORD_TIME] - node->record->joined_time - node->reset_time;
 }
 
 static double ticks_per_second(void)

@@ -206,6 +206,7 @@ void region_begin(const char *name)
 		thread->skipped_names =
 			(thread->skipped++ ? thread->skipped_names : 0) | name_bits(name);
 		region_new_epoch(thread);
+		region_show_starts(thread);
 		return;
 	}
 	region_watch(thread, node);
@@ -259,6 +260,7 @@ static bool end_skipped(struct region_thread *thread, const char *name)
 
 	thread->skipped = is_skipped ? thread->skipped - 1 : 0;
 	region_new_epoch(thread);
+	region_show_starts(thread);
 	return is_skipped;
 }
 

@@ -30,6 +30,7 @@ struct region_node {
 	uint64_t watched; /* when its watched call began, or 0; and the other threads' CPU time then
 			   */
 	uint64_t others_ns;
+	uint64_t time_at_join;            /* its record's, when the thread last joined it */
 	uint64_t reset_calls, reset_time; /* in a live table: the totals at its last reset */
 	_Alignas(uint64_t) char name[REGION_NAME_MAX + 1];
 	uint64_t start[]; /* and then as many words again, for an end to read into */

@@ -120,7 +120,7 @@ void region_split_group(struct region_thread *thread, uint32_t group, const uint
 {
 	const struct region_group *config = &region_config.groups[group];
 	const uint32_t count = WORD_VALUES + (uint32_t)config->count;
-	uint64_t elapsed[WORD_VALUES + REGION_EVENTS];
+	uint64_t elapsed[WORD_VALUES + REGION_EVENTS] = {0};
 
 	region_hide_starts(thread);
 	each_begun_region(node, thread) {

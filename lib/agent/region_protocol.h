@@ -123,6 +123,7 @@ enum {
 	REGION_FROZE = 64,     /* some of its gap is from an overflow that froze POWER's PMCs */
 	REGION_OVERLAPS = 128, /* some of its counts are also those of a region beside it */
 	REGION_RESET = 256,    /* its totals were cleared, though its logged spans remain */
+	REGION_JOINED = 512,   /* the open call may be a join, and so no part of the calls' time */
 };
 
 /*
@@ -150,8 +151,9 @@ struct region_record {
 	uint32_t parent; /* an earlier record's index */
 	uint32_t flags;
 	uint64_t state;
-	uint64_t calls; /* that have ended */
-	uint64_t joins; /* those in which the thread only worked for another thread's call */
+	uint64_t calls;       /* that have ended */
+	uint64_t joins;       /* those in which the thread only worked for another thread's call */
+	uint64_t joined_time; /* as an OpenMP worker */
 	uint64_t accounted_time; /* that was logged, or that came before there were other threads */
 	/* Of a few calls: their time, and the CPU time of the process's other threads meanwhile. */
 	uint64_t watched_time, others_ns;

@@ -46,6 +46,13 @@ static void end_piece(const struct region_node *node)
 	node->record->joins++;
 }
 
+static void mark_joined(struct region_thread *thread, struct region_node *node)
+{
+	thread->joined |= bit_of(node);
+	node->record->flags |= REGION_JOINED;
+	node->time_at_join = region_config.words ? node->record->words[WORD_TIME] : 0;
+}
+
 static void forget_skipped(struct region_thread *thread)
 {
 	if (!thread->skipped)
@@ -89,8 +96,13 @@ static void leave_innermost(struct region_thread *thread)
 		return;
 	}
 	end_piece(node);
-	if (!is_joined)
+	if (!is_joined) {
 		park(thread, node);
+		return;
+	}
+	if (region_config.words)
+		node->record->joined_time += node->record->words[WORD_TIME] - node->time_at_join;
+	node->record->flags &= ~(uint32_t)REGION_JOINED;
 }
 
 /* The first thread's open regions, from the outermost. */
@@ -165,12 +177,12 @@ void region_team_join(region_team team)
 		leave_innermost(thread);
 	thread->team_paused = team & TEAM_PAUSED;
 	for (size_t i = shared; i < chain.count; i++) {
-		const struct region_node *node = enter(thread, name_at(&chain, i));
+		struct region_node *node = enter(thread, name_at(&chain, i));
 
 		if (!node)
 			break;
 		if (!unpark(thread, node->name))
-			thread->joined |= bit_of(node);
+			mark_joined(thread, node);
 	}
 	while (thread->parked_count) {
 		const char *name = thread->parked[thread->parked_count - 1]->name;
@@ -246,7 +258,7 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 		if (inner[count].so_far)
 			take_over(moved, inner[count].node->record, inner[count].so_far);
 		if (joined & bit_of(inner[count].node))
-			thread->joined |= bit_of(moved);
+			mark_joined(thread, moved);
 	}
 	region_release(thread, false);
 }

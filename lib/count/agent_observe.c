@@ -18,7 +18,7 @@ enum {
 
 /* What the sink has had of one of a thread's records. */
 struct thread_record {
-	uint64_t calls, pairs, overhead;
+	uint64_t calls, pairs, time, overhead;
 	uint64_t *words, *ended;
 	bool has_run;
 };
@@ -190,7 +190,7 @@ static void observe_words(const struct agent_observer *observer, const uint64_t 
 
 	words.costs = &observer->costs;
 	words.froze = froze;
-	observe_quantity(observer, seen, QUANTITY_TIME, reading_exact(counts[WORD_TIME], 1));
+	observe_quantity(observer, seen, QUANTITY_THREAD_TIME, reading_exact(counts[WORD_TIME], 1));
 	if (apart)
 		observe_quantity(observer, seen, QUANTITY_ELAPSED, words.elapsed);
 	agent_words_observe(&words, seen);
@@ -203,7 +203,12 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 
 	find_stops(observer, total);
 	gain_words(config_of(observer)->words, given->words, total->words, more);
-	if (gain(&given->pairs, total->pairs) || more[WORD_TIME]) {
+
+	/* A worker that is shown by itself has no other time than that which it joined. */
+	const uint64_t time = excess(total->words[WORD_TIME],
+				     observer->context->request->per_thread ? 0 : total->joined_ns);
+
+	if (gain(&given->pairs, total->pairs) || more[WORD_TIME] || time > given->time) {
 		const uint64_t overhead =
 			(uint64_t)MIN(region_costs_time(&observer->costs, total), 0x1p63);
 
@@ -211,6 +216,8 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 		given->has_run = true;
 		observe_quantity(observer, seen, QUANTITY_CALLS,
 				 reading_exact(gain(&given->calls, total->calls), 1));
+		observe_quantity(observer, seen, QUANTITY_TIME,
+				 reading_exact(gain(&given->time, time), 1));
 		observe_quantity(observer, seen, QUANTITY_OVERHEAD,
 				 reading_exact(gain(&given->overhead, overhead), 1));
 		observe_words(observer, more, total->froze, seen);
@@ -273,6 +280,7 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 		.cpu = -1,
 		.thread = context->request->per_thread ? &thread->id : context->target->threads.at};
 	struct observation seen = observation_at(observer, &place);
+	bool is_worker = false;
 
 	if (!thread->now.len)
 		return;
@@ -286,34 +294,40 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 	observe_whole(observer, thread, seen, is_final);
 	for (size_t i = REGION_FIRST; context->request->regions && i < thread->now.len; i++) {
 		place.region = thread->now.at[i].region;
+		is_worker |= thread->now.at[i].joined_ns != 0;
 		if (place.region)
 			observe_region(observer, &thread->now.at[i], &thread->given.at[i], seen,
 				       is_final);
 	}
+	observer->workers += is_final && is_worker;
 }
 
-/* Each of the region's threads may have had the others beside it, and no more. */
-static bool had_strangers(const struct region_crowd *crowd)
+/* A thread may have had the region's others beside it, or OpenMP's workers, which spin when idle.
+ */
+static bool had_strangers(const struct agent_observer *observer, const struct region_crowd *crowd)
 {
 	const double watched = (double)crowd->watched_ns;
 
-	return (double)crowd->others_ns - (double)(crowd->threads - 1) * watched >
+	return (double)crowd->others_ns -
+		       (double)MAX(crowd->threads - 1, observer->workers) * watched >
 	       MAX(watched / BUSY_PART, BUSY_NS);
 }
 
-static bool is_estimated(const struct region_crowd *crowd)
+static bool is_estimated(const struct agent_observer *observer, const struct region_crowd *crowd)
 {
-	return crowd->threads > 1 && crowd->has_unlogged;
+	return !observer->context->request->per_thread && crowd->threads > 1 && crowd->has_unlogged;
 }
 
 static void warn_of_regions(const struct agent_observer *observer,
-			    bool (*applies)(const struct region_crowd *crowd), const char *what)
+			    bool (*applies)(const struct agent_observer *observer,
+					    const struct region_crowd *crowd),
+			    const char *what)
 {
 	const struct region *first = NULL;
 	size_t count = 0;
 
 	vec_each(crowd, &observer->crowds) {
-		if (crowd->region && applies(crowd) && !count++)
+		if (crowd->region && applies(observer, crowd) && !count++)
 			first = crowd->region;
 	}
 	if (!first)
@@ -349,15 +363,11 @@ static void observe_missing(struct agent_observer *observer, uint64_t missed)
 
 void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 {
-	const bool apart = observer->context->request->per_thread;
-
 	observe_missing(observer, missed);
 	warn_of_regions(observer, had_strangers,
 			"other threads were busy meanwhile, and are left out; to count a thread, "
 			"begin the region in it too");
-	if (!apart)
-		warn_of_regions(
-			observer, is_estimated,
+	warn_of_regions(observer, is_estimated,
 			"its threads made too many short calls to log, so the time in which "
 			"any was inside is estimated from a sample");
 }

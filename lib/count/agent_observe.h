@@ -23,8 +23,8 @@ struct agent_observer {
 	struct count_context *context;
 	const struct region_plan *plan;
 
-	uint64_t threads, unfinished;
-	uint64_t ebb_cpu_ns; /* that the threads have accounted for */
+	uint64_t threads, unfinished, workers; /* the last are OpenMP's */
+	uint64_t ebb_cpu_ns;                   /* that the threads have accounted for */
 	struct region_costs costs;
 	struct {
 		VEC(struct region_crowd);

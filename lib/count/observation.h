@@ -43,9 +43,11 @@ enum quantity {
 	QUANTITY_EVENT,
 	/* The rest are a region's. Each round of a run measures them anew. */
 	QUANTITY_CALLS,
-	QUANTITY_TIME,     /* summed over its threads, in nanoseconds */
-	QUANTITY_ELAPSED,  /* the time in which any thread was inside */
-	QUANTITY_OVERHEAD, /* the part of its time that the calls themselves are thought to be */
+	QUANTITY_TIME,        /* of its calls, in nanoseconds */
+	QUANTITY_THREAD_TIME, /* the same with that of the OpenMP workers inside them */
+	QUANTITY_ELAPSED,     /* the time in which any thread was inside */
+	QUANTITY_OVERHEAD, /* the part of its threads' time that the calls themselves are thought to
+			      be */
 	QUANTITIES
 };
 

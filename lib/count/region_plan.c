@@ -123,7 +123,7 @@ static struct error *draft_group(struct region_plan *plan, struct region_drafts 
 			return error_hint(error_new(ERROR_INPUT,
 						    "%s counts whole CPUs, and not a region",
 						    event->name),
-					  "count it without --regions");
+					  "count it without --regions or --per-thread");
 
 		int errnum = event->tool ? 0 : join(&drafts->at[home], event, member);
 

@@ -12,6 +12,7 @@ struct table_reading {
 	struct region_table table;
 	struct thread_totals totals;
 	struct indexes parents;
+	bool is_live;
 };
 
 static void tidy_words(const struct region_config *config, uint64_t *words)
@@ -42,6 +43,9 @@ static void add_record(struct table_reading *reading, const struct region_record
 				 record->accounted_time < record->words[WORD_TIME],
 		 .froze = record->flags & REGION_FROZE, .overlaps = record->flags & REGION_OVERLAPS,
 		 .was_reset = record->flags & REGION_RESET,
+		 .joined_ns = reading->is_live && record->flags & REGION_JOINED
+				      ? UINT64_MAX
+				      : region_nanoseconds(record->joined_time),
 		 .watched_ns = region_nanoseconds(record->watched_time),
 		 .others_ns = record->others_ns,
 		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});
@@ -145,7 +149,8 @@ struct thread_totals thread_totals_read(const struct region_config *config,
 					struct region_tree *tree, int fd, uint64_t offset,
 					pid_t pid)
 {
-	struct table_reading reading = {config, .table = {fd, offset, .words = config->words}};
+	struct table_reading reading = {config, .table = {fd, offset, .words = config->words},
+					.is_live = pid};
 	union region_record_copy copy;
 
 	while (region_table_next(&reading.table, tree, &copy)) {

@@ -6,14 +6,15 @@
 
 /* One record's. Times and gaps are in nanoseconds. */
 struct region_total {
-	const struct region *region;    /* NULL for the records that open a table */
-	uint64_t calls;                 /* that the program made */
-	uint64_t pairs, inner_pairs;    /* of a begin and an end: its own, and those inside it */
-	uint64_t *ended;                /* the words of the calls that have ended */
-	uint64_t *words;                /* the same with the open one, in a live table */
-	bool has_unlogged;              /* short calls, which may have met another thread's */
-	bool froze;                     /* see REGION_FROZE */
-	bool overlaps, was_reset;       /* see REGION_OVERLAPS and REGION_RESET */
+	const struct region *region; /* NULL for the records that open a table */
+	uint64_t calls;              /* that the program made */
+	uint64_t pairs, inner_pairs; /* of a begin and an end: its own, and those inside it */
+	uint64_t *ended;             /* the words of the calls that have ended */
+	uint64_t *words;             /* the same with the open one, in a live table */
+	uint64_t joined_ns;       /* of its time, as an OpenMP worker; all, while that is unsure */
+	bool has_unlogged;        /* short calls, which may have met another thread's */
+	bool froze;               /* see REGION_FROZE */
+	bool overlaps, was_reset; /* see REGION_OVERLAPS and REGION_RESET */
 	uint64_t watched_ns, others_ns; /* as in struct region_record */
 
 	/* While its call is open, and was not held: the readings at its begin and now. */

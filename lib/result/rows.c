@@ -43,20 +43,20 @@ static struct row_region region_of(const struct row_source *source)
 {
 	const struct stats times = over_runs(cell_of(source, QUANTITY_TIME));
 	const struct stats elapsed = over_runs(cell_of(source, QUANTITY_ELAPSED));
-	const double time = quantity_of(source, QUANTITY_TIME);
+	const double time = quantity_of(source, QUANTITY_THREAD_TIME);
 
 	return (struct row_region){
 		.path = source->aggregate->path,
 		.calls = quantity_of(source, QUANTITY_CALLS),
-		.seconds = time / NS_PER_SECOND,
+		.seconds = quantity_of(source, QUANTITY_TIME) / NS_PER_SECOND,
 		.elapsed = quantity_of(source, QUANTITY_ELAPSED) / NS_PER_SECOND,
 		.seconds_spread = source->span == SPAN_MEAN ? stats_error_percent(&times) : 0,
 		.elapsed_spread = source->span == SPAN_MEAN ? stats_error_percent(&elapsed) : 0,
-		.threads =
-			scale_spread(results_spread(source->aggregate,
-						    results_cell_of(source->results, QUANTITY_TIME),
-						    source->span),
-				     1.0 / NS_PER_SECOND),
+		.threads = scale_spread(
+			results_spread(source->aggregate,
+				       results_cell_of(source->results, QUANTITY_THREAD_TIME),
+				       source->span),
+			1.0 / NS_PER_SECOND),
 		.logged_share =
 			tally_share(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]),
 		.is_estimated =

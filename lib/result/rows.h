@@ -11,13 +11,13 @@ enum {
 struct row_region {
 	const char *path; /* NULL for the whole run */
 	double calls;
-	double seconds; /* summed over its threads */
+	double seconds; /* summed over its calls */
 	double elapsed; /* for which any thread was inside; its rates are over this */
 	double seconds_spread, elapsed_spread; /* as a row's */
-	struct thread_spread threads;          /* of the seconds */
+	struct thread_spread threads;          /* of each one's time inside */
 	double logged_share;                   /* of the elapsed time; the rest is estimated */
 	bool is_estimated;                     /* the elapsed time is */
-	bool is_short; /* the calls themselves are over TOO_SHORT_PERCENT of the seconds */
+	bool is_short; /* the calls themselves are over TOO_SHORT_PERCENT of that */
 };
 
 /* It borrows from the results. */

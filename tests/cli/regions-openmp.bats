@@ -47,6 +47,15 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 	all_find "$CHAIN" chain
 }
 
+@test "nor do they add to the time of its calls, with -I or without" {
+	for options in '' '-I 10 --summary'; do
+		# shellcheck disable=SC2086
+		count --regions -e page-faults $options gnu chain
+		equal "$(rows 'select(.region == "step/solve" and (.interval | not)) | .threads,
+			.seconds <= .elapsed * 1.01, .seconds > .elapsed / 2')" '4 true true'
+	done
+}
+
 @test "every way of starting a team is followed" {
 	all_find "$(printf '%s:1:4 ' static dynamic guided runtime 'any '{dynamic,guided,runtime})usual runtime:1:4" loops
 	all_find 'sections:1:4 reduction:1:4 teams:1:4' others
@@ -68,7 +77,8 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 
 @test "a worker that waits for the next block is in no region" {
 	for program in gnu mixed llvm; do
-		OMP_WAIT_POLICY=active KMP_BLOCKTIME=infinite count --regions -e task-clock "$program" idle
+		OMP_WAIT_POLICY=active KMP_BLOCKTIME=infinite run -0 count --regions -e task-clock "$program" idle
+		equal "$output" ''
 		equal "$(rows 'select(.region == "short") | .raw < 100e6')" true
 	done
 }

@@ -41,15 +41,14 @@ static void touch(size_t pages)
 
 static void stay(void (*inside)(void))
 {
-	pmutool_region_begin("shared");
-
 	const double from = clock_seconds(CLOCK_MONOTONIC);
 
+	pmutool_region_begin("shared");
 	inside();
+	pmutool_region_end("shared");
 
 	const double to = clock_seconds(CLOCK_MONOTONIC);
 
-	pmutool_region_end("shared");
 	stays[__atomic_fetch_add(&stay_count, 1, __ATOMIC_RELAXED)] = (struct stay){from, to};
 }
 

@@ -225,7 +225,9 @@ static void idle(void)
 #pragma omp parallel num_threads(2)
 	touch(1);
 	end("short");
+	begin("serial");
 	usleep(300000);
+	end("serial");
 #pragma omp parallel num_threads(2)
 	touch(1);
 }
