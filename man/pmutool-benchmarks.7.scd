@@ -103,6 +103,33 @@ POWER9, a rival from before the run                      75%      74%
 POWER9, a rival that starts during it                    81%      76%
 ```
 
+# ROTATION
+
+_rotation_ (_simulated_). *stat -a --td-level 2* for a POWER10, which has nine
+buckets. *No large machine was used.* A preloaded library stands in for the kernel:
+it keeps each CPU's queue of groups and rotates it every 4 ms. It charges 5 us for
+a call that must interrupt another CPU, and 0.5 us for any other; both prices are
+assumed. pmutool's own CPU time is real, and is added to them.
+
+The cost is the part of the time that pmutool is awake, from its first sleep to
+its last, as the median of three runs of 20 or 60 s. The target is 2.5%. A _k_
+means that the kernel rotated the buckets.
+
+```
+Simulated CPUs                                32       240     1,920
+Cost, in a run of 60 s                      2.0%      2.1%    1.2% k
+With -I 5000                                2.0%    0.4% k  ! 3.3% k
+With -I 1000                                2.2%    1.9% k   ! 16% k
+Metrics that one of those intervals lacks      0         0         0
+The first one's excess time                 0.1%      0.7%      5.7%
+Descriptors                                1,440    10,800    86,400
+```
+
+*With -I, 1,920 CPUs miss the target.* Nothing is switched there: the
+cost is that of reading 45 counters on each CPU for each interval, and of adding
+them up. The host was busy during these runs, and when it was busier, 240 CPUs
+with *-I 1000* took 2.6%.
+
 # PLANNING
 
 _conflicts_. *conflicts --model power9 --json* on the events that libpfm4 publishes,

@@ -231,6 +231,23 @@ programs' events. It switches the turns itself; see ESTIMATES in
 *pmutool-stat*(1). It combines an event's copies as (sum of counts) x enabled /
 (sum of running).
 
+Switching has a budget. A lap must be 50 times as long as the switching and
+reading in it, and give each turn at least 1 ms. It must also be at most a
+quarter of the interval of *-I*; without one, a sixteenth of *--timeout*, or else
+half a second. If no length is both, the kernel rotates the turns, provided that
+its lap fits in the interval or is less than half of the shortest that the budget
+allows.
+
+*stat* first guesses the cost, at 10 us for a switch and 1 us for a read in each
+place. If that is too much, each turn is opened whole, repeats included, since the
+kernel would also rotate an event that stood apart. Each CPU's queue starts at
+another turn, so that work which is periodic on all CPUs at once is seen by every
+event. Otherwise *stat* times each lap, and hands over after three in a row that
+cost too much, as when a command starts thousands of tasks. The shares are then
+less even, but each group comes to the head of the queue. A turn that has not run
+for four laps of that queue has lost a counter to another user, and is opened
+event by event.
+
 Breakpoints take a slot when they are opened, so they cannot rotate.
 *stat --exact* gives each bucket a run of its own.
 

@@ -272,11 +272,25 @@ event is counted on one CPU of each package and die.
 
 On a hybrid machine an event has a row for each kind of CPU. A task's count on
 one kind is scaled only over the time that it spent on that kind, and its rate
-is per second of that time.
+is per second of that time. Each fork copies the events once for each kind, and
+a software clock for each CPU. Before Linux 6.6, Arm's generic events need a copy
+for each CPU.
 
 At *kernel.perf_event_paranoid* 2, an ordinary user's events count user space
-only, and are labelled *:u*. The soft limit on open files is raised as needed,
-but not for the command.
+only, and are labelled *:u*. An event that happens only in the kernel is then
+not supported, unless *:u* is typed: context-switches, cpu-migrations,
+cgroup-switches, and every tracepoint but system calls and uprobes. So is a
+metric's *:k* event, and above level 0 an Intel AnyThread event, which
+*--topdown* uses on a Skylake with SMT. The note gives the level that is needed,
+and the other events still count.
+
+While a guest has KVM's mediated PMU, the kernel counts core events only outside
+guests. *stat* then asks for that, and warns of it.
+
+The soft limit on open files is raised as needed, but not for the command. Each
+event in each bucket takes one for each CPU or thread: *-a --td-level 2* on 1,920
+POWER10 CPUs takes 86,400. If the hard limit is too low, *stat* says what it must
+be.
 
 ## Privileged programs
 
@@ -312,6 +326,26 @@ that is in every turn is never switched, and for a list that fits *stat* sleeps.
 While it switches, *stat* has a second process, _pmu-standby_. If *stat* is
 stopped or starved for some 50 ms, that hands the turns to the kernel until
 *stat* is back. A warning says if that was more than a tenth of the run.
+
+## Many CPUs, many tasks and short intervals
+
+Each switch interrupts every counted CPU or task, one after another. *stat* makes
+the turns long enough for this to take at most 2.5% of one CPU, and short enough
+for each interval of *-I* to have every turn. Where it cannot do both, it leaves
+the same buckets to the kernel, and warns of that. Nine buckets on more than
+about 70 CPUs are such a case, unless *-I* or *--timeout* is long;
+*pmutool-planner*(7) has the rule.
+
+The kernel gives each bucket a tick at a time, so an interval has every metric if
+it is longer than that many ticks. Its order is fixed, and periodic work can keep
+step with it. These estimates therefore have no interval: the table shows "+-?",
+and *low* and *high* are null.
+
+The 2.5% leaves out the first lap, which is short, starting and stopping the
+counters, and reading them for *-I*. These go from CPU to CPU too, and on 1,920
+CPUs each takes a tenth of a second or two. Each CPU's first and last interval can be off by that much;
+*enabled* has the true time. *pmutool-benchmarks*(7) has the figures, which are
+simulated.
 
 ## The error
 

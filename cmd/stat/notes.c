@@ -85,7 +85,7 @@ void notes_add(const struct count_events *events, const struct rows *rows, bool 
 		/* An idle task is no news to a script, which sees that the time is 0. */
 		if (row->reason && (legend || row->reason != tally_idle_reason))
 			add_topic(&topics, row, count_status_name(row->status), row->reason);
-		if (legend && by_turns)
+		if (legend && by_turns && !row->fixed_order)
 			judge_estimate(events, row, &topics);
 		if (row->widened && row->aggregate->region)
 			add_topic(&topics, row, "shared",

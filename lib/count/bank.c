@@ -2,6 +2,8 @@
 #include "count/bank.h"
 #include "base/clock.h"
 
+#include <errno.h>
+
 static struct counter_set *add_set(struct bank *bank, int cpu, const struct target_thread *thread)
 {
 	return vec_push(&bank->sets, {.place = {.cpu = thread ? -1 : cpu, .thread = thread},
@@ -19,10 +21,10 @@ static struct error *add_domain(const struct cgroup_counters *counters, struct b
 		set->cpus = xmemdup(&domain->cpus, sizeof(domain->cpus));
 	if (counters->context->request->needs_topology || bank->has_per_pkg)
 		TRY(topology_place(domain->owner, ids));
-	for (const struct counter_set *other = bank->sets.at; bank->has_per_pkg && other < set;
-	     other++)
-		set->repeats_package |=
-			other->place.ids.socket == ids->socket && other->place.ids.die == ids->die;
+	/* Backwards, since a CPU's neighbour is most often in its package. */
+	for (size_t i = bank->sets.len - 1; bank->has_per_pkg && !set->repeats_package && i--;)
+		set->repeats_package = bank->sets.at[i].place.ids.socket == ids->socket &&
+				       bank->sets.at[i].place.ids.die == ids->die;
 	return NULL;
 }
 
@@ -94,6 +96,48 @@ static struct error *lay_out_cpus(struct cgroup_counters *counters, struct bank 
 	return NULL;
 }
 
+/*
+ * Whether an event that follows a task to any CPU will count only on the bank's kind. Its type says
+ * so, unless it is a software event, or a generic one that the driver takes only on a named CPU.
+ */
+static bool keeps_to_its_kind(const struct cgroup_counters *counters, const struct bank *bank,
+			      int cpu)
+{
+	const struct event *events = counters->plan->schedule.list.at;
+
+	vec_each(group, &bank->groups)
+		if (group->first < bank->first_spare &&
+		    events[group->members.at[0]].type == PERF_TYPE_SOFTWARE)
+			return false;
+	vec_each(event, &counters->plan->schedule.list) {
+		if (event->pmu != bank->pmu ||
+		    (event->type != PERF_TYPE_HARDWARE && event->type != PERF_TYPE_HW_CACHE))
+			continue;
+
+		const int errnum = perf_try(event, (struct perf_site){.cpu = -1});
+
+		if (!errnum)
+			return true;
+		if (errnum == ENOENT && !perf_try(event, (struct perf_site){.cpu = cpu}))
+			return false;
+	}
+	return true;
+}
+
+size_t bank_guess_sets(const struct cgroup_counters *counters, const struct bank *bank)
+{
+	const struct target *target = counters->context->target;
+
+	if (!bank->cpu_wide)
+		return target->threads.len;
+
+	const struct cpuset *all =
+		bank->pmu->has_cpus ? &bank->pmu->cpus : &counters->topology.online;
+	const struct cpuset asked = cpuset_and(all, target->cpus ?: all);
+
+	return cpuset_count(&asked);
+}
+
 struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 {
 	if (bank->cpu_wide) {
@@ -107,8 +151,14 @@ struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 
 	bank->is_hybrid = bank->pmu->has_cpus && !cpuset_empty(&others);
 	bank->has_clock = bank->is_hybrid || bank->turns > 1;
+
+	/* Each fork copies every set, so there is one for each CPU only where there must be. */
+	const bool by_cpu =
+		bank->is_hybrid &&
+		(cpuset_empty(&own) || !keeps_to_its_kind(counters, bank, cpuset_next(&own, 0)));
+
 	for (size_t i = 0; i < threads->len; i++) {
-		if (!bank->is_hybrid) {
+		if (!by_cpu) {
 			add_set(bank, -1, &threads->at[i]);
 			continue;
 		}
@@ -137,27 +187,27 @@ void bank_note_gap(const struct cgroup_counters *counters, const struct bank *ba
 			       cpus, several ? "were" : "was");
 }
 
-static bool stands_for(const struct counter_set *set, int cpu)
-{
-	return set->cpu == cpu || (set->cpus && cpuset_has(set->cpus, cpu));
-}
-
 /* Pairs each set with the domain that it now is, or NULL; `taken` marks the paired domains. */
 static void pair_up(const struct bank *bank, const struct domains *domains,
 		    const struct domain **pairs, bool *taken)
 {
-	for (int exact = 1; exact >= 0; exact--) {
-		for (size_t s = 0; s < bank->sets.len; s++) {
-			const struct counter_set *set = &bank->sets.at[s];
+	for (size_t s = 0; s < bank->sets.len; s++) {
+		const int cpu = bank->sets.at[s].cpu;
+		const size_t after = count_up_to(domains->at, domains->len, owner, cpu);
 
-			for (size_t d = 0; d < domains->len && !pairs[s]; d++) {
-				const int owner = domains->at[d].owner;
+		if (after && domains->at[after - 1].owner == cpu && !taken[after - 1]) {
+			pairs[s] = &domains->at[after - 1];
+			taken[after - 1] = true;
+		}
+	}
+	/* An uncore domain may have a new owner. */
+	for (size_t s = 0; s < bank->sets.len; s++) {
+		const struct cpuset *cpus = bank->sets.at[s].cpus;
 
-				if (!taken[d] &&
-				    (exact ? set->cpu == owner : stands_for(set, owner))) {
-					pairs[s] = &domains->at[d];
-					taken[d] = true;
-				}
+		for (size_t d = 0; cpus && d < domains->len && !pairs[s]; d++) {
+			if (!taken[d] && cpuset_has(cpus, domains->at[d].owner)) {
+				pairs[s] = &domains->at[d];
+				taken[d] = true;
 			}
 		}
 	}

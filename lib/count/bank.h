@@ -16,6 +16,7 @@ struct counter {
 	struct reading last;  /* as the kernel last gave it */
 	struct reading fresh; /* since it was last observed */
 	uint64_t since;       /* when it was last looked at */
+	uint64_t waited;      /* a leader's, since it last ran, while the kernel rotates */
 };
 
 struct counter_set {
@@ -25,6 +26,7 @@ struct counter_set {
 	bool live;            /* false while its CPUs are offline */
 	bool repeats_package; /* an earlier set has its package's .per-pkg events */
 	bool loosened;
+	bool excludes_guests;
 	bool was_shared; /* all of its turns were enabled, at some time since it was observed */
 	uint32_t suspect_until; /* the lap before which a second starved turn loosens it */
 	uint64_t died;
@@ -37,7 +39,9 @@ struct counter_set {
 	 * is the wall clock, unless the bank has a clock event.
 	 */
 	struct counter clock;
+	size_t clock_parts;   /* the groups, from the clock's own on, that add up to it */
 	uint64_t steady_time; /* the clock's, since the steady groups were observed */
+	uint64_t turn_time;   /* the clock's that the turns had between them, in this slice */
 };
 
 struct bank_group {
@@ -52,7 +56,7 @@ struct bank {
 	bool cpu_wide;
 	/*
 	 * A task on one kind of a hybrid machine's CPUs. Its events' enabled time includes time on
-	 * the other kinds, so each set is for one CPU, and its clock runs only there.
+	 * the other kinds, so a set's clock has a part on each CPU of its own kind.
 	 */
 	bool is_hybrid;
 	bool has_clock; /* a software event, which runs whenever the task or cgroup does */
@@ -64,6 +68,8 @@ struct bank {
 	/* A set's counters are the steady ones, the switched ones, and then the spare ones. */
 	size_t first_switched, first_spare, width;
 	size_t turns, turn;
+	uint64_t tick;        /* the length of the kernel's turns, if there are several */
+	bool by_kernel;       /* all of its turns stay enabled, and the kernel rotates them */
 	struct indexes order; /* of the turns, in this lap */
 	struct {
 		VEC(struct counter_set);
@@ -85,8 +91,10 @@ static inline size_t counter_set_width(const struct bank *bank, const struct cou
 static inline bool bank_wants(const struct bank *bank, const struct counter_set *set,
 			      const struct bank_group *group)
 {
+	const struct indexes *turns = &group->turns[set->loosened];
+
 	return group->first < bank->first_switched ||
-	       indexes_have(&group->turns[set->loosened], bank->turn);
+	       (bank->by_kernel ? turns->len : indexes_have(turns, bank->turn));
 }
 
 /* Where an event is read from. */
@@ -112,6 +120,8 @@ void counter_set_close(const struct bank *bank, struct counter_set *set);
 struct error *counter_set_read(const struct bank *bank, struct counter_set *set,
 			       const char *disturbance);
 struct error *counter_set_read_switched(const struct bank *bank, struct counter_set *set);
+/* Of the clock's fresh time, how much the turns could have counted in. */
+uint64_t counter_set_turn_time(const struct bank *bank, const struct counter_set *set);
 /* Whether its times have stopped for good, as after a CPU has been offline, and since when. */
 bool counter_set_is_frozen(const struct bank *bank, const struct counter_set *set, uint64_t *when);
 
@@ -125,6 +135,8 @@ struct error *counter_set_stop(const struct bank *bank, struct counter_set *set)
 struct error *counter_set_give_way(struct cgroup_counters *counters, const struct bank *bank,
 				   struct counter_set *set, uint32_t lap);
 
+/* About how many sets bank_lay_out() will give it. */
+size_t bank_guess_sets(const struct cgroup_counters *counters, const struct bank *bank);
 /* Gives the bank a set, not yet open, for each place that the target asks for. */
 struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank);
 /* Follows CPUs that have come or gone since. */

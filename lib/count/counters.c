@@ -1,6 +1,10 @@
 /* The life of a round's banks: laid out, opened, started, stopped and closed. */
 #include "base/clock.h"
+#include "base/sysroot.h"
 #include "count/bank.h"
+#include "count/pace.h"
+
+#include <sys/param.h>
 
 /* Adds it if it is not there. */
 static struct bank *find_bank(struct cgroup_counters *counters, const struct pmu *pmu,
@@ -47,8 +51,50 @@ static void make_banks(struct cgroup_counters *counters)
 		vec_each(bank, &counters->banks)
 			bank->has_per_pkg |= events[i].per_pkg && bank->pmu == events[i].pmu;
 	}
-	vec_each(bank, &counters->banks)
-		bank_make_groups(counters, bank);
+}
+
+static uint64_t read_tick(const struct pmu *pmu)
+{
+	enum {
+		USUAL_MS = 4,
+		MOST_MS = 3600000
+	};
+	int64_t ms = 0;
+
+	error_discard(
+		sysroot_read_int(&ms, PMU_FOLDER "/%s/perf_event_mux_interval_ms", pmu->name));
+	return (uint64_t)(ms > 0 && ms <= MOST_MS ? ms : USUAL_MS) * NS_PER_MS;
+}
+
+/*
+ * The kernel would rotate the steady groups too, and give all of them uneven shares. So if it is
+ * going to have the turns, that must be known before the groups are made.
+ */
+static void foresee_pace(struct cgroup_counters *counters)
+{
+	const struct count_context *context = counters->context;
+	const struct count_timing *timing = &context->request->timing;
+	struct pace pace = {timing->interval_ns, timing->timeout_ns, .turns = 1};
+
+	vec_each(bank, &counters->banks) {
+		size_t turns = 0, width = 0;
+
+		vec_each(index, &bank->planned) {
+			const struct schedule_group *group =
+				&counters->plan->schedule.groups.at[*index];
+
+			turns += group->is_turn;
+			width += group->is_turn ? group->members.len : 0;
+		}
+		if (turns < 2)
+			continue;
+		bank->tick = read_tick(bank->pmu);
+		pace.tick = MAX(pace.tick, bank->tick);
+		pace.turns = MAX(pace.turns, turns);
+		pace.cost += pace_guess_cost(
+			bank_guess_sets(counters, bank) * context->plan->cgroups.len, turns, width);
+	}
+	counters->for_kernel = pace_is_too_slow(&pace);
 }
 
 struct error *counters_lay_out(struct cgroup_counters *counters, size_t round)
@@ -67,8 +113,11 @@ struct error *counters_lay_out(struct cgroup_counters *counters, size_t round)
 		needs_topology |= bank->cpu_wide || bank->pmu->has_cpus;
 	if (needs_topology)
 		TRY(topology_read(&counters->topology));
-	vec_each(bank, &counters->banks)
+	foresee_pace(counters);
+	vec_each(bank, &counters->banks) {
+		bank_make_groups(counters, bank);
 		TRY(bank_lay_out(counters, bank));
+	}
 	return NULL;
 }
 
@@ -76,15 +125,23 @@ struct error *counters_open(struct cgroup_counters *counters)
 {
 	size_t descriptors = 0;
 
-	vec_each(bank, &counters->banks)
-		descriptors +=
-			((bank->cpu_wide ? bank->first_spare : bank->width) + bank->has_clock) *
-			bank->sets.len;
+	vec_each(bank, &counters->banks) {
+		const size_t width = bank->cpu_wide ? bank->first_spare : bank->width;
+
+		vec_each(set, &bank->sets)
+			descriptors += width + (bank->is_hybrid && set->cpu < 0
+							? cpuset_count(&bank->pmu->cpus)
+							: bank->has_clock);
+	}
 	TRY(perf_reserve(descriptors));
 	vec_each(bank, &counters->banks) {
 		vec_each(set, &bank->sets)
 			TRY(counter_set_open(counters, bank, set));
 	}
+	if (perf_leaves_out_guests())
+		count_log_warn(counters->context->log,
+			       "the core's events leave out guests, since a virtual machine has "
+			       "the PMU to itself while it runs");
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct cgroup_counters {
 	} banks;
 	struct event_home *homes; /* for each event of the schedule */
 	struct topology topology;
+	bool for_kernel;  /* our own switching would be too slow, so each turn is opened whole */
 	uint64_t started; /* 0 until the first counters_start() */
 	bool counting;
 	bool reopened; /* some descriptor or group is new; for the rotation to clear */

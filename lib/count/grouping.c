@@ -175,7 +175,8 @@ static void add_whole(struct grouper *grouper, size_t index)
 /* Metrics that share events make a large piece, which needs spares. A pair would gain nothing. */
 static bool is_steady(struct grouper *grouper, size_t index, const struct indexes *piece)
 {
-	if (*appearances_of(grouper, index, piece) < grouper->bank->turns)
+	if (*appearances_of(grouper, index, piece) < grouper->bank->turns ||
+	    (grouper->counters->for_kernel && grouper->bank->turns > 1))
 		return false;
 
 	scoped(pieces_free) struct pieces smaller = cut(grouper, index, piece, false);

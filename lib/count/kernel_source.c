@@ -53,9 +53,14 @@ static struct error *step(struct counter_source *source)
 
 static struct error *follow_cpus(struct counter_source *source)
 {
-	vec_each(counters, &own(source)->cgroups)
-		TRY(counters_follow_cpus(counters));
-	return NULL;
+	struct kernel_source *kernel = own(source);
+	struct error *error = NULL;
+
+	standby_begin_work(&kernel->rotation.standby);
+	vec_each(counters, &kernel->cgroups)
+		error = error ?: counters_follow_cpus(counters);
+	standby_end_work(&kernel->rotation.standby);
+	return error;
 }
 
 static struct error *stop(struct counter_source *source)
@@ -73,14 +78,19 @@ static struct error *stop(struct counter_source *source)
 
 static struct error *observe(struct counter_source *source, const struct slice_end *end)
 {
-	if (end->ends_round && own(source)->rotation.unattended > end->counted / 10)
+	struct kernel_source *kernel = own(source);
+	struct error *error = NULL;
+
+	if (end->ends_round && kernel->rotation.unattended > end->counted / 10)
 		count_log_warn(
 			source->context->log,
 			"pmutool was stopped or starved for part of the run, and the kernel "
 			"rotated the events meanwhile: periodic work can fool its fixed order");
-	vec_each(counters, &own(source)->cgroups)
-		TRY(counters_observe(counters, end));
-	return NULL;
+	standby_begin_work(&kernel->rotation.standby);
+	vec_each(counters, &kernel->cgroups)
+		error = error ?: counters_observe(counters, end);
+	standby_end_work(&kernel->rotation.standby);
+	return error;
 }
 
 static void close_all(struct counter_source *source)

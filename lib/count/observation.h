@@ -69,6 +69,7 @@ struct observation {
 	const char *trouble; /* why it was refused, has a gap or cannot run; or NULL */
 	uint32_t lap;
 	bool ends_lap;
+	bool fixed_order; /* the kernel rotates it, so that its laps say nothing of its error */
 	double blind; /* the most of its time that the PMU can have lost to our switching, 0 to 1 */
 
 	/* The rest is only for regions. */

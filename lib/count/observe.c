@@ -37,7 +37,7 @@ static void apply_clock(const struct event_home *home, const struct counter_set 
 		seen->trouble = set->clock.trouble;
 	}
 	if (bank->turns > 1) {
-		reading->enabled = clock->running;
+		reading->enabled = set->turn_time;
 		seen->blind = (double)set->switching /
 			      (double)MAX(seen->slice.end - seen->slice.start, set->switching + 1);
 	} else if (bank->is_hybrid) {
@@ -110,7 +110,8 @@ static void observe_event(const struct cgroup_counters *counters, size_t index,
 					   counters->plan->counted[index],
 					   .reading = end->tools[event->tool],
 					   .lap = end->lap,
-					   .ends_lap = end->ends_lap || !has_laps};
+					   .ends_lap = end->ends_lap || !has_laps,
+					   .fixed_order = home->bank->by_kernel};
 
 		/* A time that we measure belongs to the whole run, so one place has it. */
 		if (event->tool ? set > home->bank->sets.at
@@ -164,6 +165,7 @@ struct error *counters_observe(struct cgroup_counters *counters, const struct sl
 		vec_each(set, &bank->sets) {
 			TRY(read_set(counters, bank, set, end));
 			set->steady_time += set->clock.fresh.running;
+			set->turn_time = counter_set_turn_time(bank, set);
 		}
 	}
 	for (size_t i = 0; i < counters->plan->events.len; i++)

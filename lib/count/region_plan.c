@@ -39,7 +39,7 @@ static void drafts_free(struct region_drafts *drafts)
 static union event_attr attr_of(const struct region_draft *draft, const struct event *event,
 				bool leads)
 {
-	union event_attr full = event_attr(event, -1);
+	union event_attr full = perf_attr(event, -1);
 
 	full.attr.read_format =
 		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -79,7 +79,7 @@ static struct error *take_refusal(const struct region_draft *draft, const struct
 		perf_explain(errnum, event, &attr, trial_site(draft));
 	scoped(freep) char *cause = perf_cause(errnum, event, &attr, trial_site(draft));
 
-	if (error->kind != ERROR_UNSUPPORTED)
+	if (error->kind != ERROR_UNSUPPORTED && !perf_denies_only(errnum, event, trial_site(draft)))
 		return take(error);
 	member->refusal = xasprintf("%s (%s)", cause, error->hint);
 	return NULL;

@@ -5,17 +5,9 @@
 
 #include <sys/param.h>
 
-/* As short as the kernel's own, so that a short run sees as many turns. */
-static const uint64_t SHORTEST_TURN = 4 * NS_PER_MS;
-/* With one turn there is nothing to switch, and a lap is only a look for rivals. */
-static const uint64_t SHORTEST_LOOK = 50 * NS_PER_MS;
-static const uint64_t FIRST_COST = NS_PER_MS / 40;
-
+/* A single slow lap may only mean that we were preempted. */
 enum {
-	LAPS_IN_RUN = 32,
-	LAPS_IN_INTERVAL = 16,
-	TURN_PER_TOTAL_COST = 40, /* pmutool takes at most this part of one CPU */
-	TURN_PER_SET_COST = 300,  /* and in a long run, this part of each place's time */
+	SLOW_LAPS = 3
 };
 
 #define each_switched_bank(bank, rotation) \
@@ -35,27 +27,18 @@ static void shuffle(struct rotation *rotation, struct bank *bank)
 	}
 }
 
-/* Turns grow as the run goes on, since fewer switches cost less, but never leave it few laps. */
-static uint64_t usual_lap(const struct rotation *rotation, uint64_t now)
-{
-	const uint64_t interval = rotation->context->request->timing.interval_ns;
-	const uint64_t longest = MIN((now - rotation->began) / LAPS_IN_RUN,
-				     interval ? interval / LAPS_IN_INTERVAL : UINT64_MAX);
-
-	if (rotation->turns == 1)
-		return MAX(longest, SHORTEST_LOOK);
-
-	const uint64_t least = MAX(SHORTEST_TURN, rotation->cost * TURN_PER_TOTAL_COST);
-	const uint64_t cheap = rotation->cost * TURN_PER_SET_COST / MAX(rotation->sets, 1);
-
-	return MAX(least * rotation->turns, MIN(cheap * rotation->turns, longest));
-}
-
 static void begin_lap(struct rotation *rotation, uint64_t now)
 {
-	rotation->length =
-		(uint64_t)((double)usual_lap(rotation, now) * (0.5 + erand48(rotation->seed)));
+	const uint64_t usual = (rotation->turns > 1 ? pace_lap : pace_look)(&rotation->pace,
+									    now - rotation->began);
+
+	rotation->length = (uint64_t)((double)usual * (0.5 + erand48(rotation->seed)));
 	rotation->progress = 0;
+}
+
+static size_t turns_of(const struct bank *bank)
+{
+	return bank->by_kernel ? 1 : bank->turns;
 }
 
 /* Counted from now, so that after a late switch the next turn still has its full length. */
@@ -65,9 +48,9 @@ static void set_deadline(struct rotation *rotation, uint64_t now)
 
 	each_switched_bank(bank, rotation)
 	{
-		const uint64_t position = rotation->progress * bank->turns / rotation->length;
+		const uint64_t position = rotation->progress * turns_of(bank) / rotation->length;
 
-		next = MIN(next, howmany((position + 1) * rotation->length, bank->turns));
+		next = MIN(next, howmany((position + 1) * rotation->length, turns_of(bank)));
 	}
 	rotation->deadline = now + next - rotation->progress;
 	rotation->progress = next;
@@ -75,7 +58,7 @@ static void set_deadline(struct rotation *rotation, uint64_t now)
 }
 
 /* With every turn enabled, the kernel rotates them. */
-static void hand_to_kernel(void *arg)
+static void enable_all_turns(void *arg)
 {
 	const struct rotation *rotation = arg;
 
@@ -85,8 +68,8 @@ static void hand_to_kernel(void *arg)
 
 void rotation_prepare(struct rotation *rotation)
 {
-	if (rotation->turns > 1)
-		standby_start(&rotation->standby, hand_to_kernel, rotation);
+	if (rotation->turns > 1 && !rotation->for_kernel)
+		standby_start(&rotation->standby, enable_all_turns, rotation);
 }
 
 void rotation_choose(struct rotation *rotation, struct cgroup_counters *counters)
@@ -103,8 +86,13 @@ void rotation_choose(struct rotation *rotation, struct cgroup_counters *counters
 		shuffle(rotation, bank);
 		bank->turn = bank->order.at[0];
 		rotation->turns = MAX(rotation->turns, bank->turns);
-		rotation->sets += bank->sets.len;
+		rotation->pace.sets += bank->sets.len;
+		rotation->pace.tick = MAX(rotation->pace.tick, bank->tick);
 	}
+	rotation->pace.turns = rotation->turns;
+	rotation->pace.interval = rotation->context->request->timing.interval_ns;
+	rotation->pace.timeout = rotation->context->request->timing.timeout_ns;
+	rotation->for_kernel |= counters->for_kernel && rotation->turns > 1;
 }
 
 void rotation_start(struct rotation *rotation)
@@ -121,9 +109,12 @@ void rotation_start(struct rotation *rotation)
 		return;
 	}
 	rotation->began = now;
-	rotation->cost = FIRST_COST;
+	/* With no cost known yet the first lap is short, so even a short run has every turn. */
 	begin_lap(rotation, now);
 	set_deadline(rotation, now);
+	/* Enabling every turn takes long on many CPUs, so it waits until the run has begun. */
+	if (rotation->for_kernel)
+		rotation->deadline = now;
 }
 
 static struct error *switch_turns(const struct rotation *rotation)
@@ -144,15 +135,65 @@ static struct error *take_back(struct rotation *rotation)
 	return NULL;
 }
 
+static struct error *leave_to_kernel(struct rotation *rotation)
+{
+	const uint64_t began = clock_ns(CLOCK_MONOTONIC);
+
+	count_log_warn(rotation->context->log,
+		       "the kernel rotated the buckets, since pmutool could not switch them often "
+		       "enough in 2.5%% of a CPU: periodic work can fool its fixed order, so the "
+		       "estimates' errors are unknown");
+	standby_has_acted(&rotation->standby, &rotation->unattended);
+	standby_stop(&rotation->standby);
+	rotation->by_kernel = true;
+	rotation->turns = 1;
+	each_switched_bank(bank, rotation)
+	{
+		bank->by_kernel = bank->turns > 1;
+		vec_each(set, &bank->sets) {
+			TRY(counter_set_switch(bank, set));
+			/* A child that was being forked just then has missed it. */
+			if (set->place.thread)
+				TRY(counter_set_enable_turns(bank, set));
+		}
+	}
+
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	rotation->pace.cost = now - began;
+	rotation->spent = 0;
+	begin_lap(rotation, now);
+	return NULL;
+}
+
+static void learn_cost(struct rotation *rotation)
+{
+	struct pace *pace = &rotation->pace;
+	struct pace found = *pace;
+
+	found.cost = rotation->spent;
+	rotation->spent = 0;
+	if (rotation->turns == 1) {
+		*pace = found;
+	} else if (pace_is_too_slow(&found)) {
+		/* Until that is certain, the laps stay short enough to give every turn. */
+		rotation->for_kernel = ++rotation->slow_laps == SLOW_LAPS;
+	} else {
+		/* A lap in which we were preempted says little, so the cost grows slowly. */
+		const uint64_t expected =
+			MAX(pace->cost, pace_guess_cost(pace->sets, pace->turns, 0));
+
+		pace->cost = MIN(found.cost, 4 * expected);
+		rotation->slow_laps = 0;
+	}
+}
+
 static struct error *advance(struct rotation *rotation, uint64_t now)
 {
 	const bool ends_lap = rotation->progress == rotation->length;
 
 	if (ends_lap) {
-		/* Once we have been preempted, a lap's time says little, so the cost grows slowly.
-		 */
-		rotation->cost = MAX(MIN(rotation->spent / rotation->turns, 4 * rotation->cost), 1);
-		rotation->spent = 0;
+		learn_cost(rotation);
 		each_switched_bank(bank, rotation) shuffle(rotation, bank);
 		begin_lap(rotation, now);
 	}
@@ -161,34 +202,51 @@ static struct error *advance(struct rotation *rotation, uint64_t now)
 	return ends_lap ? rotation->context->end_lap(rotation->context->arg) : NULL;
 }
 
-struct error *rotation_step(struct rotation *rotation)
+static struct error *step(struct rotation *rotation)
 {
 	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	struct error *error = NULL;
+
+	if (now < rotation->deadline)
+		return NULL;
+	if (!rotation->for_kernel || rotation->by_kernel) {
+		error = advance(rotation, now);
+		rotation->spent += clock_ns(CLOCK_MONOTONIC) - now;
+	}
+	if (!error && rotation->for_kernel && !rotation->by_kernel)
+		error = leave_to_kernel(rotation);
+	set_deadline(rotation, clock_ns(CLOCK_MONOTONIC));
+	/* The end of each interval is a look already. */
+	if (rotation->by_kernel && rotation->pace.interval)
+		rotation->deadline = 0;
+	return error;
+}
+
+struct error *rotation_step(struct rotation *rotation)
+{
 	bool reopened = false;
 
 	if (!rotation->deadline)
 		return NULL;
 	vec_each(counters, rotation->cgroups) {
-		reopened |= counters->reopened;
+		reopened |= counters->reopened && !rotation->by_kernel;
 		counters->reopened = false;
 	}
-	if (standby_has_acted(&rotation->standby, &rotation->unattended) || reopened) {
-		/* It has only the descriptors that were open when it started. */
-		if (reopened) {
-			standby_stop(&rotation->standby);
-			rotation_prepare(rotation);
-		}
-		standby_defer(&rotation->standby, MAX(now, rotation->deadline));
-		TRY(take_back(rotation));
+
+	const bool has_acted = standby_has_acted(&rotation->standby, &rotation->unattended);
+
+	/* It has only the descriptors that were open when it started. */
+	if (reopened) {
+		standby_stop(&rotation->standby);
+		rotation_prepare(rotation);
+		standby_defer(&rotation->standby, rotation->deadline);
 	}
-	if (now < rotation->deadline)
-		return NULL;
+	standby_begin_work(&rotation->standby);
 
-	struct error *error = advance(rotation, now);
-	const uint64_t after = clock_ns(CLOCK_MONOTONIC);
+	struct error *error = has_acted || reopened ? take_back(rotation) : NULL;
 
-	rotation->spent += after - now;
-	set_deadline(rotation, after);
+	error = error ?: step(rotation);
+	standby_end_work(&rotation->standby);
 	return error;
 }
 

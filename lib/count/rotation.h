@@ -1,11 +1,13 @@
 /*
  * Decides when each turn counts. The kernel would take the turns in one order at a fixed pace,
  * which periodic work can keep step with. Here time is cut into laps of random length, and in each
- * lap every bank gives its turns equal parts, in a random order. Private to this folder.
+ * lap every bank gives its turns equal parts, in a random order. Where that would cost too much
+ * (pace.h), the kernel gets the turns after all. Private to this folder.
  */
 #pragma once
 
 #include "count/counters.h"
+#include "count/pace.h"
 #include "count/standby.h"
 
 /* A zeroed one is stopped. Times are CLOCK_MONOTONIC's, in nanoseconds. */
@@ -13,12 +15,15 @@ struct rotation {
 	const struct count_context *context;
 	const struct cgroups_counters *cgroups;
 
-	size_t turns, sets; /* the most that a bank has, or 0 if none is switched; and in all */
+	size_t turns; /* the most that we switch in a bank, or 0 if none is switched */
+	struct pace pace;
+	bool for_kernel, by_kernel; /* the kernel is to have the turns; and it has them */
+	unsigned int slow_laps;     /* in a row, that cost too much */
 	unsigned short seed[3];
 	uint64_t began, length, progress; /* the rotation's start; of the lap; at the deadline */
 	uint64_t deadline;                /* when rotation_step() is due, or 0 for never */
 	uint64_t left;                    /* of the turn that a pause cut short */
-	uint64_t cost, spent;             /* our own time: in a usual turn, and in this lap */
+	uint64_t spent;                   /* our own time in this lap */
 	uint64_t unattended;              /* the time for which the kernel had to take over */
 	struct standby standby;
 };

@@ -17,7 +17,7 @@ static union event_attr attr_for(const struct cgroup_counters *counters,
 				 const struct counter_set *set, const struct event *event,
 				 const struct bank_group *leads, bool on)
 {
-	union event_attr full = event_attr(event, set->cpu);
+	union event_attr full = perf_attr(event, set->cpu);
 	struct perf_event_attr *attr = &full.attr;
 
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -31,13 +31,13 @@ static union event_attr attr_for(const struct cgroup_counters *counters,
 
 /* Opens it in the set's group of that number, which may be the next new one: 0 or an errno. */
 static int open_counter(const struct cgroup_counters *counters, struct counter_set *set,
-			const struct event *event, const struct bank_group *planned, bool on_exec,
-			size_t number, struct counter *counter)
+			struct perf_site site, const struct event *event,
+			const struct bank_group *planned, bool on_exec, size_t number,
+			struct counter *counter)
 {
 	const bool leads = number == set->groups.len;
 	const union event_attr attr =
 		attr_for(counters, set, event, leads ? planned : NULL, on_exec);
-	const struct perf_site site = site_of(counters, set);
 	struct perf_group *group = leads ? vec_push(&set->groups, {0}) : &set->groups.at[number];
 	const int errnum = perf_group_add(group, &attr, site);
 
@@ -47,6 +47,8 @@ static int open_counter(const struct cgroup_counters *counters, struct counter_s
 		set->groups.len -= leads;
 		return errnum;
 	}
+	set->excludes_guests |= event->pmu->kind == PMU_CORE &&
+				(attr.attr.exclude_guest || perf_leaves_out_guests());
 	counter->is_open = true;
 	counter->group = number;
 	counter->member = group->len - 1;
@@ -67,7 +69,8 @@ static struct error *take_refusal(const struct cgroup_counters *counters,
 	/* A thread may end at any time, and a run under way is not given up for one CPU. */
 	if (errnum == ESRCH)
 		return NULL;
-	if (error->kind != ERROR_UNSUPPORTED && !counters->started)
+	if (error->kind != ERROR_UNSUPPORTED && !counters->started &&
+	    !perf_denies_only(errnum, event, site))
 		return take(error);
 	counter->refused = !counters->started;
 	counter->trouble = count_log_reason(counters->context->log, reason);
@@ -93,6 +96,7 @@ static struct error *apply_filter(const struct counter_set *set, const struct ev
 static struct error *open_group(const struct cgroup_counters *counters, const struct bank *bank,
 				struct counter_set *set, const struct bank_group *group)
 {
+	const struct perf_site site = site_of(counters, set);
 	const size_t number = set->groups.len;
 	struct counter *members = &set->counters[group->first];
 	const bool on_exec = set->place.thread && counters->on_exec && bank_wants(bank, set, group);
@@ -102,12 +106,12 @@ static struct error *open_group(const struct cgroup_counters *counters, const st
 		const struct event *event = &counters->plan->schedule.list.at[group->members.at[i]];
 		struct counter *counter = &members[i];
 		int errnum = counter->refused ? 0
-					      : open_counter(counters, set, event, group, on_exec,
-							     number, counter);
+					      : open_counter(counters, set, site, event, group,
+							     on_exec, number, counter);
 
 		if (number < set->groups.len && (errnum == EINVAL || errnum == E2BIG)) {
-			errnum = open_counter(counters, set, event, group, on_exec, set->groups.len,
-					      counter);
+			errnum = open_counter(counters, set, site, event, group, on_exec,
+					      set->groups.len, counter);
 			if (!errnum)
 				count_log_warn(
 					counters->context->log,
@@ -121,6 +125,7 @@ static struct error *open_group(const struct cgroup_counters *counters, const st
 	return NULL;
 }
 
+/* On a hybrid machine it has a part on each CPU of the bank's kind, unless the set has one CPU. */
 static struct error *open_clock(const struct cgroup_counters *counters, const struct bank *bank,
 				struct counter_set *set)
 {
@@ -130,12 +135,22 @@ static struct error *open_clock(const struct cgroup_counters *counters, const st
 				    .type = PERF_TYPE_SOFTWARE,
 				    .config = {PERF_COUNT_SW_DUMMY},
 				    .modifiers.user = true};
+	const struct cpuset kind = cpuset_and(&counters->topology.online, &bank->pmu->cpus);
+	const bool has_parts = bank->is_hybrid && set->cpu < 0;
+	const size_t first = set->groups.len;
+	struct perf_site site = site_of(counters, set);
+	int errnum = 0;
 
 	set->clock.on = set->place.thread && counters->on_exec;
-
-	const int errnum = open_counter(counters, set, &clock, &(struct bank_group){0},
-					set->clock.on, set->groups.len, &set->clock);
-
+	do {
+		site.cpu = has_parts ? cpuset_next(&kind, site.cpu + 1) : site.cpu;
+		if (has_parts && site.cpu < 0)
+			break;
+		errnum = open_counter(counters, set, site, &clock, &(struct bank_group){0},
+				      set->clock.on, set->groups.len, &set->clock);
+	} while (has_parts && !errnum);
+	set->clock.group = first;
+	set->clock_parts = set->groups.len - first;
 	return errnum ? take_refusal(counters, set, &clock, errnum, &set->clock) : NULL;
 }
 
@@ -151,10 +166,21 @@ struct error *counter_set_open_spares(const struct cgroup_counters *counters,
 struct error *counter_set_open(const struct cgroup_counters *counters, const struct bank *bank,
 			       struct counter_set *set)
 {
+	size_t count = 0;
+
 	set->live = true;
 	vec_each(group, &bank->groups)
-		if (group->first < bank->first_spare)
-			TRY(open_group(counters, bank, set, group));
+		count += group->first < bank->first_spare;
+
+	/*
+	 * The kernel rotates groups in the order of their opening. If each place starts with
+	 * another, work that is periodic on all of them at once does not fall in one event's turns.
+	 */
+	const size_t start =
+		counters->for_kernel && bank->turns > 1 ? (size_t)(set - bank->sets.at) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		TRY(open_group(counters, bank, set, &bank->groups.at[(start + i) % count]));
 	/* A task's children inherit only what is open when they start, so its spares cannot wait.
 	 */
 	if (set->place.thread || set->loosened)
@@ -168,5 +194,6 @@ void counter_set_close(const struct bank *bank, struct counter_set *set)
 	for (size_t i = 0; i < bank->width; i++)
 		set->counters[i].is_open = false;
 	set->clock.is_open = false;
+	set->clock_parts = 0;
 	set->live = false;
 }

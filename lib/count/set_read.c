@@ -9,11 +9,19 @@
 static ssize_t read_raw(const struct counter_set *set, const struct counter *counter,
 			struct reading *reading)
 {
-	uint64_t words[3] = {0};
-	const ssize_t size = perf_group_read(&set->groups.at[counter->group], counter->member,
-					     words, sizeof(words));
+	const size_t parts = counter == &set->clock ? set->clock_parts : 1;
+	ssize_t size = 0;
 
-	*reading = (struct reading){words[0], words[1], words[2], 0};
+	*reading = (struct reading){0};
+	for (size_t i = 0; i < parts && size >= 0; i++) {
+		uint64_t words[3] = {0};
+
+		size = perf_group_read(&set->groups.at[counter->group + i], counter->member, words,
+				       sizeof(words));
+		reading->raw += words[0];
+		reading->enabled = words[1];
+		reading->running += words[2];
+	}
 	return size;
 }
 
@@ -113,6 +121,36 @@ struct error *counter_set_read(const struct bank *bank, struct counter_set *set,
 	for (size_t i = 0; i < bank->first_switched; i++)
 		TRY(read_counter(&reader, &set->counters[i], disturbance));
 	return read_rest(bank, set, disturbance);
+}
+
+/* For how long the turn was enabled; UINT64_MAX if none of its counters is open. */
+static uint64_t time_of_turn(const struct bank *bank, const struct counter_set *set, size_t turn)
+{
+	vec_each(group, &bank->groups) {
+		const struct indexes *turns = &group->turns[set->loosened];
+		const struct counter *leader = &set->counters[group->first];
+
+		if (leader->is_open && indexes_have(turns, turn))
+			return leader->fresh.enabled / (bank->by_kernel ? 1 : turns->len);
+	}
+	return UINT64_MAX;
+}
+
+/* While a guest has the PMU to itself, the events' times stand still and the clock's runs on. */
+uint64_t counter_set_turn_time(const struct bank *bank, const struct counter_set *set)
+{
+	const uint64_t whole = set->clock.fresh.running;
+	uint64_t sum = set->switching, longest = 0;
+
+	if (!set->excludes_guests || bank->turns < 2)
+		return whole;
+	for (size_t turn = 0; turn < bank->turns; turn++) {
+		const uint64_t time = MIN(time_of_turn(bank, set, turn), whole);
+
+		sum += time;
+		longest = MAX(longest, time);
+	}
+	return MIN(bank->by_kernel ? longest : sum, whole);
 }
 
 bool counter_set_is_frozen(const struct bank *bank, const struct counter_set *set, uint64_t *when)

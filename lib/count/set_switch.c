@@ -2,22 +2,29 @@
 #include "base/clock.h"
 #include "count/bank.h"
 
+#include <sys/param.h>
+
 /* Less time than this says nothing of whether a group can get its counters. */
 static const uint64_t LEAST_JUDGED = NS_PER_MS / 2;
 
 /* A member that the kernel refused in the group leads one of its own. */
-static struct error *enable(struct counter_set *set, struct counter *members, size_t count, bool on)
+static struct error *enable_group(struct counter_set *set, const struct bank_group *group, bool on)
 {
+	struct counter *members = &set->counters[group->first];
+
 	members->on = on;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < group->members.len; i++)
 		if (members[i].is_open && !members[i].member)
 			TRY(perf_group_enable(&set->groups.at[members[i].group], on));
 	return NULL;
 }
 
-static struct error *enable_group(struct counter_set *set, const struct bank_group *group, bool on)
+static struct error *enable_clock(struct counter_set *set, bool on)
 {
-	return enable(set, &set->counters[group->first], group->members.len, on);
+	set->clock.on = on;
+	for (size_t i = 0; i < set->clock_parts; i++)
+		TRY(perf_group_enable(&set->groups.at[set->clock.group + i], on));
+	return NULL;
 }
 
 struct error *counter_set_switch(const struct bank *bank, struct counter_set *set)
@@ -26,7 +33,7 @@ struct error *counter_set_switch(const struct bank *bank, struct counter_set *se
 	bool changed = false;
 
 	if (!set->clock.on)
-		TRY(enable(set, &set->clock, 1, true));
+		TRY(enable_clock(set, true));
 	/* Only enabling makes the kernel fill the counters anew, so that must come second. */
 	for (int on = false; on <= true; on++) {
 		vec_each(group, &bank->groups) {
@@ -66,7 +73,7 @@ struct error *counter_set_stop(const struct bank *bank, struct counter_set *set)
 {
 	vec_each(group, &bank->groups)
 		TRY(enable_group(set, group, false));
-	TRY(enable(set, &set->clock, 1, false));
+	TRY(enable_clock(set, false));
 	set->stopped = clock_ns(CLOCK_MONOTONIC);
 	return NULL;
 }
@@ -76,10 +83,31 @@ static bool falls_short(uint64_t running, uint64_t enabled)
 	return enabled >= LEAST_JUDGED && running < enabled - enabled / 4;
 }
 
-static bool is_starved(const struct bank *bank, const struct counter_set *set)
+/* The kernel brings each group to the head of its queue, so one that fits never waits long. */
+static bool has_waited_too_long(const struct bank *bank, struct counter_set *set)
+{
+	enum {
+		PATIENCE = 4 /* laps of that queue */
+	};
+	uint64_t longest = 0;
+
+	vec_each(group, &bank->groups) {
+		struct counter *leader = &set->counters[group->first];
+
+		if (!leader->is_open || !group->turns[false].len || group->turns[true].len)
+			continue;
+		leader->waited = leader->fresh.running ? 0 : leader->waited + set->turn_time;
+		longest = MAX(longest, leader->waited);
+	}
+	return longest > PATIENCE * bank->groups.len * bank->tick;
+}
+
+static bool is_starved(const struct bank *bank, struct counter_set *set)
 {
 	uint64_t running = 0;
 
+	if (bank->by_kernel)
+		return has_waited_too_long(bank, set);
 	vec_each(group, &bank->groups) {
 		const struct counter *leader = &set->counters[group->first];
 
@@ -102,7 +130,7 @@ struct error *counter_set_give_way(struct cgroup_counters *counters, const struc
 	    !is_starved(bank, set))
 		return NULL;
 	/* The rival may be another of our turns, which a fork or a CPU's going has left enabled. */
-	if (bank->turns > 1 && lap >= set->suspect_until) {
+	if (bank->turns > 1 && !bank->by_kernel && lap >= set->suspect_until) {
 		set->suspect_until = lap + 2;
 		return counter_set_reset_turn(bank, set);
 	}

@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "target/tasks.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -14,11 +16,24 @@
 
 static const uint64_t GRACE_NS = 25 * NS_PER_MS;
 
-/* Both processes map this. The standby sets the fields, and pmutool clears what it has seen. */
+/* Both processes map this. */
 struct standby_shared {
+	_Atomic uint64_t deadline;
+	_Atomic bool at_work;
+	/* The standby sets these, and pmutool clears what it has seen. */
 	_Atomic uint64_t first_act;
 	_Atomic bool acting, acted;
 };
+
+/* If it is not, the timer has been set again. */
+static bool is_late(const struct standby_shared *shared, pid_t parent)
+{
+	const struct timespec pause = clock_timespec(GRACE_NS);
+
+	while (shared->at_work && task_is_going_on(parent))
+		nanosleep(&pause, NULL);
+	return clock_ns(CLOCK_MONOTONIC) >= shared->deadline + GRACE_NS;
+}
 
 static _Noreturn void stand_by(const struct standby *standby, pid_t parent, void (*act)(void *arg),
 			       void *arg)
@@ -36,6 +51,8 @@ static _Noreturn void stand_by(const struct standby *standby, pid_t parent, void
 	       TEMP_FAILURE_RETRY(read(standby->timer, &expiries, sizeof(expiries))) > 0) {
 		uint64_t never = 0;
 
+		if (!is_late(standby->shared, parent))
+			continue;
 		standby->shared->acting = true;
 		atomic_compare_exchange_strong(&standby->shared->first_act, &never,
 					       clock_ns(CLOCK_MONOTONIC));
@@ -65,12 +82,31 @@ void standby_start(struct standby *standby, void (*act)(void *arg), void *arg)
 
 void standby_defer(struct standby *standby, uint64_t deadline)
 {
+	if (!standby->shared)
+		return;
+	standby->shared->deadline = MAX(standby->shared->deadline, deadline);
 	/* Setting it twice as far off as need be saves a system call at most turns. */
-	if (!standby->shared || standby->alarm >= deadline + GRACE_NS)
+	if (standby->alarm >= deadline + GRACE_NS)
 		return;
 	standby->alarm = deadline + 2 * GRACE_NS;
 	timerfd_settime(standby->timer, TFD_TIMER_ABSTIME,
 			&(struct itimerspec){.it_value = clock_timespec(standby->alarm)}, NULL);
+}
+
+void standby_begin_work(struct standby *standby)
+{
+	if (!standby->shared || standby->depth++)
+		return;
+	standby->shared->at_work = true;
+	standby_defer(standby, clock_ns(CLOCK_MONOTONIC));
+}
+
+void standby_end_work(struct standby *standby)
+{
+	if (!standby->depth || --standby->depth)
+		return;
+	standby_defer(standby, clock_ns(CLOCK_MONOTONIC));
+	standby->shared->at_work = false;
 }
 
 bool standby_has_acted(struct standby *standby, uint64_t *absence)

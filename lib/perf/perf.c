@@ -1,6 +1,7 @@
 #include "perf/perf.h"
 
-#include "base/file.h"
+#include "base/sysroot.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -16,6 +17,7 @@ enum {
 
 /* The limit belongs to the process, and so does the memory of it. */
 static struct rlimit original_limit;
+static bool guests_left_out;
 
 static bool raise_limit(void)
 {
@@ -80,14 +82,48 @@ static bool is_generic(const struct perf_event_attr *attr)
 }
 
 /*
- * Before Linux 6.6, Arm's drivers refuse a generic event that names its PMU. On one CPU it need
- * not, since only that CPU's PMU will take it.
+ * While a guest has KVM's mediated PMU, the host may count only outside guests. That is not asked
+ * for at once, since many uncore drivers refuse it.
  */
+static int open_outside_guests(const union event_attr *attr, struct perf_site site, int leader)
+{
+	union event_attr host = *attr;
+
+	host.attr.exclude_guest = true;
+
+	const int fd = open_as_given(&host, site, leader);
+
+	guests_left_out |= fd >= 0;
+	if (fd < 0 && errno == EINVAL && !guests_left_out)
+		errno = EOPNOTSUPP;
+	return fd;
+}
+
+bool perf_leaves_out_guests(void)
+{
+	return guests_left_out;
+}
+
+union event_attr perf_attr(const struct event *event, int cpu)
+{
+	union event_attr full = event_attr(event, cpu);
+
+	if (guests_left_out && event->pmu->kind == PMU_CORE && !event->modifiers.guest)
+		full.attr.exclude_guest = true;
+	return full;
+}
+
 int perf_open(const union event_attr *attr, struct perf_site site, int leader)
 {
 	const int fd = open_as_given(attr, site, leader);
 	union event_attr plain = *attr;
 
+	if (fd < 0 && errno == EOPNOTSUPP && !attr->attr.exclude_guest && !attr->attr.exclude_host)
+		return open_outside_guests(attr, site, leader);
+	/*
+	 * Before Linux 6.6, Arm's drivers refuse a generic event that names its PMU. On one CPU it
+	 * need not, since only that CPU's PMU will take it.
+	 */
 	if (fd >= 0 || errno != ENOENT || site.cpu < 0 || plain.attr.config <= PERF_HW_EVENT_MASK ||
 	    !is_generic(&plain.attr))
 		return fd;
@@ -125,12 +161,62 @@ static bool is_denial(int errnum)
 	return errnum == EACCES || errnum == EPERM;
 }
 
-/* The highest level that allows it. Without a "k", we fall back to user space by ourselves. */
-static int level_needed(const struct event *event, struct perf_site site)
+/* Its name starts "SUBSYSTEM:NAME", and tracefs lists a uprobe as "p:SUBSYSTEM/NAME FILE". */
+static bool is_uprobe(const struct event *event)
+{
+	const char *name = event->name + strcspn(event->name, ":");
+	scoped(freep) char *probes = NULL;
+
+	if (!*name || error_discard(sysroot_read(&probes, "/sys/kernel/tracing/uprobe_events")))
+		return false;
+
+	scoped(freep) char *entry = xasprintf(":%.*s/%.*s ", (int)(name - event->name), event->name,
+					      (int)strcspn(name + 1, ":/"), name + 1);
+
+	return strstr(probes, entry);
+}
+
+/* Whether the kernel always finds itself in kernel mode at the event, so that ":u" gives 0. */
+static bool happens_only_in_kernel(const struct event *event)
+{
+	enum {
+		CGROUP_SWITCHES = 11 /* since Linux 5.13 */
+	};
+
+	if (event->type == PERF_TYPE_TRACEPOINT)
+		return !text_after(event->name, "syscalls:") && !is_uprobe(event);
+	return event->type == PERF_TYPE_SOFTWARE &&
+	       (event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		event->config[0] == CGROUP_SWITCHES);
+}
+
+/* Intel's AnyThread bit, with which an event sees whoever else runs on the core. */
+static bool counts_whole_core(const struct event *event)
+{
+	const struct pmu_format *any = pmu_find_format(event->pmu, "any");
+
+	return any && event->pmu->kind == PMU_CORE && event->type == event->pmu->type &&
+	       (event->config[any->word] & any->mask);
+}
+
+struct privilege {
+	int level; /* the highest that allows it */
+	const char *purpose;
+};
+
+/* Without a "k", we fall back to user space by ourselves where that leaves something to count. */
+static struct privilege privilege_needed(const struct event *event, struct perf_site site)
 {
 	if (is_cpu_wide(site))
-		return 0;
-	return event->modifiers.kernel ? 1 : 2;
+		return (struct privilege){0, "counting whole CPUs"};
+	if (counts_whole_core(event))
+		return (struct privilege){0, "counting all of a core's threads (AnyThread)"};
+	if (event->modifiers.kernel)
+		return (struct privilege){1, "counting in the kernel"};
+	if (!event->modifiers.user && happens_only_in_kernel(event))
+		return (struct privilege){1, "counting what happens only in the kernel"};
+	return (struct privilege){2, "counting one's own processes"};
 }
 
 bool perf_wants_user_only(int errnum, const struct event *event, struct perf_site site)
@@ -138,7 +224,42 @@ bool perf_wants_user_only(int errnum, const struct event *event, struct perf_sit
 	const struct event_modifiers *modifiers = &event->modifiers;
 
 	return is_denial(errnum) && !is_cpu_wide(site) && !modifiers->user && !modifiers->kernel &&
-	       !modifiers->hypervisor && paranoid_level() >= 2;
+	       !modifiers->hypervisor && paranoid_level() >= 2 && !happens_only_in_kernel(event);
+}
+
+static int try_dummy(struct perf_site site, bool user_only)
+{
+	const union event_attr attr = {.attr = {.type = PERF_TYPE_SOFTWARE,
+						.size = PERF_ATTR_SIZE_VER0,
+						.config = PERF_COUNT_SW_DUMMY,
+						.disabled = 1,
+						.exclude_kernel = user_only,
+						.exclude_hv = user_only}};
+	scoped(closep) int fd = perf_open(&attr, site, -1);
+
+	return fd < 0 ? errno : 0;
+}
+
+int perf_try_dummy(struct perf_site site)
+{
+	return try_dummy(site, false);
+}
+
+int perf_try(const struct event *event, struct perf_site site)
+{
+	union event_attr attr = perf_attr(event, site.cpu);
+
+	attr.attr.disabled = true;
+
+	scoped(closep) int fd = perf_open(&attr, site, -1);
+
+	return fd < 0 ? errno : 0;
+}
+
+bool perf_denies_only(int errnum, const struct event *event, struct perf_site site)
+{
+	return is_denial(errnum) && !is_cpu_wide(site) &&
+	       !(event->modifiers.kernel && event->tie == TIE_TYPED) && !try_dummy(site, true);
 }
 
 struct advice {
@@ -153,36 +274,23 @@ static struct advice advise(enum error_kind kind, const char *cause, const char 
 
 static struct advice advise_denial(const struct event *event, struct perf_site site)
 {
-	static const char *const wishes[] = {"counting whole CPUs", "counting in the kernel",
-					     "counting one's own processes"};
 	const int level = paranoid_level();
-	const int needed = level_needed(event, site);
+	const struct privilege needed = privilege_needed(event, site);
 
 	if (is_privileged())
 		return advise(ERROR_PERMISSION, "the kernel denies it even to a privileged user",
 			      "check for a container's seccomp or user-namespace limits, a "
 			      "security module, or kernel lockdown");
-	if (level > needed)
+	if (level > needed.level)
 		return (struct advice){
 			ERROR_PERMISSION,
 			xasprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less",
-				  level, wishes[needed], needed),
+				  level, needed.purpose, needed.level),
 			xasprintf("run 'sudo sysctl kernel.perf_event_paranoid=%d', or run as root",
-				  needed)};
+				  needed.level)};
 	return advise(ERROR_PERMISSION, "permission denied, though perf_event_paranoid allows it",
 		      "another user's process, a kernel address and some PMUs need root or "
 		      "CAP_PERFMON; a container must allow perf_event_open in its seccomp profile");
-}
-
-int perf_try_dummy(struct perf_site site)
-{
-	const union event_attr attr = {.attr = {.type = PERF_TYPE_SOFTWARE,
-						.size = PERF_ATTR_SIZE_VER0,
-						.config = PERF_COUNT_SW_DUMMY,
-						.disabled = 1}};
-	scoped(closep) int fd = perf_open(&attr, site, -1);
-
-	return fd < 0 ? errno : 0;
 }
 
 static struct advice advise_unsupported(int errnum, const struct event *event,

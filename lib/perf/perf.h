@@ -19,12 +19,20 @@ struct perf_site {
 
 /*
  * A close-on-exec descriptor, or -1 with errno set. `leader` is a descriptor or -1. When
- * descriptors run out, it raises the soft limit and tries again.
+ * descriptors run out, it raises the soft limit and tries again. Where the kernel will count only
+ * outside guests, it asks for that.
  */
 int perf_open(const union event_attr *attr, struct perf_site site, int leader);
 
+/* Whether perf_open() has had to leave guests out. */
+bool perf_leaves_out_guests(void);
+/* event_attr(), with guests left out of a core's event if so. */
+union event_attr perf_attr(const struct event *event, int cpu);
+
 /* 0 if the kernel lets us count at that site, in the kernel too; otherwise the errno. */
 int perf_try_dummy(struct perf_site site);
+/* 0 if the event opens there by itself; otherwise the errno. */
+int perf_try(const struct event *event, struct perf_site site);
 
 /* Makes room for `count` more descriptors, or says how many the hard limit would have to allow. */
 struct error *perf_reserve(size_t count);
@@ -46,3 +54,9 @@ char *perf_cause(int errnum, const struct event *event, const union event_attr *
 
 /* Whether that refusal is worth another try after event_make_user_only(). */
 bool perf_wants_user_only(int errnum, const struct event *event, struct perf_site site);
+
+/*
+ * Whether the user may count at that site, and lacks the privilege for this event only. A typed
+ * "k" is a request for the privilege itself, so its denial is not of that kind.
+ */
+bool perf_denies_only(int errnum, const struct event *event, struct perf_site site);

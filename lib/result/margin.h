@@ -21,6 +21,7 @@ struct margin {
 	float unevenness; /* if each lap were scaled by itself, and not the whole span at once */
 	float blindness;  /* if nothing was counted while the turns were being switched */
 	uint32_t laps;    /* that it rests on, in the place that had most */
+	bool fixed_order; /* then the work may keep step with the turns, and no interval holds */
 };
 
 /* What one event did in one place, in the laps of some span. A zeroed one has none. */
@@ -32,6 +33,7 @@ struct lap_sums {
 	double scaled;   /* the sum of the laps' own estimates */
 	double compared; /* the running time of those that had a lap before them */
 	double blind;
+	bool fixed_order;
 };
 
 /* The lap that is under way, and the one before it. */

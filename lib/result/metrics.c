@@ -95,9 +95,11 @@ static struct margin margin_through(const struct origin_sums *sums, const struct
 	scoped(freep) double *values = xmemdup(sums->values, sums->count * sizeof(*values));
 	struct margin margin = {.laps = UINT32_MAX};
 
-	vec_each(origin, operands)
+	vec_each(origin, operands) {
+		margin.fixed_order |= sums->at[*origin].margin.fixed_order;
 		if (tally_status(&sums->at[*origin].tally) == COUNT_ESTIMATED)
 			margin.laps = MIN(margin.laps, sums->at[*origin].margin.laps);
+	}
 	for (size_t i = 0; i < MARGIN_CHANGES; i++) {
 		vec_each(origin, operands)
 			values[*origin] = sums->values[*origin] +
@@ -163,6 +165,7 @@ static void add_metric(const struct origin_sums *sums, const struct metric *metr
 					     : (struct margin){0};
 
 	row.bounds = row_bounds(&row, &margin);
+	row.fixed_order = margin.fixed_order;
 	/* Enough for three significant digits of a small ratio. */
 	row.decimals = row.value != 0 && fabs(row.value) < 0.1
 			       ? MIN(2 - (int)floor(log10(fabs(row.value))), 12)

@@ -99,7 +99,8 @@ struct margin row_source_margin(const struct row_source *source, size_t line)
 
 struct bounds row_bounds(const struct row *row, const struct margin *margin)
 {
-	if (row->status != COUNT_ESTIMATED || margin->laps < MARGIN_LEAST_LAPS)
+	if (row->status != COUNT_ESTIMATED || margin->laps < MARGIN_LEAST_LAPS ||
+	    margin->fixed_order)
 		return (struct bounds){NAN, NAN};
 	return margin_bounds(margin, row->value);
 }
@@ -137,6 +138,7 @@ static struct row event_row(const struct row_source *source, size_t index)
 		.share = tally_share(tally),
 		.spread = source->span == SPAN_MEAN ? stats_error_percent(&spread) : 0,
 		.runs = spread.count,
+		.fixed_order = margin.fixed_order,
 		.peak = cell->peak * scale,
 		.places = tally->places,
 		.figure = figures_evaluate(source->results->figures, index, source->values,

@@ -34,6 +34,7 @@ struct row {
 	const char *reason;       /* as from tally_reason() */
 	double value;             /* in its unit; 0 unless count_has_value() */
 	struct bounds bounds;     /* an estimate's 95% interval; both NaN if there is none */
+	bool fixed_order;         /* it has none since the kernel rotated its events */
 	double peak;              /* an event's: as in struct cell */
 	int decimals;
 	struct reading sum;

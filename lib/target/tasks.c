@@ -22,7 +22,7 @@ struct task_watch {
 
 struct task_state {
 	char name[sizeof(((struct target_thread *)0)->name)];
-	bool ended;
+	bool ended, stopped;
 	bool exiting; /* or ended */
 	long threads;
 };
@@ -60,6 +60,7 @@ static bool read_state(int fd, struct task_state *state)
 		return false;
 	snprintf(state->name, sizeof(state->name), "%.*s", (int)(field - name - 1), name + 1);
 	state->ended = field[2] == 'Z' || field[2] == 'X';
+	state->stopped = field[2] == 'T' || field[2] == 't';
 	state->exiting = number_after(field, FIELDS_BEFORE_FLAGS, FLAG_EXITING) & FLAG_EXITING;
 	state->threads = number_after(field, FIELDS_BEFORE_THREADS, 1);
 	return true;
@@ -89,6 +90,14 @@ bool task_is_short_of_exit(pid_t pid)
 	struct task_state state;
 
 	return read_state(fd, &state) && !state.exiting && is_proc_ours();
+}
+
+bool task_is_going_on(pid_t pid)
+{
+	scoped(closep) int fd = open_state(pid, pid);
+	struct task_state state;
+
+	return read_state(fd, &state) && !state.stopped && !state.ended && is_proc_ours();
 }
 
 static struct error *add_thread(struct target_threads *threads, pid_t id, pid_t tid)

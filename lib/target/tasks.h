@@ -29,6 +29,8 @@ void task_watches_free(struct task_watches *watches);
 
 /* Whether a process's first thread is known not to have begun to exit. */
 bool task_is_short_of_exit(pid_t pid);
+/* Whether it is known to be neither stopped nor ended. */
+bool task_is_going_on(pid_t pid);
 
 struct pids {
 	VEC(pid_t);

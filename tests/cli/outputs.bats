@@ -150,8 +150,8 @@ theirs() {
 @test "a reader that has a file of intervals open sees the new ones" {
 	seq 1000 >out
 	exec 8<out
-	pmutool stat -x, -I 5000 -e cs -o out true
-	matches "$(cat <&8)" '^ *[0-9.]+,[0-9]+,,cs[^'$'\n'']*$'
+	pmutool stat -x, -I 5000 -e faults -o out true
+	matches "$(cat <&8)" '^ *[0-9.]+,[0-9]+,,faults[^'$'\n'']*$'
 }
 
 # on_small_disk SCRIPT: "disk" has 64 KiB, and `fill` takes what is left of it.

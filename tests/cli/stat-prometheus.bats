@@ -25,8 +25,8 @@ sample() {
 @test "promtool accepts the file, with repeated events and awkward names" {
 	find_promtool
 	make_pmu tree box 1 events/level=config=2 events/level.snapshot=1 $'events/level.unit=a"b\\c\xff'
-	pmutool stat --sysroot tree --quiet -I 10 --prometheus out.prom --metric $'a"\n\\b=cs+1' \
-		-e cs,cs,task-clock,box/level/ deeds spin=30
+	pmutool stat --sysroot tree --quiet -I 10 --prometheus out.prom --metric $'a"\n\\b=faults+1' \
+		-e faults,faults,task-clock,box/level/ deeds spin=30
 	promtool check metrics <out.prom
 	equal "$(grep -c '^pmutool_events_total' out.prom)" 2
 	grep -qF 'pmutool_metric{metric="a\"\n\\b"}' out.prom

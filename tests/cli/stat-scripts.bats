@@ -90,7 +90,7 @@ load stat.bash
 	'./=1+2' tell=id await=go tell=ran await=done 3>&- &
 	await test -s id
 	# A task that sleeps throughout has no count, so the command waits until this one has run.
-	run -0 pmutool stat -x, --per-thread -p $! -e cs --metric 'm=0*cs - 1' deeds tell=go await=ran
+	run -0 pmutool stat -x, --per-thread -p $! -e faults --metric 'm=0*faults - 1' deeds tell=go await=ran
 	touch "done"
 	wait $!
 	matches "${lines[-2]}" "^'=1\+2-[0-9]+,"

@@ -2,7 +2,7 @@
  * Preloaded, it stands in for a PMU that can sample, by opening cpu-clock in place of any hardware
  * event. FAKE_PMU adds a real driver's refusals: "ibs" takes no exclude_ bit, as AMD's IBS does
  * not, and "big.little" takes a generic event only on one CPU and with no PMU named, as on
- * Linux 6.1.
+ * Linux 6.1. "mediated" counts only outside guests, as while one has KVM's mediated PMU.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,6 +21,8 @@ static int refusal(const struct perf_event_attr *attr, int cpu)
 	    (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_idle ||
 	     attr->exclude_host || attr->exclude_guest))
 		return EINVAL;
+	if (!strcmp(kind, "mediated") && !attr->exclude_guest)
+		return EOPNOTSUPP;
 	return !strcmp(kind, "big.little") && (attr->config >> 32 || cpu < 0) ? ENOENT : 0;
 }
 

@@ -93,6 +93,24 @@ if [ "$VM_MACHINE" = centriq ]; then
 		while read -r name rate; do near "$rate" "$(truth rate "$name")" 1% "$name"; done <rates
 	}
 	check "11 rotating L2 events are each within 1%" eleven
+
+	short_intervals() {
+		requires model
+		run pmutool stat -j -o rows -a -I 12 --summary --timeout 600 -e dcache-ops,ldrex,icache-ops,strex \
+			-e tlbi,clrex,barriers,total-reads,total-writes,total-requests,cycles
+		match "$err" 'the kernel rotated the buckets'
+		equal "$(jq -s 'map(select(.interval > 0.02 and .interval < 0.59 and .running == 0)) | length' rows)" 0
+		jq -r 'select(.interval | not) | "\(.event | split("/")[1]) \(."pcnt-running") \(.low)"' rows >shares
+		equal "$(wc -l <shares)" 11
+		while read -r name share low; do
+			case $name in
+			*-ops | *ex | tlbi) near "$share" 50 3 "$name" ;;
+			*) at_least "$share" 98 "$name" ;;
+			esac
+			equal "$low" null
+		done <shares
+	}
+	check "where the kernel rotates the buckets, each event still gets its share" short_intervals
 	return
 fi
 
@@ -120,3 +138,19 @@ cgroup() {
 		sh -c 'echo $$ >/sys/fs/cgroup/bursts/cgroup.procs; exec bursts 2 8 300'
 }
 check "and so does a cgroup" cgroup
+
+# Each switch goes through all of a command's tasks, which no plan can foresee.
+many_threads() {
+	requires model
+	run pmutool stat -j -o rows -I 50 --summary -e "task-clock,$PAIR" \
+		sh -c 'deeds thread= thread= thread= thread= thread= thread= thread= sleep=300 &
+			deeds spin=150; wait'
+	match "$err" 'the kernel rotated the buckets'
+	no_match "$err" 'stopped or starved'
+	err=$(jq -c 'select(.interval | not)' rows)
+	cpu_ns=$(echo "$err" | jq 'select(.event == "task-clock").raw')
+	near "$(echo "$err" | jq -r 'select(.event == "a")."counter-value"')" \
+		"$(calc "$(truth rate $FIRST) * $cpu_ns / 1e9")" 3%
+	equal "$(echo "$err" | jq 'select(.event == "a").low')" null
+}
+check "the kernel gets the turns once a command has too many threads" many_threads

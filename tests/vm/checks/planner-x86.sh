@@ -141,6 +141,27 @@ counts_are_sane() {
 }
 check "generic events count" counts_are_sane
 
+any_thread() {
+	set_sysctl kernel.perf_event_paranoid 2
+	# The guest has one thread, so the tree is told that it has two.
+	pmutool list --capture smt
+	cpus=smt/sys/devices/system/cpu
+	cp -r $cpus/cpu0 $cpus/cpu1
+	for file in online present cpu0/topology/thread_siblings_list cpu1/topology/thread_siblings_list; do
+		echo 0-1 >$cpus/$file
+	done
+	chmod -R a+rX .
+	run as_user pmutool stat -j --sysroot smt --topdown deeds spin=100
+	equal "$status" 0
+	match "$(of tma_retiring status) $(of tma_frontend_bound status)" '^(counted|estimated) (counted|estimated)$'
+	equal "$(of tma_bad_speculation status)" 'not supported'
+	match "$(of tma_bad_speculation reason)" 'AnyThread. needs 0.*paranoid=0'
+	set_sysctl kernel.perf_event_paranoid 0
+	run as_user pmutool stat -j --sysroot smt --topdown deeds spin=100
+	match "$(of tma_bad_speculation status)" '^(counted|estimated)$'
+}
+[ "$VM_MACHINE" != skylake ] || check "a user who may not count a whole core still gets the rest" any_thread
+
 case $VM_MACHINE in skylake | zen3) return 0 ;; esac
 
 # On hardware, any share will do that is one.
@@ -206,3 +227,17 @@ both_kinds_of_core() {
 	near "$(of cpu_core/topdown-retiring/ counter-value)" "$(calc "0.4 * $(truth rate slots 0) * 0.2")" 2% retiring
 }
 check "both kinds of core count, for a task that moves and system-wide" both_kinds_of_core
+
+turns_on_each_kind() {
+	requires model
+	a=config=0x1c6,config1=0x11 b=config=0x1c6,config1=0x12
+	run taskset -c 0 pmutool stat -v -j -e "cpu_core/$a,name=a/,cpu_core/$b,name=b/,cpu_atom/cycles/" \
+		sh -c 'deeds spin=200; deeds cpu=1 spin=400'
+	equal "$(echo "$err" | grep -E 'open (a|b|cpu_atom/cycles/):' | grep -vc 'cpu=-1')" 0 "opened for one CPU"
+	near "$(of a enabled)" 2e8 8% "the time on the big core"
+	near "$(of a pcnt-running)" 50 10 share
+	near "$(of a counter-value)" "$(calc "$(truth rate 0x1c6:0x11 0) * $(of a enabled) / 1e9")" 2%
+	equal "$(of cpu_atom/cycles/ status)" counted
+	near "$(of cpu_atom/cycles/ enabled)" 4e8 5% "the time on the small core"
+}
+check "a child's events take turns over its time on their kind of core" turns_on_each_kind

@@ -87,6 +87,44 @@ paranoid_2() {
 }
 check "at paranoid 2, a user's counts are labelled :u" paranoid_2
 
+only_in_the_kernel() {
+	set_sysctl kernel.perf_event_paranoid 2
+	for regions in '' --regions; do
+		# shellcheck disable=SC2086 # It may be no word.
+		run as_user pmutool stat -j $regions -e cs,migrations,cgroup-switches,faults regions faults
+		equal "$status" 0
+		err=$(echo "$err" | grep '^{' | jq -c 'select(.region | not)')
+		for event in cs migrations cgroup-switches; do
+			equal "$(of "$event" .status)" 'not supported'
+			match "$(of "$event" .reason)" 'is 2, and counting what happens only in the kernel needs 1'
+		done
+		equal "$(of faults:u .status)" counted
+	done
+	run as_user pmutool stat -j --metric 'm=faults:k/faults' true
+	equal "$status" 0
+	match "$err" '"metric":"m".*counting in the kernel needs 1'
+	set_sysctl kernel.perf_event_paranoid 1
+	run as_user pmutool stat -j -e cs deeds sleep=5 sleep=5 sleep=5
+	at_least "$(total cs)" 3
+}
+check "an event that happens only in the kernel is never 0 for want of privilege" only_in_the_kernel
+
+users_tracepoints() {
+	only_in_guest
+	set_sysctl kernel.perf_event_paranoid 2
+	tracing=/sys/kernel/tracing
+	entry=$(od -An -tu8 -j24 -N8 "$TEST_BIN/deeds")
+	printf 'p:mine/start %s:0x%x\n' "$TEST_BIN/deeds" $((entry)) >>$tracing/uprobe_events
+	mount -o remount,gid=1000,mode=750 $tracing
+	run as_user pmutool stat -j -e sched:sched_switch,syscalls:sys_enter_getppid,mine:start \
+		deeds calls=7 sleep=5
+	mount -o remount,gid=0,mode=700 $tracing
+	echo -:mine/start >>$tracing/uprobe_events
+	equal "$(of sched:sched_switch .status)" 'not supported'
+	equal "$(of syscalls:sys_enter_getppid:u .raw) $(of mine:start:u .raw)" '7 1'
+}
+check "nor is a tracepoint, though system calls and uprobes still count" users_tracepoints
+
 paranoid_3() {
 	set_sysctl kernel.perf_event_paranoid 3
 	run as_user pmutool stat touch ran
