@@ -94,7 +94,7 @@ $(O)/obj/%.o: %.c $(O)/flags
 
 # The compiler's dependency lists miss what .incbin reads.
 $(O)/obj/lib/render/flame.o: $(wildcard lib/render/flame.js lib/render/flame.css)
-$(O)/obj/lib/metric/definition.o: lib/metric/own.json
+$(O)/obj/lib/metric/definition.o: lib/metric/own.json lib/metric/slots.json
 
 $(O)/libpmutool.a: $(call objects,$(LIB_SOURCES))
 	$(call say,AR)rm -f $@ && $(AR) rcs $@ $^

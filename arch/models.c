@@ -8,20 +8,35 @@
 
 /* Where a PMU matches two, the first counts. */
 const struct pmu_spec *const model_specs[] = {
-	&centriq_l2_model.spec,     &centriq_l3_model.spec,
-	&pmuv3_model.spec,          &pmuv3_8_model.spec,
-	&pmuv3_12_model.spec,       &power8_model.spec,
-	&power9_model.spec,         &power11_model.spec,
-	&power10_model.spec,        &isav3_model.spec,
-	&skylake_model.spec,        &cascadelakex_model.spec,
-	&skylakex_model.spec,       &icelake_model.spec,
-	&icelakex_model.spec,       &tigerlake_model.spec,
-	&rocketlake_model.spec,     &alderlake_model.spec,
-	&sapphirerapids_model.spec, &emeraldrapids_model.spec,
-	&graniterapids_model.spec,  &sierraforest_model.spec,
-	&amdzen1_model.spec,        &amdzen2_model.spec,
-	&amdzen3_model.spec,        &amdzen4_model.spec,
-	&amdzen5_model.spec,        NULL,
+	&centriq_l2_model.spec,
+	&centriq_l3_model.spec,
+	&pmuv3_model.spec,
+	&pmuv3_8_model.spec,
+	&pmuv3_12_model.spec,
+	&power8_model.spec,
+	&power9_model.spec,
+	&power11_model.spec,
+	&power10_model.spec,
+	&isav3_model.spec,
+	&skylake_model.spec,
+	&cascadelakex_model.spec,
+	&skylakex_model.spec,
+	&icelake_model.spec,
+	&icelakex_model.spec,
+	&tigerlake_model.spec,
+	&rocketlake_model.spec,
+	&alderlake_model.spec,
+	&sapphirerapids_model.spec,
+	&emeraldrapids_model.spec,
+	&graniterapids_model.spec,
+	&sierraforest_model.spec,
+	&meteorlake_model.spec,
+	&amdzen1_model.spec,
+	&amdzen2_model.spec,
+	&amdzen3_model.spec,
+	&amdzen4_model.spec,
+	&amdzen5_model.spec,
+	NULL,
 };
 
 /* Loading only fills the catalog's cache. A PMU that cannot be read has no formats. */
@@ -106,6 +121,10 @@ struct error *model_check_sampling(const struct event *event)
 {
 	const struct model *model = model_find(event->pmu);
 
+	if (event->pmu->whole)
+		return error_hint(
+			error_new(ERROR_INPUT, "%s: cpu= is only for counting", event->name),
+			"choose the CPUs with -C");
 	if (model && model->counts_only)
 		return error_context(cannot_sample(model), "%s", event->name);
 	return NULL;

@@ -20,7 +20,8 @@ _name_
 	A raw code for the core PMU, such as *r1001e*.
 
 _pmu_*/*_term_*,*...*/*
-	An event of one PMU. See *TERMS*.
+	An event of one PMU. See *TERMS*. The PMU *software* takes the generic
+	names, and gives its clocks in nanoseconds.
 
 _subsystem_*:*_tracepoint_
 	Either part may be a glob. tracefs must be mounted and readable.
@@ -52,7 +53,12 @@ perf's *metric-id* and *time* are accepted and do nothing. So are *percore*,
 *call-graph*, *stack-size*, *max-stack*, *inherit* and *no-inherit*, with a
 warning, since pmutool takes those settings as options for the whole run.
 
-A value may be a range: *hv_24x7/PM_PB_CYC,chip=0-3/* is four events, each with a
+*cpu=* counts the event only on some CPUs: a number, a range, or a PMU that
+stands for its CPUs, as in *msr/tsc,cpu=cpu_core/*. It may be repeated. All of a
+group must have the same PMU and CPUs. Uncore events, breakpoints, sampling and
+*--regions* refuse it.
+
+Any other value may be a range: *hv_24x7/PM_PB_CYC,chip=0-3/* is four events, each with a
 row of its own. *chip=?* means every chip that POWER's hypervisor reports, and
 *core=?* means as many cores as one chip has, as in perf.
 
@@ -137,6 +143,15 @@ either means for *-M*.
 A numeric field that pmutool does not know may be part of a newer encoding, so
 an event that has one gets a warning.
 
+Intel's descriptions say "Sample with: _NAME_*\_PS*". That is _NAME_ in its
+precise form: it is sampled as _NAME_*:pp*, and counted as _NAME_.
+
+Every event and formula of Linux 6.12's tables is encoded or compiled by a test,
+but for names that only a running kernel defines. For uncore PMUs it checks the
+terms' names and not their widths. Linux 7.3's tables pass the same walk. The
+metrics under its _common_ folder are not read, and *aggr_nr()*, in metrics that
+*perf*'s build generates, is refused.
+
 A name that the tables lack is tried in libpfm4, if that is installed, so
 spellings such as *INST_RETIRED:ANY_P* work too. Each build of libpfm4 knows
 only its own architecture. *list* shows its names where there is no table.
@@ -166,11 +181,15 @@ dcache-ops, icache-ops
 	four. Events that count together must also agree on shared settings such as
 	the threshold.
 
+*Intel, AMD Zen, Arm PMUv3*
+	Some events may use only certain counters, take a pair of them, or share a
+	register. The CPU's id chooses the rules.
+
 *Any other*
 	pmutool asks the running kernel what fits.
 
-The planner packs events into the fewest _buckets_ that break no rule, and the
-kernel rotates those. *pmutool-planner*(7) has the rules in full, and the method.
+The planner packs events into the fewest _buckets_ that break no rule, and those
+take turns. *pmutool-planner*(7) has the rules in full, and the method.
 
 # LIMITS
 

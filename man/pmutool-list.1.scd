@@ -95,7 +95,7 @@ no *type* or *config*.
 
 With *--metrics*, *metrics* has each one's *name*, *groups*, *formula*, *scale* and
 *unit*. It may have *instance*, *threshold*, *description*, *long_description*,
-and the *reason* why it cannot be measured. *groups* has each group's *name*, its
+what it *assumes*, and the *reason* why it cannot be measured. *groups* has each group's *name*, its
 measurable *metrics*, and perhaps a *description*.
 
 With *--models*, *models* has each one's *name*, *description*, *plans* (true if

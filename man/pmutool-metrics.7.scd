@@ -44,7 +44,9 @@ so one that depends on an uncounted event is not judged.
 
 *stat --topdown* divides the cycles among their causes, sorted by size.
 *--td-level* divides those further. A *>* marks the largest cause, its largest
-part and so on, and the last of these is explained below the tree.
+part and so on, and the last of these is explained below the tree. The marks
+stop, with the reason, where a part that was not measured could be the largest,
+or where the two largest are equal or their intervals overlap.
 
 ```
 power$ pmutool stat --td-level 3 ./app
@@ -56,6 +58,9 @@ power$ pmutool stat --td-level 3 ./app
 |  Intel
 :  top-down analysis (TopdownL1...)
 :  up to 6
+|  Intel, with no such metrics
+:  from the kernel's *topdown-* events
+:  1 or 2
 |  AMD, from Zen 4
 :  pipeline utilization (PipelineL1, L2)
 :  2
@@ -72,6 +77,11 @@ power$ pmutool stat --td-level 3 ./app
 Intel's, AMD's and Arm's shares are of _slots_: a core that can start five
 operations in a cycle has five slots in each. From level 3 on, most of Intel's
 are estimates in cycles, which may overlap and need not add up to their parent.
+
+Linux 6.12's tables have no metrics for Granite Rapids or Lunar Lake. There, and
+with no tables at all, pmutool divides the slots as the kernel's events do,
+under Intel's names and without Intel's small corrections. A newer kernel's
+tables, given with *--tables*, add the deeper levels.
 
 POWER's parts are cycles per instruction (CPI). The tree shows each as a share
 of the whole, with its CPI after the bar. POWER's tables name no parents, so
@@ -226,6 +236,9 @@ _A_ *if* _CONDITION_ *else* _B_
 *unavailable('*_REASON_*')*
 	No value. A metric that depends on it is reported with that reason.
 
+_EVENT_*:R*
+	The event's retire latency, in cycles. See *RETIRE LATENCY*.
+
 *duration_time*
 	The elapsed time in seconds.
 
@@ -235,6 +248,9 @@ _A_ *if* _CONDITION_ *else* _B_
 *#smt_on*, *#core_wide*
 	Whether a core runs several threads, and whether each counted core has all
 	of its threads counted.
+
+*#target_cpu*
+	Whether whole CPUs are counted, as with *-a* or *-C*, and not tasks.
 
 *#slots*, *#system_tsc_freq*, *#has_pmem*
 	An Arm core's slots in a cycle; x86's time-stamp frequency, which pmutool
@@ -250,7 +266,8 @@ name is both, *--metric* means the event, and a table means the metric.
 In *--metric*, a hyphen before a letter or digit belongs to the name, so put
 spaces around a minus. A name with other characters goes in quotes, as in
 'mem:0x1000/8:w'. The tables' spelling works too, with *@* for a slash and a
-backslash before a hyphen, comma or equals sign.
+backslash before a hyphen, comma or equals sign, which is optional between
+two *@*.
 
 Division by zero gives no number, and nor does anything computed from it. The
 row is then "not counted", with the cause.
@@ -259,6 +276,20 @@ The limits are 256 of *--metric*, 4096 bytes in a formula, 32 levels of brackets
 and 32 levels of metrics that name other metrics. A formula past them, or in a
 cycle of references, is refused with its name and the position. If it was only
 part of a group, the rest of the group still counts.
+
+# RETIRE LATENCY
+
+From Meteor Lake and Granite Rapids on, some of Intel's deeper metrics multiply
+a count by the time for which one such event holds up retirement. Only precise
+sampling can measure that, and pmutool does not. It takes the first of these:
+
+. the event's _RetirementLatencyMean_ in the table, which describes Intel's
+  workloads and not yours;
+. the formula's own fall-back: the limit in *min(*_EVENT_*:R*, _LIMIT_*)*, or
+  the other branch of *if 0 <* _EVENT_*:R*. The metric may then be too high.
+
+A warning names each such metric, the tree marks it "latency assumed", and JSON
+gives it *assumes*. A metric with neither is not supported.
 
 # PLANNING
 

@@ -90,8 +90,9 @@ finds both.
 
 # INTEL
 
-The models are of the server cores from Skylake on, and of Alder Lake's two
-kinds of core. The CPU's id chooses one.
+The models are of the server cores from Skylake to Granite Rapids and Sierra
+Forest, and of both kinds of core in Alder Lake and Meteor Lake. The CPU's id
+chooses one. Later cores are probed.
 
 - Instructions, cycles and ref-cycles have a fixed counter each, which takes no
   *cmask*, *edge* or *inv*. The first two may use a general counter too.
@@ -168,6 +169,11 @@ codes as typed do not fit, the planner opens the event with another, and
 - the other pairs that IBM publishes with one description, listed in
   _arch/powerpc_. On POWER9, that leaves out the L2/L3 pairs that would change an
   event's cache group or make it a companion.
+
+The tables put *PM_RUN_CYC* on PMC2, and POWER9's puts *PM_RUN_INST_CMPL* on
+PMC4. The planner opens them on PMC6 and PMC5 wherever it can, since those can
+count nothing else. It leaves a raw code as typed. On POWER10 it does so only
+for a task, as PMC6 there also counts while the CPU idles.
 
 A pinned event keeps its code, since it is opened once for all the turns.
 

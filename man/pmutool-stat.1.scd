@@ -445,6 +445,10 @@ and *metric-unit*. These are added:
 *over-threshold*
 	Whether the metric passes its vendor's threshold, where that is known.
 
+*assumes*
+	What stands in for a retire latency, which is not measured. See
+	*pmutool-metrics*(7).
+
 *level*, *parent*
 	A metric's place in the tree of *--topdown*.
 

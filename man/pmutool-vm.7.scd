@@ -190,7 +190,7 @@ and on x86 instructions, ref-cycles and slots, are always steady.
 # WHAT THE EMULATOR CANNOT SHOW
 
 - On POWER only cycle and instruction events count, and only cycle events branch.
-  Other events open, are scheduled, and read 0.
+  Other events open, are scheduled, and read 0, and so do run cycles on PMC2.
 - SIAR, SIER and SDAR read 0, there is no branch history, and the *u* and *k*
   modifiers are ignored. The kernel can sample on *cpu-clock* alone.
 - QEMU 10 also interrupts the kernel on each overflow, which breaks EBB. From that

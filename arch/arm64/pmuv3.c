@@ -108,17 +108,6 @@ static struct error *demand(const struct model *model, const struct event *event
 	return NULL;
 }
 
-/* Those that every core must have. */
-static const struct pmu_spec_entry events[] = {
-	{"br_mis_pred", "event=0x0010"},
-	{"br_pred", "event=0x0012"},
-	{"cpu_cycles", "event=0x0011"},
-	{"inst_retired", "event=0x0008"},
-	{"l1d_cache", "event=0x0004"},
-	{"l1d_cache_refill", "event=0x0003"},
-	{0},
-};
-
 #define SIX \
 	"the cycle counter", "counter 0", "counter 1", "counter 2", "counter 3", "counter 4", \
 		"counter 5"
@@ -129,7 +118,8 @@ static const struct pmu_spec_entry events[] = {
 	static const char *const variable##_counters[] = {__VA_ARGS__, NULL}; \
 	const struct model variable = { \
 		.spec = {name, "Arm's PMUv3 with " #count " event counters", "armv8_pmuv3_0", \
-			 PMU_DYNAMIC_TYPE, PMU_CORE, arm_core_formats, events, .cpuid = NULL}, \
+			 PMU_DYNAMIC_TYPE, PMU_CORE, arm_core_formats, arm_core_events, \
+			 .cpuid = NULL}, \
 		.matches = matches, \
 		.rules = &(const struct rules){.counters = variable##_counters}, \
 		.lanes = variable##_counters, \

@@ -265,6 +265,12 @@ struct error *power_demand(const struct model *model, const struct event *event,
 	demand->automatic = codes.automatic;
 	for (size_t i = 0; i < codes.len; i++)
 		demand->encodings[i] = encode(chip, codes.at[i], event->config[1]);
+	/*
+	 * PMC5 and PMC6 can count nothing else, so using them leaves PMC2 and PMC4 to other groups.
+	 * The tables name the latter. Whoever types a raw code has chosen the PMC.
+	 */
+	if (event->vendor && (codes.at[0] == ISA_RUN_CYCLES || codes.at[0] == ISA_RUN_INSTRUCTIONS))
+		demand->preferred = codes.len > 1 && pmc_of(codes.at[1]) > 4;
 	if (chip->generation == 9 && is_l2_l3(codes.at[0]))
 		demand->role =
 			pmc_of(codes.at[0]) == COMPANION_PMC ? ROLE_COMPANION : ROLE_DEPENDANT;
@@ -346,6 +352,7 @@ struct error *model_assign_pmcs(const struct event *events, size_t count, uint64
 					  events[i].name),
 				"put r%" PRIx64 " before it", power_companion(&events[i]));
 	}
+	rules_prefer(model ? model->rules : NULL, pointers, count, &seating);
 	for (size_t i = 0; i < count; i++)
 		codes[i] = power_recode(model, &events[i], true, seating.encoding[i]) |
 			   (seating.counter[i] + UINT64_C(1)) << PMC_SHIFT;

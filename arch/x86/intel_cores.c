@@ -83,6 +83,7 @@ static const struct intel_core golden_cove = COVE({0x1c6, INTEL_FRONTEND, 0x7fff
 static const struct intel_core redwood_cove =
 	COVE({0x2c6, INTEL_FRONTEND, 0x9}, {0x3c6, INTEL_FRONTEND, 0x7fff1f});
 
+/* The Atoms' fixed counters take what the Coves' do, less the first. */
 #define ATOM(offcore_0, offcore_1, lacks) \
 	{ \
 		cove_fixed + 1, (const struct intel_code[]){{0}}, \
@@ -94,8 +95,9 @@ static const struct intel_core redwood_cove =
 			.lacking = (lacks) \
 	}
 
-/* The Atoms' fixed counters take what the Coves' do, less the first. */
-static const struct intel_core gracemont = ATOM(0x3fffffffff, 0x3fffffffff, 0xc0 * FIRST);
+/* Linux 6.12 reserves Gracemont's off-core bits from 38 up, but later tables and kernels use some.
+ */
+static const struct intel_core gracemont = ATOM(0x8003f03fffffffff, 0x3f03fffffffff, 0xc0 * FIRST);
 static const struct intel_core crestmont = ATOM(0x800ff3ffffffffff, 0xff3ffffffffff, 0);
 
 static const struct x86_generic intel_generics[] = {
@@ -253,23 +255,23 @@ LATER_COVE(graniterapids, "Granite Rapids", "AD-1", redwood_cove, {6, 0xad, 0xae
 INTEL(sierraforest, "Sierra Forest", "AF-3", crestmont_events, atom_generics, crestmont,
       {6, 0xaf, 0xaf, 0});
 
-/* Raptor Lake's too. */
-#define ALDER_LAKE_IDS \
-	{6, 0x97, 0x97, 0}, {6, 0x9a, 0x9a, 0}, {6, 0xb7, 0xb7, 0}, {6, 0xba, 0xba, 0}, \
-	{ \
-		6, 0xbf, 0xbf, 0 \
+/* A kernel picks the second PMU's type at boot; this one only stands in for it. */
+#define HYBRID(name, title, id, big, small, ...) \
+	static const struct model name##_atom_model = { \
+		.spec = {#name, title "'s small cores", "cpu_atom", PMU_DYNAMIC_TYPE, PMU_CORE, \
+			 intel_core_formats, gracemont_events, .cpuid = "GenuineIntel-6-" id}, \
+		RULES(atom_generics, small, __VA_ARGS__), \
+	}; \
+	const struct model name##_model = { \
+		.spec = {#name, title "'s big cores", "cpu_core", PERF_TYPE_RAW, PMU_CORE, \
+			 intel_core_formats, cove_events, "GenuineIntel-6-" id, \
+			 .next = &name##_atom_model.spec}, \
+		RULES(cove_generics, big, __VA_ARGS__), \
 	}
 
-/* A kernel picks the second PMU's type at boot; this one only stands in for it. */
-static const struct model alderlake_atom_model = {
-	.spec = {"alderlake", "Alder Lake's small cores", "cpu_atom", 10, PMU_CORE,
-		 intel_core_formats, gracemont_events, .cpuid = "GenuineIntel-6-97-2"},
-	RULES(atom_generics, gracemont, ALDER_LAKE_IDS),
-};
-
-const struct model alderlake_model = {
-	.spec = {"alderlake", "Alder Lake's big cores", "cpu_core", PERF_TYPE_RAW, PMU_CORE,
-		 intel_core_formats, cove_events, "GenuineIntel-6-97-2",
-		 .next = &alderlake_atom_model.spec},
-	RULES(cove_generics, golden_cove, ALDER_LAKE_IDS),
-};
+/* Raptor Lake's too. */
+HYBRID(alderlake, "Alder Lake", "97-2", golden_cove, gracemont, {6, 0x97, 0x97, 0},
+       {6, 0x9a, 0x9a, 0}, {6, 0xb7, 0xb7, 0}, {6, 0xba, 0xba, 0}, {6, 0xbf, 0xbf, 0});
+/* Arrow Lake-U's too. Linux gives the small cores Gracemont's names. */
+HYBRID(meteorlake, "Meteor Lake", "AA-4", redwood_cove, crestmont, {6, 0xaa, 0xaa, 0},
+       {6, 0xac, 0xac, 0}, {6, 0xb5, 0xb5, 0});

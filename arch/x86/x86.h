@@ -29,8 +29,8 @@ struct x86_processor {
 
 extern const struct model skylakex_model, cascadelakex_model, skylake_model, icelakex_model,
 	icelake_model, tigerlake_model, rocketlake_model, sapphirerapids_model, emeraldrapids_model,
-	graniterapids_model, sierraforest_model, alderlake_model, amdzen1_model, amdzen2_model,
-	amdzen3_model, amdzen4_model, amdzen5_model;
+	graniterapids_model, sierraforest_model, alderlake_model, meteorlake_model, amdzen1_model,
+	amdzen2_model, amdzen3_model, amdzen4_model, amdzen5_model;
 
 /* The partial model of any PMU that has top-down's `slots`. */
 extern const struct model intel_slots_model;

@@ -267,7 +267,7 @@ static void print_equivalents(const struct grid_view *view)
 
 	if (count)
 		terminal_paragraph(view->out, "  note: ",
-				   "where its own code does not fit, an event is opened with an "
+				   "where its own code fits less well, an event is opened with an "
 				   "equivalent one: %s",
 				   all);
 }

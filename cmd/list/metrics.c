@@ -92,6 +92,7 @@ static void print_json(const struct metric_listing *listing, const struct string
 		add_if_given(object, "threshold", metric->definition->threshold);
 		add_if_given(object, "description", metric->definition->brief);
 		add_if_given(object, "long_description", metric->definition->description);
+		add_if_given(object, "assumes", metric->assumption);
 		add_if_given(object, "reason", metric->reason);
 	}
 	vec_each(group, &listing->survey->groups) {
@@ -170,6 +171,7 @@ static void print_metric(const struct survey *survey, size_t index, bool verbose
 			     out);
 		print_detail("    high if: ", definition->threshold, out);
 	}
+	print_detail("    assumes: ", metric->assumption, out);
 	print_detail("    cannot be measured: ", metric->reason, out);
 }
 

@@ -61,6 +61,8 @@ static void add_metric(const struct report *report, const struct row *row, json 
 	json_add_text(line, "metric-unit", typed ? definition->name : row->unit);
 	if (definition && !isnan(row->threshold))
 		json_add_bool(line, "over-threshold", row->threshold > 0);
+	if (definition && row->metric->assumption)
+		json_add_text(line, "assumes", row->metric->assumption);
 	if (definition && row->metric->in_tree) {
 		json_add_uint(line, "level", definition->level);
 		json_add_text(line, "parent", definition->parent ? definition->parent->name : NULL);

@@ -35,7 +35,8 @@ static void add_bar(struct table *table, const struct topdown_row *entry)
 			end = stpcpy(end, filled >= 0.5 ? "#" : ".");
 	}
 	if (*row->unit)
-		table_cell(table, "%s%s", bar, row->threshold > 0 ? " high" : "");
+		table_cell(table, "%s%s%s", bar, row->threshold > 0 ? " high" : "",
+			   row->metric->assumption ? " (latency assumed)" : "");
 	else
 		table_cell(table, "%s %.3f", bar, row->value);
 	table_style(table, row->threshold > 0 ? STYLE_RED : STYLE_PLAIN);
@@ -66,31 +67,75 @@ static bool has_children(const struct metrics *metrics, const struct metric_defi
 	return false;
 }
 
-/* Names the end of one tree's path, and gives its description unless that was given before. */
-static void explain(const struct report *report, const struct topdown_row *cause,
-		    struct intern *explained, FILE *out)
+/* Gives the description unless that was given before. */
+static void describe(const struct row *row, struct intern *described, FILE *out)
 {
-	const struct row *row = cause->row;
 	const struct metric_definition *definition = row->metric->definition;
 	const char *text = *definition->brief ? definition->brief : definition->description;
-	const size_t known = explained->keys.len;
-	scoped(freep) char *where =
-		xasprintf("%s%s%s%s", row->aggregate->name ? " on " : "",
-			  row->aggregate->name ?: "", row->cgroup ? " in " : "", row->cgroup ?: "");
+	const size_t known = described->keys.len;
 	scoped(freep) char *flowing = xstrdup(text);
 
-	fputc('\n', out);
-	terminal_paragraph(out, " ", "Largest%s: %s, at %.1f%%.", where, row->name,
-			   100 * cause->fraction);
-	if (intern_add_text(explained, row->name) < known)
-		return;
 	for (char *at = flowing; (at = strchr(at, '\n'));)
 		*at = ' ';
-	if (*text)
+	if (*text && intern_add_text(described, row->name) == known)
 		terminal_paragraph(out, " ", "%s%s", flowing, text_ends_with(text, ".") ? "" : ".");
-	if (has_children(&report->totals->plan->events.metrics, definition))
-		terminal_paragraph(out, " ", "--td-level %u breaks it down.",
-				   definition->level + 1);
+	if (row->metric->assumption)
+		terminal_paragraph(out, " ", "That share assumes %s.", row->metric->assumption);
+}
+
+/* Why the path goes no further. `lead` says what is therefore not named. */
+static void explain_stop(const struct report *report, const struct topdown_verdict *verdict,
+			 const char *lead, FILE *out)
+{
+	const struct metric_definition *cause =
+		verdict->cause ? verdict->cause->metric->definition : NULL;
+
+	switch (verdict->stop) {
+	case TOPDOWN_DEEPEST:
+		if (cause && has_children(&report->totals->plan->events.metrics, cause))
+			terminal_paragraph(out, " ", "--td-level %u breaks it down.",
+					   cause->level + 1);
+		break;
+	case TOPDOWN_NO_TOTAL:
+		terminal_paragraph(out, " ", "There are no shares, since %s %s.",
+				   verdict->top->name,
+				   count_has_value(verdict->top->status) ? "counted as 0"
+									 : "was not measured");
+		break;
+	case TOPDOWN_EMPTY:
+		terminal_paragraph(out, " ", "%s: all counted as 0.", lead);
+		break;
+	case TOPDOWN_UNMEASURED:
+		terminal_paragraph(out, " ", "%s: %.1f%% of the whole was not measured.", lead,
+				   100 * verdict->unmeasured);
+		break;
+	case TOPDOWN_CLOSE:
+		terminal_paragraph(out, " ", "%s: %s and %s are too close to tell apart.", lead,
+				   verdict->pair[0]->name, verdict->pair[1]->name);
+		break;
+	}
+}
+
+static void explain(const struct report *report, const struct topdown_verdict *verdict,
+		    struct intern *described, FILE *out)
+{
+	const struct row *top = verdict->top;
+	const char *kind = top->metric->instance;
+	scoped(freep) char *where =
+		xasprintf("%s%s%s%s", top->aggregate->name ? " on " : "",
+			  top->aggregate->name ?: "", top->cgroup ? " in " : "", top->cgroup ?: "");
+	scoped(freep) char *no_cause = xasprintf("No cause%s%s%s can be called the largest",
+						 kind ? " for " : "", kind ?: "", where);
+
+	fputc('\n', out);
+	if (verdict->cause) {
+		terminal_paragraph(out, " ", "Largest%s: %s, at %.1f%%.", where,
+				   verdict->cause->name, 100 * verdict->fraction);
+		describe(verdict->cause, described, out);
+	}
+	explain_stop(report, verdict,
+		     verdict->cause ? "None of its parts can be called the largest" : no_cause,
+		     out);
 }
 
 void topdown_print(const struct report *report, FILE *out)
@@ -98,23 +143,13 @@ void topdown_print(const struct report *report, FILE *out)
 	scoped(topdown_rows_free) struct topdown_rows tree = topdown_arrange(report->rows);
 	scoped(table_freep) struct table *table =
 		stat_table_new(report, "share", "  where the cycles go");
-	scoped(intern_free) struct intern explained = {0};
-	const struct topdown_row *cause = NULL;
+	scoped(intern_free) struct intern described = {0};
 
 	if (report->totals && tree.len && tree.len < report->rows->len)
 		fputc('\n', out);
 	vec_each(entry, &tree)
 		add_row(table, report, entry);
 	table_print(table, out, STAT_INDENT);
-	for (size_t i = 0; report->totals && i < tree.len; i++) {
-		if (tree.at[i].starts_tree)
-			cause = NULL;
-		if (is_total(&tree.at[i]) && tree.at[i].row->value == 0)
-			terminal_paragraph(out, " ", "There are no shares, since %s counted as 0.",
-					   tree.at[i].row->name);
-		if (tree.at[i].on_path && !is_total(&tree.at[i]) && !isnan(tree.at[i].fraction))
-			cause = &tree.at[i];
-		if (cause && (i + 1 == tree.len || tree.at[i + 1].starts_tree))
-			explain(report, cause, &explained, out);
-	}
+	for (size_t i = 0; report->totals && i < tree.verdicts.len; i++)
+		explain(report, &tree.verdicts.at[i], &described, out);
 }

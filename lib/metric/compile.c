@@ -1,7 +1,9 @@
 #include "metric/compile.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "metric/constants.h"
+#include "pmu/breakpoint.h"
 #include "pmu/cpuid.h"
 #include "pmu/parse.h"
 #include "pmu/published.h"
@@ -48,7 +50,8 @@ static struct error *find_events(struct catalog *catalog, struct metric_operand 
 {
 	/* A model has no msr PMU, and for a plan all that matters is that TSC needs no counter. */
 	const bool stands_in =
-		catalog->model && !operand->typed && text_equal(operand->name, "TSC");
+		catalog->model && !operand->typed &&
+		(text_equal(operand->name, "TSC") || text_after(operand->name, "msr/tsc"));
 	struct error *error = NULL;
 
 	catalog->terse = !operand->typed;
@@ -75,7 +78,19 @@ struct metric_operand *metric_look_up(struct metric_compiler *compiler, size_t n
 	return operand;
 }
 
-/* One with no value becomes an operand with an error, which matters only if its branch is taken. */
+/* What has no value becomes an operand with that error, which matters only if its branch is taken.
+ */
+static size_t failed_operand(struct metric_compiler *compiler, const char *name,
+			     struct error *error)
+{
+	const size_t operand = operand_named(compiler, name);
+
+	error_free(compiler->operands.at[operand].error);
+	compiler->operands.at[operand].looked_up = true;
+	compiler->operands.at[operand].error = error_context(error, "%s", name);
+	return formula_add_operand(&compiler->graph, operand);
+}
+
 static size_t constant_node(struct metric_compiler *compiler, const char *name)
 {
 	scoped(freep) char *spelled = xasprintf("#%s", name);
@@ -92,16 +107,41 @@ static size_t constant_node(struct metric_compiler *compiler, const char *name)
 
 	if (assumed)
 		strings_add(&compiler->assumed, "%s is %g", folded, value);
-	if (!error)
-		return *vec_push(&compiler->constant_nodes,
-				 formula_add_number(&compiler->graph, value));
+	return *vec_push(&compiler->constant_nodes,
+			 error ? failed_operand(compiler, spelled, error)
+			       : formula_add_number(&compiler->graph, value));
+}
 
-	const size_t operand = operand_named(compiler, spelled);
+/* EVENT:R or pmu/EVENT/R: the cycles that one such event holds up retirement. It takes no counter.
+ */
+static size_t latency_node(struct metric_compiler *compiler, const char *name)
+{
+	struct formula_graph *graph = &compiler->graph;
+	scoped(freep) char *event =
+		xstrndup(name, strlen(name) - (text_ends_with(name, ":R") ? 2 : 1));
+	const size_t number = operand_named(compiler, event);
+	const struct metric_operand *operand = metric_look_up(compiler, number);
+	double mean = 0;
 
-	error_free(compiler->operands.at[operand].error);
-	compiler->operands.at[operand].looked_up = true;
-	compiler->operands.at[operand].error = error_context(error, "%s", spelled);
-	return *vec_push(&compiler->constant_nodes, formula_add_operand(&compiler->graph, operand));
+	if (operand->error)
+		return formula_add_operand(graph, number);
+
+	const struct vendor_event *entry = operand->events.at[0].vendor;
+
+	if (entry && entry->latency && number_parse_real(entry->latency, &mean) && mean >= 0)
+		return formula_add(graph, (struct formula_node){FORMULA_NUMBER, .number = mean,
+								.assumes = FORMULA_ASSUMES_MEAN});
+
+	const size_t node = failed_operand(
+		compiler, name,
+		error_hint(
+			error_new(
+				ERROR_UNSUPPORTED,
+				"pmutool measures no retire latency, and the table gives no mean"),
+			"give the event a RetirementLatencyMean in a table for --tables"));
+
+	graph->at[node].unmeasured = true;
+	return node;
 }
 
 /* Likewise. Its name is one that no event and no constant can have. */
@@ -189,6 +229,11 @@ static struct error *answer(void *context, enum formula_query query, const char 
 	struct formula_graph *graph = &compiler->graph;
 
 	compiler->questions++;
+	if (query == FORMULA_VALUE && (text_ends_with(name, ":R") || text_ends_with(name, "/R")) &&
+	    !breakpoint_is(name)) {
+		*node = latency_node(compiler, name);
+		return NULL;
+	}
 	if (query == FORMULA_VALUE)
 		return value_node(compiler, name, node);
 	if (query == FORMULA_CONSTANT) {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "pmu/topology.h"
 
+#include <math.h>
 #include <unistd.h>
 
 struct constant_query {
@@ -93,6 +94,12 @@ static struct error *core_wide(const struct constant_query *query, double *value
 	return NULL;
 }
 
+static struct error *target_cpu(const struct constant_query *query, double *value)
+{
+	*value = query->target->whole_cpus;
+	return NULL;
+}
+
 static struct error *slots(const struct constant_query *query, double *value)
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
@@ -175,7 +182,7 @@ static struct error *system_tsc_freq(const struct constant_query *query, double 
 static const struct {
 	const char *name;
 	struct error *(*read)(const struct constant_query *query, double *value);
-	double of_model;
+	double of_model;     /* or NaN if it is no fact of the machine */
 	bool chooses_events; /* formulas branch on it, so a plan for a model depends on it */
 } constants[] = {
 	{"num_cpus", num_cpus, 1, false},         {"num_cpus_online", num_cpus_online, 1, false},
@@ -183,7 +190,7 @@ static const struct {
 	{"num_packages", num_packages, 1, false}, {"smt_on", smt_on, 0, true},
 	{"core_wide", core_wide, 1, false},       {"slots", slots, 1, false},
 	{"has_pmem", has_pmem, 0, true},          {"system_tsc_freq", system_tsc_freq, 1, false},
-	{"sve_bits", sve_bits, 128, false},
+	{"sve_bits", sve_bits, 128, false},       {"target_cpu", target_cpu, NAN, false},
 };
 
 struct error *metric_constant(struct catalog *catalog, const struct metric_target *target,
@@ -195,6 +202,8 @@ struct error *metric_constant(struct catalog *catalog, const struct metric_targe
 	for (size_t i = 0; i < ARRAY_LEN(constants); i++) {
 		if (!text_equal_fold(constants[i].name, name))
 			continue;
+		if (isnan(constants[i].of_model))
+			return constants[i].read(&query, value);
 		*value = constants[i].of_model;
 		*assumed = catalog->model && constants[i].chooses_events;
 		if (catalog->model)

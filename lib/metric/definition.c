@@ -8,6 +8,7 @@
 #include "pmu/cpuid.h"
 
 EMBED(own_metrics, "lib/metric/own.json");
+EMBED(slots_metrics, "lib/metric/slots.json");
 
 struct error *metric_library_add(struct metric_library *library, const char *text)
 {
@@ -95,6 +96,47 @@ static void keep_compatible(struct vendor_metrics *entries, const struct catalog
 	entries->len = kept;
 }
 
+static bool has_vendor_tree(const struct metric_library *library, const struct pmu *core)
+{
+	vec_each(definition, library)
+		if (definition->source == METRIC_VENDOR &&
+		    metric_groups_have(definition->groups, "TopdownL1") &&
+		    (!*definition->pmu || text_equal(definition->pmu, core->name)))
+			return true;
+	return false;
+}
+
+/*
+ * Linux names the top-down events of Intel's cores itself, so a core that is newer than the tables'
+ * metrics still has the first one or two levels.
+ */
+static struct error *add_slots_tree(struct metric_library *library, struct catalog *catalog)
+{
+	scoped(pmu_list_free) struct pmu_list cores = {0};
+
+	TRY(catalog_cores(catalog, &cores));
+	vec_each(core, &cores) {
+		struct vendor_metrics entries = {0};
+		size_t kept = 0;
+
+		if (has_vendor_tree(library, *core) || error_discard(pmu_load(*core)) ||
+		    !pmu_find_sysfs_event(*core, "topdown-be-bound"))
+			continue;
+		library->slots = library->slots ?: vendor_table_parse("slots.json", slots_metrics);
+		vendor_metrics(library->slots, &entries);
+		vec_each(entry, &entries) {
+			entry->pmu = cores.len > 1 ? (*core)->name : NULL;
+			if (metric_groups_have(entry->groups, "TopdownL1") ||
+			    pmu_find_sysfs_event(*core, "topdown-mem-bound"))
+				entries.at[kept++] = *entry;
+		}
+		entries.len = kept;
+		add_entries(library, METRIC_OWN, &entries);
+		vec_free(&entries);
+	}
+	return NULL;
+}
+
 struct error *metric_library_load(struct metric_library *library, struct catalog *catalog)
 {
 	struct vendor_metrics entries = {0};
@@ -110,7 +152,7 @@ struct error *metric_library_load(struct metric_library *library, struct catalog
 	keep_compatible(&entries, catalog);
 	add_entries(library, METRIC_OWN, &entries);
 	vec_free(&entries);
-	return error;
+	return error ?: add_slots_tree(library, catalog);
 }
 
 void metric_library_free(struct metric_library *library)
@@ -120,6 +162,7 @@ void metric_library_free(struct metric_library *library)
 	strings_free(&library->problems);
 	free(library->no_table);
 	vendor_table_freep(&library->own);
+	vendor_table_freep(&library->slots);
 }
 
 /* A table's formula sees that table alone, and on a hybrid machine its own kind of core. */

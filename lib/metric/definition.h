@@ -39,7 +39,7 @@ struct metric_library {
 	struct strings texts;
 	struct strings problems; /* the parts of the tables that could not be read */
 	char *no_table;          /* why this machine has no vendor table, or NULL */
-	struct vendor_table *own;
+	struct vendor_table *own, *slots;
 };
 
 /* Adds NAME=EXPR. */

@@ -63,21 +63,59 @@ static double apply(int operation, const double *in)
 	return isfinite(result) ? result : NAN;
 }
 
+/* Other formulas may share the node, so it is copied if it gains an assumption. */
+static size_t assuming(struct formula_graph *graph, size_t index, unsigned int assumes)
+{
+	struct formula_node node = graph->at[index];
+
+	if (!(assumes & ~node.assumes))
+		return index;
+	node.assumes |= assumes;
+	vec_push(graph, node);
+	return graph->len - 1;
+}
+
+/*
+ * Intel's formulas provide for a missing latency in two ways: min(LATENCY, LIMIT), whose limit is
+ * the fixed estimate for older cores, and "... if 0 < LATENCY else ...". False for any other node.
+ */
+static bool fall_back(struct formula_graph *graph, const struct formula_node *node, size_t *result)
+{
+	for (size_t i = 0; node->arity == 2 && i < 2; i++) {
+		const struct formula_node *other = &graph->at[node->inputs[!i]];
+
+		if (graph->at[node->inputs[i]].unmeasured &&
+		    (node->operation == FORMULA_MIN ||
+		     (node->operation == (i ? '<' : '>') && other->operation == FORMULA_NUMBER &&
+		      other->number == 0))) {
+			*result = assuming(graph, node->inputs[!i], FORMULA_ASSUMES_FALLBACK);
+			return true;
+		}
+	}
+	return false;
+}
+
 size_t formula_add(struct formula_graph *graph, struct formula_node node)
 {
 	bool constant = node.arity;
 	double in[3] = {0};
+	size_t fallback = 0;
 
+	if (fall_back(graph, &node, &fallback))
+		return fallback;
 	for (size_t i = 0; i < node.arity; i++) {
 		const struct formula_node *input = &graph->at[node.inputs[i]];
 
 		constant &= input->operation == FORMULA_NUMBER;
 		in[i] = input->operation == FORMULA_NUMBER ? input->number : NAN;
+		node.assumes |= input->assumes;
 	}
 	if (node.operation == FORMULA_IF && !isnan(in[0]))
-		return node.inputs[is_true(in[0]) ? 1 : 2];
+		return assuming(graph, node.inputs[is_true(in[0]) ? 1 : 2],
+				graph->at[node.inputs[0]].assumes);
 	if (constant || settles(node.operation, in[0]) || settles(node.operation, in[1]))
-		node = (struct formula_node){FORMULA_NUMBER, .number = apply(node.operation, in)};
+		node = (struct formula_node){FORMULA_NUMBER, .number = apply(node.operation, in),
+					     .assumes = node.assumes};
 	vec_push(graph, node);
 	return graph->len - 1;
 }

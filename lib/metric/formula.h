@@ -30,11 +30,21 @@ enum formula_operation {
 	/* A binary operator is its own character. */
 };
 
+/* What a value rests on in place of a retire latency, which only sampling could measure. As bits.
+ */
+enum formula_assumption {
+	FORMULA_ASSUMES_MEAN = 1, /* the table's mean */
+	FORMULA_ASSUMES_FALLBACK =
+		2, /* the formula's own limit on it, or its own branch for none */
+};
+
 struct formula_node {
 	int operation;
 	unsigned int arity;
 	size_t inputs[3]; /* earlier nodes; or, for FORMULA_OPERAND, its number first */
 	double number;
+	unsigned int assumes; /* its own assumptions, and its inputs' */
+	bool unmeasured;      /* an operand that is a retire latency with no mean */
 };
 
 /* A zeroed one is empty. */

@@ -90,10 +90,20 @@ static const char *word_end(const char *at, bool typed)
 	}
 }
 
+/* Newer tables leave out the backslashes in pmu@term=1,term=2@. Gives the last @, or `start`. */
+static const char *skip_terms(const char *start)
+{
+	const char *open = start + strspn(start, LETTERS DIGITS ".");
+	const char *close =
+		*open == '@' ? open + 1 + strspn(open + 1, LETTERS DIGITS ".?\\-=,") : open;
+
+	return *close == '@' ? close : start;
+}
+
 /* "a/b/" followed by an operator cannot be two divisions, so it is a PMU's event. */
 static const char *name_end(const char *start, bool typed)
 {
-	const char *word = word_end(start, typed);
+	const char *word = word_end(skip_terms(start), typed);
 
 	if (!typed || *word != '/')
 		return word;

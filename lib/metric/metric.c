@@ -148,6 +148,31 @@ static size_t name_instance(const struct metric_resolver *resolver, struct metri
 	return count;
 }
 
+static const char *const assumptions[] = {
+	[FORMULA_ASSUMES_MEAN] = "the table's mean retire latency",
+	[FORMULA_ASSUMES_FALLBACK] = "the formula's upper limit for a retire latency",
+	[FORMULA_ASSUMES_MEAN | FORMULA_ASSUMES_FALLBACK] =
+		"the table's means and upper limits for retire latencies",
+};
+
+static void warn_of_assumptions(struct metrics *metrics)
+{
+	for (size_t i = 1; i < ARRAY_LEN(assumptions); i++) {
+		scoped(strings_free) struct strings names = {0};
+
+		vec_each(metric, metrics)
+			if (metric->assumption == assumptions[i])
+				strings_add(&names, "%s", metric->label);
+
+		scoped(freep) char *list = strings_join(&names, ", ");
+
+		if (names.len)
+			strings_add(&metrics->warnings,
+				    "estimated with %s, which this run does not measure: %s",
+				    assumptions[i], list);
+	}
+}
+
 /* A faulty formula is an error if it was asked for by name, and otherwise hides no other. */
 static struct error *compile(struct metric_compiler *compiler, size_t index, bool by_name,
 			     struct metric *metric)
@@ -166,9 +191,13 @@ static struct error *compile(struct metric_compiler *compiler, size_t index, boo
 			error_new(ERROR_INPUT, "metric %s names no event", definition->name),
 			"write it as ipc=instructions/cycles");
 	TRY(check_operands(compiler, metric));
-	if (metric->reason)
+	if (metric->reason) {
 		formula_free(&metric->formula);
-	else if (*definition->threshold)
+		return NULL;
+	}
+	metric->assumption =
+		assumptions[metric->formula.nodes.at[metric->formula.nodes.len - 1].assumes];
+	if (*definition->threshold)
 		error = metric_compile_threshold(compiler, index, &metric->threshold);
 	return by_name ? take(error) : NULL;
 }
@@ -237,6 +266,10 @@ static struct error *add_tree(struct metric_resolver *resolver, unsigned int dep
 
 	if (depth)
 		TRY(metric_library_check_whole(library, "a part of the top-down tree"));
+	if (depth > 2 && library->slots)
+		strings_add(&resolver->metrics->warnings,
+			    "the tables have no top-down metrics for this core, so its tree ends "
+			    "by level 2; --tables takes a newer kernel's");
 	for (size_t i = 0; depth && i < library->len; i++)
 		if (library->at[i].in_tree && library->at[i].level <= depth)
 			TRY(add_metric(resolver, i, "", true));
@@ -413,6 +446,7 @@ struct error *metrics_resolve(struct catalog *catalog, const struct strings *eve
 	metrics->shown = list->origins;
 	vec_each(metric, metrics)
 		TRY(bind(&resolver, metric));
+	warn_of_assumptions(metrics);
 	vec_each(assumption, &resolver.compiler.assumed)
 		strings_add(&metrics->warnings,
 			    "a model is no machine, so the formulas assume that %s; plan with "

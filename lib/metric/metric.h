@@ -45,8 +45,9 @@ struct metric {
 	/* Its operands are the origins that the metric depends on. There is always at least one. */
 	struct formula formula;
 	struct formula threshold;
-	char *reason; /* why this machine cannot measure it, or NULL */
-	bool loose;   /* its table would rather save counters than keep its events together */
+	char *reason;           /* why this machine cannot measure it, or NULL */
+	const char *assumption; /* what stands in for a figure that is not measured, or NULL */
+	bool loose; /* its table would rather save counters than keep its events together */
 
 	bool in_tree; /* it is part of the top-down tree that was asked for */
 };

@@ -110,8 +110,9 @@ bool lineup_of(struct lineup *lineup, const struct problem *problem, const struc
 	return true;
 }
 
-bool problem_seat(const struct problem *problem, const struct lineup *lineup,
-		  struct seating *seating)
+/* Preferences change no verdict, so the search for a packing does not pay for them. */
+static bool seat_lineup(const struct problem *problem, const struct lineup *lineup, bool prefer,
+			struct seating *seating)
 {
 	const struct demand *demands[RULES_COUNTERS];
 
@@ -119,7 +120,17 @@ bool problem_seat(const struct problem *problem, const struct lineup *lineup,
 		return false;
 	for (size_t i = 0; i < lineup->len; i++)
 		demands[i] = &problem->events.at[lineup->at[i]].demand;
-	return rules_seat(problem->rules, demands, lineup->len, seating);
+	if (!rules_seat(problem->rules, demands, lineup->len, seating))
+		return false;
+	if (prefer)
+		rules_prefer(problem->rules, demands, lineup->len, seating);
+	return true;
+}
+
+bool problem_seat(const struct problem *problem, const struct lineup *lineup,
+		  struct seating *seating)
+{
+	return seat_lineup(problem, lineup, true, seating);
 }
 
 static bool ask_once(struct problem *problem, const struct lineup *lineup)
@@ -147,7 +158,7 @@ bool problem_allows(struct problem *problem, const struct lineup *lineup)
 	problem->questions++;
 	if (!lineup->len)
 		return true;
-	if (problem->rules && !problem_seat(problem, lineup, &seating))
+	if (problem->rules && !seat_lineup(problem, lineup, false, &seating))
 		return false;
 	return !problem->ask || ask_once(problem, lineup);
 }

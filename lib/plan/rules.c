@@ -207,6 +207,37 @@ bool rules_seat(const struct rules *rules, const struct demand *const *demands, 
 	return seat((struct search){rules, demands, count, .seating = seating});
 }
 
+void rules_prefer(const struct rules *rules, const struct demand *const *demands, size_t count,
+		  struct seating *seating)
+{
+	struct demand narrowed[RULES_COUNTERS];
+	const struct demand *wanted[RULES_COUNTERS];
+	struct seating better;
+	uint32_t moved = 0, claimed = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct encoding *preferred = &demands[i]->encodings[demands[i]->preferred];
+
+		wanted[i] = demands[i];
+		if (!demands[i]->preferred || !demands[i]->automatic ||
+		    !(preferred->counters & ~claimed))
+			continue;
+		narrowed[i] = *demands[i];
+		narrowed[i].encodings[0] = *preferred;
+		narrowed[i].automatic = narrowed[i].count = 1;
+		wanted[i] = &narrowed[i];
+		claimed |= preferred->counters;
+		moved |= 1U << i;
+	}
+	if (!moved || !rules_seat(rules, wanted, count, &better))
+		return;
+	*seating = better;
+	seating->recoded |= moved;
+	for (size_t i = 0; i < count; i++)
+		if (moved >> i & 1)
+			seating->encoding[i] = (uint8_t)demands[i]->preferred;
+}
+
 static char *blame_pair(const struct rules *rules, const struct encoding *a,
 			const struct encoding *b)
 {

@@ -36,6 +36,9 @@ struct demand {
 	 * of them in place of its own. 0 if it may not: then the kernel tries them all.
 	 */
 	size_t automatic;
+	/* One of the others, to open it with wherever the rest still fit; or 0. Needs `automatic`.
+	 */
+	size_t preferred;
 	/* What it loads into a register of the pool, or 0. Events with equal values share one. */
 	uint64_t pooled;
 	/* It takes this many counters after its own too. Only for PMUs whose counters are alike. */
@@ -92,6 +95,10 @@ size_t rules_pooled_values(const struct demand *const *demands, size_t count);
 /* Whether the events can count at once, and if so how. It recodes an event only if it must. */
 bool rules_seat(const struct rules *rules, const struct demand *const *demands, size_t count,
 		struct seating *seating);
+
+/* Changes a seating to one in which the events have their preferred encodings, if there is one. */
+void rules_prefer(const struct rules *rules, const struct demand *const *demands, size_t count,
+		  struct seating *seating);
 
 /* Names what events that cannot count at once are short of. The caller frees it. */
 char *rules_blame(const struct rules *rules, const struct demand *const *demands, size_t count);

@@ -190,7 +190,7 @@ static char *generic_spelling(const struct event *event)
 	return name && hybrid ? xasprintf("%s/%s/", event->pmu->name, name) : take(name);
 }
 
-char *event_perf_spelling(const struct event *event)
+static char *encoding_spelling(const struct event *event)
 {
 	static const uint64_t zeroes[CONFIG_WORDS];
 	const bool one_word =
@@ -210,6 +210,23 @@ char *event_perf_spelling(const struct event *event)
 			return name;
 	}
 	return pmu_spelling(event);
+}
+
+char *event_perf_spelling(const struct event *event)
+{
+	scoped(freep) char *whole = encoding_spelling(event);
+	scoped(strings_free) struct strings terms = {0};
+
+	if (!event->pmu->whole)
+		return take(whole);
+	cpuset_each(cpu, &event->pmu->cpus)
+		strings_add(&terms, "cpu=%d", cpu);
+
+	scoped(freep) char *cpus = strings_join(&terms, ",");
+	const bool has_terms = text_ends_with(whole, "/");
+
+	return xasprintf("%.*s%c%s/", (int)strlen(whole) - has_terms, whole, has_terms ? ',' : '/',
+			 cpus);
 }
 
 static const struct {

@@ -71,6 +71,9 @@ struct event {
 	const char *filter;  /* a tracepoint's, or NULL; borrowed */
 	const char *caution; /* a warning about its terms or its encoding, or NULL; borrowed */
 	bool added;          /* by the planner: a companion, or a copy with another code */
+
+	const struct vendor_event *vendor; /* the tables' entry that named it, or NULL; borrowed */
+	bool precise_form; /* named as NAME_PS: sampled as if with :pp, and counted as NAME */
 };
 
 /* A zeroed one is empty. */

@@ -51,15 +51,17 @@ static bool are_instances(const struct pmu *a, const struct pmu *b)
 /* False if the event is on another PMU than the company's. */
 static bool join(struct resolve_company *company, const struct event *event)
 {
-	if (!pmu_is_hardware(event->pmu) || event->pmu->kind == PMU_BREAKPOINT)
+	const struct pmu *own = event->pmu->whole ?: event->pmu;
+
+	if (!pmu_is_hardware(own) || own->kind == PMU_BREAKPOINT)
 		return true;
 	company->merged = event->merged_name && (company->merged || !company->pmus.len);
 	vec_each(pmu, &company->pmus) {
-		if (*pmu == event->pmu)
+		if (*pmu == own)
 			return true;
 	}
-	vec_push(&company->pmus, (struct pmu *)event->pmu);
-	return company->pmus.len == 1 || are_instances(company->pmus.at[0], event->pmu);
+	vec_push(&company->pmus, (struct pmu *)own);
+	return company->pmus.len == 1 || are_instances(company->pmus.at[0], own);
 }
 
 /* False unless every hardware event is on one PMU or its instances, or could be. */
@@ -147,6 +149,24 @@ static void move_group(struct parse *parse, size_t first, size_t end, struct eve
 	}
 }
 
+/* A group is opened where its leader is. */
+static struct error *check_cpus(const struct event_list *list)
+{
+	for (size_t i = 1; i < list->len; i++) {
+		const struct event *a = &list->at[i - 1], *b = &list->at[i];
+
+		if (a->group && a->group == b->group && (a->pmu->whole || b->pmu->whole) &&
+		    a->pmu != b->pmu)
+			return error_hint(
+				error_new(ERROR_INPUT,
+					  "%s and %s are in one group, but cpu= parts them",
+					  a->name, b->name),
+				"give every member the same PMU and cpu=, or choose the CPUs with "
+				"-C");
+	}
+	return NULL;
+}
+
 struct error *events_parse(struct catalog *catalog, const struct strings *arguments,
 			   struct event_list *list)
 {
@@ -173,7 +193,7 @@ struct error *events_parse(struct catalog *catalog, const struct strings *argume
 	for (size_t i = earlier; argument_of.len && i < list->len; i++)
 		list->at[i].argument = argument_of.at[list->at[i].origin - list->origins];
 	list->origins += items->len;
-	return NULL;
+	return check_cpus(list);
 }
 
 struct error *events_parse_text(struct catalog *catalog, const char *text, struct event_list *list)

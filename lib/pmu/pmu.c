@@ -128,6 +128,27 @@ struct pmu *pmu_from_spec(const struct pmu_spec *spec)
 	return pmu;
 }
 
+/* It shares all else with the whole. Equal sets give one PMU, so that their events can be grouped.
+ */
+const struct pmu *pmu_narrow(const struct pmu *pmu, const struct cpuset *cpus)
+{
+	const struct cpuset own = pmu->has_cpus ? cpuset_and(&pmu->cpus, cpus) : *cpus;
+	struct pmu **place = &((struct pmu *)pmu)->narrowed;
+
+	while (*place && !cpuset_equal(&(*place)->cpus, &own))
+		place = &(*place)->narrowed;
+	if (!*place) {
+		struct pmu *part = xmemdup(pmu, sizeof(*pmu));
+
+		part->whole = pmu;
+		part->narrowed = NULL;
+		part->has_cpus = true;
+		part->cpus = own;
+		*place = part;
+	}
+	return *place;
+}
+
 struct pmu_event pmu_event_from_vendor(const struct vendor_event *entry)
 {
 	struct pmu_event event = {.name = xstrdup(entry->name),
@@ -168,6 +189,10 @@ void pmu_free(struct pmu *pmu)
 {
 	if (!pmu)
 		return;
+	for (struct pmu *next = NULL; pmu->narrowed; pmu->narrowed = next) {
+		next = pmu->narrowed->narrowed;
+		free(pmu->narrowed);
+	}
 	unload(pmu);
 	pmu_published_free(pmu->published);
 	free(pmu->name);

@@ -52,6 +52,7 @@ struct pmu_event {
 	bool snapshot, per_pkg;
 	char *description;                 /* set by pmu_event_description() */
 	const struct vendor_event *vendor; /* its entry, unless it is from sysfs */
+	bool precise_form;                 /* it is Intel's NAME_PS, and `vendor` is NAME's */
 };
 
 /* A PMU as data, to stand in for sysfs. Both lists end with a NULL name. */
@@ -78,6 +79,8 @@ struct pmu {
 	struct cpuset cpus; /* as first read: use domains_read() for opening uncore events */
 	const struct pmu_spec *spec;     /* set under --model, where there is no sysfs or kernel */
 	struct pmu_published *published; /* what published.h has looked up */
+	const struct pmu *whole;         /* set in what pmu_narrow() gives, and otherwise NULL */
+	struct pmu *narrowed;            /* the first of those that it has given, or the next */
 
 	bool loaded;           /* the rest is set by pmu_load() */
 	bool has_descriptions; /* an event_descs folder */
@@ -93,6 +96,12 @@ struct pmu {
 struct error *pmu_open(const char *name, struct pmu **pmu);
 struct pmu *pmu_from_spec(const struct pmu_spec *spec);
 void pmu_free(struct pmu *pmu);
+
+/*
+ * The loaded PMU on only some of its CPUs, for the term cpu=. The PMU owns it. The kernel knows
+ * nothing of this limit, so even a task's event must be opened on each of those CPUs.
+ */
+const struct pmu *pmu_narrow(const struct pmu *pmu, const struct cpuset *cpus);
 
 /* Reads the formats and the names of the events, once. */
 struct error *pmu_load(struct pmu *pmu);

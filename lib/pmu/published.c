@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "pmu/cpuid.h"
 
+#define PRECISE_SUFFIX "_PS"
+
 struct published_event {
 	struct pmu_event event;
 	struct vendor_event entry;
@@ -101,10 +103,12 @@ bool pmu_is_unit(const struct pmu *pmu, const struct vendor_table *table, const 
 	return table == pmu_table(pmu) || table == pmu_system_table(pmu);
 }
 
-static struct pmu_event *keep(const struct pmu *pmu, const struct vendor_event *entry)
+static struct pmu_event *keep(const struct pmu *pmu, const struct vendor_event *entry,
+			      bool precise_form)
 {
 	vec_each(each, &pmu->published->events) {
-		if ((*each)->entry.name == entry->name)
+		if ((*each)->entry.name == entry->name &&
+		    (*each)->event.precise_form == precise_form)
 			return &(*each)->event;
 	}
 
@@ -113,11 +117,16 @@ static struct pmu_event *keep(const struct pmu *pmu, const struct vendor_event *
 
 	kept->entry = *entry;
 	kept->event = pmu_event_from_vendor(&kept->entry);
+	kept->event.precise_form = precise_form;
+	if (precise_form) {
+		free(kept->event.name);
+		kept->event.name = xasprintf("%s" PRECISE_SUFFIX, entry->name);
+	}
 	return &kept->event;
 }
 
 static struct pmu_event *find_in(const struct pmu *pmu, const struct vendor_table *table,
-				 const char *name)
+				 const char *name, bool precise_form)
 {
 	const struct vendor_range found =
 		table ? vendor_events(table, name) : (struct vendor_range){0};
@@ -126,9 +135,30 @@ static struct pmu_event *find_in(const struct pmu *pmu, const struct vendor_tabl
 		const struct vendor_event entry = vendor_event_at(table, i);
 
 		if (pmu_is_unit(pmu, table, entry.pmu, entry.compat))
-			return keep(pmu, &entry);
+			return keep(pmu, &entry, precise_form);
 	}
 	return NULL;
+}
+
+/* A --model may have no id, but then has a field that only Intel's cores have. */
+static bool is_intel(const struct pmu *pmu)
+{
+	return pmu_cpuid(pmu) ? text_after(pmu_cpuid(pmu), "GenuineIntel") != NULL
+			      : pmu_find_format(pmu, "offcore_rsp") != NULL;
+}
+
+/* Intel's metrics say "Sample with: NAME_PS" for the precise form of NAME, which has no entry. */
+static struct pmu_event *find_precise_form(const struct pmu *pmu, const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+
+	if (!suffix || !text_equal_fold(suffix, PRECISE_SUFFIX) || pmu->kind != PMU_CORE ||
+	    !is_intel(pmu))
+		return NULL;
+
+	scoped(freep) char *plain = xstrndup(name, (size_t)(suffix - name));
+
+	return find_in(pmu, pmu_table(pmu), plain, true);
 }
 
 struct pmu_event *pmu_find_published(const struct pmu *pmu, const char *name)
@@ -136,5 +166,5 @@ struct pmu_event *pmu_find_published(const struct pmu *pmu, const char *name)
 	/* With no driver, there are no formats to encode them by. */
 	if (pmu->absent)
 		return NULL;
-	return find_in(pmu, pmu_table(pmu), name) ?: find_in(pmu, pmu_system_table(pmu), name);
+	return find_in(pmu, pmu_table(pmu), name, false) ?: find_in(pmu, pmu_system_table(pmu), name, false) ?: find_precise_form(pmu, name);
 }

@@ -61,19 +61,61 @@ static struct event *add_as_typed(const struct lookup *lookup, const struct pmu 
 	return add(lookup, pmu, xstrdup(lookup->item->text));
 }
 
+/* A value of cpu= is a CPU, a range of them, or a PMU that stands for its CPUs. */
+static struct error *read_cpu_term(struct catalog *catalog, const char *value, struct cpuset *cpus,
+				   bool *all)
+{
+	scoped(pmu_list_free) struct pmu_list pmus = {0};
+
+	if (!*value)
+		return error_hint(error_new(ERROR_INPUT, "cpu= is empty"),
+				  "give a CPU, a range such as 0-3, or a PMU such as cpu_core");
+	if (*value >= '0' && *value <= '9')
+		return cpuset_parse(value, cpus);
+	TRY(catalog_match(catalog, value, &pmus));
+	vec_each(pmu, &pmus) {
+		*cpus = cpuset_or(cpus, &(*pmu)->cpus);
+		*all |= !(*pmu)->has_cpus;
+	}
+	return NULL;
+}
+
+static struct error *narrow(struct catalog *catalog, struct event *event,
+			    const struct strings *values)
+{
+	struct cpuset cpus = {0};
+	bool all = false;
+
+	if (event->pmu->kind == PMU_UNCORE || event->pmu->kind == PMU_BREAKPOINT)
+		return error_hint(
+			error_new(ERROR_INPUT, "the PMU %s takes no cpu=", event->pmu->name),
+			"choose the CPUs with -C");
+	vec_each(value, values) {
+		struct cpuset more = {0};
+
+		TRY(read_cpu_term(catalog, *value, &more, &all));
+		cpus = cpuset_or(&cpus, &more);
+	}
+	if (!all)
+		event->pmu = pmu_narrow(event->pmu, &cpus);
+	return NULL;
+}
+
 /* Applies the terms and the modifiers. */
 static struct error *finish(const struct lookup *lookup, struct event *event, const char *terms)
 {
 	const char *bad = event_modifiers_parse(lookup->letters, &event->modifiers);
-	scoped(freep) char *label = NULL;
+	scoped(terms_rest_free) struct terms_rest rest = {0};
 
 	bad = bad ?: event_modifiers_parse(lookup->item->tail ?: "", &event->modifiers);
 	if (bad)
 		return syntax_bad_modifier(bad);
-	TRY(terms_apply(event, terms ?: "", &label));
-	if (label) {
+	TRY(terms_apply(event, terms ?: "", &rest));
+	if (rest.cpus.len)
+		TRY(narrow(lookup->catalog, event, &rest.cpus));
+	if (rest.label) {
 		free(event->name);
-		event->name = take(label);
+		event->name = take(rest.label);
 		if (event->merged_name) {
 			free(event->merged_name);
 			event->merged_name = xstrdup(event->name);

@@ -59,8 +59,11 @@ static struct error *fault(struct scanner *scanner, const char *at, const char *
 
 struct error *syntax_bad_modifier(const char *letter)
 {
-	return error_hint(error_new(ERROR_INPUT, "unknown or repeated modifier at '%.20s'", letter),
-			  "the modifiers are u k h G H I D e W, and p up to three times");
+	return error_hint(
+		error_new(ERROR_INPUT, "unknown or repeated modifier at '%.20s'", letter), "%s",
+		*letter == 'R' ? "pmutool measures no retire latency; only a formula takes R, for "
+				 "the table's mean"
+			       : "the modifiers are u k h G H I D e W, and p up to three times");
 }
 
 /* Tells whether what it passed parts two events. */

@@ -74,7 +74,7 @@ bool terms_find_range(const char *text, struct terms_range *range)
 		const char *at = term->value;
 
 		if (!at || text_equal_fold(term->name, "name") ||
-		    text_equal_fold(term->name, "metric-id"))
+		    text_equal_fold(term->name, "cpu") || text_equal_fold(term->name, "metric-id"))
 			continue;
 		*range = (struct terms_range){.start = (size_t)(term->equals + 1 - text),
 					      .len = (size_t)(term->end - term->equals - 1),
@@ -93,6 +93,9 @@ static bool find_field(const struct pmu *pmu, const char *name, struct pmu_forma
 {
 	const struct pmu_format *format = pmu_find_format(pmu, name);
 
+	/* From Nova Lake on, Linux has another name for it than the tables do. */
+	if (!format && text_equal_fold(name, "offcore_rsp"))
+		format = pmu_find_format(pmu, "offmodule_rsp");
 	if (format) {
 		*field = *format;
 		return true;
@@ -210,17 +213,22 @@ static struct error *use_named(struct event *event, struct pmu_event *named,
 	event->scale = named->scale;
 	event->snapshot = named->snapshot;
 	event->per_pkg = named->per_pkg;
+	event->vendor = named->vendor;
+	event->precise_form = named->precise_form;
 	event->caution = named->vendor ? named->vendor->caution : event->caution;
 	return NULL;
 }
 
-/* cpu_core/cycles/ is a generic event on one kind of core. */
+/*
+ * cpu_core/cycles/ is a generic event on one kind of core. software/task-clock/ stays in
+ * nanoseconds, as the tables' formulas expect.
+ */
 static bool use_generic(struct event *event, const char *name)
 {
 	struct generic generic;
 
-	if (event->pmu->kind != PMU_CORE || !generic_find(name, &generic) ||
-	    generic.type == PERF_TYPE_SOFTWARE)
+	if (!generic_find(name, &generic) || generic.tool ||
+	    event->pmu->kind != (generic.type == PERF_TYPE_SOFTWARE ? PMU_SOFTWARE : PMU_CORE))
 		return false;
 	event->type = generic.type;
 	event->config[0] = generic.config;
@@ -277,7 +285,7 @@ static struct error *apply_bare(struct event *event, const struct term *term,
 	return NULL;
 }
 
-static struct error *apply(struct event *event, const struct term *term, char **label,
+static struct error *apply(struct event *event, const struct term *term, struct terms_rest *rest,
 			   struct strings *missing)
 {
 	if (!term->value)
@@ -286,8 +294,8 @@ static struct error *apply(struct event *event, const struct term *term, char **
 		if (!*term->value)
 			return error_hint(error_new(ERROR_INPUT, "name= is empty"),
 					  "give a label, or remove it");
-		free(*label);
-		*label = xstrdup(term->value);
+		free(rest->label);
+		rest->label = xstrdup(term->value);
 		return NULL;
 	}
 
@@ -303,6 +311,10 @@ static struct error *apply(struct event *event, const struct term *term, char **
 	if (is_rate(term))
 		return term_number(term, text_equal_fold(term->name, "period") ? &event->period
 									       : &event->frequency);
+	if (text_equal_fold(term->name, "cpu")) {
+		strings_add(&rest->cpus, "%s", term->value);
+		return NULL;
+	}
 	return use_perf_term(event, term) ? NULL : unknown_term(event->pmu, term);
 }
 
@@ -330,13 +342,19 @@ static struct error *check_given(const struct event *event, const struct strings
 			  example);
 }
 
-struct error *terms_apply(struct event *event, const char *terms, char **label)
+struct error *terms_apply(struct event *event, const char *terms, struct terms_rest *rest)
 {
 	scoped(strings_free) struct strings missing = {0};
 	scoped(terms_free) struct terms list = {0};
 
 	split(terms, &list);
 	vec_each(term, &list)
-		TRY(apply(event, term, label, &missing));
+		TRY(apply(event, term, rest, &missing));
 	return check_given(event, &missing, &list);
+}
+
+void terms_rest_free(struct terms_rest *rest)
+{
+	free(rest->label);
+	strings_free(&rest->cpus);
 }

@@ -3,11 +3,15 @@
 
 #include "pmu/event.h"
 
-/*
- * Applies a user's terms, in order, to an event that has its PMU, which must be loaded. A name=
- * term goes to *label, which the caller frees.
- */
-struct error *terms_apply(struct event *event, const char *terms, char **label);
+/* The terms that are for the caller to apply. A zeroed one is empty. */
+struct terms_rest {
+	char *label;         /* of name=, or NULL */
+	struct strings cpus; /* of each cpu= */
+};
+
+/* Applies a user's terms, in order, to an event that has its PMU, which must be loaded. */
+struct error *terms_apply(struct event *event, const char *terms, struct terms_rest *rest);
+void terms_rest_free(struct terms_rest *rest);
 
 /* A named event's bits. The parameters that it leaves to the user (term=?) go to `missing`. */
 struct error *terms_encode_named(const struct pmu *pmu, struct pmu_event *named,

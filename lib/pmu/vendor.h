@@ -28,6 +28,7 @@ struct vendor_event {
 	const char *counters;  /* Counter: "0,1,2,3" or "Fixed counter 1" */
 	const char *msr_index; /* MSRIndex: "0x1a6,0x1a7"; its value is in `terms` */
 	const char *precise;   /* PEBS: "1" if it can be, "2" if it must be */
+	const char *latency;   /* RetirementLatencyMean: in cycles, over the vendor's workloads */
 	const char *topic, *brief, *description, *errata;
 	const char *caution; /* why its encoding may be wrong */
 	const char *problem; /* why it cannot be used at all */

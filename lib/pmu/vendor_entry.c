@@ -110,10 +110,11 @@ static struct error *add_register(json_object *entry, struct strings *terms)
 	TRY(number_in(entry, "MSRIndex", &index));
 	TRY(number_in(entry, "MSRValue", &value));
 
-	const char *term = index == 0x1a6 || index == 0x1a7 ? "offcore_rsp"
-			   : index == 0x3f6                 ? "ldlat"
-			   : index == 0x3f7                 ? "frontend"
-							    : NULL;
+	const bool offcore = index == 0x1a6 || index == 0x1a7 || (index >= 0x3e0 && index <= 0x3e3);
+	const char *term = offcore          ? "offcore_rsp"
+			   : index == 0x3f6 ? "ldlat"
+			   : index == 0x3f7 ? "frontend"
+					    : NULL;
 
 	if (term)
 		strings_add(terms, "%s=0x%" PRIx64, term, value);
@@ -210,6 +211,7 @@ void vendor_json_add_event(const struct vendor_file *file, json_object *entry)
 		.counters = vendor_json_text(entry, "Counter"),
 		.msr_index = flag(entry, "MSRIndex"),
 		.precise = flag(entry, "PEBS"),
+		.latency = vendor_json_text(entry, "RetirementLatencyMean"),
 		.topic = topic,
 		.brief = brief ?: description,
 		.description = brief && description && !text_equal(brief, description) ? description

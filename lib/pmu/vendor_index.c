@@ -14,7 +14,7 @@
 
 /* Raise the version with any change to the header or to a record's structure. */
 enum {
-	VERSION = 1,
+	VERSION = 2,
 	FIELDS_MAX = FIELDS(struct vendor_event)
 };
 

@@ -69,6 +69,8 @@ struct error *backend_events(struct sampler *sampler, const char *fallback)
 		struct event_modifiers *only = &event->modifiers;
 
 		TRY(check_event(event));
+		if (event->precise_form && !only->precise)
+			only->precise = 2;
 		if (only->user || only->kernel || only->hypervisor)
 			continue;
 		only->user = true;

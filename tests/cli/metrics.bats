@@ -133,6 +133,84 @@ topdown() {
 	lacks "$output" 'breaks it down'
 }
 
+# parts NAME:FORMULA[:PARENT]...: a table of them, in which "one" is 1.
+parts() {
+	local part name formula parent
+	table < <(
+		metric one 'faults / faults'
+		for part; do
+			IFS=: read -r name formula parent <<<"$part"
+			metric "$name" "$formula" "${parent:-TopdownL1}${parent:+_group}" 'ScaleUnit: "100%"'
+		done
+	)
+}
+
+# verdict OPTION: the text between the tree and the times, on one line.
+verdict() {
+	pmutool stat "$1" true 2>&1 | sed -n '/^ \(Largest\|No cause\)/,/^$/p' | xargs
+}
+
+@test "--topdown names no cause that an unmeasured or equal one could exceed" {
+	parts 'front:0.14 * one' back:link@stalls@
+	equal "$(verdict --topdown)" 'No cause can be called the largest: 86.0% of the whole was not measured.'
+	lacks "$(pmutool stat --topdown true 2>&1)" '>'
+	parts 'front:0.6 * one' back:link@stalls@ 'fetch:0.2 * one:front' decode:link@stalls@:front
+	equal "$(verdict --topdown)" 'Largest: front, at 60.0%. --td-level 2 breaks it down.'
+	equal "$(verdict --td-level=2)" \
+		'Largest: front, at 60.0%. None of its parts can be called the largest: 40.0% of the whole was not measured.'
+	parts 'back:0.5 * one' 'front:0.5 * one'
+	equal "$(verdict --topdown)" 'No cause can be called the largest: back and front are too close to tell apart.'
+}
+
+@test "--topdown never advises the level that it was given" {
+	parts 'front:0.6 * one' 'back:0.4 * one' 'fetch:0 * one:front'
+	equal "$(verdict --td-level=2)" \
+		'Largest: front, at 60.0%. None of its parts can be called the largest: all counted as 0.'
+}
+
+@test "a retire latency is the table's mean or the formula's limit, and is labelled" {
+	table < <(
+		echo '{"EventName": "load.known", "EventCode": "1", "RetirementLatencyMean": 3.5}'
+		echo '{"EventName": "load.new", "EventCode": "2"}'
+		metric one 'faults / faults' All
+		metric mean 'one * load.known:R' 'All;TopdownL1' 'ScaleUnit: "10%"'
+		metric capped 'one * min(cpu@load.known@R, 2)' All
+		metric limit 'one * min(load.new:R, 7)' All
+		metric guarded 'one * load.new:R if 0 < load.new:R else 9 * one' All
+		metric through 'limit + mean' All
+		metric bare 'min(1, one * load.new:R)' All
+	)
+	run -0 count -M All --metric-only true
+	contains "$(xargs -0 <<<"$output")" 'which this run does not measure: capped, mean'
+	equal "$(jq -r 'select(.metric | test("^[a-z]+$")) | select(.status != "not supported" or .metric == "bare") |
+		"\(.metric) \(."metric-value") \(.assumes // .reason)"' rows | sort)" "\
+bare null load.new:R: pmutool measures no retire latency, and the table gives no mean
+capped 2 the table's mean retire latency
+guarded 9 the formula's upper limit for a retire latency
+limit 7 the formula's upper limit for a retire latency
+mean 35 the table's mean retire latency
+one 1 null
+through 10.5 the table's means and upper limits for retire latencies"
+	run -0 pmutool stat --topdown true
+	contains "$output" '(latency assumed)'
+	contains "$(pmutool list --metrics mean)" "assumes: the table's mean"
+	refused 'measures no retire latency' -e load.known:R
+}
+
+@test "newer tables' spellings: software@NAME@, bare terms and #target_cpu" {
+	needs_cpus
+	table < <(
+		metric named 'software@page\-faults\,name\=pf@ / software@config=2,name=raw@' New
+		metric whole '(5 if #target_cpu else 3) * named' New
+		metric clock 'software@task\-clock@ / task\-clock' New
+	)
+	count -M new --metric-only true
+	near "$(rows 'select(.metric == "clock") | ."metric-value"')" 1e6 2e5
+	equal "$(rows 'select(.metric != "clock") | ."metric-value"')" '1 3'
+	count -a -M whole --metric-only deeds faults=20000
+	near "$(rows '."metric-value"')" 5 0.5
+}
+
 @test "an unknown name gets the nearest, and a faulty formula its name and position" {
 	paging
 	refused 'did you mean minor?' -M minr

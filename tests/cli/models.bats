@@ -87,6 +87,18 @@ arm_tree() {
 	equal "$(recoded --model isav3 r1001e r10004)" '[2]'
 }
 
+@test "a table's run cycles and instructions take PMC6 and PMC5, where they count the same" {
+	put own/powerpc/mapfile.csv '0x00(4e|80)[[:xdigit:]]{4},1,mine,core'
+	put own/powerpc/mine/run.json '[{"EventName": "CYC", "EventCode": "0x200f4"}, {"EventName": "INST", "EventCode": "0x400fa"}]'
+	export PMUTOOL_TABLES=own
+	equal "$(recoded --model power9 CYC INST)" '[1,"0x600f4","0x500fa"]'
+	equal "$(recoded --model power9 CYC:u CYC:k)" '[1,"0x600f4"]'
+	equal "$(recoded --model power10 --per-task CYC INST)" '[1,"0x600f4","0x500fa"]'
+	equal "$(recoded --model power10 CYC INST)" '[1]'
+	equal "$(recoded --model power9 CYC:D)" '[1]'
+	equal "$(recoded --model power9 r200f4)" '[1]'
+}
+
 @test "a pinned event keeps its code" {
 	equal "$(recoded --model power10 r100f0:D r100fe)" '[1,"0x2"]'
 	run -2 pmutool conflicts --model power10 r100f0:D r10004

@@ -242,7 +242,7 @@ own_table() {
 	head -c -1 index >short
 	run -2 pmutool list --tables short
 	contains "$output" 'short is damaged'
-	{ head -c 16 index && printf '\2' && tail -c +18 index; } >newer
+	{ head -c 16 index && printf '\177' && tail -c +18 index; } >newer
 	run -2 pmutool list --tables newer
 	contains "$output" 'another release'
 }
