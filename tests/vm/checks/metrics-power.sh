@@ -28,16 +28,31 @@ tree() {
 	run pmutool stat --td-level 2 deeds spin=200
 	equal "$status" 0
 	match "$err" '100.0% +(run_cpi|RUN_CPI) '
+	no_match "$err" 'td-level 2 breaks'
 }
 check "--topdown shows the stack as shares of the whole CPI" tree
 
+# QEMU counts run cycles on PMC6 but not on PMC2, and takes one cycle for each instruction.
+run_cpi() {
+	requires emulator
+	for choice in --topdown '-M run_cpi'; do
+		# shellcheck disable=SC2086
+		run pmutool stat -j $choice deeds spin=50
+		near "$(echo "$err" | grep '^{' | jq 'select(.metric // "" | test("^run_cpi$"; "i"))."metric-value"')" 1 1% "$choice"
+	done
+}
+check "the whole CPI is right, from PMC5 and PMC6" run_cpi
+
+# The command spins for 50 ms outside the cgroup, and then for 20 ms inside.
 cgroups() {
 	requires emulator
+	work='deeds spin=50; echo $$ >/sys/fs/cgroup/busy/cgroup.procs; exec deeds spin=20'
 	mkdir /sys/fs/cgroup/busy
-	run pmutool stat -j -a -G busy --metric 'mine=cycles/instructions' -M run_cpi --metric-only \
-		sh -c 'echo $$ >/sys/fs/cgroup/busy/cgroup.procs; deeds spin=50'
+	run pmutool stat -j -a --metric 'ms=instructions/1e6' --metric-only sh -c "$work"
+	at_least "$(echo "$err" | jq '."metric-value"')" 69 "millions of instructions on the whole machine"
+	run pmutool stat -j -a -G busy --metric 'ms=instructions/1e6' -M run_cpi --metric-only sh -c "$work"
 	rmdir /sys/fs/cgroup/busy
-	equal "$(echo "$err" | jq -sc 'map(.cgroup + " " + .status) + [.[0]."metric-value" > 0]')" \
-		'["busy counted","busy counted",true]'
+	near "$(echo "$err" | jq 'select(.metric == "ms")."metric-value"')" 20 1 "and in the cgroup"
+	equal "$(echo "$err" | jq -sc 'map(.cgroup + " " + .status)')" '["busy counted","busy counted"]'
 }
 check "metrics follow a cgroup" cgroups
