@@ -218,7 +218,9 @@ static struct error *add_metric(struct metric_resolver *resolver, size_t index, 
 		if (other->definition == definition)
 			return NULL;
 		if (other->definition->source == definition->source ||
-		    !text_equal(other->definition->name, definition->name))
+		    !text_equal(other->definition->name, definition->name) ||
+		    (*other->definition->pmu && *definition->pmu &&
+		     !text_equal(other->definition->pmu, definition->pmu)))
 			continue;
 		/* Among "all", the vendor's metric hides ours. */
 		if (other->definition->source != METRIC_TYPED)

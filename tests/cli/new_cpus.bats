@@ -89,6 +89,9 @@ code() {
 	equal "$(pmutool conflicts -j --model next cycles | jq -r '.pmus[].pmu' | sort | xargs)" 'cpu_atom cpu_core cpu_lowpower'
 	equal "$(pmutool conflicts -j --model next --td-level 2 | jq -c '[.metrics[] | select(.reason | not).instance // "cpu_core"] | group_by(.) | map([.[0], length])')" \
 		'[["cpu_atom",4],["cpu_core",12]]'
+	# The vendor's tree for one kind hides only that kind's.
+	put own/x86/next/more.json '[{"MetricName": "tma_retiring", "MetricExpr": "faults", "MetricGroup": "TopdownL1", "Unit": "cpu_core"}]'
+	equal "$(pmutool conflicts -j --model next --topdown | jq '.metrics | length')" 5
 }
 
 @test "every Intel core with top-down events has its four causes, with or without tables" {
