@@ -62,8 +62,9 @@ code() {
 			format/{event,eventid,type,counter,axi_id,axi_mask}=config:0-31 \
 			events/{axid-{read,write},ddrc_pm_{0..9},eddrtq_pm_{rd_beat_filt{0..2},wr_beat_filt}}=event=1
 		pmutool list -j --sysroot t vendor | jq -r '.vendor[] | select(.config or .error) | .error // "event"'
-		pmutool list -j --sysroot t --metrics | jq -r '.metrics[] | select(.reason != "this machine has no core PMU") | .reason // "metric"'
-	done 2>warnings | grep -v 'PMU l[23]cache' | sort | uniq -c >found
+		pmutool list -j --sysroot t --metrics | jq -r --slurpfile own "$ROOT/lib/metric/own.json" \
+			'.metrics[] | select(.name | IN($own[0][].MetricName) | not) | .reason // "metric"'
+	done 2>warnings | sort | uniq -c >found
 	equal "$(xargs <found)" '117 event 187 metric'
 }
 

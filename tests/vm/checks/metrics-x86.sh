@@ -7,7 +7,7 @@
 EVALUATOR='
 function advance() {
 	sub(/^ +/, "", text)
-	if (!match(text, /^([0-9.]+(e-?[0-9]+)?|[A-Za-z_#]([A-Za-z0-9_.:@]|\\.)*|.)/)) RLENGTH = 0
+	if (!match(text, "^\047[^\047]*\047") && !match(text, /^([0-9.]+(e-?[0-9]+)?|[A-Za-z_#]([A-Za-z0-9_.:@]|\\.)*|.)/)) RLENGTH = 0
 	token = substr(text, 1, RLENGTH)
 	text = substr(text, RLENGTH + 1)
 }
@@ -20,7 +20,7 @@ function ask(name,   command, answer, found) {
 }
 function named(name,   rest, next_token, value) {
 	if (!(tolower(name) in formula) || tolower(name) in open) {
-		gsub(/\\/, "", name); gsub(/@/, "/", name)
+		gsub(/\\/, "", name); gsub("\047", "", name); gsub(/@/, "/", name)
 		if (!(tolower(name) in count)) count[tolower(name)] = ask(name)
 		return count[tolower(name)]
 	}
