@@ -160,8 +160,8 @@ double precision are added together.
 	each counter takes several widths, weighted to give the exact sum.
 	Atom cores count FLOPs from Meteor Lake and Sierra Forest on, with weights
 	that Intel's tables do not spell out. A hybrid machine has a row for each
-	kind of core that counts, and a total if all of them do and the program ran
-	on each. On Alder Lake and Raptor Lake, keep the program on the big cores and
+	kind of core that counts, and a total if all of them do.
+	On Alder Lake and Raptor Lake, keep the program on the big cores and
 	read *gflops[cpu_core]*. On Sapphire Rapids, Intel's own
 	*tma_info_system_gflops* includes FP16.
 

@@ -12,8 +12,8 @@ enum {
 struct report {
 	const struct stat_options *options;
 	const struct rows *rows;
-	const struct results *totals; /* NULL for an interval */
-	double time;                  /* an interval's end, in seconds from the start */
+	const struct run_times *totals; /* NULL for an interval */
+	double time;                    /* an interval's end, in seconds from the start */
 	bool first;
 	const struct strings *notes;    /* on the rows, and not given before */
 	const struct strings *warnings; /* for a format whose `remark` is NULL */

@@ -294,19 +294,19 @@ struct count_sink output_sink(struct output *output)
 struct error *output_finish(struct output *output)
 {
 	const struct results *results = &output->results;
-	const struct report totals = {.totals = results};
+	const struct report totals = {.totals = &results->runs};
 	struct error *error = NULL;
 
 	if (!output->options->request.timing.interval_ns || output->options->summary) {
 		scoped(rows_free) struct rows rows =
-			shown_rows(output, SPAN_MEAN, results->elapsed.mean);
+			shown_rows(output, SPAN_MEAN, results->runs.elapsed.mean);
 
-		error = print(output, (struct report){.rows = &rows, .totals = results});
+		error = print(output, (struct report){.rows = &rows, .totals = &results->runs});
 	} else {
 		error = write_report(&output->file, NULL, &totals);
 	}
 	/* What report compares is the totals, so they are saved even after intervals. */
-	error = first_of(error, save(output, SPAN_MEAN, results->elapsed.mean, totals));
+	error = first_of(error, save(output, SPAN_MEAN, results->runs.elapsed.mean, totals));
 	return first_of(error, take(output->feed_failure));
 }
 

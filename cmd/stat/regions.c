@@ -63,7 +63,7 @@ static char *cell_text(const struct region_grid *grid, const struct region_colum
 			       : xstrdup("");
 
 	scoped(freep) char *value = stat_table_value(row, grid->grouped);
-	scoped(freep) char *spread = grid->report->totals && grid->report->totals->runs.len > 1 &&
+	scoped(freep) char *spread = grid->report->totals && grid->report->totals->len > 1 &&
 						     count_has_value(row->status)
 					     ? xasprintf(" +-%.1f%%", row->spread)
 					     : NULL;
@@ -321,32 +321,28 @@ static const char *method_words(const char *method)
 
 static void print_cost(const struct region_grid *grid, FILE *out)
 {
+	const struct calls_cost *cost = &grid->lines.at->rows->region.cost;
 	scoped(strings_free) struct strings methods = {0};
-	scoped(intern_free) struct intern seen = {0};
-	scoped(freep) char *instructions = NULL;
-	uint64_t pair_ns = 0;
-	bool too_short = false, has_hardware = false;
+	scoped(freep) char *instructions =
+		cost->has_instructions
+			? xasprintf(" and %ju instructions", (uintmax_t)cost->instructions)
+			: NULL;
+	bool too_short = false, uses_read = false;
 
-	vec_each(line, &grid->report->totals->lines) {
-		const struct call_cost cost = line->cost;
-
-		has_hardware |= cost.method && line->event->pmu->kind == PMU_CORE;
-		pair_ns = MAX(pair_ns, cost.ns);
-		if (cost.method && intern_add_text(&seen, cost.method) == methods.len)
-			strings_add(&methods, "%s", method_words(cost.method));
-		if (cost.has_count && !instructions && text_after(line->name, "instructions"))
-			instructions = xasprintf(" and %ju instructions", (uintmax_t)cost.count);
+	for (size_t i = 0; i < ARRAY_LEN(cost->methods) && cost->methods[i]; i++) {
+		strings_add(&methods, "%s", method_words(cost->methods[i]));
+		uses_read |= text_equal(cost->methods[i], "read");
 	}
 	vec_each(line, &grid->lines)
 		too_short |= line->rows->region.is_short;
 
 	scoped(freep) char *list = strings_join(&methods, " and ");
-	scoped(freep) char *time = duration_text((double)pair_ns / NS_PER_SECOND);
+	scoped(freep) char *time = duration_text((double)cost->ns / NS_PER_SECOND);
 
 	terminal_paragraph(out, " ", "%s%s%sA begin and an end cost %s%s, which is not taken off.",
 			   *list ? "Read with " : "", list, *list ? ". " : "", time,
 			   instructions ?: "");
-	if (too_short && has_hardware && intern_add_text(&seen, "read") < methods.len)
+	if (too_short && cost->has_hardware && uses_read)
 		terminal_paragraph(
 			out, " ",
 			"Hardware events alone, that fit on the PMU at once, may cost far less.");

@@ -157,8 +157,8 @@ static void add_row(struct table *table, const struct report *report, const stru
 
 static void print_title(const struct report *report, FILE *out)
 {
-	const size_t count = report->totals->runs.len;
-	const size_t rounds = report->totals->runs.at[count - 1].rounds;
+	const size_t count = report->totals->len;
+	const size_t rounds = report->totals->at[count - 1].rounds;
 	scoped(freep) char *target = target_describe(&report->options->request.target);
 	scoped(freep) char *runs = NULL;
 
@@ -182,10 +182,10 @@ static void print_time(const struct stats *time, const char *name, FILE *out)
 }
 
 /* As in perf: each run's time, how far that is from the mean, and a # for every 5%. */
-static void print_each_run(const struct results *totals, FILE *out)
+static void print_each_run(const struct run_times *totals, FILE *out)
 {
 	fprintf(out, "%*s# Table of individual measurements:\n", STAT_INDENT + 4, "");
-	vec_each(run, &totals->runs) {
+	vec_each(run, totals) {
 		const double off = run->elapsed - totals->elapsed.mean;
 
 		fprintf(out, "%*.9f (%+.9f) %.*s\n", STAT_INDENT + COUNT_WIDTH, run->elapsed, off,

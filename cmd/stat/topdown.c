@@ -59,14 +59,6 @@ static void add_row(struct table *table, const struct report *report,
 	add_bar(table, entry);
 }
 
-static bool has_children(const struct metrics *metrics, const struct metric_definition *parent)
-{
-	vec_each(definition, &metrics->library)
-		if (definition->parent == parent)
-			return true;
-	return false;
-}
-
 /* Gives the description unless that was given before. */
 static void describe(const struct row *row, struct intern *described, FILE *out)
 {
@@ -84,15 +76,14 @@ static void describe(const struct row *row, struct intern *described, FILE *out)
 }
 
 /* Why the path goes no further. `lead` says what is therefore not named. */
-static void explain_stop(const struct report *report, const struct topdown_verdict *verdict,
-			 const char *lead, FILE *out)
+static void explain_stop(const struct topdown_verdict *verdict, const char *lead, FILE *out)
 {
 	const struct metric_definition *cause =
 		verdict->cause ? verdict->cause->metric->definition : NULL;
 
 	switch (verdict->stop) {
 	case TOPDOWN_DEEPEST:
-		if (cause && has_children(&report->totals->plan->events.metrics, cause))
+		if (cause && verdict->cause->has_parts)
 			terminal_paragraph(out, " ", "--td-level %u breaks it down.",
 					   cause->level + 1);
 		break;
@@ -116,8 +107,7 @@ static void explain_stop(const struct report *report, const struct topdown_verdi
 	}
 }
 
-static void explain(const struct report *report, const struct topdown_verdict *verdict,
-		    struct intern *described, FILE *out)
+static void explain(const struct topdown_verdict *verdict, struct intern *described, FILE *out)
 {
 	const struct row *top = verdict->top;
 	const char *kind = top->metric->instance;
@@ -133,7 +123,7 @@ static void explain(const struct report *report, const struct topdown_verdict *v
 				   verdict->cause->name, 100 * verdict->fraction);
 		describe(verdict->cause, described, out);
 	}
-	explain_stop(report, verdict,
+	explain_stop(verdict,
 		     verdict->cause ? "None of its parts can be called the largest" : no_cause,
 		     out);
 }
@@ -151,5 +141,5 @@ void topdown_print(const struct report *report, FILE *out)
 		add_row(table, report, entry);
 	table_print(table, out, STAT_INDENT);
 	for (size_t i = 0; report->totals && i < tree.verdicts.len; i++)
-		explain(report, &tree.verdicts.at[i], &described, out);
+		explain(&tree.verdicts.at[i], &described, out);
 }

@@ -69,7 +69,8 @@ static void print_saved(void *report, FILE *out)
 static char *print_lines(const struct stat_options *options, const struct results *results,
 			 const struct count_log *log)
 {
-	scoped(rows_free) struct rows rows = rows_make(results, SPAN_MEAN, results->elapsed.mean);
+	scoped(rows_free) struct rows rows =
+		rows_make(results, SPAN_MEAN, results->runs.elapsed.mean);
 	scoped(strings_free) struct strings warnings = {0};
 	scoped(intern_free) struct intern given = {0};
 
@@ -77,7 +78,7 @@ static char *print_lines(const struct stat_options *options, const struct result
 		strings_add(&warnings, "%s", (const char *)warning->bytes);
 	notes_add(&results->plan->events, &rows, false, &given, &warnings);
 
-	struct report report = {options, &rows, results, .warnings = &warnings};
+	struct report report = {options, &rows, &results->runs, .warnings = &warnings};
 
 	return outfile_to_memory((struct outfile_printer){print_saved, &report}).at;
 }

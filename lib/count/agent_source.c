@@ -114,6 +114,7 @@ static struct error *prepare(struct counter_source *source)
 	struct count_context *context = source->context;
 	const struct region_plan_request request = {
 		.schedule = &context->plan->cgroups.at->schedule, /* a command has only one */
+		.log = context->log,
 		.round = context->round,
 		.allow_ebb = ebb_is_available() &&
 			     symbols_find(agent->program, GO_RUNTIME) != SYMBOL_EXPORTED,

@@ -154,8 +154,8 @@ struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 
 	/* Each fork copies every set, so there is one for each CPU only where there must be. */
 	const bool by_cpu =
-		bank->is_hybrid &&
-		(cpuset_empty(&own) || !keeps_to_its_kind(counters, bank, cpuset_next(&own, 0)));
+		bank->is_hybrid && (cpuset_empty(&own) || bank->pmu->whole ||
+				    !keeps_to_its_kind(counters, bank, cpuset_next(&own, 0)));
 
 	for (size_t i = 0; i < threads->len; i++) {
 		if (!by_cpu) {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "count/counters.h"
+#include "count/source.h"
 
 struct counter {
 	bool is_open, refused;
@@ -101,6 +101,25 @@ static inline bool bank_wants(const struct bank *bank, const struct counter_set 
 struct event_home {
 	struct bank *bank;       /* NULL if it is not counted here in this round */
 	struct indexes counters; /* in each of the bank's sets; they count at different times */
+};
+
+/* One cgroup's banks, or those of none. */
+struct cgroup_counters {
+	struct count_context *context;
+	const struct cgroup_plan *plan;
+
+	/* The rest is of the round that is open. */
+	size_t round;
+	bool on_exec; /* the threads' counters start by themselves, at the next exec */
+	struct {
+		VEC(struct bank);
+	} banks;
+	struct event_home *homes; /* for each event of the schedule */
+	struct topology topology;
+	bool for_kernel;  /* our own switching would be too slow, so each turn is opened whole */
+	uint64_t started; /* 0 until the first counters_start() */
+	bool counting;
+	bool reopened; /* some descriptor or group is new; for the rotation to clear */
 };
 
 /* Fills in the bank's groups and the homes of their events. */

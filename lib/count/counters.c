@@ -1,7 +1,8 @@
 /* The life of a round's banks: laid out, opened, started, stopped and closed. */
+#include "count/counters.h"
+
 #include "base/clock.h"
 #include "base/sysroot.h"
-#include "count/bank.h"
 #include "count/pace.h"
 
 #include <sys/param.h>

@@ -1,26 +1,7 @@
-/* One cgroup's events, or those of none, opened wherever the target runs. Private to this folder.
- */
+/* One cgroup's banks, from their opening to their close. Private to this folder. */
 #pragma once
 
-#include "count/source.h"
-
-struct cgroup_counters {
-	struct count_context *context;
-	const struct cgroup_plan *plan;
-
-	/* The rest is of the round that is open. */
-	size_t round;
-	bool on_exec; /* the threads' counters start by themselves, at the next exec */
-	struct {
-		VEC(struct bank);
-	} banks;
-	struct event_home *homes; /* for each event of the schedule */
-	struct topology topology;
-	bool for_kernel;  /* our own switching would be too slow, so each turn is opened whole */
-	uint64_t started; /* 0 until the first counters_start() */
-	bool counting;
-	bool reopened; /* some descriptor or group is new; for the rotation to clear */
-};
+#include "count/bank.h"
 
 struct cgroups_counters {
 	VEC(struct cgroup_counters);

@@ -1,5 +1,5 @@
 /* From the counters' fresh readings to observations. */
-#include "count/bank.h"
+#include "count/counters.h"
 
 #include <sys/param.h>
 

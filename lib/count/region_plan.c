@@ -2,6 +2,7 @@
 
 #include "arch/powerpc/ebb_event.h"
 #include "arch/user_counter.h"
+#include "count/refusal.h"
 #include "launch/ebb_group.h"
 #include "pmu/topology.h"
 
@@ -71,20 +72,6 @@ static int join(struct region_draft *draft, const struct event *event, size_t me
 	return errnum;
 }
 
-static struct error *take_refusal(const struct region_draft *draft, const struct event *event,
-				  int errnum, struct region_member *member)
-{
-	const union event_attr attr = attr_of(draft, event, true);
-	scoped(error_freep) struct error *error =
-		perf_explain(errnum, event, &attr, trial_site(draft));
-	scoped(freep) char *cause = perf_cause(errnum, event, &attr, trial_site(draft));
-
-	if (error->kind != ERROR_UNSUPPORTED && !perf_denies_only(errnum, event, trial_site(draft)))
-		return take(error);
-	member->refusal = xasprintf("%s (%s)", cause, error->hint);
-	return NULL;
-}
-
 static struct error *add_draft(struct region_drafts *drafts, const struct schedule_group *group)
 {
 	struct region_draft draft = {
@@ -108,8 +95,9 @@ static struct error *add_draft(struct region_drafts *drafts, const struct schedu
 
 /* Software events never compete, so they all join the first draft, to be read by one call. */
 static struct error *draft_group(struct region_plan *plan, struct region_drafts *drafts,
-				 const struct schedule *schedule, size_t index)
+				 const struct region_plan_request *request, size_t index)
 {
+	const struct schedule *schedule = request->schedule;
 	const struct schedule_group *group = &schedule->groups.at[index];
 	const size_t home = pmu_is_hardware(group->pmu) ? drafts->len : 0;
 
@@ -132,9 +120,13 @@ static struct error *draft_group(struct region_plan *plan, struct region_drafts 
 			TRY(add_draft(drafts, group));
 			errnum = join(&drafts->at[drafts->len - 1], event, member);
 		}
-		if (errnum)
-			TRY(take_refusal(&drafts->at[home], event, errnum,
-					 &plan->members.at[member]));
+		if (!errnum)
+			continue;
+
+		const union event_attr attr = attr_of(&drafts->at[home], event, true);
+
+		TRY(count_refusal(errnum, event, &attr, trial_site(&drafts->at[home]), request->log,
+				  &plan->members.at[member].refusal));
 	}
 	return NULL;
 }
@@ -287,7 +279,7 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 		for (size_t j = 0; j < schedule->groups.at[i].members.len; j++)
 			vec_push(&plan->members, {0});
 		if (schedule->groups.at[i].round == request->round)
-			TRY(draft_group(plan, &drafts, schedule, i));
+			TRY(draft_group(plan, &drafts, request, i));
 	}
 	vec_each(draft, &drafts)
 		perf_group_close(&draft->trial);
@@ -307,8 +299,6 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 
 void region_plan_free(struct region_plan *plan)
 {
-	vec_each(member, &plan->members)
-		free(member->refusal);
 	vec_each(loan, &plan->loans)
 		perf_group_close(&loan->opened);
 	vec_free(&plan->members);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "agent/protocol.h"
+#include "count/log.h"
 #include "perf/group.h"
 #include "schedule/schedule.h"
 
 struct region_plan_request {
 	const struct schedule *schedule;
+	struct count_log *log;
 	size_t round;
 	bool allow_ebb;
 	bool per_thread; /* the whole run is wanted for each thread */
@@ -17,7 +19,7 @@ struct region_plan_request {
 struct region_member {
 	const struct region_group *group; /* NULL if they do not */
 	uint32_t word;                    /* of its value */
-	char *refusal;                    /* why the kernel would not open it, or NULL */
+	const char *refusal;              /* why the kernel would not open it, or NULL */
 	const struct pmu *one_kind;       /* its PMU, if that is on only some kinds of CPU */
 };
 

@@ -1,7 +1,6 @@
 #include "count/rotation.h"
 
 #include "base/clock.h"
-#include "count/bank.h"
 
 #include <sys/param.h>
 

@@ -1,5 +1,6 @@
 /* Opens one place's counters. */
 #include "count/bank.h"
+#include "count/refusal.h"
 
 #include <errno.h>
 
@@ -61,20 +62,17 @@ static struct error *take_refusal(const struct cgroup_counters *counters,
 				  int errnum, struct counter *counter)
 {
 	const union event_attr attr = attr_for(counters, set, event, NULL, false);
-	const struct perf_site site = site_of(counters, set);
-	scoped(error_freep) struct error *error = perf_explain(errnum, event, &attr, site);
-	scoped(freep) char *cause = perf_cause(errnum, event, &attr, site);
-	scoped(freep) char *reason = xasprintf("%s (%s)", cause, error->hint);
 
 	/* A thread may end at any time, and a run under way is not given up for one CPU. */
 	if (errnum == ESRCH)
 		return NULL;
-	if (error->kind != ERROR_UNSUPPORTED && !counters->started &&
-	    !perf_denies_only(errnum, event, site))
-		return take(error);
+
+	scoped(error_freep) struct error *error =
+		count_refusal(errnum, event, &attr, site_of(counters, set), counters->context->log,
+			      &counter->trouble);
+
 	counter->refused = !counters->started;
-	counter->trouble = count_log_reason(counters->context->log, reason);
-	return NULL;
+	return counters->started ? NULL : take(error);
 }
 
 static struct error *apply_filter(const struct counter_set *set, const struct event *event,

@@ -13,6 +13,7 @@ struct origin_sums {
 		struct tally tally;
 		struct margin margin; /* of its value */
 		size_t line;          /* the first */
+		bool is_unused_kind;  /* of core, on a hybrid machine: the task never ran there */
 	} * at;
 	double *values; /* as metric_evaluate() takes them: for the span, and then for each run */
 	size_t runs;
@@ -24,10 +25,43 @@ static void origin_sums_free(struct origin_sums *sums)
 	free(sums->values);
 }
 
+static const struct pmu *pmu_of(const struct origin_sums *sums, const struct origin_sum *sum)
+{
+	return sums->source->results->lines.at[sum->line].event->pmu;
+}
+
 static void add_value(double *sum, double value)
 {
 	if (!isnan(value))
 		*sum = value + (isnan(*sum) ? 0 : *sum);
+}
+
+/* Such a kind counted nothing, which is 0 in a sum over the kinds. */
+static void find_unused_kinds(struct origin_sums *sums)
+{
+	for (size_t origin = 0; origin < sums->count; origin++) {
+		struct origin_sum *sum = &sums->at[origin];
+
+		sum->is_unused_kind =
+			sum->tally.places && tally_reason(&sum->tally) == tally_idle_reason &&
+			pmu_of(sums, sum)->kind == PMU_CORE && pmu_of(sums, sum)->has_cpus;
+		for (size_t run = 0; sum->is_unused_kind && run <= sums->runs; run++)
+			sums->values[run * sums->count + origin] = 0;
+	}
+}
+
+static bool ran_on_another_kind(const struct origin_sums *sums, const struct metric *metric,
+				const struct origin_sum *unused)
+{
+	vec_each(origin, &metric->formula.operands) {
+		const struct origin_sum *sum = &sums->at[*origin];
+
+		if (count_has_value(tally_status(&sum->tally)) &&
+		    pmu_of(sums, sum)->kind == PMU_CORE &&
+		    pmu_of(sums, sum) != pmu_of(sums, unused))
+			return true;
+	}
+	return false;
 }
 
 static struct origin_sums sum_origins(const struct row_source *source, const char *cgroup)
@@ -58,6 +92,7 @@ static struct origin_sums sum_origins(const struct row_source *source, const cha
 			add_value(values + (1 + run) * sums.count,
 				  cell->runs.at[run] * event->scale);
 	}
+	find_unused_kinds(&sums);
 	return sums;
 }
 
@@ -69,6 +104,8 @@ static bool judge(const struct origin_sums *sums, struct row *row)
 
 		if (!sum->tally.places)
 			return false;
+		if (sum->is_unused_kind && ran_on_another_kind(sums, row->metric, sum))
+			continue;
 		if (tally_status(&sum->tally) > row->status) {
 			row->status = tally_status(&sum->tally);
 			row->reason = tally_reason(&sum->tally);
@@ -127,6 +164,14 @@ static struct stats over_runs(const struct origin_sums *sums, const struct metri
 	return stats;
 }
 
+static bool has_children(const struct metrics *metrics, const struct metric_definition *parent)
+{
+	vec_each(definition, &metrics->library)
+		if (definition->parent == parent)
+			return true;
+	return false;
+}
+
 static void add_metric(const struct origin_sums *sums, const struct metric *metric,
 		       struct rows *rows)
 {
@@ -140,6 +185,8 @@ static void add_metric(const struct origin_sums *sums, const struct metric *metr
 		.cgroup = sums->cgroup,
 		.share = 1,
 		.threshold = NAN,
+		.has_parts = metric->in_tree && has_children(&source->results->plan->events.metrics,
+							     metric->definition),
 		.region = source->region,
 	};
 

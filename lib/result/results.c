@@ -373,9 +373,9 @@ void results_end_run(struct results *results, const struct count_run *run)
 		}
 	}
 	vec_push(&results->runs, *run);
-	stats_add(&results->elapsed, run->elapsed);
-	stats_add(&results->user, run->user);
-	stats_add(&results->system, run->system);
+	stats_add(&results->runs.elapsed, run->elapsed);
+	stats_add(&results->runs.user, run->user);
+	stats_add(&results->runs.system, run->system);
 }
 
 struct thread_spread results_spread(const struct aggregate *aggregate, size_t cell, enum span span)

@@ -85,6 +85,11 @@ struct results_shape {
 	bool no_scale; /* values are what was counted, and nothing is estimated */
 };
 
+struct run_times {
+	VEC(struct count_run);
+	struct stats elapsed, user, system; /* over those, in seconds */
+};
+
 /* A zeroed one is empty. Its members are only for reading. */
 struct results {
 	const struct count_plan *plan;
@@ -96,10 +101,7 @@ struct results {
 	struct {
 		VEC(struct aggregate);
 	} aggregates;
-	struct {
-		VEC(struct count_run);
-	} runs;
-	struct stats elapsed, user, system; /* over those, in seconds */
+	struct run_times runs;
 
 	struct figures *figures;
 	struct indexes line_of; /* for each of the plan's counted events */

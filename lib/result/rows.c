@@ -1,9 +1,11 @@
 #include "result/rows.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "result/row_source.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 static struct stats over_runs(const struct cell *cell)
 {
@@ -39,6 +41,31 @@ static double quantity_of(const struct row_source *source, enum quantity quantit
 	return fmax(value_of(cell_of(source, quantity), source->span), 0);
 }
 
+static struct calls_cost cost_of_calls(const struct results *results)
+{
+	struct calls_cost all = {0};
+
+	vec_each(line, &results->lines) {
+		const struct call_cost *cost = &line->cost;
+		const char **method = all.methods;
+
+		all.ns = MAX(all.ns, cost->ns);
+		if (!cost->method)
+			continue;
+		while (method + 1 < all.methods + ARRAY_LEN(all.methods) && *method &&
+		       !text_equal(*method, cost->method))
+			method++;
+		*method = cost->method;
+		all.has_hardware |= line->event->pmu->kind == PMU_CORE;
+		if (cost->has_count && !all.has_instructions &&
+		    text_after(line->name, "instructions")) {
+			all.instructions = cost->count;
+			all.has_instructions = true;
+		}
+	}
+	return all;
+}
+
 static struct row_region region_of(const struct row_source *source)
 {
 	const struct stats times = over_runs(cell_of(source, QUANTITY_TIME));
@@ -57,6 +84,7 @@ static struct row_region region_of(const struct row_source *source)
 				       results_cell_of(source->results, QUANTITY_THREAD_TIME),
 				       source->span),
 			1.0 / NS_PER_SECOND),
+		.cost = cost_of_calls(source->results),
 		.logged_share =
 			tally_share(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]),
 		.is_estimated =

@@ -7,6 +7,13 @@ enum {
 	TOO_SHORT_PERCENT = 10
 };
 
+/* What a begin and an end cost, with all the events. */
+struct calls_cost {
+	const char *methods[3]; /* each that is used, as in struct call_cost; the rest are NULL */
+	uint64_t ns, instructions;
+	bool has_instructions, has_hardware;
+};
+
 /* What all the rows of a region have in common. Times are in seconds. */
 struct row_region {
 	const char *path; /* NULL for the whole run */
@@ -15,9 +22,10 @@ struct row_region {
 	double elapsed; /* for which any thread was inside; its rates are over this */
 	double seconds_spread, elapsed_spread; /* as a row's */
 	struct thread_spread threads;          /* of each one's time inside */
-	double logged_share;                   /* of the elapsed time; the rest is estimated */
-	bool is_estimated;                     /* the elapsed time is */
-	bool is_short; /* the calls themselves are over TOO_SHORT_PERCENT of that */
+	struct calls_cost cost;
+	double logged_share; /* of the elapsed time; the rest is estimated */
+	bool is_estimated;   /* the elapsed time is */
+	bool is_short;       /* the calls themselves are over TOO_SHORT_PERCENT of that */
 };
 
 /* It borrows from the results. */
@@ -44,6 +52,7 @@ struct row {
 	uint32_t places;
 	struct figure figure;
 	double threshold; /* a metric's: as from metric_threshold() */
+	bool has_parts;   /* a top-down metric's: a deeper level would break it down */
 
 	struct row_region region;
 	struct thread_spread threads; /* an event's, in a region; in its unit */

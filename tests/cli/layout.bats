@@ -14,6 +14,23 @@ load common
 	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch)/')" ''
 }
 
+@test "the files of the counting engine form no cycle, and the printers read only rows" {
+	local object
+	cd "$ROOT/lib"
+	grep -E '^#include "count/' count/* | sed -E 's|^count/(\w+)\.[ch]:.*/(\w+)\.h"|\1 \2|' >"$BATS_TEST_TMPDIR/includes"
+	run -0 tsort "$BATS_TEST_TMPDIR/includes"
+	contains "$output" agent_source
+	cd "$BATS_TEST_TMPDIR"
+	for object in "$ROOT"/lib/count/*.c; do
+		object=$(basename "$object" .c)
+		nm -gP "$BUILD/obj/lib/count/$object.o" | sed "s/^/$object /"
+	done >symbols
+	awk 'NR == FNR { if ($3 == "T") home[$2] = $1; next } $3 == "U" && $2 in home { print $1, home[$2] }' symbols symbols >calls
+	run -0 tsort calls
+	contains "$output" rotation
+	equal "$(grep -lE 'count_log|struct (measurement|results|count_plan)' "$ROOT"/cmd/stat/{table,regions,topdown,json,csv,prometheus,format}.c)" ''
+}
+
 @test "the library neither prints nor exits" {
 	run -0 nm -u "$BUILD/libpmutool.a"
 	contains "$output" calloc
