@@ -17,6 +17,41 @@ A script that follows an earlier manual keeps working, unless a step marked
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
 
+*-M roofline* gives GFLOP/s, memory bandwidth and their ratio, and *-M energy* gives
+joules and watts; see *pmutool-metrics*(7).
+
+*stat --per-thread* works on a command, and *--regions* with *-I*. Programs that are
+marked for likwid or PAPI work under *--regions* unchanged.
+
+*--topdown* works on Meteor Lake, and gives the top levels on Granite Rapids and
+Lunar Lake. Newer kernels' tables work with *--tables*, and so do Intel's *\_PS* names.
+
+## Regions and threads
+
+A region's rates are over the time in which any thread was inside.
+	They were over the sum of the threads' times, so four threads showed a quarter of
+	their rate. That is also what *duration_time* counts in a region. *seconds* is
+	still the sum of the calls, and the new key *elapsed* has the other time.
+	*Upgrade:* if a script divides a count by *seconds*, use *elapsed*.
+
+The workers of an OpenMP block are in the regions that were open around it.
+	Such a region's counts grow, and its calls and time do not. A region that is begun
+	inside the block has the same path in every thread. *Upgrade:* save the baselines
+	of such programs again.
+
+A region shows the least, mean and most of its threads.
+	An uncore event is counted once in each cluster or socket, and not once for each
+	thread. A warning names a region beside which other threads were busy.
+
+## Large machines
+
+Where *stat* cannot switch buckets often enough within 2.5% of a CPU, the kernel does.
+	A warning says so. Those estimates have no interval, so *low* and *high* are null.
+	Nine buckets on more than about 70 CPUs are such a case.
+
+On a hybrid CPU, a fork copies the events once for each kind of core.
+	It was once for each CPU.
+
 ## Files
 
 New profiles, counts and reports have mode 0600, since they can hold a command line.
@@ -63,6 +98,16 @@ Its reports say more.
 
 ## Corrected results
 
+- For an ordinary user, *context-switches*, *cpu-migrations* and the kernel's
+  tracepoints are "not supported", with the reason. They used to read 0. *Upgrade:*
+  their names no longer end in *:u*.
+- An event that alone needs more privilege, such as Intel's AnyThread ones, no longer
+  ends the run. Beside a guest with KVM's mediated PMU, core events are counted.
+- *--topdown* names no largest cause where one that was not measured, or that is too
+  close, could be larger. *PM_RUN_CYC* and *PM_RUN_INST_CMPL* prefer PMC6 and PMC5.
+- On POWER, *stat --regions* counts the threads that are alive at an exit or an exec,
+  and the whole run's *running* is CPU time. A system call of over 2^31 cycles makes
+  its regions and the run partial; they were shown as exact.
 - With *stat -r* and *--exact*, every run reads a file on standard input from the
   same place. Only the first run used to get it.
 - *stat* marks its counts as partial where the kernel stops them because the command

@@ -45,7 +45,6 @@ void laps_observe(struct lap_pair *pair, const struct observation *observation,
 	for (size_t i = 0; i < count; i++) {
 		spans[i].blind += observation->blind * (double)observation->reading.enabled;
 		spans[i].mark = mark_of(observation);
-		spans[i].fixed_order |= observation->fixed_order;
 	}
 	/* A lap in which the event did not run joins the next. */
 	if (!observation->ends_lap || !lap->running)
@@ -73,8 +72,7 @@ struct margin margin_of(const struct lap_sums *sums, struct reading reading)
 	/* Only the time that was missed is uncertain. */
 	const double scale = sqrt(1 - share) / share;
 	struct margin margin = {.blindness = (float)(sums->blind * (double)reading.raw / running),
-				.laps = sums->laps,
-				.fixed_order = sums->fixed_order};
+				.laps = sums->laps};
 
 	/* As in a thread that seldom runs: each of its laps might have had no events at all. */
 	if (sums->laps < MARGIN_LEAST_LAPS) {

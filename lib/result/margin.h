@@ -33,7 +33,6 @@ struct lap_sums {
 	double scaled;   /* the sum of the laps' own estimates */
 	double compared; /* the running time of those that had a lap before them */
 	double blind;
-	bool fixed_order;
 };
 
 /* The lap that is under way, and the one before it. */

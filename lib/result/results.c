@@ -7,14 +7,18 @@
 
 /* One event in one place, over the current run. */
 struct series {
+	int64_t key[4];
 	size_t line, aggregate;
 	struct series_sum {
 		struct reading reading;
 		bool seen, refused;
 		const char *trouble;
 	} spans[SPAN_MEAN];
-	struct lap_sums laps[SPAN_MEAN];
-	struct lap_pair pair;
+	struct series_laps {
+		struct lap_sums spans[SPAN_MEAN];
+		struct lap_pair pair;
+	} * laps;             /* NULL until there are any that tell its error */
+	bool fixed_order;     /* the kernel has taken over its turns */
 	size_t round, rounds; /* the latest that gave a quantity, and how many have */
 };
 
@@ -190,15 +194,22 @@ static struct series *find_series(struct results *results, const struct observat
 	const int64_t key[] = {quantity ? -(int64_t)quantity : (int64_t)observation->counted,
 			       place->cpu, has_thread ? place->thread->tid : 0,
 			       (intptr_t)place->region};
-	const uint32_t number = intern_add(&results->series_numbers, key, sizeof(key));
+	/* Each interval brings the places in the same order, and there may be 100,000 of them. */
+	const size_t next = results->next_series;
+	const size_t number = next < results->series.len && memcmp(results->series.at[next].key,
+								   key, sizeof(key)) == 0
+				      ? next
+				      : intern_add(&results->series_numbers, key, sizeof(key));
 
 	if (number == results->series.len)
 		vec_push(&results->series,
-			 {.line = quantity ? results_cell_of(results, quantity)
+			 {{key[0], key[1], key[2], key[3]},
+			  .line = quantity ? results_cell_of(results, quantity)
 					   : results->line_of.at[observation->counted],
 			  .aggregate = find_aggregate(results, place),
 			  .round = observation->round,
 			  .rounds = 1});
+	results->next_series = number + 1;
 	return &results->series.at[number];
 }
 
@@ -275,8 +286,11 @@ void results_observe(struct results *results, const struct observation *observat
 		if (!sum->trouble || (reading->enabled && !sum->reading.gap && !sum->refused))
 			sum->trouble = observation->trouble;
 	}
-	if (!is_level)
-		laps_observe(&series->pair, observation, series->laps, SPAN_MEAN);
+	series->fixed_order |= observation->fixed_order;
+	if (is_level || series->fixed_order || observation->place->region)
+		return;
+	series->laps = series->laps ?: xcalloc(1, sizeof(*series->laps));
+	laps_observe(&series->laps->pair, observation, series->laps->spans, SPAN_MEAN);
 }
 
 static void add_up_threads(const struct results *results, const struct series *series,
@@ -305,8 +319,9 @@ static void add_up(struct results *results, enum span span)
 		tally.value /= (double)series->rounds;
 		tally.refused = sum->refused;
 		tally.trouble = sum->trouble ?: tally.trouble;
-		if (!is_level_at(results, series->line))
-			tally.margin = margin_of(&series->laps[span], sum->reading);
+		if (series->laps && !series->fixed_order)
+			tally.margin = margin_of(&series->laps->spans[span], sum->reading);
+		tally.margin.fixed_order = series->fixed_order;
 		if (results->aggregates.at[series->aggregate].region)
 			add_up_threads(results, series, span);
 		if (sum->seen)
@@ -327,7 +342,8 @@ void results_end_interval(struct results *results)
 				(struct thread_values){0};
 		cell->peak = MAX(cell->peak, cell->spans[SPAN_RUN].value);
 		series->spans[SPAN_INTERVAL] = (struct series_sum){0};
-		series->laps[SPAN_INTERVAL] = (struct lap_sums){0};
+		if (series->laps)
+			series->laps->spans[SPAN_INTERVAL] = (struct lap_sums){0};
 	}
 }
 
@@ -359,10 +375,17 @@ static void add_threads_to_mean(struct cell_threads *threads)
 	threads->spans[SPAN_RUN] = threads->spans[SPAN_INTERVAL] = (struct thread_spread){0};
 }
 
+static void free_series(struct results *results)
+{
+	vec_each(series, &results->series)
+		free(series->laps);
+	vec_free(&results->series);
+	intern_free(&results->series_numbers);
+}
+
 void results_end_run(struct results *results, const struct count_run *run)
 {
-	intern_free(&results->series_numbers);
-	vec_free(&results->series);
+	free_series(results);
 	if (run->spoilt)
 		return;
 	vec_each(aggregate, &results->aggregates) {
@@ -398,7 +421,6 @@ void results_free(struct results *results)
 	vec_free(&results->line_of);
 	figures_free(take(results->figures));
 	vec_free(&results->runs);
-	vec_free(&results->series);
+	free_series(results);
 	intern_free(&results->aggregate_numbers);
-	intern_free(&results->series_numbers);
 }

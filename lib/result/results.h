@@ -109,6 +109,7 @@ struct results {
 	struct {
 		VEC(struct series);
 	} series;
+	size_t next_series; /* a guess at the next observation's */
 };
 
 void results_init(struct results *results, const struct count_plan *plan,

@@ -228,6 +228,15 @@ both_kinds_of_core() {
 }
 check "both kinds of core count, for a task that moves and system-wide" both_kinds_of_core
 
+unused_kind() {
+	requires model
+	run taskset -c 0 pmutool stat -j --metric 'both=cpu_core@cycles@ + cpu_atom@cycles@' \
+		--metric 'small=cpu_atom@cycles@' deeds spin=20
+	near "$(of both metric-value)" "$(of cpu_core/cycles/ counter-value)" 1% "the sum"
+	equal "$(of small status)" 'not counted'
+}
+check "a kind of core that the task never ran on is 0 in a sum over the kinds" unused_kind
+
 turns_on_each_kind() {
 	requires model
 	a=config=0x1c6,config1=0x11 b=config=0x1c6,config1=0x12
