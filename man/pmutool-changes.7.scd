@@ -32,7 +32,8 @@ A region's rates are over the time in which any thread was inside.
 	They were over the sum of the threads' times, so four threads showed a quarter of
 	their rate. That is also what *duration_time* counts in a region. *seconds* is
 	still the sum of the calls, and the new key *elapsed* has the other time.
-	*Upgrade:* if a script divides a count by *seconds*, use *elapsed*.
+	*Upgrade:* if a script divides a count by *seconds*, use *elapsed*. Save again any
+	baseline with metrics in such a region: the gate will not compare the two kinds.
 
 The workers of an OpenMP block are in the regions that were open around it.
 	Such a region's counts grow, and its calls and time do not. A region that is begun

@@ -47,7 +47,9 @@ behind a wrapper such as *taskset*(1) or a script. A statically linked program
 cannot load the agent.
 
 Totals live in memory that pmutool shares, so a crash loses only the regions
-that were open. What a thread does between *pmutool_pause*() and
+that were open. Where the whole run is the sum of the threads, pmutool also reads
+their counters as they go, so a thread that is killed loses only its last 50 ms or
+2% of the run, and is marked as partial. What a thread does between *pmutool_pause*() and
 *pmutool_resume*() is left out of its regions and of the whole run.
 
 *--regions* goes with *-r*, *--exact*, *-I* and every form of output, but not with
@@ -80,10 +82,11 @@ region's first, second, third, fifth and ninth call, and so on.
 
 To find the elapsed time, each thread logs when its calls began and ended, and
 pmutool takes the union of the logs. The threads share no counter or lock for it.
-To bound the cost, a thread logs the first 4096 calls of a region, and then only
-those that span a tick of a common clock, which comes every 0.13 ms. So the result
-is exact unless threads make many calls that are shorter than that. It is then
-estimated from how many threads were inside at each tick, and is labelled.
+To bound the cost, a thread logs at most 4096 calls of a region, and fewer if the
+threads together log over 100,000 in 50 ms. After that it logs only those that span
+a tick of a common clock, which comes every 0.13 ms. So the result is exact unless
+threads make many calls that are shorter than that. It is then estimated from how
+many threads were inside at each tick, and is labelled.
 
 # INTERVALS
 
@@ -132,9 +135,13 @@ eight copies of libgomp and four of libomp are followed.
 
 - A worker is inside until its share of the block is done, and while it runs the
   block's tasks. Its wait for the next block is left out. With libgomp, in a
-  program that has tasks, its wait at the end of the block is counted.
-- While the first thread is paused, its regions get nothing from the workers.
-  They are not paused themselves, so their own regions and the whole run count.
+  program that has tasks, its wait at the end of the block is counted. The first
+  thread's always is, so judge an imbalance by the least time and the most.
+- If the first thread is paused as a block starts, its regions get nothing from the
+  workers. They are not paused themselves, so their own regions and the whole run
+  count. A pause inside a block stops only the thread that asks for it.
+- A region is marked as partial if the first thread resumes inside such a block, or
+  never ends a call in which it had workers.
 - A worker may begin a region in one block and end it in a later one. Inside a
   region of the first thread's, it is counted only during the blocks.
 
@@ -158,9 +165,10 @@ opens no counter and writes no report. Without *--regions* it gets them all.
 	Gives the calling thread's calls and seconds under that name, and no events.
 
 *likwid_markerResetRegion*
-	Clears the thread's totals under that name, or returns -EFAULT if the region
-	is open. For several threads, its elapsed time is then an estimate. Under *-I*
-	it clears only what the program is given.
+	Clears the totals of the thread and its OpenMP workers under that name, or
+	returns -EFAULT if the region is open. If several threads started it, its
+	elapsed time is then an estimate. Under *-I* it clears only what the program is
+	given.
 
 *PAPI_hl_region_begin*, *PAPI_hl_region_end*, *PAPI_hl_read*
 	Begin a region, end it, and do nothing. They return PAPI_OK, or PAPI_EMISC if

@@ -63,10 +63,10 @@ static char *cell_text(const struct region_grid *grid, const struct region_colum
 			       : xstrdup("");
 
 	scoped(freep) char *value = stat_table_value(row, grid->grouped);
-	scoped(freep) char *spread = grid->report->totals && grid->report->totals->len > 1 &&
-						     count_has_value(row->status)
-					     ? xasprintf(" +-%.1f%%", row->spread)
-					     : NULL;
+	scoped(freep) char *spread =
+		grid->report->totals && row->runs > 1 && count_has_value(row->status)
+			? xasprintf(" +-%.1f%%", row->spread)
+			: NULL;
 
 	if (row->status != COUNT_ESTIMATED && row->status != COUNT_PARTIAL)
 		return xasprintf("%s%s", value, spread ?: "");

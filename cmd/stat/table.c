@@ -126,7 +126,7 @@ void stat_table_add_certainty(struct table *table, const struct report *report,
 	if (request->target.cgroups.len)
 		table_cell(table, "%-6s", row->cgroup ?: "");
 	if (request->timing.repeat != 1 && report->totals && (row->event || row->metric) &&
-	    count_has_value(row->status))
+	    count_has_value(row->status) && (row->runs > 1 || report->totals->len == 1))
 		table_cell(table, "+-%.2f%%", row->spread);
 	else if (request->timing.repeat != 1)
 		table_cell(table, "%s", "");

@@ -19,6 +19,7 @@ enum {
 };
 
 static PER_THREAD bool papi_is_running;
+static PER_THREAD const char *resetting; /* the name that likwid_reset() was given */
 
 /* Gives false if the thread had not begun it. */
 static bool end_marked(const char *name)
@@ -73,12 +74,10 @@ static int likwid_stop(const char *name)
 	return end_marked(name ?: "") ? 0 : -EFAULT;
 }
 
-/* Visits the calling thread's node of each path that ends in the name. */
-static void each_node(const char *name, void (*visit)(struct region_node *node, void *arg),
-		      void *arg)
+/* Visits the thread's node of each path that ends in the name. */
+static void each_node(const struct region_thread *thread, const char *name,
+		      void (*visit)(struct region_node *node, void *arg), void *arg)
 {
-	const struct region_thread *thread = region_thread();
-
 	for (size_t i = 0; thread && name && i < REGION_BUCKETS; i++) {
 		for (struct region_node *node = thread->buckets[i]; node; node = node->same_hash) {
 			if (node->index >= REGION_FIRST && strcmp(node->name, name) == 0)
@@ -97,9 +96,27 @@ static void reset_node(struct region_node *node, void *arg __attribute__((unused
 		node->reset_time = record->words[WORD_TIME] - record->joined_time;
 	} else if (record->calls) {
 		record->flags |= REGION_RESET | REGION_ABANDONED;
-		record->calls = record->joins = record->joined_time = record->accounted_time = 0;
+		record->calls = record->team_call = record->joins = record->joined_time =
+			record->accounted_time = 0;
 		memset(record->words, 0, region_config.words * sizeof(uint64_t));
 	}
+}
+
+/* What an OpenMP worker did for the caller goes too. It does not touch the record until it joins.
+ */
+static void reset_joins(struct region_node *node, void *arg)
+{
+	const struct region_record *record = node->record;
+
+	if (record->joined_time && record->joined_time == record->words[WORD_TIME] &&
+	    !(record->flags & REGION_JOINED))
+		reset_node(node, arg);
+}
+
+static bool reset_worker(struct region_thread *thread)
+{
+	each_node(thread, resetting, reset_joins, NULL);
+	return true;
 }
 
 static int likwid_reset(const char *name)
@@ -109,7 +126,9 @@ static int likwid_reset(const char *name)
 
 	if (thread && name && region_find_open(thread, name))
 		return -EFAULT;
-	each_node(name, reset_node, NULL);
+	each_node(thread, name, reset_node, NULL);
+	resetting = name;
+	region_count_others(reset_worker);
 	return 0;
 }
 
@@ -141,7 +160,7 @@ static void likwid_get(const char *name, int *event_count, double *events __attr
 	KEEP_ERRNO;
 	struct marker_sum sum = {0};
 
-	each_node(name, add_node, &sum);
+	each_node(region_thread(), name, add_node, &sum);
 	if (event_count)
 		*event_count = 0;
 	if (seconds)

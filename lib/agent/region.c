@@ -222,7 +222,9 @@ void region_abandon(struct region_thread *thread)
 {
 	struct region_node *node = thread->stack->current;
 
-	node->record->flags |= REGION_ABANDONED;
+	node->record->flags |=
+		REGION_ABANDONED |
+		(node->record->team_call > node->record->calls ? REGION_OUT_OF_STEP : 0);
 	region_set_open(node, false);
 	node->watched = 0;
 	make_current(thread, node->parent);

@@ -24,6 +24,7 @@ struct region_node {
 	uint16_t name_size;   /* with the NUL */
 	uint16_t index, depth;
 	bool mismatched;
+	bool is_paused;   /* its call is, for its OpenMP workers to see */
 	bool is_open;     /* in a live table: its start is that of a call that has not ended */
 	uint32_t logged;  /* calls, of REGION_LOGGED_CALLS */
 	uint64_t log_at;  /* a call that ends before this time has nothing to log */
@@ -69,6 +70,7 @@ typedef unsigned __int128 region_depths;
 struct region_thread {
 	struct region_thread *next;
 	struct region_stack *stack;
+	struct agent_slot *slot;
 	struct region_node *root;
 	const struct region_node *beginning; /* it is current, but has no start yet */
 	uint32_t node_count, chunk_count, depth_at_fork;
@@ -81,7 +83,7 @@ struct region_thread {
 
 	/* See region_team.h. The innermost is parked first. */
 	region_depths joined;
-	bool team_paused;
+	const struct region_node *paused_team; /* its first thread's node, if that was paused */
 	uint32_t parked_count;
 	struct region_node *parked[REGION_DEPTH_MAX];
 
@@ -150,7 +152,7 @@ void region_split_group(struct region_thread *thread, uint32_t group, const uint
 void region_touch_ring(struct region_thread *thread);
 uint64_t region_clock_ns(clockid_t clock);
 
-/* region_live.c: showing the open calls in a live table. These do nothing in any other. */
+/* region_live.c: showing the launcher where the thread's life and its open calls began. */
 
 /* Says whether the node's call is open. */
 void region_set_open(struct region_node *node, bool is_open);

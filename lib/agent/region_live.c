@@ -8,9 +8,17 @@ static void set_state(const struct region_node *node, enum region_state state)
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
+/* The innermost that may be shown. The thread's life and root always are. */
+static const struct region_node *innermost_of(const struct region_thread *thread)
+{
+	if (!region_config.words)
+		return NULL;
+	return region_config.is_live ? thread->stack->current : thread->root;
+}
+
 void region_set_open(struct region_node *node, bool is_open)
 {
-	if (!region_config.is_live)
+	if (!region_config.is_live && node->depth)
 		return;
 	node->is_open = is_open;
 	set_state(node, REGION_CLOSED);
@@ -18,8 +26,7 @@ void region_set_open(struct region_node *node, bool is_open)
 
 void region_hide_starts(const struct region_thread *thread)
 {
-	for (const struct region_node *node = thread->stack->current; node && region_config.is_live;
-	     node = node->parent)
+	for (const struct region_node *node = innermost_of(thread); node; node = node->parent)
 		set_state(node, REGION_CLOSED);
 }
 
@@ -40,10 +47,10 @@ static void show_start(const struct region_thread *thread, const struct region_n
 /* They are hidden all at once, so those around one that is shown are shown too. */
 void region_show_starts(const struct region_thread *thread)
 {
-	while (region_config.is_live) {
+	for (;;) {
 		const uint64_t epoch = region_epoch(thread->stack);
 
-		for (const struct region_node *node = thread->stack->current;
+		for (const struct region_node *node = innermost_of(thread);
 		     node && !node->record->state; node = node->parent) {
 			if (node->is_open)
 				show_start(thread, node);

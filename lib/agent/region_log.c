@@ -5,6 +5,7 @@
 
 enum {
 	SMALLEST_PAGE = 4096,
+	RINGS_IN_DRAIN = 8,
 	/* More than the spans of one call can take. */
 	RING_AHEAD = (REGION_GROUPS + 1) * sizeof(struct agent_span) +
 		     REGION_WORDS * sizeof(struct region_range),
@@ -14,6 +15,15 @@ enum {
 static bool is_crowded(void)
 {
 	return __atomic_load_n(&agent.header->serial, __ATOMIC_RELAXED) > 2;
+}
+
+/* With many threads each gets a smaller part of its ring, so that one drain stays short. */
+static bool is_launcher_behind(void)
+{
+	const uint64_t slots = __atomic_load_n(&agent.header->slots_used, __ATOMIC_RELAXED);
+	const uint64_t waiting = agent.config.ring_size - channel_room(&self.channel);
+
+	return waiting > RINGS_IN_DRAIN * agent.config.ring_size / MAX(slots, 2 * RINGS_IN_DRAIN);
 }
 
 /* `elapsed` has the words of that shared group, or is NULL for a span of the clock alone. */
@@ -62,10 +72,13 @@ static void log_call(struct region_thread *thread, struct region_node *node,
 		record->accounted_time = earlier;
 		record->flags |= REGION_CROWDED;
 	}
-	/* The last half of the ring is kept for the calls that span a tick. */
-	if (time.from >> REGION_TICK_SHIFT == tick &&
-	    !(logs_all && channel_room(&self.channel) > agent.config.ring_size / 2))
+	if (time.from >> REGION_TICK_SHIFT == tick && !logs_all)
 		return;
+	/* Once one call has been left out, only those that span a tick are of use. */
+	if (time.from >> REGION_TICK_SHIFT == tick && is_launcher_behind()) {
+		node->logged = REGION_LOGGED_CALLS;
+		return;
+	}
 
 	bool written = write_span(thread, node, 0, time, NULL);
 
@@ -113,6 +126,7 @@ void region_split(struct region_thread *thread)
 		for (uint32_t i = 0; i < region_config.words; i++)
 			node->start[i] = thread->frozen[i];
 		node->watched = 0;
+		node->record->flags |= REGION_PAUSED;
 	}
 }
 

@@ -94,10 +94,16 @@ union region_attr {
 struct region_config {
 	uint32_t words, group_count;
 	uint32_t from_start; /* every thread counts from its start, and not from its first call */
+	uint32_t has_names;  /* each thread is shown under its name */
 	uint32_t is_live;    /* the launcher reads the tables while the threads run, as for -I */
 	struct region_group groups[REGION_GROUPS];
 	union region_attr attrs[REGION_EVENTS];
 };
+
+#define each_shared_group(group, config) \
+	for (const struct region_group *group = (config)->groups; \
+	     group < (config)->groups + (config)->group_count; group++) \
+		if (group->method == REGION_SHARED)
 
 /* One of the launcher's uncore groups, and the CPUs that it stands for. */
 struct region_domain {
@@ -124,11 +130,13 @@ enum {
 	REGION_OVERLAPS = 128, /* some of its counts are also those of a region beside it */
 	REGION_RESET = 256,    /* its totals were cleared, though its logged spans remain */
 	REGION_JOINED = 512,   /* the open call may be a join, and so no part of the calls' time */
+	REGION_PAUSED = 1024,  /* the thread paused during a call */
+	REGION_OUT_OF_STEP = 2048, /* workers were counted at other times than its caller */
 };
 
 /*
- * In a live table, an open region's record also shows the reading at which its call began. The
- * launcher reads the same counters, and so learns how far the call has come.
+ * The root's record, and in a live table each open region's, also shows the reading at which its
+ * call began. The launcher reads the same counters, and so learns how far the call has come.
  */
 enum region_state {
 	REGION_CLOSED, /* or its start is being changed */
@@ -153,6 +161,8 @@ struct region_record {
 	uint64_t state;
 	uint64_t calls;       /* that have ended */
 	uint64_t joins;       /* those in which the thread only worked for another thread's call */
+	uint64_t missed_time; /* of joins that were dropped, though their caller had resumed */
+	uint64_t team_call;   /* the latest call, from 1, in which it started a team */
 	uint64_t joined_time; /* as an OpenMP worker */
 	uint64_t accounted_time; /* that was logged, or that came before there were other threads */
 	/* Of a few calls: their time, and the CPU time of the process's other threads meanwhile. */

@@ -50,6 +50,8 @@ static void mark_joined(struct region_thread *thread, struct region_node *node)
 {
 	thread->joined |= bit_of(node);
 	node->record->flags |= REGION_JOINED;
+	if (thread->paused_team)
+		region_set_open(node, false);
 	node->time_at_join = region_config.words ? node->record->words[WORD_TIME] : 0;
 }
 
@@ -91,7 +93,13 @@ static void leave_innermost(struct region_thread *thread)
 	const bool is_joined = region_is_joined(thread, node);
 
 	region_adopt(thread, node);
-	if (node->mismatched || (is_joined && thread->team_paused)) {
+	if (is_joined && thread->paused_team &&
+	    !__atomic_load_n(&thread->paused_team->is_paused, __ATOMIC_RELAXED)) {
+		node->record->flags |= REGION_OUT_OF_STEP;
+		node->record->missed_time +=
+			region_config.words ? agent_clock() - node->start[WORD_TIME] : 0;
+	}
+	if (node->mismatched || (is_joined && thread->paused_team)) {
 		region_abandon(thread);
 		return;
 	}
@@ -151,6 +159,19 @@ static size_t count_shared(const struct region_thread *thread, struct team_chain
 	return shared;
 }
 
+region_team region_team_lead(struct region_node *innermost)
+{
+	const region_team team = (uintptr_t)innermost | TEAM_PRESENT;
+
+	if (self.paused) {
+		__atomic_store_n(&innermost->is_paused, true, __ATOMIC_RELAXED);
+		return team | TEAM_PAUSED;
+	}
+	for (const struct region_node *node = innermost; node->depth; node = node->parent)
+		node->record->team_call = node->record->calls + 1;
+	return team;
+}
+
 void region_team_join(region_team team)
 {
 	KEEP_ERRNO;
@@ -175,7 +196,7 @@ void region_team_join(region_team team)
 	forget_skipped(thread);
 	while (shared < chain.count && thread->stack->current->depth > shared)
 		leave_innermost(thread);
-	thread->team_paused = team & TEAM_PAUSED;
+	thread->paused_team = team & TEAM_PAUSED ? innermost : NULL;
 	for (size_t i = shared; i < chain.count; i++) {
 		struct region_node *node = enter(thread, name_at(&chain, i));
 
@@ -244,6 +265,7 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 		inner[count].node = at;
 		/* What an interval has shown cannot move, so there the call is split in two. */
 		inner[count].so_far = region_config.is_live ? NULL : region_elapsed(thread, at);
+		at->record->team_call = 0; /* its call goes on */
 		if (region_config.is_live)
 			end_piece(at);
 		else

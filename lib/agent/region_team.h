@@ -22,13 +22,16 @@ enum {
 
 extern bool region_was_parked; /* by any thread, ever */
 
+/* Notes in the open regions that their calls have workers. */
+region_team region_team_lead(struct region_node *innermost);
+
 /* For a team that the calling thread is about to start. It lasts as long as that thread. */
 static inline region_team region_team_here(void)
 {
-	const struct region_node *node = region_stack->current;
+	struct region_node *node = region_stack->current;
 
 	if (node && node->depth)
-		return (uintptr_t)node | TEAM_PRESENT | (self.paused ? TEAM_PAUSED : 0);
+		return region_team_lead(node);
 	return __atomic_load_n(&region_was_parked, __ATOMIC_RELAXED) ? TEAM_PRESENT : 0;
 }
 

@@ -1,6 +1,7 @@
 /* When a thread gets its regions and counters, and how its totals are saved as it ends. */
 #include "agent/region.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -143,6 +144,7 @@ static void make_state(void)
 
 	has_tried = true;
 	if (thread) {
+		thread->slot = self.channel.slot;
 		region_self = thread;
 		region_stack = thread->stack;
 		start_counting(thread);
@@ -207,6 +209,8 @@ static void follow_pause(struct region_thread *thread)
 		return;
 	thread->paused = !thread->paused;
 	if (!thread->paused) {
+		for (struct region_node *node = thread->stack->current; node; node = node->parent)
+			__atomic_store_n(&node->is_paused, false, __ATOMIC_RELAXED);
 		region_release(thread, true);
 		return;
 	}
@@ -249,6 +253,24 @@ void region_thread_begin(void)
 		region_pause();
 }
 
+/* A thread that the end of its process kills does not get to do this itself. */
+static void save_name(const struct region_thread *thread)
+{
+	char path[64], name[sizeof(thread->slot->name)] = "";
+
+	stpcpy(agent_put_number(stpcpy(path, "/proc/self/task/"), thread->slot->tid), "/comm");
+
+	const long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+	const long length = fd < 0 ? 0 : syscall(SYS_read, fd, name, sizeof(name));
+
+	if (fd >= 0)
+		syscall(SYS_close, fd);
+	if (length <= 0)
+		return;
+	name[length - 1] = '\0';
+	memcpy(thread->slot->name, name, sizeof(name));
+}
+
 void region_finish(struct region_thread *thread)
 {
 	const struct region_node *innermost = thread->stack->current;
@@ -260,6 +282,8 @@ void region_finish(struct region_thread *thread)
 		thread->root->record->flags |= REGION_FINISHED;
 	if (innermost != thread->root && !innermost->mismatched)
 		innermost->record->flags |= REGION_LEFT_OPEN;
+	if (region_config.has_names)
+		save_name(thread);
 }
 
 void region_unfinish(struct region_thread *thread)

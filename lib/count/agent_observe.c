@@ -3,18 +3,11 @@
 #include "base/clock.h"
 #include "base/saturate.h"
 #include "count/agent_readings.h"
-#include "region/overlap.h"
+#include "region/crowd.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
-
-enum {
-	/* Other threads are mentioned if they ran for this part of a region's time, and this long.
-	 */
-	BUSY_PART = 10,
-	BUSY_NS = NS_PER_MS / 2,
-};
 
 /* What the sink has had of one of a thread's records. */
 struct thread_record {
@@ -23,15 +16,12 @@ struct thread_record {
 	bool has_run;
 };
 
-/* One region's threads together. */
-struct region_crowd {
-	const struct region *region; /* NULL until one has run it */
-	uint64_t threads;
-	uint64_t *sums, *ended; /* of their words */
+/* One region, and what the sink has had of the counts that its threads share. */
+struct observed_region {
+	const struct region *region; /* NULL until a thread has run it */
+	struct region_crowd crowd;
 	uint64_t *given, elapsed_given;
-	struct region_overlap overlap;
-	bool has_unlogged, has_news, has_spans, was_reset;
-	uint64_t watched_ns, others_ns;
+	bool has_news;
 };
 
 /* Raises `given` to `now`, and gives by how much. A call that is dropped takes nothing back. */
@@ -49,27 +39,17 @@ static void gain_words(uint32_t count, uint64_t *given, const uint64_t *now, uin
 		more[i] = gain(&given[i], now[i]);
 }
 
-static void add_words(uint32_t count, uint64_t *sums, const uint64_t *words)
-{
-	for (uint32_t i = 0; i < count; i++)
-		add_saturating(&sums[i], words[i]);
-}
-
 static const struct region_config *config_of(const struct agent_observer *observer)
 {
 	return &observer->plan->shared.config;
 }
 
-#define each_shared_group(group, config) \
-	for (const struct region_group *group = (config)->groups; \
-	     group < (config)->groups + (config)->group_count; group++) \
-		if (group->method == REGION_SHARED)
-
-static struct region_crowd *crowd_of(struct agent_observer *observer, const struct region *region)
+static struct observed_region *find_region(struct agent_observer *observer,
+					   const struct region *region)
 {
-	while (observer->crowds.len < region->number)
-		vec_push(&observer->crowds, {0});
-	return &observer->crowds.at[region->number - 1];
+	while (observer->regions.len < region->number)
+		vec_push(&observer->regions, {0});
+	return &observer->regions.at[region->number - 1];
 }
 
 bool agent_observe_span(struct agent_observer *observer, const struct region *region,
@@ -82,23 +62,16 @@ bool agent_observe_span(struct agent_observer *observer, const struct region *re
 	if (span->record.size != sizeof(*span) + count * sizeof(*span->ranges) ||
 	    span->domain >= REGION_DOMAINS)
 		return false;
-	if (region) {
-		struct region_crowd *crowd = crowd_of(observer, region);
-
-		region_overlap_add(&crowd->overlap, span->word, span->domain, span->ranges, count,
-				   false);
-		crowd->has_spans = true;
-	}
+	if (region)
+		region_overlap_add(&find_region(observer, region)->crowd.overlap, span->word,
+				   span->domain, span->ranges, count, false);
 	return true;
 }
 
-void agent_observe_compact(struct agent_observer *observer)
+void agent_observe_settle(struct agent_observer *observer)
 {
-	vec_each(crowd, &observer->crowds) {
-		if (crowd->has_spans)
-			region_overlap_compact(&crowd->overlap);
-		crowd->has_spans = false;
-	}
+	vec_each(each, &observer->regions)
+		region_overlap_settle(&each->crowd.overlap);
 }
 
 static struct observation observation_at(const struct agent_observer *observer,
@@ -141,44 +114,21 @@ static void find_stops(const struct agent_observer *observer, struct region_tota
 	}
 }
 
-static void add_open_call(const struct region_config *config, struct region_crowd *crowd,
-			  struct region_range *open)
-{
-	region_overlap_add(&crowd->overlap, WORD_TIME, 0, open, 1, true);
-	each_shared_group(group, config) {
-		struct region_range *ranges = open + group->word;
-		const union region_descriptor where = {ranges[WORD_GAP].from};
-
-		ranges[WORD_GAP] = open[WORD_TIME];
-		if (where.word)
-			region_overlap_add(&crowd->overlap, group->word, where.domain, ranges,
-					   WORD_VALUES + (size_t)group->count, true);
-	}
-	crowd->has_spans = true;
-}
-
 static void join_crowd(struct agent_observer *observer, const struct region_total *total,
-		       struct thread_record *given, const uint64_t *more)
+		       struct thread_record *given, const uint64_t *more, uint64_t calls_ns)
 {
-	const uint32_t words = config_of(observer)->words;
-	struct region_crowd *crowd = crowd_of(observer, total->region);
+	const struct region_config *config = config_of(observer);
+	struct observed_region *observed = find_region(observer, total->region);
 	uint64_t ended[REGION_WORDS];
 
-	if (!crowd->region) {
-		crowd->region = total->region;
-		crowd->sums = xcalloc(3, words * sizeof(uint64_t));
-		crowd->ended = crowd->sums + words;
-		crowd->given = crowd->ended + words;
-	}
-	crowd->threads += !given->has_run;
-	crowd->has_unlogged |= total->has_unlogged;
-	crowd->was_reset |= total->was_reset;
-	crowd->has_news = true;
-	gain_words(words, given->ended, total->ended, ended);
-	add_words(words, crowd->sums, more);
-	add_words(words, crowd->ended, ended);
-	if (total->open)
-		add_open_call(config_of(observer), crowd, total->open);
+	observed->region = total->region;
+	observed->given = observed->given ?: xcalloc(config->words, sizeof(uint64_t));
+	observed->has_news = true;
+	gain_words(config->words, given->ended, total->ended, ended);
+	region_crowd_add(&observed->crowd, config, total,
+			 (struct crowd_news){more, ended, calls_ns, .is_new = !given->has_run,
+					     .is_new_caller = calls_ns && calls_ns == given->time});
+	given->has_run = true;
 }
 
 static void observe_words(const struct agent_observer *observer, const uint64_t *counts, bool froze,
@@ -193,6 +143,21 @@ static void observe_words(const struct agent_observer *observer, const uint64_t 
 	observe_quantity(observer, seen, QUANTITY_THREAD_TIME, reading_exact(counts[WORD_TIME], 1));
 	if (apart)
 		observe_quantity(observer, seen, QUANTITY_ELAPSED, words.elapsed);
+	agent_words_observe(&words, seen);
+}
+
+static void mark_out_of_step(struct agent_observer *observer, const struct region_total *total,
+			     struct observation seen)
+{
+	const uint64_t nothing[REGION_WORDS] = {0};
+	struct agent_words words = words_of(observer, nothing, EVENTS_OF_THREAD);
+
+	find_region(observer, total->region)->crowd.workers_ran_alone = true;
+	words.unseen_ns = total->missed_ns ?: 1;
+	seen.thread = 0;
+	seen.trouble =
+		"its OpenMP workers were counted at other times than its first thread, which "
+		"resumed inside a block or left a call without its end";
 	agent_words_observe(&words, seen);
 }
 
@@ -211,21 +176,21 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 	if (gain(&given->pairs, total->pairs) || more[WORD_TIME] || time > given->time) {
 		const uint64_t overhead =
 			(uint64_t)MIN(region_costs_time(&observer->costs, total), 0x1p63);
+		const uint64_t calls_ns = gain(&given->time, time);
 
-		join_crowd(observer, total, given, more);
-		given->has_run = true;
+		join_crowd(observer, total, given, more, calls_ns);
 		observe_quantity(observer, seen, QUANTITY_CALLS,
 				 reading_exact(gain(&given->calls, total->calls), 1));
-		observe_quantity(observer, seen, QUANTITY_TIME,
-				 reading_exact(gain(&given->time, time), 1));
+		observe_quantity(observer, seen, QUANTITY_TIME, reading_exact(calls_ns, 1));
 		observe_quantity(observer, seen, QUANTITY_OVERHEAD,
 				 reading_exact(gain(&given->overhead, overhead), 1));
 		observe_words(observer, more, total->froze, seen);
 	}
+	if (is_final && total->is_out_of_step)
+		mark_out_of_step(observer, total, seen);
 	if (!is_final || !given->has_run)
 		return;
-	add_saturating(&crowd_of(observer, total->region)->watched_ns, total->watched_ns);
-	add_saturating(&crowd_of(observer, total->region)->others_ns, total->others_ns);
+	region_crowd_add_watch(&find_region(observer, total->region)->crowd, total);
 	seen.is_recap = true;
 	observe_words(observer, given->words, total->froze, seen);
 }
@@ -249,7 +214,8 @@ static void observe_whole(struct agent_observer *observer, struct observed_threa
 	const uint64_t *root = thread->now.at[REGION_ROOT].words;
 	uint64_t more[REGION_WORDS] = {0};
 
-	for (uint32_t i = 0; i < count; i++)
+	/* The life and the root differ by the pauses only if both are of the same moment. */
+	for (uint32_t i = 0; i < count && (is_final || thread->now.is_current); i++)
 		more[i] = gain(&thread->given.at[REGION_LIFE].words[i], excess(life[i], root[i]));
 
 	struct agent_words words = words_of(observer, more, EVENTS_ALL);
@@ -258,9 +224,13 @@ static void observe_whole(struct agent_observer *observer, struct observed_threa
 	gain_words(count, thread->given.at[REGION_ROOT].words, root, more);
 	words = words_of(observer, more,
 			 observer->context->request->per_thread ? EVENTS_ALL : EVENTS_OF_THREAD);
-	if (is_final && !thread->now.finished)
+	if (thread->now.is_current)
+		thread->seen_at = time_so_far(observer);
+	if (is_final && !thread->now.finished && (!thread->saw_end || has_ebb(observer)))
 		words.unseen_ns =
-			excess(time_so_far(observer), MAX(root[WORD_TIME], life[WORD_TIME])) ?: 1;
+			excess(time_so_far(observer),
+			       MAX(thread->seen_at, MAX(root[WORD_TIME], life[WORD_TIME])))
+				?: 1;
 	words.froze = thread->now.at[REGION_ROOT].froze;
 	/* For the threads together, observe_missing() knows better. */
 	words.unseen_cpu_ns = observer->context->request->per_thread ? words.unseen_ns : 0;
@@ -302,20 +272,17 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 	observer->workers += is_final && is_worker;
 }
 
-/* A thread may have had the region's others beside it, or OpenMP's workers, which spin when idle.
- */
 static bool had_strangers(const struct agent_observer *observer, const struct region_crowd *crowd)
 {
-	const double watched = (double)crowd->watched_ns;
-
-	return (double)crowd->others_ns -
-		       (double)MAX(crowd->threads - 1, observer->workers) * watched >
-	       MAX(watched / BUSY_PART, BUSY_NS);
+	return region_crowd_had_strangers(crowd, observer->workers);
 }
 
 static bool is_estimated(const struct agent_observer *observer, const struct region_crowd *crowd)
 {
-	return !observer->context->request->per_thread && crowd->threads > 1 && crowd->has_unlogged;
+	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
+
+	return !observer->context->request->per_thread && !crowd->was_reset &&
+	       time.certain < time.all;
 }
 
 static void warn_of_regions(const struct agent_observer *observer,
@@ -326,9 +293,9 @@ static void warn_of_regions(const struct agent_observer *observer,
 	const struct region *first = NULL;
 	size_t count = 0;
 
-	vec_each(crowd, &observer->crowds) {
-		if (crowd->region && applies(observer, crowd) && !count++)
-			first = crowd->region;
+	vec_each(each, &observer->regions) {
+		if (each->region && applies(observer, &each->crowd) && !count++)
+			first = each->region;
 	}
 	if (!first)
 		return;
@@ -372,40 +339,14 @@ void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 			"any was inside is estimated from a sample");
 }
 
-/* What the region's threads saw of a shared word, together: for certain, and in all. */
-struct united {
-	uint64_t certain, all;
-};
-
-static struct united unite(const struct region_crowd *crowd, uint32_t first, uint32_t word)
+static void observe_crowd(const struct agent_observer *observer, struct observed_region *observed)
 {
-	const struct region_overlap *overlap = &crowd->overlap;
-	const uint64_t sum = crowd->sums[word];
-
-	if (crowd->threads == 1)
-		return (struct united){sum, sum};
-
-	const uint64_t most = MIN(region_overlap_most(overlap, word, crowd->ended[word]), sum);
-	const uint64_t least = MIN(region_overlap_logged(overlap, word), most);
-	const double estimate = (double)sum * region_overlap_share(overlap, first);
-
-	/* The spans of the calls that were cleared still tell how far the threads overlap. */
-	if (crowd->was_reset)
-		return (struct united){sum / crowd->threads,
-				       MAX((uint64_t)MIN(estimate, 0x1p63), sum / crowd->threads)};
-	if (!crowd->has_unlogged)
-		return (struct united){most, most};
-	return (struct united){least,
-			       estimate < (double)most ? MAX((uint64_t)estimate, least) : most};
-}
-
-static void observe_crowd(const struct agent_observer *observer, struct region_crowd *crowd)
-{
+	const struct region_crowd *crowd = &observed->crowd;
 	const struct region_config *config = config_of(observer);
 	const struct count_place place = {.cpu = -1,
 					  .thread = observer->context->target->threads.at,
-					  .region = crowd->region};
-	const struct united time = unite(crowd, WORD_TIME, WORD_TIME);
+					  .region = observed->region};
+	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
 	uint64_t now[REGION_WORDS] = {time.certain}, more[REGION_WORDS] = {0};
 
 	/* As with an event that takes turns, the count is of the time for which it ran. */
@@ -413,16 +354,17 @@ static void observe_crowd(const struct agent_observer *observer, struct region_c
 		const uint32_t first = group->word;
 
 		for (uint32_t i = WORD_RUNNING; i < WORD_VALUES + (uint32_t)group->count; i++)
-			now[first + i] = unite(crowd, first, first + i).certain;
-		now[first + WORD_ENABLED] = unite(crowd, first, first + WORD_ENABLED).all;
+			now[first + i] = region_crowd_count(crowd, first, first + i).certain;
+		now[first + WORD_ENABLED] =
+			region_crowd_count(crowd, first, first + WORD_ENABLED).all;
 		now[first + WORD_GAP] = howmany(crowd->sums[first + WORD_GAP], crowd->threads);
 	}
-	gain_words(config->words, crowd->given, now, more);
+	gain_words(config->words, observed->given, now, more);
 
 	struct agent_words words = words_of(observer, more, EVENTS_OF_UNCORE | EVENTS_OF_CLOCK);
 
 	words.costs = &observer->costs;
-	words.elapsed.enabled = gain(&crowd->elapsed_given, time.all);
+	words.elapsed.enabled = gain(&observed->elapsed_given, time.all);
 	observe_quantity(observer, observation_at(observer, &place), QUANTITY_ELAPSED,
 			 words.elapsed);
 	agent_words_observe(&words, observation_at(observer, &place));
@@ -464,10 +406,12 @@ struct error *agent_observe_shared(struct agent_observer *observer, struct slice
 
 	if (observer->context->request->per_thread)
 		return NULL;
-	vec_each(crowd, &observer->crowds) {
-		if (crowd->has_news)
-			observe_crowd(observer, crowd);
-		crowd->has_news = false;
+	agent_observe_settle(observer);
+	vec_each(each, &observer->regions) {
+		if (each->has_news)
+			observe_crowd(observer, each);
+		each->has_news = false;
+		region_overlap_forget_open(&each->crowd.overlap);
 	}
 	observer->loans_given =
 		observer->loans_given ?: xcalloc(plan->loans.len, REGION_WORDS * sizeof(uint64_t));
@@ -490,10 +434,10 @@ void observed_thread_free(struct observed_thread *thread)
 
 void agent_observer_free(struct agent_observer *observer)
 {
-	vec_each(crowd, &observer->crowds) {
-		free(crowd->sums);
-		region_overlap_free(&crowd->overlap);
+	vec_each(each, &observer->regions) {
+		free(each->given);
+		region_crowd_free(&each->crowd);
 	}
-	vec_free(&observer->crowds);
+	vec_free(&observer->regions);
 	free(take(observer->loans_given));
 }

@@ -1,6 +1,6 @@
 /*
  * From the threads' totals to observations. Each thread's own counts are given as they grow, and
- * the sink adds them up. What the threads share is given once for each region (region/overlap.h).
+ * the sink adds them up. What the threads share is given once for each region (region/crowd.h).
  */
 #pragma once
 
@@ -13,6 +13,8 @@ struct observed_thread {
 	struct target_thread id;
 	uint64_t number;
 	struct thread_totals now;
+	uint64_t seen_at; /* when its counters were last read from outside, in the round's time */
+	bool saw_end;     /* that was as the round stopped */
 	struct {
 		VEC(struct thread_record);
 	} given; /* for each of its records, what the sink has had */
@@ -27,8 +29,8 @@ struct agent_observer {
 	uint64_t ebb_cpu_ns;                   /* that the threads have accounted for */
 	struct region_costs costs;
 	struct {
-		VEC(struct region_crowd);
-	} crowds;              /* for each region, by its number */
+		VEC(struct observed_region);
+	} regions;             /* by their numbers */
 	uint64_t *loans_given; /* the words of each loan */
 };
 
@@ -36,7 +38,7 @@ struct agent_observer {
 bool agent_observe_span(struct agent_observer *observer, const struct region *region,
 			const struct agent_span *span);
 /* After each drain of the spans. */
-void agent_observe_compact(struct agent_observer *observer);
+void agent_observe_settle(struct agent_observer *observer);
 /* Gives the sink what the thread's `now` has gained. */
 void agent_observe_thread(struct agent_observer *observer, struct observed_thread *thread,
 			  bool is_final);

@@ -133,6 +133,7 @@ static void observe_event(const struct agent_words *words, size_t index, struct 
 	const struct schedule_event *planned = &part->schedule.events.at[index];
 	const struct schedule_group *group =
 		planned->slots.len ? &part->schedule.groups.at[planned->slots.at[0].group] : NULL;
+	const char *cause = seen.trouble;
 
 	if (context->round != (group ? group->round : 0) ||
 	    !(seen.place->region || (group && count_is_left_to_agent(context, group))))
@@ -150,8 +151,10 @@ static void observe_event(const struct agent_words *words, size_t index, struct 
 		seen.trouble = "it is known only for the whole run of a command";
 	if (member && words->unseen_ns) {
 		add_saturating(&seen.reading.gap, words->unseen_ns);
-		seen.trouble = "the whole run is the sum of the threads' own counts, and some "
-			       "threads were killed or had no agent";
+		seen.trouble =
+			cause
+				?: "the whole run is the sum of the threads' own counts, and some "
+				   "threads were killed or had no agent";
 	}
 	if (member && member->group->method == REGION_EBB && !seen.place->region)
 		use_cpu_time(words, member->group, &seen.reading);

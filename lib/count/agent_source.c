@@ -9,11 +9,14 @@
 #include "launch/symbols.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
 	DRAIN_MS = 50, /* short threads must not use up the agent's slots meanwhile */
+	CHECKPOINTS_IN_RUN = 50,
+	CHECKPOINT_PER_COST = 100,
 };
 
 struct agent_source {
@@ -26,6 +29,7 @@ struct agent_source {
 	struct region_plan plan;
 	struct launcher launcher;
 	struct agent_observer observer;
+	uint64_t next_checkpoint;
 	struct {
 		VEC(struct observed_thread);
 	} threads; /* by slot */
@@ -62,7 +66,7 @@ static bool take_record(struct ring_consumer *consumer, struct ring_writer *writ
 }
 
 static struct observed_thread *read_table(struct agent_source *agent,
-					  const struct ring_writer *writer, bool is_final)
+					  const struct ring_writer *writer, enum totals_kind kind)
 {
 	while (agent->threads.len <= writer->slot)
 		vec_push(&agent->threads, {0});
@@ -71,9 +75,11 @@ static struct observed_thread *read_table(struct agent_source *agent,
 
 	thread_totals_free(&thread->now);
 	thread->now = thread_totals_read(&agent->plan.shared.config, &agent->tree, writer->table.fd,
-					 writer->table.offset, is_final ? 0 : (pid_t)writer->pid);
+					 writer->table.offset, (pid_t)writer->pid, kind);
 	thread->id.tid = (pid_t)writer->tid;
-	if (agent->source.context->request->per_thread)
+	/* A thread that was killed has left only the name that it started with. */
+	if (agent->source.context->request->per_thread &&
+	    (!writer->ended || thread->now.finished || !*thread->id.name))
 		memcpy(thread->id.name, rings_name(&agent->launcher.rings, writer).text,
 		       sizeof(thread->id.name));
 	return thread;
@@ -85,7 +91,7 @@ static void end_thread(struct ring_consumer *consumer, struct ring_writer *write
 		return;
 
 	struct agent_source *agent = owner_of(consumer);
-	struct observed_thread *thread = read_table(agent, writer, true);
+	struct observed_thread *thread = read_table(agent, writer, TOTALS_FINAL);
 	struct agent_mishaps *mishaps = &agent->mishaps;
 
 	mishaps->fell_back += thread->now.fell_back;
@@ -99,13 +105,21 @@ static void end_thread(struct ring_consumer *consumer, struct ring_writer *write
 static void look_at_thread(struct ring_consumer *consumer, struct ring_writer *writer)
 {
 	struct agent_source *agent = owner_of(consumer);
-	const int denied = read_table(agent, writer, false)->now.denied;
+	const int denied = read_table(agent, writer, TOTALS_SO_FAR)->now.denied;
 
 	if (denied)
 		count_log_warn(agent->source.context->log,
 			       "a running thread's counters could not be read (%s), so its counts "
-			       "are given in the intervals in which its calls end, and it does",
+			       "are given only as its calls end, and when it does",
 			       strerror(denied));
+}
+
+static void observe_whole_so_far(struct ring_consumer *consumer, struct ring_writer *writer)
+{
+	struct agent_source *agent = owner_of(consumer);
+
+	agent_observe_thread(&agent->observer, read_table(agent, writer, TOTALS_WHOLE_SO_FAR),
+			     false);
 }
 
 static struct error *prepare(struct counter_source *source)
@@ -151,14 +165,58 @@ static struct error *drain(struct agent_source *agent)
 {
 	struct error *error = rings_drain(&agent->launcher.rings);
 
-	agent_observe_compact(&agent->observer);
+	agent_observe_settle(&agent->observer);
 	agent->source.deadline = clock_ns(CLOCK_MONOTONIC) + DRAIN_MS * NS_PER_MS;
 	return error;
 }
 
+/* A thread that is killed saves nothing, so the whole run's counts are read as it goes on. */
+static void take_checkpoint(struct agent_source *agent)
+{
+	const uint64_t began = clock_ns(CLOCK_MONOTONIC);
+
+	if (!agent->plan.shared.config.from_start || began < agent->next_checkpoint)
+		return;
+	rings_each_thread(&agent->launcher.rings, observe_whole_so_far);
+	agent->next_checkpoint =
+		began + MAX((began - agent->source.context->started) / CHECKPOINTS_IN_RUN,
+			    (clock_ns(CLOCK_MONOTONIC) - began) * CHECKPOINT_PER_COST);
+}
+
 static struct error *step(struct counter_source *source)
 {
-	return clock_ns(CLOCK_MONOTONIC) < source->deadline ? NULL : drain(own(source));
+	if (clock_ns(CLOCK_MONOTONIC) < source->deadline)
+		return NULL;
+	TRY(drain(own(source)));
+	take_checkpoint(own(source));
+	return NULL;
+}
+
+/* The spans are read after the tables, so that they hold every call that those show as ended. */
+static struct error *observe_running(struct agent_source *agent)
+{
+	TRY(drain(agent));
+	rings_each_thread(&agent->launcher.rings, look_at_thread);
+	TRY(drain(agent));
+	vec_each(thread, &agent->threads)
+		agent_observe_thread(&agent->observer, thread, false);
+	return NULL;
+}
+
+/* Threads that still run, as at a time-out, are about to be killed. */
+static struct error *stop(struct counter_source *source)
+{
+	struct agent_source *agent = own(source);
+
+	if (agent->plan.shared.config.is_live) {
+		TRY(observe_running(agent));
+	} else {
+		TRY(drain(agent));
+		rings_each_thread(&agent->launcher.rings, observe_whole_so_far);
+	}
+	vec_each(thread, &agent->threads)
+		thread->saw_end = thread->now.is_current;
+	return NULL;
 }
 
 /* Gives how many threads and programs went without the agent. */
@@ -234,20 +292,14 @@ static struct error *finish(struct counter_source *source)
 	return NULL;
 }
 
-/* The spans are read after the tables, so that they hold every call that those show as ended. */
 static struct error *observe(struct counter_source *source, const struct slice_end *end)
 {
 	struct agent_source *agent = own(source);
 
 	if (!end->ends_interval)
 		return NULL;
-	if (!end->ends_round) {
-		TRY(drain(agent));
-		rings_each_thread(&agent->launcher.rings, look_at_thread);
-		TRY(drain(agent));
-		vec_each(thread, &agent->threads)
-			agent_observe_thread(&agent->observer, thread, false);
-	}
+	if (!end->ends_round)
+		TRY(observe_running(agent));
 	return agent_observe_shared(&agent->observer, end->interval);
 }
 
@@ -263,6 +315,7 @@ static void close_round(struct counter_source *source)
 	region_plan_free(&agent->plan);
 	memset(&agent->plan, 0, sizeof(agent->plan));
 	agent->mishaps = (struct agent_mishaps){0};
+	agent->next_checkpoint = 0;
 	source->deadline = 0;
 }
 
@@ -278,6 +331,7 @@ static struct counter_source *new_source(struct count_context *context, const ch
 	static const struct source_calls calls = {{[SOURCE_PREPARE] = prepare,
 						   [SOURCE_START] = start,
 						   [SOURCE_STEP] = step,
+						   [SOURCE_STOP] = stop,
 						   [SOURCE_FINISH] = finish},
 						  observe,
 						  close_round,

@@ -271,7 +271,7 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 	plan->agent = (struct agent_config){.trigger = TRIGGER_NONE, .counting = true};
 	plan->shared.launcher = getpid();
 	plan->shared.config.words = 1;
-	plan->shared.config.from_start = request->per_thread;
+	plan->shared.config.from_start = plan->shared.config.has_names = request->per_thread;
 	plan->shared.config.is_live = request->is_live;
 	vec_push(&drafts, {0});
 	for (size_t i = 0; i < schedule->groups.len; i++) {

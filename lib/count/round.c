@@ -37,11 +37,17 @@ static void round_close(struct round *round)
 		(*source)->calls->close(*source);
 }
 
+/* Sources stop in the reverse of the order in which they start. */
 static struct error *reach(const struct round *round, enum source_point point)
 {
-	vec_each(source, round->sources) {
-		if ((*source)->calls->at[point])
-			TRY((*source)->calls->at[point](*source));
+	const size_t count = round->sources->len;
+
+	for (size_t i = 0; i < count; i++) {
+		struct counter_source *source =
+			round->sources->at[point == SOURCE_STOP ? count - 1 - i : i];
+
+		if (source->calls->at[point])
+			TRY(source->calls->at[point](source));
 	}
 	return NULL;
 }

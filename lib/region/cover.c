@@ -22,11 +22,9 @@ static bool is_full(const struct cover_block *block)
 	return block->covered == block->to - block->from;
 }
 
-uint64_t cover_add(struct cover *cover, uint64_t from, uint64_t to)
+/* Gives how much of it is new. */
+static uint64_t insert(struct cover *cover, uint64_t from, uint64_t to)
 {
-	if (from >= to)
-		return 0;
-
 	const size_t first = count_up_to(cover->at, cover->len, to, from);
 	const size_t end = count_up_to(cover->at, cover->len, from, to - 1);
 	struct cover_block before = {0}, after = {0}, parts[3];
@@ -61,8 +59,34 @@ uint64_t cover_add(struct cover *cover, uint64_t from, uint64_t to)
 	return MAX(before.covered + (to - from) + after.covered, old) - old;
 }
 
+void cover_add(struct cover *cover, uint64_t from, uint64_t to)
+{
+	if (from < to)
+		vec_push(&cover->waiting, {from, to, to - from});
+}
+
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct cover_block *)left)->from,
+		       ((const struct cover_block *)right)->from);
+}
+
+/* In their order, each goes in near the end, where it moves few others. */
+uint64_t cover_settle(struct cover *cover)
+{
+	uint64_t fresh = 0;
+
+	vec_sort(&cover->waiting, by_start);
+	vec_each(range, &cover->waiting)
+		fresh += insert(cover, range->from, range->to);
+	vec_free(&cover->waiting);
+	return fresh;
+}
+
 void cover_compact(struct cover *cover)
 {
+	if (cover->len <= MOST_BLOCKS)
+		return;
 	for (uint64_t fineness = MOST_BLOCKS / 4; cover->len > MOST_BLOCKS && fineness;
 	     fineness /= 2) {
 		const uint64_t newest = cover->at[cover->len - 1].to;
@@ -78,4 +102,12 @@ void cover_compact(struct cover *cover)
 		}
 		cover->len = (size_t)(kept - cover->at) + 1;
 	}
+	cover->cap = cover->len;
+	cover->at = xreallocarray(cover->at, cover->cap, sizeof(*cover->at));
+}
+
+void cover_free(struct cover *cover)
+{
+	vec_free(&cover->waiting);
+	vec_free(cover);
 }

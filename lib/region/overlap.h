@@ -16,11 +16,12 @@
 struct region_overlap {
 	struct intern keys;
 	struct {
-		VEC(struct cover);
+		VEC(struct overlap_cover);
 	} covers;
 	struct {
 		VEC(struct overlap_word);
 	} words;
+	bool is_settled;
 };
 
 /*
@@ -29,13 +30,17 @@ struct region_overlap {
  */
 void region_overlap_add(struct region_overlap *overlap, uint32_t word, uint32_t domain,
 			const struct region_range *ranges, size_t count, bool is_open);
-/* Call it now and then, when every thread's spans so far have been added. */
-void region_overlap_compact(struct region_overlap *overlap);
+/* Call it when every thread's spans so far have been added, and before any of the calls below. */
+void region_overlap_settle(struct region_overlap *overlap);
+/* The open calls will be added anew. */
+void region_overlap_forget_open(struct region_overlap *overlap);
 
 /* The length of the union of one word's logged ranges. */
 uint64_t region_overlap_logged(const struct region_overlap *overlap, uint32_t word);
 /* The same with the calls that were not logged, of a total of `ended`, if those met no other. */
 uint64_t region_overlap_most(const struct region_overlap *overlap, uint32_t word, uint64_t ended);
+/* The time from the start of the first span to the end of the last. */
+uint64_t region_overlap_reach(const struct region_overlap *overlap);
 /* The union as a share of the sum, from 0 to 1, at the ticks of the spans with that first word. */
 double region_overlap_share(const struct region_overlap *overlap, uint32_t word);
 void region_overlap_free(struct region_overlap *overlap);

@@ -46,6 +46,10 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 .joined_ns = reading->is_live && record->flags & REGION_JOINED
 				      ? UINT64_MAX
 				      : region_nanoseconds(record->joined_time),
+		 .was_paused = record->flags & REGION_PAUSED,
+		 .is_out_of_step = record->flags & REGION_OUT_OF_STEP ||
+				   (!reading->is_live && record->team_call > record->calls),
+		 .missed_ns = region_nanoseconds(record->missed_time),
 		 .watched_ns = region_nanoseconds(record->watched_time),
 		 .others_ns = record->others_ns,
 		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});
@@ -118,8 +122,10 @@ static void add_open_calls(struct table_reading *reading, pid_t pid)
 				    &totals->denied))
 		return;
 	for (uint32_t i = 0; i < totals->len; i++) {
-		if (totals->at[i].record && is_still_open(reading, i))
-			add_open_call(reading, i, now);
+		if (!totals->at[i].record || !is_still_open(reading, i))
+			continue;
+		add_open_call(reading, i, now);
+		totals->is_current |= i == REGION_ROOT;
 	}
 }
 
@@ -147,14 +153,15 @@ static void add_up_tree(struct table_reading *reading)
 
 struct thread_totals thread_totals_read(const struct region_config *config,
 					struct region_tree *tree, int fd, uint64_t offset,
-					pid_t pid)
+					pid_t pid, enum totals_kind kind)
 {
 	struct table_reading reading = {config, .table = {fd, offset, .words = config->words},
-					.is_live = pid};
+					.is_live = kind != TOTALS_FINAL};
 	union region_record_copy copy;
 
-	while (region_table_next(&reading.table, tree, &copy)) {
-		copy.record.state = pid ? copy.record.state : REGION_CLOSED;
+	while ((kind != TOTALS_WHOLE_SO_FAR || reading.totals.len <= REGION_ROOT) &&
+	       region_table_next(&reading.table, tree, &copy)) {
+		copy.record.state = reading.is_live ? copy.record.state : REGION_CLOSED;
 		add_record(&reading, &copy.record);
 	}
 	if (reading.totals.len > REGION_ROOT) {

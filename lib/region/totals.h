@@ -15,7 +15,9 @@ struct region_total {
 	bool has_unlogged;        /* short calls, which may have met another thread's */
 	bool froze;               /* see REGION_FROZE */
 	bool overlaps, was_reset; /* see REGION_OVERLAPS and REGION_RESET */
-	uint64_t watched_ns, others_ns; /* as in struct region_record */
+	bool was_paused;
+	bool is_out_of_step; /* its OpenMP workers were counted at other times than it was */
+	uint64_t missed_ns, watched_ns, others_ns; /* as in struct region_record */
 
 	/* While its call is open, and was not held: the readings at its begin and now. */
 	struct region_range *open;
@@ -26,14 +28,21 @@ struct region_total {
 struct thread_totals {
 	VEC(struct region_total); /* for each record; the root's is the whole thread's */
 	bool finished, fell_back, damaged;
+	bool is_current;                /* its counters were read just now */
 	const struct region *left_open; /* one that it never ended, or NULL */
 	int denied;                     /* why its counters could not be read from outside, or 0 */
 };
 
-/* `pid` is the thread's process, to add the calls that are still open; or 0. */
+enum totals_kind {
+	TOTALS_FINAL,
+	TOTALS_SO_FAR,       /* with the calls that are still open */
+	TOTALS_WHOLE_SO_FAR, /* only the life and the root */
+};
+
+/* `pid` is the thread's process. */
 struct thread_totals thread_totals_read(const struct region_config *config,
 					struct region_tree *tree, int fd, uint64_t offset,
-					pid_t pid);
+					pid_t pid, enum totals_kind kind);
 void thread_totals_free(struct thread_totals *totals);
 
 /* The least that an empty region counted, and what it added to the region around it. */

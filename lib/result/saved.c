@@ -85,6 +85,7 @@ enum unlikeness {
 	UNLIKE_ONLY_AFTER,
 	UNLIKE_PARTIAL,
 	UNLIKE_SCOPE,
+	UNLIKE_SUMMED,
 	UNLIKE_ESTIMATED,
 	UNLIKENESSES
 };
@@ -100,6 +101,9 @@ static enum unlikeness unlikeness(const struct saved_row *row)
 		return UNLIKE_PARTIAL;
 	if ((before->flags ^ after->flags) & SAVED_WIDENED)
 		return UNLIKE_SCOPE;
+	if ((before->flags | after->flags) & SAVED_SUMMED &&
+	    (before->flags | after->flags) & SAVED_THREADED)
+		return UNLIKE_SUMMED;
 	return (before->flags ^ after->flags) & SAVED_ESTIMATED ? UNLIKE_ESTIMATED : ALIKE;
 }
 
@@ -120,6 +124,8 @@ static void warn_of(struct saved *saved, enum unlikeness kind)
 		[UNLIKE_ONLY_AFTER] = "counted only after, and so not compared",
 		[UNLIKE_PARTIAL] = "counted for only part of a run, and so not compared",
 		[UNLIKE_SCOPE] = "counted system-wide on only one side, and so not compared",
+		[UNLIKE_SUMMED] = ("saved on one side by pmutool 1.1, which summed the times of a "
+				   "region's threads, and so not compared"),
 		[UNLIKE_ESTIMATED] =
 			"measured differently, exactly on one side and by estimate on the other",
 	};

@@ -46,6 +46,10 @@ enum {
 	SAVED_ESTIMATED = 1 << 0,
 	SAVED_PARTIAL = 1 << 1,
 	SAVED_WIDENED = 1 << 2, /* it counted more than the target: see saved_scope() */
+	/* For what depends on a region's time: it had several threads; it is from before `threads`.
+	 */
+	SAVED_THREADED = 1 << 3,
+	SAVED_SUMMED = 1 << 4,
 };
 
 /* Each text is "" where it does not apply. */

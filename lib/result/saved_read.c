@@ -238,6 +238,17 @@ static void read_run(const struct saved_reader *reader, json_object *line)
 	}
 }
 
+/* A file that has no `threads` took a region's time and uncore counts as sums over its threads. */
+static void note_threads(struct saved_series *series, json_object *line,
+			 const struct saved_key *key)
+{
+	const double threads = number_at(line, "threads");
+
+	if (*key->region && (key->kind == SAVED_METRIC || text_equal(key->name, SAVED_ELAPSED) ||
+			     series->flags & SAVED_WIDENED))
+		series->flags |= isnan(threads) ? SAVED_SUMMED : threads > 1 ? SAVED_THREADED : 0;
+}
+
 static struct error *read_line(struct saved_reader *reader, json_object *line)
 {
 	const bool is_event = json_object_object_get_ex(line, "counter-value", NULL);
@@ -269,6 +280,7 @@ static struct error *read_line(struct saved_reader *reader, json_object *line)
 	if (!isnan(value)) {
 		TRY(read_runs(reader, line, "variance", value, &runs));
 		note_status(&reader->lines.at[row].own, line);
+		note_threads(&reader->lines.at[row].own, line, &key);
 	} else if (!isnan(number_at(line, "interval")) && number_at(line, "enabled") > 0) {
 		/* It had no turn on a counter, so the sum of the intervals lacks this one. */
 		reader->lines.at[row].missed = true;

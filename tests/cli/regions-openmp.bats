@@ -75,6 +75,24 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 	all_find 'all:1:4 all/own:4:3' paused
 }
 
+@test "nor with -I" {
+	count --regions -e page-faults -I 10 gnu paused_long
+	equal "$(jq -s 'map(select(.region).raw) | add < 100' rows)" true
+}
+
+@test "workers that are out of step with the first thread make a region partial" {
+	count --regions -e page-faults gnu resumed_inside
+	equal "$(rows 'select(.region) | .status, ."pcnt-running" < 90')" 'partial true'
+	run -137 count --regions -e page-faults gnu cut_off
+	contains "$(rows 'select(.region) | .status, .reason')" 'partial its OpenMP workers were counted at other times'
+}
+
+@test "the elapsed time around many short blocks is exact, in each interval too" {
+	run -0 count --regions -e page-faults -I 50 gnu many_blocks
+	equal "$output" ''
+	equal "$(jq -sc 'map(select(.region) | [.elapsed == .seconds, has("elapsed-estimated")]) | unique' rows)" '[[true,false]]'
+}
+
 @test "a worker that waits for the next block is in no region" {
 	for program in gnu mixed llvm; do
 		OMP_WAIT_POLICY=active KMP_BLOCKTIME=infinite run -0 count --regions -e task-clock "$program" idle
@@ -208,6 +226,7 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 	# Intervals cannot be taken back, so there a region is counted in two pieces.
 	finds 'a:2:6 a/b:0:4 a/b/c:0:4 b:2:2 b/c:0:2 c:2:2' -I 60000 ./marked overlap
 
+	finds solve:1:2 ./marked reset_around_team
 	finds solve:2:2 ./marked warmed_up
 	equal "$(rows 'select(.region) | .elapsed > 0.09 and .elapsed < 0.35, ."elapsed-estimated"')" 'true true'
 

@@ -72,6 +72,35 @@ rate_is_right() {
 	contains "$output" 'statically linked' 'count its threads with -p'
 }
 
+# Each worker as NAME:THOUSANDS:STATUS.
+workers() {
+	jq -r 'select(.thread | startswith("worker")) | "\(.thread | sub("-[0-9]+$"; "")):\(.raw / 1000 | floor):\(.status)"' rows | paste -sd,
+}
+
+@test "threads keep their counts and names at an exit, a time-out or a crash" {
+	END="exit" count --per-thread -e page-faults crowd waiting 2
+	equal "$(workers)" 'worker 0:1:counted,worker 1:2:counted'
+	run count --per-thread -e page-faults --timeout 500 crowd waiting 2
+	equal "$(workers)" 'worker 0:1:counted,worker 1:2:counted'
+	END=crash run -137 count --per-thread -e page-faults crowd waiting 2
+	equal "$(workers)" 'worker 0:1:partial,worker 1:2:partial'
+	count --per-thread -i -e page-faults crowd uneven 1
+	matches "$(rows .thread)" '^crowd-[0-9]+$'
+}
+
+@test "the last interval has the regions that are still open" {
+	run count --regions -I 100 --interval-count 2 -e page-faults crowd steady 2
+	equal "$(shared '.raw > 0')" 'true true'
+}
+
+@test "the gate does not compare a rate with one that was over the threads' summed time" {
+	pmutool stat --quiet --regions -r 2 --metric 'rate=page\-faults/duration_time' --save new crowd uneven 2
+	jq -c 'del(.threads)' new >old
+	run -2 pmutool report --diff old new --fail-above 5
+	contains "$output" "summed the times of a region's threads, and so not compared: rate in "
+	run -0 pmutool report --diff new new --fail-above 5
+}
+
 @test "with -I a call is counted as it goes on, and the intervals add up" {
 	count --regions -I 100 --summary -e page-faults crowd steady 4
 	local each='[.[] | select(.region == "shared" and .interval)]'

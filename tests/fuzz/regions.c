@@ -67,8 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	write_table(fd, config.words, &input);
 
-	scoped(thread_totals_free) struct thread_totals totals =
-		thread_totals_read(&config, &tree, fd, 0, size % 2 ? getpid() : 0);
+	scoped(thread_totals_free) struct thread_totals totals = thread_totals_read(
+		&config, &tree, fd, 0, getpid(), size % 2 ? TOTALS_SO_FAR : TOTALS_FINAL);
 
 	region_costs_update(&costs, &totals, config.words);
 	vec_each(total, &totals) {

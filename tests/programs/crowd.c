@@ -265,6 +265,28 @@ static void steady(void)
 	on_threads(touch_steadily);
 }
 
+static void *touch_and_wait(void *number)
+{
+	const char *end = getenv("END");
+
+	touch_unevenly(number);
+	pthread_barrier_wait(&barrier);
+	if (*(const long *)number == 0 && end) {
+		usleep(300000);
+		if (strcmp(end, "exit") == 0)
+			exit(0);
+		raise(SIGKILL);
+	}
+	pause();
+	return NULL;
+}
+
+/* The threads are still there when the process is ended, or ends as END says. */
+static void waiting(void)
+{
+	on_threads(touch_and_wait);
+}
+
 static void move_on(void)
 {
 	cpu_set_t cpus;
@@ -294,4 +316,5 @@ static void moving(void)
 }
 
 RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(blinks), SCENARIO(uneven),
-	      SCENARIO(paused), SCENARIO(strangers), SCENARIO(steady), SCENARIO(moving))
+	      SCENARIO(paused), SCENARIO(strangers), SCENARIO(steady), SCENARIO(waiting),
+	      SCENARIO(moving))

@@ -218,6 +218,57 @@ static void paused(void)
 	end("all");
 }
 
+/* It lasts for several intervals. */
+static void paused_long(void)
+{
+	begin("all");
+	pmutool_pause();
+#pragma omp parallel
+	{
+		touch(1000);
+		usleep(60000);
+	}
+	pmutool_resume();
+	end("all");
+}
+
+static void resumed_inside(void)
+{
+	begin("all");
+	pmutool_pause();
+#pragma omp parallel
+	{
+		if (omp_get_thread_num() == 0)
+			pmutool_resume();
+#pragma omp barrier
+		touch(1000);
+	}
+	end("all");
+}
+
+static void cut_off(void)
+{
+	for (int i = 0; i < 2; i++) {
+		begin("all");
+#pragma omp parallel
+		touch(1000);
+		if (i)
+			raise(SIGKILL);
+		end("all");
+	}
+}
+
+/* Too many blocks for the workers to log. */
+static void many_blocks(void)
+{
+	begin("all");
+	for (int i = 0; i < 10000; i++) {
+#pragma omp parallel num_threads(2)
+		touch(0);
+	}
+	end("all");
+}
+
 /* The workers spin meanwhile, if the runtime is told to. */
 static void idle(void)
 {
@@ -301,5 +352,6 @@ static void spins(void)
 
 RUN_SCENARIOS(SCENARIO(chain), SCENARIO(loops), SCENARIO(others), SCENARIO(old_style),
 	      SCENARIO(nested), SCENARIO(tasks), SCENARIO(cancelled), SCENARIO(paused),
-	      SCENARIO(idle), SCENARIO(forks), SCENARIO(team_after_fork), SCENARIO(left_open),
-	      SCENARIO(sampled), SCENARIO(spins))
+	      SCENARIO(paused_long), SCENARIO(resumed_inside), SCENARIO(cut_off),
+	      SCENARIO(many_blocks), SCENARIO(idle), SCENARIO(forks), SCENARIO(team_after_fork),
+	      SCENARIO(left_open), SCENARIO(sampled), SCENARIO(spins))

@@ -125,6 +125,17 @@ static void warmed_up(void)
 	}
 }
 
-RUN_SCENARIOS(SCENARIO(warmed_up), SCENARIO(calls), SCENARIO(stray), SCENARIO(overlap),
-	      SCENARIO(idioms), SCENARIO(overlap_in_teams))
+static void reset_around_team(void)
+{
+	for (int i = 0; i < 2; i++) {
+		must(LIKWID_MARKER_RESET("solve") == 0);
+		start("solve");
+#pragma omp parallel num_threads(2)
+		touch(i ? 1000 : 3000);
+		stop("solve");
+	}
+}
+
+RUN_SCENARIOS(SCENARIO(reset_around_team), SCENARIO(warmed_up), SCENARIO(calls), SCENARIO(stray),
+	      SCENARIO(overlap), SCENARIO(idioms), SCENARIO(overlap_in_teams))
 #endif
