@@ -114,6 +114,8 @@ Its reports say more.
 - *stat* marks its counts as partial where the kernel stops them because the command
   is setuid or unreadable. It warns of a process that outlives the command, and of a
   *percpu:* length that it guessed.
+- *record* on running processes or whole CPUs no longer spoils a *perf record* of
+  the same processes; see BESIDE PERF in *pmutool-record*(1).
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.
 - *list --capture* leaves out the board's serial number.
 - A region named *io/read* is no longer confused with *read* inside *io*: its path is

@@ -186,6 +186,13 @@ A user in a container has no rights outside it, so root's report on a container
 quotes only those of the host's source files that everyone may read. WHICH FILES
 ARE READ in *pmutool-report*(1) has the whole rule.
 
+# BESIDE PERF
+
+perf can record the same processes at the same time. To run *pmutool record*
+_COMMAND_ itself under *perf record*, give perf *--buildid-mmap*. pmutool asks the
+kernel for the build IDs of its own command's files, and Linux then mislabels
+those files for a tool that was there before and did not ask.
+
 # EXIT STATUS
 
 The command's own; 128+_N_ if signal _N_ ended it, or ended a run that had no

@@ -112,7 +112,7 @@ static union event_attr leader_attr(const struct sampler *sampler, enum perf_rol
 		return full;
 	}
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	if (!state->old_kernel)
+	if (state->records.build_ids)
 		event_attr_ask_build_id(&full);
 	if (role == ROLE_SAMPLES) {
 		attr->freq = !sampler->period;
@@ -300,13 +300,23 @@ static struct error *try_once(const struct sampler *sampler)
 	return perf_events_open(sampler, ROLE_SAMPLES, site, &group);
 }
 
-static struct error *try_kernels(const struct sampler *sampler)
+/*
+ * The kernel gives a mapping to the CPU's events and then to the task's, the newest first. Once one
+ * has had its build ID, those after it get the flag for that without the ID, which crashes perf
+ * report. So we ask only for our own command, where few other tools can come after us.
+ */
+static struct error *try_kernel(const struct sampler *sampler, bool is_old)
 {
 	struct perf_state *state = sampler->state;
 
-	state->old_kernel = false;
-	state->old_kernel = error_discard(try_once(sampler));
-	return state->old_kernel ? try_once(sampler) : NULL;
+	state->old_kernel = is_old;
+	state->records.build_ids = !is_old && sampler->target->scope == SCOPE_COMMAND;
+	return try_once(sampler);
+}
+
+static struct error *try_kernels(const struct sampler *sampler)
+{
+	return error_discard(try_kernel(sampler, false)) ? try_kernel(sampler, true) : NULL;
 }
 
 /* AMD's IBS, which also serves cycles:p there, samples user space and the kernel or neither. */

@@ -23,8 +23,7 @@ struct perf_state {
 	struct cpuset online, sampled; /* CPUs */
 	struct cpuset gone, missed;    /* those that have since gone offline, and come online */
 	uint64_t frequency;
-	bool old_kernel; /* before Linux 6.0: no count of losses to read, and perhaps no build IDs
-			  */
+	bool old_kernel; /* before Linux 6.0: no count of losses, and perhaps no build IDs */
 	bool unfiltered; /* the PMU takes no exclude_ bits */
 	struct perf_groups rings; /* each online CPU's in turn, and then those for switches */
 	struct perf_groups groups;

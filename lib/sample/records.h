@@ -24,6 +24,7 @@ struct records {
 	uint64_t period;      /* 0: PERF_SAMPLE_PERIOD */
 	size_t events;        /* above one: PERF_SAMPLE_READ of the group */
 	bool ids;             /* PERF_SAMPLE_ID, because a thread may have the events twice */
+	bool build_ids;       /* a mapping may have one, in place of its inode */
 	uint64_t chain_limit; /* if not 0, PERF_SAMPLE_CALLCHAIN with up to this many addresses */
 	bool stacks;          /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER */
 	bool user_only;       /* a sample in the kernel goes to the user code under it */

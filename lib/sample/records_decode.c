@@ -223,7 +223,8 @@ static bool add_mapping(struct records *records, const struct records_ring *ring
 			struct record_cursor *cursor)
 {
 	const struct record_mmap *start = next(cursor, sizeof(*start));
-	const bool has_id = misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+	/* The flag alone may be left over from another tool's copy of the record. */
+	const bool has_id = records->build_ids && misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
 	const char *path = next_text(cursor);
 
 	if (!start || !path || (has_id && start->build_id_size > sizeof(start->build_id)))

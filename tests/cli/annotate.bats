@@ -30,7 +30,7 @@ profile() {
 @test "the hottest instruction is the one that perf annotate finds in the same run" {
 	needs perf
 	needs_perf_events
-	perf record -q --no-bpf-event -B -N -e cpu-clock:u -c 170003 -o perf.data -- \
+	perf record -q --no-bpf-event --buildid-mmap -B -N -e cpu-clock:u -c 170003 -o perf.data -- \
 		pmutool ebb-run --backend perf -e cpu-clock:u -c 160001 --annotate spin -o out.json hotspot 0.5
 	read -r share address < <(HOME=$PWD perf annotate --stdio --no-source -s spin 2>/dev/null |
 		sed -nE 's/^ *([0-9.]+) +: +([0-9a-f]+):.*/\1 0x\2/p' | sort -rn)

@@ -9,7 +9,7 @@ agrees_with_perf() {
 	needs perf
 	needs "$1"
 	needs_perf_events
-	perf record -q --no-bpf-event -B -N -e cpu-clock:u -c 70001 -o perf.data -- \
+	perf record -q --no-bpf-event --buildid-mmap -B -N -e cpu-clock:u -c 70001 -o perf.data -- \
 		pmutool ebb-run --backend perf -e cpu-clock:u -c 60013 -o out.json -- "$@" >/dev/null
 	"$BATS_TEST_DIRNAME/perf-functions" "${1##*/}" >theirs
 	jq '.functions[].name |= sub("\\(.*"; "")' out.json >ours.json

@@ -105,3 +105,33 @@ attached() {
 		contains "$(warnings)" 'was not read'
 	done
 }
+
+# Writes a script that runs split, once the tool that its arguments name has attached to it.
+write_watched_by() {
+	cat >watched_by <<-'EOF'
+		"$@" -p $$ -- sh -c 'touch ready; until [ -e ended ]; do sleep 0.05; done' &
+		until [ -e ready ]; do sleep 0.05; done
+		split 0.2
+		touch ended
+		wait
+	EOF
+}
+
+@test "attaching leaves perf's record of the same process whole" {
+	needs perf
+	needs_perf_events
+	write_watched_by
+	perf record -q --no-bpf-event -B -N -e cpu-clock:u -- sh watched_by pmutool record -q -o out.json
+	matches "$(perf script --show-mmap-events | grep 'MMAP2.*/split$')" ' [0-9a-f]+:[0-9a-f]+ [0-9]+ '
+	contains "$(jq -r '.functions[].name' out.json)" heavy
+}
+
+@test "a tool that asks for build IDs does not spoil our mappings" {
+	needs perf
+	needs_perf_events
+	write_watched_by
+	launch sh -c 'until [ -e go ]; do sleep 0.05; done; exec sh watched_by "$@"' - \
+		perf record -q --no-bpf-event --buildid-mmap -B -N -e cpu-clock:u
+	record -p "$TARGET" sh -c 'touch go; until [ -e ended ]; do sleep 0.05; done'
+	contains "$(jq -r '.functions[].name' out.json)" heavy
+}

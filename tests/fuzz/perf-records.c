@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	records = (struct records){.events = *data & 1 ? 2 : 1,
 				   .stacks = *data & 2,
 				   .chain_limit = *data & 4 ? 8 : 0,
+				   .build_ids = true,
 				   .ids = *data & 8,
 				   .user_only = *data & 16,
 				   .roster.wall = *data & 32};
