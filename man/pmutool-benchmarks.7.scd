@@ -117,18 +117,16 @@ means that the kernel rotated the buckets.
 
 ```
 Simulated CPUs                                32       240     1,920
-Cost, in a run of 60 s                      2.0%      2.1%    1.2% k
-With -I 5000                                2.0%    0.4% k  ! 3.3% k
-With -I 1000                                2.2%    1.9% k   ! 16% k
+Cost, in a run of 60 s                      1.9%      2.0%    1.0% k
+With -I 5000                                2.0%    0.1% k    0.8% k
+With -I 1000                                2.0%    0.5% k  ! 4.1% k
 Metrics that one of those intervals lacks      0         0         0
-The first one's excess time                 0.1%      0.7%      5.7%
+The first one's excess time                 0.1%      0.2%      2.1%
 Descriptors                                1,440    10,800    86,400
 ```
 
-*With -I, 1,920 CPUs miss the target.* Nothing is switched there: the
-cost is that of reading 45 counters on each CPU for each interval, and of adding
-them up. The host was busy during these runs, and when it was busier, 240 CPUs
-with *-I 1000* took 2.6%.
+*With -I 1000, 1,920 CPUs miss the target.* Nothing is switched there. Reading
+nine buckets on each CPU takes 1.9%, and adding up their 86,400 counts the rest.
 
 # PLANNING
 

@@ -342,8 +342,8 @@ step with it. These estimates therefore have no interval: the table shows "+-?",
 and *low* and *high* are null.
 
 The 2.5% leaves out the first lap, which is short, starting and stopping the
-counters, and reading them for *-I*. These go from CPU to CPU too, and on 1,920
-CPUs each takes a tenth of a second or two. Each CPU's first and last interval can be off by that much;
+counters, and reading them for *-I*. These go from CPU to CPU too. On 1,920 CPUs a
+reading takes some 40 ms, and the first interval can be too long by half of that;
 *enabled* has the true time. *pmutool-benchmarks*(7) has the figures, which are
 simulated.
 

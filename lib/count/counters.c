@@ -167,14 +167,13 @@ struct error *counters_follow_cpus(struct cgroup_counters *counters)
 	return NULL;
 }
 
-/* The kernel enables a stopped counter when it moves it to a new owner CPU. */
-static struct error *drop_strays(const struct bank *bank, struct counter_set *set)
+/* Throws away what the set has counted since it was last read. */
+static struct error *drop_counts(const struct bank *bank, struct counter_set *set)
 {
 	scoped(freep) struct counter *before =
 		xmemdup(set->counters, bank->width * sizeof(*set->counters));
 	const struct reading clock = set->clock.fresh;
 
-	TRY(counter_set_stop(bank, set));
 	TRY(counter_set_read(bank, set, NULL));
 	for (size_t i = 0; i < bank->width; i++)
 		set->counters[i].fresh = before[i].fresh;
@@ -184,14 +183,26 @@ static struct error *drop_strays(const struct bank *bank, struct counter_set *se
 
 static struct error *start_set(const struct bank *bank, struct counter_set *set, bool late)
 {
-	if (late && bank->pmu->kind == PMU_UNCORE)
-		TRY(drop_strays(bank, set));
+	/* The kernel enables a stopped counter when it moves it to a new owner CPU. */
+	if (late && bank->pmu->kind == PMU_UNCORE) {
+		TRY(counter_set_stop(bank, set));
+		TRY(drop_counts(bank, set));
+	}
 	set->clock.since = clock_ns(CLOCK_MONOTONIC);
 	TRY(counter_set_switch(bank, set));
 	set->died = clock_ns(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < bank->width; i++)
 		set->counters[i].since = set->died;
 	return NULL;
+}
+
+/*
+ * To start or stop all of a CPU's turns interrupts it for each, and to read them only once. So
+ * where the kernel rotates, the count runs from one reading to another, as an interval does.
+ */
+static bool is_timed_by_reads(const struct bank *bank)
+{
+	return bank->cpu_wide && bank->by_kernel;
 }
 
 struct error *counters_start(struct cgroup_counters *counters, bool late)
@@ -204,6 +215,10 @@ struct error *counters_start(struct cgroup_counters *counters, bool late)
 		vec_each(set, &bank->sets)
 			TRY(start_set(bank, set, late));
 	}
+	vec_each(bank, &counters->banks) {
+		vec_each(set, &bank->sets)
+			TRY(is_timed_by_reads(bank) ? drop_counts(bank, set) : NULL);
+	}
 	return NULL;
 }
 
@@ -213,8 +228,13 @@ struct error *counters_stop(struct cgroup_counters *counters)
 	TRY(counters_follow_cpus(counters));
 	counters->counting = false;
 	vec_each(bank, &counters->banks) {
+		vec_each(set, &bank->sets)
+			TRY(is_timed_by_reads(bank) ? counter_set_read(bank, set, NULL) : NULL);
+	}
+	vec_each(bank, &counters->banks) {
 		vec_each(set, &bank->sets) {
 			TRY(counter_set_stop(bank, set));
+			TRY(is_timed_by_reads(bank) ? drop_counts(bank, set) : NULL);
 			if (bank->cpu_wide && !set->live)
 				bank_note_gap(counters, bank, set);
 		}

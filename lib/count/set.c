@@ -13,7 +13,6 @@ static struct perf_site site_of(const struct cgroup_counters *counters,
 				  counters->plan->cgroup_fd >= 0};
 }
 
-/* No PERF_FORMAT_GROUP: a group falls apart when its CPU goes, and its members' counts with it. */
 static union event_attr attr_for(const struct cgroup_counters *counters,
 				 const struct counter_set *set, const struct event *event,
 				 const struct bank_group *leads, bool on)
@@ -22,6 +21,13 @@ static union event_attr attr_for(const struct cgroup_counters *counters,
 	struct perf_event_attr *attr = &full.attr;
 
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	/*
+	 * Each read interrupts the CPU, so its leader reads for the group. A task's cannot: the
+	 * kernel refuses that while a child's copy of the group is only half made or gone.
+	 */
+	if (leads && !set->place.thread && leads->members.len > 1 &&
+	    leads->members.len <= GROUP_READ_MAX)
+		attr->read_format |= PERF_FORMAT_GROUP;
 	attr->inherit = set->place.thread && !counters->context->request->target.no_inherit;
 	attr->disabled = leads != NULL;
 	attr->enable_on_exec = leads && on;
@@ -51,6 +57,7 @@ static int open_counter(const struct cgroup_counters *counters, struct counter_s
 	set->excludes_guests |= event->pmu->kind == PMU_CORE &&
 				(attr.attr.exclude_guest || perf_leaves_out_guests());
 	counter->is_open = true;
+	counter->reads_group = attr.attr.read_format & PERF_FORMAT_GROUP;
 	counter->group = number;
 	counter->member = group->len - 1;
 	counter->last = (struct reading){0};
@@ -179,8 +186,7 @@ struct error *counter_set_open(const struct cgroup_counters *counters, const str
 
 	for (size_t i = 0; i < count; i++)
 		TRY(open_group(counters, bank, set, &bank->groups.at[(start + i) % count]));
-	/* A task's children inherit only what is open when they start, so its spares cannot wait.
-	 */
+	/* A task's children inherit only what is open at their birth, so spares cannot wait. */
 	if (set->place.thread || set->loosened)
 		TRY(counter_set_open_spares(counters, bank, set));
 	return bank->has_clock ? open_clock(counters, bank, set) : NULL;

@@ -6,31 +6,51 @@
 #include <errno.h>
 #include <sys/param.h>
 
-static ssize_t read_raw(const struct counter_set *set, const struct counter *counter,
-			struct reading *reading)
-{
-	const size_t parts = counter == &set->clock ? set->clock_parts : 1;
-	ssize_t size = 0;
-
-	*reading = (struct reading){0};
-	for (size_t i = 0; i < parts && size >= 0; i++) {
-		uint64_t words[3] = {0};
-
-		size = perf_group_read(&set->groups.at[counter->group + i], counter->member, words,
-				       sizeof(words));
-		reading->raw += words[0];
-		reading->enabled = words[1];
-		reading->running += words[2];
-	}
-	return size;
-}
+/* What a read gives, with PERF_FORMAT_GROUP. Without it, `count` is the one value. */
+struct group_values {
+	uint64_t count, enabled, running;
+	uint64_t values[GROUP_READ_MAX];
+};
 
 struct set_reader {
 	const struct bank *bank;
-	struct counter_set *set;
+	const struct counter_set *set;
 	bool evicted;     /* the latest counter's group */
 	uint64_t longest; /* that any counter was enabled */
+	size_t group;     /* the one that `latest` is of, from 1; or 0 */
+	struct group_values latest;
 };
+
+static ssize_t read_raw(struct set_reader *reader, const struct counter *counter,
+			struct reading *reading)
+{
+	const struct counter_set *set = reader->set;
+	const size_t parts = counter == &set->clock ? set->clock_parts : 1;
+	struct group_values *got = &reader->latest;
+	ssize_t size = sizeof(*got);
+
+	if (counter->member && reader->group == counter->group + 1) {
+		*reading = (struct reading){got->values[counter->member], got->enabled,
+					    got->running, 0};
+		return size;
+	}
+	*reading = (struct reading){0};
+	for (size_t i = 0; i < parts && size > 0; i++) {
+		size = perf_group_read(&set->groups.at[counter->group + i], counter->member, got,
+				       sizeof(*got));
+		if (size > 0)
+			*reading = (struct reading){
+				reading->raw + (counter->reads_group ? got->values[0] : got->count),
+				got->enabled, reading->running + got->running, 0};
+	}
+
+	/* A group falls apart when its CPU goes, and each member then has only its own count. */
+	const bool is_whole = counter->reads_group && size > 0 &&
+			      got->count == set->groups.at[counter->group].len;
+
+	reader->group = is_whole ? counter->group + 1 : 0;
+	return size;
+}
 
 static struct error *read_counter(struct set_reader *reader, struct counter *counter,
 				  const char *disturbance)
@@ -39,7 +59,7 @@ static struct error *read_counter(struct set_reader *reader, struct counter *cou
 	const char *cause = disturbance;
 
 	if (counter->is_open) {
-		const ssize_t size = read_raw(reader->set, counter, &now);
+		const ssize_t size = read_raw(reader, counter, &now);
 
 		if (size < 0)
 			return error_errno(errno, "cannot read a counter of %s",
@@ -155,12 +175,14 @@ uint64_t counter_set_turn_time(const struct bank *bank, const struct counter_set
 
 bool counter_set_is_frozen(const struct bank *bank, const struct counter_set *set, uint64_t *when)
 {
+	struct set_reader reader = {.bank = bank, .set = set};
+
 	vec_each(group, &bank->groups) {
 		const struct counter *counter = &set->counters[group->first];
 		struct reading first;
 		struct reading second;
 
-		if (!counter->is_open || !counter->on || read_raw(set, counter, &first) <= 0)
+		if (!counter->is_open || !counter->on || read_raw(&reader, counter, &first) <= 0)
 			continue;
 
 		const uint64_t enabled = excess(first.enabled, counter->last.enabled);
@@ -169,7 +191,7 @@ bool counter_set_is_frozen(const struct bank *bank, const struct counter_set *se
 							    : lived_until(set, enabled);
 		/* A live counter's enabled time keeps up with the wall, and moves between reads. */
 		return clock_ns(CLOCK_MONOTONIC) > *when + NS_PER_MS &&
-		       read_raw(set, counter, &second) > 0 && second.enabled == first.enabled;
+		       read_raw(&reader, counter, &second) > 0 && second.enabled == first.enabled;
 	}
 	return false;
 }

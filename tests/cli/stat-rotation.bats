@@ -13,12 +13,12 @@ machine() {
 	done
 }
 
-# simulate OPTION...: sets $output, $ioctls, $descriptors, and $cost in hundredths of a percent.
+# simulate OPTION...: sets $output, $ioctls, $reads, $descriptors, and $cost in units of 0.01%.
 simulate() {
 	local awake asleep
 	run -0 env FAKE_LOG=log LD_PRELOAD="$TEST_BIN/libfakecpus.so" \
 		ASAN_OPTIONS=verify_asan_link_order=0 pmutool stat --sysroot tree -j -o rows "$@"
-	read -r ioctls _ descriptors awake asleep <log
+	read -r ioctls reads descriptors awake asleep <log
 	cost=$((10000 * awake / (awake + asleep)))
 }
 
@@ -44,9 +44,19 @@ all_near() {
 		equal "${#lines[@]}" 1
 		equal "$(tally 'select(.metric).status')" "$((3 * 26)) estimated"
 		all_near '.interval > 1.5' "${cpus}e9" 1
+		all_near '.interval < 1.5' "${cpus}e9" 2
 		# Each of nine buckets is enabled once and disabled once, and so is the probe's.
 		((ioctls <= 2 * 9 * (cpus + 1)))
 	done
+}
+
+@test "a CPU's bucket is read with one call" {
+	machine power10 1920
+	simulate -a --td-level 2 -I 1000 --timeout 3000
+	before=$reads
+	simulate -a --td-level 2 -I 1000 --timeout 4000
+	# One more interval has nine buckets to read, and a few looks at whether the CPU lives.
+	((reads - before >= 9 * 1920 && reads - before <= 12 * 1920)) || fail "$before, then $reads"
 }
 
 @test "switching, and looking for other users, take at most 2.5% of a CPU" {

@@ -58,7 +58,7 @@ static struct fake_event {
 	struct fake_cpu *cpu;
 	uint64_t format;
 	/* The rest is a leader's. */
-	uint64_t counters;
+	uint64_t members, counters;
 	bool on, active;
 	uint64_t count, enabled, running;
 } events[EVENTS];
@@ -234,6 +234,7 @@ static int open_event(const struct perf_event_attr *attr, int cpu_number, int le
 		return -EINVAL;
 	catch_up(cpu);
 	*event = (struct fake_event){leader, cpu, attr->read_format, .on = !attr->disabled};
+	leader->members++;
 	leader->counters += is_hardware;
 	if (leader == event)
 		cpu->queue[cpu->len++] = event;
@@ -289,7 +290,8 @@ ssize_t read(int fd, void *buffer, size_t size)
 		return REAL(read)(fd, buffer, size);
 
 	const struct fake_event *event = &events[fd - FIRST_FD], *group = event->leader;
-	uint64_t words[3];
+	const bool is_group = event->format & PERF_FORMAT_GROUP;
+	uint64_t words[3 + QUEUE];
 	size_t count = 0;
 
 	enter();
@@ -297,11 +299,13 @@ ssize_t read(int fd, void *buffer, size_t size)
 	catch_up(event->cpu);
 	now += group->active ? setting.call : LOCAL_CALL_NS;
 	catch_up(event->cpu);
-	words[count++] = group->count;
+	words[count++] = is_group ? group->members : group->count;
 	if (event->format & PERF_FORMAT_TOTAL_TIME_ENABLED)
 		words[count++] = group->enabled;
 	if (event->format & PERF_FORMAT_TOTAL_TIME_RUNNING)
 		words[count++] = group->running;
+	for (uint64_t i = 0; is_group && i < group->members; i++)
+		words[count++] = group->count;
 	size = MIN(size, count * sizeof(*words));
 	memcpy(buffer, words, size);
 	leave();

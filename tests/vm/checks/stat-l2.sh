@@ -181,6 +181,18 @@ cluster_goes() {
 }
 check "a cluster that goes and comes back is reopened, and the gap reported" cluster_goes
 
+# The kernel breaks up the groups of a CPU that goes, so the leader no longer reads for the rest.
+group_falls_apart() {
+	requires model hotplug
+	count -C 2 -e '{cpu-clock,page-faults,minor-faults}' sh -c "taskset -c 2 deeds faults=5000
+		echo 0 >${CPU}2/online"
+	cpu_online 2
+	for event in page-faults minor-faults; do
+		near "$(printf '%s\n' "$err" | jq "select(.event == \"$event\").raw")" 5200 200 $event
+	done
+}
+check "each member of a group keeps its count when its CPU goes" group_falls_apart
+
 # The owner goes last. Moving it loses some 20 ms in the kernel, and has its own check above.
 cluster_stays_away() {
 	requires model hotplug
