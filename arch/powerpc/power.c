@@ -317,8 +317,7 @@ static struct error *ebb_demand(const struct model *model, const struct event *e
 
 		if (leads)
 			demand->encodings[i].counters &= ANY_PMC;
-		/* The kernel would try 0x1e and 0x2, but the ISA does not promise what they count.
-		 */
+		/* The kernel would try 0x1e and 0x2, whose meaning the ISA does not promise. */
 		if (i && chip->architected && !pmc_of(power_recode(model, event, true, i)))
 			demand->encodings[i].counters = 0;
 	}

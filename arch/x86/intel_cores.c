@@ -95,8 +95,7 @@ static const struct intel_core redwood_cove =
 			.lacking = (lacks) \
 	}
 
-/* Linux 6.12 reserves Gracemont's off-core bits from 38 up, but later tables and kernels use some.
- */
+/* Linux 6.12 reserves Gracemont's off-core bits from 38 up, but later kernels use some. */
 static const struct intel_core gracemont = ATOM(0x8003f03fffffffff, 0x3f03fffffffff, 0xc0 * FIRST);
 static const struct intel_core crestmont = ATOM(0x800ff3ffffffffff, 0xff3ffffffffff, 0);
 

@@ -102,8 +102,7 @@ static void reset_node(struct region_node *node, void *arg __attribute__((unused
 	}
 }
 
-/* What an OpenMP worker did for the caller goes too. It does not touch the record until it joins.
- */
+/* What an OpenMP worker did for the caller goes too. An idle one does not touch its record. */
 static void reset_joins(struct region_node *node, void *arg)
 {
 	const struct region_record *record = node->record;

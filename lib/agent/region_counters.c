@@ -103,8 +103,7 @@ static bool read_by_call(struct region_thread *thread, uint32_t group, uint64_t 
 	const struct region_counter *leader = counters_of(thread, group);
 	const size_t size = (WORD_VALUES + (size_t)region_config.groups[group].count) * 8;
 
-	/* Not read(), at which a thread can be cancelled. A pinned group that was evicted gives 0.
-	 */
+	/* Not read(), at which a thread can be cancelled. An evicted pinned group gives 0. */
 	const bool was_read = region_fd_is_ours(leader) &&
 			      syscall(SYS_read, leader->fd, words, size) == (long)size;
 

@@ -26,8 +26,7 @@ struct count_context {
 	const struct count_sink *sink;
 	struct count_log *log;
 	enum agent_share agent_share;
-	/* For each of the plan's counted: what paused threads counted, and is yet to be taken off.
-	 */
+	/* For each of the plan's counted: what paused threads counted, yet to be taken off. */
 	uint64_t *paused;
 
 	/* The round sets these. */

@@ -78,8 +78,7 @@ struct metric_operand *metric_look_up(struct metric_compiler *compiler, size_t n
 	return operand;
 }
 
-/* What has no value becomes an operand with that error, which matters only if its branch is taken.
- */
+/* What has no value becomes an operand with that error, which matters only on its branch. */
 static size_t failed_operand(struct metric_compiler *compiler, const char *name,
 			     struct error *error)
 {
@@ -112,8 +111,7 @@ static size_t constant_node(struct metric_compiler *compiler, const char *name)
 			       : formula_add_number(&compiler->graph, value));
 }
 
-/* EVENT:R or pmu/EVENT/R: the cycles that one such event holds up retirement. It takes no counter.
- */
+/* EVENT:R or pmu/EVENT/R: the cycles for which one holds up retirement. It takes no counter. */
 static size_t latency_node(struct metric_compiler *compiler, const char *name)
 {
 	struct formula_graph *graph = &compiler->graph;

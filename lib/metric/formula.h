@@ -30,8 +30,7 @@ enum formula_operation {
 	/* A binary operator is its own character. */
 };
 
-/* What a value rests on in place of a retire latency, which only sampling could measure. As bits.
- */
+/* Bits: what a value rests on in place of a retire latency, which only sampling can measure. */
 enum formula_assumption {
 	FORMULA_ASSUMES_MEAN = 1, /* the table's mean */
 	FORMULA_ASSUMES_FALLBACK =

@@ -36,8 +36,7 @@ struct demand {
 	 * of them in place of its own. 0 if it may not: then the kernel tries them all.
 	 */
 	size_t automatic;
-	/* One of the others, to open it with wherever the rest still fit; or 0. Needs `automatic`.
-	 */
+	/* One of the others, to open it with where the rest still fit; or 0. Needs `automatic`. */
 	size_t preferred;
 	/* What it loads into a register of the pool, or 0. Events with equal values share one. */
 	uint64_t pooled;

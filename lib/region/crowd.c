@@ -10,8 +10,7 @@ enum {
 	/* Strangers matter if they ran for this part of a region's time, and for this long. */
 	BUSY_PART = 10,
 	BUSY_NS = NS_PER_MS / 2,
-	/* The kernel adds up a running thread's CPU time only at its tick, which may be this long.
-	 */
+	/* The kernel adds up a running thread's CPU time only at its tick, at most this long. */
 	KERNEL_TICK_NS = 10 * NS_PER_MS,
 };
 
@@ -82,8 +81,7 @@ struct crowd_count region_crowd_count(const struct region_crowd *crowd, uint32_t
 	const uint64_t estimate =
 		(uint64_t)MIN((double)sum * region_overlap_share(overlap, first), 0x1p63);
 
-	/* The spans of the calls that were cleared still tell how far threads overlap, but no more.
-	 */
+	/* The spans of cleared calls still tell how far threads overlap, but no more. */
 	if (crowd->was_reset)
 		return (struct crowd_count){excess(sum / crowd->threads, 1),
 					    MAX(estimate, sum / crowd->threads)};

@@ -188,8 +188,7 @@ static struct series *find_series(struct results *results, const struct observat
 {
 	const struct count_place *place = observation->place;
 	const enum quantity quantity = observation->quantity;
-	/* A region's threads are pooled, and so are its rounds, each of which is another process.
-	 */
+	/* A region's threads are pooled, and so are its rounds, each a process of its own. */
 	const bool has_thread = place->cpu < 0 && (!place->region || results->aggregation);
 	const int64_t key[] = {quantity ? -(int64_t)quantity : (int64_t)observation->counted,
 			       place->cpu, has_thread ? place->thread->tid : 0,

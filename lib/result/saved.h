@@ -46,10 +46,9 @@ enum {
 	SAVED_ESTIMATED = 1 << 0,
 	SAVED_PARTIAL = 1 << 1,
 	SAVED_WIDENED = 1 << 2, /* it counted more than the target: see saved_scope() */
-	/* For what depends on a region's time: it had several threads; it is from before `threads`.
-	 */
-	SAVED_THREADED = 1 << 3,
-	SAVED_SUMMED = 1 << 4,
+	/* Only for a row that depends on a region's time. */
+	SAVED_THREADED = 1 << 3, /* the region had several threads */
+	SAVED_SUMMED = 1 << 4,   /* the file has no `threads`, so their times were summed */
 };
 
 /* Each text is "" where it does not apply. */
