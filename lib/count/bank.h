@@ -14,7 +14,6 @@ enum {
 
 struct counter {
 	bool is_open, refused;
-	bool reads_group;     /* it leads, and its read gives its members' values too */
 	bool on;              /* kept for the first of each of the bank's groups, and the clock */
 	size_t group, member; /* in its set, while it is open */
 	const char *trouble;  /* why it is refused or dead */

@@ -57,7 +57,6 @@ static int open_counter(const struct cgroup_counters *counters, struct counter_s
 	set->excludes_guests |= event->pmu->kind == PMU_CORE &&
 				(attr.attr.exclude_guest || perf_leaves_out_guests());
 	counter->is_open = true;
-	counter->reads_group = attr.attr.read_format & PERF_FORMAT_GROUP;
 	counter->group = number;
 	counter->member = group->len - 1;
 	counter->last = (struct reading){0};

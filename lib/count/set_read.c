@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-/* What a read gives, with PERF_FORMAT_GROUP. Without it, `count` is the one value. */
+/* What a read gives. Without PERF_FORMAT_GROUP there are no `values`, and `count` is the one. */
 struct group_values {
 	uint64_t count, enabled, running;
 	uint64_t values[GROUP_READ_MAX];
@@ -35,20 +35,23 @@ static ssize_t read_raw(struct set_reader *reader, const struct counter *counter
 		return size;
 	}
 	*reading = (struct reading){0};
-	for (size_t i = 0; i < parts && size > 0; i++) {
-		size = perf_group_read(&set->groups.at[counter->group + i], counter->member, got,
-				       sizeof(*got));
-		if (size > 0)
-			*reading = (struct reading){
-				reading->raw + (counter->reads_group ? got->values[0] : got->count),
-				got->enabled, reading->running + got->running, 0};
+	reader->group = 0;
+	for (size_t i = 0; i < parts; i++) {
+		const struct perf_group *group = &set->groups.at[counter->group + i];
+
+		size = perf_group_read(group, counter->member, got, sizeof(*got));
+		if (size <= 0)
+			break;
+
+		const bool has_values = (size_t)size > offsetof(struct group_values, values);
+
+		reading->raw += has_values ? got->values[0] : got->count;
+		reading->enabled = got->enabled;
+		reading->running += got->running;
+		/* A group falls apart when its CPU goes, and each member then reads for itself. */
+		if (has_values && got->count == group->len)
+			reader->group = counter->group + 1;
 	}
-
-	/* A group falls apart when its CPU goes, and each member then has only its own count. */
-	const bool is_whole = counter->reads_group && size > 0 &&
-			      got->count == set->groups.at[counter->group].len;
-
-	reader->group = is_whole ? counter->group + 1 : 0;
 	return size;
 }
 
