@@ -151,13 +151,13 @@ _regions_. Instructions for a begin and an end with four events, on POWER9
                                                        Value   Target
 Under EBB                                                156      200
 The same, against the goal                             ! 156      100
-With a name of 23 bytes                                ! 244      200
+With a name of 23 bytes                                ! 241      200
 Two PAPI_read calls                                    6,388
 PAPI / EBB                                                41       25
-Through read(), with one software event                7,734
+Through read(), with one software event                8,101
 Without pmutool                                            8       10
-Peak memory, a million calls / a thousand               0.99      1.1
-Memory for each region                                8.4 kB
+Peak memory, a million calls / a thousand               1.03      1.1
+Memory for each region                                8.6 kB
 ```
 
 # THE COST OF A SAMPLE
