@@ -260,9 +260,9 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 # THE TEST SUITE
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
-is 20 minutes. With its downloads cached, it takes 12 minutes on one such machine,
-and *20 to 23 on a slower one, which misses the target*. A first run there, which
-also fetches and builds the guests, takes 29.
+is 20 minutes. It takes 15 to 16 on two cores of an AMD EPYC, a first run included,
+which also fetches and builds the guests. *The slowest host that we have tried
+would miss the target*: it took 20 to 23 for a smaller suite, and 29 the first time.
 
 # SEE ALSO
 
