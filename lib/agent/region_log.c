@@ -65,6 +65,7 @@ static void log_call(struct region_thread *thread, struct region_node *node,
 {
 	struct region_record *record = node->record;
 	const uint64_t tick = time.to >> REGION_TICK_SHIFT;
+	const bool is_within_tick = time.from >> REGION_TICK_SHIFT == tick;
 	const bool crowded = is_crowded(), logs_all = crowded && node->logged < REGION_LOGGED_CALLS;
 
 	node->log_at = logs_all ? 0 : (tick + 1) << REGION_TICK_SHIFT;
@@ -72,10 +73,10 @@ static void log_call(struct region_thread *thread, struct region_node *node,
 		record->accounted_time = earlier;
 		record->flags |= REGION_CROWDED;
 	}
-	if (time.from >> REGION_TICK_SHIFT == tick && !logs_all)
+	if (is_within_tick && !logs_all)
 		return;
 	/* Once one call has been left out, only those that span a tick are of use. */
-	if (time.from >> REGION_TICK_SHIFT == tick && is_launcher_behind()) {
+	if (is_within_tick && is_launcher_behind()) {
 		node->logged = REGION_LOGGED_CALLS;
 		return;
 	}

@@ -31,8 +31,10 @@ struct agent_words {
 	bool froze;                       /* see REGION_FROZE */
 };
 
-/* Each observation is a copy of `seen`, whose `trouble` may say why some time is unseen. A place
- * with no region gets only the agent's share. */
+/*
+ * Each observation is a copy of `seen`, whose `trouble` may say why some time is unseen. A place
+ * with no region gets only the agent's share.
+ */
 void agent_words_observe(const struct agent_words *words, struct observation seen);
 /* Adds them to the context's `paused`. */
 void agent_words_pause(const struct agent_words *words);

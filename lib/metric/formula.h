@@ -32,9 +32,8 @@ enum formula_operation {
 
 /* Bits: what a value rests on in place of a retire latency, which only sampling can measure. */
 enum formula_assumption {
-	FORMULA_ASSUMES_MEAN = 1, /* the table's mean */
-	FORMULA_ASSUMES_FALLBACK =
-		2, /* the formula's own limit on it, or its own branch for none */
+	FORMULA_ASSUMES_MEAN = 1,     /* the table's mean */
+	FORMULA_ASSUMES_FALLBACK = 2, /* the formula's limit on it, or its branch for none */
 };
 
 struct formula_node {

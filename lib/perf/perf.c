@@ -179,16 +179,12 @@ static bool is_uprobe(const struct event *event)
 /* Whether the kernel always finds itself in kernel mode at the event, so that ":u" gives 0. */
 static bool happens_only_in_kernel(const struct event *event)
 {
-	enum {
-		CGROUP_SWITCHES = 11 /* since Linux 5.13 */
-	};
-
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return !text_after(event->name, "syscalls:") && !is_uprobe(event);
 	return event->type == PERF_TYPE_SOFTWARE &&
 	       (event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 		event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		event->config[0] == CGROUP_SWITCHES);
+		event->config[0] == PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 /* Intel's AnyThread bit, with which an event sees whoever else runs on the core. */

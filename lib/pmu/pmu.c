@@ -128,8 +128,7 @@ struct pmu *pmu_from_spec(const struct pmu_spec *spec)
 	return pmu;
 }
 
-/* It shares all else with the whole. Equal sets give one PMU, so that their events can be grouped.
- */
+/* It shares all else with the whole. Equal sets give one PMU, so their events can be grouped. */
 const struct pmu *pmu_narrow(const struct pmu *pmu, const struct cpuset *cpus)
 {
 	const struct cpuset own = pmu->has_cpus ? cpuset_and(&pmu->cpus, cpus) : *cpus;

@@ -166,5 +166,9 @@ struct pmu_event *pmu_find_published(const struct pmu *pmu, const char *name)
 	/* With no driver, there are no formats to encode them by. */
 	if (pmu->absent)
 		return NULL;
-	return find_in(pmu, pmu_table(pmu), name, false) ?: find_in(pmu, pmu_system_table(pmu), name, false) ?: find_precise_form(pmu, name);
+
+	struct pmu_event *plain = find_in(pmu, pmu_table(pmu), name, false)
+					  ?: find_in(pmu, pmu_system_table(pmu), name, false);
+
+	return plain ?: find_precise_form(pmu, name);
 }

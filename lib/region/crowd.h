@@ -11,8 +11,7 @@ struct region_crowd {
 	uint64_t *sums, *ended;     /* of the threads' words, as in struct region_total */
 	struct region_overlap overlap;
 	bool has_unlogged, was_reset;
-	bool workers_ran_alone; /* perhaps: the thread that they worked for paused, or was cut off
-				 */
+	bool workers_ran_alone; /* perhaps: their first thread paused, or was cut off */
 	double watched_ns, others_ns, stale_ns;
 };
 

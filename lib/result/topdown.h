@@ -13,10 +13,9 @@ struct topdown_row {
 
 /* What one tree's counts bear out. */
 struct topdown_verdict {
-	const struct row *top; /* the tree's first row */
-	const struct row
-		*cause;  /* the end of its path, or NULL if no cause is surely the largest */
-	double fraction; /* that cause's */
+	const struct row *top;   /* the tree's first row */
+	const struct row *cause; /* the end of its path; NULL if none is surely the largest */
+	double fraction;         /* that cause's */
 	enum topdown_stop {
 		TOPDOWN_DEEPEST,    /* no part of the cause is in the tree */
 		TOPDOWN_NO_TOTAL,   /* the whole is 0, or was not measured */

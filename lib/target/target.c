@@ -137,10 +137,8 @@ struct error *target_prepare(struct target *target, char *const environment[])
 	if (target->scope == SCOPE_COMMAND && request->command) {
 		struct target_thread *thread = vec_push(
 			&target->threads, {.pid = target->command.pid, .tid = target->command.pid});
-		const char *slash = strrchr(request->command[0], '/');
 
-		snprintf(thread->name, sizeof(thread->name), "%s",
-			 slash ? slash + 1 : request->command[0]);
+		snprintf(thread->name, sizeof(thread->name), "%s", basename(request->command[0]));
 	}
 	vec_each(task, &request->tasks)
 		TRY(tasks_add(&target->threads, &target->watches, task->id, task->whole_process));
