@@ -242,7 +242,8 @@ reading in it, and give each turn at least 1 ms. It must also be at most a
 quarter of the interval of *-I*; without one, a sixteenth of *--timeout*, or else
 half a second. If no length is both, the kernel rotates the turns, provided that
 its lap fits in the interval or is less than half of the shortest that the budget
-allows.
+allows. In a run's first second, 40 times is enough: a short run ends in the
+middle of a lap, and shorter laps keep the turns' shares even.
 
 *stat* first guesses the cost, at 10 us for a switch and 1 us for a read in each
 place. If that is too much, each turn is opened whole, repeats included, since the

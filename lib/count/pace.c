@@ -11,6 +11,8 @@ static const uint64_t SHORTEST_TURN = NS_PER_MS;
 static const uint64_t SHORTEST_LOOK = 50 * NS_PER_MS;
 /* What a run of unknown length is planned as. One of a second then still has every turn. */
 static const uint64_t USUAL_RUN = 8 * NS_PER_SECOND;
+/* A run ends in the middle of a lap. In one so short, that makes the turns' shares uneven. */
+static const uint64_t SHORT_RUN = NS_PER_SECOND;
 
 enum {
 	/* Guesses. To enable or disable is to interrupt another CPU, and wait for it. */
@@ -25,7 +27,8 @@ enum {
 	LEAST_LAPS_IN_INTERVAL = 4,
 
 	LAP_PER_COST = 50, /* 2% of a CPU, which leaves room for the short first lap and chance */
-	LAP_PER_SET_COST = 300, /* in a long run, pmutool takes this part of each place's time */
+	EARLY_LAP_PER_COST = 40, /* the whole 2.5%, while it may yet be a short run */
+	LAP_PER_SET_COST = 300,  /* in a long run, pmutool takes this part of each place's time */
 	LOOK_PER_COST = 100,
 };
 
@@ -34,10 +37,9 @@ uint64_t pace_guess_cost(size_t sets, size_t turns, size_t counters)
 	return sets * (turns * SWITCH_NS + counters * READ_NS);
 }
 
-static uint64_t shortest_lap(const struct pace *pace)
+static uint64_t shortest_lap(const struct pace *pace, uint64_t per_cost)
 {
-	return MAX((pace->cost + pace->turns * WAKE_NS) * LAP_PER_COST,
-		   pace->turns * SHORTEST_TURN);
+	return MAX((pace->cost + pace->turns * WAKE_NS) * per_cost, pace->turns * SHORTEST_TURN);
 }
 
 static uint64_t longest_lap(const struct pace *pace)
@@ -48,7 +50,7 @@ static uint64_t longest_lap(const struct pace *pace)
 
 bool pace_is_too_slow(const struct pace *pace)
 {
-	const uint64_t ours = shortest_lap(pace), kernels = pace->turns * pace->tick;
+	const uint64_t ours = shortest_lap(pace, LAP_PER_COST), kernels = pace->turns * pace->tick;
 
 	/* The kernel's fixed order is a loss, so it must either suffice or be much faster. */
 	return pace->turns > 1 && ours > longest_lap(pace) &&
@@ -67,8 +69,10 @@ uint64_t pace_lap(const struct pace *pace, uint64_t elapsed)
 	const uint64_t first =
 		MIN(pace->turns * SHORT_TURN, pace->interval ? longest_lap(pace) : UINT64_MAX);
 	const uint64_t cheap = pace->cost * LAP_PER_SET_COST / MAX(pace->sets, 1);
+	const uint64_t shortest =
+		shortest_lap(pace, elapsed < SHORT_RUN ? EARLY_LAP_PER_COST : LAP_PER_COST);
 
-	return MAX(MAX(shortest_lap(pace), first), MIN(cheap, grown_lap(pace, elapsed)));
+	return MAX(MAX(shortest, first), MIN(cheap, grown_lap(pace, elapsed)));
 }
 
 uint64_t pace_look(const struct pace *pace, uint64_t elapsed)
