@@ -21,6 +21,7 @@ enum {
 
 static struct stay {
 	double from, to;
+	int cluster; /* of two CPUs, in which it ended */
 } stays[MOST_CALLS];
 static size_t stay_count;
 static long threads;
@@ -49,7 +50,8 @@ static void stay(void (*inside)(void))
 
 	const double to = clock_seconds(CLOCK_MONOTONIC);
 
-	stays[__atomic_fetch_add(&stay_count, 1, __ATOMIC_RELAXED)] = (struct stay){from, to};
+	stays[__atomic_fetch_add(&stay_count, 1, __ATOMIC_RELAXED)] =
+		(struct stay){from, to, sched_getcpu() / 2};
 }
 
 static void nap(void)
@@ -92,17 +94,25 @@ static void on_threads(void *(*run)(void *))
 		must(pthread_join(ids[i], NULL) == 0);
 }
 
-static void print_union(void)
+/* Of the stays in that cluster, or of all if it is -1. */
+static double union_in(int cluster)
 {
 	double sum = 0, until = 0;
 
 	qsort(stays, stay_count, sizeof(*stays), by_start);
 	for (const struct stay *each = stays; each < stays + stay_count; each++) {
+		if (cluster >= 0 && each->cluster != cluster)
+			continue;
 		if (each->to > until)
 			sum += each->to - (each->from > until ? each->from : until);
 		until = each->to > until ? each->to : until;
 	}
-	printf("%.9f\n", sum);
+	return sum;
+}
+
+static void print_union(void)
+{
+	printf("%.9f\n", union_in(-1));
 }
 
 /* A thread's first call sets it up, which is no part of what is timed. */
@@ -156,6 +166,13 @@ static void spins(void)
 {
 	on_threads(stagger_spins);
 	print_union();
+}
+
+/* One cluster's threads may be late, so each has its own time. */
+static void clusters(void)
+{
+	on_threads(stagger_spins);
+	printf("%.9f %.9f\n", union_in(0), union_in(1));
 }
 
 static void blink(void)
@@ -317,4 +334,4 @@ static void moving(void)
 
 RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(blinks), SCENARIO(uneven),
 	      SCENARIO(paused), SCENARIO(strangers), SCENARIO(steady), SCENARIO(waiting),
-	      SCENARIO(moving))
+	      SCENARIO(moving), SCENARIO(clusters))

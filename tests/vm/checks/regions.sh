@@ -152,7 +152,8 @@ shared_once() {
 	near "$(l2_rate)" "$(calc "($first + $second) / 2")" 5% "threads that move to the other"
 	count -I 20 --summary -e l2cache_0/dcache-ops/ crowd spins 4
 	near "$(l2_rate | tail -1)" "$first" 5% "with -I"
-	CPUS=4 count -e l2cache_0/dcache-ops/ crowd spins 64
-	near "$(l2_rate)" "$(calc "$first + $second")" 5% "64 threads in both"
+	CPUS=4 count -e l2cache_0/dcache-ops/ crowd clusters 64
+	near "$(of shared l2cache_0/dcache-ops/ '."counter-value"')" \
+		"$(calc "$first * ${out% *} + $second * ${out#* }")" 2% "64 threads in both"
 }
 [ "$METHOD" != mrs ] || check "a cluster's L2 is counted once, however many threads are inside" shared_once
