@@ -42,6 +42,11 @@ void undo_drop(const struct undo *undo)
 	}
 }
 
+void undo_forget_all(void)
+{
+	undo_list = NULL;
+}
+
 void mem_on_exhausted(void (*handler)(void))
 {
 	exhausted_handler = handler;

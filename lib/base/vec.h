@@ -53,6 +53,14 @@
 		low_; \
 	})
 
+/* The same, for keys that come nearly in order. `latest` holds the answer before, and gets this
+ * one. */
+#define count_up_to_near(items, count, member, key, latest) \
+	((latest) && (latest) < (count) && (items)[(latest)-1].member <= (key) && \
+			 (items)[latest].member > (key) \
+		 ? (latest) \
+		 : ((latest) = count_up_to(items, count, member, key)))
+
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 /* -1, 0 or 1, for qsort. */
