@@ -11,13 +11,12 @@ enum {
 
 /*
  * Registers lie in UNWIND_REGS slots, in the order that the kernel writes them for a
- * sample_regs_user of UNWIND_PERF_MASK. unwind_capture() fills the same slots from a signal's
- * context.
+ * sample_regs_user of the architecture's `perf_mask`. unwind_capture() fills the same slots from a
+ * signal's context.
  */
 #if defined(__x86_64__)
 
 #define UNWIND_NATIVE (&unwind_x86_64)
-#define UNWIND_PERF_MASK UINT64_C(0xff01ff)
 #define UNWIND_REGS 17
 #define UNWIND_SP 7
 
@@ -34,7 +33,6 @@ static inline void unwind_capture(const ucontext_t *context, uint64_t *regs)
 #elif defined(__aarch64__)
 
 #define UNWIND_NATIVE (&unwind_arm64)
-#define UNWIND_PERF_MASK UINT64_C(0x1ffffffff)
 #define UNWIND_REGS 33
 #define UNWIND_SP 31
 
@@ -49,7 +47,6 @@ static inline void unwind_capture(const ucontext_t *context, uint64_t *regs)
 #elif defined(__powerpc64__)
 
 #define UNWIND_NATIVE (&unwind_ppc64)
-#define UNWIND_PERF_MASK UINT64_C(0x11ffffffff)
 #define UNWIND_REGS 34
 #define UNWIND_SP 1
 
@@ -72,6 +69,8 @@ static inline void unwind_capture(const ucontext_t *context, uint64_t *regs)
 		25, 26, 27, 28, 29, 30, 31
 
 struct unwind_arch {
+	const char *machine; /* as uname(2) names it */
+	uint64_t perf_mask;  /* the bit of each slot in sample_regs_user */
 	unsigned int count;
 	uint8_t columns[UNWIND_MAX_REGS]; /* each slot's DWARF number */
 	uint8_t pc, sp;                   /* slots */

@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cmd/command.h"
-#include "profile/comparison.h"
+#include "query/comparison.h"
 #include "render/change_words.h"
 #include "render/saved.h"
 #include "render/terminal.h"
@@ -111,19 +111,19 @@ static struct error *check_samples(const struct gate *gate, const struct profile
 	return cannot_judge(cause, "check those runs, and any filter");
 }
 
-static double unsampled_ns(const struct profile *profile, bool in_base)
+static double unsampled_ns(const struct query *side)
 {
-	const struct profile_cpu *cpu = in_base ? &profile->base_info.cpu : &profile->info.cpu;
+	const struct profile_cpu *cpu = &side->info.cpu;
 
-	return profile_per_run(profile, in_base, cpu->user_ns + cpu->system_ns - cpu->covered_ns);
+	return query_per_run(side, cpu->user_ns + cpu->system_ns - cpu->covered_ns);
 }
 
 /* Work that has moved out of the sampler's sight looks like a gain. The kernel counts in ticks. */
-static struct error *check_coverage(const struct gate *gate, const struct profile *profile)
+static struct error *check_coverage(const struct gate *gate, const struct query *query)
 {
-	const struct profile_cpu *before = &profile->base_info.cpu;
-	const double whole = profile_per_run(profile, true, before->user_ns + before->system_ns);
-	const double growth = unsampled_ns(profile, false) - unsampled_ns(profile, true);
+	const struct profile_cpu *before = &query->base->info.cpu;
+	const double whole = query_per_run(query->base, before->user_ns + before->system_ns);
+	const double growth = unsampled_ns(query) - unsampled_ns(query->base);
 
 	if (!whole || growth <= fmax(whole * fmax(gate->limit, 10) / 100, 10 * NS_PER_MS))
 		return NULL;
@@ -141,24 +141,33 @@ static struct change_side side_of(const struct stats *runs)
 	return (struct change_side){runs->count, runs->mean, stats_variance(runs), 0};
 }
 
-struct error *gate_judge_profile(struct gate *gate, const struct profile *profile,
-				 const struct stats elapsed[2])
+static struct stats elapsed_of(const struct query *side)
+{
+	struct stats elapsed = {0};
+
+	for (size_t run = side->first_run; run < side->first_run + side->runs; run++)
+		stats_add(&elapsed, (double)profile_run(side->profile, run)->duration_ns);
+	return elapsed;
+}
+
+struct error *gate_judge_profile(struct gate *gate, const struct query *query)
 {
 	if (isnan(gate->limit))
 		return NULL;
 
-	const struct profile_info *before = &profile->base_info, *after = &profile->info;
-	const struct breakdown_summary summary = breakdown_summarize(profile);
-	const struct change change = comparison_of_total(profile, &summary);
+	const struct profile_info *before = &query->base->info, *after = &query->info;
+	const struct breakdown_summary summary = breakdown_summarize(query);
+	const struct change change = comparison_of_total(query, &summary);
+	const struct stats elapsed[] = {elapsed_of(query), elapsed_of(query->base)};
 	const bool filtered = before->filter || after->filter;
 
 	TRY(gate_check_run(after->failure, SAVED_AFTER));
 	TRY(gate_check_run(before->failure, SAVED_BEFORE));
-	if (profile->unlike)
-		return cannot_judge(profile->unlike, "record both sides in the same way");
-	TRY(check_samples(gate, before, summary.base, SAVED_BEFORE));
-	TRY(check_samples(gate, after, summary.all, SAVED_AFTER));
-	if (!before->period && profile->column_count == 1)
+	if (query->unlike)
+		return cannot_judge(query->unlike, "record both sides in the same way");
+	TRY(check_samples(gate, before, summary.base.self, SAVED_BEFORE));
+	TRY(check_samples(gate, after, summary.now.self, SAVED_AFTER));
+	if (!before->period && query->profile->column_count == 1)
 		command_warn("the files say neither how often they were sampled nor whether a run "
 			     "failed: save profiles as .pb.gz for the gate");
 	if (!summary.stacks && filtered)
@@ -166,7 +175,7 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 			     "was running: record with -g to include what it calls");
 	if (!change.noise_known)
 		warn_of_one_run("give --diff BEFORE... --after AFTER...");
-	judge(gate, profile_text(profile, profile->columns[profile->weight].name), &change);
+	judge(gate, query_event(query), &change);
 	/* A filter asks about part of a run, and another tool's duration may mean anything. */
 	if (!filtered && before->backend && elapsed[1].least > 0 && elapsed[0].least > 0) {
 		const struct change time = change_judge(side_of(&elapsed[1]), side_of(&elapsed[0]),
@@ -174,7 +183,7 @@ struct error *gate_judge_profile(struct gate *gate, const struct profile *profil
 
 		judge(gate, "the elapsed time", &time);
 	}
-	return gate->failed ? NULL : check_coverage(gate, profile);
+	return gate->failed ? NULL : check_coverage(gate, query);
 }
 
 static struct error *judge_counts(struct gate *gate, const struct saved *counts)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/outfile.h"
-#include "profile/filter.h"
+#include "query/query.h"
 #include "result/saved.h"
 
 #include <argp.h>
@@ -26,9 +26,8 @@ void gate_parse_limit(struct gate *gate, const struct argp_state *state, const c
 /* The error for a run that failed in that way, or NULL if `failure` is. */
 struct error *gate_check_run(const char *failure, enum saved_side side);
 
-/* `elapsed` has each run's nanoseconds, by in_base. The filters have been applied. */
-struct error *gate_judge_profile(struct gate *gate, const struct profile *profile,
-				 const struct stats elapsed[2]);
+/* The query is a comparison of runs, unless the gate is off. */
+struct error *gate_judge_profile(struct gate *gate, const struct query *query);
 
 /* Keeps the rows that pass the filter, compares any two sides, saves the report, and judges it. */
 struct error *gate_report_counts(struct gate *gate, struct saved *counts,

@@ -1,37 +1,22 @@
 #include "cmd/path.h"
 
-#include "base/number.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "process/rank.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-/* MPI's come first: under mpirun in a Slurm job, Slurm's numbers the launcher's daemons. */
-static bool find_rank(uint64_t *rank)
-{
-	static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-					    "SLURM_PROCID"};
-
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		const char *value = getenv(names[i]);
-
-		if (value && number_parse(value, rank))
-			return true;
-	}
-	return false;
-}
-
 bool path_has_rank(void)
 {
-	return find_rank(&(uint64_t){0});
+	return rank_of_self(&(uint64_t){0});
 }
 
 static uint64_t rank_or_pid(pid_t pid)
 {
 	uint64_t rank = 0;
 
-	if (find_rank(&rank))
+	if (rank_of_self(&rank))
 		return rank;
 	/* With one fixed number, the ranks of an unknown launcher would overwrite each other. */
 	command_warn("no MPI or Slurm rank is set, so %%r is the process ID");

@@ -5,7 +5,6 @@
 #include "cmd/command.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 #define CALL_GRAPHS "dwarf|fp"
 
@@ -70,6 +69,8 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	request->stacks |= request->wall;
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
 	request->timeline = sampling->view.timeline;
+	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
+	request->symfs = sampling->view.symfs;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -164,65 +165,10 @@ bool sampling_ending_is_unknown(const struct view *view)
 	       !text_ends_with(view->path, ".txt");
 }
 
-/* What %p stands for in the output's name. */
-static pid_t main_process(const struct target *target)
-{
-	if (target->scope == SCOPE_CPUS)
-		return getpid();
-	return target->scope == SCOPE_TASKS ? target->request->tasks.at[0].id : target->command.pid;
-}
-
-static struct error *profile_target(struct sampling *sampling, struct target *target, bool *ran)
-{
-	scoped(sampler_freep) struct sampler *sampler = NULL;
-
-	TRY(target_open(target, &sampling->target));
-	TRY(sampler_new(&sampling->request, target, &sampler));
-	TRY(target_prepare(target, sampler_environment(sampler)));
-	TRY(view_open(&sampling->view, main_process(target), stderr));
-	sampling->file = xstrdup(sampling->view.file.name);
-	TRY(sampler_start(sampler));
-	*ran = true;
-	if (!sampling->target.command && !sampling->request.timeout_ns && isatty(STDERR_FILENO))
-		fputs("Sampling; Ctrl-C ends it.\n", stderr);
-	TRY(sampler_follow(sampler));
-
-	const struct collector_needs needs = view_needs(&sampling->view);
-	scoped(profile_freep) struct profile *profile = sampler_finish(sampler, &needs);
-
-	/* Those of a patient target say only what the exit status does. */
-	for (size_t i = 0; !sampling->target.patient && i < target->warnings.len; i++)
-		profile_warn(profile, "%s", target->warnings.at[i]);
-	if (target->failure)
-		profile->info.failure = xstrdup(target->failure);
-	TRY(view_write(&sampling->view, profile));
-	sampling->profile = take(profile);
-	return NULL;
-}
-
-int sampling_run(struct sampling *sampling)
-{
-	scoped(target_close) struct target target = {0};
-	bool ran = false;
-
-	sampling->view.file_flags |= OUTFILE_RUN;
-	sampling->request.argv = sampling->target.command;
-	sampling->request.catalog = command_catalog(NULL);
-
-	struct error *error = profile_target(sampling, &target, &ran);
-	/* A command that could not be run has 126 or 127. */
-	const bool ours = error && (ran || !target.status);
-
-	command_status(error);
-	return ours ? STATUS_OWN_FAILURE : target.status;
-}
-
 void sampling_free(struct sampling *sampling)
 {
 	strings_free(&sampling->request.events);
 	catalog_freep(&sampling->request.catalog);
 	target_request_free(&sampling->target);
 	view_close(&sampling->view);
-	free(sampling->file);
-	profile_freep(&sampling->profile);
 }

@@ -9,9 +9,9 @@ struct sampling {
 	struct sampler_request request;
 	struct target_request target;
 	struct view view;
-	bool needs_mode;         /* a word after --call-graph is never the command */
-	char *file;              /* the output's name, once it is open */
-	struct profile *profile; /* once it has been written */
+	bool needs_mode; /* a word after --call-graph is never the command */
+	/* Called once each profile is in its file, unless it is NULL. */
+	void (*saved)(const struct query *query, const struct view *view, const char *file);
 };
 
 /* A child parser whose input is a `struct sampling *`. It includes the view's options. */

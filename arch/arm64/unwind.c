@@ -2,6 +2,8 @@
 
 /* Pointer authentication signs a return address in the bits above the 48 of user space. */
 const struct unwind_arch unwind_arm64 = {
+	.machine = "aarch64",
+	.perf_mask = UINT64_C(0x1ffffffff),
 	.count = 33,
 	.columns = {UNWIND_COLUMNS_0_TO_31, UNWIND_NO_COLUMN},
 	.pc = 32,

@@ -2,6 +2,8 @@
 
 /* LR is column 65. A function saves it in its caller's frame. */
 const struct unwind_arch unwind_ppc64 = {
+	.machine = "ppc64le",
+	.perf_mask = UINT64_C(0x11ffffffff),
 	.count = 34,
 	.columns = {UNWIND_COLUMNS_0_TO_31, UNWIND_NO_COLUMN, 65},
 	.pc = 32,

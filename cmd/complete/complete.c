@@ -3,6 +3,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "query/breakdown.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -80,7 +81,9 @@ static const struct argp_option *valued_option(const struct option_list *options
 
 static void complete_value(struct answer *answer, const char *kind, const char *model)
 {
-	scoped(freep) char *choices = xstrdup(strchr(kind, '|') ? kind : "");
+	scoped(freep) char *choices = xstrdup(text_equal(kind, "KEYS") ? BREAKDOWN_KEYS
+					      : strchr(kind, '|')      ? kind
+								       : "");
 
 	if (text_after(kind, "EVENT")) {
 		complete_events(answer, model);
@@ -95,6 +98,8 @@ static void complete_value(struct answer *answer, const char *kind, const char *
 		printf("%s %zu\n", *kind == 'D' ? "dirs" : "files", answer->piece);
 		return;
 	}
+	if (text_equal(kind, "KEYS") && strchr(answer->current, ','))
+		answer->piece = (size_t)(strrchr(answer->current, ',') + 1 - answer->current);
 	puts("words");
 	for (char *rest = *choices ? choices : NULL; rest;)
 		answer_offer(answer, strsep(&rest, "|"), "", NULL);

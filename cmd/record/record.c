@@ -3,12 +3,17 @@
 #include "cmd/sampling.h"
 #include "cmd/target.h"
 
+#include "base/clock.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "render/profile_words.h"
 #include "render/terminal.h"
 
 enum {
 	KEY_TIMEOUT = 0x100,
+	KEY_SWITCH_OUTPUT,
+	SHORTEST_SWITCH_MS = 100,
+	LONGEST_SWITCH = 100000, /* of any unit */
 	SUMMARY_ROWS = 5,
 	SUMMARY_MARGIN = 9,
 };
@@ -41,6 +46,26 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 		view->path = VIEW_RANK_FILE;
 }
 
+static uint64_t parse_duration(const struct argp_state *state, const char *text)
+{
+	static const struct {
+		const char *name;
+		uint64_t ms;
+	} units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
+	const char *unit = text;
+	uint64_t count = 0;
+	const bool valid = number_scan(&unit, 10, &count) && count <= LONGEST_SWITCH;
+
+	for (size_t i = 0; valid && i < ARRAY_LEN(units); i++) {
+		if (text_equal(unit, units[i].name) && count * units[i].ms >= SHORTEST_SWITCH_MS)
+			return count * units[i].ms * NS_PER_MS;
+	}
+	option_fail(
+		state,
+		"--switch-output takes a time from 100ms up, such as 30s, 5m, 2h or 1d, not '%s'",
+		text);
+}
+
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct record_options *options = state->input;
@@ -59,11 +84,18 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case KEY_TIMEOUT:
 		sampling->request.timeout_ns = sampling_milliseconds(state, "--timeout", arg, 1);
 		break;
+	case KEY_SWITCH_OUTPUT:
+		sampling->request.switch_ns = parse_duration(state, arg);
+		break;
 	case 'q':
 		options->quiet = true;
 		break;
 	case ARGP_KEY_END:
 		settle(sampling, state);
+		sampling->view.stamped = sampling->request.switch_ns;
+		if (sampling->view.stamped && text_equal(sampling->view.path ?: "-", "-"))
+			option_fail(state,
+				    "--switch-output writes several files, so give -o a name");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -78,6 +110,9 @@ static const struct argp argp = {
 			{"cgroup", 'G', "NAME", 0, "In this cgroup, and those below it", 0},
 			{"timeout", KEY_TIMEOUT, "MS", 0, "Stop after sampling for MS milliseconds",
 			 0},
+			{"switch-output", KEY_SWITCH_OUTPUT, "TIME", 0,
+			 "Save a profile every TIME, such as 30s or 5m, with the time in its name",
+			 3},
 			{"quiet", 'q', 0, 0, "Print no summary and no warnings", -1},
 			{0}},
 	.parser = parse_option,
@@ -93,21 +128,23 @@ static const struct argp argp = {
 						{0}},
 };
 
-static void print_summary(const struct profile *profile, const struct view *view, const char *file)
+static void print_summary(const struct query *query, const struct view *view, const char *file)
 {
-	const struct breakdown_summary summary = breakdown_summarize(profile);
-	scoped(breakdown_free) struct breakdown rows = breakdown_make(profile, BY_FUNCTION, false);
-	scoped(freep) char *headline = words_headline(profile, &summary);
+	const struct breakdown_summary summary = breakdown_summarize(query);
+	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_FUNCTION, false);
+	scoped(freep) char *headline = words_headline(query, &summary);
 
-	vec_each(warning, &profile->info.warnings)
-		command_warn("%s", *warning);
+	vec_each(warning, &query->info.warnings)
+		command_warn("%s", warning->text);
 	terminal_paragraph(stderr, "", "%s", headline);
-	for (size_t i = 0; i < rows.len && i < SUMMARY_ROWS && rows.at[i].self.weight; i++) {
-		scoped(freep) char *name = words_function(
-			profile_text(profile, rows.at[i].key.name), true, stderr, SUMMARY_MARGIN);
+	for (size_t i = 0; i < rows.len && i < SUMMARY_ROWS && rows.at[i].now.self.weight; i++) {
+		scoped(freep) char *name =
+			words_function(profile_text(query->profile, rows.at[i].key.name), true,
+				       stderr, SUMMARY_MARGIN);
 
 		terminal_line(stderr, STYLE_PLAIN, "%6.1f%%  %s",
-			      percent_of(rows.at[i].self.weight, summary.all.weight), name);
+			      percent_of(rows.at[i].now.self.weight, summary.now.self.weight),
+			      name);
 	}
 	terminal_paragraph(stderr, "", "Saved to %s%s.", file,
 			   view->format == FORMAT_PPROF ? ", for 'pmutool report'" : "");
@@ -127,11 +164,10 @@ static int run(int argc, char **argv)
 	const bool summarized = path && !text_equal(path, "-") && !options.quiet;
 
 	sampling->view.quiet = options.quiet || summarized;
+	sampling->saved = summarized ? print_summary : NULL;
 
 	const int status = sampling_run(sampling);
 
-	if (sampling->profile && summarized)
-		print_summary(sampling->profile, &sampling->view, sampling->file);
 	sampling_free(sampling);
 	return status;
 }

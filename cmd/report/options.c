@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cmd/command.h"
-#include "profile/comparison.h"
+#include "query/comparison.h"
 
 #include <sys/param.h>
 
@@ -14,6 +14,7 @@ enum {
 
 static const struct argp_option option_table[] = {
 	{"input", 'i', "FILE", 0, "Read FILE, as if it were named without -i", 0},
+	{"event", 'e', "NAME", 0, "Rank rows and size flame graphs by this one of the events", 0},
 	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
 	{"after", KEY_AFTER, NULL, 0,
 	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
@@ -54,6 +55,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[1] = &options->view.filter;
 		options->gate = GATE_OFF;
 		break;
+	case 'e':
+		options->view.event = arg;
+		break;
 	case KEY_DIFF:
 		options->diff = true;
 		break;
@@ -87,11 +91,13 @@ const struct argp report_argp = {
 	.options = option_table,
 	.parser = parse,
 	.args_doc = "[FILE]...\n--diff BEFORE AFTER\n--diff BEFORE... --after AFTER...",
-	.doc = "Show, merge or compare saved profiles (pprof or folded stacks), or the counts that "
-	       "'stat --save' or 'stat -j' wrote. With no FILE, read " VIEW_DEFAULT_FILE ".\v"
+	.doc = "Show, merge or compare saved profiles (pprof, perf.data or folded stacks), or the "
+	       "counts that 'stat --save' or 'stat -j' wrote. With no FILE, read " VIEW_DEFAULT_FILE
+	       ".\v"
 	       "Examples:\n"
 	       "  pmutool report app.pb.gz --source solve\n"
 	       "  pmutool report prof.*.pb.gz -o all.svg\n"
+	       "  pmutool report perf.data --sort comm,function\n"
 	       "  pmutool report counts.*.json\n"
 	       "  pmutool report --diff old.*.pb.gz --after new.*.pb.gz --fail-above 5",
 	.children = (const struct argp_child[]){{&view_argp, 0, NULL, 0},
@@ -108,7 +114,9 @@ struct error *report_check_for_counts(const struct report_options *options)
 		const char *what;
 	} unfit[] = {
 		{view->format != FORMAT_TEXT && view->format != FORMAT_JSON, "that format"},
-		{view->style.sort != BY_FUNCTION, "--sort"},
+		{sort_set(&view->style.sort) != BY_FUNCTION, "--sort"},
+		{view->event, "-e"},
+		{view->symfs, "--symfs"},
 		{view->style.top, "--top"},
 		{view->style.tree != TREE_DEFAULT, "--tree"},
 		{view->style.source, "--source"},
@@ -118,6 +126,7 @@ struct error *report_check_for_counts(const struct report_options *options)
 		{view->filter.to_ns, "--time"},
 		{view->filter.names.len, "--comm"},
 		{view->filter.pids.len, "--pid"},
+		{view->filter.tids.len, "--tid"},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(unfit); i++) {

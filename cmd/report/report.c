@@ -3,15 +3,13 @@
 
 #include "cmd/command.h"
 #include "cmd/path.h"
-#include "profile/comparison.h"
-#include "profile/input.h"
+#include "format/input.h"
 
 #include <unistd.h>
 
 /* What the files hold: the one or the other. */
 struct report_contents {
 	struct profile *profile;
-	struct stats elapsed[2]; /* of the profiles' runs, by in_base */
 	struct saved counts;
 	bool are_counts;
 };
@@ -22,24 +20,20 @@ static void contents_free(struct report_contents *contents)
 	saved_free(&contents->counts);
 }
 
-static struct error *add_profile(const struct report_options *options, size_t index,
-				 const struct input *input, struct report_contents *contents)
+/* In a comparison, each file is a run. */
+static struct error *add_profile(struct report_options *options, size_t index,
+				 const struct input *input, struct profile **profile)
 {
-	struct profile *profile = contents->profile;
-	const uint64_t base = profile->totals[1][profile->weight];
-	const uint64_t earlier_ns = profile->info.duration_ns;
+	struct view *view = &options->view;
+	const struct perf_data_request request = {
+		view->symfs, view->event, view->timeline || view->filter.to_ns, view_naming(view)};
 
-	if (!options->diff)
-		return input_add_samples(input, profile);
-	profile->runs[0]++;
-	TRY(input_add_samples(input, profile));
-	if (profile->totals[1][profile->weight] != base)
+	if (options->diff && index)
+		profile_next_run(*profile);
+	TRY(input_add_samples(input, &request, profile));
+	if (options->diff && (*profile)->negatives)
 		return error_hint(error_new(ERROR_INPUT, "%s is a difference already", input->name),
 				  "show it by itself, without --diff");
-	stats_add(&contents->elapsed[index < options->before],
-		  (double)(profile->info.duration_ns - earlier_ns));
-	if (index + 1 == options->before)
-		profile_make_base(profile);
 	return NULL;
 }
 
@@ -61,7 +55,7 @@ static struct error *add_file(struct report_options *options, size_t index,
 				  "report on them separately");
 	contents->are_counts = are_counts;
 	if (!are_counts)
-		return add_profile(options, index, &input, contents);
+		return add_profile(options, index, &input, &contents->profile);
 	TRY(report_check_for_counts(options));
 	return saved_read(&contents->counts, index < options->before ? SAVED_BEFORE : SAVED_AFTER,
 			  input.name, input.text);
@@ -69,7 +63,7 @@ static struct error *add_file(struct report_options *options, size_t index,
 
 static struct error *show(struct report_options *options)
 {
-	scoped(contents_free) struct report_contents contents = {.profile = profile_new()};
+	scoped(contents_free) struct report_contents contents = {0};
 	struct view *view = &options->view;
 
 	TRY(view_open(view, getpid(), stdout));
@@ -79,11 +73,13 @@ static struct error *show(struct report_options *options)
 	if (contents.are_counts)
 		return gate_report_counts(&options->gate, &contents.counts, &view->filter,
 					  view->format == FORMAT_JSON, &view->file);
-	if (options->diff)
-		comparison_settle(contents.profile);
-	/* It applies the filters, so the verdict is on what they leave. */
-	TRY(view_write(view, contents.profile));
-	return gate_judge_profile(&options->gate, contents.profile, contents.elapsed);
+
+	const struct naming_request naming = view_naming(view);
+	scoped(query_freep) struct query *query = NULL;
+
+	naming_improve(contents.profile, view->symfs, &naming);
+	TRY(view_write(view, contents.profile, options->before, &query));
+	return gate_judge_profile(&options->gate, query);
 }
 
 /* A batch script has a rank itself, so what `record` saved there has one in its name. */
@@ -107,8 +103,11 @@ static int run(int argc, char **argv)
 	struct error *error = show(&options);
 
 	if (unnamed && error && access(unnamed, F_OK) != 0)
-		error_hint(error, "name a profile or counts, such as a job's pmutool.*.pb.gz, or "
-				  "run 'pmutool record COMMAND' first");
+		error_hint(error,
+			   "name a profile or counts, such as %s, or run 'pmutool record COMMAND' "
+			   "first",
+			   access("perf.data", F_OK) == 0 ? "perf.data"
+							  : "a job's pmutool.*.pb.gz");
 	view_close(&options.view);
 	strings_free(&options.files);
 	return gate_status(&options.gate, error);

@@ -13,6 +13,7 @@ enum {
 	KEY_IGNORE,
 	KEY_COMM,
 	KEY_PID,
+	KEY_TID,
 	KEY_TIME,
 };
 
@@ -22,6 +23,7 @@ static const struct argp_option options[] = {
 	{"ignore", KEY_IGNORE, "REGEX", 0, "Drop stacks with a function that matches", 0},
 	{"comm", KEY_COMM, "NAME", 0, "Keep only the processes or threads of that name", 0},
 	{"pid", KEY_PID, "PID", 0, "Keep only that process", 0},
+	{"tid", KEY_TID, "TID", 0, "Keep only that thread", 0},
 	{"time", KEY_TIME, "FROM,TO", 0, "Keep only those seconds of a timeline", 0},
 	{0},
 };
@@ -49,13 +51,13 @@ static bool parse_time(const char *text, struct filter *filter)
 	       parse_seconds(comma + 1, &filter->to_ns) && filter->from_ns < filter->to_ns;
 }
 
-static void add_pids(const struct argp_state *state, const char *text, struct filter *filter)
+static void add_ids(const struct argp_state *state, const char *option, const char *text,
+		    struct indexes *ids)
 {
 	scoped(freep) char *copy = xstrdup(text);
 
 	for (char *rest = copy; rest;)
-		vec_push(&filter->pids,
-			 option_number(state, "--pid", strsep(&rest, ","), 0, INT32_MAX));
+		vec_push(ids, option_number(state, option, strsep(&rest, ","), 0, INT32_MAX));
 }
 
 void view_add_pattern(const struct argp_state *state, struct filter_patterns *patterns,
@@ -80,7 +82,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		strings_add(&filter->names, "%s", arg);
 		break;
 	case KEY_PID:
-		add_pids(state, arg, filter);
+		add_ids(state, "--pid", arg, &filter->pids);
+		break;
+	case KEY_TID:
+		add_ids(state, "--tid", arg, &filter->tids);
 		break;
 	case KEY_TIME:
 		if (filter->to_ns)

@@ -5,7 +5,6 @@
 
 /* In the order of their enums. */
 #define FORMATS "text|json|folded|pprof|svg|speedscope"
-#define SORTS "function|line|module|thread|process|region"
 #define TREES "callers|callees"
 
 enum {
@@ -27,14 +26,17 @@ static const struct argp_option options[] = {
 	{"format", KEY_FORMAT, FORMATS, 0,
 	 "By default from FILE's ending: .json, .folded, .pb.gz, .svg or .speedscope.json", 0},
 	{"json", 'j', NULL, 0, "The same as --format json", 0},
-	{"sort", 's', SORTS, 0, "What each row of the table is, or the root of each stack", 0},
+	{"sort", 's', "KEYS", 0,
+	 "What each row of the table is, or the root of each stack: one or more of function, line, "
+	 "module, thread, process, region, comm, rank, cpu and data, as in comm,function",
+	 0},
 	{"top", KEY_TOP, "N", 0, "Show N rows of each table (in text, 20 by default)", 0},
 	{"tree", KEY_TREE, TREES, 0, "Show who calls each function, or the calls from the top down",
 	 0},
 	{"source", KEY_SOURCE, "FUNCTION", 0, "Show its hottest lines beside their source", 0},
 	{"annotate", KEY_ANNOTATE, "FUNCTION", 0, "Show its instructions, each with its share", 0},
-	{"symfs", KEY_SYMFS, "DIR", 0, "For --annotate, look for the program's files in DIR first",
-	 0},
+	{"symfs", KEY_SYMFS, "DIR", 0,
+	 "Look in DIR first for the program's files and their debug files", 0},
 	{"objdump", KEY_OBJDUMP, "FILE", 0, "For --annotate, run this objdump", 0},
 	{"timeline", KEY_TIMELINE, NULL, 0, "Keep when samples were taken, and show the phases", 0},
 	{"inline", KEY_INLINE, NULL, 0,
@@ -44,23 +46,47 @@ static const struct argp_option options[] = {
 	{0},
 };
 
-static enum view_format format_of(const char *path)
-{
-	static const struct {
-		const char *ending;
-		enum view_format format;
-	} endings[] = {{".speedscope.json", FORMAT_SPEEDSCOPE},
-		       {".json", FORMAT_JSON},
-		       {".folded", FORMAT_FOLDED},
-		       {".pb.gz", FORMAT_PPROF},
-		       {".pprof", FORMAT_PPROF},
-		       {".svg", FORMAT_SVG}};
+static const struct view_ending {
+	const char *text;
+	enum view_format format;
+} endings[] = {{".speedscope.json", FORMAT_SPEEDSCOPE},
+	       {".json", FORMAT_JSON},
+	       {".folded", FORMAT_FOLDED},
+	       {".pb.gz", FORMAT_PPROF},
+	       {".pprof", FORMAT_PPROF},
+	       {".svg", FORMAT_SVG},
+	       {"", FORMAT_TEXT}};
 
-	for (size_t i = 0; path && i < ARRAY_LEN(endings); i++) {
-		if (text_ends_with(path, endings[i].ending))
-			return endings[i].format;
+static const struct view_ending *find_ending(const char *path)
+{
+	const struct view_ending *ending = endings;
+
+	while (!text_ends_with(path, ending->text))
+		ending++;
+	return ending;
+}
+
+const char *view_ending(const char *path)
+{
+	const char *end = strchr(path, '\0');
+	const size_t known = strlen(find_ending(path)->text);
+
+	return known ? end - known : strrchr(basename(path), '.') ?: end;
+}
+
+static void parse_sort(const struct argp_state *state, const char *text, struct sort_keys *keys)
+{
+	scoped(freep) char *copy = xstrdup(text);
+	size_t count = 0;
+
+	*keys = (struct sort_keys){0};
+	for (char *rest = copy; rest;) {
+		const enum breakdown_by key =
+			1U << option_choice(state, "--sort", strsep(&rest, ","), BREAKDOWN_KEYS);
+
+		if (!count || !(sort_set(keys) & key))
+			keys->at[count++] = key;
 	}
-	return FORMAT_TEXT;
 }
 
 static void settle(struct view *view, const struct argp_state *state)
@@ -68,7 +94,7 @@ static void settle(struct view *view, const struct argp_state *state)
 	struct profile_style *style = &view->style;
 
 	if (!view->format_given)
-		view->format = format_of(view->path);
+		view->format = find_ending(view->path ?: "")->format;
 	if (!view->inlined_given)
 		style->inlined = view->format == FORMAT_FOLDED || view->format == FORMAT_SVG ||
 				 view->format == FORMAT_SPEEDSCOPE;
@@ -77,11 +103,10 @@ static void settle(struct view *view, const struct argp_state *state)
 			    style->source ? "--source" : "--tree");
 	if (view->annotate.function && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
 		option_fail(state, "--annotate is only for the text report and JSON");
-	if (!view->annotate.function && (view->annotate.symfs || view->annotate.objdump))
-		option_fail(state, "%s is only for --annotate",
-			    view->annotate.symfs ? "--symfs" : "--objdump");
-	if (view->format == FORMAT_SPEEDSCOPE && style->sort != BY_FUNCTION &&
-	    style->sort != BY_THREAD)
+	if (!view->annotate.function && view->annotate.objdump)
+		option_fail(state, "--objdump is only for --annotate");
+	if (view->format == FORMAT_SPEEDSCOPE &&
+	    sort_set(&style->sort) & ~(unsigned int)(BY_FUNCTION | BY_THREAD))
 		option_fail(state, "speedscope shows each thread's functions, so leave out --sort");
 	if (view->timeline_given && (view->format == FORMAT_FOLDED || view->format == FORMAT_SVG))
 		option_fail(state,
@@ -92,6 +117,7 @@ static void settle(struct view *view, const struct argp_state *state)
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct view *view = state->input;
+	struct stat status;
 
 	switch (key) {
 	case 'o':
@@ -104,7 +130,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		view->format_given = true;
 		break;
 	case 's':
-		view->style.sort = option_choice(state, "--sort", arg, SORTS);
+		parse_sort(state, arg, &view->style.sort);
 		break;
 	case KEY_TOP:
 		view->style.top = option_number(state, "--top", arg, 1, UINT32_MAX);
@@ -119,7 +145,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		view->annotate.function = arg;
 		break;
 	case KEY_SYMFS:
-		view->annotate.symfs = arg;
+		if (stat(arg, &status) || !S_ISDIR(status.st_mode))
+			option_fail(state, "--symfs takes a folder, and '%s' is none", arg);
+		view->symfs = view->annotate.symfs = arg;
 		break;
 	case KEY_OBJDUMP:
 		view->annotate.objdump = arg;
@@ -143,16 +171,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 const struct argp view_argp = {.options = options, .parser = parse};
 
-struct collector_needs view_needs(struct view *view)
+struct naming_request view_naming(struct view *view)
 {
 	const struct profile_style *style = &view->style;
-	struct collector_needs needs = {LINES_NONE, view_progress, view};
+	struct naming_request naming = {LINES_NONE, view_progress, view};
 
 	if (view->format == FORMAT_PPROF || style->inlined || style->source ||
-	    style->sort == BY_LINE || view->annotate.function)
-		needs.lines = LINES_ALL;
-	else if (view->format == FORMAT_TEXT && style->sort == BY_FUNCTION &&
+	    sort_set(&style->sort) & BY_LINE || view->annotate.function)
+		naming.lines = LINES_ALL;
+	else if (view->format == FORMAT_TEXT && sort_set(&style->sort) == BY_FUNCTION &&
 		 style->tree == TREE_DEFAULT)
-		needs.lines = LINES_HOT;
-	return needs;
+		naming.lines = LINES_HOT;
+	return naming;
 }

@@ -1,13 +1,29 @@
 /* Opens the output, and writes the profile to it in the chosen form. */
 #include "cmd/view/view.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/path.h"
-#include "profile/pprof.h"
+#include "format/folded.h"
+#include "format/pprof.h"
+#include "format/speedscope.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+
+/* As perf spells it, down to the hundredths of a second. In UTC no hour comes twice. */
+static char *add_time(const char *path)
+{
+	const uint64_t now = clock_ns(CLOCK_REALTIME);
+	const char *ending = view_ending(path);
+	char date[32] = "";
+
+	strftime(date, sizeof(date), "%Y%m%d%H%M%S",
+		 gmtime_r(&(time_t){(time_t)(now / NS_PER_SECOND)}, &(struct tm){0}));
+	return xasprintf("%.*s.%s%02" PRIu64 "%s", (int)(ending - path), path, date,
+			 now % NS_PER_SECOND / (10 * NS_PER_MS), ending);
+}
 
 struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 {
@@ -15,7 +31,10 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 
 	if (view->path && !text_equal(view->path, "-")) {
 		TRY(path_expand("-o", view->path, pid, &path));
-		TRY(outfile_open(&view->file, path, view->file_flags));
+
+		scoped(freep) char *stamped = view->stamped ? add_time(path) : NULL;
+
+		TRY(outfile_open(&view->file, stamped ?: path, view->file_flags));
 	} else {
 		outfile_borrow(&view->file, view->path ? stdout : fallback, view->file_flags);
 	}
@@ -26,34 +45,45 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 	return NULL;
 }
 
-static void warn_beside(const struct view *view, const struct profile *profile)
+static void warn_beside(const struct view *view, const struct query *query)
 {
 	/* On standard error they would spoil the document. */
 	if (view->quiet || view->format == FORMAT_TEXT || view->format == FORMAT_JSON ||
 	    view->file.stream == stderr)
 		return;
-	if (view->format == FORMAT_SPEEDSCOPE && error_discard(profile_need_timeline(profile, "")))
+	if (view->format == FORMAT_SPEEDSCOPE && error_discard(query_need_timeline(query, "")))
 		command_warn("the profile was taken without --timeline, so speedscope's "
 			     "\"Time Order\" means nothing");
-	if (profile->info.lost)
-		command_warn("%" PRIu64 " samples were lost", profile->info.lost);
-	vec_each(warning, &profile->info.warnings)
-		command_warn("%s", *warning);
+	if (query->info.lost)
+		command_warn("%" PRIu64 " samples were lost", query->info.lost);
+	vec_each(warning, &query->info.warnings)
+		command_warn("%s", warning->text);
 }
 
 /* Past a limit that no thinning can meet, the file is still better than none. */
-static void fit_file(const struct view *view, struct profile *profile)
+static struct error *query_to_fit(const struct view *view, struct profile *profile,
+				  size_t runs_before, struct query **query)
 {
-	scoped(error_freep) struct error *error = pprof_fit(profile);
+	const struct query_request request = {&view->filter, view->event, runs_before};
 
-	if (error)
-		profile_warn(profile, "only pprof itself will read %s: %s", view->file.name,
-			     error->message);
+	for (bool given_up = false;;) {
+		TRY(query_new(profile, &request, query));
+		if (view->format != FORMAT_PPROF || given_up || pprof_fits(*query))
+			return NULL;
+		query_freep(query);
+
+		scoped(error_freep) struct error *error = pprof_shrink(profile);
+
+		given_up = error;
+		if (error)
+			profile_warn(profile, "only pprof itself will read %s: %s", view->file.name,
+				     error->message);
+	}
 }
 
 struct view_piece {
 	enum view_format format;
-	const struct profile *profile;
+	const struct query *query;
 	const struct profile_style *style;
 	struct error *no_source;
 };
@@ -61,39 +91,39 @@ struct view_piece {
 static void print(void *arg, FILE *out)
 {
 	struct view_piece *piece = arg;
-	const struct profile *profile = piece->profile;
+	const struct query *query = piece->query;
 	const struct profile_style *style = piece->style;
 
 	switch (piece->format) {
 	case FORMAT_TEXT:
 		error_free(piece->no_source);
-		piece->no_source = profile_print_text(profile, style, out);
+		piece->no_source = profile_print_text(query, style, out);
 		break;
 	case FORMAT_JSON:
-		profile_print_json(profile, style, out);
+		profile_print_json(query, style, out);
 		break;
 	case FORMAT_FOLDED:
-		profile_print_folded(profile, style, out);
+		folded_write(query, style, out);
 		break;
 	case FORMAT_PPROF:
-		pprof_write(profile, out);
+		pprof_write(query, out);
 		break;
 	case FORMAT_SVG:
-		profile_print_flame(profile, style, out);
+		profile_print_flame(query, style, out);
 		break;
 	case FORMAT_SPEEDSCOPE:
-		profile_print_speedscope(profile, style, out);
+		speedscope_write(query, style, out);
 		break;
 	}
 }
 
-static struct error *annotate(const struct view *view, const struct profile *profile,
+static struct error *annotate(const struct view *view, const struct query *query,
 			      struct annotation *annotation, struct profile_style *style)
 {
 	if (!view->annotate.function)
 		return NULL;
 
-	struct error *error = annotation_make(profile, &view->annotate, annotation);
+	struct error *error = annotation_make(query, &view->annotate, annotation);
 
 	if (error)
 		return error_context(error, "--annotate");
@@ -101,26 +131,27 @@ static struct error *annotate(const struct view *view, const struct profile *pro
 	return NULL;
 }
 
-struct error *view_write(struct view *view, struct profile *profile)
+struct error *view_write(struct view *view, struct profile *profile, size_t runs_before,
+			 struct query **result)
 {
 	scoped(annotation_free) struct annotation annotation = {0};
 	struct profile_style style = view->style;
 
 	view_clear_progress(view);
-	if (profile->compared && (view->timeline_given || view->format == FORMAT_SPEEDSCOPE))
+	if ((runs_before || profile->negatives) &&
+	    (view->timeline_given || view->format == FORMAT_SPEEDSCOPE))
 		return error_hint(error_new(ERROR_INPUT, "a difference has no timeline"),
 				  "show each of the profiles by itself");
+	TRY(query_to_fit(view, profile, runs_before, result));
 
+	const struct query *query = *result;
 	scoped(error_freep) struct error *untimed =
-		view->timeline_given ? profile_need_timeline(profile, "--timeline") : NULL;
+		view->timeline_given ? query_need_timeline(query, "--timeline") : NULL;
 
-	TRY(filter_apply(&view->filter, profile));
-	if (view->format == FORMAT_PPROF)
-		fit_file(view, profile);
-	warn_beside(view, profile);
+	warn_beside(view, query);
 
-	scoped(error_freep) struct error *no_code = annotate(view, profile, &annotation, &style);
-	struct view_piece piece = {view->format, profile, &style, NULL};
+	scoped(error_freep) struct error *no_code = annotate(view, query, &annotation, &style);
+	struct view_piece piece = {view->format, query, &style, NULL};
 	struct error *error = outfile_save(&view->file, (struct outfile_printer){print, &piece});
 	scoped(error_freep) struct error *no_source = piece.no_source;
 

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "base/outfile.h"
-#include "profile/collector.h"
-#include "profile/filter.h"
+#include "profile/naming.h"
 #include "render/profile.h"
 
 #include <argp.h>
@@ -31,8 +30,11 @@ struct view {
 	enum view_format format;
 	struct profile_style style;
 	struct filter filter;
+	const char *event; /* that rows are ranked by, or NULL */
+	const char *symfs; /* or NULL */
 	struct annotation_request annotate;
 	bool timeline; /* the samples' times are wanted */
+	bool stamped;  /* the file's name gets the present time before its ending */
 	bool quiet;    /* the profile's warnings are not repeated on standard error */
 	bool format_given, inlined_given, timeline_given;
 	unsigned int file_flags; /* for outfile_open() */
@@ -57,18 +59,23 @@ void view_add_pattern(const struct argp_state *state, struct filter_patterns *pa
  */
 struct error *view_open(struct view *view, pid_t pid, FILE *fallback);
 
-/* For collector_finish(): only what the chosen output needs, with progress on a terminal. */
-struct collector_needs view_needs(struct view *view);
+/* Only what the chosen output needs, with progress on a terminal. */
+struct naming_request view_naming(struct view *view);
+
+/* Where the ending of a file's name starts, as ".pb.gz" does; at its end if it has none. */
+const char *view_ending(const char *path);
 
 /* Shows how far long work has got, if standard error is a terminal. `arg` is the view. */
 void view_progress(void *arg, const char *what, size_t done, size_t total);
 void view_clear_progress(struct view *view);
 
 /*
- * Filters the profile, writes it and puts the file in place. Losses and warnings also go to
- * standard error where the output would hide them.
+ * Queries the profile, writes the answer and puts the file in place. Losses and warnings also go to
+ * standard error where the output would hide them. With `runs_before`, it is a comparison. The
+ * profile is thinned if its file would be too large to read. The caller frees any `query`.
  */
-struct error *view_write(struct view *view, struct profile *profile);
+struct error *view_write(struct view *view, struct profile *profile, size_t runs_before,
+			 struct query **query);
 
 /* Drops an output that was not written. Suits scoped(). */
 void view_close(struct view *view);

@@ -125,7 +125,7 @@ void channel_sample(struct agent_sample *sample, const struct sample_parts *part
 	};
 	const size_t count = sizeof(all) / sizeof(all[0]);
 
-	sample->time = agent_clock();
+	sample->stamp = agent_stamp();
 	sample->region = self.region;
 	sample->record = (struct agent_record){RECORD_SAMPLE, 0};
 	for (size_t i = 0; i < count; i++)

@@ -10,7 +10,9 @@
 
 #define AGENT_RING_SHIFT 19  /* log2 of a ring's size in bytes, unless large stacks are copied */
 #define AGENT_FLAT_REGION 48 /* a flat sample has its region from this bit up */
-#define AGENT_CHAIN 256      /* the most frames of a back chain that are kept */
+#define AGENT_STAMP_CPU 48   /* a stamp has the clock below this bit, and the CPU from it up */
+#define AGENT_CHAIN 256      /* the most frames of a back chain that are kept; an even number */
+#define AGENT_SPR_CPU 259    /* POWER's SPRG3, whose low 16 bits Linux sets to the CPU's number */
 
 #ifndef __ASSEMBLER__
 
@@ -19,10 +21,11 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x03746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x04746e6567616d70) /* "pmagent", and the layout's version */
 
 enum {
 	AGENT_SLOTS = 4096,
@@ -42,6 +45,12 @@ enum agent_trigger {
 	TRIGGER_NONE,
 };
 
+/* A flat ring holds no records, and overwrites its oldest sample. This is the words of one. */
+enum agent_flat {
+	FLAT_ADDRESS = 1,
+	FLAT_STAMPED, /* the address, and then agent_stamp() */
+};
+
 struct agent_config {
 	uint64_t magic;
 	uint64_t ring_size;               /* a power of two */
@@ -55,7 +64,7 @@ struct agent_config {
 	uint32_t slots;
 	uint32_t most_mappings; /* vm.max_map_count, or 0 */
 	uint32_t stack_bytes;   /* for the timer to copy */
-	uint8_t flat;           /* threads' rings hold bare addresses, and overwrite the oldest */
+	uint8_t flat;           /* an enum agent_flat for the threads' rings, or 0 */
 	uint8_t lean;           /* EBB writes most records without calling C */
 	uint8_t counting;       /* it counts regions, and takes no samples */
 	uint8_t markers;        /* likwid's and PAPI's calls mark regions too */
@@ -181,6 +190,19 @@ static inline uint64_t agent_clock(void)
 #endif
 }
 
+/* When and where a sample is taken. The CPU's bits are all set if it is not known. */
+static inline uint64_t agent_stamp(void)
+{
+	uint64_t cpu;
+
+#ifdef __powerpc64__
+	__asm__ volatile("mfspr %0,%1" : "=r"(cpu) : "i"(AGENT_SPR_CPU));
+#else
+	cpu = (uint64_t)sched_getcpu();
+#endif
+	return cpu << AGENT_STAMP_CPU | agent_clock() % (UINT64_C(1) << AGENT_STAMP_CPU);
+}
+
 enum agent_record_type {
 	RECORD_SAMPLE = 1,
 	RECORD_MAPPING,
@@ -197,7 +219,7 @@ struct agent_record {
 struct agent_sample {
 	struct agent_record record;
 	uint64_t address, weight;
-	uint64_t time;     /* from agent_clock() */
+	uint64_t stamp;    /* from agent_stamp() */
 	uint16_t others;   /* the other counters' counts */
 	uint16_t marks;    /* SIER, SIAR and SDAR */
 	uint16_t branches; /* raw entries of the branch history */

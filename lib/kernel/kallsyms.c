@@ -71,6 +71,12 @@ static struct error *explain_hidden(const char *path)
 struct error *kallsyms_read(struct kernel_symbols *symbols)
 {
 	scoped(freep) char *path = sysroot_path("/proc/kallsyms");
+
+	return kallsyms_read_copy(path, symbols);
+}
+
+struct error *kallsyms_read_copy(const char *path, struct kernel_symbols *symbols)
+{
 	struct error *error = file_read(path, KALLSYMS_MAX_BYTES, &symbols->text);
 
 	if (error && error->kind == ERROR_NOT_FOUND)

@@ -27,6 +27,9 @@ struct kernel_symbols {
 /* Reads /proc/kallsyms. Hidden addresses are an error. */
 struct error *kallsyms_read(struct kernel_symbols *symbols);
 
+/* The same from a copy of that file. */
+struct error *kallsyms_read_copy(const char *path, struct kernel_symbols *symbols);
+
 /* Parses symbols->text, in place. */
 struct error *kallsyms_parse(struct kernel_symbols *symbols);
 

@@ -52,7 +52,7 @@ static char *id_in_notes(const struct bytes *notes)
 	return NULL;
 }
 
-static struct error *read_running_id(char **id)
+struct error *vmlinux_running_build_id(char **id)
 {
 	scoped(freep) char *path = sysroot_path("/sys/kernel/notes");
 	scoped(bytes_free) struct bytes notes = {0};
@@ -73,7 +73,7 @@ static struct error *check_build_id(const struct vmlinux *vmlinux)
 	const ssize_t size = dwelf_elf_gnu_build_id(vmlinux->elf, &bytes);
 	scoped(freep) char *own = size > 0 ? id_text(bytes, (size_t)size) : xstrdup("missing");
 
-	TRY(read_running_id(&running));
+	TRY(vmlinux_running_build_id(&running));
 	if (running && strcmp(own, running) == 0)
 		return NULL;
 	return error_hint(error_new(ERROR_INPUT,

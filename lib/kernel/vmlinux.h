@@ -13,6 +13,9 @@ struct vmlinux {
 	int fd;
 };
 
+/* In hex. The caller frees it. */
+struct error *vmlinux_running_build_id(char **id);
+
 /* Refuses a file whose build ID is not the running kernel's. Close it even after a failure. */
 struct error *vmlinux_open(struct vmlinux *vmlinux, const char *path);
 void vmlinux_close(struct vmlinux *vmlinux);

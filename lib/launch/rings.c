@@ -18,8 +18,7 @@ enum {
 	FEWEST_STACKS = 16, /* that a ring must have room for */
 	FEWEST_SLOTS = 256,
 	BUFFER_BYTES = 2 * AGENT_RECORD_MAX,
-	/* A flat ring's writer may be this far ahead of the head that it has published. */
-	FLAT_SLACK = 2 * sizeof(uint64_t),
+	FLAT_SLACK = 2, /* samples that a flat ring's writer may be ahead of its published head */
 };
 
 /* Our place in a slot's ring. */
@@ -131,13 +130,19 @@ static bool is_before(uint64_t a, uint64_t b)
 	return (int64_t)(a - b) < 0;
 }
 
+/* Heads and tails are multiples of this. */
+static uint64_t unit_bytes(const struct rings *rings)
+{
+	return MAX(rings->config.flat, 1U) * sizeof(uint64_t);
+}
+
 /* How many bytes from the tail on the writer has overwritten, up to `most`. */
 static uint64_t overwritten(const struct rings *rings, size_t index, uint64_t most)
 {
-	const uint64_t oldest =
-		LOAD(rings->header->slots[index].head) - rings->config.ring_size + FLAT_SLACK;
+	const uint64_t oldest = LOAD(rings->header->slots[index].head) - rings->config.ring_size +
+				FLAT_SLACK * unit_bytes(rings);
 	const uint64_t tail = rings->readers[index].tail;
-	const uint64_t gone = is_before(tail, oldest) ? (oldest - tail) & ~UINT64_C(7) : 0;
+	const uint64_t gone = is_before(tail, oldest) ? (oldest - tail) & -unit_bytes(rings) : 0;
 
 	return gone < most ? gone : most;
 }
@@ -149,7 +154,7 @@ static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head
 
 	if (is_before(reader->tail, head - reach)) {
 		add_saturating(&rings->losses.samples,
-			       (head - reach - reader->tail) / sizeof(uint64_t));
+			       (head - reach - reader->tail) / unit_bytes(rings));
 		reader->tail = head - reach;
 	}
 	while (head - reader->tail - 1 < reach) {
@@ -159,10 +164,11 @@ static struct error *drain_flat(struct rings *rings, size_t index, uint64_t head
 		/* The head is read again only after the copy, to learn which of it is stale. */
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 
-		const size_t stale = overwritten(rings, index, size) / sizeof(uint64_t);
+		const size_t stale = overwritten(rings, index, size);
 
-		add_saturating(&rings->losses.samples, stale);
-		rings->consumer->take_flat(rings->consumer, &reader->writer, rings->buffer + stale,
+		add_saturating(&rings->losses.samples, stale / unit_bytes(rings));
+		rings->consumer->take_flat(rings->consumer, &reader->writer,
+					   rings->buffer + stale / sizeof(uint64_t),
 					   rings->buffer + size / sizeof(uint64_t));
 		reader->tail += size;
 	}
@@ -304,7 +310,7 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 	if (lost > thread->lost)
 		add_saturating(&rings->losses.samples, lost - thread->lost);
 	thread->lost = lost;
-	head &= ~UINT64_C(7);
+	head &= -unit_bytes(rings);
 	if (!is_before(thread->tail, head))
 		return NULL;
 	thread->writer.busy_drains++;
@@ -391,8 +397,10 @@ struct error *rings_drain(struct rings *rings)
 	struct indexes *processes = &rings->processes;
 	size_t kept = 0;
 
-	rings->ns_per_tick = (double)(clock_ns(CLOCK_MONOTONIC) - rings->opened_ns) /
-			     (double)(agent_clock() - rings->opened_clock ?: 1);
+	rings->drained_clock = agent_clock();
+	rings->drained_ns = clock_ns(CLOCK_MONOTONIC);
+	rings->ns_per_tick = (double)(rings->drained_ns - rings->opened_ns) /
+			     (double)(rings->drained_clock - rings->opened_clock ?: 1);
 	scan_slots(rings);
 	vec_each(index, processes) {
 		const struct ring_reader *process = &rings->readers[*index];

@@ -50,6 +50,7 @@ struct rings {
 
 	/* To turn agent_clock() into CLOCK_MONOTONIC. */
 	uint64_t opened_clock, opened_ns;
+	uint64_t drained_clock, drained_ns; /* when the latest drain began */
 	double ns_per_tick;
 
 	struct ring_reader *readers; /* one for each slot */

@@ -176,8 +176,7 @@ static bool is_uprobe(const struct event *event)
 	return strstr(probes, entry);
 }
 
-/* Whether the kernel always finds itself in kernel mode at the event, so that ":u" gives 0. */
-static bool happens_only_in_kernel(const struct event *event)
+bool perf_happens_only_in_kernel(const struct event *event)
 {
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return !text_after(event->name, "syscalls:") && !is_uprobe(event);
@@ -210,7 +209,7 @@ static struct privilege privilege_needed(const struct event *event, struct perf_
 		return (struct privilege){0, "counting all of a core's threads (AnyThread)"};
 	if (event->modifiers.kernel)
 		return (struct privilege){1, "counting in the kernel"};
-	if (!event->modifiers.user && happens_only_in_kernel(event))
+	if (!event->modifiers.user && perf_happens_only_in_kernel(event))
 		return (struct privilege){1, "counting what happens only in the kernel"};
 	return (struct privilege){2, "counting one's own processes"};
 }
@@ -220,7 +219,8 @@ bool perf_wants_user_only(int errnum, const struct event *event, struct perf_sit
 	const struct event_modifiers *modifiers = &event->modifiers;
 
 	return is_denial(errnum) && !is_cpu_wide(site) && !modifiers->user && !modifiers->kernel &&
-	       !modifiers->hypervisor && paranoid_level() >= 2 && !happens_only_in_kernel(event);
+	       !modifiers->hypervisor && paranoid_level() >= 2 &&
+	       !perf_happens_only_in_kernel(event);
 }
 
 static int try_dummy(struct perf_site site, bool user_only)

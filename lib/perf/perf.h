@@ -52,6 +52,9 @@ struct error *perf_explain(int errnum, const struct event *event, const union ev
 char *perf_cause(int errnum, const struct event *event, const union event_attr *attr,
 		 struct perf_site site);
 
+/* Whether the kernel always finds itself in kernel mode at the event, so that ":u" gives 0. */
+bool perf_happens_only_in_kernel(const struct event *event);
+
 /* Whether that refusal is worth another try after event_make_user_only(). */
 bool perf_wants_user_only(int errnum, const struct event *event, struct perf_site site);
 

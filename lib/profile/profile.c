@@ -1,19 +1,10 @@
 #include "profile/profile.h"
 
 #include "base/text.h"
+#include "profile/thin.h"
 
 #include <inttypes.h>
 #include <limits.h>
-
-static uint32_t add(struct profile *profile, struct intern *table, const void *key, size_t size)
-{
-	const size_t before = table->keys.len;
-	const uint32_t number = intern_add(table, key, size);
-
-	if (number == before)
-		profile->bytes += size + PROFILE_KEY_BYTES;
-	return number;
-}
 
 struct profile *profile_new(void)
 {
@@ -25,34 +16,21 @@ struct profile *profile_new(void)
 	return profile;
 }
 
-static void free_info(struct profile_info *info)
-{
-	free(info->command);
-	free(info->backend);
-	free(info->reason);
-	free(info->filter);
-	free(info->filtered_by);
-	free(info->failure);
-	strings_free(&info->warnings);
-}
-
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	free_info(&profile->info);
-	free_info(&profile->base_info);
+	profile_info_free(&profile->info);
+	vec_each(run, &profile->earlier_runs)
+		profile_info_free(run);
+	vec_free(&profile->earlier_runs);
 	intern_free(&profile->texts);
 	intern_free(&profile->modules);
 	intern_free(&profile->functions);
 	intern_free(&profile->locations);
 	intern_free(&profile->label_sets);
-	intern_free(&profile->stacks);
-	intern_free(&profile->samples);
-	vec_free(&profile->values);
+	sample_table_free(&profile->samples);
 	vec_free(&profile->users);
-	timeline_free(&profile->timeline);
-	free(profile->unlike);
 	free(profile);
 }
 
@@ -61,25 +39,32 @@ void profile_freep(struct profile **profile)
 	profile_free(take(*profile));
 }
 
+void profile_next_run(struct profile *profile)
+{
+	vec_push(&profile->earlier_runs, profile->info);
+	profile->info = (struct profile_info){0};
+}
+
 void profile_add_column(struct profile *profile, const char *name, const char *unit)
 {
 	profile->columns[profile->column_count++] = (struct profile_column){
 		profile_add_string(profile, name), profile_add_string(profile, unit)};
+	profile->samples.width = profile->column_count;
 }
 
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t len)
 {
-	return add(profile, &profile->texts, text, len);
+	return intern_add(&profile->texts, text, len);
 }
 
 uint32_t profile_add_module(struct profile *profile, struct profile_module module)
 {
-	return add(profile, &profile->modules, &module, sizeof(module));
+	return intern_add(&profile->modules, &module, sizeof(module));
 }
 
 uint32_t profile_add_function(struct profile *profile, struct profile_function function)
 {
-	return add(profile, &profile->functions, &function, sizeof(function));
+	return intern_add(&profile->functions, &function, sizeof(function));
 }
 
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t offset,
@@ -94,8 +79,8 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 	memcpy(key.location.lines, lines, count * sizeof(*lines));
 
 	const size_t before = profile->locations.keys.len;
-	const uint32_t location = add(profile, &profile->locations, &key,
-				      sizeof(key.location) + count * sizeof(*lines));
+	const uint32_t location = intern_add(&profile->locations, &key,
+					     sizeof(key.location) + count * sizeof(*lines));
 
 	profile->lines += location == before ? count : 0;
 	return location;
@@ -104,7 +89,7 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 uint32_t profile_add_labels(struct profile *profile, const struct profile_label *labels,
 			    size_t count)
 {
-	return add(profile, &profile->label_sets, labels, count * sizeof(*labels));
+	return intern_add(&profile->label_sets, labels, count * sizeof(*labels));
 }
 
 uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t offset)
@@ -117,14 +102,30 @@ uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t
 		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
 }
 
+bool profile_is_nameless(const struct profile *profile, const struct profile_location *location)
+{
+	const struct profile_function *function = profile_real_function(profile, location);
+	const char *rest = text_after(profile_text(profile, function->name),
+				      profile_module_name(profile, location->module));
+
+	return location->module && !function->system_name && rest && text_after(rest, "+0x");
+}
+
+static void count_frames(struct profile *profile, const struct intern_key *stack)
+{
+	const uint32_t *locations = stack->bytes;
+
+	for (size_t i = 0; i < stack->size / sizeof(*locations); i++)
+		profile->frames += profile_location(profile, locations[i])->count;
+}
+
 uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth)
 {
-	const size_t before = profile->stacks.keys.len;
-	const uint32_t stack =
-		add(profile, &profile->stacks, locations, depth * sizeof(*locations));
+	const size_t before = profile->samples.stacks.keys.len;
+	const uint32_t stack = sample_table_stack(&profile->samples, locations, depth);
 
-	for (size_t i = 0; stack == before && i < depth; i++)
-		profile->frames += profile_location(profile, locations[i])->count;
+	if (stack == before)
+		count_frames(profile, &profile->samples.stacks.keys.at[stack]);
 	return stack;
 }
 
@@ -133,112 +134,77 @@ static uint64_t magnitude(uint64_t value)
 	return value > INT64_MAX ? -value : value;
 }
 
-void profile_put_sample(struct profile *profile, struct profile_sample sample,
-			const uint64_t *values)
-{
-	const struct intern_key *stack = &profile->stacks.keys.at[sample.stack];
-
-	sample.locations = stack->bytes;
-	sample.depth = (uint16_t)(stack->size / sizeof(*sample.locations));
-	sample.labels = profile->unlabelled ? 0 : sample.labels;
-	profile->latest = intern_add(&profile->samples, &sample, sizeof(sample));
-
-	const size_t first = profile->latest * profile->column_count;
-
-	if (first == profile->values.len)
-		profile->bytes += profile_sample_bytes(profile);
-	for (size_t i = 0; i < profile->column_count; i++) {
-		if (first + i == profile->values.len)
-			vec_push(&profile->values, 0);
-		profile->values.at[first + i] += values[i];
-	}
-}
-
-bool profile_add_to_side(struct profile *profile, bool in_base, uint32_t labels,
-			 const uint32_t *locations, size_t depth, const uint64_t *values)
+bool profile_add_signed(struct profile *profile, bool negative, uint32_t labels,
+			const uint32_t *locations, size_t depth, const uint64_t *values)
 {
 	for (size_t i = 0; i < profile->column_count; i++) {
-		if (magnitude(values[i]) > INT64_MAX - profile->magnitudes[i])
+		if (magnitude(values[i]) > INT64_MAX - profile->totals[i])
 			return false;
 	}
+
+	const struct profile_sample key = {.stack = profile_add_stack(profile, locations, depth),
+					   .labels = profile->unlabelled ? 0 : labels,
+					   .run = (uint32_t)profile->earlier_runs.len,
+					   .negative = negative};
+
+	profile->latest = sample_table_find(&profile->samples, &key);
+	profile->negatives += negative;
 	for (size_t i = 0; i < profile->column_count; i++) {
-		profile->totals[in_base][i] += values[i];
-		profile->magnitudes[i] += magnitude(values[i]);
+		sample_table_values(&profile->samples, profile->latest)[i] += values[i];
+		profile->totals[i] += magnitude(values[i]);
 	}
-	profile_put_sample(
-		profile,
-		(struct profile_sample){.stack = profile_add_stack(profile, locations, depth),
-					.labels = labels,
-					.run = profile->runs[in_base],
-					.in_base = in_base},
-		values);
-	profile->compared |= in_base;
 	return true;
 }
 
 bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
 			size_t depth, const uint64_t *values)
 {
-	return profile_add_to_side(profile, false, labels, locations, depth, values);
+	return profile_add_signed(profile, false, labels, locations, depth, values);
 }
 
 void profile_add_time(struct profile *profile, uint64_t time_ns, const uint64_t *values)
 {
-	profile->timeline.width = profile->column_count;
-	timeline_add(&profile->timeline, profile->latest, time_ns, 0, values);
+	sample_table_add_time(&profile->samples, profile->latest, time_ns, 0, values);
 }
 
-bool profile_has_timeline(const struct profile *profile)
+size_t profile_bytes(const struct profile *profile)
 {
-	uint64_t weight = 0;
-
-	for (size_t i = 0; i < profile->timeline.len; i++) {
-		timeline_each(entry, &profile->timeline, i)
-			weight += entry->values[profile->weight];
-	}
-	return weight &&
-	       weight == profile->totals[0][profile->weight] + profile->totals[1][profile->weight];
+	return intern_bytes(&profile->texts) + intern_bytes(&profile->modules) +
+	       intern_bytes(&profile->functions) + intern_bytes(&profile->locations) +
+	       intern_bytes(&profile->label_sets) + sample_table_bytes(&profile->samples);
 }
 
-struct error *profile_need_timeline(const struct profile *profile, const char *option)
+void profile_count_frames(struct profile *profile)
 {
-	if (!profile->magnitudes[profile->weight] || profile_has_timeline(profile))
-		return NULL;
-	return error_hint(
-		error_new(ERROR_INPUT, "%s: %s", option,
-			  profile->timeline.len
-				  ? "only some of the samples say when they were taken"
-				  : "the profile does not say when its samples were taken"),
-		"profile the program again with --timeline");
+	profile->frames = 0;
+	vec_each(stack, &profile->samples.stacks.keys)
+		count_frames(profile, stack);
 }
 
-bool profile_weighs_time(const struct profile *profile)
+bool profile_thin_stacks(struct profile *profile)
 {
-	return text_equal(profile_text(profile, profile->columns[profile->weight].unit),
-			  "nanoseconds");
+	if (!thin_stacks(&profile->samples, profile->weight))
+		return false;
+	profile_count_frames(profile);
+	profile_warn(profile, THIN_STACKS_WARNING);
+	return true;
 }
 
-void profile_make_base(struct profile *profile)
+static void drop_labels(const void *arg, size_t sample, struct profile_sample *key)
 {
-	const struct profile_info info = profile->base_info = profile->info;
+	(void)arg, (void)sample;
+	key->labels = 0;
+}
 
-	/* The changed keys can no longer be found, and nothing more is added to them. */
-	vec_each(key, &profile->samples.keys)
-		((struct profile_sample *)key->bytes)->in_base = true;
-	profile->runs[1] = profile->runs[0];
-	profile->runs[0] = 0;
-	memcpy(profile->totals[1], profile->totals[0], sizeof(profile->totals[0]));
-	memset(profile->totals[0], 0, sizeof(profile->totals[0]));
-	profile->compared = true;
-	profile->base_sources = profile->sources;
-	profile->sources = 0;
-	profile->info = (struct profile_info){0};
-	if (info.lost)
-		profile_warn(profile, "before: %" PRIu64 " samples were lost", info.lost);
-	if (info.filter)
-		profile_warn(profile, "before: %s", info.filter);
-	vec_each(warning, &info.warnings)
-		profile_warn(profile, "before: %s", *warning);
+bool profile_drop_labels(struct profile *profile)
+{
+	if (profile->unlabelled || profile->label_sets.keys.len <= 2)
+		return false;
+	profile->unlabelled = true;
+	sample_table_rekey(&profile->samples, drop_labels, NULL);
+	profile_warn(profile, "there were too many samples to keep their processes, threads and "
+			      "other labels apart");
+	return true;
 }
 
 int profile_find_column(const struct profile *profile, const char *name)

@@ -1,148 +1,142 @@
 #include "profile/thin.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-struct thin_stack {
-	const uint32_t *locations;
-	uint32_t head[4]; /* the first of those, so that sorting seldom has to fetch them */
+/* A stack or a sample that may be paired. */
+struct thin_entry {
+	/* Partners agree in all of this. Otherwise one event, or one run, would pay for another. */
+	struct thin_class {
+		uint32_t key; /* a stack's leaf, or a sample's stack */
+		uint32_t columns, first_run, last_run, signs;
+	} class;
 	uint32_t number;
-	uint16_t depth;
-	uint8_t sides; /* a bit for each side of a comparison that has it */
-	double weight;
+	uint32_t head[2]; /* the first of what it is sorted by, to spare fetching the rest */
+	const struct profile_sample *sample;
+	double weight, other_weight;
 };
 
-/* Moves the samples to new tables, each with the stack that `stack_for` gives for its own. */
-static void rebuild(struct profile *profile, const uint32_t *stack_for)
+/* Stacks go from the leaf outwards, so that neighbours have their nearest callers in common. */
+static int compare_entries(const void *left, const void *right)
 {
-	scoped(intern_free) struct intern stacks = profile->stacks;
-	scoped(intern_free) struct intern samples = profile->samples;
-	scoped(freep) uint64_t *values = profile->values.at;
-	scoped(freep) uint32_t *moved = xcalloc(stacks.keys.len + 1, sizeof(*moved));
-	scoped(timeline_free) struct timeline timeline = profile->timeline;
-	const size_t columns = profile->column_count;
+	const struct thin_entry *a = left;
+	const struct thin_entry *b = right;
 
-	/* Each old key goes as soon as it is copied, since memory is short. */
-	profile->stacks = profile->samples = (struct intern){0};
-	memset(&profile->values, 0, sizeof(profile->values));
-	profile->bytes -= samples.keys.len * profile_sample_bytes(profile);
-	profile->frames = 0;
-	profile->timeline = (struct timeline){.slice_ns = timeline.slice_ns};
-	free(take(stacks.slots));
-	free(take(samples.slots));
-	for (uint32_t i = 0; i < stacks.keys.len; i++) {
-		struct intern_key *key = &stacks.keys.at[i];
-
-		profile->bytes -= key->size + PROFILE_KEY_BYTES;
-		if (!stack_for || stack_for[i] == i)
-			moved[i] = profile_add_stack(profile, key->bytes,
-						     key->size / sizeof(uint32_t));
-		free(take(key->bytes));
-	}
-	for (size_t i = 0; i < samples.keys.len; i++) {
-		scoped(freep) struct profile_sample *sample = take(samples.keys.at[i].bytes);
-
-		sample->stack = moved[stack_for ? stack_for[sample->stack] : sample->stack];
-		profile_put_sample(profile, *sample, &values[i * columns]);
-		timeline_each(entry, &timeline, i)
-			profile_add_time(profile, entry->slice * timeline.slice_ns, entry->values);
-	}
-}
-
-/* From the leaf outwards, so that neighbours have their nearest callers in common. */
-static int compare_stacks(const void *left, const void *right)
-{
-	const struct thin_stack *a = left;
-	const struct thin_stack *b = right;
-
-	return COMPARE(a->sides, b->sides)
+	return memcmp(&a->class, &b->class, sizeof(a->class))
 		       ?: memcmp(a->head, b->head, sizeof(a->head))
-		       ?: memcmp(a->locations, b->locations,
-				 MIN(a->depth, b->depth) * sizeof(*a->locations))
-		       ?: COMPARE(a->depth, b->depth);
+		       ?: memcmp(a->sample->locations, b->sample->locations,
+				 MIN(a->sample->depth, b->sample->depth) * sizeof(uint32_t))
+		       ?: COMPARE(a->number, b->number);
 }
 
-static struct thin_stack *weigh_stacks(const struct profile *profile)
+static void add_sample(struct thin_entry *entry, const struct sample_table *table, size_t number,
+		       size_t weight_column)
 {
-	struct thin_stack *stacks = xcalloc(profile->stacks.keys.len + 1, sizeof(*stacks));
+	const struct profile_sample *sample = &table->at[number];
+	const uint64_t *values = sample_table_values(table, number);
+	struct thin_class *class = &entry->class;
 
-	for (size_t i = 0; i < profile->samples.keys.len; i++) {
-		const struct profile_sample *sample = profile_sample(profile, i);
-		struct thin_stack *stack = &stacks[sample->stack];
-
-		*stack = (struct thin_stack){
-			sample->locations,
-			{0},
-			sample->stack,
-			sample->depth,
-			(uint8_t)(stack->sides | 1 << sample->in_base),
-			stack->weight + (double)profile_values(profile, i)[profile->weight]};
+	class->first_run = entry->sample ? MIN(class->first_run, sample->run) : sample->run;
+	class->last_run = MAX(class->last_run, sample->run);
+	class->signs |= 1U << sample->negative;
+	entry->sample = sample;
+	for (size_t i = 0; i < table->width; i++) {
+		class->columns |= (uint32_t)(values[i] != 0) << i;
+		*(i == weight_column ? &entry->weight : &entry->other_weight) +=
+			fabs((double)(int64_t)values[i]);
 	}
-	for (struct thin_stack *stack = stacks; stack < stacks + profile->stacks.keys.len;
-	     stack++) {
-		for (size_t i = 0; i < MIN(stack->depth, ARRAY_LEN(stack->head)); i++)
-			stack->head[i] = stack->locations[i];
-	}
-	qsort(stacks, profile->stacks.keys.len, sizeof(*stacks), compare_stacks);
-	return stacks;
 }
 
-/* Gives the number of pairs. */
-static size_t pair_stacks(const struct profile *profile, uint32_t *stack_for)
+/* Gives the number of pairs, and the entry that takes each entry's values. */
+static size_t pair_up(struct thin_entry *entries, size_t count, uint32_t *winners)
 {
-	const size_t count = profile->stacks.keys.len;
-	scoped(freep) struct thin_stack *stacks = weigh_stacks(profile);
-	/* At most half of the stacks can be above twice the mean. */
-	const double light = 2 *
-			     (double)(profile->totals[0][profile->weight] +
-				      profile->totals[1][profile->weight]) /
-			     (double)count;
-	unsigned short seed[3] = {1, (unsigned short)count, 1};
-	const struct thin_stack *single = NULL;
+	unsigned short seed[3] = {1, (unsigned short)count, (unsigned short)(count >> 16)};
+	const struct thin_entry *single = NULL;
+	double sums[2] = {0}, counts[2] = {0};
 	size_t pairs = 0;
 
-	for (const struct thin_stack *stack = stacks; stack < stacks + count; stack++) {
-		stack_for[stack->number] = stack->number;
-		/* A stack of two may be a recorded branch, and would save little. */
-		if (stack->weight > light || stack->depth <= 2)
+	for (const struct thin_entry *entry = entries; entry < entries + count; entry++) {
+		sums[entry->weight > 0] += entry->weight > 0 ? entry->weight : entry->other_weight;
+		counts[entry->weight > 0]++;
+	}
+	qsort(entries, count, sizeof(*entries), compare_entries);
+	for (struct thin_entry *entry = entries; entry < entries + count; entry++) {
+		const bool weighed = entry->weight > 0;
+
+		entry->weight = weighed ? entry->weight : entry->other_weight;
+		/* At most half of the entries can be above twice the mean. */
+		if (entry->weight > 2 * sums[weighed] / counts[weighed])
 			continue;
-		if (!single || single->sides != stack->sides || single->head[0] != stack->head[0]) {
-			single = stack;
+		if (!single || memcmp(&single->class, &entry->class, sizeof(entry->class)) != 0) {
+			single = entry;
 			continue;
 		}
 
 		const bool first =
-			erand48(seed) * (single->weight + stack->weight) < single->weight;
+			erand48(seed) * (single->weight + entry->weight) < single->weight;
 
-		stack_for[single->number] = stack_for[stack->number] =
-			(first ? single : stack)->number;
+		winners[single->number] = winners[entry->number] = (first ? single : entry)->number;
 		single = NULL;
 		pairs++;
 	}
 	return pairs;
 }
 
-bool thin_stacks(struct profile *profile)
+static void change_stack(const void *winners, size_t sample, struct profile_sample *key)
 {
-	const size_t count = profile->stacks.keys.len;
-	scoped(freep) uint32_t *stack_for = xcalloc(count + 1, sizeof(*stack_for));
+	(void)sample;
+	key->stack = ((const uint32_t *)winners)[key->stack];
+}
 
-	if (!count || pair_stacks(profile, stack_for) <= count / 16)
+bool thin_stacks(struct sample_table *table, size_t weight_column)
+{
+	const size_t count = table->stacks.keys.len;
+	scoped(freep) struct thin_entry *entries = xcalloc(count + 1, sizeof(*entries));
+	scoped(freep) uint32_t *winners = xcalloc(count + 1, sizeof(*winners));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->len; i++)
+		add_sample(&entries[table->at[i].stack], table, i, weight_column);
+	for (uint32_t i = 0; i < count; i++) {
+		struct thin_entry entry = entries[i];
+
+		winners[i] = entry.number = i;
+		/* A stack of two may be a recorded branch, and would save little. */
+		if (!entry.sample || entry.sample->depth <= 2)
+			continue;
+		entry.class.key = entry.sample->locations[0];
+		memcpy(entry.head, entry.sample->locations + 1, sizeof(entry.head));
+		entries[kept++] = entry;
+	}
+	if (pair_up(entries, kept, winners) <= count / 16)
 		return false;
-	rebuild(profile, stack_for);
-	profile_warn(profile,
-		     "there were too many distinct stacks to keep, so rare ones were merged: "
-		     "self figures are exact, but totals and callers are estimates");
+	free(take(entries));
+	sample_table_rekey(table, change_stack, winners);
 	return true;
 }
 
-bool thin_labels(struct profile *profile)
+static void change_labels(const void *labels, size_t sample, struct profile_sample *key)
 {
-	if (profile->unlabelled || profile->label_sets.keys.len <= 2)
+	key->labels = ((const uint32_t *)labels)[sample];
+}
+
+bool thin_labels(struct sample_table *table, size_t weight_column, const uint32_t *kinds)
+{
+	scoped(freep) struct thin_entry *entries = xcalloc(table->len + 1, sizeof(*entries));
+	scoped(freep) uint32_t *winners = xcalloc(table->len + 1, sizeof(*winners));
+
+	for (uint32_t i = 0; i < table->len; i++) {
+		add_sample(&entries[i], table, i, weight_column);
+		winners[i] = entries[i].number = i;
+		entries[i].class.key = table->at[i].stack;
+		entries[i].head[0] = kinds[table->at[i].labels];
+	}
+	if (pair_up(entries, table->len, winners) <= table->len / 16)
 		return false;
-	profile->unlabelled = true;
-	rebuild(profile, NULL);
-	profile_warn(profile, "there were too many samples to keep their processes, threads and "
-			      "other labels apart");
+	free(take(entries));
+	for (size_t i = 0; i < table->len; i++)
+		winners[i] = table->at[winners[i]].labels;
+	sample_table_rekey(table, change_labels, winners);
 	return true;
 }

@@ -1,17 +1,23 @@
 /*
- * Two ways to make a profile smaller, for one that would otherwise be too large to hold or to
- * save. Both keep the total and the self weight of every address exact, and add a warning.
+ * Two ways to make a table of samples smaller. Each puts light entries in pairs, and draws one of
+ * each pair, by weight, to take the values of both. An entry that weighs 1 beside one that weighs 3
+ * thus becomes 4 once in four times, and every figure stays right on average. The total and the
+ * self weight of every address stay exact. Each gives false if too few have a partner for it to
+ * help.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/sample_table.h"
+
+/* Pairs stacks that end at the same address. The weight of each label set stays exact too. */
+bool thin_stacks(struct sample_table *table, size_t weight_column);
 
 /*
- * Pairs light stacks that end at the same address. One of each pair, drawn by weight, lends its
- * callers to the other's samples, so callers' totals stay right on average. False if too few stacks
- * have a partner for that to help.
+ * Pairs samples that have the same stack, whose weight therefore stays exact. Where it can, it
+ * pairs those whose label sets have the same number in `kinds`.
  */
-bool thin_stacks(struct profile *profile);
+bool thin_labels(struct sample_table *table, size_t weight_column, const uint32_t *kinds);
 
-/* Drops the labels of all samples, and of any that come later. False if there are none to drop. */
-bool thin_labels(struct profile *profile);
+#define THIN_STACKS_WARNING \
+	"there were too many distinct stacks to keep, so rare ones were merged: self figures are " \
+	"exact, but totals and callers are estimates"

@@ -69,8 +69,7 @@ void timeline_widen(struct timeline *timeline, uint64_t slice_ns)
 	}
 }
 
-/* The index of the first entry at or after the slice. */
-static size_t find_slice(const struct timeline *timeline, size_t track, uint64_t slice)
+size_t timeline_find(const struct timeline *timeline, size_t track, uint64_t slice)
 {
 	size_t low = 0;
 
@@ -85,25 +84,68 @@ static size_t find_slice(const struct timeline *timeline, size_t track, uint64_t
 	return low;
 }
 
-static struct timeline_entry *find_entry(struct timeline *timeline, size_t track, uint64_t slice)
+static struct timeline_entry *insert_entry(struct timeline *timeline, size_t track, size_t index,
+					   uint64_t slice)
 {
-	const size_t count = timeline_count(timeline, track);
-	const size_t index = find_slice(timeline, track, slice);
+	const size_t words = 1 + timeline->width;
+	struct timeline_track *all = &timeline->at[track];
 
-	if (index < count && timeline_entry(timeline, track, index)->slice == slice)
-		return timeline_entry(timeline, track, index);
-	while (timeline->len <= track)
-		vec_push(timeline, {0});
-	for (size_t i = 0; i <= timeline->width; i++)
-		vec_push(&timeline->at[track], 0);
+	timeline->repeats += all->len > 0;
+	if (all->len == all->cap) {
+		all->cap = 2 * all->cap ?: words;
+		all->at = xreallocarray(all->at, all->cap, sizeof(*all->at));
+	}
 
 	struct timeline_entry *entry = timeline_entry(timeline, track, index);
 
-	memmove(entry->values + timeline->width, entry, (count - index) * entry_size(timeline));
-	memset(entry, 0, entry_size(timeline));
+	if (index * words < all->len)
+		memmove(entry->values + timeline->width, entry,
+			(all->len - index * words) * sizeof(*all->at));
+	all->len += words;
 	entry->slice = slice;
-	timeline->repeats += count > 0;
+	memset(entry->values, 0, timeline->width * sizeof(*entry->values));
 	return entry;
+}
+
+static struct timeline_entry *find_entry(struct timeline *timeline, size_t track, uint64_t slice)
+{
+	while (timeline->len <= track)
+		vec_push(timeline, {0});
+
+	const size_t count = timeline_count(timeline, track);
+	const uint64_t last = count ? timeline_entry(timeline, track, count - 1)->slice : 0;
+	/* Samples nearly always come in order of time. */
+	const size_t index = !count || last < slice ? count
+			     : last == slice        ? count - 1
+						    : timeline_find(timeline, track, slice);
+
+	if (index < count && timeline_entry(timeline, track, index)->slice == slice)
+		return timeline_entry(timeline, track, index);
+	return insert_entry(timeline, track, index, slice);
+}
+
+static void keep_to_limit(struct timeline *timeline)
+{
+	while (timeline->repeats * entry_size(timeline) >
+	       (timeline->most_bytes ?: TIMELINE_MAX_BYTES))
+		timeline_widen(timeline, timeline->slice_ns + 1);
+}
+
+bool timeline_copy(struct timeline *to, size_t track, const struct timeline *from,
+		   size_t from_track)
+{
+	const struct timeline_track *old = &from->at[from_track];
+
+	if (to->slice_ns != from->slice_ns || timeline_count(to, track))
+		return false;
+	while (to->len <= track)
+		vec_push(to, {0});
+	free(to->at[track].at);
+	to->at[track] = (struct timeline_track){xmemdup(old->at, old->len * sizeof(*old->at)),
+						old->len, old->len};
+	to->repeats += timeline_count(to, track) - 1;
+	keep_to_limit(to);
+	return true;
 }
 
 /* How much of a value falls in the first `part` of its length. */
@@ -119,7 +161,8 @@ void timeline_add(struct timeline *timeline, size_t track, uint64_t time_ns, uin
 	const uint64_t length = MIN(length_ns, LATEST_NS - start);
 	uint64_t done = 0;
 
-	timeline_widen(timeline, (start + length) / TIMELINE_MAX_SLICES + 1);
+	if ((start + length) / TIMELINE_MAX_SLICES >= timeline->slice_ns)
+		timeline_widen(timeline, (start + length) / TIMELINE_MAX_SLICES + 1);
 	do {
 		const uint64_t slice = (start + done) / timeline->slice_ns;
 		const uint64_t until = MIN((slice + 1) * timeline->slice_ns - start, length);
@@ -129,32 +172,6 @@ void timeline_add(struct timeline *timeline, size_t track, uint64_t time_ns, uin
 			entry->values[i] += portion(values[i], until, length) -
 					    (done ? portion(values[i], done, length) : 0);
 		done = until;
-		while (timeline->repeats * entry_size(timeline) > TIMELINE_MAX_BYTES)
-			timeline_widen(timeline, timeline->slice_ns + 1);
+		keep_to_limit(timeline);
 	} while (done < length);
-}
-
-void timeline_trim(struct timeline *timeline, size_t track, uint64_t first, uint64_t end)
-{
-	if (!timeline_count(timeline, track))
-		return;
-
-	const size_t from = find_slice(timeline, track, first);
-	const size_t count = MAX(find_slice(timeline, track, end), from) - from;
-
-	memmove(timeline_entry(timeline, track, 0), timeline_entry(timeline, track, from),
-		count * entry_size(timeline));
-	keep_entries(timeline, track, count);
-}
-
-const struct timeline_entry *timeline_next(const struct timeline *timeline, size_t track,
-					   const struct timeline_entry *entry)
-{
-	const size_t count = timeline_count(timeline, track);
-
-	if (!entry)
-		return count ? timeline_entry(timeline, track, 0) : NULL;
-	return entry == timeline_entry(timeline, track, count - 1)
-		       ? NULL
-		       : (const struct timeline_entry *)(entry->values + timeline->width);
 }

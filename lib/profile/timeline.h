@@ -31,6 +31,7 @@ struct timeline {
 	size_t width;      /* values in an entry */
 	uint64_t slice_ns; /* 1, 5, 10, 50... ms, so that round times fall between slices */
 	size_t repeats;    /* entries that are not the first of their track */
+	size_t most_bytes; /* for those, if it is to be less than TIMELINE_MAX_BYTES */
 };
 
 void timeline_free(struct timeline *timeline);
@@ -42,8 +43,12 @@ void timeline_widen(struct timeline *timeline, uint64_t slice_ns);
 void timeline_add(struct timeline *timeline, size_t track, uint64_t time_ns, uint64_t length_ns,
 		  const uint64_t *values);
 
-/* Keeps a track's entries from slice `first` to just before `end`. */
-void timeline_trim(struct timeline *timeline, size_t track, uint64_t first, uint64_t end);
+/* Copies a track of the same width, unless the slices differ or the new one has entries. */
+bool timeline_copy(struct timeline *to, size_t track, const struct timeline *from,
+		   size_t from_track);
+
+/* The index of a track's first entry at or after the slice. */
+size_t timeline_find(const struct timeline *timeline, size_t track, uint64_t slice);
 
 static inline size_t timeline_count(const struct timeline *timeline, size_t track)
 {
@@ -56,10 +61,11 @@ static inline struct timeline_entry *timeline_entry(const struct timeline *timel
 	return (struct timeline_entry *)&timeline->at[track].at[index * (1 + timeline->width)];
 }
 
-/* Loops with `entry` pointing at each of a track's in turn. */
-#define timeline_each(entry, timeline, track) \
-	for (const struct timeline_entry *entry = timeline_next(timeline, track, NULL); entry; \
-	     (entry) = timeline_next(timeline, track, entry))
+/* Loops with `entry` pointing at each of a track's in turn, from index `first` to before `end`. */
+#define timeline_between(entry, timeline, track, first, end) \
+	for (size_t index_ = (first), end_ = (end); index_ < end_; index_++) \
+		for (const struct timeline_entry *entry = timeline_entry(timeline, track, index_); \
+		     entry; (entry) = NULL)
 
-const struct timeline_entry *timeline_next(const struct timeline *timeline, size_t track,
-					   const struct timeline_entry *entry);
+#define timeline_each(entry, timeline, track) \
+	timeline_between(entry, timeline, track, 0, timeline_count(timeline, track))

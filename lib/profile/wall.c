@@ -1,135 +1,211 @@
-/*
- * Wall-clock profiles, in which every moment of a thread's life goes to one stack. Time off the CPU
- * goes to the stack with which the thread left it, under a leaf that marks it as blocked or
- * preempted. Time on the CPU goes to the thread's next sample.
- */
-#include "profile/collector_state.h"
+#include "profile/wall.h"
+
+#include "base/idmap.h"
+#include "base/saturate.h"
+#include "unwind/unwinder.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-static struct wall_thread *find_life(struct collector *collector, uint32_t pid, uint32_t tid)
-{
-	struct wall *wall = &collector->wall;
-	const uint32_t index = intern_add(&wall->tids, &tid, sizeof(tid));
+struct wall_stack {
+	VEC(uint32_t);
+};
 
-	if (index == wall->threads.len)
-		vec_push(&wall->threads, {.state = THREAD_ENDED, .last_run = LEDGER_NONE});
-	wall->threads.at[index].thread = collector_thread(collector, pid, tid);
-	return &wall->threads.at[index];
+struct wall_thread {
+	uint32_t pid, tid;
+	enum sink_thread_state state;
+	uint64_t since_ns;          /* its time before this is accounted for */
+	uint64_t run_ns;            /* on the CPU since its latest sample */
+	uint64_t waited_ns;         /* off the CPU since the latest whole period */
+	struct wall_stack left;     /* with which it left the CPU */
+	struct wall_stack last_run; /* of its latest sample */
+	uint32_t last_cpu;
+	bool has_cpu;
+};
+
+struct wall {
+	uint64_t period_ns, from_ns, to_ns;
+	uint64_t running_ns;
+	struct idmap threads;
+	void (*charge)(void *arg, const struct wall_charge *charge);
+	void *arg;
+};
+
+struct wall *wall_new(uint64_t period_ns,
+		      void (*charge)(void *arg, const struct wall_charge *charge), void *arg)
+{
+	const struct wall wall = {period_ns, 0, UINT64_MAX, .charge = charge, .arg = arg};
+
+	return xmemdup(&wall, sizeof(wall));
 }
 
-static uint32_t add_marked(struct collector *collector, const struct wall_thread *life,
-			   uint32_t mark)
+static void free_thread(void *object)
 {
-	union stack_room stack;
+	struct wall_thread *thread = object;
 
-	stack.key = (struct ledger_key){.thread = life->thread, .depth = 1};
-	stack.key.frames[0] = mark;
-	vec_each(frame, &life->stack)
-		stack.key.frames[stack.key.depth++] = *frame;
-	return ledger_find(&collector->stacks, &stack.key, true);
+	vec_free(&thread->left);
+	vec_free(&thread->last_run);
+	free(thread);
+}
+
+static bool expire_thread(void *object)
+{
+	const bool ended = ((const struct wall_thread *)object)->state == THREAD_ENDED;
+
+	if (ended)
+		free_thread(object);
+	return ended;
+}
+
+void wall_free(struct wall *wall)
+{
+	if (wall)
+		idmap_free(&wall->threads, free_thread);
+	free(wall);
+}
+
+void wall_set_span(struct wall *wall, uint64_t from_ns, uint64_t to_ns)
+{
+	wall->from_ns = from_ns;
+	wall->to_ns = to_ns;
+}
+
+static struct wall_thread *find_thread(struct wall *wall, uint32_t pid, uint32_t tid)
+{
+	struct wall_thread *thread = idmap_find(&wall->threads, tid);
+
+	if (!thread) {
+		thread = xcalloc(1, sizeof(*thread));
+		thread->state = THREAD_ENDED;
+		idmap_add(&wall->threads, tid, thread, expire_thread);
+	}
+	thread->pid = pid;
+	thread->tid = tid;
+	return thread;
 }
 
 /* Accounts for the thread's time up to `now`. */
-static void advance(struct collector *collector, struct wall_thread *life, uint64_t now)
+static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now)
 {
-	const uint64_t from = MAX(life->since_ns, collector->from_ns);
-	const uint64_t length = now > from ? now - from : 0;
+	const uint64_t from = MAX(thread->since_ns, wall->from_ns);
+	const uint64_t length = excess(now, from);
+	uint32_t frames[UNWIND_MAX_DEPTH];
 
-	life->since_ns = MAX(life->since_ns, now);
-	if (!length || life->state == THREAD_ENDED)
+	thread->since_ns = MAX(thread->since_ns, now);
+	if (!length || thread->state == THREAD_ENDED)
 		return;
-	if (life->state == THREAD_RUNNING) {
-		life->run_ns += length;
-		collector->wall.running_ns += length;
+	if (thread->state == THREAD_RUNNING) {
+		thread->run_ns += length;
+		wall->running_ns += length;
 		return;
 	}
+	frames[0] = thread->state == THREAD_BLOCKED ? FRAME_BLOCKED : FRAME_PREEMPTED;
+	for (size_t i = 0; i < thread->left.len; i++)
+		frames[1 + i] = thread->left.at[i];
 
-	/* A wait counts as the samples that would have fallen in it, so counts stay in proportion.
+	/* A wait counts as the samples that would have fallen in it, to keep counts in proportion.
 	 */
-	const uint64_t count = (life->waited_ns + length) / collector->wall.period;
-	const uint32_t mark = life->state == THREAD_BLOCKED ? FRAME_BLOCKED : FRAME_PREEMPTED;
+	const uint64_t count = (thread->waited_ns + length) / wall->period_ns;
 
-	life->waited_ns = (life->waited_ns + length) % collector->wall.period;
-	collector_charge(collector, add_marked(collector, life, mark), count,
-			 &(struct sink_sample){.time_ns = from, .weight = length}, length);
+	thread->waited_ns = (thread->waited_ns + length) % wall->period_ns;
+	wall->charge(wall->arg,
+		     &(struct wall_charge){{thread->pid, thread->tid, from, .weight = length},
+					   frames,
+					   1 + thread->left.len,
+					   count,
+					   length});
 }
 
-/* No sample follows the last stretch on the CPU, so it goes to the one before, if there was one. */
-static void end_life(struct collector *collector, struct wall_thread *life)
+/* Time on the CPU goes to the latest sample: `count` is 0 if that has been counted already. */
+static void charge_run(struct wall *wall, struct wall_thread *thread, uint64_t time_ns,
+		       uint64_t count)
 {
-	vec_free(&life->stack);
-	if (life->run_ns)
-		collector_charge(
-			collector,
-			life->last_run != LEDGER_NONE ? life->last_run
-						      : add_marked(collector, life, FRAME_RUNNING),
-			0, &(struct sink_sample){.time_ns = life->since_ns, .weight = life->run_ns},
-			0);
-	life->run_ns = 0;
-	life->last_run = LEDGER_NONE;
+	static const uint32_t unsampled = FRAME_RUNNING;
+	const struct wall_stack *stack = &thread->last_run;
+
+	if (thread->run_ns)
+		wall->charge(wall->arg,
+			     &(struct wall_charge){
+				     {thread->pid, thread->tid, time_ns, .weight = thread->run_ns,
+				      .cpu = thread->last_cpu, .has_cpu = thread->has_cpu},
+				     stack->len ? stack->at : &unsampled,
+				     stack->len ?: 1,
+				     count,
+				     0});
+	thread->run_ns = 0;
 }
 
-void wall_change(struct collector *collector, const struct sink_change *change)
+void wall_change(struct wall *wall, const struct sink_change *change)
 {
-	if (change->time_ns > collector->to_ns)
+	if (change->time_ns > wall->to_ns)
 		return;
 
-	struct wall_thread *life = find_life(collector, change->pid, change->tid);
+	struct wall_thread *thread = find_thread(wall, change->pid, change->tid);
 
-	advance(collector, life, change->time_ns);
-	life->state = change->state;
-	if (life->state == THREAD_RUNNING)
-		life->stack.len = 0;
-	else if (life->state == THREAD_ENDED)
-		end_life(collector, life);
+	advance(wall, thread, change->time_ns);
+	thread->state = change->state;
+	if (thread->state == THREAD_RUNNING || thread->state == THREAD_ENDED)
+		thread->left.len = 0;
+	if (thread->state == THREAD_ENDED) {
+		charge_run(wall, thread, thread->since_ns, 0);
+		thread->last_run.len = 0;
+		thread->has_cpu = false;
+	}
 }
 
-void wall_add(struct collector *collector, const struct sink_sample *sample, struct ledger_key *key)
+static void set_stack(struct wall_stack *stack, const uint32_t *frames, size_t depth, size_t most)
 {
-	if (sample->time_ns > collector->to_ns)
+	stack->len = 0;
+	for (size_t i = 0; i < MIN(depth, most); i++)
+		vec_push(stack, frames[i]);
+	if (depth > most)
+		vec_push(stack, FRAME_CUT);
+}
+
+void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_t *frames,
+	      size_t depth)
+{
+	if (sample->time_ns > wall->to_ns)
 		return;
 
-	struct wall_thread *life = find_life(collector, sample->pid, sample->tid);
+	struct wall_thread *thread = find_thread(wall, sample->pid, sample->tid);
 
-	advance(collector, life, sample->time_ns);
-	life->stack.len = 0;
+	advance(wall, thread, sample->time_ns);
+	thread->left.len = 0;
 	if (sample->leaving) {
-		for (size_t i = 0; i < MIN(key->depth, COLLECTOR_MAX_DEPTH - 2); i++)
-			vec_push(&life->stack, key->frames[i]);
-		if (life->stack.len < key->depth)
-			vec_push(&life->stack, FRAME_CUT);
-	} else if (life->state != THREAD_ENDED) {
+		set_stack(&thread->left, frames, depth, UNWIND_MAX_DEPTH - 2);
+	} else if (thread->state != THREAD_ENDED) {
 		/* It is running, even if the news of that was lost. */
-		life->state = THREAD_RUNNING;
-		if (!life->run_ns)
+		thread->state = THREAD_RUNNING;
+		if (!thread->run_ns)
 			return;
-		life->last_run = ledger_find(&collector->stacks, key, true);
-		collector_charge(
-			collector, life->last_run, 1,
-			&(struct sink_sample){.time_ns = sample->time_ns, .weight = life->run_ns},
-			0);
-		life->run_ns = 0;
+		set_stack(&thread->last_run, frames, depth, depth);
+		thread->last_cpu = sample->cpu;
+		thread->has_cpu = sample->has_cpu;
+		charge_run(wall, thread, sample->time_ns, 1);
 	}
 }
 
-void wall_end(struct collector *collector)
+void wall_flush(struct wall *wall, uint64_t now_ns)
 {
-	vec_each(life, &collector->wall.threads) {
-		advance(collector, life, collector->to_ns);
-		end_life(collector, life);
-		life->state = THREAD_ENDED;
+	idmap_each(struct wall_thread, thread, &wall->threads) {
+		advance(wall, thread, now_ns);
+		charge_run(wall, thread, thread->since_ns, 0);
 	}
+}
+
+uint64_t wall_running_ns(const struct wall *wall)
+{
+	return wall->running_ns;
 }
 
 /* Every wait ends in the same few functions of the scheduler, and their caller says more. */
-static size_t skip_scheduler(const struct collector *collector, const struct ledger_key *key)
+static size_t skip_scheduler(const struct frame_use *uses, const uint32_t *frames, size_t depth)
 {
 	size_t after = 1;
 
-	for (size_t i = 1; i < key->depth; i++) {
-		if (collector->frames.at[key->frames[i]].in_scheduler)
+	for (size_t i = 1; i < depth; i++) {
+		if (uses[frames[i]].in_scheduler)
 			after = i + 1;
 		else if (after > 1)
 			break;
@@ -137,18 +213,17 @@ static size_t skip_scheduler(const struct collector *collector, const struct led
 	return after;
 }
 
-size_t wall_name_mark(struct collector *collector, const struct ledger_key *key,
-		      uint32_t *locations)
+size_t wall_name_mark(struct profile *profile, const struct frame_use *uses, const uint32_t *frames,
+		      size_t depth, uint32_t *locations)
 {
 	static const char *const names[] = {[FRAME_RUNNING] = "running",
 					    [FRAME_BLOCKED] = "blocked",
 					    [FRAME_PREEMPTED] = "preempted"};
-	struct profile *profile = collector->profile;
-	const uint32_t mark = key->frames[0];
-	const size_t caller = skip_scheduler(collector, key);
+	const uint32_t mark = frames[0];
+	const size_t caller = skip_scheduler(uses, frames, depth);
 	const char *place = NULL;
 
-	if (mark == FRAME_BLOCKED && caller < key->depth)
+	if (mark == FRAME_BLOCKED && caller < depth)
 		place = profile_text(
 			profile,
 			profile_real_function(profile, profile_location(profile, locations[caller]))
@@ -156,17 +231,8 @@ size_t wall_name_mark(struct collector *collector, const struct ledger_key *key,
 
 	scoped(freep) char *name = place ? xasprintf("[%s in %s]", names[mark], place)
 					 : xasprintf("[%s]", names[mark]);
-	const struct profile_function function = {.name = profile_add_string(profile, name)};
-	const struct profile_line line = {profile_add_function(profile, function), 0};
 
-	locations[caller - 1] = profile_add_location(profile, 0, 0, &line, 1);
+	locations[caller - 1] = profile_add_location(
+		profile, 0, 0, &(struct profile_line){namer_add_plain(profile, name), 0}, 1);
 	return caller - 1;
-}
-
-void wall_free(struct wall *wall)
-{
-	vec_each(life, &wall->threads)
-		vec_free(&life->stack);
-	vec_free(&wall->threads);
-	intern_free(&wall->tids);
 }

@@ -5,7 +5,7 @@
 #include "render/profile_words.h"
 
 #include "base/text.h"
-#include "profile/stacks.h"
+#include "query/stacks.h"
 #include "symbol/shorten.h"
 
 #include <math.h>
@@ -33,7 +33,7 @@ struct box {
 };
 
 struct graph {
-	const struct profile *profile;
+	const struct query *query;
 	struct breakdown_summary summary;
 	struct stacks stacks;
 	struct {
@@ -98,9 +98,9 @@ static void put_colour(const struct graph *graph, const struct stacks_node *node
 {
 	const unsigned int hash = hash_text(name);
 
-	if (graph->profile->compared) {
-		const double before = profile_per_run(graph->profile, true, node->weight[1]);
-		const double after = profile_per_run(graph->profile, false, node->weight[0]);
+	if (graph->query->base) {
+		const double before = query_per_run(graph->query->base, node->weight[1]);
+		const double after = query_per_run(graph->query, node->weight[0]);
 		const int pale =
 			240 - (int)(140 * fabs(after - before) / fmax(fmax(before, after), 1));
 
@@ -118,24 +118,24 @@ static void put_colour(const struct graph *graph, const struct stacks_node *node
 
 static char *describe(const struct graph *graph, const struct stacks_node *node)
 {
-	const struct profile *profile = graph->profile;
+	const struct query *query = graph->query;
 	const struct stacks_name *name = node->depth ? stacks_name(&graph->stacks, node) : NULL;
-	scoped(freep) char *amount = words_amount(
-		profile, profile->weight, profile_whole_per_run(profile, false, node->weight[0]));
-	const uint64_t samples = profile_whole_per_run(profile, false, node->samples[0]);
+	scoped(freep) char *amount = words_amount(query->profile, query->weight,
+						  query_whole_per_run(query, node->weight[0]));
+	const uint64_t samples = query_whole_per_run(query, node->samples[0]);
 	scoped(freep) char *count = words_count(samples);
-	scoped(freep) char *change = words_change(profile, node->weight[1], node->weight[0]);
+	scoped(freep) char *change = words_change(query, node->weight[1], node->weight[0]);
 	scoped(strings_free) struct strings parts = {0};
 
-	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], graph->summary.all.weight));
+	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], graph->summary.now.self.weight));
 	strings_add(&parts, "%s", amount);
 	if (graph->summary.counted)
 		strings_add(&parts, "%s sample%s", count, text_plural(samples));
-	if (profile->compared)
+	if (query->base)
 		strings_add(&parts, "change %s", change);
 	if (name && name->module)
 		strings_add(&parts, "%sin %s", name->real ? "" : "inlined ",
-			    profile_module_name(profile, name->module));
+			    profile_module_name(query->profile, name->module));
 	return strings_join(&parts, ", ");
 }
 
@@ -145,7 +145,7 @@ static void put_box(const struct graph *graph, const struct box *box)
 	const struct stacks_node *node = &box->node;
 	const struct stacks_name *frame = node->depth ? stacks_name(&graph->stacks, node) : NULL;
 	const char *name = frame ? frame->text : "all";
-	const uint64_t whole = graph->summary.all.weight;
+	const uint64_t whole = graph->summary.now.self.weight;
 	scoped(freep) char *label = shorten_details(name, LABEL_WIDTH);
 	scoped(freep) char *description = describe(graph, node);
 	FILE *out = graph->out;
@@ -173,20 +173,20 @@ static void put_line(const char *id, int y, const char *text, FILE *out)
 
 static void put_heading(const struct graph *graph)
 {
-	const struct profile_info *info = &graph->profile->info;
+	const struct profile_info *info = &graph->query->info;
 	scoped(strings_free) struct strings notes = {0};
 
-	vec_push(&notes, words_headline(graph->profile, &graph->summary));
+	vec_push(&notes, words_headline(graph->query, &graph->summary));
 	if (info->backend)
 		strings_add(&notes, "back end %s", info->backend);
 	if (info->filter)
 		strings_add(&notes, "%s", info->filter);
-	if (graph->profile->compared)
+	if (graph->query->base)
 		strings_add(&notes, "red grew and blue shrank");
 	if (graph->pruned)
 		strings_add(&notes, "the smallest frames are left out");
 	vec_each(warning, &info->warnings)
-		strings_add(&notes, "warning: %s", *warning);
+		strings_add(&notes, "warning: %s", warning->text);
 
 	scoped(freep) char *summary = strings_join(&notes, "; ");
 
@@ -202,12 +202,11 @@ static void put_heading(const struct graph *graph)
 	      graph->out);
 }
 
-void profile_print_flame(const struct profile *profile, const struct profile_style *style,
-			 FILE *out)
+void profile_print_flame(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	struct graph graph = {
-		profile, breakdown_summarize(profile),
-		stacks_build(profile, (struct stacks_form){style->inlined, .by = style->sort}),
+		query, breakdown_summarize(query),
+		stacks_build(query, (struct stacks_form){style->inlined, .by = style->sort}),
 		.out = out};
 
 	lay_out(&graph);

@@ -1,7 +1,8 @@
-/* A profile in each of the forms that are for reading. Write errors stay in the stream. */
+/* A query of a profile, in each of the forms that are for reading. Write errors stay in the stream.
+ */
 #pragma once
 
-#include "profile/annotation.h"
+#include "query/annotation.h"
 
 enum profile_tree {
 	TREE_DEFAULT, /* a few callers of the hottest functions */
@@ -10,7 +11,7 @@ enum profile_tree {
 };
 
 struct profile_style {
-	enum breakdown_by sort;
+	struct sort_keys sort;
 	enum profile_tree tree;
 	const char *source; /* the function whose lines are shown, or NULL for the hottest */
 	size_t top;         /* rows of a table, or 0 for the form's own default */
@@ -19,13 +20,7 @@ struct profile_style {
 };
 
 /* Fails, after printing the rest, only if `source` names no function with samples. */
-struct error *profile_print_text(const struct profile *profile, const struct profile_style *style,
+struct error *profile_print_text(const struct query *query, const struct profile_style *style,
 				 FILE *out);
-void profile_print_json(const struct profile *profile, const struct profile_style *style,
-			FILE *out);
-void profile_print_folded(const struct profile *profile, const struct profile_style *style,
-			  FILE *out);
-void profile_print_speedscope(const struct profile *profile, const struct profile_style *style,
-			      FILE *out);
-void profile_print_flame(const struct profile *profile, const struct profile_style *style,
-			 FILE *out);
+void profile_print_json(const struct query *query, const struct profile_style *style, FILE *out);
+void profile_print_flame(const struct query *query, const struct profile_style *style, FILE *out);

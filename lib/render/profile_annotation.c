@@ -18,7 +18,7 @@ enum {
 };
 
 struct annotation_listing {
-	const struct profile *profile;
+	const struct query *query;
 	const struct annotation *annotation;
 	struct table *table;
 	struct source_file *sources; /* one for each of the annotation's files, read when needed */
@@ -100,7 +100,7 @@ static void add_source(struct annotation_listing *listing, const struct annotati
 	if (!row->line || (last && last->file == row->file && last->line == row->line))
 		return;
 	if (!file->bytes.at && !file->failure)
-		*file = source_file_read(listing->profile, &listing->annotation->user, path);
+		*file = source_file_read(listing->query, &listing->annotation->user, path);
 
 	scoped(freep) char *text = source_file_line(file, row->line);
 
@@ -129,12 +129,9 @@ static void add_instruction(const struct annotation_listing *listing, size_t ind
 	table_cell(listing->table, "    %.*s", LONGEST_TEXT, instruction->text);
 	table_style(listing->table, percent >= 10 ? STYLE_BOLD : STYLE_PLAIN);
 	if (row->called)
-		add_remark(
-			listing, false, STYLE_DIM,
-			xasprintf(
-				"    (that call has %.1f%% of the profile)",
-				percent_of(row->called,
-					   listing->profile->totals[0][listing->profile->weight])));
+		add_remark(listing, false, STYLE_DIM,
+			   xasprintf("    (that call has %.1f%% of the profile)",
+				     percent_of(row->called, query_weight(listing->query))));
 }
 
 static void add_fold(struct annotation_listing *listing, size_t first, size_t end)
@@ -181,13 +178,12 @@ static void add_rows(struct annotation_listing *listing)
 	}
 }
 
-static void print_heading(const struct profile *profile, const struct annotation *annotation,
-			  FILE *out)
+static void print_heading(const struct query *query, const struct annotation *annotation, FILE *out)
 {
 	scoped(freep) char *name =
-		words_function(profile_text(profile, annotation->name), true, out, 10);
+		words_function(profile_text(query->profile, annotation->name), true, out, 10);
 	scoped(freep) char *amount =
-		words_amount(profile, profile->weight, annotation->self.weight);
+		words_amount(query->profile, query->weight, annotation->self.weight);
 	scoped(freep) char *count = words_count(annotation->self.samples);
 
 	fputc('\n', out);
@@ -197,18 +193,18 @@ static void print_heading(const struct profile *profile, const struct annotation
 		out, "Self      ", "%s%s%s%s%s, which is %.1f%% of the profile", amount,
 		annotation->self.samples ? " in " : "", annotation->self.samples ? count : "",
 		annotation->self.samples ? " sample" : "", annotation->self.samples > 1 ? "s" : "",
-		percent_of(annotation->self.weight, profile->totals[0][profile->weight]));
+		percent_of(annotation->self.weight, query_weight(query)));
 	vec_each(note, &annotation->notes)
 		terminal_paragraph(out, "Note      ", "%s", *note);
 }
 
-void profile_print_annotation(const struct profile *profile, const struct annotation *annotation,
+void profile_print_annotation(const struct query *query, const struct annotation *annotation,
 			      FILE *out)
 {
 	scoped(table_freep) struct table *table = table_new();
 	scoped(freep) struct source_file *sources =
 		xcalloc(annotation->files.keys.len, sizeof(*sources));
-	struct annotation_listing listing = {profile, annotation, table, .sources = sources};
+	struct annotation_listing listing = {query, annotation, table, .sources = sources};
 	bool explained = false;
 
 	table_column(table, "Share", COLUMN_RIGHT);
@@ -216,7 +212,7 @@ void profile_print_annotation(const struct profile *profile, const struct annota
 	table_column(table, "", COLUMN_OPTIONAL);
 	table_column(table, "Source and instructions", COLUMN_CUT);
 	add_rows(&listing);
-	print_heading(profile, annotation, out);
+	print_heading(query, annotation, out);
 	for (size_t i = 0; i < annotation->files.keys.len; i++) {
 		if (sources[i].failure && !explained)
 			terminal_paragraph(out, "Note      ", "source is missing: %s",
@@ -229,13 +225,13 @@ void profile_print_annotation(const struct profile *profile, const struct annota
 	vec_free(&listing.open);
 }
 
-void profile_add_annotation(const struct profile *profile, const struct annotation *annotation,
+void profile_add_annotation(const struct query *query, const struct annotation *annotation,
 			    json *root)
 {
-	const bool counted = profile_find_column(profile, COLUMN_SAMPLES) >= 0;
+	const bool counted = query->count >= 0;
 	json *object = json_add_object(root, "annotation");
 
-	json_add_text(object, "name", profile_text(profile, annotation->name));
+	json_add_text(object, "name", profile_text(query->profile, annotation->name));
 	json_add_text(object, "path", annotation->path);
 	json_add_uint(object, "self_weight", annotation->self.weight);
 	json_add_strings(object, "notes", &annotation->notes);

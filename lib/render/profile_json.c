@@ -1,6 +1,6 @@
 #include "render/profile_words.h"
 
-#include "profile/comparison.h"
+#include "query/comparison.h"
 #include "render/change_words.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ enum {
 };
 
 struct document {
-	const struct profile *profile;
+	const struct query *query;
 	const struct profile_style *style;
 	struct breakdown_summary summary;
 	struct breakdown_ipc ipc;
@@ -24,7 +24,8 @@ struct document {
 /* Text 0 is null. */
 static void add_text(const struct document *document, json *object, const char *key, uint64_t text)
 {
-	json_add_text(object, key, text ? profile_text(document->profile, (uint32_t)text) : NULL);
+	json_add_text(object, key,
+		      text ? profile_text(document->query->profile, (uint32_t)text) : NULL);
 }
 
 static void add_samples(const struct document *document, json *object, const char *key,
@@ -38,11 +39,11 @@ static void add_samples(const struct document *document, json *object, const cha
 
 static void add_counters(const struct document *document, json *object, const uint64_t *values)
 {
-	const struct profile *profile = document->profile;
+	const struct profile *profile = document->query->profile;
 	json *counters = NULL;
 
 	for (size_t i = 0; i < profile->column_count; i++) {
-		if (!breakdown_is_extra(profile, i))
+		if (!query_is_extra(document->query, i))
 			continue;
 		counters = counters ?: json_add_object(object, "counters");
 		json_add_int(counters, profile_text(profile, profile->columns[i].name),
@@ -52,50 +53,81 @@ static void add_counters(const struct document *document, json *object, const ui
 		json_add_real(object, "ipc", breakdown_ipc(document->ipc, values), 3);
 }
 
-static void add_sums(const struct document *document, json *object, struct breakdown_sum self,
-		     struct breakdown_sum total, uint64_t whole)
+static void add_sums(const struct document *document, json *object,
+		     const struct breakdown_figures *figures, uint64_t whole)
 {
-	add_samples(document, object, "self", self.samples);
-	add_samples(document, object, "total", total.samples);
-	json_add_uint(object, "self_weight", self.weight);
-	json_add_uint(object, "total_weight", total.weight);
-	json_add_real(object, "self_percent", percent_of(self.weight, whole), 2);
-	json_add_real(object, "total_percent", percent_of(total.weight, whole), 2);
+	add_samples(document, object, "self", figures->self.samples);
+	add_samples(document, object, "total", figures->total.samples);
+	json_add_uint(object, "self_weight", figures->self.weight);
+	json_add_uint(object, "total_weight", figures->total.weight);
+	json_add_real(object, "self_percent", percent_of(figures->self.weight, whole), 2);
+	json_add_real(object, "total_percent", percent_of(figures->total.weight, whole), 2);
 }
 
-static void add_key(const struct document *document, json *object, enum breakdown_by by,
-		    const struct breakdown_row *row)
+static void add_code(const struct document *document, json *object, unsigned int by,
+		     const struct breakdown_row *row)
 {
 	const struct breakdown_key *key = &row->key;
-	const char *module = profile_module_name(document->profile, key->module);
+	const struct profile *profile = document->query->profile;
+	const char *module = profile_module_name(profile, key->module);
 
-	if (by == BY_MODULE) {
-		const struct profile_module *file = profile_module(document->profile, key->module);
-
+	if (!(by & (BY_FUNCTION | BY_LINE))) {
 		json_add_text(object, "name", module);
-		add_text(document, object, "path", file->path);
-		add_text(document, object, "build_id", file->build_id);
+		add_text(document, object, "path", profile_module(profile, key->module)->path);
+		add_text(document, object, "build_id",
+			 profile_module(profile, key->module)->build_id);
 		return;
 	}
 	add_text(document, object, "name", key->name);
-	if (by == BY_REGION)
-		return;
-	if (by == BY_THREAD || by == BY_PROCESS) {
-		add_text(document, object, "host", key->host);
-		json_add_uint(object, "pid", key->pid);
-	} else {
-		json_add_text(object, "module", module);
-	}
-	if (by == BY_THREAD)
-		json_add_uint(object, "tid", key->tid);
-	if (by == BY_DATA)
-		json_add_hex(object, "address", key->address);
-	if (by == BY_LINE) {
+	json_add_text(object, "module", module);
+	if (by & BY_LINE) {
 		add_text(document, object, "file", key->file);
 		json_add_uint(object, "line", key->line);
 	}
-	if (by <= BY_LINE && !row->real)
+	if (!row->real)
 		json_add_bool(object, "inlined", true);
+}
+
+static void add_number(json *object, const char *key, uint64_t plus_one)
+{
+	if (plus_one)
+		json_add_uint(object, key, plus_one - 1);
+	else
+		json_add_text(object, key, NULL);
+}
+
+/* In a list by one key, its text is the row's `name`. */
+static void add_task(const struct document *document, json *object, unsigned int by,
+		     const struct breakdown_row *row)
+{
+	const struct task_key *task = &row->key.task;
+
+	if (by & BY_THREAD)
+		add_text(document, object, by == BY_THREAD ? "name" : "thread", task->thread);
+	if (by & (BY_PROCESS | BY_COMM))
+		add_text(document, object, by == BY_PROCESS || by == BY_COMM ? "name" : "comm",
+			 task->process);
+	if (by & BY_REGION)
+		add_text(document, object, by == BY_REGION ? "name" : "region", task->region);
+	if (by == BY_RANK || by == BY_CPU) {
+		scoped(freep) char *name = breakdown_task_name(document->query->profile, task, by);
+
+		json_add_text(object, "name", task->rank || task->cpu ? name : NULL);
+	}
+	if (by & (BY_THREAD | BY_PROCESS | BY_CPU))
+		add_text(document, object, "host", task->host);
+	if (by & (BY_THREAD | BY_PROCESS))
+		json_add_uint(object, "pid", task->pid);
+	if (by & BY_THREAD)
+		json_add_uint(object, "tid", task->tid);
+	if (by & BY_PROCESS)
+		add_text(document, object, "command", row->command);
+	if (by & BY_RANK)
+		add_number(object, "rank", task->rank);
+	if (by & BY_CPU)
+		add_number(object, "cpu", task->cpu);
+	if (by & BY_DATA)
+		json_add_hex(object, "address", task->data_address);
 }
 
 static void add_branch(const struct document *document, json *object,
@@ -104,7 +136,7 @@ static void add_branch(const struct document *document, json *object,
 	const uint32_t ends[] = {row->key.from, row->key.to};
 
 	for (size_t i = 0; i < ARRAY_LEN(ends); i++) {
-		const struct profile *profile = document->profile;
+		const struct profile *profile = document->query->profile;
 		const struct profile_location *location = profile_location(profile, ends[i]);
 		json *end = json_add_object(object, i ? "to" : "from");
 
@@ -112,22 +144,38 @@ static void add_branch(const struct document *document, json *object,
 		json_add_text(end, "module", profile_module_name(profile, location->module));
 		json_add_hex(end, "offset", location->offset);
 	}
-	json_add_uint(object, "count", row->self.weight);
-	json_add_uint(object, "mispredicted", row->self.samples);
+	json_add_uint(object, "count", row->now.self.weight);
+	json_add_uint(object, "mispredicted", row->now.self.samples);
 }
 
-static void add_list(const struct document *document, const char *name, enum breakdown_by by,
-		     size_t most)
+static void add_change(const struct document *document, json *object,
+		       const struct breakdown_row *row)
 {
-	const struct breakdown_summary *summary = &document->summary;
-	scoped(breakdown_free) struct breakdown rows =
-		breakdown_make(document->profile, by, document->style->inlined);
-	const bool optional = by == BY_DATA || by == BY_BRANCH || by == BY_REGION;
+	const struct query *query = document->query;
 
-	if (by == BY_REGION && rows.len == 1 && !rows.at[0].key.name)
+	add_sums(document, json_add_object(object, "before"), &row->base,
+		 document->summary.base.self.weight);
+	json_add_real(object, "change",
+		      query_change(query, row->base.self.weight, row->now.self.weight), 0);
+	if (comparison_has_runs(query)) {
+		const struct change change = comparison_of_row(query, &document->summary, row);
+
+		change_add_json(&change, object);
+	}
+}
+
+/* An `optional` list is left out if the profile has nothing of the kind. */
+static void add_list(const struct document *document, const char *name, unsigned int by,
+		     size_t most, bool optional)
+{
+	scoped(breakdown_free) struct breakdown rows =
+		breakdown_make(document->query, by, document->style->inlined && !(by & BY_DATA));
+
+	if (optional && (!rows.len || (rows.len == 1 && by & BY_TASK &&
+				       !rows.at[0].key.task.region && !rows.at[0].key.task.rank)))
 		return;
 
-	json *list = optional && !rows.len ? NULL : json_add_array(document->root, name);
+	json *list = json_add_array(document->root, name);
 	scoped(freep) char *omitted = xasprintf("%s_omitted", name);
 
 	most = document->style->top ?: most;
@@ -141,23 +189,13 @@ static void add_list(const struct document *document, const char *name, enum bre
 			add_branch(document, object, row);
 			continue;
 		}
-		add_key(document, object, by, row);
-		add_sums(document, object, row->self, row->total, summary->all.weight);
+		if (by & BY_CODE)
+			add_code(document, object, by, row);
+		add_task(document, object, by, row);
+		add_sums(document, object, &row->now, document->summary.now.self.weight);
 		add_counters(document, object, row->values);
-		if (!document->profile->compared)
-			continue;
-		add_sums(document, json_add_object(object, "before"), row->base_self,
-			 row->base_total, summary->base.weight);
-		json_add_real(
-			object, "change",
-			profile_change(document->profile, row->base_self.weight, row->self.weight),
-			0);
-		if (comparison_has_runs(document->profile)) {
-			const struct change change =
-				comparison_of_row(document->profile, summary, row);
-
-			change_add_json(&change, object);
-		}
+		if (document->query->base)
+			add_change(document, object, row);
 	}
 }
 
@@ -173,27 +211,27 @@ static void add_times(json *object, const struct profile_info *info)
 
 static void add_comparison(const struct document *document)
 {
-	const struct profile *profile = document->profile;
+	const struct query *query = document->query;
 	json *before = json_add_object(document->root, "before");
 
-	add_samples(document, before, "samples", document->summary.base.samples);
-	json_add_uint(before, "weight", document->summary.base.weight);
-	add_times(before, &profile->base_info);
-	if (!comparison_has_runs(profile))
+	add_samples(document, before, "samples", document->summary.base.self.samples);
+	json_add_uint(before, "weight", document->summary.base.self.weight);
+	add_times(before, &query->base->info);
+	if (!comparison_has_runs(query))
 		return;
 
-	const struct change change = comparison_of_total(profile, &document->summary);
+	const struct change change = comparison_of_total(query, &document->summary);
 
-	json_add_uint(before, "runs", profile->runs[1]);
-	json_add_uint(document->root, "runs", profile->runs[0]);
+	json_add_uint(before, "runs", query->base->runs);
+	json_add_uint(document->root, "runs", query->runs);
 	json_add_real(document->root, "change", change_amount(&change), 0);
 	change_add_json(&change, document->root);
 }
 
 static void add_header(const struct document *document)
 {
-	const struct profile *profile = document->profile;
-	const struct profile_info *info = &profile->info;
+	const struct query *query = document->query;
+	const struct profile_info *info = &query->info;
 	json *root = document->root;
 
 	json_add_text(root, "backend", info->backend);
@@ -201,44 +239,55 @@ static void add_header(const struct document *document)
 	json_add_text(root, "command", info->command);
 	json_add_text(root, "filter", info->filter);
 	json_add_text(root, "failure", info->failure);
-	add_text(document, root, "event", profile->columns[profile->weight].name);
-	add_text(document, root, "unit", profile->columns[profile->weight].unit);
-	add_samples(document, root, "samples", document->summary.all.samples);
-	json_add_uint(root, "weight", document->summary.all.weight);
+	add_text(document, root, "event", query->profile->columns[query->weight].name);
+	add_text(document, root, "unit", query->profile->columns[query->weight].unit);
+	add_samples(document, root, "samples", document->summary.now.self.samples);
+	json_add_uint(root, "weight", document->summary.now.self.weight);
 	json_add_uint(root, "lost", info->lost);
 	add_samples(document, root, "cut_stacks", document->summary.cut.samples);
 	json_add_real(root, "period", info->period ? (double)info->period : NAN, 0);
 	json_add_real(root, "rate", info->rate > 0 ? info->rate : NAN, 1);
 	json_add_uint(root, "duration_ns", info->duration_ns);
 	add_times(root, info);
-	json_add_uint(root, "profiles", profile->sources);
-	add_counters(document, root, profile->totals[0]);
-	if (profile->compared)
+	json_add_uint(root, "profiles", info->sources);
+	add_counters(document, root, query->totals);
+	if (query->base)
 		add_comparison(document);
-	json_add_strings(root, "warnings", &info->warnings);
+
+	json *warnings = json_add_array(root, "warnings");
+
+	vec_each(warning, &info->warnings)
+		json_add_text(warnings, NULL, warning->text);
 }
 
-void profile_print_json(const struct profile *profile, const struct profile_style *style, FILE *out)
+void profile_print_json(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	scoped(json_freep) json *root = json_document();
-	const struct document document = {profile, style, breakdown_summarize(profile),
-					  breakdown_find_ipc(profile), root};
+	const struct document document = {query, style, breakdown_summarize(query),
+					  breakdown_find_ipc(query->profile), root};
+	const unsigned int sort = sort_set(&style->sort);
 
 	add_header(&document);
-	add_list(&document, "functions", BY_FUNCTION, MOST_FUNCTIONS);
-	add_list(&document, "modules", BY_MODULE, MOST_TASKS);
-	add_list(&document, "processes", BY_PROCESS, MOST_TASKS);
-	add_list(&document, "threads", BY_THREAD, MOST_TASKS);
-	add_list(&document, "regions", BY_REGION, MOST_TASKS);
-	if (style->sort == BY_LINE)
-		add_list(&document, "lines", BY_LINE, MOST_ADDRESSES);
-	if (!profile->compared) {
-		add_list(&document, "data", BY_DATA, MOST_ADDRESSES);
-		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES);
+	add_list(&document, "functions", BY_FUNCTION, MOST_FUNCTIONS, false);
+	add_list(&document, "modules", BY_MODULE, MOST_TASKS, false);
+	add_list(&document, "commands", BY_COMM, MOST_TASKS, false);
+	add_list(&document, "processes", BY_PROCESS, MOST_TASKS, false);
+	add_list(&document, "threads", BY_THREAD, MOST_TASKS, false);
+	add_list(&document, "regions", BY_REGION, MOST_TASKS, true);
+	add_list(&document, "ranks", BY_RANK, MOST_TASKS, !(sort & BY_RANK));
+	if (sort & BY_CPU)
+		add_list(&document, "cpus", BY_CPU, MOST_TASKS, false);
+	if (sort & BY_LINE)
+		add_list(&document, "lines", BY_LINE, MOST_ADDRESSES, false);
+	if (style->sort.at[1])
+		add_list(&document, "rows", sort, MOST_TASKS, false);
+	if (!query->base) {
+		add_list(&document, "data", BY_DATA | BY_FUNCTION, MOST_ADDRESSES, true);
+		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES, true);
 	}
-	if (!profile->compared && profile_has_timeline(profile))
-		profile_add_timeline(profile, style, root);
+	if (!query->base && query_has_timeline(query))
+		profile_add_timeline(query, style, root);
 	if (style->annotation)
-		profile_add_annotation(profile, style->annotation, root);
+		profile_add_annotation(query, style->annotation, root);
 	json_print(root, out);
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 struct source_listing {
-	const struct profile *profile;
+	const struct query *query;
 	struct breakdown_summary summary;
 	struct breakdown rows; /* by line, once the hottest are chosen */
 	struct source_file source;
@@ -31,8 +31,8 @@ static void add_line(struct source_listing *listing, uint32_t line, const struct
 	for (int column = 0; column <= listing->summary.stacks; column++) {
 		if (row)
 			words_percent_cell(listing->table,
-					   column ? row->total.weight : row->self.weight,
-					   listing->summary.all.weight);
+					   column ? row->now.total.weight : row->now.self.weight,
+					   listing->summary.now.self.weight);
 		else
 			table_cell(listing->table, "%s", "");
 	}
@@ -46,7 +46,8 @@ static int compare_totals(const void *left, const void *right)
 	const struct breakdown_row *a = left;
 	const struct breakdown_row *b = right;
 
-	return COMPARE(b->total.weight, a->total.weight) ?: COMPARE(a->key.line, b->key.line);
+	return COMPARE(b->now.total.weight, a->now.total.weight)
+		       ?: COMPARE(a->key.line, b->key.line);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -64,7 +65,7 @@ static uint64_t choose_rows(struct breakdown *rows, size_t top)
 	vec_each(row, rows) {
 		const struct breakdown_key *first = &rows->at[0].key;
 
-		if (row->key.line && row->total.weight &&
+		if (row->key.line && row->now.total.weight &&
 		    (!kept || (row->key.file == first->file && row->key.module == first->module)))
 			rows->at[kept++] = *row;
 		else
@@ -72,7 +73,7 @@ static uint64_t choose_rows(struct breakdown *rows, size_t top)
 	}
 	rows->len = kept;
 
-	const uint64_t least = kept ? rows->at[MIN(top, kept) - 1].total.weight : 0;
+	const uint64_t least = kept ? rows->at[MIN(top, kept) - 1].now.total.weight : 0;
 
 	vec_sort(rows, compare_lines);
 	return least;
@@ -88,7 +89,7 @@ static void add_lines(struct source_listing *listing, uint64_t least, size_t top
 		const uint32_t line = row->key.line;
 
 		/* Of lines that tie for the last place, only as many as there are places. */
-		if (row->total.weight < least || (row->total.weight == least && !top))
+		if (row->now.total.weight < least || (row->now.total.weight == least && !top))
 			continue;
 		top -= top > 0;
 		for (done = MAX(done, line - MIN(line, context + 1)); done < line + context;
@@ -99,18 +100,17 @@ static void add_lines(struct source_listing *listing, uint64_t least, size_t top
 			const bool sampled = next < end && next->key.line == done + 1;
 
 			add_line(listing, done + 1, sampled ? next : NULL,
-				 sampled && next->total.weight >= least);
+				 sampled && next->now.total.weight >= least);
 		}
 	}
 }
 
 /* Gives the name of an inlined function that has a quarter of `weight` on one line, or 0. */
-static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint64_t weight,
-			      FILE *out)
+static uint32_t print_inlined(const struct query *query, uint32_t name, uint64_t weight, FILE *out)
 {
-	scoped(breakdown_free) struct breakdown rows = breakdown_inlined_in(profile, name);
+	scoped(breakdown_free) struct breakdown rows = breakdown_inlined_in(query, name);
 	scoped(table_freep) struct table *table = table_new();
-	const uint64_t whole = profile->totals[0][profile->weight];
+	const uint64_t whole = query_weight(query);
 	size_t shown = 0;
 
 	table_column(table, "Self", COLUMN_RIGHT);
@@ -119,31 +119,31 @@ static uint32_t print_inlined(const struct profile *profile, uint32_t name, uint
 	for (; shown < MIN(rows.len, MOST_INLINED); shown++) {
 		const struct breakdown_row *row = &rows.at[shown];
 		scoped(freep) char *text =
-			words_function(profile_text(profile, row->key.name), true, out, 32);
+			words_function(profile_text(query->profile, row->key.name), true, out, 32);
 
-		if (percent_of(row->self.weight, whole) < 0.5)
+		if (percent_of(row->now.self.weight, whole) < 0.5)
 			break;
 		table_row(table);
-		words_percent_cell(table, row->self.weight, whole);
+		words_percent_cell(table, row->now.self.weight, whole);
 		table_cell(table, "%s", text);
-		table_cell(table, "%s:%" PRIu32, basename(profile_text(profile, row->key.file)),
-			   row->key.line);
+		table_cell(table, "%s:%" PRIu32,
+			   basename(profile_text(query->profile, row->key.file)), row->key.line);
 	}
 	fputs(shown ? "\n" : "", out);
 	table_print(table, out, 0);
-	return shown && rows.at[0].self.weight > weight / 4 ? rows.at[0].key.name : 0;
+	return shown && rows.at[0].now.self.weight > weight / 4 ? rows.at[0].key.name : 0;
 }
 
 static void print_listing(struct source_listing *listing, const char *function, uint64_t least,
 			  size_t top, uint32_t context, FILE *out)
 {
 	const uint32_t file = listing->rows.at[0].key.file;
-	const char *path = profile_text(listing->profile, file);
-	const struct identity user = users_of_source(listing->profile, file);
+	const char *path = profile_text(listing->query->profile, file);
+	const struct identity user = users_of_source(listing->query->profile, file);
 	scoped(table_freep) struct table *table = table_new();
 
 	listing->table = table;
-	listing->source = source_file_read(listing->profile, &user, path);
+	listing->source = source_file_read(listing->query, &user, path);
 	table_column(table, "Self", COLUMN_RIGHT);
 	if (listing->summary.stacks)
 		table_column(table, "Total", COLUMN_RIGHT);
@@ -160,41 +160,42 @@ static void print_listing(struct source_listing *listing, const char *function, 
 }
 
 /* Adds the weight of the function's lines to *weight. False if it has none. */
-static bool print_function(const struct profile *profile, uint32_t name, size_t top,
-			   uint32_t context, uint64_t *weight, FILE *out)
+static bool print_function(const struct query *query, uint32_t name, size_t top, uint32_t context,
+			   uint64_t *weight, FILE *out)
 {
-	struct source_listing listing = {profile, breakdown_summarize(profile),
-					 .rows = breakdown_function_lines(profile, name)};
-	scoped(freep) char *function = words_function(profile_text(profile, name), true, out, 20);
+	struct source_listing listing = {query, breakdown_summarize(query),
+					 .rows = breakdown_function_lines(query, name)};
+	scoped(freep) char *function =
+		words_function(profile_text(query->profile, name), true, out, 20);
 	const uint64_t least = choose_rows(&listing.rows, top);
 	const bool found = listing.rows.len;
 
 	vec_each(row, &listing.rows)
-		*weight += row->self.weight;
+		*weight += row->now.self.weight;
 	if (found)
 		print_listing(&listing, function, least, top, context, out);
 	breakdown_free(&listing.rows);
 	return found;
 }
 
-void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
+void profile_print_source(const struct query *query, uint32_t name, bool asked, size_t top,
 			  FILE *out)
 {
 	const uint32_t context = asked ? 2 : 1;
 	uint64_t weight = 0;
 
 	top = top ?: asked ? 20 : 3;
-	if (print_function(profile, name, top, context, &weight, out)) {
-		const uint32_t inlined = print_inlined(profile, name, weight, out);
+	if (print_function(query, name, top, context, &weight, out)) {
+		const uint32_t inlined = print_inlined(query, name, weight, out);
 
 		/* Otherwise all that was shown of the hot loop would be a call. */
 		if (inlined && inlined != name)
-			print_function(profile, inlined, top, context, &weight, out);
+			print_function(query, inlined, top, context, &weight, out);
 	} else if (asked) {
 		fputc('\n', out);
 		terminal_paragraph(out, "",
 				   "%s has no line numbers: build it with -g, or install its debug "
 				   "file, and profile it again.",
-				   profile_text(profile, name));
+				   profile_text(query->profile, name));
 	}
 }

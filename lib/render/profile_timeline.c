@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/activity.h"
+#include "query/activity.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -75,12 +75,12 @@ static void add_phase_strip(struct table *table, struct activity_steps steps,
 }
 
 /* For time, a full column is a thread that never stopped. Other events have no such ceiling. */
-static uint64_t full_weight(const struct profile *profile, const struct activity_strips *strips,
+static uint64_t full_weight(const struct query *query, const struct activity_strips *strips,
 			    struct activity_steps steps)
 {
 	uint64_t most = 1;
 
-	if (profile_weighs_time(profile))
+	if (query_weighs_time(query))
 		return steps.step_ns;
 	vec_each(strip, strips) {
 		for (size_t i = 0; i < steps.count; i++)
@@ -89,22 +89,20 @@ static uint64_t full_weight(const struct profile *profile, const struct activity
 	return most;
 }
 
-static void print_strips(const struct profile *profile, const struct activity_phases *phases,
+static void print_strips(const struct query *query, const struct activity_phases *phases,
 			 size_t top, FILE *out)
 {
 	const size_t width = terminal_width(out) ?: COLUMNS + BESIDE_STRIP;
 	const struct activity_steps steps = activity_divide(
-		profile,
-		MIN(MAX(width, FEWEST_COLUMNS + BESIDE_STRIP) - BESIDE_STRIP, MOST_COLUMNS));
-	scoped(activity_strips_free) struct activity_strips strips =
-		activity_strips(profile, steps);
+		query, MIN(MAX(width, FEWEST_COLUMNS + BESIDE_STRIP) - BESIDE_STRIP, MOST_COLUMNS));
+	scoped(activity_strips_free) struct activity_strips strips = activity_strips(query, steps);
 	scoped(table_freep) struct table *table = table_new();
 	scoped(freep) char *from = seconds(steps.from_ns, steps.step_ns);
 	scoped(freep) char *to = seconds(activity_time(steps, steps.count), steps.step_ns);
 	scoped(freep) char *axis =
 		xasprintf("%s %*s", from, MAX((int)steps.count - (int)strlen(from) - 1, 0), to);
-	const uint64_t whole = profile->totals[0][profile->weight];
-	const uint64_t full = full_weight(profile, &strips, steps);
+	const uint64_t whole = query_weight(query);
+	const uint64_t full = full_weight(query, &strips, steps);
 	uint64_t rest = 0;
 	size_t shown = 0;
 	bool waits = false;
@@ -123,9 +121,9 @@ static void print_strips(const struct profile *profile, const struct activity_ph
 		table_row(table);
 		words_percent_cell(table, strip->weight, whole);
 		table_cell(table, "%s",
-			   strip->thread.name ? profile_text(profile, strip->thread.name)
+			   strip->task.thread ? profile_text(query->profile, strip->task.thread)
 					      : "[unknown]");
-		table_cell(table, "%.0" PRIu64, strip->thread.tid);
+		table_cell(table, "%.0" PRIu64, strip->task.tid);
 		waits |= strip->running < strip->weight;
 		add_strip(table, strip, steps.count, full);
 	}
@@ -142,8 +140,7 @@ static void print_strips(const struct profile *profile, const struct activity_ph
 			      percent_of(rest, whole));
 }
 
-static void print_phases(const struct profile *profile, const struct activity_phases *phases,
-			 FILE *out)
+static void print_phases(const struct query *query, const struct activity_phases *phases, FILE *out)
 {
 	const uint64_t step_ns =
 		(phases->at[phases->count - 1].to_ns - phases->at[0].from_ns) / 100;
@@ -158,8 +155,8 @@ static void print_phases(const struct profile *profile, const struct activity_ph
 		const struct activity_phase *phase = &phases->at[i];
 		scoped(freep) char *from = seconds(phase->from_ns, step_ns);
 		scoped(freep) char *to = seconds(phase->to_ns, step_ns);
-		scoped(freep) char *name = words_function(profile_text(profile, phase->leader),
-							  true, out, BESIDE_LEADER);
+		scoped(freep) char *name = words_function(
+			profile_text(query->profile, phase->leader), true, out, BESIDE_LEADER);
 
 		table_row(table);
 		table_cell(table, "%c", (int)('A' + i));
@@ -175,31 +172,28 @@ static void print_phases(const struct profile *profile, const struct activity_ph
 	table_print(table, out, 0);
 }
 
-void profile_print_timeline(const struct profile *profile, const struct profile_style *style,
-			    FILE *out)
+void profile_print_timeline(const struct query *query, const struct profile_style *style, FILE *out)
 {
-	const struct activity_phases phases = activity_phases(profile, style->inlined);
+	const struct activity_phases phases = activity_phases(query, style->inlined);
 
-	print_strips(profile, &phases, style->top, out);
-	print_phases(profile, &phases, out);
+	print_strips(query, &phases, style->top, out);
+	print_phases(query, &phases, out);
 }
 
-static const char *text_or_null(const struct profile *profile, uint64_t text)
+static const char *text_or_null(const struct query *query, uint64_t text)
 {
-	return text ? profile_text(profile, (uint32_t)text) : NULL;
+	return text ? profile_text(query->profile, (uint32_t)text) : NULL;
 }
 
-void profile_add_timeline(const struct profile *profile, const struct profile_style *style,
-			  json *root)
+void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root)
 {
-	const struct activity_phases phases = activity_phases(profile, style->inlined);
-	const struct activity_steps steps = activity_divide(profile, JSON_STEPS);
-	scoped(activity_strips_free) struct activity_strips strips =
-		activity_strips(profile, steps);
+	const struct activity_phases phases = activity_phases(query, style->inlined);
+	const struct activity_steps steps = activity_divide(query, JSON_STEPS);
+	scoped(activity_strips_free) struct activity_strips strips = activity_strips(query, steps);
 	const size_t shown = MIN(strips.len, style->top ?: JSON_STRIPS);
 	json *timeline = json_add_object(root, "timeline");
 
-	json_add_uint(timeline, "slice_ns", profile->timeline.slice_ns);
+	json_add_uint(timeline, "slice_ns", query->profile->samples.timeline.slice_ns);
 	json_add_uint(timeline, "from_ns", steps.from_ns);
 	json_add_uint(timeline, "step_ns", steps.step_ns);
 	if (shown < strips.len)
@@ -210,10 +204,10 @@ void profile_add_timeline(const struct profile *profile, const struct profile_st
 	for (const struct activity_strip *strip = strips.at; strip < strips.at + shown; strip++) {
 		json *object = json_add_object(list, NULL);
 
-		json_add_text(object, "name", text_or_null(profile, strip->thread.name));
-		json_add_text(object, "host", text_or_null(profile, strip->thread.host));
-		json_add_uint(object, "pid", strip->thread.pid);
-		json_add_uint(object, "tid", strip->thread.tid);
+		json_add_text(object, "name", text_or_null(query, strip->task.thread));
+		json_add_text(object, "host", text_or_null(query, strip->task.host));
+		json_add_uint(object, "pid", strip->task.pid);
+		json_add_uint(object, "tid", strip->task.tid);
 
 		json *weights = json_add_array(object, "weights");
 
@@ -231,7 +225,7 @@ void profile_add_timeline(const struct profile *profile, const struct profile_st
 		json_add_uint(object, "from_ns", phase->from_ns);
 		json_add_uint(object, "to_ns", phase->to_ns);
 		json_add_uint(object, "weight", phase->weight);
-		json_add_text(object, "name", text_or_null(profile, phase->leader));
+		json_add_text(object, "name", text_or_null(query, phase->leader));
 		json_add_uint(object, "self_weight", phase->leader_weight);
 	}
 }

@@ -1,7 +1,7 @@
 /* Who calls the hot functions, or what the program calls from the top down. */
 #include "render/profile_words.h"
 
-#include "profile/stacks.h"
+#include "query/stacks.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +13,7 @@ struct tree_limits {
 };
 
 struct tree {
-	const struct profile *profile;
+	const struct query *query;
 	struct stacks stacks;
 	struct stacks_node root;
 	struct tree_limits limits;
@@ -52,10 +52,10 @@ static void add_row(const struct tree *tree, const struct stacks_node *node, con
 	const struct stacks_name *name = stacks_name(&tree->stacks, node);
 	scoped(freep) char *text =
 		words_function(name->text, name->real, tree->out,
-			       indent + strlen(suffix) + (tree->profile->compared ? 16 : 8));
+			       indent + strlen(suffix) + (tree->query->base ? 16 : 8));
 
 	table_row(tree->table);
-	if (tree->profile->compared)
+	if (tree->query->base)
 		words_percent_cell(tree->table, node->weight[1], tree->root.weight[1]);
 	words_percent_cell(tree->table, node->weight[0], tree->root.weight[0]);
 	table_cell(tree->table, "%s%s%s", lead, text, suffix);
@@ -97,17 +97,28 @@ static void add_branch(const struct tree *tree, struct stacks_node node, const c
 	vec_free(&children);
 }
 
-void profile_print_tree(const struct profile *profile, const struct profile_style *style, FILE *out)
+/* A tree's frames are functions, whatever the table goes by. */
+static struct sort_keys roots_of(const struct sort_keys *keys)
+{
+	struct sort_keys roots = {0};
+	size_t count = 0;
+
+	for (const enum breakdown_by *key = keys->at; *key; key++) {
+		if (*key & BY_TASK)
+			roots.at[count++] = *key;
+	}
+	return roots;
+}
+
+void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	const bool callers = style->tree != TREE_CALLEES;
 	scoped(table_freep) struct table *table = table_new();
-	const bool rooted = !callers && breakdown_is_by_task(style->sort);
+	const struct sort_keys by = roots_of(callers ? &(struct sort_keys){0} : &style->sort);
 	scoped(stacks_free) struct stacks stacks = stacks_build(
-		profile,
-		(struct stacks_form){style->inlined, .reversed = callers, .collapsed = true,
-				     .abridged = style->tree == TREE_DEFAULT,
-				     .by = rooted ? style->sort : BY_FUNCTION});
-	const struct tree tree = {profile,
+		query, (struct stacks_form){style->inlined, .reversed = callers, .collapsed = true,
+					    .abridged = style->tree == TREE_DEFAULT, .by = by});
+	const struct tree tree = {query,
 				  stacks,
 				  stacks_root(&stacks),
 				  style->tree == TREE_DEFAULT
@@ -117,9 +128,9 @@ void profile_print_tree(const struct profile *profile, const struct profile_styl
 				  out};
 	struct stacks_nodes roots = shown_children(&tree, &tree.root);
 
-	if (profile->compared)
+	if (query->base)
 		table_column(table, "Before", COLUMN_RIGHT);
-	table_column(table, profile->compared ? "After" : callers ? "Self" : "Total", COLUMN_RIGHT);
+	table_column(table, query->base ? "After" : callers ? "Self" : "Total", COLUMN_RIGHT);
 	table_column(table, callers ? "Function, then its callers" : "Function, then what it calls",
 		     COLUMN_CUT);
 	for (size_t i = 0; i < MIN(roots.len, tree.limits.roots); i++)

@@ -1,6 +1,7 @@
 #include "render/profile_words.h"
 
 #include "base/text.h"
+#include "query/comparison.h"
 #include "symbol/shorten.h"
 
 #include <inttypes.h>
@@ -52,10 +53,11 @@ char *words_times(const struct profile_info *info)
 			 info->user_only ? " (user space only)" : "");
 }
 
-char *words_change(const struct profile *profile, uint64_t before, uint64_t after)
+char *words_change(const struct query *query, uint64_t before, uint64_t after)
 {
-	const double change = round(profile_change(profile, before, after));
-	scoped(freep) char *amount = words_amount(profile, profile->weight, (uint64_t)fabs(change));
+	const double change = round(query_change(query, before, after));
+	scoped(freep) char *amount =
+		words_amount(query->profile, query->weight, (uint64_t)fabs(change));
 
 	return change == 0 ? xstrdup("0") : xasprintf("%c%s", change > 0 ? '+' : '-', amount);
 }
@@ -71,55 +73,55 @@ char *words_count(uint64_t count)
 }
 
 /* As in folded stacks, which name no event. */
-static bool weighs_samples(const struct profile *profile)
+static bool weighs_samples(const struct query *query)
 {
-	return profile_find_column(profile, COLUMN_SAMPLES) == (int)profile->weight;
+	return query->count == (int)query->weight;
 }
 
-static char *describe_sum(const struct profile *profile, const struct breakdown_summary *summary,
+static char *describe_sum(const struct query *query, const struct breakdown_summary *summary,
 			  bool in_base)
 {
-	const struct breakdown_sum sum = in_base ? summary->base : summary->all;
-	const uint64_t samples = profile_whole_per_run(profile, in_base, sum.samples);
-	scoped(freep) char *amount = words_amount(
-		profile, profile->weight, profile_whole_per_run(profile, in_base, sum.weight));
+	const struct query *side = in_base ? query->base : query;
+	const struct breakdown_sum sum = in_base ? summary->base.self : summary->now.self;
+	const uint64_t samples = query_whole_per_run(side, sum.samples);
+	scoped(freep) char *amount =
+		words_amount(query->profile, query->weight, query_whole_per_run(side, sum.weight));
 	scoped(freep) char *count = words_count(samples);
 
-	if (weighs_samples(profile))
+	if (weighs_samples(query))
 		return xasprintf("%s sample%s", count, text_plural(samples));
 	return summary->counted
 		       ? xasprintf("%s in %s sample%s", amount, count, text_plural(samples))
 		       : take(amount);
 }
 
-char *words_headline(const struct profile *profile, const struct breakdown_summary *summary)
+char *words_headline(const struct query *query, const struct breakdown_summary *summary)
 {
-	const struct profile_info *info = &profile->info;
+	const struct profile_info *info = &query->info;
 	scoped(strings_free) struct strings parts = {0};
-	scoped(freep) char *now = describe_sum(profile, summary, false);
-	scoped(freep) char *base = describe_sum(profile, summary, true);
+	scoped(freep) char *now = describe_sum(query, summary, false);
+	scoped(freep) char *base = describe_sum(query, summary, true);
 	scoped(freep) char *change =
-		words_change(profile, summary->base.weight, summary->all.weight);
+		words_change(query, summary->base.self.weight, summary->now.self.weight);
 	scoped(freep) char *rate = words_count((uint64_t)(fmin(info->rate, 1e18) + 0.5));
 	scoped(freep) char *lost = words_count(info->lost);
 
-	if (!weighs_samples(profile))
-		strings_add(&parts, "%.200s: ",
-			    profile_text(profile, profile->columns[profile->weight].name));
-	if (profile->compared)
+	if (!weighs_samples(query))
+		strings_add(&parts, "%.200s: ", query_event(query));
+	if (query->base)
 		strings_add(&parts, "%s before, %s after (%s)", base, now, change);
 	else
 		strings_add(&parts, "%s", now);
-	if (info->rate > 0 && !profile->compared)
+	if (info->rate > 0 && !query->base)
 		strings_add(&parts, " at %s Hz", rate);
 	/* Other tools do not say what they lost. */
 	if (info->backend || info->lost)
 		strings_add(&parts, ", %s lost", lost);
-	if (profile->runs[0] + profile->runs[1] > 2)
-		strings_add(&parts, ", as the means of %u and %u runs", profile->runs[1],
-			    profile->runs[0]);
-	else if (profile->sources > 1)
-		strings_add(&parts, ", from %zu profiles", profile->sources);
+	if (comparison_knows_noise(query))
+		strings_add(&parts, ", as the means of %u and %u runs", query->base->runs,
+			    query->runs);
+	else if (info->sources > 1)
+		strings_add(&parts, ", from %zu profiles", info->sources);
 	return strings_join(&parts, "");
 }
 

@@ -8,12 +8,12 @@
 /* "1.25 s", "830 ms", "12.4M". */
 char *words_amount(const struct profile *profile, size_t column, uint64_t amount);
 /* The same of the weight, with a sign. */
-char *words_change(const struct profile *profile, uint64_t before, uint64_t after);
+char *words_change(const struct query *query, uint64_t before, uint64_t after);
 /* "12,345". */
 char *words_count(uint64_t count);
 
 /* The event, the samples, the rate and the losses. */
-char *words_headline(const struct profile *profile, const struct breakdown_summary *summary);
+char *words_headline(const struct query *query, const struct breakdown_summary *summary);
 
 /* Wall, user and system time, and the share that is covered; or NULL if they are not known. */
 char *words_times(const struct profile_info *info);
@@ -30,19 +30,17 @@ void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
 char *words_function(const char *name, bool real, FILE *out, size_t reserved);
 
 /* The sections that follow the main table of the text report. */
-void profile_print_tree(const struct profile *profile, const struct profile_style *style,
-			FILE *out);
+void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out);
 /* Prints nothing for a function with no lines, unless it was `asked` for. */
-void profile_print_source(const struct profile *profile, uint32_t name, bool asked, size_t top,
+void profile_print_source(const struct query *query, uint32_t name, bool asked, size_t top,
 			  FILE *out);
-void profile_print_annotation(const struct profile *profile, const struct annotation *annotation,
+void profile_print_annotation(const struct query *query, const struct annotation *annotation,
 			      FILE *out);
 /* The profile must have a timeline. */
-void profile_print_timeline(const struct profile *profile, const struct profile_style *style,
+void profile_print_timeline(const struct query *query, const struct profile_style *style,
 			    FILE *out);
 
 /* The last two in JSON. */
-void profile_add_annotation(const struct profile *profile, const struct annotation *annotation,
+void profile_add_annotation(const struct query *query, const struct annotation *annotation,
 			    json *root);
-void profile_add_timeline(const struct profile *profile, const struct profile_style *style,
-			  json *root);
+void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root);

@@ -13,7 +13,7 @@ enum {
 	TAB_WIDTH = 4,
 };
 
-static struct error *read_bytes(const struct profile *profile, const struct identity *user,
+static struct error *read_bytes(const struct query *query, const struct identity *user,
 				const char *path, struct bytes *bytes)
 {
 	struct stat status;
@@ -22,23 +22,23 @@ static struct error *read_bytes(const struct profile *profile, const struct iden
 	if (fd < 0)
 		return untrusted_error(errno, user, path);
 	/* A stranger's profile is root's own once root has copied it, and may name /etc/shadow. */
-	if (profile->from_file && !geteuid() && !(status.st_mode & S_IROTH))
+	if (query->profile->from_file && !geteuid() && !(status.st_mode & S_IROTH))
 		return error_new(ERROR_PERMISSION,
 				 "for a saved profile root shows only files whose mode lets "
 				 "everyone read them, and %s is not one",
 				 path);
-	if (profile->info.start_ns &&
-	    status.st_mtime > (time_t)(profile->info.start_ns / NS_PER_SECOND))
+	if (query->info.start_ns &&
+	    status.st_mtime > (time_t)(query->info.start_ns / NS_PER_SECOND))
 		return error_new(ERROR_INPUT, "%s has changed since the run", path);
 	return file_read_fd(fd, path, LARGEST_SOURCE, bytes);
 }
 
-struct source_file source_file_read(const struct profile *profile, const struct identity *user,
+struct source_file source_file_read(const struct query *query, const struct identity *user,
 				    const char *path)
 {
 	struct source_file file = {0};
 
-	file.failure = read_bytes(profile, user, path, &file.bytes);
+	file.failure = read_bytes(query, user, path, &file.bytes);
 	for (size_t at = 0; !file.failure && at < file.bytes.len; at++) {
 		if (!at || file.bytes.at[at - 1] == '\n')
 			vec_push(&file.starts, at);

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/identity.h"
-#include "profile/profile.h"
+#include "query/query.h"
 
 struct source_file {
 	struct bytes bytes;
@@ -12,7 +12,7 @@ struct source_file {
 };
 
 /* It is read only if that user may read it. */
-struct source_file source_file_read(const struct profile *profile, const struct identity *user,
+struct source_file source_file_read(const struct query *query, const struct identity *user,
 				    const char *path);
 void source_file_free(struct source_file *file);
 

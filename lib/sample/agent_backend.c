@@ -58,7 +58,8 @@ static uint64_t drain_interval(const struct agent_config *config, uint64_t rate)
 	const uint64_t deepest = config->trigger == TRIGGER_EBB && config->stacks
 					 ? AGENT_CHAIN * sizeof(uint64_t)
 					 : config->stack_bytes;
-	const uint64_t record = config->flat ? sizeof(uint64_t) : USUAL_RECORD + deepest;
+	const uint64_t record =
+		config->flat ? config->flat * sizeof(uint64_t) : USUAL_RECORD + deepest;
 	const uint64_t ms = config->ring_size / 2 / record * 1000 / (rate ?: 1);
 
 	return NS_PER_MS * (ms < SHORTEST_SLEEP_MS  ? SHORTEST_SLEEP_MS
@@ -79,9 +80,6 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));
 	TRY(launcher_open(launcher, config));
-	agent_samples_open(&backend->samples, &launcher->rings,
-			   config->trigger == TRIGGER_EBB && !request->timeline &&
-				   !request->delay_ns);
 	sampler->environment = runs_bare(sampler) ? NULL : launcher->environment;
 	sampler->drain_interval = drain_interval(&launcher->rings.config, rate);
 	return NULL;
@@ -99,7 +97,7 @@ static struct rings *rings_of(const struct sampler *sampler)
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribute__((unused)))
 {
-	state_of(sampler)->samples.sink = sampler->sink;
+	agent_samples_open(&state_of(sampler)->samples, rings_of(sampler), sampler->sink);
 	return NULL;
 }
 
@@ -109,7 +107,18 @@ struct error *agent_backend_drain(struct sampler *sampler)
 
 	if (!sampler->started)
 		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
-	return agent_samples_drain(&backend->samples);
+	return rings_drain(rings_of(sampler));
+}
+
+void agent_backend_clear(struct sampler *sampler)
+{
+	struct agent_backend *backend = sampler->state;
+	struct rings *rings = rings_of(sampler);
+
+	memcpy(backend->early, rings->header->accounts, sizeof(backend->early));
+	rings->losses = (struct rings_losses){0};
+	for (unsigned int kind = 0; kind < NOTE_KINDS; kind++)
+		backend->noted[kind] = launcher_note(&backend->launcher, kind).count;
 }
 
 void agent_backend_stop(struct sampler *sampler)
@@ -134,10 +143,14 @@ static const char *explain_thread(const struct rings *rings, unsigned int kind, 
 	return strerror(errnum);
 }
 
-static void report_note(const struct launcher *launcher, unsigned int kind, struct profile *profile,
-			struct coverage *coverage)
+static void report_note(const struct agent_backend *backend, unsigned int kind,
+			struct profile *profile, struct coverage *coverage)
 {
-	const struct agent_note note = launcher_note(launcher, kind);
+	const struct launcher *launcher = &backend->launcher;
+	struct agent_note note = launcher_note(launcher, kind);
+
+	note.count -= backend->noted[kind];
+
 	const char *plural = text_plural(note.count);
 
 	if (!note.count || kind == OBSTACLE_NONE)
@@ -251,7 +264,7 @@ void agent_backend_report(const struct sampler *sampler, struct profile *profile
 	if (!rings->processes_seen)
 		report_absence(sampler, profile, coverage);
 	for (unsigned int kind = 0; kind < NOTE_KINDS; kind++)
-		report_note(&state_of(sampler)->launcher, kind, profile, coverage);
+		report_note(state_of(sampler), kind, profile, coverage);
 	report_accounts(sampler, coverage);
 	if (rings->losses.malformed)
 		coverage->sampled_ns = 0; /* only the samples themselves can be believed */

@@ -9,7 +9,8 @@
 struct agent_backend {
 	struct launcher launcher;
 	struct agent_samples samples;
-	int64_t early[ACCOUNT_KINDS]; /* the accounts when a delayed profile started */
+	int64_t early[ACCOUNT_KINDS]; /* the accounts when the profile started */
+	uint32_t noted[NOTE_KINDS];   /* the notes that earlier profiles have */
 };
 
 /*
@@ -21,6 +22,7 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid);
 struct error *agent_backend_drain(struct sampler *sampler);
+void agent_backend_clear(struct sampler *sampler);
 void agent_backend_stop(struct sampler *sampler);
 void agent_backend_report(const struct sampler *sampler, struct profile *profile,
 			  struct coverage *coverage);

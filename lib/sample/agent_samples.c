@@ -2,9 +2,10 @@
 
 #include "arch/powerpc/ebb_decode.h"
 #include "arch/unwind.h"
-#include "sample/repeats.h"
 
 #include <string.h>
+
+#define LONGEST_DRAIN_NS 6e10
 
 enum {
 	MARK_WORDS = 3
@@ -44,16 +45,21 @@ static size_t decode_branches(const uint64_t *entries, size_t count, struct sink
 	return len;
 }
 
-/* 0 for a time that cannot be right. */
-static uint64_t time_of(const struct rings *rings, uint64_t time)
+/* A stamp has only the clock's low bits, so it counts from the drain. A bad time is left 0. */
+static inline void read_stamp(const struct rings *rings, uint64_t stamp, struct sink_sample *sample)
 {
-	const double since = (double)(int64_t)(time - rings->opened_clock) * rings->ns_per_tick;
+	const unsigned int cpu_bits = 64 - AGENT_STAMP_CPU;
+	const int64_t ticks = (int64_t)((stamp - rings->drained_clock) << cpu_bits) >> cpu_bits;
+	const double ns = (double)ticks * rings->ns_per_tick;
 
-	return since >= 0 && since < 1e18 ? rings->opened_ns + (uint64_t)since : 0;
+	if (ns >= -(double)(rings->drained_ns - rings->opened_ns) && ns < LONGEST_DRAIN_NS)
+		sample->time_ns = rings->drained_ns + (uint64_t)(int64_t)ns;
+	sample->cpu = (uint32_t)(stamp >> AGENT_STAMP_CPU);
+	sample->has_cpu = sample->cpu != UINT16_MAX;
 }
 
 static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid,
-		       const struct agent_sample *raw, uint64_t count)
+		       const struct agent_sample *raw)
 {
 	const uint64_t *others = (const uint64_t *)(raw + 1);
 	const uint64_t *marks = others + raw->others;
@@ -65,8 +71,6 @@ static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid
 	struct sink_sample sample = {
 		.pid = pid,
 		.tid = tid,
-		.time_ns = count ? 0 : time_of(samples->rings, raw->time),
-		.count = count,
 		.address = raw->address,
 		.weight = raw->weight,
 		.others = raw->others ? others : NULL,
@@ -75,6 +79,7 @@ static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid
 			raw->branches ? decode_branches(entries, raw->branches, branches) : 0,
 	};
 
+	read_stamp(samples->rings, raw->stamp, &sample);
 	samples->branches_seen += sample.branch_count;
 	if (raw->marks)
 		apply_marks(samples, marks, &sample);
@@ -83,15 +88,10 @@ static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid
 		sample.chain = &chain;
 	} else if (raw->regs) {
 		stack = (struct sink_stack){frames, frames + raw->regs,
-					    raw->stack * sizeof(uint64_t)};
+					    raw->stack * sizeof(uint64_t), 0};
 		sample.stack = &stack;
 	}
 	samples->sink->add(samples->sink, &sample);
-}
-
-static void add_repeat(void *samples, const struct repeat *repeat)
-{
-	add_sample(samples, repeat->pid, repeat->tid, &repeat->sum, repeat->count);
 }
 
 static bool take_mapping(struct agent_samples *samples, uint32_t pid,
@@ -137,47 +137,39 @@ static void enter_region(struct agent_samples *samples, struct ring_writer *thre
 	sink_tell(samples->sink, SINK_REGION, .name = path);
 }
 
-/* Call it before any change to a process, which may give its addresses another meaning. */
-static void flush_repeats(struct agent_samples *samples)
-{
-	if (!samples->repeats || !samples->repeats->used)
-		return;
-	enter_region(samples, NULL, 0);
-	repeats_flush(samples->repeats, add_repeat, samples);
-}
-
-static bool take_sample(struct agent_samples *samples, struct ring_writer *thread,
-			const struct agent_record *record)
-{
-	const struct agent_sample *sample = (const void *)record;
-	uint32_t slot = 0;
-
-	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample))
-		return false;
-
-	const bool may_repeat = samples->repeats && !sample->region;
-
-	if (may_repeat && repeats_add(samples->repeats, thread->pid, thread->tid, sample, &slot))
-		return true;
-	if (!is_well_formed(samples->rings, sample))
-		return false;
-	enter_region(samples, thread, sample->region);
-	add_sample(samples, thread->pid, thread->tid, sample, 0);
-	if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
-	    !repeats_expect(samples->repeats, thread->pid, thread->tid, sample, slot))
-		flush_repeats(samples);
-	return true;
-}
-
 static bool take_record(struct ring_consumer *consumer, struct ring_writer *writer,
 			const struct agent_record *record)
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
+	const struct agent_sample *sample = (const void *)record;
 
-	if (!writer->is_process)
-		return take_sample(samples, writer, record);
-	flush_repeats(samples);
-	return take_mapping(samples, writer->pid, record);
+	if (writer->is_process)
+		return take_mapping(samples, writer->pid, record);
+	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample) ||
+	    !is_well_formed(samples->rings, sample))
+		return false;
+	if (sample->region || samples->region)
+		enter_region(samples, writer, sample->region);
+	add_sample(samples, writer->pid, writer->tid, sample);
+	return true;
+}
+
+static void take_stamped(struct agent_samples *samples, struct ring_writer *thread,
+			 const uint64_t *at, const uint64_t *end)
+{
+	struct sink_sample sample = {thread->pid, thread->tid,
+				     .weight = samples->rings->config.period};
+
+	for (; end - at >= FLAT_STAMPED; at += FLAT_STAMPED) {
+		const uint32_t record = (uint32_t)(at[0] >> AGENT_FLAT_REGION);
+
+		if (record || samples->region)
+			enter_region(samples, thread, record);
+		sample.address = at[0] % (UINT64_C(1) << AGENT_FLAT_REGION);
+		sample.time_ns = 0;
+		read_stamp(samples->rings, at[1], &sample);
+		samples->sink->add(samples->sink, &sample);
+	}
 }
 
 /* The sink takes each run of addresses that were in one region. */
@@ -188,6 +180,10 @@ static void take_flat(struct ring_consumer *consumer, struct ring_writer *thread
 	const bool has_regions = __atomic_load_n(
 		&samples->rings->header->slots[thread->slot].has_table, __ATOMIC_ACQUIRE);
 
+	if (samples->rings->config.flat == FLAT_STAMPED) {
+		take_stamped(samples, thread, at, end);
+		return;
+	}
 	while (at < end) {
 		const uint64_t record = has_regions ? *at >> AGENT_FLAT_REGION : 0;
 		const uint64_t *first = at;
@@ -213,7 +209,6 @@ static void begin_process(struct ring_consumer *consumer, const struct ring_writ
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
-	flush_repeats(samples);
 	sink_tell(samples->sink, SINK_EXEC, .pid = process->pid);
 	tell_name(samples, process);
 }
@@ -229,31 +224,18 @@ static void end(struct ring_consumer *consumer, struct ring_writer *writer)
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
-	if (!writer->is_process)
-		return;
-	flush_repeats(samples);
-	sink_tell(samples->sink, SINK_EXIT, .pid = writer->pid);
+	sink_tell(samples->sink, writer->is_process ? SINK_EXIT : SINK_STATE, writer->pid,
+		  writer->tid, .state = THREAD_ENDED);
 }
 
-void agent_samples_open(struct agent_samples *samples, struct rings *rings, bool add_up)
+void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink)
 {
 	*samples = (struct agent_samples){
-		{begin_process, begin_records, take_record, take_flat, end},
-		rings,
-		.repeats = add_up ? xcalloc(1, sizeof(*samples->repeats)) : NULL};
+		{begin_process, begin_records, take_record, take_flat, end}, rings, .sink = sink};
 	rings->consumer = &samples->consumer;
-}
-
-struct error *agent_samples_drain(struct agent_samples *samples)
-{
-	TRY(rings_drain(samples->rings));
-	if (samples->rings->stopped)
-		flush_repeats(samples);
-	return NULL;
 }
 
 void agent_samples_close(struct agent_samples *samples)
 {
 	region_tree_free(&samples->regions);
-	free(take(samples->repeats));
 }

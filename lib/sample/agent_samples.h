@@ -2,14 +2,13 @@
 #pragma once
 
 #include "launch/rings.h"
-#include "profile/sink.h"
+#include "process/sink.h"
 
 /* A zeroed one is closed. It must not move. */
 struct agent_samples {
 	struct ring_consumer consumer;
 	struct rings *rings;
-	struct sink *sink;       /* set it before the first drain */
-	struct repeats *repeats; /* NULL if each sample must go to the sink with its own time */
+	struct sink *sink;
 
 	/* The regions that samples were in, and the one that the sink was last told. */
 	struct region_tree regions;
@@ -17,8 +16,6 @@ struct agent_samples {
 	uint64_t marks_seen, branches_seen;
 };
 
-/* With `add_up`, the sink may be given a sample late, in a sum with its like and with no time. */
-void agent_samples_open(struct agent_samples *samples, struct rings *rings, bool add_up);
-/* Once the rings are stopped, it holds nothing back. */
-struct error *agent_samples_drain(struct agent_samples *samples);
+/* From now on, rings_drain() feeds the sink. */
+void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink);
 void agent_samples_close(struct agent_samples *samples);

@@ -1,7 +1,20 @@
 #include "sample/backend.h"
 
 #include "arch/models.h"
+#include "perf/perf.h"
 #include "pmu/parse.h"
+
+#include <sched.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* Samples a second: of one CPU, and of all together. The reader then takes under half a CPU. */
+enum {
+	USUAL_FREQUENCY = 4000,
+	USUAL_TOTAL = 1000000,
+	COPYING_FREQUENCY = 1000, /* where each sample copies the stack */
+	COPYING_TOTAL = 64000,
+};
 
 struct error *backend_refuse(const char *cause, const char *hint)
 {
@@ -33,13 +46,6 @@ bool backend_needs_perf(const struct sampler *sampler)
 	       sampler->request->wall;
 }
 
-static bool happens_in_kernel(const struct event *event)
-{
-	return event->type == PERF_TYPE_TRACEPOINT ||
-	       is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
-}
-
 static struct error *check_event(const struct event *event)
 {
 	TRY(model_check_sampling(event));
@@ -61,10 +67,10 @@ struct error *backend_events(struct sampler *sampler, const char *fallback)
 	TRY(request->events.len && !sampler->stand_in
 		    ? events_parse(request->catalog, &request->events, events)
 		    : events_parse_text(request->catalog, sampler->stand_in ?: fallback, events));
-	if (!events->len || events->origins > COLLECTOR_MAX_EVENTS)
+	if (!events->len || events->origins > COLLECTOR_MAX_GROUP)
 		return error_hint(
 			error_new(ERROR_LIMIT, "cannot sample %zu events", events->origins),
-			"name from 1 to %d", COLLECTOR_MAX_EVENTS);
+			"name from 1 to %d", COLLECTOR_MAX_GROUP);
 	vec_each(event, events) {
 		struct event_modifiers *only = &event->modifiers;
 
@@ -74,9 +80,29 @@ struct error *backend_events(struct sampler *sampler, const char *fallback)
 		if (only->user || only->kernel || only->hypervisor)
 			continue;
 		only->user = true;
-		only->kernel = sampler->with_kernel || happens_in_kernel(event);
+		only->kernel = sampler->with_kernel || perf_happens_only_in_kernel(event);
 	}
 	return NULL;
+}
+
+uint64_t sampler_usual_frequency(size_t cpus, bool copying)
+{
+	return MIN(copying ? COPYING_FREQUENCY : USUAL_FREQUENCY,
+		   (copying ? COPYING_TOTAL : USUAL_TOTAL) / MAX(cpus, 1));
+}
+
+uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying)
+{
+	const struct target *target = sampler->target;
+	struct cpuset allowed = {0};
+
+	/* A command inherits our own CPUs, so a rank that is bound to one core keeps its full rate.
+	 */
+	if (!target->cpus && target->scope == SCOPE_COMMAND)
+		sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+	return sampler_usual_frequency(cpuset_count(target->cpus ?: &allowed)
+					       ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN),
+				       copying);
 }
 
 uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency)

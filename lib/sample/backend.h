@@ -6,13 +6,10 @@
 #include "sample/sampler.h"
 #include "sample/usage.h"
 
+#include <sys/utsname.h>
+
 /* The next step for a user who may not sample the kernel. */
 #define KERNEL_HINT "run as root, or after 'sudo sysctl kernel.perf_event_paranoid=1'"
-
-enum {
-	DEFAULT_FREQUENCY = 4000,
-	DEFAULT_COPYING_FREQUENCY = 1000, /* where each sample copies the stack */
-};
 
 struct sampler {
 	const struct sampler_request *request;
@@ -22,6 +19,8 @@ struct sampler {
 	char *stand_in;             /* the event that is sampled in place of cycles, or NULL */
 	char *program;              /* the sampled command's file, or NULL if there is none */
 	enum obstacle obstacle;     /* to loading the agent into it */
+	struct utsname machine;
+	struct sample_host host;
 	struct collector *collector;
 	struct sink *sink; /* for the back end, from attach() on */
 
@@ -35,11 +34,14 @@ struct sampler {
 	bool with_kernel;   /* time in the kernel is sampled too */
 	bool kernel_denied; /* this user may not sample it */
 
-	/* Its attach() may set these: descriptors to be drained when one is ready, and a roster. */
+	/* Its attach() may set these: descriptors to be drained when one is ready, and a tracker.
+	 */
 	struct target_watcher watcher;
-	const struct roster *roster;
+	const struct tracker *tracker;
 
 	uint64_t start_ns, end_ns; /* when the profile is to start and end, on CLOCK_MONOTONIC */
+	uint64_t switch_ns;        /* when the next is to start, or TARGET_FOREVER */
+	uint64_t taken_ns;         /* when this one ended */
 	bool started;
 	bool cut_short; /* sampling ended while the command still ran */
 	struct usage usage;
@@ -52,6 +54,8 @@ struct backend {
 	struct error *(*prepare)(struct sampler *sampler);
 	struct error *(*attach)(struct sampler *sampler, pid_t pid);
 	struct error *(*drain)(struct sampler *sampler);
+	/* Forgets the losses so far, for a new profile of the same run. */
+	void (*clear)(struct sampler *sampler);
 	/* Stops the sampling of whatever outlives the command. A last drain() follows. */
 	void (*stop)(struct sampler *sampler);
 	/* Adds losses and warnings, and tells the coverage what it knows of the CPU time. */
@@ -67,6 +71,9 @@ extern const struct backend ebb_backend, perf_backend, timer_backend;
  * space unless they say otherwise, happen only in the kernel, or `with_kernel` is set.
  */
 struct error *backend_events(struct sampler *sampler, const char *fallback);
+
+/* sampler_usual_frequency() for the CPUs that the target may use. */
+uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying);
 
 /* The period that was asked for, or else 0 and the frequency, which may be `usual`. */
 uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency);

@@ -77,8 +77,7 @@ static void warn(struct coverage *coverage, struct profile *profile, double unex
 
 static double lost_fraction(const struct profile *profile)
 {
-	const double kept =
-		(double)profile->totals[0][profile_find_column(profile, COLUMN_SAMPLES)];
+	const double kept = (double)profile->totals[profile_find_column(profile, COLUMN_SAMPLES)];
 	const double lost = (double)profile->info.lost;
 
 	return lost > 0 ? lost / (kept + lost) : 0;

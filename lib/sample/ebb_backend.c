@@ -72,7 +72,8 @@ static struct error *ebb_prepare(struct sampler *sampler)
 	TRY(check_locked_memory(sampler->request));
 	TRY(backend_events(sampler, "cycles"));
 
-	const uint64_t period = backend_period(sampler, DEFAULT_FREQUENCY, &frequency);
+	const uint64_t period =
+		backend_period(sampler, backend_usual_frequency(sampler, false), &frequency);
 	const uint64_t hz = clock_hz();
 
 	TRY(ebb_configure(sampler->request, &sampler->events, period, frequency, hz, &config));
@@ -134,6 +135,7 @@ const struct backend ebb_backend = {
 	.prepare = ebb_prepare,
 	.attach = agent_backend_attach,
 	.drain = agent_backend_drain,
+	.clear = agent_backend_clear,
 	.stop = agent_backend_stop,
 	.report = ebb_report,
 	.close = agent_backend_close,

@@ -40,6 +40,7 @@ struct error *ebb_configure(const struct sampler_request *request, const struct 
 	if (config->branches)
 		config->codes[0] |= EBB_CODE_BRANCHES;
 	config->lean = period && !config->marked && !config->branches && !request->handler;
-	config->flat = config->lean && events->len == 1 && !request->stacks && !request->timeline;
+	if (config->lean && events->len == 1 && !request->stacks)
+		config->flat = request->timeline || request->cpus ? FLAT_STAMPED : FLAT_ADDRESS;
 	return NULL;
 }

@@ -56,7 +56,7 @@ static struct error *attach_thread(const struct sampler *sampler, uint32_t tid, 
 	if (intern_add(&state->attached, &tid, sizeof(tid)) < before)
 		return NULL;
 	if (before % DRAIN_EVERY == 0)
-		records_drain(&state->records);
+		perf_rings_drain(state->reader);
 
 	struct error *error = open_on_cpus(sampler, (struct perf_site){.pid = (pid_t)tid}, sampled);
 
@@ -85,15 +85,15 @@ static struct error *attach_process(const struct sampler *sampler, uint32_t pid,
 	return NULL;
 }
 
-static void watch_task(struct roster *roster, const struct task_id *task)
+static void watch_task(struct tracker *tracker, const struct task_id *task)
 {
 	const uint32_t pid = procfs_process_of((uint32_t)task->id);
 	scoped(procfs_ids_free) struct procfs_ids tids = procfs_threads(pid);
 
-	roster_read(roster, pid, 0);
+	tracker_read(tracker, pid, 0);
 	vec_each(tid, &tids) {
 		if (task->whole_process || *tid == (uint32_t)task->id)
-			roster_watch(roster, pid, *tid, 0);
+			tracker_watch(tracker, pid, *tid, 0);
 	}
 }
 
@@ -128,9 +128,9 @@ static struct error *attach_tasks(const struct sampler *sampler)
 		if (!task->whole_process)
 			TRY(attach_process(sampler, (uint32_t)task->id, false));
 	}
-	records_drain(&state->records);
+	perf_rings_drain(state->reader);
 	vec_each(task, &request->tasks)
-		watch_task(&state->records.roster, task);
+		watch_task(decoder_tracker(state->decoder), task);
 	return NULL;
 }
 
@@ -149,28 +149,56 @@ static struct error *attach_cpus(const struct sampler *sampler)
 		pids = procfs_processes();
 	for (size_t i = 0; i < pids.len; i++) {
 		if (i % DRAIN_EVERY == 0)
-			records_drain(&state->records);
-		roster_meet(&state->records.roster, pids.at[i], pids.at[i], 0);
+			perf_rings_drain(state->reader);
+		tracker_meet(decoder_tracker(state->decoder), pids.at[i], pids.at[i], 0);
 	}
 	return NULL;
+}
+
+/* A ring's records are laid out as those of its samples, whichever event wrote them. */
+static void open_reader(struct sampler *sampler)
+{
+	const struct target *target = sampler->target;
+	struct perf_state *state = sampler->state;
+	const enum perf_role roles[] = {ROLE_SAMPLES, ROLE_SWITCHES};
+	const struct perf_group *ring = state->rings.at;
+
+	state->decoder = decoder_new(
+		&(struct decoder_config){sampler->sink,
+					 &sampler->host,
+					 {.attached = target->scope != SCOPE_COMMAND,
+					  .all_sampled = target->scope == SCOPE_CPUS,
+					  .inherit = !target->request->no_inherit,
+					  .wall = sampler->request->wall,
+					  .stack_bytes = sampler->request->stack_bytes},
+					 procfs_clock_shift_ns(),
+					 .inherited_twice = target->scope == SCOPE_TASKS});
+	state->reader = perf_rings_new(state->decoder);
+	sampler->tracker = decoder_tracker(state->decoder);
+	for (uint32_t event = 0; event <= sampler->request->wall; event++) {
+		const struct decoder_event layout = perf_events_layout(sampler, roles[event]);
+
+		decoder_add_event(state->decoder, &layout);
+		cpuset_each(cpu, &state->online) {
+			perf_rings_add(state->reader,
+				       &(struct perf_ring){ring->page, ring->ring, ring->ring_size,
+							   event, (uint32_t)cpu});
+			ring++;
+		}
+	}
 }
 
 struct error *perf_attach_target(struct sampler *sampler)
 {
 	const struct target *target = sampler->target;
-	struct roster *roster = &((struct perf_state *)sampler->state)->records.roster;
+	const struct perf_state *state = sampler->state;
 
-	*roster = (struct roster){.sink = sampler->sink,
-				  .attached = target->scope != SCOPE_COMMAND,
-				  .all_sampled = target->scope == SCOPE_CPUS,
-				  .inherit = !target->request->no_inherit,
-				  .wall = sampler->request->wall,
-				  .stack_bytes = sampler->request->stack_bytes};
+	open_reader(sampler);
 	if (target->scope == SCOPE_CPUS)
 		return attach_cpus(sampler);
 	if (target->scope == SCOPE_TASKS)
 		return attach_tasks(sampler);
-	roster_begin(roster, (uint32_t)target->command.pid);
+	tracker_begin(decoder_tracker(state->decoder), (uint32_t)target->command.pid);
 	TRY(reserve(sampler, 1));
 	return open_on_cpus(sampler, (struct perf_site){.pid = target->command.pid}, true);
 }

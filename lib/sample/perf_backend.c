@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "launch/pauses.h"
 #include "pmu/topology.h"
-#include "symbol/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -73,10 +72,7 @@ static int map_rings(struct perf_state *state, size_t size, size_t factor)
 
 		if (errnum)
 			return errnum;
-		state->records.rings[i] = (struct records_ring){
-			group->page, group->ring, group->ring_size, .switches = i >= cpus};
 	}
-	state->records.ring_count = state->rings.len;
 	return 0;
 }
 
@@ -84,7 +80,7 @@ static int map_rings(struct perf_state *state, size_t size, size_t factor)
 static struct error *map_largest_rings(const struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
-	const bool copying = state->records.stacks;
+	const bool copying = state->copying;
 	const size_t least = copying ? 2 * (size_t)sampler->request->stack_bytes : 0;
 	const size_t page = (size_t)getpagesize();
 	size_t size = copying ? STACK_RING : FLAT_RING;
@@ -123,8 +119,6 @@ static struct error *open_rings(struct sampler *sampler)
 				 (struct pollfd){perf_group_leader(group), POLLIN, 0});
 		}
 	}
-	state->records.clock_shift_ns = procfs_clock_shift_ns();
-	state->records.rings = xcalloc(state->rings.len, sizeof(*state->records.rings));
 	return map_largest_rings(sampler);
 }
 
@@ -138,7 +132,7 @@ static struct error *perf_prepare(struct sampler *sampler)
 	TRY(check_request(sampler));
 	TRY(choose_kernel(sampler));
 	TRY(perf_events_choose(sampler));
-	sampler->with_kernel = sampler->request->wall || !state->records.user_only;
+	sampler->with_kernel = sampler->request->wall || !state->user_only;
 	return open_rings(sampler);
 }
 
@@ -169,13 +163,12 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid __attribute_
 	sampler->watcher.fds = state->polls.at;
 	sampler->watcher.fd_count = state->polls.len;
 	sampler->watcher.cpus_changed = note_cpus;
-	sampler->roster = &state->records.roster;
 	return perf_attach_target(sampler);
 }
 
 static struct error *perf_drain(struct sampler *sampler)
 {
-	records_drain(&((struct perf_state *)sampler->state)->records);
+	perf_rings_drain(((struct perf_state *)sampler->state)->reader);
 	return NULL;
 }
 
@@ -188,12 +181,14 @@ static void perf_stop(struct sampler *sampler)
 }
 
 /* A ring tells of its losses only with the next record that fits, and there may be none. */
-static uint64_t count_lost(const struct perf_state *state)
+static uint64_t count_lost(const struct sampler *sampler)
 {
+	const struct perf_state *state = sampler->state;
+	const uint64_t told = decoder_counts(state->decoder)->lost;
 	uint64_t lost = 0;
 
-	if (state->old_kernel || state->records.events > 1)
-		return state->records.lost;
+	if (state->old_kernel || sampler->events.origins > 1)
+		return told;
 	vec_each(group, &state->groups) {
 		uint64_t values[2];
 
@@ -201,42 +196,46 @@ static uint64_t count_lost(const struct perf_state *state)
 		    perf_group_read(group, 0, values, sizeof(values)) == sizeof(values))
 			lost += values[1];
 	}
-	return lost > state->records.lost ? lost : state->records.lost;
+	return lost > told ? lost : told;
+}
+
+static void perf_clear(struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
+	struct decoder_counts *counts = decoder_counts(state->decoder);
+
+	state->lost_before = count_lost(sampler);
+	*counts = (struct decoder_counts){.lost = counts->lost};
 }
 
 static void report_losses(const struct sampler *sampler, struct profile *profile)
 {
 	const struct perf_state *state = sampler->state;
-	const struct records *records = &state->records;
 	const struct target *target = sampler->target;
+	scoped(procfs_ids_free) struct procfs_ids survivors =
+		tracker_survivors(sampler->tracker, false);
 
-	profile->info.lost = count_lost(state);
+	profile->info.lost = count_lost(sampler) - state->lost_before;
 	if (profile->info.lost)
 		profile_warn(profile, "the kernel lost %" PRIu64 " records; if that is many, %s",
 			     profile->info.lost,
 			     sampler->request->wall ? "waits lack their stacks: lower "
 						      "--stack-size, or use --call-graph fp"
 						    : "lower the rate");
-	else if (target->scope == SCOPE_COMMAND && records->roster.inherit && !sampler->cut_short)
-		backend_warn_survivors(profile, roster_survivors(&records->roster));
-	if (records->throttled)
-		profile_warn(profile,
-			     "the kernel throttled sampling %" PRIu64
-			     " time%s, so samples are missing; lower the rate",
-			     records->throttled, text_plural(records->throttled));
-	if (records->malformed)
-		profile_warn(profile, "%" PRIu64 " of the kernel's records could not be read",
-			     records->malformed);
+	else if (target->scope == SCOPE_COMMAND && !target->request->no_inherit &&
+		 !sampler->cut_short && !state->lost_before)
+		backend_warn_survivors(profile, survivors.len);
+	decoder_warn(decoder_counts(state->decoder), profile);
 }
 
 /*
  * A new thread's event starts at a whole period, and what is left when the thread ends is never
  * sampled. So each thread may be off by a sample, and these errors do not average out.
  */
-static void warn_of_short_threads(const struct sampler *sampler, struct profile *profile)
+static void warn_of_short_threads(const struct sampler *sampler, uint64_t ended,
+				  struct profile *profile)
 {
-	const uint64_t ended = sampler->roster->ended_threads;
-	const uint64_t samples = profile->totals[0][0];
+	const uint64_t samples = profile->totals[0];
 
 	if (sampler->target->scope != SCOPE_CPUS && ended >= FEWEST_SHORT_THREADS &&
 	    ended > samples / 20)
@@ -251,29 +250,27 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 			struct coverage *coverage)
 {
 	const struct perf_state *state = sampler->state;
+	const struct decoder_counts *counts = decoder_counts(state->decoder);
 
-	if (state->records.throttled)
+	if (counts->throttled)
 		coverage_suspect(coverage, "while the kernel throttled sampling");
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		coverage_suspect(coverage, "in %s", sampler->program);
 	report_losses(sampler, profile);
-	warn_of_short_threads(sampler, profile);
+	warn_of_short_threads(sampler, counts->ended_threads, profile);
 	if (!cpuset_empty(&state->missed)) {
 		scoped(freep) char *cpus = cpuset_format(&state->missed);
 
 		profile_warn(profile, "not sampled after coming online during the run: CPU %s",
 			     cpus);
 	}
-	if (state->records.strangers > profile->totals[0][0] / 100)
+	if (counts->maps_unknown > profile->totals[0] / 100)
 		profile_warn(
 			profile,
 			"%" PRIu64 " samples have no names, because their processes' mappings "
 			"could not be read; those may have ended, or be another user's or outside "
 			"this PID namespace: run as root, on the host",
-			state->records.strangers);
-	if (state->records.narrow_stacks)
-		profile_warn(profile, "a 32-bit program's stacks are cut off; if it has frame "
-				      "pointers, --call-graph fp follows them");
+			counts->maps_unknown);
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		profile_warn(profile, "%s %s, and the kernel stops sampling such a program",
 			     sampler->program, preload_explain(sampler->obstacle));
@@ -288,8 +285,8 @@ static void perf_close(void *arg)
 
 	perf_groups_close(&state->groups);
 	perf_groups_close(&state->rings);
-	free(state->records.rings);
-	records_free(&state->records);
+	perf_rings_free(state->reader);
+	decoder_free(state->decoder);
 	intern_free(&state->attached);
 	vec_free(&state->polls);
 	free(state);
@@ -300,6 +297,7 @@ const struct backend perf_backend = {
 	.prepare = perf_prepare,
 	.attach = perf_attach,
 	.drain = perf_drain,
+	.clear = perf_clear,
 	.stop = perf_stop,
 	.report = perf_report,
 	.close = perf_close,

@@ -49,26 +49,25 @@ union event_attr perf_events_ring_attr(void)
 	return full;
 }
 
-/* This is what struct records then expects. */
 static void ask_for_samples(const struct sampler *sampler, struct perf_event_attr *attr)
 {
-	const struct records *records = &((const struct perf_state *)sampler->state)->records;
+	const struct perf_state *state = sampler->state;
 
 	/* Asked for its period, a software event with a fixed one would sample every occurrence. */
-	if (!records->period)
+	if (!sampler->period)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (records->events > 1) {
+	if (sampler->events.origins > 1) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format = PERF_FORMAT_GROUP;
 	}
-	if (records->chain_limit) {
+	if (state->chain_limit) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->exclude_callchain_kernel = records->user_only;
-		attr->exclude_callchain_user = records->stacks;
+		attr->exclude_callchain_kernel = state->user_only;
+		attr->exclude_callchain_user = state->copying;
 	}
-	if (records->stacks) {
+	if (state->copying) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = UNWIND_PERF_MASK;
+		attr->sample_regs_user = UNWIND_NATIVE->perf_mask;
 		attr->sample_stack_user = sampler->request->stack_bytes;
 	}
 }
@@ -101,7 +100,8 @@ static union event_attr leader_attr(const struct sampler *sampler, enum perf_rol
 						    : software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
 	struct perf_event_attr *attr = &full.attr;
 
-	attr->sample_type = RECORDS_SAMPLE_TYPE | (state->records.ids ? PERF_SAMPLE_ID : 0);
+	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			    (sampler->target->scope == SCOPE_TASKS ? PERF_SAMPLE_ID : 0);
 	attr->sample_id_all = 1;
 	attr->read_format = state->old_kernel ? 0 : PERF_FORMAT_LOST;
 	attr->disabled = attr->enable_on_exec = sampler->target->scope == SCOPE_COMMAND;
@@ -112,7 +112,13 @@ static union event_attr leader_attr(const struct sampler *sampler, enum perf_rol
 		return full;
 	}
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	if (state->records.build_ids)
+	/*
+	 * The kernel gives a mapping to the CPU's events and then to the task's, the newest first.
+	 * Once one has had its build ID, those after it get the flag for that without the ID, which
+	 * crashes perf report. So we ask only for our own command, where few other tools can come
+	 * after us.
+	 */
+	if (!state->old_kernel && sampler->target->scope == SCOPE_COMMAND)
 		event_attr_ask_build_id(&full);
 	if (role == ROLE_SAMPLES) {
 		attr->freq = !sampler->period;
@@ -142,12 +148,30 @@ static bool has_group(const struct event_list *events, int cpu)
 	return true;
 }
 
+static bool inherits(const struct sampler *sampler)
+{
+	return sampler->target->scope != SCOPE_CPUS && !sampler->target->request->no_inherit;
+}
+
+struct decoder_event perf_events_layout(const struct sampler *sampler, enum perf_role role)
+{
+	const struct perf_state *state = sampler->state;
+	struct decoder_event event = {leader_attr(sampler, role, sampler->events.at),
+				      .chain_limit = state->chain_limit,
+				      .leaving = role == ROLE_SWITCHES,
+				      .user_only = state->user_only,
+				      .drop_kernel = state->drop_kernel,
+				      .drop_user = state->drop_user};
+
+	event.full.attr.inherit = inherits(sampler);
+	return event;
+}
+
 struct error *perf_events_open(const struct sampler *sampler, enum perf_role role,
 			       struct perf_site site, struct perf_group *group)
 {
 	const size_t members = role == ROLE_SAMPLES ? sampler->events.origins : 1;
-	const bool inherit =
-		sampler->target->scope != SCOPE_CPUS && !sampler->target->request->no_inherit;
+	const bool inherit = inherits(sampler);
 
 	for (size_t origin = 0; origin < members; origin++) {
 		const struct event *event =
@@ -228,9 +252,8 @@ static struct error *choose_rate(struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
 	const bool copying = sampler->request->stacks && !sampler->request->frame_pointers;
-	uint64_t period =
-		backend_period(sampler, copying ? DEFAULT_COPYING_FREQUENCY : DEFAULT_FREQUENCY,
-			       &state->frequency);
+	uint64_t period = backend_period(sampler, backend_usual_frequency(sampler, copying),
+					 &state->frequency);
 
 	if (backend_is_clock(&sampler->events.at[0])) {
 		period = period ?: NS_PER_SECOND / state->frequency;
@@ -274,15 +297,12 @@ static struct error *choose_cpus(const struct sampler *sampler)
 static void choose_contents(const struct sampler *sampler)
 {
 	const struct sampler_request *request = sampler->request;
-	struct records *records = &((struct perf_state *)sampler->state)->records;
+	struct perf_state *state = sampler->state;
 
-	records->period = sampler->period;
-	records->events = sampler->events.origins;
-	records->ids = sampler->target->scope == SCOPE_TASKS;
-	records->stacks = request->stacks && !request->frame_pointers;
-	records->user_only = event_attr(&sampler->events.at[0], -1).attr.exclude_kernel;
-	if (request->stacks && (request->frame_pointers || !records->user_only))
-		records->chain_limit = kernel_setting("max_stack", PERF_MAX_STACK_DEPTH) ?: 1;
+	state->copying = request->stacks && !request->frame_pointers;
+	state->user_only = event_attr(&sampler->events.at[0], -1).attr.exclude_kernel;
+	if (request->stacks && (request->frame_pointers || !state->user_only))
+		state->chain_limit = kernel_setting("max_stack", PERF_MAX_STACK_DEPTH) ?: 1;
 }
 
 /* Tasks are tried on ourselves, so that a refusal here is the event's and not the target's. */
@@ -300,17 +320,11 @@ static struct error *try_once(const struct sampler *sampler)
 	return perf_events_open(sampler, ROLE_SAMPLES, site, &group);
 }
 
-/*
- * The kernel gives a mapping to the CPU's events and then to the task's, the newest first. Once one
- * has had its build ID, those after it get the flag for that without the ID, which crashes perf
- * report. So we ask only for our own command, where few other tools can come after us.
- */
 static struct error *try_kernel(const struct sampler *sampler, bool is_old)
 {
 	struct perf_state *state = sampler->state;
 
 	state->old_kernel = is_old;
-	state->records.build_ids = !is_old && sampler->target->scope == SCOPE_COMMAND;
 	return try_once(sampler);
 }
 
@@ -329,8 +343,8 @@ static struct error *try_events(const struct sampler *sampler)
 	if (!error || (error->errnum != EINVAL && error->errnum != EOPNOTSUPP))
 		return take(error);
 	state->unfiltered = true;
-	state->records.drop_kernel = wanted.exclude_kernel;
-	state->records.drop_user = wanted.exclude_user;
+	state->drop_kernel = wanted.exclude_kernel;
+	state->drop_user = wanted.exclude_user;
 
 	scoped(error_freep) struct error *again = try_kernels(sampler);
 

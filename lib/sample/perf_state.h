@@ -10,7 +10,7 @@
 
 #include "perf/group.h"
 #include "sample/backend.h"
-#include "sample/records.h"
+#include "sample/perf_rings.h"
 
 /* What an event is opened for. */
 enum perf_role {
@@ -31,7 +31,17 @@ struct perf_state {
 		VEC(struct pollfd);
 	} polls;
 	struct intern attached; /* thread ids */
-	struct records records;
+
+	/* What is in a sample. */
+	uint64_t chain_limit; /* if not 0, a call chain of up to this many addresses */
+	bool copying;         /* registers, and a copy of the stack */
+	bool user_only;
+	bool drop_kernel, drop_user; /* for a PMU that cannot leave those out by itself */
+
+	struct decoder
+		*decoder; /* its events are the roles that have samples, in the rings' order */
+	struct perf_rings *reader;
+	uint64_t lost_before; /* in earlier profiles of the run */
 };
 
 /* Settles the events, their rate and their CPUs, and proves that they open. */
@@ -39,6 +49,9 @@ struct error *perf_events_choose(struct sampler *sampler);
 
 struct error *perf_events_open(const struct sampler *sampler, enum perf_role role,
 			       struct perf_site site, struct perf_group *group);
+
+/* How the records of the events with that role are to be read. */
+struct decoder_event perf_events_layout(const struct sampler *sampler, enum perf_role role);
 
 /* An event that does nothing but own a ring. */
 union event_attr perf_events_ring_attr(void);

@@ -166,10 +166,10 @@ static char *common_name(const struct event *event, bool has_siblings)
 			 last + 1);
 }
 
-static struct collector *new_collector(const struct sampler *sampler)
+static struct collector *new_collector(struct sampler *sampler)
 {
 	const struct event_list *list = &sampler->events;
-	struct collector_event events[COLLECTOR_MAX_EVENTS] = {0};
+	struct collector_event events[COLLECTOR_MAX_GROUP] = {0};
 	scoped(strings_free) struct strings names = {0};
 
 	vec_each(event, list) {
@@ -180,24 +180,41 @@ static struct collector *new_collector(const struct sampler *sampler)
 	}
 	if (sampler->request->wall)
 		events[0].name = COLUMN_WALL;
+	sampler->host = (struct sample_host){
+		UNWIND_NATIVE, uname(&sampler->machine) ? NULL : sampler->machine.nodename,
+		sampler->request->symfs, .live = true};
 
-	struct collector *collector = collector_new(events, list->origins);
+	struct collector *collector = collector_new(&(struct collector_config){
+		sampler->host, sampler->request->timeline,
+		.wall_period_ns = sampler->request->wall ? sampler->period : 0});
 
-	if (sampler->request->timeline)
-		collector_keep_times(collector);
-	if (sampler->request->wall)
-		collector_keep_waits(collector, sampler->period);
+	collector_add_event(collector, events, list->origins);
 	return collector;
 }
 
 static void start_profile(struct sampler *sampler)
 {
-	const uint64_t timeout = sampler->request->timeout_ns;
+	const struct sampler_request *request = sampler->request;
 
 	usage_start(&sampler->usage, sampler->target);
-	collector_start(sampler->collector);
+
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	collector_start(sampler->collector, now);
 	sampler->started = true;
-	sampler->end_ns = timeout ? clock_ns(CLOCK_MONOTONIC) + timeout : TARGET_FOREVER;
+	sampler->end_ns = request->timeout_ns ? now + request->timeout_ns : TARGET_FOREVER;
+	sampler->switch_ns = request->switch_ns ? now + request->switch_ns : TARGET_FOREVER;
+}
+
+/* /proc may no longer show a short command by the time that we hear of it. */
+static void tell_command(const struct sampler *sampler)
+{
+	const struct target *target = sampler->target;
+	scoped(freep) char *line =
+		target->scope == SCOPE_COMMAND ? target_command_line(target->request) : NULL;
+
+	if (line)
+		sink_tell(sampler->sink, SINK_COMMAND, (uint32_t)target->command.pid, .name = line);
 }
 
 /* Samples are dropped until every thread is attached, so that all of them have the same span. */
@@ -206,6 +223,7 @@ struct error *sampler_start(struct sampler *sampler)
 	sampler->collector = new_collector(sampler);
 	sampler->sink = collector_sink(sampler->collector);
 	collector_hold(sampler->collector);
+	tell_command(sampler);
 	TRY(sampler->backend->attach(sampler, sampler->target->command.pid));
 	sampler->start_ns = clock_ns(CLOCK_MONOTONIC) + sampler->request->delay_ns;
 	if (!sampler->request->delay_ns)
@@ -216,7 +234,27 @@ struct error *sampler_start(struct sampler *sampler)
 static void set_deadline(struct sampler *sampler)
 {
 	sampler->watcher.deadline = MIN(clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval,
-					sampler->started ? sampler->end_ns : sampler->start_ns);
+					sampler->started ? MIN(sampler->end_ns, sampler->switch_ns)
+							 : sampler->start_ns);
+}
+
+/* If the profile cannot be saved yet, it goes on until the next drain. */
+static void switch_profile(struct sampler *sampler)
+{
+	const struct sampler_request *request = sampler->request;
+	const uint64_t now = sampler->taken_ns = clock_ns(CLOCK_MONOTONIC);
+
+	sampler->used = usage_total(&sampler->usage, sampler->target, sampler->tracker);
+	sampler->cut_short = true;
+	if (!request->save(request->arg, sampler)) {
+		sampler->switch_ns = now + sampler->drain_interval;
+		return;
+	}
+	collector_clear(sampler->collector, now);
+	sampler->backend->clear(sampler);
+	usage_clear(&sampler->usage, sampler->used);
+	sampler->switch_ns =
+		MAX(sampler->switch_ns, now - request->switch_ns / 2) + request->switch_ns;
 }
 
 static struct error *step(void *arg)
@@ -231,6 +269,9 @@ static struct error *step(void *arg)
 	sampler->watcher.done =
 		(sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->end_ns) ||
 		(target->scope == SCOPE_TASKS && !tasks_alive(&target->watches));
+	if (sampler->started && !sampler->watcher.done &&
+	    clock_ns(CLOCK_MONOTONIC) >= sampler->switch_ns)
+		switch_profile(sampler);
 	set_deadline(sampler);
 	return NULL;
 }
@@ -239,11 +280,12 @@ static struct error *stop_profile(struct sampler *sampler)
 {
 	const struct target *target = sampler->target;
 
-	collector_stop(sampler->collector, clock_ns(CLOCK_MONOTONIC));
+	sampler->taken_ns = clock_ns(CLOCK_MONOTONIC);
+	collector_stop(sampler->collector, sampler->taken_ns);
 	sampler->cut_short = target->command.running;
 	sampler->backend->stop(sampler);
 	if (sampler->started)
-		sampler->used = usage_total(&sampler->usage, target, sampler->roster);
+		sampler->used = usage_total(&sampler->usage, target, sampler->tracker);
 	return sampler->backend->drain(sampler);
 }
 
@@ -271,9 +313,9 @@ static char *describe_choice(const struct sampler *sampler)
 
 double backend_weight(const struct profile *profile)
 {
-	const double kept = (double)profile->totals[0][0];
+	const double kept = (double)profile->totals[0];
 
-	return kept > 0 ? (double)profile->totals[0][profile->weight] *
+	return kept > 0 ? (double)profile->totals[profile->weight] *
 				  (1 + (double)profile->info.lost / kept)
 			: 0;
 }
@@ -318,18 +360,21 @@ static char *describe_target(const struct target_request *request)
 						      : target_describe(request);
 }
 
-struct profile *sampler_finish(struct sampler *sampler, const struct collector_needs *needs)
+struct profile *sampler_snapshot(struct sampler *sampler, const struct naming_request *naming)
 {
 	const double cpu =
 		(double)(sampler->used.user_ns + sampler->used.system_ns) / NS_PER_SECOND;
-	const uint64_t count = collector_count(sampler->collector);
-	struct profile *profile = collector_finish(sampler->collector, needs);
+	const uint64_t end_ns =
+		clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - sampler->taken_ns);
+	struct profile *profile = collector_snapshot(sampler->collector, sampler->taken_ns, naming);
 
+	profile->info.start_ns = end_ns - profile->info.duration_ns;
 	profile->info.command = describe_target(sampler->target->request);
 	profile->info.backend = xstrdup(sampler->backend->name);
 	profile->info.reason = describe_choice(sampler);
 	profile->info.period = sampler->period;
-	profile->info.rate = cpu > 0 && !sampler->request->wall ? (double)count / cpu : 0;
+	profile->info.rate =
+		cpu > 0 && !sampler->request->wall ? (double)profile->info.samples / cpu : 0;
 	if (sampler->stand_in)
 		profile_warn(profile, "cycles cannot be sampled here, so this is %s (CPU time)",
 			     sampler->stand_in);

@@ -2,11 +2,12 @@
  * Sampling: looking at where a target's threads are, many times a second.
  *
  * A back end is one way to take samples: `perf` has the kernel take them, on any target; `ebb` and
- * `timer` preload an agent into a command. Each hands timed samples to a sink (profile/sink.h). The
- * sampler chooses the back end, drains it while the target runs, and makes the profile:
+ * `timer` preload an agent into a command. Each hands timed samples to a sink (process/sink.h), as
+ * a perf.data file does (perf_data.h). The sampler chooses the back end, drains it into a collector
+ * while the target runs, and makes the profile:
  *
  *	target_open(); sampler_new(); target_prepare(); sampler_start(); sampler_follow();
- *	sampler_finish()
+ *	sampler_snapshot()
  */
 #pragma once
 
@@ -25,6 +26,8 @@ enum sampler_backend {
 	BACKEND_TIMER,
 };
 
+struct sampler;
+
 /* All that it points to must outlive the sampler. */
 struct sampler_request {
 	enum sampler_backend backend;
@@ -40,13 +43,24 @@ struct sampler_request {
 	bool all_user;       /* leave the kernel out */
 	bool wall;           /* add the time off the CPU; it needs `stacks` */
 	bool timeline;       /* keep when each sample was taken */
+	bool cpus;           /* keep each sample's CPU, even where that costs something */
+	const char *symfs;   /* a further folder for debug files, or NULL */
 	const char *handler; /* or NULL */
 	char **argv;         /* the target's command, or NULL */
 	uint64_t delay_ns;   /* before the first sample */
 	uint64_t timeout_ns; /* from then to the end, or 0 */
+
+	/*
+	 * Unless `switch_ns` is 0, that is the length of each profile. At the end of each but the
+	 * last, save() may take a snapshot. If it gives true, the next profile starts.
+	 */
+	uint64_t switch_ns;
+	bool (*save)(void *arg, struct sampler *sampler);
+	void *arg;
 };
 
-struct sampler;
+/* The rate at which that many CPUs are sampled unless the user gives one. */
+uint64_t sampler_usual_frequency(size_t cpus, bool copying);
 
 /* The highest frequency that the kernel allows. */
 uint64_t sampler_max_frequency(void);
@@ -65,5 +79,5 @@ struct error *sampler_start(struct sampler *sampler);
 /* Gathers samples until the run is over, and ends the target. */
 struct error *sampler_follow(struct sampler *sampler);
 
-/* Call it once, after the run. The caller owns the profile. */
-struct profile *sampler_finish(struct sampler *sampler, const struct collector_needs *needs);
+/* Call it after the run, or from save(). The caller owns the profile. */
+struct profile *sampler_snapshot(struct sampler *sampler, const struct naming_request *naming);

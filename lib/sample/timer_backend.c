@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 /* The kernel looks at CPU timers only at its tick, which is the coarse clock's resolution. */
 static uint64_t tick_ns(void)
@@ -35,8 +36,10 @@ static struct error *timer_prepare(struct sampler *sampler)
 		return backend_refuse("the timer cannot see into the kernel", "leave out :k");
 
 	const uint64_t asked = asked_period(sampler);
+	/* The tick is the usual period, unless so many CPUs at that rate would flood the reader. */
+	const uint64_t usual = NS_PER_SECOND / backend_usual_frequency(sampler, request->stacks);
 
-	sampler->period = asked > tick_ns() ? asked : tick_ns();
+	sampler->period = MAX(asked ?: usual, tick_ns());
 	return agent_backend_prepare(
 		sampler,
 		&(struct agent_config){.trigger = TRIGGER_TIMER,
@@ -66,6 +69,7 @@ const struct backend timer_backend = {
 	.prepare = timer_prepare,
 	.attach = agent_backend_attach,
 	.drain = agent_backend_drain,
+	.clear = agent_backend_clear,
 	.stop = agent_backend_stop,
 	.report = timer_report,
 	.close = agent_backend_close,

@@ -132,20 +132,26 @@ void usage_start(struct usage *usage, const struct target *target)
 }
 
 struct procfs_times usage_total(struct usage *usage, const struct target *target,
-				const struct roster *roster)
+				const struct tracker *tracker)
 {
 	struct procfs_times sum = read_target(usage, target);
 
 	/* Of the children of running tasks, only those that we saw start are sampled. */
-	if (target->scope == SCOPE_TASKS && roster->inherit) {
-		vec_each(process, &roster->processes) {
-			if (process->young && process->threads)
-				add_process(&sum, roster_pid(roster, process));
-		}
+	if (target->scope == SCOPE_TASKS && !target->request->no_inherit) {
+		scoped(procfs_ids_free) struct procfs_ids children =
+			tracker_survivors(tracker, true);
+
+		vec_each(pid, &children)
+			add_process(&sum, *pid);
 	}
 	sum.user_ns -= MIN(sum.user_ns, usage->start.user_ns);
 	sum.system_ns -= MIN(sum.system_ns, usage->start.system_ns);
 	return sum;
+}
+
+void usage_clear(struct usage *usage, struct procfs_times used)
+{
+	add_times(&usage->start, used);
 }
 
 void usage_free(struct usage *usage)

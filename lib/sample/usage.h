@@ -1,7 +1,7 @@
 /* The CPU time that a target uses while it is sampled, by the kernel's own accounts. */
 #pragma once
 
-#include "sample/roster.h"
+#include "sample/tracker.h"
 #include "symbol/procfs.h"
 #include "target/target.h"
 
@@ -24,8 +24,11 @@ void usage_start(struct usage *usage, const struct target *target);
 /* Call it often, for running tasks. */
 void usage_update(struct usage *usage, const struct target *target);
 
-/* Since the start, or 0 if it is not known. Only running tasks need the roster. */
+/* Since the start, or 0 if it is not known. Only running tasks need the tracker. */
 struct procfs_times usage_total(struct usage *usage, const struct target *target,
-				const struct roster *roster);
+				const struct tracker *tracker);
+
+/* Counts on from the moment at which usage_total() gave `used`. */
+void usage_clear(struct usage *usage, struct procfs_times used);
 
 void usage_free(struct usage *usage);

@@ -75,32 +75,105 @@ static int open_if_right(struct module *module, const char *path, GElf_Word crc)
 	return -1;
 }
 
-/* The places that gdb tries. */
-static int find_in_places(struct module *module, const char *link, GElf_Word crc, char **found)
+void debugfile_list_own(const char *file, const char *build_id, const char *link,
+			struct strings *places)
 {
-	const char *file = module->path;
 	const char *slash = strrchr(file, '/');
-	scoped(strings_free) struct strings paths = {0};
+	scoped(freep) char *usual = xasprintf("%s.debug", basename(file));
 
-	if (strlen(module->build_id) > 2)
-		strings_add(&paths, "/usr/lib/debug/.build-id/%.2s/%s.debug", module->build_id,
-			    module->build_id + 2);
-	if (link && slash) {
+	if (strlen(build_id) > 2)
+		strings_add(places, "/usr/lib/debug/.build-id/%.2s/%s.debug", build_id,
+			    build_id + 2);
+	if (slash) {
 		const int folder = (int)(slash - file);
 
-		strings_add(&paths, "%.*s/%s", folder, file, link);
-		strings_add(&paths, "%.*s/.debug/%s", folder, file, link);
-		strings_add(&paths, "/usr/lib/debug%.*s/%s", folder, file, link);
+		strings_add(places, "%.*s/%s", folder, file, link ?: usual);
+		strings_add(places, "%.*s/.debug/%s", folder, file, link ?: usual);
+		strings_add(places, "/usr/lib/debug%.*s/%s", folder, file, link ?: usual);
 	}
-	vec_each(path, &paths) {
-		const int fd = strcmp(*path, file) != 0 ? open_if_right(module, *path, crc) : -1;
+}
+
+void debugfile_list_copies(const char *symfs, const char *build_id, const char *name,
+			   struct strings *places)
+{
+	if (!symfs)
+		return;
+	if (strlen(build_id) > 2) {
+		strings_add(places, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", symfs, build_id,
+			    build_id + 2);
+		strings_add(places, "%s/.build-id/%.2s/%s.debug", symfs, build_id, build_id + 2);
+	}
+	strings_add(places, "%s/%s.debug", symfs, name);
+	strings_add(places, "%s/%s", symfs, name);
+}
+
+/* The user chose that folder, so our own rights count there. */
+static int open_copy(struct module *module, const char *path, GElf_Word crc)
+{
+	int fd = untrusted_open(NULL, path, &(struct stat){0});
+
+	if (fd >= 0 && !belongs_to(module->handle, fd, crc))
+		closep(&fd);
+	return fd;
+}
+
+static int find_in_places(struct module *module, const char *link, GElf_Word crc, char **found)
+{
+	scoped(strings_free) struct strings paths = {0};
+
+	debugfile_list_copies(module->symfs, module->build_id, basename(module->path), &paths);
+	if (module->symfs && link)
+		strings_add(&paths, "%s/%s", module->symfs, basename(link));
+
+	const size_t copies = paths.len;
+
+	debugfile_list_own(module->path, module->build_id, link, &paths);
+	for (size_t i = 0; i < paths.len; i++) {
+		const int fd = strcmp(paths.at[i], module->path) == 0
+				       ? -1
+				       : (i < copies ? open_copy : open_if_right)(module,
+										  paths.at[i], crc);
 
 		if (fd >= 0) {
-			*found = take(*path);
+			*found = take(paths.at[i]);
 			return fd;
 		}
 	}
 	return -1;
+}
+
+/* libdwfl has the client, and calls it for any module that has a build ID. */
+char *debugfile_download(const char *build_id, bool debug_file)
+{
+	static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+						 .find_debuginfo = dwfl_standard_find_debuginfo};
+	unsigned char bytes[64];
+	size_t size = 0;
+
+	if (!debugfile_may_download())
+		return NULL;
+	for (; size < sizeof(bytes) && 2 * size + 1 < strlen(build_id); size++)
+		bytes[size] = (unsigned char)strtoul(
+			(char[]){build_id[2 * size], build_id[2 * size + 1], '\0'}, NULL, 16);
+
+	Dwfl *session = mem_check(dwfl_begin(&callbacks));
+	Dwfl_Module *handle = mem_check(dwfl_report_module(session, build_id, 0, 1));
+	scoped(freep) char *name = NULL;
+	void *arg = NULL;
+	Elf *elf = NULL;
+
+	dwfl_module_report_build_id(handle, bytes, size, 0);
+	dwfl_report_end(session, NULL, NULL);
+
+	scoped(closep) int fd =
+		debug_file ? dwfl_standard_find_debuginfo(handle, &arg, build_id, 0, NULL, NULL, 0,
+							  &name)
+			   : dwfl_build_id_find_elf(handle, &arg, build_id, 0, &name, &elf);
+	scoped(freep) char *link = xasprintf("/proc/self/fd/%d", fd);
+
+	elf_end(elf);
+	dwfl_end(session);
+	return fd < 0 ? NULL : realpath(link, NULL);
 }
 
 /* libdwfl's standard search loads the debuginfod client, 5 ms, even when no server is set. */

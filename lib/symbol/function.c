@@ -94,8 +94,12 @@ static const char *symbol_name(struct module *module, const struct range *range)
 
 	if (!range->value)
 		return "[plt]";
-	return dwfl_module_getsym_info(module->handle, INT_MAX - (int)(uint32_t)range->value,
-				       &symbol, &start, NULL, NULL, NULL);
+	if (module->latest.named != range)
+		module->latest.name = dwfl_module_getsym_info(module->handle,
+							      INT_MAX - (int)(uint32_t)range->value,
+							      &symbol, &start, NULL, NULL, NULL);
+	module->latest.named = range;
+	return module->latest.name;
 }
 
 /* .eh_frame_hdr in the one encoding that linkers write. Entries are sorted by `start`. */
@@ -131,8 +135,45 @@ static const struct frame_index *read_frame_index(struct module *module)
 	return NULL;
 }
 
-static bool has_frame_description(const struct module *module, uint64_t address)
+/* The start of a frame description in its usual encoding. `start` counts from its own address. */
+struct frame_description {
+	uint32_t length, common_entry;
+	int32_t start;
+	uint32_t size;
+};
+
+static void read_eh_frame(struct module *module)
 {
+	static const Elf_Data none;
+	GElf_Shdr header = {0};
+
+	if (module_section(module, ".eh_frame", &header) && header.sh_type != SHT_NOBITS)
+		module->eh_frame = elf_getdata_rawchunk(module->elf, (int64_t)header.sh_offset,
+							header.sh_size, ELF_T_BYTE);
+	module->eh_frame = module->eh_frame ?: &none;
+	module->eh_frame_address = header.sh_addr;
+}
+
+/* libdw would work out the rules of every register to say that, which takes 100 times as long. */
+static bool is_described(struct module *module, uint64_t description, uint64_t start,
+			 uint64_t address)
+{
+	struct frame_description found;
+
+	if (!module->eh_frame)
+		read_eh_frame(module);
+
+	const uint64_t at = description - module->eh_frame_address;
+
+	if (at < module->eh_frame->d_size && module->eh_frame->d_size - at >= sizeof(found)) {
+		memcpy(&found, (const char *)module->eh_frame->d_buf + at, sizeof(found));
+		if (description + offsetof(struct frame_description, start) +
+				    (uint64_t)(int64_t)found.start ==
+			    start &&
+		    found.size != UINT32_MAX && found.size)
+			return address - start < found.size;
+	}
+
 	Dwarf_Addr bias = 0;
 	Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
 	scoped(freep) Dwarf_Frame *frame = NULL;
@@ -140,24 +181,31 @@ static bool has_frame_description(const struct module *module, uint64_t address)
 	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0;
 }
 
-/* Stripping keeps the unwind tables. libdw says if they cover an address, but not from where. */
-static uint64_t unwind_start(const struct module *module, uint64_t address)
+/* Stripping keeps the unwind tables, whose entries start where functions do. */
+static uint64_t unwind_start(struct module *module, uint64_t address)
 {
 	const struct frame_index *index = module->index;
-	const int64_t wanted = (int64_t)(address - module->index_address);
-	const size_t after = count_up_to(index->entries, index ? index->count : 0, start, wanted);
+	const uint64_t base = module->index_address;
+	const size_t after = count_up_to_near(index->entries, index ? index->count : 0, start,
+					      (int64_t)(address - base), module->latest.entry);
 
-	if (!after || !has_frame_description(module, address))
+	if (!after)
 		return address;
-	return module->index_address + (uint64_t)(int64_t)index->entries[after - 1].start;
+
+	const uint64_t start = base + (uint64_t)(int64_t)index->entries[after - 1].start;
+
+	return is_described(module, base + (uint64_t)(int64_t)index->entries[after - 1].description,
+			    start, address)
+		       ? start
+		       : address;
 }
 
 static void prepare(struct module *module, const struct addresses *only)
 {
-	if (module->symbols_read)
-		return;
+	vec_free(&module->symbols);
+	module->latest.named = NULL;
 	read_symbols(module, only);
-	module->index = read_frame_index(module);
+	module->index = module->index ?: read_frame_index(module);
 	module->symbols_read = true;
 }
 
@@ -168,15 +216,20 @@ static int compare_addresses(const void *left, const void *right)
 
 void module_expect(struct module *module, struct addresses *addresses)
 {
-	vec_sort(addresses, compare_addresses);
+	for (size_t i = 1; i < addresses->len; i++) {
+		if (addresses->at[i] < addresses->at[i - 1])
+			vec_sort(addresses, compare_addresses);
+	}
 	prepare(module, addresses);
 }
 
 struct module_function module_function(struct module *module, uint64_t address)
 {
-	prepare(module, NULL);
+	if (!module->symbols_read)
+		prepare(module, NULL);
 
-	const struct range *range = ranges_find(&module->symbols, address);
+	const struct range *range =
+		ranges_find_near(&module->symbols, address, &module->latest.symbol);
 
 	if (range)
 		return (struct module_function){symbol_name(module, range), range->start};
@@ -184,7 +237,7 @@ struct module_function module_function(struct module *module, uint64_t address)
 	/* A symbol with no size names the rest of its unwind entry. */
 	const uint64_t start = unwind_start(module, address);
 
-	range = ranges_find(&module->symbols, start);
+	range = ranges_find_near(&module->symbols, start, &module->latest.symbol);
 	return (struct module_function){
 		range && range->end == start + 1 ? symbol_name(module, range) : NULL, start};
 }

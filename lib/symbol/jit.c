@@ -70,6 +70,12 @@ struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
 				   xmemdup(&user, sizeof(user)), times.start_ns};
 }
 
+struct jit_source jit_source_under(const char *root, uint32_t pid, const struct identity *user)
+{
+	return (struct jit_source){xasprintf("%s/tmp/perf-%" PRIu32 ".map", root, pid), -1,
+				   xmemdup(user, sizeof(*user)), 0};
+}
+
 void jit_source_free(struct jit_source *source)
 {
 	if (source->path)

@@ -28,6 +28,8 @@ struct jit_source {
 
 /* Ask while the process runs. If it has ended, it is taken to be like us, and to date from then. */
 struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns);
+/* For a recording: the map in /tmp under `root`, which must be the user's, ours or root's. */
+struct jit_source jit_source_under(const char *root, uint32_t pid, const struct identity *user);
 void jit_source_free(struct jit_source *source);
 
 /*

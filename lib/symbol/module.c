@@ -109,6 +109,7 @@ void module_close(struct module *module)
 				  .user = module->user,
 				  .attempts = module->attempts,
 				  .identity = module->identity,
+				  .symfs = module->symfs,
 				  .refusal = module->refusal,
 				  .fd = -1};
 }
@@ -124,6 +125,11 @@ void module_free(struct module *module)
 	free(module->path);
 	free(module->build_id);
 	free(module);
+}
+
+void module_freep(struct module **module)
+{
+	module_free(take(*module));
 }
 
 /* Every 64-bit process gets the same vDSO. Its section headers come last. */
@@ -216,6 +222,30 @@ static int lend_elf(Dwfl_Module *handle, void **module_arg, const char *name, Dw
 	return -1;
 }
 
+/*
+ * objcopy leaves a debug file's segments empty, and moves their offsets. The linker put each at the
+ * first offset after the one before that suits its address, so the old offsets can be worked out.
+ */
+static void restore_offset(GElf_Phdr *header, const struct ranges *earlier)
+{
+	const uint64_t end = earlier->len ? earlier->at[earlier->len - 1].end : 0;
+
+	header->p_offset = end + ((header->p_vaddr - end) & (MAX(header->p_align, 1) - 1));
+	header->p_filesz = header->p_memsz;
+}
+
+static bool has_empty_code(const struct module *module)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
+		    header.p_filesz < header.p_memsz)
+			return true;
+	}
+	return false;
+}
+
 /* Reports the module at its own link addresses, so that libdwfl adds no bias. */
 static struct error *start_session(struct module *module)
 {
@@ -224,11 +254,19 @@ static struct error *start_session(struct module *module)
 	uint64_t low = 0;
 	uint64_t high = 0;
 	GElf_Phdr header;
+	GElf_Shdr text;
 	void **arg = NULL;
+
+	module->is_debug_file =
+		module_section(module, ".text", &text) && text.sh_type == SHT_NOBITS;
+
+	const bool moved = module->is_debug_file && has_empty_code(module);
 
 	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
 		if (header.p_type != PT_LOAD)
 			continue;
+		if (moved)
+			restore_offset(&header, &module->segments);
 		low = high ? low : header.p_vaddr & -header.p_align;
 		high = MAX(high, header.p_vaddr + header.p_memsz);
 		ranges_add(&module->segments, header.p_offset, header.p_filesz, header.p_vaddr);

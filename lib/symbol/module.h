@@ -1,8 +1,8 @@
 /*
  * Names and frames for user code. A module is one ELF file that a program ran. It is opened only
  * when it is needed, and only if it is the very file that was mapped: its build ID proves that, or
- * else its stamp. It gives the function at an address, lines.h gives the source lines, and cfi.h
- * the way to the caller. space.h keeps a process's mappings, and jit.h names code with no file.
+ * else its stamp. It gives the function at an address, and lines.h gives the source lines.
+ * search.h finds a file after the run, space.h keeps mappings, and jit.h names code with no file.
  */
 #pragma once
 
@@ -37,6 +37,7 @@ struct module {
 	struct module_user user;   /* the latest that it was sought through */
 	unsigned int attempts;
 	struct identity *identity; /* what all who ran it may read, or NULL if none is known */
+	const char *symfs;         /* a further folder for its debug file, or NULL */
 	struct error *refusal;     /* the first of its debug files that was not to be read */
 
 	/* The rest is set while it is open. Addresses are the file's own, as objdump shows them. */
@@ -47,10 +48,20 @@ struct module {
 	Dwfl_Module *handle;
 	struct ranges segments; /* file offsets, each to its first address */
 	struct ranges symbols;
+	bool is_debug_file; /* it has the names of the code, but not the code itself */
 	bool symbols_read;
 	bool symbols_lost; /* it has a symbol table, of which some could not be read */
 	const struct frame_index *index; /* of the unwind tables, or NULL */
 	uint64_t index_address;
+	const Elf_Data *eh_frame; /* those tables, once they are needed */
+	uint64_t eh_frame_address;
+
+	/* Addresses are named in order, so most are in the function of the one before. */
+	struct {
+		size_t symbol, entry;
+		const struct range *named;
+		const char *name;
+	} latest;
 };
 
 /* The stamp of the user's file of that inode, or of any if it is 0. */
@@ -60,6 +71,7 @@ char *module_format_build_id(const uint8_t *bytes, size_t size);
 /* The file must have the build ID, or if that is "" the stamp. MODULE_VDSO is our own vDSO. */
 struct module *module_new(const char *path, const char *build_id, struct module_stamp stamp);
 void module_free(struct module *module);
+void module_freep(struct module **module);
 
 /* Opens it on first use. If that fails, `failure` says why. */
 bool module_open(struct module *module);
@@ -106,5 +118,5 @@ struct addresses {
 	VEC(uint64_t);
 };
 
-/* Promises to ask for the function of no other address, which spares sorting the other symbols. */
+/* Reads only the symbols of those addresses, which is faster. Clear `symbols_read` after them. */
 void module_expect(struct module *module, struct addresses *addresses);

@@ -198,12 +198,17 @@ void procfs_ids_free(struct procfs_ids *ids)
 	vec_free(ids);
 }
 
-char *procfs_text(uint32_t tid, const char *name)
+struct bytes procfs_bytes(uint32_t tid, const char *name)
 {
 	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/%s", tid, name);
 	struct bytes text = {0};
 
-	return error_discard(file_read(path, LARGEST_TEXT, &text)) ? NULL : text.at;
+	return error_discard(file_read(path, LARGEST_TEXT, &text)) ? (struct bytes){0} : text;
+}
+
+char *procfs_text(uint32_t tid, const char *name)
+{
+	return procfs_bytes(tid, name).at;
 }
 
 int64_t procfs_clock_shift_ns(void)

@@ -54,6 +54,8 @@ void procfs_ids_free(struct procfs_ids *ids);
 
 /* Reads a small file of the task's, such as "stat". The caller frees it; NULL on any failure. */
 char *procfs_text(uint32_t tid, const char *name);
+/* The same for one with NULs in it, such as "cmdline". It is empty on any failure. */
+struct bytes procfs_bytes(uint32_t tid, const char *name);
 
 /* The last number on a line of "status", such as "Tgid". */
 bool procfs_status(uint32_t tid, const char *key, uint64_t *value);

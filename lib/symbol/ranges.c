@@ -30,10 +30,10 @@ void ranges_seal(struct ranges *ranges)
 		range->reach = reach = MAX(reach, range->end);
 }
 
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+const struct range *ranges_find_near(const struct ranges *ranges, uint64_t address, size_t *latest)
 {
 	const struct range *best = NULL;
-	const size_t after = count_up_to(ranges->at, ranges->len, start, address);
+	const size_t after = count_up_to_near(ranges->at, ranges->len, start, address, *latest);
 
 	for (size_t i = after; i && after - i < MOST_TRIED && ranges->at[i - 1].reach > address;
 	     i--) {

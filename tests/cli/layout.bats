@@ -2,7 +2,7 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu metric plan arch perf target schedule symbol kernel region launch profile sample count result render cmd) i allowed='' folder
+	local layers=(base pmu metric plan arch perf target schedule symbol kernel region launch process unwind profile sample query count result render format cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"
@@ -10,7 +10,8 @@ load common
 		[[ $i =~ ^(arch|region|launch|sample|count)$ ]] && extra='|agent' || extra=
 		equal "$(grep -rE '^#include "' "$folder" | grep -vE "\"($allowed$extra)/")" ''
 	done
-	equal "$(grep -rE '^#include "(sample|profile)/' lib/count)" ''
+	equal "$(grep -rE '^#include "(sample|profile|process|unwind|query)/' lib/count)" ''
+	equal "$(grep -rE '^#include "sample/' lib/query lib/render)" ''
 	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch)/')" ''
 }
 

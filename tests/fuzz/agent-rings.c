@@ -32,13 +32,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 
-	const struct agent_config config = {.flat = *data & 1, .counters = *data & 2 ? 2 : 1};
-	scoped(collector_freep) struct collector *collector = samples_collector(config.counters);
+	const struct agent_config config = {.flat = *data & 1 ? 1 + (*data >> 2 & 1) : 0,
+					    .counters = *data & 2 ? 2 : 1};
+	scoped(collector_freep) struct collector *collector = samples_collector(config.counters, 0);
 
 	if (error_discard(rings_open(&rings, &config)))
 		abort();
-	agent_samples_open(&samples, &rings, false);
-	samples.sink = collector_sink(collector);
+	agent_samples_open(&samples, &rings, collector_sink(collector));
 	samples_join(&rings, INT32_MAX);
 	for (size_t at = 1; at + 3 <= size && at + 3 + data[at + 2] <= size;
 	     at += 3U + data[at + 2]) {

@@ -1,9 +1,8 @@
 /* Any file given to `report`, down to folded stacks and counts, alone and compared with itself. */
 #include "tests/support/fuzz.h"
 
-#include "profile/comparison.h"
-#include "profile/input.h"
-#include "render/profile.h"
+#include "format/folded.h"
+#include "format/input.h"
 #include "render/saved.h"
 
 static void show_counts(const struct input *input, FILE *out)
@@ -26,21 +25,24 @@ static void show_counts(const struct input *input, FILE *out)
 
 static void show_profile(const struct input *input, FILE *out)
 {
-	scoped(profile_freep) struct profile *profile = profile_new();
+	scoped(profile_freep) struct profile *profile = NULL;
+	scoped(query_freep) struct query *query = NULL;
 	const struct profile_style style = {0};
+	size_t runs = 0;
 
-	for (int run = 0; run < 3 && (run == 2 || !profile->compared); run++) {
-		profile->runs[0]++;
-		if (error_discard(input_add_samples(input, profile)))
+	do {
+		if (runs++)
+			profile_next_run(profile);
+		if (error_discard(
+			    input_add_samples(input, &(struct perf_data_request){0}, &profile)))
 			return;
-		if (run == 1)
-			profile_make_base(profile);
-	}
-	if (comparison_has_runs(profile))
-		comparison_settle(profile);
-	error_free(profile_print_text(profile, &style, out));
-	profile_print_json(profile, &style, out);
-	profile_print_folded(profile, &style, out);
+	} while (runs < 3 && !profile->negatives);
+	if (error_discard(
+		    query_new(profile, &(struct query_request){.runs_before = runs - 1}, &query)))
+		return;
+	error_free(profile_print_text(query, &style, out));
+	profile_print_json(query, &style, out);
+	folded_write(query, &style, out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,17 +1,18 @@
 /* Made-up contents for the agent's rings and the kernel's, and a look at what came of them. */
 #pragma once
 
-#include "profile/collector.h"
 #include "sample/agent_samples.h"
+#include "tests/support/feed.h"
 
 #include <string.h>
 #include <unistd.h>
 
-static inline struct collector *samples_collector(size_t events)
+static inline struct collector *samples_collector(size_t events, uint64_t wall_period_ns)
 {
 	static const struct collector_event all[] = {{"first", "count"}, {"second", "count"}};
 
-	return collector_new(all, events);
+	return feed_collector((struct collector_config){.wall_period_ns = wall_period_ns}, all,
+			      events);
 }
 
 /* The self samples in one module, or in all of them for NULL. */
@@ -21,7 +22,7 @@ static inline uint64_t samples_in(const struct profile *profile, const char *mod
 	const int index = profile_find_column(profile, column);
 	uint64_t sum = 0;
 
-	for (size_t i = 0; index >= 0 && i < profile->samples.keys.len; i++) {
+	for (size_t i = 0; index >= 0 && i < profile->samples.len; i++) {
 		const uint32_t leaf = profile_sample(profile, i)->locations[0];
 		const char *name =
 			profile_module_name(profile, profile_location(profile, leaf)->module);

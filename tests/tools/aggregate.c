@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "profile/collector.h"
+#include "tests/support/feed.h"
 
 enum {
 	BASE = 0x10000000,
@@ -24,9 +24,8 @@ static uint64_t next_random(uint64_t *state)
 
 static void start(struct collector *collector, uint32_t pid)
 {
-	collector_map(
-		collector, pid,
-		&(struct sink_mapping){.start = BASE, .size = SIZE, .path = "/proc/self/exe"});
+	feed_map(collector, pid,
+		 &(struct sink_mapping){.start = BASE, .size = SIZE, .path = "/proc/self/exe"});
 }
 
 static void add_flat(struct collector *collector, uint32_t pid, uint32_t threads, uint64_t samples,
@@ -38,7 +37,7 @@ static void add_flat(struct collector *collector, uint32_t pid, uint32_t threads
 	for (uint32_t batch = 0; batch < samples / BATCH; batch++) {
 		for (size_t i = 0; i < BATCH; i++)
 			addresses[i] = BASE + 4 * (next_random(&state) * distinct >> 31);
-		collector_add_flat(collector, pid, pid + batch % threads, addresses, BATCH, 1000);
+		feed_flat(collector, pid, pid + batch % threads, addresses, BATCH, 1000);
 	}
 }
 
@@ -53,24 +52,24 @@ static void add_stacks(struct collector *collector, uint64_t samples, uint64_t d
 
 		for (size_t depth = 0; depth < DEPTH; depth++)
 			saved[depth] = BASE + 64 * (depth + 1) + 1024 * (stack >> depth & 0xff);
-		collector_add(collector,
-			      &(struct sink_sample){.pid = 1,
-						    .tid = 1,
-						    .address = saved[0],
-						    .weight = 1000,
-						    .chain = &(struct sink_chain){saved[1], saved,
-										  DEPTH, false}});
+		feed_sample(collector,
+			    &(struct sink_sample){
+				    .pid = 1,
+				    .tid = 1,
+				    .address = saved[0],
+				    .weight = 1000,
+				    .chain = &(struct sink_chain){saved[1], saved, DEPTH, false}});
 	}
 }
 
 static void add_processes(struct collector *collector, uint64_t samples, uint64_t count)
 {
 	for (uint32_t pid = 2; pid < count + 2; pid++) {
-		collector_fork(collector, 1, pid);
-		collector_exec(collector, pid);
+		feed_fork(collector, 1, pid);
+		feed_exec(collector, pid);
 		start(collector, pid);
 		add_flat(collector, pid, 1, samples / count, 8);
-		collector_exit(collector, pid);
+		feed_exit(collector, pid);
 	}
 }
 
@@ -84,8 +83,8 @@ int main(int argc, char **argv)
 		return 2;
 
 	const uint64_t began = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	scoped(collector_freep) struct collector *collector =
-		collector_new(&(struct collector_event){"cycles", "count"}, 1);
+	scoped(collector_freep) struct collector *collector = feed_collector(
+		(struct collector_config){0}, &(struct collector_event){"cycles", "count"}, 1);
 
 	start(collector, 1);
 	if (text_equal(argv[1], "flat"))
@@ -95,10 +94,9 @@ int main(int argc, char **argv)
 	else
 		add_processes(collector, samples, distinct);
 
-	scoped(profile_freep) struct profile *profile =
-		collector_finish(collector, &(struct collector_needs){0});
+	scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
 
-	printf("%.1f\n", 1000.0 * (double)profile->totals[0][0] /
+	printf("%.1f\n", 1000.0 * (double)profile->totals[0] /
 				 (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began));
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "profile/pprof.h"
+#include "format/pprof.h"
 
 #include <string.h>
 
@@ -70,6 +70,7 @@ static bool add_line(struct profile *profile, char *line)
 int main(int argc, char **argv)
 {
 	scoped(profile_freep) struct profile *profile = profile_new();
+	scoped(query_freep) struct query *query = NULL;
 	scoped(freep) char *line = NULL;
 
 	profile_add_column(profile, COLUMN_SAMPLES, "count");
@@ -83,6 +84,8 @@ int main(int argc, char **argv)
 			return 1;
 	}
 	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the guard frees the line.
-	pprof_write(profile, stdout);
+	if (error_discard(query_new(profile, NULL, &query)))
+		return 1;
+	pprof_write(query, stdout);
 	return fflush(stdout) != 0;
 }

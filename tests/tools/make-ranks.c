@@ -4,8 +4,8 @@
  * further on. That leaves more distinct stacks than real ranks have.
  */
 #include "base/number.h"
-#include "profile/input.h"
-#include "profile/pprof.h"
+#include "format/input.h"
+#include "format/pprof.h"
 #include "tests/support/random.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ static void add_spliced(struct profile *rank, const struct profile *real, size_t
 {
 	const struct profile_sample *inner = profile_sample(real, number);
 	const struct profile_sample *outer =
-		profile_sample(real, random_below(random, real->samples.keys.len));
+		profile_sample(real, random_below(random, real->samples.len));
 	const struct profile_location *leaf = profile_location(real, inner->locations[0]);
 	const size_t near = (inner->depth + 1U) / 2, far = outer->depth / 2U;
 	uint32_t locations[PROFILE_MAX_DEPTH];
@@ -30,33 +30,35 @@ static void add_spliced(struct profile *rank, const struct profile *real, size_t
 
 static bool write_rank(const struct input *input, const struct profile *real, uint32_t number)
 {
-	scoped(profile_freep) struct profile *rank = profile_new();
+	scoped(profile_freep) struct profile *rank = NULL;
+	scoped(query_freep) struct query *query = NULL;
 	scoped(freep) char *path = xasprintf("rank%04u.pb.gz", number);
 	scoped(fclosep) FILE *out = fopen(path, "wbe");
 	struct random random = random_seeded(number);
 
 	/* Reading it again gives the names the same numbers. Its samples are then dropped. */
-	if (!out || error_discard(input_add_samples(input, rank)))
+	if (!out || error_discard(input_add_samples(input, NULL, &rank)))
 		return false;
-	intern_free(&rank->samples);
-	vec_free(&rank->values);
+	sample_table_free(&rank->samples);
 
 	const struct profile_label pid = {profile_add_string(rank, LABEL_PID), 0, number + 1};
 
-	for (size_t i = 0; i < real->samples.keys.len; i++)
+	for (size_t i = 0; i < real->samples.len; i++)
 		add_spliced(rank, real, i, profile_add_labels(rank, &pid, 1), &random);
-	pprof_write(rank, out);
+	if (error_discard(query_new(rank, NULL, &query)))
+		return false;
+	pprof_write(query, out);
 	return fflush(out) == 0;
 }
 
 int main(int argc, char **argv)
 {
-	scoped(profile_freep) struct profile *real = profile_new();
+	scoped(profile_freep) struct profile *real = NULL;
 	scoped(input_free) struct input input = {0};
 	uint64_t count = 0;
 
 	if (argc != 3 || !number_parse(argv[2], &count) ||
-	    error_discard(input_open(argv[1], &input) ?: input_add_samples(&input, real)))
+	    error_discard(input_open(argv[1], &input) ?: input_add_samples(&input, NULL, &real)))
 		return 2;
 	for (uint32_t i = 0; i < count; i++) {
 		if (!write_rank(&input, real, i))

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "profile/comparison.h"
-#include "profile/folded.h"
+#include "format/folded.h"
+#include "query/comparison.h"
 #include "result/saved.h"
 #include "tests/support/random.h"
 
@@ -102,7 +102,7 @@ static double vary(struct random *random, double value, double noise)
 }
 
 /* Function N has a share of 1/N, and each sample falls in one by chance. */
-static char *profile_run(struct random *random, double growth)
+static char *folded_run(struct random *random, double growth)
 {
 	const double samples = vary(random, SAMPLES * growth, RUN_NOISE);
 	scoped(strings_free) struct strings lines = {0};
@@ -121,20 +121,23 @@ static bool profiles_are_flagged(struct random *random, double growth)
 	scoped(profile_freep) struct profile *profile = profile_new();
 
 	for (int run = 0; run < 2 * RUNS; run++) {
-		scoped(freep) char *text = profile_run(random, run < RUNS ? 1 : growth);
+		scoped(freep) char *text = folded_run(random, run < RUNS ? 1 : growth);
 
-		if (run == RUNS)
-			profile_make_base(profile);
-		profile->runs[0]++;
+		if (run)
+			profile_next_run(profile);
 		assert_ok(folded_parse(text, profile));
 	}
 
-	scoped(breakdown_free) struct breakdown rows = breakdown_make(profile, BY_FUNCTION, false);
-	const struct breakdown_summary summary = breakdown_summarize(profile);
-	struct change change = comparison_of_total(profile, &summary);
+	scoped(query_freep) struct query *query = NULL;
+
+	assert_ok(query_new(profile, &(struct query_request){.runs_before = RUNS}, &query));
+
+	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_FUNCTION, false);
+	const struct breakdown_summary summary = breakdown_summarize(query);
+	struct change change = comparison_of_total(query, &summary);
 
 	for (size_t i = 0; growth == 1 && i < rows.len && !change_is_beyond_noise(&change); i++)
-		change = comparison_of_row(profile, &summary, &rows.at[i]);
+		change = comparison_of_row(query, &summary, &rows.at[i]);
 	return change_is_beyond_noise(&change);
 }
 

@@ -2,7 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "base/sysroot.h"
-#include "profile/pprof.h"
+#include "format/pprof.h"
 #include "tests/support/profiles.h"
 #include "tests/support/random.h"
 #include "tests/support/tree.h"
@@ -19,7 +19,7 @@ extern const char beta[] __attribute__((visibility("hidden")));
 #define BETA ((uint64_t)beta)
 #define COLLECTOR(name) scoped(collector_freep) struct collector *name = profiles_collector()
 #define PROFILE(name, collector) \
-	scoped(profile_freep) struct profile *name = profiles_finish(collector)
+	scoped(profile_freep) struct profile *name = feed_snapshot(collector)
 
 static void assert_has(const char *text, const char *part)
 {
@@ -29,27 +29,26 @@ static void assert_has(const char *text, const char *part)
 
 static void cover(struct collector *collector, uint32_t pid, uint64_t start, const char *path)
 {
-	collector_map(collector, pid,
-		      &(struct sink_mapping){.start = start, .size = 16, .path = path});
+	feed_map(collector, pid, &(struct sink_mapping){.start = start, .size = 16, .path = path});
 }
 
 TEST(an_address_means_what_was_mapped_at_the_time)
 {
 	COLLECTOR(collector);
 
-	collector_add_flat(collector, PID, PID, (uint64_t[]){ALPHA, BETA}, 2, 100);
-	collector_fork(collector, PID, PID + 1);
+	feed_flat(collector, PID, PID, (uint64_t[]){ALPHA, BETA}, 2, 100);
+	feed_fork(collector, PID, PID + 1);
 	cover(collector, PID, ALPHA, "[uprobes]");
-	collector_add_flat(collector, PID, PID, (uint64_t[]){ALPHA + 4, ALPHA, ALPHA + 16}, 3, 100);
+	feed_flat(collector, PID, PID, (uint64_t[]){ALPHA + 4, ALPHA, ALPHA + 16}, 3, 100);
 	profiles_add(collector, PID + 1, PID + 1, ALPHA);
-	collector_exec(collector, PID + 1);
-	collector_exit(collector, PID);
+	feed_exec(collector, PID + 1);
+	feed_exit(collector, PID);
 	profiles_add(collector, PID + 1, PID + 1, BETA);
 	profiles_add(collector, PID, PID, BETA);
-	assert_int_equal(collector_count(collector), 8);
 
 	PROFILE(profile, collector);
 
+	assert_int_equal(profile->totals[0], 8);
 	assert_text(profiles_folded(profile),
 		    "[unknown] 2\n[uprobes]+0x0 1\n[uprobes]+0x4 1\nalpha 3\nbeta 1\n");
 }
@@ -58,27 +57,26 @@ TEST(threads_keep_the_names_that_they_had_before_an_exec)
 {
 	COLLECTOR(collector);
 
-	collector_name(collector, PID, PID, "sh");
-	collector_name(collector, PID, 7, "worker");
+	feed_name(collector, PID, PID, "sh");
+	feed_name(collector, PID, 7, "worker");
 	profiles_add(collector, PID, 7, ALPHA);
 	profiles_add(collector, PID, 8, ALPHA);
-	collector_exec(collector, PID);
-	collector_name(collector, PID, PID, "app");
+	feed_exec(collector, PID);
+	feed_name(collector, PID, PID, "app");
 	profiles_add(collector, PID, PID, ALPHA);
 
 	PROFILE(profile, collector);
-	scoped(breakdown_free) struct breakdown threads = breakdown_make(profile, BY_THREAD, false);
-	scoped(breakdown_free) struct breakdown processes =
-		breakdown_make(profile, BY_PROCESS, false);
+	scoped(breakdown_free) struct breakdown threads = profiles_rows(profile, BY_THREAD);
+	scoped(breakdown_free) struct breakdown processes = profiles_rows(profile, BY_PROCESS);
 
 	assert_int_equal(threads.len, 3);
-	assert_string_equal(profile_text(profile, threads.at[0].key.name), "app");
-	assert_string_equal(profile_text(profile, threads.at[1].key.name), "sh");
-	assert_int_equal(threads.at[1].key.tid, 8);
-	assert_string_equal(profile_text(profile, threads.at[2].key.name), "worker");
+	assert_string_equal(profile_text(profile, threads.at[0].key.task.thread), "app");
+	assert_string_equal(profile_text(profile, threads.at[1].key.task.thread), "sh");
+	assert_int_equal(threads.at[1].key.task.tid, 8);
+	assert_string_equal(profile_text(profile, threads.at[2].key.task.thread), "worker");
 	assert_int_equal(processes.len, 2);
-	assert_string_equal(profile_text(profile, processes.at[0].key.name), "sh");
-	assert_int_equal(processes.at[0].self.samples, 2);
+	assert_string_equal(profile_text(profile, processes.at[0].key.task.process), "sh");
+	assert_int_equal(processes.at[0].now.self.samples, 2);
 }
 
 /* Far more addresses and threads than the cache holds. */
@@ -97,16 +95,16 @@ TEST(the_bulk_path_counts_as_the_plain_one_does)
 			addresses[i] = ALPHA + random_below(&random, 128);
 			profiles_add(plain, PID, tid, addresses[i]);
 		}
-		collector_add_flat(bulk, PID, tid, addresses, ARRAY_LEN(addresses), 100);
+		feed_flat(bulk, PID, tid, addresses, ARRAY_LEN(addresses), 100);
 	}
 
 	PROFILE(from_bulk, bulk);
 	PROFILE(from_plain, plain);
 
-	assert_int_equal(from_bulk->totals[0][1], 600 * 100 * 100);
-	assert_int_equal(from_bulk->values.len, from_plain->values.len);
-	assert_memory_equal(from_bulk->values.at, from_plain->values.at,
-			    from_plain->values.len * sizeof(uint64_t));
+	assert_int_equal(from_bulk->totals[1], 600 * 100 * 100);
+	assert_int_equal(from_bulk->samples.values.len, from_plain->samples.values.len);
+	assert_memory_equal(from_bulk->samples.values.at, from_plain->samples.values.at,
+			    from_plain->samples.values.len * sizeof(uint64_t));
 }
 
 static void assert_nameless(struct sink_mapping mapping, const char *why)
@@ -115,7 +113,7 @@ static void assert_nameless(struct sink_mapping mapping, const char *why)
 
 	mapping.start = 0x1000;
 	mapping.size = 0x1000;
-	collector_map(collector, PID, &mapping);
+	feed_map(collector, PID, &mapping);
 	profiles_add(collector, PID, PID, 0x1010);
 
 	PROFILE(profile, collector);
@@ -123,7 +121,7 @@ static void assert_nameless(struct sink_mapping mapping, const char *why)
 
 	assert_has(folded, "+0x10 1\n");
 	assert_int_equal(profile->info.warnings.len, 1);
-	assert_has(profile->info.warnings.at[0], why);
+	assert_has(profile->info.warnings.at[0].text, why);
 }
 
 TEST(a_file_that_is_not_the_one_that_ran_gives_no_names)
@@ -152,10 +150,10 @@ static char *kernel_stacks(size_t samples, const char *kallsyms)
 	tree_write(tree, "proc/kallsyms", kallsyms);
 	sysroot_set(tree);
 	for (size_t i = 0; i < samples; i++)
-		collector_add(collector, &(struct sink_sample){.pid = PID,
-							       .kernel = true,
-							       .address = i ? 0xffff000000002010
-									    : UINT64_MAX});
+		feed_sample(collector,
+			    &(struct sink_sample){.pid = PID,
+						  .kernel = true,
+						  .address = i ? 0xffff000000002010 : UINT64_MAX});
 
 	PROFILE(profile, collector);
 
@@ -179,18 +177,18 @@ TEST(hostile_values_neither_overflow_nor_grow_without_bound)
 	COLLECTOR(collector);
 	struct sink_sample sample = {.pid = PID, .address = ALPHA, .weight = INT64_MAX};
 
-	collector_map(collector, PID, &(struct sink_mapping){.start = ALPHA, .size = UINT64_MAX});
-	collector_add_flat(collector, PID, 0, (uint64_t[]){ALPHA, ALPHA}, 2, UINT64_C(1) << 63);
+	feed_map(collector, PID, &(struct sink_mapping){.start = ALPHA, .size = UINT64_MAX});
+	feed_flat(collector, PID, 0, (uint64_t[]){ALPHA, ALPHA}, 2, UINT64_C(1) << 63);
 	for (sample.data_address = 1; sample.data_address <= 66000; sample.data_address++)
-		collector_add(collector, &sample);
+		feed_sample(collector, &sample);
 
 	PROFILE(profile, collector);
 
 	assert_text(profiles_folded(profile), "alpha 66002\n");
-	assert_int_equal(profile->totals[0][1], INT64_MAX);
-	assert_int_equal(profile->samples.keys.len, 65536 + 1);
-	assert_has(profile->info.warnings.at[0], "large counts of cycles:u");
-	assert_has(profile->info.warnings.at[1], "464 samples lack their data address");
+	assert_int_equal(profile->totals[1], INT64_MAX);
+	assert_int_equal(profile->samples.len, 65536 + 1);
+	assert_has(profile->info.warnings.at[0].text, "large counts of cycles:u");
+	assert_has(profile->info.warnings.at[1].text, "464 samples lack their data address");
 }
 
 static struct profile *rich_profile(void)
@@ -199,22 +197,22 @@ static struct profile *rich_profile(void)
 	const struct sink_branch branches[] = {
 		{ALPHA, BETA, true}, {ALPHA, BETA, false}, {UINT64_MAX, 0, false}};
 
-	collector_name(collector, PID, PID, "app");
-	collector_add(collector, &(struct sink_sample){.pid = PID,
-						       .tid = 9,
-						       .address = ALPHA,
-						       .weight = 3000,
-						       .others = (uint64_t[]){7500},
-						       .data_address = 0xfeed0,
-						       .branches = branches,
-						       .branch_count = 3});
-	collector_add(collector, &(struct sink_sample){.pid = PID,
-						       .tid = PID,
-						       .address = BETA,
-						       .weight = 1000,
-						       .others = (uint64_t[]){500}});
+	feed_name(collector, PID, PID, "app");
+	feed_sample(collector, &(struct sink_sample){.pid = PID,
+						     .tid = 9,
+						     .address = ALPHA,
+						     .weight = 3000,
+						     .others = (uint64_t[]){7500},
+						     .data_address = 0xfeed0,
+						     .branches = branches,
+						     .branch_count = 3});
+	feed_sample(collector, &(struct sink_sample){.pid = PID,
+						     .tid = PID,
+						     .address = BETA,
+						     .weight = 1000,
+						     .others = (uint64_t[]){500}});
 
-	struct profile *profile = profiles_finish(collector);
+	struct profile *profile = feed_snapshot(collector);
 
 	profile->info.command = xstrdup("./app 1");
 	profile->info.backend = xstrdup("ebb");
@@ -252,7 +250,7 @@ static void copy_into(const struct profile *from, struct profile *to)
 	size_t size = 0;
 	FILE *out = open_memstream(&bytes, &size);
 
-	pprof_write(from, out);
+	profiles_save(from, out);
 	assert_int_equal(fclose(out), 0);
 	assert_ok(pprof_parse(bytes, size, "copy", to));
 }
@@ -283,15 +281,19 @@ TEST(merged_runs_add_up_and_keep_what_they_agree_on)
 
 	scoped(freep) char *json = profiles_json(again);
 
-	assert_int_equal(again->samples.keys.len, profile->samples.keys.len);
+	assert_int_equal(again->samples.len, profile->samples.len);
 	assert_has(json, "\"backend\":\"mixed\",\"reason\":\"it was asked for\"");
 	assert_has(json, "\"samples\":4,\"weight\":8000,\"lost\":2468");
 	assert_has(json, "\"period\":null,\"rate\":1600.0");
 	assert_has(json, "\"profiles\":2");
 	assert_has(json, "\"warnings\":[\"a chain died\"]");
-	profile_make_base(again);
-	assert_string_equal(again->info.warnings.at[0], "before: 2468 samples were lost");
-	assert_string_equal(again->info.warnings.at[1], "before: a chain died");
+
+	scoped(query_freep) struct query *compared = NULL;
+
+	profile_next_run(again);
+	assert_ok(query_new(again, &(struct query_request){.runs_before = 1}, &compared));
+	assert_string_equal(compared->info.warnings.at[0].text, "before: 2468 samples were lost");
+	assert_string_equal(compared->info.warnings.at[1].text, "before: a chain died");
 }
 
 RUN_TESTS(cmocka_unit_test(an_address_means_what_was_mapped_at_the_time),

@@ -7,7 +7,7 @@ static struct profile *settled(struct coverage *coverage, uint64_t kept, uint64_
 	struct profile *profile = profile_new();
 
 	profile_add_column(profile, COLUMN_SAMPLES, "count");
-	profile->totals[0][0] = kept;
+	profile->totals[0] = kept;
 	profile->info.lost = lost;
 	coverage_settle(coverage, profile);
 	coverage_free(coverage);
@@ -22,7 +22,7 @@ static void expect(struct coverage coverage, uint64_t lost, uint64_t covered, co
 	assert_int_equal(profile->info.cpu.covered_ns, covered);
 	assert_int_equal(profile->info.warnings.len, warning != NULL);
 	if (warning)
-		assert_string_equal(profile->info.warnings.at[0], warning);
+		assert_string_equal(profile->info.warnings.at[0].text, warning);
 }
 
 TEST(a_tenth_may_be_missing_in_silence)
@@ -85,21 +85,25 @@ TEST(an_unknown_time_gives_no_share)
 	assert_int_equal(profile->info.warnings.len, 0);
 }
 
+#define GONE "cannot open /bin/tool%c%d: it is gone"
+
 TEST(like_warnings_are_folded_and_hide_no_other)
 {
 	scoped(profile_freep) struct profile *profile = profile_new();
-	const struct strings *warnings = &profile->info.warnings;
+	struct warnings *warnings = &profile->info.warnings;
 
 	for (int i = 0; i < 1500; i++)
-		profile_warn(profile, "cannot open /bin/tool%c%d: it is gone", 'a' + i % 26, i);
-	profile_warn(profile, "cannot open /bin/other: it is gone (and 9 more like it)");
-	profile_warn(profile, "cannot open /bin/toola0: it is gone");
+		profile_warn(profile, GONE, 'a' + i % 26, i);
+	warnings_copy(warnings, "",
+		      &(struct warning){(char[]){"cannot open /bin/other: it is gone"}, 34,
+					warning_kind(GONE), 9});
+	profile_warn(profile, GONE, 'a', 0);
 	profile_warn(profile, "the real one");
 	assert_int_equal(warnings->len, 4);
-	assert_string_equal(warnings->at[1], "cannot open /bin/toolb1: it is gone");
-	assert_string_equal(warnings->at[2],
+	assert_string_equal(warnings->at[1].text, "cannot open /bin/toolb1: it is gone");
+	assert_string_equal(warnings->at[2].text,
 			    "cannot open /bin/toolc2: it is gone (and 1507 more like it)");
-	assert_string_equal(warnings->at[3], "the real one");
+	assert_string_equal(warnings->at[3].text, "the real one");
 }
 
 RUN_TESTS(cmocka_unit_test(a_tenth_may_be_missing_in_silence),

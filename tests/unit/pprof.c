@@ -1,8 +1,8 @@
 /* Reading pprof as other tools write it, and refusing it when it is damaged or too large. */
 #include "tests/support/unit.h"
 
-#include "profile/gzip.h"
-#include "profile/pprof_fields.h"
+#include "format/gzip.h"
+#include "format/pprof_fields.h"
 #include "tests/support/profiles.h"
 
 #define FILE_OF(name) scoped(pb_free) struct pb_buffer name = start()
@@ -19,6 +19,11 @@ enum {
 	NEXT_TEXT
 };
 
+static void put_message(struct pb_buffer *buffer, unsigned int field, const struct pb_buffer *inner)
+{
+	pb_put_bytes(buffer, field, inner->at, inner->len);
+}
+
 static void put(struct pb_buffer *buffer, unsigned int field, const uint64_t *pairs, size_t count)
 {
 	scoped(pb_free) struct pb_buffer inner = {0};
@@ -27,7 +32,7 @@ static void put(struct pb_buffer *buffer, unsigned int field, const uint64_t *pa
 		pb_put_varint(&inner, pairs[i] << 3);
 		pb_put_varint(&inner, pairs[i + 1]);
 	}
-	pb_put_message(buffer, field, &inner);
+	put_message(buffer, field, &inner);
 }
 
 static void put_location(struct pb_buffer *file, uint64_t id, uint64_t function, size_t lines)
@@ -37,7 +42,7 @@ static void put_location(struct pb_buffer *file, uint64_t id, uint64_t function,
 	pb_put_number(&location, PB_ID, id);
 	while (lines--)
 		PUT(&location, PB_LOCATION_LINE, PB_LINE_FUNCTION, function);
-	pb_put_message(file, PB_LOCATION, &location);
+	put_message(file, PB_LOCATION, &location);
 }
 
 /* Sparse IDs, lists that are not packed, and no "samples": all valid, and unlike ours. */
@@ -134,11 +139,11 @@ TEST(a_negative_weight_is_the_side_before_and_is_saved_as_it_came)
 
 	PUT(&file, PB_SAMPLE, PB_SAMPLE_LOCATION, 900, PB_SAMPLE_VALUE, (uint64_t)-3);
 	assert_ok(pprof_parse(file.at, file.len, "x.pb", profile));
-	pprof_write(profile, out);
+	profiles_save(profile, out);
 	assert_int_equal(fclose(out), 0);
 	assert_ok(pprof_parse(bytes, size, "x.pb", again));
 	assert_text(profiles_folded(again), "work 3 0\nwork;app+0x1123 0 7\n");
-	assert_non_null(strstr(again->info.warnings.at[0], "negative"));
+	assert_non_null(strstr(again->info.warnings.at[0].text, "negative"));
 }
 
 TEST(a_later_format_is_refused_but_a_later_comment_is_not)
@@ -150,6 +155,23 @@ TEST(a_later_format_is_refused_but_a_later_comment_is_not)
 	assert_refused("newer pmutool", put_comment(&file, "pmutool.format=2", 1));
 }
 
+TEST(warnings_that_were_saved_with_no_kind_are_folded_by_their_words)
+{
+	scoped(profile_freep) struct profile *profile = profile_new();
+
+	for (int rank = 0; rank < 5; rank++) {
+		FILE_OF(file);
+		scoped(freep) char *text =
+			xasprintf("pmutool.warning=/bin/tool%d is gone (and 9 more like it)", rank);
+
+		put_comment(&file, text, 1);
+		assert_ok(pprof_parse(file.at, file.len, "x.pb", profile));
+	}
+	assert_int_equal(profile->info.warnings.len, 3);
+	assert_string_equal(profile->info.warnings.at[2].text,
+			    "/bin/tool2 is gone (and 29 more like it)");
+}
+
 static void put_deep_sample(struct pb_buffer *file, uint64_t location, size_t depth, size_t labels)
 {
 	scoped(pb_free) struct pb_buffer sample = {0};
@@ -159,7 +181,7 @@ static void put_deep_sample(struct pb_buffer *file, uint64_t location, size_t de
 		pb_put_number(&sample, PB_SAMPLE_LOCATION, location);
 	while (labels--)
 		PUT(&sample, PB_SAMPLE_LABEL, PB_LABEL_KEY, CPU);
-	pb_put_message(file, PB_SAMPLE, &sample);
+	put_message(file, PB_SAMPLE, &sample);
 }
 
 /* A few kilobytes of gzip that would expand to gigabytes of folded stacks. */
@@ -182,7 +204,7 @@ static void put_line_bomb(struct pb_buffer *file)
 	for (size_t address = 1; address <= PPROF_MAX_LINES / PROFILE_MAX_INLINED; address++) {
 		lines.len = len;
 		pb_put_number(&lines, PB_LOCATION_ADDRESS, address);
-		pb_put_message(file, PB_LOCATION, &lines);
+		put_message(file, PB_LOCATION, &lines);
 	}
 }
 
@@ -211,8 +233,12 @@ TEST(every_truncation_and_a_flipped_bit_are_noticed)
 	size_t size = 0;
 	FILE *out = open_memstream(&bytes, &size);
 
-	gzip_write(file.at, file.len, out);
-	gzip_write(file.at, file.len, out);
+	for (int i = 0; i < 2; i++) {
+		struct gzip_writer *writer = gzip_open(out);
+
+		gzip_write(writer, file.at, file.len);
+		gzip_close(writer);
+	}
 	assert_int_equal(fclose(out), 0);
 	assert_fails(parse(bytes, size), "do not join them");
 	size /= 2;
@@ -242,6 +268,7 @@ RUN_TESTS(cmocka_unit_test(another_tools_habits_are_understood),
 	  cmocka_unit_test(sums_never_overflow),
 	  cmocka_unit_test(a_negative_weight_is_the_side_before_and_is_saved_as_it_came),
 	  cmocka_unit_test(a_later_format_is_refused_but_a_later_comment_is_not),
+	  cmocka_unit_test(warnings_that_were_saved_with_no_kind_are_folded_by_their_words),
 	  cmocka_unit_test(each_limit_is_named),
 	  cmocka_unit_test(every_truncation_and_a_flipped_bit_are_noticed),
 	  cmocka_unit_test(varints_keep_all_64_bits_and_no_more))

@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include "tests/support/profiles.h"
 #include "tests/support/samples.h"
 
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <sys/stat.h>
 
 enum {
-	PID = 0x7ffffff0, /* no process has it */
 	CODE = 0x10000,
 	FLAT_ENTRIES = (1 << AGENT_RING_SHIFT) / 8,
 };
@@ -20,9 +20,8 @@ static void open_rings(struct rings *rings, struct agent_config config)
 	config.counters = config.counters ?: 1;
 	config.period = 10;
 	assert_ok(rings_open(rings, &config));
-	collector = samples_collector(config.counters);
-	agent_samples_open(&samples, rings, false);
-	samples.sink = collector_sink(collector);
+	collector = samples_collector(config.counters, 0);
+	agent_samples_open(&samples, rings, collector_sink(collector));
 	samples_join(rings, PID);
 }
 
@@ -30,7 +29,7 @@ static struct profile *finish(struct rings *rings)
 {
 	assert_ok(rings_drain(rings));
 
-	struct profile *profile = collector_finish(collector, &(struct collector_needs){0});
+	struct profile *profile = feed_snapshot(collector);
 
 	collector_freep(&collector);
 	agent_samples_close(&samples);
@@ -109,6 +108,28 @@ TEST(every_overwritten_sample_is_counted)
 
 	assert_in_range(kept, FLAT_ENTRIES - 2, FLAT_ENTRIES);
 	assert_int_equal(kept + rings.losses.samples, 3 * FLAT_ENTRIES + 7);
+}
+
+TEST(stamped_samples_have_their_cpu_and_are_lost_whole)
+{
+	scoped(rings_close) struct rings rings = {0};
+	const size_t count = FLAT_ENTRIES / 2 + 100;
+
+	open_rings(&rings, (struct agent_config){.flat = FLAT_STAMPED});
+	map(&rings, CODE, "a");
+	for (uint64_t i = 0; i < count; i++)
+		samples_append(
+			&rings, 1,
+			(uint64_t[]){CODE, (i % 2 ? 7 : 0) * (UINT64_C(1) << AGENT_STAMP_CPU)},
+			2 * sizeof(uint64_t));
+
+	scoped(profile_freep) struct profile *profile = finish(&rings);
+	scoped(freep) char *json = profiles_json_by(profile, BY_CPU);
+
+	assert_in_range(rings.losses.samples, 100, 102);
+	assert_int_equal(samples_in(profile, "a", COLUMN_SAMPLES) + rings.losses.samples, count);
+	assert_non_null(strstr(json, "\"cpu\":0,\"self\":16383,"));
+	assert_non_null(strstr(json, "\"cpu\":7,\"self\":16383,"));
 }
 
 TEST(a_barrier_divides_two_libraries_at_one_address)
@@ -206,6 +227,7 @@ TEST(nonsense_is_counted_and_skipped)
 RUN_TESTS(cmocka_unit_test(memory_is_private_and_cannot_shrink),
 	  cmocka_unit_test(a_flat_ring_wraps_without_loss),
 	  cmocka_unit_test(every_overwritten_sample_is_counted),
+	  cmocka_unit_test(stamped_samples_have_their_cpu_and_are_lost_whole),
 	  cmocka_unit_test(a_barrier_divides_two_libraries_at_one_address),
 	  cmocka_unit_test(slots_are_freed_only_after_their_last_samples),
 	  cmocka_unit_test(marks_counters_branches_and_chains_reach_the_profile),

@@ -1,7 +1,5 @@
 /* Profiles that are too large to hold or to save. */
-#include "profile/thin.h"
-
-#include "profile/breakdown.h"
+#include "tests/support/profiles.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 
@@ -47,15 +45,15 @@ static struct profile *random_profile(void)
 static void assert_same_rows(const struct profile *whole, const struct profile *thin,
 			     enum breakdown_by by)
 {
-	scoped(breakdown_free) struct breakdown expected = breakdown_make(whole, by, false);
-	scoped(breakdown_free) struct breakdown actual = breakdown_make(thin, by, false);
+	scoped(breakdown_free) struct breakdown expected = profiles_rows(whole, by);
+	scoped(breakdown_free) struct breakdown actual = profiles_rows(thin, by);
 
 	assert_int_equal(actual.len, expected.len);
 	for (size_t i = 0; i < actual.len; i++) {
-		assert_int_equal(actual.at[i].self.weight, expected.at[i].self.weight);
-		assert_true(fabs((double)actual.at[i].total.weight -
-				 (double)expected.at[i].total.weight) <
-			    0.02 * (double)whole->totals[0][0]);
+		assert_int_equal(actual.at[i].now.self.weight, expected.at[i].now.self.weight);
+		assert_true(fabs((double)actual.at[i].now.total.weight -
+				 (double)expected.at[i].now.total.weight) <
+			    0.02 * (double)whole->totals[0]);
 	}
 }
 
@@ -64,13 +62,14 @@ TEST(thinner_stacks_keep_self_and_processes_exact_and_totals_near)
 	scoped(profile_freep) struct profile *whole = random_profile();
 	scoped(profile_freep) struct profile *thin = random_profile();
 
-	while (thin->stacks.keys.len > SAMPLES / 4)
-		assert_true(thin_stacks(thin));
-	assert_true(thin->frames <= whole->frames / 3 && thin->bytes < whole->bytes / 2);
+	while (thin->samples.stacks.keys.len > SAMPLES / 4)
+		assert_true(profile_thin_stacks(thin));
+	assert_true(thin->frames <= whole->frames / 3 &&
+		    profile_bytes(thin) < profile_bytes(whole) / 2);
 	assert_same_rows(whole, thin, BY_FUNCTION);
 	assert_same_rows(whole, thin, BY_PROCESS);
-	assert_true(profile_has_timeline(thin));
-	assert_non_null(strstr(thin->info.warnings.at[0], "estimates"));
+	assert_true(profiles_have_timeline(thin));
+	assert_non_null(strstr(thin->info.warnings.at[0].text, "estimates"));
 }
 
 TEST(thinning_ends_when_it_can_gain_no_more)
@@ -78,12 +77,12 @@ TEST(thinning_ends_when_it_can_gain_no_more)
 	scoped(profile_freep) struct profile *whole = random_profile();
 	scoped(profile_freep) struct profile *thin = random_profile();
 
-	assert_true(thin_labels(thin));
-	assert_false(thin_labels(thin));
+	assert_true(profile_drop_labels(thin));
+	assert_false(profile_drop_labels(thin));
 	assert_same_rows(whole, thin, BY_FUNCTION);
-	while (thin_stacks(thin))
+	while (profile_thin_stacks(thin))
 		;
-	assert_in_range(thin->samples.keys.len, FUNCTIONS, 2 * FUNCTIONS);
+	assert_in_range(thin->samples.len, FUNCTIONS, 2 * FUNCTIONS);
 }
 
 RUN_TESTS(cmocka_unit_test(thinner_stacks_keep_self_and_processes_exact_and_totals_near),

@@ -2,7 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "base/clock.h"
-#include "profile/pprof_fields.h"
+#include "format/pprof_fields.h"
 #include "tests/support/profiles.h"
 
 #define TIMELINE(name) scoped(timeline_free) struct timeline name = {.width = 2}
@@ -75,17 +75,17 @@ TEST(a_wait_is_spread_over_its_slices)
 static struct profile *collect(uint64_t last_ns)
 {
 	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
-	scoped(collector_freep) struct collector *collector = profiles_collector();
+	scoped(collector_freep) struct collector *collector =
+		profiles_collector_with((struct collector_config){.keep_times = true});
 
-	collector_keep_times(collector);
 	for (uint32_t i = 0; i <= 100; i++)
-		collector_add(collector, &(struct sink_sample){.pid = PID,
-							       .tid = PID + i % 2,
-							       .time_ns = start + last_ns / 100 * i,
-							       .address = JIT_START + i % 3,
-							       .weight = 100,
-							       .others = (uint64_t[]){i}});
-	return profiles_finish(collector);
+		feed_sample(collector, &(struct sink_sample){.pid = PID,
+							     .tid = PID + i % 2,
+							     .time_ns = start + last_ns / 100 * i,
+							     .address = JIT_START + i % 3,
+							     .weight = 100,
+							     .others = (uint64_t[]){i}});
+	return feed_snapshot(collector);
 }
 
 static void save_and_read(const struct profile *profile, struct profile *copy)
@@ -94,7 +94,7 @@ static void save_and_read(const struct profile *profile, struct profile *copy)
 	size_t size = 0;
 	FILE *out = mem_check(open_memstream(&bytes, &size));
 
-	pprof_write(profile, out);
+	profiles_save(profile, out);
 	assert_int_equal(fclose(out), 0);
 	assert_ok(pprof_parse(bytes, size, "file", copy));
 }
@@ -105,13 +105,15 @@ TEST(a_timeline_survives_its_file)
 	scoped(profile_freep) struct profile *copy = profile_new();
 
 	save_and_read(profile, copy);
-	assert_true(profile_has_timeline(copy));
-	assert_int_equal(copy->timeline.slice_ns, 10 * NS_PER_MS);
-	assert_int_equal(copy->timeline.len, 6);
-	for (size_t i = 0; i < copy->timeline.len; i++) {
-		assert_int_equal(copy->timeline.at[i].len, profile->timeline.at[i].len);
-		assert_memory_equal(copy->timeline.at[i].at, profile->timeline.at[i].at,
-				    copy->timeline.at[i].len * sizeof(uint64_t));
+	assert_true(profiles_have_timeline(copy));
+	assert_int_equal(copy->samples.timeline.slice_ns, 10 * NS_PER_MS);
+	assert_int_equal(copy->samples.timeline.len, 6);
+	for (size_t i = 0; i < copy->samples.timeline.len; i++) {
+		assert_int_equal(copy->samples.timeline.at[i].len,
+				 profile->samples.timeline.at[i].len);
+		assert_memory_equal(copy->samples.timeline.at[i].at,
+				    profile->samples.timeline.at[i].at,
+				    copy->samples.timeline.at[i].len * sizeof(uint64_t));
 	}
 }
 
@@ -123,11 +125,11 @@ TEST(merged_timelines_take_the_wider_slices_and_need_every_file_to_have_one)
 
 	save_and_read(brief, merged);
 	save_and_read(lengthy, merged);
-	assert_true(profile_has_timeline(merged));
-	assert_int_equal(merged->timeline.slice_ns, 10 * NS_PER_MS);
-	timeline_free(&brief->timeline);
+	assert_true(profiles_have_timeline(merged));
+	assert_int_equal(merged->samples.timeline.slice_ns, 10 * NS_PER_MS);
+	timeline_free(&brief->samples.timeline);
 	save_and_read(brief, merged);
-	assert_false(profile_has_timeline(merged));
+	assert_false(profiles_have_timeline(merged));
 }
 
 static bool reads(const uint8_t *bytes, size_t size)

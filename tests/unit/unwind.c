@@ -1,8 +1,9 @@
 /* Unwinding on made-up stacks, so that every architecture's rules run on every host. */
 #include "tests/support/unit.h"
 
-#include "symbol/cfi.h"
 #include "tests/support/profiles.h"
+#include "unwind/cfi.h"
+#include "unwind/unwinder.h"
 
 #include <dwarf.h>
 
@@ -34,11 +35,10 @@ static char *settle(const void *address, struct sink_chain chain)
 {
 	scoped(collector_freep) struct collector *collector = profiles_collector();
 
-	collector_add(
-		collector,
-		&(struct sink_sample){.pid = PID, .address = (uint64_t)address, .chain = &chain});
+	feed_sample(collector, &(struct sink_sample){
+				       .pid = PID, .address = (uint64_t)address, .chain = &chain});
 
-	scoped(profile_freep) struct profile *profile = profiles_finish(collector);
+	scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
 
 	return profiles_folded(profile);
 }
@@ -74,7 +74,7 @@ TEST(without_it_a_stale_link_register_is_ignored)
 TEST(a_chain_that_ends_early_is_marked)
 {
 	typedef struct sink_chain chain;
-	uint64_t saved[2 * COLLECTOR_MAX_DEPTH] = {0, AFTER(slot1), 8, AFTER(slot2)};
+	uint64_t saved[2 * UNWIND_MAX_DEPTH] = {0, AFTER(slot1), 8, AFTER(slot2)};
 
 	assert_text(settle(body, (chain){0, saved, 2, true}), "[cut off];slot1;body 1\n");
 	assert_text(settle(body, (chain){0, saved, 3, false}), "slot1;body 1\n");
@@ -85,8 +85,8 @@ TEST(a_chain_that_ends_early_is_marked)
 
 	scoped(freep) char *deep = settle(body, (chain){0, saved, ARRAY_LEN(saved), false});
 
-	assert_int_equal(strlen(deep), strlen("[cut off];body 1\n") +
-					       (COLLECTOR_MAX_DEPTH - 2) * strlen("slot1;"));
+	assert_int_equal(strlen(deep),
+			 strlen("[cut off];body 1\n") + (UNWIND_MAX_DEPTH - 2) * strlen("slot1;"));
 }
 
 enum {
@@ -132,7 +132,7 @@ TEST(frame_records_lead_through_code_with_no_rules)
 
 TEST(the_link_register_is_good_for_one_step)
 {
-	const struct cfi_rule leaf = {.cfa = OPS(OP(bregx, .number = 31))};
+	const struct cfi_rule leaf = {.cfa = {CFI_REGISTER, .base = 31}};
 	struct cfi_state arm = state_of(&unwind_arm64, NULL, 0);
 
 	arm.regs[30] = 0x444;

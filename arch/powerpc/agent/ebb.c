@@ -202,7 +202,7 @@ void ebb_watchdog(bool in_entry)
 
 static void ebb_pause(void)
 {
-	ebb.step = self.paused ? 0 : sizeof(uint64_t);
+	ebb.step = self.paused ? 0 : agent.config.flat * sizeof(uint64_t);
 	ebb.limit = NULL;
 }
 
@@ -218,13 +218,14 @@ static void ebb_stop(void)
 
 static const char *choose_entry(void)
 {
-	const char *const flat[] = {ebb_entry_flat1, ebb_entry_flat2, ebb_entry_flat3,
-				    ebb_entry_flat4};
+	const char *const flat[][4] = {
+		{ebb_entry_flat1, ebb_entry_flat2, ebb_entry_flat3, ebb_entry_flat4},
+		{ebb_entry_stamped1, ebb_entry_stamped2, ebb_entry_stamped3, ebb_entry_stamped4}};
 	const char *const lean[] = {ebb_entry_lean1, ebb_entry_lean2, ebb_entry_lean3,
 				    ebb_entry_lean4};
 
 	if (agent.config.flat)
-		return flat[(ebb.pmc - 1) % 4];
+		return flat[agent.config.flat == FLAT_STAMPED][(ebb.pmc - 1) % 4];
 	return agent.config.lean && ebb.pmc - 1 < 4 ? lean[ebb.pmc - 1] : ebb_entry_full;
 }
 

@@ -50,7 +50,7 @@
 #define SAMPLE_SIZE 4
 #define SAMPLE_ADDRESS 8
 #define SAMPLE_WEIGHT 16
-#define SAMPLE_TIME 24
+#define SAMPLE_STAMP 24
 #define SAMPLE_OTHERS 32
 #define SAMPLE_CHAIN 38
 #define SAMPLE_REGS 40
@@ -169,6 +169,8 @@ static inline struct pt_regs *regs_of(ucontext_t *context)
 /* ebb_entry.S */
 extern const char ebb_entries[], ebb_entries_end[], ebb_entry_full[], ebb_resume_trap[];
 extern const char ebb_entry_flat1[], ebb_entry_flat2[], ebb_entry_flat3[], ebb_entry_flat4[];
+extern const char ebb_entry_stamped1[], ebb_entry_stamped2[], ebb_entry_stamped3[],
+	ebb_entry_stamped4[];
 extern const char ebb_entry_lean1[], ebb_entry_lean2[], ebb_entry_lean3[], ebb_entry_lean4[];
 void ebb_read_branches(uint64_t entries[AGENT_BRANCHES]);
 

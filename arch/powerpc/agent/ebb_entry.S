@@ -1,9 +1,10 @@
 /*
  * Where the hardware branches to, with every register live and nothing saved.
  *
- * There are three kinds of entry. A flat one stores the interrupted address. A lean one writes a
- * whole record, with the other counters and the back chain. The full one saves every register and
- * calls C. The first two come once for each PMC, whose number is part of an instruction.
+ * There are three kinds of entry. A flat one stores the interrupted address, alone or with a stamp.
+ * A lean one writes a whole record, with the other counters and the back chain. The full one saves
+ * every register and calls C. The first two come once for each PMC, whose number is part of an
+ * instruction.
  *
  * All of them leave the 512 bytes below r1 alone, as the ELFv2 ABI demands of interrupt handlers,
  * and move r1 before they store, so that a signal's frame cannot land on what they saved.
@@ -63,33 +64,46 @@
 	return
 .endm
 
+/* As agent_stamp(), into the word at that offset from r6. */
+.macro stamp at
+	mftb	5
+	std	5, \at(6)
+	mfspr	5, AGENT_SPR_CPU
+	sth	5, \at + 6(6)
+.endm
+
 /*
  * Stores the interrupted address and region. The ring overwrites its oldest entry, which
  * the reader detects: so there is no comparison here, and no condition register to save.
  */
-.macro flat pmc
-	enter	ebb_entry_flat\pmc
+.macro flat kind, pmc, stamped
+	enter	ebb_entry_\kind\pmc
 	std	6, SAVED(6)(1)
 	ld	6, THREAD_HEAD(3)
 	ld	6, 0(6)
-	rlwinm	5, 6, 31, 30 - EBB_RELOADS_SHIFT, 29	/* 4 * (the sample's number % the table) */
+	/* 4 * (the sample's number % the table) */
+	rlwinm	5, 6, 31 - \stamped, 30 - EBB_RELOADS_SHIFT, 29
 	lwzx	4, 4, 5
 	mtspr	SPR_PMC0 + \pmc, 4
 	ld	4, THREAD_STEP(3)
 	add	4, 4, 6
-	rlwinm	6, 6, 0, 32 - AGENT_RING_SHIFT, 28	/* inside the ring, whatever the head holds */
+	/* Inside the ring, whatever the head holds. */
+	rlwinm	6, 6, 0, 32 - AGENT_RING_SHIFT, 28 - \stamped
 	ld	5, THREAD_RING(3)
 	add	6, 6, 5
 	mfspr	5, SPR_EBBRR
 	std	5, 0(6)
 	lhz	5, THREAD_REGION + 6(3)	/* over the top two bytes: code lies below 2^48 */
 	sth	5, 6(6)
+	.if \stamped
+	stamp	8
+	.endif
 	ld	3, THREAD_HEAD(3)
 	lwsync				/* the reader sees the address before the new head */
 	std	4, 0(3)
 	ld	6, SAVED(6)(1)
 	leave
-	.size ebb_entry_flat\pmc, . - ebb_entry_flat\pmc
+	.size ebb_entry_\kind\pmc, . - ebb_entry_\kind\pmc
 .endm
 
 .macro each_lean_gpr op
@@ -169,22 +183,20 @@
 	.hidden ebb_entries, ebb_entries_end, ebb_resume_trap, ebb_read_branches
 	.balign 32
 ebb_entries:
-	flat 1
-	flat 2
-	flat 3
-	flat 4
-	lean 1
-	lean 2
-	lean 3
-	lean 4
+	.irp pmc, 1,2,3,4
+	flat	flat, \pmc, 0
+	flat	stamped, \pmc, 1
+	.endr
+	.irp pmc, 1,2,3,4
+	lean	\pmc
+	.endr
 
 /* Given the record in r6, its weight in r5 and the number of other counts in r8. */
 .Llean_record:
 	std	5, SAMPLE_WEIGHT(6)
 	mfspr	5, SPR_EBBRR
 	std	5, SAMPLE_ADDRESS(6)
-	mftb	5
-	std	5, SAMPLE_TIME(6)
+	stamp	SAMPLE_STAMP
 	li	5, SAMPLE_TYPE
 	stw	5, 0(6)
 	std	8, SAMPLE_OTHERS(6)	/* and no marks, branches or chain */
@@ -206,16 +218,25 @@ ebb_entries:
 	ld	8, THREAD_LAST_FRAME(3)
 	cmpld	4, 5
 	blt-	2f
+	/* Two frames a turn, which spares a move and a check of the room. */
 1:	cmpld	4, 8
 	bgt-	2f
 	ld	5, 16(4)
 	stdu	5, 8(7)
 	ld	5, 0(4)
 	cmpld	5, 4
-	mr	4, 5
+	ble	3f
+	cmpld	5, 8
+	bgt-	3f
+	ld	4, 16(5)
+	stdu	4, 8(7)
+	ld	4, 0(5)
+	cmpld	4, 5
 	ble	2f
 	cmpld	7, 9
 	blt+	1b
+	b	2f
+3:	mr	4, 5
 2:	addi	7, 7, 8
 	subf	5, 9, 7
 	addi	5, 5, 8 * AGENT_CHAIN

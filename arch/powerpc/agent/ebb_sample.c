@@ -35,7 +35,7 @@ AT(struct ebb_frame, vscr, FRAME_VSCR);
 AT(struct agent_sample, record.size, SAMPLE_SIZE);
 AT(struct agent_sample, address, SAMPLE_ADDRESS);
 AT(struct agent_sample, weight, SAMPLE_WEIGHT);
-AT(struct agent_sample, time, SAMPLE_TIME);
+AT(struct agent_sample, stamp, SAMPLE_STAMP);
 AT(struct agent_sample, others, SAMPLE_OTHERS);
 AT(struct agent_sample, chain, SAMPLE_CHAIN);
 AT(struct agent_sample, regs, SAMPLE_REGS);

@@ -1,0 +1,98 @@
+/* The field numbers of pprof's profile.proto, and the comments that hold what it cannot. */
+#pragma once
+
+#include "format/pprof.h"
+#include "format/protobuf.h"
+
+enum {
+	PB_SAMPLE_TYPE = 1,
+	PB_SAMPLE,
+	PB_MAPPING,
+	PB_LOCATION,
+	PB_FUNCTION,
+	PB_STRING,
+	PB_TIME = 9,
+	PB_DURATION,
+	PB_PERIOD_TYPE,
+	PB_PERIOD,
+	PB_COMMENT,
+	PB_DEFAULT_TYPE,
+	PB_PROFILE_FIELDS
+};
+
+enum {
+	PB_TYPE_NAME = 1,
+	PB_TYPE_UNIT,
+	PB_TYPE_FIELDS
+};
+
+enum {
+	PB_SAMPLE_LOCATION = 1,
+	PB_SAMPLE_VALUE,
+	PB_SAMPLE_LABEL,
+	PB_SAMPLE_TRACK = 1000 /* our own */
+};
+
+enum {
+	PB_LABEL_KEY = 1,
+	PB_LABEL_TEXT,
+	PB_LABEL_NUMBER,
+	PB_LABEL_UNIT,
+	PB_LABEL_FIELDS
+};
+
+/* Mappings, locations and functions all start with it. */
+enum {
+	PB_ID = 1
+};
+
+enum {
+	PB_MAPPING_START = 2,
+	PB_MAPPING_LIMIT,
+	PB_MAPPING_OFFSET,
+	PB_MAPPING_PATH,
+	PB_MAPPING_BUILD_ID,
+	PB_MAPPING_HAS_FUNCTIONS,
+	PB_MAPPING_HAS_FILES,
+	PB_MAPPING_HAS_LINES,
+	PB_MAPPING_HAS_INLINED,
+	PB_MAPPING_FIELDS,
+	PB_MAPPING_USER = 1000 /* our own */
+};
+
+enum {
+	PB_LOCATION_MAPPING = 2,
+	PB_LOCATION_ADDRESS,
+	PB_LOCATION_LINE
+};
+
+enum {
+	PB_LINE_FUNCTION = 1,
+	PB_LINE_NUMBER,
+	PB_LINE_FIELDS
+};
+
+enum {
+	PB_FUNCTION_NAME = 2,
+	PB_FUNCTION_SYSTEM_NAME,
+	PB_FUNCTION_FILE,
+	PB_FUNCTION_FIELDS
+};
+
+/* The contents of PB_SAMPLE_TRACK. */
+void pprof_put_track(const struct query *query, const struct query_sample *sample,
+		     struct pb_buffer *buffer);
+/* For the sample that was last added, with those `values`. False if the track is damaged. */
+bool pprof_read_track(struct pb_span bytes, const uint64_t *values, struct profile *profile);
+
+/* A run's description as "pmutool.KEY=VALUE" comments. */
+void pprof_describe(const struct profile_info *info, struct strings *comments);
+
+/* What one file's comments say. */
+struct pprof_comments {
+	struct profile_info info;
+	uint64_t kind; /* of the next warning, plus one; or 0 if the file has not said */
+};
+
+/* Takes in one comment. Those of other tools are ignored. */
+struct error *pprof_read_comment(const char *comment, struct pprof_comments *comments);

@@ -1,0 +1,525 @@
+/*
+ * A file's tables may come in any order, so each gets a pass of its own. An entry refers only to
+ * tables read before its own, which leaves no room for a cycle and no need for recursion.
+ */
+#include "format/pprof_fields.h"
+
+#include "format/gzip.h"
+#include "profile/users.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* From the file's IDs to the profile's numbers. */
+struct id {
+	uint64_t id;
+	uint32_t number;
+	uint64_t bias; /* of a mapping: turns an address into an offset */
+};
+
+struct ids {
+	VEC(struct id);
+};
+
+struct reader {
+	struct profile *profile;
+	struct pb_span file;
+	uint64_t fields[PB_PROFILE_FIELDS];
+	struct {
+		VEC(uint32_t);
+	} texts;
+	struct ids mappings, functions, locations;
+	struct profile_column columns[PROFILE_MAX_COLUMNS];
+	size_t column_count, comment_count;
+	int samples_column;
+	struct pprof_comments comments;
+	struct identity author;
+};
+
+static void reader_free(struct reader *reader)
+{
+	vec_free(&reader->texts);
+	vec_free(&reader->mappings);
+	vec_free(&reader->functions);
+	vec_free(&reader->locations);
+	profile_info_free(&reader->comments.info);
+}
+
+static struct error *damaged(const char *what)
+{
+	return error_new(ERROR_INPUT, "it is damaged: %s", what);
+}
+
+static struct error *too_many(const char *what, size_t limit)
+{
+	return error_new(ERROR_LIMIT, "it has more than the limit of %zu %s", limit, what);
+}
+
+static struct error *read_numbers(struct pb_span bytes, uint64_t *values, size_t count)
+{
+	return pb_read_numbers(bytes, values, count) ? NULL : damaged("an entry is malformed");
+}
+
+static struct error *find_text(const struct reader *reader, uint64_t index, uint32_t *text)
+{
+	if (index >= reader->texts.len)
+		return damaged("it refers to a string that it does not hold");
+	*text = reader->texts.at[index];
+	return NULL;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(((const struct id *)a)->id, ((const struct id *)b)->id);
+}
+
+static struct error *seal_ids(struct ids *ids)
+{
+	vec_sort(ids, compare_ids);
+	for (size_t i = 0; i < ids->len; i++) {
+		if (ids->at[i].id == (i ? ids->at[i - 1].id : 0))
+			return damaged("an ID is 0 or is used twice");
+	}
+	return NULL;
+}
+
+/* Writers nearly always count from 1. */
+static const struct id *find_id(const struct ids *ids, uint64_t id)
+{
+	if (id - 1 < ids->len && ids->at[id - 1].id == id)
+		return &ids->at[id - 1];
+	return ids->len ? bsearch(&(struct id){.id = id}, ids->at, ids->len, sizeof(*ids->at),
+				  compare_ids)
+			: NULL;
+}
+
+static struct error *read_string(struct reader *reader, struct pb_span bytes)
+{
+	const char *text = (const char *)bytes.at;
+	const size_t len = strnlen(text, MIN((size_t)(bytes.end - bytes.at), PPROF_MAX_TEXT));
+
+	if (len && !reader->texts.len)
+		return damaged("its first string is not empty");
+	vec_push(&reader->texts, profile_add_text(reader->profile, text, len));
+	return NULL;
+}
+
+static struct error *read_type(struct reader *reader, struct pb_span bytes)
+{
+	struct profile_column *column = &reader->columns[reader->column_count++];
+	uint64_t fields[PB_TYPE_FIELDS];
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	TRY(find_text(reader, fields[PB_TYPE_NAME], &column->name));
+	return find_text(reader, fields[PB_TYPE_UNIT], &column->unit);
+}
+
+static struct error *read_comments(struct reader *reader, struct pb_span bytes)
+{
+	uint32_t text = 0;
+
+	for (uint64_t index = 0; pb_read_varint(&bytes, &index);) {
+		if (++reader->comment_count > PPROF_MAX_COMMENTS)
+			return too_many("comments", PPROF_MAX_COMMENTS);
+		TRY(find_text(reader, index, &text));
+		TRY(pprof_read_comment(profile_text(reader->profile, text), &reader->comments));
+	}
+	return bytes.broken ? damaged("its comments are malformed") : NULL;
+}
+
+/* Another user can write anything in a file, so that user's rights count whatever it says. */
+static struct error *read_user(struct reader *reader, struct pb_span mapping, uint32_t module)
+{
+	uint32_t text = 0;
+
+	for (struct pb_field field; pb_read_field(&mapping, &field);) {
+		if (field.number == PB_MAPPING_USER)
+			TRY(find_text(reader, field.value, &text));
+	}
+	if (!identity_is_trusted(reader->author.uid)) {
+		users_add(reader->profile, module, &reader->author);
+	} else if (text) {
+		const struct identity user = identity_parse(profile_text(reader->profile, text));
+
+		users_add(reader->profile, module, &user);
+	}
+	return NULL;
+}
+
+static struct error *read_mapping(struct reader *reader, struct pb_span bytes)
+{
+	uint64_t fields[PB_MAPPING_FIELDS];
+	struct profile_module module = {0};
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	TRY(find_text(reader, fields[PB_MAPPING_PATH], &module.path));
+	TRY(find_text(reader, fields[PB_MAPPING_BUILD_ID], &module.build_id));
+
+	const uint32_t number = profile_add_module(reader->profile, module);
+
+	vec_push(&reader->mappings,
+		 {fields[PB_ID], number, fields[PB_MAPPING_OFFSET] - fields[PB_MAPPING_START]});
+	return read_user(reader, bytes, number);
+}
+
+static struct error *read_function(struct reader *reader, struct pb_span bytes)
+{
+	uint64_t fields[PB_FUNCTION_FIELDS];
+	struct profile_function function = {0};
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	TRY(find_text(reader, fields[PB_FUNCTION_NAME], &function.name));
+	TRY(find_text(reader, fields[PB_FUNCTION_SYSTEM_NAME], &function.system_name));
+	TRY(find_text(reader, fields[PB_FUNCTION_FILE], &function.file));
+	function.name = function.name ?: function.system_name;
+	vec_push(&reader->functions,
+		 {fields[PB_ID],
+		  function.name ? profile_add_function(reader->profile, function)
+				: profile_add_nameless(reader->profile, 0, 0),
+		  0});
+	return NULL;
+}
+
+static struct error *read_line(const struct reader *reader, struct pb_span bytes,
+			       struct profile_line *line)
+{
+	uint64_t fields[PB_LINE_FIELDS];
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+
+	const struct id *function = find_id(&reader->functions, fields[PB_LINE_FUNCTION]);
+
+	if (!function)
+		return damaged("it refers to a function that it does not hold");
+	*line = (struct profile_line){function->number, fields[PB_LINE_NUMBER] > INT32_MAX
+								? 0
+								: (uint32_t)fields[PB_LINE_NUMBER]};
+	return NULL;
+}
+
+static struct error *read_location(struct reader *reader, struct pb_span bytes)
+{
+	uint64_t fields[PB_LOCATION_LINE];
+	struct profile_line lines[PROFILE_MAX_INLINED];
+	size_t count = 0;
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	for (struct pb_field field; pb_read_field(&bytes, &field);) {
+		if (field.number != PB_LOCATION_LINE)
+			continue;
+		if (count == ARRAY_LEN(lines))
+			return too_many("inlined calls at one address", ARRAY_LEN(lines));
+		TRY(read_line(reader, field.bytes, &lines[count++]));
+	}
+
+	const struct id *mapping = fields[PB_LOCATION_MAPPING]
+					   ? find_id(&reader->mappings, fields[PB_LOCATION_MAPPING])
+					   : &(const struct id){0};
+
+	if (!mapping)
+		return damaged("it refers to a mapping that it does not hold");
+
+	const uint64_t offset = fields[PB_LOCATION_ADDRESS] + mapping->bias;
+
+	if (!count)
+		lines[count++] = (struct profile_line){
+			profile_add_nameless(reader->profile, mapping->number, offset), 0};
+	vec_push(&reader->locations,
+		 {fields[PB_ID],
+		  profile_add_location(reader->profile, mapping->number, offset, lines, count), 0});
+	return NULL;
+}
+
+struct sample {
+	size_t depth, frames, value_count, label_count;
+	uint32_t locations[PROFILE_MAX_DEPTH];
+	uint64_t values[PROFILE_MAX_COLUMNS];
+	struct profile_label labels[PPROF_MAX_LABELS];
+};
+
+static struct error *read_stack(const struct reader *reader, struct pb_span bytes,
+				struct sample *sample)
+{
+	for (uint64_t id = 0; pb_read_varint(&bytes, &id);) {
+		const struct id *location = find_id(&reader->locations, id);
+
+		if (!location)
+			return damaged("it refers to a location that it does not hold");
+		if (sample->depth == PROFILE_MAX_DEPTH)
+			return too_many("frames in one stack", PROFILE_MAX_DEPTH);
+		sample->locations[sample->depth++] = location->number;
+		sample->frames += profile_location(reader->profile, location->number)->count;
+		if (sample->frames > PPROF_MAX_FRAMES)
+			return too_many("frames over all the inlined calls of one stack",
+					PPROF_MAX_FRAMES);
+	}
+	return bytes.broken ? damaged("a stack is malformed") : NULL;
+}
+
+static struct error *read_values(const struct reader *reader, struct pb_span bytes,
+				 struct sample *sample)
+{
+	for (uint64_t value = 0; pb_read_varint(&bytes, &value);) {
+		if (sample->value_count == reader->column_count)
+			return damaged("a sample has too many values");
+		sample->values[sample->value_count++] = value;
+	}
+	return bytes.broken ? damaged("a sample's values are malformed") : NULL;
+}
+
+static struct error *read_label(const struct reader *reader, struct pb_span bytes,
+				struct sample *sample)
+{
+	uint64_t fields[PB_LABEL_FIELDS];
+
+	if (sample->label_count == PPROF_MAX_LABELS)
+		return too_many("labels on one sample", PPROF_MAX_LABELS);
+
+	struct profile_label *label = &sample->labels[sample->label_count++];
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	label->number = fields[PB_LABEL_NUMBER];
+	TRY(find_text(reader, fields[PB_LABEL_KEY], &label->key));
+	return find_text(reader, fields[PB_LABEL_TEXT], &label->text);
+}
+
+/* A difference, such as Go's heap over some seconds, has negative weights for what went down. */
+static bool turn_if_negative(const struct profile *profile, struct sample *sample)
+{
+	const bool negative = sample->values[profile->weight] > INT64_MAX;
+
+	for (size_t i = 0; negative && i < sample->value_count; i++)
+		sample->values[i] = -sample->values[i];
+	return negative;
+}
+
+static struct error *read_sample(struct reader *reader, struct pb_span bytes)
+{
+	struct profile *profile = reader->profile;
+	struct sample sample;
+	struct pb_span track = {0};
+
+	sample.depth = sample.frames = sample.value_count = sample.label_count = 0;
+	for (struct pb_field field; pb_read_field(&bytes, &field);) {
+		if (field.number == PB_SAMPLE_LOCATION)
+			TRY(read_stack(reader, field.bytes, &sample));
+		else if (field.number == PB_SAMPLE_VALUE)
+			TRY(read_values(reader, field.bytes, &sample));
+		else if (field.number == PB_SAMPLE_LABEL)
+			TRY(read_label(reader, field.bytes, &sample));
+		else if (field.number == PB_SAMPLE_TRACK)
+			track = field.bytes;
+	}
+	if (bytes.broken || sample.value_count != reader->column_count)
+		return damaged("a sample is malformed or lacks a value");
+	if (!sample.depth)
+		sample.locations[sample.depth++] = profile_add_location(
+			profile, 0, 0,
+			&(struct profile_line){profile_add_nameless(profile, 0, 0), 0}, 1);
+
+	const bool negative = turn_if_negative(profile, &sample);
+
+	if (reader->samples_column >= 0 && sample.values[reader->samples_column] > INT64_MAX)
+		return damaged("a sample's count and its weight have opposite signs");
+	if (!profile_add_signed(profile, negative,
+				profile_add_labels(profile, sample.labels, sample.label_count),
+				sample.locations, sample.depth, sample.values))
+		return error_new(ERROR_LIMIT, "its counts are too large to add up in 63 bits");
+	if (track.at && !pprof_read_track(track, sample.values, profile))
+		return damaged("a sample's times are malformed");
+	return NULL;
+}
+
+static const struct pprof_table {
+	unsigned int field;
+	const char *what;
+	size_t limit;
+	struct error *(*read)(struct reader *reader, struct pb_span bytes);
+} STRINGS = {PB_STRING, "strings", PPROF_MAX_ENTRIES, read_string},
+  COMMENTS = {PB_COMMENT, "comments", PPROF_MAX_COMMENTS, read_comments},
+  TYPES = {PB_SAMPLE_TYPE, "kinds of value", PROFILE_MAX_COLUMNS, read_type},
+  MAPPINGS = {PB_MAPPING, "mappings", PPROF_MAX_ENTRIES, read_mapping},
+  FUNCTIONS = {PB_FUNCTION, "functions", PPROF_MAX_FUNCTIONS, read_function},
+  LOCATIONS = {PB_LOCATION, "locations", PPROF_MAX_ENTRIES, read_location},
+  SAMPLES = {PB_SAMPLE, "samples", PPROF_MAX_ENTRIES, read_sample};
+
+static struct error *read_table(struct reader *reader, const struct pprof_table *table)
+{
+	struct pb_span file = reader->file;
+	size_t count = 0;
+
+	for (struct pb_field field; pb_read_field(&file, &field);) {
+		if (field.number != table->field)
+			continue;
+		if (++count > table->limit)
+			return too_many(table->what, table->limit);
+		TRY(table->read(reader, field.bytes));
+		TRY(pprof_make_room(reader->profile));
+	}
+	return NULL;
+}
+
+char *pprof_describe_columns(const struct profile *profile, const struct profile_column *columns,
+			     size_t count)
+{
+	scoped(strings_free) struct strings names = {0};
+
+	for (size_t i = 0; i < count; i++)
+		strings_add(&names, "%.80s (%.20s)", profile_text(profile, columns[i].name),
+			    profile_text(profile, columns[i].unit));
+	return strings_join(&names, ", ");
+}
+
+/* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
+static size_t bare_length(const char *name)
+{
+	const char *end = strrchr(name, ':') ?: strrchr(name, '/');
+
+	return end && !end[1 + strspn(end + 1, "ukhpP")] ? (size_t)(end - name) : strlen(name);
+}
+
+static bool differ_only_in_modifiers(const struct reader *reader)
+{
+	const struct profile *profile = reader->profile;
+	bool alike = profile->column_count == reader->column_count;
+
+	for (size_t i = 0; alike && i < reader->column_count; i++) {
+		const char *ours = profile_text(profile, profile->columns[i].name);
+		const char *its = profile_text(profile, reader->columns[i].name);
+
+		alike = profile->columns[i].unit == reader->columns[i].unit &&
+			bare_length(ours) == bare_length(its) &&
+			strncmp(ours, its, bare_length(its)) == 0;
+	}
+	return alike;
+}
+
+/* The first file sets the columns. As in pprof, the last is the weight unless it names another. */
+static struct error *settle_columns(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	const size_t size = reader->column_count * sizeof(*reader->columns);
+	uint32_t preferred = 0;
+
+	if (!profile->column_count) {
+		memcpy(profile->columns, reader->columns, size);
+		profile->samples.width = profile->column_count = reader->column_count;
+		TRY(find_text(reader, reader->fields[PB_DEFAULT_TYPE], &preferred));
+
+		const int named = profile_find_column(profile, profile_text(profile, preferred));
+
+		profile->weight = named < 0 ? profile->column_count - 1 : (size_t)named;
+	}
+
+	const char *its = reader->comments.info.columns =
+		pprof_describe_columns(profile, reader->columns, reader->column_count);
+
+	/* Privilege alone decides whether a run includes the kernel, so compared runs may differ
+	 * so. */
+	if ((profile->column_count == reader->column_count &&
+	     memcmp(profile->columns, reader->columns, size) == 0) ||
+	    (profile->earlier_runs.len && differ_only_in_modifiers(reader)))
+		return NULL;
+
+	scoped(freep) char *ours =
+		pprof_describe_columns(profile, profile->columns, profile->column_count);
+
+	return error_hint(
+		error_new(ERROR_INPUT, "it measures %s, but the files before it measure %s", its,
+			  ours),
+		"report on them separately: different events cannot be added or compared");
+}
+
+static struct error *not_pprof(struct pb_span file)
+{
+	return error_new(ERROR_INPUT, file.at == file.end
+					      ? "it is empty"
+					      : "it is not a pprof profile, or it is cut short");
+}
+
+/* Also bounds the passes that follow, which a flood of unknown fields would slow. */
+static struct error *read_outline(struct reader *reader)
+{
+	struct pb_span file = reader->file;
+	bool has_types = false;
+	bool has_strings = false;
+	size_t count = 0;
+
+	for (struct pb_field field; pb_read_field(&file, &field);) {
+		if (++count > 4 * PPROF_MAX_ENTRIES)
+			return too_many("entries", 4 * PPROF_MAX_ENTRIES);
+		if (field.number <= PB_STRING && !field.is_bytes)
+			return not_pprof(reader->file);
+		if (field.number < PB_PROFILE_FIELDS)
+			reader->fields[field.number] = field.value;
+		has_types |= field.number == PB_SAMPLE_TYPE;
+		has_strings |= field.number == PB_STRING;
+	}
+	return file.broken || !has_types || !has_strings ? not_pprof(reader->file) : NULL;
+}
+
+static struct error *read_samples(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	const int column = reader->samples_column = profile_find_column(profile, COLUMN_SAMPLES);
+	const uint64_t before = column < 0 ? 0 : profile->totals[column];
+	const size_t negatives = profile->negatives;
+	struct profile_info *info = &reader->comments.info;
+
+	TRY(read_table(reader, &SAMPLES));
+	if (profile->negatives != negatives)
+		warnings_add(&info->warnings,
+			     "some weights are negative, so it is shown as a comparison: "
+			     "what went down is 'before', and what went up is 'after'");
+	info->period = reader->fields[PB_PERIOD];
+	info->start_ns = reader->fields[PB_TIME];
+	info->duration_ns = reader->fields[PB_DURATION];
+	info->samples = column < 0 ? 0 : profile->totals[column] - before;
+	return profile_info_add(&profile->info, info);
+}
+
+static struct error *read_message(const void *bytes, size_t size, struct profile *profile)
+{
+	scoped(reader_free) struct reader reader = {
+		.profile = profile,
+		.file = {bytes, (const uint8_t *)bytes + size, false},
+		.author = identity_of_user(profile->author)};
+
+	TRY(read_outline(&reader));
+	TRY(read_table(&reader, &STRINGS));
+	TRY(read_table(&reader, &COMMENTS));
+	TRY(read_table(&reader, &TYPES));
+	TRY(settle_columns(&reader));
+	/* Module 0 stands for the locations that have no mapping. */
+	TRY(read_user(&reader, (struct pb_span){0}, 0));
+	TRY(read_table(&reader, &MAPPINGS));
+	TRY(seal_ids(&reader.mappings));
+	TRY(read_table(&reader, &FUNCTIONS));
+	TRY(seal_ids(&reader.functions));
+	TRY(read_table(&reader, &LOCATIONS));
+	TRY(seal_ids(&reader.locations));
+	return read_samples(&reader);
+}
+
+static struct error *read_gzip(const void *bytes, size_t size, struct profile *profile)
+{
+	scoped(fclosep) FILE *in = mem_check(fmemopen((void *)bytes, size, "r"));
+	scoped(bytes_free) struct bytes plain = {0};
+
+	TRY(gzip_read(in, PPROF_MAX_BYTES, &plain));
+	return read_message(plain.at, plain.len, profile);
+}
+
+struct error *pprof_parse(const void *bytes, size_t size, const char *name, struct profile *profile)
+{
+	struct error *error = gzip_has_magic(bytes, size) ? read_gzip(bytes, size, profile)
+							  : read_message(bytes, size, profile);
+
+	if (error && !error->hint)
+		error_hint(error, "%s",
+			   error->kind == ERROR_LIMIT
+				   ? "pmutool-compare(7) lists the limits"
+				   : "give a file such as 'pmutool record' writes");
+	return error ? error_context(error, "cannot read %s", name) : NULL;
+}

@@ -1,0 +1,413 @@
+/* Which file, if any, lies behind a mapping, and which frame behind an address. */
+#include "process/processes_state.h"
+
+#include "base/text.h"
+#include "symbol/procfs.h"
+#include "symbol/search.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define DELETED " (deleted)"
+#define KERNEL_TOKEN UINT32_MAX
+
+/* Set in the cache's frame for an unmapped address, to spare walks a load. */
+#define FRAME_UNMAPPED (UINT32_C(1) << 31)
+
+enum {
+	LONGEST_BUILD_ID = 64,
+	SPARE_DESCRIPTORS = 32,
+};
+
+/* A recording's maps cannot be told from those of a later process, or of another machine's. */
+static struct jit_source find_jit_map(const struct processes *processes, uint32_t pid)
+{
+	const struct sample_host *host = &processes->host;
+
+	if (host->live)
+		return jit_source_of(pid, processes->start_ns);
+	if (!host->symfs && !host->local)
+		return (struct jit_source){0};
+
+	const struct identity user = host->author ? *host->author : identity_of_user(geteuid());
+
+	return jit_source_under(host->local ? "" : host->symfs, pid, &user);
+}
+
+static uint32_t add_code(struct processes *processes, enum code_kind kind, uint32_t pid,
+			 const char *path, const char *build_id, struct module_stamp stamp)
+{
+	scoped(freep) char *key =
+		xasprintf("%d %" PRIu32 " %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", kind, pid,
+			  build_id, stamp.inode, stamp.size, stamp.modified_ns, path);
+	const uint32_t code = intern_add_text(&processes->code_keys, key);
+
+	if (code < processes->codes.len)
+		return code;
+
+	struct code *new = vec_push(&processes->codes, {.kind = kind, .path = xstrdup(path)});
+
+	if (kind == CODE_GENERATED)
+		new->jit = find_jit_map(processes, pid);
+	if (kind == CODE_FILE) {
+		new->module = module_new(path, build_id, stamp);
+		new->module->symfs = processes->host.symfs;
+	}
+	return code;
+}
+
+static uint32_t add_fileless(struct processes *processes, enum code_kind kind, uint32_t pid,
+			     const char *path)
+{
+	return add_code(processes, kind, pid, path, "", (struct module_stamp){0});
+}
+
+static uint32_t add_frame(struct processes *processes, uint32_t code, uint64_t offset, bool mapped)
+{
+	const struct frame key = {offset, code, !mapped};
+	uint32_t frame = processes->frames.keys.len < processes->most_frames
+				 ? intern_add(&processes->frames, &key, sizeof(key))
+				 : intern_find(&processes->frames, &key, sizeof(key));
+
+	frame = frame == INTERN_NONE ? FRAME_OVERFLOW : frame;
+	return mapped ? frame : frame | FRAME_UNMAPPED;
+}
+
+static void add_fixed_frames(struct processes *processes)
+{
+	for (uint64_t frame = 0; frame < FIXED_FRAMES; frame++)
+		add_frame(processes, CODE_ID_ANONYMOUS, frame, false);
+}
+
+void code_start(struct processes *processes)
+{
+	add_fileless(processes, CODE_OPAQUE, 0, "");
+	add_fileless(processes, CODE_KERNEL, 0, "[kernel]");
+	add_fixed_frames(processes);
+}
+
+void processes_forget_frames(struct processes *processes)
+{
+	intern_free(&processes->frames);
+	memset(processes->cache, 0, sizeof(processes->cache));
+	add_fixed_frames(processes);
+}
+
+void code_free(struct processes *processes)
+{
+	vec_each(code, &processes->codes) {
+		free(code->path);
+		module_free(code->module);
+		jit_source_free(&code->jit);
+	}
+	vec_free(&processes->codes);
+	intern_free(&processes->code_keys);
+	intern_free(&processes->frames);
+	free(processes->kernel.build_id);
+	free(processes->kernel.anchor);
+	vec_free(&processes->kernel.modules);
+	strings_free(&processes->kernel.names);
+}
+
+static struct module_user user_of(const struct process *process, uint64_t address)
+{
+	return (struct module_user){process->image->pid, process->parent, address};
+}
+
+/* The kernel gives out the lowest free descriptor, so a high one means that few are left. */
+static void spare_descriptors(struct processes *processes, const struct module *latest)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || latest->fd < 0 ||
+	    (rlim_t)latest->fd + SPARE_DESCRIPTORS < limit.rlim_cur)
+		return;
+	vec_each(code, &processes->codes) {
+		if (code->module && code->module != latest && code->module->fd >= 0 &&
+		    module_is_at_path(code->module))
+			module_close(code->module);
+	}
+}
+
+static void seek_recorded(const struct sample_host *host, struct code *code)
+{
+	struct module *wanted = code->module;
+	const struct module_search search = {.path = code->path,
+					     .build_id = wanted->build_id,
+					     .symfs = host->symfs,
+					     .user = host->author,
+					     .debug_file_will_do = true,
+					     .until_ns = host->until_ns,
+					     .inode = wanted->stamp.inode,
+					     .elsewhere = !host->local && !wanted->stamp.inode};
+
+	code->sought = true;
+	wanted->failure = module_search(&search, &code->module);
+	if (wanted->failure)
+		return;
+	code->unproven = !*search.build_id && !text_equal(code->module->path, code->path);
+	module_free(wanted);
+}
+
+/* NULL if the code is no file that can be read. */
+static struct module *open_code(struct processes *processes, uint32_t number,
+				struct module_user user)
+{
+	struct code *code = &processes->codes.at[number];
+
+	if (code->kind != CODE_FILE || code->module->handle)
+		return code->module;
+	if (!processes->host.live && !code->sought)
+		seek_recorded(&processes->host, code);
+	if (processes->host.live ? !module_open_through(code->module, user)
+				 : !module_open(code->module))
+		return NULL;
+	spare_descriptors(processes, code->module);
+	return code->module;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
+					       "/dev/zero", "/anon_hugepage", "/SYSV"};
+
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+		if (text_after(path, prefixes[i]))
+			return true;
+	}
+	return !*path;
+}
+
+/* With no build ID, what the file is now must vouch for what it was. A zeroed stamp fits none. */
+static struct module_stamp vouched_stamp(const struct sink_mapping *mapping, const char *path,
+					 struct module_user user)
+{
+	const struct module_stamp stamp = module_stamp(path, user, mapping->inode);
+
+	if ((!mapping->inode && text_ends_with(mapping->path, DELETED)) ||
+	    (mapping->time_ns && stamp.changed_ns > mapping->time_ns))
+		return (struct module_stamp){0};
+	return stamp;
+}
+
+static char *format_build_id(const struct sink_mapping *mapping)
+{
+	return module_format_build_id(mapping->build_id,
+				      MIN(mapping->build_id_size, LONGEST_BUILD_ID));
+}
+
+static uint32_t add_file(struct processes *processes, const struct sink_mapping *mapping,
+			 struct module_user user)
+{
+	const size_t suffix = text_ends_with(mapping->path, DELETED) ? strlen(DELETED) : 0;
+	scoped(freep) char *path = xstrndup(mapping->path, strlen(mapping->path) - suffix);
+	scoped(freep) char *build_id = format_build_id(mapping);
+	const struct module_stamp stamp = *build_id ? (struct module_stamp){0}
+					  : processes->host.live
+						  ? vouched_stamp(mapping, path, user)
+						  : (struct module_stamp){.inode = mapping->inode};
+	const uint32_t code = add_code(processes, CODE_FILE, 0, path, build_id, stamp);
+
+	/* A memory file holds either a library that was never on disk, or generated code. */
+	if (text_after(path, "/memfd:") && !open_code(processes, code, user))
+		return CODE_ID_ANONYMOUS;
+	return code;
+}
+
+static uint32_t code_of(struct processes *processes, const struct sink_mapping *mapping,
+			struct module_user user)
+{
+	if (!mapping->path || is_anonymous(mapping->path))
+		return CODE_ID_ANONYMOUS;
+	if (mapping->path[0] == '/')
+		return add_file(processes, mapping, user);
+
+	/* A 32-bit process has another vDSO than ours. */
+	if (!text_equal(mapping->path, MODULE_VDSO) || mapping->start <= UINT32_MAX)
+		return add_fileless(processes, CODE_OPAQUE, 0, mapping->path);
+
+	scoped(freep) char *build_id =
+		processes->host.live ? xstrdup("") : format_build_id(mapping);
+
+	return add_code(processes, CODE_FILE, 0, MODULE_VDSO, build_id, (struct module_stamp){0});
+}
+
+/*
+ * Anonymous code where a file's was is either a copy of it, as huge-page loaders make, or new code
+ * in the place of a library that was unloaded: nothing tells us of an unmapping. The program itself
+ * is never unloaded, and for a library we look whether the rest of it is still there.
+ */
+static bool is_copy_of_file(const struct processes *processes, const struct process *process,
+			    const struct space_map *new)
+{
+	const struct space_map *old = space_find(&process->space, new->start);
+	scoped(procfs_maps_free) struct procfs_maps maps = {0};
+
+	if (!old || new->end > old->end || processes->codes.at[old->module].kind != CODE_FILE)
+		return false;
+	if (old->module == process->program)
+		return true;
+	if (processes->host.live)
+		error_discard(procfs_read_maps(process->image->pid, &maps));
+
+	const struct procfs_map *now = procfs_find_map(&maps, new->start);
+
+	return now && now->file_start &&
+	       text_after(now->path, processes->codes.at[old->module].path);
+}
+
+void code_map(struct processes *processes, struct process *process,
+	      const struct sink_mapping *mapping)
+{
+	const struct module_user user = user_of(process, mapping->start);
+	struct space_map map = {mapping->start, mapping->start + mapping->size, mapping->offset,
+				code_of(processes, mapping, user)};
+
+	if (mapping->file_start) {
+		const struct module *module = open_code(processes, map.module, user);
+
+		if (!module || !module_offset(module, map.start - mapping->file_start, &map.offset))
+			map.module = CODE_ID_ANONYMOUS;
+	}
+	if (map.end <= map.start ||
+	    (map.module == CODE_ID_ANONYMOUS && is_copy_of_file(processes, process, &map)))
+		return;
+	process->program = process->program ?: map.module;
+	space_add(&process->space, map);
+}
+
+/* perf names a module by its file, "/lib/modules/.../snd-pcm.ko.xz", or as "[snd_pcm]". */
+static char *module_name(const char *path)
+{
+	const char *file = basename(path);
+	const char *ending = strstr(file, ".ko");
+	char *name = ending ? xasprintf("[%.*s]", (int)(ending - file), file) : xstrdup(file);
+
+	for (char *dash; (dash = strchr(name, '-'));)
+		*dash = '_';
+	return name;
+}
+
+void code_map_kernel(struct processes *processes, const struct sink_mapping *mapping)
+{
+	struct recorded_kernel *kernel = &processes->kernel;
+	const char *anchor = text_after(mapping->path, SINK_KERNEL_PATH);
+
+	if (anchor && !kernel->anchor) {
+		kernel->anchor = xstrdup(anchor);
+		kernel->address = mapping->offset;
+		kernel->build_id = mapping->build_id_size ? format_build_id(mapping) : NULL;
+	} else if (!anchor && mapping->start + mapping->size > mapping->start &&
+		   (*mapping->path == '/' || *mapping->path == '[')) {
+		space_add(&kernel->modules,
+			  (struct space_map){mapping->start, mapping->start + mapping->size, 0,
+					     (uint32_t)kernel->names.len});
+		vec_push(&kernel->names, module_name(mapping->path));
+	}
+}
+
+static uint32_t resolve(struct processes *processes, const struct process *process,
+			uint64_t address)
+{
+	const struct space_map *map = space_find(&process->space, address);
+	const struct module_user user = user_of(process, address);
+
+	/* With no room for its frames, a code would only take memory. */
+	if ((!map || map->module == CODE_ID_ANONYMOUS) && !process->image->generated &&
+	    processes->frames.keys.len < processes->most_frames)
+		process->image->generated =
+			add_fileless(processes, CODE_GENERATED, user.pid, "[jit]");
+	if (!map || map->module == CODE_ID_ANONYMOUS)
+		return process->image->generated
+			       ? add_frame(processes, process->image->generated, address, map)
+			       : FRAME_OVERFLOW | (map ? 0 : FRAME_UNMAPPED);
+
+	/* Holding the file from its first sample on keeps its names if it is later replaced. */
+	struct module *module = open_code(processes, map->module, user);
+
+	if (module && module->fd >= 0 && processes->host.live &&
+	    !indexes_have(&process->image->codes, map->module)) {
+		vec_push(&process->image->codes, map->module);
+		module_add_process(module, user);
+	}
+	return add_frame(processes, map->module, address - map->start + map->offset, true);
+}
+
+static inline struct frame_cache_entry *cache_entry(struct processes *processes, uint32_t token,
+						    uint64_t address)
+{
+	const uint32_t hash = ((uint32_t)address + token) * 0x9e3779b1U;
+
+	return &processes->cache[hash >> (32 - FRAME_CACHE_BITS)];
+}
+
+static inline uint32_t resolve_cached(struct processes *processes, const struct process *process,
+				      uint32_t token, uint64_t address)
+{
+	struct frame_cache_entry *entry = cache_entry(processes, token, address);
+
+	if (__builtin_expect(entry->address != address || entry->token != token, 0))
+		*entry = (struct frame_cache_entry){
+			address, token,
+			process ? resolve(processes, process, address)
+				: add_frame(processes, CODE_ID_KERNEL, address, true)};
+	return entry->frame;
+}
+
+uint32_t processes_frame(struct processes *processes, const struct process *process,
+			 uint64_t address)
+{
+	return resolve_cached(processes, process, process->token, address) & ~FRAME_UNMAPPED;
+}
+
+uint32_t processes_kernel_frame(struct processes *processes, uint64_t address)
+{
+	return resolve_cached(processes, NULL, KERNEL_TOKEN, address);
+}
+
+size_t processes_callers(struct processes *processes, const struct process *process,
+			 const uint64_t *returns, size_t count, uint32_t *frames)
+{
+	const uint32_t token = process->token;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t frame = resolve_cached(processes, process, token, returns[i] - 1);
+
+		if (frame & FRAME_UNMAPPED)
+			return i;
+		frames[i] = frame;
+	}
+	return count;
+}
+
+void processes_limit_frames(struct processes *processes, size_t most)
+{
+	processes->most_frames = most;
+}
+
+size_t processes_frame_count(const struct processes *processes)
+{
+	return processes->frames.keys.len;
+}
+
+const struct frame *processes_frame_at(const struct processes *processes, uint32_t frame)
+{
+	return processes->frames.keys.at[frame].bytes;
+}
+
+size_t processes_code_count(const struct processes *processes)
+{
+	return processes->codes.len;
+}
+
+const struct code *processes_code_at(const struct processes *processes, uint32_t code)
+{
+	return &processes->codes.at[code];
+}
+
+const struct recorded_kernel *processes_kernel(const struct processes *processes)
+{
+	return &processes->kernel;
+}

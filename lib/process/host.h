@@ -1,0 +1,18 @@
+/* The machine on which samples were taken. It is not always this one, nor the present. */
+#pragma once
+
+#include "arch/unwind.h"
+#include "base/identity.h"
+
+/* Its strings must outlive whatever it is given to. */
+struct sample_host {
+	const struct unwind_arch *arch; /* NULL if its registers mean nothing to us */
+	const char *name;               /* or NULL */
+	const char *symfs;              /* a folder with copies of its files, or NULL */
+	bool live;                      /* it is this machine, now: /proc shows the processes */
+
+	/* Of a recording. */
+	bool local;                    /* it has this machine's name and kernel release */
+	uint64_t until_ns;             /* since 1970; the recording was over by then */
+	const struct identity *author; /* whose rights count for its paths, or NULL for ours */
+};

@@ -1,0 +1,246 @@
+/* Copies what the collector holds into a profile, with names for its frames and its contexts. */
+#include "profile/collector_state.h"
+
+#include "base/saturate.h"
+#include "profile/thin.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	BRANCH_COLUMNS = 2,
+};
+
+/* Where each of a table's values goes in the profile. */
+struct snapshot_table {
+	const struct sample_table *table;
+	uint8_t columns[1 + COLLECTOR_MAX_GROUP];
+};
+
+struct snapshot {
+	const struct collector *collector;
+	struct profile *profile;
+	struct {
+		VEC(struct snapshot_table);
+	} tables;
+	struct frame_use *uses;
+	uint32_t *locations; /* of each frame */
+	uint32_t *labels;    /* of each context, once it has them */
+};
+
+/* pprof wants the columns' names to differ. */
+static uint8_t add_column(struct profile *profile, const char *prefix, const char *name,
+			  const char *unit)
+{
+	scoped(freep) char *plain = xasprintf("%s%s", prefix, name);
+	scoped(freep) char *numbered = xasprintf("%s#%zu", plain, profile->column_count);
+
+	profile_add_column(profile, profile_find_column(profile, plain) < 0 ? plain : numbered,
+			   unit);
+	return (uint8_t)(profile->column_count - 1);
+}
+
+/* The column "samples" is the main event's. Each further event counts its own in another. */
+static void add_event(struct snapshot *snapshot, const struct collected_event *event, bool is_main)
+{
+	struct profile *profile = snapshot->profile;
+	struct snapshot_table *table = vec_push(&snapshot->tables, {.table = &event->table});
+	uint8_t *columns = table->columns;
+
+	for (size_t i = 0; i < event->names.len; i++)
+		columns[1 + i] = add_column(profile, "", event->names.at[i], event->units.at[i]);
+	if (is_main)
+		profile->weight = columns[1];
+	else
+		columns[0] = add_column(profile, COLUMN_SAMPLES_OF,
+					profile_text(profile, profile->columns[columns[1]].name),
+					"count");
+	for (size_t i = 0; i < event->table.width; i++) {
+		profile->totals[columns[i]] = event->totals[i];
+		if (event->overflowed >> i & 1)
+			profile_warn(profile, "impossibly large counts of %s were left out",
+				     profile_text(profile, profile->columns[columns[i]].name));
+	}
+}
+
+static void add_branches(struct snapshot *snapshot)
+{
+	const struct sample_table *branches = &snapshot->collector->branches;
+	struct profile *profile = snapshot->profile;
+	const uint8_t taken = add_column(profile, "", COLUMN_BRANCHES, "count");
+	const uint8_t missed = add_column(profile, "", COLUMN_MISPREDICTED, "count");
+
+	vec_push(&snapshot->tables, {branches, {taken, missed}});
+	for (size_t i = 0; i < branches->len; i++) {
+		profile->totals[taken] += sample_table_values(branches, i)[0];
+		profile->totals[missed] += sample_table_values(branches, i)[1];
+	}
+}
+
+/* The main event is the first with samples. Those with none are kept too, if all fit. */
+static void add_columns(struct snapshot *snapshot)
+{
+	const struct collector *collector = snapshot->collector;
+	const size_t room = PROFILE_MAX_COLUMNS - (collector->branches.len ? BRANCH_COLUMNS : 0);
+	const struct collected_event *main_event = NULL;
+	scoped(strings_free) struct strings omitted = {0};
+	size_t wanted = 0;
+
+	vec_each(event, &collector->events) {
+		main_event = main_event ?: event->table.len ? event : NULL;
+		wanted += event->table.width;
+	}
+	main_event = main_event ?: collector->events.at;
+	add_column(snapshot->profile, "", COLUMN_SAMPLES, "count");
+	vec_each(event, &collector->events) {
+		if (event == main_event ||
+		    ((wanted <= room || event->table.len) &&
+		     snapshot->profile->column_count + event->table.width <= room))
+			add_event(snapshot, event, event == main_event);
+		else if (event->table.len)
+			strings_add(&omitted, "%s", event->names.at[0]);
+	}
+	if (collector->branches.len)
+		add_branches(snapshot);
+
+	scoped(freep) char *names = strings_join(&omitted, ", ");
+
+	if (omitted.len)
+		profile_warn(
+			snapshot->profile,
+			"a profile has no room for %zu of the events, each of which 'report -e "
+			"NAME' shows: %.1000s",
+			omitted.len, names);
+}
+
+static void find_uses(struct snapshot *snapshot, const struct sample_table *table)
+{
+	vec_each(stack, &table->stacks.keys) {
+		const uint32_t *frames = stack->bytes;
+
+		for (size_t i = 0; i < stack->size / sizeof(*frames); i++)
+			snapshot->uses[frames[i]].used = true;
+	}
+	for (size_t i = 0; table != &snapshot->collector->branches && i < table->len; i++)
+		snapshot->uses[table->at[i].locations[0]].leaf_samples +=
+			sample_table_values(table, i)[0];
+}
+
+static uint32_t add_labels(struct snapshot *snapshot, const struct sample_context *context)
+{
+	const struct collector *collector = snapshot->collector;
+	const struct image *image = context->thread->image;
+	const struct {
+		const char *key, *text;
+		uint64_t number;
+		bool known;
+	} all[] = {
+		{LABEL_HOST, .text = processes_host(collector->processes)->name},
+		{LABEL_PID, .number = image->pid},
+		{LABEL_TID, .number = context->thread->tid},
+		{LABEL_PROCESS, .text = image->name},
+		{LABEL_THREAD, .text = context->thread->name ?: image->name},
+		{LABEL_COMMAND, .text = image->command},
+		{LABEL_RANK, .number = image->has_rank ? image->rank : 0, .known = image->has_rank},
+		{LABEL_REGION, .text = collector->regions.keys.at[context->region].bytes},
+		{LABEL_CPU, .number = excess(context->cpu, 1), .known = context->cpu},
+		{LABEL_DATA, .number = context->data_address},
+	};
+	struct profile *profile = snapshot->profile;
+	struct profile_label labels[ARRAY_LEN(all)];
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(all); i++) {
+		if (all[i].known || all[i].number || (all[i].text && *all[i].text))
+			labels[count++] = (struct profile_label){
+				profile_add_string(profile, all[i].key),
+				profile_add_string(profile, all[i].text), all[i].number};
+	}
+	return profile_add_labels(profile, labels, count);
+}
+
+static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
+{
+	uint32_t locations[UNWIND_MAX_DEPTH];
+
+	for (size_t i = 0; i < depth; i++)
+		locations[i] = snapshot->locations[frames[i]];
+
+	const size_t leaf = frames[0] >= FRAME_RUNNING && frames[0] < FIXED_FRAMES
+				    ? wall_name_mark(snapshot->profile, snapshot->uses, frames,
+						     depth, locations)
+				    : 0;
+
+	return sample_table_stack(&snapshot->profile->samples, locations + leaf, depth - leaf);
+}
+
+static void copy_table(struct snapshot *snapshot, const struct snapshot_table *from)
+{
+	const struct sample_table *table = from->table;
+	const bool labelled = table != &snapshot->collector->branches;
+	scoped(freep) uint32_t *stacks = xcalloc(table->stacks.keys.len + 1, sizeof(*stacks));
+
+	sample_table_reserve(&snapshot->profile->samples, table->len, table->stacks.keys.len);
+	for (size_t i = 0; i < table->stacks.keys.len; i++)
+		stacks[i] = add_stack(snapshot, table->stacks.keys.at[i].bytes,
+				      table->stacks.keys.at[i].size / sizeof(uint32_t));
+	for (size_t i = 0; i < table->len; i++) {
+		uint32_t *labels = &snapshot->labels[table->at[i].labels];
+
+		if (labelled && !*labels)
+			*labels = add_labels(snapshot, collector_context(snapshot->collector,
+									 table->at[i].labels));
+		sample_table_copy(&snapshot->profile->samples,
+				  &(struct profile_sample){.stack = stacks[table->at[i].stack],
+							   .labels = labelled ? *labels : 0},
+				  table, i,
+				  table->width == snapshot->profile->column_count ? NULL
+										  : from->columns);
+	}
+}
+
+static void warn_of_limits(const struct collector *collector, struct profile *profile)
+{
+	if (collector->dropped_data)
+		profile_warn(profile,
+			     "%" PRIu64 " samples lack their data address: only the first %d "
+			     "distinct ones are kept",
+			     collector->dropped_data, MOST_DATA_CONTEXTS);
+	if (collector->thinned_stacks)
+		profile_warn(profile, THIN_STACKS_WARNING);
+	if (collector->thinned_labels)
+		profile_warn(
+			profile,
+			"there were too many threads and CPUs to keep each stack apart for all of "
+			"them, so their own figures are estimates; those of the code are not");
+}
+
+struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
+				   const struct naming_request *request)
+{
+	const uint64_t end_ns = now_ns ?: collector->stop_ns ?: collector->latest_ns;
+
+	collector_settle_flat(collector);
+	if (collector->wall)
+		wall_flush(collector->wall, end_ns);
+
+	struct profile *profile = profile_new();
+	scoped(freep) struct frame_use *uses =
+		xcalloc(processes_frame_count(collector->processes), sizeof(*uses));
+	scoped(freep) uint32_t *labels = xcalloc(collector->contexts.keys.len + 1, sizeof(*labels));
+	struct snapshot snapshot = {collector, profile, .uses = uses, .labels = labels};
+
+	add_columns(&snapshot);
+	warn_of_limits(collector, profile);
+	vec_each(table, &snapshot.tables)
+		find_uses(&snapshot, table->table);
+	snapshot.locations = naming_frames(profile, collector->processes, uses, request);
+	vec_each(table, &snapshot.tables)
+		copy_table(&snapshot, table);
+	free(snapshot.locations);
+	vec_free(&snapshot.tables);
+	profile->info.sources = 1;
+	profile->info.samples = profile->totals[0];
+	profile->info.duration_ns = collector->start_ns ? excess(end_ns, collector->start_ns) : 0;
+	return profile;
+}

@@ -1,0 +1,229 @@
+#include "profile/naming_frames.h"
+
+#include "base/text.h"
+#include "kernel/vmlinux.h"
+#include "profile/users.h"
+#include "symbol/search.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+	FEWEST_GENERATED_SAMPLES = 5 /* that are worth a warning */
+};
+
+struct frame_namer {
+	struct namer namer;
+	const struct processes *processes;
+	struct frame_use *uses;
+	uint64_t samples;
+};
+
+static uint32_t add_module(struct profile *profile, const char *path, const char *build_id)
+{
+	return profile_add_module(profile,
+				  (struct profile_module){profile_add_string(profile, path),
+							  profile_add_string(profile, build_id)});
+}
+
+static void name_file(struct frame_namer *state, const struct code *code,
+		      const struct naming_item *first, const struct naming_item *end,
+		      uint64_t samples)
+{
+	struct profile *profile = state->namer.profile;
+	struct module *file = code->module;
+
+	if (file && !module_reopen(file))
+		profile_warn(profile, NAMING_OFFSETS_WARNING, file->failure->message);
+	if (file && code->unproven)
+		profile_warn(profile, NAMING_UNPROVEN_WARNING, file->path);
+
+	const uint32_t module = add_module(profile, code->path, file ? file->build_id : NULL);
+
+	if (file && file->fd >= 0) {
+		const struct identity user = module_identity(file);
+
+		users_add(profile, module, &user);
+	}
+	namer_name_file(&state->namer, file, module, first, end,
+			namer_wants_lines(&state->namer, samples, state->samples));
+	/* There may be more modules than descriptors. One that was deleted cannot be opened again.
+	 */
+	if (file && module_is_at_path(file))
+		module_close(file);
+}
+
+static void name_generated(struct frame_namer *state, const struct code *code,
+			   const struct naming_item *first, const struct naming_item *end,
+			   uint64_t samples)
+{
+	struct profile *profile = state->namer.profile;
+	scoped(jit_free) struct jit_map map = {0};
+	scoped(error_freep) struct error *error =
+		code->jit.path ? jit_read(&code->jit, &map) : NULL;
+
+	if (error)
+		profile_warn(profile, "%s, so generated code has no names", error->message);
+	else if (!map.ranges.len && samples > MAX(state->samples / 20, FEWEST_GENERATED_SAMPLES))
+		profile_warn(profile, "generated code has no names; [jit] in pmutool-report(1) "
+				      "says how to get them");
+	for (const struct naming_item *item = first; item < end; item++) {
+		const char *name = jit_find(&map, item->offset);
+		const bool is_code =
+			name || !processes_frame_at(state->processes, item->number)->unmapped;
+
+		namer_place(&state->namer, item,
+			    is_code ? add_module(profile, code->path, NULL) : 0,
+			    name ? namer_add_plain(profile, name)
+				 : profile_add_nameless(profile, 0, 0));
+	}
+}
+
+static uint64_t address_of(const struct kernel_symbols *symbols, const char *name)
+{
+	const struct kernel_symbol *symbol = kernel_symbols_find(symbols, name);
+
+	return symbol ? symbol->address : 0;
+}
+
+static bool is_running_kernel(const struct sample_host *host, const struct recorded_kernel *kernel)
+{
+	scoped(freep) char *running = NULL;
+
+	if (host->live || !kernel->build_id)
+		return host->live || host->local;
+	return !error_discard(vmlinux_running_build_id(&running)) &&
+	       text_equal(running, kernel->build_id);
+}
+
+static struct error *read_kernel_symbols(const struct sample_host *host,
+					 const struct recorded_kernel *kernel,
+					 struct kernel_symbols *symbols)
+{
+	scoped(strings_free) struct strings copies = {0};
+	scoped(freep) char *cache = module_perf_cache();
+
+	if (is_running_kernel(host, kernel))
+		return kallsyms_read(symbols);
+	if (host->symfs) {
+		strings_add(&copies, "%s/proc/kallsyms", host->symfs);
+		strings_add(&copies, "%s/kallsyms", host->symfs);
+	}
+	if (kernel->build_id)
+		strings_add(&copies, "%s/[kernel.kallsyms]/%s/kallsyms", cache, kernel->build_id);
+	vec_each(copy, &copies) {
+		if (access(*copy, F_OK) == 0)
+			return kallsyms_read_copy(*copy, symbols);
+	}
+	return error_hint(error_new(ERROR_NOT_FOUND, "it is not the kernel that runs here"),
+			  "give --symfs a folder with a copy of its /proc/kallsyms");
+}
+
+/* Each boot puts the kernel at a new address. Gives how far the symbols are from the samples. */
+static struct error *find_shift(const struct recorded_kernel *kernel,
+				const struct kernel_symbols *symbols, uint64_t *shift)
+{
+	const uint64_t now = kernel->anchor ? address_of(symbols, kernel->anchor) : 0;
+
+	if (!now || !kernel->address)
+		return error_hint(error_new(ERROR_INPUT, "the recording does not say where it lay"),
+				  "record as root");
+	*shift = now - kernel->address;
+	return NULL;
+}
+
+/* A saved profile may be shared, so it holds no kernel address. */
+static void name_kernel(struct frame_namer *state, const struct code *code,
+			const struct naming_item *first, const struct naming_item *end)
+{
+	const struct sample_host *host = processes_host(state->processes);
+	const struct recorded_kernel *kernel = processes_kernel(state->processes);
+	struct profile *profile = state->namer.profile;
+	scoped(kernel_symbols_free) struct kernel_symbols symbols = {0};
+	uint64_t shift = 0;
+	scoped(error_freep) struct error *error = read_kernel_symbols(host, kernel, &symbols)
+							  ?: host->live
+							     ? NULL
+							     : find_shift(kernel, &symbols, &shift);
+
+	if (error) {
+		profile_warn(profile, "the kernel's functions have no names: %s%s%s",
+			     error->message, error->hint ? "; " : "", error->hint ?: "");
+		symbols.len = 0;
+	}
+	kernel_symbols_sort(&symbols);
+
+	const uint64_t scheduler = address_of(&symbols, "__sched_text_start");
+	const uint64_t scheduler_end = address_of(&symbols, "__sched_text_end");
+
+	for (const struct naming_item *item = first; item < end; item++) {
+		const uint64_t address = item->offset + shift;
+		const struct kernel_symbol *symbol = kernel_symbols_at(&symbols, address);
+		const struct space_map *map = space_find(&kernel->modules, item->offset);
+		const char *recorded = map ? kernel->names.at[map->module] : NULL;
+
+		/* Modules do not move with the kernel, and may have been loaded again. */
+		if (symbol && (symbol->module || recorded) &&
+		    (shift || (recorded && !text_equal(recorded, symbol->module ?: ""))))
+			symbol = NULL;
+
+		const char *path = recorded
+					   ?: symbol && symbol->module ? symbol->module
+								       : code->path;
+
+		state->uses[item->number].in_scheduler =
+			scheduler <= address && address < scheduler_end;
+		namer_place(&state->namer, &(struct naming_item){.number = item->number},
+			    add_module(profile, path, NULL),
+			    symbol ? namer_add_symbol(&state->namer, symbol->name, 0)
+				   : namer_add_plain(profile, path));
+	}
+}
+
+static void name_code(void *arg, const struct naming_item *first, const struct naming_item *end)
+{
+	struct frame_namer *state = arg;
+	const struct code *code = processes_code_at(state->processes, first->file);
+	uint64_t samples = 0;
+
+	for (const struct naming_item *item = first; item < end; item++)
+		samples += state->uses[item->number].leaf_samples;
+	if (code->kind == CODE_GENERATED)
+		name_generated(state, code, first, end, samples);
+	else if (code->kind == CODE_KERNEL)
+		name_kernel(state, code, first, end);
+	else
+		name_file(state, code, first, end, samples);
+}
+
+uint32_t *naming_frames(struct profile *profile, const struct processes *processes,
+			struct frame_use *uses, const struct naming_request *request)
+{
+	const size_t count = processes_frame_count(processes);
+	struct frame_namer state = {
+		{profile, request, .locations = xcalloc(count, sizeof(uint32_t))},
+		processes,
+		.uses = uses};
+	struct naming_items items = {0};
+
+	if (uses[FRAME_CUT].used)
+		namer_place(&state.namer, &(struct naming_item){.number = FRAME_CUT}, 0,
+			    namer_add_plain(profile, PROFILE_CUT));
+	if (uses[FRAME_OVERFLOW].used) {
+		namer_place(&state.namer, &(struct naming_item){.number = FRAME_OVERFLOW}, 0,
+			    namer_add_plain(profile, "[later addresses]"));
+		profile_warn(profile,
+			     "there was room for only %zu distinct addresses, so those that came "
+			     "later are shown as [later addresses]; --switch-output starts afresh",
+			     count);
+	}
+	for (uint32_t number = 0; number < count; number++) {
+		const struct frame *frame = processes_frame_at(processes, number);
+
+		state.samples += uses[number].leaf_samples;
+		if (uses[number].used && number >= FIXED_FRAMES)
+			vec_push(&items, {frame->offset, frame->code, number});
+	}
+	namer_run(&state.namer, &items, name_code, &state);
+	return state.namer.locations;
+}

@@ -1,0 +1,16 @@
+/* The locations of the collector's frames: in files, in generated code and in the kernel. */
+#pragma once
+
+#include "process/processes.h"
+#include "profile/naming.h"
+
+/* There is one of these for each frame. */
+struct frame_use {
+	uint64_t leaf_samples;
+	bool used;
+	bool in_scheduler; /* naming sets it */
+};
+
+/* Gives the location of each frame that is used, but for wall.h's marks. The caller frees it. */
+uint32_t *naming_frames(struct profile *profile, const struct processes *processes,
+			struct frame_use *uses, const struct naming_request *request);

@@ -1,0 +1,170 @@
+#include "profile/sample_table.h"
+
+#include <string.h>
+
+enum {
+	FEWEST_ROWS = 64
+};
+
+void sample_table_free(struct sample_table *table)
+{
+	vec_free(table);
+	vec_free(&table->values);
+	intern_free(&table->stacks);
+	timeline_free(&table->timeline);
+	free(table->slots);
+	*table = (struct sample_table){.width = table->width,
+				       .timeline.most_bytes = table->timeline.most_bytes};
+}
+
+/* The key's slot, or the empty one where it belongs. */
+static inline uint32_t *slot_for(const struct sample_table *table, const struct profile_sample *key)
+{
+	const uint64_t both = ((uint64_t)(key->labels + (key->run << 12)) << 32) + key->stack;
+
+	for (size_t i = (both ^ both >> 21) * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
+		uint32_t *slot = &table->slots[i & (table->slot_count - 1)];
+
+		if (!*slot)
+			return slot;
+
+		const struct profile_sample *held = &table->at[*slot - 1];
+
+		if (held->stack == key->stack && held->labels == key->labels &&
+		    held->run == key->run && held->negative == key->negative)
+			return slot;
+	}
+}
+
+/* All three arrays have room for the same number of samples. */
+static void grow(struct sample_table *table, size_t cap)
+{
+	table->cap = cap;
+	table->at = xreallocarray(table->at, table->cap, sizeof(*table->at));
+	table->values.cap = table->cap * table->width;
+	table->values.at = xreallocarray(table->values.at, table->values.cap, sizeof(uint64_t));
+	memset(table->values.at + table->values.len, 0,
+	       (table->values.cap - table->values.len) * sizeof(uint64_t));
+	free(take(table->slots));
+	table->slot_count = 2 * table->cap;
+	table->slots = xcalloc(table->slot_count, sizeof(*table->slots));
+	for (size_t i = 0; i < table->len; i++)
+		*slot_for(table, &table->at[i]) = (uint32_t)i + 1;
+}
+
+void sample_table_reserve(struct sample_table *table, size_t samples, size_t stacks)
+{
+	size_t cap = table->cap ?: FEWEST_ROWS;
+
+	while (cap < table->len + samples)
+		cap *= 2;
+	if (cap > table->cap)
+		grow(table, cap);
+	intern_reserve(&table->stacks, stacks);
+}
+
+static void point_at_stack(const struct sample_table *table, struct profile_sample *sample)
+{
+	const struct intern_key *stack = &table->stacks.keys.at[sample->stack];
+
+	sample->locations = stack->bytes;
+	sample->depth = (uint16_t)(stack->size / sizeof(*sample->locations));
+}
+
+uint32_t sample_table_find(struct sample_table *table, const struct profile_sample *key)
+{
+	if (table->len == table->cap)
+		grow(table, 2 * table->cap ?: FEWEST_ROWS);
+
+	uint32_t *slot = slot_for(table, key);
+
+	if (!*slot) {
+		table->at[table->len] = *key;
+		point_at_stack(table, &table->at[table->len]);
+		table->values.len += table->width;
+		*slot = (uint32_t)++table->len;
+	}
+	return *slot - 1;
+}
+
+void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t time_ns,
+			   uint64_t length_ns, const uint64_t *values)
+{
+	table->timeline.width = table->width;
+	timeline_add(&table->timeline, sample, time_ns, length_ns, values);
+}
+
+void sample_table_copy(struct sample_table *to, const struct profile_sample *key,
+		       const struct sample_table *from, size_t sample, const uint8_t *columns)
+{
+	const uint32_t number = sample_table_find(to, key);
+	const struct timeline *times = &from->timeline;
+	uint64_t values[SAMPLE_TABLE_MAX_WIDTH];
+
+	for (size_t i = 0; i < from->width; i++)
+		sample_table_values(to, number)[columns ? columns[i] : i] +=
+			sample_table_values(from, sample)[i];
+	if (!timeline_count(times, sample))
+		return;
+	timeline_widen(&to->timeline, times->slice_ns);
+	to->timeline.width = to->width;
+	if (!columns && timeline_copy(&to->timeline, number, times, sample))
+		return;
+	memset(values, 0, to->width * sizeof(*values));
+	timeline_each(entry, times, sample) {
+		for (size_t i = 0; i < from->width; i++)
+			values[columns ? columns[i] : i] = entry->values[i];
+		sample_table_add_time(to, number, entry->slice * times->slice_ns, 0, values);
+	}
+}
+
+static void drop_unused_stacks(struct sample_table *table)
+{
+	const size_t count = table->stacks.keys.len;
+	scoped(freep) uint32_t *numbers = xcalloc(count + 1, sizeof(*numbers));
+
+	memset(numbers, 0xff, count * sizeof(*numbers));
+	vec_each(sample, table)
+		numbers[sample->stack] = 0;
+	intern_keep(&table->stacks, numbers);
+	vec_each(sample, table)
+		sample->stack = numbers[sample->stack];
+}
+
+void sample_table_rekey(struct sample_table *table,
+			void (*change)(const void *arg, size_t sample, struct profile_sample *key),
+			const void *arg)
+{
+	for (size_t i = 0; i < table->len; i++)
+		change(arg, i, &table->at[i]);
+	drop_unused_stacks(table);
+	free(take(table->slots));
+
+	scoped(sample_table_free) struct sample_table old = *table;
+
+	*table = (struct sample_table){.width = old.width,
+				       .stacks = old.stacks,
+				       .timeline.most_bytes = old.timeline.most_bytes};
+	old.stacks = (struct intern){0};
+	/* Each old track goes as soon as it is copied, since memory is short. */
+	for (size_t i = 0; i < old.len; i++) {
+		sample_table_copy(table, &old.at[i], &old, i, NULL);
+		if (i < old.timeline.len)
+			vec_free(&old.timeline.at[i]);
+	}
+}
+
+size_t sample_table_row_bytes(const struct sample_table *table)
+{
+	const size_t values = table->width * sizeof(uint64_t);
+	/* A track's first entry is here. The timeline has a limit of its own for the others. */
+	const size_t track = sizeof(struct timeline_track) + 2 * (sizeof(uint64_t) + values);
+
+	return table->len * (sizeof(*table->at) + values + 3 * sizeof(*table->slots)) +
+	       table->timeline.len * track;
+}
+
+size_t sample_table_bytes(const struct sample_table *table)
+{
+	return sample_table_row_bytes(table) + intern_bytes(&table->stacks);
+}

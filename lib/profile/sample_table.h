@@ -1,0 +1,79 @@
+/*
+ * Samples added up by their stack and their labels. This is the one form in which stacks are held:
+ * a saved profile has one table, and the collector has one for each event. The table gives the
+ * numbers in a stack and the number of a label set no meaning; its owner does.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "profile/timeline.h"
+
+enum {
+	SAMPLE_TABLE_MAX_WIDTH = 32
+};
+
+/* What tells one row of the table from another. */
+struct profile_sample {
+	const uint32_t
+		*locations; /* the leaf first; the table sets this and `depth` from `stack` */
+	uint32_t stack, labels;
+	uint32_t run;   /* which of a profile's runs it is from */
+	uint16_t depth; /* at least 1 */
+	bool negative;  /* a file that is a difference gave its values with the other sign */
+};
+
+/* A zeroed one is empty. Set `width` before adding to it. */
+struct sample_table {
+	VEC(struct profile_sample);
+	size_t width; /* values of each sample */
+	struct {
+		VEC(uint64_t);
+	} values;
+	struct intern stacks;
+	struct timeline timeline; /* a track for each sample; empty unless times were kept */
+	uint32_t *slots;          /* a hash table of the samples' numbers, plus one */
+	size_t slot_count;
+};
+
+void sample_table_free(struct sample_table *table);
+
+/* Makes room for that many more, which spares growing step by step. */
+void sample_table_reserve(struct sample_table *table, size_t samples, size_t stacks);
+
+/* The stack's id. It is added if it is new. */
+static inline uint32_t sample_table_stack(struct sample_table *table, const uint32_t *locations,
+					  size_t depth)
+{
+	return intern_add(&table->stacks, locations, depth * sizeof(*locations));
+}
+
+/* The number of the sample with that key. A new one has values of 0. */
+uint32_t sample_table_find(struct sample_table *table, const struct profile_sample *key);
+
+static inline uint64_t *sample_table_values(const struct sample_table *table, size_t sample)
+{
+	return &table->values.at[sample * table->width];
+}
+
+/* Says when some of a sample's values occurred, as timeline_add() does. */
+void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t time_ns,
+			   uint64_t length_ns, const uint64_t *values);
+
+/*
+ * Adds a sample of another table, with its times, under a new key. Its value i goes to column
+ * columns[i], or with NULL to column i.
+ */
+void sample_table_copy(struct sample_table *to, const struct profile_sample *key,
+		       const struct sample_table *from, size_t sample, const uint8_t *columns);
+
+/*
+ * Gives the samples the keys that `change` makes of theirs, adds up those that are then alike, and
+ * drops the stacks that none has. Samples and stacks get new numbers.
+ */
+void sample_table_rekey(struct sample_table *table,
+			void (*change)(const void *arg, size_t sample, struct profile_sample *key),
+			const void *arg);
+
+/* About how much memory the samples take, and how much they do together with their stacks. */
+size_t sample_table_row_bytes(const struct sample_table *table);
+size_t sample_table_bytes(const struct sample_table *table);

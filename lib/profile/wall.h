@@ -1,0 +1,44 @@
+/*
+ * Wall-clock profiles, in which every moment of a thread's life goes to one stack. Time off the CPU
+ * goes to the stack with which the thread left it, under a leaf that marks it as blocked or
+ * preempted. Time on the CPU goes to the thread's next sample.
+ */
+#pragma once
+
+#include "profile/naming_frames.h"
+
+/* Some of a thread's time, for one stack. */
+struct wall_charge {
+	struct sink_sample sample; /* its thread, CPU, time and weight */
+	const uint32_t *frames;
+	size_t depth;
+	uint64_t count;     /* of samples */
+	uint64_t length_ns; /* of a wait, which starts at the sample's time */
+};
+
+struct wall;
+
+/* For a clock that is sampled every `period_ns`. */
+struct wall *wall_new(uint64_t period_ns,
+		      void (*charge)(void *arg, const struct wall_charge *charge), void *arg);
+void wall_free(struct wall *wall);
+
+/* Only the time between these two counts. At first all does. */
+void wall_set_span(struct wall *wall, uint64_t from_ns, uint64_t to_ns);
+
+void wall_change(struct wall *wall, const struct sink_change *change);
+void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_t *frames,
+	      size_t depth);
+
+/* Charges all the time up to `now_ns` that is still waiting for a sample or a change. */
+void wall_flush(struct wall *wall, uint64_t now_ns);
+
+/* The threads' time on the CPU so far. */
+uint64_t wall_running_ns(const struct wall *wall);
+
+/*
+ * For a stack whose leaf is a mark, given the location of each of its other frames: puts the mark's
+ * in place, and gives its index. The stack then starts there.
+ */
+size_t wall_name_mark(struct profile *profile, const struct frame_use *uses, const uint32_t *frames,
+		      size_t depth, uint32_t *locations);

@@ -1,0 +1,126 @@
+/* A query's samples summed into rows, by any list of keys. */
+#pragma once
+
+#include "query/query.h"
+
+/* Follows the name of a function that was only ever inlined. */
+#define BREAKDOWN_INLINED " (inlined)"
+
+/* In the order of their bits. */
+#define BREAKDOWN_KEYS "function|line|module|thread|process|region|comm|rank|cpu|data"
+
+/* What tells rows apart. These are bits, and a breakdown goes by any set of them. */
+enum breakdown_by {
+	BY_FUNCTION = 1 << 0,
+	BY_LINE = 1 << 1,
+	BY_MODULE = 1 << 2,
+	BY_THREAD = 1 << 3,
+	BY_PROCESS = 1 << 4,
+	BY_REGION = 1 << 5,
+	BY_COMM = 1 << 6, /* the name of the process, whatever its id */
+	BY_RANK = 1 << 7,
+	BY_CPU = 1 << 8,
+	BY_DATA = 1 << 9, /* leaves out the samples with no data address, and all callers */
+	/* This one stands alone. `weight` counts branches, and `samples` the mispredicted ones. */
+	BY_BRANCH = 1 << 10,
+
+	BY_CODE = BY_FUNCTION | BY_LINE | BY_MODULE,
+	BY_TASK = BY_THREAD | BY_PROCESS | BY_REGION | BY_COMM | BY_RANK | BY_CPU,
+};
+
+/* Such keys in the order that the user gave, and then a 0. With none, it is BY_FUNCTION. */
+struct sort_keys {
+	enum breakdown_by at[11];
+};
+
+unsigned int sort_set(const struct sort_keys *keys);
+
+/* What ran a sample. Text is numbered as in the profile, and what is not asked for is 0. */
+struct task_key {
+	uint32_t thread, process, region, host;
+	uint64_t pid, tid;
+	uint64_t rank, cpu; /* plus one */
+	uint64_t data_address;
+};
+
+struct task_key breakdown_task(const struct query *query, uint32_t labels, unsigned int by);
+
+/* What stands for a task by one key, as "worker" or "3". The caller frees it. */
+char *breakdown_task_name(const struct profile *profile, const struct task_key *task,
+			  enum breakdown_by by);
+
+struct breakdown_key {
+	uint32_t name, module, file, line;
+	uint32_t from, to; /* locations */
+	struct task_key task;
+};
+
+struct breakdown_sum {
+	uint64_t samples, weight;
+};
+
+/* How a weight is spread over the runs of one side of a comparison. */
+struct breakdown_runs {
+	double squares; /* the sum of the square of each run's weight */
+	double latest;  /* the weight of `run` so far; a run's samples lie together */
+	uint32_t run;
+};
+
+/* What one query gives for a row. */
+struct breakdown_figures {
+	struct breakdown_sum self, total;
+	struct breakdown_runs runs; /* of the self weight */
+};
+
+struct breakdown_row {
+	struct breakdown_key key;
+	struct breakdown_figures now, base;
+	uint64_t *values; /* `now.self` for each of the profile's columns */
+	uint32_t command; /* a command line that it has, with BY_PROCESS */
+	bool real;        /* somewhere it is a function of its own, and not inlined */
+	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
+};
+
+/* Rows come heaviest first, or in a comparison most changed first. */
+struct breakdown {
+	VEC(struct breakdown_row);
+};
+
+struct breakdown breakdown_make(const struct query *query, unsigned int by, bool inlined);
+
+/* The functions that ran in the region with this name, or with 0 in none. */
+struct breakdown breakdown_in_region(const struct query *query, uint32_t name, bool inlined);
+
+/* The lines of the functions with this name; `total` includes what each line calls. */
+struct breakdown breakdown_function_lines(const struct query *query, uint32_t name);
+
+/* The lines of the functions that were inlined in those with this name. */
+struct breakdown breakdown_inlined_in(const struct query *query, uint32_t name);
+
+void breakdown_free(struct breakdown *breakdown);
+
+struct breakdown_summary {
+	struct breakdown_figures now, base; /* of all the samples; the totals are left 0 */
+	struct breakdown_sum cut;
+	bool counted; /* the profile says how many samples it has */
+	bool stacks;  /* some sample has callers */
+};
+
+struct breakdown_summary breakdown_summarize(const struct query *query);
+
+/* Whether the location is the mark of a cut stack. */
+bool breakdown_is_cut(const struct profile *profile, uint32_t location);
+
+/* The columns that give instructions per cycle. */
+struct breakdown_ipc {
+	int cycles, instructions;
+	bool known;
+};
+
+struct breakdown_ipc breakdown_find_ipc(const struct profile *profile);
+
+/* Not finite if there were no cycles. */
+static inline double breakdown_ipc(struct breakdown_ipc ipc, const uint64_t *values)
+{
+	return (double)values[ipc.instructions] / (double)values[ipc.cycles];
+}

@@ -1,0 +1,247 @@
+#include "query/filter.h"
+
+#include "base/clock.h"
+#include "base/pattern.h"
+#include "base/text.h"
+#include "query/breakdown.h"
+
+enum {
+	KERNEL_NAME_LENGTH = 15, /* it cuts a task's name there */
+};
+
+/* What is known of a function or a stack. */
+enum {
+	TESTED = 1 << 0,
+	FOCUSED = 1 << 1,
+	IGNORED = 1 << 2,
+	CUT = 1 << 3,
+};
+
+static void free_patterns(struct filter_patterns *patterns)
+{
+	vec_each(pattern, patterns) {
+		regfree(*pattern);
+		free(*pattern);
+	}
+	vec_free(patterns);
+}
+
+void filter_free(struct filter *filter)
+{
+	free_patterns(&filter->focus);
+	free_patterns(&filter->ignore);
+	strings_free(&filter->names);
+	strings_free(&filter->words);
+	vec_free(&filter->pids);
+	vec_free(&filter->tids);
+}
+
+struct error *filter_add_pattern(struct filter_patterns *patterns, const char *text)
+{
+	scoped(freep) regex_t *pattern = xcalloc(1, sizeof(*pattern));
+
+	TRY(pattern_compile(pattern, text, REG_NOSUB));
+	vec_push(patterns, take(pattern));
+	return NULL;
+}
+
+bool filter_matches(const struct filter_patterns *patterns, const char *text)
+{
+	vec_each(pattern, patterns) {
+		if (regexec(*pattern, text, 0, NULL, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static uint8_t test_location(const struct filter *filter, const struct profile *profile,
+			     const struct profile_location *location, uint8_t *functions)
+{
+	uint8_t found = 0;
+
+	for (size_t i = 0; i < location->count; i++) {
+		const uint32_t function = location->lines[i].function;
+		const char *name = profile_text(profile, profile_function(profile, function)->name);
+
+		if (!functions[function])
+			functions[function] = TESTED |
+					      (filter_matches(&filter->focus, name) ? FOCUSED : 0) |
+					      (filter_matches(&filter->ignore, name) ? IGNORED : 0);
+		found |= functions[function];
+	}
+	return found;
+}
+
+static bool is_named(const struct profile *profile, uint32_t own, const char *name)
+{
+	const char *text = profile_text(profile, own);
+
+	return strlen(text) == KERNEL_NAME_LENGTH ? text_after(name, text) != NULL
+						  : own && text_equal(name, text);
+}
+
+static bool is_numbered(const struct profile *profile, uint32_t labels, const char *key,
+			const struct indexes *wanted)
+{
+	const struct profile_label *label = profile_find_label(profile, labels, key);
+
+	return !wanted->len || indexes_have(wanted, label ? label->number : 0);
+}
+
+static bool test_labels(const struct filter *filter, const struct query *query, uint32_t labels)
+{
+	const struct profile *profile = query->profile;
+	const struct task_key task = breakdown_task(query, labels, BY_THREAD | BY_PROCESS);
+	bool named = !filter->names.len;
+
+	vec_each(name, &filter->names)
+		named |= is_named(profile, task.process, *name) ||
+			 is_named(profile, task.thread, *name);
+	return named && is_numbered(profile, labels, LABEL_PID, &filter->pids) &&
+	       is_numbered(profile, labels, LABEL_TID, &filter->tids);
+}
+
+static uint8_t test_stack(const struct filter *filter, const struct profile *profile,
+			  const struct profile_sample *sample, uint8_t *stacks, uint8_t *functions)
+{
+	uint8_t *found = &stacks[sample->stack];
+
+	if (*found)
+		return *found;
+	for (size_t i = 0; i < sample->depth; i++)
+		*found |= test_location(filter, profile,
+					profile_location(profile, sample->locations[i]), functions);
+	if (breakdown_is_cut(profile, sample->locations[sample->depth - 1]))
+		*found |= CUT;
+	return *found;
+}
+
+static bool passes(const struct filter *filter, uint8_t found)
+{
+	return (!filter->focus.len || found & FOCUSED) && !(found & IGNORED);
+}
+
+/* Whether the frames that a stack lacks could have changed the outcome. */
+static bool is_unseen(const struct filter *filter, uint8_t found)
+{
+	return found & CUT && !(found & IGNORED) && (filter->ignore.len || !passes(filter, found));
+}
+
+/* The boundary between slices that is nearest to a time. */
+static uint64_t nearest_slice(const struct timeline *timeline, uint64_t time_ns)
+{
+	return time_ns / timeline->slice_ns +
+	       (time_ns % timeline->slice_ns > timeline->slice_ns / 2);
+}
+
+/* Leaves each sample only what falls in the filter's time. */
+static void keep_time(const struct filter *filter, struct query *query)
+{
+	const struct timeline *timeline = &query->profile->samples.timeline;
+	const size_t width = query->profile->column_count;
+	uint64_t *values = query->trimmed = xcalloc(query->len * width + 1, sizeof(*values));
+
+	query->first_slice = nearest_slice(timeline, filter->from_ns);
+	query->end_slice = nearest_slice(timeline, filter->to_ns);
+	vec_each(sample, query) {
+		query_each_time(entry, query, sample) {
+			for (size_t i = 0; i < width; i++)
+				values[i] += entry->values[i];
+		}
+		sample->values = values;
+		values += width;
+	}
+}
+
+/* What the filter has found out, which holds for both sides. */
+struct filter_memory {
+	uint8_t *functions, *stacks;
+	bool *label_sets;
+};
+
+/* Gives the weight that it had to decide on without the whole stack. */
+static uint64_t narrow(const struct filter *filter, const struct filter_memory *known,
+		       struct query *query)
+{
+	const uint64_t count = query->count < 0 ? 0 : query->totals[query->count];
+	uint64_t unseen = 0;
+	size_t kept = 0;
+
+	if (filter->to_ns)
+		keep_time(filter, query);
+	memset(query->totals, 0, sizeof(query->totals));
+	vec_each(sample, query) {
+		if (!known->label_sets[sample->key->labels])
+			continue;
+
+		const uint8_t found = test_stack(filter, query->profile, sample->key, known->stacks,
+						 known->functions);
+
+		unseen += is_unseen(filter, found) ? sample->values[query->weight] : 0;
+		if (!passes(filter, found))
+			continue;
+		for (size_t i = 0; i < query->profile->column_count; i++)
+			query->totals[i] += sample->values[i];
+		query->at[kept++] = *sample;
+	}
+	query->len = kept;
+	query->info.unseen += unseen;
+	query->info.dropped += query->count < 0 ? 0 : count - query->totals[query->count];
+	return unseen;
+}
+
+static uint64_t whole_weight(const struct query *query)
+{
+	return query_weight(query) + (query->base ? query_weight(query->base) : 0);
+}
+
+static void describe(const struct filter *filter, struct query *query, uint64_t before,
+		     uint64_t unseen)
+{
+	const uint64_t slice_ns = query->profile->samples.timeline.slice_ns;
+	scoped(freep) char *words = strings_join(&filter->words, " ");
+	scoped(freep) char *earlier = query->info.filter;
+	scoped(freep) char *earlier_words = query->info.filtered_by;
+
+	query->info.filtered_by =
+		xasprintf("%s%s%s", earlier_words ?: "", earlier_words ? " " : "", words);
+	query->info.filter =
+		xasprintf("%s%s%s keeps %.1f%% of the profile", earlier ?: "",
+			  earlier ? "; then " : "", words, percent_of(whole_weight(query), before));
+	if (percent_of(unseen, before) >= 0.05)
+		warnings_add(&query->info.warnings,
+			     "%s could not see the whole stack of %.1f%% of the profile, since "
+			     "those stacks are cut off",
+			     words, percent_of(unseen, before));
+	if (before && !whole_weight(query))
+		warnings_add(&query->info.warnings, "no sample passes %s", words);
+	if (filter->to_ns && (filter->from_ns % slice_ns ||
+			      (filter->to_ns != UINT64_MAX && filter->to_ns % slice_ns)))
+		warnings_add(&query->info.warnings,
+			     "--time was rounded to the timeline's slices of %g s",
+			     (double)slice_ns / NS_PER_SECOND);
+}
+
+struct error *filter_apply(const struct filter *filter, struct query *query)
+{
+	const struct profile *profile = query->profile;
+	const uint64_t before = whole_weight(query);
+
+	if (!filter->words.len || !before)
+		return NULL;
+	if (filter->to_ns)
+		TRY(query_need_timeline(query, "--time"));
+
+	scoped(freep) uint8_t *functions = xcalloc(profile->functions.keys.len, 1);
+	scoped(freep) uint8_t *stacks = xcalloc(profile->samples.stacks.keys.len, 1);
+	scoped(freep) bool *label_sets = xcalloc(profile->label_sets.keys.len, sizeof(bool));
+	uint64_t unseen = 0;
+
+	for (uint32_t i = 0; i < profile->label_sets.keys.len; i++)
+		label_sets[i] = test_labels(filter, query, i);
+	query_each_side(side, query)
+		unseen += narrow(filter, &(struct filter_memory){functions, stacks, label_sets},
+				 side);
+	describe(filter, query, before, unseen);
+	return NULL;
+}

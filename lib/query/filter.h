@@ -1,0 +1,36 @@
+/* Narrows a query to some of its samples. A sample must pass each kind of test that is set. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <regex.h>
+#include <stdint.h>
+
+struct query;
+
+struct filter_patterns {
+	VEC(regex_t *);
+};
+
+/* A zeroed one keeps everything. */
+struct filter {
+	struct filter_patterns focus;  /* some function in the stack matches one of them */
+	struct filter_patterns ignore; /* none does */
+	struct strings names;          /* of the process or the thread */
+	struct indexes pids, tids;
+	uint64_t from_ns,
+		to_ns;        /* since the start of the run; `to_ns` is 0 if time is not tested */
+	struct strings words; /* all this as the user said it, for the report's header */
+};
+
+void filter_free(struct filter *filter);
+
+/* Takes a POSIX extended regular expression. */
+struct error *filter_add_pattern(struct filter_patterns *patterns, const char *text);
+
+/* Whether any of them does. */
+bool filter_matches(const struct filter_patterns *patterns, const char *text);
+
+/* For query_new(). It narrows both sides of a comparison. */
+struct error *filter_apply(const struct filter *filter, struct query *query);

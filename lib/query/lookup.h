@@ -1,0 +1,16 @@
+/* Finds the function that a user means by a name. */
+#pragma once
+
+#include "query/query.h"
+
+struct lookup_result {
+	uint32_t name;    /* as text of the profile's */
+	size_t namesakes; /* other functions that the name could mean */
+};
+
+/* Of the functions with samples that match most closely, inlined ones too, it gives the hottest. */
+struct error *lookup_function(const struct query *query, const char *typed,
+			      struct lookup_result *result);
+
+/* What to tell the user if there are namesakes. The caller frees it. */
+char *lookup_advice(const struct lookup_result *result);

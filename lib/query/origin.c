@@ -1,0 +1,49 @@
+#include "query/origin.h"
+
+#include "base/mem.h"
+#include "symbol/shorten.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool matches_any(const char *text, const char *const *patterns)
+{
+	while (*patterns && fnmatch(*patterns, text, 0) != 0)
+		patterns++;
+	return *patterns;
+}
+
+bool origin_is_startup(const char *function)
+{
+	static const char *const patterns[] = {
+		/* C and C++. Without the C library's debug file, some of these are only offsets. */
+		"_start", "_dl_start_user", "__libc_start_*", "generic_start_main*", "start_thread",
+		"thread_start", "clone3", "__clone*", "__GI___clone*", "libc.so.6+0x*",
+		"libstdc++.so*+0x*", "execute_native_thread_routine", "gomp_thread_start",
+		/* Rust */
+		"std::rt::lang_start*", "std::sys*::__rust_begin_short_backtrace*",
+		"*std::sys::*::thread_start",
+		/* Go */
+		"runtime.main", "runtime.goexit*", NULL};
+
+	return matches_any(function, patterns);
+}
+
+bool origin_is_wait(const char *function)
+{
+	return matches_any(function, (const char *[]){"\\[blocked*]", "\\[preempted]", NULL});
+}
+
+bool origin_is_own(const char *function, const char *module_path)
+{
+	static const char *const system[] = {"", "/lib*.so*", "/usr/lib*.so*", "\\[*]", NULL};
+	static const char *const standard[] = {
+		"std::*",   "__gnu_cxx::*", "core::*",   "alloc::*", "<std::*",
+		"<core::*", "<alloc::*",    "runtime.*", "\\[*]",    NULL};
+	scoped(freep) char *name = shorten_details(function, 0);
+
+	if (origin_is_startup(name) || matches_any(name, standard))
+		return false;
+	return strcmp(module_path, "[jit]") == 0 || !matches_any(module_path, system);
+}

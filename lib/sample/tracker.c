@@ -1,0 +1,330 @@
+#include "sample/tracker.h"
+
+#include "arch/unwind.h"
+#include "base/idmap.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+struct tracked_process {
+	uint32_t pid;
+	bool known;        /* the sink has what there is to have of its mappings */
+	bool maps_unknown; /* there was nothing to have */
+	bool seen_to_start;
+	bool leader_ended;
+	uint8_t spared;
+	size_t threads;
+};
+
+struct tracker {
+	struct sink *sink;
+	struct tracker_config config;
+	struct idmap processes, threads;
+};
+
+uint64_t *counter_totals_find(struct counter_totals *totals, uint64_t counter, size_t width)
+{
+	const uint64_t key[] = {counter, width};
+	const size_t before = totals->counters.keys.len;
+	const uint32_t number = intern_add(&totals->counters, key, sizeof(key));
+
+	if (number == before) {
+		vec_push(&totals->starts, totals->len);
+		while (width--)
+			vec_push(totals, 0);
+	}
+	return &totals->at[totals->starts.at[number]];
+}
+
+void counter_totals_free(struct counter_totals *totals)
+{
+	intern_free(&totals->counters);
+	vec_free(&totals->starts);
+	vec_free(totals);
+}
+
+struct tracker *tracker_new(struct sink *sink, const struct tracker_config *config)
+{
+	return xmemdup(&(struct tracker){sink, .config = *config}, sizeof(struct tracker));
+}
+
+static void free_thread(void *thread)
+{
+	counter_totals_free(&((struct tracked_thread *)thread)->totals);
+	free(thread);
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	idmap_free(&tracker->threads, free_thread);
+	idmap_free(&tracker->processes, free);
+	free(tracker);
+}
+
+/* A task is still seen for a moment after its exit record, so each is spared once. */
+static bool expire_thread(void *object)
+{
+	struct tracked_thread *thread = object;
+
+	if (!thread->ended || ++thread->ended <= 2)
+		return false;
+	free_thread(thread);
+	return true;
+}
+
+static bool expire_process(void *object)
+{
+	struct tracked_process *process = object;
+
+	process->spared = process->threads ? 0 : process->spared + 1;
+	if (process->spared <= 1)
+		return false;
+	free(process);
+	return true;
+}
+
+static struct tracked_process *find_process(struct tracker *tracker, uint32_t pid)
+{
+	struct tracked_process *process = idmap_find(&tracker->processes, pid);
+
+	if (!process) {
+		process = xmemdup(&(struct tracked_process){.pid = pid}, sizeof(*process));
+		idmap_add(&tracker->processes, pid, process, expire_process);
+	}
+	return process;
+}
+
+static struct tracked_thread *find_thread(struct tracker *tracker, uint32_t tid)
+{
+	struct tracked_thread *thread = idmap_find(&tracker->threads, tid);
+
+	if (!thread) {
+		thread = xmemdup(&(struct tracked_thread){.tid = tid}, sizeof(*thread));
+		idmap_add(&tracker->threads, tid, thread, expire_thread);
+	}
+	return thread;
+}
+
+static struct tracked_thread *add_thread(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	struct tracked_thread *thread = find_thread(tracker, tid);
+
+	if (!thread->alive || thread->pid != pid)
+		find_process(tracker, pid)->threads++;
+	thread->pid = pid;
+	thread->alive = true;
+	thread->ended = 0;
+	return thread;
+}
+
+static void tell_state(const struct tracker *tracker, uint32_t pid, uint32_t tid,
+		       enum sink_thread_state state, uint64_t time_ns)
+{
+	sink_tell(tracker->sink, SINK_STATE, pid, tid, .state = state, .time_ns = time_ns);
+}
+
+void tracker_begin(struct tracker *tracker, uint32_t pid)
+{
+	add_thread(tracker, pid, pid)->sampled = true;
+	find_process(tracker, pid)->known = true;
+}
+
+static bool read_mappings(const struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	scoped(procfs_maps_free) struct procfs_maps maps = {0};
+
+	error_discard(procfs_read_maps(tid, &maps));
+	vec_each(map, &maps) {
+		const struct sink_mapping mapping = {.start = map->start,
+						     .size = map->end - map->start,
+						     .offset = map->offset,
+						     .path = map->path,
+						     .file_start = map->file_start,
+						     .inode = map->inode};
+
+		sink_tell(tracker->sink, SINK_MAP, pid, .mapping = &mapping);
+	}
+	return maps.len;
+}
+
+static void read_name(const struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	scoped(freep) char *name = procfs_text(tid, "comm");
+
+	if (!name || !*name)
+		return;
+	name[strlen(name) - 1] = '\0';
+	sink_tell(tracker->sink, SINK_NAME, pid, tid, .name = name);
+}
+
+void tracker_read(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
+{
+	scoped(procfs_ids_free) struct procfs_ids tids = procfs_threads(pid);
+	bool mapped = false;
+
+	find_process(tracker, pid)->known = true;
+	vec_each(tid, &tids) {
+		/* If the first thread has ended, only the others still show the mappings. */
+		mapped = mapped || read_mappings(tracker, pid, *tid);
+		read_name(tracker, pid, *tid);
+		if (find_thread(tracker, *tid)->ended)
+			continue;
+		add_thread(tracker, pid, *tid);
+		if (tracker->config.all_sampled)
+			tracker_watch(tracker, pid, *tid, time_ns);
+	}
+	find_process(tracker, pid)->maps_unknown = !mapped;
+}
+
+/* The line ends with the stack pointer and the program counter. The thread is not disturbed. */
+static void read_blocked_stack(const struct tracker *tracker, struct sink_sample sample,
+			       const char *call)
+{
+	const char *pc = strrchr(call, ' ');
+	const char *sp = pc ? memrchr(call, ' ', (size_t)(pc - call)) : NULL;
+	uint64_t regs[UNWIND_REGS] = {0};
+
+	if (!sp)
+		return;
+	regs[UNWIND_NATIVE->sp] = strtoull(sp, NULL, 16);
+	regs[UNWIND_NATIVE->pc] = sample.address = strtoull(pc, NULL, 16);
+
+	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/mem", sample.tid);
+	scoped(closep) int memory = open(path, O_RDONLY | O_CLOEXEC);
+	scoped(freep) void *bytes = xcalloc(tracker->config.stack_bytes, 1);
+	const ssize_t size =
+		pread(memory, bytes, tracker->config.stack_bytes, (off_t)regs[UNWIND_NATIVE->sp]);
+
+	sample.stack = &(struct sink_stack){
+		regs, bytes, size > 0 ? (size_t)size : 0,
+		~(UINT64_C(1) << UNWIND_NATIVE->sp | UINT64_C(1) << UNWIND_NATIVE->pc)};
+	sample.leaving = true;
+	if (sample.address)
+		tracker->sink->add(tracker->sink, &sample);
+}
+
+void tracker_watch(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
+{
+	struct tracked_thread *thread = find_thread(tracker, tid);
+
+	thread->sampled = true;
+	if (!tracker->config.wall || !thread->alive)
+		return;
+
+	scoped(freep) char *status = procfs_text(tid, "status");
+	const char *state = status ? strstr(status, "\nState:\t") : NULL;
+	const char letter = (state ? state + strlen("\nState:\t") : "X")[0];
+
+	if (letter == 'Z' || letter == 'X')
+		return;
+	tell_state(tracker, pid, tid, letter == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, time_ns);
+
+	scoped(freep) char *call = letter == 'R' ? NULL : procfs_text(tid, "syscall");
+
+	if (call)
+		read_blocked_stack(tracker,
+				   (struct sink_sample){.pid = pid, .tid = tid, .time_ns = time_ns},
+				   call);
+}
+
+struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint32_t tid,
+				    uint64_t time_ns)
+{
+	/* The kernel gives 0 for an idle CPU, and -1 for a task so far gone that it has no id. */
+	const bool is_task = pid && pid != UINT32_MAX;
+	struct tracked_process *process = find_process(tracker, pid);
+
+	if (!process->known && !is_task)
+		sink_tell(tracker->sink, SINK_NAME, pid, pid,
+			  .name = pid ? "[exiting]" : "swapper");
+	if (!process->known && tracker->config.attached)
+		tracker_read(tracker, pid, time_ns);
+	process->known = true;
+
+	struct tracked_thread *thread = find_thread(tracker, tid);
+
+	if (!tid || tid == UINT32_MAX)
+		thread->ended = 1;
+	thread->maps_unknown = process->maps_unknown;
+	return thread;
+}
+
+void tracker_fork(struct tracker *tracker, const struct task_record *record)
+{
+	const struct tracked_thread parent =
+		*tracker_meet(tracker, record->parent, record->parent_tid, record->time_ns);
+
+	if (record->pid != record->parent) {
+		sink_tell(tracker->sink, SINK_FORK, record->pid, .parent = record->parent);
+		*find_process(tracker, record->pid) = (struct tracked_process){
+			record->pid, .known = true, parent.maps_unknown, .seen_to_start = true};
+		find_thread(tracker, record->tid)->alive = false;
+	}
+
+	struct tracked_thread *thread = add_thread(tracker, record->pid, record->tid);
+
+	counter_totals_free(&thread->totals);
+	thread->sampled =
+		tracker->config.all_sampled || (parent.sampled && tracker->config.inherit);
+	if (thread->sampled)
+		tell_state(tracker, record->pid, record->tid, THREAD_PREEMPTED, record->time_ns);
+}
+
+/* A recording may not name every thread, so a process also lives as long as its first does. */
+bool tracker_exit(struct tracker *tracker, const struct task_record *record)
+{
+	struct tracked_process *process = find_process(tracker, record->pid);
+	struct tracked_thread *thread = find_thread(tracker, record->tid);
+	const bool counted = thread->alive && process->threads;
+
+	thread->alive = false;
+	thread->ended = 1;
+	process->leader_ended |= record->tid == record->pid;
+	tell_state(tracker, record->pid, record->tid, THREAD_ENDED, record->time_ns);
+	return counted && --process->threads == 0 && process->leader_ended;
+}
+
+static void end_threads(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
+{
+	idmap_each(struct tracked_thread, thread, &tracker->threads) {
+		if (thread->alive && thread->pid == pid)
+			tracker_exit(tracker, &(struct task_record){pid, .tid = thread->tid,
+								    .time_ns = time_ns});
+	}
+}
+
+/* A thread that execs takes its process's id, and no record says that its old one is gone. */
+void tracker_exec(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
+{
+	const bool took_over = find_thread(tracker, pid)->ended;
+
+	if (took_over)
+		end_threads(tracker, pid, time_ns);
+	sink_tell(tracker->sink, SINK_EXEC, .pid = pid);
+
+	struct tracked_process *process = find_process(tracker, pid);
+
+	process->known = true;
+	process->maps_unknown = process->leader_ended = false;
+
+	struct tracked_thread *thread = add_thread(tracker, pid, pid);
+
+	if (took_over)
+		counter_totals_free(&thread->totals);
+	thread->sampled |= tracker->config.all_sampled;
+	if (thread->sampled)
+		tell_state(tracker, pid, pid, THREAD_RUNNING, time_ns);
+}
+
+struct procfs_ids tracker_survivors(const struct tracker *tracker, bool only_new)
+{
+	struct procfs_ids pids = {0};
+
+	idmap_each(struct tracked_process, process, &tracker->processes) {
+		if (process->threads && (process->seen_to_start || !only_new))
+			vec_push(&pids, process->pid);
+	}
+	return pids;
+}

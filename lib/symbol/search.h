@@ -1,0 +1,27 @@
+/* Finds a file that ran earlier, or on another machine, when no process leads to it any more. */
+#pragma once
+
+#include "symbol/module.h"
+
+struct module_search {
+	const char *path;     /* where it was when it ran */
+	const char *build_id; /* "" if it is not known */
+	const char *symfs;    /* a folder with copies or debug files, or NULL; it must outlive the
+				 module */
+	const struct identity *user; /* whose rights count at `path`, or NULL for our own */
+	bool debug_file_will_do;     /* names are wanted, and not the code itself */
+
+	/* Without a build ID, these are all that can show that a file is the one that ran. */
+	uint64_t until_ns; /* it was not written after this time, unless that is 0 */
+	uint64_t inode;    /* at `path`, it has this inode, unless that is 0 */
+	bool elsewhere;    /* it ran on another machine, so whatever is at `path` is not it */
+};
+
+/*
+ * Looks under `symfs`, at the old path, in the current folder, in perf's cache and at debuginfod.
+ * The module that it gives is open, and has the path of what was found.
+ */
+struct error *module_search(const struct module_search *search, struct module **module);
+
+/* The folder in which perf keeps copies of what it has profiled. The caller frees it. */
+char *module_perf_cache(void);

@@ -1,0 +1,22 @@
+/*
+ * A sample's raw parts in, its frames out. The kernel's frames come first. The user code's follow,
+ * from a copy of the stack, from POWER's back chain, or from return addresses that the kernel
+ * found.
+ */
+#pragma once
+
+#include "process/processes.h"
+
+enum {
+	UNWIND_MAX_DEPTH = 512 /* a deeper stack is cut, and ends in FRAME_CUT */
+};
+
+struct unwinder;
+
+/* The processes must outlive it. */
+struct unwinder *unwinder_new(struct processes *processes);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Fills in up to UNWIND_MAX_DEPTH frames, the leaf first, and gives how many. */
+size_t unwinder_walk(struct unwinder *unwinder, const struct process *process,
+		     const struct sink_sample *sample, uint32_t *frames);
