@@ -1,6 +1,7 @@
 /* Samples a target, and writes its profile, or with --switch-output each of its profiles. */
 #include "cmd/sampling.h"
 
+#include "base/clock.h"
 #include "cmd/command.h"
 
 #include <errno.h>
@@ -30,6 +31,14 @@ static pid_t main_process(const struct target *target)
 static struct error *open_output(struct sampling_state *state)
 {
 	return view_open(&state->sampling->view, state->pid, stderr);
+}
+
+/* Two profiles may end within one hundredth of a second, and the clock may be set back. */
+static void next_name(struct sampling *sampling)
+{
+	if (sampling->request.switch_ns)
+		sampling->view.stamp =
+			MAX(sampling->view.stamp + 1, clock_ns(CLOCK_REALTIME) / VIEW_STAMP_NS);
 }
 
 /* The folder may have filled up or gone during a long run, and that must not cost the profile. */
@@ -97,6 +106,7 @@ static bool save_in_child(void *arg, struct sampler *sampler)
 
 	if (!reap_saver(state, WNOHANG))
 		return false;
+	next_name(state->sampling);
 
 	/* A profile that cannot be written yet is kept, and goes on. */
 	scoped(error_freep) struct error *error = open_output(state);
@@ -131,17 +141,19 @@ static struct error *profile_target(struct sampling_state *state)
 	TRY(sampler_new(&sampling->request, target, &sampler));
 	TRY(target_prepare(target, sampler_environment(sampler)));
 	state->pid = main_process(target);
+	next_name(sampling);
 	TRY(open_output(state));
 	/* That was only a trial, since each name has the time at which its profile ends. */
-	if (sampling->view.stamped)
+	if (sampling->view.stamp)
 		outfile_close(&sampling->view.file);
 	TRY(sampler_start(sampler));
 	state->ran = true;
 	if (!sampling->target.command && !sampling->request.timeout_ns && isatty(STDERR_FILENO))
 		fputs("Sampling; Ctrl-C ends it.\n", stderr);
 	TRY(sampler_follow(sampler));
+	next_name(sampling);
 	reap_saver(state, 0);
-	if (sampling->view.stamped)
+	if (sampling->view.stamp)
 		TRY(open_last_output(state));
 	return save(state, &sampler);
 }

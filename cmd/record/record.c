@@ -92,8 +92,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case ARGP_KEY_END:
 		settle(sampling, state);
-		sampling->view.stamped = sampling->request.switch_ns;
-		if (sampling->view.stamped && text_equal(sampling->view.path ?: "-", "-"))
+		if (sampling->request.switch_ns && text_equal(sampling->view.path ?: "-", "-"))
 			option_fail(state,
 				    "--switch-output writes several files, so give -o a name");
 		break;

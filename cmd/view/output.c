@@ -13,16 +13,16 @@
 #include <unistd.h>
 
 /* As perf spells it, down to the hundredths of a second. In UTC no hour comes twice. */
-static char *add_time(const char *path)
+static char *add_time(const char *path, uint64_t stamp)
 {
-	const uint64_t now = clock_ns(CLOCK_REALTIME);
+	const uint64_t now = stamp * VIEW_STAMP_NS;
 	const char *ending = view_ending(path);
 	char date[32] = "";
 
 	strftime(date, sizeof(date), "%Y%m%d%H%M%S",
 		 gmtime_r(&(time_t){(time_t)(now / NS_PER_SECOND)}, &(struct tm){0}));
 	return xasprintf("%.*s.%s%02" PRIu64 "%s", (int)(ending - path), path, date,
-			 now % NS_PER_SECOND / (10 * NS_PER_MS), ending);
+			 now % NS_PER_SECOND / VIEW_STAMP_NS, ending);
 }
 
 struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
@@ -32,7 +32,7 @@ struct error *view_open(struct view *view, pid_t pid, FILE *fallback)
 	if (view->path && !text_equal(view->path, "-")) {
 		TRY(path_expand("-o", view->path, pid, &path));
 
-		scoped(freep) char *stamped = view->stamped ? add_time(path) : NULL;
+		scoped(freep) char *stamped = view->stamp ? add_time(path, view->stamp) : NULL;
 
 		TRY(outfile_open(&view->file, stamped ?: path, view->file_flags));
 	} else {

@@ -25,6 +25,8 @@ enum view_format {
 };
 
 /* Start with a zeroed one, and do not move it. */
+#define VIEW_STAMP_NS (10 * NS_PER_MS)
+
 struct view {
 	const char *path;
 	enum view_format format;
@@ -33,9 +35,9 @@ struct view {
 	const char *event; /* that rows are ranked by, or NULL */
 	const char *symfs; /* or NULL */
 	struct annotation_request annotate;
-	bool timeline; /* the samples' times are wanted */
-	bool stamped;  /* the file's name gets the present time before its ending */
-	bool quiet;    /* the profile's warnings are not repeated on standard error */
+	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
+	bool timeline;  /* the samples' times are wanted */
+	bool quiet;     /* the profile's warnings are not repeated on standard error */
 	bool format_given, inlined_given, timeline_given;
 	unsigned int file_flags; /* for outfile_open() */
 	struct outfile file;

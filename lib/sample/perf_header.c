@@ -326,7 +326,7 @@ static bool read_features(struct perf_header *header, struct perf_file *file, ui
 		take_into(&span, sizeof(section), &section, sizeof(section));
 		/* Only the bit of those after the events' names matters, and some are large. */
 		if (feature < FEATURE_BUILD_ID || feature > FEATURE_EVENTS)
-			section.size = 0;
+			section = (struct perf_section){section.offset + section.size, 0};
 		whole = read_section(file, section, &bytes) &&
 			take_feature(header, feature, span_of(&bytes));
 	}

@@ -338,6 +338,9 @@ static void reconcile(const struct sampler *sampler, struct profile *profile)
 		.user_only = attr.exclude_kernel,
 		.kernel_hint = kernel_hint(sampler),
 		.sampled_ns = COVERAGE_UNMEASURED,
+		/* The kernel and the samples may put a tick or two on different sides of a switch.
+		 */
+		.slack_ns = sampler->request->switch_ns ? 20 * NS_PER_MS : 0,
 	};
 
 	if (attr.exclude_user)
@@ -347,7 +350,7 @@ static void reconcile(const struct sampler *sampler, struct profile *profile)
 		coverage.sampled_ns = sampler->request->wall
 					      ? collector_running_ns(sampler->collector)
 					      : (uint64_t)MIN(backend_weight(profile), 1e18);
-		coverage.slack_ns = 2 * sampler->period;
+		coverage.slack_ns += 2 * sampler->period;
 	}
 	coverage_settle(&coverage, profile);
 }

@@ -1,0 +1,174 @@
+#!/usr/bin/env bats
+# report on recordings that perf makes here. 'perf script' says what is in them.
+load record
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	needs perf
+	needs_perf_events
+	export PERF_BUILDID_DIR=$PWD/build-ids
+}
+
+perf_record() {
+	perf record -q --no-bpf-event -N "$@"
+}
+
+# Three processes, one of which has threads, and each of which runs a second program.
+FAMILY=(sh -c 'calls 40 leaf thread & split 0.05 >/dev/null; wait')
+
+same_as_perf() {
+	local samples
+	samples=$("$ROOT/tests/support/same-as-perf.sh" "${1:-perf.data}")
+	((samples >= 20)) || fail "only $samples samples"
+}
+
+report() {
+	pmutool report -o out.json "$@"
+}
+
+@test "each process has the samples and the weight that perf gives it, at a rate or a period" {
+	perf_record -e cpu-clock:u -F 3000 "${FAMILY[@]}"
+	same_as_perf
+	perf_record -e page-faults:u -F 3000 sh -c 'deeds faults=30000; deeds faults=20000'
+	same_as_perf
+	perf_record -e page-faults:u -c 3 --sample-cpu --switch-events -s "${FAMILY[@]}"
+	same_as_perf
+}
+
+@test "several events are columns of one profile, and -e ranks by one" {
+	perf_record -e cpu-clock/period=300000/u -e page-faults/period=2/u "${FAMILY[@]}"
+	same_as_perf
+	report perf.data
+	holds '.backend == "perf.data" and .unit == "nanoseconds" and .weight == 300000 * .samples'
+	holds '.counters["page-faults/period=2/u"] > 100 and .warnings == []'
+	pmutool report perf.data -o saved.pb.gz
+	report saved.pb.gz -e page-faults/period=2/u
+	holds '.weight == 2 * .samples'
+	run -2 pmutool report perf.data -e cycles
+	contains "$output" cycles page-faults/period=2/u
+}
+
+@test "a group that is read at each sample gives each member's count" {
+	perf_record -e '{cpu-clock,task-clock}:Su' -c 200000 split 0.1
+	same_as_perf
+}
+
+@test "a pipe, a compressed file and a gzipped one give what the plain file does" {
+	perf_record -e cpu-clock:u -g -o - "${FAMILY[@]}" | tee piped.data | pmutool report -j - >piped.json
+	same_as_perf piped.data
+	report piped.data
+	equal "$(jq -c .functions piped.json)" "$(jq -c .functions out.json)"
+	gzip -k piped.data
+	equal "$(pmutool report -j piped.data.gz | jq -c .functions)" "$(jq -c .functions out.json)"
+	perf_record -z -m 4 -e cpu-clock:u -g "${FAMILY[@]}"
+	same_as_perf
+	report perf.data
+	equal "$(pmutool report -j <(cat perf.data) | jq -c .functions)" "$(jq -c .functions out.json)"
+}
+
+@test "copied stacks are unwound, and functions have perf's own counts" {
+	perf_record -e cpu-clock:u -F 2000 --call-graph dwarf calls 100 leaf recursive library realigned
+	same_as_perf
+	pmutool report --no-inline -o out.folded perf.data
+	"$ROOT/tests/programs/calls-check" out.folded long_leaf library_leaf callback middle realigned
+	report perf.data
+	for name in long_leaf library_leaf callback; do
+		equal "$(jq --arg name $name '.functions[] | select(.name == $name).self' out.json)" \
+			"$(perf script -G -F ip,sym | grep -cw $name)"
+	done
+}
+
+@test "call chains are the ones that perf shows" {
+	cc -O0 -g -I"$ROOT" -o framed "$ROOT/tests/programs/split.c"
+	perf_record -e cpu-clock:u -F 2000 -g ./framed 0.1
+	equal "$(pmutool report --format folded --no-inline perf.data | sed -n 's/.*;main;heavy //p')" \
+		"$(perf script -F ip,sym | awk -v RS= '$2 == "heavy" && $4 == "main" { n++ } END { print n }')"
+}
+
+@test "data addresses and CPUs are the ones that perf shows" {
+	perf_record -e page-faults:u -c 1 -d --sample-cpu deeds faults=200
+	report perf.data --sort cpu
+	equal "$(jq -r '.cpus[] | "\(.self) \(.cpu)"' out.json | sort)" \
+		"$(perf script -F cpu | tr -d '[]' | sort | uniq -c | awk '{ print $1, $2 + 0 }' | sort)"
+	report perf.data --sort data
+	equal "$(jq -r '.data[].address' out.json | sort -u)" "$(perf script -F addr | awk '{ print "0x" $1 }' | sort -u)"
+}
+
+@test "recordings merge, compare and keep their times like any profile" {
+	perf_record -e cpu-clock:u -c 200000 -o a.data split 0.05
+	perf_record -e cpu-clock:u -c 200000 -o b.data split 0.15
+	report a.data b.data
+	holds ".profiles == 2 and .samples == $(for f in a b; do perf script -i $f.data; done | wc -l)"
+	run -1 pmutool report --diff a.data b.data --fail-above 50
+	contains "$output" heavy
+	report b.data --timeline
+	holds '([.timeline.threads[].weights[]] | add) == .weight'
+}
+
+@test "a program that was built again since is not named from the new file" {
+	cp "$TEST_BIN/split" app
+	perf_record -e cpu-clock:u ./app 0.05
+	cp "$TEST_BIN/hotspot" app
+	report perf.data
+	matches "$(hottest out.json)" '^app app\+0x'
+	contains "$(warnings)" "$PWD/app"
+	mkdir old && cp "$TEST_BIN/split" old/app
+	report perf.data --symfs old
+	equal "$(hottest out.json)" "app heavy"
+}
+
+@test "a file that is cut anywhere gives its first samples and a warning, or says what is wrong" {
+	local size whole cut samples=0 partial=0
+	perf_record -e cpu-clock:u -c 100000 -g split 0.1
+	size=$(stat -c %s perf.data) whole=$(perf script -G | wc -l)
+	for cut in 9 16 50 104 200 $(seq 1001 $((size / 12)) $((size - 1))) $((size - 1)); do
+		head -c "$cut" perf.data >cut.data
+		run pmutool report -o out.json cut.data
+		if ((status)); then
+			((status == 2 && cut <= 1001)) || fail "at $cut: status $status: $output"
+			contains "$output" cut.data
+			continue
+		fi
+		holds ".samples >= $samples and .samples <= $whole"
+		matches "$(warnings)" "cut short|end of the file"
+		samples=$(jq .samples out.json)
+		((samples == 0 || samples == whole)) || partial=$((partial + 1))
+	done
+	((partial >= 8))
+	equal "$samples" "$whole"
+}
+
+@test "damage in the middle leaves the samples before it, with a warning" {
+	perf_record -e cpu-clock:u -c 100000 split 0.2
+	dd if=/dev/zero of=perf.data bs=256 count=1 seek=100 conv=notrunc status=none
+	report perf.data
+	# Each takes 32 bytes, and other records come first.
+	holds '.samples > 600 and .samples < 800'
+	contains "$(warnings)" damaged
+}
+
+@test "what a killed perf left is read" {
+	launch perf record -q --no-bpf-event -N -e cpu-clock:u -c 100000 -m 4 split 2
+	await bash -c '[[ $(stat -c %s perf.data) -gt 60000 ]]' 2>/dev/null
+	STARTED+=("$(pgrep -P "$TARGET")")
+	kill -KILL "$TARGET"
+	report perf.data
+	holds '.samples > 1000'
+	equal "$(hottest out.json)" "split heavy"
+	contains "$(warnings)" "did not finish"
+}
+
+@test "perf's other kinds of file are refused with the next step" {
+	perf stat record -o stat.data -e page-faults:u true 2>/dev/null
+	run -2 pmutool report stat.data
+	contains "$output" "perf stat"
+	perf_record -e cpu-clock:u --threads -o folder split 0.02
+	run -2 pmutool report folder/data
+	contains "$output" --threads
+}
+
+@test "recordings from an emulated POWER9 give perf's samples here" {
+	for file in "$ROOT"/tests/fuzz/corpus/perf-data/*; do
+		"$ROOT/tests/support/same-as-perf.sh" "$file"
+	done
+}
