@@ -37,6 +37,22 @@ static struct error *add_profile(struct report_options *options, size_t index,
 	return NULL;
 }
 
+/* Only a file that is written in its own format keeps what it had. */
+static struct error *check_overwrite(const struct view *view, const struct input *input)
+{
+	struct stat in, out;
+
+	if (!view->path || stat(input->name, &in) || !S_ISREG(in.st_mode) ||
+	    stat(view->file.name, &out) || !file_is_same(&in, &out) ||
+	    (input->kind == INPUT_PPROF && view->format == FORMAT_PPROF) ||
+	    (input->kind == INPUT_FOLDED && view->format == FORMAT_FOLDED))
+		return NULL;
+	return error_hint(error_new(ERROR_INPUT,
+				    "the report would replace %s, which it is made from",
+				    input->name),
+			  "give -o another name");
+}
+
 static struct error *add_file(struct report_options *options, size_t index,
 			      struct report_contents *contents)
 {
@@ -45,6 +61,7 @@ static struct error *add_file(struct report_options *options, size_t index,
 
 	view_progress(&options->view, options->files.at[index], index, options->files.len);
 	TRY(input_open(options->files.at[index], &input));
+	TRY(check_overwrite(&options->view, &input));
 
 	const bool are_counts = input.kind == INPUT_COUNTS;
 

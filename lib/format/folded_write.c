@@ -22,7 +22,11 @@ void folded_write(const struct query *query, const struct profile_style *style, 
 	scoped(stacks_free) struct stacks stacks =
 		stacks_build(query, (struct stacks_form){style->inlined, .by = style->sort});
 	scoped(freep) char **names = xcalloc(stacks.names.len + 1, sizeof(*names));
-	const bool counted = query->count >= 0;
+	/* At a frequency, samples weigh alike only if their event comes steadily, as cycles do. */
+	const bool uneven = query->info.backend && !query->info.period &&
+			    !query_weighs_time(query) && !strstr(query_event(query), "cycles");
+	const bool counted =
+		query->count >= 0 && query->weight == query->profile->weight && !uneven;
 
 	for (size_t i = 0; i < stacks.len && !ferror(out); i++) {
 		const struct stack *stack = &stacks.at[i];

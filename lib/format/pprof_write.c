@@ -154,23 +154,6 @@ static void put_sample(struct writer *writer, const struct query *side,
 	end_entry(writer, start);
 }
 
-/* In the order of their leaves, which is that of addresses, neighbours are alike and pack well. */
-static void put_samples(struct writer *writer, const struct query *side)
-{
-	const size_t count = writer->profile->locations.keys.len;
-	scoped(freep) uint32_t *first = xcalloc(count + 1, sizeof(*first));
-	scoped(freep) uint32_t *next = xcalloc(side->len + 1, sizeof(*next));
-
-	for (uint32_t i = (uint32_t)side->len; i; i--) {
-		next[i] = first[side->at[i - 1].key->locations[0]];
-		first[side->at[i - 1].key->locations[0]] = i;
-	}
-	for (size_t leaf = 0; leaf < count; leaf++) {
-		for (uint32_t i = first[leaf]; i; i = next[i])
-			put_sample(writer, side, &side->at[i - 1]);
-	}
-}
-
 struct extent {
 	uint64_t last;
 	bool has_lines;
@@ -294,8 +277,10 @@ static void put_profile(struct writer *writer)
 	for (size_t i = 0; i < profile->column_count; i++)
 		put_type(writer, PB_SAMPLE_TYPE, i);
 	give_short_ids(writer);
-	query_each_side(side, writer->query)
-		put_samples(writer, side);
+	query_each_side(side, writer->query) {
+		vec_each(sample, side)
+			put_sample(writer, side, sample);
+	}
 	put_mappings(writer);
 	vec_each(location, &writer->locations)
 		put_location(writer, *location);

@@ -19,6 +19,7 @@
 enum {
 	LONGEST_BUILD_ID = 64,
 	SPARE_DESCRIPTORS = 32,
+	FRAMES_PER_CODE = 16, /* which take about as much memory */
 };
 
 /* A recording's maps cannot be told from those of a later process, or of another machine's. */
@@ -88,20 +89,66 @@ void code_start(struct processes *processes)
 	add_fixed_frames(processes);
 }
 
-void processes_forget_frames(struct processes *processes)
+static void free_code(struct code *code)
 {
-	intern_free(&processes->frames);
+	free(code->path);
+	module_free(code->module);
+	jit_source_free(&code->jit);
+}
+
+/* Leaves each code's new number in `numbers`, which has 0 for those that are known to stay. */
+static void drop_codes(struct processes *processes, uint32_t *numbers)
+{
+	numbers[CODE_ID_ANONYMOUS] = numbers[CODE_ID_KERNEL] = 0;
+	idmap_each(struct process, process, &processes->by_pid) {
+		if (process->ended)
+			process->program = process->image->generated = CODE_ID_ANONYMOUS;
+		numbers[process->program] = numbers[process->image->generated] = 0;
+		vec_each(map, &process->space)
+			numbers[map->module] = 0;
+	}
+	intern_keep(&processes->code_keys, numbers);
+	for (size_t i = 0; i < processes->codes.len; i++) {
+		if (numbers[i] == INTERN_NONE)
+			free_code(&processes->codes.at[i]);
+		else
+			processes->codes.at[numbers[i]] = processes->codes.at[i];
+	}
+	processes->codes.len = processes->code_keys.keys.len;
+	idmap_each(struct process, process, &processes->by_pid) {
+		process->program = numbers[process->program];
+		process->image->generated = numbers[process->image->generated];
+		process->image->codes.len = 0;
+		vec_each(map, &process->space)
+			map->module = numbers[map->module];
+	}
+}
+
+void processes_forget(struct processes *processes, const struct held_frames *held)
+{
+	scoped(intern_free) struct intern old = processes->frames;
+	scoped(freep) uint32_t *numbers = xcalloc(processes->codes.len, sizeof(*numbers));
+
+	memset(numbers, 0xff, processes->codes.len * sizeof(*numbers));
+	vec_each(number, held)
+		numbers[processes_frame_at(processes, **number)->code] = 0;
+	drop_codes(processes, numbers);
+	processes->frames = (struct intern){0};
 	memset(processes->cache, 0, sizeof(processes->cache));
 	add_fixed_frames(processes);
+	vec_each(number, held) {
+		const struct frame *frame = old.keys.at[**number].bytes;
+
+		**number = add_frame(processes, numbers[frame->code], frame->offset,
+				     !frame->unmapped) &
+			   ~FRAME_UNMAPPED;
+	}
 }
 
 void code_free(struct processes *processes)
 {
-	vec_each(code, &processes->codes) {
-		free(code->path);
-		module_free(code->module);
-		jit_source_free(&code->jit);
-	}
+	vec_each(code, &processes->codes)
+		free_code(code);
 	vec_free(&processes->codes);
 	intern_free(&processes->code_keys);
 	intern_free(&processes->frames);
@@ -316,7 +363,8 @@ static uint32_t resolve(struct processes *processes, const struct process *proce
 
 	/* With no room for its frames, a code would only take memory. */
 	if ((!map || map->module == CODE_ID_ANONYMOUS) && !process->image->generated &&
-	    processes->frames.keys.len < processes->most_frames)
+	    processes->frames.keys.len < processes->most_frames &&
+	    processes->codes.len < processes->most_frames / FRAMES_PER_CODE)
 		process->image->generated =
 			add_fileless(processes, CODE_GENERATED, user.pid, "[jit]");
 	if (!map || map->module == CODE_ID_ANONYMOUS)

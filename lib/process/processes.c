@@ -244,6 +244,22 @@ static void name_thread(struct processes *processes, const struct process *proce
 	image->described = false;
 }
 
+static void fork_task(struct processes *processes, const struct sink_change *change)
+{
+	const struct image *from = find_process(processes, change->parent)->image;
+	const struct thread *parent =
+		idmap_find(&processes->by_tid, thread_id(change->parent, change->parent_tid));
+	const char *name =
+		parent && parent->image == from && parent->name ? parent->name : from->name;
+	scoped(freep) char *copy = name ? xstrdup(name) : NULL;
+
+	fork_process(processes, change->parent, change->pid);
+	if (copy && change->tid)
+		name_thread(processes, find_process(processes, change->pid),
+			    &(struct sink_change){
+				    .pid = change->pid, .tid = change->tid, .name = copy});
+}
+
 static void change_state(const struct processes *processes, const struct sink_change *change)
 {
 	struct thread *thread = idmap_find(&processes->by_tid, thread_id(change->pid, change->tid));
@@ -291,7 +307,7 @@ void processes_change(struct processes *processes, const struct sink_change *cha
 	}
 	processes->latest = (struct sampled_task){0};
 	if (change->kind == SINK_FORK)
-		fork_process(processes, change->parent, change->pid);
+		fork_task(processes, change);
 	else if (change->kind == SINK_MAP_KERNEL)
 		code_map_kernel(processes, change->mapping);
 	else if (change->kind != SINK_REGION)

@@ -106,8 +106,15 @@ size_t processes_callers(struct processes *processes, const struct process *proc
 /* Past that many frames, a new one is FRAME_OVERFLOW. */
 void processes_limit_frames(struct processes *processes, size_t most);
 
-/* Starts the frames' numbers afresh. */
-void processes_forget_frames(struct processes *processes);
+struct held_frames {
+	VEC(uint32_t *);
+};
+
+/*
+ * Drops all frames but those, which get new numbers, and closes the code that neither they nor any
+ * running process has. Codes get new numbers too.
+ */
+void processes_forget(struct processes *processes, const struct held_frames *held);
 
 size_t processes_frame_count(const struct processes *processes);
 const struct frame *processes_frame_at(const struct processes *processes, uint32_t frame);

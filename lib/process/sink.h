@@ -92,19 +92,19 @@ enum sink_thread_state {
 
 enum sink_change_kind {
 	SINK_MAP,
-	SINK_FORK,    /* a new process, with a copy of its parent's mappings and name */
-	SINK_EXEC,    /* its mappings are gone */
-	SINK_EXIT,    /* its last thread has ended */
-	SINK_NAME,    /* a thread with no name takes its process's, which is that of tid == pid */
-	SINK_STATE,   /* a thread is in `state` from `time_ns` on; only its end is always told */
-	SINK_COMMAND, /* `name` is the command line of the next program that the process runs */
+	SINK_FORK, /* a new task, named as `parent_tid` is; a process gets a copy of the mappings */
+	SINK_EXEC, /* its mappings are gone */
+	SINK_EXIT, /* its last thread has ended */
+	SINK_NAME, /* a thread with no name takes its process's, which is that of tid == pid */
+	SINK_STATE,      /* a thread is in `state` from `time_ns` on; only its end is always told */
+	SINK_COMMAND,    /* `name` is the command line of the next program that the process runs */
 	SINK_MAP_KERNEL, /* in a recording: the kernel's own code, or that of one of its modules */
 	SINK_REGION, /* the samples that follow were taken in the region `name`, or NULL for none */
 };
 
 struct sink_change {
 	enum sink_change_kind kind;
-	uint32_t pid, tid, parent;
+	uint32_t pid, tid, parent, parent_tid;
 	const char *name;
 	const struct sink_mapping *mapping;
 	enum sink_thread_state state;

@@ -311,7 +311,7 @@ void collector_stop(struct collector *collector, uint64_t now_ns)
 
 static void drop_samples(struct collector *collector)
 {
-	collector_settle_flat(collector);
+	collector_settle(collector);
 	vec_each(event, &collector->events) {
 		sample_table_free(&event->table);
 		memset(event->totals, 0, sizeof(event->totals));
@@ -332,13 +332,14 @@ void collector_clear(struct collector *collector, uint64_t now_ns)
 	collector->dropped_data = 0;
 	collector->thin_at = collector->most_bytes;
 	collector->thinned_stacks = collector->thinned_labels = false;
-	/* Waiting threads hold frames. Otherwise they go once they might fill their room. */
-	if (!collector->wall &&
-	    processes_frame_count(collector->processes) > collector->most_bytes / FRAME_BYTES / 4) {
-		unwinder_free(collector->unwinder);
-		processes_forget_frames(collector->processes);
-		collector->unwinder = unwinder_new(collector->processes);
-	}
+
+	struct held_frames held =
+		collector->wall ? wall_frames(collector->wall) : (struct held_frames){0};
+
+	unwinder_free(collector->unwinder);
+	processes_forget(collector->processes, &held);
+	collector->unwinder = unwinder_new(collector->processes);
+	vec_free(&held);
 }
 
 void collector_freep(struct collector **pointer)

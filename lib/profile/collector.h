@@ -56,6 +56,10 @@ void collector_start(struct collector *collector, uint64_t now_ns);
 /* Call it before the last samples are added, since some may be from after that. */
 void collector_stop(struct collector *collector, uint64_t now_ns);
 
+/* Waits for the thread that thins, if there is one. Call it before a fork whose child needs the
+ * samples. */
+void collector_settle(struct collector *collector);
+
 /*
  * The profile up to `now_ns`, or with 0 up to the stop or the latest sample. Collecting may go on.
  * The caller owns the profile, and fills in the rest of its `info`.

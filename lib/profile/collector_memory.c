@@ -1,10 +1,17 @@
 /* Keeps what the collector holds within its bound, however long the run. */
 #include "profile/collector_state.h"
 
+#include "base/saturate.h"
 #include "profile/thin.h"
 
+#include <malloc.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum {
+	THREAD_STACK_BYTES = 256 << 10
+};
 
 static size_t bytes_held(const struct collector *collector)
 {
@@ -49,57 +56,152 @@ void collector_drop_contexts(struct collector *collector)
 }
 
 /* A thread's samples on different CPUs are paired first, which leaves the thread's weight exact. */
-static bool thin_contexts(struct collector *collector, struct sample_table *table)
+static bool thin_contexts(struct thinning *thinning, struct sample_table *table)
 {
-	scoped(freep) uint32_t *threads = xcalloc(collector->contexts.keys.len, sizeof(*threads));
-
-	for (uint32_t i = 0; i < collector->contexts.keys.len; i++)
-		threads[i] = collector_context(collector, i)->thread->tid;
-	if (!thin_labels(table, 1, threads))
-		return false;
-	collector_drop_contexts(collector);
-	return collector->thinned_labels = true;
+	return thin_labels(table, 1, thinning->tids) && (thinning->labels = true);
 }
 
 /* It thins whichever there is more of: distinct stacks, or distinct threads and CPUs for each. */
-static bool thin_table(struct collector *collector, struct sample_table *table)
+static bool thin_table(struct thinning *thinning, struct sample_table *table)
 {
 	const bool many_labels = table->len > 2 * table->stacks.keys.len;
 
-	if (many_labels && thin_contexts(collector, table))
+	if (many_labels && thin_contexts(thinning, table))
 		return true;
-	if (thin_stacks(table, 1))
-		return collector->thinned_stacks = true;
-	return !many_labels && thin_contexts(collector, table);
+	if (thin_stacks(table, 1, thinning->marks))
+		return thinning->stacks = true;
+	return !many_labels && thin_contexts(thinning, table);
 }
 
 /* A table that is far smaller than the others is left exact. */
-static bool thin_tables(struct collector *collector)
+static bool thin_tables(struct thinning *thinning)
 {
 	size_t largest = 0;
 	bool thinned = false;
 
-	vec_each(event, &collector->events)
-		largest = MAX(largest, sample_table_bytes(&event->table));
-	vec_each(event, &collector->events) {
-		if (event->table.len && sample_table_bytes(&event->table) >= largest / 4)
-			thinned |= thin_table(collector, &event->table);
+	vec_each(table, thinning)
+		largest = MAX(largest, sample_table_bytes(table));
+	vec_each(table, thinning) {
+		if (table->len && sample_table_bytes(table) >= largest / 4)
+			thinned |= thin_table(thinning, table);
 	}
 	return thinned;
 }
 
+static size_t bytes_taken(const struct thinning *thinning)
+{
+	size_t bytes = 0;
+
+	vec_each(table, thinning)
+		bytes += sample_table_bytes(table);
+	return bytes;
+}
+
+static void *run_thinning(void *arg)
+{
+	struct thinning *thinning = arg;
+
+	while (bytes_taken(thinning) > thinning->goal && thin_tables(thinning))
+		;
+	__atomic_store_n(&thinning->done, true, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* It takes no signal, and little address space, which may be what is short. */
+static bool start_thread(struct thinning *thinning)
+{
+	pthread_attr_t attr;
+	sigset_t all, before;
+
+	mallopt(M_ARENA_MAX, 1);
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, THREAD_STACK_BYTES);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	const int errnum = pthread_create(&thinning->thread, &attr, run_thinning, thinning);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attr);
+	return !errnum;
+}
+
+static struct sample_table empty_like(const struct sample_table *table)
+{
+	return (struct sample_table){.width = table->width,
+				     .timeline.most_bytes = table->timeline.most_bytes};
+}
+
+static void start_thinning(struct collector *collector)
+{
+	struct thinning *thinning = &collector->thinning;
+
+	collector_settle_flat(collector);
+	*thinning = (struct thinning){
+		.tids = xcalloc(collector->contexts.keys.len + 1, sizeof(*thinning->tids)),
+		.marks = collector->wall ? FIXED_FRAMES : 0};
+	for (uint32_t i = 0; i < collector->contexts.keys.len; i++)
+		thinning->tids[i] = collector_context(collector, i)->thread->tid;
+	vec_each(event, &collector->events) {
+		vec_push(thinning, event->table);
+		event->table = empty_like(&event->table);
+	}
+	thinning->rest = bytes_held(collector);
+	/* The rest shrinks too, once threads have lost their last samples. */
+	thinning->goal = MAX(excess(collector->most_bytes / 4 * 3, thinning->rest),
+			     bytes_taken(thinning) / 2);
+	thinning->has_thread = processes_host(collector->processes)->live && start_thread(thinning);
+	if (!thinning->has_thread) {
+		run_thinning(thinning);
+		collector_settle(collector);
+	}
+}
+
+static void put_back(struct sample_table *thinned, struct sample_table *table)
+{
+	for (size_t i = 0; i < table->len; i++) {
+		struct profile_sample key = table->at[i];
+
+		key.stack = sample_table_stack(thinned, key.locations, key.depth);
+		sample_table_copy(thinned, &key, table, i, NULL);
+	}
+	sample_table_free(table);
+	*table = *thinned;
+}
+
+void collector_settle(struct collector *collector)
+{
+	struct thinning *thinning = &collector->thinning;
+
+	collector_settle_flat(collector);
+	if (!thinning->len)
+		return;
+	if (thinning->has_thread)
+		pthread_join(thinning->thread, NULL);
+
+	const bool enough = bytes_taken(thinning) <= thinning->goal;
+
+	for (size_t i = 0; i < thinning->len; i++)
+		put_back(&thinning->at[i], &collector->events.at[i].table);
+	vec_free(thinning);
+	free(thinning->tids);
+	collector->thinned_stacks |= thinning->stacks;
+	collector->thinned_labels |= thinning->labels;
+	if (thinning->labels)
+		collector_drop_contexts(collector);
+	/* What cannot be thinned is a row for each address, and those have their own limit. */
+	collector->thin_at = MAX(collector->most_bytes, enough ? 0 : bytes_held(collector) / 4 * 5);
+}
+
 void collector_make_room(struct collector *collector)
 {
+	const struct thinning *thinning = &collector->thinning;
+
 	collector->unchecked_rows = 0;
-	if (bytes_held(collector) <= collector->thin_at)
-		return;
-	collector_settle_flat(collector);
-	while (bytes_held(collector) > collector->most_bytes / 4 * 3 && thin_tables(collector))
-		;
-
-	/* What cannot be thinned is a row for each address, and the addresses have their own limit.
-	 */
-	const size_t left = bytes_held(collector);
-
-	collector->thin_at = MAX(collector->most_bytes, left / 4 * 5);
+	if (!thinning->len && bytes_held(collector) > collector->thin_at)
+		start_thinning(collector);
+	else if (thinning->len &&
+		 (__atomic_load_n(&thinning->done, __ATOMIC_ACQUIRE) ||
+		  bytes_held(collector) > thinning->rest + collector->most_bytes / 8))
+		collector_settle(collector);
 }

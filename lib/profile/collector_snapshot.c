@@ -40,7 +40,7 @@ static uint8_t add_column(struct profile *profile, const char *prefix, const cha
 	return (uint8_t)(profile->column_count - 1);
 }
 
-/* The column "samples" is the main event's. Each further event counts its own in another. */
+/* The column "samples" is the first event's. Each further event counts its own in another. */
 static void add_event(struct snapshot *snapshot, const struct collected_event *event, bool is_main)
 {
 	struct profile *profile = snapshot->profile;
@@ -51,7 +51,7 @@ static void add_event(struct snapshot *snapshot, const struct collected_event *e
 		columns[1 + i] = add_column(profile, "", event->names.at[i], event->units.at[i]);
 	if (is_main)
 		profile->weight = columns[1];
-	else
+	if (snapshot->tables.len > 1)
 		columns[0] = add_column(profile, COLUMN_SAMPLES_OF,
 					profile_text(profile, profile->columns[columns[1]].name),
 					"count");
@@ -77,7 +77,10 @@ static void add_branches(struct snapshot *snapshot)
 	}
 }
 
-/* The main event is the first with samples. Those with none are kept too, if all fit. */
+/*
+ * The main event is the first with samples. Those with none are kept too if all fit, so that
+ * recordings of the same events have the same columns.
+ */
 static void add_columns(struct snapshot *snapshot)
 {
 	const struct collector *collector = snapshot->collector;
@@ -174,28 +177,44 @@ static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, siz
 	return sample_table_stack(&snapshot->profile->samples, locations + leaf, depth - leaf);
 }
 
-static void copy_table(struct snapshot *snapshot, const struct snapshot_table *from)
+static void copy_sample(struct snapshot *snapshot, const struct snapshot_table *from, size_t sample,
+			uint32_t stack)
 {
 	const struct sample_table *table = from->table;
 	const bool labelled = table != &snapshot->collector->branches;
+	const uint32_t context = table->at[sample].labels;
+	uint32_t *labels = &snapshot->labels[context];
+
+	if (labelled && !*labels)
+		*labels = add_labels(snapshot, collector_context(snapshot->collector, context));
+	sample_table_copy(
+		&snapshot->profile->samples,
+		&(struct profile_sample){.stack = stack, .labels = labelled ? *labels : 0}, table,
+		sample, table->width == snapshot->profile->column_count ? NULL : from->columns);
+}
+
+/* Samples go in the order of their leaves' addresses, in which a file of them packs best. */
+static void copy_table(struct snapshot *snapshot, const struct snapshot_table *from)
+{
+	const struct sample_table *table = from->table;
+	const size_t leaves = snapshot->profile->locations.keys.len + 1;
 	scoped(freep) uint32_t *stacks = xcalloc(table->stacks.keys.len + 1, sizeof(*stacks));
+	scoped(freep) uint32_t *first = xcalloc(leaves, sizeof(*first));
+	scoped(freep) uint32_t *next = xcalloc(table->len + 1, sizeof(*next));
 
 	sample_table_reserve(&snapshot->profile->samples, table->len, table->stacks.keys.len);
 	for (size_t i = 0; i < table->stacks.keys.len; i++)
 		stacks[i] = add_stack(snapshot, table->stacks.keys.at[i].bytes,
 				      table->stacks.keys.at[i].size / sizeof(uint32_t));
-	for (size_t i = 0; i < table->len; i++) {
-		uint32_t *labels = &snapshot->labels[table->at[i].labels];
+	for (uint32_t i = (uint32_t)table->len; i; i--) {
+		uint32_t *list = &first[snapshot->locations[table->at[i - 1].locations[0]]];
 
-		if (labelled && !*labels)
-			*labels = add_labels(snapshot, collector_context(snapshot->collector,
-									 table->at[i].labels));
-		sample_table_copy(&snapshot->profile->samples,
-				  &(struct profile_sample){.stack = stacks[table->at[i].stack],
-							   .labels = labelled ? *labels : 0},
-				  table, i,
-				  table->width == snapshot->profile->column_count ? NULL
-										  : from->columns);
+		next[i] = *list;
+		*list = i;
+	}
+	for (size_t leaf = 0; leaf < leaves; leaf++) {
+		for (uint32_t i = first[leaf]; i; i = next[i])
+			copy_sample(snapshot, from, i - 1, stacks[table->at[i - 1].stack]);
 	}
 }
 
@@ -220,9 +239,9 @@ struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
 {
 	const uint64_t end_ns = now_ns ?: collector->stop_ns ?: collector->latest_ns;
 
-	collector_settle_flat(collector);
 	if (collector->wall)
 		wall_flush(collector->wall, end_ns);
+	collector_settle(collector);
 
 	struct profile *profile = profile_new();
 	scoped(freep) struct frame_use *uses =

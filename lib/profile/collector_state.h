@@ -5,6 +5,8 @@
 #include "profile/wall.h"
 #include "unwind/unwinder.h"
 
+#include <pthread.h>
+
 enum {
 	/* Data addresses need not repeat, so they would crowd out all else. */
 	MOST_DATA_CONTEXTS = 1 << 16,
@@ -40,6 +42,20 @@ struct flat_cache {
 	bool used;
 };
 
+/*
+ * Thinning takes longer than a ring of copied stacks lasts. So the events' tables are handed to a
+ * thread, which touches nothing else, and new samples meanwhile go to empty tables.
+ */
+struct thinning {
+	VEC(struct sample_table); /* one for each event, while it is under way */
+	uint32_t *tids;           /* of each context */
+	uint32_t marks;           /* for thin_stacks() */
+	size_t goal, rest;        /* bytes: for those tables, and of all else when it began */
+	pthread_t thread;
+	bool has_thread, done;
+	bool stacks, labels; /* were thinned */
+};
+
 struct collector {
 	struct sink sink; /* first, so that a pointer to it is one to the collector */
 	struct processes *processes;
@@ -65,6 +81,7 @@ struct collector {
 	size_t most_bytes;
 	size_t thin_at;        /* more than that, if thinning could not get below it */
 	size_t unchecked_rows; /* added since the memory was last looked at */
+	struct thinning thinning;
 	bool thinned_stacks, thinned_labels;
 	struct flat_cache flat;
 };

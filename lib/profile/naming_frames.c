@@ -61,10 +61,21 @@ static void name_generated(struct frame_namer *state, const struct code *code,
 	scoped(jit_free) struct jit_map map = {0};
 	scoped(error_freep) struct error *error =
 		code->jit.path ? jit_read(&code->jit, &map) : NULL;
+	const uint64_t many = MAX(state->samples / 20, FEWEST_GENERATED_SAMPLES);
+	uint64_t unmapped = 0;
 
+	/* A live run knows when it lacks mappings, and says so itself. */
+	for (const struct naming_item *item = first;
+	     item < end && !processes_host(state->processes)->live; item++) {
+		if (processes_frame_at(state->processes, item->number)->unmapped)
+			unmapped += state->uses[item->number].leaf_samples;
+	}
+	if (!map.ranges.len && unmapped > many)
+		profile_warn(profile, "the recording does not say what was mapped where some "
+				      "samples fell, so they are [unknown]");
 	if (error)
 		profile_warn(profile, "%s, so generated code has no names", error->message);
-	else if (!map.ranges.len && samples > MAX(state->samples / 20, FEWEST_GENERATED_SAMPLES))
+	else if (!map.ranges.len && samples - unmapped > many)
 		profile_warn(profile, "generated code has no names; [jit] in pmutool-report(1) "
 				      "says how to get them");
 	for (const struct naming_item *item = first; item < end; item++) {
@@ -115,6 +126,10 @@ static struct error *read_kernel_symbols(const struct sample_host *host,
 		if (access(*copy, F_OK) == 0)
 			return kallsyms_read_copy(*copy, symbols);
 	}
+	if (!kernel->build_id && !host->name)
+		return error_hint(
+			error_new(ERROR_NOT_FOUND, "the file does not say which kernel ran"),
+			"if it is the one that runs here, give --symfs /");
 	return error_hint(error_new(ERROR_NOT_FOUND, "it is not the kernel that runs here"),
 			  "give --symfs a folder with a copy of its /proc/kallsyms");
 }

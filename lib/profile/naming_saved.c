@@ -41,7 +41,9 @@ static bool wants_lines(const struct saved_namer *state, uint32_t module)
 				 profile->totals[profile->weight]);
 }
 
-/* A module with lines was named from its debug file. Without a build ID, only the user can vouch.
+/*
+ * A module with lines was named from its debug file, though perhaps in only some of the merged
+ * files. Without a build ID, only the user can vouch.
  */
 static bool may_gain(const struct saved_namer *state, uint32_t number)
 {
@@ -49,7 +51,8 @@ static bool may_gain(const struct saved_namer *state, uint32_t number)
 	const struct profile_module *module = profile_module(profile, number);
 	const struct saved_module *known = &state->modules[number];
 
-	if (known->has_lines || *profile_text(profile, module->path) != '/')
+	if ((known->has_lines && !known->has_offsets) ||
+	    *profile_text(profile, module->path) != '/')
 		return false;
 	return module->build_id ? known->has_offsets || wants_lines(state, number)
 				: known->has_offsets && state->symfs;

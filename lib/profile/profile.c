@@ -183,7 +183,7 @@ void profile_count_frames(struct profile *profile)
 
 bool profile_thin_stacks(struct profile *profile)
 {
-	if (!thin_stacks(&profile->samples, profile->weight))
+	if (!thin_stacks(&profile->samples, profile->weight, 0))
 		return false;
 	profile_count_frames(profile);
 	profile_warn(profile, THIN_STACKS_WARNING);

@@ -4,6 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+	WAIT_DEPTH = 10 /* the mark, the scheduler's frames and their caller */
+};
+
 /* A stack or a sample that may be paired. */
 struct thin_entry {
 	/* Partners agree in all of this. Otherwise one event, or one run, would pay for another. */
@@ -23,8 +27,11 @@ static int compare_entries(const void *left, const void *right)
 	const struct thin_entry *a = left;
 	const struct thin_entry *b = right;
 
+	/* Most differ in these, and a call of memcmp() would take far longer. */
+	if (a->class.key != b->class.key)
+		return COMPARE(a->class.key, b->class.key);
 	return memcmp(&a->class, &b->class, sizeof(a->class))
-		       ?: memcmp(a->head, b->head, sizeof(a->head))
+		       ?: COMPARE(a->head[0], b->head[0]) ?: COMPARE(a->head[1], b->head[1])
 		       ?: memcmp(a->sample->locations, b->sample->locations,
 				 MIN(a->sample->depth, b->sample->depth) * sizeof(uint32_t))
 		       ?: COMPARE(a->number, b->number);
@@ -89,8 +96,9 @@ static void change_stack(const void *winners, size_t sample, struct profile_samp
 	key->stack = ((const uint32_t *)winners)[key->stack];
 }
 
-bool thin_stacks(struct sample_table *table, size_t weight_column)
+bool thin_stacks(struct sample_table *table, size_t weight_column, uint32_t marks)
 {
+	scoped(intern_free) struct intern leaves = {0};
 	const size_t count = table->stacks.keys.len;
 	scoped(freep) struct thin_entry *entries = xcalloc(count + 1, sizeof(*entries));
 	scoped(freep) uint32_t *winners = xcalloc(count + 1, sizeof(*winners));
@@ -105,7 +113,12 @@ bool thin_stacks(struct sample_table *table, size_t weight_column)
 		/* A stack of two may be a recorded branch, and would save little. */
 		if (!entry.sample || entry.sample->depth <= 2)
 			continue;
-		entry.class.key = entry.sample->locations[0];
+
+		const size_t shared =
+			*entry.sample->locations < marks ? MIN(entry.sample->depth, WAIT_DEPTH) : 1;
+
+		entry.class.key =
+			intern_add(&leaves, entry.sample->locations, shared * sizeof(uint32_t));
 		memcpy(entry.head, entry.sample->locations + 1, sizeof(entry.head));
 		entries[kept++] = entry;
 	}

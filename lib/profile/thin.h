@@ -9,8 +9,12 @@
 
 #include "profile/sample_table.h"
 
-/* Pairs stacks that end at the same address. The weight of each label set stays exact too. */
-bool thin_stacks(struct sample_table *table, size_t weight_column);
+/*
+ * Pairs stacks that end at the same address. The weight of each label set stays exact too. A leaf
+ * whose number is below `marks` is a wait, which is named for a caller, so the nearest must agree
+ * too.
+ */
+bool thin_stacks(struct sample_table *table, size_t weight_column, uint32_t marks);
 
 /*
  * Pairs samples that have the same stack, whose weight therefore stays exact. Where it can, it

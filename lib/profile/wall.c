@@ -194,6 +194,19 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	}
 }
 
+struct held_frames wall_frames(const struct wall *wall)
+{
+	struct held_frames held = {0};
+
+	idmap_each(struct wall_thread, thread, &wall->threads) {
+		vec_each(frame, &thread->left)
+			vec_push(&held, frame);
+		vec_each(frame, &thread->last_run)
+			vec_push(&held, frame);
+	}
+	return held;
+}
+
 uint64_t wall_running_ns(const struct wall *wall)
 {
 	return wall->running_ns;

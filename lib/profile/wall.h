@@ -33,6 +33,9 @@ void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_
 /* Charges all the time up to `now_ns` that is still waiting for a sample or a change. */
 void wall_flush(struct wall *wall, uint64_t now_ns);
 
+/* Those of the stacks that it keeps for time that is yet to be charged. */
+struct held_frames wall_frames(const struct wall *wall);
+
 /* The threads' time on the CPU so far. */
 uint64_t wall_running_ns(const struct wall *wall);
 

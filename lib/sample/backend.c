@@ -11,7 +11,7 @@
 /* Samples a second: of one CPU, and of all together. The reader then takes under half a CPU. */
 enum {
 	USUAL_FREQUENCY = 4000,
-	USUAL_TOTAL = 1000000,
+	USUAL_TOTAL = 400000,
 	COPYING_FREQUENCY = 1000, /* where each sample copies the stack */
 	COPYING_TOTAL = 64000,
 };

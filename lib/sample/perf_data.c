@@ -254,6 +254,22 @@ static struct error *read_all(struct perf_data *data, const struct perf_data_sta
 				 &data->outcome);
 }
 
+static struct error *no_such_event(const struct perf_data *data)
+{
+	scoped(strings_free) struct strings alike = {0};
+
+	vec_each(event, &data->header.events) {
+		if (strstr(event->name, data->request->event) && alike.len < EVENTS_THAT_FIT)
+			strings_add(&alike, "%s", event->name);
+	}
+
+	scoped(freep) char *names = strings_join(&alike, ", ");
+
+	return error_hint(error_new(ERROR_NOT_FOUND, "it has no event '%s'", data->request->event),
+			  "%s%s", alike.len ? "name one of: " : "'perf evlist' lists its events",
+			  names);
+}
+
 struct error *perf_data_read(const struct perf_data_start *start, FILE *in, uid_t author,
 			     uint64_t written_ns, const struct perf_data_request *request,
 			     struct profile **profile)
@@ -274,6 +290,8 @@ struct error *perf_data_read(const struct perf_data_start *start, FILE *in, uid_
 	if (!data.header.events.len)
 		return error_new(ERROR_INPUT, "it is cut short or damaged before its first event");
 	next_sink(&data);
+	if (!data.numbers.len && !is_wanted(&data, 0))
+		return no_such_event(&data);
 	if (!data.numbers.len)
 		find_event(&data, 0);
 	*profile = make_profile(&data);

@@ -246,6 +246,7 @@ static void switch_profile(struct sampler *sampler)
 
 	sampler->used = usage_total(&sampler->usage, sampler->target, sampler->tracker);
 	sampler->cut_short = true;
+	collector_settle(sampler->collector);
 	if (!request->save(request->arg, sampler)) {
 		sampler->switch_ns = now + sampler->drain_interval;
 		return;

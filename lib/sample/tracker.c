@@ -256,8 +256,9 @@ void tracker_fork(struct tracker *tracker, const struct task_record *record)
 	const struct tracked_thread parent =
 		*tracker_meet(tracker, record->parent, record->parent_tid, record->time_ns);
 
+	sink_tell(tracker->sink, SINK_FORK, record->pid, record->tid, .parent = record->parent,
+		  .parent_tid = record->parent_tid);
 	if (record->pid != record->parent) {
-		sink_tell(tracker->sink, SINK_FORK, record->pid, .parent = record->parent);
 		*find_process(tracker, record->pid) = (struct tracked_process){
 			record->pid, .known = true, parent.maps_unknown, .seen_to_start = true};
 		find_thread(tracker, record->tid)->alive = false;

@@ -96,12 +96,13 @@ static void add_process(struct procfs_times *sum, uint32_t pid)
 }
 
 /* A child's time is added to its parent's only once it has been waited for. */
-static struct procfs_times read_running_command(pid_t command)
+static struct procfs_times read_running_command(struct usage *usage, pid_t command)
 {
 	struct pids family = tasks_descendants(command);
 	struct procfs_times sum = {0};
 
 	vec_push(&family, command);
+	usage->most_processes = MAX(usage->most_processes, family.len);
 	vec_each(pid, &family)
 		add_process(&sum, (uint32_t)*pid);
 	vec_free(&family);
@@ -119,7 +120,7 @@ static struct procfs_times read_target(struct usage *usage, const struct target 
 		return (struct procfs_times){command->user_ns, command->system_ns, 0};
 	/* A command that has yet to exec has used next to nothing. */
 	if (target->scope == SCOPE_COMMAND)
-		return command->held ? sum : read_running_command(command->pid);
+		return command->held ? sum : read_running_command(usage, command->pid);
 	usage_update(usage, target);
 	vec_each(task, &usage->tasks)
 		add_times(&sum, task->times);

@@ -17,6 +17,7 @@ struct usage {
 	struct {
 		VEC(struct usage_task);
 	} tasks;
+	size_t most_processes; /* of a running command, whose times /proc rounds down to ticks */
 };
 
 void usage_start(struct usage *usage, const struct target *target);

@@ -33,6 +33,12 @@ is_named() {
 	holds '.lines[0].file | test("burn.h$|split.c$")'
 }
 
+@test "a profile that has the names does not keep them from one that lacks them" {
+	pmutool report bare.pb.gz --symfs kept -o named.pb.gz
+	pmutool report named.pb.gz bare.pb.gz --symfs kept -o out.json
+	holds ".functions[0] | .name == \"heavy\" and .self == 2 * $(jq '.functions[0].self' bare.json)"
+}
+
 @test "a debug file is enough, without the program" {
 	mkdir -p found/usr/lib/debug/.build-id/${ID:0:2}
 	objcopy --only-keep-debug kept/app "found/usr/lib/debug/.build-id/${ID:0:2}/${ID:2}.debug"

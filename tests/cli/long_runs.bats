@@ -52,6 +52,28 @@ parts_at_least() {
 	done
 }
 
+@test "a program that was deleted is let go once its part is saved" {
+	needs_perf_events
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	pmutool record -q -e cpu-clock:u --switch-output 100ms -o out.pb.gz sh -c '
+		for i in 1 2 3 4 5; do
+			objcopy -R .note.gnu.build-id "$TEST_BIN/split" gone$i && ./gone$i 0.1 >/dev/null && rm gone$i
+		done
+		sleep 0.5; ls -l /proc/$PPID/fd >held'
+	lacks "$(<held)" gone
+	pmutool report out.*.pb.gz -o out.json
+	holds '[.functions[] | select(.name == "heavy").module] | length == 5'
+}
+
+@test "a wait that lasts through several parts keeps its stack" {
+	needs_kernel events kernel
+	pmutool record -q --wall --switch-output 100ms -o out.pb.gz sleep 0.45
+	parts_at_least 4
+	for part in $(find . -name 'out.*.pb.gz' | sort | head -n 4); do
+		matches "$(pmutool report --format folded "$part")" 'clock_nanosleep.*;\[blocked'
+	done
+}
+
 @test "a time that cannot be is refused before the command starts" {
 	for time in 0 5ms soon -1s; do
 		run -125 pmutool record --switch-output "$time" touch ran

@@ -48,6 +48,47 @@ report() {
 	contains "$output" cycles page-faults/period=2/u
 }
 
+@test "folded stacks give the weight where samples do not all weigh the same" {
+	perf_record -e page-faults:u -F 3000 deeds faults=30000
+	equal "$(pmutool report --format folded perf.data | awk '{ all += $NF } END { print all }')" \
+		"$(perf script -F period | awk '{ all += $1 } END { print all }')"
+	pmutool record -q -e cpu-clock:u,page-faults:u -o group.pb.gz deeds faults=30000
+	equal "$(pmutool report --format folded -e page-faults group.pb.gz | awk '{ all += $NF } END { print all }')" \
+		"$(pmutool report -j -e page-faults group.pb.gz | jq .weight)"
+}
+
+@test "recordings of the same events merge, though one has no sample of the first" {
+	perf_record -e page-faults/period=5000/u -e cpu-clock/period=200000/u -o none.data split 0.05
+	perf_record -e page-faults/period=5000/u -e cpu-clock/period=200000/u -o some.data deeds faults=30000
+	report none.data
+	holds '.unit == "nanoseconds" and .samples > 100 and .weight == 200000 * .samples'
+	report none.data some.data -e page-faults/period=5000/u
+	holds ".samples > 0 and .samples == $(perf script -i some.data -F event | grep -c page-faults)"
+}
+
+@test "of more events than fit, each can be chosen, and a wrong name gets the likely ones" {
+	perf_record -e "$(seq -f 'page-faults/period=%g/u' -s , 1 20)" deeds faults=500
+	same_as_perf
+	run -2 pmutool report perf.data -e period=20
+	contains "$output" "no event 'period=20'" "name one of: page-faults/period=20/u"
+}
+
+@test "a new thread or process has the name of the thread that made it" {
+	perf_record -e cpu-clock:u -c 200000 lives heirs
+	report perf.data --sort thread
+	equal "$(jq -r '.threads[] | select(.self > 20) | "\(.tid) \(.name)"' out.json | sort)" \
+		"$(perf script -F comm,tid | sort | uniq -c | awk '$1 > 20 { print $3, $2 }' | sort)"
+	holds '[.threads[] | select(.self > 20).name] | sort == ["lives", "pool", "pool"]'
+}
+
+@test "a report never replaces the recording that it is made from" {
+	perf_record -e cpu-clock:u split 0.02
+	cp perf.data copy
+	run -2 pmutool report perf.data -o ./perf.data
+	contains "$output" "would replace perf.data"
+	cmp perf.data copy
+}
+
 @test "a group that is read at each sample gives each member's count" {
 	perf_record -e '{cpu-clock,task-clock}:Su' -c 200000 split 0.1
 	same_as_perf
@@ -156,6 +197,7 @@ report() {
 	holds '.samples > 1000'
 	equal "$(hottest out.json)" "split heavy"
 	contains "$(warnings)" "did not finish"
+	lacks "$(warnings)" "not the kernel that runs here"
 }
 
 @test "perf's other kinds of file are refused with the next step" {

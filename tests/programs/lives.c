@@ -222,5 +222,26 @@ static void moved(void)
 	work(in_child);
 }
 
-RUN_SCENARIOS(SCENARIO(waits), SCENARIO(crowd), SCENARIO(pair), SCENARIO(late), SCENARIO(churn),
-	      SCENARIO(phases), SCENARIO(kernel), SCENARIO(halves), SCENARIO(moved))
+static void *pool(void *arg)
+{
+	prctl(PR_SET_NAME, "pool");
+	pthread_join(start(late_thread), NULL);
+	if (fork() == 0) {
+		work(in_child);
+		_exit(0);
+	}
+	wait(NULL);
+	return arg;
+}
+
+/* A thread with the process's first name, and a thread and a process with another thread's. */
+static void heirs(void)
+{
+	pthread_join(start(late_thread), NULL);
+	pthread_join(start(pool), NULL);
+	prctl(PR_SET_NAME, "later");
+}
+
+RUN_SCENARIOS(SCENARIO(heirs), SCENARIO(waits), SCENARIO(crowd), SCENARIO(pair), SCENARIO(late),
+	      SCENARIO(churn), SCENARIO(phases), SCENARIO(kernel), SCENARIO(halves),
+	      SCENARIO(moved))

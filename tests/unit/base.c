@@ -2,6 +2,7 @@
 
 #include "base/cpuset.h"
 #include "base/file.h"
+#include "base/idmap.h"
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/number.h"
@@ -96,6 +97,52 @@ TEST(interning_numbers_keys_in_order)
 	assert_int_equal(intern_add(&intern, "", 0), 5000);
 }
 
+TEST(keys_that_are_kept_get_new_numbers_and_the_rest_give_their_memory_back)
+{
+	scoped(intern_free) struct intern intern = {0};
+	uint32_t numbers[3000];
+
+	for (uint32_t i = 0; i < ARRAY_LEN(numbers); i++) {
+		scoped(freep) char *key = xasprintf("%0*u", (int)(i % 200), i);
+
+		intern_add_text(&intern, key);
+		numbers[i] = i % 3 ? INTERN_NONE : 0;
+	}
+
+	const size_t before = intern_bytes(&intern);
+
+	intern_keep(&intern, numbers);
+	assert_true(intern_bytes(&intern) < before / 2);
+	for (uint32_t i = 0; i < ARRAY_LEN(numbers); i++) {
+		scoped(freep) char *key = xasprintf("%0*u", (int)(i % 200), i);
+
+		assert_int_equal(numbers[i], i % 3 ? INTERN_NONE : i / 3);
+		assert_int_equal(intern_find(&intern, key, strlen(key)), numbers[i]);
+	}
+}
+
+static bool expire_most(void *object)
+{
+	const bool over = *(uint64_t *)object % 1000;
+
+	if (over)
+		free(object);
+	return over;
+}
+
+TEST(an_id_map_grows_only_with_the_ids_in_use)
+{
+	struct idmap map = {0};
+
+	for (uint64_t id = 0; id < 100000; id++)
+		idmap_add(&map, id, xmemdup(&id, sizeof(id)), expire_most);
+	assert_true(map.size <= 2048);
+	for (uint64_t id = 0; id < 100000; id += 1000)
+		assert_int_equal(*(uint64_t *)idmap_find(&map, id), id);
+	assert_null(idmap_find(&map, 1));
+	idmap_free(&map, free);
+}
+
 TEST(an_endless_file_is_refused)
 {
 	struct bytes bytes = {0};
@@ -186,6 +233,8 @@ RUN_TESTS(cmocka_unit_test(numbers_are_decimal_or_hex_and_never_wrap),
 	  cmocka_unit_test(text_cannot_steer_a_terminal),
 	  cmocka_unit_test(the_nearest_names_come_first),
 	  cmocka_unit_test(interning_numbers_keys_in_order),
+	  cmocka_unit_test(keys_that_are_kept_get_new_numbers_and_the_rest_give_their_memory_back),
+	  cmocka_unit_test(an_id_map_grows_only_with_the_ids_in_use),
 	  cmocka_unit_test(an_endless_file_is_refused),
 	  cmocka_unit_test(an_output_file_is_whole_or_untouched),
 	  cmocka_unit_test(write_errors_are_reported),

@@ -100,7 +100,7 @@ TEST(the_usual_rate_falls_where_all_cpus_together_would_flood_the_reader)
 {
 	assert_int_equal(sampler_usual_frequency(1, false), 4000);
 	assert_int_equal(sampler_usual_frequency(64, true), 1000);
-	assert_int_equal(sampler_usual_frequency(1920, false), 520);
+	assert_int_equal(sampler_usual_frequency(1920, false), 208);
 	assert_int_equal(sampler_usual_frequency(1920, true), 33);
 }
 
