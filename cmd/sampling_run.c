@@ -65,7 +65,7 @@ static struct error *save(struct sampling_state *state, struct sampler **sampler
 	struct sampling *sampling = state->sampling;
 	const struct target *target = &state->target;
 	const struct naming_request naming = view_naming(&sampling->view);
-	scoped(profile_freep) struct profile *profile = sampler_snapshot(*sampler, &naming);
+	scoped(profile_freep) struct profile *profile = sampler_finish(*sampler, &naming);
 	scoped(query_freep) struct query *query = NULL;
 	scoped(freep) char *file = xstrdup(sampling->view.file.name);
 

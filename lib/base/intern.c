@@ -183,6 +183,18 @@ void intern_keep(struct intern *intern, uint32_t *numbers)
 	rehash(intern, intern->slot_count, numbers);
 }
 
+void intern_free_before(struct intern *intern, uint32_t number)
+{
+	const uintptr_t key = (uintptr_t)intern->keys.at[number].bytes;
+
+	while (key - (uintptr_t)intern->first->bytes >= intern->first->size) {
+		struct intern_block *block = intern->first;
+
+		intern->first = block->next;
+		free(block);
+	}
+}
+
 /* The table of slots is from a quarter to a half full. */
 size_t intern_bytes(const struct intern *intern)
 {

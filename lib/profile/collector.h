@@ -67,6 +67,10 @@ void collector_settle(struct collector *collector);
 struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
 				   const struct naming_request *request);
 
+/* The same in about half the memory, after which the collector can add and give no samples. */
+struct profile *collector_finish(struct collector *collector, uint64_t now_ns,
+				 const struct naming_request *request);
+
 /* Drops the samples up to `now_ns`, where the next profile starts. */
 void collector_clear(struct collector *collector, uint64_t now_ns);
 

@@ -179,7 +179,7 @@ void collector_settle(struct collector *collector)
 	if (thinning->has_thread)
 		pthread_join(thinning->thread, NULL);
 
-	const bool enough = bytes_taken(thinning) <= thinning->goal;
+	const size_t fresh = excess(bytes_held(collector), thinning->rest);
 
 	for (size_t i = 0; i < thinning->len; i++)
 		put_back(&thinning->at[i], &collector->events.at[i].table);
@@ -189,8 +189,10 @@ void collector_settle(struct collector *collector)
 	collector->thinned_labels |= thinning->labels;
 	if (thinning->labels)
 		collector_drop_contexts(collector);
-	/* What cannot be thinned is a row for each address, and those have their own limit. */
-	collector->thin_at = MAX(collector->most_bytes, enough ? 0 : bytes_held(collector) / 4 * 5);
+	/* Running threads and a row for each address cannot be thinned, and have their own limits.
+	 */
+	collector->thin_at = MAX(collector->most_bytes,
+				 excess(bytes_held(collector), fresh) + collector->most_bytes / 4);
 }
 
 void collector_make_room(struct collector *collector)

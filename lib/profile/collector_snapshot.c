@@ -13,12 +13,13 @@ enum {
 
 /* Where each of a table's values goes in the profile. */
 struct snapshot_table {
-	const struct sample_table *table;
+	struct sample_table *table;
 	uint8_t columns[1 + COLLECTOR_MAX_GROUP];
 };
 
 struct snapshot {
-	const struct collector *collector;
+	struct collector *collector;
+	bool last; /* the stacks are freed as they are copied */
 	struct profile *profile;
 	struct {
 		VEC(struct snapshot_table);
@@ -41,7 +42,7 @@ static uint8_t add_column(struct profile *profile, const char *prefix, const cha
 }
 
 /* The column "samples" is the first event's. Each further event counts its own in another. */
-static void add_event(struct snapshot *snapshot, const struct collected_event *event, bool is_main)
+static void add_event(struct snapshot *snapshot, struct collected_event *event, bool is_main)
 {
 	struct profile *profile = snapshot->profile;
 	struct snapshot_table *table = vec_push(&snapshot->tables, {.table = &event->table});
@@ -65,7 +66,7 @@ static void add_event(struct snapshot *snapshot, const struct collected_event *e
 
 static void add_branches(struct snapshot *snapshot)
 {
-	const struct sample_table *branches = &snapshot->collector->branches;
+	struct sample_table *branches = &snapshot->collector->branches;
 	struct profile *profile = snapshot->profile;
 	const uint8_t taken = add_column(profile, "", COLUMN_BRANCHES, "count");
 	const uint8_t missed = add_column(profile, "", COLUMN_MISPREDICTED, "count");
@@ -196,21 +197,24 @@ static void copy_sample(struct snapshot *snapshot, const struct snapshot_table *
 /* Samples go in the order of their leaves' addresses, in which a file of them packs best. */
 static void copy_table(struct snapshot *snapshot, const struct snapshot_table *from)
 {
-	const struct sample_table *table = from->table;
+	struct sample_table *table = from->table;
 	const size_t leaves = snapshot->profile->locations.keys.len + 1;
 	scoped(freep) uint32_t *stacks = xcalloc(table->stacks.keys.len + 1, sizeof(*stacks));
 	scoped(freep) uint32_t *first = xcalloc(leaves, sizeof(*first));
 	scoped(freep) uint32_t *next = xcalloc(table->len + 1, sizeof(*next));
 
 	sample_table_reserve(&snapshot->profile->samples, table->len, table->stacks.keys.len);
-	for (size_t i = 0; i < table->stacks.keys.len; i++)
-		stacks[i] = add_stack(snapshot, table->stacks.keys.at[i].bytes,
-				      table->stacks.keys.at[i].size / sizeof(uint32_t));
 	for (uint32_t i = (uint32_t)table->len; i; i--) {
 		uint32_t *list = &first[snapshot->locations[table->at[i - 1].locations[0]]];
 
 		next[i] = *list;
 		*list = i;
+	}
+	for (uint32_t i = 0; i < table->stacks.keys.len; i++) {
+		if (snapshot->last)
+			intern_free_before(&table->stacks, i);
+		stacks[i] = add_stack(snapshot, table->stacks.keys.at[i].bytes,
+				      table->stacks.keys.at[i].size / sizeof(uint32_t));
 	}
 	for (size_t leaf = 0; leaf < leaves; leaf++) {
 		for (uint32_t i = first[leaf]; i; i = next[i])
@@ -234,8 +238,8 @@ static void warn_of_limits(const struct collector *collector, struct profile *pr
 			"them, so their own figures are estimates; those of the code are not");
 }
 
-struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
-				   const struct naming_request *request)
+static struct profile *take_snapshot(struct collector *collector, uint64_t now_ns,
+				     const struct naming_request *request, bool last)
 {
 	const uint64_t end_ns = now_ns ?: collector->stop_ns ?: collector->latest_ns;
 
@@ -247,7 +251,7 @@ struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
 	scoped(freep) struct frame_use *uses =
 		xcalloc(processes_frame_count(collector->processes), sizeof(*uses));
 	scoped(freep) uint32_t *labels = xcalloc(collector->contexts.keys.len + 1, sizeof(*labels));
-	struct snapshot snapshot = {collector, profile, .uses = uses, .labels = labels};
+	struct snapshot snapshot = {collector, last, profile, .uses = uses, .labels = labels};
 
 	add_columns(&snapshot);
 	warn_of_limits(collector, profile);
@@ -262,4 +266,16 @@ struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
 	profile->info.samples = profile->totals[0];
 	profile->info.duration_ns = collector->start_ns ? excess(end_ns, collector->start_ns) : 0;
 	return profile;
+}
+
+struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
+				   const struct naming_request *request)
+{
+	return take_snapshot(collector, now_ns, request, false);
+}
+
+struct profile *collector_finish(struct collector *collector, uint64_t now_ns,
+				 const struct naming_request *request)
+{
+	return take_snapshot(collector, now_ns, request, true);
 }

@@ -195,7 +195,7 @@ static void warn_of_losses(const struct decoder_counts *counts, struct profile *
 static struct profile *make_profile(struct perf_data *data)
 {
 	const struct perf_header *header = &data->header;
-	struct profile *profile = collector_snapshot(data->collector, 0, &data->request->naming);
+	struct profile *profile = collector_finish(data->collector, 0, &data->request->naming);
 	struct profile_info *info = &profile->info;
 	const char *weight = profile_text(profile, profile->columns[profile->weight].name);
 

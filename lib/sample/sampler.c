@@ -364,13 +364,13 @@ static char *describe_target(const struct target_request *request)
 						      : target_describe(request);
 }
 
-struct profile *sampler_snapshot(struct sampler *sampler, const struct naming_request *naming)
+struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming)
 {
 	const double cpu =
 		(double)(sampler->used.user_ns + sampler->used.system_ns) / NS_PER_SECOND;
 	const uint64_t end_ns =
 		clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - sampler->taken_ns);
-	struct profile *profile = collector_snapshot(sampler->collector, sampler->taken_ns, naming);
+	struct profile *profile = collector_finish(sampler->collector, sampler->taken_ns, naming);
 
 	profile->info.start_ns = end_ns - profile->info.duration_ns;
 	profile->info.command = describe_target(sampler->target->request);

@@ -7,7 +7,7 @@
  * while the target runs, and makes the profile:
  *
  *	target_open(); sampler_new(); target_prepare(); sampler_start(); sampler_follow();
- *	sampler_snapshot()
+ *	sampler_finish()
  */
 #pragma once
 
@@ -79,5 +79,6 @@ struct error *sampler_start(struct sampler *sampler);
 /* Gathers samples until the run is over, and ends the target. */
 struct error *sampler_follow(struct sampler *sampler);
 
-/* Call it after the run, or from save(). The caller owns the profile. */
-struct profile *sampler_snapshot(struct sampler *sampler, const struct naming_request *naming);
+/* Call it once: after the run, or in a child that save() has forked. The caller owns the profile.
+ */
+struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming);

@@ -14,7 +14,7 @@ cat >parse.py <<'END'
 import ast, concurrent.futures, textwrap, time
 source = open(textwrap.__file__).read()
 def parse(_):
-    while time.process_time() < 6.2:
+    while time.process_time() < 7.2:
         compile(ast.parse(source), "textwrap", "exec")
 list(concurrent.futures.ThreadPoolExecutor(4).map(parse, range(4)))
 END
@@ -52,7 +52,7 @@ growth() {
 	pmutool report -j maze.pb.gz | jq -e '.warnings | any(test("distinct stacks"))' >/dev/null
 }
 
-short=$(growth 6)
-long=$(growth 60)
-figure "ever new stacks: peak memory, 60 s / 6 s" "$(ratio "$long" "$short")" at-most 1.2
-figure "ever new stacks: peak memory after 60 s, in MB" $((long * 1024 / 1000000)) at-most 256
+short=$(growth 8)
+long=$(growth 80)
+figure "ever new stacks: peak memory, 80 s / 8 s" "$(ratio "$long" "$short")" at-most 1.2
+figure "ever new stacks: peak memory after 80 s, in MB" $((long * 1024 / 1000000)) at-most 256
