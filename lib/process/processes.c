@@ -67,7 +67,8 @@ static bool expire_thread(void *object)
 {
 	struct thread *thread = object;
 
-	if ((!thread->ended && !thread->image->over) || ++thread->ended <= 2)
+	thread->ended = thread->ended ?: thread->image->over;
+	if (!thread->ended || ++thread->ended <= 2)
 		return false;
 	thread_release(thread);
 	return true;

@@ -43,6 +43,8 @@ figure "bytes for each further stack of 16 frames" \
 	$((($(peak_kib aggregate stacks 1000000 60000) - small) * 1024 / 50000))
 figure "bytes for each further process that samples 8 addresses" \
 	$((($(peak_kib aggregate processes 2560000 10000) - $(peak_kib aggregate processes 2560000 1000)) * 1024 / 9000))
+figure "peak memory, 2M short processes / 200,000" \
+	"$(ratio "$(peak_kib aggregate processes 512000000 2000000)" "$(peak_kib aggregate processes 51200000 200000)")" at-most 1.2
 
 # Each profile has stacks in common with the others, and some of its own.
 for ((i = 0; i < 1000; i++)); do

@@ -1,6 +1,7 @@
 /* A collector that runs for long: its bound, its snapshots, and the queries of them. */
 #include "tests/support/unit.h"
 
+#include "process/processes.h"
 #include "tests/support/profiles.h"
 #include "tests/support/random.h"
 
@@ -128,6 +129,19 @@ TEST(ever_new_processes_stay_within_the_bound_too)
 	assert_true(warns(profile, "too many threads"));
 }
 
+TEST(processes_that_have_ended_are_forgotten)
+{
+	struct processes *processes = processes_new(&(struct sample_host){.arch = UNWIND_NATIVE});
+
+	for (uint32_t pid = 2; pid < 300000; pid++) {
+		processes_change(processes, &(struct sink_change){SINK_FORK, pid, .parent = 1});
+		processes_find(processes, pid, pid);
+		processes_change(processes, &(struct sink_change){SINK_EXIT, .pid = pid});
+	}
+	assert_true(processes_bytes(processes) < BOUND);
+	processes_free(processes);
+}
+
 /* Waits are named for the frame under their mark, so those must not pay for each other. */
 TEST(thinning_keeps_each_kind_of_wait_exact)
 {
@@ -236,6 +250,7 @@ TEST(a_query_leaves_its_profile_as_it_was)
 
 RUN_TESTS(cmocka_unit_test(ever_new_stacks_stay_within_the_bound_and_keep_their_shares),
 	  cmocka_unit_test(ever_new_processes_stay_within_the_bound_too),
+	  cmocka_unit_test(processes_that_have_ended_are_forgotten),
 	  cmocka_unit_test(thinning_keeps_each_kind_of_wait_exact),
 	  cmocka_unit_test(a_snapshot_takes_nothing_away_and_a_clear_takes_all),
 	  cmocka_unit_test(a_clear_makes_room_for_new_addresses_though_a_thread_waits),
