@@ -32,7 +32,7 @@ static uint64_t cgroup_limit(const char *list, const char *mark, const char *mou
 
 uint64_t memory_limit(void)
 {
-	static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+	static const unsigned int resources[] = {RLIMIT_AS, RLIMIT_DATA};
 	uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
 	scoped(freep) char *path = sysroot_path("/proc/self/cgroup");
 	scoped(bytes_free) struct bytes list = {0};

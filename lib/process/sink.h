@@ -64,6 +64,7 @@ struct sink_sample {
 	uint64_t weight; /* how much of that event it stands for */
 
 	/* The rest is optional. */
+	uint32_t count; /* if not 0, it is the sum of that many samples that were alike */
 	uint32_t cpu;
 	bool has_cpu;
 	bool leaving; /* it only gives the stack with which the thread is leaving the CPU */

@@ -152,7 +152,7 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 	if (collector->wall)
 		wall_add(collector->wall, sample, frames, depth);
 	else
-		charge(collector, task.thread, sample, frames, depth, 1, 0);
+		charge(collector, task.thread, sample, frames, depth, sample->count ?: 1, 0);
 	check_memory(collector);
 }
 

@@ -97,7 +97,9 @@ static struct rings *rings_of(const struct sampler *sampler)
 
 struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribute__((unused)))
 {
-	agent_samples_open(&state_of(sampler)->samples, rings_of(sampler), sampler->sink);
+	agent_samples_open(&state_of(sampler)->samples, rings_of(sampler), sampler->sink,
+			   rings_of(sampler)->config.trigger == TRIGGER_EBB &&
+				   !sampler->request->timeline);
 	return NULL;
 }
 
@@ -107,7 +109,11 @@ struct error *agent_backend_drain(struct sampler *sampler)
 
 	if (!sampler->started)
 		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
-	return rings_drain(rings_of(sampler));
+	TRY(rings_drain(rings_of(sampler)));
+	/* A profile may start or end after this drain. */
+	if (rings_of(sampler)->stopped || !sampler->started || sampler->request->switch_ns)
+		agent_samples_flush(&state_of(sampler)->samples);
+	return NULL;
 }
 
 void agent_backend_clear(struct sampler *sampler)

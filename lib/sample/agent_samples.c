@@ -2,6 +2,7 @@
 
 #include "arch/powerpc/ebb_decode.h"
 #include "arch/unwind.h"
+#include "sample/repeats.h"
 
 #include <string.h>
 
@@ -58,8 +59,10 @@ static inline void read_stamp(const struct rings *rings, uint64_t stamp, struct 
 	sample->has_cpu = sample->cpu != UINT16_MAX;
 }
 
-static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid,
-		       const struct agent_sample *raw)
+/* Out of line, so that a repeat does not pay for its frame. */
+__attribute__((noinline)) static void add_sample(struct agent_samples *samples, uint32_t pid,
+						 uint32_t tid, const struct agent_sample *raw,
+						 uint32_t count)
 {
 	const uint64_t *others = (const uint64_t *)(raw + 1);
 	const uint64_t *marks = others + raw->others;
@@ -73,6 +76,7 @@ static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid
 		.tid = tid,
 		.address = raw->address,
 		.weight = raw->weight,
+		.count = count,
 		.others = raw->others ? others : NULL,
 		.branches = branches,
 		.branch_count =
@@ -80,6 +84,7 @@ static void add_sample(struct agent_samples *samples, uint32_t pid, uint32_t tid
 	};
 
 	read_stamp(samples->rings, raw->stamp, &sample);
+	sample.time_ns = count ? 0 : sample.time_ns;
 	samples->branches_seen += sample.branch_count;
 	if (raw->marks)
 		apply_marks(samples, marks, &sample);
@@ -137,21 +142,54 @@ static void enter_region(struct agent_samples *samples, struct ring_writer *thre
 	sink_tell(samples->sink, SINK_REGION, .name = path);
 }
 
+static void add_repeat(void *samples, const struct repeat *repeat)
+{
+	add_sample(samples, repeat->pid, repeat->tid, &repeat->sum, repeat->count);
+}
+
+void agent_samples_flush(struct agent_samples *samples)
+{
+	if (!samples->repeats || !samples->repeats->used)
+		return;
+	enter_region(samples, NULL, 0);
+	repeats_flush(samples->repeats, add_repeat, samples);
+}
+
+static bool take_sample(struct agent_samples *samples, struct ring_writer *thread,
+			const struct agent_record *record)
+{
+	const struct agent_sample *sample = (const void *)record;
+	uint32_t slot = 0;
+
+	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample))
+		return false;
+
+	const bool may_repeat =
+		samples->repeats && !sample->region && sample->chain <= REPEATS_MOST_FRAMES;
+
+	if (may_repeat && repeats_add(samples->repeats, thread->pid, thread->tid, sample, &slot))
+		return true;
+	if (!is_well_formed(samples->rings, sample))
+		return false;
+	if (sample->region || samples->region)
+		enter_region(samples, thread, sample->region);
+	add_sample(samples, thread->pid, thread->tid, sample, 0);
+	if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
+	    !repeats_expect(samples->repeats, thread->pid, thread->tid, sample, slot))
+		agent_samples_flush(samples);
+	return true;
+}
+
+/* Repeats go first, since a change may give their addresses another meaning. */
 static bool take_record(struct ring_consumer *consumer, struct ring_writer *writer,
 			const struct agent_record *record)
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
-	const struct agent_sample *sample = (const void *)record;
 
-	if (writer->is_process)
-		return take_mapping(samples, writer->pid, record);
-	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample) ||
-	    !is_well_formed(samples->rings, sample))
-		return false;
-	if (sample->region || samples->region)
-		enter_region(samples, writer, sample->region);
-	add_sample(samples, writer->pid, writer->tid, sample);
-	return true;
+	if (!writer->is_process)
+		return take_sample(samples, writer, record);
+	agent_samples_flush(samples);
+	return take_mapping(samples, writer->pid, record);
 }
 
 static void take_stamped(struct agent_samples *samples, struct ring_writer *thread,
@@ -209,6 +247,7 @@ static void begin_process(struct ring_consumer *consumer, const struct ring_writ
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
+	agent_samples_flush(samples);
 	sink_tell(samples->sink, SINK_EXEC, .pid = process->pid);
 	tell_name(samples, process);
 }
@@ -224,18 +263,24 @@ static void end(struct ring_consumer *consumer, struct ring_writer *writer)
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
+	agent_samples_flush(samples);
 	sink_tell(samples->sink, writer->is_process ? SINK_EXIT : SINK_STATE, writer->pid,
 		  writer->tid, .state = THREAD_ENDED);
 }
 
-void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink)
+void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink,
+			bool add_up)
 {
 	*samples = (struct agent_samples){
-		{begin_process, begin_records, take_record, take_flat, end}, rings, .sink = sink};
+		{begin_process, begin_records, take_record, take_flat, end},
+		rings,
+		sink,
+		.repeats = add_up ? xcalloc(1, sizeof(*samples->repeats)) : NULL};
 	rings->consumer = &samples->consumer;
 }
 
 void agent_samples_close(struct agent_samples *samples)
 {
 	region_tree_free(&samples->regions);
+	free(take(samples->repeats));
 }

@@ -9,6 +9,7 @@ struct agent_samples {
 	struct ring_consumer consumer;
 	struct rings *rings;
 	struct sink *sink;
+	struct repeats *repeats; /* or NULL */
 
 	/* The regions that samples were in, and the one that the sink was last told. */
 	struct region_tree regions;
@@ -16,6 +17,9 @@ struct agent_samples {
 	uint64_t marks_seen, branches_seen;
 };
 
-/* From now on, rings_drain() feeds the sink. */
-void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink);
+/* From now on, rings_drain() feeds the sink. With `add_up`, samples that repeat wait for a flush.
+ */
+void agent_samples_open(struct agent_samples *samples, struct rings *rings, struct sink *sink,
+			bool add_up);
+void agent_samples_flush(struct agent_samples *samples);
 void agent_samples_close(struct agent_samples *samples);

@@ -8,7 +8,8 @@
 #include "symbol/module.h"
 
 /* To the end of the scope, libdw has only the rights of the module's user. Scopes do not nest. */
-#define GUARD_LIBDW(target) scoped(guard_end) struct module *guarded_ = guard_begin(target)
+#define GUARD_LIBDW(target) \
+	scoped(guard_end) struct module *guarded_ __attribute__((unused)) = guard_begin(target)
 
 struct module *guard_begin(struct module *module);
 void guard_end(struct module **module);

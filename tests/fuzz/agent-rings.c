@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (error_discard(rings_open(&rings, &config)))
 		abort();
-	agent_samples_open(&samples, &rings, collector_sink(collector));
+	agent_samples_open(&samples, &rings, collector_sink(collector), true);
 	samples_join(&rings, INT32_MAX);
 	for (size_t at = 1; at + 3 <= size && at + 3 + data[at + 2] <= size;
 	     at += 3U + data[at + 2]) {

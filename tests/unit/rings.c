@@ -21,13 +21,14 @@ static void open_rings(struct rings *rings, struct agent_config config)
 	config.period = 10;
 	assert_ok(rings_open(rings, &config));
 	collector = samples_collector(config.counters, 0);
-	agent_samples_open(&samples, rings, collector_sink(collector));
+	agent_samples_open(&samples, rings, collector_sink(collector), true);
 	samples_join(rings, PID);
 }
 
 static struct profile *finish(struct rings *rings)
 {
 	assert_ok(rings_drain(rings));
+	agent_samples_flush(&samples);
 
 	struct profile *profile = feed_snapshot(collector);
 
@@ -201,6 +202,32 @@ TEST(marks_counters_branches_and_chains_reach_the_profile)
 	assert_int_equal(rings.losses.malformed, 0);
 }
 
+TEST(repeats_keep_their_cpu_their_counts_and_their_library)
+{
+	scoped(rings_close) struct rings rings = {0};
+
+	open_rings(&rings, (struct agent_config){.counters = 2});
+	map(&rings, CODE, "a");
+	for (uint64_t i = 0; i < 30; i++) {
+		if (i == 21)
+			map(&rings, CODE, "b");
+		sample(&rings,
+		       (struct agent_sample){.stamp = (uint64_t)(i % 3 == 0) << AGENT_STAMP_CPU,
+					     .others = 1},
+		       &i, 1);
+		assert_ok(rings_drain(&rings));
+	}
+
+	scoped(profile_freep) struct profile *profile = finish(&rings);
+	scoped(freep) char *json = profiles_json_by(profile, BY_CPU);
+
+	assert_int_equal(samples_in(profile, "a", COLUMN_SAMPLES), 21);
+	assert_int_equal(samples_in(profile, "a", "second"), 20 * 21 / 2);
+	assert_int_equal(samples_in(profile, "b", COLUMN_SAMPLES), 9);
+	assert_non_null(strstr(json, "\"cpu\":0,\"self\":20,"));
+	assert_non_null(strstr(json, "\"cpu\":1,\"self\":10,"));
+}
+
 TEST(nonsense_is_counted_and_skipped)
 {
 	scoped(rings_close) struct rings rings = {0};
@@ -231,4 +258,5 @@ RUN_TESTS(cmocka_unit_test(memory_is_private_and_cannot_shrink),
 	  cmocka_unit_test(a_barrier_divides_two_libraries_at_one_address),
 	  cmocka_unit_test(slots_are_freed_only_after_their_last_samples),
 	  cmocka_unit_test(marks_counters_branches_and_chains_reach_the_profile),
+	  cmocka_unit_test(repeats_keep_their_cpu_their_counts_and_their_library),
 	  cmocka_unit_test(nonsense_is_counted_and_skipped))
