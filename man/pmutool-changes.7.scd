@@ -26,6 +26,30 @@ marked for likwid or PAPI work under *--regions* unchanged.
 *--topdown* works on Meteor Lake, and gives the top levels on Granite Rapids and
 Lunar Lake. Newer kernels' tables work with *--tables*, and so do Intel's *\_PS* names.
 
+*report* reads _perf.data_, and names what was saved as offsets. *--sort* takes a list,
+and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid*.
+
+*record --switch-output* saves as it goes.
+
+## Profiles
+
+A run's memory is bounded.
+	Past the bound, callers are estimates, and a warning says so; see LONG RUNS in
+	*pmutool-record*(1).
+
+The default rate is lower on more than 100 CPUs, or 64 with copied stacks.
+	*Upgrade:* give *-F 4000* or *-F 1000* for the earlier rate.
+
+Folded stacks count the event itself where samples do not weigh alike.
+	That is for an event such as *page-faults* at a frequency, whose flame graph was
+	out of proportion. *Upgrade:* give *-c* if a script needs numbers of samples.
+
+A saved profile holds each process's command line.
+	*Upgrade:* if those may hold secrets, share folded stacks or a flame graph instead.
+
+*report* refuses to replace a file that it reads with one of another form.
+	*Upgrade:* give *-o* another name.
+
 ## Regions and threads
 
 A region's rates are over the time in which any thread was inside.
@@ -116,6 +140,8 @@ Its reports say more.
   *percpu:* length that it guessed.
 - *record* on running processes or whole CPUs no longer spoils a *perf record* of
   the same processes; see BESIDE PERF in *pmutool-record*(1).
+- On whole CPUs, *record* gives the right counts for the further events of a group.
+  A new thread or process has the name of the thread that made it.
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.
 - *list --capture* leaves out the board's serial number.
 - A region named *io/read* is no longer confused with *read* inside *io*: its path is

@@ -164,7 +164,7 @@ mpirun -n 4 pmutool stat --regions --save c.%r.json ./app
 pmutool report c.*.json
 ```
 
-Profiles are added up instead, and *--sort process* shows each rank's share. To
+Profiles are added up instead, and *--sort rank* shows each rank's share. To
 compare jobs, first merge each job's profiles into one file with *-o*: *--diff*
 takes every file for a run, and would count the ranks' imbalance as noise.
 
@@ -197,7 +197,7 @@ Counts
 
 Any other file is refused with the cause. If it looks like the work of a
 well-known profiler, the message names the format and the command that converts
-or shows it. Those formats include perf.data, *perf script*, Java Flight
+or shows it. Those formats include *perf script*, Java Flight
 Recorder, V8, cProfile, gprof, gperftools, Callgrind and heaptrack.
 
 # JSON
@@ -228,6 +228,9 @@ side's, *before* has the same of the earlier, and *mean* is over the runs. For
 
 Any file
 	192 MiB, before and after gzip. A side of a comparison has up to 65,535.
+
+perf.data
+	Any size, unless it is under gzip. 4,096 events.
 
 pprof
 	2,097,152 entries in each table, of which 1,048,576 functions and 65,536

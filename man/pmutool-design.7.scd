@@ -12,7 +12,7 @@ _when_ (slices of time). Data flows one way:
 ```
 text -> events, metrics -> schedule
      -> counter sources -> observations -> results -> rows (counting)
-     -> timed samples -> profile, timeline -> rows         (sampling)
+     -> source -> collector -> profile -> query -> rows    (sampling)
 ```
 
 Each folder below may include only those above it, and a test keeps it so. The
@@ -60,11 +60,23 @@ _lib/launch_ (rings.h)
 	Getting the agent into a command, and reading its rings, for counting and
 	sampling alike.
 
+_lib/process_ (processes.h)
+	Processes, threads and their mappings over time; from an address to a frame.
+	_sink.h_ is the stream that every source of samples feeds.
+
+_lib/unwind_ (unwinder.h)
+	From a sample's call chain or copied stack to its frames.
+
 _lib/profile_ (profile.h)
-	From samples to an aggregated profile; its files, filters and comparison.
+	The collector, which adds samples up in bounded memory, and the profile that it
+	gives at any moment, with its names and its warnings.
 
 _lib/sample_ (sampler.h)
-	The three sampling back ends, and the account of what they missed.
+	The sources: the three back ends, and _perf.data_. The kernel's rings and a
+	file go through one decoder.
+
+_lib/query_ (query.h)
+	Questions about a profile: filters, rows by any keys, stacks, comparisons.
 
 _lib/count_ (count.h)
 	The counting engine: a request goes in, and its counter sources give
@@ -75,6 +87,9 @@ _lib/result_ (results.h)
 
 _lib/render_ (table.h)
 	Tables, CSV, JSON, Prometheus, flame graphs.
+
+_lib/format_ (input.h)
+	Reading and writing pprof, folded stacks and speedscope.
 
 _cmd_ (command.h)
 	The subcommands: parse, call, print. Completion reads their option tables.
@@ -142,8 +157,21 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 *agent*, *launcher*
 	The library that is preloaded into a program, and the pmutool that started it.
 
-*back end*, *sink*
-	A back end (_ebb_, _perf_ or _timer_) takes samples and hands them to a sink.
+*source*, *sink*
+	A source is a back end (_ebb_, _perf_ or _timer_) or a _perf.data_ file. It
+	hands its samples, and the changes to processes between them, to a sink.
+
+*frame*, *location*
+	A frame is a place in some code, such as a byte of a library. It becomes a
+	location when it gets its function and line. A stack is a list of either, and
+	is known by one number.
+
+*collector*, *snapshot*
+	The sink that makes profiles, and a profile of what it holds at one moment.
+
+*query*
+	A choice of a profile's samples, and of the event that weighs them. It never
+	changes the profile, and a comparison is two of them.
 
 # HABITS
 
@@ -159,7 +187,9 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
   reads an error's text.
 - Start-up counts, since *stat* wraps short commands. sysfs is read only as far
   as the events need, the vendor tables are an index that is mapped and not
-  parsed, and libpfm4 and debuginfod are loaded on demand.
+  parsed, and libpfm4, libzstd and debuginfod are loaded on demand.
+- Nothing slow runs where rings are read. A thread thins a full profile, and a
+  child process names and saves each part of *--switch-output*.
 - The product holds no simulator and no test switch. Tests use made-up trees
   through *--sysroot*, and real drivers in guests.
 - Options, exit statuses, JSON keys and the agent's header are only ever added

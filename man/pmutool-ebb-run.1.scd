@@ -58,7 +58,8 @@ See THE KERNEL in *pmutool-record*(1).
 *-F*, *--freq* _HZ_
 	Take about _HZ_ samples a second of CPU time. The default is 4000; 1000
 	with *-g* under *perf*; and the kernel's tick under *timer*. *max* is
-	*kernel.perf_event_max_sample_rate*.
+	*kernel.perf_event_max_sample_rate*. On a large machine the default is lower;
+	see *pmutool-record*(1).
 
 *-g*, *--call-graph* [dwarf[,_BYTES_]|fp]
 	Record call stacks. Frame pointers are not needed. A stack that could not
@@ -112,8 +113,9 @@ See THE KERNEL in *pmutool-record*(1).
 *-j*, *--json*
 	The same as *--format json*.
 
-*-s*, *--sort* function|line|module|thread|process|region
-	What each row of the table is, or the root of each stack.
+*-s*, *--sort* _KEY_[,_KEY_]...
+	What each row of the table is, or the root of each stack: *function*, *line*,
+	*module*, *thread*, *process*, *comm*, *rank*, *cpu*, *region* or *data*.
 
 *--top* _N_
 	Show _N_ rows.

@@ -17,11 +17,12 @@ to is called an _entry_. There are three, and pmutool takes the cheapest that
 can do what was asked:
 
 *flat*
-	Stores the interrupted address, and nothing else.
+	Stores the interrupted address. For *--timeline* or *--sort cpu* it adds one
+	word, with the time and the CPU.
 
 *lean*
-	Also stores the time, the call stack and the other events' counts, for *-g*,
-	*--timeline* and several events. It too is assembly, and saves only the few
+	Also stores that word, the call stack and the other events' counts, for *-g*
+	and several events. It too is assembly, and saves only the few
 	registers that it uses.
 
 *full*

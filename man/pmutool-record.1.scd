@@ -91,6 +91,11 @@ What each target needs, unless you are root:
 	where each sample copies the stack. *max* is
 	*kernel.perf_event_max_sample_rate*.
 
+	So that pmutool keeps up on a large machine, the default is lower where the
+	target may use more than 100 CPUs, or 64 with copied stacks. All of them
+	together then take 400,000 samples a second, or 64,000. On 1,920 CPUs that is
+	208 Hz, or 33 Hz.
+
 *-g*, *--call-graph* dwarf[,_BYTES_]|fp
 	Record call stacks. *dwarf*, which is what *-g* means, copies the top of the
 	stack and unwinds it by the program's own tables, so it needs no special
@@ -124,6 +129,10 @@ What each target needs, unless you are root:
 	when the profile is whole; see FILES in *pmutool*(1). The form is pprof whatever the name, even
 	_perf.data_, unless it ends in _.txt_, _.json_, _.folded_ or _.svg_.
 
+*--switch-output* _TIME_
+	Save a profile for each stretch of _TIME_, such as *500ms*, *30s*, *5m*, *2h*
+	or *1d*; see LONG RUNS.
+
 *--timeline*
 	Keep when each sample was taken, for a report of threads and phases over
 	time, for *report --time*, and for speedscope.
@@ -139,6 +148,34 @@ What each target needs, unless you are root:
 
 *--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
 	Add a function's instructions to such a report.
+
+# LONG RUNS
+
+Samples are added up as they come, and what they take is bounded: 48 MiB, or a
+sixteenth of the memory that pmutool may use if that is less. The limits of
+*ulimit* and of cgroups count. The whole process then takes about twice that,
+beside the kernel's buffers and the programs' symbols.
+
+At the bound, rare stacks are _thinned_. Two stacks that end at the same address
+are put in a pair, and one is drawn, by weight, to take the samples of both. Of
+stacks with 1 and 3 samples, the first becomes 4 once in four times, and otherwise
+the second does. The total, and the self figure of every function and line, thus
+stay exact. Callers and totals become estimates that are right on average. Where
+it is threads and CPUs that are many, those are paired in the same way, and their
+own figures become estimates. A warning says which was done.
+
+A profile has room for 393,216 distinct addresses, and for fewer under a tighter
+bound. Any after those are counted as *[later addresses]*, with a warning.
+
+*--switch-output* saves a profile at regular times and starts the next afresh,
+so a crash or a reboot costs only the last stretch. Each name has the time at which
+that profile ended, in UTC, down to hundredths of a second:
+_pmutool.2026030114300025.pb.gz_. Every sample is in exactly one of them, so
+*pmutool report pmutool.\*.pb.gz* gives the whole run.
+
+A child process writes each profile while sampling goes on. If one cannot be
+written, a warning says so, and its samples go into the next. If the last cannot,
+it goes to _/var/tmp_. No old profile is ever deleted.
 
 # THE KERNEL
 
@@ -220,6 +257,12 @@ The whole system, by process, and one service:
 # pmutool record -a -F 99 --timeout 10000
 # pmutool report --sort process pmutool.pb.gz
 # pmutool record -g -G system.slice/nginx.service --timeout 10000
+```
+
+A service, for as long as it runs, in profiles of five minutes:
+
+```
+# pmutool record -g -F 99 -G system.slice/nginx.service --switch-output 5m
 ```
 
 What a slow command waits for:

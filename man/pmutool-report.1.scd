@@ -15,10 +15,10 @@ pmutool-report - show, merge and compare saved profiles and counts
 # DESCRIPTION
 
 Reads profiles, merges them, and prints the result to standard output. They are
-pprof files or folded stacks, from *pmutool-record*(1), *pmutool-ebb-run*(1) or
-another profiler. With no _FILE_ it reads _pmutool.pb.gz_, or under MPI or Slurm
-its own rank's profile if there is one. A _FILE_ of *-* is standard input.
-Names and lines are stored in the file, so the programs need not
+pprof files, folded stacks or perf's own _perf.data_, from *pmutool-record*(1),
+*pmutool-ebb-run*(1) or another profiler. With no _FILE_ it reads _pmutool.pb.gz_,
+or under MPI or Slurm its own rank's profile if there is one. A _FILE_ of *-* is
+standard input. A pprof file holds its names and lines, so the programs need not
 be at hand.
 
 It also reads the counts that *pmutool stat --save* wrote. *pmutool-compare*(7)
@@ -32,7 +32,8 @@ read, compare nor filter files.
 *-o*, *--output* _FILE_
 	Write to _FILE_, which appears only when it is whole. *%h* in the name is
 	the host, *%p* the process and *%r* the rank; see FILES in *pmutool*(1). A
-	_FILE_ of *-* is standard output.
+	_FILE_ of *-* is standard output. It may be one of the files that are read
+	only if both are pprof, or both folded stacks.
 
 *--format* text|json|folded|pprof|svg|speedscope
 	The default follows the output's ending: _.json_, _.folded_, _.pb.gz_ or
@@ -41,12 +42,12 @@ read, compare nor filter files.
 *-j*, *--json*
 	The same as *--format json*.
 
-*-s*, *--sort* function|line|module|thread|process|region
-	What each row of the table is. In JSON, *line* adds the list of lines.
-	In flame graphs, folded stacks and *--tree callees*, *thread* and *process*
-	give each its own root, such as *worker-412/415*. In the first two, *line*
-	and *module* make each frame a line or a module. For *region*, see
-	*pmutool-regions*(7).
+*-s*, *--sort* _KEY_[,_KEY_]...
+	What each row of the table is; see *KEYS*.
+
+*-e*, *--event* _NAME_
+	In a profile of several events, rank the rows and size the flame graph by
+	this one. By default that is the first event that has samples.
 
 *--top* _N_
 	Show _N_ rows of each table. In text, the default is 20.
@@ -68,8 +69,9 @@ read, compare nor filter files.
 	name is taken as for *--source*. See *Instructions* below.
 
 *--symfs* _DIR_
-	For *--annotate*, look in _DIR_ first for the file that ran: under its whole
-	path, and then by its name alone.
+	Look in _DIR_ first for each file that ran: under its whole path, and then by
+	its name alone. _DIR_ may also hold debug files, under _usr/lib/debug_. See
+	*NAMES THAT COME LATER*.
 
 *--objdump* _FILE_
 	For *--annotate*, run this objdump.
@@ -103,6 +105,47 @@ read, compare nor filter files.
 *--sysroot* _DIR_
 	Accepted as by every command. A report reads nothing from it.
 
+# KEYS
+
+*--sort* takes one key or a list. A list gives a row for each combination that has
+samples, so *--sort comm,module* shows which libraries each program spent its time
+in:
+
+```
+ Self  Total  Command  Module
+86.6%  89.1%  xz       liblzma.so.5.4.1
+10.0%  10.1%  gzip     gzip
+ 3.1%   3.1%  xz       [kernel]
+```
+
+*function*, *line*, *module*
+	The code. In flame graphs and folded stacks, *line* and *module* make each
+	frame a line or a module.
+
+*thread*, *process*
+	One thread or one process. A process is shown with its command line, if it
+	was still running when pmutool read its first sample.
+
+*comm*
+	All the processes of one name. Unlike in perf, a thread that has named itself
+	stays with its process; *thread* shows its own name.
+
+*rank*
+	The MPI or Slurm rank, from the process's environment.
+
+*cpu*
+	The CPU that took the sample. A flat EBB profile, which is one with no stacks
+	and one event, has it only if it was made with *--sort cpu* or *--timeline*.
+
+*region*
+	See *pmutool-regions*(7).
+
+*data*
+	The data address of the sample, where one was recorded.
+
+In flame graphs, folded stacks and *--tree callees*, the keys from *thread* to
+*region* become the roots of the stacks, such as *worker-412/415* or *rank 3*.
+
 # FILTERS
 
 Filters apply to every form, to a saved file, and to both sides of a comparison.
@@ -127,6 +170,9 @@ how much of the profile such stacks are.
 
 *--pid* _PID_[,_PID_]...
 	Keep only those processes.
+
+*--tid* _TID_[,_TID_]...
+	Keep only those threads.
 
 *--time* _FROM_,_TO_
 	Keep only those seconds, counted from the start of the run. Either end may
@@ -253,7 +299,9 @@ press */* to search by text or regular expression, and *Esc* to reset. With
 
 One line for each stack, with its number of samples, or with *--diff* the numbers
 before and after. Those are sums over the runs, and the first is scaled to as many
-runs as the second. A semicolon or a control character in a name becomes *\\x3b*
+runs as the second. Where samples do not weigh alike, the number is the event's own
+count instead: that is with *-e* on a further event, and for an event other than a
+clock or cycles that was sampled at a frequency. A semicolon or a control character in a name becomes *\\x3b*
 and the like.
 
 ```
@@ -280,14 +328,20 @@ One document, with these keys. What a file does not say is null.
 *wall_ns*, *user_ns*, *system_ns*, *covered*
 	See *COVERAGE*. *covered* is from 0 to 1.
 
-*functions*, *modules*, *processes*, *threads*, *regions*, *lines*, *data*
+*functions*, *modules*, *commands*, *processes*, *threads*, *ranks*, *regions*, *data*
 	Each row has a *name*, and those of *module*, *path*, *build_id*, *host*,
-	*pid*, *tid*, *file*, *line*, *address* and *inlined* that apply. *self* and
+	*pid*, *tid*, *command*, *rank*, *cpu*, *file*, *line*, *address* and
+	*inlined* that apply. *self* and
 	*total* count samples. Beside them are *self_weight*, *total_weight*,
 	*self_percent* and *total_percent*, and with further events *counters* and
 	*ipc*. With *--diff*, *before* has the earlier figures and *change* the
 	difference in *self_weight* for each run. *pmutool-compare*(7) has the keys
 	of the verdict.
+
+*lines*, *cpus*, *rows*
+	The same, with *--sort line*, *--sort cpu* or a list of keys. In *rows*, *name*
+	is that of the code, and the other keys are beside it as *comm*, *process*,
+	*thread* and so on.
 
 *branches*
 	Each has *from*, *to*, *count* and *mispredicted*.
@@ -309,7 +363,7 @@ are.
 
 # NAMES AND STACKS
 
-*pmutool ebb-run* names the code when the program has ended. Symbols and DWARF
+Code is named when a profile is saved. Symbols and DWARF
 come from the module itself, or from a debug file that is found by build ID
 under _/usr/lib/debug_ or by debuglink. If *DEBUGINFOD_URLS* is set, those servers
 are asked too. C++ and Rust names are demangled. If some debug information is
@@ -339,11 +393,65 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 	Its functions are named from _/proc/kallsyms_; see THE KERNEL in
 	*pmutool-record*(1). No kernel address is saved.
 
+*[later addresses]*
+	Code that first had a sample after the run's table of addresses was full; see
+	LONG RUNS in *pmutool-record*(1).
+
 *[plt]*
 	The linker's stubs for calls to other modules.
 
 Source text is read when the report is made, and is not shown if the file is
 newer than the run.
+
+# NAMES THAT COME LATER
+
+A profile of a stripped program holds offsets and build IDs. *report* looks for
+the names again: at the program's old path, under *--symfs*, in the current folder,
+in perf's cache _~/.debug_, under _/usr/lib/debug_, and on the servers in
+*DEBUGINFOD_URLS*. A debug file is enough, without the program. *-o* saves the
+result, which then needs none of those:
+
+```
+pmutool report server.pb.gz --symfs build/debug -o named.pb.gz
+```
+
+A file with another build ID is never used. A program that has no build ID is
+named only from *--symfs*, with a warning that nothing proves it to be the same.
+
+# PERF.DATA
+
+*report* reads what *perf record* wrote on x86-64, arm64 or little-endian POWER,
+whichever of those it runs on itself. That may be a file, the stream of
+*perf record -o -*, or either under gzip. *perf record -z* needs _libzstd.so.1_.
+
+```
+perf record -g -e cycles,instructions ./app
+pmutool report perf.data --sort comm,function
+pmutool report perf.data -o app.pb.gz
+```
+
+Events
+	Each is a column, with the samples and the weight that *perf script* gives it.
+	A profile holds 15. Of a recording with more, *-e* shows any one.
+
+Stacks and more
+	Call chains, copied stacks, branch records, data addresses and CPUs are read.
+	With *--timeline* or *--time*, so are the times. A hardware trace, such as
+	Intel PT, is named in a warning and skipped.
+
+Names
+	A recording holds none, so the programs and libraries must be at hand, in one
+	of the places above. A copied stack is cut off at a file that is missing. For
+	another kernel than the running one, put a copy of its _/proc/kallsyms_ in the
+	*--symfs* folder, as _kallsyms_. A recording has no command lines or ranks.
+
+Damage
+	A file that is cut short or damaged gives the samples before that place, with
+	a warning. So does one that a killed perf left.
+
+The folders of *perf record --threads*, the counts of *perf stat record* and
+big-endian files are refused. A large recording is thinned as a long run is; see
+LONG RUNS in *pmutool-record*(1).
 
 # WHICH FILES ARE READ
 
@@ -389,13 +497,14 @@ every later release reads.
 
 Sample types
 	*samples*, then the event that triggered, which is the default type, then
-	each further event. With branch history, *recorded_branches* and
+	each further event. One that took samples of its own, as in a _perf.data_, is
+	followed by their count, *samples:*_EVENT_. With branch history, *recorded_branches* and
 	*recorded_mispredicts* follow. They belong to samples whose stack is the
 	branch's target and source, and whose other values are 0.
 
 Labels
-	*host*, *process* and *thread* as text; *pid*, *tid* and *data_address* as
-	numbers. Those that are not known are left out.
+	*host*, *process*, *thread*, *command* and *region* as text; *pid*, *tid*,
+	*rank*, *cpu* and *data_address* as numbers. Those that are not known are left out.
 
 Mappings
 	One for each path and build ID, starting at address 0 and offset 0. A
@@ -412,10 +521,11 @@ Timeline
 Comments
 	*pmutool.*_KEY_*=*_VALUE_, for the keys *format*, *command*, *backend*,
 	*reason*, *filter*, *rate*, *profiles*, *lost*, *user_ns*, *system_ns*,
-	*covered_ns*, *user_only*, *failure*, and *warning*, which may repeat. After a
-	filter, *filtered_by* is its options, *dropped* the samples that it took out, and *unseen* the weight of
-	the cut stacks that it had to decide on.
-	Unknown keys are ignored. A higher *format* is refused.
+	*covered_ns*, *user_only*, *failure*, and *warning*, which may repeat. A
+	*warning_kind* is a number that warnings of one kind share, so that those of
+	merged files fold into one. After a filter, *filtered_by* is its options,
+	*dropped* the samples that it took out, and *unseen* the weight of the cut
+	stacks that it had to decide on. Unknown keys are ignored. A higher *format* is refused.
 
 In another tool's file, percentages are of the default sample type, or else of
 the last. Files are merged or compared only if all their sample types and units
@@ -425,7 +535,7 @@ are the same.
 
 *pmutool-compare*(7) lists the limits of the files that are read.
 
-A run keeps 65,536 distinct combinations of data address, stack and thread.
+A run keeps 65,536 distinct combinations of data address, thread and CPU.
 
 # EXIT STATUS
 
@@ -456,7 +566,7 @@ Profile every rank of an MPI job, and see which did the work:
 
 ```
 mpirun pmutool ebb-run -o prof.%r.pb.gz ./app
-pmutool report prof.*.pb.gz --sort process
+pmutool report prof.*.pb.gz --sort rank,function
 ```
 
 See what a change did:
