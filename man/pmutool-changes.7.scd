@@ -142,6 +142,8 @@ Its reports say more.
   the same processes; see BESIDE PERF in *pmutool-record*(1).
 - On whole CPUs, *record* gives the right counts for the further events of a group.
   A new thread or process has the name of the thread that made it.
+- With *--call-graph fp* on POWER, a function that is about to return no longer seems
+  to call itself. The kernel does not give its caller, which is shown as *[unknown]*.
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.
 - *list --capture* leaves out the board's serial number.
 - A region named *io/read* is no longer confused with *read* inside *io*: its path is

@@ -262,7 +262,7 @@ The whole system, by process, and one service:
 A service, for as long as it runs, in profiles of five minutes:
 
 ```
-# pmutool record -g -F 99 -G system.slice/nginx.service --switch-output 5m
+# pmutool record -G system.slice/nginx.service --switch-output 5m
 ```
 
 What a slow command waits for:

@@ -77,7 +77,7 @@ void view_clear_progress(struct view *view);
  * profile is thinned if its file would be too large to read. The caller frees any `query`.
  */
 struct error *view_write(struct view *view, struct profile *profile, size_t runs_before,
-			 struct query **query);
+			 struct query **result);
 
 /* Drops an output that was not written. Suits scoped(). */
 void view_close(struct view *view);

@@ -147,11 +147,11 @@ void namer_name_file(struct namer *namer, struct module *file, uint32_t module,
 	lines_freep(&state.dwarf);
 	if (!state.file)
 		return;
-	if (file->symbols_lost)
+	if (state.file->symbols_lost)
 		profile_warn(profile,
 			     "cannot read the symbols of %s, so its code is shown as offsets",
 			     path);
-	file->symbols_read = false;
+	state.file->symbols_read = false;
 }
 
 bool namer_wants_lines(const struct namer *namer, uint64_t part, uint64_t whole)

@@ -138,7 +138,6 @@ void sample_table_rekey(struct sample_table *table,
 	for (size_t i = 0; i < table->len; i++)
 		change(arg, i, &table->at[i]);
 	drop_unused_stacks(table);
-	free(take(table->slots));
 
 	scoped(sample_table_free) struct sample_table old = *table;
 
@@ -146,6 +145,7 @@ void sample_table_rekey(struct sample_table *table,
 				       .stacks = old.stacks,
 				       .timeline.most_bytes = old.timeline.most_bytes};
 	old.stacks = (struct intern){0};
+	free(take(old.slots));
 	/* Each old track goes as soon as it is copied, since memory is short. */
 	for (size_t i = 0; i < old.len; i++) {
 		sample_table_copy(table, &old.at[i], &old, i, NULL);

@@ -55,8 +55,8 @@ struct query {
  * down is "before". `request` may be NULL.
  */
 struct error *query_new(const struct profile *profile, const struct query_request *request,
-			struct query **query);
-void query_freep(struct query **query);
+			struct query **result);
+void query_freep(struct query **pointer);
 
 /* Loops over the query, and then over its base if it has one. */
 #define query_each_side(side, query) \

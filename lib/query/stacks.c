@@ -142,6 +142,8 @@ static void abridge(struct builder *builder, struct stack *stack)
 	const struct stacks_name *names = builder->stacks.names.at;
 	size_t own = 0;
 
+	if (!names)
+		return;
 	while (stack->depth > 1 && names[stack->names[stack->depth - 1]].startup)
 		stack->depth--;
 	while (own < stack->depth && !names[stack->names[own]].own)

@@ -203,6 +203,8 @@ static struct error *expand(struct record_reader *reader, const struct perf_even
 	}
 	if (!expander->stream)
 		TRY(load_zstd(expander));
+	if (!expander->expand || !expander->is_error)
+		return error_new(ERROR_UNSUPPORTED, "it is compressed, and libzstd is too old");
 	/* Output that fills its room may not be all. */
 	for (bool full = false;
 	     (full || packed.pos < packed.size) && !reader->outcome->damaged_at;) {

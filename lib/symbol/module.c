@@ -226,10 +226,8 @@ static int lend_elf(Dwfl_Module *handle, void **module_arg, const char *name, Dw
  * objcopy leaves a debug file's segments empty, and moves their offsets. The linker put each at the
  * first offset after the one before that suits its address, so the old offsets can be worked out.
  */
-static void restore_offset(GElf_Phdr *header, const struct ranges *earlier)
+static void restore_offset(GElf_Phdr *header, uint64_t end)
 {
-	const uint64_t end = earlier->len ? earlier->at[earlier->len - 1].end : 0;
-
 	header->p_offset = end + ((header->p_vaddr - end) & (MAX(header->p_align, 1) - 1));
 	header->p_filesz = header->p_memsz;
 }
@@ -253,6 +251,7 @@ static struct error *start_session(struct module *module)
 						 .find_debuginfo = debugfile_find};
 	uint64_t low = 0;
 	uint64_t high = 0;
+	uint64_t end = 0; /* of the segment before, in the file */
 	GElf_Phdr header;
 	GElf_Shdr text;
 	void **arg = NULL;
@@ -266,7 +265,8 @@ static struct error *start_session(struct module *module)
 		if (header.p_type != PT_LOAD)
 			continue;
 		if (moved)
-			restore_offset(&header, &module->segments);
+			restore_offset(&header, end);
+		end = header.p_offset + header.p_filesz;
 		low = high ? low : header.p_vaddr & -header.p_align;
 		high = MAX(high, header.p_vaddr + header.p_memsz);
 		ranges_add(&module->segments, header.p_offset, header.p_filesz, header.p_vaddr);

@@ -36,8 +36,10 @@ static struct error *open_place(const struct module_search *search, const char *
 	TRY(module_open_as(module, named ? search->user : NULL));
 	if (module->is_debug_file && !search->debug_file_will_do)
 		return error_new(ERROR_NOT_FOUND, "%s is a debug file, and holds no code", place);
-	if (!*search->build_id && ((search->until_ns && stamp.modified_ns > search->until_ns) ||
-				   (at_path && search->inode && stamp.inode != search->inode)))
+	/* A copy has the time at which it was made. */
+	if (at_path && !*search->build_id &&
+	    ((search->until_ns && stamp.modified_ns > search->until_ns) ||
+	     (search->inode && stamp.inode != search->inode)))
 		return error_new(ERROR_INPUT, "%s has changed since it ran", place);
 	*result = take(module);
 	return NULL;

@@ -12,7 +12,7 @@ struct module_search {
 	bool debug_file_will_do;     /* names are wanted, and not the code itself */
 
 	/* Without a build ID, these are all that can show that a file is the one that ran. */
-	uint64_t until_ns; /* it was not written after this time, unless that is 0 */
+	uint64_t until_ns; /* at `path`, it was not written later, unless that is 0 */
 	uint64_t inode;    /* at `path`, it has this inode, unless that is 0 */
 	bool elsewhere;    /* it ran on another machine, so whatever is at `path` is not it */
 };

@@ -187,13 +187,10 @@ static bool walk_copy(struct walk *walk, const struct sink_stack *stack)
 	}
 }
 
-/* Without call frame information: LR is stale if it points into the function that is running. */
-static bool link_is_caller(const struct walk *walk, uint32_t leaf, const struct sink_chain *chain)
+/* LR is stale if it points into the function that is running. */
+static bool link_is_fresh(const struct walk *walk, uint32_t leaf, uint64_t link)
 {
-	if (chain->count > 1 && chain->saved[1] == chain->link)
-		return false;
-
-	const uint32_t linked = frame_at(walk, chain->link - 1);
+	const uint32_t linked = frame_at(walk, link - 1);
 	uint64_t here = 0;
 	uint64_t there = 0;
 	struct module *module = frame_module(walk->unwinder, leaf, &here);
@@ -202,6 +199,13 @@ static bool link_is_caller(const struct walk *walk, uint32_t leaf, const struct 
 		return code_of(walk->unwinder, leaf) != code_of(walk->unwinder, linked);
 	return module != frame_module(walk->unwinder, linked, &there) ||
 	       module_function(module, here).start != module_function(module, there).start;
+}
+
+/* For code with no call frame information. */
+static bool link_is_caller(const struct walk *walk, uint32_t leaf, const struct sink_chain *chain)
+{
+	return (chain->count <= 1 || chain->saved[1] != chain->link) &&
+	       link_is_fresh(walk, leaf, chain->link);
 }
 
 /* A function with no frame has its CFA in r1 itself. */
@@ -220,8 +224,11 @@ static bool has_saved_link(const struct cfi_rule *rule)
 /*
  * A function saves LR in its caller's frame. That is frame 1 if it has a frame of its own, and
  * otherwise frame 0. Until it has done so, that word is left over from some earlier call.
+ *
+ * The kernel's chains have LR in place of frame 0's word. So in an epilogue that has yet to reload
+ * LR, they lack the caller, and an unknown frame holds its place.
  */
-static bool walk_chain(struct walk *walk, const struct sink_chain *chain)
+static bool walk_chain(struct walk *walk, const struct sink_chain *chain, bool from_kernel)
 {
 	const uint32_t leaf = walk->frames[walk->depth - 1];
 	const struct cfi_rule *rule = frame_rule(walk->unwinder, leaf, false);
@@ -235,6 +242,9 @@ static bool walk_chain(struct walk *walk, const struct sink_chain *chain)
 		if (!push_caller(walk, chain->link))
 			return false;
 		next += rule != NULL;
+	} else if (!next && from_kernel && !link_is_fresh(walk, leaf, chain->link)) {
+		walk->frames[walk->depth++] = frame_at(walk, 0);
+		next++;
 	}
 	if (next < chain->count)
 		next += push_callers(walk, chain->saved + next, chain->count - next);
@@ -250,8 +260,10 @@ static bool walk_returns(struct walk *walk, const struct sink_returns *returns)
 
 	/* POWER's first return address is LR, which also stands in for the first frame's slot. */
 	if (returns->count && arch && arch->return_in_next)
-		return walk_chain(walk, &(struct sink_chain){returns->at[0], returns->at,
-							     returns->count, returns->cut});
+		return walk_chain(walk,
+				  &(struct sink_chain){returns->at[0], returns->at, returns->count,
+						       returns->cut},
+				  true);
 	/* Code with no frame pointer leaves any number in the chain, which ends it without a mark.
 	 */
 	if (returns->count && push_callers(walk, returns->at, returns->count) < returns->count)
@@ -282,7 +294,7 @@ static bool walk_user(struct walk *walk, const struct sink_sample *sample)
 	if (sample->stack)
 		return walk_copy(walk, sample->stack);
 	if (sample->chain)
-		return walk_chain(walk, sample->chain);
+		return walk_chain(walk, sample->chain, false);
 	return walk_returns(walk, &sample->user_returns);
 }
 

@@ -21,8 +21,7 @@ parts_at_least() {
 
 @test "each part is whole as soon as it has its name, and has its own time" {
 	launch_lives pair
-	local target=$TARGET
-	launch pmutool record -q -g --switch-output 200ms -p "$target" -o out.pb.gz
+	launch pmutool record -q -g --switch-output 200ms -p "${STARTED[0]}" -o out.pb.gz
 	await parts_at_least 3
 	kill -KILL "$TARGET"
 	for part in $(find . -name 'out.*.pb.gz' | sort | head -n 3); do
@@ -31,7 +30,7 @@ parts_at_least() {
 		holds '.samples > 0 and .duration_ns > 1e8 and .duration_ns < 3e9'
 		holds '[.functions[].name] | index("in_parent") and index("in_thread")'
 	done
-	kill -0 "$target"
+	kill -0 "${STARTED[0]}"
 }
 
 @test "the agent's samples are saved in parts too, and the status is the command's" {

@@ -188,9 +188,13 @@ report() {
 	contains "$(warnings)" damaged
 }
 
+is_large() {
+	[[ -n $(find . -name perf.data -size +60k) ]]
+}
+
 @test "what a killed perf left is read" {
 	launch perf record -q --no-bpf-event -N -e cpu-clock:u -c 100000 -m 4 split 2
-	await bash -c '[[ $(stat -c %s perf.data) -gt 60000 ]]' 2>/dev/null
+	await is_large
 	STARTED+=("$(pgrep -P "$TARGET")")
 	kill -KILL "$TARGET"
 	report perf.data

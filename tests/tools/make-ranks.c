@@ -58,7 +58,8 @@ int main(int argc, char **argv)
 	uint64_t count = 0;
 
 	if (argc != 3 || !number_parse(argv[2], &count) ||
-	    error_discard(input_open(argv[1], &input) ?: input_add_samples(&input, NULL, &real)))
+	    error_discard(input_open(argv[1], &input) ?: input_add_samples(&input, NULL, &real)) ||
+	    !real)
 		return 2;
 	for (uint32_t i = 0; i < count; i++) {
 		if (!write_rank(&input, real, i))

@@ -49,9 +49,9 @@ static void work(void)
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
 		snprintf(texts[i], sizeof(texts[i]), "%g", (double)random() / 7);
 	qsort(texts, ARRAY_LEN(texts), sizeof(*texts), compare_texts);
-	if (regcomp(&pattern, "^([0-9]+)\\.([0-9]*)(e[+-][0-9]+)?$", REG_EXTENDED))
+	if (regcomp(&pattern, "^([0-9]+)\\.([0-9]*)(e[+-][0-9]+)?$", REG_EXTENDED) ||
+	    regexec(&pattern, "1.5e+08", 0, NULL, 0))
 		abort();
-	regexec(&pattern, texts[0], 0, NULL, 0);
 	regfree(&pattern);
 }
 

@@ -18,7 +18,10 @@ stacks_are_right() {
 	for how in "${@:2}"; do
 		"$VM/../support/same-as-perf.sh" "$how.data"
 		pmutool report --symfs guest --no-inline -o out.folded "$how.data"
-		"$VM/../programs/calls-check" out.folded long_leaf library_leaf callback
+		# POWER's kernel leaves out the caller of a function that is about to return.
+		[[ $how == fp ]] || lacks "$(<out.folded)" '[unknown]'
+		grep -vE ';\[unknown\];[a-z_]+ [0-9]+$' out.folded >known.folded
+		"$VM/../programs/calls-check" known.folded long_leaf library_leaf callback
 	done
 }
 

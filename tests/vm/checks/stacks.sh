@@ -34,12 +34,26 @@ too_deep() {
 	no_match "$(grep long_leaf out.folded)" 'main'
 }
 
+# Repeats of a stack are added up for a while, and must not cross into the next part.
+in_parts() {
+	requires ebb
+	run pmutool record -q --backend ebb -g -c 100000 --switch-output 100ms -o out.pb.gz split 0.35
+	equal "$status" 0
+	set -- out.*.pb.gz
+	equal $# 4
+	for part in "$1" "$2" "$3"; do
+		near "$(pmutool report -j "$part" | jq '.weight / .duration_ns')" 0.9 0.1 "cycles for each ns"
+	done
+	near "$(pmutool report -j "$@" | jq .weight)" 350000000 5%
+}
+
 case $VM_MACHINE in
 power*)
 	check "EBB stacks are right in leaves, prologues, recursion and libraries" \
 		known_stacks ebb 10 -c 10000
 	check "EBB stacks pass through signal frames, and end at a thread's start" through_signals ebb
 	check "a back chain that is too deep is marked" too_deep
+	check "each part of a run has its own samples" in_parts
 	;;
 esac
 check "stacks unwound from the kernel's copy are right" known_stacks perf 30 -e cpu-clock:u -c 50021
