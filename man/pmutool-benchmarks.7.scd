@@ -6,13 +6,13 @@ pmutool-benchmarks - pmutool's figures, and how they are measured
 
 # METHOD
 
-*make deps bench* measures everything here in about 45 minutes, each figure
+*make deps bench* measures everything here in about an hour, each figure
 beside its peer, Debian's perf 6.1. *BENCH=*_NAME_ runs one of the scripts in
 _tests/bench_; each section names its own. Times are medians, and two commands
 that are compared take turns. *A figure that misses its target is marked with !.*
 
-These figures are from a virtual machine with two Intel Xeon cores and no hardware
-PMU, under Debian 12. Those marked _emulated_ are from QEMU 7.2 with Debian's
+Unless a section says otherwise, the figures are from a virtual machine with two
+Intel Xeon cores and no hardware PMU, under Debian 12. Those marked _emulated_ are from QEMU 7.2 with Debian's
 kernels, where one instruction takes one nanosecond. *They count instructions, and
 say nothing of time on silicon.*
 
@@ -162,28 +162,59 @@ Memory for each region                                8.6 kB
 
 # THE COST OF A SAMPLE
 
-_ebb-cost_. Instructions on POWER9 (_emulated_). Each profiler runs the same work at
-two periods, and the difference in CPU time is divided by that in samples.
+Instructions on POWER9 (_emulated_). Each profiler runs the same work at two periods,
+and the difference in CPU time is divided by that in samples. _In the program_ is
+what the program itself pays. _In all_ adds the profiler's own work: pmutool's up
+to a saved and named profile, and perf's through *perf record* and *perf report*.
+
+_ebb-programs_ runs python3, which parses and compiles a module, and *xz -6*:
+
+```
+                     In the program          In all       EBB /
+                       EBB     perf      EBB     perf      perf   Target
+python3, flat           42    2,688    2,414   20,046    ! 0.12      0.1
+python3, stacks        456   16,158   10,004   81,613    ! 0.12      0.1
+xz, flat                43    2,676      214   11,170      0.02      0.1
+xz, stacks             280    7,473    1,628   28,320      0.06      0.1
+```
+
+Python is the hard case. In so short a run, nearly half of its samples are at a new
+address, most have a new stack, and a stack is some 50 frames deep. Compressing the
+saved file is then about two fifths of the cost. The flat figures in all vary by
+some 200 instructions from run to run.
+
+*--timeline* keeps each sample's time. Its target is to add at most a fifth in the
+program. In all, it adds far more:
+
+```
+With --timeline      In the program / without         In all
+python3, flat                            1.18          4,286
+python3, stacks                          1.00         12,425
+xz, flat                                 1.02          1,576
+xz, stacks                               1.00          2,884
+```
+
+_ebb-cost_ runs a small loop, which is the best case: it has few stacks, and the
+launcher adds up the samples that repeat one before it looks at them. Here perf
+only records.
 
 ```
 Profiler                                        Instructions   Target
-EBB, in the program                                       41       70
-EBB, with the launcher's work                           ! 67       60
-EBB with five frames, in the program                     145
-EBB with five frames, with the launcher's work           364      400
-The same with --timeline                               2,202
-EBB with two events, with the launcher's work            268      400
-The perf back end, with the launcher's work            4,328
-perf record, without its report                        2,690
+EBB, in the program                                       42       70
+EBB, with the launcher's work                           ! 64       60
+EBB with five frames, in the program                     139
+EBB with five frames, with the launcher's work         ! 408      400
+The same with --timeline                               1,692
+EBB with two events, with the launcher's work            323      400
+The perf back end, with the launcher's work            3,893
+perf record, without its report                        2,686
 perf record -g, likewise                               4,784
-Widest spread of EBB's figures over three rounds      ! 5.5%       5%
+Widest spread of EBB's figures over three rounds       ! 10%       5%
 ```
 
-So EBB is 40 times cheaper than *perf record*, and 13 times with stacks. The
-launcher adds up samples that repeat a stack before it looks at them. *--timeline*
-needs each sample's time, and so does without that.
-
 # PROFILING
+
+The figures from here on are from a virtual machine with two AMD EPYC cores.
 
 _ebb-run_, _record_ and _footprint_, on cpu-clock. The first two rows run from launch
 to report on a program that takes a quarter of a second. The redis is under load
@@ -191,43 +222,73 @@ for 5 s, beside *perf record --call-graph dwarf* and *perf report*, both at 4 kH
 
 ```
                                                        Value   Target
-Time / perf record and report                           0.25     0.35
-The same with --no-bpf-event -B -N                      0.66        1
+Time / perf record and report                           0.26     0.35
+The same with --no-bpf-event -B -N                      0.65        1
 The program's time at 4 kHz / under perf                0.99        1
-xz's with -g at 1 kHz / under perf's dwarf mode         0.99        1
-redis: our CPU time / perf's                            0.23     0.33
+xz's with -g at 1 kHz / under perf's dwarf mode         0.98        1
+redis: our CPU time / perf's                            0.21     0.33
 redis: file size / perf's                             0.0002     0.01
-redis: its time for a request / under perf           ! 1.001        1
-redis: peak memory for 50 s / for 5 s                   1.09      1.1
-Attaching to 1,000 threads: time / perf's               0.21        1
+redis: its time for a request / under perf            ! 1.11        1
+redis: peak memory for 50 s / for 5 s                   1.07      1.1
+Attaching to 1,000 threads: time / perf's               0.42        1
 dlopen and dlclose with 1,000 threads / alone           1.26        2
 Address space of -g for a process                    3.3 MiB
 And for each further thread                          771 KiB    1 MiB
 Samples lost by 1,000 busy threads with -g                 0        0
 ```
 
-The three ratios of a program's own time are within their noise of the target:
-both tools have the kernel do the same work.
+In the three ratios of a program's own time, both tools have the kernel do the same
+work. Redis's is the noisiest of them.
 
 _profile_. Ten million made-up samples, and 1,000 made-up profiles of 500 stacks:
 
 ```
                                                        Value   Target
-Flat samples a second                                   47 M      5 M
-Samples of 16 frames a second                          8.5 M      5 M
-Peak memory for 10 M samples / for 1 M                  1.02      1.1
-Memory for each distinct stack of 16 frames            309 B
-Memory for each process with 8 addresses              1.8 kB
-Merging 1,000 profiles                                0.51 s
-Time for each of 1,000 / for each of 100                0.92     1.25
+Flat samples a second                                   28 M      5 M
+Samples of 16 frames a second                        ! 4.7 M      5 M
+Peak memory for 10 M samples / for 1 M                  1.00      1.1
+Memory for each distinct stack of 16 frames            317 B
+Memory for each process with 8 addresses              1.5 kB
+Peak memory for 2 M short processes / for 200,000       1.01      1.2
+Merging 1,000 profiles                                0.63 s
+Time for each of 1,000 / for each of 100                0.97     1.25
 ```
+
+# LARGE FILES, MACHINES AND RUNS
+
+_stream_. The _perf.data_ is of python3 with four threads, and has 217 MB of copied
+stacks. The peer is *perf report --stdio --no-inline*. The run of ever new stacks
+has 100 frames in each, at 25 kHz, and reaches its bound within 8 s.
+
+```
+                                                       Value   Target
+report of the perf.data: time / perf's                  0.04      0.2
+Its peak memory / perf's                                0.03
+Ever new stacks: peak memory for 80 s / for 8 s         1.11      1.2
+Its peak memory                                        71 MB   256 MB
+```
+
+The large machine is _simulated_. Each CPU has a ring and a thread of its own, and is
+sampled at the default rate. The records are copies of real ones.
+
+```
+                       ns a record    1,920 CPUs /    Of one CPU, to
+                      with 16 CPUs      16 CPUs     keep up with 1,920
+Ordering and decoding           54          1.7
+Into a flat profile            181        ! 6.7            49%
+With copied stacks           1,071        ! 3.2            22%
+Target                                        2           100%
+```
+
+The rings themselves scale. What misses the target is the profile: it keeps each
+thread's samples apart, so with 1,920 threads it outgrows the processor's caches,
+and is thinned again and again. No ring gets more than a tenth full.
 
 # COMPARING AND MERGING
 
 _versus_ makes 100 comparisons with *stat -r 10 --vs* for each row, on runs of about
 50 ms. Meanwhile the other core is busy and idle by turns, each for 0.1 to 2 s. More
-work is 10% more input, and the gate is *--fail-above 5*. These figures and those of
-_compare_ are from a virtual machine with two AMD EPYC cores.
+work is 10% more input, and the gate is *--fail-above 5*.
 
 ```
                                            md5sum     gzip   Target
@@ -242,7 +303,7 @@ often a quarter slower for a few runs at a time, even with no load of ours, and 
 runs a side are then too few. The gate said so each time that it missed the growth.
 
 _compare_ makes 100 comparisons of five real runs a side. _merge_ merges 1,000 ranks
-that are made from a profile of *clang -g*, with 3,400 samples each.
+that are made from a profile of *clang -g*, with 5,300 samples each.
 
 ```
                                                        Value   Target
@@ -250,9 +311,9 @@ Counts: a program is flagged against itself               1%       5%
 Counts: 10% more work fails --fail-above 5               98%      95%
 Profiles: a program is flagged against itself             0%       5%
 Profiles: 10% more work fails --fail-above 5             95%      95%
-1,000 ranks: CPU time                                   29 s
-1,000 ranks: peak memory                              707 MB     1 GB
-Time for each of 1,000 ranks / for each of 100        ! 1.53     1.25
+1,000 ranks: CPU time                                   45 s
+1,000 ranks: peak memory                              771 MB     1 GB
+Time for each of 1,000 ranks / for each of 100          1.22     1.25
 ```
 
 The comparisons of _compare_ ran while the machine's other core was idle.
