@@ -170,12 +170,12 @@ to a saved and named profile, and perf's through *perf record* and *perf report*
 _ebb-programs_ runs python3, which parses and compiles a module, and *xz -6*:
 
 ```
-                     In the program          In all       EBB /
-                       EBB     perf      EBB     perf      perf   Target
-python3, flat           42    2,688    2,414   20,046    ! 0.12      0.1
-python3, stacks        456   16,158   10,004   81,613    ! 0.12      0.1
-xz, flat                43    2,676      214   11,170      0.02      0.1
-xz, stacks             280    7,473    1,628   28,320      0.06      0.1
+                  In the program        In all       EBB /
+                    EBB     perf      EBB     perf    perf   Target
+python3, flat        42    2,688    2,414   20,046  ! 0.12      0.1
+python3, stacks     456   16,158   10,004   81,613  ! 0.12      0.1
+xz, flat             43    2,676      214   11,170    0.02      0.1
+xz, stacks          280    7,473    1,628   28,320    0.06      0.1
 ```
 
 Python is the hard case. In so short a run, nearly half of its samples are at a new
@@ -231,7 +231,7 @@ redis: file size / perf's                             0.0002     0.01
 redis: its time for a request / under perf            ! 1.11        1
 redis: peak memory for 50 s / for 5 s                   1.07      1.1
 Attaching to 1,000 threads: time / perf's               0.42        1
-dlopen and dlclose with 1,000 threads / alone           1.26        2
+dlopen and dlclose with 1,000 threads / alone           1.27        2
 Address space of -g for a process                    3.3 MiB
 And for each further thread                          771 KiB    1 MiB
 Samples lost by 1,000 busy threads with -g                 0        0
@@ -272,12 +272,12 @@ The large machine is _simulated_. Each CPU has a ring and a thread of its own, a
 sampled at the default rate. The records are copies of real ones.
 
 ```
-                       ns a record    1,920 CPUs /    Of one CPU, to
-                      with 16 CPUs      16 CPUs     keep up with 1,920
+                       ns a record   1,920 CPUs   Of one CPU, to
+                      with 16 CPUs    / 16 CPUs   keep up with 1,920
 Ordering and decoding           54          1.7
-Into a flat profile            181        ! 6.7            49%
-With copied stacks           1,071        ! 3.2            22%
-Target                                        2           100%
+Into a flat profile            181        ! 6.7         49%
+With copied stacks           1,071        ! 3.2         22%
+Target                                        2        100%
 ```
 
 The rings themselves scale. What misses the target is the profile: it keeps each

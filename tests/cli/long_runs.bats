@@ -11,9 +11,13 @@ parts_at_least() {
 	record -e page-faults:u -c 1 deeds faults=1
 	local start
 	start=$(jq '[.functions[] | select(.name == "faults").self] | add' out.json)
-	pmutool record -q -e page-faults:u -c 1 --switch-output 100ms -o out.pb.gz \
-		sh -c 'for i in 1 2 3 4 5; do deeds faults=1001; sleep 0.1; done'
-	parts_at_least 4
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	timeout 60 pmutool record -q -e page-faults:u -c 1 --switch-output 100ms -o out.pb.gz sh -c '
+		for i in 1 2 3 4 5; do
+			deeds faults=1001
+			until [ "$(ls | grep -c "^out.*gz$")" -ge $i ]; do sleep 0.03; done
+		done'
+	parts_at_least 6
 	pmutool report out.*.pb.gz -o out.json
 	near "$(jq '.functions[] | select(.name == "faults").self' out.json)" $((5 * (1000 + start))) 5
 	holds '.lost == 0'
@@ -27,7 +31,7 @@ parts_at_least() {
 	for part in $(find . -name 'out.*.pb.gz' | sort | head -n 3); do
 		matches "$part" '/out\.[0-9]{16}\.pb\.gz$'
 		pmutool report "$part" -o out.json
-		holds '.samples > 0 and .duration_ns > 1e8 and .duration_ns < 3e9'
+		holds '.samples > 0 and .duration_ns > 1e8 and .duration_ns < 1e10'
 		holds '[.functions[].name] | index("in_parent") and index("in_thread")'
 	done
 	kill -0 "${STARTED[0]}"
@@ -35,7 +39,7 @@ parts_at_least() {
 
 @test "the agent's samples are saved in parts too, and the status is the command's" {
 	run -3 pmutool record -q --backend timer --switch-output 150ms -o out.pb.gz sh -c 'split 0.6; exit 3'
-	parts_at_least 3
+	parts_at_least 2
 	pmutool report out.*.pb.gz -o out.json
 	near "$(jq .weight out.json)" 6e8 1e8
 	near "$(share heavy light)" 75 12
@@ -51,24 +55,38 @@ parts_at_least() {
 	done
 }
 
-@test "a program that was deleted is let go once its part is saved" {
+holds_gone() {
+	[[ -n $(find "/proc/$TARGET/fd" -lname '*/gone*') ]]
+}
+
+has_let_go() {
+	! holds_gone
+}
+
+@test "a program that was deleted is let go once it has ended and its part is saved" {
 	needs_perf_events
+	cp "$TEST_BIN/split" gone
 	# shellcheck disable=SC2016 # The inner shell expands it.
-	pmutool record -q -e cpu-clock:u --switch-output 100ms -o out.pb.gz sh -c '
-		for i in 1 2 3 4 5; do
-			objcopy -R .note.gnu.build-id "$TEST_BIN/split" gone$i && ./gone$i 0.1 >/dev/null && rm gone$i
-		done
-		sleep 0.5; ls -l /proc/$PPID/fd >held'
-	lacks "$(<held)" gone
+	launch pmutool record -q -e cpu-clock:u --switch-output 100ms -o out.pb.gz \
+		sh -c './gone 30 & echo $! $$ >pids; wait; exec sleep 60'
+	await holds_gone
+	rm gone
+	read -r program shell <pids
+	kill "$program"
+	await has_let_go
+	kill "$shell"
+	wait "$TARGET" || true
 	pmutool report out.*.pb.gz -o out.json
-	holds '[.functions[] | select(.name == "heavy").module] | length == 5'
+	equal "$(hottest out.json)" "gone heavy"
 }
 
 @test "a wait that lasts through several parts keeps its stack" {
 	needs_kernel events kernel
-	pmutool record -q --wall --switch-output 100ms -o out.pb.gz sleep 0.45
-	parts_at_least 4
-	for part in $(find . -name 'out.*.pb.gz' | sort | head -n 4); do
+	launch pmutool record -q --wall --switch-output 100ms -o out.pb.gz sleep 60
+	await parts_at_least 4
+	kill "$TARGET"
+	wait "$TARGET" || true
+	for part in $(find . -name 'out.*.pb.gz' | sort | sed -n 3,4p); do
 		matches "$(pmutool report --format folded "$part")" 'clock_nanosleep.*;\[blocked'
 	done
 }

@@ -10,7 +10,7 @@ stacks_are_right() {
 	local how
 	# shellcheck disable=SC2016 # The guest's shell expands it.
 	"$VM/run" "$1" --with linux-perf -- sh -ec 'for how; do
-			perf record -q --no-bpf-event -N -e cpu-clock:u -c 200003 --call-graph $how -o $how.data \
+			perf record -q --no-bpf-event -N -e cpu-clock:u -c 400009 --call-graph $how -o $how.data \
 				calls 30 leaf recursive library realigned
 		done
 		mkdir guest && cp "$TEST_BIN/calls" "$TEST_BIN/libcalls.so" /lib/*/libc.so.6 guest
@@ -26,9 +26,9 @@ stacks_are_right() {
 }
 
 @test "POWER's call chains and copied stacks are unwound on the host" {
-	stacks_are_right power9 fp dwarf
+	stacks_are_right power9 fp dwarf,4096
 }
 
 @test "arm64's copied stacks are unwound on the host" {
-	stacks_are_right arm64 dwarf
+	stacks_are_right arm64 dwarf,4096
 }
