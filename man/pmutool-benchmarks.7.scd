@@ -321,9 +321,10 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 # THE TEST SUITE
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
-is 20 minutes. It takes 15 to 16 on two cores of an AMD EPYC, a first run included,
-which also fetches and builds the guests. *The slowest host that we have tried
-would miss the target*: it took 20 to 23 for a smaller suite, and 29 the first time.
+is 20 minutes. On two virtual cores of an AMD EPYC, whose speed varies by half, it
+took 17.5, and *20.6 when it also had to prepare most of the guests*. The slowest
+host that we have tried would miss the target further: it took 20 to 23 for a
+smaller suite, and 29 the first time.
 
 # SEE ALSO
 
