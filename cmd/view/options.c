@@ -147,7 +147,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_SYMFS:
 		if (stat(arg, &status) || !S_ISDIR(status.st_mode))
 			option_fail(state, "--symfs takes a folder, and '%s' is none", arg);
-		view->symfs = view->annotate.symfs = arg;
+		view->symfs = arg;
 		break;
 	case KEY_OBJDUMP:
 		view->annotate.objdump = arg;

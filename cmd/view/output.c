@@ -123,7 +123,7 @@ static struct error *annotate(const struct view *view, const struct query *query
 	if (!view->annotate.function)
 		return NULL;
 
-	struct error *error = annotation_make(query, &view->annotate, annotation);
+	struct error *error = annotation_make(query, &view->annotate, view->symfs, annotation);
 
 	if (error)
 		return error_context(error, "--annotate");

@@ -25,6 +25,15 @@ void *idmap_find(const struct idmap *map, uint64_t id);
 /* Adds a new id. If `expire` gives true for an object, it has freed it, and its id is dropped. */
 void idmap_add(struct idmap *map, uint64_t id, void *object, bool (*expire)(void *object));
 
+/*
+ * For an `expire` of tasks, which are still seen for a moment after their end, and so are spared
+ * once. `ended` is 0 while one lives, and is set to 1 at its end.
+ */
+static inline bool idmap_is_over(uint8_t *ended)
+{
+	return *ended && ++*ended > 2;
+}
+
 /* Gives an id that is there another object. */
 void idmap_replace(struct idmap *map, uint64_t id, void *object);
 

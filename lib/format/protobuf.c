@@ -108,10 +108,3 @@ void pb_end_long(struct pb_buffer *buffer, size_t start)
 	pb_encode_varint(buffer->at + start - 1, size);
 	buffer->len += more;
 }
-
-void pb_put_bytes(struct pb_buffer *buffer, unsigned int field, const void *bytes, size_t size)
-{
-	pb_put_varint(buffer, field << 3 | WIRE_BYTES);
-	pb_put_varint(buffer, size);
-	pb_append(buffer, bytes, size);
-}

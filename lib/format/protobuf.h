@@ -96,4 +96,3 @@ static inline void pb_end(struct pb_buffer *buffer, size_t start)
 
 /* Adds bytes that are already encoded. */
 void pb_append(struct pb_buffer *buffer, const void *bytes, size_t size);
-void pb_put_bytes(struct pb_buffer *buffer, unsigned int field, const void *bytes, size_t size);

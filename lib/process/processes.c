@@ -62,13 +62,12 @@ static void free_process(void *object)
 	free(process);
 }
 
-/* A task is still sampled for a moment after its end is told, so each is spared once. */
 static bool expire_thread(void *object)
 {
 	struct thread *thread = object;
 
 	thread->ended = thread->ended ?: thread->image->over;
-	if (!thread->ended || ++thread->ended <= 2)
+	if (!idmap_is_over(&thread->ended))
 		return false;
 	thread_release(thread);
 	return true;
@@ -78,7 +77,7 @@ static bool expire_process(void *object)
 {
 	struct process *process = object;
 
-	if (!process->ended || ++process->ended <= 2)
+	if (!idmap_is_over(&process->ended))
 		return false;
 	free_process(process);
 	return true;

@@ -126,12 +126,6 @@ static bool start_thread(struct thinning *thinning)
 	return !errnum;
 }
 
-static struct sample_table empty_like(const struct sample_table *table)
-{
-	return (struct sample_table){.width = table->width,
-				     .timeline.most_bytes = table->timeline.most_bytes};
-}
-
 static void start_thinning(struct collector *collector)
 {
 	struct thinning *thinning = &collector->thinning;
@@ -142,10 +136,8 @@ static void start_thinning(struct collector *collector)
 		.marks = collector->wall ? FIXED_FRAMES : 0};
 	for (uint32_t i = 0; i < collector->contexts.keys.len; i++)
 		thinning->tids[i] = collector_context(collector, i)->thread->tid;
-	vec_each(event, &collector->events) {
-		vec_push(thinning, event->table);
-		event->table = empty_like(&event->table);
-	}
+	vec_each(event, &collector->events)
+		vec_push(thinning, sample_table_take(&event->table));
 	thinning->rest = bytes_held(collector);
 	/* The rest shrinks too, once threads have lost their last samples. */
 	thinning->goal = MAX(excess(collector->most_bytes / 4 * 3, thinning->rest),

@@ -6,15 +6,24 @@ enum {
 	FEWEST_ROWS = 64
 };
 
+struct sample_table sample_table_take(struct sample_table *table)
+{
+	const struct sample_table all = *table;
+
+	*table = (struct sample_table){.width = all.width,
+				       .timeline.most_bytes = all.timeline.most_bytes};
+	return all;
+}
+
 void sample_table_free(struct sample_table *table)
 {
-	vec_free(table);
-	vec_free(&table->values);
-	intern_free(&table->stacks);
-	timeline_free(&table->timeline);
-	free(table->slots);
-	*table = (struct sample_table){.width = table->width,
-				       .timeline.most_bytes = table->timeline.most_bytes};
+	struct sample_table all = sample_table_take(table);
+
+	vec_free(&all);
+	vec_free(&all.values);
+	intern_free(&all.stacks);
+	timeline_free(&all.timeline);
+	free(all.slots);
 }
 
 /* The key's slot, or the empty one where it belongs. */
@@ -139,11 +148,9 @@ void sample_table_rekey(struct sample_table *table,
 		change(arg, i, &table->at[i]);
 	drop_unused_stacks(table);
 
-	scoped(sample_table_free) struct sample_table old = *table;
+	scoped(sample_table_free) struct sample_table old = sample_table_take(table);
 
-	*table = (struct sample_table){.width = old.width,
-				       .stacks = old.stacks,
-				       .timeline.most_bytes = old.timeline.most_bytes};
+	table->stacks = old.stacks;
 	old.stacks = (struct intern){0};
 	free(take(old.slots));
 	/* Each old track goes as soon as it is copied, since memory is short. */

@@ -35,6 +35,8 @@ struct sample_table {
 	size_t slot_count;
 };
 
+/* Moves all that it holds to the result. Both calls leave it empty, and ready to be added to. */
+struct sample_table sample_table_take(struct sample_table *table);
 void sample_table_free(struct sample_table *table);
 
 /* Makes room for that many more, which spares growing step by step. */

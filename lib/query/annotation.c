@@ -217,14 +217,14 @@ static void add_lines(struct annotation *annotation, struct module *module)
 }
 
 struct error *annotation_make(const struct query *query, const struct annotation_request *request,
-			      struct annotation *annotation)
+			      const char *symfs, struct annotation *annotation)
 {
 	scoped(annotator_free) struct annotator annotator = {query, annotation,
 							     .weights = weigh_locations(query)};
 	uint64_t address = 0;
 
 	TRY(choose_function(&annotator, request->function));
-	TRY(open_module(&annotator, request->symfs));
+	TRY(open_module(&annotator, symfs));
 	if (!module_address(annotator.module, annotator.hottest->offset, &address))
 		return error_new(ERROR_INPUT, "the profile's offsets lie outside %s",
 				 annotation->path);

@@ -10,7 +10,6 @@
 
 struct annotation_request {
 	const char *function;
-	const char *symfs;   /* a folder with copies of another machine's files, or NULL */
 	const char *objdump; /* or NULL */
 };
 
@@ -32,9 +31,12 @@ struct annotation {
 	struct strings notes; /* what the reader should know of how it was chosen and checked */
 };
 
-/* Start with a zeroed one, and free it after an error too. */
+/*
+ * Start with a zeroed one, and free it after an error too. `symfs` is a folder with copies of
+ * another machine's files, or NULL.
+ */
 struct error *annotation_make(const struct query *query, const struct annotation_request *request,
-			      struct annotation *annotation);
+			      const char *symfs, struct annotation *annotation);
 void annotation_free(struct annotation *annotation);
 
 uint64_t annotation_weight(const struct annotation *annotation, size_t first, size_t end);

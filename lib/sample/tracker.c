@@ -63,12 +63,11 @@ void tracker_free(struct tracker *tracker)
 	free(tracker);
 }
 
-/* A task is still seen for a moment after its exit record, so each is spared once. */
 static bool expire_thread(void *object)
 {
 	struct tracked_thread *thread = object;
 
-	if (!thread->ended || ++thread->ended <= 2)
+	if (!idmap_is_over(&thread->ended))
 		return false;
 	free_thread(thread);
 	return true;

@@ -19,6 +19,15 @@ enum {
 	NEXT_TEXT
 };
 
+static void pb_put_bytes(struct pb_buffer *buffer, unsigned int field, const void *bytes,
+			 size_t size)
+{
+	const size_t start = pb_begin(buffer, field);
+
+	pb_append(buffer, bytes, size);
+	pb_end(buffer, start);
+}
+
 static void put_message(struct pb_buffer *buffer, unsigned int field, const struct pb_buffer *inner)
 {
 	pb_put_bytes(buffer, field, inner->at, inner->len);
