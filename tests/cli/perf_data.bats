@@ -193,9 +193,10 @@ is_large() {
 }
 
 @test "what a killed perf left is read" {
-	launch perf record -q --no-bpf-event -N -e cpu-clock:u -c 100000 -m 4 split 2
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	launch perf record -q --no-bpf-event -N -e cpu-clock:u -c 100000 -m 4 sh -c 'echo $$ >pid; exec split 2'
 	await is_large
-	STARTED+=("$(pgrep -P "$TARGET")")
+	STARTED+=("$(<pid)")
 	kill -KILL "$TARGET"
 	report perf.data
 	holds '.samples > 1000'

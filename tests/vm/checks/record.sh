@@ -30,6 +30,22 @@ whole_system() {
 }
 check "a system-wide profile finds a known split, of a new process and of an old one" whole_system
 
+# A CPU's counter runs on from one thread to the next, and none may take the others' counts too.
+group_on_a_cpu() {
+	# The CPU stays busy and the kernel is sampled too, since task-clock counts all the time.
+	busy=
+	for _ in 1 2 3 4; do
+		taskset 1 split 10 &
+		busy="$busy $!"
+	done
+	record -C 0 -e cpu-clock,task-clock -F 1000 --timeout 100
+	# shellcheck disable=SC2086 # It is a list.
+	kill $busy
+	note "$(jq -c '[.weight, .counters]' profile.json)"
+	near "$(jq '[.counters[]][0] / .weight' profile.json)" 1 0.2 "task-clock for each ns of cpu-clock"
+}
+check "on a whole CPU, a further event is counted once" group_on_a_cpu
+
 in_cgroup() {
 	share_one_cpu
 	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
