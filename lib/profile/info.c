@@ -80,6 +80,7 @@ void profile_info_free(struct profile_info *info)
 	free(info->filtered_by);
 	free(info->failure);
 	free(info->columns);
+	profile_events_free(&info->events);
 	warnings_free(&info->warnings);
 	*info = (struct profile_info){0};
 }

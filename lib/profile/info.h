@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/events.h"
 #include "profile/warnings.h"
 
 /* The target's CPU time, and how much of it was under sampling. All are 0 if it is not known. */
@@ -27,7 +28,8 @@ struct profile_info {
 	double rate;     /* samples per second of CPU time as measured, or 0 if it was not */
 	uint64_t start_ns, duration_ns; /* since 1970 */
 	struct profile_cpu cpu;
-	bool user_only; /* time in the kernel was not sampled */
+	bool user_only;               /* time in the kernel was not sampled */
+	struct profile_events events; /* the lead first; none if the source did not say */
 	struct warnings warnings;
 };
 

@@ -26,6 +26,7 @@ enum {
 /* Columns with a fixed meaning. The last two belong to samples whose stack is {to, from}. */
 #define COLUMN_SAMPLES "samples"
 #define COLUMN_SAMPLES_OF "samples:" /* before the name of a further event that took its own */
+#define COLUMN_BASIS "basis:"        /* starts the name of such a column: see events.h */
 #define COLUMN_BRANCHES "recorded_branches"
 #define COLUMN_MISPREDICTED "recorded_mispredicts"
 

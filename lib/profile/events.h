@@ -1,0 +1,48 @@
+/*
+ * How each of a profile's events was measured.
+ *
+ * An event's column holds how much of it each sample stands for, and a second column counts those
+ * samples. The first event is the lead: it is sampled all the time. Where the others take turns,
+ * each turn also samples the lead, and so knows how much of each function it saw. A function's
+ * count of an event is scaled up by that, so the columns hold estimates that simply add up.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+enum event_method {
+	METHOD_OVERFLOW, /* it took its own samples */
+	METHOD_READ,     /* at each sample of another, and charged to whatever then ran */
+	METHOD_WINDOWS,  /* counted in short windows that began and ended in one function */
+	METHOD_NONE,     /* it has no figure for any part of the program; `reason` says why */
+};
+
+/* It owns the strings. */
+struct profile_event {
+	char *name; /* of its column */
+	enum event_method method;
+	char *reason;   /* or NULL */
+	double scale;   /* turns the column's values into the unit that formulas expect */
+	double covered; /* the part of it that the column holds: less than 1 beside a rival */
+	/* With n samples, an amount's relative variance is about spread / n. 1 if they weigh alike.
+	 */
+	double spread;
+
+	/*
+	 * For an event that was measured for only a `share` of the time, these columns hold the
+	 * lead: `basis` as the same measurements estimate it, and `whole` as it was wherever the
+	 * event could have been measured. For a function the two are equal. For any other row, the
+	 * best estimate is the event's value times whole / basis, and there is none if basis is 0.
+	 * Otherwise both are NULL, and the share is 1.
+	 */
+	char *basis, *whole;
+	double share;
+};
+
+struct profile_events {
+	VEC(struct profile_event);
+};
+
+/* NULL if the profile does not say how that column was measured. */
+struct profile_event *profile_events_find(const struct profile_events *events, const char *name);
+void profile_events_free(struct profile_events *events);
