@@ -169,6 +169,61 @@ _/proc/x86model_ is like _/proc/l2model_, with a line for each CPU and each even
 that has been counted on it. An off-core or front-end event is shown as
 _config_:_config1_.
 
+# RATES BY CODE, AND OVERFLOW INTERRUPTS
+
+At first the x86 counters never interrupt. Write ranges of code to
+_/proc/x86code_, and they do, at rates that depend on the code that is running.
+Write *off* to return to the steady rates.
+
+```
+turns -m >/proc/x86code
+perf record -o perf.data -e cycles,instructions turns 500
+echo off >/proc/x86code
+cat /proc/x86code
+```
+
+One write gives all the ranges, up to 64, a line each:
+
+	_NAME_ _START_ _END_ _SEED_ [*topdown=*_PERCENT_,...] [_EVENT_*=*_RATE_]...
+
+_START_ and _END_ are hexadecimal addresses, in any process. _EVENT_ is
+*instructions* or a hexadecimal config, and _RATE_ is its count in 1,000 cycles.
+*topdown* gives eight shares of the slots, each at least 1: retiring, bad
+speculation, front-end bound and back-end bound, which sum to 100, and then the
+part of each that is heavy operations, branch mispredictions, fetch latency and
+memory bound.
+
+The events of Intel's formulas for those two levels follow the shares, and so do
+*topdown-\** and the general-purpose events for the same slots. On zen3,
+*stalled-cycles-frontend* does. Cycles stay steady. Every other event has a rate
+from 50 to 200, which depends on _SEED_. The ranges *[kernel]* and *[user]* hold all
+other code, with an IPC of 0.8. The *u* and *k* modifiers work, and
+_/proc/model_load_ has no effect.
+
+Reading the file gives the truth of the last ranges, even after *off*, for each
+event that has been counted in this way, and for each share, as the cycles that its
+slots would fill:
+
+```
+code config name rate occurred
+stalled 0xc0 instructions 300 242210607
+stalled - tma_memory_bound 640 516715962
+```
+
+A timer ticks every 10 to 30 us, at random, and charges the time since the last
+tick to the instruction that it interrupted. At each overflow in that time it
+calls the driver's interrupt handler, whose own time counts for no event. So a
+sample has no skid, but a count is only as fresh as the last tick. The ticks take 7% of
+the guest's time and go on while it is idle, so sleeping is no longer free.
+
+The test program *turns* has up to twelve functions for this. The IPC of *stalled* is
+0.3, and that of *flowing* 1.5. The others, *f2* to *f11*, have seeded rates.
+
+*turns* [*-n* _FUNCTIONS_] [*-s* _SEED_] [*-j* _THREADS_] [*-p*|*-c* _MICROSECONDS_|*-m*] [_MILLISECONDS_]
+	The functions take turns of about 0.1 ms, in a seeded order. With *-p* each runs
+	once, for 20 to 100 ms. With *-c* they share a cycle of that length, by the
+	clock. *-m* only prints their ranges.
+
 # UNEVEN LOADS
 
 Both register models can vary the rates over time. Write a list of phases to
@@ -195,9 +250,11 @@ and on x86 instructions, ref-cycles and slots, are always steady.
   modifiers are ignored. The kernel can sample on *cpu-clock* alone.
 - QEMU 10 also interrupts the kernel on each overflow, which breaks EBB. From that
   version on the EBB checks skip and say so. Debian 12's QEMU 7.2 works.
-- The x86 model ignores the *u* and *k* modifiers, and has no overflow interrupts,
-  PEBS, IBS or uncore PMUs. Its events are unrelated to each other, so a metric
+- The x86 model has no PEBS, IBS or uncore PMUs. At its steady rates it ignores the
+  *u* and *k* modifiers, and its events are unrelated to each other, so a metric
   made from them can be checked, but means nothing.
+- Its overflow interrupts are no NMIs: they have no skid, disturb no cache, and never
+  land in code that has interrupts off.
 - On Arm, the core PMU also counts the instructions of other CPUs that are busy at
   the time. Checks of those counts keep the program on one CPU.
 - A program stands still while another CPU has its turn, but its clock runs on, so
@@ -254,6 +311,14 @@ check "stat agrees with the model" agrees
 
 *set_load* _MICROSECONDS_:_PERCENT_...
 	Give the model an uneven load until the check ends.
+
+*set_code* _COMMAND_...++
+*unset_code*
+	Give the x86 model the ranges that the command prints, until *unset_code* or
+	the end of the check.
+
+*code_truth* *rate*|*occurred* _EVENT_ _RANGE_
+	Print the model's figure for one range of code.
 
 *as_user* _COMMAND_...
 	Run it without privilege.

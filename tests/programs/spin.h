@@ -6,7 +6,7 @@
 #define NOPS "1: .rept 498\nnop\n.endr\n"
 
 /* Runs that many instructions. They are nearly all nops, which an emulator runs quickly. */
-DISTINCT static void spin(unsigned long instructions)
+DISTINCT __attribute__((unused)) static void spin(unsigned long instructions)
 {
 	unsigned long steps = instructions / 500;
 

@@ -111,6 +111,28 @@ set_load() {
 	echo "$*" >/proc/model_load
 }
 
+# set_code COMMAND...: gives the x86 model the ranges of code that the command prints.
+set_code() {
+	requires model
+	echo "/proc/x86code off" >>"$tap_dir/undo"
+	"$@" >"$tap_dir/code"
+	# The model takes them in one write.
+	dd if="$tap_dir/code" of=/proc/x86code bs=64k status=none
+}
+
+unset_code() {
+	echo off >/proc/x86code
+}
+
+# code_truth COLUMN EVENT RANGE
+code_truth() {
+	awk -v column="$1" -v event="$2" -v range="$3" '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == column) field = i }
+		field && $1 == range && ($2 "" == event || $3 == event) { print $field; found = 1 }
+		END { exit !found }' /proc/x86code ||
+		fail "the register model has no '$1' for '$2' in '$3'"
+}
+
 as_user() {
 	if [ "$(id -u)" != 0 ]; then
 		"$@"

@@ -3,19 +3,26 @@
  *
  * The kernel's own driver runs unchanged above this module, which takes over from x86boot.gdb.
  * Every event occurs at a known rate, and /proc/x86model publishes the truth for tests to compare.
+ *
+ * While /proc/x86code holds ranges of code, the counters move only at a frequent tick, at the rates
+ * of the code that it interrupted, and their overflows interrupt.
  */
 #include <linux/hash.h>
+#include <linux/hrtimer.h>
 #include <linux/kdebug.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/prandom.h>
 #include <linux/seq_file.h>
 #include <linux/stop_machine.h>
 #include <linux/uaccess.h>
 
+#include <asm/irq_regs.h>
 #include <asm/text-patching.h>
 #include <asm/trapnr.h>
 
 #include "load.h"
+#include "x86code.h"
 
 enum {
 	MAX_CPUS = 16,
@@ -23,6 +30,12 @@ enum {
 	FIXED = 4,
 	AMD_GENERAL = 6,
 	TOTALS_BITS = 13,
+	/* Stands for the CPU in the totals of events that were counted by code. */
+	BY_CODE = MAX_CPUS,
+	CYCLES_PER_MICROSECOND = 1275,
+	MEAN_TICK_NS = 20000,
+	/* The fewest cycles from one interrupt to the next. */
+	INTERRUPT_GAP = 2500,
 };
 
 enum {
@@ -30,8 +43,11 @@ enum {
 	MSR_SELECT = 0x186,
 	MSR_OFFCORE = 0x1a6,
 	MSR_FIXED = 0x309,
+	MSR_TOPDOWN = 0x329,
 	MSR_FIXED_CONTROL = 0x38d,
+	MSR_STATUS = 0x38e,
 	MSR_GLOBAL_CONTROL = 0x38f,
+	MSR_CLEAR_STATUS = 0x390,
 	MSR_FRONTEND = 0x3f7,
 	MSR_WIDE_COUNTER = 0x4c1,
 	/* Each select register is followed by its counter. */
@@ -39,33 +55,26 @@ enum {
 };
 
 #define COUNTER_MASK GENMASK_ULL(47, 0)
-#define SELECT_PRIVILEGE GENMASK_ULL(17, 16)
+#define SELECT_USER BIT_ULL(16)
+#define SELECT_KERNEL BIT_ULL(17)
+#define SELECT_INTERRUPT BIT_ULL(20)
 #define SELECT_ENABLE BIT_ULL(22)
 /* Event, unit mask, edge, invert and counter mask; AMD has four more bits of event. */
 #define SELECT_EVENT 0xff84ffffULL
 #define SELECT_AMD_EVENT GENMASK_ULL(35, 32)
 /* What AMD's driver puts in the upper counter of a pair. */
 #define AMD_MERGE (SELECT_AMD_EVENT | 0xff)
+/* Each fixed counter has four bits of control. */
+#define FIXED_KERNEL BIT(0)
+#define FIXED_USER BIT(1)
+#define FIXED_INTERRUPT BIT(3)
 #define RDPMC_FIXED BIT(30)
 #define RDPMC_TOPDOWN BIT(29)
-
-enum {
-	INSTRUCTIONS = 0xc0,
-	CYCLES = 0x3c,
-	AMD_CYCLES = 0x76,
-	REF_CYCLES = 0x300,
-	SLOTS = 0x400
-};
 
 static const u64 fixed_configs[FIXED] = {INSTRUCTIONS, CYCLES, REF_CYCLES, SLOTS};
 
 /* Shares of the slots, out of 255, in the order of the events 0x8000, 0x8100 and so on. */
-static const u8 topdown[8] = {102, 17, 51, 85, 34, 11, 30, 60};
-
-/* What a counter counts: its select register, and the off-core or front-end register, if any. */
-struct event {
-	u64 config, extra;
-};
+static const u8 topdown[SHARES] = {102, 17, 51, 85, 34, 11, 30, 60};
 
 struct total {
 	bool used;
@@ -76,28 +85,42 @@ struct total {
 
 struct core {
 	u64 select[GENERAL], counter[GENERAL], fixed[FIXED];
-	u64 fixed_control, global_control, offcore[2], frontend;
+	u64 fixed_control, global_control, status, offcore[2], frontend;
 	struct clocks seen;
+	/* These serve the rates by code. The slots of each share are in hundredths. */
+	struct hrtimer timer;
+	struct rnd_state random;
+	u64 ticked_at, slots[SHARES];
+};
+
+/* A counter that is counting. */
+struct running {
+	u64 *counter;
+	struct event event;
+	/* Its bit in the status register, or 0 if it does not interrupt. */
+	u64 overflow;
 };
 
 static struct core cores[MAX_CPUS];
 static struct total totals[1 << TOTALS_BITS];
-static bool amd;
-static unsigned int slots_per_cycle, offcore_codes[2];
+static unsigned int offcore_codes[2];
+
+/* The last ranges stay, for their truth, when the ticks have stopped. */
+static struct code *code;
+static bool ticking;
+static int (*driver_interrupt)(unsigned int type, struct pt_regs *regs);
 
 /* Returns 0 for an event that follows the load. The emulator runs one instruction a nanosecond. */
 static u64 steady_per_microsecond(u64 config)
 {
-	const u64 cycles = 1275;
-
 	if (config == INSTRUCTIONS)
 		return 1000;
 	if (config == (amd ? AMD_CYCLES : CYCLES))
-		return cycles;
+		return CYCLES_PER_MICROSECOND;
 	if (!amd && (config == REF_CYCLES || config == 0x13c))
 		return 850;
 	if (!amd && (config == SLOTS || config == 0x1a4))
-		return slots_per_cycle * cycles;
+		return slots_per_cycle * CYCLES_PER_MICROSECOND;
 	return 0;
 }
 
@@ -136,45 +159,190 @@ static struct total *total_of(unsigned int cpu, struct event event)
 static struct event selected_event(const struct core *core, unsigned int i)
 {
 	struct event event = {core->select[i] & (SELECT_EVENT | (amd ? SELECT_AMD_EVENT : 0))};
-	u16 code = event.config;
+	u16 low = event.config;
 
 	if (amd)
 		return event;
 	/* The two off-core codes are one event, and differ in the register that they read. */
-	if (code == offcore_codes[0] || code == offcore_codes[1]) {
-		event.extra = core->offcore[code == offcore_codes[1]];
-		event.config += (int)offcore_codes[0] - code;
-	} else if (code == 0x1c6) {
+	if (low == offcore_codes[0] || low == offcore_codes[1]) {
+		event.extra = core->offcore[low == offcore_codes[1]];
+		event.config += (int)offcore_codes[0] - low;
+	} else if (low == 0x1c6) {
 		event.extra = core->frontend;
 	}
 	return event;
 }
 
-static void count(struct core *core, u64 *counter, struct event event, struct clocks now)
+/* Lists the counters that count in either of those modes, and returns their number. */
+static unsigned int find_running(struct core *core, bool user, bool kernel, struct running *list)
 {
-	u64 n = occurred(event, now) - occurred(event, core->seen);
+	u64 modes = (user ? SELECT_USER : 0) | (kernel ? SELECT_KERNEL : 0);
+	u64 fixed_modes = (user ? FIXED_USER : 0) | (kernel ? FIXED_KERNEL : 0);
+	unsigned int i, n = 0;
 
-	*counter = (*counter + n) & COUNTER_MASK;
-	total_of(core - cores, event)->counted += n;
+	for (i = 0; i < GENERAL; i++) {
+		u64 select = core->select[i];
+
+		if (core->global_control & BIT(i) && select & SELECT_ENABLE && select & modes &&
+		    (select & AMD_MERGE) != AMD_MERGE)
+			list[n++] = (struct running){&core->counter[i], selected_event(core, i),
+						     select & SELECT_INTERRUPT ? BIT(i) : 0};
+	}
+	for (i = 0; i < FIXED; i++) {
+		u64 control = core->fixed_control >> 4 * i, bit = BIT_ULL(32 + i);
+
+		if (core->global_control & bit && control & fixed_modes)
+			list[n++] = (struct running){&core->fixed[i],
+						     {fixed_configs[i]},
+						     control & FIXED_INTERRUPT ? bit : 0};
+	}
+	return n;
 }
 
 /* Brings the counters up to the present. Called with the lock held, before any access. */
 static void advance(struct core *core)
 {
-	struct clocks now = read_clocks();
+	struct running list[GENERAL + FIXED], *one, *end;
+	struct clocks now;
+
+	if (ticking)
+		return;
+	now = read_clocks();
+	end = list + find_running(core, true, true, list);
+	for (one = list; one < end; one++) {
+		u64 n = occurred(one->event, now) - occurred(one->event, core->seen);
+
+		*one->counter = (*one->counter + n) & COUNTER_MASK;
+		total_of(core - cores, one->event)->counted += n;
+	}
+	core->seen = now;
+}
+
+/* Spends those cycles in the interrupted code, or fewer if a counter overflows: returns if one did.
+ */
+static bool spend(struct core *core, struct pt_regs *regs, u64 *cycles)
+{
+	struct code_range *range = range_at(code, regs);
+	struct running list[GENERAL + FIXED];
+	unsigned int rates[GENERAL + FIXED], i, share;
+	unsigned int n = find_running(core, user_mode(regs), !user_mode(regs), list);
+	u64 step = *cycles, overflows = 0;
+
+	for (i = 0; i < n; i++) {
+		u64 room = (COUNTER_MASK + 1 - *list[i].counter) * KILOCYCLE;
+
+		rates[i] = rate_in(range, list[i].event);
+		if (list[i].overflow && room < step * rates[i])
+			step = DIV_ROUND_UP(room, rates[i]);
+	}
+	step = min(*cycles, max_t(u64, step, INTERRUPT_GAP));
+	for (i = 0; i < n; i++) {
+		u64 events = rates[i] * (range->cycles + step) / KILOCYCLE -
+			     rates[i] * range->cycles / KILOCYCLE;
+		u64 sum = *list[i].counter + events;
+
+		if (sum > COUNTER_MASK)
+			overflows |= list[i].overflow;
+		*list[i].counter = sum & COUNTER_MASK;
+		total_of(BY_CODE, list[i].event);
+		for (share = 0; list[i].event.config == SLOTS && share < SHARES; share++)
+			core->slots[share] += events * raw_percent(range, share);
+	}
+	range->cycles += step;
+	*cycles -= step;
+	core->status |= overflows;
+	return overflows;
+}
+
+/* The ticks must not depend on the counters, or the samples would favour some code. */
+static ktime_t next_tick(struct core *core)
+{
+	return ktime_get() + MEAN_TICK_NS / 2 + prandom_u32_state(&core->random) % MEAN_TICK_NS;
+}
+
+/* The time since the last tick goes to the interrupted code. The driver's own goes to none. */
+static enum hrtimer_restart tick(struct hrtimer *timer)
+{
+	struct core *core = container_of(timer, struct core, timer);
+	struct pt_regs *regs = get_irq_regs();
+	u64 now = ktime_get_ns();
+	u64 cycles = (now - core->ticked_at) * CYCLES_PER_MICROSECOND / NSEC_PER_USEC;
+
+	/* The timer of a CPU that went offline has moved to another. */
+	if (core != &cores[smp_processor_id()])
+		return HRTIMER_NORESTART;
+	core->ticked_at = now;
+	while (cycles && regs) {
+		bool overflowed;
+
+		raw_spin_lock(&model_lock);
+		overflowed = spend(core, regs, &cycles);
+		raw_spin_unlock(&model_lock);
+		if (overflowed) {
+			driver_interrupt(0, regs);
+			core->ticked_at = ktime_get_ns();
+		}
+	}
+	hrtimer_set_expires(timer, next_tick(core));
+	return HRTIMER_RESTART;
+}
+
+static void start_ticks(void *unused)
+{
+	struct core *core = &cores[smp_processor_id()];
+
+	core->ticked_at = ktime_get_ns();
+	prandom_seed_state(&core->random, core->ticked_at);
+	hrtimer_start(&core->timer, next_tick(core), HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
+/* Takes the ranges over, or returns to the steady rates if there are none. */
+static void set_code(struct code *next)
+{
+	static DEFINE_MUTEX(one_writer);
+	unsigned long flags;
+	unsigned int cpu;
+
+	mutex_lock(&one_writer);
+	for_each_possible_cpu(cpu) hrtimer_cancel(&cores[cpu].timer);
+	raw_spin_lock_irqsave(&model_lock, flags);
+	for_each_possible_cpu(cpu)
+	{
+		advance(&cores[cpu]);
+		cores[cpu].seen = read_clocks();
+	}
+	ticking = next;
+	if (next)
+		swap(code, next);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
+	if (ticking)
+		on_each_cpu(start_ticks, NULL, true);
+	mutex_unlock(&one_writer);
+	kfree(next);
+}
+
+/* A byte for each share of the slots, out of 255. */
+static u64 read_topdown(const struct core *core)
+{
+	u64 all = 0, value = 0;
 	unsigned int i;
 
-	for (i = 0; i < GENERAL; i++) {
-		u64 select = core->select[i];
+	for (i = 0; i < CAUSES; i++)
+		all += core->slots[i];
+	if (!ticking || !all)
+		return le64_to_cpup((const __le64 *)topdown);
+	for (i = 0; i < SHARES; i++)
+		value |= DIV_ROUND_CLOSEST(255 * core->slots[i], all) << 8 * i;
+	return value;
+}
 
-		if (core->global_control & BIT(i) && select & SELECT_ENABLE &&
-		    select & SELECT_PRIVILEGE && (select & AMD_MERGE) != AMD_MERGE)
-			count(core, &core->counter[i], selected_event(core, i), now);
-	}
-	for (i = 0; i < FIXED; i++)
-		if (core->global_control & BIT_ULL(32 + i) && core->fixed_control >> 4 * i & 3)
-			count(core, &core->fixed[i], (struct event){fixed_configs[i]}, now);
-	core->seen = now;
+/* The driver has just written the slots that these are shares of. */
+static void write_topdown(struct core *core, u64 value)
+{
+	unsigned int i;
+
+	for (i = 0; i < SHARES; i++)
+		core->slots[i] = 100 * core->fixed[3] * (u8)(value >> 8 * i) / 255;
 }
 
 /* Returns NULL for an MSR that is no part of the model. */
@@ -199,6 +367,8 @@ static u64 *find_register(struct core *core, u32 msr)
 		return &core->frontend;
 	case MSR_FIXED_CONTROL:
 		return &core->fixed_control;
+	case MSR_STATUS:
+		return &core->status;
 	case MSR_GLOBAL_CONTROL:
 		return &core->global_control;
 	default:
@@ -238,6 +408,10 @@ static void write_msr(u32 msr, u32 low, u32 high)
 
 	if (find_register(cores, msr))
 		access_register(msr, &value);
+	else if (msr == MSR_CLEAR_STATUS)
+		cores[raw_smp_processor_id()].status &= ~value;
+	else if (msr == MSR_TOPDOWN)
+		write_topdown(&cores[raw_smp_processor_id()], value);
 	else
 		__wrmsr(msr, low, high);
 }
@@ -247,14 +421,25 @@ static u64 read_pmc(u32 index)
 	if (amd)
 		return read_msr(MSR_AMD + 2 * (index % AMD_GENERAL) + 1);
 	if (index & RDPMC_TOPDOWN)
-		return le64_to_cpup((const __le64 *)topdown);
+		return read_topdown(&cores[raw_smp_processor_id()]);
 	return read_msr(index & RDPMC_FIXED ? MSR_FIXED + index % FIXED
 					    : MSR_COUNTER + index % GENERAL);
 }
 
+/* A kprobe is a module's only way to look a function up. */
+static void *find_function(const char *name)
+{
+	struct kprobe probe = {.symbol_name = name, .flags = KPROBE_FLAG_DISABLED};
+
+	if (register_kprobe(&probe))
+		return NULL;
+	unregister_kprobe(&probe);
+	return probe.addr;
+}
+
 /* Makes one of the kernel's accessors jump to ours. A kprobe's trap would slow each rotation. */
 struct diversion {
-	struct kprobe from; /* only a module's way to look the accessor up */
+	u8 *from;
 	void *to;
 };
 
@@ -262,7 +447,7 @@ struct diversion {
 static int write_jump(void *data)
 {
 	const struct diversion *diversion = data;
-	u8 *at = (u8 *)diversion->from.addr;
+	u8 *at = diversion->from;
 
 	at[0] = JMP32_INSN_OPCODE;
 	*(s32 *)(at + 1) = (u8 *)diversion->to - at - JMP32_INSN_SIZE;
@@ -271,13 +456,9 @@ static int write_jump(void *data)
 
 static int divert(const char *name, void *to)
 {
-	struct diversion diversion = {{.symbol_name = name, .flags = KPROBE_FLAG_DISABLED}, to};
-	int err = register_kprobe(&diversion.from);
+	struct diversion diversion = {find_function(name), to};
 
-	if (err)
-		return err;
-	unregister_kprobe(&diversion.from);
-	return stop_machine(write_jump, &diversion, NULL);
+	return diversion.from ? stop_machine(write_jump, &diversion, NULL) : -ENOENT;
 }
 
 /* QEMU checks that a program may use rdpmc, and then treats it as an invalid instruction. */
@@ -285,17 +466,17 @@ static int answer_user_rdpmc(struct notifier_block *block, unsigned long reason,
 {
 	const struct die_args *trap = data;
 	struct pt_regs *regs = trap->regs;
-	u8 code[2];
+	u8 bytes[2];
 	u64 value;
 
 	if (reason != DIE_TRAP || trap->trapnr != X86_TRAP_UD || !user_mode(regs) ||
-	    copy_from_user_nofault(code, (void __user *)regs->ip, sizeof(code)) ||
-	    code[0] != 0x0f || code[1] != 0x33)
+	    copy_from_user_nofault(bytes, (void __user *)regs->ip, sizeof(bytes)) ||
+	    bytes[0] != 0x0f || bytes[1] != 0x33)
 		return NOTIFY_DONE;
 	value = read_pmc(regs->cx);
 	regs->ax = lower_32_bits(value);
 	regs->dx = upper_32_bits(value);
-	regs->ip += sizeof(code);
+	regs->ip += sizeof(bytes);
 	return NOTIFY_STOP;
 }
 
@@ -308,6 +489,14 @@ static const char *name_of(u64 config)
 	return amd ? "-" : config == REF_CYCLES ? "ref-cycles" : config == SLOTS ? "slots" : "-";
 }
 
+static void show_event(struct seq_file *out, struct event event)
+{
+	seq_printf(out, " 0x%llx", event.config);
+	if (event.extra)
+		seq_printf(out, ":0x%llx", event.extra);
+	seq_printf(out, " %s", name_of(event.config));
+}
+
 static int show_truth(struct seq_file *out, void *unused)
 {
 	const struct total *total;
@@ -318,18 +507,113 @@ static int show_truth(struct seq_file *out, void *unused)
 	raw_spin_lock_irqsave(&model_lock, flags);
 	for_each_possible_cpu(cpu) advance(&cores[cpu]);
 	for (total = totals; total < totals + ARRAY_SIZE(totals); total++) {
-		if (!total->used)
+		if (!total->used || total->cpu == BY_CODE)
 			continue;
-		seq_printf(out, "%u 0x%llx", total->cpu, total->event.config);
-		if (total->event.extra)
-			seq_printf(out, ":0x%llx", total->event.extra);
-		seq_printf(out, " %s %llu %llu %llu\n", name_of(total->event.config),
-			   per_microsecond(total->event) * USEC_PER_SEC,
+		seq_printf(out, "%u", total->cpu);
+		show_event(out, total->event);
+		seq_printf(out, " %llu %llu %llu\n", per_microsecond(total->event) * USEC_PER_SEC,
 			   occurred(total->event, cores[total->cpu].seen), total->counted);
 	}
 	raw_spin_unlock_irqrestore(&model_lock, flags);
 	return 0;
 }
+
+static void show_rate(struct seq_file *out, const struct code_range *range, unsigned int rate)
+{
+	seq_printf(out, " %u %llu\n", rate, rate * range->cycles / KILOCYCLE);
+}
+
+/* A share is shown as the cycles that its slots would fill. */
+static void show_shares(struct seq_file *out, const struct code_range *range)
+{
+	static const char *const names[CAUSES][3] = {
+		{"retiring", "heavy_operations", "light_operations"},
+		{"bad_speculation", "branch_mispredicts", "machine_clears"},
+		{"frontend_bound", "fetch_latency", "fetch_bandwidth"},
+		{"backend_bound", "memory_bound", "core_bound"}};
+	unsigned int cause, i;
+
+	for (cause = 0; cause < CAUSES; cause++) {
+		unsigned int whole = range->percent[cause], part = range->percent[CAUSES + cause];
+		const unsigned int percent[] = {whole, part, whole - part};
+
+		for (i = 0; i < ARRAY_SIZE(percent); i++) {
+			seq_printf(out, "%s - tma_%s", range->name, names[cause][i]);
+			show_rate(out, range, KILOCYCLE / 100 * percent[i]);
+		}
+	}
+}
+
+static int show_code(struct seq_file *out, void *unused)
+{
+	const struct code_range *range, *end;
+	const struct total *total;
+	unsigned long flags;
+
+	seq_puts(out, "code config name rate occurred\n");
+	if (!code)
+		return 0;
+	raw_spin_lock_irqsave(&model_lock, flags);
+	end = code->ranges + code->count;
+	total_of(BY_CODE, (struct event){amd ? AMD_CYCLES : CYCLES});
+	total_of(BY_CODE, (struct event){INSTRUCTIONS});
+	for (total = totals; total < totals + ARRAY_SIZE(totals); total++) {
+		if (!total->used || total->cpu != BY_CODE)
+			continue;
+		for (range = code->ranges; range < end; range++) {
+			seq_puts(out, range->name);
+			show_event(out, total->event);
+			show_rate(out, range, rate_in(range, total->event));
+		}
+	}
+	for (range = code->ranges; range < end; range++)
+		show_shares(out, range);
+	raw_spin_unlock_irqrestore(&model_lock, flags);
+	return 0;
+}
+
+static int open_code(struct inode *inode, struct file *file)
+{
+	return single_open(file, show_code, NULL);
+}
+
+/* No kprobe may be put on the driver's handler, but the kernel can be asked where it is. */
+static bool find_driver(void)
+{
+	unsigned long (*look_up)(const char *name);
+
+	if (driver_interrupt)
+		return true;
+	look_up = find_function("kallsyms_lookup_name");
+	if (look_up)
+		driver_interrupt = (void *)look_up("perf_event_nmi_handler");
+	return driver_interrupt;
+}
+
+static ssize_t write_code(struct file *file, const char __user *from, size_t size, loff_t *at)
+{
+	struct code *next;
+	char *text;
+	bool off;
+
+	if (!find_driver())
+		return -ENOENT;
+	text = memdup_user_nul(from, size);
+	if (IS_ERR(text))
+		return PTR_ERR(text);
+	off = sysfs_streq(text, "off");
+	next = off ? NULL : code_parse(text);
+	kfree(text);
+	if (!off && !next)
+		return -EINVAL;
+	set_code(next);
+	return size;
+}
+
+static const struct proc_ops code_operations = {.proc_open = open_code,
+						.proc_read = seq_read,
+						.proc_write = write_code,
+						.proc_release = single_release};
 
 /* A failure here ends the guest, whose counters would otherwise all read 0. */
 static int __init x86model_init(void)
@@ -340,15 +624,19 @@ static int __init x86model_init(void)
 	int err;
 
 	amd = boot_cpu_data.x86_vendor == X86_VENDOR_AMD;
-	slots_per_cycle = golden_cove ? 6 : 5;
+	slots_per_cycle = golden_cove ? 6 : boot_cpu_data.x86_model == 85 ? 4 : 5;
 	offcore_codes[0] = golden_cove ? 0x12a : 0x1b7;
 	offcore_codes[1] = golden_cove ? 0x12b : 0x1bb;
-	for (cpu = 0; cpu < MAX_CPUS; cpu++)
+	for (cpu = 0; cpu < MAX_CPUS; cpu++) {
 		cores[cpu].global_control = GENMASK(GENERAL - 1, 0);
+		hrtimer_init(&cores[cpu].timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+		cores[cpu].timer.function = tick;
+	}
 	err = divert("native_read_msr", read_msr) ?: divert("native_write_msr", write_msr) ?: divert("native_read_pmc", read_pmc) ?: register_die_notifier(&traps);
 	if (!err)
 		err = load_publish();
-	if (!err && !proc_create_single("x86model", 0444, NULL, show_truth))
+	if (!err && !(proc_create_single("x86model", 0444, NULL, show_truth) &&
+		      proc_create("x86code", 0644, NULL, &code_operations)))
 		err = -ENOMEM;
 	if (err)
 		panic("x86model: cannot start: error %d", err);
