@@ -117,6 +117,17 @@ struct error *model_demand(const struct model *model, const struct event *event,
 	return model->demand(model, event, per_task, demand);
 }
 
+const struct companion *model_companion_of(const struct event *event)
+{
+	const struct model *model = model_find(event->pmu) ?: model_find_partial(event->pmu);
+	struct demand demand;
+
+	return model && !error_discard(model_demand(model, event, true, &demand)) &&
+			       demand.role == ROLE_DEPENDANT
+		       ? model->companion
+		       : NULL;
+}
+
 struct error *model_check_sampling(const struct event *event)
 {
 	const struct model *model = model_find(event->pmu);

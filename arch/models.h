@@ -14,6 +14,7 @@ struct companion {
 	uint64_t (*config)(const struct event *dependant);
 	const char *name;   /* in sysfs, or NULL */
 	const char *reason; /* why it is needed */
+	bool counts_only;   /* its dependants have no counter of their own, and cannot interrupt */
 };
 
 struct model {
@@ -56,6 +57,9 @@ bool model_has_formats(const struct model *model, const struct pmu *pmu);
 /* What the event takes of its PMU, or why the PMU would refuse it. */
 struct error *model_demand(const struct model *model, const struct event *event, bool per_task,
 			   struct demand *demand);
+
+/* What the event needs in its group, or NULL. */
+const struct companion *model_companion_of(const struct event *event);
 
 /* An error if the event's PMU is known not to sample. */
 struct error *model_check_sampling(const struct event *event);

@@ -1,4 +1,4 @@
-/* The options that choose metrics, which stat and conflicts share. */
+/* The options that choose metrics, which the commands share. */
 #pragma once
 
 #include <argp.h>

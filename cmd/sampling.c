@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/metrics.h"
 
 #include <sys/param.h>
 
@@ -70,6 +71,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
 	request->timeline = sampling->view.timeline;
 	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
+	request->regions = sort_set(&sampling->view.style.sort) & BY_REGION;
 	request->symfs = sampling->view.symfs;
 }
 
@@ -80,7 +82,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &sampling->view;
+		state->child_inputs[0] = &request->metrics;
+		state->child_inputs[1] = &sampling->view;
 		break;
 	case 'e':
 		strings_add(&request->events, "%s", arg);
@@ -132,8 +135,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static const struct argp_option options[] = {
 	{0, 0, 0, 0, "Sampling:", 2},
-	{"event", 'e', "EVENTS", 0,
-	 "Sample the first, and read the others at each sample (default: cycles, or CPU time)", 0},
+	{"event", 'e', "EVENTS", 0, "Sample each of these (default: cycles, or CPU time)", 0},
 	{"count", 'c', "PERIOD", 0, "Take a sample every PERIOD events on average", 0},
 	{"freq", 'F', "HZ", 0, "Take about HZ samples a second of CPU time, or 'max'", 0},
 	{NULL, 'g', 0, 0, "Record call stacks", 0},
@@ -154,7 +156,8 @@ static const struct argp_option options[] = {
 const struct argp sampling_argp = {
 	.options = options,
 	.parser = parse,
-	.children = (const struct argp_child[]){{&view_argp, 0, "Output:", 3},
+	.children = (const struct argp_child[]){{&metrics_argp, 0, NULL, 2},
+						{&view_argp, 0, "Output:", 3},
 						{&sysroot_argp, 0, NULL, 4},
 						{0}},
 };
@@ -168,6 +171,7 @@ bool sampling_ending_is_unknown(const struct view *view)
 void sampling_free(struct sampling *sampling)
 {
 	strings_free(&sampling->request.events);
+	metric_choice_free(&sampling->request.metrics);
 	catalog_freep(&sampling->request.catalog);
 	target_request_free(&sampling->target);
 	view_close(&sampling->view);

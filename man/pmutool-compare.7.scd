@@ -234,7 +234,7 @@ perf.data
 
 pprof
 	2,097,152 entries in each table, of which 1,048,576 functions and 65,536
-	comments. 32 sample types, 64 labels and 4,096 locations in a sample, 256
+	comments. 256 sample types, 64 labels and 4,096 locations in a sample, 256
 	lines in a location, and 262,144 in a stack. A string is cut at 64 KiB. No
 	sum may pass 2^63 - 1.
 

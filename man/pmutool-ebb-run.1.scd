@@ -45,14 +45,20 @@ See THE KERNEL in *pmutool-record*(1).
 # OPTIONS
 
 *-e*, *--event* _EVENTS_
-	What to sample; see *pmutool-events*(7). With several, the first triggers
-	and the others are read at each sample, which gives figures such as IPC for
-	each function. That needs *ebb*, or *perf* on Linux 6.12 or later.
+	What to sample; see *pmutool-events*(7). Each takes its own samples, as
+	SEVERAL EVENTS in *pmutool-record*(1) explains.
+
+*-M*, *--metrics* _METRICS_, *--metric* _NAME_=_EXPR_
+	Give these metrics for each function. They are chosen as in
+	*pmutool-stat*(1).
+
+*--topdown*, *--td-level* _N_
+	The same for the tree of where the cycles go, to that depth.
 
 *-c*, *--count* _PERIOD_
 	Take a sample every _PERIOD_ events, or nanoseconds of a clock. A fixed
 	period could keep step with a loop, so *ebb* and *timer* vary it around
-	this mean, and *perf* lengthens a clock's by 1%. *ebb* takes from 1000 to
+	this mean, and *perf* lengthens a clock's by up to 3%. *ebb* takes from 1000 to
 	2^30.
 
 *-F*, *--freq* _HZ_

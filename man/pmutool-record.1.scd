@@ -81,7 +81,15 @@ What each target needs, unless you are root:
 *-e*, *--event* _EVENTS_
 	What to sample; see *pmutool-events*(7). The default is *cycles*, or
 	*cpu-clock* where no PMU can sample them. *-e cycles* falls back in the
-	same way, with a warning. Later events are read at each sample of the first.
+	same way, with a warning. Each event takes its own samples; see SEVERAL
+	EVENTS.
+
+*-M*, *--metrics* _METRICS_, *--metric* _NAME_=_EXPR_
+	Sample the events of these metrics, so that the report can give them for
+	each function. They are chosen as in *pmutool-stat*(1).
+
+*--topdown*, *--td-level* _N_
+	The same for the tree of where the cycles go, to that depth.
 
 *-c*, *--count* _PERIOD_
 	Take a sample every _PERIOD_ events, or nanoseconds of a clock.

@@ -61,8 +61,8 @@ static uint64_t slots_config(const struct event *dependant)
 	return SLOTS;
 }
 
-const struct companion intel_slots = {slots_config, "slots",
-				      "top-down events count only in a group that slots leads"};
+const struct companion intel_slots = {
+	slots_config, "slots", "top-down events count only in a group that slots leads", true};
 
 /* Sets the demand if the event is `slots` or one of that many fractions of it. */
 static struct error *demand_topdown(const struct event *event, unsigned int fractions,

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/sysroot.h"
-#include "count/pace.h"
+#include "schedule/pace.h"
 
 #include <sys/param.h>
 

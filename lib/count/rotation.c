@@ -14,24 +14,12 @@ enum {
 		vec_each(bank, &counters->banks) \
 			if (bank_is_switched(bank))
 
-static void shuffle(struct rotation *rotation, struct bank *bank)
-{
-	bank->order.len = 0;
-	for (size_t i = 0; i < bank->turns; i++) {
-		const size_t other = (size_t)(erand48(rotation->seed) * (double)(i + 1));
-
-		vec_push(&bank->order, i);
-		bank->order.at[i] = bank->order.at[other];
-		bank->order.at[other] = i;
-	}
-}
-
 static void begin_lap(struct rotation *rotation, uint64_t now)
 {
 	const uint64_t usual = (rotation->turns > 1 ? pace_lap : pace_look)(&rotation->pace,
 									    now - rotation->began);
 
-	rotation->length = (uint64_t)((double)usual * (0.5 + erand48(rotation->seed)));
+	rotation->length = pace_vary(&rotation->dice, usual);
 	rotation->progress = 0;
 }
 
@@ -73,16 +61,12 @@ void rotation_prepare(struct rotation *rotation)
 
 void rotation_choose(struct rotation *rotation, struct cgroup_counters *counters)
 {
-	if (!rotation->turns) {
-		const uint64_t seed = clock_ns(CLOCK_REALTIME) * 0x9e3779b97f4a7c15 >> 16;
-
-		for (size_t i = 0; i < ARRAY_LEN(rotation->seed); i++)
-			rotation->seed[i] = (unsigned short)(seed >> (16 * i));
-	}
+	if (!rotation->turns)
+		rotation->dice = pace_new_dice();
 	vec_each(bank, &counters->banks) {
 		if (!bank_is_switched(bank))
 			continue;
-		shuffle(rotation, bank);
+		pace_shuffle(&rotation->dice, &bank->order, bank->turns);
 		bank->turn = bank->order.at[0];
 		rotation->turns = MAX(rotation->turns, bank->turns);
 		rotation->pace.sets += bank->sets.len;
@@ -193,7 +177,8 @@ static struct error *advance(struct rotation *rotation, uint64_t now)
 
 	if (ends_lap) {
 		learn_cost(rotation);
-		each_switched_bank(bank, rotation) shuffle(rotation, bank);
+		each_switched_bank(bank, rotation)
+			pace_shuffle(&rotation->dice, &bank->order, bank->turns);
 		begin_lap(rotation, now);
 	}
 	TRY(switch_turns(rotation));

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "count/counters.h"
-#include "count/pace.h"
 #include "count/standby.h"
+#include "schedule/pace.h"
 
 /* A zeroed one is stopped. Times are CLOCK_MONOTONIC's, in nanoseconds. */
 struct rotation {
@@ -19,7 +19,7 @@ struct rotation {
 	struct pace pace;
 	bool for_kernel, by_kernel; /* the kernel is to have the turns; and it has them */
 	unsigned int slow_laps;     /* in a row, that cost too much */
-	unsigned short seed[3];
+	struct pace_dice dice;
 	uint64_t began, length, progress; /* the rotation's start; of the lap; at the deadline */
 	uint64_t deadline;                /* when rotation_step() is due, or 0 for never */
 	uint64_t left;                    /* of the turn that a pause cut short */

@@ -191,12 +191,66 @@ static struct error *compile_definition(struct metric_compiler *compiler, size_t
 	return NULL;
 }
 
+static struct error *answer(void *context, enum formula_query query, const char *name,
+			    size_t *node);
+
+/* Intel's fractions of `slots` cannot interrupt, but general counters can count the same slots. */
+static const struct {
+	const char *name, *formula;
+} slot_fractions[] = {
+	{"topdown-retiring", "uops_retired.slots"},
+	{"topdown-fe-bound",
+	 "idq_bubbles.core if has_event(idq_bubbles.core) else idq_uops_not_delivered.core"},
+	{"topdown-be-bound", "topdown.backend_bound_slots"},
+	{"topdown-bad-spec", "topdown.bad_spec_slots if has_event(topdown.bad_spec_slots) else "
+			     "max(0, topdown.slots - topdown\\-retiring - topdown\\-fe\\-bound - "
+			     "topdown\\-be\\-bound)"},
+	{"topdown-heavy-ops", "uops_retired.heavy"},
+	{"topdown-br-mispredict", "topdown.br_mispredict_slots"},
+	/* The cores that have only the second event issue six operations a cycle. */
+	{"topdown-fetch-lat", "idq_bubbles.fetch_latency if has_event(idq_bubbles.fetch_latency) "
+			      "else 6 * idq_uops_not_delivered.cycles_0_uops_deliv.core"},
+	{"topdown-mem-bound", "topdown.memory_bound_slots"},
+};
+
+/* A formula for the same amount, if the event cannot be sampled itself; otherwise NULL. */
+static const char *sampled_form(struct metric_compiler *compiler, const char *name)
+{
+	/* While a task runs, its time stamps and its reference cycles are the same. */
+	if (!compiler->target->whole_cpus &&
+	    (text_equal(name, "TSC") || text_equal(name, "msr/tsc/")))
+		return "cpu_clk_unhalted.ref_tsc if has_event(cpu_clk_unhalted.ref_tsc) else "
+		       "unavailable('the time stamp counter cannot interrupt')";
+
+	const char *bare = strchr(name, '/') ? strchr(name, '/') + 1 : name;
+
+	for (size_t i = 0; i < ARRAY_LEN(slot_fractions); i++) {
+		const char *rest = text_after(bare, slot_fractions[i].name);
+
+		if (!rest || (*rest && !text_equal(rest, "/")))
+			continue;
+
+		const struct metric_operand *operand =
+			metric_look_up(compiler, operand_named(compiler, name));
+
+		if (!operand->error && pmu_find_sysfs_event(operand->events.at[0].pmu, "slots"))
+			return slot_fractions[i].formula;
+	}
+	return NULL;
+}
+
 /*
  * Where a name is both a metric's and an event's, a table means the metric, as perf has it, and a
  * user means the event, so that a new table cannot change the meaning of an old command line.
  */
 static struct error *value_node(struct metric_compiler *compiler, const char *name, size_t *node)
 {
+	const char *form = compiler->target->sampled ? sampled_form(compiler, name) : NULL;
+
+	if (form)
+		return formula_parse(&compiler->graph, form,
+				     &(struct formula_scope){answer, compiler, false}, node);
+
 	const struct metric_definition *user = innermost(compiler);
 	const struct metric_definition *other = metric_library_find(compiler->library, user, name);
 	const size_t operand = operand_named(compiler, name);

@@ -81,14 +81,16 @@ static struct error *core_wide(const struct constant_query *query, double *value
 	const struct cpuset counted = cpuset_and(query->target->cpus ?: online, online);
 	struct cpuset siblings;
 
+	/* A sample cannot be charged with what the core's other threads did. */
+	const bool whole_cpus = query->target->whole_cpus && !query->target->sampled;
+
 	*value = true;
 	cpuset_each(cpu, &counted) {
 		TRY(read_sharers(query, cpu, "thread_siblings", &siblings));
 
 		const struct cpuset left_out = cpuset_minus(&siblings, &counted);
 
-		if (query->target->whole_cpus ? !cpuset_empty(&left_out)
-					      : cpuset_count(&siblings) > 1)
+		if (whole_cpus ? !cpuset_empty(&left_out) : cpuset_count(&siblings) > 1)
 			*value = false;
 	}
 	return NULL;

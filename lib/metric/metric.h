@@ -29,6 +29,7 @@ struct metric_target {
 	bool whole_cpus;           /* and not tasks */
 	const struct cpuset *cpus; /* those CPUs, or NULL for all */
 	bool core_only;            /* it follows tasks or cgroups, as no uncore PMU can */
+	bool sampled;              /* each event must interrupt, and is charged to one thread */
 	/* Why the PMU would refuse an event, or NULL. Without this, the planner finds that out. */
 	struct error *(*refusal)(const struct event *event);
 };

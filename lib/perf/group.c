@@ -63,10 +63,19 @@ void perf_group_unmap(struct perf_group *group)
 
 struct error *perf_group_redirect(const struct perf_group *group, const struct perf_group *owner)
 {
-	if (TEMP_FAILURE_RETRY(
-		    ioctl(group->at[0], PERF_EVENT_IOC_SET_OUTPUT, perf_group_leader(owner))))
-		return error_errno(errno, "cannot share one of the kernel's sample buffers");
+	vec_each(fd, group)
+		if (TEMP_FAILURE_RETRY(
+			    ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, perf_group_leader(owner))))
+			return error_errno(errno,
+					   "cannot share one of the kernel's sample buffers");
 	return NULL;
+}
+
+uint64_t perf_group_id(const struct perf_group *group, size_t member)
+{
+	uint64_t id = 0;
+
+	return ioctl(group->at[member], PERF_EVENT_IOC_ID, &id) ? 0 : id;
 }
 
 void perf_group_close(struct perf_group *group)

@@ -50,5 +50,8 @@ void perf_group_unmap(struct perf_group *group);
 /* Sends its records to the ring of a mapped group on the same CPU. */
 struct error *perf_group_redirect(const struct perf_group *group, const struct perf_group *owner);
 
+/* What a member's records are marked with, as are those of its inherited copies. */
+uint64_t perf_group_id(const struct perf_group *group, size_t member);
+
 void perf_group_close(struct perf_group *group);
 void perf_groups_close(struct perf_groups *groups);

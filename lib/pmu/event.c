@@ -250,6 +250,7 @@ const char *event_modifiers_parse(const char *letters, struct event_modifiers *m
 		/* perf's P, S and b choose how it works, and change no count. */
 		bool valid = strchr("PSb", *at);
 
+		modifiers->reads |= *at == 'S';
 		for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
 			if (strchr(flags[i].letters, *at))
 				valid = *(bool *)((char *)modifiers + flags[i].offset) = true;

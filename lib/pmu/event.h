@@ -15,7 +15,8 @@ struct event_modifiers {
 	bool pinned;                   /* D */
 	bool exclusive;                /* e */
 	bool weak;                     /* W: its {group} may be split */
-	uint8_t precise;               /* p, up to three times */
+	bool reads;      /* S: the rest of its {group} is read at each sample of the first */
+	uint8_t precise; /* p, up to three times */
 };
 
 /* perf's duration_time, user_time and system_time: opened as a dummy, and measured by the tool. */

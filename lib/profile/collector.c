@@ -90,6 +90,7 @@ static inline void charge(struct collector *collector, struct thread *thread,
 
 	sums[0] += values[0] = admit(event, 0, count, 1);
 	sums[1] += values[1] = admit(event, 1, sample->weight, 1);
+	event->squares += (double)values[1] * (double)values[1] / (double)(count ?: 1);
 	for (size_t i = 2; i < table->width; i++)
 		sums[i] += values[i] =
 			sample->others ? admit(event, i, sample->others[i - 2], 1) : 0;
@@ -212,6 +213,7 @@ static void take_flat(struct sink *sink, uint32_t pid, uint32_t tid, const uint6
 
 	admit(&collector->events.at[0], 0, 1, count);
 	weight = admit(&collector->events.at[0], 1, weight, count);
+	collector->events.at[0].squares += (double)weight * (double)weight * (double)count;
 	if (weight != flat->weight)
 		collector_settle_flat(collector);
 	flat->weight = weight;
@@ -265,7 +267,8 @@ struct collector *collector_new(const struct collector_config *config)
 uint32_t collector_add_event(struct collector *collector, const struct collector_event *group,
 			     size_t count)
 {
-	struct collected_event *event = vec_push(&collector->events, {.overflowed = 0});
+	struct collected_event *event = vec_push(
+		&collector->events, {.read = group->read, .turn = group->turn, .lap = group->lap});
 
 	for (size_t i = 0; i < MIN(count, COLLECTOR_MAX_GROUP); i++) {
 		strings_add(&event->names, "%s", group[i].name);
@@ -277,6 +280,11 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 			MIN(collector->most_bytes / 3, TIMELINE_MAX_BYTES) /
 			MIN(collector->events.len, COLLECTOR_MAX_GROUP);
 	return (uint32_t)collector->events.len - 1;
+}
+
+uint64_t collector_event_weight(const struct collector *collector, uint32_t event)
+{
+	return collector->events.at[event].totals[1];
 }
 
 struct sink *collector_sink(struct collector *collector)
@@ -315,6 +323,7 @@ static void drop_samples(struct collector *collector)
 	vec_each(event, &collector->events) {
 		sample_table_free(&event->table);
 		memset(event->totals, 0, sizeof(event->totals));
+		event->squares = 0;
 		event->overflowed = 0;
 	}
 	sample_table_free(&collector->branches);

@@ -34,6 +34,12 @@ struct collector_config {
 struct collector_event {
 	const char *name;
 	const char *unit; /* "nanoseconds" or "count" */
+	bool read;        /* its samples are readings, made at those of another event */
+	/*
+	 * An event that takes turns is added once for each, under one name. The first event is
+	 * the lead, and has every turn. Turns count from 1, and those of one PMU have one `lap`.
+	 */
+	uint32_t turn, lap;
 };
 
 struct collector;
@@ -44,6 +50,9 @@ void collector_freep(struct collector **pointer);
 /* Adds an event that takes samples, with any counters that it reads. Gives its samples' `event`. */
 uint32_t collector_add_event(struct collector *collector, const struct collector_event *group,
 			     size_t count);
+
+/* The weight of an event's samples so far, before any scaling. */
+uint64_t collector_event_weight(const struct collector *collector, uint32_t event);
 
 struct sink *collector_sink(struct collector *collector);
 

@@ -1,5 +1,5 @@
 /* Copies what the collector holds into a profile, with names for its frames and its contexts. */
-#include "profile/collector_state.h"
+#include "profile/collector_columns.h"
 
 #include "base/saturate.h"
 #include "profile/thin.h"
@@ -7,115 +7,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-	BRANCH_COLUMNS = 2,
-};
-
-/* Where each of a table's values goes in the profile. */
-struct snapshot_table {
-	struct sample_table *table;
-	uint8_t columns[1 + COLLECTOR_MAX_GROUP];
-};
-
 struct snapshot {
 	struct collector *collector;
 	bool last; /* the stacks are freed as they are copied */
 	struct profile *profile;
-	struct {
-		VEC(struct snapshot_table);
-	} tables;
+	struct column_tables tables;
 	struct frame_use *uses;
 	uint32_t *locations; /* of each frame */
 	uint32_t *labels;    /* of each context, once it has them */
 };
-
-/* pprof wants the columns' names to differ. */
-static uint8_t add_column(struct profile *profile, const char *prefix, const char *name,
-			  const char *unit)
-{
-	scoped(freep) char *plain = xasprintf("%s%s", prefix, name);
-	scoped(freep) char *numbered = xasprintf("%s#%zu", plain, profile->column_count);
-
-	profile_add_column(profile, profile_find_column(profile, plain) < 0 ? plain : numbered,
-			   unit);
-	return (uint8_t)(profile->column_count - 1);
-}
-
-/* The column "samples" is the first event's. Each further event counts its own in another. */
-static void add_event(struct snapshot *snapshot, struct collected_event *event, bool is_main)
-{
-	struct profile *profile = snapshot->profile;
-	struct snapshot_table *table = vec_push(&snapshot->tables, {.table = &event->table});
-	uint8_t *columns = table->columns;
-
-	for (size_t i = 0; i < event->names.len; i++)
-		columns[1 + i] = add_column(profile, "", event->names.at[i], event->units.at[i]);
-	if (is_main)
-		profile->weight = columns[1];
-	if (snapshot->tables.len > 1)
-		columns[0] = add_column(profile, COLUMN_SAMPLES_OF,
-					profile_text(profile, profile->columns[columns[1]].name),
-					"count");
-	for (size_t i = 0; i < event->table.width; i++) {
-		profile->totals[columns[i]] = event->totals[i];
-		if (event->overflowed >> i & 1)
-			profile_warn(profile, "impossibly large counts of %s were left out",
-				     profile_text(profile, profile->columns[columns[i]].name));
-	}
-}
-
-static void add_branches(struct snapshot *snapshot)
-{
-	struct sample_table *branches = &snapshot->collector->branches;
-	struct profile *profile = snapshot->profile;
-	const uint8_t taken = add_column(profile, "", COLUMN_BRANCHES, "count");
-	const uint8_t missed = add_column(profile, "", COLUMN_MISPREDICTED, "count");
-
-	vec_push(&snapshot->tables, {branches, {taken, missed}});
-	for (size_t i = 0; i < branches->len; i++) {
-		profile->totals[taken] += sample_table_values(branches, i)[0];
-		profile->totals[missed] += sample_table_values(branches, i)[1];
-	}
-}
-
-/*
- * The main event is the first with samples. Those with none are kept too if all fit, so that
- * recordings of the same events have the same columns.
- */
-static void add_columns(struct snapshot *snapshot)
-{
-	const struct collector *collector = snapshot->collector;
-	const size_t room = PROFILE_MAX_COLUMNS - (collector->branches.len ? BRANCH_COLUMNS : 0);
-	const struct collected_event *main_event = NULL;
-	scoped(strings_free) struct strings omitted = {0};
-	size_t wanted = 0;
-
-	vec_each(event, &collector->events) {
-		main_event = main_event ?: event->table.len ? event : NULL;
-		wanted += event->table.width;
-	}
-	main_event = main_event ?: collector->events.at;
-	add_column(snapshot->profile, "", COLUMN_SAMPLES, "count");
-	vec_each(event, &collector->events) {
-		if (event == main_event ||
-		    ((wanted <= room || event->table.len) &&
-		     snapshot->profile->column_count + event->table.width <= room))
-			add_event(snapshot, event, event == main_event);
-		else if (event->table.len)
-			strings_add(&omitted, "%s", event->names.at[0]);
-	}
-	if (collector->branches.len)
-		add_branches(snapshot);
-
-	scoped(freep) char *names = strings_join(&omitted, ", ");
-
-	if (omitted.len)
-		profile_warn(
-			snapshot->profile,
-			"a profile has no room for %zu of the events, each of which 'report -e "
-			"NAME' shows: %.1000s",
-			omitted.len, names);
-}
 
 static void find_uses(struct snapshot *snapshot, const struct sample_table *table)
 {
@@ -178,7 +78,7 @@ static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, siz
 	return sample_table_stack(&snapshot->profile->samples, locations + leaf, depth - leaf);
 }
 
-static void copy_sample(struct snapshot *snapshot, const struct snapshot_table *from, size_t sample,
+static void copy_sample(struct snapshot *snapshot, struct column_table *from, size_t sample,
 			uint32_t stack)
 {
 	const struct sample_table *table = from->table;
@@ -191,11 +91,11 @@ static void copy_sample(struct snapshot *snapshot, const struct snapshot_table *
 	sample_table_copy(
 		&snapshot->profile->samples,
 		&(struct profile_sample){.stack = stack, .labels = labelled ? *labels : 0}, table,
-		sample, table->width == snapshot->profile->column_count ? NULL : from->columns);
+		sample, &from->moves);
 }
 
 /* Samples go in the order of their leaves' addresses, in which a file of them packs best. */
-static void copy_table(struct snapshot *snapshot, const struct snapshot_table *from)
+static void copy_table(struct snapshot *snapshot, struct column_table *from)
 {
 	struct sample_table *table = from->table;
 	const size_t leaves = snapshot->profile->locations.keys.len + 1;
@@ -217,6 +117,8 @@ static void copy_table(struct snapshot *snapshot, const struct snapshot_table *f
 				      table->stacks.keys.at[i].size / sizeof(uint32_t));
 	}
 	for (size_t leaf = 0; leaf < leaves; leaf++) {
+		if (first[leaf])
+			columns_scale(&snapshot->tables, from, snapshot->profile, (uint32_t)leaf);
 		for (uint32_t i = first[leaf]; i; i = next[i])
 			copy_sample(snapshot, from, i - 1, stacks[table->at[i - 1].stack]);
 	}
@@ -253,15 +155,16 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	scoped(freep) uint32_t *labels = xcalloc(collector->contexts.keys.len + 1, sizeof(*labels));
 	struct snapshot snapshot = {collector, last, profile, .uses = uses, .labels = labels};
 
-	add_columns(&snapshot);
+	snapshot.tables = columns_add(collector, profile);
 	warn_of_limits(collector, profile);
 	vec_each(table, &snapshot.tables)
 		find_uses(&snapshot, table->table);
 	snapshot.locations = naming_frames(profile, collector->processes, uses, request);
+	columns_weigh_turns(&snapshot.tables, profile, snapshot.locations);
 	vec_each(table, &snapshot.tables)
 		copy_table(&snapshot, table);
 	free(snapshot.locations);
-	vec_free(&snapshot.tables);
+	columns_finish(&snapshot.tables, profile);
 	profile->info.sources = 1;
 	profile->info.samples = profile->totals[0];
 	profile->info.duration_ns = collector->start_ns ? excess(end_ns, collector->start_ns) : 0;

@@ -103,28 +103,81 @@ void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t t
 	timeline_add(&table->timeline, sample, time_ns, length_ns, values);
 }
 
+static uint64_t scaled(struct sample_move *move, uint64_t value)
+{
+	if (move->scale == 1 || !value)
+		return value;
+
+	const double exact = (double)value * move->scale + move->carry;
+	const uint64_t whole = (uint64_t)(exact + 0.5);
+
+	move->carry = exact - (double)whole;
+	return whole;
+}
+
+static void move_values(struct sample_moves *moves, const uint64_t *values, uint64_t *sums)
+{
+	vec_each(move, moves) {
+		const uint64_t value = scaled(move, values[move->from]);
+
+		sums[move->to] += value;
+		move->moved += value;
+	}
+}
+
+static bool moves_nothing(const struct sample_moves *moves, size_t width)
+{
+	for (size_t i = 0; moves && i < moves->len; i++)
+		if (moves->at[i].from != i || moves->at[i].to != i || moves->at[i].scale != 1)
+			return false;
+	return !moves || moves->len == width;
+}
+
+/* Each entry is rounded by itself, and the sample gets their sum, so that the two agree. */
+static void move_times(struct sample_table *to, uint32_t number, const struct sample_table *from,
+		       size_t sample, struct sample_moves *moves)
+{
+	const struct timeline *times = &from->timeline;
+	uint64_t values[SAMPLE_TABLE_MAX_WIDTH], untimed[SAMPLE_TABLE_MAX_WIDTH];
+	uint64_t *sums = sample_table_values(to, number);
+
+	memcpy(untimed, sample_table_values(from, sample), from->width * sizeof(*untimed));
+	timeline_each(entry, times, sample) {
+		memset(values, 0, to->width * sizeof(*values));
+		move_values(moves, entry->values, values);
+		sample_table_add_time(to, number, entry->slice * times->slice_ns, 0, values);
+		for (size_t i = 0; i < to->width; i++)
+			sums[i] += values[i];
+		for (size_t i = 0; i < from->width; i++)
+			untimed[i] -= entry->values[i];
+	}
+	move_values(moves, untimed, sums);
+}
+
 void sample_table_copy(struct sample_table *to, const struct profile_sample *key,
-		       const struct sample_table *from, size_t sample, const uint8_t *columns)
+		       const struct sample_table *from, size_t sample, struct sample_moves *moves)
 {
 	const uint32_t number = sample_table_find(to, key);
 	const struct timeline *times = &from->timeline;
-	uint64_t values[SAMPLE_TABLE_MAX_WIDTH];
+	const uint64_t *values = sample_table_values(from, sample);
+	const bool timed = timeline_count(times, sample);
 
-	for (size_t i = 0; i < from->width; i++)
-		sample_table_values(to, number)[columns ? columns[i] : i] +=
-			sample_table_values(from, sample)[i];
-	if (!timeline_count(times, sample))
-		return;
-	timeline_widen(&to->timeline, times->slice_ns);
-	to->timeline.width = to->width;
-	if (!columns && timeline_copy(&to->timeline, number, times, sample))
-		return;
-	memset(values, 0, to->width * sizeof(*values));
-	timeline_each(entry, times, sample) {
-		for (size_t i = 0; i < from->width; i++)
-			values[columns ? columns[i] : i] = entry->values[i];
-		sample_table_add_time(to, number, entry->slice * times->slice_ns, 0, values);
+	if (timed) {
+		timeline_widen(&to->timeline, times->slice_ns);
+		to->timeline.width = to->width;
 	}
+	if (timed && !moves_nothing(moves, to->width)) {
+		move_times(to, number, from, sample, moves);
+		return;
+	}
+	if (moves)
+		move_values(moves, values, sample_table_values(to, number));
+	for (size_t i = 0; !moves && i < from->width; i++)
+		sample_table_values(to, number)[i] += values[i];
+	if (!timed || timeline_copy(&to->timeline, number, times, sample))
+		return;
+	timeline_each(entry, times, sample)
+		sample_table_add_time(to, number, entry->slice * times->slice_ns, 0, entry->values);
 }
 
 static void drop_unused_stacks(struct sample_table *table)

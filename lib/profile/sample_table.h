@@ -9,7 +9,7 @@
 #include "profile/timeline.h"
 
 enum {
-	SAMPLE_TABLE_MAX_WIDTH = 32
+	SAMPLE_TABLE_MAX_WIDTH = 256
 };
 
 /* What tells one row of the table from another. */
@@ -61,12 +61,21 @@ static inline uint64_t *sample_table_values(const struct sample_table *table, si
 void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t time_ns,
 			   uint64_t length_ns, const uint64_t *values);
 
-/*
- * Adds a sample of another table, with its times, under a new key. Its value i goes to column
- * columns[i], or with NULL to column i.
- */
+/* Where a value goes in another table. */
+struct sample_move {
+	uint8_t from, to;
+	double scale;
+	double carry;   /* what rounding has left over, for the next sample */
+	uint64_t moved; /* so far */
+};
+
+struct sample_moves {
+	VEC(struct sample_move);
+};
+
+/* Adds a sample of another table, with its times, under a new key. With NULL, no value moves. */
 void sample_table_copy(struct sample_table *to, const struct profile_sample *key,
-		       const struct sample_table *from, size_t sample, const uint8_t *columns);
+		       const struct sample_table *from, size_t sample, struct sample_moves *moves);
 
 /*
  * Gives the samples the keys that `change` makes of theirs, adds up those that are then alike, and

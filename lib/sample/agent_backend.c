@@ -75,7 +75,7 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 	struct launcher *launcher = &backend->launcher;
 
 	config->stacks = request->stacks;
-	config->counters = (uint8_t)sampler->events.len;
+	config->counters = (uint8_t)sampler->plan.groups.at[0].len;
 	if (request->handler)
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));

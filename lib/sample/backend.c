@@ -1,9 +1,5 @@
 #include "sample/backend.h"
 
-#include "arch/models.h"
-#include "perf/perf.h"
-#include "pmu/parse.h"
-
 #include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -32,10 +28,10 @@ bool backend_is_clock(const struct event *event)
 	       is_software(event, PERF_COUNT_SW_TASK_CLOCK);
 }
 
-bool backend_is_cycles(const struct event_list *events)
+bool backend_is_cycles(const struct event *event)
 {
-	return events->origins == 1 && events->at[0].type == PERF_TYPE_HARDWARE &&
-	       (events->at[0].config[0] & UINT32_MAX) == PERF_COUNT_HW_CPU_CYCLES;
+	return event->type == PERF_TYPE_HARDWARE &&
+	       (event->config[0] & UINT32_MAX) == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 bool backend_needs_perf(const struct sampler *sampler)
@@ -46,43 +42,25 @@ bool backend_needs_perf(const struct sampler *sampler)
 	       sampler->request->wall;
 }
 
-static struct error *check_event(const struct event *event)
-{
-	TRY(model_check_sampling(event));
-	if (event->pmu->kind == PMU_UNCORE || event->percpu || event->tool)
-		return error_hint(
-			error_new(ERROR_INPUT,
-				  "cannot sample %s: it does not belong to a running task",
-				  event->name),
-			"count it with 'pmutool stat -a'");
-	return NULL;
-}
-
-struct error *backend_events(struct sampler *sampler, const char *fallback)
+struct error *backend_resolve(struct sampler *sampler, const char *fallback)
 {
 	const struct sampler_request *request = sampler->request;
-	struct event_list *events = &sampler->events;
 
-	event_list_free(events);
-	TRY(request->events.len && !sampler->stand_in
-		    ? events_parse(request->catalog, &request->events, events)
-		    : events_parse_text(request->catalog, sampler->stand_in ?: fallback, events));
-	if (!events->len || events->origins > COLLECTOR_MAX_GROUP)
-		return error_hint(
-			error_new(ERROR_LIMIT, "cannot sample %zu events", events->origins),
-			"name from 1 to %d", COLLECTOR_MAX_GROUP);
-	vec_each(event, events) {
-		struct event_modifiers *only = &event->modifiers;
+	sample_plan_free(&sampler->plan);
+	return sample_plan_resolve(
+		&(struct sample_plan_request){
+			request->catalog, sampler->target, &request->events, &request->metrics,
+			.lead = sampler->stand_in
+					?: request->events.len ? NULL
+							       : fallback,
+			.with_kernel = sampler->with_kernel, .read_all = request->handler},
+		&sampler->plan);
+}
 
-		TRY(check_event(event));
-		if (event->precise_form && !only->precise)
-			only->precise = 2;
-		if (only->user || only->kernel || only->hypervisor)
-			continue;
-		only->user = true;
-		only->kernel = sampler->with_kernel || perf_happens_only_in_kernel(event);
-	}
-	return NULL;
+struct error *backend_plan(struct sampler *sampler, const char *fallback)
+{
+	TRY(backend_resolve(sampler, fallback));
+	return sample_plan_schedule(&sampler->plan);
 }
 
 uint64_t sampler_usual_frequency(size_t cpus, bool copying)
@@ -105,10 +83,10 @@ uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying)
 				       copying);
 }
 
-uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency)
+uint64_t backend_period(const struct sampler *sampler, const struct event *event, uint64_t usual,
+			uint64_t *frequency)
 {
 	const struct sampler_request *request = sampler->request;
-	const struct event *event = &sampler->events.at[0];
 
 	/* As in perf, an event's own terms beat the options. */
 	*frequency = event->frequency ?: request->frequency ?: usual;

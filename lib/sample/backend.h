@@ -3,6 +3,7 @@
 
 #include "agent/preload.h"
 #include "sample/coverage.h"
+#include "sample/plan.h"
 #include "sample/sampler.h"
 #include "sample/usage.h"
 
@@ -26,11 +27,12 @@ struct sampler {
 
 	/* A back end's prepare() sets these. */
 	void *state;
-	struct event_list events;
+	struct sample_plan plan;
 	const char *reason; /* why it suits, if it was the first choice */
 	uint64_t period;    /* 0 if it varies with the event's rate */
 	char **environment; /* NULL for our own */
 	uint64_t drain_interval;
+	uint64_t due_ns;    /* if not 0, drain() wants to be called by then */
 	bool with_kernel;   /* time in the kernel is sampled too */
 	bool kernel_denied; /* this user may not sample it */
 
@@ -54,6 +56,8 @@ struct backend {
 	struct error *(*prepare)(struct sampler *sampler);
 	struct error *(*attach)(struct sampler *sampler, pid_t pid);
 	struct error *(*drain)(struct sampler *sampler);
+	/* The profile starts now. It may be NULL. */
+	void (*start)(struct sampler *sampler);
 	/* Forgets the losses so far, for a new profile of the same run. */
 	void (*clear)(struct sampler *sampler);
 	/* Stops the sampling of whatever outlives the command. A last drain() follows. */
@@ -67,19 +71,28 @@ struct backend {
 extern const struct backend ebb_backend, perf_backend, timer_backend;
 
 /*
- * Sets `events` to those that the user named, or else to `fallback`. They are narrowed to user
- * space unless they say otherwise, happen only in the kernel, or `with_kernel` is set.
+ * Finds the columns of `plan`: the events that the user named, or else `fallback`, and those of the
+ * metrics. They are narrowed to user space unless they say otherwise, happen only in the kernel, or
+ * `with_kernel` is set.
  */
-struct error *backend_events(struct sampler *sampler, const char *fallback);
+struct error *backend_resolve(struct sampler *sampler, const char *fallback);
+/* The same, and then its groups. */
+struct error *backend_plan(struct sampler *sampler, const char *fallback);
+
+static inline const struct event *backend_lead(const struct sampler *sampler)
+{
+	return sampler->plan.columns.at[0].event;
+}
 
 /* sampler_usual_frequency() for the CPUs that the target may use. */
 uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying);
 
-/* The period that was asked for, or else 0 and the frequency, which may be `usual`. */
-uint64_t backend_period(const struct sampler *sampler, uint64_t usual, uint64_t *frequency);
+/* The period that was asked for the event, or else 0 and the frequency, which may be `usual`. */
+uint64_t backend_period(const struct sampler *sampler, const struct event *event, uint64_t usual,
+			uint64_t *frequency);
 
 bool backend_is_clock(const struct event *event);
-bool backend_is_cycles(const struct event_list *events);
+bool backend_is_cycles(const struct event *event);
 
 /* Whether the request is one that no preloaded agent could serve. */
 bool backend_needs_perf(const struct sampler *sampler);

@@ -1,5 +1,7 @@
 #include "sample/coverage.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <sys/param.h>
@@ -75,11 +77,14 @@ static void warn(struct coverage *coverage, struct profile *profile, double unex
 		     100 - floor(100 * profile_covered(&profile->info) + 1e-6), causes);
 }
 
-static double lost_fraction(const struct profile *profile)
+double coverage_lost_fraction(const struct profile *profile)
 {
-	const double kept = (double)profile->totals[profile_find_column(profile, COLUMN_SAMPLES)];
 	const double lost = (double)profile->info.lost;
+	double kept = (double)profile->totals[profile_find_column(profile, COLUMN_SAMPLES)];
 
+	for (size_t i = 0; i < profile->column_count; i++)
+		if (text_after(profile_text(profile, profile->columns[i].name), COLUMN_SAMPLES_OF))
+			kept += (double)profile->totals[i];
 	return lost > 0 ? lost / (kept + lost) : 0;
 }
 
@@ -112,7 +117,15 @@ void coverage_settle(struct coverage *coverage, struct profile *profile)
 		unexplained = 0;
 	}
 
-	const double lost = sampled * lost_fraction(profile);
+	/*
+	 * No event is on while the kernel switches to a thread, or frees its memory. That is system
+	 * time, of which the kernel's account, taken at its ticks, is rough.
+	 */
+	if (!coverage->suspects.len &&
+	    unexplained <= 2 * (double)coverage->system_ns + (double)coverage->slack_ns)
+		coverage_suspect(coverage, "while the kernel switched, started or ended threads");
+
+	const double lost = sampled * coverage_lost_fraction(profile);
 
 	coverage_gap(coverage, (uint64_t)lost, "in samples that were lost");
 	profile->info.cpu = (struct profile_cpu){coverage->user_ns, coverage->system_ns,

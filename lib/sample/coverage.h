@@ -40,6 +40,9 @@ __attribute__((format(printf, 3, 4))) void coverage_gap(struct coverage *coverag
 __attribute__((format(printf, 2, 3))) void coverage_suspect(struct coverage *coverage,
 							    const char *format, ...);
 
+/* The part of all events' samples that was lost. */
+double coverage_lost_fraction(const struct profile *profile);
+
 /* Call it once, when the profile has its samples and its count of lost ones. */
 void coverage_settle(struct coverage *coverage, struct profile *profile);
 

@@ -15,6 +15,7 @@
 struct decoder_event {
 	union event_attr full;
 	uint32_t number;             /* the `event` of its samples */
+	uint32_t twin;               /* if not 0, they are that event's too */
 	uint64_t chain_limit;        /* a call chain of this many addresses was cut short */
 	bool leaving;                /* its samples are of threads leaving the CPU */
 	bool user_only;              /* a sample in the kernel goes to the user code under it */

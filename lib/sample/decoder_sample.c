@@ -268,7 +268,8 @@ static bool is_duplicate(const struct sample_reader *reader, struct tracked_thre
 	if (!reader->decoder->config.inherited_twice)
 		return false;
 
-	const uint64_t ring = (uint64_t)reader->event->leaving << 32 | reader->sample.cpu;
+	const uint64_t ring =
+		(uint64_t)(reader->event - reader->decoder->events.at) << 32 | reader->sample.cpu;
 	uint64_t *first = counter_totals_find(&thread->totals, ~ring, 1);
 
 	*first = *first ?: reader->id;
@@ -330,5 +331,9 @@ bool decoder_take_sample(struct decoder *decoder, const struct decoder_event *ev
 		add_each_counter(&reader, thread);
 	else
 		add_with_others(&reader, thread);
+	if (event->twin) {
+		sample->event = event->twin;
+		decoder->config.sink->add(decoder->config.sink, sample);
+	}
 	return true;
 }

@@ -70,14 +70,24 @@ static struct error *ebb_prepare(struct sampler *sampler)
 					    preload_explain(OBSTACLE_GO)),
 				  "use --backend perf or timer");
 	TRY(check_locked_memory(sampler->request));
-	TRY(backend_events(sampler, "cycles"));
+	TRY(backend_plan(sampler, "cycles"));
 
-	const uint64_t period =
-		backend_period(sampler, backend_usual_frequency(sampler, false), &frequency);
+	const struct plan_group *group = sampler->plan.groups.at;
+	struct event members[COLLECTOR_MAX_GROUP];
+	const struct event_list events = {.at = members,
+					  .len = MIN(group->len, COLLECTOR_MAX_GROUP)};
+
+	if (sampler->plan.sources.len > 1)
+		return backend_refuse("EBB samples one event", "use {a,b}:S, or --backend perf");
+	for (size_t i = 0; i < events.len; i++)
+		members[i] = group->at[i].event;
+
+	const uint64_t period = backend_period(sampler, backend_lead(sampler),
+					       backend_usual_frequency(sampler, false), &frequency);
 	const uint64_t hz = clock_hz();
 
-	TRY(ebb_configure(sampler->request, &sampler->events, period, frequency, hz, &config));
-	TRY(ebb_try_group(&sampler->events, &config));
+	TRY(ebb_configure(sampler->request, &events, period, frequency, hz, &config));
+	TRY(ebb_try_group(&events, &config));
 	sampler->period = config.frequency ? 0 : config.period;
 	sampler->reason = "this CPU has Event-Based Branches";
 	return agent_backend_prepare(sampler, &config,

@@ -10,31 +10,69 @@ enum {
 	DRAIN_EVERY = 32, /* threads or processes, so that the rings do not fill meanwhile */
 };
 
-static struct error *open_one(const struct sampler *sampler, enum perf_role role,
-			      struct perf_site site, size_t ring)
+static struct error *open_role(const struct sampler *sampler, enum perf_role role,
+			       struct perf_site site, size_t ring, bool is_witness)
 {
 	struct perf_state *state = sampler->state;
-	struct perf_group *group = vec_push(&state->groups, {0});
+	struct opened_group *group = vec_push(&state->groups, {.is_witness = is_witness});
 
-	TRY(perf_events_open(sampler, role, site, group));
-	return perf_group_redirect(group, &state->rings.at[ring]);
+	TRY(perf_events_open_role(sampler, role, site, &group->fds));
+	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
 }
 
-/* Code is mapped on every CPU, so even those that are not sampled must send the news. */
+/* `event` is the decoder's for its first member. */
+static struct error *open_group(const struct sampler *sampler, const struct plan_group *planned,
+				struct perf_site site, size_t ring, uint32_t event)
+{
+	struct perf_state *state = sampler->state;
+	struct opened_group *group = vec_push(&state->groups, {.planned = planned});
+
+	TRY(perf_events_open(sampler, planned, site, &group->fds));
+	for (uint32_t i = 0; sampler->plan.sources.len > 1 && i < planned->len; i++)
+		decoder_add_id(state->decoder, perf_group_id(&group->fds, i), event + i);
+	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
+}
+
+static struct error *open_on_cpu(const struct sampler *sampler, struct perf_site site, size_t ring,
+				 bool sampled)
+{
+	const struct perf_state *state = sampler->state;
+	const struct cpuset *wanted = sampler->target->cpus;
+	const bool here = sampled && cpuset_has(&state->sampled, site.cpu);
+	uint32_t event = 0;
+
+	/* Code is mapped on every CPU, so even those that are not sampled must send the news. */
+	if (!here || state->witnessed)
+		TRY(open_role(sampler, ROLE_NEWS, site, ring,
+			      state->witnessed && sampled &&
+				      (!wanted || cpuset_has(wanted, site.cpu))));
+	vec_each(group, &sampler->plan.groups) {
+		if (here && perf_events_on(group, site.cpu))
+			TRY(open_group(sampler, group, site, ring, event));
+		event += (uint32_t)group->len;
+	}
+	if (here && sampler->request->wall)
+		TRY(open_role(sampler, ROLE_SWITCHES, site, state->rings.len / 2 + ring, false));
+	return NULL;
+}
+
+/* A thread that ends meanwhile leaves no half of a lap behind. */
 static struct error *open_on_cpus(const struct sampler *sampler, struct perf_site site,
 				  bool sampled)
 {
-	const struct perf_state *state = sampler->state;
+	struct perf_state *state = sampler->state;
 	size_t ring = 0;
 
 	cpuset_each(cpu, &state->online) {
-		const bool here = sampled && cpuset_has(&state->sampled, cpu);
+		const size_t known = state->groups.len;
 
 		site.cpu = cpu;
-		TRY(open_one(sampler, here ? ROLE_SAMPLES : ROLE_NEWS, site, ring));
-		if (here && sampler->request->wall)
-			TRY(open_one(sampler, ROLE_SWITCHES, site, state->rings.len / 2 + ring));
-		ring++;
+
+		struct error *error = open_on_cpu(sampler, site, ring++, sampled);
+
+		while (error && state->groups.len > known)
+			perf_group_close(&state->groups.at[--state->groups.len].fds);
+		TRY(error);
 	}
 	return NULL;
 }
@@ -42,9 +80,14 @@ static struct error *open_on_cpus(const struct sampler *sampler, struct perf_sit
 static struct error *reserve(const struct sampler *sampler, size_t sites)
 {
 	const struct perf_state *state = sampler->state;
+	size_t count = 0;
 
-	return perf_reserve(sites * cpuset_count(&state->online) *
-			    (sampler->events.origins + sampler->request->wall));
+	cpuset_each(cpu, &state->online) {
+		count += (size_t)state->witnessed + sampler->request->wall;
+		vec_each(group, &sampler->plan.groups)
+			count += perf_events_on(group, cpu) ? group->len : 0;
+	}
+	return perf_reserve(sites * count);
 }
 
 /* A thread that has just ended is no error. */
@@ -155,13 +198,30 @@ static struct error *attach_cpus(const struct sampler *sampler)
 	return NULL;
 }
 
-/* A ring's records are laid out as those of its samples, whichever event wrote them. */
+/* A ring's records start and end as those of its samples do, whichever event wrote them. */
+static void add_rings(struct perf_state *state, const struct perf_group *ring, uint32_t event,
+		      bool shared)
+{
+	cpuset_each(cpu, &state->online) {
+		perf_rings_add(state->reader,
+			       &(struct perf_ring){ring->page, ring->ring, ring->ring_size, event,
+						   (uint32_t)cpu, shared});
+		ring++;
+	}
+}
+
+static void add_layout(const struct sampler *sampler, const struct plan_group *group, size_t member)
+{
+	const struct decoder_event layout = perf_events_layout(sampler, group, member);
+
+	decoder_add_event(((struct perf_state *)sampler->state)->decoder, &layout);
+}
+
 static void open_reader(struct sampler *sampler)
 {
 	const struct target *target = sampler->target;
 	struct perf_state *state = sampler->state;
-	const enum perf_role roles[] = {ROLE_SAMPLES, ROLE_SWITCHES};
-	const struct perf_group *ring = state->rings.at;
+	uint32_t events = 0;
 
 	state->decoder = decoder_new(
 		&(struct decoder_config){sampler->sink,
@@ -175,16 +235,13 @@ static void open_reader(struct sampler *sampler)
 					 .inherited_twice = target->scope == SCOPE_TASKS});
 	state->reader = perf_rings_new(state->decoder);
 	sampler->tracker = decoder_tracker(state->decoder);
-	for (uint32_t event = 0; event <= sampler->request->wall; event++) {
-		const struct decoder_event layout = perf_events_layout(sampler, roles[event]);
-
-		decoder_add_event(state->decoder, &layout);
-		cpuset_each(cpu, &state->online) {
-			perf_rings_add(state->reader,
-				       &(struct perf_ring){ring->page, ring->ring, ring->ring_size,
-							   event, (uint32_t)cpu});
-			ring++;
-		}
+	vec_each(group, &sampler->plan.groups)
+		for (size_t i = 0; i < group->len; i++, events++)
+			add_layout(sampler, group, i);
+	add_rings(state, state->rings.at, 0, sampler->plan.sources.len > 1);
+	if (sampler->request->wall) {
+		add_layout(sampler, NULL, 0);
+		add_rings(state, state->rings.at + state->rings.len / 2, events, false);
 	}
 }
 

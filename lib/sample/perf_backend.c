@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -37,8 +38,12 @@ static struct error *check_request(const struct sampler *sampler)
 		return error_hint(error_new(ERROR_INPUT, "--wall would take a thread that moved to "
 							 "another CPU for one that waits"),
 				  "leave out -C");
-	if (request->backend == BACKEND_AUTO && !request->events.len && !sampler->obstacle &&
-	    !backend_needs_perf(sampler) && program_pauses(sampler))
+	if (request->backend != BACKEND_AUTO || sampler->obstacle || backend_needs_perf(sampler) ||
+	    request->events.len || !metric_choice_empty(&request->metrics))
+		return NULL;
+	if (request->regions)
+		return backend_refuse("regions need the agent", "leave out --sort region");
+	if (program_pauses(sampler))
 		return backend_refuse("pmutool_pause() needs the agent",
 				      "ask for it by name, and the pauses are ignored");
 	return NULL;
@@ -114,7 +119,7 @@ static struct error *open_rings(struct sampler *sampler)
 			const int errnum = perf_group_add(group, &attr, site);
 
 			if (errnum)
-				return perf_explain(errnum, sampler->events.at, &attr, site);
+				return perf_explain(errnum, backend_lead(sampler), &attr, site);
 			vec_push(&state->polls,
 				 (struct pollfd){perf_group_leader(group), POLLIN, 0});
 		}
@@ -124,15 +129,15 @@ static struct error *open_rings(struct sampler *sampler)
 
 static struct error *perf_prepare(struct sampler *sampler)
 {
-	const struct perf_state *state = sampler->state = xcalloc(1, sizeof(*state));
-
+	sampler->state = xcalloc(1, sizeof(struct perf_state));
 	sampler->drain_interval = DRAIN_MS * NS_PER_MS;
 	sampler->reason = backend_needs_perf(sampler) ? "only the kernel can sample in this way"
 						      : "it can see into the kernel";
 	TRY(check_request(sampler));
 	TRY(choose_kernel(sampler));
 	TRY(perf_events_choose(sampler));
-	sampler->with_kernel = sampler->request->wall || !state->user_only;
+	sampler->with_kernel = sampler->request->wall ||
+			       !event_attr(backend_lead(sampler), -1).attr.exclude_kernel;
 	return open_rings(sampler);
 }
 
@@ -163,40 +168,44 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid __attribute_
 	sampler->watcher.fds = state->polls.at;
 	sampler->watcher.fd_count = state->polls.len;
 	sampler->watcher.cpus_changed = note_cpus;
+	sampler->due_ns = state->turns.len ? clock_ns(CLOCK_MONOTONIC) : 0;
 	return perf_attach_target(sampler);
 }
 
 static struct error *perf_drain(struct sampler *sampler)
 {
-	perf_rings_drain(((struct perf_state *)sampler->state)->reader);
+	struct perf_state *state = sampler->state;
+
+	if (state->turns.len) {
+		TRY(perf_turns_step(&state->turns, &state->groups));
+		sampler->due_ns = state->turns.deadline;
+	}
+	perf_rings_drain(state->reader);
 	return NULL;
+}
+
+static void perf_start(struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
+
+	/* A command has yet to run, unless there was a delay. */
+	if (sampler->target->scope != SCOPE_COMMAND || sampler->request->delay_ns)
+		state->start = perf_totals_read(sampler);
 }
 
 static void perf_stop(struct sampler *sampler)
 {
-	const struct perf_state *state = sampler->state;
+	struct perf_state *state = sampler->state;
 
+	perf_turns_free(&state->turns);
 	vec_each(group, &state->groups)
-		error_discard(perf_group_enable(group, false));
+		error_discard(perf_group_enable(&group->fds, false));
 }
 
 /* A ring tells of its losses only with the next record that fits, and there may be none. */
-static uint64_t count_lost(const struct sampler *sampler)
+static uint64_t count_lost(const struct perf_state *state, const struct perf_totals *totals)
 {
-	const struct perf_state *state = sampler->state;
-	const uint64_t told = decoder_counts(state->decoder)->lost;
-	uint64_t lost = 0;
-
-	if (state->old_kernel || sampler->events.origins > 1)
-		return told;
-	vec_each(group, &state->groups) {
-		uint64_t values[2];
-
-		if (group->len &&
-		    perf_group_read(group, 0, values, sizeof(values)) == sizeof(values))
-			lost += values[1];
-	}
-	return lost > told ? lost : told;
+	return MAX(totals->lost, decoder_counts(state->decoder)->lost);
 }
 
 static void perf_clear(struct sampler *sampler)
@@ -204,18 +213,20 @@ static void perf_clear(struct sampler *sampler)
 	struct perf_state *state = sampler->state;
 	struct decoder_counts *counts = decoder_counts(state->decoder);
 
-	state->lost_before = count_lost(sampler);
+	state->start = perf_totals_read(sampler);
+	state->lost_before = count_lost(state, &state->start);
 	*counts = (struct decoder_counts){.lost = counts->lost};
 }
 
-static void report_losses(const struct sampler *sampler, struct profile *profile)
+static void report_losses(const struct sampler *sampler, const struct perf_totals *totals,
+			  struct profile *profile)
 {
 	const struct perf_state *state = sampler->state;
 	const struct target *target = sampler->target;
 	scoped(procfs_ids_free) struct procfs_ids survivors =
 		tracker_survivors(sampler->tracker, false);
 
-	profile->info.lost = count_lost(sampler) - state->lost_before;
+	profile->info.lost = count_lost(state, totals) - state->lost_before;
 	if (profile->info.lost)
 		profile_warn(profile, "the kernel lost %" PRIu64 " records; if that is many, %s",
 			     profile->info.lost,
@@ -251,12 +262,14 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 {
 	const struct perf_state *state = sampler->state;
 	const struct decoder_counts *counts = decoder_counts(state->decoder);
+	const struct perf_totals totals = perf_totals_read(sampler);
 
 	if (counts->throttled)
 		coverage_suspect(coverage, "while the kernel throttled sampling");
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		coverage_suspect(coverage, "in %s", sampler->program);
-	report_losses(sampler, profile);
+	report_losses(sampler, &totals, profile);
+	perf_coverage_report(sampler, &totals, profile, coverage);
 	warn_of_short_threads(sampler, counts->ended_threads, profile);
 	if (!cpuset_empty(&state->missed)) {
 		scoped(freep) char *cpus = cpuset_format(&state->missed);
@@ -274,6 +287,9 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		profile_warn(profile, "%s %s, and the kernel stops sampling such a program",
 			     sampler->program, preload_explain(sampler->obstacle));
+	if (sampler->request->regions)
+		profile_warn(profile,
+			     "the perf back end sees no regions; --backend ebb or timer does");
 	/* A script hides its programs from the command line, so this asks what they mapped. */
 	if (sampler->program && collector_any_file(sampler->collector, pauses_in_file))
 		profile_warn(profile, "pmutool_pause() has no effect under the perf back end");
@@ -283,7 +299,10 @@ static void perf_close(void *arg)
 {
 	struct perf_state *state = arg;
 
-	perf_groups_close(&state->groups);
+	vec_each(group, &state->groups)
+		perf_group_close(&group->fds);
+	vec_free(&state->groups);
+	perf_turns_free(&state->turns);
 	perf_groups_close(&state->rings);
 	perf_rings_free(state->reader);
 	decoder_free(state->decoder);
@@ -297,6 +316,7 @@ const struct backend perf_backend = {
 	.prepare = perf_prepare,
 	.attach = perf_attach,
 	.drain = perf_drain,
+	.start = perf_start,
 	.clear = perf_clear,
 	.stop = perf_stop,
 	.report = perf_report,

@@ -1,35 +1,10 @@
-/* What the `perf` back end asks of the kernel: which events, how often, and what in each sample. */
+/* What the `perf` back end asks of the kernel: the attributes of each event. */
 #include "sample/perf_state.h"
 
 #include "arch/unwind.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "pmu/topology.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <sched.h>
-#include <unistd.h>
-
-enum {
-	SHORTEST_CLOCK_PERIOD = 10000, /* the kernel's timer stretches any shorter one to this */
-	TRIAL_PERIOD = 100000,
-	TRIALS = 3,
-};
-
-/* The running kernel decides, so this does not go through the sysroot. */
-static uint64_t kernel_setting(const char *name, uint64_t usual)
-{
-	scoped(freep) char *path = xasprintf("/proc/sys/kernel/perf_event_%s", name);
-	scoped(bytes_free) struct bytes text = {0};
-
-	return error_discard(file_read(path, 64, &text)) ? usual : strtoull(text.at, NULL, 10);
-}
-
-uint64_t sampler_max_frequency(void)
-{
-	return kernel_setting("max_sample_rate", 100000) ?: 1;
-}
+#include <time.h>
 
 static union event_attr software_attr(uint64_t config)
 {
@@ -49,20 +24,63 @@ union event_attr perf_events_ring_attr(void)
 	return full;
 }
 
-static void ask_for_samples(const struct sampler *sampler, struct perf_event_attr *attr)
+static bool inherits(const struct sampler *sampler)
+{
+	return sampler->target->scope != SCOPE_CPUS && !sampler->target->request->no_inherit;
+}
+
+static bool is_user_only(const struct event *event)
+{
+	return event_attr(event, -1).attr.exclude_kernel;
+}
+
+/* All the events of a ring must agree in this. */
+static void ask_for_records(const struct sampler *sampler, struct perf_event_attr *attr)
 {
 	const struct perf_state *state = sampler->state;
 
-	/* Asked for its period, a software event with a fixed one would sample every occurrence. */
-	if (!sampler->period)
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (sampler->events.origins > 1) {
-		attr->sample_type |= PERF_SAMPLE_READ;
-		attr->read_format = PERF_FORMAT_GROUP;
-	}
-	if (state->chain_limit) {
+	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	if (sampler->target->scope == SCOPE_TASKS || sampler->plan.sources.len > 1)
+		attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+	attr->sample_id_all = 1;
+	attr->read_format =
+		PERF_FORMAT_TOTAL_TIME_RUNNING | (state->old_kernel ? 0 : PERF_FORMAT_LOST);
+	attr->inherit = inherits(sampler);
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+static void ask_for_news(const struct sampler *sampler, union event_attr *full)
+{
+	const struct perf_state *state = sampler->state;
+	struct perf_event_attr *attr = &full->attr;
+
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+	/*
+	 * The kernel gives a mapping to the CPU's events and then to the task's, the newest first.
+	 * Once one has had its build ID, those after it get the flag for that without the ID, which
+	 * crashes perf report. So we ask only for our own command, where few other tools can come
+	 * after us.
+	 */
+	if (!state->old_kernel && sampler->target->scope == SCOPE_COMMAND)
+		event_attr_ask_build_id(full);
+}
+
+static uint64_t chain_limit(const struct sampler *sampler, const struct event *event)
+{
+	const struct perf_state *state = sampler->state;
+
+	return sampler->request->frame_pointers || !is_user_only(event) ? state->chain_limit : 0;
+}
+
+static void ask_for_stacks(const struct sampler *sampler, const struct event *event,
+			   struct perf_event_attr *attr)
+{
+	const struct perf_state *state = sampler->state;
+
+	if (chain_limit(sampler, event)) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->exclude_callchain_kernel = state->user_only;
+		attr->exclude_callchain_kernel = is_user_only(event);
 		attr->exclude_callchain_user = state->copying;
 	}
 	if (state->copying) {
@@ -72,9 +90,21 @@ static void ask_for_samples(const struct sampler *sampler, struct perf_event_att
 	}
 }
 
-static union event_attr member_attr(const struct sampler *sampler, const struct event *event)
+static void ask_for_samples(const struct sampler *sampler, const struct event *event,
+			    const struct column_sampling *how, struct perf_event_attr *attr)
 {
-	const struct perf_state *state = sampler->state;
+	attr->freq = !how->period;
+	attr->sample_period = how->period ?: how->frequency;
+	/* Asked for its period, a software event with a fixed one would sample every occurrence. */
+	if (!how->period)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	attr->context_switch = sampler->request->wall;
+	ask_for_stacks(sampler, event, attr);
+}
+
+static union event_attr counter_attr(const struct sampler *sampler, const struct event *event,
+				     bool unfiltered)
+{
 	union event_attr full = event_attr(event, -1);
 	struct perf_event_attr *attr = &full.attr;
 
@@ -82,288 +112,128 @@ static union event_attr member_attr(const struct sampler *sampler, const struct 
 	if (backend_is_clock(event) && sampler->target->scope == SCOPE_CPUS)
 		attr->exclude_idle = 1;
 	/* Time in the kernel is still part of a thread's life, whoever it is then charged to. */
-	if (sampler->request->wall || state->unfiltered)
+	if (sampler->request->wall || unfiltered)
 		attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 0;
-	if (state->unfiltered)
+	if (unfiltered)
 		attr->exclude_guest = attr->exclude_host = attr->exclude_idle = 0;
-	attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
+	ask_for_records(sampler, attr);
 	return full;
 }
 
-static union event_attr leader_attr(const struct sampler *sampler, enum perf_role role,
-				    const struct event *event)
+static void set_start(const struct sampler *sampler, bool wanted, struct perf_event_attr *attr)
+{
+	attr->disabled = !wanted || sampler->target->scope == SCOPE_COMMAND;
+	attr->enable_on_exec = wanted && sampler->target->scope == SCOPE_COMMAND;
+}
+
+static union event_attr member_attr(const struct sampler *sampler, const struct plan_group *group,
+				    size_t index)
 {
 	const struct perf_state *state = sampler->state;
-	union event_attr full = role == ROLE_SAMPLES ? member_attr(sampler, event)
-				: role == ROLE_NEWS  ? perf_events_ring_attr()
-						    : software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
+	const struct plan_member *member = &group->at[index];
+	const bool samples = member->sources.len;
+	union event_attr full = counter_attr(sampler, &member->event,
+					     samples && state->columns[member->column].unfiltered);
 	struct perf_event_attr *attr = &full.attr;
 
-	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			    (sampler->target->scope == SCOPE_TASKS ? PERF_SAMPLE_ID : 0);
-	attr->sample_id_all = 1;
-	attr->read_format = state->old_kernel ? 0 : PERF_FORMAT_LOST;
-	attr->disabled = attr->enable_on_exec = sampler->target->scope == SCOPE_COMMAND;
-	if (role != ROLE_NEWS)
-		ask_for_samples(sampler, attr);
-	if (role == ROLE_SWITCHES) {
-		attr->sample_period = 1;
+	if (samples)
+		ask_for_samples(sampler, &member->event, &state->columns[member->column], attr);
+	if (index)
 		return full;
+	set_start(sampler, perf_turns_wants(&state->turns, group), attr);
+	attr->pinned = group->pinned;
+	attr->exclusive = group->exclusive;
+	if (group->reads) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format |= PERF_FORMAT_GROUP;
 	}
-	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	/*
-	 * The kernel gives a mapping to the CPU's events and then to the task's, the newest first.
-	 * Once one has had its build ID, those after it get the flag for that without the ID, which
-	 * crashes perf report. So we ask only for our own command, where few other tools can come
-	 * after us.
-	 */
-	if (!state->old_kernel && sampler->target->scope == SCOPE_COMMAND)
-		event_attr_ask_build_id(&full);
-	if (role == ROLE_SAMPLES) {
-		attr->freq = !sampler->period;
-		attr->sample_period = sampler->period ?: state->frequency;
-		attr->context_switch = sampler->request->wall;
+	if (!state->witnessed && group == sampler->plan.groups.at)
+		ask_for_news(sampler, &full);
+	return full;
+}
+
+static union event_attr role_attr(const struct sampler *sampler, enum perf_role role)
+{
+	union event_attr full = role == ROLE_NEWS ? perf_events_ring_attr()
+						  : software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
+
+	ask_for_records(sampler, &full.attr);
+	set_start(sampler, true, &full.attr);
+	if (role == ROLE_NEWS) {
+		ask_for_news(sampler, &full);
+	} else {
+		full.attr.sample_period = 1;
+		ask_for_stacks(sampler, backend_lead(sampler), &full.attr);
 	}
 	return full;
 }
 
-/* A hybrid machine has an instance of an event for each kind of core. */
-static const struct event *instance_on(const struct event_list *events, size_t origin, int cpu)
-{
-	vec_each(event, events) {
-		if (event->origin == origin &&
-		    (!event->pmu->has_cpus || cpuset_has(&event->pmu->cpus, cpu)))
-			return event;
-	}
-	return NULL;
-}
-
-static bool has_group(const struct event_list *events, int cpu)
-{
-	for (size_t origin = 0; origin < events->origins; origin++) {
-		if (!instance_on(events, origin, cpu))
-			return false;
-	}
-	return true;
-}
-
-static bool inherits(const struct sampler *sampler)
-{
-	return sampler->target->scope != SCOPE_CPUS && !sampler->target->request->no_inherit;
-}
-
-struct decoder_event perf_events_layout(const struct sampler *sampler, enum perf_role role)
+struct decoder_event perf_events_layout(const struct sampler *sampler,
+					const struct plan_group *group, size_t member)
 {
 	const struct perf_state *state = sampler->state;
-	struct decoder_event event = {leader_attr(sampler, role, sampler->events.at),
-				      .chain_limit = state->chain_limit,
-				      .leaving = role == ROLE_SWITCHES,
-				      .user_only = state->user_only,
-				      .drop_kernel = state->drop_kernel,
-				      .drop_user = state->drop_user};
+	const struct event *event = group ? &group->at[member].event : backend_lead(sampler);
+	const struct perf_event_attr wanted = event_attr(event, -1).attr;
+	struct decoder_event layout = {group ? member_attr(sampler, group, member)
+					     : role_attr(sampler, ROLE_SWITCHES),
+				       .chain_limit = chain_limit(sampler, event),
+				       .leaving = !group, .user_only = wanted.exclude_kernel};
+	const struct indexes *sources = group ? &group->at[member].sources : NULL;
 
-	event.full.attr.inherit = inherits(sampler);
-	return event;
+	/* The news in a ring is read as its first event's, whoever asked for it. */
+	ask_for_news(sampler, &layout.full);
+	if (!sources || !sources->len)
+		return layout;
+	layout.number = (uint32_t)sources->at[0];
+	layout.twin = sources->len > 1 ? (uint32_t)sources->at[1] : 0;
+	if (state->columns[group->at[member].column].unfiltered) {
+		layout.drop_kernel = wanted.exclude_kernel;
+		layout.drop_user = wanted.exclude_user;
+	}
+	return layout;
 }
 
-struct error *perf_events_open(const struct sampler *sampler, enum perf_role role,
+bool perf_events_on(const struct plan_group *group, int cpu)
+{
+	return !group->pmu->has_cpus || cpuset_has(&group->pmu->cpus, cpu);
+}
+
+struct error *perf_events_open_role(const struct sampler *sampler, enum perf_role role,
+				    struct perf_site site, struct perf_group *group)
+{
+	const union event_attr full = role_attr(sampler, role);
+	const int errnum = perf_group_add(group, &full, site);
+
+	return errnum ? perf_explain(errnum, backend_lead(sampler), &full, site) : NULL;
+}
+
+struct error *perf_events_open(const struct sampler *sampler, const struct plan_group *planned,
 			       struct perf_site site, struct perf_group *group)
 {
-	const size_t members = role == ROLE_SAMPLES ? sampler->events.origins : 1;
-	const bool inherit = inherits(sampler);
-
-	for (size_t origin = 0; origin < members; origin++) {
-		const struct event *event =
-			instance_on(&sampler->events, origin, site.cpu) ?: sampler->events.at;
-		union event_attr full =
-			origin ? member_attr(sampler, event) : leader_attr(sampler, role, event);
-
-		full.attr.inherit = inherit;
-
+	for (size_t i = 0; i < planned->len; i++) {
+		const union event_attr full = member_attr(sampler, planned, i);
 		const int errnum = perf_group_add(group, &full, site);
 
-		if (errnum == EINVAL && !origin && members > 1 && inherit)
+		if (errnum == EINVAL && !i && planned->reads && inherits(sampler))
 			return backend_refuse("the kernel refuses to read other events at each "
 					      "sample of a process tree",
-					      "sample one event, or use Linux 6.12 or later");
+					      "leave out :S, or use Linux 6.12 or later");
 		if (errnum)
-			return perf_explain(errnum, event, &full, site);
+			return perf_explain(errnum, &planned->at[i].event, &full, site);
 	}
 	return NULL;
 }
 
-/* Some virtual PMUs count, and accept a period, but never interrupt. */
-static bool interrupts_on(const struct event *event, int cpu)
+struct error *perf_events_try_alone(const struct sampler *sampler, const struct event *event,
+				    const struct column_sampling *how, struct perf_site site)
 {
-	union event_attr full = event_attr(event, -1);
 	scoped(perf_group_close) struct perf_group group = {0};
-	bool seen = false;
+	union event_attr full = counter_attr(sampler, event, how->unfiltered);
 
-	full.attr.sample_period = TRIAL_PERIOD;
-	full.attr.precise_ip = full.attr.exclude_user = 0;
-	if (perf_group_add(&group, &full, (struct perf_site){.cpu = cpu}))
-		return false;
-	/* Short of locked memory we cannot tell, and the real rings will say so. */
-	if (perf_group_map(&group, (size_t)getpagesize()))
-		return true;
+	ask_for_samples(sampler, event, how, &full.attr);
+	full.attr.disabled = 1;
 
-	const uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 2 * NS_PER_MS;
+	const int errnum = perf_group_add(&group, &full, site);
 
-	while (!seen && clock_ns(CLOCK_THREAD_CPUTIME_ID) < deadline) {
-		for (int i = 0; i < TRIAL_PERIOD / 4 && !seen; i++)
-			seen = __atomic_load_n(&group.page->data_head, __ATOMIC_RELAXED);
-	}
-	return seen;
-}
-
-/* The trial names our CPU, because before Linux 6.6 Arm's drivers need that where cores differ. */
-static bool cycles_interrupt(const struct event_list *events)
-{
-	for (int trial = 0; trial < TRIALS; trial++) {
-		const int cpu = sched_getcpu();
-		const struct event *event = instance_on(events, 0, cpu);
-
-		if (!event || (!event->pmu->absent && interrupts_on(event, cpu)))
-			return true;
-		if (event->pmu->absent || sched_getcpu() == cpu)
-			break;
-	}
-	return false;
-}
-
-static struct error *choose_events(struct sampler *sampler)
-{
-	const struct sampler_request *request = sampler->request;
-
-	if (request->events.len) {
-		TRY(backend_events(sampler, NULL));
-		if (backend_is_cycles(&sampler->events) && !cycles_interrupt(&sampler->events))
-			return backend_refuse("no PMU here can sample cycles", "use -e cpu-clock");
-		return NULL;
-	}
-	if (!request->wall && !error_discard(backend_events(sampler, "cycles")) &&
-	    cycles_interrupt(&sampler->events))
-		return NULL;
-	return backend_events(sampler, "cpu-clock");
-}
-
-static struct error *choose_rate(struct sampler *sampler)
-{
-	struct perf_state *state = sampler->state;
-	const bool copying = sampler->request->stacks && !sampler->request->frame_pointers;
-	uint64_t period = backend_period(sampler, backend_usual_frequency(sampler, copying),
-					 &state->frequency);
-
-	if (backend_is_clock(&sampler->events.at[0])) {
-		period = period ?: NS_PER_SECOND / state->frequency;
-		if (period < SHORTEST_CLOCK_PERIOD)
-			period = SHORTEST_CLOCK_PERIOD;
-		/* Inherited periods cannot vary, but this one slides past round loop lengths. */
-		period += period / 97;
-	} else if (!period) {
-		const uint64_t most = sampler_max_frequency();
-
-		if (state->frequency > most && sampler->request->frequency)
-			return error_hint(error_new(ERROR_LIMIT,
-						    "kernel.perf_event_max_sample_rate is %" PRIu64,
-						    most),
-					  "give -F no more than that, or use -c");
-		if (state->frequency > most)
-			state->frequency = most;
-	}
-	sampler->period = period;
-	return NULL;
-}
-
-static struct error *choose_cpus(const struct sampler *sampler)
-{
-	struct perf_state *state = sampler->state;
-	const struct cpuset *wanted = sampler->target->cpus;
-	struct topology topology;
-
-	TRY(topology_read(&topology));
-	state->online = topology.online;
-	cpuset_each(cpu, &topology.online) {
-		if (has_group(&sampler->events, cpu) && (!wanted || cpuset_has(wanted, cpu)))
-			cpuset_add(&state->sampled, cpu);
-	}
-	if (cpuset_empty(&state->sampled))
-		return backend_refuse("no online CPU has all of those events",
-				      "'pmutool cpumask' shows each PMU's CPUs");
-	return NULL;
-}
-
-static void choose_contents(const struct sampler *sampler)
-{
-	const struct sampler_request *request = sampler->request;
-	struct perf_state *state = sampler->state;
-
-	state->copying = request->stacks && !request->frame_pointers;
-	state->user_only = event_attr(&sampler->events.at[0], -1).attr.exclude_kernel;
-	if (request->stacks && (request->frame_pointers || !state->user_only))
-		state->chain_limit = kernel_setting("max_stack", PERF_MAX_STACK_DEPTH) ?: 1;
-}
-
-/* Tasks are tried on ourselves, so that a refusal here is the event's and not the target's. */
-static struct error *try_once(const struct sampler *sampler)
-{
-	const struct perf_state *state = sampler->state;
-	const struct target *target = sampler->target;
-	scoped(perf_group_close) struct perf_group group = {0};
-	struct perf_site site = {.cpu = cpuset_next(&state->sampled, 0)};
-
-	if (target->scope == SCOPE_CPUS) {
-		site.cgroup = target->cgroups.len;
-		site.pid = site.cgroup ? target->cgroups.at[0] : -1;
-	}
-	return perf_events_open(sampler, ROLE_SAMPLES, site, &group);
-}
-
-static struct error *try_kernel(const struct sampler *sampler, bool is_old)
-{
-	struct perf_state *state = sampler->state;
-
-	state->old_kernel = is_old;
-	return try_once(sampler);
-}
-
-static struct error *try_kernels(const struct sampler *sampler)
-{
-	return error_discard(try_kernel(sampler, false)) ? try_kernel(sampler, true) : NULL;
-}
-
-/* AMD's IBS, which also serves cycles:p there, samples user space and the kernel or neither. */
-static struct error *try_events(const struct sampler *sampler)
-{
-	struct perf_state *state = sampler->state;
-	const struct perf_event_attr wanted = event_attr(&sampler->events.at[0], -1).attr;
-	scoped(error_freep) struct error *error = try_kernels(sampler);
-
-	if (!error || (error->errnum != EINVAL && error->errnum != EOPNOTSUPP))
-		return take(error);
-	state->unfiltered = true;
-	state->drop_kernel = wanted.exclude_kernel;
-	state->drop_user = wanted.exclude_user;
-
-	scoped(error_freep) struct error *again = try_kernels(sampler);
-
-	if (again && again->kind == ERROR_PERMISSION && wanted.exclude_kernel)
-		return error_hint(take(error),
-				  "if its PMU cannot leave the kernel out, as AMD's IBS "
-				  "cannot, run as root");
-	return again ? take(error) : NULL;
-}
-
-struct error *perf_events_choose(struct sampler *sampler)
-{
-	TRY(choose_events(sampler));
-	if (sampler->request->wall &&
-	    (sampler->events.origins > 1 || !backend_is_clock(&sampler->events.at[0])))
-		return error_hint(error_new(ERROR_INPUT, "--wall samples only time"),
-				  "leave out -e");
-	TRY(choose_rate(sampler));
-	TRY(choose_cpus(sampler));
-	choose_contents(sampler);
-	return try_events(sampler);
+	return errnum ? perf_explain(errnum, event, &full, site) : NULL;
 }

@@ -119,7 +119,15 @@ static void consume(struct perf_rings *rings, struct ring_place *place)
 		memcpy((char *)rings->wrapped + before_end, ring->data, size - before_end);
 		header = (const void *)rings->wrapped;
 	}
-	decoder_take(rings->decoder, ring->event, ring->cpu, header);
+
+	const uint32_t event = ring->shared && header->type == PERF_RECORD_SAMPLE
+				       ? decoder_find_event(rings->decoder, header)
+				       : ring->event;
+
+	if (event == DECODER_UNKNOWN)
+		decoder_counts(rings->decoder)->malformed++;
+	else
+		decoder_take(rings->decoder, event, ring->cpu, header);
 	move_tail(place, place->tail + size);
 }
 

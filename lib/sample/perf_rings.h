@@ -15,6 +15,7 @@ struct perf_ring {
 	size_t size;    /* a power of two */
 	uint32_t event; /* the decoder's, whose samples it holds */
 	uint32_t cpu;
+	bool shared; /* it has other events' too, whose records start and end alike */
 };
 
 struct perf_rings;

@@ -8,53 +8,83 @@
  */
 #pragma once
 
-#include "perf/group.h"
 #include "sample/backend.h"
 #include "sample/perf_rings.h"
+#include "sample/perf_turns.h"
 
-/* What an event is opened for. */
+/* What an event is opened for, if not for one of the plan's groups. */
 enum perf_role {
-	ROLE_SAMPLES,  /* the samples, and the news of mappings and tasks */
-	ROLE_NEWS,     /* that news alone, from a CPU or a thread that is not sampled */
+	ROLE_NEWS,     /* the news of mappings and tasks */
 	ROLE_SWITCHES, /* a stack at each context switch */
+};
+
+/* How one of the plan's columns is sampled. */
+struct column_sampling {
+	uint64_t period, frequency; /* one of them */
+	bool unfiltered;            /* its PMU takes no exclude_ bits */
+};
+
+/* What the kernel has counted. Times are in nanoseconds. */
+struct perf_totals {
+	uint64_t lost, witnessed;
+	struct column_totals {
+		uint64_t count, running;
+		uint64_t witnessed; /* for how long it would have run with the PMU to itself */
+	} columns[PLAN_MAX_COLUMNS];
 };
 
 struct perf_state {
 	struct cpuset online, sampled; /* CPUs */
 	struct cpuset gone, missed;    /* those that have since gone offline, and come online */
-	uint64_t frequency;
+	struct column_sampling columns[PLAN_MAX_COLUMNS];
 	bool old_kernel; /* before Linux 6.0: no count of losses, and perhaps no build IDs */
-	bool unfiltered; /* the PMU takes no exclude_ bits */
+	/* Some group needs counters, so news comes from an event of its own, which is always on. */
+	bool witnessed;
 	struct perf_groups rings; /* each online CPU's in turn, and then those for switches */
-	struct perf_groups groups;
+	struct opened_groups groups;
+	struct perf_turns turns;
 	struct {
 		VEC(struct pollfd);
 	} polls;
 	struct intern attached; /* thread ids */
 
 	/* What is in a sample. */
-	uint64_t chain_limit; /* if not 0, a call chain of up to this many addresses */
+	uint64_t chain_limit; /* of a call chain, where an event has one */
 	bool copying;         /* registers, and a copy of the stack */
-	bool user_only;
-	bool drop_kernel, drop_user; /* for a PMU that cannot leave those out by itself */
 
-	struct decoder
-		*decoder; /* its events are the roles that have samples, in the rings' order */
+	/* Its events are the members of the plan's groups in order, and then any for switches. */
+	struct decoder *decoder;
 	struct perf_rings *reader;
-	uint64_t lost_before; /* in earlier profiles of the run */
+	struct perf_totals start; /* of this profile */
+	uint64_t lost_before;     /* in earlier profiles of the run */
 };
 
-/* Settles the events, their rate and their CPUs, and proves that they open. */
+/* Settles the events, their rates and their CPUs, and proves that they open. */
 struct error *perf_events_choose(struct sampler *sampler);
 
-struct error *perf_events_open(const struct sampler *sampler, enum perf_role role,
-			       struct perf_site site, struct perf_group *group);
+/* Whether the group counts on that CPU. */
+bool perf_events_on(const struct plan_group *group, int cpu);
 
-/* How the records of the events with that role are to be read. */
-struct decoder_event perf_events_layout(const struct sampler *sampler, enum perf_role role);
+struct error *perf_events_open(const struct sampler *sampler, const struct plan_group *planned,
+			       struct perf_site site, struct perf_group *group);
+struct error *perf_events_open_role(const struct sampler *sampler, enum perf_role role,
+				    struct perf_site site, struct perf_group *group);
+
+/* Whether the event can be sampled in that way, by itself. */
+struct error *perf_events_try_alone(const struct sampler *sampler, const struct event *event,
+				    const struct column_sampling *how, struct perf_site site);
+
+/* How the records of a group's member are to be read, or with NULL those of switches. */
+struct decoder_event perf_events_layout(const struct sampler *sampler,
+					const struct plan_group *group, size_t member);
 
 /* An event that does nothing but own a ring. */
 union event_attr perf_events_ring_attr(void);
 
 /* Opens the events on the target, and reads from /proc what it has so far. */
 struct error *perf_attach_target(struct sampler *sampler);
+
+struct perf_totals perf_totals_read(const struct sampler *sampler);
+/* Gives each event its coverage, and adds the gaps in the lead's. */
+void perf_coverage_report(const struct sampler *sampler, const struct perf_totals *now,
+			  struct profile *profile, struct coverage *coverage);

@@ -20,7 +20,7 @@ struct sample_plan_request {
 	const struct target *target;
 	const struct strings *events; /* as typed */
 	const struct metric_choice *metrics;
-	const char *lead; /* if no event was typed */
+	const char *lead; /* in place of those, or NULL */
 	bool with_kernel; /* for events that name no mode */
 	bool read_all;    /* as if the events were one {group}:S */
 };
@@ -29,8 +29,11 @@ struct sample_plan_request {
 struct plan_column {
 	char *name;
 	const struct event *event; /* on a hybrid machine, the first of its instances */
-	bool read;                 /* at each sample of its group's first member */
-	char *reason;              /* why it is in no group, or NULL */
+	struct indexes instances;  /* in the plan's list */
+	bool typed;                /* and not only a metric's */
+	bool read;                 /* at each sample of the column `reader` */
+	size_t reader;
+	char *reason; /* why it is in no group, or NULL */
 };
 
 /* The samples of one column in one turn. Its index is the `event` that they have in the sink. */
@@ -72,6 +75,8 @@ struct sample_plan {
 	} sources;
 	uint32_t turns;
 
+	struct catalog *catalog;
+	const struct target *target;
 	struct metrics metrics;
 	struct indexes
 		origin_columns;  /* for the metrics' operands; PLAN_NO_COLUMN for a tool event */
@@ -80,6 +85,13 @@ struct sample_plan {
 	struct strings warnings;
 };
 
-/* Free the plan whether or not this succeeds. */
-struct error *sample_plan_make(const struct sample_plan_request *request, struct sample_plan *plan);
+/* Finds the columns. Free the plan whether or not this succeeds. */
+struct error *sample_plan_resolve(const struct sample_plan_request *request,
+				  struct sample_plan *plan);
+/* Makes the groups, without any column that has been given a reason. */
+struct error *sample_plan_schedule(struct sample_plan *plan);
 void sample_plan_free(struct sample_plan *plan);
+
+/* The column's event on that kind of core, or NULL. */
+const struct event *sample_plan_instance(const struct sample_plan *plan, size_t column,
+					 const struct pmu *core);

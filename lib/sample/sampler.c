@@ -18,7 +18,7 @@ static void drop_backend(struct sampler *sampler)
 		sampler->backend->close(take(sampler->state));
 	sampler->environment = NULL;
 	sampler->with_kernel = false;
-	event_list_free(&sampler->events);
+	sample_plan_free(&sampler->plan);
 }
 
 static struct error *try_backend(struct sampler *sampler, const struct backend *backend)
@@ -87,25 +87,25 @@ static struct error *choose_backend(struct sampler *sampler)
 }
 
 /* The clock in the same modes, if the events are cycles alone; otherwise NULL. */
-static char *clock_for(const struct event_list *events)
+static char *clock_for(const struct sampler *sampler)
 {
-	const struct event_modifiers *only = &events->at[0].modifiers;
+	const struct event_modifiers *only = &backend_lead(sampler)->modifiers;
 
-	if (!backend_is_cycles(events))
+	if (sampler->plan.columns.len > 1 || !backend_is_cycles(backend_lead(sampler)))
 		return NULL;
 	return xasprintf("cpu-clock%s", only->user == only->kernel ? "" : only->user ? ":u" : ":k");
 }
 
 static struct error *choose_means(struct sampler *sampler)
 {
-	if (!sampler->request->events.len)
+	if (!sampler->request->events.len && metric_choice_empty(&sampler->request->metrics))
 		return choose_backend(sampler);
 	/* A mistake in the events is the same for every back end, and is said once. */
 	sampler->with_kernel = true;
-	TRY(backend_events(sampler, NULL));
+	TRY(backend_resolve(sampler, "cpu-clock"));
 	sampler->with_kernel = false;
 
-	scoped(freep) char *clock = sampler->request->or_clock ? clock_for(&sampler->events) : NULL;
+	scoped(freep) char *clock = sampler->request->or_clock ? clock_for(sampler) : NULL;
 	scoped(error_freep) struct error *error = choose_backend(sampler);
 
 	if (!error || !clock || !is_lack(error))
@@ -154,42 +154,39 @@ char *const *sampler_environment(const struct sampler *sampler)
 	return sampler->environment;
 }
 
-/* Where cores differ, each kind has an instance named "PMU/NAME/MODIFIERS". They are one event. */
-static char *common_name(const struct event *event, bool has_siblings)
+static struct collector_event describe_column(const struct sampler *sampler, size_t index)
 {
-	const char *first = strchr(event->name, '/');
-	const char *last = strrchr(event->name, '/');
+	const struct plan_column *column = &sampler->plan.columns.at[index];
 
-	if (event->merged_name || !has_siblings || first == last)
-		return xstrdup(event->merged_name ?: event->name);
-	return xasprintf("%.*s%s%s", (int)(last - first - 1), first + 1, last[1] ? ":" : "",
-			 last + 1);
+	return (struct collector_event){sampler->request->wall ? COLUMN_WALL : column->name,
+					.unit = backend_is_clock(column->event) ? "nanoseconds"
+										: "count"};
 }
 
-static struct collector *new_collector(struct sampler *sampler)
+static void add_source(const struct sampler *sampler, const struct plan_source *source)
 {
-	const struct event_list *list = &sampler->events;
-	struct collector_event events[COLLECTOR_MAX_GROUP] = {0};
-	scoped(strings_free) struct strings names = {0};
+	const struct plan_group *group = &sampler->plan.groups.at[source->group];
+	struct collector_event events[COLLECTOR_MAX_GROUP] = {
+		describe_column(sampler, source->column)};
 
-	vec_each(event, list) {
-		struct collector_event *column = &events[event->origin];
+	events->turn = group->turn;
+	events->lap = group->lap;
+	for (size_t i = 1; group->reads && i < group->len; i++)
+		events[i] = describe_column(sampler, group->at[i].column);
+	collector_add_event(sampler->collector, events, group->reads ? group->len : 1);
+}
 
-		column->name = *vec_push(&names, common_name(event, column->name));
-		column->unit = backend_is_clock(event) ? "nanoseconds" : "count";
-	}
-	if (sampler->request->wall)
-		events[0].name = COLUMN_WALL;
+static void open_collector(struct sampler *sampler)
+{
 	sampler->host = (struct sample_host){
 		UNWIND_NATIVE, uname(&sampler->machine) ? NULL : sampler->machine.nodename,
 		sampler->request->symfs, .live = true};
 
-	struct collector *collector = collector_new(&(struct collector_config){
+	sampler->collector = collector_new(&(struct collector_config){
 		sampler->host, sampler->request->timeline,
 		.wall_period_ns = sampler->request->wall ? sampler->period : 0});
-
-	collector_add_event(collector, events, list->origins);
-	return collector;
+	vec_each(source, &sampler->plan.sources)
+		add_source(sampler, source);
 }
 
 static void start_profile(struct sampler *sampler)
@@ -201,6 +198,8 @@ static void start_profile(struct sampler *sampler)
 	const uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
 	collector_start(sampler->collector, now);
+	if (sampler->backend->start)
+		sampler->backend->start(sampler);
 	sampler->started = true;
 	sampler->end_ns = request->timeout_ns ? now + request->timeout_ns : TARGET_FOREVER;
 	sampler->switch_ns = request->switch_ns ? now + request->switch_ns : TARGET_FOREVER;
@@ -220,7 +219,7 @@ static void tell_command(const struct sampler *sampler)
 /* Samples are dropped until every thread is attached, so that all of them have the same span. */
 struct error *sampler_start(struct sampler *sampler)
 {
-	sampler->collector = new_collector(sampler);
+	open_collector(sampler);
 	sampler->sink = collector_sink(sampler->collector);
 	collector_hold(sampler->collector);
 	tell_command(sampler);
@@ -236,6 +235,7 @@ static void set_deadline(struct sampler *sampler)
 	sampler->watcher.deadline = MIN(clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval,
 					sampler->started ? MIN(sampler->end_ns, sampler->switch_ns)
 							 : sampler->start_ns);
+	sampler->watcher.deadline = MIN(sampler->watcher.deadline, sampler->due_ns ?: UINT64_MAX);
 }
 
 /* If the profile cannot be saved yet, it goes on until the next drain. */
@@ -314,11 +314,10 @@ static char *describe_choice(const struct sampler *sampler)
 
 double backend_weight(const struct profile *profile)
 {
-	const double kept = (double)profile->totals[0];
-
-	return kept > 0 ? (double)profile->totals[profile->weight] *
-				  (1 + (double)profile->info.lost / kept)
-			: 0;
+	/* The lead's column follows that of its samples. */
+	return profile->totals[0]
+		       ? (double)profile->totals[1] / (1 - coverage_lost_fraction(profile))
+		       : 0;
 }
 
 static const char *kernel_hint(const struct sampler *sampler)
@@ -331,7 +330,7 @@ static const char *kernel_hint(const struct sampler *sampler)
 /* Where the back end has no better measure, a clock's samples say how much time they cover. */
 static void reconcile(const struct sampler *sampler, struct profile *profile)
 {
-	const struct event *event = &sampler->events.at[0];
+	const struct event *event = backend_lead(sampler);
 	const struct perf_event_attr attr = event_attr(event, -1).attr;
 	scoped(coverage_free) struct coverage coverage = {
 		.user_ns = sampler->used.user_ns,
@@ -354,6 +353,25 @@ static void reconcile(const struct sampler *sampler, struct profile *profile)
 		coverage.slack_ns += 2 * sampler->period;
 	}
 	coverage_settle(&coverage, profile);
+}
+
+static void describe_events(const struct sample_plan *plan, struct profile *profile)
+{
+	struct profile_events *events = &profile->info.events;
+
+	vec_each(column, &plan->columns) {
+		struct profile_event *event = profile_events_find(events, column->name);
+
+		if (event)
+			event->scale = column->event->scale;
+		if (!column->reason)
+			continue;
+		vec_push(events, {xstrdup(column->name), METHOD_NONE, xstrdup(column->reason),
+				  .scale = 1, .spread = 1, .share = 1});
+		profile_warn(profile, "%s has no figure: %s", column->name, column->reason);
+	}
+	vec_each(warning, &plan->warnings)
+		profile_warn(profile, "%s", *warning);
 }
 
 static char *describe_target(const struct target_request *request)
@@ -384,6 +402,7 @@ struct profile *sampler_finish(struct sampler *sampler, const struct naming_requ
 			     sampler->stand_in);
 	if (!sampler->started)
 		profile_warn(profile, "the run ended before the delay did, so nothing was sampled");
+	describe_events(&sampler->plan, profile);
 	reconcile(sampler, profile);
 	return profile;
 }

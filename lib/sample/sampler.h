@@ -11,8 +11,7 @@
  */
 #pragma once
 
-#include "pmu/catalog.h"
-#include "pmu/event.h"
+#include "metric/metric.h"
 #include "profile/collector.h"
 #include "target/target.h"
 
@@ -34,12 +33,15 @@ struct sampler_request {
 	bool perf_first; /* BACKEND_AUTO prefers perf, which sees the kernel, to EBB */
 	bool or_clock;   /* if cycles are named and cannot be sampled, CPU time will do */
 	struct catalog *catalog;
-	struct strings events;      /* as typed; none for the back end's own choice */
+	struct strings events; /* as typed; none for the back end's own choice */
+	struct metric_choice metrics;
 	uint64_t period, frequency; /* at most one of them */
 	bool stacks;
 	bool frame_pointers;  /* the kernel follows those, and copies no stack */
 	uint32_t stack_bytes; /* how much is copied where stacks are unwound afterwards */
 	bool branches;
+	bool data;           /* name the memory that each sample touched */
+	bool regions;        /* the samples are to say which region they fell in */
 	bool all_user;       /* leave the kernel out */
 	bool wall;           /* add the time off the CPU; it needs `stacks` */
 	bool timeline;       /* keep when each sample was taken */

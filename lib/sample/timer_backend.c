@@ -18,7 +18,7 @@ static uint64_t tick_ns(void)
 static uint64_t asked_period(const struct sampler *sampler)
 {
 	uint64_t frequency = 0;
-	const uint64_t period = backend_period(sampler, 0, &frequency);
+	const uint64_t period = backend_period(sampler, backend_lead(sampler), 0, &frequency);
 
 	return period ?: frequency ? NS_PER_SECOND / frequency : 0;
 }
@@ -29,10 +29,11 @@ static struct error *timer_prepare(struct sampler *sampler)
 
 	if (request->branches)
 		return backend_refuse("--branches needs EBB", "leave out --branches");
-	TRY(backend_events(sampler, "cpu-clock"));
-	if (sampler->events.len > 1 || !backend_is_clock(&sampler->events.at[0]))
-		return backend_refuse("the timer can sample only CPU time", "leave out -e");
-	if (sampler->events.at[0].modifiers.kernel || !sampler->events.at[0].modifiers.user)
+	TRY(backend_plan(sampler, "cpu-clock"));
+	if (sampler->plan.columns.len > 1 || !backend_is_clock(backend_lead(sampler)))
+		return backend_refuse("the timer can sample only CPU time",
+				      "leave out -e and any metric");
+	if (backend_lead(sampler)->modifiers.kernel || !backend_lead(sampler)->modifiers.user)
 		return backend_refuse("the timer cannot see into the kernel", "leave out :k");
 
 	const uint64_t asked = asked_period(sampler);

@@ -68,7 +68,7 @@ copy_to() {
 	refused 'auto|ebb|perf|timer' --backend best
 	refused cpu-clock -e cpu-clok
 	refused 'cannot write' -o missing/out.json
-	refused 'from 1 to 16' -e "$(printf 'cs,%.0s' {1..16})cs"
+	refused 'from 1 to 16' -e "{$(printf 'cs,%.0s' {1..16})cs}:S"
 	refused 'only CPU time' --backend timer -e page-faults
 	refused 'into the kernel' --backend timer -e cpu-clock:k
 	refused 'needs the agent' --backend perf --handler "$TEST_BIN/libclobber.so"

@@ -67,10 +67,18 @@ report() {
 }
 
 @test "of more events than fit, each can be chosen, and a wrong name gets the likely ones" {
+	perf_record -e "$(seq -f 'page-faults/period=%g/u' -s , 1 130)" deeds faults=500
+	for period in 1 130; do
+		report perf.data -e "page-faults/period=$period/u"
+		holds ".samples > 0 and .samples == $(perf script -i perf.data -F event | grep -c "period=$period/")"
+	done
+	run -2 pmutool report perf.data -e period=130
+	contains "$output" "no event 'period=130'" "name one of: page-faults/period=130/u"
+}
+
+@test "each of twenty events has perf's samples" {
 	perf_record -e "$(seq -f 'page-faults/period=%g/u' -s , 1 20)" deeds faults=500
 	same_as_perf
-	run -2 pmutool report perf.data -e period=20
-	contains "$output" "no event 'period=20'" "name one of: page-faults/period=20/u"
 }
 
 @test "a new thread or process has the name of the thread that made it" {

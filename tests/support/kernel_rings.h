@@ -63,10 +63,10 @@ static inline struct kernel_rings *kernel_rings_new(struct kernel_rings_options 
 	for (uint32_t i = 0; i < options.rings; i++) {
 		rings->pages[i].data_head = rings->pages[i].data_tail = options.start;
 		perf_rings_add(rings->reader,
-			       &(struct perf_ring){&rings->pages[i],
-						   (char *)&rings->data[i * options.words],
-						   options.words * sizeof(uint64_t),
-						   options.wall && i + 1 == options.rings, i});
+			       &(struct perf_ring){
+				       &rings->pages[i], (char *)&rings->data[i * options.words],
+				       options.words * sizeof(uint64_t),
+				       options.wall && i + 1 == options.rings, .cpu = i});
 	}
 	return rings;
 }

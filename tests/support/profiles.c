@@ -27,8 +27,8 @@ struct collector *profiles_collector(void)
 
 struct collector *profiles_collector_with(struct collector_config config)
 {
-	static const struct collector_event events[] = {{"cycles:u", "count"},
-							{"instructions", "count"}};
+	static const struct collector_event events[] = {{"cycles:u", .unit = "count"},
+							{"instructions", .unit = "count"}};
 	struct collector *collector = feed_collector(config, events, ARRAY_LEN(events));
 
 	dl_iterate_phdr(map_self, collector);

@@ -9,7 +9,8 @@
 
 static inline struct collector *samples_collector(size_t events, uint64_t wall_period_ns)
 {
-	static const struct collector_event all[] = {{"first", "count"}, {"second", "count"}};
+	static const struct collector_event all[] = {{"first", .unit = "count"},
+						     {"second", .unit = "count"}};
 
 	return feed_collector((struct collector_config){.wall_period_ns = wall_period_ns}, all,
 			      events);

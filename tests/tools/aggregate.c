@@ -83,8 +83,9 @@ int main(int argc, char **argv)
 		return 2;
 
 	const uint64_t began = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	scoped(collector_freep) struct collector *collector = feed_collector(
-		(struct collector_config){0}, &(struct collector_event){"cycles", "count"}, 1);
+	scoped(collector_freep) struct collector *collector =
+		feed_collector((struct collector_config){0},
+			       &(struct collector_event){"cycles", .unit = "count"}, 1);
 
 	start(collector, 1);
 	if (text_equal(argv[1], "flat"))

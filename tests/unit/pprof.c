@@ -230,7 +230,7 @@ TEST(each_limit_is_named)
 	assert_refused("256 inlined", put_location(&file, 1, 33, PROFILE_MAX_INLINED + 1));
 	assert_refused("frames over all", put_frame_bomb(&file));
 	assert_refused("lines over all", put_line_bomb(&file));
-	assert_refused("32 kinds", put_empty(&file, PB_SAMPLE_TYPE, PROFILE_MAX_COLUMNS));
+	assert_refused("256 kinds", put_empty(&file, PB_SAMPLE_TYPE, PROFILE_MAX_COLUMNS));
 	assert_refused("2097152 strings", put_empty(&file, PB_STRING, PPROF_MAX_ENTRIES));
 	assert_refused("comments", put_comment(&file, "note", PPROF_MAX_COMMENTS + 1));
 }

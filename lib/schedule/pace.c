@@ -1,4 +1,4 @@
-#include "count/pace.h"
+#include "schedule/pace.h"
 
 #include "base/clock.h"
 
@@ -78,4 +78,31 @@ uint64_t pace_lap(const struct pace *pace, uint64_t elapsed)
 uint64_t pace_look(const struct pace *pace, uint64_t elapsed)
 {
 	return MAX(MAX(SHORTEST_LOOK, pace->cost * LOOK_PER_COST), grown_lap(pace, elapsed));
+}
+
+struct pace_dice pace_new_dice(void)
+{
+	const uint64_t seed = clock_ns(CLOCK_REALTIME) * 0x9e3779b97f4a7c15 >> 16;
+	struct pace_dice dice;
+
+	for (size_t i = 0; i < ARRAY_LEN(dice.state); i++)
+		dice.state[i] = (unsigned short)(seed >> (16 * i));
+	return dice;
+}
+
+uint64_t pace_vary(struct pace_dice *dice, uint64_t length)
+{
+	return (uint64_t)((double)length * (0.5 + erand48(dice->state)));
+}
+
+void pace_shuffle(struct pace_dice *dice, struct indexes *order, size_t turns)
+{
+	order->len = 0;
+	for (size_t i = 0; i < turns; i++) {
+		const size_t other = (size_t)(erand48(dice->state) * (double)(i + 1));
+
+		vec_push(order, i);
+		order->at[i] = order->at[other];
+		order->at[other] = i;
+	}
 }

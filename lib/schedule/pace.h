@@ -1,12 +1,13 @@
 /*
  * How long a lap of the rotation may be. It must be long enough for pmutool's switching and reading
  * to take at most 2.5% of one CPU, and short enough for each interval to have every turn. Where no
- * length is both, the turns are left to the kernel. Private to this folder.
+ * length is both, the turns are left to the kernel.
  */
 #pragma once
 
+#include "base/vec.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 /* Times are in nanoseconds. */
@@ -27,3 +28,14 @@ bool pace_is_too_slow(const struct pace *pace);
 uint64_t pace_lap(const struct pace *pace, uint64_t elapsed);
 /* The same where we switch nothing, and a lap is only a look for other users of the counters. */
 uint64_t pace_look(const struct pace *pace, uint64_t elapsed);
+
+/* What keeps the laps out of step with periodic work. */
+struct pace_dice {
+	unsigned short state[3];
+};
+
+struct pace_dice pace_new_dice(void);
+/* From a half to one and a half of that. */
+uint64_t pace_vary(struct pace_dice *dice, uint64_t length);
+/* Makes `order` the numbers below `turns`, in a random order. */
+void pace_shuffle(struct pace_dice *dice, struct indexes *order, size_t turns);

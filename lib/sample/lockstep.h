@@ -1,0 +1,14 @@
+/*
+ * A fixed period sees only a few points of any work whose own cycle is a simple multiple or part of
+ * it: samples every 10 ms find a 10 ms loop always at the same place. The period of an inherited
+ * event cannot be varied, so it is moved to where no round length of cycle keeps step with it.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* A period in nanoseconds that is at most 3% longer. */
+uint64_t lockstep_avoid(uint64_t period);
+
+/* The same for a rate, which is at most 3% lower, or 1 Hz if that is more. */
+uint64_t lockstep_avoid_frequency(uint64_t frequency);

@@ -1,0 +1,233 @@
+/*
+ * How much of each event the kernel sampled. Its counters tell two things that its samples cannot:
+ * for how long they had the PMU, beside a witness that is always on, and how much they counted.
+ */
+#include "sample/perf_state.h"
+
+#include "base/saturate.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define LEAST_SILENT 0.9 /* an event of which less was sampled has a warning */
+
+struct counter_reading {
+	uint64_t count, running, lost;
+};
+
+/* The leader of a group that is read at its samples gives them all, after their number. */
+static struct counter_reading read_counter(const struct perf_state *state,
+					   const struct opened_group *group, size_t member)
+{
+	uint64_t words[2 + 2 * COLLECTOR_MAX_GROUP] = {0};
+	const bool as_group = group->planned && group->planned->reads;
+
+	if (perf_group_read(&group->fds, member, words, sizeof(words)) <= 0)
+		return (struct counter_reading){0};
+	return (struct counter_reading){words[as_group ? 2 : 0], words[1],
+					state->old_kernel ? 0 : words[as_group ? 3 : 2]};
+}
+
+static void add_group(const struct sampler *sampler, const struct opened_group *group,
+		      uint64_t witnessed, struct perf_totals *totals)
+{
+	const struct plan_group *planned = group->planned;
+
+	for (size_t i = 0; i < planned->len; i++) {
+		if (!planned->at[i].sources.len)
+			continue;
+
+		const struct counter_reading reading = read_counter(sampler->state, group, i);
+
+		totals->lost += reading.lost;
+		vec_each(source, &planned->at[i].sources) {
+			struct column_totals *column =
+				&totals->columns[sampler->plan.sources.at[*source].column];
+
+			column->count += reading.count;
+			column->running += reading.running;
+			column->witnessed += planned->turn == planned->lap ? witnessed : 0;
+		}
+	}
+}
+
+struct perf_totals perf_totals_read(const struct sampler *sampler)
+{
+	const struct perf_state *state = sampler->state;
+	struct perf_totals totals = {0};
+	uint64_t witnessed = 0;
+
+	vec_each(group, &state->groups) {
+		if (group->planned) {
+			add_group(sampler, group, witnessed, &totals);
+			continue;
+		}
+
+		const struct counter_reading reading = read_counter(state, group, 0);
+
+		totals.lost += reading.lost;
+		if (group->is_witness)
+			totals.witnessed += witnessed = reading.running;
+	}
+	return totals;
+}
+
+struct column_coverage {
+	double running; /* the part of its time for which it had a counter */
+	double sampled; /* the part of its count that samples stand for, with any that were lost */
+	bool silent;    /* it counted, and took no sample */
+};
+
+static struct column_totals since_start(const struct perf_state *state,
+					const struct perf_totals *now, size_t column)
+{
+	const struct column_totals *end = &now->columns[column];
+	const struct column_totals *start = &state->start.columns[column];
+
+	return (struct column_totals){excess(end->count, start->count),
+				      excess(end->running, start->running),
+				      excess(end->witnessed, start->witnessed)};
+}
+
+static double sampled_weight(const struct sampler *sampler, size_t column)
+{
+	const struct sample_plan *plan = &sampler->plan;
+	double weight = 0;
+
+	for (size_t i = 0; i < plan->sources.len; i++)
+		if (plan->sources.at[i].column == column)
+			weight += (double)collector_event_weight(sampler->collector, (uint32_t)i);
+	return weight;
+}
+
+static uint64_t samples_of(const struct profile *profile, const struct plan_column *column)
+{
+	scoped(freep) char *name = xasprintf(COLUMN_SAMPLES_OF "%s", column->name);
+
+	return profile->totals[MAX(profile_find_column(profile, name), 0)];
+}
+
+/*
+ * A clock counts in every mode, whichever it samples, and so does a PMU that takes no filter. For
+ * the others, what was counted after the last sample is allowed for: it is less than a period.
+ */
+static struct column_coverage cover(const struct sampler *sampler, const struct profile *profile,
+				    const struct perf_totals *now, size_t column, double kept)
+{
+	const struct perf_state *state = sampler->state;
+	const struct plan_column *planned = &sampler->plan.columns.at[column];
+	const struct column_totals totals = since_start(state, now, column);
+	const double weight = sampled_weight(sampler, column);
+	const double samples = (double)samples_of(profile, planned);
+	const double period =
+		samples > 0 ? weight / samples : (double)state->columns[column].period;
+	struct column_coverage result = {1, 1, false};
+
+	if (totals.witnessed &&
+	    (pmu_is_hardware(planned->event->pmu) || (!column && sampler->plan.turns)))
+		result.running = MIN((double)totals.running / (double)totals.witnessed, 1);
+	if (totals.count && !backend_is_clock(planned->event) && !state->columns[column].unfiltered)
+		result.sampled = MIN((weight / kept + period) / (double)totals.count, 1);
+	result.silent = samples == 0 && result.sampled < 0.5;
+	return result;
+}
+
+static void add_gaps(const struct sampler *sampler, const struct perf_totals *now,
+		     struct column_coverage lead, struct coverage *coverage)
+{
+	const struct perf_state *state = sampler->state;
+	const struct plan_column *column = &sampler->plan.columns.at[0];
+	const uint64_t everywhere = excess(now->witnessed, state->start.witnessed);
+	double ns = (double)(coverage->user_ns + (coverage->user_only ? 0 : coverage->system_ns));
+
+	if (everywhere) {
+		const double here =
+			(double)since_start(state, now, 0).witnessed / (double)everywhere;
+
+		coverage_gap(coverage, (uint64_t)(ns * (1 - here)), "on CPUs that lack %s",
+			     column->name);
+		ns *= here;
+	}
+	coverage_gap(coverage, (uint64_t)(ns * (1 - lead.running)),
+		     "while another user had the counters");
+	if (column->event->pmu->kind == PMU_CORE)
+		coverage_gap(coverage, (uint64_t)(ns * lead.running * (1 - lead.sampled)), "%s",
+			     lead.silent ? "because the PMU never interrupted"
+					 : "after the last sample of a thread or on a CPU");
+}
+
+/* A thread's clock starts at a whole period, so what it runs after its last sample is in none. */
+static void add_short_threads(const struct sampler *sampler, const struct perf_totals *now,
+			      double kept, struct coverage *coverage)
+{
+	const struct perf_state *state = sampler->state;
+	const double period = (double)sampler->period;
+	const double ended = (double)decoder_counts(state->decoder)->ended_threads;
+	const double left = (double)since_start(state, now, 0).count -
+			    sampled_weight(sampler, 0) / kept -
+			    (coverage->user_only ? (double)coverage->system_ns : 0);
+
+	if (ended > 1 && left > 2 * period)
+		coverage_gap(
+			coverage,
+			(uint64_t)MIN(left, ended * period * (double)cpuset_count(&state->sampled)),
+			"in threads that ended before their next sample");
+}
+
+static void describe(struct profile *profile, const struct plan_column *column,
+		     struct column_coverage result, double kept, bool warn)
+{
+	struct profile_event *event = profile_events_find(&profile->info.events, column->name);
+
+	if (!event)
+		return;
+	event->covered = result.running * result.sampled * kept;
+	if (result.silent || result.running == 0) {
+		event->method = METHOD_NONE;
+		event->reason = xstrdup(result.silent ? "it counted, but never interrupted"
+						      : "another user had the counters throughout");
+	}
+	if (warn && event->reason)
+		profile_warn(profile, "%s has no figure: %s", column->name, event->reason);
+	else if (warn && result.running * result.sampled < LEAST_SILENT)
+		profile_warn(profile, "%.0f%% of %s was not sampled, mostly %s",
+			     100 - floor(100 * result.running * result.sampled), column->name,
+			     result.running < result.sampled
+				     ? "while another user had the counters"
+				     : "after the last sample of a thread or on a CPU");
+}
+
+static bool is_alike(struct column_coverage a, struct column_coverage b)
+{
+	return fabs(a.running * a.sampled - b.running * b.sampled) < 1 - LEAST_SILENT;
+}
+
+void perf_coverage_report(const struct sampler *sampler, const struct perf_totals *now,
+			  struct profile *profile, struct coverage *coverage)
+{
+	const struct sample_plan *plan = &sampler->plan;
+	const double kept = 1 - coverage_lost_fraction(profile);
+	const struct column_coverage lead = cover(sampler, profile, now, 0, kept);
+	const bool lead_is_core = plan->columns.at[0].event->pmu->kind == PMU_CORE;
+
+	add_gaps(sampler, now, lead, coverage);
+	if (backend_is_clock(backend_lead(sampler)) && sampler->target->scope != SCOPE_CPUS &&
+	    !sampler->request->wall)
+		add_short_threads(sampler, now, kept, coverage);
+	for (size_t i = 0; i < plan->columns.len; i++) {
+		const struct plan_column *column = &plan->columns.at[i];
+
+		if (column->reason)
+			continue;
+
+		struct column_coverage result =
+			cover(sampler, profile, now, column->read ? column->reader : i, kept);
+
+		/* The turns that it missed are made up for, as far as the lead saw them. */
+		if (plan->turns && column->event->pmu->kind == PMU_CORE && !column->read)
+			result.running = lead.running;
+		/* The warning on the CPU time speaks for the events that fared as the lead did. */
+		describe(profile, column, result, kept,
+			 !column->read && !(lead_is_core && is_alike(result, lead)));
+	}
+}
