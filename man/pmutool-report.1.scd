@@ -49,6 +49,15 @@ read, compare nor filter files.
 	In a profile of several events, rank the rows and size the flame graph by
 	this one. By default that is the first event that has samples.
 
+*-M*, *--metrics* _NAME_[,_NAME_]...
+	Also show those metrics or groups, computed from the profile's events.
+
+*--metric* _NAME_*=*_EXPR_
+	Also show a metric of your own.
+
+*--topdown*, *--td-level* _N_
+	Show the top-down tree to level 1 or _N_, if its events were recorded.
+
 *--top* _N_
 	Show _N_ rows of each table. In text, the default is 20.
 

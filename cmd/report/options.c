@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/metrics.h"
 #include "query/comparison.h"
 
 #include <sys/param.h>
@@ -53,6 +54,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->view;
 		state->child_inputs[1] = &options->view.filter;
+		state->child_inputs[2] = &options->view.metrics;
 		options->gate = GATE_OFF;
 		break;
 	case 'e':
@@ -102,6 +104,8 @@ const struct argp report_argp = {
 	       "  pmutool report --diff old.*.pb.gz --after new.*.pb.gz --fail-above 5",
 	.children = (const struct argp_child[]){{&view_argp, 0, NULL, 0},
 						{&view_filter_argp, 0, "Filters:", 1},
+						{&metrics_argp, 0,
+						 "More metrics, from a profile's events:", 2},
 						{&sysroot_argp, 0, NULL, 0},
 						{0}},
 };
@@ -116,6 +120,9 @@ struct error *report_check_for_counts(const struct report_options *options)
 		{view->format != FORMAT_TEXT && view->format != FORMAT_JSON, "that format"},
 		{sort_set(&view->style.sort) != BY_FUNCTION, "--sort"},
 		{view->event, "-e"},
+		{view->metrics.names.len, "-M"},
+		{view->metrics.formulas.len, "--metric"},
+		{view->metrics.topdown_level, "--topdown"},
 		{view->symfs, "--symfs"},
 		{view->style.top, "--top"},
 		{view->style.tree != TREE_DEFAULT, "--tree"},

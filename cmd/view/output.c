@@ -64,7 +64,8 @@ static void warn_beside(const struct view *view, const struct query *query)
 static struct error *query_to_fit(const struct view *view, struct profile *profile,
 				  size_t runs_before, struct query **query)
 {
-	const struct query_request request = {&view->filter, view->event, runs_before};
+	const struct query_request request = {&view->filter, view->event, runs_before,
+					      &view->metrics, NULL};
 
 	for (bool given_up = false;;) {
 		TRY(query_new(profile, &request, query));
@@ -164,4 +165,5 @@ void view_close(struct view *view)
 	view_clear_progress(view);
 	outfile_close(&view->file);
 	filter_free(&view->filter);
+	metric_choice_free(&view->metrics);
 }

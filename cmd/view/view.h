@@ -32,8 +32,9 @@ struct view {
 	enum view_format format;
 	struct profile_style style;
 	struct filter filter;
-	const char *event; /* that rows are ranked by, or NULL */
-	const char *symfs; /* or NULL */
+	const char *event;            /* that rows are ranked by, or NULL */
+	struct metric_choice metrics; /* beside the profile's own */
+	const char *symfs;            /* or NULL */
 	struct annotation_request annotate;
 	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
 	bool timeline;  /* the samples' times are wanted */

@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include "base/mem.h"
+#include "base/vec.h"
 
 #include <fnmatch.h>
 #include <langinfo.h>
@@ -134,4 +134,19 @@ bool text_glob(const char *pattern, const char *text)
 	scoped(freep) char *folded_text = text_fold(text);
 
 	return fnmatch(folded_pattern, folded_text, 0) == 0;
+}
+
+char *text_shell_word(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+	scoped(strings_free) struct strings pieces = {0};
+
+	if (*text && !text[strspn(text, plain)])
+		return xstrdup(text);
+	strings_split(&pieces, text, "'");
+
+	scoped(freep) char *joined = strings_join(&pieces, "'\\''");
+
+	return xasprintf("'%s'", joined);
 }

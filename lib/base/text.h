@@ -14,6 +14,9 @@ char *text_for_locale(const char *text);
 /* For JSON and XML, which must be UTF-8: each invalid byte becomes U+FFFD. */
 char *text_utf8(const char *text);
 
+/* As one word for a shell: in single quotes, unless it needs none. */
+char *text_shell_word(const char *text);
+
 /* Edits needed to turn one into the other, ignoring case; a swap of neighbours is one. */
 size_t text_distance(const char *a, const char *b);
 

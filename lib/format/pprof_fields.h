@@ -96,3 +96,7 @@ struct pprof_comments {
 
 /* Takes in one comment. Those of other tools are ignored. */
 struct error *pprof_read_comment(const char *comment, struct pprof_comments *comments);
+
+/* The parts of those two that deal with the events and the metrics. */
+void pprof_describe_metrics(const struct profile_info *info, struct strings *comments);
+struct error *pprof_read_metrics_comment(const char *comment, struct profile_info *info);

@@ -43,6 +43,7 @@ void pprof_describe(const struct profile_info *info, struct strings *comments)
 		strings_add(comments, PREFIX "warning_kind=%" PRIu32, warning->kind);
 		strings_add(comments, PREFIX "warning=%s", warning->text);
 	}
+	pprof_describe_metrics(info, comments);
 }
 
 static struct error *bad_comment(const char *comment)
@@ -125,7 +126,7 @@ struct error *pprof_read_comment(const char *comment, struct pprof_comments *com
 	uint64_t number = 0;
 
 	if (!value)
-		return NULL;
+		return pprof_read_metrics_comment(comment, info);
 	if (text_after(key, "format="))
 		return check_format(comment, value);
 	if (text_after(key, "user_ns="))

@@ -371,14 +371,6 @@ char *pprof_describe_columns(const struct profile *profile, const struct profile
 	return strings_join(&names, ", ");
 }
 
-/* The length of an event's name without modifiers, such as the ":u" of "cycles:u". */
-static size_t bare_length(const char *name)
-{
-	const char *end = strrchr(name, ':') ?: strrchr(name, '/');
-
-	return end && !end[1 + strspn(end + 1, "ukhpP")] ? (size_t)(end - name) : strlen(name);
-}
-
 static bool differ_only_in_modifiers(const struct reader *reader)
 {
 	const struct profile *profile = reader->profile;
@@ -389,8 +381,7 @@ static bool differ_only_in_modifiers(const struct reader *reader)
 		const char *its = profile_text(profile, reader->columns[i].name);
 
 		alike = profile->columns[i].unit == reader->columns[i].unit &&
-			bare_length(ours) == bare_length(its) &&
-			strncmp(ours, its, bare_length(its)) == 0;
+			event_names_alike(ours, its);
 	}
 	return alike;
 }
@@ -459,11 +450,30 @@ static struct error *read_outline(struct reader *reader)
 	return file.broken || !has_types || !has_strings ? not_pprof(reader->file) : NULL;
 }
 
+/* `before` has the profile's totals without this file. */
+static void weigh_events(struct reader *reader, const uint64_t *before)
+{
+	const struct profile *profile = reader->profile;
+
+	for (size_t i = 0; i < reader->column_count; i++) {
+		struct profile_event *event =
+			profile_events_find(&reader->comments.info.events,
+					    profile_text(profile, reader->columns[i].name));
+		const int own = event ? profile_find_own_count(profile, i) : -1;
+		const int count = own < 0 ? reader->samples_column : own;
+
+		if (!event || count < 0)
+			continue;
+		event->amount = (double)(profile->totals[i] - before[i]);
+		event->samples = (double)(profile->totals[count] - before[count]);
+	}
+}
+
 static struct error *read_samples(struct reader *reader)
 {
 	struct profile *profile = reader->profile;
 	const int column = reader->samples_column = profile_find_column(profile, COLUMN_SAMPLES);
-	const uint64_t before = column < 0 ? 0 : profile->totals[column];
+	scoped(freep) uint64_t *before = xmemdup(profile->totals, sizeof(profile->totals));
 	const size_t negatives = profile->negatives;
 	struct profile_info *info = &reader->comments.info;
 
@@ -475,7 +485,8 @@ static struct error *read_samples(struct reader *reader)
 	info->period = reader->fields[PB_PERIOD];
 	info->start_ns = reader->fields[PB_TIME];
 	info->duration_ns = reader->fields[PB_DURATION];
-	info->samples = column < 0 ? 0 : profile->totals[column] - before;
+	info->samples = column < 0 ? 0 : profile->totals[column] - before[column];
+	weigh_events(reader, before);
 	return profile_info_add(&profile->info, info);
 }
 

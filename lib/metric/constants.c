@@ -195,6 +195,11 @@ static const struct {
 	{"sve_bits", sve_bits, 128, false},       {"target_cpu", target_cpu, NAN, false},
 };
 
+const char *metric_constant_name(size_t index)
+{
+	return index < ARRAY_LEN(constants) ? constants[index].name : NULL;
+}
+
 struct error *metric_constant(struct catalog *catalog, const struct metric_target *target,
 			      const char *name, double *value, bool *assumed)
 {

@@ -137,6 +137,22 @@ static struct error *add_slots_tree(struct metric_library *library, struct catal
 	return NULL;
 }
 
+static void add_own(struct metric_library *library, const struct catalog *catalog)
+{
+	struct vendor_metrics entries = {0};
+
+	library->own = vendor_table_parse("own.json", own_metrics);
+	vendor_metrics(library->own, &entries);
+	keep_compatible(&entries, catalog);
+	add_entries(library, METRIC_OWN, &entries);
+	vec_free(&entries);
+}
+
+void metric_library_load_portable(struct metric_library *library)
+{
+	add_own(library, &(struct catalog){0});
+}
+
 struct error *metric_library_load(struct metric_library *library, struct catalog *catalog)
 {
 	struct vendor_metrics entries = {0};
@@ -146,12 +162,8 @@ struct error *metric_library_load(struct metric_library *library, struct catalog
 	if (!error && !catalog->tables.len)
 		library->no_table = advice_on_tables(catalog);
 	add_entries(library, METRIC_VENDOR, &entries);
-	entries.len = 0;
-	library->own = vendor_table_parse("own.json", own_metrics);
-	vendor_metrics(library->own, &entries);
-	keep_compatible(&entries, catalog);
-	add_entries(library, METRIC_OWN, &entries);
 	vec_free(&entries);
+	add_own(library, catalog);
 	return error ?: add_slots_tree(library, catalog);
 }
 
@@ -183,6 +195,27 @@ const struct metric_definition *metric_library_find(const struct metric_library 
 			found = other;
 	}
 	return found;
+}
+
+double metric_definition_scale(const struct metric_definition *definition, const char **unit)
+{
+	char *rest = NULL;
+	const double scale = strtod(definition->scale_unit, &rest);
+
+	*unit = rest + strspn(rest, " ");
+	return rest == definition->scale_unit ? 1 : scale;
+}
+
+char *metric_definition_precise(const struct metric_definition *definition)
+{
+	static const char mark[] = "Sample with: ";
+	const char *found =
+		strstr(definition->description, mark) ?: strstr(definition->brief, mark);
+	const char *name = found ? found + strlen(mark) : "";
+	size_t len = strcspn(name, ";, \n");
+
+	len -= len && name[len - 1] == '.';
+	return len ? xstrndup(name, len) : NULL;
 }
 
 /* Moves to the next name in a list of groups. It gives its length, or 0 at the end. */

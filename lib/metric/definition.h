@@ -46,6 +46,8 @@ struct metric_library {
 struct error *metric_library_add(struct metric_library *library, const char *text);
 /* Adds the vendor's metrics and our own. Call it once, and last. */
 struct error *metric_library_load(struct metric_library *library, struct catalog *catalog);
+/* In place of that, adds only those of our own that are the same on every machine. */
+void metric_library_load_portable(struct metric_library *library);
 void metric_library_free(struct metric_library *library);
 
 /* The one that a formula of `user`'s means by this name, or NULL. */
@@ -59,6 +61,11 @@ struct error *metric_library_check_whole(const struct metric_library *library, c
 /* Adds the indexes of the metrics of that name or group, or of "all". Finding none is an error. */
 struct error *metric_library_select(const struct metric_library *library, const char *name,
 				    struct indexes *chosen);
+
+/* The factor of its ScaleUnit, and in *unit the rest. */
+double metric_definition_scale(const struct metric_definition *definition, const char **unit);
+/* The first event of its description's "Sample with: ...", which the caller frees; or NULL. */
+char *metric_definition_precise(const struct metric_definition *definition);
 
 /* Whether a list with semicolons has the name, in any letter case. */
 bool metric_groups_have(const char *groups, const char *name);

@@ -164,6 +164,33 @@ struct formula formula_extract(const struct formula_graph *graph, size_t root)
 	return formula;
 }
 
+size_t formula_insert(struct formula_graph *graph, const struct formula *formula,
+		      const size_t *nodes)
+{
+	scoped(freep) size_t *places = xcalloc(formula->nodes.len, sizeof(*places));
+
+	for (size_t i = 0; i < formula->nodes.len; i++) {
+		struct formula_node node = formula->nodes.at[i];
+
+		for (size_t k = 0; k < node.arity; k++)
+			node.inputs[k] = places[node.inputs[k]];
+		places[i] = node.operation == FORMULA_OPERAND ? nodes[node.inputs[0]]
+							      : formula_add(graph, node);
+	}
+	return places[formula->nodes.len - 1];
+}
+
+struct formula formula_copy(const struct formula *formula)
+{
+	struct formula copy = {0};
+
+	vec_each(node, &formula->nodes)
+		vec_push(&copy.nodes, *node);
+	vec_each(operand, &formula->operands)
+		vec_push(&copy.operands, *operand);
+	return copy;
+}
+
 bool formula_uses_seconds(const struct formula *formula)
 {
 	vec_each(node, &formula->nodes) {

@@ -86,6 +86,11 @@ struct formula {
 };
 
 struct formula formula_extract(const struct formula_graph *graph, size_t root);
+/* The reverse: copies it into a graph, with nodes[N] in place of its Nth operand. Gives its root.
+ */
+size_t formula_insert(struct formula_graph *graph, const struct formula *formula,
+		      const size_t *nodes);
+struct formula formula_copy(const struct formula *formula);
 bool formula_uses_seconds(const struct formula *formula);
 void formula_free(struct formula *formula);
 

@@ -207,8 +207,8 @@ static struct error *add_metric(struct metric_resolver *resolver, size_t index, 
 {
 	struct metrics *metrics = resolver->metrics;
 	const struct metric_definition *definition = &metrics->library.at[index];
-	char *unit = NULL;
-	const double scale = strtod(definition->scale_unit, &unit);
+	const char *unit = NULL;
+	const double scale = metric_definition_scale(definition, &unit);
 
 	/* A Centriq's metrics are no part of another machine's "all". */
 	if (text_equal_fold(asked, "all") && definition->source == METRIC_OWN && *definition->pmu &&
@@ -233,8 +233,8 @@ static struct error *add_metric(struct metric_resolver *resolver, size_t index, 
 		struct metric *metric = vec_push(
 			metrics,
 			{.definition = definition,
-			 .unit = unit + strspn(unit, " "),
-			 .scale = unit == definition->scale_unit ? 1 : scale,
+			 .unit = unit,
+			 .scale = scale,
 			 .number = i,
 			 .loose = in_tree ? *definition->loose_groups
 					  : metric_groups_have(definition->loose_groups, asked),
@@ -457,8 +457,22 @@ struct error *metrics_resolve(struct catalog *catalog, const struct strings *eve
 	return NULL;
 }
 
+static void list_operands(struct metric_compiler *compiler, struct formula *formula,
+			  struct event_list *list)
+{
+	vec_each(number, &formula->operands) {
+		struct metric_operand *operand = metric_look_up(compiler, *number);
+
+		if (!operand->error && operand->origin == FORMULA_ABSENT) {
+			operand->origin = list->len;
+			vec_push(list, event_copy(operand->events.at));
+		}
+		*number = operand->origin;
+	}
+}
+
 struct error *metrics_describe(struct catalog *catalog, const struct metric_target *target,
-			       struct metrics *metrics)
+			       struct event_list *list, struct metrics *metrics)
 {
 	scoped(resolver_free) struct metric_resolver resolver = {
 		.compiler = {.catalog = catalog, .target = target, .library = &metrics->library},
@@ -468,7 +482,12 @@ struct error *metrics_describe(struct catalog *catalog, const struct metric_targ
 	TRY(metric_library_load(&metrics->library, catalog));
 	/* A listing shows what there is, with the tables' faults beside it. */
 	strings_free(&metrics->library.problems);
-	return add_named(&resolver, "all");
+	TRY(add_named(&resolver, "all"));
+	for (size_t i = 0; list && i < metrics->len; i++) {
+		list_operands(&resolver.compiler, &metrics->at[i].formula, list);
+		list_operands(&resolver.compiler, &metrics->at[i].threshold, list);
+	}
+	return NULL;
 }
 
 void metrics_free(struct metrics *metrics)

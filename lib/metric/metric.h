@@ -74,10 +74,12 @@ struct error *metrics_resolve(struct catalog *catalog, const struct strings *eve
 			      const struct metric_choice *choice,
 			      const struct metric_target *target, struct event_list *list,
 			      struct metrics *metrics);
-/* Every named metric, to be shown and not evaluated. Each comes once, even if it is for each chip.
+/*
+ * Every named metric. Each comes once, even if it is for each chip. Unless `list` is NULL, it gets
+ * the first event of each operand, whose number in a formula is then its index there.
  */
 struct error *metrics_describe(struct catalog *catalog, const struct metric_target *target,
-			       struct metrics *metrics);
+			       struct event_list *list, struct metrics *metrics);
 void metrics_free(struct metrics *metrics);
 
 static inline bool metric_choice_empty(const struct metric_choice *choice)

@@ -10,6 +10,9 @@
 
 #include "base/vec.h"
 
+/* In the order of the enum. */
+#define EVENT_METHODS "overflow", "read", "windows", "none"
+
 enum event_method {
 	METHOD_OVERFLOW, /* it took its own samples */
 	METHOD_READ,     /* at each sample of another, and charged to whatever then ran */
@@ -37,6 +40,9 @@ struct profile_event {
 	 */
 	char *basis, *whole;
 	double share;
+
+	/* What its columns come to in the files that were read. They weigh it in a merger. */
+	double amount, samples;
 };
 
 struct profile_events {
@@ -45,4 +51,15 @@ struct profile_events {
 
 /* NULL if the profile does not say how that column was measured. */
 struct profile_event *profile_events_find(const struct profile_events *events, const char *name);
+/* Adds those of another run. What the two measured in different ways becomes METHOD_NONE. */
+void profile_events_add(struct profile_events *events, const struct profile_events *more);
 void profile_events_free(struct profile_events *events);
+
+/* Whether two names differ at most in their modifiers, as "cycles" and "cycles:u" do. */
+bool event_names_alike(const char *a, const char *b);
+
+/*
+ * How well a column answers to a name in a formula: 3 for the same name, 2 if the name only leaves
+ * out the modifiers, 1 for another usual name of the event, and otherwise 0.
+ */
+int event_name_fit(const char *column, const char *name);

@@ -66,6 +66,8 @@ struct error *profile_info_add(struct profile_info *info, const struct profile_i
 	info->samples += more->samples;
 	info->start_ns = first ? more->start_ns : MIN(info->start_ns, more->start_ns);
 	info->sources += MAX(more->sources, 1);
+	profile_events_add(&info->events, &more->events);
+	profile_metrics_add(&info->metrics, &more->metrics);
 	vec_each(warning, &more->warnings)
 		warnings_copy(&info->warnings, "", warning);
 	return NULL;
@@ -81,6 +83,7 @@ void profile_info_free(struct profile_info *info)
 	free(info->failure);
 	free(info->columns);
 	profile_events_free(&info->events);
+	profile_metrics_free(&info->metrics);
 	warnings_free(&info->warnings);
 	*info = (struct profile_info){0};
 }

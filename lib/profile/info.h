@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "profile/events.h"
+#include "profile/metrics.h"
 #include "profile/warnings.h"
 
 /* The target's CPU time, and how much of it was under sampling. All are 0 if it is not known. */
@@ -30,6 +31,7 @@ struct profile_info {
 	struct profile_cpu cpu;
 	bool user_only;               /* time in the kernel was not sampled */
 	struct profile_events events; /* the lead first; none if the source did not say */
+	struct profile_metrics metrics;
 	struct warnings warnings;
 };
 

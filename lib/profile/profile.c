@@ -216,6 +216,14 @@ int profile_find_column(const struct profile *profile, const char *name)
 	return -1;
 }
 
+int profile_find_own_count(const struct profile *profile, size_t column)
+{
+	scoped(freep) char *name =
+		xasprintf(COLUMN_SAMPLES_OF "%s", profile_column_name(profile, column));
+
+	return profile_find_column(profile, name);
+}
+
 const struct profile_label *profile_find_label(const struct profile *profile, uint32_t labels,
 					       const char *key)
 {

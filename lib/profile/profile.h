@@ -150,6 +150,8 @@ bool profile_drop_labels(struct profile *profile);
 
 /* The column's index, or -1. */
 int profile_find_column(const struct profile *profile, const char *name);
+/* The column that counts the samples which that event took by itself, or -1. */
+int profile_find_own_count(const struct profile *profile, size_t column);
 /* NULL if the set has no such label. */
 const struct profile_label *profile_find_label(const struct profile *profile, uint32_t labels,
 					       const char *key);
@@ -169,6 +171,11 @@ static inline const struct profile_info *profile_run(const struct profile *profi
 static inline const char *profile_text(const struct profile *profile, uint32_t text)
 {
 	return profile->texts.keys.at[text].bytes;
+}
+
+static inline const char *profile_column_name(const struct profile *profile, size_t column)
+{
+	return profile_text(profile, profile->columns[column].name);
 }
 
 static inline const struct profile_module *profile_module(const struct profile *profile,

@@ -25,7 +25,8 @@ struct breakdown_builder {
 	uint32_t within;        /* if not 0, only by what was inlined in them */
 	const uint32_t *region; /* if not NULL, only the samples in the one with this name */
 	int count, weight;      /* columns, or -1 */
-	uint32_t shown;         /* a bit for each column whose value gives a sample a row */
+	struct indexes shown;   /* the columns whose values give a sample a row */
+	size_t width;           /* of a row's values */
 
 	struct intern module_names;
 	struct indexes namesakes; /* the first module with each name */
@@ -184,6 +185,12 @@ static uint32_t find_task(struct breakdown_builder *builder, uint32_t labels)
 	return builder->task_of[labels] - 1;
 }
 
+static uint64_t *row_values(const struct query *query, const struct breakdown_row *row,
+			    bool in_base, bool total)
+{
+	return row->values + (2U * in_base + total) * query->profile->column_count;
+}
+
 static struct breakdown_row *find_row(struct breakdown_builder *builder, uint32_t task,
 				      struct code_use *use)
 {
@@ -199,10 +206,11 @@ static struct breakdown_row *find_row(struct breakdown_builder *builder, uint32_
 			 {.key = {code->name, code->module, code->file, code->line, code->from,
 				  code->to,
 				  *(const struct task_key *)builder->tasks.keys.at[task].bytes},
-			  .values = xcalloc(builder->query->profile->column_count,
-					    sizeof(uint64_t))});
+			  .values = xcalloc(builder->width, sizeof(uint64_t))});
 	*use = (struct code_use){use->code, task, row + 1, use->real};
 	builder->rows.at[row].real |= use->real;
+	builder->rows.at[row].fine = builder->by & (BY_LINE | BY_DATA) ||
+				     (builder->by & BY_FUNCTION && !builder->rows.at[row].real);
 	return &builder->rows.at[row];
 }
 
@@ -230,23 +238,31 @@ static struct breakdown_sum sum_of(const struct query_sample *sample, int count,
 				      weight < 0 ? 0 : sample->values[weight]};
 }
 
+static void add_values(const struct query *query, uint64_t *sums, const struct query_sample *sample)
+{
+	for (size_t i = 0; i < query->profile->column_count; i++)
+		sums[i] += sample->values[i];
+}
+
 static void credit(const struct breakdown_builder *builder, struct breakdown_row *row,
 		   const struct query_sample *sample, bool in_base, bool self)
 {
-	const struct profile *profile = builder->query->profile;
+	const struct query *query = builder->query;
 	const struct breakdown_sum sum = sum_of(sample, builder->count, builder->weight);
 	struct breakdown_figures *figures = in_base ? &row->base : &row->now;
 
 	if (row->seen_in != sample)
 		add_sum(&figures->total, sum);
+	if (row->seen_in != sample && query->metrics.len)
+		add_values(query, row_values(query, row, in_base, true), sample);
 	row->seen_in = sample;
 	if (!self)
 		return;
 	add_self(figures, sample, sum);
-	for (size_t i = 0; !in_base && i < profile->column_count; i++)
-		row->values[i] += sample->values[i];
-	if (builder->by & BY_PROCESS && !row->command && !builder->query->base)
-		row->command = label_of(profile, sample->key->labels, LABEL_COMMAND).text;
+	if (!in_base || query->metrics.len)
+		add_values(query, row_values(query, row, in_base, false), sample);
+	if (builder->by & BY_PROCESS && !row->command && !query->base)
+		row->command = label_of(query->profile, sample->key->labels, LABEL_COMMAND).text;
 }
 
 static void credit_sample(struct breakdown_builder *builder, const struct query_sample *sample,
@@ -279,8 +295,8 @@ static void credit_sample(struct breakdown_builder *builder, const struct query_
 
 static bool is_shown(const struct breakdown_builder *builder, const struct query_sample *sample)
 {
-	for (uint32_t columns = builder->shown; columns; columns &= columns - 1) {
-		if (sample->values[__builtin_ctz(columns)])
+	vec_each(column, &builder->shown) {
+		if (sample->values[*column])
 			return true;
 	}
 	return false;
@@ -298,9 +314,13 @@ static void choose_columns(struct breakdown_builder *builder)
 				   : (int)query->weight;
 	for (int i = 0; i < (int)query->profile->column_count; i++) {
 		if (i == builder->count || i == builder->weight ||
-		    (!branches && !query->base && query_is_extra(query, (size_t)i)))
-			builder->shown |= 1U << i;
+		    (!branches && (!query->base || query->metrics.len) &&
+		     query_is_extra(query, (size_t)i)))
+			vec_push(&builder->shown, (size_t)i);
 	}
+	builder->width = query->profile->column_count * (!query->metrics.len ? 1
+							 : query->base       ? 4
+									     : 2);
 }
 
 static double distance(const struct query *query, uint64_t after, uint64_t before)
@@ -351,6 +371,7 @@ static struct breakdown run(struct breakdown_builder *builder)
 	free(builder->first_of);
 	free(builder->task_of);
 	vec_free(&builder->runs);
+	vec_free(&builder->shown);
 	vec_free(&builder->namesakes);
 	intern_free(&builder->module_names);
 	intern_free(&builder->tasks);
@@ -409,32 +430,9 @@ struct breakdown_summary breakdown_summarize(const struct query *query)
 	return summary;
 }
 
-static int find_event(const struct profile *profile, const char *const *names)
+struct sample_sums breakdown_sums(const struct query *query, const struct breakdown_row *row,
+				  bool in_base, bool total)
 {
-	for (size_t i = 0; i < profile->column_count; i++) {
-		const char *event = profile_text(profile, profile->columns[i].name);
-		const char *slash =
-			text_after(event, COLUMN_SAMPLES_OF) ? NULL : strchr(event, '/');
-		const char *start = slash ? slash + 1 : event;
-		scoped(freep) char *bare = xstrndup(start, strcspn(start, ":/"));
-
-		for (const char *const *name = names; *name; name++) {
-			if (text_equal_fold(bare, *name))
-				return (int)i;
-		}
-	}
-	return -1;
-}
-
-struct breakdown_ipc breakdown_find_ipc(const struct profile *profile)
-{
-	static const char *const cycles[] = {"cycles", "cpu-cycles", "cpu_cycles",
-					     "pm_cyc", "pm_run_cyc", NULL};
-	static const char *const instructions[] = {"instructions", "inst_retired", "pm_inst_cmpl",
-						   "pm_run_inst_cmpl", NULL};
-	struct breakdown_ipc ipc = {find_event(profile, cycles), find_event(profile, instructions),
-				    false};
-
-	ipc.known = ipc.cycles >= 0 && ipc.instructions >= 0;
-	return ipc;
+	return (struct sample_sums){in_base ? query->base : query,
+				    row_values(query, row, in_base, total), row->fine};
 }

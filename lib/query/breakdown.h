@@ -1,7 +1,7 @@
 /* A query's samples summed into rows, by any list of keys. */
 #pragma once
 
-#include "query/query.h"
+#include "query/estimate.h"
 
 /* Follows the name of a function that was only ever inlined. */
 #define BREAKDOWN_INLINED " (inlined)"
@@ -75,9 +75,10 @@ struct breakdown_figures {
 struct breakdown_row {
 	struct breakdown_key key;
 	struct breakdown_figures now, base;
-	uint64_t *values; /* `now.self` for each of the profile's columns */
+	uint64_t *values; /* for breakdown_sums(); it starts with `now.self` for each column */
 	uint32_t command; /* a command line that it has, with BY_PROCESS */
 	bool real;        /* somewhere it is a function of its own, and not inlined */
+	bool fine;        /* it is a line or an inlined function, and so a part of a function */
 	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
 };
 
@@ -111,16 +112,9 @@ struct breakdown_summary breakdown_summarize(const struct query *query);
 /* Whether the location is the mark of a cut stack. */
 bool breakdown_is_cut(const struct profile *profile, uint32_t location);
 
-/* The columns that give instructions per cycle. */
-struct breakdown_ipc {
-	int cycles, instructions;
-	bool known;
-};
-
-struct breakdown_ipc breakdown_find_ipc(const struct profile *profile);
-
-/* Not finite if there were no cycles. */
-static inline double breakdown_ipc(struct breakdown_ipc ipc, const uint64_t *values)
-{
-	return (double)values[ipc.instructions] / (double)values[ipc.cycles];
-}
+/*
+ * A row's own samples on one side of the query, or with `total` also those of what it calls. The
+ * base's and the totals are kept only for a query that has metrics.
+ */
+struct sample_sums breakdown_sums(const struct query *query, const struct breakdown_row *row,
+				  bool in_base, bool total);

@@ -2,14 +2,6 @@
 
 #include "base/text.h"
 
-static bool is_event(const struct profile *profile, size_t column)
-{
-	const char *name = profile_text(profile, profile->columns[column].name);
-
-	return !text_equal(name, COLUMN_SAMPLES) && !text_after(name, COLUMN_SAMPLES_OF) &&
-	       !text_equal(name, COLUMN_BRANCHES) && !text_equal(name, COLUMN_MISPREDICTED);
-}
-
 /* "cycles" also finds "cycles:u", if no other event starts so. */
 static struct error *find_event(const struct profile *profile, const char *name, size_t *column)
 {
@@ -24,7 +16,7 @@ static struct error *find_event(const struct profile *profile, const char *name,
 			*column = i;
 			return NULL;
 		}
-		if (!is_event(profile, i) && i != profile->weight)
+		if (!column_is_event(profile, i) && i != profile->weight)
 			continue;
 		strings_add(&names, "%.80s", event);
 		if (rest && strchr(":/", *rest) && !matches++)
@@ -43,9 +35,7 @@ static struct error *find_event(const struct profile *profile, const char *name,
 /* A counter that was only read at another event's samples shares their count. */
 static int find_count(const struct profile *profile, size_t weight)
 {
-	scoped(freep) char *name = xasprintf(COLUMN_SAMPLES_OF "%s",
-					     profile_text(profile, profile->columns[weight].name));
-	const int own = profile_find_column(profile, name);
+	const int own = profile_find_own_count(profile, weight);
 
 	return own >= 0 ? own : profile_find_column(profile, COLUMN_SAMPLES);
 }
@@ -80,16 +70,43 @@ static struct error *add_side(const struct profile *profile, size_t weight, size
 	return NULL;
 }
 
+/* `no_event` is why the request's event is none of the profile's, so that it may be a metric. */
+static struct error *add_metrics(struct query *query, const struct query_request *request,
+				 struct error **no_event)
+{
+	struct query_request wanted = *request;
+
+	query_each_side(side, query)
+		side->measures = measures_make(side);
+	wanted.event = *no_event ? request->event : NULL;
+	TRY(query_metrics_choose(query, &wanted));
+	if (request->colouring)
+		query->colouring = query_metrics_find(&query->metrics, request->colouring);
+	if (!*no_event)
+		return NULL;
+	query->ranking = query_metrics_find(&query->metrics, request->event);
+	if (query->ranking)
+		return NULL;
+	vec_each(metric, &query->metrics)
+		error_hint(*no_event, "%s, %.80s", (*no_event)->hint, metric->stored->name);
+	return take(*no_event);
+}
+
 struct error *query_new(const struct profile *profile, const struct query_request *request,
 			struct query **result)
 {
-	const size_t runs = profile->earlier_runs.len + 1;
-	const size_t before = request ? request->runs_before : 0;
-	scoped(query_freep) struct query *query = NULL;
-	size_t weight = profile->weight;
+	const struct query_request all = {0};
 
-	if (request && request->event)
-		TRY(find_event(profile, request->event, &weight));
+	request = request ?: &all;
+
+	const size_t runs = profile->earlier_runs.len + 1;
+	const size_t before = request->runs_before;
+	scoped(query_freep) struct query *query = NULL;
+	size_t column = profile->weight;
+	scoped(error_freep) struct error *no_event =
+		request->event ? find_event(profile, request->event, &column) : NULL;
+	const size_t weight = no_event ? profile->weight : column;
+
 	TRY(add_side(profile, weight, before, runs, false, &query));
 	if (before) {
 		TRY(add_side(profile, weight, 0, before, false, &query->base));
@@ -99,7 +116,8 @@ struct error *query_new(const struct profile *profile, const struct query_reques
 	} else if (profile->negatives) {
 		TRY(add_side(profile, weight, 0, runs, true, &query->base));
 	}
-	if (request && request->filter)
+	TRY(add_metrics(query, request, &no_event));
+	if (request->filter)
 		TRY(filter_apply(request->filter, query));
 	*result = take(query);
 	return NULL;
@@ -112,6 +130,8 @@ void query_freep(struct query **pointer)
 	if (!query)
 		return;
 	query_freep(&query->base);
+	query_metrics_free(&query->metrics);
+	free(query->measures.at);
 	profile_info_free(&query->info);
 	vec_free(&query->module_aliases);
 	vec_free(&query->name_aliases);
@@ -173,7 +193,7 @@ bool query_weighs_time(const struct query *query)
 
 bool query_is_extra(const struct query *query, size_t column)
 {
-	return column != query->weight && is_event(query->profile, column);
+	return column != query->weight && query->measures.at[column].is_event;
 }
 
 uint32_t query_alias(const struct query_aliases *aliases, uint32_t before)

@@ -10,11 +10,15 @@
 
 #include "profile/profile.h"
 #include "query/filter.h"
+#include "query/measures.h"
+#include "query/metrics.h"
 
 struct query_request {
 	const struct filter *filter; /* or NULL */
-	const char *event;           /* or NULL for the profile's own choice */
+	const char *event;           /* or a metric; or NULL for the profile's own choice */
 	size_t runs_before;          /* if not 0, compare the profile's first runs with the rest */
+	const struct metric_choice *metrics; /* to show beside the profile's own, or NULL */
+	const char *colouring;               /* one more of them, or NULL */
 };
 
 struct query_sample {
@@ -44,6 +48,10 @@ struct query {
 	uint64_t first_slice, end_slice; /* of the timeline */
 	uint64_t *trimmed;               /* the values that lie in those, unless that is all */
 	bool timed; /* before the filter, the timeline had all of its samples, if there were any */
+
+	struct column_measures measures;
+	struct query_metrics metrics;                   /* they serve the base too */
+	const struct query_metric *ranking, *colouring; /* those that the request names, or NULL */
 
 	struct query *base; /* or NULL */
 	char *unlike; /* the first way in which the sides' totals cannot be compared, or NULL */

@@ -2,6 +2,7 @@
 
 #include "query/comparison.h"
 #include "render/change_words.h"
+#include "render/metrics_json.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -17,7 +18,6 @@ struct document {
 	const struct query *query;
 	const struct profile_style *style;
 	struct breakdown_summary summary;
-	struct breakdown_ipc ipc;
 	json *root;
 };
 
@@ -35,22 +35,6 @@ static void add_samples(const struct document *document, json *object, const cha
 		json_add_uint(object, key, samples);
 	else
 		json_add_text(object, key, NULL);
-}
-
-static void add_counters(const struct document *document, json *object, const uint64_t *values)
-{
-	const struct profile *profile = document->query->profile;
-	json *counters = NULL;
-
-	for (size_t i = 0; i < profile->column_count; i++) {
-		if (!query_is_extra(document->query, i))
-			continue;
-		counters = counters ?: json_add_object(object, "counters");
-		json_add_int(counters, profile_text(profile, profile->columns[i].name),
-			     (int64_t)values[i]);
-	}
-	if (document->ipc.known)
-		json_add_real(object, "ipc", breakdown_ipc(document->ipc, values), 3);
 }
 
 static void add_sums(const struct document *document, json *object,
@@ -152,9 +136,16 @@ static void add_change(const struct document *document, json *object,
 		       const struct breakdown_row *row)
 {
 	const struct query *query = document->query;
+	json *before = json_add_object(object, "before");
 
-	add_sums(document, json_add_object(object, "before"), &row->base,
-		 document->summary.base.self.weight);
+	add_sums(document, before, &row->base, document->summary.base.self.weight);
+	if (query->metrics.len) {
+		const struct sample_sums earlier = breakdown_sums(query, row, true, false);
+
+		metrics_json_add_as(query, earlier, "metrics", before);
+		metrics_json_add_changed(query, earlier, breakdown_sums(query, row, false, false),
+					 object);
+	}
 	json_add_real(object, "change",
 		      query_change(query, row->base.self.weight, row->now.self.weight), 0);
 	if (comparison_has_runs(query)) {
@@ -168,8 +159,9 @@ static void add_change(const struct document *document, json *object,
 static void add_list(const struct document *document, const char *name, unsigned int by,
 		     size_t most, bool optional)
 {
+	const struct query *query = document->query;
 	scoped(breakdown_free) struct breakdown rows =
-		breakdown_make(document->query, by, document->style->inlined && !(by & BY_DATA));
+		breakdown_make(query, by, document->style->inlined && !(by & BY_DATA));
 
 	if (optional && (!rows.len || (rows.len == 1 && by & BY_TASK &&
 				       !rows.at[0].key.task.region && !rows.at[0].key.task.rank)))
@@ -193,8 +185,11 @@ static void add_list(const struct document *document, const char *name, unsigned
 			add_code(document, object, by, row);
 		add_task(document, object, by, row);
 		add_sums(document, object, &row->now, document->summary.now.self.weight);
-		add_counters(document, object, row->values);
-		if (document->query->base)
+		metrics_json_add(query, breakdown_sums(query, row, false, false), object);
+		if (by & BY_CODE && !(by & BY_DATA) && document->summary.stacks)
+			metrics_json_add_as(query, breakdown_sums(query, row, false, true),
+					    "total_metrics", object);
+		if (query->base)
 			add_change(document, object, row);
 	}
 }
@@ -217,6 +212,9 @@ static void add_comparison(const struct document *document)
 	add_samples(document, before, "samples", document->summary.base.self.samples);
 	json_add_uint(before, "weight", document->summary.base.self.weight);
 	add_times(before, &query->base->info);
+	metrics_json_add_as(query, sums_of_all(query->base), "metrics", before);
+	metrics_json_add_changed(query, sums_of_all(query->base), sums_of_all(query),
+				 document->root);
 	if (!comparison_has_runs(query))
 		return;
 
@@ -250,7 +248,8 @@ static void add_header(const struct document *document)
 	json_add_uint(root, "duration_ns", info->duration_ns);
 	add_times(root, info);
 	json_add_uint(root, "profiles", info->sources);
-	add_counters(document, root, query->totals);
+	metrics_json_add(query, sums_of_all(query), root);
+	metrics_json_describe(query, root);
 	if (query->base)
 		add_comparison(document);
 
@@ -263,8 +262,7 @@ static void add_header(const struct document *document)
 void profile_print_json(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	scoped(json_freep) json *root = json_document();
-	const struct document document = {query, style, breakdown_summarize(query),
-					  breakdown_find_ipc(query->profile), root};
+	const struct document document = {query, style, breakdown_summarize(query), root};
 	const unsigned int sort = sort_set(&style->sort);
 
 	add_header(&document);

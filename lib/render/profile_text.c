@@ -23,7 +23,7 @@ struct text_report {
 	const struct query *query;
 	const struct profile_style *style;
 	struct breakdown_summary summary;
-	struct breakdown_ipc ipc;
+	const struct query_metric *ipc;
 	bool with_totals;
 	FILE *out;
 };
@@ -180,7 +180,7 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 	table_column(table, "", 0);
 	if (report->with_totals)
 		table_column(table, "Total", COLUMN_RIGHT);
-	if (report->ipc.known)
+	if (report->ipc)
 		table_column(table, "IPC", COLUMN_RIGHT);
 	for (size_t i = 0; i < query->profile->column_count; i++) {
 		scoped(freep) char *title =
@@ -191,7 +191,7 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 			width += MAX(strlen(title) + 2, FIGURE_WIDTH);
 		}
 	}
-	return width + (size_t)(report->with_totals + report->ipc.known) * FIGURE_WIDTH;
+	return width + (size_t)(report->with_totals + !!report->ipc) * FIGURE_WIDTH;
 }
 
 static void add_figures(const struct text_report *report, struct table *table,
@@ -214,10 +214,13 @@ static void add_figures(const struct text_report *report, struct table *table,
 	add_bar(table, row, whole);
 	if (report->with_totals)
 		words_percent_cell(table, row->now.total.weight, whole);
-	if (report->ipc.known && row->values[report->ipc.cycles])
-		table_cell(table, "%.2f", breakdown_ipc(report->ipc, row->values));
-	else if (report->ipc.known)
-		table_cell(table, "-");
+	if (report->ipc) {
+		const double ipc =
+			estimate_metric(report->ipc, breakdown_sums(query, row, false, false))
+				.rough;
+
+		table_cell(table, isnan(ipc) ? "-" : "%.2f", ipc);
+	}
 	for (size_t i = 0; i < query->profile->column_count; i++) {
 		if (has_column(query, i))
 			add_owned(table, words_amount(query->profile, i, row->values[i]));
@@ -361,7 +364,7 @@ struct error *profile_print_text(const struct query *query, const struct profile
 				 FILE *out)
 {
 	struct text_report report = {query, style, breakdown_summarize(query),
-				     breakdown_find_ipc(query->profile), .out = out};
+				     query_metrics_find(&query->metrics, "ipc"), .out = out};
 	const unsigned int sort = sort_set(&style->sort);
 	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, sort, style->inlined);
 

@@ -42,7 +42,7 @@ struct error *survey_make(struct catalog *catalog, struct survey *survey)
 	const struct catalog_tables *tables = NULL;
 	struct strings *names = &survey->names;
 
-	TRY(metrics_describe(catalog, &target, &survey->metrics));
+	TRY(metrics_describe(catalog, &target, NULL, &survey->metrics));
 	TRY(catalog_tables(catalog, &tables));
 	vec_each(metric, &survey->metrics)
 		metric_groups_split(metric->definition->groups, names);
