@@ -58,15 +58,18 @@ static int find_basis(const struct profile *profile, const char *name, int lead)
 static struct column_measure measure(const struct query *side, size_t column, int lead, double kept)
 {
 	const struct profile *profile = side->profile;
+	const char *name = profile_column_name(profile, column);
 	const int own = profile_find_own_count(profile, column);
 	const struct profile_event usual = {
 		.method = own >= 0 || (int)column == lead ? METHOD_OVERFLOW : METHOD_READ,
-		.scale = 1,
+		/* Formulas have the clocks in milliseconds, as counts do. */
+		.scale = event_name_fit(name, "cpu-clock") || event_name_fit(name, "task-clock")
+				 ? 1e-6
+				 : 1,
 		.covered = 1,
 		.spread = 1,
 		.share = 1};
-	const struct profile_event *event =
-		find_described(side, profile_column_name(profile, column)) ?: &usual;
+	const struct profile_event *event = find_described(side, name) ?: &usual;
 	const int count = own >= 0 ? own : profile_find_column(profile, COLUMN_SAMPLES);
 	const double all = (double)side->totals[column];
 	const double samples = count < 0 ? 0 : (double)side->totals[count];

@@ -191,7 +191,7 @@ static struct formula over_columns(const struct query *query, const struct profi
 	return copy;
 }
 
-static struct query_metric *bind(struct query *query, const struct profile_metric *stored)
+static struct query_metric *add_shown(struct query *query, const struct profile_metric *stored)
 {
 	struct query_metric *metric = vec_push(
 		&query->metrics, {stored, over_columns(query, stored, &stored->formula),
@@ -253,12 +253,12 @@ struct error *query_metrics_choose(struct query *query, const struct query_reque
 	const struct profile_metric *ipc = has_ipc ? add_ipc(&chooser) : NULL;
 
 	vec_each(index, &chooser.added)
-		bind(query, &chooser.stored->at[*index])->added = true;
+		add_shown(query, &chooser.stored->at[*index])->added = true;
 	for (size_t i = 0; i < chooser.stored->len; i++)
 		if (chooser.stored->at[i].shown && !indexes_have(&chooser.added, i))
-			bind(query, &chooser.stored->at[i]);
+			add_shown(query, &chooser.stored->at[i]);
 	if (ipc)
-		bind(query, ipc)->unasked = true;
+		add_shown(query, ipc)->unasked = true;
 	return NULL;
 }
 

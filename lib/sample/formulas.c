@@ -28,7 +28,8 @@ static const char **column_names(const struct formula_operands *operands,
 	for (size_t i = 0; i < formula->operands.len; i++) {
 		const size_t operand = formula->operands.at[i];
 
-		if (operand != FORMULA_ABSENT && operands->columns->at[operand] != PLAN_NO_COLUMN)
+		if (operand < operands->columns->len &&
+		    operands->columns->at[operand] != PLAN_NO_COLUMN)
 			names[i] = operands->plan->columns.at[operands->columns->at[operand]].name;
 	}
 	return names;
@@ -107,14 +108,13 @@ static size_t find_column(const struct sample_plan *plan, const struct event *ev
 }
 
 /* Tables that cannot be read cost only the metrics that nobody has asked for. */
-static void store_library(const struct sample_plan *plan, struct catalog *catalog,
-			  const struct metric_target *target, struct profile_metrics *all)
+static void store_library(const struct sample_plan *plan, struct profile_metrics *all)
 {
 	scoped(event_list_free) struct event_list list = {0};
 	scoped(metrics_free) struct metrics metrics = {0};
 	scoped(indexes_free) struct indexes columns = {0};
 
-	if (error_discard(metrics_describe(catalog, target, &list, &metrics)))
+	if (error_discard(metrics_describe(plan->catalog, &plan->machine, &list, &metrics)))
 		return;
 	metric_library_find_tree(&metrics.library);
 	vec_each(event, &list)
@@ -122,15 +122,15 @@ static void store_library(const struct sample_plan *plan, struct catalog *catalo
 	store(&(struct formula_operands){plan, &list, &columns, false}, &metrics, all);
 }
 
-static void store_constants(struct catalog *catalog, const struct metric_target *target,
-			    struct profile_metrics *all)
+static void store_constants(const struct sample_plan *plan, struct profile_metrics *all)
 {
 	for (size_t i = 0; metric_constant_name(i); i++) {
 		const char *name = metric_constant_name(i);
 		bool assumed = false;
 		double value = 0;
 
-		if (error_discard(metric_constant(catalog, target, name, &value, &assumed)))
+		if (error_discard(
+			    metric_constant(plan->catalog, &plan->machine, name, &value, &assumed)))
 			continue;
 
 		struct profile_metric *constant =
@@ -140,11 +140,8 @@ static void store_constants(struct catalog *catalog, const struct metric_target 
 	}
 }
 
-void formulas_store(const struct sample_plan *plan, struct catalog *catalog,
-		    const struct target *target, struct profile_info *info)
+void formulas_store(const struct sample_plan *plan, struct profile_info *info)
 {
-	const struct metric_target machine = {.whole_cpus = target->scope == SCOPE_CPUS,
-					      .cpus = target->cpus};
 	size_t hardware = 0;
 
 	vec_each(column, &plan->columns)
@@ -152,7 +149,7 @@ void formulas_store(const struct sample_plan *plan, struct catalog *catalog,
 	store(&(struct formula_operands){plan, &plan->list, &plan->origin_columns, true},
 	      &plan->metrics, &info->metrics);
 	if (hardware > 1 || (hardware && plan->metrics.len))
-		store_library(plan, catalog, &machine, &info->metrics);
+		store_library(plan, &info->metrics);
 	if (plan->columns.len > 1 || plan->metrics.len)
-		store_constants(catalog, &machine, &info->metrics);
+		store_constants(plan, &info->metrics);
 }

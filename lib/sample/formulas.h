@@ -8,5 +8,4 @@
  * Stores the plan's metrics. With several events it also stores the machine's constants, and if
  * metrics were asked for or several events are of the hardware, all its other metrics.
  */
-void formulas_store(const struct sample_plan *plan, struct catalog *catalog,
-		    const struct target *target, struct profile_info *info);
+void formulas_store(const struct sample_plan *plan, struct profile_info *info);

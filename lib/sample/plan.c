@@ -171,6 +171,7 @@ struct error *sample_plan_resolve(const struct sample_plan_request *request,
 
 	plan->catalog = request->catalog;
 	plan->target = request->target;
+	plan->machine = target;
 	if (request->lead)
 		strings_add(&lead, "%s", request->lead);
 	TRY(metrics_resolve(request->catalog, request->lead ? &lead : request->events,

@@ -77,6 +77,7 @@ struct sample_plan {
 
 	struct catalog *catalog;
 	const struct target *target;
+	struct metric_target machine; /* what the metrics were compiled for */
 	struct metrics metrics;
 	struct indexes
 		origin_columns;  /* for the metrics' operands; PLAN_NO_COLUMN for a tool event */

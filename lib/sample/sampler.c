@@ -1,4 +1,5 @@
 #include "sample/backend.h"
+#include "sample/formulas.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -403,6 +404,7 @@ struct profile *sampler_finish(struct sampler *sampler, const struct naming_requ
 	if (!sampler->started)
 		profile_warn(profile, "the run ended before the delay did, so nothing was sampled");
 	describe_events(&sampler->plan, profile);
+	formulas_store(&sampler->plan, &profile->info);
 	reconcile(sampler, profile);
 	return profile;
 }
