@@ -72,6 +72,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	request->timeline = sampling->view.timeline;
 	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
 	request->regions = sort_set(&sampling->view.style.sort) & BY_REGION;
+	sampling->view.explains = request->metrics.topdown_level;
 	request->symfs = sampling->view.symfs;
 }
 

@@ -51,6 +51,10 @@ A profile's header gives the change of the total with its interval. In its
 table, *Noise* is how far a row's *Self* change could be off, and a star marks a
 change that is larger than that.
 
+Each of a profile's metrics is shown before and after, from all the samples of each
+side. Its star means that the two 95% intervals do not meet. Those allow for
+sampling alone, and the gate does not judge metrics of profiles.
+
 Functions are matched by name, and by the file name of their module. A module
 that is on one side only, such as _app-old_, is matched with one that is only on
 the other if they share half the function names of either. A warning says so.
@@ -215,6 +219,10 @@ each of its rows have these keys, as does each row of counts that was judged:
 *beyond_noise*
 	true or false, or null with one run a side.
 
+*metrics_changed*
+	In a profile with metrics: the names of those whose intervals do not meet.
+	*before.metrics* has the earlier figures.
+
 A profile's other figures, such as *weight*, are sums over a side's runs.
 
 A report on counts has *version*, *files*, *warnings* and *rows*. A row has
@@ -236,7 +244,7 @@ pprof
 	2,097,152 entries in each table, of which 1,048,576 functions and 65,536
 	comments. 256 sample types, 64 labels and 4,096 locations in a sample, 256
 	lines in a location, and 262,144 in a stack. A string is cut at 64 KiB. No
-	sum may pass 2^63 - 1.
+	sum may pass 2^63 - 1. 2,048 metrics, each of up to 2,000 operations.
 
 Folded stacks
 	4,096 frames in a line. Names and sums are limited as in pprof.

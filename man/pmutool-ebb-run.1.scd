@@ -132,6 +132,9 @@ See THE KERNEL in *pmutool-record*(1).
 *--source* _FUNCTION_
 	Show its hottest lines beside their source.
 
+*--color-by* _METRIC_
+	Colour a flame graph by this metric.
+
 *--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
 	Show its instructions, each with its share.
 

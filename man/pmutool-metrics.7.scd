@@ -16,8 +16,8 @@ that each instruction spent waiting for memory. Metrics come from three places.
 - You can write one with *--metric*.
 
 *pmutool list --metrics* shows those that this machine can measure. *-M* names
-metrics or groups, in any letter case, for *stat* to count or for *conflicts* to
-plan. *all* names every one.
+metrics or groups, in any letter case, for *stat* to count, *record* to sample or
+*conflicts* to plan. *all* names every one.
 
 ```
 $ pmutool stat -M ipc,branch ./app
@@ -46,7 +46,10 @@ so one that depends on an uncounted event is not judged.
 *--td-level* divides those further. A *>* marks the largest cause, its largest
 part and so on, and the last of these is explained below the tree. The marks
 stop, with the reason, where a part that was not measured could be the largest,
-or where the two largest are equal or their intervals overlap.
+or where the two largest are equal or their intervals overlap. If the largest is
+useful work, such as retiring, the largest loss is named as well. The output ends
+with the *record* line that finds the code behind that loss, and with a second for
+the vendor's precise event, where the table names one.
 
 ```
 power$ pmutool stat --td-level 3 ./app
@@ -91,6 +94,54 @@ them, so pmutool uses its own, in the tree and with *-M*.
 
 A deeper tree needs more events, which then take turns on the counters. Its rows
 are estimates, so give it a run of some seconds, or use *--exact*.
+
+# METRICS IN A PROFILE
+
+*record* and *ebb-run* take the same options, and *pmutool-report*(1) then computes
+each metric for each function, line, thread or other row. A row's amount of an
+event is the weight of its samples there, scaled up by the turns that the event
+missed and by its coverage.
+
+*duration_time* is CPU time, for a row and for the whole profile. It is shared out
+by cycles or by a clock, so one of those must be among the events. A rate such as
+*gflops* is thus for each second that a thread runs. *user_time* and *system_time*
+take no samples, so a metric with them has no figure.
+
+An event is measured in one of four ways:
+
+*overflow*
+	It takes its own samples, and so is charged to the code that caused it.
+
+*read*
+	It is read at another event's samples, as with *{a,b}:S*. That is right only for
+	code that runs longer than a period, so its metrics have no interval.
+
+*windows*
+	It is counted in short windows that lie within one function. Lines, instructions
+	and inlined functions have no figure.
+
+*none*
+	It could not be measured, and the report says why.
+
+## The interval
+
+The 95% interval allows for sampling alone. It does not cover a sample's skid, an
+error in the vendor's formula, or the noise between runs.
+
+An event with _n_ samples in a row has a relative variance of about 1/_n_. That is
+less if the row has most of the event, whose total is known, and more if its
+samples weigh unlike. It is never less than one sample's. For an event that took
+turns, there is also the error in how much of the row those turns saw, which the
+events of one turn share.
+
+These errors are carried through the formula by the delta method. The ends of the
+interval are values of the formula itself, so a ratio's is even on a log scale, and
+one with *min* or *max* stops at that limit. A share that is the remainder of others
+has all their errors, and may come out a little below 0.
+
+A row has no figure if a divisor has fewer than 10 samples there, or if the turns
+of an event saw fewer than 10 of the first event's. An event with no samples in a
+dividend is 0, with an upper bound of 3.84 samples.
 
 # PMUTOOL'S OWN GROUPS
 
@@ -304,5 +355,5 @@ take turns, a metric can differ a little from what those rows would give.
 
 # SEE ALSO
 
-*pmutool-stat*(1), *pmutool-conflicts*(1), *pmutool-list*(1),
+*pmutool-stat*(1), *pmutool-report*(1), *pmutool-conflicts*(1), *pmutool-list*(1),
 *pmutool-planner*(7), *pmutool-benchmarks*(7)

@@ -154,6 +154,9 @@ What each target needs, unless you are root:
 *-s*, *--sort*, *--top*, *--tree*, *--source*, *--inline*, *--no-inline*
 	Shape a text or JSON report, as in *pmutool-report*(1).
 
+*--color-by* _METRIC_
+	Colour a flame graph by this metric.
+
 *--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
 	Add a function's instructions to such a report.
 

@@ -47,7 +47,8 @@ read, compare nor filter files.
 
 *-e*, *--event* _NAME_
 	In a profile of several events, rank the rows and size the flame graph by
-	this one. By default that is the first event that has samples.
+	this one. By default that is the first event that has samples. With a
+	metric's name, rank the rows by how much of it they cause; see *METRICS*.
 
 *-M*, *--metrics* _NAME_[,_NAME_]...
 	Also show those metrics or groups, computed from the profile's events.
@@ -56,7 +57,11 @@ read, compare nor filter files.
 	Also show a metric of your own.
 
 *--topdown*, *--td-level* _N_
-	Show the top-down tree to level 1 or _N_, if its events were recorded.
+	Show the top-down tree to level 1 or _N_, if its events were recorded. By
+	default it is shown as deep as it was recorded.
+
+*--color-by* _METRIC_
+	Colour the flame graph by this metric.
 
 *--top* _N_
 	Show _N_ rows of each table. In text, the default is 20.
@@ -206,6 +211,83 @@ marks a cause whose time nobody measured, and if no cause is known it says that.
 The CPU time is the kernel's account of the target. For a command it leaves out
 any child that outlives the command.
 
+# METRICS
+
+A profile that was recorded with *-M*, *--metric* or *--topdown* holds those
+metrics, and every view shows them. One with cycles and instructions also has
+*ipc*. Each figure has a 95% interval, and a row with too few samples has a dash.
+*pmutool-metrics*(7) explains both.
+
+## The answer
+
+With a top-down tree, the text report opens with the largest loss, the functions
+and lines that own most of it, and the next step:
+
+```
+Largest: tma_backend_bound, at 47.8%.
+This category represents fraction of slots where no uops are being
+delivered due to a lack of required resources ...
+
+Owns  backend  Function  Module
+ 79%   79+-4%  stalled   app
+ 21%   20+-2%  flowing   app
+
+Next: 'pmutool record --td-level 2' breaks it down
+```
+
+A cause is named only if its interval lies above those of its rivals. Useful work,
+such as *tma_retiring*, is never named: if it is the largest share, the line says
+"Largest loss".
+
+## What a row owns
+
+A metric is an amount for each unit of a base. A row _owns_ its figure times its
+base, as a percentage of what all the functions own. A function that stalls all
+the time but hardly runs thus owns little.
+
+[[ *Metric*
+:[ *Its base*
+:[ *A row owns its*
+|  a top-down share
+:  cycles
+:  lost cycles
+|  a part of POWER's CPI
+:  instructions
+:  stalled cycles
+|  misses per instruction
+:  instructions
+:  misses
+|  any other ratio
+:  the last divisor
+:  dividend
+|  a plain amount
+:  1
+:  amount
+
+*-e* _METRIC_ ranks tables, trees and source lines by this, and adds the column
+*Owns*. With *--diff* it ranks by the change. Where more is better, as with *ipc*,
+the first rows are only those that do the most work: rank by *cpi* instead.
+
+## Further metrics
+
+*-M* and *--metric* need neither the machine nor its tables. A recording of
+metrics, or of several hardware events, also holds the rest of its machine's
+metrics, and *-M all* shows those whose events it has. pmutool's own groups of
+generic events work on any profile, such as a _perf.data_. For a metric that
+lacks an event, the error gives the *record* line that would get it.
+
+A formula may name the profile's events, its metrics and, if it was recorded with
+several events, its machine's constants. An event may go without its modifiers,
+or by another usual name: *cycles* finds *cycles:u* and *PM_RUN_CYC*. With *-o*
+_NAME.pb.gz_, the new metrics are saved too.
+
+```
+pmutool report --metric 'mpi=cache-misses/instructions' -e mpi
+```
+
+If merged or compared profiles define a metric differently, or measured an event
+in different ways, it has no figure, and a note says so.
+
 # FORMS
 
 ## Text
@@ -223,25 +305,34 @@ reaches the program's own code. *--tree callers* shows every step.
 
 *Self* is the share of the event that fell in the function itself, the solid
 part of its bar. *Total* adds what it called, and counts a recursive function
-once. Further events get a column each, with *IPC* if they include cycles and
-instructions. Each sample gives its function all that those counters gained since
-the thread's previous sample, so the figures are estimates that hold for
-functions which run for longer than a period. Data addresses and branches get
+once. Metrics get a column each, or else the further events do, with a *~* before
+a count that is estimated from part of the time. Columns that do not fit the
+terminal, or 80 columns, follow in further tables. Data addresses and branches get
 tables of their own where they were recorded.
+
+A table's metrics are of each row's own samples. In a tree and beside the source
+they include what the row calls, and only the first few that fit are shown: *-M*
+puts others first. Of a top-down tree with over 12 parts, rows show level 1 and
+the way to the largest loss. In a figure such as *79+-4%*, the margin is the wider
+side of the interval, and *<4%* is a figure of 0 with its upper bound.
 
 In a tree, a line that is directly below another, with no fork, is its one caller
 or callee that is large enough to show. A function that calls itself appears once,
 marked as recursive.
 
 With *--diff*, *Before* and *After* are the self shares, and *Self* and *Total*
-are the changes in the event's own unit. The largest change comes first.
+are the changes in the event's own unit. The largest change comes first. A metric
+is shown as *0.31 -> 0.92*, with a star if the two intervals do not meet.
 
 ## Instructions
 
 *--annotate* lists a function's instructions, each below its source line if the
 file has debug information. *Share* is of the function's own samples. A rail
 marks each loop, a call says how much of the profile lies inside it, and long
-stretches with almost no samples are folded into one line.
+stretches with almost no samples are folded into one line. Where a fault,
+an interrupt, a system call or a signal handler took 0.5% or more, the instruction
+says so; *--source* does the same for lines, from 1%. Metrics are shown for
+instructions and for whole loops.
 
 ```
 Share  Address     Source and instructions
@@ -304,6 +395,12 @@ press */* to search by text or regular expression, and *Esc* to reset. With
 *--diff*, widths are those of _AFTER_; red grew and blue shrank. Frames below
 0.01%, and the deepest past 100,000, are left out.
 
+A metric colours the frames if *--color-by* or *-e* names one, or else if the
+profile has a top-down tree, whose largest loss is then taken. The colours run from
+pale to red, or to green where more is better, and grey means too few samples. The
+legend has the scale, and each frame's tooltip its figure and interval, including
+what it calls. Widths are always those of an event.
+
 ## Folded stacks
 
 One line for each stack, with its number of samples, or with *--diff* the numbers
@@ -342,10 +439,32 @@ One document, with these keys. What a file does not say is null.
 	*pid*, *tid*, *command*, *rank*, *cpu*, *file*, *line*, *address* and
 	*inlined* that apply. *self* and
 	*total* count samples. Beside them are *self_weight*, *total_weight*,
-	*self_percent* and *total_percent*, and with further events *counters* and
-	*ipc*. With *--diff*, *before* has the earlier figures and *change* the
-	difference in *self_weight* for each run. *pmutool-compare*(7) has the keys
-	of the verdict.
+	*self_percent* and *total_percent*. With *--diff*, *before* has the earlier
+	figures and *change* the difference in *self_weight* for each run.
+	*pmutool-compare*(7) has the keys of the verdict.
+
+*counters*, *ipc*, *metrics*
+	For the whole profile and each row, with further events or metrics. A metric is
+	*{"value":1.5,"low":1.4,"high":1.6}*, or null if the samples are too few. Its
+	*low* and *high* are null if no interval can be given. A counter is null where
+	it was not measured, and is not scaled up by its event's *covered*. With stacks,
+	rows of code also have *total_metrics*, which include what they call.
+
+*events*
+	Each has *name*, *samples*, *covered*, the *share* of the time that it had a
+	counter, and whether its counts are *estimated*. Its *method* is *overflow*,
+	*read*, *windows*, or *none* with a *reason*; see *pmutool-metrics*(7).
+
+*metric_info*
+	For each metric: *unit*, *description*, whether an event of it was *read* at
+	another's samples, any *reason* why it has no figure, and in the top-down tree
+	*level* and *parent*.
+
+*causes*
+	With a top-down tree: the name of its largest loss, if one is surely so.
+
+*ranked_by*
+	The metric of *-e*. Each row then has *owns_percent*.
 
 *lines*, *cpus*, *rows*
 	The same, with *--sort line*, *--sort cpu* or a list of keys. In *rows*, *name*
@@ -363,7 +482,10 @@ One document, with these keys. What a file does not say is null.
 *annotation*
 	With *--annotate*: *name*, *path*, *notes*, *loops* and all *instructions*.
 	Each of those has *address*, *text*, *file*, *line*, *self*, *self_weight*,
-	*self_percent*, and for a call *called_weight*.
+	*self_percent*, and for a call *called_weight*. One that led elsewhere has
+	*fault_weight*, *interrupt_weight*, *system_call_weight*, *signal_weight* or
+	*wait_weight*, or *kernel_weight* if the kernel's names do not tell. Instructions
+	and loops have *counters* and *metrics* as rows do.
 
 *data* and *branches* appear only when they have rows. Unless *--top* says
 otherwise, they and *lines* stop at 1,000 rows, and the other lists but
@@ -507,7 +629,8 @@ every later release reads.
 Sample types
 	*samples*, then the event that triggered, which is the default type, then
 	each further event. One that took samples of its own, as in a _perf.data_, is
-	followed by their count, *samples:*_EVENT_. With branch history, *recorded_branches* and
+	followed by their count, *samples:*_EVENT_. Types that start with *basis:*
+	hold the first event as some of the turns saw it. With branch history, *recorded_branches* and
 	*recorded_mispredicts* follow. They belong to samples whose stack is the
 	branch's target and source, and whose other values are 0.
 
@@ -535,6 +658,12 @@ Comments
 	merged files fold into one. After a filter, *filtered_by* is its options,
 	*dropped* the samples that it took out, and *unseen* the weight of the cut
 	stacks that it had to decide on. Unknown keys are ignored. A higher *format* is refused.
+
+Events and metrics
+	The comment *#pmutool.event=*_NAME_ starts an event, and each
+	*#pmutool.event.*_FIELD_*=*_VALUE_ after it sets a field. *#pmutool.metric* is
+	alike. _lib/format/pprof_metrics.c_ lists the fields. A formula is stored
+	compiled, with the machine's constants folded in.
 
 In another tool's file, percentages are of the default sample type, or else of
 the last. Files are merged or compared only if all their sample types and units

@@ -42,7 +42,8 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	A metric of your own. May be repeated.
 
 *--topdown*
-	Show where the cycles go, as a tree.
+	Show where the cycles go, as a tree, and end with the *record* line that finds
+	the code behind the largest loss.
 
 *--td-level* _N_
 	The same, _N_ levels deep. The default is 1.

@@ -89,7 +89,7 @@ static void complete_value(struct answer *answer, const char *kind, const char *
 		complete_events(answer, model);
 		return;
 	}
-	if (text_equal(kind, "METRICS")) {
+	if (text_after(kind, "METRIC")) {
 		complete_metrics(answer, model);
 		return;
 	}

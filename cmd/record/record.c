@@ -127,23 +127,31 @@ static const struct argp argp = {
 						{0}},
 };
 
-static void print_summary(const struct query *query, const struct view *view, const char *file)
+static void print_hottest(const struct query *query)
 {
-	const struct breakdown_summary summary = breakdown_summarize(query);
 	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_FUNCTION, false);
-	scoped(freep) char *headline = words_headline(query, &summary);
 
-	vec_each(warning, &query->info.warnings)
-		command_warn("%s", warning->text);
-	terminal_paragraph(stderr, "", "%s", headline);
 	for (size_t i = 0; i < rows.len && i < SUMMARY_ROWS && rows.at[i].now.self.weight; i++) {
 		scoped(freep) char *name =
 			words_function(profile_text(query->profile, rows.at[i].key.name), true,
 				       stderr, SUMMARY_MARGIN);
 
 		terminal_line(stderr, STYLE_PLAIN, "%6.1f%%  %s",
-			      percent_of(rows.at[i].now.self.weight, summary.now.self.weight),
-			      name);
+			      percent_of(rows.at[i].now.self.weight, query_weight(query)), name);
+	}
+}
+
+static void print_summary(const struct query *query, const struct view *view, const char *file)
+{
+	const struct breakdown_summary summary = breakdown_summarize(query);
+	scoped(freep) char *headline = words_headline(query, &summary);
+
+	vec_each(warning, &query->info.warnings)
+		command_warn("%s", warning->text);
+	terminal_paragraph(stderr, "", "%s", headline);
+	if (!profile_print_answer(query, false, stderr)) {
+		print_hottest(query);
+		profile_print_metrics(query, stderr);
 	}
 	terminal_paragraph(stderr, "", "Saved to %s%s.", file,
 			   view->format == FORMAT_PPROF ? ", for 'pmutool report'" : "");

@@ -15,7 +15,10 @@ enum {
 
 static const struct argp_option option_table[] = {
 	{"input", 'i', "FILE", 0, "Read FILE, as if it were named without -i", 0},
-	{"event", 'e', "NAME", 0, "Rank rows and size flame graphs by this one of the events", 0},
+	{"event", 'e', "NAME", 0,
+	 "Rank rows and size flame graphs by this one of the events, or rank rows by how much of "
+	 "this metric they cause",
+	 0},
 	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
 	{"after", KEY_AFTER, NULL, 0,
 	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
@@ -98,6 +101,7 @@ const struct argp report_argp = {
 	       ".\v"
 	       "Examples:\n"
 	       "  pmutool report app.pb.gz --source solve\n"
+	       "  pmutool report -e tma_backend_bound --sort line\n"
 	       "  pmutool report prof.*.pb.gz -o all.svg\n"
 	       "  pmutool report perf.data --sort comm,function\n"
 	       "  pmutool report counts.*.json\n"

@@ -238,6 +238,8 @@ static void print(const struct report *all, FILE *out)
 		terminal_paragraph(out, " note: ", "%s", *note);
 	if (report->totals && report->notes->len)
 		fputc('\n', out);
+	if (report->totals)
+		topdown_print_advice(report, out);
 }
 
 static void remark(const char *text)

@@ -21,3 +21,6 @@ char *stat_table_value(const struct row *row, bool grouped);
 void regions_print(const struct report *report, bool grouped, FILE *out);
 /* Prints nothing if no tree was asked for. */
 void topdown_print(const struct report *report, FILE *out);
+/* The `record` line that finds the code behind that tree's largest loss, if anything was measured.
+ */
+void topdown_print_advice(const struct report *report, FILE *out);

@@ -1,5 +1,5 @@
 /* The top-down tree for people, and the answer that it gives. */
-#include "result/topdown.h"
+#include "render/topdown_words.h"
 
 #include "base/text.h"
 #include "cmd/stat/table.h"
@@ -11,13 +11,8 @@ enum {
 	BAR_WIDTH = 10
 };
 
-static bool is_total(const struct topdown_row *entry)
-{
-	return entry->row->metric->definition->level == 0;
-}
-
 /* POWER's parts are cycles per instruction, which is worth seeing beside their share. */
-static void add_bar(struct table *table, const struct topdown_row *entry)
+static void add_bar(struct table *table, const struct topdown_part *entry)
 {
 	const bool draw = words_can_draw();
 	const struct row *row = entry->row;
@@ -43,9 +38,9 @@ static void add_bar(struct table *table, const struct topdown_row *entry)
 }
 
 static void add_row(struct table *table, const struct report *report,
-		    const struct topdown_row *entry)
+		    const struct topdown_tree *tree, const struct topdown_part *entry)
 {
-	const bool marked = entry->on_path && !is_total(entry);
+	const bool marked = entry->level && topdown_on_path(tree, &tree->verdict, entry);
 
 	stat_table_begin_row(table, report, entry->row);
 	if (isnan(entry->fraction))
@@ -59,87 +54,102 @@ static void add_row(struct table *table, const struct report *report,
 	add_bar(table, entry);
 }
 
-/* Gives the description unless that was given before. */
-static void describe(const struct row *row, struct intern *described, FILE *out)
+static void explain_verdict(const struct topdown_tree *tree, const struct topdown_verdict *verdict,
+			    const struct topdown_wording *wording)
 {
-	const struct metric_definition *definition = row->metric->definition;
-	const char *text = *definition->brief ? definition->brief : definition->description;
-	const size_t known = described->keys.len;
-	scoped(freep) char *flowing = xstrdup(text);
-
-	for (char *at = flowing; (at = strchr(at, '\n'));)
-		*at = ' ';
-	if (*text && intern_add_text(described, row->name) == known)
-		terminal_paragraph(out, " ", "%s%s", flowing, text_ends_with(text, ".") ? "" : ".");
-	if (row->metric->assumption)
-		terminal_paragraph(out, " ", "That share assumes %s.", row->metric->assumption);
+	topdown_explain(tree, verdict, wording);
+	if (verdict->stop == TOPDOWN_DEEPEST && verdict->cause && verdict->cause->has_parts)
+		terminal_paragraph(wording->out, " ", "--td-level %u breaks it down.",
+				   verdict->cause->level + 1);
 }
 
-/* Why the path goes no further. `lead` says what is therefore not named. */
-static void explain_stop(const struct topdown_verdict *verdict, const char *lead, FILE *out)
+static void explain(const struct topdown_tree *tree, struct intern *described, FILE *out)
 {
-	const struct metric_definition *cause =
-		verdict->cause ? verdict->cause->metric->definition : NULL;
-
-	switch (verdict->stop) {
-	case TOPDOWN_DEEPEST:
-		if (cause && verdict->cause->has_parts)
-			terminal_paragraph(out, " ", "--td-level %u breaks it down.",
-					   cause->level + 1);
-		break;
-	case TOPDOWN_NO_TOTAL:
-		terminal_paragraph(out, " ", "There are no shares, since %s %s.",
-				   verdict->top->name,
-				   count_has_value(verdict->top->status) ? "counted as 0"
-									 : "was not measured");
-		break;
-	case TOPDOWN_EMPTY:
-		terminal_paragraph(out, " ", "%s: all counted as 0.", lead);
-		break;
-	case TOPDOWN_UNMEASURED:
-		terminal_paragraph(out, " ", "%s: %.1f%% of the whole was not measured.", lead,
-				   100 * verdict->unmeasured);
-		break;
-	case TOPDOWN_CLOSE:
-		terminal_paragraph(out, " ", "%s: %s and %s are too close to tell apart.", lead,
-				   verdict->pair[0]->name, verdict->pair[1]->name);
-		break;
-	}
-}
-
-static void explain(const struct topdown_verdict *verdict, struct intern *described, FILE *out)
-{
-	const struct row *top = verdict->top;
-	const char *kind = top->metric->instance;
+	const struct row *top = tree->at[0].row;
+	const char *instance = top->metric->instance;
+	scoped(freep) char *kind = xasprintf("%s%s", instance ? " for " : "", instance ?: "");
 	scoped(freep) char *where =
 		xasprintf("%s%s%s%s", top->aggregate->name ? " on " : "",
 			  top->aggregate->name ?: "", top->cgroup ? " in " : "", top->cgroup ?: "");
-	scoped(freep) char *no_cause = xasprintf("No cause%s%s%s can be called the largest",
-						 kind ? " for " : "", kind ?: "", where);
+	const struct topdown_wording wording = {" ", kind, where, described, out};
 
 	fputc('\n', out);
-	if (verdict->cause) {
-		terminal_paragraph(out, " ", "Largest%s: %s, at %.1f%%.", where,
-				   verdict->cause->name, 100 * verdict->fraction);
-		describe(verdict->cause, described, out);
-	}
-	explain_stop(verdict,
-		     verdict->cause ? "None of its parts can be called the largest" : no_cause,
-		     out);
+	explain_verdict(tree, &tree->verdict, &wording);
+	if (!tree->useful || tree->verdict.stop == TOPDOWN_UNMEASURED)
+		return;
+	topdown_explain_useful(tree->useful, &wording);
+	explain_verdict(tree, &tree->loss, &wording);
 }
 
 void topdown_print(const struct report *report, FILE *out)
 {
-	scoped(topdown_rows_free) struct topdown_rows tree = topdown_arrange(report->rows);
+	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_rows(report->rows);
 	scoped(table_freep) struct table *table =
 		stat_table_new(report, "share", "  where the cycles go");
 	scoped(intern_free) struct intern described = {0};
+	size_t count = 0;
 
-	if (report->totals && tree.len && tree.len < report->rows->len)
+	vec_each(tree, &trees) {
+		vec_each(part, tree)
+			add_row(table, report, tree, part);
+		count += tree->len;
+	}
+	if (report->totals && count && count < report->rows->len)
 		fputc('\n', out);
-	vec_each(entry, &tree)
-		add_row(table, report, entry);
 	table_print(table, out, STAT_INDENT);
-	for (size_t i = 0; report->totals && i < tree.verdicts.len; i++)
-		explain(&tree.verdicts.at[i], &described, out);
+	for (size_t i = 0; report->totals && i < trees.len; i++)
+		explain(&trees.at[i], &described, out);
+}
+
+/* The same target, as words for a shell. The caller frees it. */
+static char *spell_target(const struct count_request *request)
+{
+	const struct target_request *target = &request->target;
+	scoped(strings_free) struct strings words = {0};
+	scoped(freep) char *cpus = target->has_cpus ? cpuset_format(&target->cpus) : NULL;
+
+	if (request->all_user)
+		strings_add(&words, "--all-user");
+	if (cpus || target->all_cpus)
+		strings_add(&words, "%s%s", cpus ? "-C " : "-a", cpus ?: "");
+	vec_each(task, &target->tasks)
+		strings_add(&words, "-%c %d", task->whole_process ? 'p' : 't', task->id);
+	/* record takes only one. */
+	if (target->cgroups.len && *target->cgroups.at[0]) {
+		strings_add(&words, "-G");
+		vec_push(&words, text_shell_word(target->cgroups.at[0]));
+	}
+	if (target->command && *target->command[0] == '-')
+		strings_add(&words, "--");
+	for (char **word = target->command; word && *word; word++)
+		vec_push(&words, text_shell_word(*word));
+	return strings_join(&words, " ");
+}
+
+void topdown_print_advice(const struct report *report, FILE *out)
+{
+	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_rows(report->rows);
+	const struct topdown_verdict *loss = NULL;
+
+	vec_each(tree, &trees)
+		if ((!loss || !loss->cause) && (tree->loss.cause || tree->loss.pair[0]))
+			loss = &tree->loss;
+	if (!loss)
+		return;
+
+	const struct topdown_part *cause = loss->cause;
+	scoped(freep) char *target = spell_target(&report->options->request);
+	scoped(freep) char *precise = cause ? topdown_precise_options(cause) : NULL;
+
+	terminal_paragraph(out, " ",
+			   "To find the code behind %s:", cause ? cause->name : "each share");
+	if (cause && cause->level > 1)
+		terminal_line(out, STYLE_PLAIN, "   pmutool record --td-level %u %s", cause->level,
+			      target);
+	else
+		terminal_line(out, STYLE_PLAIN, "   pmutool record --topdown %s", target);
+	if (!precise)
+		return;
+	terminal_paragraph(out, " ", "Or, by the event that the vendor names for it:");
+	terminal_line(out, STYLE_PLAIN, "   pmutool record %s %s", precise, target);
 }

@@ -18,6 +18,7 @@ enum {
 	KEY_TIMELINE,
 	KEY_INLINE,
 	KEY_NO_INLINE,
+	KEY_COLOR_BY,
 };
 
 static const struct argp_option options[] = {
@@ -35,6 +36,7 @@ static const struct argp_option options[] = {
 	 0},
 	{"source", KEY_SOURCE, "FUNCTION", 0, "Show its hottest lines beside their source", 0},
 	{"annotate", KEY_ANNOTATE, "FUNCTION", 0, "Show its instructions, each with its share", 0},
+	{"color-by", KEY_COLOR_BY, "METRIC", 0, "Colour a flame graph by this metric", 0},
 	{"symfs", KEY_SYMFS, "DIR", 0,
 	 "Look in DIR first for the program's files and their debug files", 0},
 	{"objdump", KEY_OBJDUMP, "FILE", 0, "For --annotate, run this objdump", 0},
@@ -103,6 +105,8 @@ static void settle(struct view *view, const struct argp_state *state)
 			    style->source ? "--source" : "--tree");
 	if (view->annotate.function && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
 		option_fail(state, "--annotate is only for the text report and JSON");
+	if (view->colouring && view->format != FORMAT_SVG)
+		option_fail(state, "--color-by is only for a flame graph: give -o NAME.svg");
 	if (!view->annotate.function && view->annotate.objdump)
 		option_fail(state, "--objdump is only for --annotate");
 	if (view->format == FORMAT_SPEEDSCOPE &&
@@ -144,6 +148,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_ANNOTATE:
 		view->annotate.function = arg;
 		break;
+	case KEY_COLOR_BY:
+		view->colouring = arg;
+		break;
 	case KEY_SYMFS:
 		if (stat(arg, &status) || !S_ISDIR(status.st_mode))
 			option_fail(state, "--symfs takes a folder, and '%s' is none", arg);
@@ -177,7 +184,8 @@ struct naming_request view_naming(struct view *view)
 	struct naming_request naming = {LINES_NONE, view_progress, view};
 
 	if (view->format == FORMAT_PPROF || style->inlined || style->source ||
-	    sort_set(&style->sort) & BY_LINE || view->annotate.function)
+	    sort_set(&style->sort) & BY_LINE || view->annotate.function ||
+	    (view->explains && view->format == FORMAT_TEXT))
 		naming.lines = LINES_ALL;
 	else if (view->format == FORMAT_TEXT && sort_set(&style->sort) == BY_FUNCTION &&
 		 style->tree == TREE_DEFAULT)

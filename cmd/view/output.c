@@ -65,7 +65,7 @@ static struct error *query_to_fit(const struct view *view, struct profile *profi
 				  size_t runs_before, struct query **query)
 {
 	const struct query_request request = {&view->filter, view->event, runs_before,
-					      &view->metrics, NULL};
+					      &view->metrics, view->colouring};
 
 	for (bool given_up = false;;) {
 		TRY(query_new(profile, &request, query));
@@ -143,7 +143,16 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	    (view->timeline_given || view->format == FORMAT_SPEEDSCOPE))
 		return error_hint(error_new(ERROR_INPUT, "a difference has no timeline"),
 				  "show each of the profiles by itself");
-	TRY(query_to_fit(view, profile, runs_before, result));
+
+	scoped(error_freep) struct error *no_colours =
+		query_to_fit(view, profile, runs_before, result);
+
+	if (no_colours && (!view->colouring || profile->from_file))
+		return take(no_colours);
+	if (no_colours) {
+		view->colouring = NULL;
+		TRY(query_to_fit(view, profile, runs_before, result));
+	}
 
 	const struct query *query = *result;
 	scoped(error_freep) struct error *untimed =
@@ -157,7 +166,7 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	scoped(error_freep) struct error *no_source = piece.no_source;
 
 	/* A mistyped name must not cost the rest of a long run's report. */
-	return error ?: take(no_code) ?: take(no_source) ?: take(untimed);
+	return error ?: take(no_colours) ?: take(no_code) ?: take(no_source) ?: take(untimed);
 }
 
 void view_close(struct view *view)

@@ -34,10 +34,12 @@ struct view {
 	struct filter filter;
 	const char *event;            /* that rows are ranked by, or NULL */
 	struct metric_choice metrics; /* beside the profile's own */
+	const char *colouring;        /* the metric of a flame graph's colours, or NULL */
 	const char *symfs;            /* or NULL */
 	struct annotation_request annotate;
 	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
 	bool timeline;  /* the samples' times are wanted */
+	bool explains;  /* the profile will have a top-down tree, whose answer names lines */
 	bool quiet;     /* the profile's warnings are not repeated on standard error */
 	bool format_given, inlined_given, timeline_given;
 	unsigned int file_flags; /* for outfile_open() */

@@ -72,5 +72,8 @@ bool metric_groups_have(const char *groups, const char *name);
 /* Adds each name in such a list. */
 void metric_groups_split(const char *groups, struct strings *names);
 
+/* Whether that part of a tree is work that got done, and no loss. The name may have an instance. */
+bool metric_is_useful_work(const char *name);
+
 /* Sets in_tree, level and parent. */
 void metric_library_find_tree(struct metric_library *library);

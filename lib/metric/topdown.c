@@ -203,3 +203,11 @@ void metric_library_find_tree(struct metric_library *library)
 	/* Where the vendor gives no tree, the generic stall events still give one level. */
 	use_group(library, "stalls");
 }
+
+bool metric_is_useful_work(const char *name)
+{
+	scoped(freep) char *plain = xstrndup(name, strcspn(name, "["));
+
+	return text_glob("*retiring", plain) || text_equal(plain, "completion_cpi") ||
+	       text_equal(plain, "not_stalled");
+}

@@ -75,6 +75,11 @@ bool profile_metric_is_part(const struct profile_metric *part, const struct prof
 	       profile_metric_is(whole, part->parent);
 }
 
+bool metric_is_share(const struct profile_metric *metric)
+{
+	return metric->is_node && text_equal(metric->unit ?: "", "%");
+}
+
 void profile_metric_free(struct profile_metric *metric)
 {
 	for (size_t i = 0; i < ARRAY_LEN(metric->texts); i++)

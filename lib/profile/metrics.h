@@ -51,6 +51,8 @@ void profile_metric_bind(struct profile_metric *metric, struct formula *which,
 
 /* Whether it has that name, in any letter case and with or without its instance. */
 bool profile_metric_is(const struct profile_metric *metric, const char *name);
+/* Whether it is a percentage of all cycles or slots. */
+bool metric_is_share(const struct profile_metric *metric);
 void profile_metric_free(struct profile_metric *metric);
 
 /* By its exact name; or NULL. */

@@ -28,6 +28,8 @@ static void annotator_free(struct annotator *annotator)
 
 void annotation_free(struct annotation *annotation)
 {
+	for (size_t i = 0; annotation->rows && i < annotation->code.len; i++)
+		free(annotation->rows[i].values);
 	disassembly_free(&annotation->code);
 	intern_free(&annotation->files);
 	strings_free(&annotation->notes);
@@ -42,6 +44,16 @@ uint64_t annotation_weight(const struct annotation *annotation, size_t first, si
 	for (size_t i = first; i < end; i++)
 		weight += annotation->rows[i].self.weight;
 	return weight;
+}
+
+struct sample_sums annotation_sums(const struct query *query, const struct annotation *annotation,
+				   size_t first, size_t end, uint64_t values[PROFILE_MAX_COLUMNS])
+{
+	memset(values, 0, query->profile->column_count * sizeof(*values));
+	for (size_t i = first; i < end; i++)
+		if (annotation->rows[i].values)
+			query_add_values(query, values, annotation->rows[i].values);
+	return (struct sample_sums){query, values, true};
 }
 
 static uint64_t *weigh_locations(const struct query *query)
@@ -150,12 +162,36 @@ static uint64_t find_end(struct module *module, uint64_t start, uint64_t inside)
 	return outside == start + 1 ? start + UNKNOWN_LENGTH : outside;
 }
 
+static void add_own(const struct query *query, const uint64_t *values, struct annotation_row *row)
+{
+	row->self.samples += query->count < 0 ? 0 : values[query->count];
+	row->self.weight += values[query->weight];
+	row->values = row->values ?: xcalloc(query->profile->column_count, sizeof(*row->values));
+	query_add_values(query, row->values, values);
+}
+
+/* The code may tell more than the names of the frames do. */
+static void add_inside(struct annotation *annotation, size_t index, enum frame_entry entry,
+		       uint64_t weight)
+{
+	const struct instruction *code = annotation->code.at;
+
+	/* The kernel gives the address to which a system call returns. */
+	if ((entry == ENTRY_SYSTEM_CALL || entry == ENTRY_KERNEL) && index &&
+	    code[index - 1].is_system_call)
+		index--;
+	if (entry == ENTRY_KERNEL && code[index].is_system_call)
+		entry = ENTRY_SYSTEM_CALL;
+	if (entry == ENTRY_CALL && !code[index].is_call)
+		entry = ENTRY_SIGNAL;
+	annotation->rows[index].inside[entry] += weight;
+}
+
 static void add_samples(const struct annotator *annotator, uint64_t end)
 {
 	const struct query *query = annotator->query;
 	const struct profile *profile = query->profile;
 	struct annotation *annotation = annotator->annotation;
-	const int counts = query->count;
 	scoped(freep) size_t *seen_in = xcalloc(annotation->code.len, sizeof(*seen_in));
 	uint64_t elsewhere = 0;
 
@@ -178,11 +214,10 @@ static void add_samples(const struct annotator *annotator, uint64_t end)
 			if (index == INSTRUCTION_NONE) {
 				elsewhere += depth ? 0 : values[query->weight];
 			} else if (!depth) {
-				annotation->rows[index].self.samples +=
-					counts < 0 ? 0 : values[counts];
-				annotation->rows[index].self.weight += values[query->weight];
+				add_own(query, values, &annotation->rows[index]);
 			} else if (seen_in[index] != i + 1) {
-				annotation->rows[index].called += values[query->weight];
+				add_inside(annotation, index, entry_from(profile, sample, depth),
+					   values[query->weight]);
 				seen_in[index] = i + 1;
 			}
 		}

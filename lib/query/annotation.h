@@ -6,6 +6,7 @@
 
 #include "base/identity.h"
 #include "query/breakdown.h"
+#include "query/entry.h"
 #include "symbol/disassembly.h"
 
 struct annotation_request {
@@ -15,8 +16,9 @@ struct annotation_request {
 
 struct annotation_row {
 	struct breakdown_sum self;
-	uint64_t called; /* the weight of the samples that were inside this call */
-	uint32_t file;   /* a number in `files`, where 0 is "" */
+	uint64_t inside[FRAME_ENTRIES]; /* the weight of the samples in what it led to */
+	uint64_t *values;               /* its own for each column, or NULL if it has no sample */
+	uint32_t file;                  /* a number in `files`, where 0 is "" */
 	uint32_t line;
 };
 
@@ -40,6 +42,10 @@ struct error *annotation_make(const struct query *query, const struct annotation
 void annotation_free(struct annotation *annotation);
 
 uint64_t annotation_weight(const struct annotation *annotation, size_t first, size_t end);
+
+/* The same for each column, added up in `values`. */
+struct sample_sums annotation_sums(const struct query *query, const struct annotation *annotation,
+				   size_t first, size_t end, uint64_t values[PROFILE_MAX_COLUMNS]);
 
 static inline const char *annotation_file(const struct annotation *annotation,
 					  const struct annotation_row *row)

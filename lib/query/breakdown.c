@@ -238,12 +238,6 @@ static struct breakdown_sum sum_of(const struct query_sample *sample, int count,
 				      weight < 0 ? 0 : sample->values[weight]};
 }
 
-static void add_values(const struct query *query, uint64_t *sums, const struct query_sample *sample)
-{
-	for (size_t i = 0; i < query->profile->column_count; i++)
-		sums[i] += sample->values[i];
-}
-
 static void credit(const struct breakdown_builder *builder, struct breakdown_row *row,
 		   const struct query_sample *sample, bool in_base, bool self)
 {
@@ -254,13 +248,13 @@ static void credit(const struct breakdown_builder *builder, struct breakdown_row
 	if (row->seen_in != sample)
 		add_sum(&figures->total, sum);
 	if (row->seen_in != sample && query->metrics.len)
-		add_values(query, row_values(query, row, in_base, true), sample);
+		query_add_values(query, row_values(query, row, in_base, true), sample->values);
 	row->seen_in = sample;
 	if (!self)
 		return;
 	add_self(figures, sample, sum);
 	if (!in_base || query->metrics.len)
-		add_values(query, row_values(query, row, in_base, false), sample);
+		query_add_values(query, row_values(query, row, in_base, false), sample->values);
 	if (builder->by & BY_PROCESS && !row->command && !query->base)
 		row->command = label_of(query->profile, sample->key->labels, LABEL_COMMAND).text;
 }
@@ -340,7 +334,7 @@ static int compare_rows(const void *left, const void *right, void *query)
 	const struct breakdown_row *a = left;
 	const struct breakdown_row *b = right;
 
-	return COMPARE(distance(query, b->now.self.weight, b->base.self.weight),
+	return COMPARE(b->cause, a->cause) ?: COMPARE(distance(query, b->now.self.weight, b->base.self.weight),
 		       distance(query, a->now.self.weight, a->base.self.weight))
 		       ?: COMPARE(distance(query, b->now.total.weight, b->base.total.weight),
 				  distance(query, a->now.total.weight, a->base.total.weight))
@@ -352,6 +346,28 @@ static int compare_rows(const void *left, const void *right, void *query)
 		       ?: COMPARE(a->key.task.rank, b->key.task.rank)
 		       ?: COMPARE(a->key.task.cpu, b->key.task.cpu)
 		       ?: memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+static double own_cause(const struct query *query, const struct query_metric *metric,
+			const struct breakdown_row *row, bool in_base)
+{
+	const double cause = estimate_cause(metric, breakdown_sums(query, row, in_base, false));
+
+	return isfinite(cause) ? cause : 0;
+}
+
+void breakdown_rank(const struct query *query, const struct query_metric *metric,
+		    struct breakdown *rows)
+{
+	for (size_t i = 0; metric && i < rows->len; i++) {
+		struct breakdown_row *row = &rows->at[i];
+
+		row->cause = own_cause(query, metric, row, false);
+		if (query->base)
+			row->cause = fabs(row->cause - own_cause(query, metric, row, true));
+	}
+	if (rows->len)
+		qsort_r(rows->at, rows->len, sizeof(*rows->at), compare_rows, (void *)query);
 }
 
 static struct breakdown run(struct breakdown_builder *builder)
@@ -377,9 +393,7 @@ static struct breakdown run(struct breakdown_builder *builder)
 	intern_free(&builder->tasks);
 	intern_free(&builder->codes);
 	intern_free(&builder->pairs);
-	if (builder->rows.len)
-		qsort_r(builder->rows.at, builder->rows.len, sizeof(*builder->rows.at),
-			compare_rows, (void *)query);
+	breakdown_rank(query, builder->by == BY_BRANCH ? NULL : query->ranking, &builder->rows);
 	return builder->rows;
 }
 

@@ -76,13 +76,14 @@ struct breakdown_row {
 	struct breakdown_key key;
 	struct breakdown_figures now, base;
 	uint64_t *values; /* for breakdown_sums(); it starts with `now.self` for each column */
+	double cause; /* of the metric that ranks the rows, or in a comparison the change in that */
 	uint32_t command; /* a command line that it has, with BY_PROCESS */
 	bool real;        /* somewhere it is a function of its own, and not inlined */
 	bool fine;        /* it is a line or an inlined function, and so a part of a function */
 	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
 };
 
-/* Rows come heaviest first, or in a comparison most changed first. */
+/* Rows come heaviest first, or in a comparison most changed first; or as the query ranks them. */
 struct breakdown {
 	VEC(struct breakdown_row);
 };
@@ -97,6 +98,10 @@ struct breakdown breakdown_function_lines(const struct query *query, uint32_t na
 
 /* The lines of the functions that were inlined in those with this name. */
 struct breakdown breakdown_inlined_in(const struct query *query, uint32_t name);
+
+/* Sorts the rows by how much of the metric they cause by themselves. */
+void breakdown_rank(const struct query *query, const struct query_metric *metric,
+		    struct breakdown *rows);
 
 void breakdown_free(struct breakdown *breakdown);
 

@@ -1,7 +1,5 @@
 #include "query/estimate.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 #define Z_95 1.96
@@ -276,8 +274,7 @@ static void add_interval(struct estimator *estimator, const struct profile_metri
 	estimate->high = fmax(metric->scale * (value - below), metric->scale * (value + above));
 	if (metric->is_node && estimate->value >= 0)
 		estimate->low = fmax(estimate->low, 0);
-	if (metric->is_node && metric->level == 1 && text_equal(metric->unit ?: "", "%") &&
-	    estimate->value <= 100)
+	if (metric_is_share(metric) && metric->level == 1 && estimate->value <= 100)
 		estimate->high = fmin(estimate->high, 100);
 	estimate->low = fmin(estimate->low, estimate->value);
 	estimate->high = fmax(estimate->high, estimate->value);
@@ -296,15 +293,36 @@ struct estimate estimate_metric(const struct query_metric *metric, struct sample
 	    (estimator.counted && !(estimator.enough && has_samples(&estimator))))
 		return estimate;
 	estimate.value = estimate.rough;
-	if (estimator.counted && !metric->read)
+	if (estimator.counted && estimator.term_count && !metric->read)
 		add_interval(&estimator, metric->stored, &estimate);
 	return estimate;
 }
 
-bool estimate_is_high(const struct query_metric *metric, struct sample_sums sums)
+static double evaluate_at(const struct formula *formula, struct sample_sums sums, bool traces)
 {
 	struct estimator estimator;
 
-	start(&estimator, &metric->threshold, sums);
-	return fabs(evaluate(&estimator)) > 0;
+	start(&estimator, formula, sums);
+	for (size_t i = 0; i < estimator.term_count; i++)
+		if (traces && estimator.terms[i].value == 0)
+			estimator.terms[i].value = 1e-12;
+	return evaluate(&estimator);
+}
+
+/* Where the base is 0, a trace of each event stands in: misses with no instructions still count. */
+double estimate_cause(const struct query_metric *metric, struct sample_sums sums)
+{
+	if (metric->reason)
+		return NAN;
+
+	const bool traces = evaluate_at(&metric->base, sums, false) == 0 ||
+			    isnan(evaluate_at(&metric->formula, sums, false));
+
+	return metric->stored->scale * evaluate_at(&metric->formula, sums, traces) *
+	       evaluate_at(&metric->base, sums, traces);
+}
+
+bool estimate_is_high(const struct query_metric *metric, struct sample_sums sums)
+{
+	return fabs(evaluate_at(&metric->threshold, sums, false)) > 0;
 }

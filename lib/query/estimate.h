@@ -28,6 +28,9 @@ struct estimate estimate_metric(const struct query_metric *metric, struct sample
 /* An event's value in its column's unit, or NaN if it was not measured there. */
 double estimate_count(size_t column, struct sample_sums sums);
 
+/* How much of the metric those samples cause, as cause.h defines it; or NaN. */
+double estimate_cause(const struct query_metric *metric, struct sample_sums sums);
+
 /* Whether the vendor's threshold for attention is passed. */
 bool estimate_is_high(const struct query_metric *metric, struct sample_sums sums);
 

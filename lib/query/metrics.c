@@ -2,8 +2,8 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "query/cause.h"
 #include "query/compile.h"
-#include "query/query.h"
 
 #include <math.h>
 
@@ -117,7 +117,7 @@ static struct error *add_named(struct metric_chooser *chooser, const char *name,
 			continue;
 		first = first ?: metric;
 		usable |= metric->formula.nodes.len > 0;
-		if (metric->formula.nodes.len || !text_equal_fold(name, "all"))
+		if (metric->formula.operands.len || !text_equal_fold(name, "all"))
 			show(chooser, metric);
 	}
 	return usable ? NULL : first ? unusable(first, "-M", name) : unknown(chooser, name);
@@ -212,6 +212,8 @@ static struct query_metric *add_shown(struct query *query, const struct profile_
 	    isnan(query->measures.seconds))
 		metric->reason =
 			xstrdup("it needs CPU time, so cycles or a clock must be sampled too");
+	if (!metric->reason)
+		metric->base = cause_base(query, metric);
 	return metric;
 }
 
@@ -267,6 +269,7 @@ void query_metrics_free(struct query_metrics *metrics)
 	vec_each(metric, metrics) {
 		formula_free(&metric->formula);
 		formula_free(&metric->threshold);
+		formula_free(&metric->base);
 		free(metric->reason);
 	}
 	vec_free(metrics);

@@ -12,6 +12,7 @@ struct query_request;
 struct query_metric {
 	const struct profile_metric *stored; /* in the query's info */
 	struct formula formula, threshold;   /* their operands are columns */
+	struct formula base;                 /* likewise; see cause.h */
 	char *reason;                        /* why no row has a figure, or NULL */
 	bool read;                           /* some event of it was read at another's samples */
 	bool unasked;                        /* it is the ipc that cycles and instructions bring */

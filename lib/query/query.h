@@ -101,6 +101,14 @@ bool query_is_extra(const struct query *query, size_t column);
 
 uint32_t query_alias(const struct query_aliases *aliases, uint32_t before);
 
+/* Each has a value for each column. */
+static inline void query_add_values(const struct query *query, uint64_t *sums,
+				    const uint64_t *values)
+{
+	for (size_t i = 0; i < query->profile->column_count; i++)
+		sums[i] += values[i];
+}
+
 static inline uint64_t query_weight(const struct query *query)
 {
 	return query->totals[query->weight];

@@ -14,6 +14,7 @@ struct builder {
 	struct intern roots;
 	uint32_t *roots_of; /* for each label set, a number in `roots` plus one */
 	bool many_hosts;
+	size_t width;     /* of a stack's values, which are the query's and then its base's */
 	size_t *first_of; /* where each location's names start in `runs`, plus one */
 	struct {
 		VEC(uint32_t);
@@ -167,6 +168,7 @@ static struct stack expand(struct builder *builder, const struct profile_sample 
 		stack.depth += count;
 	}
 	stack.names = xcalloc(stack.depth, sizeof(*stack.names));
+	stack.values = builder->width ? xcalloc(builder->width, sizeof(*stack.values)) : NULL;
 	for (size_t i = 0; i < roots->size / sizeof(uint32_t); i++)
 		stack.names[builder->form.reversed ? stack.depth - 1 - i : i] =
 			((const uint32_t *)roots->bytes)[i];
@@ -209,6 +211,13 @@ static void add_sums(uint64_t *samples, uint64_t *weight, const struct stack *st
 	}
 }
 
+static void add_values(const struct builder *builder, struct stack *sum, const struct stack *more)
+{
+	for (size_t i = 0; i < builder->width; i++)
+		sum->values[i] += more->values[i];
+}
+
+/* Each stack ends up with the values of those before it too, so that a node's are a difference. */
 static void sort_and_merge(struct builder *builder)
 {
 	struct stacks *stacks = &builder->stacks;
@@ -219,12 +228,16 @@ static void sort_and_merge(struct builder *builder)
 	vec_each(stack, stacks) {
 		if (kept && !compare_stacks(&stacks->at[kept - 1], stack, builder)) {
 			add_sums(stacks->at[kept - 1].samples, stacks->at[kept - 1].weight, stack);
+			add_values(builder, &stacks->at[kept - 1], stack);
 			free(stack->names);
+			free(stack->values);
 		} else {
 			stacks->at[kept++] = *stack;
 		}
 	}
 	stacks->len = kept;
+	for (size_t i = 1; i < kept; i++)
+		add_values(builder, &stacks->at[i], &stacks->at[i - 1]);
 }
 
 static void add_sample(struct builder *builder, struct intern *expanded,
@@ -235,7 +248,7 @@ static void add_sample(struct builder *builder, struct intern *expanded,
 	const uint64_t samples = query->count < 0 ? 0 : sample->values[query->count];
 	size_t index = 0;
 
-	if (weight || samples) {
+	if (weight || samples || builder->width) {
 		const uint32_t key[] = {sample->key->stack,
 					find_roots(builder, sample->key->labels)};
 
@@ -246,6 +259,11 @@ static void add_sample(struct builder *builder, struct intern *expanded,
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been pushed.
 		builder->stacks.at[index].samples[in_base] += samples;
 		builder->stacks.at[index].weight[in_base] += weight;
+		if (builder->width)
+			query_add_values(query,
+					 builder->stacks.at[index].values +
+						 in_base * query->profile->column_count,
+					 sample->values);
 	}
 	if (builder->form.unsorted)
 		vec_push(&builder->stacks.of_sample, index);
@@ -266,6 +284,8 @@ struct stacks stacks_build(const struct query *query, struct stacks_form form)
 	/* Many ranks may share a stack, so each is expanded once for each list of roots. */
 	scoped(intern_free) struct intern expanded = {0};
 
+	builder.width = form.measured ? profile->column_count * (query->base ? 2 : 1) : 0;
+	builder.stacks.by_line = builder.by & BY_LINE;
 	query_each_side(side, query) {
 		vec_each(sample, side)
 			add_sample(&builder, &expanded, sample, side != query);
@@ -280,8 +300,10 @@ struct stacks stacks_build(const struct query *query, struct stacks_form form)
 
 void stacks_free(struct stacks *stacks)
 {
-	vec_each(stack, stacks)
+	vec_each(stack, stacks) {
 		free(stack->names);
+		free(stack->values);
+	}
 	vec_each(name, &stacks->names)
 		free(name->text);
 	vec_free(&stacks->names);
@@ -315,4 +337,18 @@ struct stacks_nodes stacks_children(const struct stacks *stacks, const struct st
 		add_sums(child->samples, child->weight, stack);
 	}
 	return children;
+}
+
+struct sample_sums stacks_sums(const struct query *query, const struct stacks *stacks,
+			       const struct stacks_node *node, bool in_base,
+			       uint64_t values[PROFILE_MAX_COLUMNS])
+{
+	const size_t count = query->profile->column_count;
+
+	for (size_t i = 0, at = in_base * count; i < count; i++, at++)
+		values[i] = (node->end ? stacks->at[node->end - 1].values[at] : 0) -
+			    (node->first ? stacks->at[node->first - 1].values[at] : 0);
+	return (struct sample_sums){in_base ? query->base : query, values,
+				    node->depth &&
+					    (stacks->by_line || !stacks_name(stacks, node)->real)};
 }

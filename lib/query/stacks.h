@@ -15,6 +15,7 @@ struct stack {
 	uint32_t *names; /* indexes into the list of names, the outermost first */
 	size_t depth;
 	uint64_t samples[2], weight[2]; /* the query's, and its base's */
+	uint64_t *values;               /* for stacks_sums(), or NULL */
 };
 
 struct stacks {
@@ -22,6 +23,7 @@ struct stacks {
 	struct {
 		VEC(struct stacks_name);
 	} names;
+	bool by_line;
 	struct indexes of_sample; /* if `unsorted`, the stack of each of the query's samples */
 };
 
@@ -31,6 +33,7 @@ struct stacks_form {
 	bool collapsed; /* a function's calls to itself are left out */
 	bool abridged;  /* if reversed: no start-up code, and a short way to the program's own */
 	bool unsorted;  /* stacks are neither sorted nor merged, so they form no tree */
+	bool measured;  /* stacks_sums() will be asked; it needs sorted stacks */
 	/* A key of code says what a name stands for. Each other key adds a root above the names. */
 	struct sort_keys by;
 };
@@ -52,6 +55,11 @@ struct stacks_node stacks_root(const struct stacks *stacks);
 
 /* In order of name. The caller frees the vector. */
 struct stacks_nodes stacks_children(const struct stacks *stacks, const struct stacks_node *node);
+
+/* The node's samples on one side of the query. They are added up in `values`. */
+struct sample_sums stacks_sums(const struct query *query, const struct stacks *stacks,
+			       const struct stacks_node *node, bool in_base,
+			       uint64_t values[PROFILE_MAX_COLUMNS]);
 
 /* The root has none. */
 static inline const struct stacks_name *stacks_name(const struct stacks *stacks,

@@ -1,5 +1,7 @@
 #include "render/metrics_json.h"
 
+#include "result/topdown.h"
+
 #include <math.h>
 
 enum {
@@ -90,6 +92,16 @@ static void describe_event(const struct query *query, const char *name,
 	json_add_text(object, "reason", measured ? NULL : event->reason);
 }
 
+static void add_causes(const struct query *query, json *root)
+{
+	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_profile(query);
+	json *names = trees.len ? json_add_array(root, "causes") : NULL;
+
+	vec_each(tree, &trees)
+		if (tree->loss.cause)
+			json_add_text(names, NULL, tree->loss.cause->name);
+}
+
 void metrics_json_describe(const struct query *query, json *root)
 {
 	const struct profile *profile = query->profile;
@@ -119,4 +131,5 @@ void metrics_json_describe(const struct query *query, json *root)
 		json_add_uint(object, "level", stored->level);
 		json_add_text(object, "parent", stored->parent);
 	}
+	add_causes(query, root);
 }

@@ -15,5 +15,5 @@ void metrics_json_add_as(const struct query *query, struct sample_sums sums, con
 void metrics_json_add_changed(const struct query *query, struct sample_sums before,
 			      struct sample_sums after, json *object);
 
-/* Adds `events` and `metric_info`, which say how the figures came about. */
+/* Adds `events` and `metric_info`, which say how the figures came about, and `causes`. */
 void metrics_json_describe(const struct query *query, json *root);

@@ -2,6 +2,8 @@
 #include "render/profile_words.h"
 
 #include "base/text.h"
+#include "query/cause.h"
+#include "render/metrics_json.h"
 #include "render/source_file.h"
 
 #include <inttypes.h>
@@ -15,12 +17,14 @@ enum {
 	SHORTEST_FOLD = 4,
 	MOST_RAILS = 6, /* loops that are drawn side by side */
 	LONGEST_TEXT = 200,
+	RESERVED_WIDTH = 54, /* for all but the metrics */
 };
 
 struct annotation_listing {
 	const struct query *query;
 	const struct annotation *annotation;
 	struct table *table;
+	struct extra_span extras;
 	struct source_file *sources; /* one for each of the annotation's files, read when needed */
 	const struct annotation_row *source_shown;
 	struct indexes
@@ -32,18 +36,40 @@ static void show_range(bool *shown, size_t first, size_t end)
 	memset(shown + first, true, end - first);
 }
 
-static bool *choose_shown(const struct annotation *annotation)
+static uint64_t weight_inside(const struct annotation_row *row)
 {
+	uint64_t weight = 0;
+
+	for (size_t i = 0; i < FRAME_ENTRIES; i++)
+		weight += row->inside[i];
+	return weight;
+}
+
+/* Whether it has a part of the metric that ranks the rows, though it may take little time. */
+static bool is_cause(const struct annotation_listing *listing, const struct annotation_row *row)
+{
+	const struct query *query = listing->query;
+
+	return query->ranking && row->values &&
+	       cause_percent(estimate_cause(query->ranking,
+					    (struct sample_sums){query, row->values, true}),
+			     listing->extras.columns->all_caused) > 100.0 / HOT_FRACTION;
+}
+
+static bool *choose_shown(const struct annotation_listing *listing)
+{
+	const struct annotation *annotation = listing->annotation;
 	const size_t count = annotation->code.len;
 	const uint64_t least = annotation->self.weight / HOT_FRACTION;
 	bool *shown = xcalloc(count, sizeof(*shown));
 	uint64_t called = 0;
 
 	for (size_t i = 0; i < count; i++)
-		called = MAX(called, annotation->rows[i].called);
+		called = MAX(called, weight_inside(&annotation->rows[i]));
 	for (size_t i = 0; i < count; i++) {
 		if (annotation->rows[i].self.weight > least ||
-		    annotation->rows[i].called > MAX(called / HOT_FRACTION, least))
+		    is_cause(listing, &annotation->rows[i]) ||
+		    weight_inside(&annotation->rows[i]) > MAX(called / HOT_FRACTION, least))
 			show_range(shown, i - MIN(i, CONTEXT), MIN(i + CONTEXT + 1, count));
 	}
 	vec_each(loop, &annotation->code.loops) {
@@ -78,14 +104,26 @@ static void add_rails(const struct annotation_listing *listing, bool opening, si
 	table_cell(listing->table, "%s", rails);
 }
 
-/* A row that is no instruction. */
-static void add_remark(const struct annotation_listing *listing, bool opening, enum style style,
-		       char *text)
+/* Of the instructions first..end, if they have samples. */
+static void add_metrics(const struct annotation_listing *listing, size_t first, size_t end)
+{
+	uint64_t values[PROFILE_MAX_COLUMNS];
+	struct sample_sums sums = {0};
+
+	if (end > first + 1 || (end > first && listing->annotation->rows[first].values))
+		sums = annotation_sums(listing->query, listing->annotation, first, end, values);
+	extra_span_add_cells(listing->extras, sums, (struct sample_sums){0}, listing->table);
+}
+
+/* A row that is no instruction. It may open a loop. */
+static void add_remark(const struct annotation_listing *listing,
+		       const struct disassembly_loop *loop, enum style style, char *text)
 {
 	table_row(listing->table);
 	table_cell(listing->table, "%s", "");
+	add_metrics(listing, loop ? loop->first : 0, loop ? loop->last + 1 : 0);
 	table_cell(listing->table, "%s", "");
-	add_rails(listing, opening, 0);
+	add_rails(listing, loop, 0);
 	table_cell(listing->table, "%s", text);
 	table_style(listing->table, style);
 	free(text);
@@ -105,7 +143,7 @@ static void add_source(struct annotation_listing *listing, const struct annotati
 	scoped(freep) char *text = source_file_line(file, row->line);
 
 	listing->source_shown = row;
-	add_remark(listing, false, STYLE_GREEN,
+	add_remark(listing, NULL, STYLE_GREEN,
 		   xasprintf("%s:%" PRIu32 "  %s", basename(path), row->line,
 			     text ? text + strspn(text, " ") : ""));
 }
@@ -124,14 +162,20 @@ static void add_instruction(const struct annotation_listing *listing, size_t ind
 	else
 		table_cell(listing->table, "%s", "");
 	table_style(listing->table, percent >= 10 ? STYLE_RED : STYLE_PLAIN);
+	add_metrics(listing, index, index + 1);
 	table_cell(listing->table, "%" PRIx64, instruction->address);
 	add_rails(listing, false, count && listing->open.at[count - 1] == index);
 	table_cell(listing->table, "    %.*s", LONGEST_TEXT, instruction->text);
 	table_style(listing->table, percent >= 10 ? STYLE_BOLD : STYLE_PLAIN);
-	if (row->called)
-		add_remark(listing, false, STYLE_DIM,
-			   xasprintf("    (that call has %.1f%% of the profile)",
-				     percent_of(row->called, query_weight(listing->query))));
+	for (enum frame_entry entry = 0; entry < FRAME_ENTRIES; entry++) {
+		const double inside = percent_of(row->inside[entry], query_weight(listing->query));
+
+		/* Any instruction may be interrupted now and then. */
+		if (entry == ENTRY_CALL ? inside > 0 : inside >= 0.5)
+			add_remark(listing, NULL, STYLE_DIM,
+				   xasprintf("    (%s %.1f%% of the profile)", words_entry(entry),
+					     inside));
+	}
 }
 
 static void add_fold(struct annotation_listing *listing, size_t first, size_t end)
@@ -140,7 +184,7 @@ static void add_fold(struct annotation_listing *listing, size_t first, size_t en
 	const uint64_t weight = annotation_weight(annotation, first, end);
 
 	listing->source_shown = NULL;
-	add_remark(listing, false, STYLE_DIM,
+	add_remark(listing, NULL, STYLE_DIM,
 		   weight ? xasprintf("    ... %zu instructions, with %.1f%%", end - first,
 				      percent_of(weight, annotation->self.weight))
 			  : xasprintf("    ... %zu instructions", end - first));
@@ -150,7 +194,7 @@ static void add_rows(struct annotation_listing *listing)
 {
 	const struct annotation *annotation = listing->annotation;
 	const struct disassembly *code = &annotation->code;
-	scoped(freep) bool *shown = choose_shown(annotation);
+	scoped(freep) bool *shown = choose_shown(listing);
 	size_t next_loop = 0;
 
 	for (size_t i = 0, folded = 0; i < code->len; i++) {
@@ -161,7 +205,7 @@ static void add_rows(struct annotation_listing *listing)
 			if (!shown[i] || !shown[last])
 				continue;
 			vec_push(&listing->open, last);
-			add_remark(listing, true, STYLE_YELLOW,
+			add_remark(listing, &code->loops.at[next_loop], STYLE_YELLOW,
 				   xasprintf("loop with %.1f%%",
 					     percent_of(annotation_weight(annotation, i, last + 1),
 							annotation->self.weight)));
@@ -204,10 +248,15 @@ void profile_print_annotation(const struct query *query, const struct annotation
 	scoped(table_freep) struct table *table = table_new();
 	scoped(freep) struct source_file *sources =
 		xcalloc(annotation->files.keys.len, sizeof(*sources));
-	struct annotation_listing listing = {query, annotation, table, .sources = sources};
+	scoped(extra_columns_free) struct extra_columns extras =
+		extra_columns_choose(query, EXTRAS_OF_METRICS);
+	struct annotation_listing listing = {query, annotation, table,
+					     extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out),
+					     .sources = sources};
 	bool explained = false;
 
 	table_column(table, "Share", COLUMN_RIGHT);
+	extra_span_add_titles(listing.extras, table);
 	table_column(table, "Address", COLUMN_RIGHT);
 	table_column(table, "", COLUMN_OPTIONAL);
 	table_column(table, "Source and instructions", COLUMN_CUT);
@@ -228,7 +277,16 @@ void profile_print_annotation(const struct query *query, const struct annotation
 void profile_add_annotation(const struct query *query, const struct annotation *annotation,
 			    json *root)
 {
+	static const char *const entry_keys[FRAME_ENTRIES] = {
+		[ENTRY_FAULT] = "fault_weight",
+		[ENTRY_INTERRUPT] = "interrupt_weight",
+		[ENTRY_SYSTEM_CALL] = "system_call_weight",
+		[ENTRY_KERNEL] = "kernel_weight",
+		[ENTRY_SIGNAL] = "signal_weight",
+		[ENTRY_WAIT] = "wait_weight",
+	};
 	const bool counted = query->count >= 0;
+	uint64_t values[PROFILE_MAX_COLUMNS];
 	json *object = json_add_object(root, "annotation");
 
 	json_add_text(object, "name", profile_text(query->profile, annotation->name));
@@ -250,7 +308,11 @@ void profile_add_annotation(const struct query *query, const struct annotation *
 		json_add_uint(item, "self_weight", row->self.weight);
 		json_add_real(item, "self_percent",
 			      percent_of(row->self.weight, annotation->self.weight), 2);
-		json_add_uint(item, "called_weight", row->called);
+		json_add_uint(item, "called_weight", row->inside[ENTRY_CALL]);
+		for (size_t entry = ENTRY_FAULT; entry < FRAME_ENTRIES; entry++)
+			if (row->inside[entry])
+				json_add_uint(item, entry_keys[entry], row->inside[entry]);
+		metrics_json_add(query, annotation_sums(query, annotation, i, i + 1, values), item);
 	}
 	list = json_add_array(object, "loops");
 	vec_each(loop, &annotation->code.loops) {
@@ -260,5 +322,9 @@ void profile_add_annotation(const struct query *query, const struct annotation *
 		json_add_hex(item, "to", annotation->code.at[loop->last].address);
 		json_add_uint(item, "self_weight",
 			      annotation_weight(annotation, loop->first, loop->last + 1));
+		metrics_json_add(
+			query,
+			annotation_sums(query, annotation, loop->first, loop->last + 1, values),
+			item);
 	}
 }

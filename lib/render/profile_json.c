@@ -1,5 +1,6 @@
 #include "render/profile_words.h"
 
+#include "query/cause.h"
 #include "query/comparison.h"
 #include "render/change_words.h"
 #include "render/metrics_json.h"
@@ -19,6 +20,7 @@ struct document {
 	const struct profile_style *style;
 	struct breakdown_summary summary;
 	json *root;
+	double all_caused; /* of the metric that ranks the rows */
 };
 
 /* Text 0 is null. */
@@ -189,6 +191,9 @@ static void add_list(const struct document *document, const char *name, unsigned
 		if (by & BY_CODE && !(by & BY_DATA) && document->summary.stacks)
 			metrics_json_add_as(query, breakdown_sums(query, row, false, true),
 					    "total_metrics", object);
+		if (query->ranking && !query->base)
+			json_add_real(object, "owns_percent",
+				      cause_percent(row->cause, document->all_caused), 2);
 		if (query->base)
 			add_change(document, object, row);
 	}
@@ -250,6 +255,8 @@ static void add_header(const struct document *document)
 	json_add_uint(root, "profiles", info->sources);
 	metrics_json_add(query, sums_of_all(query), root);
 	metrics_json_describe(query, root);
+	if (query->ranking)
+		json_add_text(root, "ranked_by", query->ranking->stored->name);
 	if (query->base)
 		add_comparison(document);
 
@@ -262,7 +269,8 @@ static void add_header(const struct document *document)
 void profile_print_json(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	scoped(json_freep) json *root = json_document();
-	const struct document document = {query, style, breakdown_summarize(query), root};
+	const struct document document = {query, style, breakdown_summarize(query), root,
+					  query->ranking ? cause_of_all(query, query->ranking) : 0};
 	const unsigned int sort = sort_set(&style->sort);
 
 	add_header(&document);

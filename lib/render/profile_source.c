@@ -5,11 +5,13 @@
 #include "render/source_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
 	MOST_INLINED = 5,
+	RESERVED_WIDTH = 50, /* for all but the metrics */
 };
 
 struct source_listing {
@@ -17,6 +19,7 @@ struct source_listing {
 	struct breakdown_summary summary;
 	struct breakdown rows; /* by line, once the hottest are chosen */
 	struct source_file source;
+	struct extra_span extras;
 	struct table *table;
 };
 
@@ -36,18 +39,22 @@ static void add_line(struct source_listing *listing, uint32_t line, const struct
 		else
 			table_cell(listing->table, "%s", "");
 	}
+	struct sample_sums sums[2] = {0};
+
+	for (int side = 0; row && listing->extras.width && side <= !!listing->query->base; side++)
+		sums[side] = breakdown_sums(listing->query, row, side, true);
+	extra_span_add_cells(listing->extras, sums[0], sums[1], listing->table);
 	table_cell(listing->table, "%" PRIu32, line);
 	table_cell(listing->table, "%s", text ?: "");
 	table_style(listing->table, hot ? STYLE_BOLD : STYLE_DIM);
 }
 
-static int compare_totals(const void *left, const void *right)
+static int compare_causes(const void *left, const void *right)
 {
 	const struct breakdown_row *a = left;
 	const struct breakdown_row *b = right;
 
-	return COMPARE(b->now.total.weight, a->now.total.weight)
-		       ?: COMPARE(a->key.line, b->key.line);
+	return COMPARE(b->cause, a->cause) ?: COMPARE(a->key.line, b->key.line);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -56,16 +63,25 @@ static int compare_lines(const void *a, const void *b)
 		       ((const struct breakdown_row *)b)->key.line);
 }
 
-/* Keeps the rows of the hottest file, by line. Gives the least weight of the `top` hottest. */
-static uint64_t choose_rows(struct breakdown *rows, size_t top)
+/*
+ * Keeps the rows of the hottest file, by line. Each row's cause becomes its total, of the weight or
+ * of the metric that ranks the rows. Gives the least of the `top` hottest.
+ */
+static double choose_rows(const struct query *query, struct breakdown *rows, size_t top)
 {
 	size_t kept = 0;
 
-	vec_sort(rows, compare_totals);
+	vec_each(row, rows)
+		row->cause = query->ranking
+				     ? fmax(estimate_cause(query->ranking,
+							   breakdown_sums(query, row, false, true)),
+					    0)
+				     : (double)row->now.total.weight;
+	vec_sort(rows, compare_causes);
 	vec_each(row, rows) {
 		const struct breakdown_key *first = &rows->at[0].key;
 
-		if (row->key.line && row->now.total.weight &&
+		if (row->key.line && (row->now.total.weight || row->cause > 0) &&
 		    (!kept || (row->key.file == first->file && row->key.module == first->module)))
 			rows->at[kept++] = *row;
 		else
@@ -73,13 +89,13 @@ static uint64_t choose_rows(struct breakdown *rows, size_t top)
 	}
 	rows->len = kept;
 
-	const uint64_t least = kept ? rows->at[MIN(top, kept) - 1].now.total.weight : 0;
+	const double least = kept ? rows->at[MIN(top, kept) - 1].cause : 0;
 
 	vec_sort(rows, compare_lines);
 	return least;
 }
 
-static void add_lines(struct source_listing *listing, uint64_t least, size_t top, uint32_t context)
+static void add_lines(struct source_listing *listing, double least, size_t top, uint32_t context)
 {
 	const struct breakdown_row *next = listing->rows.at;
 	const struct breakdown_row *end = next + listing->rows.len;
@@ -89,7 +105,7 @@ static void add_lines(struct source_listing *listing, uint64_t least, size_t top
 		const uint32_t line = row->key.line;
 
 		/* Of lines that tie for the last place, only as many as there are places. */
-		if (row->now.total.weight < least || (row->now.total.weight == least && !top))
+		if (row->cause < least || (row->cause == least && !top))
 			continue;
 		top -= top > 0;
 		for (done = MAX(done, line - MIN(line, context + 1)); done < line + context;
@@ -100,7 +116,7 @@ static void add_lines(struct source_listing *listing, uint64_t least, size_t top
 			const bool sampled = next < end && next->key.line == done + 1;
 
 			add_line(listing, done + 1, sampled ? next : NULL,
-				 sampled && next->now.total.weight >= least);
+				 sampled && next->cause >= least);
 		}
 	}
 }
@@ -134,19 +150,71 @@ static uint32_t print_inlined(const struct query *query, uint32_t name, uint64_t
 	return shown && rows.at[0].now.self.weight > weight / 4 ? rows.at[0].key.name : 0;
 }
 
-static void print_listing(struct source_listing *listing, const char *function, uint64_t least,
+/* Adds to `weights`, which has FRAME_ENTRIES for each row, what the sample has inside its lines. */
+static void weigh_entries(const struct source_listing *listing, const struct query_sample *sample,
+			  uint64_t *weights)
+{
+	const struct profile *profile = listing->query->profile;
+	const struct breakdown *rows = &listing->rows;
+
+	for (size_t depth = 1; depth < sample->key->depth; depth++) {
+		const struct profile_location *location =
+			profile_location(profile, sample->key->locations[depth]);
+
+		for (size_t i = 0; i < location->count; i++) {
+			const struct profile_line *line = &location->lines[i];
+			const struct profile_function *function =
+				profile_function(profile, line->function);
+
+			if (function->name != rows->at[0].key.name ||
+			    function->file != rows->at[0].key.file)
+				continue;
+
+			const size_t end = count_up_to(rows->at, rows->len, key.line, line->line);
+
+			if (end && rows->at[end - 1].key.line == line->line)
+				weights[(end - 1) * FRAME_ENTRIES +
+					entry_from(profile, sample->key, depth)] +=
+					sample->values[listing->query->weight];
+		}
+	}
+}
+
+/* A line's total may be far above its own share though it calls nothing. */
+static void print_entries(const struct source_listing *listing, FILE *out)
+{
+	const size_t count = listing->rows.len * FRAME_ENTRIES;
+	scoped(freep) uint64_t *weights = xcalloc(count, sizeof(*weights));
+
+	vec_each(sample, listing->query)
+		weigh_entries(listing, sample, weights);
+	for (size_t i = 0; i < count; i++) {
+		const double percent = percent_of(weights[i], query_weight(listing->query));
+
+		if (i % FRAME_ENTRIES != ENTRY_CALL && percent >= 1)
+			terminal_paragraph(out, "", "Line %" PRIu32 ": %s %.1f%% of the profile.",
+					   listing->rows.at[i / FRAME_ENTRIES].key.line,
+					   words_entry(i % FRAME_ENTRIES), percent);
+	}
+}
+
+static void print_listing(struct source_listing *listing, const char *function, double least,
 			  size_t top, uint32_t context, FILE *out)
 {
 	const uint32_t file = listing->rows.at[0].key.file;
 	const char *path = profile_text(listing->query->profile, file);
 	const struct identity user = users_of_source(listing->query->profile, file);
 	scoped(table_freep) struct table *table = table_new();
+	scoped(extra_columns_free) struct extra_columns extras =
+		extra_columns_choose(listing->query, EXTRAS_OF_METRICS);
 
 	listing->table = table;
+	listing->extras = extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out);
 	listing->source = source_file_read(listing->query, &user, path);
 	table_column(table, "Self", COLUMN_RIGHT);
 	if (listing->summary.stacks)
 		table_column(table, "Total", COLUMN_RIGHT);
+	extra_span_add_titles(listing->extras, table);
 	table_column(table, "Line", COLUMN_RIGHT);
 	table_column(table, "Source", COLUMN_CUT | COLUMN_OPTIONAL);
 	add_lines(listing, least, top, context);
@@ -156,6 +224,7 @@ static void print_listing(struct source_listing *listing, const char *function, 
 		terminal_paragraph(out, "", "No source is shown: %s.",
 				   listing->source.failure->message);
 	table_print(table, out, 0);
+	print_entries(listing, out);
 	source_file_free(&listing->source);
 }
 
@@ -167,7 +236,7 @@ static bool print_function(const struct query *query, uint32_t name, size_t top,
 					 .rows = breakdown_function_lines(query, name)};
 	scoped(freep) char *function =
 		words_function(profile_text(query->profile, name), true, out, 20);
-	const uint64_t least = choose_rows(&listing.rows, top);
+	const double least = choose_rows(query, &listing.rows, top);
 	const bool found = listing.rows.len;
 
 	vec_each(row, &listing.rows)

@@ -17,14 +17,14 @@ enum {
 	SIDE_ROWS = 10,
 	BAR_WIDTH = 8,
 	FIGURE_WIDTH = 8, /* a percentage and its gap */
+	NAME_WIDTH = 24,  /* what the metrics leave to a row's name */
 };
 
 struct text_report {
 	const struct query *query;
 	const struct profile_style *style;
 	struct breakdown_summary summary;
-	const struct query_metric *ipc;
-	bool with_totals;
+	bool with_totals, with_bar;
 	FILE *out;
 };
 
@@ -79,6 +79,7 @@ static void print_header(const struct text_report *report)
 	if (info->backend)
 		terminal_paragraph(report->out, "Back end  ", "%s%s%s", info->backend,
 				   info->reason ? ": " : "", info->reason ?: "");
+	profile_print_methods(query, report->out);
 	if (info->filter)
 		terminal_paragraph(report->out, "Filter    ", "%s", info->filter);
 	if (percent_of(summary->cut.weight, summary->now.self.weight) >= 0.05)
@@ -146,22 +147,10 @@ static void add_noise(const struct text_report *report, struct table *table,
 	table_style(table, STYLE_DIM);
 }
 
-/* A recording may name events that took no sample, such as those of cores that it never used. */
-static bool has_column(const struct query *query, size_t column)
-{
-	scoped(freep) char *count =
-		xasprintf(COLUMN_SAMPLES_OF "%s",
-			  profile_text(query->profile, query->profile->columns[column].name));
-
-	return query_is_extra(query, column) &&
-	       (query->totals[column] || profile_find_column(query->profile, count) < 0);
-}
-
 /* Gives about how wide they are. */
 static size_t add_figure_columns(const struct text_report *report, struct table *table)
 {
 	const struct query *query = report->query;
-	size_t width = FIGURE_WIDTH + BAR_WIDTH + 2;
 
 	if (query->base) {
 		table_column(table, "Before", COLUMN_RIGHT);
@@ -177,21 +166,12 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 		       (comparison_knows_noise(query) ? FIGURE_WIDTH + 4U : 0);
 	}
 	table_column(table, "Self", COLUMN_RIGHT);
-	table_column(table, "", 0);
+	if (report->with_bar)
+		table_column(table, "", 0);
 	if (report->with_totals)
 		table_column(table, "Total", COLUMN_RIGHT);
-	if (report->ipc)
-		table_column(table, "IPC", COLUMN_RIGHT);
-	for (size_t i = 0; i < query->profile->column_count; i++) {
-		scoped(freep) char *title =
-			xstrndup(profile_text(query->profile, query->profile->columns[i].name), 40);
-
-		if (has_column(query, i)) {
-			table_column(table, title, COLUMN_RIGHT);
-			width += MAX(strlen(title) + 2, FIGURE_WIDTH);
-		}
-	}
-	return width + (size_t)(report->with_totals + !!report->ipc) * FIGURE_WIDTH;
+	return (report->with_totals ? 2U : 1U) * FIGURE_WIDTH +
+	       (report->with_bar ? BAR_WIDTH + 2U : 0);
 }
 
 static void add_figures(const struct text_report *report, struct table *table,
@@ -211,20 +191,10 @@ static void add_figures(const struct text_report *report, struct table *table,
 		return;
 	}
 	words_percent_cell(table, row->now.self.weight, whole);
-	add_bar(table, row, whole);
+	if (report->with_bar)
+		add_bar(table, row, whole);
 	if (report->with_totals)
 		words_percent_cell(table, row->now.total.weight, whole);
-	if (report->ipc) {
-		const double ipc =
-			estimate_metric(report->ipc, breakdown_sums(query, row, false, false))
-				.rough;
-
-		table_cell(table, isnan(ipc) ? "-" : "%.2f", ipc);
-	}
-	for (size_t i = 0; i < query->profile->column_count; i++) {
-		if (has_column(query, i))
-			add_owned(table, words_amount(query->profile, i, row->values[i]));
-	}
 }
 
 static void print_rest(const struct text_report *report, const struct breakdown *rows, size_t shown)
@@ -239,27 +209,74 @@ static void print_rest(const struct text_report *report, const struct breakdown 
 			      percent_of(weight, report->summary.now.self.weight));
 }
 
+/* `used` is the width of the columns that the first table has already. It is 0 for the others. */
+static void print_block(const struct text_report *report, const struct breakdown *rows,
+			const struct sort_keys *keys, struct extra_span extras, struct table *table,
+			size_t used)
+{
+	const struct query *query = report->query;
+	const bool is_first = used;
+
+	if (!is_first)
+		table_column(table, query->base ? "After" : "Self", COLUMN_RIGHT);
+	extra_span_add_titles(extras, table);
+
+	const struct key_columns columns =
+		key_columns_add(query->profile, keys, rows->at, rows->len,
+				(used ?: FIGURE_WIDTH) + extras.width, table);
+
+	vec_each(row, rows) {
+		table_row(table);
+		if (is_first)
+			add_figures(report, table, row);
+		else
+			words_percent_cell(table, row->now.self.weight,
+					   report->summary.now.self.weight);
+		extra_span_add_cells(extras, breakdown_sums(query, row, false, false),
+				     query->base && extras.width
+					     ? breakdown_sums(query, row, true, false)
+					     : (struct sample_sums){0},
+				     table);
+		key_columns_fill(&columns, row, table, report->out);
+	}
+	fputs(rows->len ? "\n" : "", report->out);
+	table_print(table, report->out, 0);
+}
+
+/* The columns that do not fit follow in further tables, for the first rows that have a figure. */
 static void print_table(struct text_report *report, const struct breakdown *rows,
 			struct sort_keys keys, size_t most)
 {
-	scoped(table_freep) struct table *table = table_new();
-	const size_t shown = MIN(rows->len, most);
+	const struct query *query = report->query;
 	const unsigned int by = sort_set(&keys);
+	scoped(extra_columns_free) struct extra_columns extras =
+		extra_columns_choose(query, by & BY_DATA ? EXTRAS_OF_EVENTS : EXTRAS_OF_EITHER);
+	scoped(table_freep) struct table *table = table_new();
+	struct breakdown shown = {rows->at, MIN(rows->len, most), 0};
 
 	report->with_totals = report->summary.stacks && by & BY_CODE && !(by & BY_DATA);
+	report->with_bar = extra_span_fit(&extras, 0, 0, 2 * FIGURE_WIDTH + BAR_WIDTH + NAME_WIDTH,
+					  report->out)
+				   .end == extras.len;
 
-	const size_t figures = add_figure_columns(report, table);
-	const struct key_columns columns =
-		key_columns_add(report->query->profile, &keys, rows->at, shown, figures, table);
+	const size_t used = add_figure_columns(report, table);
+	struct extra_span span =
+		extra_span_fit(&extras, 0, !query->base, used + NAME_WIDTH, report->out);
 
-	for (size_t i = 0; i < shown; i++) {
-		table_row(table);
-		add_figures(report, table, &rows->at[i]);
-		key_columns_fill(&columns, &rows->at[i], table, report->out);
+	print_block(report, &shown, &keys, span, table, used);
+	print_rest(report, rows, shown.len);
+	while (span.end < extras.len) {
+		scoped(table_freep) struct table *further = table_new();
+		struct breakdown known = {0};
+
+		span = extra_span_fit(&extras, span.end, 1, FIGURE_WIDTH + NAME_WIDTH, report->out);
+		vec_each(row, &shown)
+			if (known.len < (report->style->top ?: SIDE_ROWS) &&
+			    extra_span_has_figure(span, breakdown_sums(query, row, false, false)))
+				vec_push(&known, *row);
+		print_block(report, &known, &keys, span, further, 0);
+		vec_free(&known);
 	}
-	fputs(shown ? "\n" : "", report->out);
-	table_print(table, report->out, 0);
-	print_rest(report, rows, shown);
 }
 
 static void print_branches(const struct text_report *report, size_t most)
@@ -363,10 +380,11 @@ static void drop_startup(const struct query *query, struct breakdown *rows)
 struct error *profile_print_text(const struct query *query, const struct profile_style *style,
 				 FILE *out)
 {
-	struct text_report report = {query, style, breakdown_summarize(query),
-				     query_metrics_find(&query->metrics, "ipc"), .out = out};
+	struct text_report report = {query, style, breakdown_summarize(query), .out = out};
 	const unsigned int sort = sort_set(&style->sort);
 	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, sort, style->inlined);
+	const bool overview = sort == BY_FUNCTION && style->tree == TREE_DEFAULT &&
+			      !style->source && !style->annotation && !query->base;
 
 	print_header(&report);
 	if (!rows.len && query->info.filter)
@@ -378,6 +396,9 @@ struct error *profile_print_text(const struct query *query, const struct profile
 					   : "No samples were taken.");
 		return NULL;
 	}
+	if (overview && !query->ranking)
+		profile_print_answer(query, style->inlined, out);
+	profile_print_metrics(query, out);
 	if (sort == BY_FUNCTION && !style->top)
 		drop_startup(query, &rows);
 	print_table(&report, &rows, style->sort, style->top ?: DEFAULT_ROWS);
@@ -391,10 +412,6 @@ struct error *profile_print_text(const struct query *query, const struct profile
 	}
 	if (!query->base)
 		print_branches(&report, style->top ?: SIDE_ROWS);
-
-	const bool overview = sort == BY_FUNCTION && style->tree == TREE_DEFAULT &&
-			      !style->source && !style->annotation && !query->base;
-
 	if (!query->base && query_has_timeline(query))
 		profile_print_timeline(query, style, out);
 	if (sort == BY_REGION && style->tree == TREE_DEFAULT && !query->base)

@@ -1,11 +1,16 @@
 /* Who calls the hot functions, or what the program calls from the top down. */
 #include "render/profile_words.h"
 
+#include "query/cause.h"
 #include "query/stacks.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum {
+	RESERVED_WIDTH = 40 /* for all but the metrics */
+};
 
 struct tree_limits {
 	double percent; /* the least that is shown */
@@ -17,16 +22,33 @@ struct tree {
 	struct stacks stacks;
 	struct stacks_node root;
 	struct tree_limits limits;
+	struct extra_span extras;
 	struct table *table;
 	FILE *out;
 };
 
-static int compare_nodes(const void *left, const void *right)
+/* Its percentage of the query, or of the metric that ranks the rows. */
+static double size_of(const struct tree *tree, const struct stacks_node *node)
+{
+	const struct query *query = tree->query;
+	uint64_t values[PROFILE_MAX_COLUMNS];
+
+	if (!query->ranking || query->base)
+		return percent_of(node->weight[0], tree->root.weight[0]);
+
+	const struct sample_sums sums = stacks_sums(query, &tree->stacks, node, false, values);
+
+	return fmax(cause_percent(estimate_cause(query->ranking, sums),
+				  tree->extras.columns->all_caused),
+		    0);
+}
+
+static int compare_nodes(const void *left, const void *right, void *tree)
 {
 	const struct stacks_node *a = left;
 	const struct stacks_node *b = right;
 
-	return COMPARE(b->weight[0], a->weight[0]) ?: COMPARE(a->first, b->first);
+	return COMPARE(size_of(tree, b), size_of(tree, a)) ?: COMPARE(a->first, b->first);
 }
 
 /* Heaviest first. */
@@ -36,13 +58,14 @@ static struct stacks_nodes shown_children(const struct tree *tree, const struct 
 	size_t kept = 0;
 
 	vec_each(child, &children) {
-		if (fmax(percent_of(child->weight[0], tree->root.weight[0]),
+		if (fmax(size_of(tree, child),
 			 percent_of(child->weight[1], tree->root.weight[1])) >=
 		    tree->limits.percent)
 			children.at[kept++] = *child;
 	}
 	children.len = kept;
-	vec_sort(&children, compare_nodes);
+	if (kept)
+		qsort_r(children.at, kept, sizeof(*children.at), compare_nodes, (void *)tree);
 	return children;
 }
 
@@ -50,14 +73,19 @@ static void add_row(const struct tree *tree, const struct stacks_node *node, con
 		    size_t indent, const char *suffix)
 {
 	const struct stacks_name *name = stacks_name(&tree->stacks, node);
-	scoped(freep) char *text =
-		words_function(name->text, name->real, tree->out,
-			       indent + strlen(suffix) + (tree->query->base ? 16 : 8));
+	scoped(freep) char *text = words_function(
+		name->text, name->real, tree->out,
+		indent + strlen(suffix) + (tree->query->base ? 16 : 8) + tree->extras.width);
+	uint64_t values[2][PROFILE_MAX_COLUMNS];
+	struct sample_sums sums[2] = {0};
 
 	table_row(tree->table);
 	if (tree->query->base)
 		words_percent_cell(tree->table, node->weight[1], tree->root.weight[1]);
 	words_percent_cell(tree->table, node->weight[0], tree->root.weight[0]);
+	for (int side = 0; tree->extras.width && side <= !!tree->query->base; side++)
+		sums[side] = stacks_sums(tree->query, &tree->stacks, node, side, values[side]);
+	extra_span_add_cells(tree->extras, sums[0], sums[1], tree->table);
 	table_cell(tree->table, "%s%s%s", lead, text, suffix);
 	if (!indent)
 		table_style(tree->table, STYLE_BOLD);
@@ -115,15 +143,19 @@ void profile_print_tree(const struct query *query, const struct profile_style *s
 	const bool callers = style->tree != TREE_CALLEES;
 	scoped(table_freep) struct table *table = table_new();
 	const struct sort_keys by = roots_of(callers ? &(struct sort_keys){0} : &style->sort);
+	scoped(extra_columns_free) struct extra_columns extras =
+		extra_columns_choose(query, EXTRAS_OF_METRICS);
 	scoped(stacks_free) struct stacks stacks = stacks_build(
 		query, (struct stacks_form){style->inlined, .reversed = callers, .collapsed = true,
-					    .abridged = style->tree == TREE_DEFAULT, .by = by});
+					    .abridged = style->tree == TREE_DEFAULT,
+					    .measured = extras.len, .by = by});
 	const struct tree tree = {query,
 				  stacks,
 				  stacks_root(&stacks),
 				  style->tree == TREE_DEFAULT
 					  ? (struct tree_limits){2, 3, 6}
 					  : (struct tree_limits){0.5, style->top ?: SIZE_MAX, 256},
+				  extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out),
 				  table,
 				  out};
 	struct stacks_nodes roots = shown_children(&tree, &tree.root);
@@ -131,6 +163,7 @@ void profile_print_tree(const struct query *query, const struct profile_style *s
 	if (query->base)
 		table_column(table, "Before", COLUMN_RIGHT);
 	table_column(table, query->base ? "After" : callers ? "Self" : "Total", COLUMN_RIGHT);
+	extra_span_add_titles(tree.extras, table);
 	table_column(table, callers ? "Function, then its callers" : "Function, then what it calls",
 		     COLUMN_CUT);
 	for (size_t i = 0; i < MIN(roots.len, tree.limits.roots); i++)

@@ -158,3 +158,18 @@ char *words_function(const char *name, bool real, FILE *out, size_t reserved)
 
 	return xasprintf("%s%s", text, mark);
 }
+
+const char *words_entry(enum frame_entry entry)
+{
+	static const char *const words[FRAME_ENTRIES] = {
+		[ENTRY_CALL] = "that call has",
+		[ENTRY_FAULT] = "faults there have",
+		[ENTRY_INTERRUPT] = "interrupts there have",
+		[ENTRY_SYSTEM_CALL] = "system calls there have",
+		[ENTRY_KERNEL] = "faults, interrupts or system calls there have",
+		[ENTRY_SIGNAL] = "signal handlers that interrupt it have",
+		[ENTRY_WAIT] = "time off the CPU there has",
+	};
+
+	return words[entry];
+}

@@ -1,6 +1,8 @@
 /* Wording that the forms of a profile share. The caller frees each string. */
 #pragma once
 
+#include "query/entry.h"
+#include "render/extra_columns.h"
 #include "render/json.h"
 #include "render/profile.h"
 #include "render/table.h"
@@ -28,6 +30,16 @@ void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
 
 /* A function's name, shortened to leave `reserved` columns of `out` for the rest of its line. */
 char *words_function(const char *name, bool real, FILE *out, size_t reserved);
+
+/* What ran inside a frame, up to its verb: "faults there have". */
+const char *words_entry(enum frame_entry entry);
+
+/* Lines for the header, on the events that did not simply take their own samples. */
+void profile_print_methods(const struct query *query, FILE *out);
+/* The largest loss of each top-down tree, and the code that owns it. False if there is no tree. */
+bool profile_print_answer(const struct query *query, bool inlined, FILE *out);
+/* The metrics of all the samples together, if there are any. */
+void profile_print_metrics(const struct query *query, FILE *out);
 
 /* The sections that follow the main table of the text report. */
 void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out);

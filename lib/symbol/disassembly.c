@@ -88,6 +88,10 @@ static void classify(const struct disassembly *code, struct instruction *instruc
 {
 	scoped(freep) char *word = mnemonic_of(instruction->text);
 
+	instruction->is_call =
+		is_one_of(word, "@(call*|bl|bla|bcl|blra*|b*lrl*|b*ctrl*|b??l?([+-]))") ||
+		text_after(instruction->text, "blr ");
+	instruction->is_system_call = is_one_of(word, "@(syscall|svc|sc|scv)");
 	instruction->is_indirect =
 		is_one_of(word, "@(br|bctr)") ||
 		(text_after(word, "jmp") && fnmatch("* [*]*", instruction->text, 0) == 0);
@@ -164,7 +168,7 @@ void disassembly_parse(const char *listing, struct disassembly *code)
 		if (number_scan(&at, 16, &address) && text_after(at, ":\t") &&
 		    (!code->len || address > code->at[code->len - 1].address))
 			vec_push(code, {address, tidy(at + 1, (size_t)(line - at - 1)),
-					INSTRUCTION_NONE, true, false});
+					.target = INSTRUCTION_NONE, .falls_through = true});
 	}
 	vec_each(instruction, code)
 		classify(code, instruction);

@@ -10,7 +10,8 @@ struct instruction {
 	char *text;
 	size_t target; /* the instruction of this function that it jumps to, or INSTRUCTION_NONE */
 	bool falls_through; /* the next instruction may follow it */
-	bool is_indirect;   /* it jumps to a computed address, as a switch does */
+	bool is_call, is_system_call;
+	bool is_indirect; /* it jumps to a computed address, as a switch does */
 };
 
 /* Instructions from `first` to `last`, which jumps back. Two loops nest, or do not meet. */

@@ -60,6 +60,36 @@ profile() {
 	matches "$output" $'<outer>\n[^\n]*that call has (9|10)[0-9.]+% of the profile'
 }
 
+@test "what a store or a system call leads to in the kernel is not called a call" {
+	needs_root
+	needs_perf_events
+	cat >app.c <<-'EOF'
+		#include <stdlib.h>
+		#include <sys/mman.h>
+		__attribute__((noinline)) void fill(volatile char *page, long size) {
+			for (long at = 0; at < size; at += 4096)
+				page[at] = 1;
+		}
+		int main(void) {
+			char *memory = aligned_alloc(4096, 1 << 24);
+			for (int round = 0; round < 20; round++) {
+				madvise(memory, 1 << 24, MADV_NOHUGEPAGE);
+				fill(memory, 1 << 24);
+				madvise(memory, 1 << 24, MADV_DONTNEED);
+			}
+		}
+	EOF
+	cc -O1 -g -o app app.c
+	pmutool record -q -g -F 4000 ./app
+	run -0 pmutool report --annotate fill --source fill
+	contains "$output" '(faults there have ' 'Line 5: faults there have '
+	lacks "$output" 'that call'
+	pmutool report --annotate fill -o out.json
+	equal "$(jq -c '.annotation.instructions | [(map(.called_weight) | add), any(.fault_weight > 0)]' out.json)" '[0,true]'
+	run -0 pmutool report --annotate "$(jq -r '[.functions[].name | select(test("^(_*GI_*)?_*madvise$"))][0]' out.json)"
+	matches "$output" $'(syscall|svc|sc)[^\n]*\n[^\n]*system calls there have'
+}
+
 @test "a stripped program that is not position-independent is annotated by its offset's name" {
 	build -s -no-pie
 	profile

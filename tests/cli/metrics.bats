@@ -162,6 +162,26 @@ verdict() {
 	equal "$(verdict --topdown)" 'No cause can be called the largest: back and front are too close to tell apart.'
 }
 
+@test "--topdown calls no useful work a fault, and ends with the record line" {
+	table < <(
+		metric one 'faults / faults'
+		metric retiring '0.7 * one' TopdownL1 'ScaleUnit: "100%"'
+		metric front '0.1 * one' TopdownL1 'ScaleUnit: "100%"'
+		metric back '0.2 * one' TopdownL1 'ScaleUnit: "100%"'
+		metric memory '0.2 * one' back_group \
+			'ScaleUnit: "100%", PublicDescription: "Loads. Sample with: MEM_LOAD.MISS_PS;OTHER. Related metrics: none"'
+	)
+	matches "$(verdict --topdown)" '^Largest: retiring, at 70.0%. .* is useful work.* Largest loss: back, at 20.0%.'
+	# shellcheck disable=SC2016 # It must reach the command as it is.
+	run -0 pmutool stat --topdown echo "it's" 'a $b' ''
+	equal "${lines[-1]}" "   pmutool record --topdown echo 'it'\\''s' 'a \$b' ''"
+	run -0 pmutool stat --td-level 2 --all-user true
+	contains "$output" "pmutool record --td-level 2 --all-user true"
+	equal "${lines[-1]}" "   pmutool record -e MEM_LOAD.MISS_PS -d --all-user true"
+	parts back:link@stalls@
+	lacks "$(pmutool stat --topdown true 2>&1)" 'pmutool record'
+}
+
 @test "--topdown never advises the level that it was given" {
 	parts 'front:0.6 * one' 'back:0.4 * one' 'fetch:0 * one:front'
 	equal "$(verdict --td-level=2)" \

@@ -16,9 +16,12 @@ static inline void every_form(const struct profile *profile, size_t runs_before,
 	scoped(profile_freep) struct profile *again = profile_new();
 	scoped(query_freep) struct query *query = NULL;
 	scoped(query_freep) struct query *copy = NULL;
+	const struct profile_metrics *metrics = &profile->info.metrics;
+	const struct query_request request = {
+		.event = metrics->len && choice / 30 % 2 ? metrics->at[0].name : NULL,
+		.runs_before = runs_before};
 
-	if (error_discard(query_new(profile, &(struct query_request){.runs_before = runs_before},
-				    &query)))
+	if (error_discard(query_new(profile, &request, &query)))
 		return;
 	error_free(profile_print_text(query, &style, out));
 	profile_print_json(query, &style, out);

@@ -3,28 +3,34 @@
  * a count and then the frames from the outermost, all parted by tabs. A sample weighs a million.
  * A frame may be NAME@MODULE. The count may be followed by labels, as in "5 pid=7 thread=worker",
  * and by "at=MS", from when on the samples are a millisecond apart. $LOST samples were lost.
+ *
+ * $MORE names further columns, with spaces between, whose values a line gives as "more=7,0,12".
+ * Each line of $COMMENTS is a comment of the file. A frame's NAME may end in "#LINE".
  */
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "format/pprof.h"
+#include "format/pprof_fields.h"
 
 #include <string.h>
 
 static uint32_t add_frame(struct profile *profile, char *frame)
 {
-	const char *name = strsep(&frame, "@");
+	char *line = strsep(&frame, "@");
+	const char *name = strsep(&line, "#");
 	const char *path = frame ?: *name == '[' ? "" : "/bin/app";
 	const uint32_t module = profile_add_module(
 		profile, (struct profile_module){profile_add_string(profile, path), 0});
 	const uint32_t function = profile_add_function(
 		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
 
-	return profile_add_location(profile, module, function, &(struct profile_line){function, 0},
-				    1);
+	const uint32_t number = line ? (uint32_t)strtoul(line, NULL, 10) : 0;
+
+	return profile_add_location(profile, module, function + ((uint64_t)number << 24),
+				    &(struct profile_line){function, number}, 1);
 }
 
-static uint32_t add_labels(struct profile *profile, char *words, uint64_t *at_ms)
+static uint32_t add_labels(struct profile *profile, char *words, uint64_t *at_ms, uint64_t *more)
 {
 	struct profile_label labels[8] = {0};
 	size_t count = 0;
@@ -33,6 +39,11 @@ static uint32_t add_labels(struct profile *profile, char *words, uint64_t *at_ms
 		char *value = strsep(&words, " ");
 		const char *key = strsep(&value, "=");
 
+		if (text_equal(key, "more")) {
+			for (size_t i = 2; value && i < profile->column_count; i++)
+				*more++ = strtoull(strsep(&value, ","), NULL, 10);
+			continue;
+		}
 		if (!value || (text_equal(key, "at") && number_parse(value, at_ms)))
 			continue;
 		labels[count].key = profile_add_string(profile, key);
@@ -58,13 +69,33 @@ static bool add_line(struct profile *profile, char *line)
 		return false;
 	while (line && first)
 		locations[--first] = add_frame(profile, strsep(&line, "\t"));
-	if (!profile_add_sample(profile, add_labels(profile, words, &at_ms), &locations[first],
-				ARRAY_LEN(locations) - first,
-				(uint64_t[]){count, count * NS_PER_MS}))
+
+	uint64_t values[PROFILE_MAX_COLUMNS] = {count, count * NS_PER_MS};
+
+	if (!profile_add_sample(profile, add_labels(profile, words, &at_ms, &values[2]),
+				&locations[first], ARRAY_LEN(locations) - first, values))
 		return false;
+	for (size_t i = 0; count && i < profile->column_count; i++)
+		values[i] /= count;
 	for (uint64_t i = 0; at_ms != UINT64_MAX && i < count; i++)
-		profile_add_time(profile, (at_ms + i) * NS_PER_MS, (uint64_t[]){1, NS_PER_MS});
+		profile_add_time(profile, (at_ms + i) * NS_PER_MS, values);
 	return true;
+}
+
+static bool describe(struct profile *profile)
+{
+	scoped(strings_free) struct strings names = {0};
+	scoped(strings_free) struct strings lines = {0};
+	struct pprof_comments comments = {0};
+	bool valid = strings_split_words(&names, getenv("MORE") ?: "");
+
+	vec_each(name, &names)
+		profile_add_column(profile, *name, "count");
+	strings_split(&lines, getenv("COMMENTS") ?: "", "\n");
+	vec_each(line, &lines)
+		valid &= !error_discard(pprof_read_comment(*line, &comments));
+	profile->info = comments.info;
+	return valid;
 }
 
 int main(int argc, char **argv)
@@ -77,7 +108,7 @@ int main(int argc, char **argv)
 	profile_add_column(profile, argc > 1 ? argv[1] : "cpu-clock",
 			   argc > 2 ? argv[2] : "nanoseconds");
 	profile->weight = 1;
-	if (!number_parse(getenv("LOST") ?: "0", &profile->info.lost))
+	if (!describe(profile) || !number_parse(getenv("LOST") ?: "0", &profile->info.lost))
 		return 1;
 	for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
 		if (!add_line(profile, line))
