@@ -73,6 +73,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
 	request->regions = sort_set(&sampling->view.style.sort) & BY_REGION;
 	sampling->view.explains = request->metrics.topdown_level;
+	request->data |= (sort_set(&sampling->view.style.sort) & BY_DATA) != 0;
 	request->symfs = sampling->view.symfs;
 }
 
@@ -105,6 +106,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'b':
 		request->branches = true;
+		break;
+	case 'd':
+		request->data = true;
 		break;
 	case 'D':
 		request->delay_ns = sampling_milliseconds(state, "-D", arg, 0);
@@ -146,6 +150,7 @@ static const struct argp_option options[] = {
 	 "How much stack -g copies under perf and timer (default: 32768)", 0},
 	{"wall", KEY_WALL, 0, 0, "Add the time that threads spend waiting; implies -g", 0},
 	{"all-user", KEY_ALL_USER, 0, 0, "Leave the kernel out", 0},
+	{"data", 'd', 0, 0, "Name the variable or mapping that each event touched", 0},
 	{"delay", 'D', "MS", 0, "Start after MS milliseconds", 0},
 	{"branches", 'b', 0, 0, "Record the branch history (EBB only)", 0},
 	{"backend", KEY_BACKEND, SAMPLER_BACKENDS, 0,

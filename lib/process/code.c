@@ -215,7 +215,26 @@ static struct module *open_code(struct processes *processes, uint32_t number,
 	return code->module;
 }
 
-static bool is_anonymous(const char *path)
+struct module *code_open(struct processes *processes, const struct process *process,
+			 const struct space_map *map)
+{
+	const struct module_user user = user_of(process, map->start);
+	struct module *module = open_code(processes, map->module, user);
+
+	if (module && module->fd >= 0 && processes->host.live &&
+	    !indexes_have(&process->image->codes, map->module)) {
+		vec_push(&process->image->codes, map->module);
+		module_add_process(module, user);
+	}
+	return module;
+}
+
+char *code_undeleted(const char *path)
+{
+	return xstrndup(path, strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0));
+}
+
+bool code_is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
 					       "/dev/zero", "/anon_hugepage", "/SYSV"};
@@ -248,8 +267,7 @@ static char *format_build_id(const struct sink_mapping *mapping)
 static uint32_t add_file(struct processes *processes, const struct sink_mapping *mapping,
 			 struct module_user user)
 {
-	const size_t suffix = text_ends_with(mapping->path, DELETED) ? strlen(DELETED) : 0;
-	scoped(freep) char *path = xstrndup(mapping->path, strlen(mapping->path) - suffix);
+	scoped(freep) char *path = code_undeleted(mapping->path);
 	scoped(freep) char *build_id = format_build_id(mapping);
 	const struct module_stamp stamp = *build_id ? (struct module_stamp){0}
 					  : processes->host.live
@@ -266,7 +284,7 @@ static uint32_t add_file(struct processes *processes, const struct sink_mapping 
 static uint32_t code_of(struct processes *processes, const struct sink_mapping *mapping,
 			struct module_user user)
 {
-	if (!mapping->path || is_anonymous(mapping->path))
+	if (!mapping->path || code_is_anonymous(mapping->path))
 		return CODE_ID_ANONYMOUS;
 	if (mapping->path[0] == '/')
 		return add_file(processes, mapping, user);
@@ -359,27 +377,20 @@ static uint32_t resolve(struct processes *processes, const struct process *proce
 			uint64_t address)
 {
 	const struct space_map *map = space_find(&process->space, address);
-	const struct module_user user = user_of(process, address);
 
 	/* With no room for its frames, a code would only take memory. */
 	if ((!map || map->module == CODE_ID_ANONYMOUS) && !process->image->generated &&
 	    processes->frames.keys.len < processes->most_frames &&
 	    processes->codes.len < processes->most_frames / FRAMES_PER_CODE)
 		process->image->generated =
-			add_fileless(processes, CODE_GENERATED, user.pid, "[jit]");
+			add_fileless(processes, CODE_GENERATED, process->image->pid, "[jit]");
 	if (!map || map->module == CODE_ID_ANONYMOUS)
 		return process->image->generated
 			       ? add_frame(processes, process->image->generated, address, map)
 			       : FRAME_OVERFLOW | (map ? 0 : FRAME_UNMAPPED);
 
 	/* Holding the file from its first sample on keeps its names if it is later replaced. */
-	struct module *module = open_code(processes, map->module, user);
-
-	if (module && module->fd >= 0 && processes->host.live &&
-	    !indexes_have(&process->image->codes, map->module)) {
-		vec_push(&process->image->codes, map->module);
-		module_add_process(module, user);
-	}
+	code_open(processes, process, map);
 	return add_frame(processes, map->module, address - map->start + map->offset, true);
 }
 

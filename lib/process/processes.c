@@ -58,6 +58,7 @@ static void free_process(void *object)
 	process->image->over = true;
 	image_release(process->image);
 	vec_free(&process->space);
+	data_free(process);
 	free(process->next_command);
 	free(process);
 }
@@ -91,6 +92,7 @@ struct processes *processes_new(const struct sample_host *host)
 	processes->start_ns = host->live ? clock_ns(CLOCK_REALTIME) : 0;
 	processes->most_frames = INT32_MAX;
 	code_start(processes);
+	data_start(processes);
 	return processes;
 }
 
@@ -99,6 +101,7 @@ void processes_free(struct processes *processes)
 	idmap_free(&processes->by_tid, release_thread);
 	idmap_free(&processes->by_pid, free_process);
 	code_free(processes);
+	intern_free(&processes->data);
 	free(processes);
 }
 
@@ -120,6 +123,7 @@ static void start_image(struct processes *processes, struct process *process, ui
 		process->image->over = true;
 	image_release(process->image);
 	vec_free(&process->space);
+	data_free(process);
 	process->image = image;
 	process->program = CODE_ID_ANONYMOUS;
 	process->token = ++processes->last_token;
@@ -218,6 +222,7 @@ static void fork_process(struct processes *processes, uint32_t parent, uint32_t 
 	start_image(processes, to, child, from->image);
 	set_text(to->image, &to->image->command, from->image->command);
 	to->space = space_copy(&from->space);
+	to->data = space_copy(&from->data);
 	to->program = from->program;
 	to->parent = parent;
 }
@@ -276,13 +281,18 @@ static void change_process(struct processes *processes, struct process *process,
 		code_map(processes, process, change->mapping);
 		process->token = ++processes->last_token;
 		break;
+	case SINK_MAP_DATA:
+		data_map(processes, process, change->mapping);
+		break;
 	case SINK_EXEC:
 		exec_process(processes, process);
 		break;
 	case SINK_EXIT:
 		/* In a recording, perf writes its samples of time off the CPU after all else. */
-		if (processes->host.live && !change->uncertain)
+		if (processes->host.live && !change->uncertain) {
 			vec_free(&process->space);
+			data_free(process);
+		}
 		process->token = ++processes->last_token;
 		process->ended = 1;
 		break;

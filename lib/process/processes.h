@@ -103,6 +103,15 @@ uint32_t processes_kernel_frame(struct processes *processes, uint64_t address);
 size_t processes_callers(struct processes *processes, const struct process *process,
 			 const uint64_t *returns, size_t count, uint32_t *frames);
 
+/* A variable, or else the mapping that it is in. The path is that of its file, or "". */
+struct datum {
+	const char *name, *path;
+};
+
+/* What is at a data address now. The number is never 0. */
+uint32_t processes_datum(struct processes *processes, struct process *process, uint64_t address);
+struct datum processes_datum_at(const struct processes *processes, uint32_t datum);
+
 /* Past that many frames, a new one is FRAME_OVERFLOW. */
 void processes_limit_frames(struct processes *processes, size_t most);
 

@@ -1,4 +1,5 @@
-/* What processes.c, which follows the tasks, shares with code.c, which follows their code. */
+/* What processes.c, which follows the tasks, shares with code.c, which follows their code, and
+ * data.c. */
 #pragma once
 
 #include "base/idmap.h"
@@ -16,7 +17,11 @@ enum {
 };
 
 struct process {
-	struct space space;
+	struct space space; /* its code */
+	/* Its other mappings, each to a datum: as the source told them, and as /proc last showed.
+	 */
+	struct space data, read_maps;
+	uint64_t maps_ns;
 	struct image *image;
 	uint32_t parent;  /* its id, or 0 */
 	uint32_t program; /* the code that it mapped first */
@@ -37,6 +42,7 @@ struct processes {
 	struct {
 		VEC(struct code);
 	} codes;
+	struct intern data; /* each a name, a zero and a path */
 	struct intern frames;
 	size_t most_frames;
 	struct recorded_kernel kernel;
@@ -54,3 +60,26 @@ void code_map(struct processes *processes, struct process *process,
 	      const struct sink_mapping *mapping);
 void code_map_kernel(struct processes *processes, const struct sink_mapping *mapping);
 void code_free(struct processes *processes);
+
+/* The file behind one of the process's mappings of code, or NULL. */
+struct module *code_open(struct processes *processes, const struct process *process,
+			 const struct space_map *map);
+bool code_is_anonymous(const char *path);
+/* The path without the kernel's mark of a deleted file. The caller frees it. */
+char *code_undeleted(const char *path);
+
+/* The data that have fixed numbers. */
+enum {
+	DATUM_NONE,
+	DATUM_UNKNOWN,
+	DATUM_LATER, /* any new one, once there are too many */
+	DATUM_KERNEL,
+	DATUM_ANONYMOUS,
+	DATUM_HEAP,
+	DATUM_STACK,
+};
+
+void data_start(struct processes *processes);
+void data_map(struct processes *processes, struct process *process,
+	      const struct sink_mapping *mapping);
+void data_free(struct process *process);

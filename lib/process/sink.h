@@ -14,7 +14,7 @@
 /* Starts the path of the kernel's own mapping. The rest names the symbol that is at its offset. */
 #define SINK_KERNEL_PATH "[kernel.kallsyms]"
 
-/* Executable memory. It replaces whatever it overlaps. */
+/* Mapped memory. It replaces whatever it overlaps. */
 struct sink_mapping {
 	uint64_t start, size, offset;
 	const char *path; /* as the kernel spells it: "[vdso]"; "" or "//anon" for JIT code */
@@ -93,6 +93,7 @@ enum sink_thread_state {
 
 enum sink_change_kind {
 	SINK_MAP,
+	SINK_MAP_DATA, /* memory that is not executable; a source tells of it only with -d */
 	SINK_FORK, /* a new task, named as `parent_tid` is; a process gets a copy of the mappings */
 	SINK_EXEC, /* its mappings are gone */
 	SINK_EXIT, /* its last thread has ended */

@@ -22,30 +22,31 @@ static uint32_t add_context(struct collector *collector, struct sample_context c
 	struct intern *contexts = &collector->contexts;
 	const size_t before = contexts->keys.len;
 
-	if (context.data_address && collector->data_contexts >= MOST_DATA_CONTEXTS &&
+	if (context.data && !collector->name_data &&
+	    collector->data_contexts >= MOST_DATA_CONTEXTS &&
 	    intern_find(contexts, &context, sizeof(context)) == INTERN_NONE) {
-		context.data_address = 0;
+		context.data = 0;
 		collector->dropped_data++;
 	}
 	collector->latest_context = context;
 	collector->latest_labels = intern_add(contexts, &context, sizeof(context));
 	if (collector->latest_labels == before) {
 		thread_hold(context.thread);
-		collector->data_contexts += context.data_address != 0;
+		collector->data_contexts += context.data != 0;
 	}
 	return collector->latest_labels;
 }
 
 static inline uint32_t find_context(struct collector *collector, struct thread *thread,
-				    uint32_t cpu, uint64_t data_address)
+				    uint32_t cpu, uint64_t data)
 {
 	const struct sample_context *latest = &collector->latest_context;
 
-	if (latest->thread == thread && latest->cpu == cpu &&
-	    latest->data_address == data_address && latest->region == collector->region)
+	if (latest->thread == thread && latest->cpu == cpu && latest->data == data &&
+	    latest->region == collector->region)
 		return collector->latest_labels;
 	return add_context(collector,
-			   (struct sample_context){thread, data_address, collector->region, cpu});
+			   (struct sample_context){thread, data, collector->region, cpu});
 }
 
 /* The amount, or 0 if `count` times it would not fit in the column's total. */
@@ -138,6 +139,7 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 {
 	struct collector *collector = (struct collector *)sink;
 	uint32_t frames[UNWIND_MAX_DEPTH];
+	struct sink_sample named;
 
 	if (is_early(collector, sample->time_ns) && !sample->leaving)
 		return;
@@ -150,6 +152,12 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 
 	for (size_t i = 0; i < sample->branch_count; i++)
 		add_branch(collector, task.process, &sample->branches[i]);
+	if (collector->name_data && sample->data_address) {
+		named = *sample;
+		named.data_address =
+			processes_datum(collector->processes, task.process, sample->data_address);
+		sample = &named;
+	}
 	if (collector->wall)
 		wall_add(collector->wall, sample, frames, depth);
 	else
@@ -238,6 +246,8 @@ static void take_change(struct sink *sink, const struct sink_change *change)
 		collector->region = intern_add_text(&collector->regions, change->name ?: "");
 		return;
 	}
+	if (change->kind == SINK_MAP_DATA && !collector->name_data)
+		return;
 	if (change->kind == SINK_STATE && collector->wall) {
 		wall_change(collector->wall, change);
 		check_memory(collector);
@@ -256,6 +266,7 @@ struct collector *collector_new(const struct collector_config *config)
 	if (config->wall_period_ns)
 		collector->wall = wall_new(config->wall_period_ns, take_wall_charge, collector);
 	collector->keep_times = config->keep_times;
+	collector->name_data = config->name_data;
 	collector->branches.width = 2;
 	collector->most_bytes = config->most_bytes ?: MIN(share, COLLECTOR_MAX_BYTES);
 	collector->thin_at = collector->most_bytes;

@@ -28,6 +28,7 @@ struct collector_config {
 	 * needs every thread's SINK_STATE changes, and a `leaving` sample before each wait.
 	 */
 	uint64_t wall_period_ns;
+	bool name_data;    /* a data address becomes the name of its variable or mapping */
 	size_t most_bytes; /* or 0 for the usual bound */
 };
 

@@ -43,7 +43,7 @@ void collector_drop_contexts(struct collector *collector)
 		const struct sample_context *context = collector_context(collector, i);
 
 		if (numbers[i] == INTERN_NONE) {
-			collector->data_contexts -= context->data_address != 0;
+			collector->data_contexts -= context->data != 0;
 			thread_release(context->thread);
 		}
 	}

@@ -2,7 +2,9 @@
 #include "profile/collector_columns.h"
 
 #include "base/saturate.h"
+#include "base/text.h"
 #include "profile/thin.h"
+#include "symbol/demangle.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,6 +36,12 @@ static uint32_t add_labels(struct snapshot *snapshot, const struct sample_contex
 {
 	const struct collector *collector = snapshot->collector;
 	const struct image *image = context->thread->image;
+	const struct datum datum = processes_datum_at(
+		collector->processes, collector->name_data ? (uint32_t)context->data : 0);
+	/* A file's name may hold an @, which in a symbol starts its version. */
+	scoped(freep) char *variable = !*datum.path || text_equal(datum.name, basename(datum.path))
+					       ? xstrdup(datum.name)
+					       : demangle(datum.name);
 	const struct {
 		const char *key, *text;
 		uint64_t number;
@@ -48,7 +56,9 @@ static uint32_t add_labels(struct snapshot *snapshot, const struct sample_contex
 		{LABEL_RANK, .number = image->has_rank ? image->rank : 0, .known = image->has_rank},
 		{LABEL_REGION, .text = collector->regions.keys.at[context->region].bytes},
 		{LABEL_CPU, .number = excess(context->cpu, 1), .known = context->cpu},
-		{LABEL_DATA, .number = context->data_address},
+		{LABEL_DATA, .number = collector->name_data ? 0 : context->data},
+		{LABEL_DATA_NAME, .text = variable},
+		{LABEL_DATA_FILE, .text = datum.path},
 	};
 	struct profile *profile = snapshot->profile;
 	struct profile_label labels[ARRAY_LEN(all)];

@@ -16,9 +16,9 @@ enum {
 /* All that a sample says beside its stack and its values. Its number is the sample's `labels`. */
 struct sample_context {
 	struct thread *thread; /* which is held */
-	uint64_t data_address;
-	uint32_t region; /* a number in `regions`, or 0 */
-	uint32_t cpu;    /* plus one, or 0 */
+	uint64_t data;         /* an address, or with `name_data` a datum; or 0 */
+	uint32_t region;       /* a number in `regions`, or 0 */
+	uint32_t cpu;          /* plus one, or 0 */
 };
 
 /* The values in its table are the samples, the event's weight, and then the other counters. */
@@ -64,7 +64,7 @@ struct collector {
 	struct processes *processes;
 	struct unwinder *unwinder;
 	struct wall *wall; /* or NULL */
-	bool keep_times;
+	bool keep_times, name_data;
 	uint64_t start_ns, latest_ns; /* of the profile, and of its latest sample */
 	uint64_t from_ns;             /* earlier samples are dropped */
 	uint64_t stop_ns;             /* or 0 */

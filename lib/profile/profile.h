@@ -40,6 +40,8 @@ enum {
 #define LABEL_CPU "cpu"
 #define LABEL_REGION "region"
 #define LABEL_DATA "data_address"
+#define LABEL_DATA_NAME "data" /* in place of that: a variable, or a mapping */
+#define LABEL_DATA_FILE "data_file"
 
 /* Text is a number in `texts`, where 0 is "". */
 struct profile_column {

@@ -216,9 +216,11 @@ static bool take_mapping(struct decoder *decoder, struct record *record)
 
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		sink_tell(decoder->config.sink, SINK_MAP_KERNEL, .mapping = &mapping);
-	} else if (mode == PERF_RECORD_MISC_USER && !(misc & PERF_RECORD_MISC_MMAP_DATA)) {
+	} else if (mode == PERF_RECORD_MISC_USER) {
 		tracker_meet(decoder->tracker, start->task.pid, start->task.tid, record->time_ns);
-		sink_tell(decoder->config.sink, SINK_MAP, start->task.pid, .mapping = &mapping);
+		sink_tell(decoder->config.sink,
+			  misc & PERF_RECORD_MISC_MMAP_DATA ? SINK_MAP_DATA : SINK_MAP,
+			  start->task.pid, .mapping = &mapping);
 	}
 	return true;
 }

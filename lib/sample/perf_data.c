@@ -112,8 +112,8 @@ static struct sink *next_sink(struct perf_data *data)
 			   text_equal(header->release ?: "", ours.release);
 	data->host.arch = find_arch(header->machine);
 	data->host.name = data->host_name = header->host ? xstrdup(header->host) : NULL;
-	data->collector = collector_new(
-		&(struct collector_config){data->host, .keep_times = data->request->keep_times});
+	data->collector = collector_new(&(struct collector_config){
+		data->host, .keep_times = data->request->keep_times, .name_data = true});
 	add_events(data);
 	return collector_sink(data->collector);
 }

@@ -56,6 +56,7 @@ static void ask_for_news(const struct sampler *sampler, union event_attr *full)
 	struct perf_event_attr *attr = &full->attr;
 
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->mmap_data = sampler->request->data;
 	/*
 	 * The kernel gives a mapping to the CPU's events and then to the task's, the newest first.
 	 * Once one has had its build ID, those after it get the flag for that without the ID, which
@@ -98,6 +99,8 @@ static void ask_for_samples(const struct sampler *sampler, const struct event *e
 	/* Asked for its period, a software event with a fixed one would sample every occurrence. */
 	if (!how->period)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (sampler->request->data)
+		attr->sample_type |= PERF_SAMPLE_ADDR;
 	attr->context_switch = sampler->request->wall;
 	ask_for_stacks(sampler, event, attr);
 }

@@ -184,7 +184,7 @@ static void open_collector(struct sampler *sampler)
 		sampler->request->symfs, .live = true};
 
 	sampler->collector = collector_new(&(struct collector_config){
-		sampler->host, sampler->request->timeline,
+		sampler->host, sampler->request->timeline, .name_data = sampler->request->data,
 		.wall_period_ns = sampler->request->wall ? sampler->period : 0});
 	vec_each(source, &sampler->plan.sources)
 		add_source(sampler, source);
@@ -375,6 +375,14 @@ static void describe_events(const struct sample_plan *plan, struct profile *prof
 		profile_warn(profile, "%s", *warning);
 }
 
+static bool has_data(const struct profile *profile)
+{
+	for (uint32_t labels = 0; labels < profile->label_sets.keys.len; labels++)
+		if (profile_find_label(profile, labels, LABEL_DATA_NAME))
+			return true;
+	return false;
+}
+
 static char *describe_target(const struct target_request *request)
 {
 	if (request->cgroups.len)
@@ -403,6 +411,11 @@ struct profile *sampler_finish(struct sampler *sampler, const struct naming_requ
 			     sampler->stand_in);
 	if (!sampler->started)
 		profile_warn(profile, "the run ended before the delay did, so nothing was sampled");
+	if (sampler->request->data && !has_data(profile))
+		profile_warn(profile,
+			     "no sample had a data address; -d needs page-faults, a watchpoint "
+			     "(mem:), a precise event of loads or stores (:pp) or one of POWER's "
+			     "marked events");
 	describe_events(&sampler->plan, profile);
 	formulas_store(&sampler->plan, &profile->info);
 	reconcile(sampler, profile);

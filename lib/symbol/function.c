@@ -1,4 +1,7 @@
-/* Which function holds an address: by its symbol, or failing that by its unwind table entry. */
+/*
+ * Which function holds an address: by its symbol, or failing that by its unwind table entry. A
+ * variable has only its symbol.
+ */
 #include "symbol/module.h"
 
 #include "symbol/guard.h"
@@ -62,6 +65,23 @@ static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sort
 	return first < sorted->len && (size <= 1 || sorted->at[first] - start < size);
 }
 
+/* A range's value is the symbol's rank, and then its index from the other end. */
+static void add_symbol(struct ranges *ranges, int index, const GElf_Sym *symbol, const char *name,
+		       uint64_t start)
+{
+	ranges_add(ranges, start, symbol->st_size ?: 1,
+		   rank(symbol, name) << 32 | (uint32_t)(INT_MAX - index));
+}
+
+static const char *name_of_range(const struct module *module, const struct range *range)
+{
+	GElf_Sym symbol;
+	GElf_Addr start = 0;
+
+	return dwfl_module_getsym_info(module->handle, INT_MAX - (int)(uint32_t)range->value,
+				       &symbol, &start, NULL, NULL, NULL);
+}
+
 /* libdwfl's own look-up reads the whole table for each address. `only` may be NULL. */
 static void read_symbols(struct module *module, const struct addresses *only)
 {
@@ -80,8 +100,7 @@ static void read_symbols(struct module *module, const struct addresses *only)
 							   NULL, NULL);
 
 		if (is_code(&symbol, name) && (!only || may_hold(start, symbol.st_size, only)))
-			ranges_add(&module->symbols, start, symbol.st_size ?: 1,
-				   rank(&symbol, name) << 32 | (uint32_t)(INT_MAX - i));
+			add_symbol(&module->symbols, i, &symbol, name, start);
 	}
 	add_stubs(module);
 	ranges_seal(&module->symbols);
@@ -89,17 +108,41 @@ static void read_symbols(struct module *module, const struct addresses *only)
 
 static const char *symbol_name(struct module *module, const struct range *range)
 {
-	GElf_Sym symbol;
-	GElf_Addr start = 0;
-
 	if (!range->value)
 		return "[plt]";
 	if (module->latest.named != range)
-		module->latest.name = dwfl_module_getsym_info(module->handle,
-							      INT_MAX - (int)(uint32_t)range->value,
-							      &symbol, &start, NULL, NULL, NULL);
+		module->latest.name = name_of_range(module, range);
 	module->latest.named = range;
 	return module->latest.name;
+}
+
+static void read_variables(struct module *module)
+{
+	GUARD_LIBDW(module);
+	const int count = dwfl_module_getsymtab(module->handle);
+
+	for (int i = 0; i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr start = 0;
+		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
+							   NULL, NULL);
+
+		if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size &&
+		    symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
+			add_symbol(&module->variables, i, &symbol, name, start);
+	}
+	ranges_seal(&module->variables);
+	module->variables_read = true;
+}
+
+const char *module_variable(struct module *module, uint64_t address)
+{
+	if (!module->variables_read)
+		read_variables(module);
+
+	const struct range *range = ranges_find(&module->variables, address);
+
+	return range ? name_of_range(module, range) : NULL;
 }
 
 /* .eh_frame_hdr in the one encoding that linkers write. Entries are sorted by `start`. */

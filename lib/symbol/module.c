@@ -102,6 +102,7 @@ void module_close(struct module *module)
 	closep(&module->fd);
 	vec_free(&module->segments);
 	vec_free(&module->symbols);
+	vec_free(&module->variables);
 	*module = (struct module){.path = module->path,
 				  .build_id = module->build_id,
 				  .stamp = module->stamp,
@@ -249,8 +250,6 @@ static struct error *start_session(struct module *module)
 {
 	static const Dwfl_Callbacks callbacks = {.find_elf = lend_elf,
 						 .find_debuginfo = debugfile_find};
-	uint64_t low = 0;
-	uint64_t high = 0;
 	uint64_t end = 0; /* of the segment before, in the file */
 	GElf_Phdr header;
 	GElf_Shdr text;
@@ -267,15 +266,16 @@ static struct error *start_session(struct module *module)
 		if (moved)
 			restore_offset(&header, end);
 		end = header.p_offset + header.p_filesz;
-		low = high ? low : header.p_vaddr & -header.p_align;
-		high = MAX(high, header.p_vaddr + header.p_memsz);
+		module->low = module->high ? module->low : header.p_vaddr & -header.p_align;
+		module->high = MAX(module->high, header.p_vaddr + header.p_memsz);
 		ranges_add(&module->segments, header.p_offset, header.p_filesz, header.p_vaddr);
 	}
 	if (!module->segments.len)
 		return error_new(ERROR_INPUT, "%s is not an ELF program", module->path);
 	ranges_seal(&module->segments);
 	module->session = mem_check(dwfl_begin(&callbacks));
-	module->handle = mem_check(dwfl_report_module(module->session, module->path, low, high));
+	module->handle = mem_check(
+		dwfl_report_module(module->session, module->path, module->low, module->high));
 	dwfl_module_info(module->handle, &arg, NULL, NULL, NULL, NULL, NULL, NULL);
 	*arg = module;
 	dwfl_report_end(module->session, NULL, NULL);

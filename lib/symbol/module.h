@@ -47,9 +47,10 @@ struct module {
 	Dwfl *session;
 	Dwfl_Module *handle;
 	struct ranges segments; /* file offsets, each to its first address */
-	struct ranges symbols;
+	uint64_t low, high;     /* the addresses that it takes when it is loaded */
+	struct ranges symbols, variables;
 	bool is_debug_file; /* it has the names of the code, but not the code itself */
-	bool symbols_read;
+	bool symbols_read, variables_read;
 	bool symbols_lost; /* it has a symbol table, of which some could not be read */
 	const struct frame_index *index; /* of the unwind tables, or NULL */
 	uint64_t index_address;
@@ -113,6 +114,9 @@ struct module_function {
 };
 
 struct module_function module_function(struct module *module, uint64_t address);
+
+/* The symbol of the variable at that address, or NULL. It lives as long as the module is open. */
+const char *module_variable(struct module *module, uint64_t address);
 
 struct addresses {
 	VEC(uint64_t);

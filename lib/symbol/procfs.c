@@ -65,7 +65,7 @@ void procfs_parse_maps(struct procfs_maps *maps)
 				adopt_copies(maps, &file, &map, file_start);
 			file = map;
 		}
-		if (executable)
+		if (executable || maps->with_data)
 			vec_push(maps, map);
 	}
 }

@@ -26,6 +26,7 @@ struct procfs_map {
 struct procfs_maps {
 	VEC(struct procfs_map);
 	struct bytes text;
+	bool with_data; /* set it beforehand for the other mappings too */
 };
 
 struct error *procfs_read_maps(uint32_t tid, struct procfs_maps *maps);

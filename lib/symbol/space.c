@@ -38,11 +38,18 @@ void space_add(struct space *space, struct space_map map)
 	space->len = new_len;
 }
 
-const struct space_map *space_find(const struct space *space, uint64_t address)
+const struct space_map *space_above(const struct space *space, uint64_t address)
 {
 	const size_t index = first_after(space, address);
 
-	return index < space->len && space->at[index].start <= address ? &space->at[index] : NULL;
+	return index < space->len ? &space->at[index] : NULL;
+}
+
+const struct space_map *space_find(const struct space *space, uint64_t address)
+{
+	const struct space_map *map = space_above(space, address);
+
+	return map && map->start <= address ? map : NULL;
 }
 
 struct space space_copy(const struct space *space)

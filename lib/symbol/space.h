@@ -1,4 +1,4 @@
-/* One process's executable mappings as they are now. A zeroed one is empty. */
+/* One process's mappings of one kind as they are now. A zeroed one is empty. */
 #pragma once
 
 #include "base/vec.h"
@@ -19,4 +19,6 @@ struct space {
 /* As with mmap(), the new mapping replaces the parts of others that it covers. */
 void space_add(struct space *space, struct space_map map);
 const struct space_map *space_find(const struct space *space, uint64_t address);
+/* The first mapping that holds the address or lies above it, or NULL. */
+const struct space_map *space_above(const struct space *space, uint64_t address);
 struct space space_copy(const struct space *space);
