@@ -110,7 +110,6 @@ copy_to() {
 
 @test "perf reads later events at each sample, where the kernel can" {
 	needs_perf
-	needs_kernel inherited-reads
 	run -0 pmutool ebb-run --backend perf -e cpu-clock,task-clock split 0.1
 	matches "$output" 'task-clock +Function'
 }

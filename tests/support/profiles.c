@@ -20,6 +20,11 @@ static int map_self(struct dl_phdr_info *info, size_t size, void *collector)
 	return 1;
 }
 
+void profiles_map_self(struct collector *collector)
+{
+	dl_iterate_phdr(map_self, collector);
+}
+
 struct collector *profiles_collector(void)
 {
 	return profiles_collector_with((struct collector_config){0});
@@ -31,7 +36,7 @@ struct collector *profiles_collector_with(struct collector_config config)
 							{"instructions", .unit = "count"}};
 	struct collector *collector = feed_collector(config, events, ARRAY_LEN(events));
 
-	dl_iterate_phdr(map_self, collector);
+	profiles_map_self(collector);
 	feed_map(collector, PID,
 		 &(struct sink_mapping){.start = JIT_START, .size = 0x1000, .path = "//anon"});
 	return collector;

@@ -13,6 +13,8 @@ enum {
 struct collector *profiles_collector(void);
 struct collector *profiles_collector_with(struct collector_config config);
 
+void profiles_map_self(struct collector *collector);
+
 void profiles_add(struct collector *collector, uint32_t pid, uint32_t tid, uint64_t address);
 
 /* All of its samples. The caller frees it. */

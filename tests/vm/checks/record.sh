@@ -38,11 +38,14 @@ group_on_a_cpu() {
 		taskset 1 split 10 &
 		busy="$busy $!"
 	done
+	pmutool record -q -o read.json -C 0 -e '{cpu-clock,task-clock}:S' -F 1000 --timeout 100
 	record -C 0 -e cpu-clock,task-clock -F 1000 --timeout 100
 	# shellcheck disable=SC2086 # It is a list.
 	kill $busy
-	note "$(jq -c '[.weight, .counters]' profile.json)"
-	near "$(jq '[.counters[]][0] / .weight' profile.json)" 1 0.2 "task-clock for each ns of cpu-clock"
+	for file in read.json profile.json; do
+		note "$(jq -c '[.weight, .counters]' $file)"
+		near "$(jq '[.counters[]][0] / .weight' $file)" 1 0.2 "task-clock for each ns of cpu-clock"
+	done
 }
 check "on a whole CPU, a further event is counted once" group_on_a_cpu
 

@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# Several events in one profile, the data that they touch, and the causes of missing time.
+load record
+
+# faults_in NAME: of poke(), by the rows of data.
+faults_in() {
+	jq "[.rows[] | select(.data == \"$1\" and .name == \"poke\").self_weight] | add" out.json
+}
+
+has_places() {
+	equal "$(for place in grid table '[heap]' '[anon]' mapped.bin; do faults_in "$place"; done | xargs)" \
+		'24 12 28 200 100'
+	near "$(faults_in '[stack]')" 48 2
+}
+
+@test "each event goes to the function that caused it, however short that is" {
+	needs_perf_events
+	record -e cpu-clock,page-faults faults turns
+	holds '(.functions[] | select(.name == "poke").counters["page-faults"]) > 0.97 * .counters["page-faults"]'
+	near "$(jq '.counters["page-faults"]' out.json)" 64000 1500
+	holds '.functions[] | select(.name == "afterwards") | .self > 20 and .counters["page-faults"] == 0'
+}
+
+@test "a group with :S is read at the samples of its first event" {
+	needs_kernel events inherited-reads
+	record -e '{cpu-clock,page-faults}:S' faults turns
+	near "$(jq '.counters["page-faults"]' out.json)" 64000 1500
+	holds '.functions[] | select(.name == "afterwards").counters["page-faults"] > 1000'
+}
+
+@test "a metric's events are sampled, and each function has its value" {
+	needs_perf_events
+	record -c 1 --metric 'minor=minor-faults / page-faults' -e page-faults faults turns
+	holds '.functions[] | select(.name == "poke") | .self == 64000 and .metrics.minor.value == 1'
+}
+
+@test "metrics that cannot be measured are refused before the command starts" {
+	run -125 pmutool record -M nonesuch touch ran
+	contains "$output" nonesuch
+	run -125 pmutool record --metric 'x=nonesuch/cpu-clock' touch ran
+	contains "$output" "metric x" nonesuch
+	run -125 pmutool record --sysroot "$FIXTURES/centriq" -M l2_hit_rate touch ran
+	contains "$output" "cannot measure"
+	[[ ! -e ran ]]
+}
+
+@test "-d names the variables and mappings that page faults touch" {
+	needs_perf_events
+	record -d -e page-faults:u -c 1 --sort data,function faults places
+	has_places
+	holds '.data[0] | .name == "[anon]" and .address == null'
+	holds '.data[] | select(.name == "grid") | .self == 24 and .module == "faults"'
+	holds '.data[] | select(.name == "mapped.bin").path | endswith("/mapped.bin")'
+}
+
+@test "so it does in a process that was running before" {
+	needs_perf_events
+	launch faults places wait
+	await test -e ready
+	record -d -e page-faults:u -c 1 --sort data,function -p "$TARGET" sh -c 'touch go; sleep 0.3'
+	has_places
+}
+
+@test "and in perf's recording" {
+	needs_perf_events
+	needs perf
+	perf record -q -d -e page-faults:u -c 1 -o perf.data faults places
+	pmutool report --sort data,function -o out.json perf.data
+	has_places
+}
+
+@test "a watchpoint's samples have its variable, and the report follows the event that has data" {
+	needs_kernel events breakpoints
+	pmutool record -q -d -e "cpu-clock,mem:$(faults address)/8:w:u" -c 1 -o p.pb.gz faults places
+	pmutool report --sort data -o out.json p.pb.gz
+	holds '[.data[] | [.name, .self]] == [["watched", 500]]'
+	run -0 pmutool report p.pb.gz
+	matches "$output" 'Data.* watched'
+}
+
+@test "-d says when no event gave an address" {
+	needs_perf_events
+	record -d -e cpu-clock split 0.02
+	contains "$(warnings)" "no sample had a data address" page-faults
+}
+
+@test "a rate that is chosen to miss a 10 ms cycle is not moved onto it" {
+	needs_perf_events
+	record -e cpu-clock -F 101 faults cycle
+	near "$(share in_parent in_child)" 50 12
+}
+
+@test "--sort region takes a back end that sees regions, or says that it has not" {
+	pmutool ebb-run --sort region -o out.json split 0.02
+	holds '.backend != "perf"'
+	needs_perf_events
+	record --sort region --backend perf split 0.02
+	contains "$(warnings)" "sees no regions"
+}
+
+@test "the time of short processes is sampled, or its cause is named" {
+	needs_kernel events kernel
+	for how in -g --wall '--backend timer'; do
+		# shellcheck disable=SC2086,SC2016 # A list, and a script.
+		record $how sh -c 'for i in $(seq 300); do /bin/true; done'
+		lacks "$(warnings)" "does not know"
+	done
+	record -e cpu-clock -F 100 sh -c 'for i in $(seq 300); do /bin/true; done'
+	matches "$(warnings)" 'not sampled: [5-9][0-9]% in threads that ended before their next sample'
+}
