@@ -58,7 +58,7 @@ See THE KERNEL in *pmutool-record*(1).
 *-c*, *--count* _PERIOD_
 	Take a sample every _PERIOD_ events, or nanoseconds of a clock. A fixed
 	period could keep step with a loop, so *ebb* and *timer* vary it around
-	this mean, and *perf* lengthens a clock's by up to 3%. *ebb* takes from 1000 to
+	this mean, and *perf* moves a clock's by up to 5%. *ebb* takes from 1000 to
 	2^30.
 
 *-F*, *--freq* _HZ_

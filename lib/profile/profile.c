@@ -247,3 +247,11 @@ const char *profile_module_name(const struct profile *profile, uint32_t module)
 
 	return slash && slash[1] ? slash + 1 : tail;
 }
+
+bool profile_names_data(const struct profile *profile)
+{
+	for (uint32_t labels = 0; labels < profile->label_sets.keys.len; labels++)
+		if (profile_find_label(profile, labels, LABEL_DATA_NAME))
+			return true;
+	return false;
+}

@@ -157,6 +157,8 @@ int profile_find_own_count(const struct profile *profile, size_t column);
 /* NULL if the set has no such label. */
 const struct profile_label *profile_find_label(const struct profile *profile, uint32_t labels,
 					       const char *key);
+/* Whether any sample names the variable or mapping that it touched. */
+bool profile_names_data(const struct profile *profile);
 /* The last part of the module's path. */
 const char *profile_module_name(const struct profile *profile, uint32_t module);
 

@@ -83,6 +83,8 @@ struct task_key breakdown_task(const struct query *query, uint32_t labels, unsig
 		ids & BY_THREAD ? label_of(profile, labels, LABEL_TID).number : 0,
 		by & BY_RANK ? number_plus_one(profile, labels, LABEL_RANK) : 0,
 		by & BY_CPU ? number_plus_one(profile, labels, LABEL_CPU) : 0,
+		by & BY_DATA ? label_of(profile, labels, LABEL_DATA_NAME).text : 0,
+		by & BY_DATA ? label_of(profile, labels, LABEL_DATA_FILE).text : 0,
 		by & BY_DATA ? label_of(profile, labels, LABEL_DATA).number : 0,
 	};
 }
@@ -96,7 +98,8 @@ char *breakdown_task_name(const struct profile *profile, const struct task_key *
 						: task->process;
 
 	if (by == BY_DATA)
-		return xasprintf("0x%" PRIx64, task->data_address);
+		return task->data ? xstrdup(profile_text(profile, task->data))
+				  : xasprintf("0x%" PRIx64, task->data_address);
 	if (by == BY_RANK || by == BY_CPU)
 		return number ? xasprintf("%" PRIu64, number - 1)
 			      : xstrdup(by == BY_RANK ? "[no rank]" : "[unknown]");
@@ -175,7 +178,7 @@ static uint32_t find_task(struct breakdown_builder *builder, uint32_t labels)
 	if (!builder->task_of[labels]) {
 		const struct task_key task = breakdown_task(builder->query, labels, builder->by);
 
-		if ((builder->by & BY_DATA && !task.data_address) ||
+		if ((builder->by & BY_DATA && !task.data && !task.data_address) ||
 		    (builder->region &&
 		     label_of(builder->query->profile, labels, LABEL_REGION).text !=
 			     *builder->region))
@@ -343,6 +346,7 @@ static int compare_rows(const void *left, const void *right, void *query)
 		       ?: compare_texts(query, a->key.task.process, b->key.task.process)
 		       ?: compare_texts(query, a->key.task.region, b->key.task.region)
 		       ?: COMPARE(a->key.line, b->key.line)
+		       ?: compare_texts(query, a->key.task.data, b->key.task.data)
 		       ?: COMPARE(a->key.task.rank, b->key.task.rank)
 		       ?: COMPARE(a->key.task.cpu, b->key.task.cpu)
 		       ?: memcmp(&a->key, &b->key, sizeof(a->key));

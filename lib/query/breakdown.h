@@ -20,7 +20,7 @@ enum breakdown_by {
 	BY_COMM = 1 << 6, /* the name of the process, whatever its id */
 	BY_RANK = 1 << 7,
 	BY_CPU = 1 << 8,
-	BY_DATA = 1 << 9, /* leaves out the samples with no data address, and all callers */
+	BY_DATA = 1 << 9, /* leaves out the samples that touched no data, and all callers */
 	/* This one stands alone. `weight` counts branches, and `samples` the mispredicted ones. */
 	BY_BRANCH = 1 << 10,
 
@@ -39,7 +39,8 @@ unsigned int sort_set(const struct sort_keys *keys);
 struct task_key {
 	uint32_t thread, process, region, host;
 	uint64_t pid, tid;
-	uint64_t rank, cpu; /* plus one */
+	uint64_t rank, cpu;       /* plus one */
+	uint32_t data, data_file; /* a variable or a mapping, where the profile names them */
 	uint64_t data_address;
 };
 

@@ -19,6 +19,7 @@ struct query_request {
 	size_t runs_before;          /* if not 0, compare the profile's first runs with the rest */
 	const struct metric_choice *metrics; /* to show beside the profile's own, or NULL */
 	const char *colouring;               /* one more of them, or NULL */
+	bool by_data; /* with no `event`, take one whose samples say which data they touched */
 };
 
 struct query_sample {
@@ -95,6 +96,9 @@ struct error *query_need_timeline(const struct query *query, const char *option)
 const char *query_event(const struct query *query);
 const char *query_unit(const struct query *query);
 bool query_weighs_time(const struct query *query);
+
+/* An event whose samples say which data they touched: that one, or else the first. Or -1. */
+int query_data_event(const struct profile *profile, size_t preferred);
 
 /* Whether the column is a further event, beside that one. */
 bool query_is_extra(const struct query *query, size_t column);

@@ -6,6 +6,7 @@
 #include "render/metrics_json.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* A row takes json-c some 2 KB. */
@@ -83,6 +84,22 @@ static void add_number(json *object, const char *key, uint64_t plus_one)
 }
 
 /* In a list by one key, its text is the row's `name`. */
+/* Beside a function, the keys `name`, `module` and `path` are that one's. */
+static void add_data(const struct document *document, json *object, unsigned int by,
+		     const struct task_key *task)
+{
+	const char *path = profile_text(document->query->profile, task->data_file);
+
+	if (task->data)
+		add_text(document, object, by == BY_DATA ? "name" : "data", task->data);
+	else
+		json_add_hex(object, "address", task->data_address);
+	if (task->data && by == BY_DATA) {
+		json_add_text(object, "module", *path ? basename(path) : NULL);
+		add_text(document, object, "path", task->data_file);
+	}
+}
+
 static void add_task(const struct document *document, json *object, unsigned int by,
 		     const struct breakdown_row *row)
 {
@@ -113,7 +130,7 @@ static void add_task(const struct document *document, json *object, unsigned int
 	if (by & BY_CPU)
 		add_number(object, "cpu", task->cpu);
 	if (by & BY_DATA)
-		json_add_hex(object, "address", task->data_address);
+		add_data(document, object, by, task);
 }
 
 static void add_branch(const struct document *document, json *object,
@@ -288,7 +305,9 @@ void profile_print_json(const struct query *query, const struct profile_style *s
 	if (style->sort.at[1])
 		add_list(&document, "rows", sort, MOST_TASKS, false);
 	if (!query->base) {
-		add_list(&document, "data", BY_DATA | BY_FUNCTION, MOST_ADDRESSES, true);
+		add_list(&document, "data",
+			 profile_names_data(query->profile) ? BY_DATA : BY_DATA | BY_FUNCTION,
+			 MOST_ADDRESSES, true);
 		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES, true);
 	}
 	if (!query->base && query_has_timeline(query))

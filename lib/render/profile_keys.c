@@ -30,7 +30,7 @@ static const struct key_column_form {
 	[KEY_COLUMN_COMM] = {"Command", COLUMN_CUT, {0}},
 	[KEY_COLUMN_RANK] = {"Rank", COLUMN_RIGHT, {0}},
 	[KEY_COLUMN_CPU] = {"CPU", COLUMN_RIGHT, {KEY_COLUMN_HOST}},
-	[KEY_COLUMN_DATA] = {"Data address", COLUMN_CUT, {0}},
+	[KEY_COLUMN_DATA] = {"Data", COLUMN_CUT, {0}},
 	[KEY_COLUMN_PID] = {"PID", COLUMN_RIGHT | COLUMN_OPTIONAL, {0}},
 	[KEY_COLUMN_TID] = {"TID", COLUMN_RIGHT | COLUMN_OPTIONAL, {0}},
 	[KEY_COLUMN_HOST] = {"Host", COLUMN_CUT | COLUMN_OPTIONAL, {0}},

@@ -377,6 +377,27 @@ static void drop_startup(const struct query *query, struct breakdown *rows)
 	rows->len = kept;
 }
 
+static void print_data(struct text_report *report, size_t most)
+{
+	const struct query *query = report->query;
+	const int event = query_data_event(query->profile, query->weight);
+
+	if (event < 0)
+		return;
+	if ((size_t)event != query->weight) {
+		fputc('\n', report->out);
+		terminal_paragraph(
+			report->out, "", "--sort data shows which data %s touched.",
+			profile_text(query->profile, query->profile->columns[event].name));
+		return;
+	}
+
+	scoped(breakdown_free) struct breakdown data =
+		breakdown_make(query, BY_DATA | BY_FUNCTION, false);
+
+	print_table(report, &data, (struct sort_keys){{BY_DATA, BY_FUNCTION}}, most);
+}
+
 struct error *profile_print_text(const struct query *query, const struct profile_style *style,
 				 FILE *out)
 {
@@ -403,13 +424,8 @@ struct error *profile_print_text(const struct query *query, const struct profile
 		drop_startup(query, &rows);
 	print_table(&report, &rows, style->sort, style->top ?: DEFAULT_ROWS);
 	explain_missing(&report, &rows, sort);
-	if (!query->base && !(sort & BY_DATA)) {
-		scoped(breakdown_free) struct breakdown data =
-			breakdown_make(query, BY_DATA | BY_FUNCTION, false);
-
-		print_table(&report, &data, (struct sort_keys){{BY_DATA, BY_FUNCTION}},
-			    style->top ?: SIDE_ROWS);
-	}
+	if (!query->base && !(sort & BY_DATA))
+		print_data(&report, style->top ?: SIDE_ROWS);
 	if (!query->base)
 		print_branches(&report, style->top ?: SIDE_ROWS);
 	if (!query->base && query_has_timeline(query))

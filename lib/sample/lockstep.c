@@ -5,8 +5,12 @@
 
 #include <math.h>
 
+#define MOST_CHANGE 0.05
+/* A program's clock and the sampler's may differ by a percent or two, as on a busy host. */
+#define GOOD_DRIFT 0.05
+
 enum {
-	CANDIDATES = 96,
+	STEPS = 50,       /* on each side */
 	MOST_POINTS = 6,  /* samples that see more points of a cycle than this see it fairly */
 	MOST_CYCLES = 12, /* in one period; shorter ones are blurred by the timer's jitter */
 };
@@ -40,21 +44,23 @@ static double least_drift(double period, double asked)
 	return least;
 }
 
-/* The best of the values from `first` on, each `step` further, which are periods or rates. */
-static uint64_t best_of(uint64_t first, int64_t step, int64_t count, bool are_rates)
+/* The nearest value that drifts well, or failing that the best. It is a period or a rate. */
+static uint64_t choose(uint64_t asked, bool is_rate)
 {
-	const double asked = are_rates ? NS_PER_SECOND / (double)first : (double)first;
-	uint64_t best = first;
+	const double asked_period = is_rate ? NS_PER_SECOND / (double)asked : (double)asked;
+	uint64_t best = asked;
 	double most = -1;
 
-	for (int64_t i = 0; i <= count; i++) {
-		const uint64_t value = first + (uint64_t)(i * step);
-		const double score = least_drift(
-			are_rates ? NS_PER_SECOND / (double)value : (double)value, asked);
+	for (int i = 0; i <= 2 * STEPS && most < GOOD_DRIFT; i++) {
+		const int steps = i % 2 ? (i + 1) / 2 : -i / 2;
+		const double value =
+			(double)asked + trunc((double)asked * MOST_CHANGE * steps / STEPS);
+		const double score =
+			least_drift(is_rate ? NS_PER_SECOND / value : value, asked_period);
 
 		if (score > most) {
 			most = score;
-			best = value;
+			best = (uint64_t)value;
 		}
 	}
 	return best;
@@ -62,13 +68,10 @@ static uint64_t best_of(uint64_t first, int64_t step, int64_t count, bool are_ra
 
 uint64_t lockstep_avoid(uint64_t period)
 {
-	return best_of(period, (int64_t)(period / 100 * 3 / CANDIDATES), CANDIDATES, false);
+	return choose(period, false);
 }
 
 uint64_t lockstep_avoid_frequency(uint64_t frequency)
 {
-	const int64_t room = (int64_t)(frequency * 3 / 100) ?: frequency > 1;
-	const int64_t step = room / CANDIDATES + 1;
-
-	return best_of(frequency, -step, room / step, true);
+	return choose(frequency, true);
 }

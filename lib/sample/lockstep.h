@@ -7,8 +7,6 @@
 
 #include <stdint.h>
 
-/* A period in nanoseconds that is at most 3% longer. */
+/* Each gives a value within 5%: of a period in nanoseconds, and of a rate in hertz. */
 uint64_t lockstep_avoid(uint64_t period);
-
-/* The same for a rate, which is at most 3% lower, or 1 Hz if that is more. */
 uint64_t lockstep_avoid_frequency(uint64_t frequency);

@@ -139,8 +139,8 @@ static struct error *choose_rate(const struct sampler *sampler, size_t column)
 
 	how->period = backend_period(sampler, event, usual_frequency(sampler), &how->frequency);
 	if (backend_is_clock(event)) {
-		how->period = lockstep_avoid(
-			MAX(how->period ?: NS_PER_SECOND / how->frequency, SHORTEST_CLOCK_PERIOD));
+		how->period = MAX(lockstep_avoid(how->period ?: NS_PER_SECOND / how->frequency),
+				  SHORTEST_CLOCK_PERIOD);
 		return NULL;
 	}
 	if (how->period)
@@ -152,7 +152,7 @@ static struct error *choose_rate(const struct sampler *sampler, size_t column)
 		return error_hint(error_new(ERROR_LIMIT,
 					    "kernel.perf_event_max_sample_rate is %" PRIu64, most),
 				  "give -F no more than that, or use -c");
-	how->frequency = lockstep_avoid_frequency(MIN(how->frequency, most));
+	how->frequency = MIN(lockstep_avoid_frequency(how->frequency), most);
 	return NULL;
 }
 

@@ -375,14 +375,6 @@ static void describe_events(const struct sample_plan *plan, struct profile *prof
 		profile_warn(profile, "%s", *warning);
 }
 
-static bool has_data(const struct profile *profile)
-{
-	for (uint32_t labels = 0; labels < profile->label_sets.keys.len; labels++)
-		if (profile_find_label(profile, labels, LABEL_DATA_NAME))
-			return true;
-	return false;
-}
-
 static char *describe_target(const struct target_request *request)
 {
 	if (request->cgroups.len)
@@ -411,7 +403,7 @@ struct profile *sampler_finish(struct sampler *sampler, const struct naming_requ
 			     sampler->stand_in);
 	if (!sampler->started)
 		profile_warn(profile, "the run ended before the delay did, so nothing was sampled");
-	if (sampler->request->data && !has_data(profile))
+	if (sampler->request->data && !profile_names_data(profile))
 		profile_warn(profile,
 			     "no sample had a data address; -d needs page-faults, a watchpoint "
 			     "(mem:), a precise event of loads or stores (:pp) or one of POWER's "

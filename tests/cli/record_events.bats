@@ -39,7 +39,7 @@ has_places() {
 	contains "$output" nonesuch
 	run -125 pmutool record --metric 'x=nonesuch/cpu-clock' touch ran
 	contains "$output" "metric x" nonesuch
-	run -125 pmutool record --sysroot "$FIXTURES/centriq" -M l2_hit_rate touch ran
+	run -125 pmutool record --sysroot "$FIXTURES/centriq" -M l2_barrier_rate touch ran
 	contains "$output" "cannot measure"
 	[[ ! -e ran ]]
 }
@@ -71,11 +71,13 @@ has_places() {
 
 @test "a watchpoint's samples have its variable, and the report follows the event that has data" {
 	needs_kernel events breakpoints
-	pmutool record -q -d -e "cpu-clock,mem:$(faults address)/8:w:u" -c 1 -o p.pb.gz faults places
+	pmutool record -q -d -e "cpu-clock/period=100000/,mem:$(faults address)/8:w:u" -c 1 -o p.pb.gz faults places
 	pmutool report --sort data -o out.json p.pb.gz
 	holds '[.data[] | [.name, .self]] == [["watched", 500]]'
 	run -0 pmutool report p.pb.gz
-	matches "$output" 'Data.* watched'
+	contains "$output" "--sort data shows which data mem:"
+	run -0 pmutool report -e "mem:$(faults address)" p.pb.gz
+	matches "$output" 'Data.* watched +[a-z]+'
 }
 
 @test "-d says when no event gave an address" {

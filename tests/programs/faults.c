@@ -57,7 +57,7 @@ DISTINCT static void deepen(void)
 {
 	char frame[48 * STRIDE];
 
-	madvise((void *)((uintptr_t)frame & -STRIDE), sizeof(frame), MADV_NOHUGEPAGE);
+	madvise((void *)((uintptr_t)frame & -(uintptr_t)STRIDE), sizeof(frame), MADV_NOHUGEPAGE);
 	poke(frame, 48);
 }
 

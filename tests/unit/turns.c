@@ -33,9 +33,11 @@ static struct error *make(struct made_plan *made, const char *model, const char 
 	made_plan_free(made);
 	TRY(planned_parse(&made->model, model, events));
 	strings_add(&typed, "%s", events);
-	TRY(sample_plan_resolve(&(struct sample_plan_request){made->model.catalog, &target, &typed,
-							      .metrics = &(struct metric_choice){0}},
-				&made->plan));
+	TRY(sample_plan_resolve(
+		&(struct sample_plan_request){made->model.catalog, &target, &typed,
+					      .metrics =
+						      &(struct metric_choice){.topdown_level = 0}},
+		&made->plan));
 	return sample_plan_schedule(&made->plan);
 }
 
@@ -130,8 +132,8 @@ static void add(struct collector *collector, uint32_t event, const char *code, s
 {
 	for (size_t i = 0; i < count; i++)
 		feed_sample(collector, &(struct sink_sample){PID, PID, 1 + i * 1000000,
-							     (uint64_t)code + i % 64, .event = event,
-							     .weight = weight});
+							     (uint64_t)code + i % 64,
+							     .event = event, .weight = weight});
 }
 
 static double amount(const struct profile *profile, const char *function, const char *column)
@@ -144,7 +146,8 @@ static double amount(const struct profile *profile, const char *function, const 
 
 		if (text_equal(profile_text(profile, profile_real_function(profile, leaf)->name),
 			       function))
-			sum += (double)profile_values(profile, i)[profile_find_column(profile, column)];
+			sum += (double)profile_values(profile,
+						      i)[profile_find_column(profile, column)];
 	}
 	return sum;
 }
@@ -191,12 +194,13 @@ TEST(a_function_that_a_turn_never_saw_has_no_basis)
 	scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
 
 	assert_float_equal(amount(profile, "early", "misses"), 100, 0);
-	assert_float_equal(
-		amount(profile, "late", profile_events_find(&profile->info.events, "misses")->basis),
-		0, 0);
+	assert_float_equal(amount(profile, "late",
+				  profile_events_find(&profile->info.events, "misses")->basis),
+			   0, 0);
 }
 
-/* How far from a half the share of 300 samples in a cycle's first half can be, whatever the phase. */
+/* How far from a half the share of 300 samples in a cycle's first half can be, whatever the phase.
+ */
 static double worst_error(double period, double cycle)
 {
 	double worst = 0;
@@ -213,23 +217,35 @@ static double worst_error(double period, double cycle)
 
 TEST(no_rate_keeps_step_with_a_round_cycle)
 {
-	static const double cycles_ms[] = {0.25, 0.5, 1, 2, 2.5, 4, 5, 10, 1000.0 / 60, 20, 25, 50, 100};
+	static const double cycles_ms[] = {0.25, 0.5,         1,  2,  2.5, 4,  5,
+					   10,   1000.0 / 60, 20, 25, 50,  100};
 
 	for (uint64_t hz = 90; hz <= 10000; hz += 1 + hz / 200) {
 		const uint64_t asked = 1000000000 / hz, period = lockstep_avoid(asked);
 		const uint64_t rate = lockstep_avoid_frequency(hz);
 
-		assert_in_range(period, asked, asked + asked * 3 / 100);
-		assert_in_range(rate, hz - hz * 3 / 100, hz);
+		assert_in_range(period, asked - asked / 20, asked + asked / 20);
+		assert_in_range(rate, hz - hz / 20, hz + hz / 20);
 		for (size_t i = 0; i < ARRAY_LEN(cycles_ms); i++) {
 			const double cycle = 1e6 * cycles_ms[i];
 
-			/* The samples must span many cycles, and the timer's jitter blurs tiny ones. */
+			/* The samples must span many cycles, and the timer's jitter blurs tiny
+			 * ones. */
 			if (cycle > 30.0 * (double)period || cycle * 11 < (double)period)
 				continue;
 			if (worst_error((double)period, cycle) > 0.08 ||
 			    worst_error(1e9 / (double)rate, cycle) > 0.08)
-				fail_msg("%ju Hz keeps step with %g ms", (uintmax_t)hz, cycles_ms[i]);
+				fail_msg("%ju Hz keeps step with %g ms", (uintmax_t)hz,
+					 cycles_ms[i]);
 		}
 	}
 }
+
+RUN_TESTS(cmocka_unit_test(what_fits_is_one_group_and_software_events_are_apart),
+	  cmocka_unit_test(each_turn_begins_with_the_lead),
+	  cmocka_unit_test(a_companion_is_opened_before_its_dependant_and_takes_no_samples),
+	  cmocka_unit_test(one_counter_serves_both_names_that_it_has_on_a_hybrid_machine),
+	  cmocka_unit_test(turns_need_a_lead_that_samples_alone),
+	  cmocka_unit_test(a_function_is_scaled_by_how_much_of_it_the_turn_saw),
+	  cmocka_unit_test(a_function_that_a_turn_never_saw_has_no_basis),
+	  cmocka_unit_test(no_rate_keeps_step_with_a_round_cycle))

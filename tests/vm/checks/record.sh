@@ -64,8 +64,10 @@ check "so does a cgroup's, with nothing from outside" in_cgroup
 waits() {
 	requires root
 	pmutool record -q --wall --no-inline -o out.folded lives waits >truth
+	record --all-user --wall true
+	period=$(jq .period profile.json)
 	for step in on_lock on_pipe on_sleep; do
-		near "$(awk "/;$step;.*;\\[blocked in / { n += \$NF } END { print n * 1.01 / 1000 }" out.folded)" \
+		near "$(awk "/;$step;.*;\\[blocked in / { n += \$NF } END { print n * $period / 1e9 }" out.folded)" \
 			"$(awk "/$step/ { print \$2 }" truth)" 0.01 "seconds $step"
 	done
 	match "$(cat out.folded)" ';waiter;on_pipe;.*;vfs_read;.*blocked in [a-z_]*pipe_read'
@@ -98,6 +100,18 @@ if [ "${VM_MACHINE-}" = centriq ]; then
 		has_samples heavy light || fail "no samples from CPU 1: $(cat profile.json)"
 	}
 	check "a system-wide profile sees a CPU that pmutool does not run on" other_cpu
+
+	rival() {
+		requires emulator
+		record --all-user --timeout 250 taskset 1 split 10 &
+		usleep 50000
+		pmutool stat -C 0 -o /dev/null -e r0,r1,r2,r3,r4,r8,r11 sleep 0.3
+		wait $!
+		note "$(jq -c '[.event, .covered, .weight / .user_ns]' profile.json)"
+		near "$(jq '.covered - .weight / .user_ns' profile.json)" 0 0.1 "coverage, less the cycles for each ns"
+		warns 'while another user had the counters'
+	}
+	check "beside a rival, coverage follows the time for which the event had a counter" rival
 
 	cpus() {
 		requires hotplug
