@@ -68,13 +68,14 @@ static char *distinct_name(const struct sample_plan *plan, const struct indexes 
 	return take(name);
 }
 
-/* It takes the instances if they are a new event. */
-static size_t column_for(struct sample_plan *plan, struct indexes *instances, bool apart)
+/* It takes the instances if they are a new event. Only a metric makes do with one that is read. */
+static size_t column_for(struct sample_plan *plan, struct indexes *instances, bool typed, bool read)
 {
 	if (!instances->len || plan->list.at[instances->at[0]].tool)
 		return PLAN_NO_COLUMN;
 	vec_each(column, &plan->columns)
-		if (!apart && is_same(plan, &column->instances, instances))
+		if (!read && !(typed && column->read) &&
+		    is_same(plan, &column->instances, instances))
 			return (size_t)(column - plan->columns.at);
 
 	char *name = distinct_name(plan, instances);
@@ -122,7 +123,8 @@ static struct error *add_columns(struct sample_plan *plan, bool read_all)
 				      : PLAN_NO_COLUMN;
 
 		vec_push(&plan->origin_columns,
-			 column_for(plan, &instances, reader != PLAN_NO_COLUMN));
+			 column_for(plan, &instances, origin < plan->metrics.typed,
+				    reader != PLAN_NO_COLUMN));
 		if (plan->columns.len > known) {
 			plan->columns.at[known].read = reader != PLAN_NO_COLUMN;
 			plan->columns.at[known].reader = reader;

@@ -38,13 +38,12 @@ group_on_a_cpu() {
 		taskset 1 split 10 &
 		busy="$busy $!"
 	done
-	pmutool record -q -o read.json -C 0 -e '{cpu-clock,task-clock}:S' -F 1000 --timeout 100
-	record -C 0 -e cpu-clock,task-clock -F 1000 --timeout 100
+	record -C 0 -e '{cpu-clock,task-clock}:S,task-clock' -F 1000 --timeout 100
 	# shellcheck disable=SC2086 # It is a list.
 	kill $busy
-	for file in read.json profile.json; do
-		note "$(jq -c '[.weight, .counters]' $file)"
-		near "$(jq '[.counters[]][0] / .weight' $file)" 1 0.2 "task-clock for each ns of cpu-clock"
+	note "$(jq -c '[.weight, .counters]' profile.json)"
+	for i in 0 1; do
+		near "$(jq "[.counters[]][$i] / .weight" profile.json)" 1 0.2 "task-clock for each ns of cpu-clock"
 	done
 }
 check "on a whole CPU, a further event is counted once" group_on_a_cpu
@@ -107,8 +106,8 @@ if [ "${VM_MACHINE-}" = centriq ]; then
 		usleep 50000
 		pmutool stat -C 0 -o /dev/null -e r0,r1,r2,r3,r4,r8,r11 sleep 0.3
 		wait $!
-		note "$(jq -c '[.event, .covered, .weight / .user_ns]' profile.json)"
-		near "$(jq '.covered - .weight / .user_ns' profile.json)" 0 0.1 "coverage, less the cycles for each ns"
+		note "$(jq -c '[.event, .covered, .weight / .duration_ns]' profile.json)"
+		near "$(jq '.covered - .weight / .duration_ns' profile.json)" 0 0.1 "coverage, less the cycles for each ns"
 		warns 'while another user had the counters'
 	}
 	check "beside a rival, coverage follows the time for which the event had a counter" rival
