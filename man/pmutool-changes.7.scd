@@ -14,6 +14,11 @@ A script that follows an earlier manual keeps working, unless a step marked
 
 ## New
 
+*record* and *ebb-run* take *-M*, *--metric*, *--topdown* and *--td-level*, and the report
+gives each metric for each function, line and thread, with a 95% interval. *report -M*
+and *--metric* compute more from a saved profile. *-d* names the variables and mappings
+that an event touches.
+
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
 
@@ -32,6 +37,19 @@ and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid
 *record --switch-output* saves as it goes.
 
 ## Profiles
+
+Each event of *-e* takes its own samples.
+	The later ones were read at the first one's samples, which gave short functions
+	each other's counts: IPCs of 0.3 and 1.5 were shown as 0.88 and 0.92. *-c* and *-F*
+	now apply to each event, and a profile has a column *samples:*_EVENT_ for each
+	further one. *Upgrade:* write *-e '{a,b}:S'* for the earlier reading. With
+	*--handler*, nothing changes.
+
+Coverage follows the time for which an event had a counter.
+	Beside another user of the PMU it was given as 100%.
+
+A rate is moved by up to 5%, where a clock's period was made 1% longer.
+	That made *-F 101* keep step with a 10 ms cycle. The key *period* has the true one.
 
 A run's memory is bounded.
 	Past the bound, callers are estimates, and a warning says so; see LONG RUNS in

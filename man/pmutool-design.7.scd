@@ -61,7 +61,8 @@ _lib/launch_ (rings.h)
 	sampling alike.
 
 _lib/process_ (processes.h)
-	Processes, threads and their mappings over time; from an address to a frame.
+	Processes, threads and their mappings over time; from an address to a frame, or
+	to a variable.
 	_sink.h_ is the stream that every source of samples feeds.
 
 _lib/unwind_ (unwinder.h)
@@ -73,7 +74,7 @@ _lib/profile_ (profile.h)
 
 _lib/sample_ (sampler.h)
 	The sources: the three back ends, and _perf.data_. The kernel's rings and a
-	file go through one decoder.
+	file go through one decoder. _plan.h_ says which events a run samples, and when.
 
 _lib/query_ (query.h)
 	Questions about a profile: filters, rows by any keys, stacks, comparisons.
@@ -165,6 +166,10 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 	A frame is a place in some code, such as a byte of a library. It becomes a
 	location when it gets its function and line. A stack is a list of either, and
 	is known by one number.
+
+*lead*, *basis*
+	The lead is a profile's first event, which every turn samples. An event's basis is
+	the lead as that event's own turns saw it, and so says how far to scale the event.
 
 *collector*, *snapshot*
 	The sink that makes profiles, and a profile of what it holds at one moment.

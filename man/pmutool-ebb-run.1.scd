@@ -55,6 +55,10 @@ See THE KERNEL in *pmutool-record*(1).
 *--topdown*, *--td-level* _N_
 	The same for the tree of where the cycles go, to that depth.
 
+*-d*, *--data*
+	Name the variable or mapping that each event touched; see WHICH DATA in
+	*pmutool-record*(1).
+
 *-c*, *--count* _PERIOD_
 	Take a sample every _PERIOD_ events, or nanoseconds of a clock. A fixed
 	period could keep step with a loop, so *ebb* and *timer* vary it around

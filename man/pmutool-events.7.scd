@@ -89,7 +89,10 @@ They follow a colon, or the closing slash: *cycles:u*, *cpu/event=2/u*,
 *p*, *pp*, *ppp*
 	Ask for less skid when sampling.
 
-perf's *P*, *S* and *b* are accepted and do nothing. Unlike perf, pmutool does
+*S*
+	When sampling, read the rest of the group at each sample of its first event.
+
+perf's *P* and *b* are accepted and do nothing. Unlike perf, pmutool does
 not exclude guests unless asked, since many uncore drivers refuse that.
 
 # WHICH EVENT A BARE NAME MEANS

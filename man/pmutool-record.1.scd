@@ -89,15 +89,25 @@ What each target needs, unless you are root:
 	each function. They are chosen as in *pmutool-stat*(1).
 
 *--topdown*, *--td-level* _N_
-	The same for the tree of where the cycles go, to that depth.
+	The same for the tree of where the cycles go, to that depth. The report then
+	opens with the largest cause, and the code that owns it.
+
+*-d*, *--data*
+	Name the variable or mapping that each event touched; see WHICH DATA.
 
 *-c*, *--count* _PERIOD_
-	Take a sample every _PERIOD_ events, or nanoseconds of a clock.
+	Take a sample every _PERIOD_ events, or nanoseconds of a clock. An event's own
+	*period=* or *freq=* comes first.
 
 *-F*, *--freq* _HZ_|max
 	Take about _HZ_ samples a second of CPU time: 4000 by default, and 1000
 	where each sample copies the stack. *max* is
-	*kernel.perf_event_max_sample_rate*.
+	*kernel.perf_event_max_sample_rate*. The rate is for each event. Where more
+	than two are on at once, they share twice the default: eight get 1000 each.
+
+	Samples every 10 ms would find a 10 ms loop always at the same place. So a
+	rate, or a clock's period, is moved by up to 5%, to where it drifts past every
+	cycle of a round length, such as 4 ms or a sixtieth of a second.
 
 	So that pmutool keeps up on a large machine, the default is lower where the
 	target may use more than 100 CPUs, or 64 with copied stacks. All of them
@@ -159,6 +169,61 @@ What each target needs, unless you are root:
 
 *--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
 	Add a function's instructions to such a report.
+
+# SEVERAL EVENTS
+
+Each event interrupts for itself, so it is charged to the code that caused it,
+however short the functions are. With *-e cycles,instructions*, a function's IPC is
+the instructions that its own samples stand for, over its cycles. The first event is
+the _lead_: it ranks the rows of a report. With metrics and no *-e*, it is *cycles*.
+A run takes at most 80 events.
+
+Events that do not fit on the PMU together take turns, in the buckets that
+*pmutool-conflicts*(1) would show with the lead pinned. A turn lasts about 4 ms, and
+more on many CPUs and late in a long run. The order and the lengths are random, so no
+program can keep step with them.
+
+Every turn also samples the lead, and so knows how much of each function it saw. If
+the turns that had *branch-misses* saw a quarter of the cycles of *parse*, its misses
+are multiplied by 4. Such a count is marked as an estimate. A function that ran only
+during other turns has no figure.
+
+Some events cannot interrupt. In a formula, Intel's *topdown-\** events are replaced by
+the general events that count the same slots, and a task's *TSC* by its reference
+cycles. Under *ebb*, any other is measured in short windows; see *pmutool-ebb*(7).
+Under *perf* it has no figure, and a warning says why. Uncore events belong to no
+function, so a metric that needs one is refused, or left out if there are others.
+
+*-e '{cycles,instructions}:S'* asks, as in perf, for the others to be read at each
+sample of the first. That takes fewer interrupts, but gives all that was counted since
+the last sample to whichever function is then running. It is right only for functions
+that run far longer than a period. *--handler* reads in the same way. Under *perf*,
+it needs Linux 6.12 for any target but whole CPUs, or with *-i*.
+
+## Coverage
+
+Each event's coverage is the part of it that its samples stand for. It comes from the
+time for which the event had a counter, and from what the counter counted. So it
+falls if another program takes the PMU, if the PMU never interrupts, or if many
+threads end before their next sample. A warning gives the cause when more than a
+tenth is missing. Metrics allow for it; the counts themselves do not.
+
+# WHICH DATA
+
+With *-d*, a sample also says which memory its event touched. The events that know
+are *page-faults*, watchpoints (*mem:*), precise events of loads and stores (*:pp*),
+and POWER's marked events. *report --sort data* gives a row for each of these:
+
+- A global or static variable, by its symbol. Fields and elements are not told apart.
+- A mapped file, by its name. That includes what no symbol covers in a program.
+- *[heap]*, for what *malloc*(3) takes with *brk*(2).
+- *[stack]*, for the first thread's.
+- *[anon]*, for other memory with no file: large blocks, and other threads' stacks and
+  heaps.
+- *[kernel]*, or *[unknown]* where nothing told of a mapping.
+
+The profile holds those names and no addresses, so a program may touch any amount of
+memory. There is room for 65,536 names, and later ones are *[later data]*.
 
 # LONG RUNS
 
@@ -256,6 +321,19 @@ $ pmutool record -g ./app
 $ pmutool report pmutool.pb.gz
 ```
 
+Why it is slow, and in which functions and lines:
+
+```
+$ pmutool record --topdown ./app && pmutool report
+```
+
+Which variables take its page faults, and in which functions:
+
+```
+$ pmutool record -d -e page-faults ./app
+$ pmutool report --sort data,function
+```
+
 Ten seconds of a server, as a flame graph:
 
 ```
@@ -285,4 +363,4 @@ What a slow command waits for:
 # SEE ALSO
 
 *pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
-*pmutool-benchmarks*(7)
+*pmutool-metrics*(7), *pmutool-benchmarks*(7)

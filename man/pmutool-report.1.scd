@@ -155,7 +155,10 @@ in:
 	See *pmutool-regions*(7).
 
 *data*
-	The data address of the sample, where one was recorded.
+	The variable or mapping that the event touched, in a profile from *record -d* or
+	*perf record -d*; see WHICH DATA in *pmutool-record*(1). Without *-e*, the rows are
+	of the first event that has any. POWER's marked events give plain addresses when
+	there was no *-d*.
 
 In flame graphs, folded stacks and *--tree callees*, the keys from *thread* to
 *region* become the roots of the stacks, such as *worker-412/415* or *rank 3*.
@@ -307,7 +310,7 @@ reaches the program's own code. *--tree callers* shows every step.
 part of its bar. *Total* adds what it called, and counts a recursive function
 once. Metrics get a column each, or else the further events do, with a *~* before
 a count that is estimated from part of the time. Columns that do not fit the
-terminal, or 80 columns, follow in further tables. Data addresses and branches get
+terminal, or 80 columns, follow in further tables. Data and branches get
 tables of their own where they were recorded.
 
 A table's metrics are of each row's own samples. In a tree and beside the source
@@ -487,6 +490,10 @@ One document, with these keys. What a file does not say is null.
 	*wait_weight*, or *kernel_weight* if the kernel's names do not tell. Instructions
 	and loops have *counters* and *metrics* as rows do.
 
+A row of *data* is a variable or a mapping, with the *module* and *path* of its file.
+In *rows*, its name is the key *data*. In a profile of plain addresses, a row of *data*
+is an *address* in one function.
+
 *data* and *branches* appear only when they have rows. Unless *--top* says
 otherwise, they and *lines* stop at 1,000 rows, and the other lists but
 *functions* at 50,000. A key such as *lines_omitted* then says how many more there
@@ -563,7 +570,7 @@ pmutool report perf.data -o app.pb.gz
 
 Events
 	Each is a column, with the samples and the weight that *perf script* gives it.
-	A profile holds 15. Of a recording with more, *-e* shows any one.
+	A profile holds 127. Of a recording with more, *-e* shows any one.
 
 Stacks and more
 	Call chains, copied stacks, branch records, data addresses and CPUs are read.
@@ -635,8 +642,9 @@ Sample types
 	branch's target and source, and whose other values are 0.
 
 Labels
-	*host*, *process*, *thread*, *command* and *region* as text; *pid*, *tid*,
-	*rank*, *cpu* and *data_address* as numbers. Those that are not known are left out.
+	*host*, *process*, *thread*, *command*, *region*, *data* and *data_file* as text;
+	*pid*, *tid*, *rank*, *cpu* and *data_address* as numbers. Those that are not known
+	are left out.
 
 Mappings
 	One for each path and build ID, starting at address 0 and offset 0. A
@@ -673,7 +681,7 @@ are the same.
 
 *pmutool-compare*(7) lists the limits of the files that are read.
 
-A run keeps 65,536 distinct combinations of data address, thread and CPU.
+Without *-d*, a run keeps 65,536 distinct combinations of data address, thread and CPU.
 
 # EXIT STATUS
 
