@@ -324,7 +324,7 @@ $ pmutool report pmutool.pb.gz
 Why it is slow, and in which functions and lines:
 
 ```
-$ pmutool record --topdown ./app && pmutool report
+power$ pmutool record --topdown ./app && pmutool report
 ```
 
 Which variables take its page faults, and in which functions:

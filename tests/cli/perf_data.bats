@@ -134,13 +134,13 @@ report() {
 		"$(perf script -F ip,sym | awk -v RS= '$2 == "heavy" && $4 == "main" { n++ } END { print n }')"
 }
 
-@test "data addresses and CPUs are the ones that perf shows" {
+@test "CPUs are the ones that perf shows, and each data address has a name" {
 	perf_record -e page-faults:u -c 1 -d --sample-cpu deeds faults=200
 	report perf.data --sort cpu
 	equal "$(jq -r '.cpus[] | "\(.self) \(.cpu)"' out.json | sort)" \
 		"$(perf script -F cpu | tr -d '[]' | sort | uniq -c | awk '{ print $1, $2 + 0 }' | sort)"
 	report perf.data --sort data
-	equal "$(jq -r '.data[].address' out.json | sort -u)" "$(perf script -F addr | awk '{ print "0x" $1 }' | sort -u)"
+	equal "$(jq '[.data[] | select(.name != "[unknown]").self] | add' out.json)" "$(perf script -F addr | wc -l)"
 }
 
 @test "recordings merge, compare and keep their times like any profile" {
