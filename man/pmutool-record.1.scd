@@ -220,7 +220,8 @@ and POWER's marked events. *report --sort data* gives a row for each of these:
 - *[stack]*, for the first thread's.
 - *[anon]*, for other memory with no file: large blocks, and other threads' stacks and
   heaps.
-- *[kernel]*, or *[unknown]* where nothing told of a mapping.
+- *[kernel]*, or *[unknown]* where nothing told of a mapping. The kernel does not tell of
+  a block that *realloc*(3) has moved with *mremap*(2).
 
 The profile holds those names and no addresses, so a program may touch any amount of
 memory. There is room for 65,536 names, and later ones are *[later data]*.
