@@ -279,7 +279,8 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 			     size_t count)
 {
 	struct collected_event *event = vec_push(
-		&collector->events, {.read = group->read, .turn = group->turn, .lap = group->lap});
+		&collector->events,
+		{.read = group->read, .turn = group->turn, .lap = group->lap, .calibration = 1});
 
 	for (size_t i = 0; i < MIN(count, COLLECTOR_MAX_GROUP); i++) {
 		strings_add(&event->names, "%s", group[i].name);
@@ -296,6 +297,11 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 uint64_t collector_event_weight(const struct collector *collector, uint32_t event)
 {
 	return collector->events.at[event].totals[1];
+}
+
+void collector_calibrate(struct collector *collector, uint32_t event, double factor)
+{
+	collector->events.at[event].calibration = factor;
 }
 
 struct sink *collector_sink(struct collector *collector)

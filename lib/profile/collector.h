@@ -55,6 +55,9 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 /* The weight of an event's samples so far, before any scaling. */
 uint64_t collector_event_weight(const struct collector *collector, uint32_t event);
 
+/* From now on, snapshots multiply the weights of all that event's samples by this. */
+void collector_calibrate(struct collector *collector, uint32_t event, double factor);
+
 struct sink *collector_sink(struct collector *collector);
 
 /*

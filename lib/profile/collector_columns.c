@@ -26,7 +26,8 @@ static const char *column_name(const struct profile *profile, size_t column)
 
 static void add_move(struct column_table *table, size_t from, size_t to, uint64_t turns)
 {
-	vec_push(&table->moves, {(uint8_t)from, (uint8_t)to, .scale = 1});
+	vec_push(&table->moves,
+		 {(uint8_t)from, (uint8_t)to, .scale = from == 1 ? table->calibration : 1});
 	vec_push(&table->scaled_by, turns);
 }
 
@@ -123,8 +124,8 @@ static void add_event(struct column_tables *tables, struct collector *collector,
 
 	each_part(part, collector, event)
 	{
-		struct column_table *table =
-			vec_push(tables, {&part->table, part->turn, .is_lead = is_lead});
+		struct column_table *table = vec_push(tables, {&part->table, part->turn, is_lead,
+							       .calibration = part->calibration});
 
 		for (size_t i = 0; i < part->table.width; i++) {
 			add_move(table, i, i ? first + i - 1 : count, i ? turns : 0);
@@ -145,7 +146,7 @@ static void add_event(struct column_tables *tables, struct collector *collector,
 static void add_branches(struct column_tables *tables, struct collector *collector,
 			 struct profile *profile)
 {
-	struct column_table *table = vec_push(tables, {.table = &collector->branches});
+	struct column_table *table = vec_push(tables, {&collector->branches, .calibration = 1});
 
 	add_move(table, 0, add_column(profile, "", COLUMN_BRANCHES, "count"), 0);
 	add_move(table, 1, add_column(profile, "", COLUMN_MISPREDICTED, "count"), 0);
@@ -248,6 +249,7 @@ void columns_scale(const struct column_tables *tables, struct column_table *tabl
 	for (size_t i = 0; table->turn && i < table->moves.len; i++) {
 		if (table->scaled_by.at[i])
 			table->moves.at[i].scale =
+				table->calibration *
 				turn_sights_scale(&tables->sights, table->scaled_by.at[i],
 						  table->turn, function_at(profile, location));
 	}

@@ -8,6 +8,7 @@ struct column_table {
 	struct sample_table *table;
 	uint32_t turn; /* or 0 */
 	bool is_lead;
+	double calibration; /* of its weights, which are its second values */
 	struct sample_moves moves;
 	struct {
 		VEC(uint64_t);

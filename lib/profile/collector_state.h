@@ -27,6 +27,7 @@ struct collected_event {
 	struct sample_table table;
 	bool read;
 	uint32_t turn, lap;
+	double calibration;
 	double squares; /* the sum of the squares of the samples' weights */
 	uint64_t totals[1 + COLLECTOR_MAX_GROUP];
 	uint32_t overflowed; /* a bit for each of those that had to leave something out */

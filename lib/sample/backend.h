@@ -56,8 +56,9 @@ struct backend {
 	struct error *(*prepare)(struct sampler *sampler);
 	struct error *(*attach)(struct sampler *sampler, pid_t pid);
 	struct error *(*drain)(struct sampler *sampler);
-	/* The profile starts now. It may be NULL. */
+	/* These two may be NULL. They mark the moments at which a profile starts and ends. */
 	void (*start)(struct sampler *sampler);
+	void (*end)(struct sampler *sampler);
 	/* Forgets the losses so far, for a new profile of the same run. */
 	void (*clear)(struct sampler *sampler);
 	/* Stops the sampling of whatever outlives the command. A last drain() follows. */

@@ -193,6 +193,15 @@ static void perf_start(struct sampler *sampler)
 		state->start = perf_totals_read(sampler);
 }
 
+/* A child that saves the profile would read the counters too late. */
+static void perf_end(struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
+
+	state->end = perf_totals_read(sampler);
+	perf_coverage_calibrate(sampler);
+}
+
 static void perf_stop(struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
@@ -203,9 +212,9 @@ static void perf_stop(struct sampler *sampler)
 }
 
 /* A ring tells of its losses only with the next record that fits, and there may be none. */
-static uint64_t count_lost(const struct perf_state *state, const struct perf_totals *totals)
+static uint64_t count_lost(const struct perf_state *state)
 {
-	return MAX(totals->lost, decoder_counts(state->decoder)->lost);
+	return MAX(state->end.lost, decoder_counts(state->decoder)->lost);
 }
 
 static void perf_clear(struct sampler *sampler)
@@ -213,20 +222,19 @@ static void perf_clear(struct sampler *sampler)
 	struct perf_state *state = sampler->state;
 	struct decoder_counts *counts = decoder_counts(state->decoder);
 
-	state->start = perf_totals_read(sampler);
-	state->lost_before = count_lost(state, &state->start);
+	state->start = state->end;
+	state->lost_before = count_lost(state);
 	*counts = (struct decoder_counts){.lost = counts->lost};
 }
 
-static void report_losses(const struct sampler *sampler, const struct perf_totals *totals,
-			  struct profile *profile)
+static void report_losses(const struct sampler *sampler, struct profile *profile)
 {
 	const struct perf_state *state = sampler->state;
 	const struct target *target = sampler->target;
 	scoped(procfs_ids_free) struct procfs_ids survivors =
 		tracker_survivors(sampler->tracker, false);
 
-	profile->info.lost = count_lost(state, totals) - state->lost_before;
+	profile->info.lost = count_lost(state) - state->lost_before;
 	if (profile->info.lost)
 		profile_warn(profile, "the kernel lost %" PRIu64 " records; if that is many, %s",
 			     profile->info.lost,
@@ -262,14 +270,13 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 {
 	const struct perf_state *state = sampler->state;
 	const struct decoder_counts *counts = decoder_counts(state->decoder);
-	const struct perf_totals totals = perf_totals_read(sampler);
 
 	if (counts->throttled)
 		coverage_suspect(coverage, "while the kernel throttled sampling");
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		coverage_suspect(coverage, "in %s", sampler->program);
-	report_losses(sampler, &totals, profile);
-	perf_coverage_report(sampler, &totals, profile, coverage);
+	report_losses(sampler, profile);
+	perf_coverage_report(sampler, profile, coverage);
 	warn_of_short_threads(sampler, counts->ended_threads, profile);
 	if (!cpuset_empty(&state->missed)) {
 		scoped(freep) char *cpus = cpuset_format(&state->missed);
@@ -317,6 +324,7 @@ const struct backend perf_backend = {
 	.attach = perf_attach,
 	.drain = perf_drain,
 	.start = perf_start,
+	.end = perf_end,
 	.clear = perf_clear,
 	.stop = perf_stop,
 	.report = perf_report,

@@ -78,10 +78,9 @@ struct column_coverage {
 	bool silent;    /* it counted, and took no sample */
 };
 
-static struct column_totals since_start(const struct perf_state *state,
-					const struct perf_totals *now, size_t column)
+static struct column_totals since_start(const struct perf_state *state, size_t column)
 {
-	const struct column_totals *end = &now->columns[column];
+	const struct column_totals *end = &state->end.columns[column];
 	const struct column_totals *start = &state->start.columns[column];
 
 	return (struct column_totals){excess(end->count, start->count),
@@ -100,6 +99,35 @@ static double sampled_weight(const struct sampler *sampler, size_t column)
 	return weight;
 }
 
+/* A clock counts in every mode, whichever it samples, and so does a PMU that takes no filter. */
+static bool counts_what_it_samples(const struct sampler *sampler, size_t column)
+{
+	const struct perf_state *state = sampler->state;
+
+	return !backend_is_clock(sampler->plan.columns.at[column].event) &&
+	       !state->columns[column].unfiltered;
+}
+
+/*
+ * While the kernel adjusts a period to a frequency, it may give a sample the weight of the next
+ * period and not of its own. Every counter starts at 1, so short threads would weigh too much.
+ */
+void perf_coverage_calibrate(const struct sampler *sampler)
+{
+	const struct perf_state *state = sampler->state;
+
+	for (uint32_t i = 0; i < sampler->plan.sources.len; i++) {
+		const size_t column = sampler->plan.sources.at[i].column;
+		const double count = (double)since_start(state, column).count;
+		const double weight = sampled_weight(sampler, column);
+		const bool adjusted =
+			!state->columns[column].period && counts_what_it_samples(sampler, column);
+
+		collector_calibrate(sampler->collector, i,
+				    adjusted && count > 0 && weight > count ? count / weight : 1);
+	}
+}
+
 static uint64_t samples_of(const struct profile *profile, const struct plan_column *column)
 {
 	scoped(freep) char *name = xasprintf(COLUMN_SAMPLES_OF "%s", column->name);
@@ -107,16 +135,13 @@ static uint64_t samples_of(const struct profile *profile, const struct plan_colu
 	return profile->totals[MAX(profile_find_column(profile, name), 0)];
 }
 
-/*
- * A clock counts in every mode, whichever it samples, and so does a PMU that takes no filter. For
- * the others, what was counted after the last sample is allowed for: it is less than a period.
- */
+/* What was counted after the last sample is allowed for, as far as it is less than a period. */
 static struct column_coverage cover(const struct sampler *sampler, const struct profile *profile,
-				    const struct perf_totals *now, size_t column, double kept)
+				    size_t column, double kept)
 {
 	const struct perf_state *state = sampler->state;
 	const struct plan_column *planned = &sampler->plan.columns.at[column];
-	const struct column_totals totals = since_start(state, now, column);
+	const struct column_totals totals = since_start(state, column);
 	const double weight = sampled_weight(sampler, column);
 	const double samples = (double)samples_of(profile, planned);
 	const double period =
@@ -126,23 +151,22 @@ static struct column_coverage cover(const struct sampler *sampler, const struct 
 	if (totals.witnessed &&
 	    (pmu_is_hardware(planned->event->pmu) || (!column && sampler->plan.turns)))
 		result.running = MIN((double)totals.running / (double)totals.witnessed, 1);
-	if (totals.count && !backend_is_clock(planned->event) && !state->columns[column].unfiltered)
+	if (totals.count && counts_what_it_samples(sampler, column))
 		result.sampled = MIN((weight / kept + period) / (double)totals.count, 1);
 	result.silent = samples == 0 && result.sampled < 0.5;
 	return result;
 }
 
-static void add_gaps(const struct sampler *sampler, const struct perf_totals *now,
-		     struct column_coverage lead, struct coverage *coverage)
+static void add_gaps(const struct sampler *sampler, struct column_coverage lead,
+		     struct coverage *coverage)
 {
 	const struct perf_state *state = sampler->state;
 	const struct plan_column *column = &sampler->plan.columns.at[0];
-	const uint64_t everywhere = excess(now->witnessed, state->start.witnessed);
+	const uint64_t everywhere = excess(state->end.witnessed, state->start.witnessed);
 	double ns = (double)(coverage->user_ns + (coverage->user_only ? 0 : coverage->system_ns));
 
 	if (everywhere) {
-		const double here =
-			(double)since_start(state, now, 0).witnessed / (double)everywhere;
+		const double here = (double)since_start(state, 0).witnessed / (double)everywhere;
 
 		coverage_gap(coverage, (uint64_t)(ns * (1 - here)), "on CPUs that lack %s",
 			     column->name);
@@ -157,13 +181,12 @@ static void add_gaps(const struct sampler *sampler, const struct perf_totals *no
 }
 
 /* A thread's clock starts at a whole period, so what it runs after its last sample is in none. */
-static void add_short_threads(const struct sampler *sampler, const struct perf_totals *now,
-			      double kept, struct coverage *coverage)
+static void add_short_threads(const struct sampler *sampler, double kept, struct coverage *coverage)
 {
 	const struct perf_state *state = sampler->state;
 	const double period = (double)sampler->period;
 	const double ended = (double)decoder_counts(state->decoder)->ended_threads;
-	const double left = (double)since_start(state, now, 0).count -
+	const double left = (double)since_start(state, 0).count -
 			    sampled_weight(sampler, 0) / kept -
 			    (coverage->user_only ? (double)coverage->system_ns : 0);
 
@@ -202,18 +225,18 @@ static bool is_alike(struct column_coverage a, struct column_coverage b)
 	return fabs(a.running * a.sampled - b.running * b.sampled) < 1 - LEAST_SILENT;
 }
 
-void perf_coverage_report(const struct sampler *sampler, const struct perf_totals *now,
-			  struct profile *profile, struct coverage *coverage)
+void perf_coverage_report(const struct sampler *sampler, struct profile *profile,
+			  struct coverage *coverage)
 {
 	const struct sample_plan *plan = &sampler->plan;
 	const double kept = 1 - coverage_lost_fraction(profile);
-	const struct column_coverage lead = cover(sampler, profile, now, 0, kept);
+	const struct column_coverage lead = cover(sampler, profile, 0, kept);
 	const bool lead_is_core = plan->columns.at[0].event->pmu->kind == PMU_CORE;
 
-	add_gaps(sampler, now, lead, coverage);
+	add_gaps(sampler, lead, coverage);
 	if (backend_is_clock(backend_lead(sampler)) && sampler->target->scope != SCOPE_CPUS &&
 	    !sampler->request->wall)
-		add_short_threads(sampler, now, kept, coverage);
+		add_short_threads(sampler, kept, coverage);
 	for (size_t i = 0; i < plan->columns.len; i++) {
 		const struct plan_column *column = &plan->columns.at[i];
 
@@ -221,7 +244,7 @@ void perf_coverage_report(const struct sampler *sampler, const struct perf_total
 			continue;
 
 		struct column_coverage result =
-			cover(sampler, profile, now, column->read ? column->reader : i, kept);
+			cover(sampler, profile, column->read ? column->reader : i, kept);
 
 		/* The turns that it missed are made up for, as far as the lead saw them. */
 		if (plan->turns && column->event->pmu->kind == PMU_CORE && !column->read)

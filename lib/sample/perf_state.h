@@ -55,8 +55,8 @@ struct perf_state {
 	/* Its events are the members of the plan's groups in order, and then any for switches. */
 	struct decoder *decoder;
 	struct perf_rings *reader;
-	struct perf_totals start; /* of this profile */
-	uint64_t lost_before;     /* in earlier profiles of the run */
+	struct perf_totals start, end; /* of this profile */
+	uint64_t lost_before;          /* in earlier profiles of the run */
 };
 
 /* Settles the events, their rates and their CPUs, and proves that they open. */
@@ -85,6 +85,8 @@ union event_attr perf_events_ring_attr(void);
 struct error *perf_attach_target(struct sampler *sampler);
 
 struct perf_totals perf_totals_read(const struct sampler *sampler);
+/* Tells the collector of any event whose samples stand for more than it counted. */
+void perf_coverage_calibrate(const struct sampler *sampler);
 /* Gives each event its coverage, and adds the gaps in the lead's. */
-void perf_coverage_report(const struct sampler *sampler, const struct perf_totals *now,
-			  struct profile *profile, struct coverage *coverage);
+void perf_coverage_report(const struct sampler *sampler, struct profile *profile,
+			  struct coverage *coverage);

@@ -248,6 +248,8 @@ static void switch_profile(struct sampler *sampler)
 	sampler->used = usage_total(&sampler->usage, sampler->target, sampler->tracker);
 	sampler->cut_short = true;
 	collector_settle(sampler->collector);
+	if (sampler->backend->end)
+		sampler->backend->end(sampler);
 	if (!request->save(request->arg, sampler)) {
 		sampler->switch_ns = now + sampler->drain_interval;
 		return;
@@ -288,7 +290,12 @@ static struct error *stop_profile(struct sampler *sampler)
 	sampler->backend->stop(sampler);
 	if (sampler->started)
 		sampler->used = usage_total(&sampler->usage, target, sampler->tracker);
-	return sampler->backend->drain(sampler);
+
+	struct error *error = sampler->backend->drain(sampler);
+
+	if (sampler->backend->end)
+		sampler->backend->end(sampler);
+	return error;
 }
 
 struct error *sampler_follow(struct sampler *sampler)

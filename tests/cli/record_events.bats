@@ -21,6 +21,13 @@ has_places() {
 	holds '.functions[] | select(.name == "afterwards") | .self > 20 and .counters["page-faults"] == 0'
 }
 
+@test "at a frequency, the weights come to no more than was counted, in each part of a run too" {
+	needs_perf_events
+	pmutool record -q -e page-faults:u,minor-faults:u --switch-output 100ms -o part.pb.gz faults turns
+	pmutool report -o out.json part.*.pb.gz
+	holds '.profiles > 1 and .weight > 63000 and .weight < 64200 and .events[1].covered > 0.97'
+}
+
 @test "a group with :S is read at the samples of its first event" {
 	needs_kernel events inherited-reads
 	record -e '{cpu-clock,page-faults}:S' faults turns
