@@ -62,14 +62,14 @@ static struct column_measure measure(const struct query *side, size_t column, in
 	const int own = profile_find_own_count(profile, column);
 	const struct profile_event usual = {
 		.method = own >= 0 || (int)column == lead ? METHOD_OVERFLOW : METHOD_READ,
-		/* Formulas have the clocks in milliseconds, as counts do. */
-		.scale = event_name_fit(name, "cpu-clock") || event_name_fit(name, "task-clock")
-				 ? 1e-6
-				 : 1,
+		.scale = 1,
 		.covered = 1,
 		.spread = 1,
 		.share = 1};
 	const struct profile_event *event = find_described(side, name) ?: &usual;
+	/* Formulas have the clocks in milliseconds, as counts do, whoever recorded them. */
+	const bool is_clock =
+		event_name_fit(name, "cpu-clock") || event_name_fit(name, "task-clock");
 	const int count = own >= 0 ? own : profile_find_column(profile, COLUMN_SAMPLES);
 	const double all = (double)side->totals[column];
 	const double samples = count < 0 ? 0 : (double)side->totals[count];
@@ -83,7 +83,7 @@ static struct column_measure measure(const struct query *side, size_t column, in
 		.covered = event->covered,
 		.spread = fmax(event->spread, 0),
 		.share = event->share,
-		.factor = event->scale / event->covered / (side->runs ?: 1),
+		.factor = (is_clock ? 1e-6 : event->scale) / event->covered / (side->runs ?: 1),
 		.all = all / kept,
 		.per_sample = samples > 0 ? all / samples : 1 / fmax(event->share, 1e-3),
 	};

@@ -126,7 +126,7 @@ static const uint32_t *names_at(struct builder *builder, uint32_t number, size_t
 
 static void collapse(struct builder *builder, struct stack *stack)
 {
-	size_t kept = 0;
+	uint32_t kept = 0;
 
 	for (size_t i = 0; i < stack->depth; i++) {
 		if (kept && stack->names[i] == stack->names[kept - 1])
@@ -141,7 +141,7 @@ static void collapse(struct builder *builder, struct stack *stack)
 static void abridge(struct builder *builder, struct stack *stack)
 {
 	const struct stacks_name *names = builder->stacks.names.at;
-	size_t own = 0;
+	uint32_t own = 0;
 
 	if (!names)
 		return;
@@ -160,15 +160,18 @@ static void abridge(struct builder *builder, struct stack *stack)
 static struct stack expand(struct builder *builder, const struct profile_sample *sample,
 			   const struct intern_key *roots)
 {
-	struct stack stack = {.depth = roots->size / sizeof(uint32_t)};
+	struct stack stack = {.depth = (uint32_t)(roots->size / sizeof(uint32_t))};
 	size_t count = 0;
 
 	for (size_t i = 0; i < sample->depth; i++) {
 		names_at(builder, sample->locations[i], &count);
-		stack.depth += count;
+		stack.depth += (uint32_t)count;
 	}
 	stack.names = xcalloc(stack.depth, sizeof(*stack.names));
-	stack.values = builder->width ? xcalloc(builder->width, sizeof(*stack.values)) : NULL;
+	if (builder->width) {
+		stack.number = (uint32_t)builder->stacks.values.len;
+		vec_push(&builder->stacks.values, xcalloc(builder->width, sizeof(uint64_t)));
+	}
 	for (size_t i = 0; i < roots->size / sizeof(uint32_t); i++)
 		stack.names[builder->form.reversed ? stack.depth - 1 - i : i] =
 			((const uint32_t *)roots->bytes)[i];
@@ -211,10 +214,16 @@ static void add_sums(uint64_t *samples, uint64_t *weight, const struct stack *st
 	}
 }
 
-static void add_values(const struct builder *builder, struct stack *sum, const struct stack *more)
+static uint64_t *values_of(const struct stacks *stacks, const struct stack *stack)
+{
+	return stacks->values.at[stack->number];
+}
+
+static void add_values(const struct builder *builder, const struct stack *sum,
+		       const struct stack *more)
 {
 	for (size_t i = 0; i < builder->width; i++)
-		sum->values[i] += more->values[i];
+		values_of(&builder->stacks, sum)[i] += values_of(&builder->stacks, more)[i];
 }
 
 /* Each stack ends up with the values of those before it too, so that a node's are a difference. */
@@ -230,7 +239,6 @@ static void sort_and_merge(struct builder *builder)
 			add_sums(stacks->at[kept - 1].samples, stacks->at[kept - 1].weight, stack);
 			add_values(builder, &stacks->at[kept - 1], stack);
 			free(stack->names);
-			free(stack->values);
 		} else {
 			stacks->at[kept++] = *stack;
 		}
@@ -261,7 +269,7 @@ static void add_sample(struct builder *builder, struct intern *expanded,
 		builder->stacks.at[index].weight[in_base] += weight;
 		if (builder->width)
 			query_add_values(query,
-					 builder->stacks.at[index].values +
+					 values_of(&builder->stacks, &builder->stacks.at[index]) +
 						 in_base * query->profile->column_count,
 					 sample->values);
 	}
@@ -300,10 +308,11 @@ struct stacks stacks_build(const struct query *query, struct stacks_form form)
 
 void stacks_free(struct stacks *stacks)
 {
-	vec_each(stack, stacks) {
+	vec_each(stack, stacks)
 		free(stack->names);
-		free(stack->values);
-	}
+	vec_each(values, &stacks->values)
+		free(*values);
+	vec_free(&stacks->values);
 	vec_each(name, &stacks->names)
 		free(name->text);
 	vec_free(&stacks->names);
@@ -346,8 +355,8 @@ struct sample_sums stacks_sums(const struct query *query, const struct stacks *s
 	const size_t count = query->profile->column_count;
 
 	for (size_t i = 0, at = in_base * count; i < count; i++, at++)
-		values[i] = (node->end ? stacks->at[node->end - 1].values[at] : 0) -
-			    (node->first ? stacks->at[node->first - 1].values[at] : 0);
+		values[i] = (node->end ? values_of(stacks, &stacks->at[node->end - 1])[at] : 0) -
+			    (node->first ? values_of(stacks, &stacks->at[node->first - 1])[at] : 0);
 	return (struct sample_sums){in_base ? query->base : query, values,
 				    node->depth &&
 					    (stacks->by_line || !stacks_name(stacks, node)->real)};

@@ -13,9 +13,9 @@ struct stacks_name {
 
 struct stack {
 	uint32_t *names; /* indexes into the list of names, the outermost first */
-	size_t depth;
+	uint32_t depth;
+	uint32_t number;                /* of its values */
 	uint64_t samples[2], weight[2]; /* the query's, and its base's */
-	uint64_t *values;               /* for stacks_sums(), or NULL */
 };
 
 struct stacks {
@@ -23,6 +23,9 @@ struct stacks {
 	struct {
 		VEC(struct stacks_name);
 	} names;
+	struct {
+		VEC(uint64_t *);
+	} values; /* for stacks_sums() */
 	bool by_line;
 	struct indexes of_sample; /* if `unsorted`, the stack of each of the query's samples */
 };

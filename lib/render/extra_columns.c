@@ -29,8 +29,9 @@ static void add_column(struct extra_columns *columns, struct extra_column column
 static char *short_title(const struct query_metric *metric)
 {
 	static const char *const shorter[][2] = {
-		{"tma_", ""},   {"_bound", ""},          {"_cpi", ""},         {"_CPI", ""},
-		{"[cpu_", "["}, {"speculation", "spec"}, {"operations", "ops"}};
+		{"RUN_CPI", "CPI"},      {"run_cpi", "CPI"},   {"_STALL", ""}, {"tma_", ""},
+		{"_bound", ""},          {"_cpi", ""},         {"_CPI", ""},   {"[cpu_", "["},
+		{"speculation", "spec"}, {"operations", "ops"}};
 	char *title = xstrndup(metric->unasked ? "IPC" : metric->stored->name, LONGEST_TITLE);
 
 	for (size_t i = 0; metric->stored->is_node && i < ARRAY_LEN(shorter); i++) {

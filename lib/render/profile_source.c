@@ -224,12 +224,11 @@ static void print_listing(struct source_listing *listing, const char *function, 
 		terminal_paragraph(out, "", "No source is shown: %s.",
 				   listing->source.failure->message);
 	table_print(table, out, 0);
-	print_entries(listing, out);
 	source_file_free(&listing->source);
 }
 
 /* Adds the weight of the function's lines to *weight. False if it has none. */
-static bool print_function(const struct query *query, uint32_t name, size_t top, uint32_t context,
+static bool print_function(const struct query *query, uint32_t name, size_t top, bool asked,
 			   uint64_t *weight, FILE *out)
 {
 	struct source_listing listing = {query, breakdown_summarize(query),
@@ -242,7 +241,9 @@ static bool print_function(const struct query *query, uint32_t name, size_t top,
 	vec_each(row, &listing.rows)
 		*weight += row->now.self.weight;
 	if (found)
-		print_listing(&listing, function, least, top, context, out);
+		print_listing(&listing, function, least, top, asked ? 2 : 1, out);
+	if (found && asked)
+		print_entries(&listing, out);
 	breakdown_free(&listing.rows);
 	return found;
 }
@@ -250,16 +251,15 @@ static bool print_function(const struct query *query, uint32_t name, size_t top,
 void profile_print_source(const struct query *query, uint32_t name, bool asked, size_t top,
 			  FILE *out)
 {
-	const uint32_t context = asked ? 2 : 1;
 	uint64_t weight = 0;
 
 	top = top ?: asked ? 20 : 3;
-	if (print_function(query, name, top, context, &weight, out)) {
+	if (print_function(query, name, top, asked, &weight, out)) {
 		const uint32_t inlined = print_inlined(query, name, weight, out);
 
 		/* Otherwise all that was shown of the hot loop would be a call. */
 		if (inlined && inlined != name)
-			print_function(query, inlined, top, context, &weight, out);
+			print_function(query, inlined, top, asked, &weight, out);
 	} else if (asked) {
 		fputc('\n', out);
 		terminal_paragraph(out, "",

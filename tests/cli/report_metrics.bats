@@ -118,6 +118,8 @@ values() {
 	equal "$(pmutool report -j more.pb.gz | jq -c '.functions[0].metrics | [.a, .b, .cpi | .value * 10 | round]')" '[2,1,5]'
 	equal "$(pmutool report -j --metric 'x=1e3 * instructions / cycles' "$FIXTURES/profiles/format-1.pb.gz" |
 		jq -c '[.events[].method, .metric_info.x.read]')" '["overflow","read",true]'
+	make-profile <<<$'40\tmain' >clock.pb.gz
+	equal "$(pmutool report -j --metric ms=cpu-clock clock.pb.gz | jq '.metrics.ms.value == 40')" true
 }
 
 @test "a metric that the profile cannot give is an error with the record line" {
