@@ -452,5 +452,6 @@ struct sample_sums breakdown_sums(const struct query *query, const struct breakd
 				  bool in_base, bool total)
 {
 	return (struct sample_sums){in_base ? query->base : query,
-				    row_values(query, row, in_base, total), row->fine};
+				    row_values(query, row, in_base, total), row->fine,
+				    row->key.task.data || row->key.task.data_address};
 }

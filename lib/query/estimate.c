@@ -56,7 +56,7 @@ double estimate_count(size_t column, struct sample_sums sums)
 	const struct column_measure *event = measure_of(sums, column);
 	const double value = value_in(sums, (int)column);
 
-	if (event->method == METHOD_NONE ||
+	if (event->method == METHOD_NONE || (sums.of_data && !event->has_data) ||
 	    (event->method == METHOD_WINDOWS && (sums.fine || value_in(sums, event->count) <= 0)) ||
 	    (event->basis >= 0 && value_in(sums, event->basis) <= 0 &&
 	     (value == 0 || value_in(sums, event->whole) > 0)))
@@ -249,11 +249,11 @@ static double reach(struct estimator *estimator, double value, double sign, doub
 	return distance;
 }
 
+/* Where a part of the formula is stuck at a limit, its other parts' slopes would hide that one's.
+ */
 static double distance(struct estimator *estimator, double value, double sign)
 {
-	const double near = reach(estimator, value, sign, 1);
-
-	return near > 0 ? near : reach(estimator, value, sign, 6);
+	return fmax(reach(estimator, value, sign, 1), reach(estimator, value, sign, 6));
 }
 
 static void add_interval(struct estimator *estimator, const struct profile_metric *metric,
@@ -318,7 +318,11 @@ double estimate_cause(const struct query_metric *metric, struct sample_sums sums
 	const bool traces = evaluate_at(&metric->base, sums, false) == 0 ||
 			    isnan(evaluate_at(&metric->formula, sums, false));
 
-	return metric->stored->scale * evaluate_at(&metric->formula, sums, traces) *
+	const double value = metric->stored->scale * evaluate_at(&metric->formula, sums, traces);
+
+	/* With a sample or two a share may come out at any size, but no row owns more than it ran.
+	 */
+	return (metric_is_share(metric->stored) && value > 100 ? 100 : value) *
 	       evaluate_at(&metric->base, sums, traces);
 }
 

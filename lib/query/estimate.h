@@ -15,6 +15,7 @@ struct sample_sums {
 	const struct query *side;
 	const uint64_t *values; /* one for each column */
 	bool fine;              /* they are of a part of a function, such as a line */
+	bool of_data;           /* they touched one variable or mapping */
 };
 
 struct estimate {
@@ -42,5 +43,5 @@ static inline bool estimates_differ(struct estimate a, struct estimate b)
 
 static inline struct sample_sums sums_of_all(const struct query *side)
 {
-	return (struct sample_sums){side, side->totals, false};
+	return (struct sample_sums){side, .values = side->totals};
 }

@@ -34,6 +34,33 @@ int measures_find(const struct profile *profile, const char *name, bool *rival)
 	return found;
 }
 
+/* Marks the columns in which some sample says which data it touched. */
+static void find_data(const struct profile *profile, bool *has_data)
+{
+	scoped(freep) bool *touches = xcalloc(profile->label_sets.keys.len, sizeof(*touches));
+	bool any = false;
+
+	for (uint32_t labels = 0; labels < profile->label_sets.keys.len; labels++)
+		any |= touches[labels] = profile_find_label(profile, labels, LABEL_DATA_NAME) ||
+					 profile_find_label(profile, labels, LABEL_DATA);
+	for (size_t i = 0; any && i < profile->samples.len; i++)
+		for (size_t column = 0;
+		     touches[profile_sample(profile, i)->labels] && column < profile->column_count;
+		     column++)
+			has_data[column] |= profile_values(profile, i)[column] != 0;
+}
+
+int measures_data_event(const struct profile *profile, size_t preferred)
+{
+	bool has_data[PROFILE_MAX_COLUMNS] = {0};
+
+	find_data(profile, has_data);
+	for (size_t i = 0; !has_data[preferred] && i < profile->column_count; i++)
+		if (has_data[i] && column_is_event(profile, i))
+			return (int)i;
+	return has_data[preferred] ? (int)preferred : -1;
+}
+
 /* The columns have the names of the first run, whose modifiers may differ from this side's. */
 static const struct profile_event *find_described(const struct query *side, const char *column)
 {
@@ -122,12 +149,15 @@ struct column_measures measures_make(const struct query *side)
 	const double kept = samples > 0 ? samples / (samples + (double)side->info.dropped) : 1;
 	struct column_measures measures = {xcalloc(profile->column_count + 1, sizeof(*measures.at)),
 					   -1, -1, NAN};
+	bool has_data[PROFILE_MAX_COLUMNS] = {0};
 
+	find_data(profile, has_data);
 	for (size_t i = 0; i < profile->column_count; i++) {
 		if (!column_is_event(profile, i))
 			continue;
 		measures.lead = measures.lead < 0 ? (int)i : measures.lead;
 		measures.at[i] = measure(side, i, measures.lead, kept);
+		measures.at[i].has_data = has_data[i];
 	}
 	find_clock(side, &measures);
 	return measures;

@@ -8,6 +8,7 @@ struct query;
 /* One for each column. For a profile that does not say, it is inferred from the columns. */
 struct column_measure {
 	bool is_event; /* and not bookkeeping; otherwise the rest is unset */
+	bool has_data; /* some of its samples say which data they touched */
 	enum event_method method;
 	const char *reason;            /* for METHOD_NONE */
 	int count, basis, whole;       /* columns, or -1 */
@@ -27,6 +28,9 @@ struct column_measures {
 struct column_measures measures_make(const struct query *side);
 
 bool column_is_event(const struct profile *profile, size_t column);
+
+/* The first event whose samples say which data they touched, unless `preferred` is one; or -1. */
+int measures_data_event(const struct profile *profile, size_t preferred);
 
 /* The event that a formula means by that name, or -1. `rival` is set if another fits as well. */
 int measures_find(const struct profile *profile, const char *name, bool *rival);

@@ -40,27 +40,6 @@ static int find_count(const struct profile *profile, size_t weight)
 	return own >= 0 ? own : profile_find_column(profile, COLUMN_SAMPLES);
 }
 
-int query_data_event(const struct profile *profile, size_t preferred)
-{
-	scoped(freep) bool *has_data = xcalloc(profile->label_sets.keys.len, sizeof(*has_data));
-	size_t first = SIZE_MAX;
-
-	for (uint32_t labels = 0; labels < profile->label_sets.keys.len; labels++)
-		has_data[labels] = profile_find_label(profile, labels, LABEL_DATA_NAME) ||
-				   profile_find_label(profile, labels, LABEL_DATA);
-	for (size_t i = 0; i < profile->samples.len; i++) {
-		const uint64_t *values = profile_values(profile, i);
-
-		if (!has_data[profile_sample(profile, i)->labels])
-			continue;
-		if (values[preferred])
-			return (int)preferred;
-		for (size_t column = 0; column < profile->column_count && column < first; column++)
-			first = values[column] && column_is_event(profile, column) ? column : first;
-	}
-	return first == SIZE_MAX ? -1 : (int)first;
-}
-
 static struct error *add_side(const struct profile *profile, size_t weight, size_t first,
 			      size_t end, bool negative, struct query **result)
 {
@@ -123,7 +102,7 @@ struct error *query_new(const struct profile *profile, const struct query_reques
 	const size_t runs = profile->earlier_runs.len + 1;
 	const size_t before = request->runs_before;
 	scoped(query_freep) struct query *query = NULL;
-	const int of_data = request->by_data ? query_data_event(profile, profile->weight) : -1;
+	const int of_data = request->by_data ? measures_data_event(profile, profile->weight) : -1;
 	size_t column = of_data < 0 ? profile->weight : (size_t)of_data;
 	scoped(error_freep) struct error *no_event =
 		request->event ? find_event(profile, request->event, &column) : NULL;

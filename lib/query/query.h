@@ -97,9 +97,6 @@ const char *query_event(const struct query *query);
 const char *query_unit(const struct query *query);
 bool query_weighs_time(const struct query *query);
 
-/* An event whose samples say which data they touched: that one, or else the first. Or -1. */
-int query_data_event(const struct profile *profile, size_t preferred);
-
 /* Whether the column is a further event, beside that one. */
 bool query_is_extra(const struct query *query, size_t column);
 

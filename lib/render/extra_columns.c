@@ -102,7 +102,7 @@ static void add_metrics(struct extra_columns *columns)
 }
 
 /* A recording may name events that took no sample, such as those of cores that it never used. */
-static void add_events(struct extra_columns *columns)
+static void add_events(struct extra_columns *columns, bool of_data)
 {
 	const struct query *query = columns->query;
 
@@ -110,6 +110,7 @@ static void add_events(struct extra_columns *columns)
 		const struct column_measure *event = &query->measures.at[i];
 
 		if (query_is_extra(query, i) && event->method != METHOD_NONE &&
+		    (!of_data || event->has_data) &&
 		    (query->totals[i] || profile_find_own_count(query->profile, i) < 0))
 			add_column(columns,
 				   (struct extra_column){
@@ -124,11 +125,11 @@ struct extra_columns extra_columns_choose(const struct query *query, enum extra_
 {
 	struct extra_columns columns = {.query = query};
 
-	if (choice != EXTRAS_OF_EVENTS)
+	if (choice != EXTRAS_OF_DATA)
 		add_metrics(&columns);
-	if (choice == EXTRAS_OF_EVENTS ||
+	if (choice == EXTRAS_OF_DATA ||
 	    (choice == EXTRAS_OF_EITHER && (!columns.len || columns.at[0].metric->unasked)))
-		add_events(&columns);
+		add_events(&columns, choice == EXTRAS_OF_DATA);
 	return columns;
 }
 

@@ -25,7 +25,7 @@ struct extra_columns {
 
 enum extra_choice {
 	EXTRAS_OF_METRICS,
-	EXTRAS_OF_EVENTS,
+	EXTRAS_OF_DATA,   /* the events that say which data they touched */
 	EXTRAS_OF_EITHER, /* the events too, unless metrics were asked for */
 };
 

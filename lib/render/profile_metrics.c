@@ -67,6 +67,7 @@ static void print_next(const struct query *query, const struct topdown_verdict *
 {
 	const struct topdown_part *cause = verdict->cause;
 	scoped(freep) char *precise = cause ? topdown_precise_options(cause) : NULL;
+	scoped(freep) char *word = cause ? text_shell_word(cause->name) : NULL;
 	scoped(strings_free) struct strings steps = {0};
 
 	if (verdict->stop == TOPDOWN_CLOSE)
@@ -78,8 +79,8 @@ static void print_next(const struct query *query, const struct topdown_verdict *
 			    cause->level + 1);
 	if (precise)
 		strings_add(&steps, "'pmutool record %s' samples it at its source", precise);
-	if (cause)
-		strings_add(&steps, "'pmutool report -e %s' ranks every row by it", cause->name);
+	if (word)
+		strings_add(&steps, "'pmutool report -e %s' ranks every row by it", word);
 	fputs(steps.len ? "\n" : "", out);
 	vec_each(step, &steps)
 		terminal_paragraph(out, step == steps.at ? "Next: " : "      ", "%s", *step);

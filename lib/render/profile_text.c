@@ -250,7 +250,7 @@ static void print_table(struct text_report *report, const struct breakdown *rows
 	const struct query *query = report->query;
 	const unsigned int by = sort_set(&keys);
 	scoped(extra_columns_free) struct extra_columns extras =
-		extra_columns_choose(query, by & BY_DATA ? EXTRAS_OF_EVENTS : EXTRAS_OF_EITHER);
+		extra_columns_choose(query, by & BY_DATA ? EXTRAS_OF_DATA : EXTRAS_OF_EITHER);
 	scoped(table_freep) struct table *table = table_new();
 	struct breakdown shown = {rows->at, MIN(rows->len, most), 0};
 
@@ -380,7 +380,7 @@ static void drop_startup(const struct query *query, struct breakdown *rows)
 static void print_data(struct text_report *report, size_t most)
 {
 	const struct query *query = report->query;
-	const int event = query_data_event(query->profile, query->weight);
+	const int event = measures_data_event(query->profile, query->weight);
 
 	if (event < 0)
 		return;

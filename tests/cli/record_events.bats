@@ -81,6 +81,7 @@ has_places() {
 	pmutool record -q -d -e "cpu-clock/period=100000/,mem:$(faults address)/8:w:u" -c 1 -o p.pb.gz faults places
 	pmutool report --sort data -o out.json p.pb.gz
 	holds '[.data[] | [.name, .self]] == [["watched", 500]]'
+	holds '.data[0].counters | [.[]] == [null]'
 	run -0 pmutool report p.pb.gz
 	contains "$output" "--sort data shows which data mem:"
 	run -0 pmutool report -e "mem:$(faults address)" p.pb.gz

@@ -215,6 +215,10 @@ TEST(no_samples_are_a_small_amount_above_the_line_and_no_figure_below_it)
 	assert_true(isnan(estimate_of(profile, "m=instructions/cycles", 'c').value));
 	assert_true(isnan(estimate_of(profile, "m=instructions/cycles", 'd').value));
 	assert_true(estimate_of(profile, "m=min(1, 50*instructions/cycles)", 'a').low < 1);
+	/* The first term is stuck at 0, and the small slope of the second must not hide its own. */
+	assert_true(estimate_of(profile,
+				"m=max(0, 0.465 - instructions/cycles) + misses/cycles/100", 'a')
+			    .high > 0.01);
 }
 
 TEST(a_count_that_no_turn_saw_is_null)
