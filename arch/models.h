@@ -66,7 +66,8 @@ struct error *model_check_sampling(const struct event *event);
 
 /*
  * Raw POWER codes, each with a PMC of its own in bits 16-19, for events that are to form one EBB
- * group in this order. The first gets one of PMC1-4. The EBB bit is left to the caller.
+ * group in this order. The first gets one of PMC1-4, where the agent is fastest, unless the others
+ * need them all. The EBB bit is left to the caller.
  */
 struct error *model_assign_pmcs(const struct event *events, size_t count, uint64_t *codes);
 

@@ -46,7 +46,8 @@ See THE KERNEL in *pmutool-record*(1).
 
 *-e*, *--event* _EVENTS_
 	What to sample; see *pmutool-events*(7). Each takes its own samples, as
-	SEVERAL EVENTS in *pmutool-record*(1) explains.
+	SEVERAL EVENTS in *pmutool-record*(1) explains, and for *ebb* in
+	*pmutool-ebb*(7).
 
 *-M*, *--metrics* _METRICS_, *--metric* _NAME_=_EXPR_
 	Give these metrics for each function. They are chosen as in
@@ -172,6 +173,12 @@ Instructions per cycle in each function:
 
 ```
 power$ pmutool ebb-run -e cycles,instructions ./app
+```
+
+Why the program stalls, and in which functions:
+
+```
+power$ pmutool ebb-run --topdown ./app
 ```
 
 One profile for each MPI rank, and a report of them all:

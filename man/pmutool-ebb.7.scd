@@ -22,19 +22,26 @@ can do what was asked:
 
 *lean*
 	Also stores that word, the call stack and the other events' counts, for *-g*
-	and several events. It too is assembly, and saves only the few
+	and *{a,b}:S*. It too is assembly, and saves only the few
 	registers that it uses.
 
 *full*
-	Saves every register, and calls C on a stack of its own. It serves
-	*--handler*, *--branches*, marked events, and *-F* on any event but cycles.
+	Calls C on a stack of its own. It serves several events that each take
+	samples, *--handler*, *--branches*, marked events, and *-F* on any event but
+	cycles. It saves the floating-point and vector registers only for a handler.
 
 *EBB has run only under QEMU*, on the kernel's real POWER8, POWER9 and POWER10
 drivers. The code follows the Power ISA and the ELFv2 ABI, but these parts do
 nothing in the emulator and are untested on hardware: events other than cycles
 as triggers, the user and kernel filters, transactional memory, the branch
-history, and the sampled instruction and data addresses (SIAR and SDAR), which
-are recorded for a marked event where the CPU says that they are valid.
+history, and the sampled instruction and data addresses (SIAR and SDAR).
+
+The emulator counts only cycles and instructions. Every other event reads 0, so
+*--topdown* finds no stall and no cause there, and its figures for those have
+never been compared with a true answer on POWER. Own samples and turns are tested
+with several codes for cycles. Instructions bring no branch there, so IPC comes
+from windows, which hardware should not need. A cycle is an instruction, so what
+a sample costs in time or does to the caches is not known either.
 
 The emulator needs no barriers either. The ISA says that a write to a register of
 the PMU may not take effect until a context-synchronizing instruction (version
@@ -42,6 +49,54 @@ the PMU may not take effect until a context-synchronizing instruction (version
 It also runs *sync* after a write to the EBB registers, as the kernel's selftests
 do. The exception is an entry's last write, which *rfebb* follows: there neither
 the selftests nor IBM's PAFLib have a barrier.
+
+# SEVERAL EVENTS
+
+Each event has a PMC and takes its own samples, so it is charged to the code that
+caused it. The first is the _lead_: cycles, unless *-e* names another. A metric's
+run cycles share the lead's PMC and samples. Periods vary at random around their
+mean. Without *-c* or a *period=* term, that mean is adjusted to the frequency,
+down to 100 events, or 1000 for the lead. With *{a,b}:S* or *--handler*, the other
+events are only read at each sample of the first.
+
+All must be events of the core PMU, and those that take samples must leave the
+kernel out. Otherwise *auto* takes *perf*.
+
+## Turns
+
+Events that do not fit together take turns in each thread, with the lead in every
+turn. Their order and lengths are random, and each counter keeps the rest of its
+period until its next turn. A function's count is scaled up by how much of its
+lead those turns saw.
+
+Only the kernel can change what a PMC counts, so each turn opens its events anew,
+at a tick of the watchdog. In the first lap a turn lasts 10 ms of user time. Turns
+then lengthen until a change takes a two-thousandth of one, or to a mean of 250 ms.
+An event that never had a turn has no figure. A thread stays in its turn while it
+has no watchdog or cannot open events, and once the program has installed a
+seccomp filter. The report says so for the last two.
+
+## Windows
+
+Before the command starts, pmutool tries whether each event's overflow brings a
+branch. One that counts and brings none is measured in _windows_: after each
+sample of the lead, the agent branches again from 250 to 750 cycles later, and
+notes both addresses and what the event gained. A window is kept if both ends lie
+in one function. A function's figure is its rate in those windows times its lead,
+and every line, caller, thread and region of that function gets the same rate.
+
+A function that is shorter than a window has no figure. The whole program's then
+leaves it out, and the report warns if that is over a tenth of the lead. A window
+includes any call that returns within it, and about ten of the entry's own
+instructions. The counters are frozen for the rest of the entry. Windows at up to
+65536 places are kept.
+
+## Data addresses
+
+A sample of a marked event has the instruction's address (SIAR) and that of its
+data (SDAR), each where the CPU says that it is valid. *-d* names that data. No
+other event has one, so *-d* needs a marked event in *-e*; *pmutool list pm_mrk*
+shows them.
 
 # THE USER'S HANDLER
 
@@ -55,8 +110,8 @@ void pmutool_handler(const struct pmutool_sample *sample)
 ```
 
 Build it with *cc -shared -fPIC*, and name it with *--handler*. It is loaded
-into each process, and called in the sampled thread after each sample has been
-recorded. _deepest.c_, installed with the documentation, is an example.
+into each process, and called in the sampled thread after each sample of the
+first event has been recorded. _deepest.c_, installed with the documentation, is an example.
 
 It interrupts the program anywhere, so it must keep to what a signal handler may
 do, and it must return. It may use every register, _errno_ and 64 KiB of stack.
@@ -86,16 +141,16 @@ not sampled, holds nothing.
 :  772 KiB under *timer*; about 1 MiB under *ebb*
 |  Mappings
 :  8
-:  3; under *ebb*, 4 and one for each event
+:  3; under *ebb*, 4 and one for each event of a turn
 |  Locked memory
 :  none
-:  under *ebb*, a page for each event and one for the watchdog
+:  under *ebb*, a page for each event of a turn, and one for the watchdog
 |  Timers, which count as queued signals
 :  none
 :  one, under *timer*
 |  Descriptors
 :  one, for a moment at each exec
-:  under *ebb*, two for a moment as it starts
+:  under *ebb*, one for each event, for a moment as it starts and at each turn
 |  Malloc arenas
 :  none
 :  none
@@ -119,7 +174,8 @@ CPU, and then out of *ulimit -l*. They do not count against *mlock*(2), but do
 against memory that is pinned for RDMA or io_uring. Watchdogs give up their
 pages when those run out. With 64 KiB pages and one event, the default allows 9
 threads for each CPU, and 8 MiB of *ulimit -l* allows 128 more. Where that makes
-fewer than 128, *auto* passes over EBB unless *-e*, *-b* or *--handler* is given.
+fewer than 128, *auto* passes over EBB unless *-e*, a metric, *-b* or *--handler*
+is given.
 
 # HOW THE PROGRAM IS PROTECTED
 
@@ -189,7 +245,7 @@ fewer than 128, *auto* passes over EBB unless *-e*, *-b* or *--handler* is given
 	When another program takes the PMU, its registers raise SIGILL, and the
 	agent steps over the access. Every 10 ms of user time a timer, the
 	_watchdog_, reopens an evicted event or restarts branches that have stopped.
-	Both are reported.
+	Both are reported, and lower the share of every event that is covered.
 	glibc blocks SIGILL while it starts a thread or a program and in
 	*pthread_kill*(3), so branches are off during those calls.
 
@@ -226,11 +282,14 @@ such as a coroutine's, is cut off, and so is a back chain beyond 256 frames. The
 agent sees only libraries, so a stack also ends at a caller in generated code.
 
 A program that looks can find the agent in _/proc/self/maps_ and
-_/proc/self/environ_. Under EBB, a starting thread holds a descriptor for a few
-microseconds. Use *--backend perf*, which puts nothing into the program, for
+_/proc/self/environ_. Under EBB, a thread holds descriptors for some
+microseconds as it starts, and at each turn. Use *--backend perf*, which puts nothing into the program, for
 one that:
 
-- forbids the agent's system calls with seccomp;
+- forbids the agent's system calls with seccomp. Under EBB with turns, a filter
+  that forbids *perf_event_open*(2) is noticed only if it is the process's first;
+- under EBB with turns, closes or replaces descriptors that it did not open, or
+  counts on getting the lowest, while another of its threads is running;
 - sets signal actions by raw system calls;
 - under EBB, execs from its own assembly, since a pending branch survives exec;
 - under EBB, uses hardware counters itself, as with PAPI: EBB takes the whole

@@ -11,16 +11,21 @@
 #define EBB_CODE_PMC_SHIFT 16
 #define EBB_CODE_PMC (UINT64_C(0xf) << EBB_CODE_PMC_SHIFT)
 
+static inline unsigned int ebb_pmc_of(const struct agent_counter *counter)
+{
+	return (counter->code & EBB_CODE_PMC) >> EBB_CODE_PMC_SHIFT;
+}
+
 /* It must be raw, and must not inherit, have a period or wait for an exec. */
-static inline struct perf_event_attr ebb_event_attr(const struct agent_config *config,
+static inline struct perf_event_attr ebb_event_attr(const struct agent_group *group,
 						    unsigned int counter)
 {
-	const unsigned int excluded = config->excluded[counter];
+	const unsigned int excluded = group->at[counter].excluded;
 
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_RAW,
 		.size = PERF_ATTR_SIZE_VER1,
-		.config = config->codes[counter],
+		.config = group->at[counter].code,
 		.disabled = counter == 0,
 		.pinned = counter == 0,
 		.exclusive = counter == 0,

@@ -299,7 +299,7 @@ uint64_t power_companion(const struct event *event)
 }
 
 /* An EBB event has no alternatives once it is open, so the choice among them is made here. */
-static struct error *ebb_demand(const struct model *model, const struct event *event, bool leads,
+static struct error *ebb_demand(const struct model *model, const struct event *event, bool low,
 				struct demand *demand)
 {
 	if (model_find(event->pmu) != model || !model || model->demand != power_demand)
@@ -315,7 +315,7 @@ static struct error *ebb_demand(const struct model *model, const struct event *e
 	for (size_t i = 0; i < demand->count; i++) {
 		const struct power_chip *chip = model->data;
 
-		if (leads)
+		if (low)
 			demand->encodings[i].counters &= ANY_PMC;
 		/* The kernel would try 0x1e and 0x2, whose meaning the ISA does not promise. */
 		if (i && chip->architected && !pmc_of(power_recode(model, event, true, i)))
@@ -324,7 +324,8 @@ static struct error *ebb_demand(const struct model *model, const struct event *e
 	return NULL;
 }
 
-struct error *model_assign_pmcs(const struct event *events, size_t count, uint64_t *codes)
+static struct error *assign_pmcs(const struct event *events, size_t count, bool low_lead,
+				 uint64_t *codes)
 {
 	const struct model *model = count ? model_find(events[0].pmu) : NULL;
 	struct demand demands[ARRAY_LEN(power_pmcs)];
@@ -333,7 +334,7 @@ struct error *model_assign_pmcs(const struct event *events, size_t count, uint64
 
 	/* One at a time, as the kernel takes them. The seventh at the latest does not fit. */
 	for (size_t i = 0; i < count; i++) {
-		TRY(ebb_demand(model, &events[i], i == 0, &demands[i]));
+		TRY(ebb_demand(model, &events[i], i == 0 && low_lead, &demands[i]));
 		pointers[i] = &demands[i];
 		if (!rules_seat(model->rules, pointers, i + 1, &seating)) {
 			scoped(freep) char *resource = rules_blame(model->rules, pointers, i + 1);
@@ -356,4 +357,11 @@ struct error *model_assign_pmcs(const struct event *events, size_t count, uint64
 		codes[i] = power_recode(model, &events[i], true, seating.encoding[i]) |
 			   (seating.counter[i] + UINT64_C(1)) << PMC_SHIFT;
 	return NULL;
+}
+
+struct error *model_assign_pmcs(const struct event *events, size_t count, uint64_t *codes)
+{
+	return error_discard(assign_pmcs(events, count, true, codes))
+		       ? assign_pmcs(events, count, false, codes)
+		       : NULL;
 }

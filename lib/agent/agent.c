@@ -100,7 +100,7 @@ static bool map_header(void)
 	struct agent_header *header =
 		mmap(NULL, sizeof(*header), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
 	struct stat file;
-	const bool measured = fstat((int)fd, &file) == 0;
+	bool sound = fstat((int)fd, &file) == 0;
 
 	syscall(SYS_close, fd);
 	if (header == MAP_FAILED)
@@ -109,7 +109,10 @@ static bool map_header(void)
 	agent.header = header;
 	agent.config = header->config;
 	agent.config.handler[PATH_MAX - 1] = '\0';
-	return measured && agent.config.magic == AGENT_MAGIC && agent.config.slots <= AGENT_SLOTS &&
+	for (size_t i = 0; i < AGENT_GROUPS; i++)
+		sound &= agent.config.groups[i].len <= AGENT_COUNTERS;
+	return sound && agent.config.magic == AGENT_MAGIC && agent.config.slots <= AGENT_SLOTS &&
+	       agent.config.group_count <= AGENT_GROUPS &&
 	       agent.config.ring_size >= 1U << AGENT_RING_SHIFT &&
 	       agent_ring_offset(&agent.config, agent.config.slots) == (uint64_t)file.st_size;
 }

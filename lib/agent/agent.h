@@ -189,7 +189,14 @@ void channel_publish(struct channel *channel, enum agent_slot_state state);
 void channel_close(struct channel *channel);
 
 /* How many bytes could be written now. */
-size_t channel_room(const struct channel *channel);
+static inline size_t channel_room(const struct channel *channel)
+{
+	/* Acquire: the launcher has finished with all that lies before the tail. */
+	const uint64_t used =
+		channel->slot->head - __atomic_load_n(&channel->slot->tail, __ATOMIC_ACQUIRE);
+
+	return used < agent.config.ring_size ? agent.config.ring_size - used : 0;
+}
 
 struct channel_part {
 	const void *bytes;
@@ -199,14 +206,9 @@ struct channel_part {
 /* Appends a whole record, or gives false if there is no room. */
 bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count);
 
-/* Records a sample with the parts that its fields announce, and calls the user's handler. */
-struct sample_parts {
-	const uint64_t *others, *marks, *branches, *chain, *regs;
-	const void *stack;
-};
-
-void channel_sample(struct agent_sample *sample, const struct sample_parts *parts,
-		    uint64_t stack_pointer);
+/* Calls the user's handler, if there is one. */
+void channel_call_handler(uint64_t address, uint64_t stack_pointer, uint64_t weight,
+			  const uint64_t *others, size_t other_count);
 
 /* exec.c */
 
@@ -274,8 +276,13 @@ void thread_disarm(void);
 void thread_account(enum agent_account account);
 /* Brings the accounts up to date, if the thread is being sampled. */
 void thread_settle(void);
+
 /* A number below `bound`. */
-uint64_t thread_random(uint64_t bound);
+static inline uint64_t thread_random(uint64_t bound)
+{
+	self.random = self.random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	return (uint64_t)((unsigned __int128)self.random * bound >> 64);
+}
 
 /* The low end of the thread's signal stack, and the top of the stack of its EBB entries. */
 char *thread_signal_stack(void);

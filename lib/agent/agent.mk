@@ -13,6 +13,11 @@ $(O)/obj/agent/%.o: % $(O)/flags
 # Moving four counts to vector registers and back takes longer than adding them.
 $(O)/obj/agent/arch/powerpc/agent/ebb_region.c.o: OWN_FLAGS := -fno-tree-vectorize
 
+# The full entry leaves the floating-point and vector registers live for this file, so it must use
+# none, nor call memcpy().
+$(O)/obj/agent/arch/powerpc/agent/ebb_sample.c.o: OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding \
+	-msoft-float -mno-altivec -mno-vsx -mlong-double-64
+
 # Lazy binding would run the dynamic linker inside a handler.
 $(O)/libpmutool-agent.so: $(AGENT_OBJECTS) $(AGENT_VERSIONS)
 	$(call say,LD)$(CC) $(PLAIN_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete \

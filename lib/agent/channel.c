@@ -77,15 +77,6 @@ void channel_close(struct channel *channel)
 	*channel = (struct channel){0};
 }
 
-size_t channel_room(const struct channel *channel)
-{
-	/* Acquire: the launcher has finished with all that lies before the tail. */
-	const uint64_t used =
-		channel->slot->head - __atomic_load_n(&channel->slot->tail, __ATOMIC_ACQUIRE);
-
-	return used < agent.config.ring_size ? agent.config.ring_size - used : 0;
-}
-
 bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count)
 {
 	typedef uint64_t any_word __attribute__((may_alias, aligned(1)));
@@ -110,35 +101,18 @@ bool channel_write(const struct channel *channel, const struct channel_part *par
 	return true;
 }
 
-void channel_sample(struct agent_sample *sample, const struct sample_parts *parts,
-		    uint64_t stack_pointer)
+void channel_call_handler(uint64_t address, uint64_t stack_pointer, uint64_t weight,
+			  const uint64_t *others, size_t other_count)
 {
-	const size_t word = sizeof(uint64_t);
-	const struct channel_part all[] = {
-		{sample, sizeof(*sample)},
-		{parts->others, sample->others * word},
-		{parts->marks, sample->marks * word},
-		{parts->branches, sample->branches * word},
-		{parts->chain, sample->chain * word},
-		{parts->regs, sample->regs * word},
-		{parts->stack, sample->stack * word},
-	};
-	const size_t count = sizeof(all) / sizeof(all[0]);
+	KEEP_ERRNO;
 
-	sample->stamp = agent_stamp();
-	sample->region = self.region;
-	sample->record = (struct agent_record){RECORD_SAMPLE, 0};
-	for (size_t i = 0; i < count; i++)
-		sample->record.size += (uint32_t)all[i].size;
-	if (!channel_write(&self.channel, all, count))
-		self.channel.slot->lost++;
 	if (agent.handler)
 		agent.handler(&(struct pmutool_sample){
-			.address = sample->address,
+			.address = address,
 			.stack_pointer = stack_pointer,
-			.weight = sample->weight,
-			.others = parts->others,
-			.other_count = sample->others,
+			.weight = weight,
+			.others = others,
+			.other_count = (uint32_t)other_count,
 			.thread = self.tid,
 		});
 }

@@ -25,18 +25,22 @@
 #include <stdint.h>
 #include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x04746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x05746e6567616d70) /* "pmagent", and the layout's version */
 
 enum {
 	AGENT_SLOTS = 4096,
-	AGENT_COUNTERS = 6,
+	AGENT_COUNTERS = 6, /* of one group */
+	AGENT_GROUPS = 64,
 	AGENT_SHARE = 8, /* the agent takes at most one part in this many of any limit */
+	AGENT_MARKS = 3, /* words */
 	AGENT_BRANCHES = 32,
 	AGENT_BUILD_ID = 32, /* bytes */
 	AGENT_RECORD_MAX = 65536,
 	AGENT_WATCHDOG_MS = 10,      /* of a thread's user time */
 	AGENT_EBB_SHORTEST = 1000,   /* a period must outlast the handler's return */
 	AGENT_EBB_LONGEST = 1 << 30, /* and half as much again must fit in 31 bits */
+	AGENT_EBB_RAREST = 100,      /* the least that a period is adjusted to, except the lead's */
+	AGENT_EBB_GUESS = 20000,     /* a period for an event whose rate is not known */
 };
 
 enum agent_trigger {
@@ -51,15 +55,29 @@ enum agent_flat {
 	FLAT_STAMPED, /* the address, and then agent_stamp() */
 };
 
+/* One PMC. It takes samples, is read at another's, is measured in windows, or is only there. */
+struct agent_counter {
+	uint64_t code;      /* perf's config */
+	uint32_t period;    /* the mean between its own samples, or 0 if it takes none */
+	uint32_t frequency; /* if not 0, the period is adjusted to meet it */
+	uint8_t excluded;   /* EXCLUDE_ bits */
+	uint8_t reads;      /* how many of the counters that follow are read at its samples */
+	uint8_t in_windows;
+};
+
+/* What is on the PMU at one time. The first is the lead. */
+struct agent_group {
+	struct agent_counter at[AGENT_COUNTERS];
+	uint32_t len;
+};
+
 struct agent_config {
 	uint64_t magic;
-	uint64_t ring_size;               /* a power of two */
-	uint64_t table_size;              /* of the table of regions that follows each ring */
-	uint64_t period;                  /* the mean, in events or nanoseconds */
-	uint64_t frequency;               /* if not 0, EBB adjusts the period to meet it */
-	uint64_t codes[AGENT_COUNTERS];   /* perf's configs for the EBB group */
-	uint8_t excluded[AGENT_COUNTERS]; /* EXCLUDE_ bits */
-	uint8_t counters;
+	uint64_t ring_size;  /* a power of two */
+	uint64_t table_size; /* of the table of regions that follows each ring */
+	uint64_t period;     /* of the timer in nanoseconds, or of the first counter */
+	uint8_t group_count; /* if there are several, they take turns */
+	uint8_t counters;    /* of the largest group */
 	uint8_t trigger;
 	uint32_t slots;
 	uint32_t most_mappings; /* vm.max_map_count, or 0 */
@@ -68,9 +86,19 @@ struct agent_config {
 	uint8_t lean;           /* EBB writes most records without calling C */
 	uint8_t counting;       /* it counts regions, and takes no samples */
 	uint8_t markers;        /* likwid's and PAPI's calls mark regions too */
-	uint8_t stacks, marked, branches;
+	uint8_t stacks, branches;
 	char handler[PATH_MAX];
+	struct agent_group groups[AGENT_GROUPS];
 };
+
+/* By the number that records give it: its group times AGENT_COUNTERS, plus its place there. */
+static inline const struct agent_counter *agent_counter_at(const struct agent_config *config,
+							   uint64_t number)
+{
+	return number < AGENT_GROUPS * AGENT_COUNTERS
+		       ? &config->groups[number / AGENT_COUNTERS].at[number % AGENT_COUNTERS]
+		       : NULL;
+}
 
 enum {
 	EXCLUDE_USER = 1,
@@ -89,6 +117,7 @@ enum agent_note_kind {
 	NOTE_REVIVED,
 	NOTE_EVICTED, /* counts the watchdog's periods */
 	NOTE_LOG_FULL,
+	NOTE_NO_TURNS,        /* a thread kept its group, since it could not open the next */
 	NOTE_STACK_SHORTENED, /* to fit in a ring that was nearly full */
 	NOTE_KINDS,
 };
@@ -208,6 +237,7 @@ enum agent_record_type {
 	RECORD_MAPPING,
 	RECORD_BARRIER,
 	RECORD_SPAN,
+	RECORD_WINDOW,
 };
 
 struct agent_record {
@@ -224,10 +254,19 @@ struct agent_sample {
 	uint16_t marks;    /* SIER, SIAR and SDAR */
 	uint16_t branches; /* raw entries of the branch history */
 	uint16_t chain;    /* LR, and then each frame's saved return address */
-	uint16_t regs;     /* as in arch/unwind.h */
+	uint8_t regs;      /* as in arch/unwind.h */
+	uint8_t cut;       /* the chain is incomplete */
 	uint16_t stack;
-	uint16_t cut;    /* the chain is incomplete */
-	uint16_t region; /* the index of its record in the thread's table, or 0 */
+	uint16_t counter; /* that took it; see agent_counter_at() */
+	uint16_t region;  /* the index of its record in the thread's table, or 0 */
+};
+
+/* What a counter gained in a short stretch after a sample of the lead. */
+struct agent_window {
+	struct agent_record record;
+	uint64_t from, to; /* addresses */
+	uint32_t lead, gained;
+	uint64_t counter; /* as a sample's */
 };
 
 /* What a call spanned of the clock, or of the clock and then of one uncore group's readings. */

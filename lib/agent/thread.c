@@ -26,12 +26,6 @@ struct thread_launch {
 
 static pthread_key_t ending;
 
-uint64_t thread_random(uint64_t bound)
-{
-	self.random = self.random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (uint64_t)((unsigned __int128)self.random * bound >> 64);
-}
-
 static size_t entry_stack_size(void)
 {
 	if (agent.config.trigger != TRIGGER_EBB || agent.config.flat)

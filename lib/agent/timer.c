@@ -53,7 +53,10 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 	unwind_capture(context, regs);
 
 	const uint64_t sp = regs[UNWIND_SP];
-	struct agent_sample sample = {.address = regs[SLOT_OF_PC], .weight = weight};
+	struct agent_sample sample = {.address = regs[SLOT_OF_PC],
+				      .weight = weight,
+				      .stamp = agent_stamp(),
+				      .region = self.region};
 
 	if (agent.config.stacks) {
 		/* Nothing says where any other stack ends, such as a coroutine's. */
@@ -68,7 +71,16 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 		sample.regs = UNWIND_REGS;
 		sample.stack = (uint16_t)(size / sizeof(uint64_t));
 	}
-	channel_sample(&sample, &(struct sample_parts){.regs = regs, .stack = (void *)sp}, sp);
+
+	const struct channel_part parts[] = {{&sample, sizeof(sample)},
+					     {regs, sample.regs * sizeof(uint64_t)},
+					     {(void *)sp, sample.stack * sizeof(uint64_t)}};
+
+	sample.record = (struct agent_record){
+		RECORD_SAMPLE, (uint32_t)(parts[0].size + parts[1].size + parts[2].size)};
+	if (!channel_write(&self.channel, parts, sizeof(parts) / sizeof(*parts)))
+		self.channel.slot->lost++;
+	channel_call_handler(sample.address, sp, weight, NULL, 0);
 }
 
 static uint64_t weight_of(const siginfo_t *info)

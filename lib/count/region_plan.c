@@ -173,8 +173,8 @@ static void choose_method(struct region_plan *plan, const struct region_drafts *
 		return;
 	draft->method = REGION_EBB;
 	if (allow_ebb && draft->events.len <= AGENT_COUNTERS &&
-	    !error_discard(ebb_set_codes(&draft->events, &plan->agent)) &&
-	    !error_discard(ebb_try_group(&draft->events, &plan->agent))) {
+	    !error_discard(ebb_set_codes(&draft->events, &plan->agent, 0)) &&
+	    !error_discard(ebb_try_group(&draft->events, plan->agent.groups, NULL))) {
 		plan->agent.trigger = TRIGGER_EBB;
 		return;
 	}
@@ -224,7 +224,7 @@ static uint32_t place_of(const struct region_plan *plan, const struct region_dra
 {
 	if (draft->method != REGION_EBB)
 		return (uint32_t)i;
-	return (uint32_t)((plan->agent.codes[i] & EBB_CODE_PMC) >> EBB_CODE_PMC_SHIFT) - 1;
+	return ebb_pmc_of(&plan->agent.groups->at[i]) - 1;
 }
 
 static struct error *lay_out(struct region_plan *plan, const struct region_draft *draft)

@@ -5,32 +5,47 @@
 #include "perf/group.h"
 
 #include <sys/auxv.h>
+#include <sys/param.h>
 
-struct error *ebb_set_codes(const struct event_list *events, struct agent_config *config)
+struct error *ebb_check_event(const struct event *event)
 {
+	if (event->pmu->kind == PMU_CORE)
+		return NULL;
+	return error_hint(
+		error_new(ERROR_UNSUPPORTED, "%s is not an event of the core PMU", event->name),
+		"use --backend perf");
+}
+
+/* The counter would freeze in the kernel, and the branch would wait for user space. */
+struct error *ebb_check_trigger(const struct event *event)
+{
+	if (!event->modifiers.kernel && !event->modifiers.hypervisor)
+		return NULL;
+	return error_hint(error_new(ERROR_UNSUPPORTED, "EBB cannot sample in the kernel"),
+			  "leave out :k and :h, or use --backend perf");
+}
+
+struct error *ebb_set_codes(const struct event_list *events, struct agent_config *config,
+			    unsigned int index)
+{
+	struct agent_group *group = &config->groups[index];
 	uint64_t codes[AGENT_COUNTERS];
 
-	vec_each(event, events) {
-		if (event->pmu->kind != PMU_CORE)
-			return error_hint(error_new(ERROR_UNSUPPORTED,
-						    "%s is not an event of the core PMU",
-						    event->name),
-					  "use --backend perf");
-	}
-	/* The counter would freeze in the kernel, and the branch would wait for user space. */
-	if (events->at[0].modifiers.kernel || events->at[0].modifiers.hypervisor)
-		return error_hint(error_new(ERROR_UNSUPPORTED, "EBB cannot sample in the kernel"),
-				  "leave out :k and :h, or use --backend perf");
+	vec_each(event, events)
+		TRY(ebb_check_event(event));
+	TRY(ebb_check_trigger(events->at));
 	TRY(model_assign_pmcs(events->at, events->len, codes));
 	for (size_t i = 0; i < events->len; i++) {
 		const struct perf_event_attr attr = event_attr(&events->at[i], -1).attr;
 
-		config->codes[i] = codes[i] | EBB_CODE_FLAG;
-		config->excluded[i] = (uint8_t)((attr.exclude_user ? EXCLUDE_USER : 0) |
-						(attr.exclude_kernel ? EXCLUDE_KERNEL : 0) |
-						(attr.exclude_hv ? EXCLUDE_HYPERVISOR : 0));
+		group->at[i].code = codes[i] | EBB_CODE_FLAG;
+		group->at[i].excluded = (uint8_t)((attr.exclude_user ? EXCLUDE_USER : 0) |
+						  (attr.exclude_kernel ? EXCLUDE_KERNEL : 0) |
+						  (attr.exclude_hv ? EXCLUDE_HYPERVISOR : 0));
 	}
-	config->counters = (uint8_t)events->len;
+	group->len = (uint32_t)events->len;
+	config->group_count = (uint8_t)(index + 1);
+	config->counters = (uint8_t)MAX(index ? config->counters : 0, group->len);
 	return NULL;
 }
 
@@ -44,14 +59,15 @@ bool ebb_is_available(void)
 }
 
 /* With BESCR clear, no branch is taken. */
-struct error *ebb_try_group(const struct event_list *events, const struct agent_config *config)
+struct error *ebb_try_group(const struct event_list *events, const struct agent_group *wanted,
+			    unsigned int *silent)
 {
 	const struct perf_site site = {.cpu = -1};
 	scoped(perf_group_close) struct perf_group group = {0};
 	uint64_t junk;
 
-	for (unsigned int i = 0; i < config->counters; i++) {
-		const union event_attr full = {.attr = ebb_event_attr(config, i)};
+	for (unsigned int i = 0; i < wanted->len; i++) {
+		const union event_attr full = {.attr = ebb_event_attr(wanted, i)};
 		const int errnum = perf_group_add(&group, &full, site);
 
 		if (errnum)
@@ -64,5 +80,7 @@ struct error *ebb_try_group(const struct event_list *events, const struct agent_
 					    "another program holds the PMU, and EBB needs it all"),
 				  "stop any other profiler and the NMI watchdog "
 				  "(kernel.nmi_watchdog), or use --backend perf");
+	if (silent)
+		*silent = ebb_find_silent(wanted);
 	return NULL;
 }

@@ -84,6 +84,14 @@ struct sink_sample {
 	size_t branch_count;
 };
 
+/* What an event gained while a thread went a short way, and what the first event did meanwhile. */
+struct sink_window {
+	uint32_t pid, tid;
+	uint32_t event;
+	uint64_t from, to; /* user addresses */
+	uint32_t lead, gained;
+};
+
 enum sink_thread_state {
 	THREAD_RUNNING,
 	THREAD_BLOCKED,
@@ -120,6 +128,7 @@ struct sink {
 	/* Samples of the first event that are only a user address, with one weight. */
 	void (*add_flat)(struct sink *sink, uint32_t pid, uint32_t tid, const uint64_t *addresses,
 			 size_t count, uint64_t weight);
+	void (*add_window)(struct sink *sink, const struct sink_window *window);
 };
 
 #define sink_tell(sink, ...) (sink)->change(sink, &(struct sink_change){__VA_ARGS__})

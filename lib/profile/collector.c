@@ -2,6 +2,7 @@
 
 #include "base/memory_limit.h"
 #include "base/saturate.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -238,6 +239,16 @@ static void take_flat(struct sink *sink, uint32_t pid, uint32_t tid, const uint6
 	check_memory(collector);
 }
 
+static void take_window(struct sink *sink, const struct sink_window *window)
+{
+	struct collector *collector = (struct collector *)sink;
+
+	if (!is_early(collector, 0))
+		windows_add(&collector->windows, collector->processes,
+			    processes_find(collector->processes, window->pid, window->tid).process,
+			    collector->events.at[window->event].first_part, window);
+}
+
 static void take_change(struct sink *sink, const struct sink_change *change)
 {
 	struct collector *collector = (struct collector *)sink;
@@ -260,7 +271,7 @@ struct collector *collector_new(const struct collector_config *config)
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 	const uint64_t share = config->most_bytes ? 0 : memory_limit() / COLLECTOR_SHARE;
 
-	collector->sink = (struct sink){take_change, take_sample, take_flat};
+	collector->sink = (struct sink){take_change, take_sample, take_flat, take_window};
 	collector->processes = processes_new(&config->host);
 	collector->unwinder = unwinder_new(collector->processes);
 	if (config->wall_period_ns)
@@ -287,6 +298,9 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 		strings_add(&event->units, "%s", group[i].unit);
 	}
 	event->table.width = 1 + event->names.len;
+	event->in_windows = group->in_windows;
+	while (!text_equal(collector->events.at[event->first_part].names.at[0], group->name))
+		event->first_part++;
 	vec_each(each, &collector->events)
 		each->table.timeline.most_bytes =
 			MIN(collector->most_bytes / 3, TIMELINE_MAX_BYTES) /
@@ -344,6 +358,7 @@ static void drop_samples(struct collector *collector)
 		event->overflowed = 0;
 	}
 	sample_table_free(&collector->branches);
+	windows_free(&collector->windows);
 	collector_drop_contexts(collector);
 }
 

@@ -35,6 +35,7 @@ struct collector_config {
 struct collector_event {
 	const char *name;
 	const char *unit; /* "nanoseconds" or "count" */
+	bool in_windows;  /* it takes no samples, and the sink gets windows of it */
 	bool read;        /* its samples are readings, made at those of another event */
 	/*
 	 * An event that takes turns is added once for each, under one name. The first event is

@@ -3,8 +3,11 @@
 #include "base/saturate.h"
 #include "base/text.h"
 
+#define LEAST_SILENT_SHARE 0.9
+
 enum {
 	BRANCH_COLUMNS = 2,
+	WINDOW_COLUMNS = 3,
 };
 
 /* pprof wants the columns' names to differ. */
@@ -143,6 +146,31 @@ static void add_event(struct column_tables *tables, struct collector *collector,
 	}
 }
 
+static void add_windowed(struct column_tables *tables, const struct collected_event *event,
+			 struct profile *profile)
+{
+	const size_t lead = tables->at->moves.at[1].to;
+	const char *name = event->names.at[0];
+	struct windowed_columns *columns =
+		vec_push(&tables->windowed, {.event = event->first_part});
+
+	columns->amount = add_column(profile, "", name, event->units.at[0]);
+	columns->count = add_column(profile, COLUMN_SAMPLES_OF, name, "count");
+	columns->basis = add_column(profile, COLUMN_BASIS, name,
+				    profile_text(profile, profile->columns[lead].unit));
+	vec_push(&profile->info.events,
+		 {xstrdup(column_name(profile, columns->amount)), METHOD_WINDOWS, .scale = 1,
+		  .covered = 1, .basis = xstrdup(column_name(profile, columns->basis)),
+		  .whole = xstrdup(column_name(profile, lead))});
+	vec_each(table, tables) {
+		if (!table->is_lead)
+			continue;
+		add_move(table, 1, columns->amount, 0);
+		add_move(table, 0, columns->count, 0);
+		add_move(table, 1, columns->basis, 0);
+	}
+}
+
 static void add_branches(struct column_tables *tables, struct collector *collector,
 			 struct profile *profile)
 {
@@ -193,8 +221,12 @@ struct column_tables columns_add(struct collector *collector, struct profile *pr
 			profile->weight = profile->column_count;
 		if (parts.first != event)
 			continue;
-		if (event == main_event || ((wanted <= room || parts.rows) &&
-					    profile->column_count + event->table.width <= room))
+		if (event->in_windows && tables.len &&
+		    profile->column_count + WINDOW_COLUMNS <= room)
+			add_windowed(&tables, event, profile);
+		else if (event == main_event ||
+			 ((wanted <= room || parts.rows) &&
+			  profile->column_count + event->table.width <= room))
 			add_event(&tables, collector, &parts, profile);
 		else if (parts.rows)
 			strings_add(&omitted, "%s", event->names.at[0]);
@@ -213,11 +245,13 @@ struct column_tables columns_add(struct collector *collector, struct profile *pr
 	return tables;
 }
 
-static uint32_t function_at(const struct profile *profile, uint32_t location)
+static void deny_figure(struct profile *profile, struct profile_event *event, const char *reason)
 {
-	const struct profile_location *at = profile_location(profile, location);
-
-	return at->lines[at->count - 1].function;
+	if (event->reason)
+		return;
+	event->method = METHOD_NONE;
+	event->reason = xstrdup(reason);
+	profile_warn(profile, "%s has no figure: %s", event->name, reason);
 }
 
 void columns_weigh_turns(struct column_tables *tables, struct profile *profile,
@@ -230,28 +264,94 @@ void columns_weigh_turns(struct column_tables *tables, struct profile *profile,
 		for (size_t i = 0; each->is_lead && each->turn && i < table->len; i++) {
 			const uint64_t *values = sample_table_values(table, i);
 
-			turn_sights_add(&tables->sights, each->turn,
-					function_at(profile, locations[table->at[i].locations[0]]),
-					(struct turn_sight){(double)values[0], (double)values[1]});
+			turn_sights_add(
+				&tables->sights, each->turn,
+				profile_function_at(profile, locations[table->at[i].locations[0]]),
+				(struct turn_sight){(double)values[0], (double)values[1]});
 		}
 	}
 	vec_each(each, tables) {
-		if (each->turn && each->scaled_by.at[1])
-			profile_events_find(&profile->info.events,
-					    column_name(profile, each->moves.at[1].to))
-				->share = turn_sights_share(&tables->sights, each->scaled_by.at[1]);
+		if (!each->turn || !each->scaled_by.at[1])
+			continue;
+
+		struct profile_event *event = profile_events_find(
+			&profile->info.events, column_name(profile, each->moves.at[1].to));
+
+		event->share = turn_sights_share(&tables->sights, each->scaled_by.at[1]);
+		if (event->share <= 0)
+			deny_figure(profile, event, "the run was too short for it to have a turn");
 	}
+}
+
+static void describe_windowed(struct profile *profile, const struct windowed_columns *columns,
+			      double share)
+{
+	struct profile_event *event =
+		profile_events_find(&profile->info.events, column_name(profile, columns->amount));
+
+	event->spread = windows_spread(columns->kept, profile->functions.keys.len);
+	event->share = share;
+	if (share <= 0)
+		deny_figure(profile, event,
+			    "it cannot interrupt, and no window lay within one function");
+	else if (share < LEAST_SILENT_SHARE)
+		profile_warn(profile,
+			     "%s cannot interrupt, and %.0f%% of %s was in functions too short or "
+			     "too rare to hold a window of it; the whole program's figure leaves "
+			     "those out",
+			     event->name, 100 * (1 - share), event->whole);
+}
+
+void columns_weigh_windows(struct column_tables *tables, const struct windows *windows,
+			   struct profile *profile, const uint32_t *locations)
+{
+	vec_each(columns, &tables->windowed) {
+		double whole = 0, basis = 0;
+
+		columns->kept = windows_keep(windows, columns->event, profile, locations);
+		columns->lead_samples = xcalloc(profile->functions.keys.len + 1, sizeof(double));
+		vec_each(each, tables) {
+			for (size_t i = 0; each->is_lead && i < each->table->len; i++) {
+				const uint64_t *values = sample_table_values(each->table, i);
+				const uint32_t function = profile_function_at(
+					profile, locations[each->table->at[i].locations[0]]);
+
+				columns->lead_samples[function] += (double)values[0];
+				whole += (double)values[1];
+				basis += columns->kept[function].count > 0 ? (double)values[1] : 0;
+			}
+		}
+		describe_windowed(profile, columns, whole > 0 ? basis / whole : 0);
+	}
+}
+
+static void scale_windowed(const struct windowed_columns *columns, struct sample_move *move,
+			   uint32_t function)
+{
+	const struct window_sums *kept = &columns->kept[function];
+	const bool seen = kept->count > 0 && columns->lead_samples[function] > 0;
+
+	if (move->to == columns->amount)
+		move->scale = seen ? kept->gained / kept->lead : 0;
+	else if (move->to == columns->count)
+		move->scale = seen ? kept->count / columns->lead_samples[function] : 0;
+	else if (move->to == columns->basis)
+		move->scale = seen;
 }
 
 void columns_scale(const struct column_tables *tables, struct column_table *table,
 		   const struct profile *profile, uint32_t location)
 {
+	vec_each(columns, &tables->windowed)
+		vec_each(move, &table->moves)
+			scale_windowed(columns, move, profile_function_at(profile, location));
 	for (size_t i = 0; table->turn && i < table->moves.len; i++) {
 		if (table->scaled_by.at[i])
 			table->moves.at[i].scale =
 				table->calibration *
 				turn_sights_scale(&tables->sights, table->scaled_by.at[i],
-						  table->turn, function_at(profile, location));
+						  table->turn,
+						  profile_function_at(profile, location));
 	}
 }
 
@@ -263,6 +363,11 @@ void columns_finish(struct column_tables *tables, struct profile *profile)
 		vec_free(&table->moves);
 		vec_free(&table->scaled_by);
 	}
+	vec_each(columns, &tables->windowed) {
+		free(columns->kept);
+		free(columns->lead_samples);
+	}
+	vec_free(&tables->windowed);
 	vec_free(tables);
 	turn_sights_free(&tables->sights);
 }

@@ -141,6 +141,11 @@ static void warn_of_limits(const struct collector *collector, struct profile *pr
 			     "%" PRIu64 " samples lack their data address: only the first %d "
 			     "distinct ones are kept",
 			     collector->dropped_data, MOST_DATA_CONTEXTS);
+	if (collector->windows.left_out)
+		profile_warn(profile,
+			     "%" PRIu64 " windows were left out: only those at the first %d "
+			     "distinct places are kept",
+			     collector->windows.left_out, WINDOWS_MOST_ROWS);
 	if (collector->thinned_stacks)
 		profile_warn(profile, THIN_STACKS_WARNING);
 	if (collector->thinned_labels)
@@ -169,8 +174,10 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	warn_of_limits(collector, profile);
 	vec_each(table, &snapshot.tables)
 		find_uses(&snapshot, table->table);
+	windows_use(&collector->windows, uses);
 	snapshot.locations = naming_frames(profile, collector->processes, uses, request);
 	columns_weigh_turns(&snapshot.tables, profile, snapshot.locations);
+	columns_weigh_windows(&snapshot.tables, &collector->windows, profile, snapshot.locations);
 	vec_each(table, &snapshot.tables)
 		copy_table(&snapshot, table);
 	free(snapshot.locations);

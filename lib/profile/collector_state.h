@@ -3,6 +3,7 @@
 
 #include "profile/collector.h"
 #include "profile/wall.h"
+#include "profile/windows.h"
 #include "unwind/unwinder.h"
 
 #include <pthread.h>
@@ -30,6 +31,8 @@ struct collected_event {
 	double calibration;
 	double squares; /* the sum of the squares of the samples' weights */
 	uint64_t totals[1 + COLLECTOR_MAX_GROUP];
+	bool in_windows;
+	uint32_t first_part; /* the first event with its name, which holds the windows of all */
 	uint32_t overflowed; /* a bit for each of those that had to leave something out */
 };
 
@@ -75,6 +78,7 @@ struct collector {
 		VEC(struct collected_event);
 	} events;
 	struct sample_table branches; /* of stacks {to, from}: how often taken, and mispredicted */
+	struct windows windows;
 	struct intern regions, contexts;
 	uint32_t region;
 	struct sample_context latest_context; /* its thread is NULL if there is none */

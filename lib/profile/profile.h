@@ -206,6 +206,14 @@ profile_real_function(const struct profile *profile, const struct profile_locati
 	return profile_function(profile, location->lines[location->count - 1].function);
 }
 
+/* The number of the real function at a location. */
+static inline uint32_t profile_function_at(const struct profile *profile, uint32_t location)
+{
+	const struct profile_location *at = profile_location(profile, location);
+
+	return at->lines[at->count - 1].function;
+}
+
 static inline const struct profile_sample *profile_sample(const struct profile *profile,
 							  size_t sample)
 {

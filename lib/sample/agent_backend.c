@@ -75,7 +75,6 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 	struct launcher *launcher = &backend->launcher;
 
 	config->stacks = request->stacks;
-	config->counters = (uint8_t)sampler->plan.groups.at[0].len;
 	if (request->handler)
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));
@@ -100,6 +99,7 @@ struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribut
 	agent_samples_open(&state_of(sampler)->samples, rings_of(sampler), sampler->sink,
 			   rings_of(sampler)->config.trigger == TRIGGER_EBB &&
 				   !sampler->request->timeline);
+	state_of(sampler)->samples.sources = state_of(sampler)->sources;
 	return NULL;
 }
 
@@ -181,6 +181,12 @@ static void report_note(const struct agent_backend *backend, unsigned int kind,
 			profile,
 			"another program took the PMU: up to %ju ms of user time were not sampled",
 			(uintmax_t)note.count * AGENT_WATCHDOG_MS);
+	} else if (kind == NOTE_NO_TURNS) {
+		profile_warn(profile, "events could not always take turns in %u thread%s: %s",
+			     note.count, plural,
+			     note.errnum == ENOSYS
+				     ? "the program has installed a seccomp filter"
+				     : explain_thread(&launcher->rings, kind, note.errnum));
 	} else if (kind == NOTE_LOG_FULL) {
 		profile_warn(profile,
 			     "%s loaded libraries faster than they were read, so some samples may "
@@ -203,7 +209,7 @@ static void report_note(const struct agent_backend *backend, unsigned int kind,
 }
 
 /* The program may have written anything there, so it is kept within what is possible. */
-static uint64_t account_ns(const struct sampler *sampler, enum agent_account account)
+uint64_t agent_backend_ns(const struct sampler *sampler, enum agent_account account)
 {
 	const struct rings *rings = rings_of(sampler);
 	const uint64_t ns = (uint64_t)rings->header->accounts[account] -
@@ -222,18 +228,18 @@ static void report_accounts(const struct sampler *sampler, struct coverage *cove
 		[ACCOUNT_EVICTED] = "while another program had the PMU",
 	};
 
-	coverage->sampled_ns = account_ns(sampler, ACCOUNT_SAMPLED);
+	coverage->sampled_ns = agent_backend_ns(sampler, ACCOUNT_SAMPLED);
 	for (enum agent_account account = ACCOUNT_STARTING; account < ACCOUNT_KINDS; account++)
-		coverage_gap(coverage, account_ns(sampler, account), "%s", causes[account]);
+		coverage_gap(coverage, agent_backend_ns(sampler, account), "%s", causes[account]);
 }
 
 void agent_backend_estimate(const struct sampler *sampler, struct coverage *coverage, double ns)
 {
 	const double most = (double)coverage->user_ns +
 			    (coverage->user_only ? 0 : (double)coverage->system_ns) -
-			    (double)account_ns(sampler, ACCOUNT_STARTING) -
-			    (double)account_ns(sampler, ACCOUNT_ON_SIGNAL_STACK) -
-			    (double)account_ns(sampler, ACCOUNT_PAUSED);
+			    (double)agent_backend_ns(sampler, ACCOUNT_STARTING) -
+			    (double)agent_backend_ns(sampler, ACCOUNT_ON_SIGNAL_STACK) -
+			    (double)agent_backend_ns(sampler, ACCOUNT_PAUSED);
 
 	if (MIN(ns, most) > (double)coverage->sampled_ns)
 		coverage->sampled_ns = (uint64_t)MIN(ns, most);

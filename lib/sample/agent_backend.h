@@ -9,6 +9,7 @@
 struct agent_backend {
 	struct launcher launcher;
 	struct agent_samples samples;
+	const struct indexes *sources[AGENT_GROUPS * AGENT_COUNTERS]; /* for those */
 	int64_t early[ACCOUNT_KINDS]; /* the accounts when the profile started */
 	uint32_t noted[NOTE_KINDS];   /* the notes that earlier profiles have */
 };
@@ -27,6 +28,9 @@ void agent_backend_stop(struct sampler *sampler);
 void agent_backend_report(const struct sampler *sampler, struct profile *profile,
 			  struct coverage *coverage);
 void agent_backend_close(void *state);
+
+/* The time in one of the accounts, since the profile started. */
+uint64_t agent_backend_ns(const struct sampler *sampler, enum agent_account account);
 
 /*
  * After the report, raises the time under sampling to what the samples stand for. The agent's own

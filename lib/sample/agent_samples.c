@@ -8,18 +8,23 @@
 
 #define LONGEST_DRAIN_NS 6e10
 
-enum {
-	MARK_WORDS = 3
-};
+static const struct indexes *sources_of(const struct agent_samples *samples, uint64_t counter)
+{
+	static size_t zero;
+	static const struct indexes first = {.at = &zero, .len = 1};
+
+	return samples->sources && samples->sources[counter] ? samples->sources[counter] : &first;
+}
 
 static bool is_well_formed(const struct rings *rings, const struct agent_sample *sample)
 {
 	const size_t words = (size_t)sample->others + sample->marks + sample->branches +
 			     sample->chain + sample->regs + sample->stack;
+	const struct agent_counter *counter = agent_counter_at(&rings->config, sample->counter);
 
-	return sample->record.size == sizeof(*sample) + words * sizeof(uint64_t) &&
-	       sample->others + 1 == rings->config.counters &&
-	       (!sample->marks || sample->marks == MARK_WORDS) &&
+	return sample->record.size == sizeof(*sample) + words * sizeof(uint64_t) && counter &&
+	       (counter->period || !sample->counter) && sample->others == counter->reads &&
+	       (!sample->marks || sample->marks == AGENT_MARKS) &&
 	       sample->branches <= AGENT_BRANCHES &&
 	       (!sample->regs || (sample->regs == UNWIND_REGS && !sample->chain));
 }
@@ -96,7 +101,29 @@ __attribute__((noinline)) static void add_sample(struct agent_samples *samples, 
 					    raw->stack * sizeof(uint64_t), 0};
 		sample.stack = &stack;
 	}
-	samples->sink->add(samples->sink, &sample);
+	vec_each(source, sources_of(samples, raw->counter)) {
+		sample.event = (uint32_t)*source;
+		samples->sink->add(samples->sink, &sample);
+	}
+}
+
+static bool take_window(struct agent_samples *samples, const struct ring_writer *thread,
+			const struct agent_record *record)
+{
+	const struct agent_window *raw = (const void *)record;
+	const struct agent_counter *counter =
+		record->size == sizeof(*raw)
+			? agent_counter_at(&samples->rings->config, raw->counter)
+			: NULL;
+
+	if (!counter || !counter->in_windows)
+		return false;
+	vec_each(source, sources_of(samples, raw->counter))
+		samples->sink->add_window(samples->sink,
+					  &(struct sink_window){thread->pid, thread->tid,
+								(uint32_t)*source, raw->from,
+								raw->to, raw->lead, raw->gained});
+	return true;
 }
 
 static bool take_mapping(struct agent_samples *samples, uint32_t pid,
@@ -187,7 +214,8 @@ static bool take_record(struct ring_consumer *consumer, struct ring_writer *writ
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
 	if (!writer->is_process)
-		return take_sample(samples, writer, record);
+		return record->type == RECORD_WINDOW ? take_window(samples, writer, record)
+						     : take_sample(samples, writer, record);
 	agent_samples_flush(samples);
 	return take_mapping(samples, writer->pid, record);
 }

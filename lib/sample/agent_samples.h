@@ -10,6 +10,8 @@ struct agent_samples {
 	struct rings *rings;
 	struct sink *sink;
 	struct repeats *repeats; /* or NULL */
+	/* The sink's events that each counter feeds. Where this or its entry is NULL, the first. */
+	const struct indexes *const *sources;
 
 	/* The regions that samples were in, and the one that the sink was last told. */
 	struct region_tree regions;

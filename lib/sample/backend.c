@@ -83,6 +83,21 @@ uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying)
 				       copying);
 }
 
+uint64_t backend_shared_frequency(const struct sampler *sampler, bool copying)
+{
+	uint64_t steady = 0, in_turn = 0;
+
+	vec_each(group, &sampler->plan.groups) {
+		const uint64_t count = group->reads ? 1 : group->len;
+
+		if (group->pmu->kind == PMU_CORE)
+			in_turn = MAX(in_turn, count);
+		else
+			steady += count;
+	}
+	return MAX(backend_usual_frequency(sampler, copying) * 2 / MAX(steady + in_turn, 2), 1);
+}
+
 uint64_t backend_period(const struct sampler *sampler, const struct event *event, uint64_t usual,
 			uint64_t *frequency)
 {

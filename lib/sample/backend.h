@@ -87,6 +87,8 @@ static inline const struct event *backend_lead(const struct sampler *sampler)
 
 /* sampler_usual_frequency() for the CPUs that the target may use. */
 uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying);
+/* That for each event of the plan: those that are on together share the usual rate of two. */
+uint64_t backend_shared_frequency(const struct sampler *sampler, bool copying);
 
 /* The period that was asked for the event, or else 0 and the frequency, which may be `usual`. */
 uint64_t backend_period(const struct sampler *sampler, const struct event *event, uint64_t usual,

@@ -1,6 +1,7 @@
 /* The `ebb` back end: the agent, on POWER's Event-Based Branches. */
 #include "sample/agent_backend.h"
 
+#include "arch/powerpc/ebb_event.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "launch/symbols.h"
@@ -51,17 +52,62 @@ static struct error *check_locked_memory(const struct sampler_request *request)
 	const uint64_t most = most_threads();
 
 	if (request->backend != BACKEND_AUTO || request->events.len || request->branches ||
-	    request->handler || most >= ENOUGH_THREADS)
+	    request->handler || !metric_choice_empty(&request->metrics) || most >= ENOUGH_THREADS)
 		return NULL;
 	return error_new(ERROR_UNSUPPORTED, "'ulimit -l' leaves EBB room for only %ju threads",
 			 (uintmax_t)most);
 }
 
+static bool has_marked(const struct agent_config *config)
+{
+	for (unsigned int i = 0; i < config->group_count * AGENT_COUNTERS; i++) {
+		const struct agent_counter *counter = agent_counter_at(config, i);
+
+		if (counter->period && counter->code & EBB_CODE_MARKED)
+			return true;
+	}
+	return false;
+}
+
+/* The most records a second that a thread is likely to write. */
+static uint64_t record_rate(const struct agent_config *config, uint64_t hz)
+{
+	uint64_t most = 0;
+
+	for (const struct agent_group *group = config->groups;
+	     group < config->groups + config->group_count; group++) {
+		uint64_t rate = 0;
+
+		for (unsigned int i = 0; i < group->len; i++) {
+			const struct agent_counter *counter =
+				&group->at[group->at[i].in_windows ? 0 : i];
+
+			if (counter->period)
+				rate += counter->frequency
+						?: (hz ?: FASTEST_CLOCK) / counter->period;
+		}
+		most = MAX(most, rate);
+	}
+	return most;
+}
+
+static struct error *start_agent(struct sampler *sampler, struct ebb_setup *setup, uint64_t hz)
+{
+	TRY(agent_backend_prepare(sampler, &setup->config, record_rate(&setup->config, hz)));
+
+	struct agent_backend *backend = sampler->state;
+
+	for (size_t i = 0; i < ARRAY_LEN(backend->sources); i++) {
+		const struct plan_member *member =
+			setup->members[i / AGENT_COUNTERS][i % AGENT_COUNTERS];
+
+		backend->sources[i] = member ? &member->sources : NULL;
+	}
+	return NULL;
+}
+
 static struct error *ebb_prepare(struct sampler *sampler)
 {
-	struct agent_config config;
-	uint64_t frequency = 0;
-
 	if (!ebb_is_available())
 		return backend_refuse("this CPU has no Event-Based Branches",
 				      "they need POWER8 or later; use --backend perf or timer");
@@ -70,37 +116,31 @@ static struct error *ebb_prepare(struct sampler *sampler)
 					    preload_explain(OBSTACLE_GO)),
 				  "use --backend perf or timer");
 	TRY(check_locked_memory(sampler->request));
-	TRY(backend_plan(sampler, "cycles"));
+	TRY(backend_resolve(sampler, "cycles"));
 
-	const struct plan_group *group = sampler->plan.groups.at;
-	struct event members[COLLECTOR_MAX_GROUP];
-	const struct event_list events = {.at = members,
-					  .len = MIN(group->len, COLLECTOR_MAX_GROUP)};
-
-	if (sampler->plan.sources.len > 1)
-		return backend_refuse("EBB samples one event", "use {a,b}:S, or --backend perf");
-	for (size_t i = 0; i < events.len; i++)
-		members[i] = group->at[i].event;
-
-	const uint64_t period = backend_period(sampler, backend_lead(sampler),
-					       backend_usual_frequency(sampler, false), &frequency);
+	scoped(freep) struct ebb_setup *setup = xcalloc(1, sizeof(*setup));
 	const uint64_t hz = clock_hz();
 
-	TRY(ebb_configure(sampler->request, &events, period, frequency, hz, &config));
-	TRY(ebb_try_group(&events, &config));
-	sampler->period = config.frequency ? 0 : config.period;
+	TRY(ebb_configure(sampler, hz, setup));
+	TRY(ebb_try_setup(&sampler->plan, setup));
+	if (sampler->request->data && !has_marked(&setup->config))
+		return backend_refuse(
+			"under EBB only a marked event gives data addresses",
+			"add one with -e, as 'pmutool list pm_mrk' shows them, or use "
+			"--backend perf -e page-faults");
+	sampler->period = setup->config.groups->at->frequency ? 0 : setup->config.period;
 	sampler->reason = "this CPU has Event-Based Branches";
-	return agent_backend_prepare(sampler, &config,
-				     config.frequency ?: (hz ?: FASTEST_CLOCK) / config.period);
+	return start_agent(sampler, setup, hz);
 }
 
 /*
  * Cycles give a second measure of the time under sampling, but only a rough one, since the clock's
  * speed varies. It replaces the agent's where that is far higher, which means that branches were
  * lost unseen; where the watchdog ticked too few times to have measured the pauses; and in a run so
- * short that the kernel, which looks at each tick, can hardly tell user time from its own.
+ * short that the kernel, which looks at each tick, can hardly tell user time from its own. Gives
+ * whether branches were lost unseen.
  */
-static void check_by_cycles(const struct sampler *sampler, const struct profile *profile,
+static bool check_by_cycles(const struct sampler *sampler, const struct profile *profile,
 			    struct coverage *coverage)
 {
 	const double ns_per_cycle = (double)NS_PER_SECOND / (double)clock_hz();
@@ -123,6 +163,53 @@ static void check_by_cycles(const struct sampler *sampler, const struct profile 
 		coverage->sampled_ns = (uint64_t)MIN(ns, brief ? cpu : (double)coverage->user_ns);
 	else
 		agent_backend_estimate(sampler, coverage, ns);
+	return fell_short && !brief && !brief_pauses;
+}
+
+/*
+ * A rival takes the whole PMU, so every event misses the same time. The accounts go by whole ticks,
+ * and `sampled_ns` may have been made more exact since.
+ */
+static void describe_events(const struct sampler *sampler, struct profile *profile,
+			    uint64_t sampled_ns, bool fell_short)
+{
+	const uint64_t evicted = agent_backend_ns(sampler, ACCOUNT_EVICTED);
+	const uint64_t missed = evicted + agent_backend_ns(sampler, ACCOUNT_STALLED);
+	const uint64_t all = missed + agent_backend_ns(sampler, ACCOUNT_SAMPLED);
+	const double covered = missed || fell_short ? MIN((double)sampled_ns / (double)all, 1) : 1;
+
+	vec_each(event, &profile->info.events) {
+		if (evicted && !sampled_ns && !event->reason) {
+			event->method = METHOD_NONE;
+			event->reason = xstrdup("another program had the PMU throughout");
+		}
+		event->covered *= covered * (1 - coverage_lost_fraction(profile));
+	}
+}
+
+/* Cycles are only there to lead. */
+static void warn_of_unmarked(const struct sampler *sampler, struct profile *profile)
+{
+	const struct agent_backend *backend = sampler->state;
+
+	for (size_t i = 0; i < ARRAY_LEN(backend->sources); i++) {
+		const struct agent_counter *counter =
+			agent_counter_at(&backend->launcher.rings.config, i);
+
+		if (!counter->period || counter->code & EBB_CODE_MARKED ||
+		    ebb_counts_cycles(counter))
+			continue;
+
+		const struct plan_column *column =
+			&sampler->plan.columns
+				 .at[sampler->plan.sources.at[backend->sources[i]->at[0]].column];
+
+		if (column->typed)
+			profile_warn(profile,
+				     "%s gives no data addresses: under EBB only a marked event "
+				     "does, such as those of 'pmutool list pm_mrk'",
+				     column->name);
+	}
 }
 
 static void ebb_report(const struct sampler *sampler, struct profile *profile,
@@ -132,11 +219,16 @@ static void ebb_report(const struct sampler *sampler, struct profile *profile,
 	const struct rings *rings = &backend->launcher.rings;
 
 	agent_backend_report(sampler, profile, coverage);
-	if (ebb_samples_cycles(&rings->config) && clock_hz())
-		check_by_cycles(sampler, profile, coverage);
+
+	const bool fell_short = ebb_counts_cycles(rings->config.groups->at) && clock_hz() &&
+				check_by_cycles(sampler, profile, coverage);
+
+	describe_events(sampler, profile, coverage->sampled_ns, fell_short);
+	if (sampler->request->data)
+		warn_of_unmarked(sampler, profile);
 	if (rings->config.branches && !backend->samples.branches_seen)
 		profile_warn(profile, "the CPU gave no branch history");
-	if (rings->config.marked && !backend->samples.marks_seen)
+	if (has_marked(&rings->config) && !backend->samples.marks_seen)
 		profile_warn(profile, "the CPU marked no sampled address as valid");
 }
 

@@ -113,31 +113,14 @@ static struct error *choose_events(struct sampler *sampler)
 	return NULL;
 }
 
-/* The events that are on together share the usual rate of two. */
-static uint64_t usual_frequency(const struct sampler *sampler)
-{
-	const struct perf_state *state = sampler->state;
-	uint64_t steady = 0, in_turn = 0;
-
-	vec_each(group, &sampler->plan.groups) {
-		const uint64_t count = group->reads ? 1 : group->len;
-
-		if (group->pmu->kind == PMU_CORE)
-			in_turn = MAX(in_turn, count);
-		else
-			steady += count;
-	}
-	return MAX(backend_usual_frequency(sampler, state->copying) * 2 / MAX(steady + in_turn, 2),
-		   1);
-}
-
 static struct error *choose_rate(const struct sampler *sampler, size_t column)
 {
 	struct perf_state *state = sampler->state;
 	struct column_sampling *how = &state->columns[column];
 	const struct event *event = sampler->plan.columns.at[column].event;
 
-	how->period = backend_period(sampler, event, usual_frequency(sampler), &how->frequency);
+	how->period = backend_period(
+		sampler, event, backend_shared_frequency(sampler, state->copying), &how->frequency);
 	if (backend_is_clock(event)) {
 		how->period = MAX(lockstep_avoid(how->period ?: NS_PER_SECOND / how->frequency),
 				  SHORTEST_CLOCK_PERIOD);

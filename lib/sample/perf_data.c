@@ -276,7 +276,7 @@ struct error *perf_data_read(const struct perf_data_start *start, FILE *in, uid_
 			     struct profile **profile)
 {
 	scoped(perf_data_free) struct perf_data data = {
-		{take_change, take_sample, NULL},
+		{.change = take_change, .add = take_sample},
 		request,
 		.author = identity_of_user(author),
 		.host = {.symfs = request->symfs, .until_ns = written_ns}};

@@ -33,7 +33,9 @@ struct plan_column {
 	bool typed;                /* and not only a metric's */
 	bool read;                 /* at each sample of the column `reader` */
 	size_t reader;
-	char *reason; /* why it is in no group, or NULL */
+	bool as_lead;    /* a back end has found that the lead's samples serve it too */
+	bool in_windows; /* a back end has found that it cannot interrupt */
+	char *reason;    /* why it is in no group, or NULL */
 };
 
 /* The samples of one column in one turn. Its index is the `event` that they have in the sink. */

@@ -41,6 +41,9 @@ static void feed(struct sample_plan *plan, struct plan_member *member, size_t co
 	if (!member->sources.len)
 		member->column = column;
 	vec_push(&member->sources, source);
+	for (size_t i = 1; !column && i < plan->columns.len; i++)
+		if (plan->columns.at[i].as_lead)
+			feed(plan, member, i);
 }
 
 static bool is_reader(const struct sample_plan *plan, size_t column)
@@ -114,7 +117,7 @@ static bool is_planned(const struct sample_plan *plan, size_t column)
 	const struct plan_column *each = &plan->columns.at[column];
 
 	return each->event->pmu->kind == PMU_CORE && !each->event->pmu->absent && !each->reason &&
-	       !each->read && !is_reader(plan, column);
+	       !each->read && !each->as_lead && !is_reader(plan, column);
 }
 
 static size_t column_of(const struct sample_plan *plan, const struct event *event)

@@ -22,7 +22,7 @@ bool repeats_add(struct repeats *repeats, uint32_t pid, uint32_t tid,
 	const uint64_t *parts = (const uint64_t *)(sample + 1);
 	const size_t count = (sample->record.size - sizeof(*sample)) / sizeof(uint64_t);
 	const size_t others = sample->others;
-	uint64_t hash = sample->address + ((uint64_t)tid << 32);
+	uint64_t hash = sample->address + ((uint64_t)tid << 32) + ((uint64_t)sample->counter << 20);
 
 	for (size_t i = others; i < count; i++)
 		hash = (hash << 7 | hash >> 57) + parts[i];

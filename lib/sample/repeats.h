@@ -1,6 +1,7 @@
 /*
- * Adds up EBB samples that repeat an earlier one's thread, CPU, address and back chain. In a loop
- * most do, and finding that out costs a tenth of what the sink would spend. Their times are lost.
+ * Adds up EBB samples that repeat an earlier one's counter, thread, CPU, address and back chain. In
+ * a loop most do, and finding that out costs a tenth of what the sink would spend. Their times are
+ * lost.
  */
 #pragma once
 

@@ -170,6 +170,7 @@ static void add_source(const struct sampler *sampler, const struct plan_source *
 	struct collector_event events[COLLECTOR_MAX_GROUP] = {
 		describe_column(sampler, source->column)};
 
+	events->in_windows = sampler->plan.columns.at[source->column].in_windows;
 	events->turn = group->turn;
 	events->lap = group->lap;
 	for (size_t i = 1; group->reads && i < group->len; i++)

@@ -17,6 +17,8 @@ figure "EBB with five frames: in the program" "$(cost ebb-stacks 2)"
 figure "EBB with five frames: with the launcher's work" "$(cost ebb-stacks 3)" at-most 400
 figure "the same with --timeline, where no repeats are added up" "$(cost ebb-timeline 3)"
 figure "EBB with two events: with the launcher's work" "$(cost ebb-events 3)" at-most 400
+figure "EBB, a sample and its window: in the program" "$(cost ebb-own 2)"
+figure "EBB, a sample and its window: with the launcher's work" "$(cost ebb-own 3)"
 figure "the widest spread of EBB's figures over three rounds, in %" \
 	"$(awk '/^ebb/ && $4 > most { most = $4 } END { print most + 0 }' costs)" at-most 5
 figure "perf back end: with the launcher's work" "$(cost perf 3)"

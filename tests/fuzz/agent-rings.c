@@ -32,9 +32,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 
-	const struct agent_config config = {.flat = *data & 1 ? 1 + (*data >> 2 & 1) : 0,
-					    .counters = *data & 2 ? 2 : 1};
-	scoped(collector_freep) struct collector *collector = samples_collector(config.counters, 0);
+	const struct agent_config config = {
+		.flat = *data & 1 ? 1 + (*data >> 2 & 1) : 0,
+		.groups[0].at = {{.reads = *data >> 1 & 1}, {.in_windows = true}}};
+	scoped(collector_freep) struct collector *collector =
+		samples_collector(1U + config.groups->at->reads, 0);
 
 	if (error_discard(rings_open(&rings, &config)))
 		abort();

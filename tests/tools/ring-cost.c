@@ -153,11 +153,11 @@ int main(int argc, char **argv)
 		return 1;
 	}
 
-	scoped(kernel_rings_freep) struct kernel_rings *machine =
-		kernel_rings_new((struct kernel_rings_options){cpus, ring_bytes / sizeof(uint64_t),
-							       .period = period_ns,
-							       .fields = fields, .attached = true},
-				 only_reader ? &(struct sink){pass_over, count, NULL} : NULL);
+	scoped(kernel_rings_freep) struct kernel_rings *machine = kernel_rings_new(
+		(struct kernel_rings_options){cpus, ring_bytes / sizeof(uint64_t),
+					      .period = period_ns, .fields = fields,
+					      .attached = true},
+		only_reader ? &(struct sink){.change = pass_over, .add = count} : NULL);
 
 	for (uint64_t drain_ns = DRAIN_NS; written < records; drain_ns += DRAIN_NS) {
 		for (; now_ns < drain_ns; now_ns += period_ns, written += cpus) {

@@ -3,7 +3,6 @@
 #include "arch/powerpc/ebb_decode.h"
 #include "arch/powerpc/ebb_event.h"
 #include "arch/powerpc/power.h"
-#include "pmu/parse.h"
 #include "sample/ebb_config.h"
 
 #define KERNEL UINT64_C(0xc000000000001000)
@@ -36,27 +35,38 @@ TEST(the_branch_history_pairs_targets_with_their_branches)
 	assert_false(ebb_decode_branch(entries, ARRAY_LEN(entries), &next, &got));
 }
 
+static struct ebb_setup setup;
+static const struct agent_config *const config = &setup.config;
+static const struct agent_counter *const first = setup.config.groups[0].at;
+
 /* On a 4 GHz POWER9, at 1000 Hz unless there is a period. */
-static struct error *configure(const char *text, struct sampler_request request,
-			       struct agent_config *config)
+static struct error *configure(const char *text, struct sampler_request request)
 {
 	scoped(catalog_freep) struct catalog *catalog = catalog_new(&power9_model.spec, NULL);
-	scoped(event_list_free) struct event_list events = {0};
+	struct target target = {.scope = SCOPE_COMMAND};
+	struct sampler sampler = {&request, .target = &target};
 
-	TRY(events_parse_text(catalog, text, &events));
-	return ebb_configure(&request, &events, request.period, 1000, 4000000000, config);
+	request.catalog = catalog;
+	request.frequency = request.period ? 0 : 1000;
+	strings_add(&request.events, "%s", text);
+	memset(&setup, 0, sizeof(setup));
+
+	struct error *error =
+		backend_resolve(&sampler, NULL) ?: ebb_configure(&sampler, 4000000000, &setup);
+
+	sample_plan_free(&sampler.plan);
+	strings_free(&request.events);
+	return error;
 }
 
 TEST(cycles_alone_take_the_flat_entry)
 {
-	struct agent_config config = {0};
+	assert_ok(configure("cycles:u", (struct sampler_request){0}));
+	assert_int_equal(first->code, EBB_CODE_FLAG | 0x1001e);
+	assert_int_equal(config->period, 4000000);
+	assert_true(config->flat);
 
-	assert_ok(configure("cycles:u", (struct sampler_request){0}, &config));
-	assert_int_equal(config.codes[0], EBB_CODE_FLAG | 0x1001e);
-	assert_int_equal(config.period, 4000000);
-	assert_true(config.flat);
-
-	const struct perf_event_attr attr = ebb_event_attr(&config, 0);
+	const struct perf_event_attr attr = ebb_event_attr(config->groups, 0);
 
 	assert_int_equal(attr.type, PERF_TYPE_RAW);
 	assert_true(attr.pinned && attr.exclusive && attr.exclude_kernel && !attr.exclude_user);
@@ -64,33 +74,70 @@ TEST(cycles_alone_take_the_flat_entry)
 
 TEST(anything_more_takes_another_entry)
 {
-	struct agent_config config = {0};
+	assert_ok(configure("{cycles,instructions}:S", (struct sampler_request){0}));
+	assert_false(config->flat || ebb_event_attr(config->groups, 1).pinned);
+	assert_true(config->lean && first->reads == 1 && !first[1].period);
+	assert_int_not_equal(ebb_pmc_of(first), ebb_pmc_of(first + 1));
+	assert_ok(configure("instructions", (struct sampler_request){0}));
+	assert_true(!config->lean && first->frequency == 1000);
+	assert_ok(configure("r401e0", (struct sampler_request){.period = 5000}));
+	assert_false(config->lean);
+	assert_ok(configure("cycles", (struct sampler_request){.branches = true}));
+	assert_true(!config->lean && first->code & EBB_CODE_BRANCHES);
+}
 
-	assert_ok(configure("cycles,instructions", (struct sampler_request){0}, &config));
-	assert_false(config.flat || ebb_event_attr(&config, 1).pinned);
-	assert_int_not_equal(config.codes[0] & EBB_CODE_PMC, config.codes[1] & EBB_CODE_PMC);
-	assert_ok(configure("instructions", (struct sampler_request){0}, &config));
-	assert_true(!config.flat && config.frequency == 1000);
-	assert_ok(configure("r401e0", (struct sampler_request){.period = 5000}, &config));
-	assert_true(!config.flat && config.marked);
-	assert_ok(configure("cycles", (struct sampler_request){.branches = true}, &config));
-	assert_true(!config.flat && config.codes[0] & EBB_CODE_BRANCHES);
+TEST(each_event_has_a_period_of_its_own)
+{
+	assert_ok(configure("cycles,instructions,cpu/event=0x400f6,period=7000/",
+			    (struct sampler_request){0}));
+	assert_true(!config->lean && config->group_count == 1 && config->counters == 3);
+	assert_true(first[0].period == 4000000 && !first[0].frequency && !first[0].reads);
+	for (const struct agent_counter *other = first + 1; other < first + 3; other++)
+		assert_true(ebb_pmc_of(other) == 4 ? other->period == 7000 && !other->frequency
+						   : other->frequency == 1000);
+}
+
+TEST(a_handler_has_the_others_read)
+{
+	assert_ok(configure("cycles,instructions", (struct sampler_request){.handler = "a.so"}));
+	assert_true(!config->lean && first->reads == 1 && !first[1].period);
+}
+
+TEST(events_that_need_one_pmc_take_turns_beside_the_lead)
+{
+	assert_ok(configure("cycles,r100f6,r100f8,r100fc", (struct sampler_request){0}));
+	assert_int_equal(config->group_count, 3);
+	for (const struct agent_group *group = config->groups; group < config->groups + 3; group++)
+		assert_true(group->len == 2 && ebb_counts_cycles(group->at) &&
+			    ebb_pmc_of(group->at + 1) == 1);
+}
+
+TEST(the_lead_moves_to_pmc6_if_the_others_need_the_rest)
+{
+	assert_ok(configure("cycles,r100f6,r200f6,r300f6,r400f6", (struct sampler_request){0}));
+	assert_int_equal(config->group_count, 1);
+	assert_int_equal(first->code, EBB_CODE_FLAG | 0x600f4);
 }
 
 TEST(what_ebb_cannot_do_is_refused)
 {
-	struct agent_config config;
-
-	assert_fails(configure("cycles", (struct sampler_request){.period = 999}, &config), "1000");
-	assert_fails(configure("cycles", (struct sampler_request){.period = 1U << 31}, &config),
+	assert_fails(configure("cycles", (struct sampler_request){.period = 999}), "1000");
+	assert_fails(configure("cycles", (struct sampler_request){.period = 1U << 31}),
 		     "out of range");
-	assert_fails(configure("cycles:k", (struct sampler_request){0}, &config), "in the kernel");
-	assert_fails(configure("page-faults", (struct sampler_request){0}, &config), "core PMU");
-	assert_fails(configure("r100f6,r100f8", (struct sampler_request){0}, &config), "PMC1");
+	assert_fails(configure("cycles:k", (struct sampler_request){0}), "in the kernel");
+	assert_fails(configure("page-faults", (struct sampler_request){0}), "core PMU");
+	assert_fails(configure("cycles,instructions:k", (struct sampler_request){0}),
+		     "in the kernel");
+	assert_fails(configure("cycles,page-faults", (struct sampler_request){0}), "core PMU");
+	assert_fails(configure("{r100f6,r100f8}:S", (struct sampler_request){0}), "PMC1");
 }
 
 RUN_TESTS(cmocka_unit_test(only_valid_user_addresses_are_marks),
 	  cmocka_unit_test(the_branch_history_pairs_targets_with_their_branches),
 	  cmocka_unit_test(cycles_alone_take_the_flat_entry),
 	  cmocka_unit_test(anything_more_takes_another_entry),
+	  cmocka_unit_test(each_event_has_a_period_of_its_own),
+	  cmocka_unit_test(a_handler_has_the_others_read),
+	  cmocka_unit_test(events_that_need_one_pmc_take_turns_beside_the_lead),
+	  cmocka_unit_test(the_lead_moves_to_pmc6_if_the_others_need_the_rest),
 	  cmocka_unit_test(what_ebb_cannot_do_is_refused))

@@ -17,10 +17,9 @@ static struct agent_samples samples;
 
 static void open_rings(struct rings *rings, struct agent_config config)
 {
-	config.counters = config.counters ?: 1;
 	config.period = 10;
 	assert_ok(rings_open(rings, &config));
-	collector = samples_collector(config.counters, 0);
+	collector = samples_collector(1U + config.groups->at->reads, 0);
 	agent_samples_open(&samples, rings, collector_sink(collector), true);
 	samples_join(rings, PID);
 }
@@ -184,7 +183,7 @@ TEST(marks_counters_branches_and_chains_reach_the_profile)
 	const uint64_t valid[] = {5, 0x600000, 2 * CODE, 0xda7a0, CODE + 8 + 3, CODE + 16};
 	const uint64_t invalid[] = {7, 0, 2 * CODE, 0xda7a0, CODE + 4, CODE + 8};
 
-	open_rings(&rings, (struct agent_config){.counters = 2});
+	open_rings(&rings, (struct agent_config){.groups[0].at[0].reads = 1});
 	map(&rings, CODE, "interrupted");
 	map(&rings, 2 * CODE, "marked");
 	sample(&rings, (struct agent_sample){.others = 1, .marks = 3, .branches = 2}, valid, 6);
@@ -206,7 +205,7 @@ TEST(repeats_keep_their_cpu_their_counts_and_their_library)
 {
 	scoped(rings_close) struct rings rings = {0};
 
-	open_rings(&rings, (struct agent_config){.counters = 2});
+	open_rings(&rings, (struct agent_config){.groups[0].at[0].reads = 1});
 	map(&rings, CODE, "a");
 	for (uint64_t i = 0; i < 30; i++) {
 		if (i == 21)

@@ -293,7 +293,8 @@ TEST(ebb_events_get_explicit_pmcs)
 	assert_ok(planned_parse(&planned, "isav3", "cycles,instructions,r100f2"));
 	assert_ok(model_assign_pmcs(list->at, 2, codes));
 	assert_memory_equal(codes, ((uint64_t[]){0x100f0, 0x500fa}), 2 * sizeof(*codes));
-	assert_fails(model_assign_pmcs(list->at, 3, codes), "PMC1");
+	assert_ok(model_assign_pmcs(list->at, 3, codes));
+	assert_memory_equal(codes, ((uint64_t[]){0x600f4, 0x500fa, 0x100f2}), 3 * sizeof(*codes));
 
 	assert_ok(planned_parse(&planned, L2, "tlbi"));
 	assert_fails(model_assign_pmcs(list->at, 1, codes), "not an event of a POWER");

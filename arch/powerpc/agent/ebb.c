@@ -30,14 +30,17 @@ static void unmap_event(struct perf_event_mmap_page **page)
 static int map_event(int fd, struct perf_event_mmap_page **page)
 {
 	const size_t size = (size_t)getpagesize();
-	void *mapped = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	void *mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (mapped == MAP_FAILED)
 		return errno;
-	/* One that close_counters() has kept is replaced where it lies. */
-	if (*page && mremap(mapped, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, *page) != MAP_FAILED)
-		return 0;
-	__atomic_store_n(page, mapped, __ATOMIC_RELAXED);
+	/* A leader's page may be in use, and so is replaced where it lies. */
+	if (!*page) {
+		__atomic_store_n(page, mapped, __ATOMIC_RELAXED);
+	} else if (mremap(mapped, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, *page) == MAP_FAILED) {
+		munmap(mapped, size);
+		return ENOMEM;
+	}
 	return 0;
 }
 
@@ -46,7 +49,7 @@ static int map_counter(int fd, struct perf_event_mmap_page **page)
 {
 	int errnum = map_event(fd, page);
 
-	for (size_t i = AGENT_SLOTS; errnum == EPERM && fd >= 0 && i--;) {
+	for (size_t i = AGENT_SLOTS; errnum == EPERM && i--;) {
 		if (__atomic_load_n(&watchdogs[i], __ATOMIC_RELAXED)) {
 			unmap_event(&watchdogs[i]);
 			errnum = map_event(fd, page);
@@ -55,43 +58,57 @@ static int map_counter(int fd, struct perf_event_mmap_page **page)
 	return errnum;
 }
 
-/* The watchdog may interrupt a region's look at the leader's page, so that turns blank instead. */
+/* The watchdog may interrupt a look at the leader's page, so that turns blank instead. */
 static void close_counters(void)
 {
 	ebb_region_lose();
 	for (int i = AGENT_COUNTERS; --i;)
-		unmap_event(&ebb.counters[i]);
-	if (agent.config.counting && ebb.counters[0] && (self.armed || agent_is_closed()))
-		(void)!mmap(ebb.counters[0], (size_t)getpagesize(), PROT_READ,
+		unmap_event(&ebb.pages[i]);
+	if (ebb.pages[0] && (self.armed || (agent.config.counting && agent_is_closed())))
+		(void)!mmap(ebb.pages[0], (size_t)getpagesize(), PROT_READ,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	else
-		unmap_event(&ebb.counters[0]);
+		unmap_event(&ebb.pages[0]);
 }
 
-/* Gives 0 or an errno: EBUSY if someone else holds the PMU. */
-static int open_counters(void)
+static int replace_counters(const int *fds, unsigned int count)
 {
-	const int leader = open_event(ebb_event_attr(&agent.config, 0), -1);
-	int errnum = map_counter(leader, &ebb.counters[0]);
 	uint64_t junk;
+	int errnum = 0;
 
-	for (unsigned int i = 1; !errnum && i < agent.config.counters && i < AGENT_COUNTERS; i++) {
-		const int member = open_event(ebb_event_attr(&agent.config, i), leader);
-
-		errnum = map_counter(member, &ebb.counters[i]);
-		if (member >= 0)
-			syscall(SYS_close, member);
-	}
-	if (!errnum && syscall(SYS_ioctl, leader, PERF_EVENT_IOC_ENABLE, 0))
+	for (int i = AGENT_COUNTERS; --i;)
+		unmap_event(&ebb.pages[i]);
+	for (unsigned int i = 0; !errnum && i < count; i++)
+		errnum = map_counter(fds[i], &ebb.pages[i]);
+	if (!errnum && syscall(SYS_ioctl, fds[0], PERF_EVENT_IOC_ENABLE, 0))
 		errnum = errno;
 	/* A pinned event that could not be scheduled reads as empty. */
-	if (!errnum && syscall(SYS_read, leader, &junk, sizeof(junk)) != sizeof(junk))
+	if (!errnum && syscall(SYS_read, fds[0], &junk, sizeof(junk)) != sizeof(junk))
 		errnum = EBUSY;
-	if (leader >= 0)
-		syscall(SYS_close, leader);
 	if (errnum)
 		close_counters();
 	return errnum;
+}
+
+int ebb_open_counters(const struct agent_group *group)
+{
+	int fds[AGENT_COUNTERS] = {-1};
+	unsigned int count = 0;
+
+	while (count < group->len &&
+	       (fds[count] = open_event(ebb_event_attr(group, count), fds[0])) >= 0)
+		count++;
+
+	const int errnum = count < group->len ? errno : replace_counters(fds, count);
+
+	while (count--)
+		syscall(SYS_close, fds[count]);
+	return errnum;
+}
+
+static int open_present_group(void)
+{
+	return ebb_open_counters(&agent.config.groups[ebb.group.first / AGENT_COUNTERS]);
 }
 
 /*
@@ -120,21 +137,31 @@ static bool open_watchdog(void)
 }
 
 /* The kernel keeps MMCR0 across exec, so it may hold a freeze or an alert of the last program's. */
-static void restart(void)
+void ebb_freeze_counters(void)
 {
-	const uint64_t least = AGENT_EBB_SHORTEST / 2;
-
 	spr_write(SPR_BESCR, 0);
 	spr_write(SPR_MMCR0, MMCR0_FC);
-	/* A random start gives a thread that is shorter than the period its fair chance. */
-	ebb.loaded = least + thread_random(ebb.period - least);
+}
+
+void ebb_thaw_counters(void)
+{
 	if (agent.config.counting)
 		ebb_region_carry(false);
 	else
-		ebb_load_counters(ebb.loaded);
+		ebb_load_counters();
 	spr_write(SPR_MMCR0, MMCR0_PMAE);
 	spr_write(SPR_BESCR, BESCR_GE | BESCR_PME);
 	ebb.seen_off = false;
+}
+
+/* `resumes`: the PMCs still hold this group's counts. The lead starts anew in any case. */
+static void restart(bool resumes)
+{
+	ebb_freeze_counters();
+	if (resumes)
+		ebb_save_counters();
+	ebb.group.at[0].left = 0;
+	ebb_thaw_counters();
 }
 
 static bool is_stalled(void)
@@ -156,7 +183,7 @@ bool ebb_turn_off(void)
 void ebb_resume(void)
 {
 	if (self.armed && agent_is_home() && !ebb_is_evicted() && is_stalled())
-		restart();
+		restart(true);
 }
 
 /* Reading MMCR0 raises SIGILL if the event has just been evicted, so that must not be blocked. */
@@ -176,7 +203,7 @@ void ebb_watchdog(bool in_entry)
 {
 	const bool was_off = ebb.seen_off;
 
-	ebb.ticks++;
+	ebb.group.ticks++;
 	ebb.seen_off = !in_entry && !(spr_read(SPR_BESCR) & BESCR_GE);
 	if (ebb.seen_off && !was_off)
 		return;
@@ -187,16 +214,18 @@ void ebb_watchdog(bool in_entry)
 		thread_account(ACCOUNT_EVICTED);
 		spr_write(SPR_BESCR, 0);
 		close_counters();
-		if (open_counters() == 0)
-			restart();
+		if (open_present_group() == 0)
+			restart(false);
 	} else if (!in_entry && is_stalled()) {
 		agent_note(NOTE_REVIVED, 0, NULL);
 		thread_account(ACCOUNT_STALLED);
-		restart();
+		restart(true);
 	} else if (!in_entry && agent.config.counting) {
-		restart(); /* which empties the PMCs long before they overflow */
+		restart(true); /* which empties the PMCs long before they overflow */
 	} else {
 		thread_account(ACCOUNT_SAMPLED);
+		if (!in_entry)
+			ebb_take_turns();
 	}
 }
 
@@ -223,10 +252,18 @@ static const char *choose_entry(void)
 		{ebb_entry_stamped1, ebb_entry_stamped2, ebb_entry_stamped3, ebb_entry_stamped4}};
 	const char *const lean[] = {ebb_entry_lean1, ebb_entry_lean2, ebb_entry_lean3,
 				    ebb_entry_lean4};
+	const uint32_t pmc = ebb.group.at[0].pmc;
 
 	if (agent.config.flat)
-		return flat[agent.config.flat == FLAT_STAMPED][(ebb.pmc - 1) % 4];
-	return agent.config.lean && ebb.pmc - 1 < 4 ? lean[ebb.pmc - 1] : ebb_entry_full;
+		return flat[agent.config.flat == FLAT_STAMPED][(pmc - 1) % 4];
+	return agent.config.lean && pmc - 1 < 4 ? lean[pmc - 1] : ebb_entry_full;
+}
+
+static void carry_regions(const struct ebb_frame *frame __attribute__((unused)))
+{
+	KEEP_ERRNO;
+
+	ebb_region_carry(true);
 }
 
 static void set_up_thread(void)
@@ -240,25 +277,27 @@ static void set_up_thread(void)
 	ebb = (struct ebb_thread){
 		.head = &self.channel.slot->head,
 		.ring = self.channel.ring,
-		.frame = (struct ebb_frame *)thread_signal_stack() - 1,
 		.signal_stack = &self.signal_stack,
-		.pmc = ebb_pmc(0),
+		.saves_all = agent.config.counting || *agent.config.handler,
 		.period = agent.config.period,
-		.other_count = agent.config.counters - 1U,
+		.other_count = agent.config.groups[0].at[0].reads,
 		.walks = agent.config.stacks,
 		.stack_low = self.stack_low,
 		.last_frame = self.stack_high ? self.stack_high - frame_size : 0,
-		.take_sample = ebb_take_sample,
+		.on_branch = agent.config.counting ? carry_regions : ebb_take_samples,
 		.region = (uint64_t)self.region << AGENT_FLAT_REGION,
 		.counting = agent.config.counting,
 		.watchdog = &watchdogs[self.channel.slot - agent.header->slots],
 	};
+	ebb.spare = ebb_begin_turns(thread_signal_stack()) - EBB_LONGEST_RECORD;
+	ebb.frame = (struct ebb_frame *)((uintptr_t)ebb.spare & -(uintptr_t)16) - 1;
 	/* The count of a PMC that is not in use goes where the weight is written next. */
 	memset(ebb.places, SAMPLE_WEIGHT, sizeof(ebb.places));
-	for (unsigned int i = 1; i < agent.config.counters; i++)
-		ebb.places[ebb_pmc(i) % 8] = (uint8_t)(SAMPLE_PARTS + (i - 1) * sizeof(uint64_t));
+	for (unsigned int i = 1; i < ebb.group.len; i++)
+		ebb.places[ebb.group.at[i].pmc] =
+			(uint8_t)(SAMPLE_PARTS + (i - 1) * sizeof(uint64_t));
 	ebb_pause();
-	ebb_plan_lean();
+	ebb_plan_records();
 }
 
 static int ebb_start(void)
@@ -267,7 +306,7 @@ static int ebb_start(void)
 	set_up_thread();
 	spr_write(SPR_EBBHR, choose_entry());
 
-	const int errnum = open_counters();
+	const int errnum = open_present_group();
 	/* The watchdog tries again for a PMU that is only busy. */
 	const bool watched = (!errnum || errnum == EBUSY) && open_watchdog();
 
@@ -276,7 +315,7 @@ static int ebb_start(void)
 		return errnum;
 	}
 	if (!errnum)
-		restart();
+		restart(false);
 	self.armed = true;
 	return errnum;
 }

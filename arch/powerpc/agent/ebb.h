@@ -1,25 +1,7 @@
-/* Event-Based Branches: the registers, and what the assembly entries share with C. */
+/* Event-Based Branches: what the agent's files and its assembly entries share. */
 #pragma once
 
-/* User space's numbers for the special registers (Power ISA 2.07). */
-#define SPR_SIER 768
-#define SPR_PMC0 770 /* PMCn is this plus n */
-#define SPR_MMCR0 779
-#define SPR_SIAR 780
-#define SPR_SDAR 781
-#define SPR_EBBHR 804
-#define SPR_EBBRR 805
-#define SPR_BESCR 806
-
-#define BESCR_GE 0x8000000000000000  /* branches are enabled; off while one is being handled */
-#define BESCR_PME 0x0000000100000000 /* the PMU may raise one */
-
-/* The only bits of MMCR0 that user space can see or change. */
-#define MMCR0_FC 0x80000000   /* counters are frozen */
-#define MMCR0_PMAE 0x04000000 /* an overflow will raise an alert */
-#define MMCR0_PMAO 0x00000080 /* one has */
-
-#define PMC_OVERFLOW 0x80000000
+#include "arch/powerpc/ebb_registers.h"
 
 /* The flat and lean entries take their periods from a table of this many, in turn. */
 #define EBB_RELOADS_SHIFT 11
@@ -31,8 +13,8 @@
 #define THREAD_FRAME 24
 #define THREAD_IN_CALL 32
 #define THREAD_SIGNAL_STACK 40
-#define THREAD_PMC 48
-#define THREAD_LOADED 56
+#define THREAD_WINDOW 48
+#define THREAD_SAVES_ALL 56
 #define THREAD_PERIOD 64
 #define THREAD_TAKEN 72
 #define THREAD_CURSOR 80
@@ -42,9 +24,10 @@
 #define THREAD_STACK_LOW 112
 #define THREAD_LAST_FRAME 120
 #define THREAD_PLACES 128
-#define THREAD_TAKE_SAMPLE 136
+#define THREAD_ON_BRANCH 136
 #define THREAD_REGION 144
 #define THREAD_COUNTING 152
+#define THREAD_LOADED(pmc) (160 + 8 * (pmc))
 
 /* Offsets in struct agent_sample, its size, and its type. */
 #define SAMPLE_SIZE 4
@@ -54,7 +37,7 @@
 #define SAMPLE_OTHERS 32
 #define SAMPLE_CHAIN 38
 #define SAMPLE_REGS 40
-#define SAMPLE_CUT 44
+#define SAMPLE_CUT 41
 #define SAMPLE_PARTS 48
 #define SAMPLE_TYPE 1
 
@@ -76,23 +59,8 @@
 
 #include "agent/agent.h"
 
-#define spr_read(number) \
-	({ \
-		uint64_t value_ = 0; /* what it stays if the guard steps over the instruction */ \
-		__asm__ volatile("mfspr %0,%1" : "+r"(value_) : "i"(number) : "memory"); \
-		value_; \
-	})
-
-/*
- * A write to a register of the PMU is sure to have taken effect only after a context-synchronizing
- * instruction (Power ISA 3.0B, Book III, section 9.4). The EBB registers get that too, and the
- * sync that the kernel's selftests give them: a branch may follow at once, and reads our variables.
- */
-#define spr_write(number, value) \
-	__asm__ volatile("mtspr %1,%0; .if %1 >= %2; sync; .endif; isync" \
-			 : \
-			 : "r"((uint64_t)(value)), "i"(number), "i"(SPR_EBBHR) \
-			 : "memory")
+#define EBB_LONGEST_RECORD \
+	(SAMPLE_PARTS + 8 * (AGENT_COUNTERS + AGENT_MARKS + AGENT_BRANCHES + 1 + AGENT_CHAIN))
 
 /* The interrupted code's registers. It is also the outermost frame of the handler's stack. */
 struct ebb_frame {
@@ -102,6 +70,26 @@ struct ebb_frame {
 	uint64_t vscr[2], vsrs[64][2];
 };
 
+/* What a thread knows of one of a group's counters. It outlasts the group's turn. */
+struct ebb_counter {
+	const struct agent_counter *config;
+	uint8_t pmc, reads;
+	bool has_parts;  /* its records are more than a struct agent_sample */
+	uint32_t period; /* the present mean, or 0 if it takes no samples */
+	uint32_t weight; /* the mean that its PMC was last loaded around */
+	uint32_t left;   /* of that, while the group is stopped; 0 for a random start */
+	uint32_t ticks_seen, recent_samples;
+	uint64_t recent_events; /* since `ticks_seen` */
+};
+
+struct ebb_group {
+	struct ebb_counter at[AGENT_COUNTERS];
+	uint32_t len;
+	uint32_t first;      /* the number that records give its first counter */
+	uint32_t ticks;      /* of the watchdog, in this group's turns */
+	uint32_t in_windows; /* a bit for each counter; a window follows each sample of the lead */
+};
+
 struct ebb_thread {
 	uint64_t *head;
 	char *ring;
@@ -109,26 +97,31 @@ struct ebb_thread {
 	struct ebb_frame *frame;
 	uint64_t in_call; /* the full entry is in its C function */
 	const stack_t *signal_stack;
-	uint64_t pmc;    /* the first counter's */
-	uint64_t loaded; /* this time's period */
-	uint64_t period; /* the mean */
-	uint64_t taken;  /* samples, unless they are flat */
+	uint64_t window;    /* its length in the lead's events, while one is open */
+	uint64_t saves_all; /* that function may use the floating-point and vector registers */
+	uint64_t period;    /* the mean, for the lean entry */
+	uint64_t taken;     /* samples, by the lean entry */
 
-	/* The lean entry writes a record at `cursor`, or calls C if that is not below `limit`. */
+	/* Any record fits at `cursor` if that is below `limit`. Otherwise the lean entry calls C.
+	 */
 	char *cursor, *limit;
 	uint64_t other_count, walks;
 	uintptr_t stack_low, last_frame; /* where a frame may start */
 	uint8_t places[8];               /* where in a record each PMC's count goes */
-	void (*take_sample)(const struct ebb_frame *frame);
-	uint64_t region;   /* `self.region`, in the top two bytes */
-	uint64_t counting; /* regions, and not samples */
+	void (*on_branch)(const struct ebb_frame *frame);
+	uint64_t region;    /* `self.region`, in the top two bytes */
+	uint64_t counting;  /* regions, and not samples */
+	uint64_t loaded[8]; /* by PMC: this time's period, or 0 if it takes no samples */
+
+	struct ebb_group group;
+	uint64_t
+		gained[AGENT_COUNTERS]; /* by those that take none, since they were last recorded */
+	uint64_t window_from;
+	char *spare; /* room for a record */
 
 	/* An event lives as long as its first page is mapped, and no descriptor need stay open. */
-	struct perf_event_mmap_page *counters[AGENT_COUNTERS];
+	struct perf_event_mmap_page *pages[AGENT_COUNTERS];
 	struct perf_event_mmap_page **watchdog; /* another thread may take the page away */
-	uint64_t others[AGENT_COUNTERS];        /* counted since the last sample */
-	uint64_t ticks, ticks_seen;             /* of the watchdog */
-	uint64_t recent_events, recent_samples; /* since `ticks_seen` */
 	bool seen_off;                          /* branches were off at its last tick */
 };
 
@@ -151,7 +144,7 @@ extern struct ebb_shared ebb_shared;
 /* The kernel publishes the counter's number while the event is on the PMU. */
 static inline bool ebb_is_evicted(void)
 {
-	return !ebb.counters[0] || !__atomic_load_n(&ebb.counters[0]->index, __ATOMIC_RELAXED);
+	return !ebb.pages[0] || !__atomic_load_n(&ebb.pages[0]->index, __ATOMIC_RELAXED);
 }
 
 static inline bool ebb_is_counting(void)
@@ -175,17 +168,36 @@ extern const char ebb_entry_lean1[], ebb_entry_lean2[], ebb_entry_lean3[], ebb_e
 void ebb_read_branches(uint64_t entries[AGENT_BRANCHES]);
 
 /* ebb_sample.c */
-void ebb_take_sample(const struct ebb_frame *frame);
-/* Lets the lean entry write as far as it now safely can. No branch may come meanwhile. */
-void ebb_plan_lean(void);
-/* Zeroes the other counters, and sets the first to overflow after that many events. */
-void ebb_load_counters(uint64_t events);
-uint64_t ebb_pmc(unsigned int counter);
+void ebb_take_samples(const struct ebb_frame *frame);
+/* Sets `cursor` and `limit` as far as is now safe. No branch may come meanwhile. */
+void ebb_plan_records(void);
+
+/* ebb_counters.c */
+/* The state of one of the config's groups, before its first turn. */
+struct ebb_group ebb_new_group(unsigned int index);
+/* These two need branches off and the counters frozen. The first notes what is left of each. */
+void ebb_save_counters(void);
+void ebb_load_counters(void);
+void ebb_zero_counters(void);
 uint64_t ebb_read_pmc(uint64_t pmc);
+
+/* ebb_turns.c */
+/* Chooses the thread's first group. The others are kept below `top`; gives their start. */
+char *ebb_begin_turns(char *top);
+/* For each tick of the watchdog at which branches are coming as they should. */
+void ebb_take_turns(void);
 
 /* ebb.c */
 /* `in_entry`: the tick interrupted an entry, whose work must be left alone. */
 void ebb_watchdog(bool in_entry);
+/*
+ * Puts that group on the PMU, frozen, in place of any other. Gives 0 or an errno: EBUSY if someone
+ * else holds the PMU. If the events cannot even be opened, the other group stays.
+ */
+int ebb_open_counters(const struct agent_group *group);
+/* Turns branches off and freezes the counters; and starts both again. */
+void ebb_freeze_counters(void);
+void ebb_thaw_counters(void);
 /* Gives whether branches were on. */
 bool ebb_turn_off(void);
 /* Turns branches on again, with a new period. SIGILL must not be blocked. */

@@ -3,7 +3,7 @@
  *
  * There are three kinds of entry. A flat one stores the interrupted address, alone or with a stamp.
  * A lean one writes a whole record, with the other counters and the back chain. The full one saves
- * every register and calls C. The first two come once for each PMC, whose number is part of an
+ * what C may change, and calls it. The first two come once for each PMC, whose number is part of an
  * instruction.
  *
  * All of them leave the 512 bytes below r1 alone, as the ELFv2 ABI demands of interrupt handlers,
@@ -21,7 +21,7 @@
 	.text
 
 /* Frees r3-r5. Leaves ebb_shared.reloads in r4, and this thread's struct ebb_thread in r3. */
-.macro enter name
+.macro enter name, freezes=0
 	.balign 32
 	.globl \name
 	.hidden \name
@@ -29,6 +29,11 @@
 \name:
 	stdu	1, -SCRATCH(1)
 	std	3, SAVED(3)(1)
+	.if \freezes
+	lis	3, MMCR0_FC@h
+	mtspr	SPR_MMCR0, 3
+	isync
+	.endif
 	std	4, SAVED(4)(1)
 	std	5, SAVED(5)(1)
 	mfspr	4, SPR_EBBHR
@@ -114,12 +119,12 @@
 
 /* With the first counter's value in r7 and its next in r4: gives the weight in r5. */
 .macro lean_others pmc
-	ld	5, THREAD_LOADED(3)
+	ld	5, THREAD_LOADED(\pmc)(3)
 	clrldi	7, 7, 33		/* the events since the overflow */
 	add	5, 5, 7
 	neg	7, 4
 	clrldi	7, 7, 33		/* PMC_OVERFLOW less the next value */
-	std	7, THREAD_LOADED(3)
+	std	7, THREAD_LOADED(\pmc)(3)
 	li	8, 0
 	.irp n, 1,2,3,4,5,6
 	.if \n - \pmc
@@ -162,9 +167,9 @@
 	.size ebb_entry_lean\pmc, . - ebb_entry_lean\pmc
 .endm
 
-/* Applies `op` to every GPR but the stack and thread pointers and the three that `enter` saved. */
-.macro each_gpr op, base
-	.irp n, 0,2,6,7,8,9,10,11,12,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+/* The GPRs that C may change, but for the three that `enter` saved; and two for the entry's use. */
+.macro each_volatile_gpr op, base
+	.irp n, 0,2,6,7,8,9,10,11,12,30,31
 	\op	\n, FRAME_GPRS + 8 * \n(\base)
 	.endr
 .endm
@@ -201,7 +206,7 @@ ebb_entries:
 	stw	5, 0(6)
 	std	8, SAMPLE_OTHERS(6)	/* and no marks, branches or chain */
 	ld	5, THREAD_REGION(3)
-	std	5, SAMPLE_REGS(6)	/* nor a stack, nor a cut, but the region */
+	std	5, SAMPLE_REGS(6)	/* nor a stack or a cut; the first counter, and the region */
 	sldi	8, 8, 3
 	add	7, 6, 8
 	addi	7, 7, SAMPLE_PARTS	/* where the next word goes */
@@ -245,7 +250,7 @@ ebb_entries:
 	cmpdi	4, 0
 	beq+	.Llean_publish
 	li	5, 1
-	sth	5, SAMPLE_CUT(6)
+	stb	5, SAMPLE_CUT(6)
 
 .Llean_publish:
 	std	7, THREAD_CURSOR(3)
@@ -263,8 +268,11 @@ ebb_entries:
 	each_lean_gpr ld
 	b	.Lfull
 
-/* Saves everything, and calls ebb_take_sample() on a stack of the agent's. */
-	enter	ebb_entry_full
+/*
+ * Calls ebb.on_branch() on a stack of the agent's. Most of the cost is in the floating-point and
+ * vector registers, which ebb_sample.c never touches, so they are saved only for other code.
+ */
+	enter	ebb_entry_full, 1
 	mfcr	4
 	std	4, SAVED_CR(1)
 .Lfull:
@@ -276,7 +284,7 @@ ebb_entries:
 	blt-	.Lon_signal_stack
 
 	ld	5, THREAD_FRAME(3)
-	each_gpr std, 5
+	each_volatile_gpr std, 5
 	addi	0, 1, SCRATCH
 	std	0, FRAME_GPRS + 8(5)
 	mr	30, 1
@@ -288,6 +296,9 @@ ebb_entries:
 	std	0, FRAME_CTR(1)
 	mfxer	0
 	std	0, FRAME_XER(1)
+	ld	0, THREAD_SAVES_ALL(31)
+	cmpdi	2, 0, 0			/* C keeps this field */
+	beq	2, 1f
 	each_vsr stxvd2x
 	/* These two pass through f0 and v0, which are now saved. */
 	mffs	0
@@ -299,8 +310,8 @@ ebb_entries:
 	xxlxor	0, 0, 0
 	mtfsf	0xff, 0, 1, 0
 
-	std	1, THREAD_IN_CALL(31)
-	ld	12, THREAD_TAKE_SAMPLE(31)
+1:	std	1, THREAD_IN_CALL(31)
+	ld	12, THREAD_ON_BRANCH(31)
 	mtctr	12			/* the global entry point makes its TOC from r12 */
 	mr	3, 1
 	bctrl
@@ -309,13 +320,14 @@ ebb_entries:
 	/* A reservation that the call left must not let an interrupted store-conditional succeed. */
 	stdcx.	0, 0, 1
 
+	beq	2, 2f
 	li	5, FRAME_VSCR
 	lvx	0, 1, 5
 	mtvscr	0
 	lfd	0, FRAME_FPSCR(1)
 	mtfsf	0xff, 0, 1, 0
 	each_vsr lxvd2x
-	ld	0, FRAME_XER(1)
+2:	ld	0, FRAME_XER(1)
 	mtxer	0
 	ld	0, FRAME_CTR(1)
 	mtctr	0
@@ -323,7 +335,7 @@ ebb_entries:
 	mtlr	0
 	mr	5, 1
 	mr	1, 30
-	each_gpr ld, 5
+	each_volatile_gpr ld, 5
 .Lleave_with_cr:
 	ld	4, SAVED_CR(1)
 	mtcr	4
@@ -331,21 +343,25 @@ ebb_entries:
 
 /*
  * If r1 left the alternate signal stack, the kernel would take that for free, and put the next
- * signal's frame over those in use. So the sample is dropped, and the period starts again.
+ * signal's frame over those in use. So the sample is dropped, as is any window, and each
+ * period that has ended starts again.
  */
 .Lon_signal_stack:
 	ld	4, THREAD_COUNTING(3)
 	cmpdi	4, 0
 	bne	.Lleave_frozen
-	ld	4, THREAD_PMC(3)
+	std	4, THREAD_WINDOW(3)
 	.irp n, 1,2,3,4,5,6
-	li	5, 0
-	cmpdi	4, \n
-	bne	1f
-	ld	5, THREAD_LOADED(3)
-	neg	5, 5
-	clrldi	5, 5, 33		/* PMC_OVERFLOW less the period */
-1:	mtspr	SPR_PMC0 + \n, 5
+	ld	5, THREAD_LOADED(\n)(3)
+	cmpdi	5, 0
+	beq	1f
+	mfspr	4, SPR_PMC0 + \n
+	cmpwi	4, 0
+	bge	2f
+1:	neg	5, 5
+	clrldi	5, 5, 33		/* PMC_OVERFLOW less the period, or 0 for none */
+	mtspr	SPR_PMC0 + \n, 5
+2:
 	.endr
 	b	.Lleave_with_cr
 

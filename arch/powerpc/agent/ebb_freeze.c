@@ -45,12 +45,13 @@ static uint64_t find_clock(void)
 {
 	bool has_fifth = false, has_sixth = false;
 
-	for (unsigned int i = 0; i < agent.config.counters; i++) {
-		const uint64_t code = agent.config.codes[i] & ~(EBB_CODE_FLAG | EBB_CODE_PMC);
-		const uint64_t pmc = ebb_pmc(i);
+	for (unsigned int i = 0; i < ebb.group.len; i++) {
+		const struct agent_counter *counter = ebb.group.at[i].config;
+		const uint64_t code = counter->code & ~(EBB_CODE_FLAG | EBB_CODE_PMC);
+		const uint64_t pmc = ebb_pmc_of(counter);
 
 		if (code == (pmc == 6 ? CODE_RUN_CYCLES : CODE_CYCLES) &&
-		    !(agent.config.excluded[i] & (EXCLUDE_USER | EXCLUDE_KERNEL)))
+		    !(counter->excluded & (EXCLUDE_USER | EXCLUDE_KERNEL)))
 			return pmc;
 		has_fifth |= pmc == 5;
 		has_sixth |= pmc == 6;
@@ -61,8 +62,8 @@ static uint64_t find_clock(void)
 
 static bool counts_kernel(void)
 {
-	for (unsigned int i = 0; i < agent.config.counters; i++) {
-		if (!(agent.config.excluded[i] & EXCLUDE_KERNEL))
+	for (unsigned int i = 0; i < ebb.group.len; i++) {
+		if (!(ebb.group.at[i].config->excluded & EXCLUDE_KERNEL))
 			return true;
 	}
 	return false;
@@ -71,7 +72,7 @@ static bool counts_kernel(void)
 /* Cycles for each nanosecond. It leaves the PMCs frozen, and holding junk. */
 static double measure_rate(uint64_t pmc)
 {
-	ebb_load_counters(PMC_OVERFLOW);
+	ebb_zero_counters();
 	spr_write(SPR_MMCR0, 0);
 
 	const uint64_t start = region_clock_ns(CLOCK_THREAD_CPUTIME_ID), first = ebb_read_pmc(pmc);

@@ -41,7 +41,7 @@ bool ebb_region_read(uint64_t *words)
 
 static void recover(struct region_thread *thread)
 {
-	thread->stack->on_pmu = &ebb.counters[0]->index;
+	thread->stack->on_pmu = &ebb.pages[0]->index;
 	region_recover(thread, 0);
 }
 
@@ -73,7 +73,7 @@ void ebb_region_carry(bool is_branch)
 
 	if (thread)
 		ebb_freeze_account(thread, was_live, is_branch);
-	ebb_load_counters(PMC_OVERFLOW);
+	ebb_zero_counters();
 	if (ebb_is_evicted()) {
 		ebb_region_lose();
 	} else if (thread) {

@@ -1,10 +1,14 @@
-/* The C half of the full entry. The counters are frozen while it runs. */
+/*
+ * The C half of the full entry. The counters are frozen while it runs.
+ *
+ * The program's floating-point and vector registers are still live here. So this file is compiled
+ * without them, and calls nothing that may use them unless the entry has saved them for a handler.
+ */
 #include "arch/powerpc/agent/ebb.h"
 
 #include "arch/powerpc/ebb_event.h"
 
 #include <stddef.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define AT(type, member, offset) _Static_assert(offsetof(type, member) == (offset), "see ebb.h")
@@ -13,8 +17,8 @@ AT(struct ebb_thread, step, THREAD_STEP);
 AT(struct ebb_thread, frame, THREAD_FRAME);
 AT(struct ebb_thread, in_call, THREAD_IN_CALL);
 AT(struct ebb_thread, signal_stack, THREAD_SIGNAL_STACK);
-AT(struct ebb_thread, pmc, THREAD_PMC);
-AT(struct ebb_thread, loaded, THREAD_LOADED);
+AT(struct ebb_thread, window, THREAD_WINDOW);
+AT(struct ebb_thread, saves_all, THREAD_SAVES_ALL);
 AT(struct ebb_thread, period, THREAD_PERIOD);
 AT(struct ebb_thread, taken, THREAD_TAKEN);
 AT(struct ebb_thread, cursor, THREAD_CURSOR);
@@ -24,9 +28,10 @@ AT(struct ebb_thread, walks, THREAD_WALKS);
 AT(struct ebb_thread, stack_low, THREAD_STACK_LOW);
 AT(struct ebb_thread, last_frame, THREAD_LAST_FRAME);
 AT(struct ebb_thread, places, THREAD_PLACES);
-AT(struct ebb_thread, take_sample, THREAD_TAKE_SAMPLE);
+AT(struct ebb_thread, on_branch, THREAD_ON_BRANCH);
 AT(struct ebb_thread, region, THREAD_REGION);
 AT(struct ebb_thread, counting, THREAD_COUNTING);
+AT(struct ebb_thread, loaded, THREAD_LOADED(0));
 AT(stack_t, ss_sp, STACK_LOW);
 AT(stack_t, ss_size, STACK_SIZE);
 AT(struct ebb_frame, gprs, FRAME_GPRS);
@@ -45,141 +50,225 @@ _Static_assert(sizeof(struct ebb_frame) == FRAME_SIZE &&
 		       sizeof(struct agent_sample) == SAMPLE_PARTS && RECORD_SAMPLE == SAMPLE_TYPE,
 	       "see ebb.h");
 
-/* A register's number is part of the instruction. */
-#define EACH_PMC(each) each(1) each(2) each(3) each(4) each(5) each(6)
+enum {
+	WINDOW_MEAN = 500 /* of the lead's events */
+};
 
-uint64_t ebb_pmc(unsigned int counter)
-{
-	return (agent.config.codes[counter] & EBB_CODE_PMC) >> EBB_CODE_PMC_SHIFT;
-}
+/* What few samples need would otherwise cost them all the registers that it uses. */
+#define OUT_OF_LINE __attribute__((noinline)) static
 
-uint64_t ebb_read_pmc(uint64_t pmc)
-{
-#define READ(n) \
-	case n: \
-		return (uint32_t)spr_read(SPR_PMC0 + n);
-	switch (pmc) {
-		EACH_PMC(READ)
-	default:
-		return 0;
-	}
-}
-
-/* All are reset: PMC5 and PMC6 run if either is in use, and any overflow raises a branch. */
-void ebb_load_counters(uint64_t events)
-{
-	const uint64_t first = ebb.pmc;
-
-#define WRITE(n) spr_write(SPR_PMC0 + n, first == n ? PMC_OVERFLOW - events : 0);
-	EACH_PMC(WRITE)
-}
+typedef uint64_t any_word __attribute__((may_alias));
 
 /* The watchdog's ticks measure user time without a system call. */
-static void adjust_period(void)
+OUT_OF_LINE void adjust_period(struct ebb_counter *counter)
 {
-	const uint64_t ticks = ebb.ticks - ebb.ticks_seen;
 	const uint64_t per_second = 1000 / AGENT_WATCHDOG_MS;
+	const uint64_t frequency = counter->config->frequency;
+	const uint32_t ticks = ebb.group.ticks - counter->ticks_seen;
+	uint64_t period = counter->period;
 
-	ebb.recent_events += ebb.period;
-	if (ticks)
-		ebb.period = ebb.recent_events * per_second / ticks / agent.config.frequency;
-	else if (++ebb.recent_samples * per_second > agent.config.frequency + per_second)
-		ebb.period += ebb.period / 8;
-	if (ticks) {
-		ebb.ticks_seen += ticks;
-		ebb.recent_events = ebb.recent_samples = 0;
+	counter->recent_events += counter->weight;
+	if (!*ebb.watchdog) {
+		period = MAX(period, AGENT_EBB_GUESS);
+	} else if (ticks) {
+		period = counter->recent_events * per_second / ticks / frequency;
+		counter->ticks_seen += ticks;
+		counter->recent_events = counter->recent_samples = 0;
+	} else if (++counter->recent_samples * per_second > frequency + per_second) {
+		period += period / 8;
 	}
-	if (ebb.period < AGENT_EBB_SHORTEST)
-		ebb.period = AGENT_EBB_SHORTEST;
-	if (ebb.period > AGENT_EBB_LONGEST)
-		ebb.period = AGENT_EBB_LONGEST;
+	period = MAX(period, counter == ebb.group.at ? AGENT_EBB_SHORTEST : AGENT_EBB_RAREST);
+	counter->period = (uint32_t)MIN(period, AGENT_EBB_LONGEST);
 }
 
 /* Each step goes up, and stays inside the thread's stack, so a bad chain cannot fault or loop. */
-static void walk_chain(const struct ebb_frame *frame, struct agent_sample *sample, uint64_t *chain)
+static uint64_t *walk_chain(const struct ebb_frame *frame, struct agent_sample *sample,
+			    uint64_t *chain)
 {
-	uint64_t at = frame->gprs[1];
+	uint64_t at = frame->gprs[1], count = 0, next = 1;
 
-	chain[sample->chain++] = frame->lr;
-	sample->cut = true;
-	while (sample->chain <= AGENT_CHAIN && at >= ebb.stack_low && at <= ebb.last_frame) {
+	chain[count++] = frame->lr;
+	while (count <= AGENT_CHAIN && at >= ebb.stack_low && at <= ebb.last_frame) {
 		const uint64_t *words = (const uint64_t *)at;
 
-		chain[sample->chain++] = words[2];
-		sample->cut = words[0] != 0;
-		if (words[0] <= at)
+		chain[count++] = words[2];
+		next = words[0];
+		if (next <= at)
 			break;
-		at = words[0];
+		at = next;
 	}
+	sample->chain = (uint16_t)count;
+	sample->cut = next != 0;
+	return chain + count;
 }
 
-static void record(const struct ebb_frame *frame, uint64_t counted)
+__attribute__((noinline)) void ebb_plan_records(void)
 {
-	const struct agent_config *config = &agent.config;
-	struct agent_sample sample = {
-		.address = spr_read(SPR_EBBRR),
-		/* Other counts are to be divided by just the events that they came with. */
-		.weight = config->counters > 1 ? counted : ebb.period,
-		.others = (uint16_t)(config->counters - 1)};
-	uint64_t marks[3], branches[AGENT_BRANCHES], chain[AGENT_CHAIN + 1];
-
-	if (config->marked) {
-		marks[sample.marks++] = spr_read(SPR_SIER);
-		marks[sample.marks++] = spr_read(SPR_SIAR);
-		marks[sample.marks++] = spr_read(SPR_SDAR);
-	}
-	if (config->branches) {
-		ebb_read_branches(branches);
-		while (sample.branches < AGENT_BRANCHES && branches[sample.branches])
-			sample.branches++;
-	}
-	if (config->stacks)
-		walk_chain(frame, &sample, chain);
-	channel_sample(&sample,
-		       &(struct sample_parts){.others = &ebb.others[1],
-					      .marks = marks,
-					      .branches = branches,
-					      .chain = chain},
-		       frame->gprs[1]);
-}
-
-/* A record that would wrap round the ring's end, or that might not fit, is left to C. */
-void ebb_plan_lean(void)
-{
-	const size_t longest = SAMPLE_PARTS + (AGENT_COUNTERS + AGENT_CHAIN) * sizeof(uint64_t);
 	const size_t at = *ebb.head & (agent.config.ring_size - sizeof(uint64_t));
 	const size_t room = MIN(channel_room(&self.channel), agent.config.ring_size - at);
 
 	ebb.cursor = ebb.ring + at;
-	ebb.limit = room > longest && !self.paused ? ebb.cursor + room - longest : NULL;
+	ebb.limit = room > EBB_LONGEST_RECORD && !self.paused
+			    ? ebb.cursor + room - EBB_LONGEST_RECORD
+			    : NULL;
 }
 
-void ebb_take_sample(const struct ebb_frame *frame)
+/* One that might wrap round the ring's end, or not fit, is put together elsewhere and copied. */
+static inline void *begin_record(void)
 {
-	KEEP_ERRNO;
+	if (ebb.cursor >= ebb.limit)
+		ebb_plan_records();
+	return ebb.cursor < ebb.limit ? ebb.cursor : ebb.spare;
+}
 
-	if (agent.config.counting) {
-		ebb_region_carry(true);
+OUT_OF_LINE void copy_record(const any_word *words, size_t size)
+{
+	const uint64_t head = *ebb.head, mask = agent.config.ring_size - sizeof(*words);
+
+	if (size > channel_room(&self.channel)) {
+		self.channel.slot->lost++;
 		return;
 	}
+	for (size_t at = 0; at < size; at += sizeof(*words))
+		*(any_word *)(ebb.ring + ((head + at) & mask)) = *words++;
+	__atomic_store_n(ebb.head, head + size, __ATOMIC_RELEASE);
+}
 
-	const uint64_t first = ebb_read_pmc(ebb.pmc);
+static inline void end_record(void *start, uint32_t type, void *end)
+{
+	const size_t size = (size_t)((char *)end - (char *)start);
+	struct agent_record *record = start;
 
-	for (unsigned int i = 1; i < agent.config.counters; i++)
-		ebb.others[i] += ebb_read_pmc(ebb_pmc(i));
-	/* Another counter overflowed first. Its count is kept, and the first goes on from here. */
-	if (first < PMC_OVERFLOW) {
-		ebb.limit = NULL;
-		ebb_load_counters(PMC_OVERFLOW - first);
-		return;
+	record->type = type;
+	record->size = (uint32_t)size;
+	if (start == ebb.spare) {
+		copy_record(start, size);
+	} else {
+		ebb.cursor = end;
+		__atomic_store_n(ebb.head, *ebb.head + size, __ATOMIC_RELEASE);
 	}
+}
+
+/* Gives the record's end. */
+OUT_OF_LINE uint64_t *add_parts(const struct ebb_frame *frame, unsigned int index,
+				struct agent_sample *sample)
+{
+	const struct ebb_counter *counter = &ebb.group.at[index];
+	uint64_t *next = (uint64_t *)(sample + 1);
+
+	sample->others = counter->reads;
+	for (unsigned int i = 1; i <= counter->reads; i++)
+		*next++ = ebb.gained[index + i];
+	if (counter->config->code & EBB_CODE_MARKED) {
+		sample->marks = AGENT_MARKS;
+		*next++ = spr_read(SPR_SIER);
+		*next++ = spr_read(SPR_SIAR);
+		*next++ = spr_read(SPR_SDAR);
+	}
+	if (counter->config->code & EBB_CODE_BRANCHES) {
+		const uint64_t *first = next;
+
+		ebb_read_branches(next);
+		while (next < first + AGENT_BRANCHES && *next)
+			next++;
+		sample->branches = (uint16_t)(next - first);
+	}
+	return ebb.walks ? walk_chain(frame, sample, next) : next;
+}
+
+static void record_sample(const struct ebb_frame *frame, unsigned int index, uint64_t weight)
+{
+	const struct ebb_counter *counter = &ebb.group.at[index];
+	struct agent_sample *sample = begin_record();
+
+	sample->address = spr_read(SPR_EBBRR);
+	sample->weight = weight;
+	sample->stamp = agent_stamp();
+	sample->others = sample->marks = sample->branches = sample->chain = sample->stack = 0;
+	sample->regs = sample->cut = 0;
+	sample->counter = (uint16_t)(ebb.group.first + index);
+	sample->region = self.region;
+	end_record(sample, RECORD_SAMPLE,
+		   counter->has_parts ? (void *)add_parts(frame, index, sample) : sample + 1);
+	if (ebb.saves_all && !index)
+		channel_call_handler(spr_read(SPR_EBBRR), frame->gprs[1], weight,
+				     &ebb.gained[index + 1], counter->reads);
+}
+
+/* Gives the events until its next branch. A window is the first part of the lead's period. */
+static uint64_t take_sample(const struct ebb_frame *frame, unsigned int index, uint64_t beyond)
+{
+	struct ebb_counter *counter = &ebb.group.at[index];
+	const bool opens_window = !index && ebb.group.in_windows && !self.paused;
+
+	/* Other counts are to be divided by just the events that they came with. */
 	if (!self.paused)
-		record(frame, ebb.loaded + first - PMC_OVERFLOW);
-	memset(ebb.others, 0, sizeof(ebb.others));
-	ebb.taken++;
-	ebb_plan_lean();
-	if (agent.config.frequency && *ebb.watchdog)
-		adjust_period();
-	ebb.loaded = ebb.period / 2 + thread_random(ebb.period + 1);
-	ebb_load_counters(ebb.loaded);
+		record_sample(frame, index,
+			      counter->reads ? ebb.loaded[counter->pmc] + beyond : counter->weight);
+	for (unsigned int i = counter->reads; i; i--)
+		ebb.gained[index + i] = 0;
+	if (counter->config->frequency)
+		adjust_period(counter);
+	counter->weight = counter->period;
+
+	const uint64_t mean = counter->period - (opens_window ? WINDOW_MEAN : 0);
+
+	ebb.loaded[counter->pmc] = mean / 2 + thread_random(mean + 1);
+	if (!opens_window)
+		return ebb.loaded[counter->pmc];
+	for (uint32_t left = ebb.group.in_windows; left; left &= left - 1)
+		ebb.gained[__builtin_ctz(left)] = 0;
+	ebb.window_from = spr_read(SPR_EBBRR);
+	return ebb.window = WINDOW_MEAN / 2 + thread_random(WINDOW_MEAN + 1);
+}
+
+/* If the branch came late, the window holds whatever kept it waiting, and is dropped. */
+static uint64_t close_window(uint64_t beyond)
+{
+	for (uint32_t left = beyond < WINDOW_MEAN ? ebb.group.in_windows : 0; left;
+	     left &= left - 1) {
+		const unsigned int index = (unsigned int)__builtin_ctz(left);
+		struct agent_window *window = begin_record();
+
+		window->from = ebb.window_from;
+		window->to = spr_read(SPR_EBBRR);
+		window->lead = (uint32_t)(ebb.window + beyond);
+		window->gained = (uint32_t)ebb.gained[index];
+		window->counter = ebb.group.first + index;
+		end_record(window, RECORD_WINDOW, window + 1);
+	}
+	ebb.window = 0;
+	return ebb.loaded[ebb.group.at[0].pmc];
+}
+
+/* A PMC that is not in use is zeroed too: PMC5 and PMC6 run together, and either may overflow. */
+void ebb_take_samples(const struct ebb_frame *frame)
+{
+	uint32_t found[8], next[8];
+
+#define READ(n) found[n] = (uint32_t)spr_read(SPR_PMC0 + n), next[n] = 0;
+	EACH_PMC(READ)
+	/* Backwards, since a counter is read at the samples of an earlier one. */
+	for (unsigned int i = ebb.group.len; i--;) {
+		const struct ebb_counter *counter = &ebb.group.at[i];
+		const uint32_t value = found[counter->pmc];
+
+		if (!counter->period) {
+			ebb.gained[i] += value;
+		} else if (value < PMC_OVERFLOW) {
+			next[counter->pmc] = value;
+		} else {
+			const uint64_t events =
+				!i && ebb.window ? close_window(value - PMC_OVERFLOW)
+						 : take_sample(frame, i, value - PMC_OVERFLOW);
+
+			next[counter->pmc] = (uint32_t)(PMC_OVERFLOW - events);
+		}
+	}
+	/* The lean entry takes every sample to start from zero. */
+	if (agent.config.lean && found[ebb.group.at[0].pmc] < PMC_OVERFLOW)
+		ebb.limit = NULL;
+		/* The entry has an isync before it lets them count. */
+#define WRITE(n) __asm__ volatile("mtspr %1,%0" : : "r"((uint64_t)next[n]), "i"(SPR_PMC0 + n));
+	EACH_PMC(WRITE)
 }

@@ -51,7 +51,8 @@ ours 200000 >/dev/null
 # Both periods are short enough to find every library, so both runs read the same symbols.
 cost ebb 8000 1500 ours --backend ebb
 cost ebb-stacks 8000 1500 ours --backend ebb -g
-cost ebb-events 8000 1500 ours --backend ebb -e cycles,instructions
+cost ebb-events 8000 1500 ours --backend ebb -e '{cycles,instructions}:S'
+cost ebb-own 16000 3000 ours --backend ebb -e cycles,instructions
 cost ebb-timeline 8000 4000 ours --backend ebb -g --timeline
 cost perf 50000 12000 ours --backend perf -e cpu-clock:u
 cost perf-record 50000 12000 theirs

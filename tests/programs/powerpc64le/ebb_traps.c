@@ -1,10 +1,15 @@
 /* Scenarios that only EBB has. */
 #include "tests/programs/scenario.h"
 
+#include <linux/filter.h>
 #include <linux/perf_event.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 struct registers {
@@ -193,6 +198,34 @@ static void branches_off(void)
 	burn(afterwards, 0.025 + burn_time());
 }
 
+/* As a sandbox does once it has started. */
+static void forbids_events(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+
+	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
+	burn(in_parent, 0.025);
+	work(afterwards);
+}
+
+/* It leaves one descriptor free, and must find that it is still free. */
+static void one_descriptor(void)
+{
+	const int lowest = dup(1);
+
+	close(lowest);
+	must(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest + 1, (rlim_t)lowest + 1}) ==
+	     0);
+	burn(in_parent, 0.025);
+	work(afterwards);
+	must(dup(1) == lowest);
+}
+
 RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted),
 	      SCENARIO(evicted_in_kill), SCENARIO(kill_versions), SCENARIO(holds_pmu),
-	      SCENARIO(branches_off))
+	      SCENARIO(branches_off), SCENARIO(forbids_events), SCENARIO(one_descriptor))

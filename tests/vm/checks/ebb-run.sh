@@ -27,10 +27,10 @@ check "any of PMC1-4 can trigger" every_counter
 
 ipc() {
 	requires ebb
-	run pmutool ebb-run -e cycles,instructions -c 50000 split 0.01
-	match "$err" ' [0-7]\.[0-9][0-9] .* heavy'
-	no_match "$err" ' 0\.00 .* heavy'
-	[ -z "${VM_QEMU-}" ] || match "$err" ' (1\.00|0\.99) .* heavy'
+	run pmutool ebb-run -e '{cycles,instructions}:S' -c 50000 split 0.01
+	match "$err" ' [0-7]\.[0-9]{3} .* heavy'
+	no_match "$err" ' 0\.00[0-9] .* heavy'
+	[ -z "${VM_QEMU-}" ] || match "$err" ' (1\.00|0\.99)[0-9] .* heavy'
 }
 check "the other counters are read at each sample" ipc
 
