@@ -79,7 +79,8 @@ registers() {
 }
 check "100,000 branches through the flat entry change no register" ebb registers
 check "nor through the lean entry" ebb registers -g -e '{cycles,instructions}:S'
-check "nor through the full entry, with windows and turns" ebb registers -g --topdown
+check "nor through the full entry, which saves no vector register" \
+	ebb registers -g -e cycles,instructions
 check "nor through the full entry, with a handler that overwrites all it may" \
 	ebb registers --handler "$TEST_BIN/libclobber.so"
 
