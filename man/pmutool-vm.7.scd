@@ -210,19 +210,19 @@ stalled 0xc0 instructions 300 242210607
 stalled - tma_memory_bound 640 516715962
 ```
 
-A timer ticks every 10 to 30 us, at random, and charges the time since the last
+A timer ticks every 20 to 60 us, at random, and charges the time since the last
 tick to the instruction that it interrupted. At each overflow in that time it
 calls the driver's interrupt handler, whose own time counts for no event. So a
-sample has no skid, but a count is only as fresh as the last tick. The ticks take 7% of
+sample has no skid, but a count is only as fresh as the last tick. The ticks take 4 to 8% of
 the guest's time and go on while it is idle, so sleeping is no longer free.
 
 The test program *turns* has up to twelve functions for this. The IPC of *stalled* is
 0.3, and that of *flowing* 1.5. The others, *f2* to *f11*, have seeded rates.
 
-*turns* [*-n* _FUNCTIONS_] [*-s* _SEED_] [*-j* _THREADS_] [*-p*|*-c* _MICROSECONDS_|*-m*] [_MILLISECONDS_]
+*turns* [*-n* _FUNCTIONS_] [*-s* _SEED_] [*-j* _THREADS_] [*-t*] [*-p*|*-c* _MICROSECONDS_|*-m*] [_MILLISECONDS_]
 	The functions take turns of about 0.1 ms, in a seeded order. With *-p* each runs
 	once, for 20 to 100 ms. With *-c* they share a cycle of that length, by the
-	clock. *-m* only prints their ranges.
+	clock. *-m* only prints their ranges, and *-t* prints the nanoseconds taken.
 
 # UNEVEN LOADS
 

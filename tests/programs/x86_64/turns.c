@@ -1,9 +1,10 @@
 /*
- * turns [-n FUNCTIONS] [-s SEED] [-j THREADS] [-p | -c MICROSECONDS | -m] [MILLIONS]
+ * turns [-n FUNCTIONS] [-s SEED] [-j THREADS] [-t] [-p | -c MICROSECONDS | -m] [MILLIONS]
  *
  * Functions take turns, in a seeded order, for 50,000 to 150,000 instructions each, until every
  * thread has run that many million. In a guest a million instructions take a millisecond.
  *
+ *   -t  print the nanoseconds that it took
  *   -p  each function runs once instead, for 20 to 100 million instructions
  *   -c  the functions share a cycle of that length instead, by the clock
  *   -m  only print the functions' rates, for /proc/x86code
@@ -113,7 +114,7 @@ static void *work(void *random)
 	return NULL;
 }
 
-static int run_threads(size_t threads)
+static void run_threads(size_t threads)
 {
 	struct random randoms[MAX_THREADS];
 	pthread_t ids[MAX_THREADS];
@@ -126,15 +127,14 @@ static int run_threads(size_t threads)
 	work(&randoms[0]);
 	for (size_t i = 1; i < threads; i++)
 		pthread_join(ids[i], NULL);
-	return 0;
 }
 
 int main(int argc, char **argv)
 {
 	size_t threads = 1;
-	bool describe = false;
+	bool describe = false, timed = false;
 
-	for (int option; (option = getopt(argc, argv, "n:s:j:c:pm")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "n:s:j:c:pmt")) != -1;) {
 		const size_t value = optarg ? strtoul(optarg, NULL, 10) : 0;
 
 		switch (option) {
@@ -153,6 +153,9 @@ int main(int argc, char **argv)
 		case 'p':
 			phases = true;
 			break;
+		case 't':
+			timed = true;
+			break;
 		case 'm':
 			describe = true;
 			break;
@@ -167,8 +170,14 @@ int main(int argc, char **argv)
 	}
 	if (optind < argc)
 		total = strtoul(argv[optind], NULL, 10) * MILLION;
-	if (!describe)
-		return run_threads(threads);
-	print_rates();
+
+	const double began = clock_seconds(CLOCK_MONOTONIC);
+
+	if (describe)
+		print_rates();
+	else
+		run_threads(threads);
+	if (timed)
+		printf("%.0f\n", 1e9 * (clock_seconds(CLOCK_MONOTONIC) - began));
 	return 0;
 }

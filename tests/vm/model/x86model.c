@@ -33,7 +33,7 @@ enum {
 	/* Stands for the CPU in the totals of events that were counted by code. */
 	BY_CODE = MAX_CPUS,
 	CYCLES_PER_MICROSECOND = 1275,
-	MEAN_TICK_NS = 20000,
+	MEAN_TICK_NS = 40000,
 	/* The fewest cycles from one interrupt to the next. */
 	INTERRUPT_GAP = 2500,
 };
