@@ -53,7 +53,7 @@ struct sample_sums annotation_sums(const struct query *query, const struct annot
 	for (size_t i = first; i < end; i++)
 		if (annotation->rows[i].values)
 			query_add_values(query, values, annotation->rows[i].values);
-	return (struct sample_sums){query, values, true};
+	return (struct sample_sums){query, values, .fine = true};
 }
 
 static uint64_t *weigh_locations(const struct query *query)

@@ -358,6 +358,6 @@ struct sample_sums stacks_sums(const struct query *query, const struct stacks *s
 		values[i] = (node->end ? values_of(stacks, &stacks->at[node->end - 1])[at] : 0) -
 			    (node->first ? values_of(stacks, &stacks->at[node->first - 1])[at] : 0);
 	return (struct sample_sums){in_base ? query->base : query, values,
-				    node->depth &&
+				    .fine = node->depth &&
 					    (stacks->by_line || !stacks_name(stacks, node)->real)};
 }

@@ -52,7 +52,7 @@ static bool is_cause(const struct annotation_listing *listing, const struct anno
 
 	return query->ranking && row->values &&
 	       cause_percent(estimate_cause(query->ranking,
-					    (struct sample_sums){query, row->values, true}),
+					    (struct sample_sums){query, row->values, .fine = true}),
 			     listing->extras.columns->all_caused) > 100.0 / HOT_FRACTION;
 }
 
