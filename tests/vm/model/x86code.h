@@ -13,6 +13,7 @@
 
 #include <linux/hash.h>
 #include <linux/ptrace.h>
+#include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
@@ -262,6 +263,32 @@ static struct code *code_parse(char *text)
 		return code;
 	kfree(code);
 	return NULL;
+}
+
+static void show_rate(struct seq_file *out, const struct code_range *range, unsigned int rate)
+{
+	seq_printf(out, " %u %llu\n", rate, rate * range->cycles / KILOCYCLE);
+}
+
+/* A share is shown as the cycles that its slots would fill. */
+static void show_shares(struct seq_file *out, const struct code_range *range)
+{
+	static const char *const names[CAUSES][3] = {
+		{"retiring", "heavy_operations", "light_operations"},
+		{"bad_speculation", "branch_mispredicts", "machine_clears"},
+		{"frontend_bound", "fetch_latency", "fetch_bandwidth"},
+		{"backend_bound", "memory_bound", "core_bound"}};
+	unsigned int cause, i;
+
+	for (cause = 0; cause < CAUSES; cause++) {
+		unsigned int whole = range->percent[cause], part = range->percent[CAUSES + cause];
+		const unsigned int percent[] = {whole, part, whole - part};
+
+		for (i = 0; i < ARRAY_SIZE(percent); i++) {
+			seq_printf(out, "%s - tma_%s", range->name, names[cause][i]);
+			show_rate(out, range, KILOCYCLE / 100 * percent[i]);
+		}
+	}
 }
 
 #endif

@@ -10,19 +10,17 @@
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
 #include <linux/kdebug.h>
-#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
 #include <linux/seq_file.h>
-#include <linux/stop_machine.h>
 #include <linux/uaccess.h>
 
 #include <asm/irq_regs.h>
-#include <asm/text-patching.h>
 #include <asm/trapnr.h>
 
 #include "load.h"
 #include "x86code.h"
+#include "x86divert.h"
 
 enum {
 	MAX_CPUS = 16,
@@ -426,41 +424,6 @@ static u64 read_pmc(u32 index)
 					    : MSR_COUNTER + index % GENERAL);
 }
 
-/* A kprobe is a module's only way to look a function up. */
-static void *find_function(const char *name)
-{
-	struct kprobe probe = {.symbol_name = name, .flags = KPROBE_FLAG_DISABLED};
-
-	if (register_kprobe(&probe))
-		return NULL;
-	unregister_kprobe(&probe);
-	return probe.addr;
-}
-
-/* Makes one of the kernel's accessors jump to ours. A kprobe's trap would slow each rotation. */
-struct diversion {
-	u8 *from;
-	void *to;
-};
-
-/* The other CPUs are stopped, and rodata=off has left the kernel's code writable. */
-static int write_jump(void *data)
-{
-	const struct diversion *diversion = data;
-	u8 *at = diversion->from;
-
-	at[0] = JMP32_INSN_OPCODE;
-	*(s32 *)(at + 1) = (u8 *)diversion->to - at - JMP32_INSN_SIZE;
-	return 0;
-}
-
-static int divert(const char *name, void *to)
-{
-	struct diversion diversion = {find_function(name), to};
-
-	return diversion.from ? stop_machine(write_jump, &diversion, NULL) : -ENOENT;
-}
-
 /* QEMU checks that a program may use rdpmc, and then treats it as an invalid instruction. */
 static int answer_user_rdpmc(struct notifier_block *block, unsigned long reason, void *data)
 {
@@ -516,32 +479,6 @@ static int show_truth(struct seq_file *out, void *unused)
 	}
 	raw_spin_unlock_irqrestore(&model_lock, flags);
 	return 0;
-}
-
-static void show_rate(struct seq_file *out, const struct code_range *range, unsigned int rate)
-{
-	seq_printf(out, " %u %llu\n", rate, rate * range->cycles / KILOCYCLE);
-}
-
-/* A share is shown as the cycles that its slots would fill. */
-static void show_shares(struct seq_file *out, const struct code_range *range)
-{
-	static const char *const names[CAUSES][3] = {
-		{"retiring", "heavy_operations", "light_operations"},
-		{"bad_speculation", "branch_mispredicts", "machine_clears"},
-		{"frontend_bound", "fetch_latency", "fetch_bandwidth"},
-		{"backend_bound", "memory_bound", "core_bound"}};
-	unsigned int cause, i;
-
-	for (cause = 0; cause < CAUSES; cause++) {
-		unsigned int whole = range->percent[cause], part = range->percent[CAUSES + cause];
-		const unsigned int percent[] = {whole, part, whole - part};
-
-		for (i = 0; i < ARRAY_SIZE(percent); i++) {
-			seq_printf(out, "%s - tma_%s", range->name, names[cause][i]);
-			show_rate(out, range, KILOCYCLE / 100 * percent[i]);
-		}
-	}
 }
 
 static int show_code(struct seq_file *out, void *unused)
