@@ -64,9 +64,9 @@ static void warn_beside(const struct view *view, const struct query *query)
 static struct error *query_to_fit(const struct view *view, struct profile *profile,
 				  size_t runs_before, struct query **query)
 {
-	const struct query_request request = {&view->filter, view->event, runs_before,
-					      &view->metrics, view->colouring,
-					      .by_data = sort_set(&view->style.sort) & BY_DATA};
+	const struct query_request request = {
+		&view->filter,  view->event,     runs_before,
+		&view->metrics, view->colouring, .by_data = sort_set(&view->style.sort) & BY_DATA};
 
 	for (bool given_up = false;;) {
 		TRY(query_new(profile, &request, query));

@@ -115,6 +115,7 @@ has_places() {
 		record $how sh -c 'for i in $(seq 300); do /bin/true; done'
 		lacks "$(warnings)" "does not know"
 	done
+	# shellcheck disable=SC2016 # A script.
 	record -e cpu-clock -F 100 sh -c 'for i in $(seq 300); do /bin/true; done'
 	matches "$(warnings)" 'not sampled: [5-9][0-9]% in threads that ended before their next sample'
 }
