@@ -16,8 +16,10 @@ A script that follows an earlier manual keeps working, unless a step marked
 
 *record* and *ebb-run* take *-M*, *--metric*, *--topdown* and *--td-level*, and the report
 gives each metric for each function, line and thread, with a 95% interval. *report -M*
-and *--metric* compute more from a saved profile. *-d* names the variables and mappings
-that an event touches.
+and *--metric* compute more from a saved profile, *-e* _METRIC_ ranks by one, and
+*--color-by* colours a flame graph. With *--topdown*, the report opens with the largest
+loss and the code that owns it, and *stat* ends with the *record* line that finds that
+code. *-d* names the variables and mappings that an event touches.
 
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
@@ -44,6 +46,13 @@ Each event of *-e* takes its own samples.
 	now apply to each event, and a profile has a column *samples:*_EVENT_ for each
 	further one. *Upgrade:* write *-e '{a,b}:S'* for the earlier reading. With
 	*--handler*, nothing changes.
+
+A row with fewer than 10 samples of cycles has no IPC.
+	*Upgrade:* let a script accept null for *ipc*.
+
+*--annotate* tells a fault, an interrupt or a system call from a call.
+	*called_weight* now counts only calls. *Upgrade:* for the earlier sum, add
+	*fault_weight* and the other keys that *pmutool-report*(1) lists beside it.
 
 Coverage follows the time for which an event had a counter.
 	Beside another user of the PMU it was given as 100%.
