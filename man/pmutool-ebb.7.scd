@@ -111,7 +111,8 @@ void pmutool_handler(const struct pmutool_sample *sample)
 
 Build it with *cc -shared -fPIC*, and name it with *--handler*. It is loaded
 into each process, and called in the sampled thread after each sample of the
-first event has been recorded. _deepest.c_, installed with the documentation, is an example.
+first event has been recorded. _deepest.c_, installed with the documentation, is
+an example.
 
 It interrupts the program anywhere, so it must keep to what a signal handler may
 do, and it must return. It may use every register, _errno_ and 64 KiB of stack.
@@ -283,11 +284,10 @@ agent sees only libraries, so a stack also ends at a caller in generated code.
 
 A program that looks can find the agent in _/proc/self/maps_ and
 _/proc/self/environ_. Under EBB, a thread holds descriptors for some
-microseconds as it starts, and at each turn. Use *--backend perf*, which puts nothing into the program, for
-one that:
+microseconds as it starts, and at each turn. Use *--backend perf*, which puts
+nothing into the program, for one that:
 
-- forbids the agent's system calls with seccomp. Under EBB with turns, a filter
-  that forbids *perf_event_open*(2) is noticed only if it is the process's first;
+- forbids the agent's system calls with seccomp;
 - under EBB with turns, closes or replaces descriptors that it did not open, or
   counts on getting the lowest, while another of its threads is running;
 - sets signal actions by raw system calls;

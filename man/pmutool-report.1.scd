@@ -208,7 +208,7 @@ Time      1.21 s wall, 201 ms user, 998 ms system; 16% covered
 
 The table's percentages are of the covered part alone. If more than a tenth is
 missing, a warning says where it went: into the kernel, a pause, lost samples,
-a program that could not be sampled, or EBB branches that never came. "Probably"
+a program that could not be sampled, or the agent's own work. "Probably"
 marks a cause whose time nobody measured, and if no cause is known it says that.
 
 The CPU time is the kernel's account of the target. For a command it leaves out

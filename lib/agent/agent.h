@@ -215,7 +215,7 @@ void channel_call_handler(uint64_t address, uint64_t stack_pointer, uint64_t wei
 /* Gives the end. snprintf() is not safe after fork() or in a signal handler, and exec is. */
 char *agent_put_number(char *at, unsigned int number);
 
-/* The two ways out of POWER's syscall(), which is in assembly. */
+/* Two ways out of POWER's syscall(), which is in assembly. */
 long syscall_exec(long number, long a, long b, long c, long d, long e);
 long syscall_failed(int errnum);
 

@@ -135,12 +135,11 @@ static struct error *ebb_prepare(struct sampler *sampler)
 
 /*
  * Cycles give a second measure of the time under sampling, but only a rough one, since the clock's
- * speed varies. It replaces the agent's where that is far higher, which means that branches were
- * lost unseen; where the watchdog ticked too few times to have measured the pauses; and in a run so
- * short that the kernel, which looks at each tick, can hardly tell user time from its own. Gives
- * whether branches were lost unseen.
+ * speed varies. It replaces the agent's where that is far higher, since the counters stood
+ * still; where the watchdog ticked too few times to have measured the pauses; and in a run so
+ * short that the kernel, which looks at each tick, can hardly tell user time from its own.
  */
-static bool check_by_cycles(const struct sampler *sampler, const struct profile *profile,
+static void check_by_cycles(const struct sampler *sampler, const struct profile *profile,
 			    struct coverage *coverage)
 {
 	const double ns_per_cycle = (double)NS_PER_SECOND / (double)clock_hz();
@@ -158,25 +157,26 @@ static bool check_by_cycles(const struct sampler *sampler, const struct profile 
 	if (brief_pauses)
 		coverage_suspect(coverage, "while paused");
 	else if (fell_short && !brief)
-		coverage_gap(coverage, (uint64_t)(counted - ns), "in branches that never came");
+		coverage_gap(coverage, (uint64_t)(counted - ns),
+			     "in taking samples, or in branches that never came");
 	if (brief || brief_pauses || fell_short)
 		coverage->sampled_ns = (uint64_t)MIN(ns, brief ? cpu : (double)coverage->user_ns);
 	else
 		agent_backend_estimate(sampler, coverage, ns);
-	return fell_short && !brief && !brief_pauses;
 }
 
 /*
- * A rival takes the whole PMU, so every event misses the same time. The accounts go by whole ticks,
- * and `sampled_ns` may have been made more exact since.
+ * A rival takes the whole PMU, so every event misses the same time. The agent's own time is no part
+ * of that: the counters are frozen then, and miss none of the program's events.
  */
 static void describe_events(const struct sampler *sampler, struct profile *profile,
-			    uint64_t sampled_ns, bool fell_short)
+			    uint64_t sampled_ns)
 {
 	const uint64_t evicted = agent_backend_ns(sampler, ACCOUNT_EVICTED);
 	const uint64_t missed = evicted + agent_backend_ns(sampler, ACCOUNT_STALLED);
-	const uint64_t all = missed + agent_backend_ns(sampler, ACCOUNT_SAMPLED);
-	const double covered = missed || fell_short ? MIN((double)sampled_ns / (double)all, 1) : 1;
+	const uint64_t armed = agent_backend_ns(sampler, ACCOUNT_SAMPLED);
+	/* The accounts go by whole ticks, and `sampled_ns` may have been made more exact since. */
+	const double covered = missed ? MIN((double)sampled_ns / (double)(armed + missed), 1) : 1;
 
 	vec_each(event, &profile->info.events) {
 		if (evicted && !sampled_ns && !event->reason) {
@@ -219,11 +219,9 @@ static void ebb_report(const struct sampler *sampler, struct profile *profile,
 	const struct rings *rings = &backend->launcher.rings;
 
 	agent_backend_report(sampler, profile, coverage);
-
-	const bool fell_short = ebb_counts_cycles(rings->config.groups->at) && clock_hz() &&
-				check_by_cycles(sampler, profile, coverage);
-
-	describe_events(sampler, profile, coverage->sampled_ns, fell_short);
+	if (ebb_counts_cycles(rings->config.groups->at) && clock_hz())
+		check_by_cycles(sampler, profile, coverage);
+	describe_events(sampler, profile, coverage->sampled_ns);
 	if (sampler->request->data)
 		warn_of_unmarked(sampler, profile);
 	if (rings->config.branches && !backend->samples.branches_seen)

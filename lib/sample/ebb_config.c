@@ -6,20 +6,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum {
-	CODE_CYCLES = 0x1e,
-	CODE_RUN_CYCLES = 0x200f4,
-	CODE_RUN_CYCLES_ON_6 = 0x600f4,
-};
-
 _Static_assert((int)PLAN_MAX_TURNS <= (int)AGENT_GROUPS, "each turn is a group");
 
 bool ebb_counts_cycles(const struct agent_counter *counter)
 {
-	const uint64_t code = counter->code & ~(EBB_CODE_FLAG | EBB_CODE_BRANCHES);
-
-	return (code & ~EBB_CODE_PMC) == CODE_CYCLES || code == CODE_RUN_CYCLES ||
-	       code == CODE_RUN_CYCLES_ON_6;
+	return power_is_cycles(counter->code & ~(EBB_CODE_FLAG | EBB_CODE_BRANCHES));
 }
 
 /* It borrows `room`, and the members' strings. */

@@ -190,7 +190,8 @@ static struct error *try_event(const struct sampler *sampler, const struct event
 	scoped(error_freep) struct error *again = perf_events_try_alone(sampler, event, how, site);
 
 	how->unfiltered = !again;
-	if (again && again->kind == ERROR_PERMISSION && event_attr(event, -1).attr.exclude_kernel)
+	if (again && again->kind == ERROR_PERMISSION &&
+	    event_attr(event, -1).attr.exclude_kernel != 0)
 		return error_hint(take(error),
 				  "if its PMU cannot leave the kernel out, as AMD's IBS "
 				  "cannot, run as root");

@@ -18,27 +18,34 @@ static int open_event(struct perf_event_attr attr, int leader)
 	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* The watchdog comes here. A program may have its own mmap() and munmap(), which take locks. */
+static void *map_page(void *at, long flags, long fd)
+{
+	return (void *)syscall(SYS_mmap, at, (long)getpagesize(), (long)PROT_READ, flags, fd, 0L);
+}
+
 static void unmap_event(struct perf_event_mmap_page **page)
 {
 	void *mapped = __atomic_exchange_n(page, NULL, __ATOMIC_RELAXED);
 
 	if (mapped)
-		munmap(mapped, (size_t)getpagesize());
+		syscall(SYS_munmap, mapped, (long)getpagesize());
 }
 
 /* Gives 0 or an errno: EPERM if the limit on locked memory has been reached. */
 static int map_event(int fd, struct perf_event_mmap_page **page)
 {
 	const size_t size = (size_t)getpagesize();
-	void *mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	void *mapped = map_page(NULL, MAP_SHARED, fd);
 
 	if (mapped == MAP_FAILED)
 		return errno;
 	/* A leader's page may be in use, and so is replaced where it lies. */
 	if (!*page) {
 		__atomic_store_n(page, mapped, __ATOMIC_RELAXED);
-	} else if (mremap(mapped, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, *page) == MAP_FAILED) {
-		munmap(mapped, size);
+	} else if (syscall(SYS_mremap, mapped, size, size, (long)(MREMAP_MAYMOVE | MREMAP_FIXED),
+			   *page) == -1) {
+		syscall(SYS_munmap, mapped, size);
 		return ENOMEM;
 	}
 	return 0;
@@ -65,8 +72,7 @@ static void close_counters(void)
 	for (int i = AGENT_COUNTERS; --i;)
 		unmap_event(&ebb.pages[i]);
 	if (ebb.pages[0] && (self.armed || (agent.config.counting && agent_is_closed())))
-		(void)!mmap(ebb.pages[0], (size_t)getpagesize(), PROT_READ,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+		map_page(ebb.pages[0], MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 	else
 		unmap_event(&ebb.pages[0]);
 }
@@ -95,6 +101,8 @@ int ebb_open_counters(const struct agent_group *group)
 	int fds[AGENT_COUNTERS] = {-1};
 	unsigned int count = 0;
 
+	if (!ebb_hold_forks())
+		return EAGAIN;
 	while (count < group->len &&
 	       (fds[count] = open_event(ebb_event_attr(group, count), fds[0])) >= 0)
 		count++;
@@ -103,6 +111,7 @@ int ebb_open_counters(const struct agent_group *group)
 
 	while (count--)
 		syscall(SYS_close, fds[count]);
+	ebb_release_forks();
 	return errnum;
 }
 
@@ -271,8 +280,10 @@ static void set_up_thread(void)
 	const uintptr_t frame_size = 3 * sizeof(uint64_t); /* as far as the saved LR */
 
 	/* After a fork, these still name the parent's pages, which the child does not have. */
-	if (watchdogs_pid && watchdogs_pid != agent.pid)
+	if (watchdogs_pid && watchdogs_pid != agent.pid) {
 		memset(watchdogs, 0, sizeof(watchdogs));
+		ebb_forget_forks();
+	}
 	watchdogs_pid = agent.pid;
 	ebb = (struct ebb_thread){
 		.head = &self.channel.slot->head,
@@ -306,7 +317,12 @@ static int ebb_start(void)
 	set_up_thread();
 	spr_write(SPR_EBBHR, choose_entry());
 
-	const int errnum = open_present_group();
+	int errnum = open_present_group();
+
+	for (unsigned int naps = 0; errnum == EAGAIN && ebb_nap(&naps);)
+		errnum = open_present_group();
+	errnum = errnum == EAGAIN ? EBUSY : errnum;
+
 	/* The watchdog tries again for a PMU that is only busy. */
 	const bool watched = (!errnum || errnum == EBUSY) && open_watchdog();
 
@@ -343,6 +359,7 @@ static void ebb_install(void)
 	ebb_shared.thread_offset = (int64_t)((uintptr_t)&ebb - thread_pointer);
 	if (agent.config.flat || agent.config.lean)
 		fill_reloads();
+	ebb_forks_install();
 	ebb_signals_install();
 }
 

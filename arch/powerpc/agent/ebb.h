@@ -6,6 +6,8 @@
 /* The flat and lean entries take their periods from a table of this many, in turn. */
 #define EBB_RELOADS_SHIFT 11
 
+#define EBB_SHORTEST 1000 /* AGENT_EBB_SHORTEST */
+
 /* Offsets in struct ebb_thread. */
 #define THREAD_HEAD 0
 #define THREAD_RING 8
@@ -79,6 +81,7 @@ struct ebb_counter {
 	uint32_t weight; /* the mean that its PMC was last loaded around */
 	uint32_t left;   /* of that, while the group is stopped; 0 for a random start */
 	uint32_t ticks_seen, recent_samples;
+	uint64_t carried; /* towards a sample that reads others, before the group last stopped */
 	uint64_t recent_events; /* since `ticks_seen` */
 };
 
@@ -186,13 +189,25 @@ uint64_t ebb_read_pmc(uint64_t pmc);
 char *ebb_begin_turns(char *top);
 /* For each tick of the watchdog at which branches are coming as they should. */
 void ebb_take_turns(void);
+/* seccomp() and prctl(), for syscall(). */
+long syscall_filter(long number, long a, long b, long c, long d, long e);
+
+/* ebb_forks.c */
+void ebb_forks_install(void);
+/* Keeps forks waiting until it is released. Gives false if one has begun. */
+bool ebb_hold_forks(void);
+void ebb_release_forks(void);
+void ebb_forget_forks(void); /* in a child */
+/* Sleeps a moment, or gives false if this wait has been long enough. */
+bool ebb_nap(unsigned int *naps);
 
 /* ebb.c */
 /* `in_entry`: the tick interrupted an entry, whose work must be left alone. */
 void ebb_watchdog(bool in_entry);
 /*
  * Puts that group on the PMU, frozen, in place of any other. Gives 0 or an errno: EBUSY if someone
- * else holds the PMU. If the events cannot even be opened, the other group stays.
+ * else holds the PMU, and EAGAIN during a fork. If the events cannot even be opened, the other
+ * group stays.
  */
 int ebb_open_counters(const struct agent_group *group);
 /* Turns branches off and freezes the counters; and starts both again. */

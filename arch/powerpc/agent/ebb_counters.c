@@ -48,16 +48,23 @@ void ebb_zero_counters(void)
 	write_pmcs((const uint64_t[8]){0});
 }
 
-/* More than was loaded means that it has overflowed, or that the read was stepped over. */
+/*
+ * More than was loaded means that it has overflowed, or that the read was stepped over. A counter
+ * comes before those that it reads, so to go backwards lets it answer for them too.
+ */
 void ebb_save_counters(void)
 {
-	for (struct ebb_counter *each = ebb.group.at; each < ebb.group.at + ebb.group.len; each++) {
-		const uint64_t loaded = ebb.loaded[each->pmc];
-		const uint64_t left = each == ebb.group.at && ebb.window
-					      ? loaded
-					      : PMC_OVERFLOW - ebb_read_pmc(each->pmc);
+	for (unsigned int i = ebb.group.len; i--;) {
+		struct ebb_counter *counter = &ebb.group.at[i];
+		const uint64_t loaded = ebb.loaded[counter->pmc],
+			       value = ebb_read_pmc(counter->pmc);
+		const uint64_t left = !i && ebb.window ? loaded : PMC_OVERFLOW - value;
 
-		each->left = left <= loaded ? (uint32_t)left : 0;
+		counter->left = left <= loaded ? (uint32_t)left : 0;
+		if (!counter->period)
+			counter->carried = ebb.gained[i] + value;
+		else if (counter->reads)
+			counter->carried += loaded - counter->left;
 	}
 }
 
@@ -74,10 +81,12 @@ void ebb_load_counters(void)
 		if (counter->period && !counter->left) {
 			counter->left = (uint32_t)(least + thread_random(counter->period - least));
 			counter->weight = counter->period;
+			for (unsigned int j = 0; j <= counter->reads; j++)
+				counter[j].carried = 0;
 		}
 		ebb.loaded[counter->pmc] = counter->left;
 		counter->left = 0;
-		ebb.gained[i] = 0;
+		ebb.gained[i] = counter->carried;
 	}
 	write_pmcs(ebb.loaded);
 }

@@ -344,7 +344,8 @@ ebb_entries:
 /*
  * If r1 left the alternate signal stack, the kernel would take that for free, and put the next
  * signal's frame over those in use. So the sample is dropped, as is any window, and each
- * period that has ended starts again.
+ * period that has ended starts again. It must outlast this entry's return, though it may have been
+ * only the rest of an earlier turn's.
  */
 .Lon_signal_stack:
 	ld	4, THREAD_COUNTING(3)
@@ -358,6 +359,10 @@ ebb_entries:
 	mfspr	4, SPR_PMC0 + \n
 	cmpwi	4, 0
 	bge	2f
+	cmpdi	5, EBB_SHORTEST
+	bge	1f
+	li	5, EBB_SHORTEST
+	std	5, THREAD_LOADED(\n)(3)
 1:	neg	5, 5
 	clrldi	5, 5, 33		/* PMC_OVERFLOW less the period, or 0 for none */
 	mtspr	SPR_PMC0 + \n, 5

@@ -47,7 +47,8 @@ AT(struct agent_sample, regs, SAMPLE_REGS);
 AT(struct agent_sample, cut, SAMPLE_CUT);
 AT(struct agent_sample, region, SAMPLE_REGS + 6);
 _Static_assert(sizeof(struct ebb_frame) == FRAME_SIZE &&
-		       sizeof(struct agent_sample) == SAMPLE_PARTS && RECORD_SAMPLE == SAMPLE_TYPE,
+		       sizeof(struct agent_sample) == SAMPLE_PARTS &&
+		       RECORD_SAMPLE == SAMPLE_TYPE && EBB_SHORTEST == AGENT_EBB_SHORTEST,
 	       "see ebb.h");
 
 enum {
@@ -204,7 +205,9 @@ static uint64_t take_sample(const struct ebb_frame *frame, unsigned int index, u
 	/* Other counts are to be divided by just the events that they came with. */
 	if (!self.paused)
 		record_sample(frame, index,
-			      counter->reads ? ebb.loaded[counter->pmc] + beyond : counter->weight);
+			      counter->reads ? counter->carried + ebb.loaded[counter->pmc] + beyond
+					     : counter->weight);
+	counter->carried = 0;
 	for (unsigned int i = counter->reads; i; i--)
 		ebb.gained[index + i] = 0;
 	if (counter->config->frequency)

@@ -1,7 +1,7 @@
 /*
  * syscall(), so that an exec through it turns branches off first: the kernel keeps EBBHR and any
- * pending branch for the new program. Like libc's, it has no frame, since a clone() through it may
- * return on another stack.
+ * pending branch for the new program. It also notices a new seccomp filter. Like libc's, it has no
+ * frame, since a clone() through it may return on another stack.
  */
 #include <sys/syscall.h>
 
@@ -16,7 +16,7 @@
 	.text
 	.globl syscall
 	.type syscall, @function
-	.hidden syscall_exec, syscall_failed
+	.hidden syscall_exec, syscall_filter, syscall_failed
 syscall:
 	.cfi_startproc
 	addis	2, 12, (.TOC. - syscall)@ha
@@ -26,6 +26,10 @@ syscall:
 	beq	1f
 	cmpwi	3, SYS_execveat
 	beq	1f
+	cmpwi	3, SYS_seccomp
+	beq	2f
+	cmpwi	3, SYS_prctl
+	beq	2f
 	mr	0, 3
 	mr	3, 4
 	mr	4, 5
@@ -37,6 +41,7 @@ syscall:
 	bnslr
 	JUMP_TO(syscall_failed)
 1:	JUMP_TO(syscall_exec)
+2:	JUMP_TO(syscall_filter)
 	.cfi_endproc
 	.size syscall, . - syscall
 

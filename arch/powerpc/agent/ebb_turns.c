@@ -7,6 +7,8 @@
 #include "agent/region.h"
 #include "arch/powerpc/agent/ebb.h"
 
+#include <linux/seccomp.h>
+#include <stdarg.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 
@@ -25,6 +27,28 @@ static PER_THREAD struct {
 	int seccomp;      /* its mode when the thread began */
 	bool refused;
 } turns;
+
+/* The mode does not show a second filter, as in a container, and may itself be forbidden to ask. */
+static bool filtered;
+
+long syscall_filter(long number, long a, long b, long c, long d, long e)
+{
+	if (number == SYS_prctl ? (int)a == PR_SET_SECCOMP : (int)a == SECCOMP_SET_MODE_FILTER && c)
+		__atomic_store_n(&filtered, true, __ATOMIC_SEQ_CST);
+	return agent_next()->syscall(number, a, b, c, d, e);
+}
+
+EXPORTED int prctl(int option, ...)
+{
+	long with[4];
+	va_list rest;
+
+	va_start(rest, option);
+	for (int i = 0; i < 4; i++)
+		with[i] = va_arg(rest, long);
+	va_end(rest);
+	return (int)syscall_filter(SYS_prctl, option, with[0], with[1], with[2], with[3]);
+}
 
 static unsigned int draw_group(void)
 {
@@ -55,7 +79,7 @@ static int switch_to(unsigned int next)
 {
 	const unsigned int last = ebb.group.first / AGENT_COUNTERS;
 
-	if (prctl(PR_GET_SECCOMP) != turns.seccomp)
+	if (__atomic_load_n(&filtered, __ATOMIC_SEQ_CST) || prctl(PR_GET_SECCOMP) != turns.seccomp)
 		return ENOSYS;
 	ebb_freeze_counters();
 	ebb_save_counters();
@@ -93,7 +117,7 @@ void ebb_take_turns(void)
 	const int errnum = next == ebb.group.first / AGENT_COUNTERS ? 0 : switch_to(next);
 
 	turns.ticks_left = turns.mean - turns.mean / 2 + thread_random(turns.mean / 2 * 2 + 1);
-	if (errnum && errnum != EBUSY && !turns.refused) {
+	if (errnum && errnum != EBUSY && errnum != EAGAIN && !turns.refused) {
 		turns.refused = true;
 		agent_note(NOTE_NO_TURNS, errnum, NULL);
 	}

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -198,19 +199,37 @@ static void branches_off(void)
 	burn(afterwards, 0.025 + burn_time());
 }
 
-/* As a sandbox does once it has started. */
-static void forbids_events(void)
+static void forbid(unsigned int number, bool by_prctl)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+	const struct sock_fprog filter = {4, rules};
 
 	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-	must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
+	must((by_prctl ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)
+		       : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter)) == 0);
+}
+
+/* As a sandbox does once it has started, in both of the ways. */
+static void forbids_events(void)
+{
+	const pid_t child = fork();
+	int status;
+
+	forbid(SYS_perf_event_open, child);
 	burn(in_parent, 0.025);
 	work(afterwards);
+	must(!child || (waitpid(child, &status, 0) == child && !status));
+}
+
+/* A container has a filter of its own, so the sandbox's is the second. */
+static void contained(void)
+{
+	forbid(SYS_reboot, true);
+	must(execl("/proc/self/exe", "ebb_traps", "forbids_events", NULL) == 0);
 }
 
 /* It leaves one descriptor free, and must find that it is still free. */
@@ -226,6 +245,55 @@ static void one_descriptor(void)
 	must(dup(1) == lowest);
 }
 
-RUN_SCENARIOS(SCENARIO(registers), SCENARIO(bad_chain), SCENARIO(evicted),
-	      SCENARIO(evicted_in_kill), SCENARIO(kill_versions), SCENARIO(holds_pmu),
-	      SCENARIO(branches_off), SCENARIO(forbids_events), SCENARIO(one_descriptor))
+/* As an allocator or an MPI library does. */
+static pthread_mutex_t unmapping = PTHREAD_MUTEX_INITIALIZER;
+
+int munmap(void *start, size_t size)
+{
+	pthread_mutex_lock(&unmapping);
+
+	const long result = syscall(SYS_munmap, start, size);
+
+	pthread_mutex_unlock(&unmapping);
+	return (int)result;
+}
+
+static void own_munmap(void)
+{
+	alarm(2);
+	pthread_mutex_lock(&unmapping);
+	burn(in_parent, 0.025);
+	pthread_mutex_unlock(&unmapping);
+}
+
+static bool has_worked;
+
+/* It forks as soon as it sees a descriptor of the agent's. The child outlasts the work. */
+static void *fork_at_a_turn(void *child)
+{
+	const int lowest = dup(1);
+
+	close(lowest);
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0);
+	while (!__atomic_load_n(&has_worked, __ATOMIC_RELAXED) && fcntl(lowest, F_GETFD) < 0)
+		usleep(40);
+	if (!(*(pid_t *)child = fork()))
+		_exit(pause());
+	return NULL;
+}
+
+static void forks_in_turn(void)
+{
+	pthread_t thread;
+	pid_t child;
+
+	must(pthread_create(&thread, NULL, fork_at_a_turn, &child) == 0);
+	burn(in_parent, 0.15);
+	__atomic_store_n(&has_worked, true, __ATOMIC_RELAXED);
+	must(pthread_join(thread, NULL) == 0 && kill(child, SIGKILL) == 0 && wait(NULL) == child);
+}
+
+RUN_SCENARIOS(SCENARIO(own_munmap), SCENARIO(forks_in_turn), SCENARIO(registers),
+	      SCENARIO(bad_chain), SCENARIO(evicted), SCENARIO(evicted_in_kill),
+	      SCENARIO(kill_versions), SCENARIO(holds_pmu), SCENARIO(branches_off),
+	      SCENARIO(forbids_events), SCENARIO(contained), SCENARIO(one_descriptor))

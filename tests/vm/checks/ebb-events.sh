@@ -98,11 +98,46 @@ on_power9 "what cannot lead, gives no data address or had no turn is told" emula
 
 stuck_turns() {
 	RATE='-c 20000 -e cycles,r120f0,r130f0'
-	harmless sh -c 'ebb_traps forbids_events && ebb_traps one_descriptor'
+	harmless sh -c 'ebb_traps forbids_events && ebb_traps contained && ebb_traps one_descriptor'
 	sampled afterwards
-	warns 'could not always take turns in 2 threads'
+	warns 'could not always take turns in 5 threads'
 }
 on_power9 "a seccomp filter or a lack of descriptors stops only the turns" emulated stuck_turns
+
+own_munmap() {
+	RATE='-c 20000 -e cycles,r120f0,r130f0'
+	harmless ebb_traps own_munmap
+	sampled in_parent
+}
+on_power9 "a turn does not call the program's own munmap()" emulated own_munmap
+
+forks_in_turn() {
+	requires root
+	RATE='-c 200000 -e cycles,r120f0,r130f0'
+	profile ebb_traps forks_in_turn
+	equal "$ended" 0
+	no_match "$(cat profile.json)" 'took the PMU'
+	equal "$(about cycles covered)" 1.000
+}
+on_power9 "a fork during another thread's turn does not end its sampling" emulated forks_in_turn
+
+frozen_time() {
+	RATE='-c 1000'
+	profile -e cycles,r3001e --metric work=r3001e ebb_rates only_flowing 100
+	equal "$(about r3001e covered)" 1.000
+	near "$(in_function flowing r3001e)" "$(in_function flowing self_weight)" 3%
+}
+on_power9 "the agent's own time is not taken for missed events" emulated frozen_time
+
+# The period is longer than a turn. What follows the last sample is at most a tenth of the run.
+read_in_turns() {
+	RATE=''
+	profile -e 'cycles,{cpu/event=0x3001e,period=40000000,name=long/,instructions}:S,r120f0,r130f0' \
+		ebb_rates only_flowing 6000
+	near "$(in_function flowing long)" "$(in_function flowing self_weight)" 12%
+	near "$(in_function flowing instructions)" "$(in_function flowing long)" 2%
+}
+on_power9 "events that are read lose nothing at a turn" emulated read_in_turns
 
 # One run takes them all, since each has to load the tables. Most outlast a tick, and so a turn.
 unharmed() {
