@@ -45,7 +45,8 @@ Each event of *-e* takes its own samples.
 	each other's counts: IPCs of 0.3 and 1.5 were shown as 0.88 and 0.92. *-c* and *-F*
 	now apply to each event, and a profile has a column *samples:*_EVENT_ for each
 	further one. *Upgrade:* write *-e '{a,b}:S'* for the earlier reading. With
-	*--handler*, nothing changes.
+	*--handler*, nothing changes. The two kinds of profile cannot be merged or
+	compared, so record again any baseline that has several events.
 
 A row with fewer than 10 samples of cycles has no IPC.
 	*Upgrade:* let a script accept null for *ipc*.

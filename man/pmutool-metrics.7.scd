@@ -100,7 +100,7 @@ are estimates, so give it a run of some seconds, or use *--exact*.
 *record* and *ebb-run* take the same options, and *pmutool-report*(1) then computes
 each metric for each function, line, thread or other row. A row's amount of an
 event is the weight of its samples there, scaled up by the turns that the event
-missed and by its coverage.
+missed, by any time for which another program had the PMU, and by lost samples.
 
 *duration_time* is CPU time, for a row and for the whole profile. It is shared out
 by cycles or by a clock, so one of those must be among the events. A rate such as
@@ -133,6 +133,12 @@ less if the row has most of the event, whose total is known, and more if its
 samples weigh unlike. It is never less than one sample's. For an event that took
 turns, there is also the error in how much of the row those turns saw, which the
 events of one turn share.
+
+What a thread counts after its last sample is in no row. The whole program's figure
+includes it, but a row's does not, since most of it may belong to short threads that
+ran other code. Instead a row's interval reaches up by its share of that amount, or by
+all of it if it is over a tenth of the event. If the weights came to more than was
+counted, all rows are scaled down, and their intervals reach both ways likewise.
 
 These errors are carried through the formula by the delta method. The ends of the
 interval are values of the formula itself, so a ratio's is even on a log scale, and

@@ -206,7 +206,8 @@ Each event's coverage is the part of it that its samples stand for. It comes fro
 time for which the event had a counter, and from what the counter counted. So it
 falls if another program takes the PMU, if the PMU never interrupts, or if many
 threads end before their next sample. A warning gives the cause when more than a
-tenth is missing. Metrics allow for it; the counts themselves do not.
+tenth is missing. Metrics allow for it, as *pmutool-metrics*(7) explains; the counts
+themselves do not.
 
 # WHICH DATA
 

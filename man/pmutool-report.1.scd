@@ -492,7 +492,7 @@ One document, with these keys. What a file does not say is null.
 
 A row of *data* is a variable or a mapping, with the *module* and *path* of its file.
 In *rows*, its name is the key *data*. In a profile of plain addresses, a row of *data*
-is an *address* in one function.
+is an *address* in one function. Its samples and weight are of the event *data_event*.
 
 *data* and *branches* appear only when they have rows. Unless *--top* says
 otherwise, they and *lines* stop at 1,000 rows, and the other lists but

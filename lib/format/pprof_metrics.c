@@ -44,7 +44,9 @@ static const struct stored_field event_fields[] = {
 	FIELD(profile_event, reason, STORED_TEXT),
 	FIELD(profile_event, scale, STORED_REAL),
 	FIELD(profile_event, covered, STORED_PART),
+	FIELD(profile_event, sampled, STORED_REAL),
 	FIELD(profile_event, spread, STORED_REAL),
+	FIELD(profile_event, period, STORED_REAL),
 	FIELD(profile_event, basis, STORED_TEXT),
 	FIELD(profile_event, whole, STORED_TEXT),
 	FIELD(profile_event, share, STORED_PART),
@@ -258,7 +260,7 @@ static bool read_event(const char *text, struct profile_events *events)
 	if (*text != '=')
 		return read_fields(text, event_fields,
 				   events->len ? &events->at[events->len - 1] : NULL);
-	vec_push(events, {xstrdup(text + 1), .scale = 1, .covered = 1, .spread = 1, .share = 1});
+	profile_events_push(events, text + 1, METHOD_OVERFLOW);
 	return events->len <= PROFILE_MAX_COLUMNS;
 }
 

@@ -298,6 +298,7 @@ uint32_t collector_add_event(struct collector *collector, const struct collector
 		strings_add(&event->units, "%s", group[i].unit);
 	}
 	event->table.width = 1 + event->names.len;
+	event->period = group->period;
 	event->in_windows = group->in_windows;
 	while (!text_equal(collector->events.at[event->first_part].names.at[0], group->name))
 		event->first_part++;

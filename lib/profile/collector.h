@@ -35,6 +35,7 @@ struct collector_config {
 struct collector_event {
 	const char *name;
 	const char *unit; /* "nanoseconds" or "count" */
+	uint64_t period;  /* or 0 if it starts at 1, and is adjusted to a frequency */
 	bool in_windows;  /* it takes no samples, and the sink gets windows of it */
 	bool read;        /* its samples are readings, made at those of another event */
 	/*

@@ -3,8 +3,6 @@
 #include "base/saturate.h"
 #include "base/text.h"
 
-#define LEAST_SILENT_SHARE 0.9
-
 enum {
 	BRANCH_COLUMNS = 2,
 	WINDOW_COLUMNS = 3,
@@ -20,11 +18,6 @@ static uint8_t add_column(struct profile *profile, const char *prefix, const cha
 	profile_add_column(profile, profile_find_column(profile, plain) < 0 ? plain : numbered,
 			   unit);
 	return (uint8_t)(profile->column_count - 1);
-}
-
-static const char *column_name(const struct profile *profile, size_t column)
-{
-	return profile_text(profile, profile->columns[column].name);
 }
 
 static void add_move(struct column_table *table, size_t from, size_t to, uint64_t turns)
@@ -110,20 +103,20 @@ static void add_event(struct column_tables *tables, struct collector *collector,
 	for (size_t i = 0; i < event->names.len; i++) {
 		const size_t column =
 			add_column(profile, "", event->names.at[i], event->units.at[i]);
-		const bool own = !i && !event->read;
+		struct profile_event *described = profile_events_push(
+			&profile->info.events, profile_column_name(profile, column),
+			i || event->read ? METHOD_READ : METHOD_OVERFLOW);
 
-		vec_push(&profile->info.events,
-			 {xstrdup(column_name(profile, column)),
-			  own ? METHOD_OVERFLOW : METHOD_READ, .scale = 1, .covered = 1, .share = 1,
-			  .spread = !i && parts->weight > 0
-					    ? parts->samples * parts->squares /
-						      (parts->weight * parts->weight)
-					    : 1});
+		if (!i && parts->weight > 0)
+			described->spread =
+				parts->samples * parts->squares / (parts->weight * parts->weight);
+		else if (!i && event->period)
+			described->period = (double)event->period;
 	}
 
 	const size_t count = is_lead ? 0
 				     : add_column(profile, COLUMN_SAMPLES_OF,
-						  column_name(profile, first), "count");
+						  profile_column_name(profile, first), "count");
 
 	each_part(part, collector, event)
 	{
@@ -134,12 +127,12 @@ static void add_event(struct column_tables *tables, struct collector *collector,
 			add_move(table, i, i ? first + i - 1 : count, i ? turns : 0);
 			if (part->overflowed >> i & 1)
 				profile_warn(profile, "impossibly large counts of %s were left out",
-					     column_name(profile, table->moves.at[i].to));
+					     profile_column_name(profile, table->moves.at[i].to));
 		}
 	}
 	if (turns) {
-		struct profile_event *described =
-			profile_events_find(&profile->info.events, column_name(profile, first));
+		struct profile_event *described = profile_events_find(
+			&profile->info.events, profile_column_name(profile, first));
 
 		described->basis = add_basis(tables, profile, turns);
 		described->whole = add_basis(tables, profile, laps);
@@ -158,10 +151,13 @@ static void add_windowed(struct column_tables *tables, const struct collected_ev
 	columns->count = add_column(profile, COLUMN_SAMPLES_OF, name, "count");
 	columns->basis = add_column(profile, COLUMN_BASIS, name,
 				    profile_text(profile, profile->columns[lead].unit));
-	vec_push(&profile->info.events,
-		 {xstrdup(column_name(profile, columns->amount)), METHOD_WINDOWS, .scale = 1,
-		  .covered = 1, .basis = xstrdup(column_name(profile, columns->basis)),
-		  .whole = xstrdup(column_name(profile, lead))});
+
+	struct profile_event *described =
+		profile_events_push(&profile->info.events,
+				    profile_column_name(profile, columns->amount), METHOD_WINDOWS);
+
+	described->basis = xstrdup(profile_column_name(profile, columns->basis));
+	described->whole = xstrdup(profile_column_name(profile, lead));
 	vec_each(table, tables) {
 		if (!table->is_lead)
 			continue;
@@ -275,7 +271,7 @@ void columns_weigh_turns(struct column_tables *tables, struct profile *profile,
 			continue;
 
 		struct profile_event *event = profile_events_find(
-			&profile->info.events, column_name(profile, each->moves.at[1].to));
+			&profile->info.events, profile_column_name(profile, each->moves.at[1].to));
 
 		event->share = turn_sights_share(&tables->sights, each->scaled_by.at[1]);
 		if (event->share <= 0)
@@ -286,15 +282,15 @@ void columns_weigh_turns(struct column_tables *tables, struct profile *profile,
 static void describe_windowed(struct profile *profile, const struct windowed_columns *columns,
 			      double share)
 {
-	struct profile_event *event =
-		profile_events_find(&profile->info.events, column_name(profile, columns->amount));
+	struct profile_event *event = profile_events_find(
+		&profile->info.events, profile_column_name(profile, columns->amount));
 
 	event->spread = windows_spread(columns->kept, profile->functions.keys.len);
 	event->share = share;
 	if (share <= 0)
 		deny_figure(profile, event,
 			    "it cannot interrupt, and no window lay within one function");
-	else if (share < LEAST_SILENT_SHARE)
+	else if (share < LEAST_SILENT_COVERAGE)
 		profile_warn(profile,
 			     "%s cannot interrupt, and %.0f%% of %s was in functions too short or "
 			     "too rare to hold a window of it; the whole program's figure leaves "

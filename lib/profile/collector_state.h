@@ -28,6 +28,7 @@ struct collected_event {
 	struct sample_table table;
 	bool read;
 	uint32_t turn, lap;
+	uint64_t period;
 	double calibration;
 	double squares; /* the sum of the squares of the samples' weights */
 	uint64_t totals[1 + COLLECTOR_MAX_GROUP];

@@ -5,6 +5,16 @@
 
 #include <math.h>
 
+struct profile_event *profile_events_push(struct profile_events *events, const char *name,
+					  enum event_method method)
+{
+	struct profile_event *event = vec_push(events, PROFILE_EVENT_USUAL);
+
+	event->name = xstrdup(name);
+	event->method = method;
+	return event;
+}
+
 struct profile_event *profile_events_find(const struct profile_events *events, const char *name)
 {
 	vec_each(event, events)
@@ -30,6 +40,8 @@ static void merge(struct profile_event *event, const struct profile_event *more)
 {
 	const double amount = event->amount + more->amount;
 	const double samples = event->samples + more->samples;
+	const double occurred = event->amount / fmax(event->covered, 1e-9);
+	const double more_occurred = more->amount / fmax(more->covered, 1e-9);
 
 	if (event->method != more->method || event->scale != more->scale ||
 	    !text_equal(event->basis ?: "", more->basis ?: "") ||
@@ -43,8 +55,9 @@ static void merge(struct profile_event *event, const struct profile_event *more)
 		event->spread = samples * (squares(event) + squares(more)) / (amount * amount);
 	else
 		event->spread = mean(event->spread, event->samples, more->spread, more->samples);
-	event->covered = mean(event->covered, event->amount / fmax(event->covered, 1e-9),
-			      more->covered, more->amount / fmax(more->covered, 1e-9));
+	event->covered = mean(event->covered, occurred, more->covered, more_occurred);
+	event->sampled = mean(event->sampled, occurred, more->sampled, more_occurred);
+	event->period = fmax(event->period, more->period);
 	event->share = mean(event->share, event->amount, more->share, more->amount);
 	event->amount = amount;
 	event->samples = samples;
@@ -130,6 +143,11 @@ int event_name_fit(const char *column, const char *name)
 		return text_equal_fold(column, name);
 	if (event_names_alike(column, name))
 		return 2;
+
+	const char *terms = text_after(column, name);
+
+	if (terms && *terms && strchr(":/", *terms))
+		return 1;
 
 	scoped(freep) char *usual = usual_name(column);
 	scoped(freep) char *wanted = strchr(name, '/') ? NULL : usual_name(name);

@@ -10,6 +10,8 @@
 
 #include "base/vec.h"
 
+#define LEAST_SILENT_COVERAGE 0.9 /* less has a warning */
+
 /* In the order of the enum. */
 #define EVENT_METHODS "overflow", "read", "windows", "none"
 
@@ -27,9 +29,13 @@ struct profile_event {
 	char *reason;   /* or NULL */
 	double scale;   /* turns the column's values into the unit that formulas expect */
 	double covered; /* the part of it that the column holds: less than 1 beside a rival */
-	/* With n samples, an amount's relative variance is about spread / n. 1 if they weigh alike.
+	/*
+	 * Its samples' weights over what its counters counted. Below 1, that is a factor of
+	 * `covered`. Above 1, the column was divided by it. Nothing tells which code is affected.
 	 */
-	double spread;
+	double sampled;
+	double spread; /* with n samples, an amount's relative variance is about spread / n */
+	double period; /* what a sample would have weighed, for when there is none */
 
 	/*
 	 * For an event that was measured for only a `share` of the time, these columns hold the
@@ -49,6 +55,14 @@ struct profile_events {
 	VEC(struct profile_event);
 };
 
+/* An event that took its own samples all the time. The caller sets the name. */
+#define PROFILE_EVENT_USUAL \
+	((struct profile_event){ \
+		.scale = 1, .covered = 1, .sampled = 1, .spread = 1, .period = 1, .share = 1})
+
+/* Adds such an event. The pointer lasts until the next. */
+struct profile_event *profile_events_push(struct profile_events *events, const char *name,
+					  enum event_method method);
 /* NULL if the profile does not say how that column was measured. */
 struct profile_event *profile_events_find(const struct profile_events *events, const char *name);
 /* Adds those of another run. What the two measured in different ways becomes METHOD_NONE. */
@@ -60,6 +74,6 @@ bool event_names_alike(const char *a, const char *b);
 
 /*
  * How well a column answers to a name in a formula: 3 for the same name, 2 if the name only leaves
- * out the modifiers, 1 for another usual name of the event, and otherwise 0.
+ * out the modifiers, 1 if it leaves out terms or is another usual name, and otherwise 0.
  */
 int event_name_fit(const char *column, const char *name);

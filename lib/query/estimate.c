@@ -19,7 +19,8 @@ struct formula_term {
 	size_t column;
 	double value, per_sample; /* in the column's unit */
 	double samples;           /* that it rests on */
-	struct error_source *own, *basis, *lead;
+	struct error_source *own, *basis, *lead, *misplaced;
+	double less, more; /* how far that last one moves it at the ends of the interval */
 };
 
 struct estimator {
@@ -29,7 +30,7 @@ struct estimator {
 	bool counted; /* the profile says how many samples there were */
 	size_t term_count, source_count;
 	struct formula_term terms[PROFILE_MAX_COLUMNS];
-	struct error_source sources[2 * PROFILE_MAX_COLUMNS];
+	struct error_source sources[3 * PROFILE_MAX_COLUMNS];
 };
 
 /* Another tool's further columns may be negative. */
@@ -109,6 +110,35 @@ static struct error_source *basis_source(struct estimator *estimator,
 			  lead->spread * fmax(open, 0) * fmax(1 - seen / all, 0));
 }
 
+/*
+ * The samples' weights may not come to what was counted. That is mostly the doing of short threads,
+ * so no row is scaled to make up for it, but for one that is the whole program. Any other may be
+ * off by its share of the difference, or by all of a difference that is large.
+ */
+static void add_misplaced(struct estimator *estimator, struct formula_term *term)
+{
+	const struct sample_sums sums = estimator->sums;
+	const struct column_measure *event = measure_of(sums, term->column);
+	const int lead = sums.side->measures.lead;
+	const double of_event = value_in(sums, (int)term->column) / fmax(event->all, 1);
+	const double of_lead = value_in(sums, lead) / fmax(measure_of(sums, (size_t)lead)->all, 1);
+	const bool overweight = event->sampled > 1;
+	const double fit = overweight ? 1 / event->sampled : event->sampled;
+	const double difference = event->all * (1 / fit - 1);
+
+	if (fmin(of_event, of_lead) >= 1) {
+		term->value += overweight ? 0 : difference;
+	} else if (difference > 0) {
+		const double part =
+			difference * (fit < LEAST_SILENT_COVERAGE ? 1 : fmax(of_event, of_lead));
+
+		term->more = overweight ? difference * of_event : part;
+		term->less = overweight ? fmin(part, term->value) : 0;
+		term->misplaced =
+			add_source(estimator, PROFILE_MAX_COLUMNS + (int)term->column, 0, 0);
+	}
+}
+
 static void add_term(struct estimator *estimator, size_t column)
 {
 	const struct sample_sums sums = estimator->sums;
@@ -127,6 +157,7 @@ static void add_term(struct estimator *estimator, size_t column)
 					      (samples + 1) * unseen_factor(event, sums),
 				      samples, .own = own_source(estimator, column)};
 	estimator->counted &= event->count >= 0;
+	add_misplaced(estimator, term);
 	if (event->method == METHOD_WINDOWS) {
 		term->lead = own_source(estimator, (size_t)sums.side->measures.lead);
 		estimator->enough &= samples >= ESTIMATE_LEAST_SAMPLES;
@@ -178,7 +209,10 @@ static double evaluate(const struct estimator *estimator)
 					   ? term->value + term->per_sample * (expected(term->own) -
 									       term->samples)
 					   : term->value * growth(term->own);
-		const double value = own * growth(term->basis) * growth(term->lead);
+		const double moved = term->misplaced ? term->misplaced->shift / Z_95 : 0;
+		const double value =
+			own * growth(term->basis) * growth(term->lead) +
+			(moved > 0 ? moved * term->more : fmax(moved, -1) * term->less);
 
 		amounts[term->column] = value * measures->at[term->column].factor;
 		if ((int)term->column == measures->clock)

@@ -87,13 +87,10 @@ static struct column_measure measure(const struct query *side, size_t column, in
 	const struct profile *profile = side->profile;
 	const char *name = profile_column_name(profile, column);
 	const int own = profile_find_own_count(profile, column);
-	const struct profile_event usual = {
-		.method = own >= 0 || (int)column == lead ? METHOD_OVERFLOW : METHOD_READ,
-		.scale = 1,
-		.covered = 1,
-		.spread = 1,
-		.share = 1};
-	const struct profile_event *event = find_described(side, name) ?: &usual;
+	const struct profile_event usual = PROFILE_EVENT_USUAL;
+	const struct profile_event *described = find_described(side, name);
+	const struct profile_event *event = described ?: &usual;
+	const double sampled = event->sampled > 0 ? event->sampled : 1;
 	/* Formulas have the clocks in milliseconds, as counts do, whoever recorded them. */
 	const bool is_clock =
 		event_name_fit(name, "cpu-clock") || event_name_fit(name, "task-clock");
@@ -102,17 +99,21 @@ static struct column_measure measure(const struct query *side, size_t column, in
 	const double samples = count < 0 ? 0 : (double)side->totals[count];
 	struct column_measure result = {
 		.is_event = true,
-		.method = event->method,
+		.method =
+			described || own >= 0 || (int)column == lead ? event->method : METHOD_READ,
 		.reason = event->reason ?: "it was not sampled",
 		.count = count,
 		.basis = find_basis(profile, event->basis, lead),
 		.whole = find_basis(profile, event->whole, lead),
 		.covered = event->covered,
+		.sampled = sampled,
 		.spread = fmax(event->spread, 0),
 		.share = event->share,
-		.factor = (is_clock ? 1e-6 : event->scale) / event->covered / (side->runs ?: 1),
+		.factor = (is_clock ? 1e-6 : event->scale) * fmin(sampled, 1) / event->covered /
+			  (side->runs ?: 1),
 		.all = all / kept,
-		.per_sample = samples > 0 ? all / samples : 1 / fmax(event->share, 1e-3),
+		.per_sample = samples > 0 ? all / samples
+					  : fmax(event->period, 1) / fmax(event->share, 1e-3),
 	};
 
 	if (result.basis < 0 || result.whole < 0)
@@ -137,7 +138,8 @@ static void find_clock(const struct query *side, struct column_measures *measure
 			continue;
 		measures->clock = (int)i;
 		if (ns > 0)
-			measures->seconds = ns / NS_PER_SECOND / event->covered / (side->runs ?: 1);
+			measures->seconds = ns / NS_PER_SECOND * fmin(event->sampled, 1) /
+					    event->covered / (side->runs ?: 1);
 	}
 }
 

@@ -10,11 +10,11 @@ struct column_measure {
 	bool is_event; /* and not bookkeeping; otherwise the rest is unset */
 	bool has_data; /* some of its samples say which data they touched */
 	enum event_method method;
-	const char *reason;            /* for METHOD_NONE */
-	int count, basis, whole;       /* columns, or -1 */
-	double covered, spread, share; /* as in profile/events.h */
-	double factor;                 /* turns a value into one run's amount, for a formula */
-	double all, per_sample;        /* its total before any filter, and a sample's mean weight */
+	const char *reason;                     /* for METHOD_NONE */
+	int count, basis, whole;                /* columns, or -1 */
+	double covered, sampled, spread, share; /* as in profile/events.h */
+	double factor;          /* turns a value into one run's amount, for a formula */
+	double all, per_sample; /* its total before any filter, and a sample's mean weight */
 };
 
 struct column_measures {

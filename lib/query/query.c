@@ -2,38 +2,29 @@
 
 #include "base/text.h"
 
-/* "cycles" also finds "cycles:u", if no other event starts so. */
+/* Any column goes by its exact name, and an event also as it does in a formula. */
 static struct error *find_event(const struct profile *profile, const char *name, size_t *column)
 {
 	scoped(strings_free) struct strings names = {0};
-	size_t matches = 0;
+	const int exact = profile_find_column(profile, name);
+	bool rival = false;
+	const int found = exact >= 0 ? exact : measures_find(profile, name, &rival);
 
-	for (size_t i = 0; i < profile->column_count; i++) {
-		const char *event = profile_text(profile, profile->columns[i].name);
-		const char *rest = text_after(event, name);
-
-		if (rest && !*rest) {
-			*column = i;
-			return NULL;
-		}
-		if (!column_is_event(profile, i) && i != profile->weight)
-			continue;
-		strings_add(&names, "%.80s", event);
-		if (rest && strchr(":/", *rest) && !matches++)
-			*column = i;
-	}
+	*column = (size_t)found;
+	if (found >= 0 && !rival)
+		return NULL;
+	for (size_t i = 0; i < profile->column_count; i++)
+		if (column_is_event(profile, i) || i == profile->weight)
+			strings_add(&names, "%.80s", profile_column_name(profile, i));
 
 	scoped(freep) char *list = strings_join(&names, ", ");
 
-	return matches == 1
-		       ? NULL
-		       : error_hint(error_new(ERROR_NOT_FOUND, "-e: the profile has %s event '%s'",
-					      matches ? "more than one" : "no", name),
-				    "name one of: %s", list);
+	return error_hint(error_new(ERROR_NOT_FOUND, "-e: the profile has %s event '%s'",
+				    rival ? "more than one" : "no", name),
+			  "name one of: %s", list);
 }
 
-/* A counter that was only read at another event's samples shares their count. */
-static int find_count(const struct profile *profile, size_t weight)
+int query_count_column(const struct profile *profile, size_t weight)
 {
 	const int own = profile_find_own_count(profile, weight);
 
@@ -48,14 +39,14 @@ static struct error *add_side(const struct profile *profile, size_t weight, size
 	*query = (struct query){.profile = profile,
 				.first_run = first,
 				.weight = weight,
-				.count = find_count(profile, weight),
+				.count = query_count_column(profile, weight),
 				.end_slice = UINT64_MAX};
 	for (size_t run = first; run < end && !negative; run++)
 		TRY(profile_info_add(&query->info, profile_run(profile, run)));
 	/* Those describe the samples of the profile's own event. */
 	if (weight != profile->weight)
 		query->info.period = 0;
-	if (query->count != find_count(profile, profile->weight))
+	if (query->count != query_count_column(profile, profile->weight))
 		query->info.rate = 0;
 	for (size_t i = 0; i < profile->samples.len; i++) {
 		const struct profile_sample *sample = profile_sample(profile, i);
@@ -103,10 +94,11 @@ struct error *query_new(const struct profile *profile, const struct query_reques
 	const size_t before = request->runs_before;
 	scoped(query_freep) struct query *query = NULL;
 	const int of_data = request->by_data ? measures_data_event(profile, profile->weight) : -1;
-	size_t column = of_data < 0 ? profile->weight : (size_t)of_data;
+	const size_t usual = of_data < 0 ? profile->weight : (size_t)of_data;
+	size_t column = usual;
 	scoped(error_freep) struct error *no_event =
 		request->event ? find_event(profile, request->event, &column) : NULL;
-	const size_t weight = no_event ? profile->weight : column;
+	const size_t weight = no_event ? usual : column;
 
 	TRY(add_side(profile, weight, before, runs, false, &query));
 	if (before) {

@@ -59,6 +59,9 @@ struct query {
 	struct query_aliases module_aliases, name_aliases;
 };
 
+/* The column that counts an event's samples, or -1. One that was only read shares another's. */
+int query_count_column(const struct profile *profile, size_t weight);
+
 /*
  * The profile must outlive it. One that has negative samples is a comparison by itself: what went
  * down is "before". `request` may be NULL.

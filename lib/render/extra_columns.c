@@ -127,6 +127,8 @@ struct extra_columns extra_columns_choose(const struct query *query, enum extra_
 
 	if (choice != EXTRAS_OF_DATA)
 		add_metrics(&columns);
+	else if (query->ranking)
+		columns = extra_columns_of_cause(query, query->ranking);
 	if (choice == EXTRAS_OF_DATA ||
 	    (choice == EXTRAS_OF_EITHER && (!columns.len || columns.at[0].metric->unasked)))
 		add_events(&columns, choice == EXTRAS_OF_DATA);

@@ -283,6 +283,26 @@ static void add_header(const struct document *document)
 		json_add_text(warnings, NULL, warning->text);
 }
 
+/* Its rows are weighed by an event that has addresses. */
+static void add_data_list(const struct document *whole)
+{
+	const int event = measures_data_event(whole->query->profile, whole->query->weight);
+	struct query query = *whole->query;
+
+	if (event < 0)
+		return;
+	query.weight = (size_t)event;
+	query.count = query_count_column(query.profile, query.weight);
+
+	const struct document document = {&query, whole->style, breakdown_summarize(&query),
+					  whole->root, whole->all_caused};
+
+	json_add_text(whole->root, "data_event", profile_column_name(query.profile, query.weight));
+	add_list(&document, "data",
+		 profile_names_data(query.profile) ? BY_DATA : BY_DATA | BY_FUNCTION,
+		 MOST_ADDRESSES, true);
+}
+
 void profile_print_json(const struct query *query, const struct profile_style *style, FILE *out)
 {
 	scoped(json_freep) json *root = json_document();
@@ -305,9 +325,7 @@ void profile_print_json(const struct query *query, const struct profile_style *s
 	if (style->sort.at[1])
 		add_list(&document, "rows", sort, MOST_TASKS, false);
 	if (!query->base) {
-		add_list(&document, "data",
-			 profile_names_data(query->profile) ? BY_DATA : BY_DATA | BY_FUNCTION,
-			 MOST_ADDRESSES, true);
+		add_data_list(&document);
 		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES, true);
 	}
 	if (!query->base && query_has_timeline(query))

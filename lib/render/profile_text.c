@@ -386,9 +386,8 @@ static void print_data(struct text_report *report, size_t most)
 		return;
 	if ((size_t)event != query->weight) {
 		fputc('\n', report->out);
-		terminal_paragraph(
-			report->out, "", "--sort data shows which data %s touched.",
-			profile_text(query->profile, query->profile->columns[event].name));
+		terminal_paragraph(report->out, "", "--sort data shows which data %s touched.",
+				   profile_column_name(query->profile, (size_t)event));
 		return;
 	}
 

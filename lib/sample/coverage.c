@@ -6,8 +6,6 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
-#define LEAST_SILENT 0.9 /* a profile that covers less has a warning */
-
 enum {
 	LEAST_PERCENT = 2, /* a smaller gap is not worth naming */
 	MOST_SUSPECTS = 3,
@@ -130,7 +128,7 @@ void coverage_settle(struct coverage *coverage, struct profile *profile)
 	coverage_gap(coverage, (uint64_t)lost, "in samples that were lost");
 	profile->info.cpu = (struct profile_cpu){coverage->user_ns, coverage->system_ns,
 						 MIN((uint64_t)(sampled - lost), total)};
-	if (profile_covered(&profile->info) < LEAST_SILENT)
+	if (profile_covered(&profile->info) < LEAST_SILENT_COVERAGE)
 		warn(coverage, profile, unexplained);
 }
 

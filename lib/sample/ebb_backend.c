@@ -183,6 +183,7 @@ static void describe_events(const struct sampler *sampler, struct profile *profi
 			event->method = METHOD_NONE;
 			event->reason = xstrdup("another program had the PMU throughout");
 		}
+		event->period = MAX(event->period, AGENT_EBB_RAREST);
 		event->covered *= covered * (1 - coverage_lost_fraction(profile));
 	}
 }

@@ -26,6 +26,13 @@ static bool program_pauses(const struct sampler *sampler)
 	return sampler->program && pauses_in_command(sampler->target->request->command);
 }
 
+/* Of the events that may be named, the timer can stand in for these. */
+static bool is_only_user_time(const struct strings *events)
+{
+	return events->len == 1 &&
+	       (text_equal(events->at[0], "cpu-clock") || text_equal(events->at[0], "cpu-clock:u"));
+}
+
 static struct error *check_request(const struct sampler *sampler)
 {
 	const struct sampler_request *request = sampler->request;
@@ -39,11 +46,11 @@ static struct error *check_request(const struct sampler *sampler)
 							 "another CPU for one that waits"),
 				  "leave out -C");
 	if (request->backend != BACKEND_AUTO || sampler->obstacle || backend_needs_perf(sampler) ||
-	    request->events.len || !metric_choice_empty(&request->metrics))
+	    !metric_choice_empty(&request->metrics))
 		return NULL;
-	if (request->regions)
+	if (request->regions && (!request->events.len || is_only_user_time(&request->events)))
 		return backend_refuse("regions need the agent", "leave out --sort region");
-	if (program_pauses(sampler))
+	if (!request->events.len && program_pauses(sampler))
 		return backend_refuse("pmutool_pause() needs the agent",
 				      "ask for it by name, and the pauses are ignored");
 	return NULL;

@@ -14,7 +14,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define CANNOT_INTERRUPT "it cannot interrupt; 'pmutool stat' counts it"
+#define CANNOT_INTERRUPT \
+	"it cannot interrupt; 'pmutool stat' counts it, and -e '{a,b}:S' reads b at a's samples"
 
 enum {
 	SHORTEST_CLOCK_PERIOD = 10000, /* the kernel's timer stretches any shorter one to this */

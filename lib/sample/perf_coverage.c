@@ -9,8 +9,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define LEAST_SILENT 0.9 /* an event of which less was sampled has a warning */
-
 struct counter_reading {
 	uint64_t count, running, lost;
 };
@@ -75,7 +73,8 @@ struct perf_totals perf_totals_read(const struct sampler *sampler)
 struct column_coverage {
 	double running; /* the part of its time for which it had a counter */
 	double sampled; /* the part of its count that samples stand for, with any that were lost */
-	bool silent;    /* it counted, and took no sample */
+	double calibration, period;
+	bool silent; /* it counted, and has never taken a sample */
 };
 
 static struct column_totals since_start(const struct perf_state *state, size_t column)
@@ -112,19 +111,26 @@ static bool counts_what_it_samples(const struct sampler *sampler, size_t column)
  * While the kernel adjusts a period to a frequency, it may give a sample the weight of the next
  * period and not of its own. Every counter starts at 1, so short threads would weigh too much.
  */
-void perf_coverage_calibrate(const struct sampler *sampler)
+static double calibration(const struct sampler *sampler, size_t column)
 {
 	const struct perf_state *state = sampler->state;
+	const double count = (double)since_start(state, column).count;
+	const double weight = sampled_weight(sampler, column);
+	const bool adjusted =
+		!state->columns[column].period && counts_what_it_samples(sampler, column);
+
+	return adjusted && count > 0 && weight > count ? count / weight : 1;
+}
+
+void perf_coverage_calibrate(const struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
 
 	for (uint32_t i = 0; i < sampler->plan.sources.len; i++) {
 		const size_t column = sampler->plan.sources.at[i].column;
-		const double count = (double)since_start(state, column).count;
-		const double weight = sampled_weight(sampler, column);
-		const bool adjusted =
-			!state->columns[column].period && counts_what_it_samples(sampler, column);
 
-		collector_calibrate(sampler->collector, i,
-				    adjusted && count > 0 && weight > count ? count / weight : 1);
+		state->columns[column].has_sampled |= sampled_weight(sampler, column) > 0;
+		collector_calibrate(sampler->collector, i, calibration(sampler, column));
 	}
 }
 
@@ -144,9 +150,13 @@ static struct column_coverage cover(const struct sampler *sampler, const struct 
 	const struct column_totals totals = since_start(state, column);
 	const double weight = sampled_weight(sampler, column);
 	const double samples = (double)samples_of(profile, planned);
-	const double period =
-		samples > 0 ? weight / samples : (double)state->columns[column].period;
-	struct column_coverage result = {1, 1, false};
+	/* In a quiet part of a run, a period that the kernel has adjusted outlasts the count. */
+	const double period = samples > 0 ? weight / samples
+			      : state->columns[column].has_sampled
+				      ? (double)MAX(totals.count, state->columns[column].period)
+				      : (double)state->columns[column].period;
+	struct column_coverage result = {1, 1, calibration(sampler, column),
+					 samples > 0 ? 1 : period, false};
 
 	if (totals.witnessed &&
 	    (pmu_is_hardware(planned->event->pmu) || (!column && sampler->plan.turns)))
@@ -180,21 +190,25 @@ static void add_gaps(const struct sampler *sampler, struct column_coverage lead,
 					 : "after the last sample of a thread or on a CPU");
 }
 
-/* A thread's clock starts at a whole period, so what it runs after its last sample is in none. */
-static void add_short_threads(const struct sampler *sampler, double kept, struct coverage *coverage)
+/*
+ * A thread's clock starts at a whole period, so what it runs after its last sample is in none.
+ * Gives the part of the clock that was sampled.
+ */
+static double add_short_threads(const struct sampler *sampler, double kept,
+				struct coverage *coverage)
 {
 	const struct perf_state *state = sampler->state;
 	const double period = (double)sampler->period;
 	const double ended = (double)decoder_counts(state->decoder)->ended_threads;
-	const double left = (double)since_start(state, 0).count -
-			    sampled_weight(sampler, 0) / kept -
+	const double weight = sampled_weight(sampler, 0) / kept;
+	const double left = (double)since_start(state, 0).count - weight -
 			    (coverage->user_only ? (double)coverage->system_ns : 0);
+	const double gap = MIN(left, ended * period * (double)cpuset_count(&state->sampled));
 
-	if (ended > 1 && left > 2 * period)
-		coverage_gap(
-			coverage,
-			(uint64_t)MIN(left, ended * period * (double)cpuset_count(&state->sampled)),
-			"in threads that ended before their next sample");
+	if (ended <= 1 || left <= 2 * period)
+		return 1;
+	coverage_gap(coverage, (uint64_t)gap, "in threads that ended before their next sample");
+	return weight / (weight + gap);
 }
 
 static void describe(struct profile *profile, const struct plan_column *column,
@@ -205,6 +219,8 @@ static void describe(struct profile *profile, const struct plan_column *column,
 	if (!event)
 		return;
 	event->covered = result.running * result.sampled * kept;
+	event->sampled = result.sampled / result.calibration;
+	event->period = fmax(event->period, result.period);
 	if (result.silent || result.running == 0) {
 		event->method = METHOD_NONE;
 		event->reason = xstrdup(result.silent ? "it counted, but never interrupted"
@@ -212,7 +228,7 @@ static void describe(struct profile *profile, const struct plan_column *column,
 	}
 	if (warn && event->reason)
 		profile_warn(profile, "%s has no figure: %s", column->name, event->reason);
-	else if (warn && result.running * result.sampled < LEAST_SILENT)
+	else if (warn && result.running * result.sampled < LEAST_SILENT_COVERAGE)
 		profile_warn(profile, "%.0f%% of %s was not sampled, mostly %s",
 			     100 - floor(100 * result.running * result.sampled), column->name,
 			     result.running < result.sampled
@@ -222,7 +238,7 @@ static void describe(struct profile *profile, const struct plan_column *column,
 
 static bool is_alike(struct column_coverage a, struct column_coverage b)
 {
-	return fabs(a.running * a.sampled - b.running * b.sampled) < 1 - LEAST_SILENT;
+	return fabs(a.running * a.sampled - b.running * b.sampled) < 1 - LEAST_SILENT_COVERAGE;
 }
 
 void perf_coverage_report(const struct sampler *sampler, struct profile *profile,
@@ -230,27 +246,29 @@ void perf_coverage_report(const struct sampler *sampler, struct profile *profile
 {
 	const struct sample_plan *plan = &sampler->plan;
 	const double kept = 1 - coverage_lost_fraction(profile);
-	const struct column_coverage lead = cover(sampler, profile, 0, kept);
+	const bool lead_is_clock = backend_is_clock(backend_lead(sampler));
+	struct column_coverage lead = cover(sampler, profile, 0, kept);
 	const bool lead_is_core = plan->columns.at[0].event->pmu->kind == PMU_CORE;
 
 	add_gaps(sampler, lead, coverage);
-	if (backend_is_clock(backend_lead(sampler)) && sampler->target->scope != SCOPE_CPUS &&
-	    !sampler->request->wall)
-		add_short_threads(sampler, kept, coverage);
+	if (lead_is_clock && sampler->target->scope != SCOPE_CPUS && !sampler->request->wall)
+		lead.sampled = add_short_threads(sampler, kept, coverage);
 	for (size_t i = 0; i < plan->columns.len; i++) {
 		const struct plan_column *column = &plan->columns.at[i];
 
 		if (column->reason)
 			continue;
 
+		const size_t sampled = column->read ? column->reader : i;
 		struct column_coverage result =
-			cover(sampler, profile, column->read ? column->reader : i, kept);
+			sampled ? cover(sampler, profile, sampled, kept) : lead;
 
 		/* The turns that it missed are made up for, as far as the lead saw them. */
 		if (plan->turns && column->event->pmu->kind == PMU_CORE && !column->read)
 			result.running = lead.running;
 		/* The warning on the CPU time speaks for the events that fared as the lead did. */
 		describe(profile, column, result, kept,
-			 !column->read && !(lead_is_core && is_alike(result, lead)));
+			 !column->read && !(lead_is_core && is_alike(result, lead)) &&
+				 !(lead_is_clock && !i));
 	}
 }

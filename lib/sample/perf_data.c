@@ -78,8 +78,10 @@ static uint32_t find_event(struct perf_data *data, size_t index)
 	const struct perf_header_event *event = &data->header.events.at[index];
 	const bool is_clock = is_software(&event->full.attr, PERF_COUNT_SW_CPU_CLOCK) ||
 			      is_software(&event->full.attr, PERF_COUNT_SW_TASK_CLOCK);
-	const struct collector_event column = {event->name, is_clock ? "nanoseconds" : "count",
-					       .read = !event->full.attr.sample_period};
+	const struct collector_event column = {
+		event->name, is_clock ? "nanoseconds" : "count",
+		.period = event->full.attr.freq ? 0 : event->full.attr.sample_period,
+		.read = !event->full.attr.sample_period};
 
 	while (data->numbers.len <= index)
 		vec_push(&data->numbers, 0);

@@ -22,6 +22,7 @@ enum perf_role {
 struct column_sampling {
 	uint64_t period, frequency; /* one of them */
 	bool unfiltered;            /* its PMU takes no exclude_ bits */
+	bool has_sampled;           /* in any part of the run that has ended */
 };
 
 /* What the kernel has counted. Times are in nanoseconds. */

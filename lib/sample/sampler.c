@@ -167,10 +167,13 @@ static struct collector_event describe_column(const struct sampler *sampler, siz
 static void add_source(const struct sampler *sampler, const struct plan_source *source)
 {
 	const struct plan_group *group = &sampler->plan.groups.at[source->group];
+	const struct plan_column *column = &sampler->plan.columns.at[source->column];
+	uint64_t frequency = 0;
 	struct collector_event events[COLLECTOR_MAX_GROUP] = {
 		describe_column(sampler, source->column)};
 
-	events->in_windows = sampler->plan.columns.at[source->column].in_windows;
+	events->period = backend_period(sampler, column->event, 0, &frequency);
+	events->in_windows = column->in_windows;
 	events->turn = group->turn;
 	events->lap = group->lap;
 	for (size_t i = 1; group->reads && i < group->len; i++)
@@ -375,8 +378,9 @@ static void describe_events(const struct sample_plan *plan, struct profile *prof
 			event->scale = column->event->scale;
 		if (!column->reason)
 			continue;
-		vec_push(events, {xstrdup(column->name), METHOD_NONE, xstrdup(column->reason),
-				  .scale = 1, .spread = 1, .share = 1});
+		event = profile_events_push(events, column->name, METHOD_NONE);
+		event->reason = xstrdup(column->reason);
+		event->covered = 0;
 		profile_warn(profile, "%s has no figure: %s", column->name, column->reason);
 	}
 	vec_each(warning, &plan->warnings)

@@ -41,6 +41,54 @@ has_places() {
 	holds '.functions[] | select(.name == "poke") | .self == 64000 and .metrics.minor.value == 1'
 }
 
+# faults_of COMM: its figure for the metric f, as "value low high".
+faults_of() {
+	jq -r ".commands[] | select(.name == \"$1\").metrics.f | \"\(.value) \(.low) \(.high)\"" out.json
+}
+
+@test "what short processes counted and never sampled is not charged to a long one" {
+	needs_perf_events
+	local value low high
+	# shellcheck disable=SC2016 # A script.
+	record -e cpu-clock,page-faults/period=200/ --metric f=page-faults \
+		sh -c 'for i in $(seq 400); do /bin/true; done; faults turns'
+	read -r value low high < <(faults_of faults)
+	near "$value" 64000 800
+	holds "$low < 64100 and $high > 64100 and .metrics.f.value > 74000"
+	read -r value low high < <(faults_of true)
+	holds "$value < 2000 and $high > .metrics.f.value - 66000"
+}
+
+@test "an event with no sample is bounded by its period, in a perf.data too" {
+	needs_perf_events
+	record -e cpu-clock,page-faults/period=100000/ --metric f=page-faults faults turns
+	holds '.metrics.f | .value == 0 and .high > 64000'
+	perf record -q --no-bpf-event -B -N -o perf.data -e cpu-clock,page-faults/period=100000/ faults turns
+	pmutool report --metric f=page-faults -o out.json perf.data
+	holds '.metrics.f | .value == 0 and .high > 64000'
+}
+
+@test "a quiet part of a run does not take an event's figure from the whole" {
+	needs_perf_events
+	pmutool record -q --metric f=page-faults --switch-output 100ms -o part.pb.gz \
+		awk 'BEGIN { for (i = 0; i < 1e6; i++) a[i]; for (i = 0; i < 2e7; i++) if (i % 1e6 == 0) b[i] = sprintf("%5000s", i) }'
+	pmutool report -o out.json part.*.pb.gz
+	holds '.profiles > 3 and .metrics.f.value > 5000'
+}
+
+@test "rows of data are ranked by the event that has addresses, whichever leads" {
+	needs_perf_events
+	pmutool record -q -d --all-user -e cpu-clock,page-faults/period=1/ --metric f=page-faults -o data.pb.gz \
+		faults places
+	pmutool report --top 2 -o out.json data.pb.gz
+	holds '(.data_event | startswith("page-faults")) and [.data[].name] == ["[anon]", "mapped.bin"]'
+	holds '.data[1].self == 100'
+	pmutool report --sort data -e page-faults -o out.json data.pb.gz
+	holds '.data[1].self == 100'
+	run -0 pmutool report --sort data -e f data.pb.gz
+	matches "$output" 'Owns.* 100(±|\+-)[0-9]+ +mapped.bin'
+}
+
 @test "metrics that cannot be measured are refused before the command starts" {
 	run -125 pmutool record -M nonesuch touch ran
 	contains "$output" nonesuch
@@ -103,6 +151,8 @@ has_places() {
 @test "--sort region takes a back end that sees regions, or says that it has not" {
 	pmutool ebb-run --sort region -o out.json split 0.02
 	holds '.backend != "perf"'
+	pmutool ebb-run --sort region -e cpu-clock -o out.json split 0.02
+	holds '.backend != "perf"'
 	needs_perf_events
 	record --sort region --backend perf split 0.02
 	contains "$(warnings)" "sees no regions"
@@ -118,4 +168,5 @@ has_places() {
 	# shellcheck disable=SC2016 # A script.
 	record -e cpu-clock -F 100 sh -c 'for i in $(seq 300); do /bin/true; done'
 	matches "$(warnings)" 'not sampled: [5-9][0-9]% in threads that ended before their next sample'
+	holds '.events[0].covered < 0.5'
 }

@@ -38,8 +38,7 @@ static struct profile *new_profile(void)
 	profile_add_column(profile, COLUMN_SAMPLES, "count");
 	profile_add_column(profile, "cycles", "count");
 	profile->weight = CYCLES;
-	vec_push(&profile->info.events,
-		 {xstrdup("cycles"), .scale = 1, .covered = 1, .spread = 1, .share = 1});
+	profile_events_push(&profile->info.events, "cycles", METHOD_OVERFLOW);
 	for (int turn = 0; turn < TURNS; turn++) {
 		scoped(freep) char *count = xasprintf(COLUMN_SAMPLES_OF "%s", events[turn]);
 		char *basis = xasprintf(COLUMN_BASIS "%d", turn + 1);
@@ -47,9 +46,13 @@ static struct profile *new_profile(void)
 		profile_add_column(profile, events[turn], "count");
 		profile_add_column(profile, count, "count");
 		profile_add_column(profile, basis, "count");
-		vec_push(&profile->info.events,
-			 {xstrdup(events[turn]), .scale = 1, .covered = 1, .spread = 1,
-			  .basis = basis, .whole = xstrdup("cycles"), .share = 1.0 / TURNS});
+
+		struct profile_event *event =
+			profile_events_push(&profile->info.events, events[turn], METHOD_OVERFLOW);
+
+		event->basis = basis;
+		event->whole = xstrdup("cycles");
+		event->share = 1.0 / TURNS;
 	}
 	return profile;
 }
