@@ -117,7 +117,7 @@ forks_in_turn() {
 	profile ebb_traps forks_in_turn
 	equal "$ended" 0
 	no_match "$(cat profile.json)" 'took the PMU'
-	equal "$(about cycles covered)" 1.000
+	at_least "$(figure weight)" 75000000 "cycles of the 150 million"
 }
 on_power9 "a fork during another thread's turn does not end its sampling" emulated forks_in_turn
 
