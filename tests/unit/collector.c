@@ -233,13 +233,13 @@ TEST(counters_data_and_branches_are_shown)
 	assert_has(text, "cycles:u: 4.00k in 2 samples at 3,999 Hz, 1,234 lost\n");
 	assert_has(text, "ebb: it was asked for\nMethod    instructions: read at another event's");
 	assert_has(text, "\nWarning   a chain died\n");
-	/* One sample is too few for an IPC. */
+	/* One sample is too few for the table to show an IPC. */
 	assert_has(text, "75.0%  ######    -         7.50k  alpha     exe\n");
 	assert_has(text, "25.0%  ##        -           500  beta      exe\n");
 	assert_has(text, "7.50k  0xfeed0  alpha\n");
 	assert_has(text, "2         50.0%  alpha (0x");
 	assert_has(json, "\"name\":\"alpha\",\"module\":\"exe\",\"self\":1,\"total\":1,");
-	assert_has(json, "\"counters\":{\"instructions\":7500},\"ipc\":null");
+	assert_has(json, "\"counters\":{\"instructions\":7500},\"ipc\":2.500");
 	assert_has(json, "\"address\":\"0xfeed0\"");
 	assert_has(json, "\"count\":2,\"mispredicted\":1");
 	assert_has(json, "\"from\":{\"name\":\"[kernel]\"");

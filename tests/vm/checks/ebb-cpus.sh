@@ -15,14 +15,14 @@ lost_branches() {
 }
 check "the header says how much is covered when branches are lost" lost_branches
 
-# each_cpu OPTION...: the program runs on CPU 1 and then on CPU 3, for twice as long.
+# each_cpu OPTION...: the program runs on CPU 1 and then on CPU 3, as a second process.
 each_cpu() {
 	requires ebb
 	run pmutool ebb-run --backend ebb -c 50000 "$@" -o out.pb.gz \
-		sh -c 'taskset 2 steps 20000000 2; taskset 8 steps 40000000 2'
+		sh -c 'taskset 2 steps 20000000 2; taskset 8 steps 20000000 2; :'
 	equal "$status" 0
-	pmutool report out.pb.gz --comm steps --sort cpu -o out.json
-	equal "$(jq -c '[.cpus[].cpu]' out.json)" '[3,1]'
+	pmutool report out.pb.gz --comm steps --sort process,cpu -o out.json
+	equal "$(jq -c '[.rows | sort_by(.pid)[].cpu]' out.json)" '[1,3]'
 }
 check "a flat sample can have its CPU" each_cpu --sort cpu
 check "a sample with a stack has its CPU" each_cpu -g
