@@ -172,26 +172,26 @@ _ebb-programs_ runs python3, which parses and compiles a module, and *xz -6*:
 ```
                   In the program        In all       EBB /
                     EBB     perf      EBB     perf    perf   Target
-python3, flat        42    2,688    2,414   20,046  ! 0.12      0.1
-python3, stacks     456   16,158   10,004   81,613  ! 0.12      0.1
-xz, flat             43    2,676      214   11,170    0.02      0.1
-xz, stacks          280    7,473    1,628   28,320    0.06      0.1
+python3, flat        42    2,687    2,054   20,884    0.10      0.1
+python3, stacks     449   16,172    9,925   82,154  ! 0.12      0.1
+xz, flat             43    2,676       64   11,119    0.01      0.1
+xz, stacks          281    7,475    1,728   28,286    0.06      0.1
 ```
 
 Python is the hard case. In so short a run, nearly half of its samples are at a new
 address, most have a new stack, and a stack is some 50 frames deep. Compressing the
 saved file is then about two fifths of the cost. The flat figures in all vary by
-some 200 instructions from run to run.
+some 300 instructions from run to run, so python3's misses its target in some runs.
 
 *--timeline* keeps each sample's time. Its target is to add at most a fifth in the
 program. In all, it adds far more:
 
 ```
 With --timeline      In the program / without         In all
-python3, flat                            1.18          4,286
-python3, stacks                          1.00         12,425
-xz, flat                                 1.02          1,576
-xz, stacks                               1.00          2,884
+python3, flat                            1.12          4,378
+python3, stacks                          1.01         12,366
+xz, flat                                 1.04          1,669
+xz, stacks                               1.00          2,966
 ```
 
 _ebb-cost_ runs a small loop, which is the best case: it has few stacks, and the
@@ -201,16 +201,45 @@ only records.
 ```
 Profiler                                        Instructions   Target
 EBB, in the program                                       42       70
-EBB, with the launcher's work                           ! 64       60
-EBB with five frames, in the program                     139
-EBB with five frames, with the launcher's work         ! 408      400
-The same with --timeline                               1,692
-EBB with two events, with the launcher's work            323      400
-The perf back end, with the launcher's work            3,893
-perf record, without its report                        2,686
-perf record -g, likewise                               4,784
-Widest spread of EBB's figures over three rounds       ! 10%       5%
+EBB, with the launcher's work                           ! 67       60
+EBB with five frames, in the program                     137
+EBB with five frames, with the launcher's work         ! 411      400
+The same with --timeline                               1,793
+EBB with {a,b}:S, with the launcher's work               325      400
+EBB with a window after each sample, in the program      697
+The same with the launcher's work                      1,415
+The perf back end, with the launcher's work            3,933
+perf record, without its report                        2,680
+perf record -g, likewise                               4,778
+Widest spread of EBB's figures over three rounds        ! 7%       5%
 ```
+
+# METRICS FOR EACH FUNCTION
+
+_ebb-topdown_ (_emulated_). How much *record --topdown*, at the default rate under EBB,
+adds to the CPU time of a loop that takes a second. In the emulator only cycles take
+samples, and instructions are measured in windows. On silicon each event would take
+its own, at a cost that has not been measured.
+
+```
+                                         POWER9   POWER10    Target
+record --topdown                          0.48%     0.26%      0.5%
+With -g                                   0.59%     0.36%
+```
+
+_record-x86_ (_emulated_). The same on Ice Lake, for a program that takes 2 s. perf
+records the same seven events at the same rate, and the baseline counts them. The
+ratios are for as many samples.
+
+```
+Growth of the program's          pmutool      perf     Ratio   Target
+CPU time                           3.86%     4.04%      0.96        1
+Elapsed time, on one CPU           5.13%     4.10%    ! 1.26        1
+```
+
+*The second row misses the target.* The guest has one CPU, so the program also waits
+for the recorder. pmutool decodes and adds up each sample at once, for about 1,500
+instructions, where perf leaves that to its report.
 
 # PROFILING
 

@@ -88,8 +88,8 @@ and every line, caller, thread and region of that function gets the same rate.
 A function that is shorter than a window has no figure. The whole program's then
 leaves it out, and the report warns if that is over a tenth of the lead. A window
 includes any call that returns within it, and about ten of the entry's own
-instructions. The counters are frozen for the rest of the entry. Windows at up to
-65536 places are kept.
+instructions, so its interval is never narrower than 4%. The counters are frozen for
+the rest of the entry. Windows at up to 65536 places are kept.
 
 ## Data addresses
 

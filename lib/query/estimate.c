@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define Z_95 1.96
+/* A window includes the way out of one branch and into the next, however many there are. */
+#define WINDOW_ERROR 0.04
 
 /*
  * An independent source of error: the samples of one event, or those of the lead in some turns.
@@ -88,9 +90,10 @@ static struct error_source *own_source(struct estimator *estimator, size_t colum
 	const double open = event->method == METHOD_WINDOWS
 				    ? 1
 				    : fmin(1 - event->share * part, 1 - 1 / event->per_sample);
+	const double bias = event->method == METHOD_WINDOWS ? WINDOW_ERROR / Z_95 : 0;
 
 	return add_source(estimator, (int)column, samples,
-			  fmax(event->spread * open, 1 / fmax(samples, 1)));
+			  fmax(event->spread * open, 1 / fmax(samples, 1)) + samples * bias * bias);
 }
 
 /* How far the lead in an event's turns may stray from the lead in all turns. */

@@ -258,9 +258,9 @@ TEST(each_method_has_its_own_kind_of_figure)
 	assert_true(isnan(estimate_of(profile, "m=instructions/cycles", 'b').value));
 	instructions->method = METHOD_WINDOWS;
 	instructions->spread = 0.04;
-	/* The lead's error cancels, which leaves that of the rate. */
+	/* The lead's error cancels, which leaves that of the rate, and 4% for the entries. */
 	assert_near(estimate_of(profile, "m=instructions/cycles", 'b').high,
-		    2 * (1 + 1.96 * sqrt(0.04 / 400)), 0.002);
+		    2 * exp(hypot(1.96 * sqrt(0.04 / 400), 0.04)), 0.002);
 
 	scoped(freep) char *json = profiles_json_by(profile, BY_LINE);
 

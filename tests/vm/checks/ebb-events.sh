@@ -51,6 +51,8 @@ each_ipc() {
 two_events() {
 	profile -c 50000 -e cycles,instructions ebb_rates alternate 250
 	each_ipc instructions
+	at_least "$(in_function flowing high)" 1 "the top of flowing's interval"
+	at_most "$(in_function flowing low)" 1 "its bottom"
 }
 check "functions that take turns every 0.1 ms have their own IPC" emulated two_events
 
