@@ -13,7 +13,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static bool tables_chosen;
+static const char *tables_chosen;
 
 int command_status(struct error *error)
 {
@@ -134,8 +134,13 @@ const struct argp sysroot_argp = {
 
 void command_use_tables(const char *dir)
 {
-	tables_chosen = dir && *dir;
-	vendor_use(tables_chosen ? dir : NULL);
+	tables_chosen = dir && *dir ? dir : NULL;
+	vendor_use(tables_chosen);
+}
+
+const char *command_typed_tables(void)
+{
+	return tables_chosen == getenv("PMUTOOL_TABLES") ? NULL : tables_chosen;
 }
 
 /* Tables that were asked for by name must be there, even if no event turns out to need them. */

@@ -69,6 +69,8 @@ extern const struct argp sysroot_argp, tables_argp, model_argp;
 
 /* What --tables does. NULL or "" means the installed ones. */
 void command_use_tables(const char *dir);
+/* The argument of --tables, or NULL. */
+const char *command_typed_tables(void);
 
 /* A catalog of the model, or of sysfs if that is NULL, which knows the other models' names. */
 struct catalog *command_catalog(const struct pmu_spec *model);

@@ -2,6 +2,7 @@
 #include "render/topdown_words.h"
 
 #include "base/text.h"
+#include "cmd/command.h"
 #include "cmd/stat/table.h"
 #include "render/profile_words.h"
 
@@ -108,6 +109,10 @@ static char *spell_target(const struct count_request *request)
 	scoped(strings_free) struct strings words = {0};
 	scoped(freep) char *cpus = target->has_cpus ? cpuset_format(&target->cpus) : NULL;
 
+	if (command_typed_tables()) {
+		strings_add(&words, "--tables");
+		vec_push(&words, text_shell_word(command_typed_tables()));
+	}
 	if (request->all_user)
 		strings_add(&words, "--all-user");
 	if (cpus || target->all_cpus)

@@ -178,6 +178,8 @@ verdict() {
 	run -0 pmutool stat --td-level 2 --all-user true
 	contains "$output" "pmutool record --td-level 2 --all-user true"
 	equal "${lines[-1]}" "   pmutool record -e MEM_LOAD.MISS_PS -d --all-user true"
+	run -0 pmutool stat --topdown --tables "$PMUTOOL_TABLES" true
+	matches "${lines[-1]}" "^   pmutool record --topdown --tables '?$PMUTOOL_TABLES'? true$"
 	parts back:link@stalls@
 	lacks "$(pmutool stat --topdown true 2>&1)" 'pmutool record'
 }
