@@ -192,7 +192,7 @@ static struct error *try_event(const struct sampler *sampler, const struct event
 
 	how->unfiltered = !again;
 	if (again && again->kind == ERROR_PERMISSION &&
-	    event_attr(event, -1).attr.exclude_kernel != 0)
+	    event_attr(event, -1).attr.exclude_kernel == 1U)
 		return error_hint(take(error),
 				  "if its PMU cannot leave the kernel out, as AMD's IBS "
 				  "cannot, run as root");

@@ -248,11 +248,11 @@ static void one_descriptor(void)
 /* As an allocator or an MPI library does. */
 static pthread_mutex_t unmapping = PTHREAD_MUTEX_INITIALIZER;
 
-int munmap(void *start, size_t size)
+int munmap(void *addr, size_t len)
 {
 	pthread_mutex_lock(&unmapping);
 
-	const long result = syscall(SYS_munmap, start, size);
+	const long result = syscall(SYS_munmap, addr, len);
 
 	pthread_mutex_unlock(&unmapping);
 	return (int)result;
