@@ -350,10 +350,9 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 # THE TEST SUITE
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
-is 20 minutes. On two virtual cores of an AMD EPYC, whose speed varies by half, it
-took 17.5, and *20.6 when it also had to prepare most of the guests*. The slowest
-host that we have tried would miss the target further: it took 20 to 23 for a
-smaller suite, and 29 the first time.
+is 20 minutes. *On two virtual cores of an AMD EPYC, whose speed varies by half, it
+misses that:* it took 26, of which lint had 2, the host's tests 9 and the guests 14.
+Preparing the guests for the first time takes about 3 more.
 
 # SEE ALSO
 

@@ -175,8 +175,9 @@ static void describe_events(const struct sampler *sampler, struct profile *profi
 	const uint64_t evicted = agent_backend_ns(sampler, ACCOUNT_EVICTED);
 	const uint64_t missed = evicted + agent_backend_ns(sampler, ACCOUNT_STALLED);
 	const uint64_t armed = agent_backend_ns(sampler, ACCOUNT_SAMPLED);
-	/* The accounts go by whole ticks, and `sampled_ns` may have been made more exact since. */
-	const double covered = missed ? MIN((double)sampled_ns / (double)(armed + missed), 1) : 1;
+	/* The accounts go by whole ticks, and may count as missed some time that has samples. */
+	const double covered =
+		missed ? MIN((double)MAX(armed, sampled_ns) / (double)(armed + missed), 1) : 1;
 
 	vec_each(event, &profile->info.events) {
 		if (evicted && !sampled_ns && !event->reason) {

@@ -1,6 +1,8 @@
 /* Functions that take short turns, in a known split, and whose IPC differs even under QEMU. */
 #include "tests/programs/scenario.h"
 
+#include <pthread.h>
+
 /* A step is ten instructions. QEMU 7.2 does not count those that lead up to a change of priority.
  */
 #define STEPPER(name, seventh) \
@@ -40,6 +42,24 @@ static void only_stalled(void)
 	stalled(10000 * (unsigned long)rounds());
 }
 
+static void *sleeper(void *unused)
+{
+	pause();
+	return unused;
+}
+
+/* The agent stops the counters to signal another thread, as it does at the end of a turn. */
+static void stopping(void)
+{
+	pthread_t other;
+
+	must(pthread_create(&other, NULL, sleeper, NULL) == 0);
+	for (long round = rounds(); round--;) {
+		flowing(100000);
+		pthread_kill(other, 0);
+	}
+}
+
 #define BRIEF(name) \
 	DISTINCT static void name(void) \
 	{ \
@@ -64,4 +84,4 @@ static void half_brief(void)
 }
 
 RUN_SCENARIOS(SCENARIO(alternate), SCENARIO(only_flowing), SCENARIO(only_stalled),
-	      SCENARIO(half_brief))
+	      SCENARIO(half_brief), SCENARIO(stopping))

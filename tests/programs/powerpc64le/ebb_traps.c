@@ -260,7 +260,12 @@ int munmap(void *addr, size_t len)
 
 static void own_munmap(void)
 {
-	alarm(2);
+	struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+	timer_t timer;
+
+	/* A deadlock in the agent's handler would block any other signal. */
+	must(timer_create(CLOCK_MONOTONIC, &end, &timer) == 0 &&
+	     timer_settime(timer, 0, &(struct itimerspec){.it_value = {2}}, NULL) == 0);
 	pthread_mutex_lock(&unmapping);
 	burn(in_parent, 0.025);
 	pthread_mutex_unlock(&unmapping);

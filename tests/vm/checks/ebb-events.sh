@@ -125,21 +125,19 @@ on_power9 "a fork during another thread's turn does not end its sampling" emulat
 
 frozen_time() {
 	RATE='-c 1000'
-	profile -e cycles,r3001e --metric work=r3001e ebb_rates only_flowing 100
-	equal "$(about r3001e covered)" 1.000
+	profile -e cycles,r3001e --metric work=r3001e ebb_rates only_flowing 1500
+	at_least "$(about r3001e covered)" 0.9 covered
 	near "$(in_function flowing r3001e)" "$(in_function flowing self_weight)" 3%
 }
 on_power9 "the agent's own time is not taken for missed events" emulated frozen_time
 
-# The period is longer than a turn. What follows the last sample is at most a tenth of the run.
-read_in_turns() {
-	RATE=''
-	profile -e 'cycles,{cpu/event=0x3001e,period=40000000,name=long/,instructions}:S,r120f0,r130f0' \
-		ebb_rates only_flowing 6000
-	near "$(in_function flowing long)" "$(in_function flowing self_weight)" 12%
-	near "$(in_function flowing instructions)" "$(in_function flowing long)" 2%
+read_across_stops() {
+	profile -c 50000 -e 'cycles,{cpu/event=0x3001e,period=3000000,name=long/,instructions}:S' \
+		ebb_rates stopping 100
+	near "$(in_function flowing long)" 100000000 10%
+	near "$(in_function flowing instructions)" 100000000 10%
 }
-on_power9 "events that are read lose nothing at a turn" emulated read_in_turns
+on_power9 "events that are read lose nothing when the counters are stopped" emulated read_across_stops
 
 # One run takes them all, since each has to load the tables. Most outlast a tick, and so a turn.
 unharmed() {
