@@ -216,6 +216,17 @@ Widest spread of EBB's figures over three rounds        ! 7%       5%
 
 # METRICS FOR EACH FUNCTION
 
+The guests' check _record-metrics-x86_ (_emulated_) compares each function's figures
+with the register model's true rates. There are three times as many events as
+counters, and the functions take turns every 0.1 ms:
+
+```
+                                        Ice Lake    Zen 3    Target
+The worst error of a metric                 3.6%     4.1%       15%
+Of a top-down share, in points               0.7      0.3         5
+Intervals that hold, of 475 and 325          95%      95%    90-99%
+```
+
 _ebb-topdown_ (_emulated_). How much *record --topdown*, at the default rate under EBB,
 adds to the CPU time of a loop that takes a second. In the emulator only cycles take
 samples, and instructions are measured in windows. On silicon each event would take
@@ -351,7 +362,7 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
 is 20 minutes. *On two virtual cores of an AMD EPYC, whose speed varies by half, it
-misses that:* it took 26, of which lint had 2, the host's tests 9 and the guests 14.
+misses that:* it took 23 to 26, of which lint had 2 and the guests 13 or 14.
 Preparing the guests for the first time takes about 3 more.
 
 # SEE ALSO
