@@ -94,7 +94,7 @@ static struct column_measure measure(const struct query *side, size_t column, in
 	/* Formulas have the clocks in milliseconds, as counts do, whoever recorded them. */
 	const bool is_clock =
 		event_name_fit(name, "cpu-clock") || event_name_fit(name, "task-clock");
-	const int count = own >= 0 ? own : profile_find_column(profile, COLUMN_SAMPLES);
+	const int count = query_count_column(profile, column);
 	const double all = (double)side->totals[column];
 	const double samples = count < 0 ? 0 : (double)side->totals[count];
 	struct column_measure result = {
