@@ -33,14 +33,9 @@ check "a system-wide profile finds a known split, of a new process and of an old
 # A CPU's counter runs on from one thread to the next, and none may take the others' counts too.
 group_on_a_cpu() {
 	# The CPU stays busy and the kernel is sampled too, since task-clock counts all the time.
-	busy=
-	for _ in 1 2 3 4; do
-		taskset 1 split 10 &
-		busy="$busy $!"
-	done
-	record -C 0 -e '{cpu-clock,task-clock}:S,task-clock' -F 1000 --timeout 100
-	# shellcheck disable=SC2086 # It is a list.
-	kill $busy
+	# The busy threads end with the sampling: an emulator would run them while names are read.
+	taskset 1 pmutool record -q -o profile.json -C 0 -e '{cpu-clock,task-clock}:S,task-clock' -F 1000 \
+		sh -c 'for _ in 1 2 3 4; do split 0.03 & done; wait' >got
 	note "$(jq -c '[.weight, .counters]' profile.json)"
 	for i in 0 1; do
 		near "$(jq "[.counters[]][$i] / .weight" profile.json)" 1 0.2 "task-clock for each ns of cpu-clock"
