@@ -139,7 +139,7 @@ static bool is_early(const struct collector *collector, uint64_t time_ns)
 static void take_sample(struct sink *sink, const struct sink_sample *sample)
 {
 	struct collector *collector = (struct collector *)sink;
-	uint32_t frames[UNWIND_MAX_DEPTH];
+	uint32_t *frames = collector->frames;
 	struct sink_sample named;
 
 	if (is_early(collector, sample->time_ns) && !sample->leaving)

@@ -17,6 +17,9 @@ struct snapshot {
 	struct frame_use *uses;
 	uint32_t *locations; /* of each frame */
 	uint32_t *labels;    /* of each context, once it has them */
+	struct {
+		VEC(uint32_t);
+	} stack; /* the locations of the one in hand */
 };
 
 static void find_uses(struct snapshot *snapshot, const struct sample_table *table)
@@ -75,11 +78,11 @@ static uint32_t add_labels(struct snapshot *snapshot, const struct sample_contex
 
 static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
 {
-	uint32_t locations[UNWIND_MAX_DEPTH];
-
+	snapshot->stack.len = 0;
 	for (size_t i = 0; i < depth; i++)
-		locations[i] = snapshot->locations[frames[i]];
+		vec_push(&snapshot->stack, snapshot->locations[frames[i]]);
 
+	uint32_t *locations = snapshot->stack.at;
 	const size_t leaf = frames[0] >= FRAME_RUNNING && frames[0] < FIXED_FRAMES
 				    ? wall_name_mark(snapshot->profile, snapshot->uses, frames,
 						     depth, locations)
@@ -181,6 +184,7 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	vec_each(table, &snapshot.tables)
 		copy_table(&snapshot, table);
 	free(snapshot.locations);
+	vec_free(&snapshot.stack);
 	columns_finish(&snapshot.tables, profile);
 	profile->info.sources = 1;
 	profile->info.samples = profile->totals[0];

@@ -93,6 +93,7 @@ struct collector {
 	struct thinning thinning;
 	bool thinned_stacks, thinned_labels;
 	struct flat_cache flat;
+	uint32_t frames[UNWIND_MAX_DEPTH]; /* of the sample in hand */
 };
 
 static inline const struct sample_context *collector_context(const struct collector *collector,

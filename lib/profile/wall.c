@@ -27,6 +27,7 @@ struct wall {
 	uint64_t period_ns, from_ns, to_ns;
 	uint64_t running_ns;
 	struct idmap threads;
+	struct wall_stack marked; /* the stack of the wait in hand */
 	void (*charge)(void *arg, const struct wall_charge *charge);
 	void *arg;
 };
@@ -59,8 +60,10 @@ static bool expire_thread(void *object)
 
 void wall_free(struct wall *wall)
 {
-	if (wall)
-		idmap_free(&wall->threads, free_thread);
+	if (!wall)
+		return;
+	idmap_free(&wall->threads, free_thread);
+	vec_free(&wall->marked);
 	free(wall);
 }
 
@@ -89,7 +92,7 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now)
 {
 	const uint64_t from = MAX(thread->since_ns, wall->from_ns);
 	const uint64_t length = excess(now, from);
-	uint32_t frames[UNWIND_MAX_DEPTH];
+	struct wall_stack *stack = &wall->marked;
 
 	thread->since_ns = MAX(thread->since_ns, now);
 	if (!length || thread->state == THREAD_ENDED)
@@ -99,9 +102,10 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now)
 		wall->running_ns += length;
 		return;
 	}
-	frames[0] = thread->state == THREAD_BLOCKED ? FRAME_BLOCKED : FRAME_PREEMPTED;
-	for (size_t i = 0; i < thread->left.len; i++)
-		frames[1 + i] = thread->left.at[i];
+	stack->len = 0;
+	vec_push(stack, thread->state == THREAD_BLOCKED ? FRAME_BLOCKED : FRAME_PREEMPTED);
+	vec_each(frame, &thread->left)
+		vec_push(stack, *frame);
 
 	/* A wait counts as the samples that would have fallen in it, to keep counts in proportion.
 	 */
@@ -110,8 +114,8 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now)
 	thread->waited_ns = (thread->waited_ns + length) % wall->period_ns;
 	wall->charge(wall->arg,
 		     &(struct wall_charge){{thread->pid, thread->tid, from, .weight = length},
-					   frames,
-					   1 + thread->left.len,
+					   stack->at,
+					   stack->len,
 					   count,
 					   length});
 }

@@ -171,19 +171,20 @@ uint32_t cfi_rule_find(struct intern *rules, struct module *module, const struct
 	return add_rule(rules, &builder);
 }
 
-bool cfi_read(const struct cfi_state *state, uint64_t address, uint64_t *value)
+bool cfi_read(struct cfi_state *state, uint64_t address, uint64_t *value)
 {
 	const uint64_t offset = address - state->stack_start;
 
-	if (offset >= state->stack_size || state->stack_size - offset < sizeof(*value))
+	if (offset >= state->stack_size || state->stack_size - offset < sizeof(*value)) {
+		state->ran_out = address >= state->stack_start;
 		return false;
+	}
 	memcpy(value, state->stack + offset, sizeof(*value));
 	return true;
 }
 
 static inline bool locate(const struct cfi_rule *rule, struct cfi_place place,
-			  const struct cfi_state *state, uint64_t cfa, uint64_t *result,
-			  bool *is_address)
+			  struct cfi_state *state, uint64_t cfa, uint64_t *result, bool *is_address)
 {
 	*is_address = place.kind == CFI_SAVED;
 	if (place.kind == CFI_EXPRESSION)
@@ -201,7 +202,7 @@ static inline bool locate(const struct cfi_rule *rule, struct cfi_place place,
  * just stored it. A leaf that saves there and then changes the register is beyond help.
  */
 static inline bool recover(const struct cfi_rule *rule, struct cfi_place place,
-			   const struct cfi_state *state, uint64_t cfa, uint64_t *value)
+			   struct cfi_state *state, uint64_t cfa, uint64_t *value)
 {
 	uint64_t result = 0;
 	bool is_address = false;

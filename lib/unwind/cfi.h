@@ -17,6 +17,7 @@ struct cfi_state {
 	uint64_t stack_start;
 	const unsigned char *stack;
 	size_t stack_size;
+	bool ran_out; /* the latest read to fail was of a word above the copy */
 };
 
 struct cfi_expression {
@@ -62,8 +63,8 @@ bool cfi_step(const struct cfi_rule *rule, struct cfi_state *state);
 bool cfi_step_by_chain(struct cfi_state *state);
 
 /* The value that a location expression leads to. */
-bool cfi_evaluate(struct cfi_expression expression, const struct cfi_state *state, uint64_t cfa,
+bool cfi_evaluate(struct cfi_expression expression, struct cfi_state *state, uint64_t cfa,
 		  uint64_t *result, bool *is_address);
 
 /* Reads a word from the copy of the stack. */
-bool cfi_read(const struct cfi_state *state, uint64_t address, uint64_t *value);
+bool cfi_read(struct cfi_state *state, uint64_t address, uint64_t *value);

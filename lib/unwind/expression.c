@@ -60,8 +60,7 @@ static bool run_binary(struct machine *machine, uint8_t atom)
 	}
 }
 
-static bool run(struct machine *machine, const Dwarf_Op *op, const struct cfi_state *state,
-		uint64_t cfa)
+static bool run(struct machine *machine, const Dwarf_Op *op, struct cfi_state *state, uint64_t cfa)
 {
 	uint64_t value = 0;
 
@@ -92,7 +91,7 @@ static bool run(struct machine *machine, const Dwarf_Op *op, const struct cfi_st
 	}
 }
 
-bool cfi_evaluate(struct cfi_expression expression, const struct cfi_state *state, uint64_t cfa,
+bool cfi_evaluate(struct cfi_expression expression, struct cfi_state *state, uint64_t cfa,
 		  uint64_t *result, bool *is_address)
 {
 	struct machine machine;

@@ -26,6 +26,7 @@ struct unwinder {
 	const struct unwind_arch *arch;
 	struct intern rules;
 	struct rule_cache caches[2]; /* of rules without the saved registers, and with them */
+	bool ran_out;
 };
 
 struct walk {
@@ -176,8 +177,10 @@ static bool walk_copy(struct walk *walk, const struct sink_stack *stack)
 		if (signal && walk->depth > 1)
 			walk->frames[walk->depth - 1] = frame_at(walk, state.regs[arch->pc]);
 		if (rule ? !cfi_step(rule, &state)
-			 : lacks_file(walk->unwinder, frame) || !cfi_step_by_chain(&state))
+			 : lacks_file(walk->unwinder, frame) || !cfi_step_by_chain(&state)) {
+			walk->unwinder->ran_out = state.ran_out;
 			return false;
+		}
 		if (!signal && state.regs[arch->sp] < sp)
 			return false;
 		if (!state.regs[arch->pc])
@@ -303,9 +306,15 @@ size_t unwinder_walk(struct unwinder *unwinder, const struct process *process,
 {
 	struct walk walk = {unwinder, process, frames, 1};
 
+	unwinder->ran_out = false;
 	frames[0] = sample->kernel ? processes_kernel_frame(unwinder->processes, sample->address)
 				   : frame_at(&walk, sample->address);
 	if ((!sample->kernel || walk_kernel(&walk, sample)) && !walk_user(&walk, sample))
 		frames[walk.depth++] = FRAME_CUT;
 	return walk.depth;
+}
+
+bool unwinder_ran_out(const struct unwinder *unwinder)
+{
+	return unwinder->ran_out;
 }

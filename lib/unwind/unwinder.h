@@ -8,7 +8,7 @@
 #include "process/processes.h"
 
 enum {
-	UNWIND_MAX_DEPTH = 512 /* a deeper stack is cut, and ends in FRAME_CUT */
+	UNWIND_MAX_DEPTH = 65536 /* a deeper stack is cut, and ends in FRAME_CUT */
 };
 
 struct unwinder;
@@ -20,3 +20,6 @@ void unwinder_free(struct unwinder *unwinder);
 /* Fills in up to UNWIND_MAX_DEPTH frames, the leaf first, and gives how many. */
 size_t unwinder_walk(struct unwinder *unwinder, const struct process *process,
 		     const struct sink_sample *sample, uint32_t *frames);
+
+/* Whether the latest walk ended in FRAME_CUT for want of a word above the end of the copy. */
+bool unwinder_ran_out(const struct unwinder *unwinder);

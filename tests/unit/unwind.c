@@ -74,8 +74,9 @@ TEST(without_it_a_stale_link_register_is_ignored)
 TEST(a_chain_that_ends_early_is_marked)
 {
 	typedef struct sink_chain chain;
-	uint64_t saved[2 * UNWIND_MAX_DEPTH] = {0, AFTER(slot1), 8, AFTER(slot2)};
+	static uint64_t saved[2 * UNWIND_MAX_DEPTH];
 
+	memcpy(saved, (uint64_t[]){0, AFTER(slot1), 8, AFTER(slot2)}, 4 * sizeof(*saved));
 	assert_text(settle(body, (chain){0, saved, 2, true}), "[cut off];slot1;body 1\n");
 	assert_text(settle(body, (chain){0, saved, 3, false}), "slot1;body 1\n");
 	assert_text(settle(body, (chain){0, saved, 4, false}), "[cut off];slot1;body 1\n");
