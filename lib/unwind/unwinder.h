@@ -8,7 +8,7 @@
 #include "process/processes.h"
 
 enum {
-	UNWIND_MAX_DEPTH = 65536 /* a deeper stack is cut, and ends in FRAME_CUT */
+	UNWIND_MAX_DEPTH = 65535 /* a deeper stack is cut, and ends in FRAME_CUT */
 };
 
 struct unwinder;
