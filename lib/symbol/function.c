@@ -1,9 +1,10 @@
 /*
- * Which function holds an address: by its symbol, or failing that by its unwind table entry. A
- * variable has only its symbol.
+ * Which function holds an address: by its symbol, or failing that by Go's table or its unwind table
+ * entry. A variable has only its symbol.
  */
 #include "symbol/module.h"
 
+#include "symbol/go.h"
 #include "symbol/guard.h"
 
 #include <dwarf.h>
@@ -276,6 +277,11 @@ struct module_function module_function(struct module *module, uint64_t address)
 
 	if (range)
 		return (struct module_function){symbol_name(module, range), range->start};
+
+	const struct module_function go = go_function(module_go(module), address);
+
+	if (go.name)
+		return go;
 
 	/* A symbol with no size names the rest of its unwind entry. */
 	const uint64_t start = unwind_start(module, address);

@@ -1,5 +1,6 @@
 #include "symbol/lines.h"
 
+#include "symbol/go.h"
 #include "symbol/guard.h"
 
 #include <dwarf.h>
@@ -46,7 +47,7 @@ struct lines *lines_new(struct module *module)
 	Dwarf_Addr bias = 0;
 	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &bias);
 
-	if (!dwarf)
+	if (!dwarf && !module_go(module))
 		return NULL;
 
 	struct lines *lines = xcalloc(1, sizeof(*lines));
@@ -55,7 +56,7 @@ struct lines *lines_new(struct module *module)
 	lines->module = module;
 	lines->bias = bias;
 	for (Dwarf_CU *unit = NULL;
-	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
 		add_ranges(&lines->code, &die, lines->units.len);
 		vec_push(&lines->units, {.die = die});
 	}
@@ -179,12 +180,11 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *fr
 {
 	GUARD_LIBDW(lines->module);
 
-	address -= lines->bias;
-
-	const struct range *code = ranges_find(&lines->code, address);
+	const struct range *code = ranges_find(&lines->code, address - lines->bias);
 
 	if (!code)
-		return 0;
+		return go_lines(module_go(lines->module), address, frames, most);
+	address -= lines->bias;
 
 	struct dwarf_unit *unit = &lines->units.at[code->value];
 	Dwarf_Die calls[MOST_NESTED];

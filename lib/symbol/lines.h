@@ -1,4 +1,4 @@
-/* Source lines and inlined functions, from a module's DWARF. */
+/* Source lines and inlined functions, from a module's DWARF, or else from Go's own table. */
 #pragma once
 
 #include "symbol/module.h"
@@ -16,7 +16,7 @@ char *lines_path(const struct source_frame *frame);
 
 struct lines;
 
-/* Loads the DWARF of an open module. NULL if it has none. */
+/* Loads the DWARF of an open module. NULL if it has no lines. */
 struct lines *lines_new(struct module *module);
 void lines_freep(struct lines **lines);
 

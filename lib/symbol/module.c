@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/untrusted.h"
 #include "symbol/debugfile.h"
+#include "symbol/go.h"
 #include "symbol/procfs.h"
 
 #include <elfutils/libdwelf.h>
@@ -97,6 +98,7 @@ struct module *module_new(const char *path, const char *build_id, struct module_
 
 void module_close(struct module *module)
 {
+	go_free(module->go);
 	dwfl_end(module->session);
 	elf_end(module->elf);
 	closep(&module->fd);
@@ -385,14 +387,14 @@ bool module_offset(const struct module *module, uint64_t distance, uint64_t *off
 	return false;
 }
 
-bool module_section(const struct module *module, const char *name, GElf_Shdr *header)
+bool module_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	size_t names = 0;
 
-	elf_getshdrstrndx(module->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, header) &&
-		    text_equal(elf_strptr(module->elf, names, header->sh_name) ?: "", name))
+		    text_equal(elf_strptr(elf, names, header->sh_name) ?: "", name))
 			return true;
 	}
 	return false;

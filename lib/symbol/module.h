@@ -56,6 +56,8 @@ struct module {
 	uint64_t index_address;
 	const Elf_Data *eh_frame; /* those tables, once they are needed */
 	uint64_t eh_frame_address;
+	struct go_table *go; /* see module_go() */
+	bool go_sought;
 
 	/* Addresses are named in order, so most are in the function of the one before. */
 	struct {
@@ -106,7 +108,12 @@ bool module_address(const struct module *module, uint64_t offset, uint64_t *addr
 /* The file offset of the byte that is loaded `distance` bytes after the file's first. */
 bool module_offset(const struct module *module, uint64_t distance, uint64_t *offset);
 
-bool module_section(const struct module *module, const char *name, GElf_Shdr *header);
+bool module_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+static inline bool module_section(const struct module *module, const char *name, GElf_Shdr *header)
+{
+	return module_elf_section(module->elf, name, header);
+}
 
 struct module_function {
 	const char *name; /* NULL if it is stripped; lives as long as the module is open */
