@@ -242,12 +242,12 @@ perf.data
 
 pprof
 	2,097,152 entries in each table, of which 1,048,576 functions and 65,536
-	comments. 256 sample types, 64 labels and 4,096 locations in a sample, 256
-	lines in a location, and 262,144 in a stack. A string is cut at 64 KiB. No
+	comments. 256 sample types, 64 labels and 65,536 locations in a sample, 256
+	lines in a location, and 1,048,576 in a stack. A string is cut at 64 KiB. No
 	sum may pass 2^63 - 1. 2,048 metrics, each of up to 2,000 operations.
 
 Folded stacks
-	4,096 frames in a line. Names and sums are limited as in pprof.
+	65,536 frames in a line. Names and sums are limited as in pprof.
 
 Counts
 	1 MiB in a line, 4,096 bytes in a row's names, and 4,194,304 lines in a file

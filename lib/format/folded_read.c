@@ -102,10 +102,11 @@ static uint32_t add_frame(struct profile *profile, const char *name, size_t len)
 		1);
 }
 
-static struct error *add_line(struct profile *profile, struct folded_line line, size_t sides)
+/* `locations` is room for the deepest stack. */
+static struct error *add_line(struct profile *profile, struct folded_line line, size_t sides,
+			      uint32_t *locations)
 {
-	uint32_t locations[PROFILE_MAX_DEPTH];
-	size_t first = ARRAY_LEN(locations);
+	size_t first = PROFILE_MAX_DEPTH;
 	uint64_t counts[2] = {0}; /* after, and before */
 	bool rounded = false;
 
@@ -121,11 +122,11 @@ static struct error *add_line(struct profile *profile, struct folded_line line, 
 		if (end > at)
 			locations[--first] = add_frame(profile, at, (size_t)(end - at));
 	}
-	if (first == ARRAY_LEN(locations))
+	if (first == PROFILE_MAX_DEPTH)
 		locations[--first] = add_frame(profile, "[unknown]", strlen("[unknown]"));
 	for (size_t side = 0; side < sides; side++) {
 		if (!profile_add_signed(profile, side, 0, &locations[first],
-					ARRAY_LEN(locations) - first, &counts[side]))
+					PROFILE_MAX_DEPTH - first, &counts[side]))
 			return error_new(ERROR_LIMIT,
 					 "its counts are too large to add up in 63 bits");
 	}
@@ -173,10 +174,11 @@ struct error *folded_check(const char *text)
 struct error *folded_parse(const char *text, struct profile *profile)
 {
 	const size_t sides = has_two_counts(text) ? 2 : 1;
+	scoped(freep) uint32_t *stack = xreallocarray(NULL, PROFILE_MAX_DEPTH, sizeof(*stack));
 
 	TRY(settle_column(profile));
 	for (struct folded_line line = {.next = text}; next_line(&line);) {
-		struct error *error = add_line(profile, line, sides);
+		struct error *error = add_line(profile, line, sides, stack);
 
 		if (error)
 			return error_context(error, "line %zu", line.number);

@@ -10,7 +10,7 @@ enum {
 	PPROF_MAX_TEXT = 1 << 16,
 	PPROF_MAX_LABELS = 64,
 	PPROF_MAX_COMMENTS = 1 << 16,
-	PPROF_MAX_FRAMES = 1 << 18, /* of one stack, with the inlined ones */
+	PPROF_MAX_FRAMES = 1 << 20, /* of one stack, with the inlined ones */
 
 	/* These hold for a file, and for the merger of many. */
 	PPROF_MAX_FUNCTIONS = 1 << 20,

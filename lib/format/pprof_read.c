@@ -35,10 +35,12 @@ struct reader {
 	int samples_column;
 	struct pprof_comments comments;
 	struct identity author;
+	uint32_t *stack; /* room for the deepest */
 };
 
 static void reader_free(struct reader *reader)
 {
+	free(reader->stack);
 	vec_free(&reader->texts);
 	vec_free(&reader->mappings);
 	vec_free(&reader->functions);
@@ -233,7 +235,7 @@ static struct error *read_location(struct reader *reader, struct pb_span bytes)
 
 struct sample {
 	size_t depth, frames, value_count, label_count;
-	uint32_t locations[PROFILE_MAX_DEPTH];
+	uint32_t *locations;
 	uint64_t values[PROFILE_MAX_COLUMNS];
 	struct profile_label labels[PPROF_MAX_LABELS];
 };
@@ -300,6 +302,7 @@ static struct error *read_sample(struct reader *reader, struct pb_span bytes)
 	struct sample sample;
 	struct pb_span track = {0};
 
+	sample.locations = reader->stack;
 	sample.depth = sample.frames = sample.value_count = sample.label_count = 0;
 	for (struct pb_field field; pb_read_field(&bytes, &field);) {
 		if (field.number == PB_SAMPLE_LOCATION)
@@ -495,7 +498,8 @@ static struct error *read_message(const void *bytes, size_t size, struct profile
 	scoped(reader_free) struct reader reader = {
 		.profile = profile,
 		.file = {bytes, (const uint8_t *)bytes + size, false},
-		.author = identity_of_user(profile->author)};
+		.author = identity_of_user(profile->author),
+		.stack = xreallocarray(NULL, PROFILE_MAX_DEPTH, sizeof(uint32_t))};
 
 	TRY(read_outline(&reader));
 	TRY(read_table(&reader, &STRINGS));

@@ -70,7 +70,11 @@ static struct speedscope_samples with_gaps(const struct speedscope_sample *first
 			vec_push(&samples, {NULL, reached, first->time_ns - reached});
 			reached = first->time_ns;
 		}
-		vec_push(&samples, *first);
+		/* A deep stack would be written out again for each slice that it lasts. */
+		if (samples.len && samples.at[samples.len - 1].stack == first->stack)
+			samples.at[samples.len - 1].weight += first->weight;
+		else
+			vec_push(&samples, *first);
 		reached += first->weight;
 	}
 	return samples;

@@ -120,7 +120,8 @@ static void replace_locations(struct profile *profile, const uint32_t *replaceme
 {
 	const size_t count = profile->samples.stacks.keys.len;
 	scoped(freep) uint32_t *stacks = xcalloc(count + 1, sizeof(*stacks));
-	uint32_t locations[PROFILE_MAX_DEPTH];
+	scoped(freep) uint32_t *locations =
+		xreallocarray(NULL, PROFILE_MAX_DEPTH, sizeof(*locations));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct intern_key old = profile->samples.stacks.keys.at[i];

@@ -17,7 +17,7 @@
 enum {
 	PROFILE_MAX_COLUMNS = SAMPLE_TABLE_MAX_WIDTH,
 	PROFILE_MAX_INLINED = 256, /* lines of one location */
-	PROFILE_MAX_DEPTH = 4096,  /* locations of one sample */
+	PROFILE_MAX_DEPTH = 65536, /* locations of one sample */
 };
 
 /* The root of a stack whose outer frames are missing. */

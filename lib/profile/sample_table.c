@@ -77,7 +77,7 @@ static void point_at_stack(const struct sample_table *table, struct profile_samp
 	const struct intern_key *stack = &table->stacks.keys.at[sample->stack];
 
 	sample->locations = stack->bytes;
-	sample->depth = (uint16_t)(stack->size / sizeof(*sample->locations));
+	sample->depth = stack->size / sizeof(*sample->locations) & 0xffffff;
 }
 
 uint32_t sample_table_find(struct sample_table *table, const struct profile_sample *key)

@@ -17,9 +17,9 @@ struct profile_sample {
 	const uint32_t
 		*locations; /* the leaf first; the table sets this and `depth` from `stack` */
 	uint32_t stack, labels;
-	uint32_t run;   /* which of a profile's runs it is from */
-	uint16_t depth; /* at least 1 */
-	bool negative;  /* a file that is a difference gave its values with the other sign */
+	uint32_t run;        /* which of a profile's runs it is from */
+	uint32_t depth : 24; /* at least 1 */
+	bool negative;       /* a file that is a difference gave its values with the other sign */
 };
 
 /* A zeroed one is empty. Set `width` before adding to it. */

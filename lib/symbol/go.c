@@ -440,8 +440,8 @@ bool go_frame(const struct go_table *table, uint64_t address, struct go_frame *f
 static bool is_stack_assembly(const struct go_table *table, const struct go_record *record)
 {
 	static const char *const others[] = {
-		"mem", "mcall",     "gcWriteBarrier", "panic",      "duff",   "strhash",
-		"cmp", "retpoline", "debugCallV2",    "sigprofNon", "load_g", "save_g"};
+		"mem",     "mcall", "gcWriteBarrier", "panic",       "duff",
+		"strhash", "cmp",   "retpoline",      "debugCallV2", "sigprofNon"};
 	const char *name = text_after(string(table->names, record->fields.name) ?: "", "runtime.");
 
 	if (!(record->flags & FLAG_ASM))

@@ -69,9 +69,26 @@ load profile
 	printf 'main;a 1\r\n\rmain;b\r' >bad.folded
 	run -2 pmutool report bad.folded
 	contains "$output" "line 3: 'main;b' does not end in a count"
-	{ printf 'f;%.0s' {1..4097} && echo ' 1'; } >deep.folded
+	{ printf 'f;%.0s' {1..65537} && echo ' 1'; } >deep.folded
 	run -2 pmutool report deep.folded
-	contains "$output" "limit of 4096 frames"
+	contains "$output" "limit of 65536 frames"
+}
+
+@test "the deepest stack passes through every form, in little time and room" {
+	local form
+	{ seq -f 'f%g' -s ';' 65536 | sed 's/$/ 2/' && printf 'a;b;%.0s' {1..32767} && echo 'a;leaf 3'; } |
+		sort >deep.folded
+	pmutool report deep.folded -o deep.pb.gz
+	pmutool report deep.pb.gz --format folded | cmp - deep.folded
+	ulimit -s 256
+	for form in --format={text,svg,speedscope} --tree={callers,callees} '--json --top=9' \
+		--source=b '--diff deep.pb.gz'; do
+		# shellcheck disable=SC2086 # Some are two words.
+		pmutool report $form deep.pb.gz >out
+		(($(wc -c <out) < 30000000))
+	done
+	run -0 pmutool report -j --top 1 deep.pb.gz
+	equal "$(jq -c '[.functions[0].name, .samples, .functions_omitted]' <<<"$output")" '["leaf",5,65538]'
 }
 
 @test "Go's heap over some seconds, which has negative values, is shown as a comparison" {

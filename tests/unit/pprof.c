@@ -197,8 +197,7 @@ static void put_deep_sample(struct pb_buffer *file, uint64_t location, size_t de
 static void put_frame_bomb(struct pb_buffer *file)
 {
 	put_location(file, 1, 33, PROFILE_MAX_INLINED);
-	for (size_t i = 0; i < 40; i++)
-		put_deep_sample(file, 1, PROFILE_MAX_DEPTH - i, 0);
+	put_deep_sample(file, 1, PPROF_MAX_FRAMES / PROFILE_MAX_INLINED + 1, 0);
 }
 
 static void put_line_bomb(struct pb_buffer *file)
@@ -225,7 +224,7 @@ static void put_empty(struct pb_buffer *file, unsigned int field, size_t times)
 
 TEST(each_limit_is_named)
 {
-	assert_refused("4096 frames", put_deep_sample(&file, 50, PROFILE_MAX_DEPTH + 1, 0));
+	assert_refused("65536 frames", put_deep_sample(&file, 50, PROFILE_MAX_DEPTH + 1, 0));
 	assert_refused("64 labels", put_deep_sample(&file, 50, 1, PPROF_MAX_LABELS + 1));
 	assert_refused("256 inlined", put_location(&file, 1, 33, PROFILE_MAX_INLINED + 1));
 	assert_refused("frames over all", put_frame_bomb(&file));
