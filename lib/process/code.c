@@ -22,26 +22,11 @@ enum {
 	FRAMES_PER_CODE = 16, /* which take about as much memory */
 };
 
-/* A recording's maps cannot be told from those of a later process, or of another machine's. */
-static struct jit_source find_jit_map(const struct processes *processes, uint32_t pid)
-{
-	const struct sample_host *host = &processes->host;
-
-	if (host->live)
-		return jit_source_of(pid, processes->start_ns);
-	if (!host->symfs && !host->local)
-		return (struct jit_source){0};
-
-	const struct identity user = host->author ? *host->author : identity_of_user(geteuid());
-
-	return jit_source_under(host->local ? "" : host->symfs, pid, &user);
-}
-
-static uint32_t add_code(struct processes *processes, enum code_kind kind, uint32_t pid,
+static uint32_t add_code(struct processes *processes, enum code_kind kind, uint32_t owner,
 			 const char *path, const char *build_id, struct module_stamp stamp)
 {
 	scoped(freep) char *key =
-		xasprintf("%d %" PRIu32 " %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", kind, pid,
+		xasprintf("%d %" PRIu32 " %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", kind, owner,
 			  build_id, stamp.inode, stamp.size, stamp.modified_ns, path);
 	const uint32_t code = intern_add_text(&processes->code_keys, key);
 
@@ -50,8 +35,6 @@ static uint32_t add_code(struct processes *processes, enum code_kind kind, uint3
 
 	struct code *new = vec_push(&processes->codes, {.kind = kind, .path = xstrdup(path)});
 
-	if (kind == CODE_GENERATED)
-		new->jit = find_jit_map(processes, pid);
 	if (kind == CODE_FILE) {
 		new->module = module_new(path, build_id, stamp);
 		new->module->symfs = processes->host.symfs;
@@ -59,21 +42,43 @@ static uint32_t add_code(struct processes *processes, enum code_kind kind, uint3
 	return code;
 }
 
-static uint32_t add_fileless(struct processes *processes, enum code_kind kind, uint32_t pid,
+static uint32_t add_fileless(struct processes *processes, enum code_kind kind, uint32_t owner,
 			     const char *path)
 {
-	return add_code(processes, kind, pid, path, "", (struct module_stamp){0});
+	return add_code(processes, kind, owner, path, "", (struct module_stamp){0});
+}
+
+bool code_has_room(const struct processes *processes)
+{
+	return processes->frames.keys.len < processes->most_frames &&
+	       processes->codes.len < processes->most_frames / FRAMES_PER_CODE;
+}
+
+/* The token tells it from any other that has had the process's id. */
+uint32_t code_add_generated(struct processes *processes, const struct process *process,
+			    struct generated *generated)
+{
+	const uint32_t code = add_fileless(processes, CODE_GENERATED, process->token, "[jit]");
+
+	generated_release(processes->codes.at[code].generated);
+	processes->codes.at[code].generated = generated;
+	return code;
+}
+
+uint32_t code_add_frame(struct processes *processes, const void *key, size_t size)
+{
+	const uint32_t frame = processes->frames.keys.len < processes->most_frames
+				       ? intern_add(&processes->frames, key, size)
+				       : intern_find(&processes->frames, key, size);
+
+	return frame == INTERN_NONE ? FRAME_OVERFLOW : frame;
 }
 
 static uint32_t add_frame(struct processes *processes, uint32_t code, uint64_t offset, bool mapped)
 {
 	const struct frame key = {offset, code, !mapped};
-	uint32_t frame = processes->frames.keys.len < processes->most_frames
-				 ? intern_add(&processes->frames, &key, sizeof(key))
-				 : intern_find(&processes->frames, &key, sizeof(key));
 
-	frame = frame == INTERN_NONE ? FRAME_OVERFLOW : frame;
-	return mapped ? frame : frame | FRAME_UNMAPPED;
+	return code_add_frame(processes, &key, sizeof(key));
 }
 
 static void add_fixed_frames(struct processes *processes)
@@ -93,7 +98,7 @@ static void free_code(struct code *code)
 {
 	free(code->path);
 	module_free(code->module);
-	jit_source_free(&code->jit);
+	generated_release(code->generated);
 }
 
 /* Leaves each code's new number in `numbers`, which has 0 for those that are known to stay. */
@@ -128,6 +133,7 @@ void processes_forget(struct processes *processes, const struct held_frames *hel
 {
 	scoped(intern_free) struct intern old = processes->frames;
 	scoped(freep) uint32_t *numbers = xcalloc(processes->codes.len, sizeof(*numbers));
+	struct generated_times times = generated_forget(processes);
 
 	memset(numbers, 0xff, processes->codes.len * sizeof(*numbers));
 	vec_each(number, held)
@@ -138,11 +144,13 @@ void processes_forget(struct processes *processes, const struct held_frames *hel
 	add_fixed_frames(processes);
 	vec_each(number, held) {
 		const struct frame *frame = old.keys.at[**number].bytes;
+		const uint32_t code = numbers[frame->code];
 
-		**number = add_frame(processes, numbers[frame->code], frame->offset,
-				     !frame->unmapped) &
-			   ~FRAME_UNMAPPED;
+		**number = processes->codes.at[code].kind == CODE_GENERATED
+				   ? generated_keep(processes, frame, code, &times, **number)
+				   : add_frame(processes, code, frame->offset, !frame->unmapped);
 	}
+	vec_free(&times);
 }
 
 void code_free(struct processes *processes)
@@ -264,8 +272,22 @@ static char *format_build_id(const struct sink_mapping *mapping)
 				      MIN(mapping->build_id_size, LONGEST_BUILD_ID));
 }
 
+/*
+ * A runtime that must not write where it runs maps one file twice: a memory file, or one that it
+ * removes at once. Those may also hold a library, and a program may be removed while it runs.
+ */
+static bool may_be_generated(const struct sink_mapping *mapping, const char *path, bool first)
+{
+	if (text_after(path, "/memfd:"))
+		return true;
+	if (mapping->build_id_size)
+		return false;
+	return mapping->shared || (text_ends_with(mapping->path, DELETED) && mapping->inode &&
+				   !mapping->offset && !first && !strstr(basename(path), ".so"));
+}
+
 static uint32_t add_file(struct processes *processes, const struct sink_mapping *mapping,
-			 struct module_user user)
+			 struct module_user user, bool first)
 {
 	scoped(freep) char *path = code_undeleted(mapping->path);
 	scoped(freep) char *build_id = format_build_id(mapping);
@@ -275,19 +297,18 @@ static uint32_t add_file(struct processes *processes, const struct sink_mapping 
 						  : (struct module_stamp){.inode = mapping->inode};
 	const uint32_t code = add_code(processes, CODE_FILE, 0, path, build_id, stamp);
 
-	/* A memory file holds either a library that was never on disk, or generated code. */
-	if (text_after(path, "/memfd:") && !open_code(processes, code, user))
+	if (may_be_generated(mapping, path, first) && !open_code(processes, code, user))
 		return CODE_ID_ANONYMOUS;
 	return code;
 }
 
 static uint32_t code_of(struct processes *processes, const struct sink_mapping *mapping,
-			struct module_user user)
+			struct module_user user, bool first)
 {
 	if (!mapping->path || code_is_anonymous(mapping->path))
 		return CODE_ID_ANONYMOUS;
 	if (mapping->path[0] == '/')
-		return add_file(processes, mapping, user);
+		return add_file(processes, mapping, user, first);
 
 	/* A 32-bit process has another vDSO than ours. */
 	if (!text_equal(mapping->path, MODULE_VDSO) || mapping->start <= UINT32_MAX)
@@ -327,8 +348,10 @@ void code_map(struct processes *processes, struct process *process,
 	      const struct sink_mapping *mapping)
 {
 	const struct module_user user = user_of(process, mapping->start);
+	const bool is_dump = mapping->path && generated_map_dump(processes, process, mapping->path);
 	struct space_map map = {mapping->start, mapping->start + mapping->size, mapping->offset,
-				code_of(processes, mapping, user)};
+				is_dump ? CODE_ID_ANONYMOUS
+					: code_of(processes, mapping, user, !process->program)};
 
 	if (mapping->file_start) {
 		const struct module *module = open_code(processes, map.module, user);
@@ -378,16 +401,16 @@ static uint32_t resolve(struct processes *processes, const struct process *proce
 {
 	const struct space_map *map = space_find(&process->space, address);
 
-	/* With no room for its frames, a code would only take memory. */
-	if ((!map || map->module == CODE_ID_ANONYMOUS) && !process->image->generated &&
-	    processes->frames.keys.len < processes->most_frames &&
-	    processes->codes.len < processes->most_frames / FRAMES_PER_CODE)
-		process->image->generated =
-			add_fileless(processes, CODE_GENERATED, process->image->pid, "[jit]");
-	if (!map || map->module == CODE_ID_ANONYMOUS)
-		return process->image->generated
-			       ? add_frame(processes, process->image->generated, address, map)
-			       : FRAME_OVERFLOW | (map ? 0 : FRAME_UNMAPPED);
+	if (!map || map->module == CODE_ID_ANONYMOUS) {
+		/* The same process, which learns from such an address. */
+		struct process *own = idmap_find(&processes->by_pid, process->image->pid);
+
+		if (!map && holes_fill(processes, own))
+			map = space_find(&process->space, address);
+		if (!map || map->module == CODE_ID_ANONYMOUS)
+			return generated_frame(processes, own, address, map) |
+			       (map ? 0 : FRAME_UNMAPPED);
+	}
 
 	/* Holding the file from its first sample on keeps its names if it is later replaced. */
 	code_open(processes, process, map);

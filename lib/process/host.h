@@ -4,14 +4,24 @@
 #include "arch/unwind.h"
 #include "base/identity.h"
 
+/* What the CPU's counter read at a time on the samples' clock, and how fast it goes. */
+struct host_counter {
+	uint64_t count, ns;
+	double per_ns; /* 0 if not known */
+};
+
 /* Its strings must outlive whatever it is given to. */
 struct sample_host {
 	const struct unwind_arch *arch; /* NULL if its registers mean nothing to us */
 	const char *name;               /* or NULL */
 	const char *symfs;              /* a folder with copies of its files, or NULL */
 	bool live;                      /* it is this machine, now: /proc shows the processes */
+	bool only_files;                /* its source tells of no other code than the linker's */
+	bool stacks;                    /* they were asked for */
 
 	/* Of a recording. */
+	bool monotonic; /* its times are on CLOCK_MONOTONIC */
+	struct host_counter counter;
 	bool local;                    /* it has this machine's name and kernel release */
 	uint64_t until_ns;             /* since 1970; the recording was over by then */
 	const struct identity *author; /* whose rights count for its paths, or NULL for ours */

@@ -59,6 +59,7 @@ static void free_process(void *object)
 	image_release(process->image);
 	vec_free(&process->space);
 	data_free(process);
+	generated_leave(process);
 	free(process->next_command);
 	free(process);
 }
@@ -93,6 +94,7 @@ struct processes *processes_new(const struct sample_host *host)
 	processes->most_frames = INT32_MAX;
 	code_start(processes);
 	data_start(processes);
+	generated_start(processes);
 	return processes;
 }
 
@@ -102,6 +104,7 @@ void processes_free(struct processes *processes)
 	idmap_free(&processes->by_pid, free_process);
 	code_free(processes);
 	intern_free(&processes->data);
+	vec_free(&processes->generated.times);
 	free(processes);
 }
 
@@ -124,6 +127,8 @@ static void start_image(struct processes *processes, struct process *process, ui
 	image_release(process->image);
 	vec_free(&process->space);
 	data_free(process);
+	generated_leave(process);
+	process->holes = (struct process_holes){0};
 	process->image = image;
 	process->program = CODE_ID_ANONYMOUS;
 	process->token = ++processes->last_token;
@@ -208,7 +213,8 @@ struct sampled_task processes_find(struct processes *processes, uint32_t pid, ui
 	return processes->latest;
 }
 
-static void fork_process(struct processes *processes, uint32_t parent, uint32_t child)
+static void fork_process(struct processes *processes, uint32_t parent, uint32_t child,
+			 uint64_t time_ns)
 {
 	struct process *from = find_process(processes, parent);
 
@@ -225,6 +231,7 @@ static void fork_process(struct processes *processes, uint32_t parent, uint32_t 
 	to->data = space_copy(&from->data);
 	to->program = from->program;
 	to->parent = parent;
+	generated_fork(processes, from, to, time_ns);
 }
 
 static void exec_process(struct processes *processes, struct process *process)
@@ -258,7 +265,7 @@ static void fork_task(struct processes *processes, const struct sink_change *cha
 		parent && parent->image == from && parent->name ? parent->name : from->name;
 	scoped(freep) char *copy = name ? xstrdup(name) : NULL;
 
-	fork_process(processes, change->parent, change->pid);
+	fork_process(processes, change->parent, change->pid, change->time_ns);
 	if (copy && change->tid)
 		name_thread(processes, find_process(processes, change->pid),
 			    &(struct sink_change){

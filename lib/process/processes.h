@@ -9,8 +9,8 @@
 
 #include "process/host.h"
 #include "process/sink.h"
-#include "symbol/jit.h"
 #include "symbol/module.h"
+#include "symbol/procfs.h"
 #include "symbol/space.h"
 
 /* A process from one fork or exec to the next. The strings may be NULL. */
@@ -52,9 +52,9 @@ struct code {
 	enum code_kind kind;
 	char *path;            /* as it was mapped */
 	struct module *module; /* of CODE_FILE; in a recording, it may be a copy from elsewhere */
-	struct jit_source jit; /* of CODE_GENERATED */
-	bool sought;           /* a recording's file has been looked for */
-	bool unproven;         /* and nothing shows that what was found is what ran */
+	struct generated *generated; /* of CODE_GENERATED, and held: see generated.h */
+	bool sought;                 /* a recording's file has been looked for */
+	bool unproven;               /* and nothing shows that what was found is what ran */
 };
 
 /* A caller's frame is the last byte of its call. */
@@ -81,6 +81,9 @@ struct process;
 struct processes *processes_new(const struct sample_host *host);
 void processes_free(struct processes *processes);
 
+/* A line of /proc's list, as a source would tell of it. */
+struct sink_mapping processes_mapping_of(const struct procfs_map *map);
+
 void processes_change(struct processes *processes, const struct sink_change *change);
 
 /* Both last until the next call of this or of processes_change(), unless the thread is held. */
@@ -92,7 +95,16 @@ struct sampled_task {
 /* For a thread that has a sample. */
 struct sampled_task processes_find(struct processes *processes, uint32_t pid, uint32_t tid);
 
-/* A number that no other process has, and that changes whenever its mappings do. */
+/*
+ * Generated code changes with time. Say when a live source starts to read its rings, and before
+ * asking for a sample's frames, when that was taken; with 0, it was since the drain before.
+ */
+void processes_begin_drain(struct processes *processes, uint64_t now_ns);
+void processes_advance(struct processes *processes, struct process *process, uint64_t time_ns);
+/* How long samples may wait to be read; UINT64_MAX unless they are of generated code. */
+uint64_t processes_patience_ns(const struct processes *processes);
+
+/* A number that no other process has, and that changes whenever an address's frame may. */
 uint32_t process_token(const struct process *process);
 
 uint32_t processes_frame(struct processes *processes, const struct process *process,

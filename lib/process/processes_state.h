@@ -1,10 +1,10 @@
-/* What processes.c, which follows the tasks, shares with code.c, which follows their code, and
- * data.c. */
+/* What processes.c, which follows the tasks, shares with the files that follow their code and data.
+ */
 #pragma once
 
 #include "base/idmap.h"
 #include "base/intern.h"
-#include "process/processes.h"
+#include "process/generated.h"
 
 /* Each process resolves the first of these to a code of its own. */
 enum {
@@ -16,12 +16,35 @@ enum {
 	FRAME_CACHE_BITS = 14
 };
 
+/* When /proc may next be asked for the mappings that the source leaves out. */
+struct process_holes {
+	uint64_t due_ns, wait_ms;
+	bool missed; /* it was wanted too early */
+};
+
+struct generated_times {
+	VEC(uint64_t);
+};
+
+struct generated_state {
+	uint64_t drain_ns,
+		middle_ns; /* the start of this drain, and half way from the one before */
+	uint64_t time_ns;  /* of the sample at hand, or 0 */
+	uint64_t calm_until_ns, hasty_until_ns;
+	struct generated_times times; /* of each frame's first sample, as far as any has a slice */
+	size_t sliced;                /* how many have one */
+	struct host_counter counter;  /* at the start */
+};
+
 struct process {
 	struct space space; /* its code */
 	/* Its other mappings, each to a datum: as the source told them, and as /proc last showed.
 	 */
 	struct space data, read_maps;
 	uint64_t maps_ns;
+	struct process_holes holes;
+	struct generated *generated; /* held, from when it is needed */
+	struct generated_origin origin;
 	struct image *image;
 	uint32_t parent;  /* its id, or 0 */
 	uint32_t program; /* the code that it mapped first */
@@ -46,6 +69,7 @@ struct processes {
 	struct intern frames;
 	size_t most_frames;
 	struct recorded_kernel kernel;
+	struct generated_state generated;
 
 	/* The frame of an address, in the process that has that token. */
 	struct frame_cache_entry {
@@ -67,6 +91,31 @@ struct module *code_open(struct processes *processes, const struct process *proc
 bool code_is_anonymous(const char *path);
 /* The path without the kernel's mark of a deleted file. The caller frees it. */
 char *code_undeleted(const char *path);
+
+/* The key starts with a `struct frame`. */
+uint32_t code_add_frame(struct processes *processes, const void *key, size_t size);
+bool code_has_room(const struct processes *processes);
+/* Takes over the reference. */
+uint32_t code_add_generated(struct processes *processes, const struct process *process,
+			    struct generated *generated);
+
+/* Gives whether it has learnt of more code. */
+bool holes_fill(struct processes *processes, struct process *process);
+
+void generated_start(struct processes *processes);
+void generated_fork(struct processes *processes, struct process *parent, struct process *child,
+		    uint64_t time_ns);
+/* False unless the path is that of a dump, which is mapped only to be noticed. */
+bool generated_map_dump(struct processes *processes, struct process *process, const char *mapped);
+uint32_t generated_frame(struct processes *processes, struct process *process, uint64_t address,
+			 bool mapped);
+/* For processes_forget(). The caller frees the old times, once it has added the frames to keep. */
+struct generated_times generated_forget(struct processes *processes);
+uint32_t generated_keep(struct processes *processes, const struct frame *frame, uint32_t code,
+			const struct generated_times *times, uint32_t number);
+/* At the end of an image. */
+void generated_leave(struct process *process);
+void generated_release(struct generated *generated);
 
 /* The data that have fixed numbers. */
 enum {

@@ -26,6 +26,8 @@ struct sink_mapping {
 	size_t build_id_size;
 	uint64_t inode;
 	uint64_t time_ns; /* CLOCK_REALTIME, at or soon after the mapping, or 0 */
+
+	bool shared; /* as MAP_SHARED, which loaders do not use */
 };
 
 /* POWER's back chain. Frame 0 is at r1, and each frame's first word points to the next. */

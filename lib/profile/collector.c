@@ -149,6 +149,9 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 
 	const struct sampled_task task =
 		processes_find(collector->processes, sample->pid, sample->tid);
+
+	processes_advance(collector->processes, task.process, sample->time_ns);
+
 	const size_t depth = unwinder_walk(collector->unwinder, task.process, sample, frames);
 
 	for (size_t i = 0; i < sample->branch_count; i++)
@@ -214,6 +217,9 @@ static void take_flat(struct sink *sink, uint32_t pid, uint32_t tid, const uint6
 		return;
 
 	const struct sampled_task task = processes_find(collector->processes, pid, tid);
+
+	processes_advance(collector->processes, task.process, 0);
+
 	const uint64_t labels = find_context(collector, task.thread, 0, 0);
 	/* It is spread over all 64 bits, so that no two threads' addresses give one key. */
 	const uint64_t salt =
@@ -322,6 +328,16 @@ void collector_calibrate(struct collector *collector, uint32_t event, double fac
 struct sink *collector_sink(struct collector *collector)
 {
 	return &collector->sink;
+}
+
+void collector_begin_drain(struct collector *collector, uint64_t now_ns)
+{
+	processes_begin_drain(collector->processes, now_ns);
+}
+
+uint64_t collector_patience_ns(const struct collector *collector)
+{
+	return processes_patience_ns(collector->processes);
 }
 
 static void set_span(struct collector *collector)

@@ -62,6 +62,10 @@ void collector_calibrate(struct collector *collector, uint32_t event, double fac
 
 struct sink *collector_sink(struct collector *collector);
 
+/* For a live source: say when each drain starts, and let no more than that pass until the next. */
+void collector_begin_drain(struct collector *collector, uint64_t now_ns);
+uint64_t collector_patience_ns(const struct collector *collector);
+
 /*
  * Times are on the source's clock. Without these calls, a profile runs from its first sample to its
  * last. After collector_hold(), samples are dropped until collector_start().

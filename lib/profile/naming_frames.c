@@ -2,21 +2,18 @@
 
 #include "base/text.h"
 #include "kernel/vmlinux.h"
+#include "profile/naming_generated.h"
 #include "profile/users.h"
 #include "symbol/search.h"
 
-#include <sys/param.h>
 #include <unistd.h>
-
-enum {
-	FEWEST_GENERATED_SAMPLES = 5 /* that are worth a warning */
-};
 
 struct frame_namer {
 	struct namer namer;
 	const struct processes *processes;
 	struct frame_use *uses;
 	uint64_t samples;
+	struct generated_namer generated;
 };
 
 static uint32_t add_module(struct profile *profile, const char *path, const char *build_id)
@@ -51,43 +48,6 @@ static void name_file(struct frame_namer *state, const struct code *code,
 	 */
 	if (file && module_is_at_path(file))
 		module_close(file);
-}
-
-static void name_generated(struct frame_namer *state, const struct code *code,
-			   const struct naming_item *first, const struct naming_item *end,
-			   uint64_t samples)
-{
-	struct profile *profile = state->namer.profile;
-	scoped(jit_free) struct jit_map map = {0};
-	scoped(error_freep) struct error *error =
-		code->jit.path ? jit_read(&code->jit, &map) : NULL;
-	const uint64_t many = MAX(state->samples / 20, FEWEST_GENERATED_SAMPLES);
-	uint64_t unmapped = 0;
-
-	/* A live run knows when it lacks mappings, and says so itself. */
-	for (const struct naming_item *item = first;
-	     item < end && !processes_host(state->processes)->live; item++) {
-		if (processes_frame_at(state->processes, item->number)->unmapped)
-			unmapped += state->uses[item->number].leaf_samples;
-	}
-	if (!map.ranges.len && unmapped > many)
-		profile_warn(profile, "the recording does not say what was mapped where some "
-				      "samples fell, so they are [unknown]");
-	if (error)
-		profile_warn(profile, "%s, so generated code has no names", error->message);
-	else if (!map.ranges.len && samples - unmapped > many)
-		profile_warn(profile, "generated code has no names; [jit] in pmutool-report(1) "
-				      "says how to get them");
-	for (const struct naming_item *item = first; item < end; item++) {
-		const char *name = jit_find(&map, item->offset);
-		const bool is_code =
-			name || !processes_frame_at(state->processes, item->number)->unmapped;
-
-		namer_place(&state->namer, item,
-			    is_code ? add_module(profile, code->path, NULL) : 0,
-			    name ? namer_add_plain(profile, name)
-				 : profile_add_nameless(profile, 0, 0));
-	}
 }
 
 static uint64_t address_of(const struct kernel_symbols *symbols, const char *name)
@@ -204,7 +164,7 @@ static void name_code(void *arg, const struct naming_item *first, const struct n
 	for (const struct naming_item *item = first; item < end; item++)
 		samples += state->uses[item->number].leaf_samples;
 	if (code->kind == CODE_GENERATED)
-		name_generated(state, code, first, end, samples);
+		naming_generated(&state->generated, code, first, end);
 	else if (code->kind == CODE_KERNEL)
 		name_kernel(state, code, first, end);
 	else
@@ -218,7 +178,8 @@ uint32_t *naming_frames(struct profile *profile, const struct processes *process
 	struct frame_namer state = {
 		{profile, request, .locations = xcalloc(count, sizeof(uint32_t))},
 		processes,
-		.uses = uses};
+		.uses = uses,
+		.generated = {&state.namer, processes, .uses = uses}};
 	struct naming_items items = {0};
 
 	if (uses[FRAME_CUT].used)
@@ -240,5 +201,6 @@ uint32_t *naming_frames(struct profile *profile, const struct processes *process
 			vec_push(&items, {frame->offset, frame->code, number});
 	}
 	namer_run(&state.namer, &items, name_code, &state);
+	naming_generated_finish(&state.generated, state.samples);
 	return state.namer.locations;
 }

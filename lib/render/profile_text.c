@@ -50,14 +50,22 @@ static void print_times(FILE *out, const char *title, const struct profile_info 
 		terminal_paragraph(out, title, "%s", times);
 }
 
-static bool ran_java(const struct query *query)
+static bool has_module(const struct query *query, const char *ending)
 {
 	for (uint32_t i = 0; i < query->profile->modules.keys.len; i++)
 		if (text_ends_with(
 			    profile_text(query->profile, profile_module(query->profile, i)->path),
-			    "/libjvm.so"))
+			    ending))
 			return true;
 	return false;
+}
+
+/* A live run has seen the options of a JVM whose code it sampled, and warns of them itself. */
+static bool may_lack_java_flag(const struct query *query)
+{
+	return has_module(query, "/libjvm.so") &&
+	       !strstr(query->info.command ?: "", "+PreserveFramePointer") &&
+	       (text_equal(query->info.backend ?: "", "perf.data") || !has_module(query, "[jit]"));
 }
 
 static void print_header(const struct text_report *report)
@@ -83,10 +91,11 @@ static void print_header(const struct text_report *report)
 	if (info->filter)
 		terminal_paragraph(report->out, "Filter    ", "%s", info->filter);
 	if (percent_of(summary->cut.weight, summary->now.self.weight) >= 0.05)
-		terminal_paragraph(report->out, "Stacks    ",
-				   "%.1f%% are cut off, so outer functions' totals are too low%s",
-				   percent_of(summary->cut.weight, summary->now.self.weight),
-				   ran_java(query) ? "; give java -XX:+PreserveFramePointer" : "");
+		terminal_paragraph(
+			report->out, "Stacks    ",
+			"%.1f%% are cut off, so outer functions' totals are too low%s",
+			percent_of(summary->cut.weight, summary->now.self.weight),
+			may_lack_java_flag(query) ? "; give java -XX:+PreserveFramePointer" : "");
 	vec_each(warning, &info->warnings)
 		terminal_paragraph(report->out, "Warning   ", "%s", warning->text);
 }

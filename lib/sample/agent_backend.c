@@ -110,8 +110,9 @@ struct error *agent_backend_drain(struct sampler *sampler)
 	if (!sampler->started)
 		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
 	TRY(rings_drain(rings_of(sampler)));
-	/* A profile may start or end after this drain. */
-	if (rings_of(sampler)->stopped || !sampler->started || sampler->request->switch_ns)
+	/* A profile may start or end after this drain, and generated code may change. */
+	if (rings_of(sampler)->stopped || !sampler->started || sampler->request->switch_ns ||
+	    collector_patience_ns(sampler->collector) != UINT64_MAX)
 		agent_samples_flush(&state_of(sampler)->samples);
 	return NULL;
 }

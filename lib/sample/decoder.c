@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define MISC_FILTERED (1 << 15) /* perf's mark of samples that its own filter dropped */
 
@@ -212,6 +213,7 @@ static bool take_mapping(struct decoder *decoder, struct record *record)
 		.build_id_size = has_id ? file->build_id_size : 0,
 		.inode = has_id ? 0 : file->inode,
 		.time_ns = decoder->config.host->live ? wall_time_of(record) : 0,
+		.shared = file->flags & MAP_SHARED,
 	};
 
 	if (mode == PERF_RECORD_MISC_KERNEL) {

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #define MAGIC "PERFILE2"
 #define MAGIC_SWAPPED "2ELIFREP"
@@ -112,6 +113,12 @@ static struct sink *next_sink(struct perf_data *data)
 	uname(&ours);
 	data->host.local = text_equal(header->host ?: "", ours.nodename) &&
 			   text_equal(header->release ?: "", ours.release);
+	vec_each(event, &header->events) {
+		const struct perf_event_attr *attr = &event->full.attr;
+
+		data->host.monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+		data->host.counter = attr->use_clockid ? (struct host_counter){0} : header->counter;
+	}
 	data->host.arch = find_arch(header->machine);
 	data->host.name = data->host_name = header->host ? xstrdup(header->host) : NULL;
 	data->collector = collector_new(&(struct collector_config){

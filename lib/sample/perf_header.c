@@ -251,6 +251,13 @@ struct error *perf_header_take(struct perf_header *header, const struct perf_eve
 	}
 	if (record->type == PERF_DATA_BUILD_ID) {
 		take_build_id(header, &whole);
+	} else if (record->type == PERF_DATA_TIME_CONV) {
+		const uint64_t shift = take_number(&span, sizeof(shift));
+		const uint64_t factor = take_number(&span, sizeof(factor));
+
+		header->counter.ns = take_number(&span, sizeof(uint64_t));
+		header->counter.per_ns =
+			factor && shift < 64 ? (double)(UINT64_C(1) << shift) / (double)factor : 0;
 	} else if (record->type == PERF_DATA_FEATURE) {
 		const uint64_t feature = take_number(&span, sizeof(feature));
 

@@ -27,8 +27,9 @@ struct perf_header {
 	struct intern paths;
 	struct {
 		VEC(struct perf_build_id);
-	} build_ids;             /* for each of those */
-	bool is_stat, is_folder; /* of `perf stat record`; of `perf record --threads` */
+	} build_ids;                 /* for each of those */
+	struct host_counter counter; /* against the kernel's own clock */
+	bool is_stat, is_folder;     /* of `perf stat record`; of `perf record --threads` */
 
 	/* Of a file. */
 	uint64_t data_offset, data_size; /* the size is 0 if perf never finished */
@@ -56,7 +57,8 @@ enum {
 	PERF_DATA_TRACE_INFO = 70,
 	PERF_DATA_TRACE,
 	PERF_DATA_EVENT_UPDATE = 78,
-	PERF_DATA_FEATURE = 80,
+	PERF_DATA_TIME_CONV,
+	PERF_DATA_FEATURE,
 	PERF_DATA_COMPRESSED,
 	PERF_DATA_COMPRESSED_ALIGNED = 83,
 };

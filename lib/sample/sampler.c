@@ -183,9 +183,13 @@ static void add_source(const struct sampler *sampler, const struct plan_source *
 
 static void open_collector(struct sampler *sampler)
 {
-	sampler->host = (struct sample_host){
-		UNWIND_NATIVE, uname(&sampler->machine) ? NULL : sampler->machine.nodename,
-		sampler->request->symfs, .live = true};
+	sampler->host =
+		(struct sample_host){UNWIND_NATIVE,
+				     uname(&sampler->machine) ? NULL : sampler->machine.nodename,
+				     sampler->request->symfs,
+				     .live = true,
+				     .only_files = sampler->backend != &perf_backend,
+				     .stacks = sampler->request->stacks};
 
 	sampler->collector = collector_new(&(struct collector_config){
 		sampler->host, sampler->request->timeline, .name_data = sampler->request->data,
@@ -237,7 +241,10 @@ struct error *sampler_start(struct sampler *sampler)
 
 static void set_deadline(struct sampler *sampler)
 {
-	sampler->watcher.deadline = MIN(clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval,
+	const uint64_t wait_ns =
+		MIN(sampler->drain_interval, collector_patience_ns(sampler->collector));
+
+	sampler->watcher.deadline = MIN(clock_ns(CLOCK_MONOTONIC) + wait_ns,
 					sampler->started ? MIN(sampler->end_ns, sampler->switch_ns)
 							 : sampler->start_ns);
 	sampler->watcher.deadline = MIN(sampler->watcher.deadline, sampler->due_ns ?: UINT64_MAX);
@@ -265,12 +272,18 @@ static void switch_profile(struct sampler *sampler)
 		MAX(sampler->switch_ns, now - request->switch_ns / 2) + request->switch_ns;
 }
 
+static struct error *drain(struct sampler *sampler)
+{
+	collector_begin_drain(sampler->collector, clock_ns(CLOCK_MONOTONIC));
+	return sampler->backend->drain(sampler);
+}
+
 static struct error *step(void *arg)
 {
 	struct sampler *sampler = arg;
 	struct target *target = sampler->target;
 
-	TRY(sampler->backend->drain(sampler));
+	TRY(drain(sampler));
 	usage_update(&sampler->usage, target);
 	if (!sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->start_ns)
 		start_profile(sampler);
@@ -295,7 +308,7 @@ static struct error *stop_profile(struct sampler *sampler)
 	if (sampler->started)
 		sampler->used = usage_total(&sampler->usage, target, sampler->tracker);
 
-	struct error *error = sampler->backend->drain(sampler);
+	struct error *error = drain(sampler);
 
 	if (sampler->backend->end)
 		sampler->backend->end(sampler);

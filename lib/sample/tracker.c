@@ -3,6 +3,7 @@
 #include "arch/unwind.h"
 #include "base/idmap.h"
 #include "base/text.h"
+#include "process/processes.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -136,12 +137,7 @@ static bool read_mappings(const struct tracker *tracker, uint32_t pid, uint32_t 
 
 	error_discard(procfs_read_maps(tid, &maps));
 	vec_each(map, &maps) {
-		const struct sink_mapping mapping = {.start = map->start,
-						     .size = map->end - map->start,
-						     .offset = map->offset,
-						     .path = map->path,
-						     .file_start = map->file_start,
-						     .inode = map->inode};
+		const struct sink_mapping mapping = processes_mapping_of(map);
 
 		sink_tell(tracker->sink, SINK_MAP, pid, .mapping = &mapping);
 	}
@@ -256,7 +252,7 @@ void tracker_fork(struct tracker *tracker, const struct task_record *record)
 		*tracker_meet(tracker, record->parent, record->parent_tid, record->time_ns);
 
 	sink_tell(tracker->sink, SINK_FORK, record->pid, record->tid, .parent = record->parent,
-		  .parent_tid = record->parent_tid);
+		  .parent_tid = record->parent_tid, .time_ns = record->time_ns);
 	if (record->pid != record->parent) {
 		*find_process(tracker, record->pid) = (struct tracked_process){
 			record->pid, .known = true, parent.maps_unknown, .seen_to_start = true};

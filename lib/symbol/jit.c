@@ -11,11 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The shortest useful line in practice; it bounds the table at about twice the file's limit. */
-enum {
-	MOST_ENTRIES = JIT_MAX_BYTES / 16
-};
-
 static bool scan_field(const char **cursor, uint64_t *value)
 {
 	*cursor = text_after(*cursor, "0x") ?: *cursor;
@@ -25,27 +20,26 @@ static bool scan_field(const char **cursor, uint64_t *value)
 	return true;
 }
 
-void jit_parse(struct bytes text, struct jit_map *map)
+uint64_t jit_parse(struct bytes text, uint64_t offset, jit_visitor *visit, void *arg)
 {
 	char *line = text.at;
 
-	map->text = text;
-	/* A last line with no newline was cut short when the program died. */
-	for (char *end; map->ranges.len < MOST_ENTRIES &&
-			(end = memchr(line, '\n', (size_t)(text.at + text.len - line)));
+	/* A last line with no newline is still being written, or the program died there. */
+	for (char *end; (end = memchr(line, '\n', (size_t)(text.at + text.len - line)));
 	     line = end + 1) {
-		const char *name = line;
-		uint64_t start = 0;
-		uint64_t size = 0;
+		struct jit_entry entry = {.name = line,
+					  .moment = offset + (uint64_t)(end + 1 - text.at)};
 
 		*end = '\0';
-		if (!scan_field(&name, &start) || !scan_field(&name, &size) || !*name)
+		if (!scan_field(&entry.name, &entry.start) ||
+		    !scan_field(&entry.name, &entry.size) || !*entry.name ||
+		    entry.start + entry.size <= entry.start)
 			continue;
-		if (end - name > JIT_MAX_NAME)
-			line[name - line + JIT_MAX_NAME] = '\0';
-		ranges_add(&map->ranges, start, size, (uint64_t)(name - text.at));
+		if (end - entry.name > JIT_MAX_NAME)
+			line[entry.name - line + JIT_MAX_NAME] = '\0';
+		visit(arg, &entry);
 	}
-	ranges_seal(&map->ranges);
+	return offset + (uint64_t)(line - text.at);
 }
 
 struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
@@ -61,19 +55,30 @@ struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns)
 	procfs_status(pid, "NSpid", &inner_pid);
 	if (!procfs_identity(pid, &user))
 		user = identity_of_user(geteuid());
+
+	const bool contained = user.contained;
+
 	/* The map is sought only in the process's own /tmp, where its ids do count. */
 	user.contained = false;
 	if (folder >= 0 && !fstat(folder, &theirs) && !stat("/tmp", &ours) &&
 	    file_is_same(&theirs, &ours))
 		closep(&folder);
-	return (struct jit_source){xasprintf("/tmp/perf-%" PRIu64 ".map", inner_pid), folder,
-				   xmemdup(&user, sizeof(user)), times.start_ns};
+	return (struct jit_source){xasprintf("/tmp/perf-%" PRIu64 ".map", inner_pid),
+				   folder,
+				   xmemdup(&user, sizeof(user)),
+				   times.start_ns,
+				   (uint32_t)inner_pid,
+				   contained};
 }
 
 struct jit_source jit_source_under(const char *root, uint32_t pid, const struct identity *user)
 {
-	return (struct jit_source){xasprintf("%s/tmp/perf-%" PRIu32 ".map", root, pid), -1,
-				   xmemdup(user, sizeof(*user)), 0};
+	return (struct jit_source){xasprintf("%s/tmp/perf-%" PRIu32 ".map", root, pid),
+				   -1,
+				   xmemdup(user, sizeof(*user)),
+				   0,
+				   pid,
+				   user->contained};
 }
 
 void jit_source_free(struct jit_source *source)
@@ -90,46 +95,71 @@ static const char *why_distrusted(const struct stat *status, const struct jit_so
 		return "it belongs to another user";
 	if (status->st_nlink > 1)
 		return "it is a link to another file";
-	if (status->st_size > JIT_MAX_BYTES)
-		return "it is larger than the limit of 64 MiB";
 	/* File times come from a coarser clock. */
 	if ((uint64_t)status->st_mtime + 1 < source->since_ns / NS_PER_SECOND)
 		return "it is older than its process";
 	return NULL;
 }
 
-struct error *jit_read(const struct jit_source *source, struct jit_map *map)
+/* `name` is for messages. */
+static struct error *open_trusted(const struct jit_source *source, int root, const char *path,
+				  const char *name, int *fd, struct stat *status)
 {
-	const char *path = source->path;
-	struct stat status;
-	struct bytes text = {0};
-	scoped(closep) int fd =
-		untrusted_open_in(source->user, source->folder < 0 ? AT_FDCWD : source->folder,
-				  source->folder < 0 ? path : basename(path), O_NOFOLLOW, &status);
+	*fd = untrusted_open_in(source->user, root, path, O_NOFOLLOW, status);
+	if (*fd < 0 && errno != ELOOP && errno != ENOEXEC)
+		return errno == ENOENT ? NULL : untrusted_error(errno, source->user, name);
 
-	if (fd < 0 && errno != ELOOP && errno != ENOEXEC)
-		return errno == ENOENT ? NULL : untrusted_error(errno, source->user, path);
-
-	const char *why = fd >= 0          ? why_distrusted(&status, source)
+	const char *why = *fd >= 0         ? why_distrusted(status, source)
 			  : errno == ELOOP ? "it is a symbolic link"
 					   : "it is not a regular file";
 
-	if (why)
-		return error_new(ERROR_INPUT, "%s was not read: %s", path, why);
-	TRY(file_read_fd(fd, path, JIT_MAX_BYTES, &text));
-	jit_parse(text, map);
+	if (!why)
+		return NULL;
+	closep(fd);
+	return error_new(ERROR_INPUT, "%s was not read: %s", name, why);
+}
+
+struct error *jit_open(const struct jit_source *source, int root, const char *path, int *fd)
+{
+	return open_trusted(source, root, path, path, fd, &(struct stat){0});
+}
+
+static int map_folder(const struct jit_source *source)
+{
+	return source->folder < 0 ? AT_FDCWD : source->folder;
+}
+
+static const char *map_name(const struct jit_source *source)
+{
+	return source->folder < 0 ? source->path : basename(source->path);
+}
+
+struct error *jit_open_map(const struct jit_source *source, int *fd)
+{
+	struct stat status;
+
+	TRY(open_trusted(source, map_folder(source), map_name(source), source->path, fd, &status));
+	if (*fd < 0 || status.st_size <= JIT_MAX_BYTES)
+		return NULL;
+	closep(fd);
+	return error_new(ERROR_INPUT, "%s was not read: it is larger than the limit of 64 MiB",
+			 source->path);
+}
+
+bool jit_stat_map(const struct jit_source *source, struct stat *status)
+{
+	return !fstatat(map_folder(source), map_name(source), status, AT_SYMLINK_NOFOLLOW);
+}
+
+struct error *jit_read_map(const struct jit_source *source, jit_visitor *visit, void *arg)
+{
+	scoped(bytes_free) struct bytes text = {0};
+	scoped(closep) int fd = -1;
+
+	TRY(jit_open_map(source, &fd));
+	if (fd < 0)
+		return NULL;
+	TRY(file_read_fd(fd, source->path, JIT_MAX_BYTES, &text));
+	jit_parse(text, 0, visit, arg);
 	return NULL;
-}
-
-const char *jit_find(const struct jit_map *map, uint64_t address)
-{
-	const struct range *range = ranges_find(&map->ranges, address);
-
-	return range ? map->text.at + range->value : NULL;
-}
-
-void jit_free(struct jit_map *map)
-{
-	bytes_free(&map->text);
-	vec_free(&map->ranges);
 }

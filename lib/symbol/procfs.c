@@ -23,6 +23,7 @@ static bool parse_map(const char *at, struct procfs_map *map, bool *executable)
 	    !number_scan(&at, 16, &map->end) || strnlen(at, 6) < 6)
 		return false;
 	*executable = at[3] == 'x';
+	map->shared = at[4] == 's';
 	at += 6;
 	if (!number_scan(&at, 16, &map->offset) || *at++ != ' ')
 		return false;
@@ -41,8 +42,9 @@ static void adopt_copies(struct procfs_maps *maps, const struct procfs_map *befo
 		struct procfs_map *copy = &maps->at[i];
 
 		if (!*copy->path)
-			*copy = (struct procfs_map){copy->start,  copy->end,   0,
-						    after->inode, after->path, file_start};
+			*copy = (struct procfs_map){copy->start, copy->end,
+						    0,           after->inode,
+						    after->path, .file_start = file_start};
 	}
 }
 

@@ -20,6 +20,7 @@ struct procfs_map {
 	 * this is where the file's first byte is mapped. Otherwise it is 0.
 	 */
 	uint64_t file_start;
+	bool shared;
 };
 
 /* The executable mappings, in order of address. A zeroed one is empty. */

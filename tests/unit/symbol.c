@@ -1,24 +1,15 @@
-/* Ranges, address spaces, JIT maps and C++ names. */
+/* Ranges, address spaces and C++ names. */
 #include "tests/support/unit.h"
 
-#include "base/clock.h"
 #include "symbol/demangle.h"
-#include "symbol/jit.h"
+#include "symbol/ranges.h"
 #include "symbol/shorten.h"
 #include "symbol/space.h"
 #include "tests/support/random.h"
-#include "tests/support/tree.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
 	ADDRESSES = 64
 };
-
-#define SOURCE_OF(user, path, since_ns) \
-	(&(struct jit_source){path, -1, &(struct identity){.uid = user}, since_ns})
-#define SOURCE(path, since_ns) SOURCE_OF(geteuid(), path, since_ns)
 
 TEST(ranges_give_the_highest_value_that_covers)
 {
@@ -75,69 +66,6 @@ TEST(a_mapping_replaces_what_it_covers_and_no_more)
 	}
 }
 
-TEST(jit_lines_are_read_as_perf_reads_them)
-{
-	scoped(jit_free) struct jit_map map = {0};
-	char *text = xasprintf("1000 100 old name\n0x1080 0x10 new\nnonsense\n2000 10 \n"
-			       "10000000000000000 1 too wide\n3000 1 %05000d\n4000 10 cut sho",
-			       0);
-
-	jit_parse((struct bytes){text, strlen(text)}, &map);
-	assert_string_equal(jit_find(&map, 0x1000), "old name");
-	assert_string_equal(jit_find(&map, 0x108f), "new");
-	assert_string_equal(jit_find(&map, 0x1090), "old name");
-	assert_int_equal(strlen(jit_find(&map, 0x3000)), JIT_MAX_NAME);
-	assert_null(jit_find(&map, 0x1100));
-	assert_null(jit_find(&map, 0x2000));
-	assert_null(jit_find(&map, 0x4000));
-}
-
-TEST(only_a_plain_and_recent_jit_map_is_trusted)
-{
-	scoped(tree_remove) char *tree = tree_new();
-	scoped(freep) char *path = xasprintf("%s/map", tree);
-	scoped(freep) char *other = xasprintf("%s/other", tree);
-	scoped(jit_free) struct jit_map map = {0};
-
-	assert_ok(jit_read(SOURCE(path, 0), &map));
-	assert_null(jit_find(&map, 0x10));
-	tree_write(tree, "map", "10 1 name\n");
-	assert_fails(jit_read(SOURCE(path, clock_ns(CLOCK_REALTIME) + 60 * NS_PER_SECOND), &map),
-		     "older");
-	assert_int_equal(symlink(path, other), 0);
-	assert_fails(jit_read(SOURCE(other, 0), &map), "symbolic link");
-	assert_int_equal(unlink(other) || link(path, other), 0);
-	assert_fails(jit_read(SOURCE(other, 0), &map), "link to another file");
-	assert_int_equal(unlink(other) || mkfifo(other, 0600), 0);
-	assert_fails(jit_read(SOURCE(other, 0), &map), "not a regular file");
-	assert_ok(jit_read(SOURCE(path, 0), &map));
-	assert_string_equal(jit_find(&map, 0x10), "name");
-	assert_int_equal(truncate(path, JIT_MAX_BYTES + 1), 0);
-	assert_fails(jit_read(SOURCE(path, 0), &map), "64 MiB");
-}
-
-TEST(a_jit_map_is_refused_unless_it_is_the_processs_users)
-{
-	if (geteuid()) {
-		print_message("only root can give a file away\n");
-		skip();
-	}
-
-	scoped(tree_remove) char *tree = tree_new();
-	scoped(freep) char *path = xasprintf("%s/map", tree);
-
-	tree_write(tree, "map", "10 1 name\n");
-	assert_int_equal(chown(path, 12345, 12345), 0);
-	assert_fails(jit_read(SOURCE(path, 0), &(struct jit_map){0}), "another user");
-
-	scoped(jit_free) struct jit_map map = {0};
-
-	assert_fails(jit_read(SOURCE_OF(12345, path, 0), &map), "who may not read it");
-	assert_int_equal(chmod(tree, 0755), 0);
-	assert_ok(jit_read(SOURCE_OF(12345, path, 0), &map));
-	assert_string_equal(jit_find(&map, 0x10), "name");
-}
-
 TEST(names_are_demangled_and_lose_their_versions)
 {
 	assert_text(demangle("_ZN5shape4areaEi"), "shape::area(int)");
@@ -174,9 +102,6 @@ TEST(long_names_lose_their_details_first)
 
 RUN_TESTS(cmocka_unit_test(ranges_give_the_highest_value_that_covers),
 	  cmocka_unit_test(a_mapping_replaces_what_it_covers_and_no_more),
-	  cmocka_unit_test(jit_lines_are_read_as_perf_reads_them),
-	  cmocka_unit_test(only_a_plain_and_recent_jit_map_is_trusted),
-	  cmocka_unit_test(a_jit_map_is_refused_unless_it_is_the_processs_users),
 	  cmocka_unit_test(names_are_demangled_and_lose_their_versions),
 	  cmocka_unit_test(a_long_symbol_is_demangled_too),
 	  cmocka_unit_test(long_names_lose_their_details_first))
