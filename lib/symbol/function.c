@@ -6,11 +6,17 @@
 
 #include "symbol/go.h"
 #include "symbol/guard.h"
+#include "symbol/stub.h"
 
 #include <dwarf.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum {
+	RANK_SIZED = 1 << 19,
+	FUNCTIONS_SURVEYED = 64,
+};
 
 /*
  * Orders the names of one address as perf does, so that both tools pick the same alias: one with
@@ -22,13 +28,13 @@ static uint64_t rank(const GElf_Sym *symbol, const char *name)
 	const unsigned int binding = GELF_ST_BIND(symbol->st_info);
 	const char *version = strchr(name, '@');
 
-	return (uint64_t)(symbol->st_size != 0) << 19 |
+	return (symbol->st_size ? RANK_SIZED : 0U) |
 	       (uint64_t)(!version || version[1] == '@') << 18 |
 	       (uint64_t)(binding != STB_WEAK) << 17 | (uint64_t)(binding == STB_GLOBAL) << 16 |
 	       (15 - MIN(strspn(name, "_"), 15)) << 12 | MIN(strcspn(name, "@"), 0xfff);
 }
 
-static bool is_code(const GElf_Sym *symbol, const char *name)
+bool module_is_code(const GElf_Sym *symbol, const char *name)
 {
 	const unsigned int type = GELF_ST_TYPE(symbol->st_info);
 
@@ -41,7 +47,7 @@ static bool is_code(const GElf_Sym *symbol, const char *name)
 /* The linker's stubs for calls between modules have no symbols. They get the lowest value. */
 static void add_stubs(struct module *module)
 {
-	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt", ".glink"};
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
@@ -74,13 +80,15 @@ static void add_symbol(struct ranges *ranges, int index, const GElf_Sym *symbol,
 		   rank(symbol, name) << 32 | (uint32_t)(INT_MAX - index));
 }
 
-static const char *name_of_range(const struct module *module, const struct range *range)
+const char *module_symbol_of(const struct module *module, const struct range *range,
+			     GElf_Sym *symbol)
 {
-	GElf_Sym symbol;
 	GElf_Addr start = 0;
 
-	return dwfl_module_getsym_info(module->handle, INT_MAX - (int)(uint32_t)range->value,
-				       &symbol, &start, NULL, NULL, NULL);
+	return range->value ? dwfl_module_getsym_info(module->handle,
+						      INT_MAX - (int)(uint32_t)range->value, symbol,
+						      &start, NULL, NULL, NULL)
+			    : NULL;
 }
 
 /* libdwfl's own look-up reads the whole table for each address. `only` may be NULL. */
@@ -88,6 +96,7 @@ static void read_symbols(struct module *module, const struct addresses *only)
 {
 	GUARD_LIBDW(module);
 	const int count = dwfl_module_getsymtab(module->handle);
+	bool has_locals = false;
 	GElf_Shdr table;
 
 	/* After a failed read, libdwfl falls back on the dynamic symbols, or on none. */
@@ -100,19 +109,25 @@ static void read_symbols(struct module *module, const struct addresses *only)
 		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
 							   NULL, NULL);
 
-		if (is_code(&symbol, name) && (!only || may_hold(start, symbol.st_size, only)))
+		has_locals |=
+			module_is_code(&symbol, name) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+		if (module_is_code(&symbol, name) &&
+		    (!only || may_hold(start, symbol.st_size, only)))
 			add_symbol(&module->symbols, i, &symbol, name, start);
 	}
+	module->is_stripped = !has_locals;
+	module->has_all_symbols = !only;
 	add_stubs(module);
 	ranges_seal(&module->symbols);
 }
 
 static const char *symbol_name(struct module *module, const struct range *range)
 {
-	if (!range->value)
-		return "[plt]";
-	if (module->latest.named != range)
-		module->latest.name = name_of_range(module, range);
+	if (module->latest.named != range) {
+		const char *name = module_symbol_of(module, range, &(GElf_Sym){0});
+
+		module->latest.name = !name || stub_is_symbol(name) ? STUB_NAME : name;
+	}
 	module->latest.named = range;
 	return module->latest.name;
 }
@@ -143,7 +158,7 @@ const char *module_variable(struct module *module, uint64_t address)
 
 	const struct range *range = ranges_find(&module->variables, address);
 
-	return range ? name_of_range(module, range) : NULL;
+	return range ? module_symbol_of(module, range, &(GElf_Sym){0}) : NULL;
 }
 
 /* .eh_frame_hdr in the one encoding that linkers write. Entries are sorted by `start`. */
@@ -225,21 +240,29 @@ static bool is_described(struct module *module, uint64_t description, uint64_t s
 	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0;
 }
 
-/* Stripping keeps the unwind tables, whose entries start where functions do. */
-static uint64_t unwind_start(struct module *module, uint64_t address)
+/* Where the last unwind entry up to the address starts, or 0. `latest.entry` is its number plus
+ * one. */
+static uint64_t entry_before(struct module *module, uint64_t address)
 {
 	const struct frame_index *index = module->index;
 	const uint64_t base = module->index_address;
 	const size_t after = count_up_to_near(index->entries, index ? index->count : 0, start,
 					      (int64_t)(address - base), module->latest.entry);
 
-	if (!after)
+	return after ? base + (uint64_t)(int64_t)index->entries[after - 1].start : 0;
+}
+
+/* Stripping keeps the unwind tables, whose entries start where functions do. */
+static uint64_t unwind_start(struct module *module, uint64_t address)
+{
+	const uint64_t start = entry_before(module, address);
+
+	if (!start)
 		return address;
 
-	const uint64_t start = base + (uint64_t)(int64_t)index->entries[after - 1].start;
+	const int64_t description = module->index->entries[module->latest.entry - 1].description;
 
-	return is_described(module, base + (uint64_t)(int64_t)index->entries[after - 1].description,
-			    start, address)
+	return is_described(module, module->index_address + (uint64_t)description, start, address)
 		       ? start
 		       : address;
 }
@@ -267,6 +290,73 @@ void module_expect(struct module *module, struct addresses *addresses)
 	prepare(module, addresses);
 }
 
+/* Whether its compiler made unwind entries. Those of the stubs and the start-up code do not tell.
+ */
+static bool has_unwind_table(struct module *module)
+{
+	size_t with = 0, without = 0;
+
+	for (size_t i = 0; i < module->symbols.len && with + without < FUNCTIONS_SURVEYED; i++) {
+		const struct range *range = &module->symbols.at[i];
+
+		if (range->value >> 32 & RANK_SIZED)
+			++*(entry_before(module, range->start) == range->start ? &with : &without);
+	}
+	return with >= without;
+}
+
+static bool is_in_section_of(const struct module *module, uint64_t start, uint64_t address)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    start - header.sh_addr < header.sh_size)
+			return address - header.sh_addr < header.sh_size;
+	}
+	return false;
+}
+
+/* The last symbol before the address, if it has no size and lies in no other. */
+static const struct range *sizeless_before(const struct module *module, uint64_t address)
+{
+	const size_t after = count_up_to(module->symbols.at, module->symbols.len, start, address);
+	const struct range *range = after ? &module->symbols.at[after - 1] : NULL;
+
+	return range && range->value && !(range->value >> 32 & RANK_SIZED) &&
+			       range->reach == range->start + 1
+		       ? range
+		       : NULL;
+}
+
+/*
+ * A symbol with no size names the code up to the next symbol or unwind entry. `entry` is where the
+ * address's own entry starts. Stripping leaves only the entries to tell where the next function is.
+ */
+static const struct range *find_sizeless(struct module *module, uint64_t address, uint64_t entry)
+{
+	if (!sizeless_before(module, address))
+		return NULL;
+	if (!module->has_all_symbols)
+		prepare(module, NULL);
+
+	const struct range *range = sizeless_before(module, address);
+	const struct range *first = sizeless_before(module, entry);
+	const uint64_t last_entry = entry_before(module, address);
+	GElf_Sym symbol;
+
+	if (!range || !module_symbol_of(module, range, &symbol) || range->start < last_entry)
+		return NULL;
+
+	const bool is_label = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE;
+
+	if (entry != address)
+		return is_label && first && first->start == entry ? first : range;
+	if (module->is_stripped && (range->start == last_entry || !has_unwind_table(module)))
+		return NULL;
+	return is_in_section_of(module, range->start, address) ? range : NULL;
+}
+
 struct module_function module_function(struct module *module, uint64_t address)
 {
 	if (!module->symbols_read)
@@ -283,10 +373,12 @@ struct module_function module_function(struct module *module, uint64_t address)
 	if (go.name)
 		return go;
 
-	/* A symbol with no size names the rest of its unwind entry. */
-	const uint64_t start = unwind_start(module, address);
+	const uint64_t entry = unwind_start(module, address);
+	uint64_t stub = 0;
 
-	range = ranges_find_near(&module->symbols, start, &module->latest.symbol);
-	return (struct module_function){
-		range && range->end == start + 1 ? symbol_name(module, range) : NULL, start};
+	if (module->is_stripped && stub_find(module, entry, &stub))
+		return (struct module_function){STUB_NAME, stub};
+	range = find_sizeless(module, address, entry);
+	return range ? (struct module_function){symbol_name(module, range), range->start}
+		     : (struct module_function){NULL, entry};
 }

@@ -51,7 +51,9 @@ struct module {
 	struct ranges symbols, variables;
 	bool is_debug_file; /* it has the names of the code, but not the code itself */
 	bool symbols_read, variables_read;
-	bool symbols_lost; /* it has a symbol table, of which some could not be read */
+	bool has_all_symbols; /* and not only those that module_expect() asked for */
+	bool is_stripped;     /* of its local symbols */
+	bool symbols_lost;    /* it has a symbol table, of which some could not be read */
 	const struct frame_index *index; /* of the unwind tables, or NULL */
 	uint64_t index_address;
 	const Elf_Data *eh_frame; /* those tables, once they are needed */
@@ -124,6 +126,11 @@ struct module_function module_function(struct module *module, uint64_t address);
 
 /* The symbol of the variable at that address, or NULL. It lives as long as the module is open. */
 const char *module_variable(struct module *module, uint64_t address);
+
+/* For this folder. The second gives the name and the symbol of one of `symbols`, or NULL. */
+bool module_is_code(const GElf_Sym *symbol, const char *name);
+const char *module_symbol_of(const struct module *module, const struct range *range,
+			     GElf_Sym *symbol);
 
 struct addresses {
 	VEC(uint64_t);
