@@ -165,6 +165,18 @@ static struct error *read_mapping(struct reader *reader, struct pb_span bytes)
 	return read_user(reader, bytes, number);
 }
 
+static struct error *read_place(const struct reader *reader, struct pb_span bytes,
+				struct profile_function *function)
+{
+	uint64_t fields[PB_PLACE_FIELDS];
+
+	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
+	function->ordinal = (uint32_t)MIN(fields[PB_PLACE_ORDINAL], INT32_MAX);
+	function->has_namesake = fields[PB_PLACE_HAS_NAMESAKE] != 0;
+	TRY(find_text(reader, fields[PB_PLACE_HOME], &function->home));
+	return find_text(reader, fields[PB_PLACE_UNIT], &function->unit);
+}
+
 static struct error *read_function(struct reader *reader, struct pb_span bytes)
 {
 	uint64_t fields[PB_FUNCTION_FIELDS];
@@ -174,6 +186,10 @@ static struct error *read_function(struct reader *reader, struct pb_span bytes)
 	TRY(find_text(reader, fields[PB_FUNCTION_NAME], &function.name));
 	TRY(find_text(reader, fields[PB_FUNCTION_SYSTEM_NAME], &function.system_name));
 	TRY(find_text(reader, fields[PB_FUNCTION_FILE], &function.file));
+	for (struct pb_field field; pb_read_field(&bytes, &field);) {
+		if (field.number == PB_FUNCTION_PLACE && field.is_bytes)
+			TRY(read_place(reader, field.bytes, &function));
+	}
 	function.name = function.name ?: function.system_name;
 	vec_push(&reader->functions,
 		 {fields[PB_ID],

@@ -215,9 +215,18 @@ static void put_function(struct writer *writer, uint32_t number)
 	const size_t start = pb_begin(&writer->file, PB_FUNCTION);
 
 	pb_put_number(&writer->file, PB_ID, number + 1);
-	pb_put_number(&writer->file, PB_FUNCTION_NAME, function->name);
+	pb_put_number(&writer->file, PB_FUNCTION_NAME, function->given ?: function->name);
 	pb_put_number(&writer->file, PB_FUNCTION_SYSTEM_NAME, function->system_name);
 	pb_put_number(&writer->file, PB_FUNCTION_FILE, function->file);
+	if (function->home || function->unit) {
+		const size_t place = pb_begin(&writer->file, PB_FUNCTION_PLACE);
+
+		pb_put_number(&writer->file, PB_PLACE_HOME, function->home);
+		pb_put_number(&writer->file, PB_PLACE_UNIT, function->unit);
+		pb_put_number(&writer->file, PB_PLACE_ORDINAL, function->ordinal);
+		pb_put_number(&writer->file, PB_PLACE_HAS_NAMESAKE, function->has_namesake);
+		pb_end(&writer->file, place);
+	}
 	end_entry(writer, start);
 }
 

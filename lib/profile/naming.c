@@ -28,7 +28,7 @@ static void show_progress(const struct namer *namer, const char *what)
 uint32_t namer_add_plain(struct profile *profile, const char *name)
 {
 	return profile_add_function(
-		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
+		profile, (struct profile_function){.name = profile_add_string(profile, name)});
 }
 
 uint32_t namer_add_symbol(struct namer *namer, const char *symbol, uint32_t source)
@@ -43,7 +43,7 @@ uint32_t namer_add_symbol(struct namer *namer, const char *symbol, uint32_t sour
 		namer->demangled.at[raw] = profile_add_string(namer->profile, name);
 	}
 	return profile_add_function(
-		namer->profile, (struct profile_function){namer->demangled.at[raw], raw, source});
+		namer->profile, (struct profile_function){namer->demangled.at[raw], raw, .file = source});
 }
 
 void namer_place(struct namer *namer, const struct naming_item *item, uint32_t module,

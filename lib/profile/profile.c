@@ -99,7 +99,7 @@ uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t
 		       : xstrdup("[unknown]");
 
 	return profile_add_function(
-		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
+		profile, (struct profile_function){.name = profile_add_string(profile, name)});
 }
 
 bool profile_is_nameless(const struct profile *profile, const struct profile_location *location)
@@ -246,6 +246,11 @@ const char *profile_module_name(const struct profile *profile, uint32_t module)
 	const char *slash = strrchr(tail, '/');
 
 	return slash && slash[1] ? slash + 1 : tail;
+}
+
+bool profile_is_python(const struct profile *profile, uint32_t module)
+{
+	return text_equal(profile_text(profile, profile_module(profile, module)->path), "[python]");
 }
 
 bool profile_names_data(const struct profile *profile)

@@ -52,8 +52,21 @@ struct profile_module {
 	uint32_t path, build_id;
 };
 
+/* The unit of a function that its whole module shares, and of a local one from an unknown file. */
+#define UNIT_GLOBAL "global"
+#define UNIT_UNKNOWN "static"
+
+/* All but `ordinal` and `has_namesake` are texts. Any but `name` may be 0. */
 struct profile_function {
-	uint32_t name, system_name, file;
+	uint32_t name, system_name;
+	uint32_t file; /* of its lines */
+
+	/* What tells it from others of its name. The last three are as in namesake.h. */
+	uint32_t home; /* the file that defines it, if DWARF says so and it is not global */
+	uint32_t unit, ordinal, has_namesake;
+
+	/* If shown_settle() has changed `name`: as it was, and as it is now but without a file. */
+	uint32_t given, bare;
 };
 
 struct profile_line {
@@ -159,6 +172,8 @@ const struct profile_label *profile_find_label(const struct profile *profile, ui
 					       const char *key);
 /* Whether any sample names the variable or mapping that it touched. */
 bool profile_names_data(const struct profile *profile);
+/* Whether the module stands for Python's own functions, which have lines but no addresses. */
+bool profile_is_python(const struct profile *profile, uint32_t module);
 /* The last part of the module's path. */
 const char *profile_module_name(const struct profile *profile, uint32_t module);
 

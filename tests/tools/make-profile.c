@@ -5,7 +5,8 @@
  * and by "at=MS", from when on the samples are a millisecond apart. $LOST samples were lost.
  *
  * $MORE names further columns, with spaces between, whose values a line gives as "more=7,0,12".
- * Each line of $COMMENTS is a comment of the file. A frame's NAME may end in "#LINE".
+ * Each line of $COMMENTS is a comment of the file. A frame's NAME may end in "#LINE", or in
+ * "#LINE#FILE".
  */
 #include "base/clock.h"
 #include "base/number.h"
@@ -18,13 +19,13 @@ static uint32_t add_frame(struct profile *profile, char *frame)
 {
 	char *line = strsep(&frame, "@");
 	const char *name = strsep(&line, "#");
+	const uint32_t number = line ? (uint32_t)strtoul(strsep(&line, "#"), NULL, 10) : 0;
 	const char *path = frame ?: *name == '[' ? "" : "/bin/app";
 	const uint32_t module = profile_add_module(
 		profile, (struct profile_module){profile_add_string(profile, path), 0});
 	const uint32_t function = profile_add_function(
-		profile, (struct profile_function){profile_add_string(profile, name), 0, 0});
-
-	const uint32_t number = line ? (uint32_t)strtoul(line, NULL, 10) : 0;
+		profile, (struct profile_function){.name = profile_add_string(profile, name),
+						   .file = profile_add_string(profile, line)});
 
 	return profile_add_location(profile, module, function + ((uint64_t)number << 24),
 				    &(struct profile_line){function, number}, 1);

@@ -62,9 +62,8 @@ static void add_line(struct profile *profile, uint32_t function, uint32_t line,
 {
 	const char name[] = {(char)('a' + function), 0};
 	const struct profile_line place = {
-		profile_add_function(
-			profile,
-			(struct profile_function){profile_add_string(profile, name), 0, 0}),
+		profile_add_function(profile, (struct profile_function){.name = profile_add_string(
+										profile, name)}),
 		line + 1};
 	const uint32_t location = profile_add_location(profile, 0, line, &place, 1);
 
