@@ -59,6 +59,15 @@ Functions are matched by name, and by the file name of their module. A module
 that is on one side only, such as _app-old_, is matched with one that is only on
 the other if they share half the function names of either. A warning says so.
 
+Functions of one name, such as static ones, are matched by their source files,
+wherever the two builds' folders lie. So are Python's, except those of a script
+that the command names, which may have another name on each side.
+
+Compilers rename the functions that they specialize or split, as *f.constprop.0*,
+*f.isra.0*, *f.part.0*, *f.cold*, *f.lto_priv.0* or *f.llvm.123*. Where the sides
+do not have the same such copies, all of them are one row, *f*. A filter that
+matches any of those names then applies to all.
+
 ## The noise
 
 The noise is how far the runs of a side differ. Student's t turns it into an

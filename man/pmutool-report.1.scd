@@ -76,7 +76,7 @@ read, compare nor filter files.
 	Give the name as a report shows it, or any plainer form: *std::sort* and
 	*sort* both find *void std::sort<int\*>(int\*, int\*)*. If several functions
 	fit equally well, the hottest is shown, with a note. It may be an inlined
-	one.
+	one. A file may follow the name, as in *step@grid.c*.
 
 *--annotate* _FUNCTION_
 	In text and JSON, show the function's instructions with their shares. The
@@ -177,7 +177,8 @@ how much of the profile such stacks are.
 	_REGEX_ is a POSIX extended regular expression, and matches any part of a
 	name: *solve* also finds *resolve*, and *^solve$* does not. Without *-g*, a
 	stack is only the function that was running. *pmutool-compare*(7) has the
-	limits of an expression.
+	limits of an expression. One that has an *@* also sees each function's file,
+	as in *step@grid.c*.
 
 *--ignore* _REGEX_
 	Drop the stacks in which some function matches.
@@ -302,8 +303,8 @@ function's hottest lines.
 
 This overview leaves out what says nothing. The table has no row for start-up
 code such as *\_start* unless it has samples of its own, or *--top* is given. A
-long way through the kernel, a system library or a language's standard library
-is cut to its two ends, with *...* between them, so that each chain of callers
+long way through the kernel, a system library, a language's standard library
+or an installed Python package is cut to its two ends, with *...* between them, so that each chain of callers
 reaches the program's own code. *--tree callers* shows every step.
 
 *Self* is the share of the event that fell in the function itself, the solid
@@ -356,7 +357,8 @@ in the current folder or under *--symfs*. A file with another build ID is
 refused. The instructions come from binutils' *objdump*. For a profile from
 another kind of processor, install that one's binutils: pmutool also tries
 *powerpc64le-linux-gnu-objdump*, *aarch64-linux-gnu-objdump* and
-*x86_64-linux-gnu-objdump*. The kernel and generated code cannot be annotated.
+*x86_64-linux-gnu-objdump*. The kernel, generated code and Python functions
+cannot be annotated.
 
 ## Timeline
 
@@ -411,7 +413,7 @@ before and after. Those are sums over the runs, and the first is scaled to as ma
 runs as the second. Where samples do not weigh alike, the number is the event's own
 count instead: that is with *-e* on a further event, and for an event other than a
 clock or cycles that was sampled at a frequency. A semicolon or a control character in a name becomes *\\x3b*
-and the like.
+and the like. Functions of one name are not told apart.
 
 ```
 main;step;solve 1619
@@ -444,7 +446,8 @@ One document, with these keys. What a file does not say is null.
 	*total* count samples. Beside them are *self_weight*, *total_weight*,
 	*self_percent* and *total_percent*. With *--diff*, *before* has the earlier
 	figures and *change* the difference in *self_weight* for each run.
-	*pmutool-compare*(7) has the keys of the verdict.
+	*pmutool-compare*(7) has the keys of the verdict. A Python function always
+	has its *file*, and no *@* in its *name*.
 
 *counters*, *ipc*, *metrics*
 	For the whole profile and each row, with further events or metrics. A metric is
@@ -504,15 +507,30 @@ are.
 Code is named when a profile is saved. Symbols and DWARF
 come from the module itself, or from a debug file that is found by build ID
 under _/usr/lib/debug_ or by debuglink. If *DEBUGINFOD_URLS* is set, those servers
-are asked too. C++ and Rust names are demangled. If some debug information is
+are asked too. A stripped program of Go 1.16 or later has its names, lines and
+inlined calls from Go's own table. A symbol with no size, as is common in
+assembly, names the code up to the next function.
+
+C++, Rust and Fortran names are demangled: *\_\_kern\_MOD\_daxpy* is shown as
+*kern::daxpy*, and options take either. If some debug information is
 there but cannot be read, a warning says why: libdw needs version 0.189 for
 sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
+
+*step@grid.c*
+	One of several functions of that name, such as static ones, with the source
+	file that tells it apart. The file is shown only if another of them has
+	samples too. Files of one name get a folder, or without debug information a
+	number in the order of their addresses, as in *step@util.c#2*. Where not even
+	the file is known, it is *step@static* or *step@global*. With debug
+	information, the copies of a function from one header are one function.
 
 *libz.so.1+0x3c50*
 	Code with no symbol. The number is the file offset at which its function
 	starts, if the unwind tables say, and otherwise of the sample. All the code
 	of a file that has changed since it ran is shown so, with a warning. That
-	is judged by build ID, or without one by inode, size and times.
+	is judged by build ID, or without one by inode, size and times. If a
+	stripped file has a tenth of the samples, a warning says how to get its
+	names, or that the debuginfod server failed.
 
 *[cut off]*
 	The root of a stack whose outer frames are missing: it was deeper than the
@@ -536,7 +554,7 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 	LONG RUNS in *pmutool-record*(1).
 
 *[plt]*
-	The linker's stubs for calls to other modules.
+	The linker's stubs, for calls to other modules and for far ones.
 
 Source text is read when the report is made, and is not shown if the file is
 newer than the run.
@@ -652,6 +670,13 @@ Mappings
 	it. A caller's is the last byte of its call. Field 1000, which other readers
 	skip, is the index of a string _UID_*:*_GID_*:*_GROUP_*,*_GROUP_... that says
 	who ran it. A user other than root leaves it out for their own programs.
+
+Functions
+	Field 1000, which other readers skip, is a message that tells namesakes apart.
+	Its field 1 is the index of the file that defines a function that is not
+	global. 2 is that of the file that its symbol is from, or of *global* or
+	*static*. 3 numbers the namesakes from files of one name, and 4 is set if the
+	module has another function of that name.
 
 Timeline
 	Field 1000 of each sample, which other readers skip. It is a packed list:

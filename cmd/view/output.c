@@ -8,6 +8,8 @@
 #include "format/folded.h"
 #include "format/pprof.h"
 #include "format/speedscope.h"
+#include "profile/shown.h"
+#include "query/unnamed.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -144,6 +146,7 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	    (view->timeline_given || view->format == FORMAT_SPEEDSCOPE))
 		return error_hint(error_new(ERROR_INPUT, "a difference has no timeline"),
 				  "show each of the profiles by itself");
+	shown_settle(profile, runs_before);
 
 	scoped(error_freep) struct error *no_colours =
 		query_to_fit(view, profile, runs_before, result);
@@ -159,6 +162,8 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	scoped(error_freep) struct error *untimed =
 		view->timeline_given ? query_need_timeline(query, "--timeline") : NULL;
 
+	if (view->format != FORMAT_PPROF)
+		unnamed_warn(*result);
 	warn_beside(view, query);
 
 	scoped(error_freep) struct error *no_code = annotate(view, query, &annotation, &style);
@@ -166,6 +171,9 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	struct error *error = outfile_save(&view->file, (struct outfile_printer){print, &piece});
 	scoped(error_freep) struct error *no_source = piece.no_source;
 
+	/* For record's summary, now that it will not be saved. */
+	if (view->format == FORMAT_PPROF)
+		unnamed_warn(*result);
 	/* A mistyped name must not cost the rest of a long run's report. */
 	return error ?: take(no_colours) ?: take(no_code) ?: take(no_source) ?: take(untimed);
 }

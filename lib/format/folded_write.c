@@ -19,8 +19,8 @@ static char *folded_name(const char *name)
 
 void folded_write(const struct query *query, const struct profile_style *style, FILE *out)
 {
-	scoped(stacks_free) struct stacks stacks =
-		stacks_build(query, (struct stacks_form){style->inlined, .by = style->sort});
+	scoped(stacks_free) struct stacks stacks = stacks_build(
+		query, (struct stacks_form){style->inlined, .bare = true, .by = style->sort});
 	scoped(freep) char **names = xcalloc(stacks.names.len + 1, sizeof(*names));
 	/* At a frequency, samples weigh alike only if their event comes steadily, as cycles do. */
 	const bool uneven = query->info.backend && !query->info.period &&

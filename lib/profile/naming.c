@@ -1,18 +1,22 @@
 #include "profile/naming.h"
 
+#include "base/text.h"
 #include "symbol/debugfile.h"
 #include "symbol/demangle.h"
 #include "symbol/lines.h"
+#include "symbol/namesake.h"
+#include "symbol/stub.h"
 
 struct file_namer {
 	struct namer *namer;
 	struct module *file;
 	struct lines *dwarf; /* or NULL */
+	struct namesakes namesakes;
 	uint32_t module;
 
 	/* Items come in order, so most are in the same function as the one before. */
 	struct {
-		const char *name, *folder, *source;
+		struct source_frame source;
 		uint64_t start;
 		uint32_t function;
 		bool known;
@@ -31,7 +35,7 @@ uint32_t namer_add_plain(struct profile *profile, const char *name)
 		profile, (struct profile_function){.name = profile_add_string(profile, name)});
 }
 
-uint32_t namer_add_symbol(struct namer *namer, const char *symbol, uint32_t source)
+static struct profile_function of_symbol(struct namer *namer, const char *symbol, uint32_t source)
 {
 	const uint32_t raw = profile_add_string(namer->profile, symbol);
 
@@ -42,8 +46,12 @@ uint32_t namer_add_symbol(struct namer *namer, const char *symbol, uint32_t sour
 
 		namer->demangled.at[raw] = profile_add_string(namer->profile, name);
 	}
-	return profile_add_function(
-		namer->profile, (struct profile_function){namer->demangled.at[raw], raw, .file = source});
+	return (struct profile_function){namer->demangled.at[raw], raw, .file = source};
+}
+
+uint32_t namer_add_symbol(struct namer *namer, const char *symbol, uint32_t source)
+{
+	return profile_add_function(namer->profile, of_symbol(namer, symbol, source));
 }
 
 void namer_place(struct namer *namer, const struct naming_item *item, uint32_t module,
@@ -53,27 +61,45 @@ void namer_place(struct namer *namer, const struct naming_item *item, uint32_t m
 		namer->profile, module, item->offset, &(struct profile_line){function, 0}, 1);
 }
 
-/* `start` is the offset that stands for a function with no name. */
-static uint32_t add_function(struct file_namer *file, const struct source_frame *source,
-			     uint64_t start)
+/* `symbol` is NULL for an inlined function, and for one that only DWARF names. */
+static uint32_t add_named(struct file_namer *file, const struct source_frame *source,
+			  const struct module_function *symbol)
 {
 	struct profile *profile = file->namer->profile;
+	scoped(freep) char *path = lines_path(source);
+	scoped(freep) char *home = source->home ? lines_home(source) : NULL;
+	struct profile_function function =
+		of_symbol(file->namer, source->function, profile_add_string(profile, path));
+	const struct symbol_place place = symbol ? namesakes_place(&file->namesakes, symbol->start)
+						 : (struct symbol_place){0};
 
-	if (file->latest.known && file->latest.name == source->function &&
-	    file->latest.source == source->file && file->latest.folder == source->folder &&
-	    file->latest.start == start)
+	if (text_equal(source->function, STUB_NAME) || demangle_is_rust(source->function))
+		return profile_add_function(profile, function);
+	function.home = profile_add_string(profile, home);
+	function.has_namesake = place.has_namesake;
+	if (source->is_global || (symbol && !place.unit)) {
+		function.unit = profile_add_string(profile, UNIT_GLOBAL);
+	} else if (symbol) {
+		function.unit = profile_add_string(profile, *place.unit ? basename(place.unit)
+									: UNIT_UNKNOWN);
+		function.ordinal = place.ordinal;
+	}
+	return profile_add_function(profile, function);
+}
+
+/* `start` is the offset that stands for a function with no name. */
+static uint32_t add_function(struct file_namer *file, const struct source_frame *source,
+			     const struct module_function *symbol, uint64_t start)
+{
+	if (file->latest.known && file->latest.source.function == source->function &&
+	    file->latest.source.file == source->file &&
+	    file->latest.source.folder == source->folder &&
+	    file->latest.source.home == source->home && file->latest.start == start)
 		return file->latest.function;
-
-	scoped(freep) char *path = source->function ? lines_path(source) : NULL;
-
 	file->latest = (__typeof__(file->latest)){
-		source->function,
-		source->folder,
-		source->file,
-		start,
-		path ? namer_add_symbol(file->namer, source->function,
-					profile_add_string(profile, path))
-		     : profile_add_nameless(profile, file->module, start),
+		*source, start,
+		source->function ? add_named(file, source, symbol)
+				 : profile_add_nameless(file->namer->profile, file->module, start),
 		true};
 	return file->latest.function;
 }
@@ -102,7 +128,9 @@ static void name_item(struct file_namer *file, const struct naming_item *item)
 	sources[count - 1].function = function.name ?: sources[count - 1].function;
 	for (size_t i = 0; i < count; i++)
 		lines[i] = (struct profile_line){
-			add_function(file, &sources[i], item->offset - (address - function.start)),
+			add_function(file, &sources[i],
+				     i == count - 1 && function.name ? &function : NULL,
+				     item->offset - (address - function.start)),
 			sources[i].line};
 	namer->locations[item->number] =
 		profile_add_location(namer->profile, file->module, item->offset, lines, count);
@@ -131,9 +159,12 @@ void namer_name_file(struct namer *namer, struct module *file, uint32_t module,
 	struct file_namer state = {namer, file && file->handle ? file : NULL, .module = module};
 
 	show_progress(namer, path);
-	if (state.file)
+	if (state.file) {
 		expect_items(file, first, end);
-	state.dwarf = state.file && with_lines ? lines_new(file) : NULL;
+		state.namesakes = namesakes_find(file);
+	}
+	/* Only DWARF can say that two of one name are copies of one function in a header. */
+	state.dwarf = state.file && (with_lines || state.namesakes.any) ? lines_new(file) : NULL;
 
 	scoped(freep) char *unread = state.file && with_lines ? debugfile_unread(file) : NULL;
 
@@ -145,12 +176,11 @@ void namer_name_file(struct namer *namer, struct module *file, uint32_t module,
 		name_item(&state, item);
 	}
 	lines_freep(&state.dwarf);
+	namesakes_free(&state.namesakes);
 	if (!state.file)
 		return;
 	if (state.file->symbols_lost)
-		profile_warn(profile,
-			     "cannot read the symbols of %s, so its code is shown as offsets",
-			     path);
+		profile_warn(profile, "cannot read the symbols of %s" NAMING_OFFSETS, path);
 	state.file->symbols_read = false;
 }
 

@@ -28,7 +28,8 @@ void naming_improve(struct profile *profile, const char *symfs,
 
 /* The rest is for this folder. */
 
-#define NAMING_OFFSETS_WARNING "%s, so its code is shown as offsets"
+#define NAMING_OFFSETS ", so its code is shown as offsets"
+#define NAMING_OFFSETS_WARNING "%s" NAMING_OFFSETS
 #define NAMING_UNPROVEN_WARNING "%s has no build ID to prove that it is the file that ran"
 
 struct naming_item {

@@ -45,12 +45,33 @@ static struct identity guess_user(const struct profile *profile, uint32_t number
 	return user;
 }
 
+/* Python's functions are in no file of their own, so all who ran any file count. */
+static bool find_all_users(const struct profile *profile, struct identity *common)
+{
+	bool any = false;
+
+	*common = identity_of_user(0);
+	vec_each(text, &profile->users) {
+		if (!*text)
+			continue;
+
+		const struct identity user = identity_parse(profile_text(profile, *text));
+
+		identity_narrow(common, &user);
+		any = true;
+	}
+	return any;
+}
+
 struct identity users_of_module(const struct profile *profile, uint32_t module)
 {
 	const uint32_t text = users_text(profile, module);
+	struct identity all;
 
 	if (text)
 		return identity_parse(profile_text(profile, text));
+	if (profile_is_python(profile, module) && find_all_users(profile, &all))
+		return all;
 	return geteuid() ? identity_of_user(geteuid()) : guess_user(profile, module);
 }
 

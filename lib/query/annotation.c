@@ -77,9 +77,11 @@ static uint64_t *weigh_locations(const struct query *query)
 }
 
 /* The hottest place where the function's code lies, whether by itself or inlined. */
-static const struct profile_location *find_hottest(const struct annotator *annotator, uint32_t name)
+static const struct profile_location *find_hottest(const struct annotator *annotator,
+						   const struct lookup_result *found)
 {
 	const struct profile *profile = annotator->query->profile;
+	const char *module = profile_module_name(profile, found->module);
 	const struct profile_location *hottest = NULL;
 	uint64_t most = 0;
 
@@ -87,7 +89,9 @@ static const struct profile_location *find_hottest(const struct annotator *annot
 		const struct profile_location *location = profile_location(profile, number);
 
 		for (size_t i = 0; annotator->weights[number] > most && i < location->count; i++) {
-			if (profile_function(profile, location->lines[i].function)->name == name) {
+			if (profile_function(profile, location->lines[i].function)->name ==
+				    found->name &&
+			    text_equal(profile_module_name(profile, location->module), module)) {
 				most = annotator->weights[number];
 				hottest = location;
 			}
@@ -103,7 +107,7 @@ static struct error *choose_function(struct annotator *annotator, const char *ty
 	struct lookup_result found;
 
 	TRY(lookup_function(annotator->query, typed, &found));
-	annotator->hottest = find_hottest(annotator, found.name);
+	annotator->hottest = find_hottest(annotator, &found);
 	if (!annotator->hottest)
 		return error_new(ERROR_NOT_FOUND, "'%s' has samples only before the change", typed);
 	annotation->name = profile_real_function(profile, annotator->hottest)->name;
@@ -111,7 +115,7 @@ static struct error *choose_function(struct annotator *annotator, const char *ty
 	if (annotation->name != found.name)
 		strings_add(&annotation->notes, "'%s' is hottest where it was inlined here", typed);
 	if (found.namesakes)
-		vec_push(&annotation->notes, lookup_advice(&found));
+		vec_push(&annotation->notes, lookup_advice(profile, &found));
 	return NULL;
 }
 
@@ -129,6 +133,12 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 		.user = &annotation->user,
 		.until_ns = info->start_ns ? info->start_ns + info->duration_ns : 0};
 
+	if (profile_is_python(profile, annotation->module))
+		return error_hint(
+			error_new(ERROR_UNSUPPORTED,
+				  "%.200s is a Python function, so it has no instructions",
+				  profile_text(profile, annotation->name)),
+			"--source shows its lines");
 	if (!*search.path || (*search.path == '[' && !text_equal(search.path, MODULE_VDSO)))
 		return error_hint(error_new(ERROR_UNSUPPORTED, "the code of %s is in no file",
 					    *search.path ? search.path : "that function"),

@@ -13,6 +13,7 @@ struct code_key {
 struct code_use {
 	uint32_t code;      /* INTERN_NONE ends a run */
 	uint32_t task, row; /* the latest task that it was met with, and their row plus one */
+	uint32_t function;
 	bool real;
 };
 
@@ -128,9 +129,11 @@ static uint32_t first_namesake(struct breakdown_builder *builder, uint32_t own)
 	return (uint32_t)builder->namesakes.at[number];
 }
 
-static struct code_use use_code(struct breakdown_builder *builder, struct code_key key, bool real)
+static struct code_use use_code(struct breakdown_builder *builder, struct code_key key,
+				uint32_t function, bool real)
 {
-	return (struct code_use){intern_add(&builder->codes, &key, sizeof(key)), .real = real};
+	return (struct code_use){intern_add(&builder->codes, &key, sizeof(key)),
+				 .function = function, .real = real};
 }
 
 static void add_run(struct breakdown_builder *builder, uint32_t number)
@@ -157,7 +160,7 @@ static void add_run(struct breakdown_builder *builder, uint32_t number)
 			key.file = function->file;
 			key.line = line->line;
 		}
-		vec_push(&builder->runs, use_code(builder, key, i == last));
+		vec_push(&builder->runs, use_code(builder, key, line->function, i == last));
 	}
 }
 
@@ -209,8 +212,10 @@ static struct breakdown_row *find_row(struct breakdown_builder *builder, uint32_
 			 {.key = {code->name, code->module, code->file, code->line, code->from,
 				  code->to,
 				  *(const struct task_key *)builder->tasks.keys.at[task].bytes},
-			  .values = xcalloc(builder->width, sizeof(uint64_t))});
-	*use = (struct code_use){use->code, task, row + 1, use->real};
+			  .values = xcalloc(builder->width, sizeof(uint64_t)),
+			  .function = use->function});
+	use->task = task;
+	use->row = row + 1;
 	builder->rows.at[row].real |= use->real;
 	builder->rows.at[row].fine = builder->by & (BY_LINE | BY_DATA) ||
 				     (builder->by & BY_FUNCTION && !builder->rows.at[row].real);
@@ -276,7 +281,7 @@ static void credit_sample(struct breakdown_builder *builder, const struct query_
 			builder->by == BY_BRANCH ? (struct code_key){.to = key->locations[0],
 								     .from = key->locations[1]}
 						 : (struct code_key){0},
-			false);
+			0, false);
 
 		credit(builder, find_row(builder, task, &use), sample, in_base, true);
 		return;

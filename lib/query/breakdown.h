@@ -78,9 +78,10 @@ struct breakdown_row {
 	struct breakdown_figures now, base;
 	uint64_t *values; /* for breakdown_sums(); it starts with `now.self` for each column */
 	double cause; /* of the metric that ranks the rows, or in a comparison the change in that */
-	uint32_t command; /* a command line that it has, with BY_PROCESS */
-	bool real;        /* somewhere it is a function of its own, and not inlined */
-	bool fine;        /* it is a line or an inlined function, and so a part of a function */
+	uint32_t function; /* one that it stands for, with BY_FUNCTION or BY_LINE */
+	uint32_t command;  /* a command line that it has, with BY_PROCESS */
+	bool real;         /* somewhere it is a function of its own, and not inlined */
+	bool fine;         /* it is a line or an inlined function, and so a part of a function */
 	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
 };
 

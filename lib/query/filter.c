@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "profile/shown.h"
 #include "query/breakdown.h"
 
 enum {
@@ -42,6 +43,7 @@ struct error *filter_add_pattern(struct filter_patterns *patterns, const char *t
 
 	TRY(pattern_compile(pattern, text, REG_NOSUB));
 	vec_push(patterns, take(pattern));
+	patterns->name_files |= strchr(text, SHOWN_AT) != NULL;
 	return NULL;
 }
 
@@ -54,21 +56,46 @@ bool filter_matches(const struct filter_patterns *patterns, const char *text)
 	return false;
 }
 
-static uint8_t test_location(const struct filter *filter, const struct profile *profile,
-			     const struct profile_location *location, uint8_t *functions)
+/* Its file counts only where one is asked for, and then whether or not a namesake has samples. */
+static bool matches_function(const struct filter_patterns *patterns, const struct profile *profile,
+			     const struct profile_function *function)
+{
+	const char *bare = profile_text(profile, shown_bare(function));
+	const char *former = shown_formerly(profile, function);
+	scoped(freep) char *placed = patterns->name_files
+					     ? xasprintf("%s%c%s", bare, SHOWN_AT,
+							 basename(shown_source(profile, function)))
+					     : NULL;
+
+	return filter_matches(patterns, bare) ||
+	       (former != bare && filter_matches(patterns, former)) ||
+	       (placed && (filter_matches(patterns, placed) ||
+			   filter_matches(patterns, profile_text(profile, function->name))));
+}
+
+/* For each text, as a function's name. What holds for one of its spellings holds on both sides. */
+static uint8_t *test_names(const struct filter *filter, const struct profile *profile)
+{
+	uint8_t *names = xcalloc(profile->texts.keys.len, 1);
+
+	for (uint32_t i = 0; i < profile->functions.keys.len; i++) {
+		const struct profile_function *function = profile_function(profile, i);
+
+		names[function->name] |=
+			TESTED |
+			(matches_function(&filter->focus, profile, function) ? FOCUSED : 0) |
+			(matches_function(&filter->ignore, profile, function) ? IGNORED : 0);
+	}
+	return names;
+}
+
+static uint8_t test_location(const struct profile *profile, const struct profile_location *location,
+			     const uint8_t *names)
 {
 	uint8_t found = 0;
 
-	for (size_t i = 0; i < location->count; i++) {
-		const uint32_t function = location->lines[i].function;
-		const char *name = profile_text(profile, profile_function(profile, function)->name);
-
-		if (!functions[function])
-			functions[function] = TESTED |
-					      (filter_matches(&filter->focus, name) ? FOCUSED : 0) |
-					      (filter_matches(&filter->ignore, name) ? IGNORED : 0);
-		found |= functions[function];
-	}
+	for (size_t i = 0; i < location->count; i++)
+		found |= names[profile_function(profile, location->lines[i].function)->name];
 	return found;
 }
 
@@ -101,16 +128,16 @@ static bool test_labels(const struct filter *filter, const struct query *query, 
 	       is_numbered(profile, labels, LABEL_TID, &filter->tids);
 }
 
-static uint8_t test_stack(const struct filter *filter, const struct profile *profile,
-			  const struct profile_sample *sample, uint8_t *stacks, uint8_t *functions)
+static uint8_t test_stack(const struct profile *profile, const struct profile_sample *sample,
+			  uint8_t *stacks, const uint8_t *names)
 {
 	uint8_t *found = &stacks[sample->stack];
 
 	if (*found)
 		return *found;
 	for (size_t i = 0; i < sample->depth; i++)
-		*found |= test_location(filter, profile,
-					profile_location(profile, sample->locations[i]), functions);
+		*found |= test_location(profile, profile_location(profile, sample->locations[i]),
+					names);
 	if (breakdown_is_cut(profile, sample->locations[sample->depth - 1]))
 		*found |= CUT;
 	return *found;
@@ -155,7 +182,7 @@ static void keep_time(const struct filter *filter, struct query *query)
 
 /* What the filter has found out, which holds for both sides. */
 struct filter_memory {
-	uint8_t *functions, *stacks;
+	uint8_t *names, *stacks;
 	bool *label_sets;
 };
 
@@ -174,8 +201,8 @@ static uint64_t narrow(const struct filter *filter, const struct filter_memory *
 		if (!known->label_sets[sample->key->labels])
 			continue;
 
-		const uint8_t found = test_stack(filter, query->profile, sample->key, known->stacks,
-						 known->functions);
+		const uint8_t found =
+			test_stack(query->profile, sample->key, known->stacks, known->names);
 
 		unseen += is_unseen(filter, found) ? sample->values[query->weight] : 0;
 		if (!passes(filter, found))
@@ -232,7 +259,7 @@ struct error *filter_apply(const struct filter *filter, struct query *query)
 	if (filter->to_ns)
 		TRY(query_need_timeline(query, "--time"));
 
-	scoped(freep) uint8_t *functions = xcalloc(profile->functions.keys.len, 1);
+	scoped(freep) uint8_t *names = test_names(filter, profile);
 	scoped(freep) uint8_t *stacks = xcalloc(profile->samples.stacks.keys.len, 1);
 	scoped(freep) bool *label_sets = xcalloc(profile->label_sets.keys.len, sizeof(bool));
 	uint64_t unseen = 0;
@@ -240,8 +267,7 @@ struct error *filter_apply(const struct filter *filter, struct query *query)
 	for (uint32_t i = 0; i < profile->label_sets.keys.len; i++)
 		label_sets[i] = test_labels(filter, query, i);
 	query_each_side(side, query)
-		unseen += narrow(filter, &(struct filter_memory){functions, stacks, label_sets},
-				 side);
+		unseen += narrow(filter, &(struct filter_memory){names, stacks, label_sets}, side);
 	describe(filter, query, before, unseen);
 	return NULL;
 }

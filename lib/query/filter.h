@@ -11,6 +11,7 @@ struct query;
 
 struct filter_patterns {
 	VEC(regex_t *);
+	bool name_files; /* one of them has the @ of "step@grid.c" */
 };
 
 /* A zeroed one keeps everything. */

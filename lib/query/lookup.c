@@ -1,8 +1,11 @@
 #include "query/lookup.h"
 
 #include "base/text.h"
+#include "profile/shown.h"
 #include "query/breakdown.h"
 #include "symbol/shorten.h"
+
+#include <sys/param.h>
 
 static struct error *not_found(const struct profile *profile, const struct breakdown *rows,
 			       const char *wanted)
@@ -22,6 +25,54 @@ static struct error *not_found(const struct profile *profile, const struct break
 	return error_hint(error, "give a name from the Function column");
 }
 
+/* Whether the path ends in those whole parts. */
+static bool is_in(const char *path, const char *end)
+{
+	return text_ends_with(path, end) &&
+	       (strlen(path) == strlen(end) || path[strlen(path) - strlen(end) - 1] == '/');
+}
+
+/* A file may follow the name, whether or not it is shown with one. */
+static enum shorten_match match_function(const struct profile *profile,
+					 const struct profile_function *function, const char *typed)
+{
+	const char *bare = profile_text(profile, shown_bare(function));
+	const char *former = shown_formerly(profile, function);
+	const char *file = strrchr(typed, SHOWN_AT);
+	const bool in_file =
+		file && (is_in(shown_source(profile, function), file + 1) ||
+			 text_equal(profile_text(profile, function->name) + strlen(bare), file));
+	scoped(freep) char *name = xstrndup(typed, in_file ? (size_t)(file - typed) : SIZE_MAX);
+	const enum shorten_match match = shorten_match(bare, name);
+
+	return former == bare ? match : MAX(match, shorten_match(former, name));
+}
+
+/* For each text, how well it fits as a function's name, by the best of that one's spellings. */
+static uint8_t *match_names(const struct profile *profile, const char *typed)
+{
+	uint8_t *matches = xcalloc(profile->texts.keys.len, 1);
+
+	for (uint32_t i = 0; i < profile->functions.keys.len; i++) {
+		const struct profile_function *function = profile_function(profile, i);
+		const uint8_t match = (uint8_t)match_function(profile, function, typed);
+
+		matches[function->name] = MAX(matches[function->name], match);
+	}
+	return matches;
+}
+
+/* A function's self weight would leave out what was inlined in it. */
+static bool is_better(const struct profile *profile, const uint8_t *matches,
+		      const struct breakdown_row *a, const struct breakdown_row *b)
+{
+	/* The interpreter has a main() too, and all of the program lies inside that. */
+	return (COMPARE(matches[a->key.name], matches[b->key.name])
+			?: COMPARE(profile_is_python(profile, a->key.module),
+				   profile_is_python(profile, b->key.module))
+			?: COMPARE(a->now.total.weight, b->now.total.weight)) > 0;
+}
+
 struct error *lookup_function(const struct query *query, const char *typed,
 			      struct lookup_result *result)
 {
@@ -30,32 +81,35 @@ struct error *lookup_function(const struct query *query, const char *typed,
 		text_ends_with(typed, BREAKDOWN_INLINED) ? strlen(BREAKDOWN_INLINED) : 0;
 	scoped(freep) char *wanted = xstrndup(typed, strlen(typed) - mark);
 	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_FUNCTION, true);
+	scoped(freep) uint8_t *matches = match_names(profile, wanted);
 	const struct breakdown_row *best = NULL;
-	enum shorten_match closest = MATCH_NONE;
-	size_t matches = 0;
 
 	vec_each(row, &rows) {
-		const enum shorten_match match =
-			shorten_match(profile_text(profile, row->key.name), wanted);
-
-		if (match == MATCH_NONE || (best && row->key.name == best->key.name))
-			continue;
-		matches++;
-		/* A function's self weight would leave out what was inlined in it. */
-		if (!best || match > closest ||
-		    (match == closest && row->now.total.weight > best->now.total.weight)) {
+		if (matches[row->key.name] && (!best || is_better(profile, matches, row, best)))
 			best = row;
-			closest = match;
-		}
 	}
 	if (!best)
 		return not_found(profile, &rows, wanted);
-	*result = (struct lookup_result){best->key.name, closest == MATCH_EXACT ? 0 : matches - 1};
+
+	const uint8_t least = matches[best->key.name] == MATCH_EXACT ? MATCH_EXACT : MATCH_PART;
+	const uint32_t bare = profile_function(profile, best->function)->bare;
+
+	*result = (struct lookup_result){best->key.name, .module = best->key.module};
+	vec_each(row, &rows) {
+		if (matches[row->key.name] < least || row->key.name == best->key.name)
+			continue;
+		result->namesakes++;
+		if (!result->rival && bare &&
+		    profile_function(profile, row->function)->bare == bare)
+			result->rival = row->key.name;
+	}
 	return NULL;
 }
 
-char *lookup_advice(const struct lookup_result *result)
+char *lookup_advice(const struct profile *profile, const struct lookup_result *result)
 {
-	return xasprintf("the name also fits %zu other function%s; give more of it to choose",
-			 result->namesakes, text_plural(result->namesakes));
+	return xasprintf(
+		"the name also fits %zu other function%s; give more of it to choose%s%.200s",
+		result->namesakes, text_plural(result->namesakes), result->rival ? ", as in " : "",
+		profile_text(profile, result->rival));
 }

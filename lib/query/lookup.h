@@ -5,7 +5,9 @@
 
 struct lookup_result {
 	uint32_t name;    /* as text of the profile's */
+	uint32_t module;  /* the first with that file name */
 	size_t namesakes; /* other functions that the name could mean */
+	uint32_t rival;   /* the name of one of them, if only its file tells it apart; or 0 */
 };
 
 /* Of the functions with samples that match most closely, inlined ones too, it gives the hottest. */
@@ -13,4 +15,4 @@ struct error *lookup_function(const struct query *query, const char *typed,
 			      struct lookup_result *result);
 
 /* What to tell the user if there are namesakes. The caller frees it. */
-char *lookup_advice(const struct lookup_result *result);
+char *lookup_advice(const struct profile *profile, const struct lookup_result *result);

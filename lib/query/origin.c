@@ -25,7 +25,9 @@ bool origin_is_startup(const char *function)
 		"std::rt::lang_start*", "std::sys*::__rust_begin_short_backtrace*",
 		"*std::sys::*::thread_start",
 		/* Go */
-		"runtime.main", "runtime.goexit*", NULL};
+		"runtime.main", "runtime.goexit*",
+		/* Python */
+		"Py_BytesMain", "Py_RunMain", "_run_module_as_main", "Thread._bootstrap*", NULL};
 
 	return matches_any(function, patterns);
 }
@@ -35,15 +37,27 @@ bool origin_is_wait(const char *function)
 	return matches_any(function, (const char *[]){"\\[blocked*]", "\\[preempted]", NULL});
 }
 
-bool origin_is_own(const char *function, const char *module_path)
+bool origin_is_own(const char *function, const char *module_path, const char *file)
 {
-	static const char *const system[] = {"", "/lib*.so*", "/usr/lib*.so*", "\\[*]", NULL};
+	static const char *const system[] = {"",      "/lib*.so*",         "/usr/lib*.so*",
+					     "\\[*]", "*/bin/python[23]*", "*/libpython3*.so*",
+					     NULL};
+	static const char *const of_python[] = {"<frozen *>",
+						"*/site-packages/*",
+						"*/dist-packages/*",
+						"*/lib/python[23].*/*",
+						"*/lib64/python[23].*/*",
+						"*/lib/python[23]*.zip/*",
+						NULL};
 	static const char *const standard[] = {
 		"std::*",   "__gnu_cxx::*", "core::*",   "alloc::*", "<std::*",
 		"<core::*", "<alloc::*",    "runtime.*", "\\[*]",    NULL};
 	scoped(freep) char *name = shorten_details(function, 0);
 
-	if (origin_is_startup(name) || matches_any(name, standard))
+	if (strcmp(module_path, "[python]") == 0)
+		return *file && !matches_any(file, of_python);
+	if (origin_is_startup(name) || matches_any(name, standard) ||
+	    matches_any(module_path, of_python))
 		return false;
 	return strcmp(module_path, "[jit]") == 0 || !matches_any(module_path, system);
 }

@@ -1,4 +1,4 @@
-/* Whose code a function is, judged by its name and its module's. */
+/* Whose code a function is, judged by its name, its module's and its source file's. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 bool origin_is_startup(const char *function);
 
 /* Whether it is not from the kernel, a system's library or its language's standard library. */
-bool origin_is_own(const char *function, const char *module_path);
+bool origin_is_own(const char *function, const char *module_path, const char *file);
 
 /* Whether it is no code, but a wall-clock profile's mark of time off the CPU. */
 bool origin_is_wait(const char *function);

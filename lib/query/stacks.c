@@ -1,5 +1,6 @@
 #include "query/stacks.h"
 
+#include "profile/shown.h"
 #include "query/origin.h"
 
 #include <inttypes.h>
@@ -25,15 +26,10 @@ struct builder {
 static uint32_t add_name(struct builder *builder, const char *key, const char *text,
 			 uint32_t module, bool real)
 {
-	const struct profile *profile = builder->query->profile;
 	const uint32_t number = intern_add_text(&builder->names, key);
-	const char *path = profile_text(profile, profile_module(profile, module)->path);
 
 	if (number == builder->stacks.names.len)
-		vec_push(&builder->stacks.names,
-			 {xstrdup(text), module,
-			  .own = builder->form.abridged && origin_is_own(text, path),
-			  .startup = builder->form.abridged && origin_is_startup(text)});
+		vec_push(&builder->stacks.names, {xstrdup(text), .module = module});
 	builder->stacks.names.at[number].real |= real;
 	return number;
 }
@@ -44,7 +40,8 @@ static uint32_t add_frame(struct builder *builder, const struct profile_location
 	const struct profile *profile = builder->query->profile;
 	const struct profile_line *line = &location->lines[index];
 	const struct profile_function *function = profile_function(profile, line->function);
-	const char *name = profile_text(profile, function->name);
+	const uint32_t text = builder->form.bare ? shown_bare(function) : function->name;
+	const char *name = profile_text(profile, text);
 	const uint32_t alias = query_alias(&builder->query->module_aliases, location->module);
 	const char *module = profile_module_name(profile, alias);
 	const bool real = index == location->count - 1;
@@ -53,13 +50,25 @@ static uint32_t add_frame(struct builder *builder, const struct profile_location
 		return add_name(builder, module, module, 0, true);
 
 	const uint32_t number = builder->by & BY_LINE ? line->line : 0;
-	scoped(freep) char *key = xasprintf("%u/%u/%s", function->name, number, module);
+	scoped(freep) char *key =
+		xasprintf("%u/%u/%s", number ? function->name : text, number, module);
 	scoped(freep) char *place =
-		number ? xasprintf("%s (%s:%" PRIu32 ")", name,
+		number ? xasprintf("%s (%s:%" PRIu32 ")",
+				   profile_text(profile, shown_bare(function)),
 				   basename(profile_text(profile, function->file)), number)
 		       : NULL;
+	const size_t known = builder->stacks.names.len;
+	const uint32_t added = add_name(builder, key, place ?: name, alias, real);
 
-	return add_name(builder, key, place ?: name, alias, real);
+	if (added == known && builder->form.abridged) {
+		const char *bare = profile_text(profile, shown_bare(function));
+
+		builder->stacks.names.at[added].own = origin_is_own(
+			bare, profile_text(profile, profile_module(profile, alias)->path),
+			profile_text(profile, function->file));
+		builder->stacks.names.at[added].startup = origin_is_startup(bare);
+	}
+	return added;
 }
 
 /* "worker-412/415", as other flame graph tools spell a name, a process ID and a thread ID. */

@@ -32,6 +32,7 @@ struct stacks {
 
 struct stacks_form {
 	bool inlined;   /* inlined functions are frames of their own */
+	bool bare;      /* namesakes share their name, and so their frames */
 	bool reversed;  /* each stack starts at its leaf */
 	bool collapsed; /* a function's calls to itself are left out */
 	bool abridged;  /* if reversed: no start-up code, and a short way to the program's own */

@@ -1,5 +1,6 @@
 #include "render/profile_words.h"
 
+#include "profile/shown.h"
 #include "query/cause.h"
 #include "query/comparison.h"
 #include "render/change_words.h"
@@ -65,11 +66,18 @@ static void add_code(const struct document *document, json *object, unsigned int
 			 profile_module(profile, key->module)->build_id);
 		return;
 	}
-	add_text(document, object, "name", key->name);
+
+	const struct profile_function *function = profile_function(profile, row->function);
+	const bool in_python = profile_is_python(profile, key->module);
+
+	/* Python's functions always have their files beside them, so their names need none. */
+	add_text(document, object, "name", in_python ? shown_bare(function) : key->name);
 	json_add_text(object, "module", module);
 	if (by & BY_LINE) {
 		add_text(document, object, "file", key->file);
 		json_add_uint(object, "line", key->line);
+	} else if (in_python || function->bare) {
+		add_text(document, object, "file", function->home ?: function->file);
 	}
 	if (!row->real)
 		json_add_bool(object, "inlined", true);

@@ -67,7 +67,8 @@ static int compare_lines(const void *a, const void *b)
  * Keeps the rows of the hottest file, by line. Each row's cause becomes its total, of the weight or
  * of the metric that ranks the rows. Gives the least of the `top` hottest.
  */
-static double choose_rows(const struct query *query, struct breakdown *rows, size_t top)
+static double choose_rows(const struct query *query, struct breakdown *rows, bool in_python,
+			  size_t top)
 {
 	size_t kept = 0;
 
@@ -81,7 +82,9 @@ static double choose_rows(const struct query *query, struct breakdown *rows, siz
 	vec_each(row, rows) {
 		const struct breakdown_key *first = &rows->at[0].key;
 
-		if (row->key.line && (row->now.total.weight || row->cause > 0) &&
+		if (row->key.line &&
+		    profile_is_python(query->profile, row->key.module) == in_python &&
+		    (row->now.total.weight || row->cause > 0) &&
 		    (!kept || (row->key.file == first->file && row->key.module == first->module)))
 			rows->at[kept++] = *row;
 		else
@@ -228,14 +231,14 @@ static void print_listing(struct source_listing *listing, const char *function, 
 }
 
 /* Adds the weight of the function's lines to *weight. False if it has none. */
-static bool print_function(const struct query *query, uint32_t name, size_t top, bool asked,
-			   uint64_t *weight, FILE *out)
+static bool print_function(const struct query *query, uint32_t name, bool in_python, size_t top,
+			   bool asked, uint64_t *weight, FILE *out)
 {
 	struct source_listing listing = {query, breakdown_summarize(query),
 					 .rows = breakdown_function_lines(query, name)};
 	scoped(freep) char *function =
 		words_function(profile_text(query->profile, name), true, out, 20);
-	const double least = choose_rows(query, &listing.rows, top);
+	const double least = choose_rows(query, &listing.rows, in_python, top);
 	const bool found = listing.rows.len;
 
 	vec_each(row, &listing.rows)
@@ -248,18 +251,19 @@ static bool print_function(const struct query *query, uint32_t name, size_t top,
 	return found;
 }
 
-void profile_print_source(const struct query *query, uint32_t name, bool asked, size_t top,
-			  FILE *out)
+void profile_print_source(const struct query *query, uint32_t name, uint32_t module, bool asked,
+			  size_t top, FILE *out)
 {
 	uint64_t weight = 0;
 
 	top = top ?: asked ? 20 : 3;
-	if (print_function(query, name, top, asked, &weight, out)) {
+	if (print_function(query, name, profile_is_python(query->profile, module), top, asked,
+			   &weight, out)) {
 		const uint32_t inlined = print_inlined(query, name, weight, out);
 
 		/* Otherwise all that was shown of the hot loop would be a call. */
 		if (inlined && inlined != name)
-			print_function(query, inlined, top, asked, &weight, out);
+			print_function(query, inlined, false, top, asked, &weight, out);
 	} else if (asked) {
 		fputc('\n', out);
 		terminal_paragraph(out, "",

@@ -318,9 +318,10 @@ static struct error *print_asked_source(const struct text_report *report)
 
 	if (error)
 		return error_context(error, "--source");
-	profile_print_source(report->query, found.name, true, report->style->top, report->out);
+	profile_print_source(report->query, found.name, found.module, true, report->style->top,
+			     report->out);
 	if (found.namesakes) {
-		scoped(freep) char *advice = lookup_advice(&found);
+		scoped(freep) char *advice = lookup_advice(report->query->profile, &found);
 
 		terminal_paragraph(report->out, "Note: ", "%s", advice);
 	}
@@ -443,7 +444,8 @@ struct error *profile_print_text(const struct query *query, const struct profile
 	if (style->tree != TREE_DEFAULT || (overview && report.summary.stacks))
 		profile_print_tree(query, style, out);
 	if (overview)
-		profile_print_source(query, rows.at[0].key.name, false, 0, out);
+		profile_print_source(query, rows.at[0].key.name, rows.at[0].key.module, false, 0,
+				     out);
 	if (style->annotation)
 		profile_print_annotation(query, style->annotation, out);
 	return style->source ? print_asked_source(&report) : NULL;

@@ -1,6 +1,7 @@
 #include "render/profile_words.h"
 
 #include "base/text.h"
+#include "profile/shown.h"
 #include "query/comparison.h"
 #include "symbol/shorten.h"
 
@@ -11,6 +12,7 @@
 
 enum {
 	NARROWEST_NAME = 16,
+	LONGEST_FILE = 40,
 	LONGEST_NAME = 200, /* a file has no width, but one huge name would pad every row */
 };
 
@@ -130,7 +132,8 @@ char *words_place(const struct profile *profile, uint32_t location_number)
 	const struct profile_location *location = profile_location(profile, location_number);
 	const struct profile_line *line = &location->lines[location->count - 1];
 	const struct profile_function *function = profile_function(profile, line->function);
-	const char *name = profile_text(profile, function->name);
+	const char *name =
+		profile_text(profile, line->line ? shown_bare(function) : function->name);
 
 	if (!line->line)
 		return xasprintf("%s (0x%" PRIx64 ")", name, location->offset);
@@ -153,10 +156,15 @@ char *words_function(const char *name, bool real, FILE *out, size_t reserved)
 	const char *mark = real ? "" : BREAKDOWN_INLINED;
 	const size_t width = MIN(terminal_width(out) ?: LONGEST_NAME, LONGEST_NAME + reserved);
 	const size_t used = reserved + strlen(mark);
+	const size_t room = width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME;
+	/* Namesakes differ only in their files, so those stay. */
+	const char *at = strrchr(name, SHOWN_AT);
+	const char *file = at && strlen(at) < LONGEST_FILE ? at : "";
+	scoped(freep) char *bare = xstrndup(name, strlen(name) - strlen(file));
 	scoped(freep) char *text =
-		shorten_to_fit(name, width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
+		shorten_to_fit(bare, MAX(room - MIN(room, strlen(file)), NARROWEST_NAME / 2));
 
-	return xasprintf("%s%s", text, mark);
+	return xasprintf("%s%s%s", text, file, mark);
 }
 
 const char *words_entry(enum frame_entry entry)

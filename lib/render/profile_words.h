@@ -44,8 +44,8 @@ void profile_print_metrics(const struct query *query, FILE *out);
 /* The sections that follow the main table of the text report. */
 void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out);
 /* Prints nothing for a function with no lines, unless it was `asked` for. */
-void profile_print_source(const struct query *query, uint32_t name, bool asked, size_t top,
-			  FILE *out);
+void profile_print_source(const struct query *query, uint32_t name, uint32_t module, bool asked,
+			  size_t top, FILE *out);
 void profile_print_annotation(const struct query *query, const struct annotation *annotation,
 			      FILE *out);
 /* The profile must have a timeline. */

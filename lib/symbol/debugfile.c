@@ -31,6 +31,40 @@ bool debugfile_may_download(void)
 	return urls && *urls;
 }
 
+/* The servers are the same for the whole process. */
+static int server_errnum;
+
+/* libdwfl passes on the client's result, which is a descriptor or a negative error number. */
+static int note_result(int result)
+{
+	if (result < -1 && result != -ENOENT && result != -ENOSYS)
+		server_errnum = -result;
+	return result;
+}
+
+char *debugfile_server_failure(void)
+{
+	scoped(strings_free) struct strings urls = {0};
+
+	if (!server_errnum || !debugfile_may_download())
+		return NULL;
+	strings_split(&urls, getenv("DEBUGINFOD_URLS"), " ");
+	/* A URL may hold a password, and reports are passed around. */
+	vec_each(url, &urls) {
+		char *host = strstr(*url, "://");
+		const char *at = strrchr(*url, '@');
+
+		host = host ? host + strlen("://") : *url;
+		if (at && at >= host)
+			memmove(host, at + 1, strlen(at));
+	}
+
+	scoped(freep) char *list = strings_join(&urls, " ");
+
+	return xasprintf("debuginfod failed at %.200s (%s); check DEBUGINFOD_URLS", list,
+			 strerror(server_errnum));
+}
+
 static bool has_crc(int fd, GElf_Word wanted)
 {
 	unsigned char block[16384];
@@ -171,6 +205,7 @@ char *debugfile_download(const char *build_id, bool debug_file)
 			   : dwfl_build_id_find_elf(handle, &arg, build_id, 0, &name, &elf);
 	scoped(freep) char *link = xasprintf("/proc/self/fd/%d", fd);
 
+	note_result(fd);
 	elf_end(elf);
 	dwfl_end(session);
 	return fd < 0 ? NULL : realpath(link, NULL);
@@ -185,6 +220,7 @@ int debugfile_find(Dwfl_Module *module, void **arg, const char *name, Dwarf_Addr
 		module, arg, name, base, file, link, crc, found);
 	Dwarf_Addr bias = (Dwarf_Addr)-1;
 
+	note_result(fd);
 	/* With the debug file found already, libdwfl is asking for the part that dwz shares. */
 	dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
 	return fd >= 0 || bias != (Dwarf_Addr)-1 ? fd : find_in_places(*arg, link, crc, found);

@@ -9,6 +9,9 @@ int debugfile_try(struct module *module, int root, const char *path);
 /* Whether the user has set up debuginfod, so that finding a file may mean a download. */
 bool debugfile_may_download(void);
 
+/* Why the servers could not be reached, if this process has tried and failed; or NULL. To free. */
+char *debugfile_server_failure(void);
+
 /* Fetches a file or its debug file from debuginfod. Gives the copy's path to free, or NULL. */
 char *debugfile_download(const char *build_id, bool debug_file);
 

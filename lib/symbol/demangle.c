@@ -3,7 +3,11 @@
 #include "base/mem.h"
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#define DIGITS "0123456789"
+#define FORTRAN_WORD "abcdefghijklmnopqrstuvwxyz_$" DIGITS
 
 /*
  * From libiberty's demangle.h. That header cannot be included: it brings an xmemdup() and a
@@ -21,6 +25,99 @@ enum {
 	LONGEST_SYMBOL = 8192
 };
 
+/* __MODULE_MOD_NAME, where a submodule is MODULE.SUBMODULE. Fortran's own names are in lower case.
+ */
+static char *from_gfortran(const char *module)
+{
+	const char *mark = strstr(module, "_MOD_");
+
+	if (!mark || *module < 'a' || *module > 'z' || !mark[strlen("_MOD_")] ||
+	    strspn(module, FORTRAN_WORD ".") <= (size_t)(mark - module) ||
+	    !strspn(mark + strlen("_MOD_"), FORTRAN_WORD))
+		return NULL;
+	return xasprintf("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
+}
+
+/* After _Q, a capital starts each module, submodule and host, and then the procedure or variable.
+ */
+static char *from_flang(const char *at)
+{
+	scoped(freep) char *name = xcalloc(2 * strlen(at) + 1, 1);
+	char *end = name;
+
+	while (*at && strchr("MSFPE", *at)) {
+		const char tag = *at++;
+		const size_t len = strspn(at, FORTRAN_WORD);
+
+		end = mempcpy(len && end > name ? stpcpy(end, "::") : end, at, len);
+		at += len;
+		if (len && (tag == 'P' || tag == 'E') && (!*at || *at == '.'))
+			return xasprintf("%s%s", name, at);
+	}
+	return NULL;
+}
+
+char *demangle_fortran(const char *symbol)
+{
+	if (text_after(symbol, "__"))
+		return from_gfortran(symbol + 2);
+	return text_after(symbol, "_Q") ? from_flang(symbol + 2) : NULL;
+}
+
+bool demangle_is_rust(const char *symbol)
+{
+	scoped(freep) char *name = *symbol == '_' ? rust_demangle(symbol, 0) : NULL;
+
+	return name;
+}
+
+/* The length of the text without its last suffix, or `len` if it has none. */
+static size_t drop_suffix(const char *text, size_t len, uint32_t *serial)
+{
+	static const char *const kinds[] = {".lto_priv",   ".llvm", ".__uniq", ".constprop",
+					    ".isra",       ".part", ".cold",   ".specialized",
+					    ".localalias", ".abi0"};
+	const size_t serials = 3;
+	size_t end = len;
+
+	while (end && strchr(DIGITS, text[end - 1]))
+		end--;
+	end = end && end < len && text[end - 1] == '.' ? end - 1 : len;
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		const size_t size = strlen(kinds[i]);
+
+		if (end <= size || memcmp(text + end - size, kinds[i], size) != 0)
+			continue;
+		if (i < serials && end < len)
+			*serial = (uint32_t)strtoull(text + end + 1, NULL, 10) + 1;
+		return end - size;
+	}
+	return len;
+}
+
+char *demangle_stem(const char *name, uint32_t *serial)
+{
+	static const char clone[] = " [clone ", hash[] = "::h";
+	const size_t hash_size = strlen(hash) + 16;
+	size_t len = strlen(name);
+
+	for (size_t before = SIZE_MAX; len && len < before;) {
+		const bool closed = name[len - 1] == ']';
+
+		before = len;
+		len = drop_suffix(name, len - closed, serial);
+		if (closed)
+			len = len > strlen(clone) && text_after(name + len - strlen(clone), clone)
+				      ? len - strlen(clone)
+				      : before;
+	}
+	/* Other profilers leave Rust's hash on. */
+	if (len > hash_size && text_after(name + len - hash_size, hash) &&
+	    strspn(name + len - hash_size + strlen(hash), DIGITS "abcdef") == 16)
+		len -= hash_size;
+	return xstrndup(name, len);
+}
+
 char *demangle(const char *symbol)
 {
 	scoped(freep) char *bare = xstrndup(symbol, strcspn(symbol, "@") ?: strlen(symbol));
@@ -28,5 +125,5 @@ char *demangle(const char *symbol)
 		DMGL_PARAMS | (strlen(bare) > LONGEST_SYMBOL ? 0 : DMGL_NO_RECURSE_LIMIT);
 
 	/* Rust is tried first, since its older names are valid C++ too. */
-	return rust_demangle(bare, 0) ?: cplus_demangle_v3(bare, options) ?: take(bare);
+	return rust_demangle(bare, 0) ?: cplus_demangle_v3(bare, options) ?: demangle_fortran(bare) ?: take(bare);
 }

@@ -1,5 +1,20 @@
-/* C++ names, and Rust's of both kinds, through libiberty. */
+/* C++ names, and Rust's of both kinds, through libiberty; and Fortran's. */
 #pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
 
 /* The name as its source spells it, less any symbol version. The caller frees it. */
 char *demangle(const char *symbol);
+
+/* "kern::daxpy" for gfortran's or flang's symbol, to free; NULL for any other. */
+char *demangle_fortran(const char *symbol);
+
+/* Whether Rust made it. Its copies of a generic function have one name on purpose. */
+bool demangle_is_rust(const char *symbol);
+
+/*
+ * A name less what a compiler adds to its own copies, as in "f.constprop.0" or "f() [clone .cold]".
+ * The caller frees it. `serial` gets what LTO added to tell statics of one name apart, or 0.
+ */
+char *demangle_stem(const char *name, uint32_t *serial);

@@ -1,5 +1,6 @@
 #include "symbol/lines.h"
 
+#include "base/text.h"
 #include "symbol/go.h"
 #include "symbol/guard.h"
 
@@ -169,6 +170,43 @@ static const char *call_file(struct dwarf_unit *unit, Dwarf_Die *call)
 	return dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
 }
 
+/* The function may be described in another unit, whose list of files then counts. */
+static void find_home(struct dwarf_unit *unit, Dwarf_Die *die, struct source_frame *frame)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files = NULL;
+	Dwarf_Word index = 0;
+	Dwarf_Die owner;
+	uint8_t type = 0;
+
+	frame->is_global = dwarf_hasattr_integrate(die, DW_AT_external);
+	if (frame->is_global ||
+	    dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) ||
+	    dwarf_cu_info(attribute.cu, NULL, &type, &owner, NULL, NULL, NULL, NULL))
+		return;
+	if (!dwarf_getsrcfiles(type == DW_UT_split_compile ? &unit->die : &owner, &files, NULL))
+		frame->home = dwarf_filesrc(files, index, NULL, NULL);
+}
+
+char *lines_home(const struct source_frame *frame)
+{
+	char *path =
+		lines_path(&(struct source_frame){.folder = frame->folder, .file = frame->home});
+	char *end = path;
+
+	for (const char *at = path, *next = NULL; *at; at = next) {
+		char *parent = memrchr(path, '/', (size_t)(end - path));
+
+		next = strchrnul(at + 1, '/');
+		if (parent && text_after(at, "/../"))
+			end = parent;
+		else if (!text_after(at, "/./") && !text_after(at, "//"))
+			end = (char *)memmove(end, at, (size_t)(next - at)) + (next - at);
+	}
+	*end = '\0';
+	return path;
+}
+
 char *lines_path(const struct source_frame *frame)
 {
 	if (!frame->file || frame->file[0] == '/' || !frame->folder || frame->folder[0] != '/')
@@ -194,16 +232,17 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *fr
 	int line = 0;
 
 	dwarf_lineno(row, &line);
-	frames[0] =
-		(struct source_frame){NULL, folder, dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+	frames[0] = (struct source_frame){NULL, folder, dwarf_linesrc(row, NULL, NULL),
+					  .line = (uint32_t)line};
 	for (size_t i = 0; i < count; i++) {
 		Dwarf_Die *call = &calls[count - 1 - i];
 
 		frames[i].function = function_name(call);
+		find_home(unit, call, &frames[i]);
 		if (i + 1 < count)
-			frames[i + 1] =
-				(struct source_frame){NULL, folder, call_file(unit, call),
-						      (uint32_t)number_of(call, DW_AT_call_line)};
+			frames[i + 1] = (struct source_frame){
+				NULL, folder, call_file(unit, call),
+				.line = (uint32_t)number_of(call, DW_AT_call_line)};
 	}
 	return count ?: 1;
 }

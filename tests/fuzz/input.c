@@ -3,6 +3,7 @@
 
 #include "format/folded.h"
 #include "format/input.h"
+#include "profile/shown.h"
 #include "render/saved.h"
 
 static void show_counts(const struct input *input, FILE *out)
@@ -37,6 +38,7 @@ static void show_profile(const struct input *input, FILE *out)
 			    input_add_samples(input, &(struct perf_data_request){0}, &profile)))
 			return;
 	} while (runs < 3 && !profile->negatives);
+	shown_settle(profile, runs - 1);
 	if (error_discard(
 		    query_new(profile, &(struct query_request){.runs_before = runs - 1}, &query)))
 		return;

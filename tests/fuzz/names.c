@@ -2,6 +2,7 @@
 #include "tests/support/fuzz.h"
 
 #include "base/mem.h"
+#include "symbol/demangle.h"
 #include "symbol/disassembly.h"
 #include "symbol/shorten.h"
 
@@ -17,6 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (strlen(shown) > width || shorten_match(text, text) != MATCH_EXACT)
 		abort();
+	free(demangle_fortran(text));
+	free(demangle_stem(text, &(uint32_t){0}));
 	shorten_match(text, shown);
 	shorten_match(shown, text);
 	disassembly_parse(text, &code);

@@ -79,6 +79,43 @@ TEST(names_are_demangled_and_lose_their_versions)
 	assert_text(demangle("f"), "f");
 }
 
+TEST(fortran_names_are_demangled_and_no_others)
+{
+	assert_text(demangle("__kern_MOD_daxpy"), "kern::daxpy");
+	assert_text(demangle("__kern.fast_MOD_daxpy._omp_fn.0"), "kern.fast::daxpy._omp_fn.0");
+	assert_text(demangle("_QMkernPdaxpy"), "kern::daxpy");
+	assert_text(demangle("_QMkernSfastFsolvePstep"), "kern::fast::solve::step");
+	assert_text(demangle("_QFPinner"), "inner");
+	assert_text(demangle("_QQmain"), "_QQmain");
+	assert_text(demangle("_QMkern"), "_QMkern");
+	assert_text(demangle("__Pyx_MOD_init"), "__Pyx_MOD_init");
+	assert_text(demangle("__gmp_MOD_P"), "__gmp_MOD_P");
+	assert_text(demangle("__kern_MOD_"), "__kern_MOD_");
+}
+
+TEST(a_stem_lacks_only_what_a_compiler_adds_to_its_copies)
+{
+	static const char *const cases[][2] = {
+		{"f.constprop.0.isra.12", "f"},
+		{"f.part.3.cold", "f"},
+		{"f.llvm.18446744073709551615", "f"},
+		{"a::f(int) [clone .isra.0] [clone .cold]", "a::f(int)"},
+		{"a::f::h0123456789abcdef", "a::f"},
+		{"main._omp_fn.1.constprop.0", "main._omp_fn.1"},
+		{"f() [clone ._omp_fn.0]", "f() [clone ._omp_fn.0]"},
+		{"main.partition", "main.partition"},
+		{"main.run.func1.2", "main.run.func1.2"},
+		{"[a.cold]", "[a.cold]"},
+		{".cold", ".cold"},
+	};
+	uint32_t serial = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+		assert_text(demangle_stem(cases[i][0], &serial), cases[i][1]);
+	assert_text(demangle_stem("f.lto_priv.1.cold", &serial), "f");
+	assert_int_equal(serial, 2);
+}
+
 TEST(a_long_symbol_is_demangled_too)
 {
 	scoped(freep) char *symbol = xasprintf("_ZN3000a%02999d1fEv", 0);
@@ -103,5 +140,7 @@ TEST(long_names_lose_their_details_first)
 RUN_TESTS(cmocka_unit_test(ranges_give_the_highest_value_that_covers),
 	  cmocka_unit_test(a_mapping_replaces_what_it_covers_and_no_more),
 	  cmocka_unit_test(names_are_demangled_and_lose_their_versions),
+	  cmocka_unit_test(fortran_names_are_demangled_and_no_others),
+	  cmocka_unit_test(a_stem_lacks_only_what_a_compiler_adds_to_its_copies),
 	  cmocka_unit_test(a_long_symbol_is_demangled_too),
 	  cmocka_unit_test(long_names_lose_their_details_first))
