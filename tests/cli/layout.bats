@@ -2,17 +2,17 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu metric plan arch perf target schedule symbol kernel region launch process unwind profile sample query count result render format cmd) i allowed='' folder
+	local layers=(base pmu metric plan python arch perf target schedule symbol kernel region launch process unwind profile sample query count result render format cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"
 		folder=$([[ -d $i ]] && echo "$i" || echo "lib/$i")
-		[[ $i =~ ^(arch|region|launch|sample|count)$ ]] && extra='|agent' || extra=
+		[[ $i =~ ^(python|arch|region|launch|sample|count)$ ]] && extra='|agent' || extra=
 		equal "$(grep -rE '^#include "' "$folder" | grep -vE "\"($allowed$extra)/")" ''
 	done
 	equal "$(grep -rE '^#include "(sample|profile|process|unwind|query)/' lib/count)" ''
 	equal "$(grep -rE '^#include "sample/' lib/query lib/render)" ''
-	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch)/')" ''
+	equal "$(grep -rE '^#include "' lib/agent | grep -vE '"(agent|arch|python)/')" ''
 }
 
 @test "the files of the counting engine form no cycle, and the printers read only rows" {
