@@ -6,8 +6,16 @@
 #include <ucontext.h>
 
 enum {
-	UNWIND_MAX_REGS = 34
+	UNWIND_MAX_REGS = 34,
+	/* The most of a stack that is read: 1 MiB, and what a program starts with. */
+	UNWIND_MOST_STACK = (1024 + 128) << 10,
 };
+
+/* Unwinding needs no other words of a stack. The bits up to 55 may hold a signature. */
+static inline bool unwind_may_be_address(uint64_t word)
+{
+	return word - 0x10000 < UINT64_C(1) << 55;
+}
 
 /*
  * Registers lie in UNWIND_REGS slots, in the order that the kernel writes them for a

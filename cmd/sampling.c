@@ -16,6 +16,7 @@ enum {
 	KEY_CALL_GRAPH,
 	KEY_WALL,
 	KEY_ALL_USER,
+	KEY_NO_PYTHON,
 };
 
 enum {
@@ -68,6 +69,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	if (request->period && request->frequency)
 		option_fail(state, "-c and -F both set the rate; give one of them");
 	request->stacks |= request->wall;
+	request->only_copies = request->stack_bytes && request->stack_bytes < DEFAULT_STACK_BYTES;
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
 	request->timeline = sampling->view.timeline;
 	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
@@ -119,6 +121,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_ALL_USER:
 		request->all_user = true;
 		break;
+	case KEY_NO_PYTHON:
+		request->no_python = true;
+		break;
 	case KEY_STACK_SIZE:
 		request->stack_bytes = (uint32_t)option_number(state, "--stack-size", arg,
 							       LEAST_STACK_BYTES, MOST_STACK_BYTES);
@@ -148,6 +153,7 @@ static const struct argp_option options[] = {
 	 "By unwind tables or frame pointers", 0},
 	{"stack-size", KEY_STACK_SIZE, "BYTES", 0,
 	 "How much stack -g copies under perf and timer (default: 32768)", 0},
+	{"no-python", KEY_NO_PYTHON, 0, 0, "Show the interpreter's frames in place of Python's", 0},
 	{"wall", KEY_WALL, 0, 0, "Add the time that threads spend waiting; implies -g", 0},
 	{"all-user", KEY_ALL_USER, 0, 0, "Leave the kernel out", 0},
 	{"data", 'd', 0, 0, "Name the variable or mapping that each event touched", 0},

@@ -33,6 +33,9 @@ _lib/metric_ (metric.h)
 _lib/plan_ (problem.h)
 	Constraints in, buckets and a rotation out. It does no I/O.
 
+_lib/python_ (capture.h)
+	CPython's frames, as both the agent and pmutool read them, and their lines.
+
 _arch_ (models.h)
 	Each PMU's rules as data and a few callbacks, compiled on every host; each
 	processor's registers for unwinding; and POWER's EBB handler.
@@ -66,7 +69,7 @@ _lib/process_ (processes.h)
 	_sink.h_ is the stream that every source of samples feeds.
 
 _lib/unwind_ (unwinder.h)
-	From a sample's call chain or copied stack to its frames.
+	From a sample's call chain or copied stack to its frames, with Python's among them.
 
 _lib/profile_ (profile.h)
 	The collector, which adds samples up in bounded memory, and the profile that it

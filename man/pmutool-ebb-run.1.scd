@@ -87,9 +87,9 @@ See THE KERNEL in *pmutool-record*(1).
 *-D*, *--delay* _MS_
 	Start the profile _MS_ milliseconds after the command.
 
-*--stack-size* _BYTES_
-	How much of the stack *-g* copies under *perf* and *timer*: 32768 by
-	default, and at most 64000. Raise it if stacks are cut off.
+*--stack-size* _BYTES_, *--no-python*
+	How much of the stack *-g* copies under *perf* and *timer*, and whether it
+	shows Python's frames, as in *pmutool-record*(1).
 
 *-b*, *--branches*
 	Record the CPU's branch history with each sample. Only under *ebb*, and

@@ -159,8 +159,8 @@ not sampled, holds nothing.
 :  none
 :  under *ebb*, 608 bytes during a sample
 
-Only the pages in use take memory. A *--stack-size* above 32768 adds 512 KiB to
-each ring. The agent holds the dynamic linker's lock only while it notes a new
+Only the pages in use take memory. *-g* adds 17 KiB to each thread, for Python, and
+under *timer* 512 KiB to each ring. The agent holds the dynamic linker's lock only while it notes a new
 library, and *mlockall*(2) locks none of its memory.
 
 The agent takes at most an eighth of the limits on address space and data
@@ -279,7 +279,7 @@ that handler's first 2^31 cycles, and is not marked.
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
 usual start files until another is loaded. A stack that is not the thread's own,
-such as a coroutine's, is cut off, and so is a back chain beyond 256 frames. The
+such as a coroutine's, is cut off. The
 agent sees only libraries, so a stack also ends at a caller in generated code.
 
 A program that looks can find the agent in _/proc/self/maps_ and

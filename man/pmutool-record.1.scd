@@ -122,7 +122,13 @@ What each target needs, unless you are root:
 	the callers of code that was built without them.
 
 *--stack-size* _BYTES_
-	How much of the stack *dwarf* copies: 32768 by default, and at most 64000.
+	How much of the stack *dwarf* copies with each sample: 32768 by default, and
+	at most 64000. The rest of a deeper stack is read separately, up to 1 MiB; see
+	*pmutool-design*(7). With less than the default, it is cut off instead.
+
+*--no-python*
+	Show the interpreter's own frames in place of Python's functions and lines;
+	see *pmutool-python*(7).
 
 *--wall*
 	Add the time that threads spend waiting; see WAITING. It implies *-g*.
@@ -365,4 +371,4 @@ What a slow command waits for:
 # SEE ALSO
 
 *pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
-*pmutool-metrics*(7), *pmutool-benchmarks*(7)
+*pmutool-metrics*(7), *pmutool-python*(7), *pmutool-benchmarks*(7)

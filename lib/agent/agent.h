@@ -10,6 +10,7 @@
 
 #include "agent/pmutool.h"
 #include "agent/protocol.h"
+#include "agent/word_ring.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -80,6 +81,7 @@ struct agent_thread {
 	struct channel channel;
 	bool armed;
 	char *memory; /* a guard page, the stack of any EBB entry, and the signal stack */
+	struct python_reader *python; /* after those, if the config asks for it */
 	uintptr_t stack_low, stack_high;
 	stack_t asked_stack;  /* what the program believes its alternate stack to be */
 	stack_t signal_stack; /* what it is */
@@ -116,6 +118,7 @@ struct agent {
 	struct channel log;
 	pid_t pid;         /* of the process that this memory describes */
 	bool locks_future; /* the program has called mlockall(MCL_FUTURE) */
+	bool has_python;   /* of a version whose frames we can read */
 	const char *library;
 	char setting[96]; /* AGENT_VARIABLE's entry */
 	__typeof__(pmutool_handler) *handler;
@@ -198,11 +201,33 @@ static inline size_t channel_room(const struct channel *channel)
 	return used < agent.config.ring_size ? agent.config.ring_size - used : 0;
 }
 
+/* The free part of the ring, for a record whose length is not known beforehand. */
+static inline struct word_ring channel_words(const struct channel *channel)
+{
+	const uint64_t word = sizeof(uint64_t), next = channel->slot->head / word;
+
+	return (struct word_ring){(uint64_t *)channel->ring, agent.config.ring_size / word - 1,
+				  next, next + channel_room(channel) / word};
+}
+
+/* Fills in the first of the words that were written, as a struct agent_record, and publishes them.
+ */
+static inline void channel_commit(const struct channel *channel, const struct word_ring *out,
+				  enum agent_record_type type)
+{
+	const uint64_t word = sizeof(uint64_t), first = channel->slot->head / word;
+
+	*word_ring_at(out, first) = type | (out->next - first) * word << 32;
+	__atomic_store_n(&channel->slot->head, out->next * word, __ATOMIC_RELEASE);
+}
+
 struct channel_part {
 	const void *bytes;
 	size_t size; /* a multiple of 8 */
 };
 
+/* Gives false, and writes nothing, if there is no room for all of them. */
+bool channel_put(struct word_ring *out, const struct channel_part *parts, size_t count);
 /* Appends a whole record, or gives false if there is no room. */
 bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count);
 
@@ -249,6 +274,11 @@ void footprint_each(void (*visit)(char *start, size_t size, void *arg), void *ar
 void modules_update(void);
 /* Logs all that the parent had logged. */
 void modules_after_fork(void);
+
+/* python.c */
+
+/* Writes a RECORD_PYTHON, unless the thread is in no Python function. It needs `has_python`. */
+bool python_record(uint32_t most_frames);
 
 /* region_thread.c: what the rest of the agent tells the regions (region.h). */
 

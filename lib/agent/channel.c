@@ -77,27 +77,34 @@ void channel_close(struct channel *channel)
 	*channel = (struct channel){0};
 }
 
-bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count)
+bool channel_put(struct word_ring *out, const struct channel_part *parts, size_t count)
 {
 	typedef uint64_t any_word __attribute__((may_alias, aligned(1)));
-	const size_t size = agent.config.ring_size, word = sizeof(uint64_t);
-	uint64_t *ring = (uint64_t *)channel->ring;
-	struct agent_slot *slot = channel->slot;
-	uint64_t head = slot->head;
+	struct word_ring ring = *out;
 	size_t needed = 0;
 
 	for (size_t i = 0; i < count; i++)
-		needed += parts[i].size;
-	if (needed > channel_room(channel))
+		needed += parts[i].size / sizeof(any_word);
+	if (needed > word_ring_room(&ring))
 		return false;
 	/* Not memcpy(): a sanitizer's would end the program for reading the whole of its stack. */
 	for (const struct channel_part *part = parts; part < parts + count; part++) {
 		const any_word *from = part->bytes;
 
-		for (size_t left = part->size / word; left; left--, head += word)
-			ring[(head & (size - 1)) / word] = *from++;
+		for (size_t left = part->size / sizeof(*from); left; left--)
+			word_ring_put(&ring, *from++);
 	}
-	__atomic_store_n(&slot->head, head, __ATOMIC_RELEASE);
+	*out = ring;
+	return true;
+}
+
+bool channel_write(const struct channel *channel, const struct channel_part *parts, size_t count)
+{
+	struct word_ring out = channel_words(channel);
+
+	if (!channel_put(&out, parts, count))
+		return false;
+	__atomic_store_n(&channel->slot->head, out.next * sizeof(uint64_t), __ATOMIC_RELEASE);
 	return true;
 }
 

@@ -225,6 +225,7 @@ static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((
 	openmp_gnu_attach(info);
 	openmp_llvm_attach(info);
 	markers_attach(info);
+	python_attach(info);
 	return 0;
 }
 

@@ -11,7 +11,7 @@
 #define AGENT_RING_SHIFT 19  /* log2 of a ring's size in bytes, unless large stacks are copied */
 #define AGENT_FLAT_REGION 48 /* a flat sample has its region from this bit up */
 #define AGENT_STAMP_CPU 48   /* a stamp has the clock below this bit, and the CPU from it up */
-#define AGENT_CHAIN 256      /* the most frames of a back chain that are kept; an even number */
+#define AGENT_CHAIN 256      /* the most frames of a back chain on the quick path; an even number */
 #define AGENT_SPR_CPU 259    /* POWER's SPRG3, whose low 16 bits Linux sets to the CPU's number */
 
 #ifndef __ASSEMBLER__
@@ -25,7 +25,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x05746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x06746e6567616d70) /* "pmagent", and the layout's version */
 
 enum {
 	AGENT_SLOTS = 4096,
@@ -34,8 +34,8 @@ enum {
 	AGENT_SHARE = 8, /* the agent takes at most one part in this many of any limit */
 	AGENT_MARKS = 3, /* words */
 	AGENT_BRANCHES = 32,
-	AGENT_BUILD_ID = 32, /* bytes */
-	AGENT_RECORD_MAX = 65536,
+	AGENT_BUILD_ID = 32,         /* bytes */
+	AGENT_RECORD_MAX = 65536,    /* but a deep stack's may fill its ring */
 	AGENT_WATCHDOG_MS = 10,      /* of a thread's user time */
 	AGENT_EBB_SHORTEST = 1000,   /* a period must outlast the handler's return */
 	AGENT_EBB_LONGEST = 1 << 30, /* and half as much again must fit in 31 bits */
@@ -87,6 +87,8 @@ struct agent_config {
 	uint8_t counting;       /* it counts regions, and takes no samples */
 	uint8_t markers;        /* likwid's and PAPI's calls mark regions too */
 	uint8_t stacks, branches;
+	uint8_t outer_stacks; /* the timer goes on beyond `stack_bytes` */
+	uint8_t python;       /* its frames are captured */
 	char handler[PATH_MAX];
 	struct agent_group groups[AGENT_GROUPS];
 };
@@ -119,6 +121,7 @@ enum agent_note_kind {
 	NOTE_LOG_FULL,
 	NOTE_NO_TURNS,        /* a thread kept its group, since it could not open the next */
 	NOTE_STACK_SHORTENED, /* to fit in a ring that was nearly full */
+	NOTE_PYTHON_UNKNOWN,  /* its errnum is the minor version */
 	NOTE_KINDS,
 };
 
@@ -238,6 +241,7 @@ enum agent_record_type {
 	RECORD_BARRIER,
 	RECORD_SPAN,
 	RECORD_WINDOW,
+	RECORD_PYTHON, /* a capture (python/capture.h), for the sample or the windows that follow */
 };
 
 struct agent_record {
@@ -245,7 +249,16 @@ struct agent_record {
 	uint32_t size; /* of the whole, a multiple of 8 */
 };
 
-/* Followed by as many words of each part as its field says, in their order. */
+enum {
+	SAMPLE_IS_CUT = 1,     /* the chain is incomplete */
+	SAMPLE_HAS_PYTHON = 2, /* the record before is its capture */
+};
+
+/*
+ * Followed by as many words of each part as its field says, in their order. Any words after a copy
+ * of the stack are its outer part, of which only the addresses are kept: for each 64 words of the
+ * stack there is a mask, and then the words whose bits are set in that.
+ */
 struct agent_sample {
 	struct agent_record record;
 	uint64_t address, weight;
@@ -255,7 +268,7 @@ struct agent_sample {
 	uint16_t branches; /* raw entries of the branch history */
 	uint16_t chain;    /* LR, and then each frame's saved return address */
 	uint8_t regs;      /* as in arch/unwind.h */
-	uint8_t cut;       /* the chain is incomplete */
+	uint8_t flags;
 	uint16_t stack;
 	uint16_t counter; /* that took it; see agent_counter_at() */
 	uint16_t region;  /* the index of its record in the thread's table, or 0 */

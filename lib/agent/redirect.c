@@ -61,7 +61,7 @@ static struct dynamic_tables tables_of(const struct dl_phdr_info *module)
 	return tables.symbols && tables.names ? tables : (struct dynamic_tables){0};
 }
 
-/* The next exported function of that name, which has one symbol for each of its versions. */
+/* The next export of that name. A function has one symbol for each of its versions. */
 static Elf64_Sym *next_export(const struct dynamic_tables *tables, const char *name,
 			      const Elf64_Sym *after)
 {
@@ -80,7 +80,9 @@ static Elf64_Sym *next_export(const struct dynamic_tables *tables, const char *n
 		Elf64_Sym *symbol = &tables->symbols[i];
 
 		if ((chains[i - header[1]] ^ hash) <= 1 && (!after || symbol > after) &&
-		    symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+		    symbol->st_shndx != SHN_UNDEF &&
+		    (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ||
+		     ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT) &&
 		    strcmp(tables->names + symbol->st_name, name) == 0)
 			return symbol;
 	}

@@ -23,7 +23,7 @@ struct redirection {
 
 /* redirect.c */
 
-/* The function of that name that the module exports, or NULL. */
+/* The function or variable of that name that the module exports, or NULL. */
 void *redirect_find(const struct dl_phdr_info *module, const char *name);
 bool redirect_imports_any(const struct dl_phdr_info *module, const char *prefix);
 /* Redirects those of the functions that the module exports, also for callers that are bound. */
@@ -35,11 +35,12 @@ void redirect(const struct dl_phdr_info *module, const struct redirection *list,
  */
 size_t redirect_place(const struct dl_phdr_info *module, const void **places, size_t count);
 
-/* openmp_gnu.c, openmp_llvm.c and markers.c: each looks at a module that has just been loaded. */
+/* Each of these, in the file of its name, looks at a module that has just been loaded. */
 
 void openmp_gnu_attach(const struct dl_phdr_info *module);
 void openmp_llvm_attach(const struct dl_phdr_info *module);
 void markers_attach(const struct dl_phdr_info *module);
+void python_attach(const struct dl_phdr_info *module);
 
 /* Whether it is one that must be attached before the program's constructors can call it. */
 bool openmp_llvm_is_runtime(const struct dl_phdr_info *module);

@@ -1,6 +1,8 @@
 /* A thread's life: its memory, its slot and its trigger. */
 #include "agent/agent.h"
 
+#include "python/capture.h"
+
 #include <linux/futex.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -33,14 +35,21 @@ static size_t entry_stack_size(void)
 	return *agent.config.handler ? HANDLER_STACK : ENTRY_STACK;
 }
 
-static size_t memory_size(void)
+static size_t stacks_size(void)
 {
 	return (size_t)getpagesize() + entry_stack_size() + SIGNAL_STACK;
 }
 
+static size_t memory_size(void)
+{
+	return stacks_size() +
+	       (agent.config.python ? roundup(sizeof(struct python_reader), (size_t)getpagesize())
+				    : 0);
+}
+
 char *thread_signal_stack(void)
 {
-	return self.memory + memory_size() - SIGNAL_STACK;
+	return self.memory + stacks_size() - SIGNAL_STACK;
 }
 
 /* The guard, the stacks, the ring, and under EBB a page for each counter and for the watchdog. */
@@ -209,6 +218,7 @@ static void end(void *unused __attribute__((unused)))
 static void begin(char *memory)
 {
 	self.memory = memory;
+	self.python = memory ? (struct python_reader *)(memory + stacks_size()) : NULL;
 	if (memory) {
 		signal_stack_install();
 		pthread_setspecific(ending, memory);
@@ -307,7 +317,7 @@ static struct thread_launch *before_create(void *routine, void *arg)
 	if (!memory)
 		return NULL;
 
-	struct thread_launch *launch = (struct thread_launch *)(memory + memory_size()) - 1;
+	struct thread_launch *launch = (struct thread_launch *)(memory + stacks_size()) - 1;
 
 	*launch = (struct thread_launch){routine, arg, memory, .waiting = agent.config.stacks};
 	count_thread(1);

@@ -8,6 +8,7 @@
 #include "agent/agent.h"
 
 #include "arch/unwind.h"
+#include "python/capture.h"
 
 #include <linux/futex.h>
 #include <sys/param.h>
@@ -46,6 +47,33 @@ static long expire_in(uint64_t ns)
 		       &(struct itimerspec){timespec_of(period()), timespec_of(ns)}, NULL);
 }
 
+/*
+ * A large frame is mostly numbers and text, which no unwinder needs. Gives false if the ring has no
+ * room for the rest.
+ */
+static bool put_addresses(struct word_ring *out, const uint64_t *at, const uint64_t *end)
+{
+	enum {
+		GROUP = 64
+	};
+
+	for (; at < end && word_ring_room(out) > GROUP; at += GROUP) {
+		const uint64_t place = out->next++;
+		uint64_t mask = 0;
+
+		for (ptrdiff_t i = 0; i < GROUP && i < end - at; i++) {
+			const uint64_t word = __atomic_load_n(&at[i], __ATOMIC_RELAXED);
+
+			if (unwind_may_be_address(word)) {
+				mask |= UINT64_C(1) << i;
+				word_ring_put(out, word);
+			}
+		}
+		*word_ring_at(out, place) = mask;
+	}
+	return at >= end;
+}
+
 static void take_sample(const ucontext_t *context, uint64_t weight)
 {
 	uint64_t regs[UNWIND_REGS];
@@ -58,28 +86,39 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 				      .stamp = agent_stamp(),
 				      .region = self.region};
 
-	if (agent.config.stacks) {
-		/* Nothing says where any other stack ends, such as a coroutine's. */
-		const uint64_t left =
-			sp >= self.stack_low && sp < self.stack_high ? self.stack_high - sp : 0;
-		const uint64_t wanted = MIN(left, (uint16_t)agent.config.stack_bytes);
-		/* While the launcher is behind, a sample with fewer callers is better than none. */
-		const uint64_t size = MIN(wanted, channel_room(&self.channel) / 4);
+	/* Nothing says where any other stack ends, such as a coroutine's. */
+	const uint64_t left =
+		sp >= self.stack_low && sp < self.stack_high ? self.stack_high - sp : 0;
+	const uint64_t wanted = MIN(left, (uint16_t)agent.config.stack_bytes);
 
-		if (size < wanted)
-			agent_note(NOTE_STACK_SHORTENED, 0, NULL);
-		sample.regs = UNWIND_REGS;
-		sample.stack = (uint16_t)(size / sizeof(uint64_t));
-	}
+	if (agent.has_python && python_record(PYTHON_MOST_FRAMES))
+		sample.flags = SAMPLE_HAS_PYTHON;
 
+	struct word_ring out = channel_words(&self.channel);
+	/* While the launcher is behind, a sample with fewer callers is better than none. */
+	const uint64_t size = MIN(wanted, word_ring_room(&out) / 4 * sizeof(uint64_t));
+	bool whole = size == wanted;
+
+	sample.regs = agent.config.stacks ? UNWIND_REGS : 0;
+	sample.stack = (uint16_t)(size / sizeof(uint64_t));
+
+	const uint64_t *stack = (const uint64_t *)sp;
 	const struct channel_part parts[] = {{&sample, sizeof(sample)},
 					     {regs, sample.regs * sizeof(uint64_t)},
-					     {(void *)sp, sample.stack * sizeof(uint64_t)}};
+					     {stack, sample.stack * sizeof(uint64_t)}};
 
-	sample.record = (struct agent_record){
-		RECORD_SAMPLE, (uint32_t)(parts[0].size + parts[1].size + parts[2].size)};
-	if (!channel_write(&self.channel, parts, sizeof(parts) / sizeof(*parts)))
+	if (channel_put(&out, parts, sizeof(parts) / sizeof(*parts))) {
+		out.end -= word_ring_room(&out) / 8;
+		if (whole && agent.config.outer_stacks)
+			whole = put_addresses(&out, stack + sample.stack,
+					      stack + MIN(left, UNWIND_MOST_STACK) /
+							      sizeof(uint64_t));
+		channel_commit(&self.channel, &out, RECORD_SAMPLE);
+	} else {
 		self.channel.slot->lost++;
+	}
+	if (!whole)
+		agent_note(NOTE_STACK_SHORTENED, 0, NULL);
 	channel_call_handler(sample.address, sp, weight, NULL, 0);
 }
 

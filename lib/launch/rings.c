@@ -16,6 +16,7 @@
 
 enum {
 	FEWEST_STACKS = 16, /* that a ring must have room for */
+	DEEP_RING = 1 << 20,
 	FEWEST_SLOTS = 256,
 	BUFFER_BYTES = 2 * AGENT_RECORD_MAX,
 	FLAT_SLACK = 2, /* samples that a flat ring's writer may be ahead of its published head */
@@ -69,6 +70,7 @@ struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
 	config->ring_size = 1 << AGENT_RING_SHIFT;
 	while (config->ring_size < (uint64_t)FEWEST_STACKS * config->stack_bytes)
 		config->ring_size *= 2;
+	config->ring_size = MAX(config->ring_size, config->outer_stacks ? DEEP_RING : 0);
 	config->table_size = config->table_size ?: region_table_size(0);
 	config->most_mappings = most_mappings();
 	/* Under a limit on file size, samples matter more than their regions. */
@@ -97,7 +99,7 @@ struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
 	rings->readers = xcalloc(config->slots, sizeof(*rings->readers));
 	rings->opened_clock = agent_clock();
 	rings->opened_ns = clock_ns(CLOCK_MONOTONIC);
-	rings->buffer = xreallocarray(NULL, 1, BUFFER_BYTES);
+	rings->buffer = xreallocarray(NULL, 1, config->ring_size);
 	return NULL;
 }
 
@@ -275,6 +277,14 @@ static struct error *drain_records(struct rings *rings, size_t index, uint64_t h
 			size = 3 * PATH_MAX;
 		TRY(copy_out(rings, index, size));
 
+		/* A deep stack may be longer than the usual copy. */
+		const size_t first = size ? ((const struct agent_record *)rings->buffer)->size : 0;
+
+		if (first > size && first <= head - tail) {
+			size = first;
+			TRY(copy_out(rings, index, size));
+		}
+
 		const struct agent_barrier *barrier = take_records(rings, reader, size);
 
 		if (reader->tail == tail) {
@@ -314,6 +324,7 @@ static struct error *drain_thread(struct rings *rings, size_t index, uint64_t he
 	if (!is_before(thread->tail, head))
 		return NULL;
 	thread->writer.busy_drains++;
+	rings->fullest = MAX(rings->fullest, MIN(head - thread->tail, rings->config.ring_size));
 	if (rings->consumer->begin_records)
 		rings->consumer->begin_records(rings->consumer, &thread->writer);
 	return (rings->config.flat ? drain_flat : drain_records)(rings, index, head);
@@ -397,6 +408,7 @@ struct error *rings_drain(struct rings *rings)
 	struct indexes *processes = &rings->processes;
 	size_t kept = 0;
 
+	rings->fullest = 0;
 	rings->drained_clock = agent_clock();
 	rings->drained_ns = clock_ns(CLOCK_MONOTONIC);
 	rings->ns_per_tick = (double)(rings->drained_ns - rings->opened_ns) /

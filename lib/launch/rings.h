@@ -47,6 +47,7 @@ struct rings {
 	bool stopped;
 	struct rings_losses losses;
 	uint64_t processes_seen;
+	uint64_t fullest; /* the most bytes that the latest drain found in a thread's ring */
 
 	/* To turn agent_clock() into CLOCK_MONOTONIC. */
 	uint64_t opened_clock, opened_ns;

@@ -91,6 +91,7 @@ void code_start(struct processes *processes)
 {
 	add_fileless(processes, CODE_OPAQUE, 0, "");
 	add_fileless(processes, CODE_KERNEL, 0, "[kernel]");
+	add_fileless(processes, CODE_PYTHON, 0, PYTHON_MODULE);
 	add_fixed_frames(processes);
 }
 
@@ -104,7 +105,7 @@ static void free_code(struct code *code)
 /* Leaves each code's new number in `numbers`, which has 0 for those that are known to stay. */
 static void drop_codes(struct processes *processes, uint32_t *numbers)
 {
-	numbers[CODE_ID_ANONYMOUS] = numbers[CODE_ID_KERNEL] = 0;
+	numbers[CODE_ID_ANONYMOUS] = numbers[CODE_ID_KERNEL] = numbers[CODE_ID_PYTHON] = 0;
 	idmap_each(struct process, process, &processes->by_pid) {
 		if (process->ended)
 			process->program = process->image->generated = CODE_ID_ANONYMOUS;
@@ -447,6 +448,22 @@ uint32_t processes_frame(struct processes *processes, const struct process *proc
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address)
 {
 	return resolve_cached(processes, NULL, KERNEL_TOKEN, address);
+}
+
+uint32_t processes_python_frame(struct processes *processes, struct python_frame frame)
+{
+	return add_frame(processes, CODE_ID_PYTHON, (uint64_t)frame.function << 32 | frame.line,
+			 true);
+}
+
+bool process_address(const struct process *process, const struct frame *frame, uint64_t *address)
+{
+	vec_each(map, &process->space) {
+		*address = map->start + (frame->offset - map->offset);
+		if (map->module == frame->code && *address >= map->start && *address < map->end)
+			return true;
+	}
+	return false;
 }
 
 size_t processes_callers(struct processes *processes, const struct process *process,

@@ -3,6 +3,7 @@
 
 #include "arch/unwind.h"
 #include "base/identity.h"
+#include "python/decode.h"
 
 /* What the CPU's counter read at a time on the samples' clock, and how fast it goes. */
 struct host_counter {
@@ -18,6 +19,8 @@ struct sample_host {
 	bool live;                      /* it is this machine, now: /proc shows the processes */
 	bool only_files;                /* its source tells of no other code than the linker's */
 	bool stacks;                    /* they were asked for */
+
+	const struct python_names *python; /* what its samples' Python frames refer to */
 
 	/* Of a recording. */
 	bool monotonic; /* its times are on CLOCK_MONOTONIC */

@@ -46,6 +46,7 @@ enum code_kind {
 	CODE_FILE,
 	CODE_OPAQUE, /* has a name but no file, such as [vsyscall] */
 	CODE_KERNEL,
+	CODE_PYTHON, /* its frames' offsets are a function, and in the lower half a line */
 };
 
 struct code {
@@ -110,6 +111,11 @@ uint32_t process_token(const struct process *process);
 uint32_t processes_frame(struct processes *processes, const struct process *process,
 			 uint64_t address);
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address);
+/* With PYTHON_NO_FUNCTION, it is the mark of Python frames that may not fit the native ones. */
+uint32_t processes_python_frame(struct processes *processes, struct python_frame frame);
+
+/* Where the process has that frame of a file. */
+bool process_address(const struct process *process, const struct frame *frame, uint64_t *address);
 
 /* The frames of the calls before those return addresses. It stops at one that is not in code. */
 size_t processes_callers(struct processes *processes, const struct process *process,

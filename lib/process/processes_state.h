@@ -9,7 +9,8 @@
 /* Each process resolves the first of these to a code of its own. */
 enum {
 	CODE_ID_ANONYMOUS,
-	CODE_ID_KERNEL
+	CODE_ID_KERNEL,
+	CODE_ID_PYTHON,
 };
 
 enum {

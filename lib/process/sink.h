@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "python/decode.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -57,6 +59,19 @@ struct sink_branch {
 	bool mispredicted;
 };
 
+struct module;
+struct sink_sample;
+
+/* What a sink may ask of a source whose program still runs. Either may be NULL. */
+struct sink_source {
+	/* For a sample in an interpreter that lies `bias` above its file's addresses; or NULL. */
+	const struct python_stack *(*read_python)(struct sink_source *source,
+						  const struct sink_sample *sample,
+						  const struct module *interpreter, uint64_t bias);
+	/* Says that the copy of a stack was too short. */
+	void (*deepen)(struct sink_source *source);
+};
+
 struct sink_sample {
 	uint32_t pid, tid;
 	uint64_t time_ns; /* on the source's clock, or 0 if that was not read */
@@ -80,6 +95,9 @@ struct sink_sample {
 	const struct sink_stack *stack;
 	struct sink_returns user_returns;
 
+	const struct python_stack *python;
+	struct sink_source *source;
+
 	const uint64_t *others; /* what each counter that is read with the event has gained */
 	uint64_t data_address;
 	const struct sink_branch *branches;
@@ -92,6 +110,7 @@ struct sink_window {
 	uint32_t event;
 	uint64_t from, to; /* user addresses */
 	uint32_t lead, gained;
+	const struct python_frame *python; /* the innermost at each end, or NULL */
 };
 
 enum sink_thread_state {

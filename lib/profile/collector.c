@@ -152,8 +152,12 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 
 	processes_advance(collector->processes, task.process, sample->time_ns);
 
-	const size_t depth = unwinder_walk(collector->unwinder, task.process, sample, frames);
+	size_t depth = unwinder_walk(collector->unwinder, task.process, sample, frames);
 
+	if (sample->source && sample->source->deepen && unwinder_ran_out(collector->unwinder))
+		sample->source->deepen(sample->source);
+	if (sample->source || sample->python)
+		depth = splicer_splice(collector->splicer, task.process, sample, frames, depth);
 	for (size_t i = 0; i < sample->branch_count; i++)
 		add_branch(collector, task.process, &sample->branches[i]);
 	if (collector->name_data && sample->data_address) {
@@ -248,11 +252,24 @@ static void take_flat(struct sink *sink, uint32_t pid, uint32_t tid, const uint6
 static void take_window(struct sink *sink, const struct sink_window *window)
 {
 	struct collector *collector = (struct collector *)sink;
+	struct processes *processes = collector->processes;
 
-	if (!is_early(collector, 0))
-		windows_add(&collector->windows, collector->processes,
-			    processes_find(collector->processes, window->pid, window->tid).process,
-			    collector->events.at[window->event].first_part, window);
+	if (is_early(collector, 0))
+		return;
+
+	const struct process *process = processes_find(processes, window->pid, window->tid).process;
+	const uint32_t event = collector->events.at[window->event].first_part;
+	const struct python_frame *python = window->python;
+
+	/* In the interpreter, the function that it must lie within is Python's. */
+	if (!python || !splicer_replaces(collector->splicer,
+					 processes_frame(processes, process, window->from)))
+		windows_add(&collector->windows, processes, process, event, window);
+	else if (python[0].function == python[1].function &&
+		 splicer_replaces(collector->splicer,
+				  processes_frame(processes, process, window->to)))
+		windows_add_at(&collector->windows, processes_python_frame(processes, python[0]),
+			       event, window);
 }
 
 static void take_change(struct sink *sink, const struct sink_change *change)
@@ -280,6 +297,7 @@ struct collector *collector_new(const struct collector_config *config)
 	collector->sink = (struct sink){take_change, take_sample, take_flat, take_window};
 	collector->processes = processes_new(&config->host);
 	collector->unwinder = unwinder_new(collector->processes);
+	collector->splicer = splicer_new(collector->processes);
 	if (config->wall_period_ns)
 		collector->wall = wall_new(config->wall_period_ns, take_wall_charge, collector);
 	collector->keep_times = config->keep_times;
@@ -395,8 +413,10 @@ void collector_clear(struct collector *collector, uint64_t now_ns)
 		collector->wall ? wall_frames(collector->wall) : (struct held_frames){0};
 
 	unwinder_free(collector->unwinder);
+	splicer_free(collector->splicer);
 	processes_forget(collector->processes, &held);
 	collector->unwinder = unwinder_new(collector->processes);
+	collector->splicer = splicer_new(collector->processes);
 	vec_free(&held);
 }
 
@@ -416,6 +436,7 @@ void collector_freep(struct collector **pointer)
 	intern_free(&collector->contexts);
 	wall_free(collector->wall);
 	unwinder_free(collector->unwinder);
+	splicer_free(collector->splicer);
 	processes_free(collector->processes);
 	free(collector);
 }

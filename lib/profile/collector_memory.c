@@ -2,16 +2,12 @@
 #include "profile/collector_state.h"
 
 #include "base/saturate.h"
+#include "base/thread.h"
 #include "profile/thin.h"
 
 #include <malloc.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-
-enum {
-	THREAD_STACK_BYTES = 256 << 10
-};
 
 static size_t bytes_held(const struct collector *collector)
 {
@@ -107,25 +103,6 @@ static void *run_thinning(void *arg)
 	return NULL;
 }
 
-/* It takes no signal, and little address space, which may be what is short. */
-static bool start_thread(struct thinning *thinning)
-{
-	pthread_attr_t attr;
-	sigset_t all, before;
-
-	mallopt(M_ARENA_MAX, 1);
-	pthread_attr_init(&attr);
-	pthread_attr_setstacksize(&attr, THREAD_STACK_BYTES);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	const int errnum = pthread_create(&thinning->thread, &attr, run_thinning, thinning);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_attr_destroy(&attr);
-	return !errnum;
-}
-
 static void start_thinning(struct collector *collector)
 {
 	struct thinning *thinning = &collector->thinning;
@@ -142,7 +119,9 @@ static void start_thinning(struct collector *collector)
 	/* The rest shrinks too, once threads have lost their last samples. */
 	thinning->goal = MAX(excess(collector->most_bytes / 4 * 3, thinning->rest),
 			     bytes_taken(thinning) / 2);
-	thinning->has_thread = processes_host(collector->processes)->live && start_thread(thinning);
+	mallopt(M_ARENA_MAX, 1); /* the thread's own would take much address space */
+	thinning->has_thread = processes_host(collector->processes)->live &&
+			       thread_start_quiet(&thinning->thread, run_thinning, thinning);
 	if (!thinning->has_thread) {
 		run_thinning(thinning);
 		collector_settle(collector);

@@ -4,6 +4,7 @@
 #include "profile/collector.h"
 #include "profile/wall.h"
 #include "profile/windows.h"
+#include "unwind/python.h"
 #include "unwind/unwinder.h"
 
 #include <pthread.h>
@@ -68,6 +69,7 @@ struct collector {
 	struct sink sink; /* first, so that a pointer to it is one to the collector */
 	struct processes *processes;
 	struct unwinder *unwinder;
+	struct splicer *splicer;
 	struct wall *wall; /* or NULL */
 	bool keep_times, name_data;
 	uint64_t start_ns, latest_ns; /* of the profile, and of its latest sample */

@@ -155,6 +155,33 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 	}
 }
 
+/* The functions' numbers last only for the run, so the locations get no offset. */
+static void name_python(struct frame_namer *state, const struct code *code,
+			const struct naming_item *first, const struct naming_item *end)
+{
+	struct profile *profile = state->namer.profile;
+	const uint32_t module = add_module(profile, code->path, NULL);
+
+	for (const struct naming_item *item = first; item < end; item++) {
+		const uint32_t number = (uint32_t)(item->offset >> 32);
+		const struct python_function function =
+			number == PYTHON_NO_FUNCTION
+				? (struct python_function){PROFILE_INEXACT, ""}
+				: python_function_at(processes_host(state->processes)->python,
+						     number);
+		const struct profile_line line = {
+			profile_add_function(
+				profile,
+				(struct profile_function){
+					.name = profile_add_string(profile, function.name),
+					.file = profile_add_string(profile, function.path)}),
+			(uint32_t)item->offset};
+
+		state->namer.locations[item->number] =
+			profile_add_location(profile, module, 0, &line, 1);
+	}
+}
+
 static void name_code(void *arg, const struct naming_item *first, const struct naming_item *end)
 {
 	struct frame_namer *state = arg;
@@ -167,6 +194,8 @@ static void name_code(void *arg, const struct naming_item *first, const struct n
 		naming_generated(&state->generated, code, first, end);
 	else if (code->kind == CODE_KERNEL)
 		name_kernel(state, code, first, end);
+	else if (code->kind == CODE_PYTHON)
+		name_python(state, code, first, end);
 	else
 		name_file(state, code, first, end, samples);
 }

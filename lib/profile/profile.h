@@ -22,6 +22,8 @@ enum {
 
 /* The root of a stack whose outer frames are missing. */
 #define PROFILE_CUT "[cut off]"
+/* Stands outside Python frames that may not be those of the sample's native frames. */
+#define PROFILE_INEXACT "[inexact]"
 
 /* Columns with a fixed meaning. The last two belong to samples whose stack is {to, from}. */
 #define COLUMN_SAMPLES "samples"

@@ -21,35 +21,52 @@ static void add_sums(struct window_sums *to, const struct window_sums *from)
 	to->products += from->products;
 }
 
-void windows_add(struct windows *windows, struct processes *processes,
-		 const struct process *process, uint32_t event, const struct sink_window *window)
+/* Gives its row, or NULL. */
+static struct window_row *add_window(struct windows *windows, struct window_key key,
+				     const struct sink_window *window)
 {
-	const uint64_t distance = MAX(window->from, window->to) - MIN(window->from, window->to);
 	const double lead = window->lead, gained = window->gained;
 
-	if (distance >= LONGEST_FUNCTION || !window->lead)
-		return;
-
-	const int32_t bits = distance ? 64 - __builtin_clzll(distance) : 0;
-	const struct window_key key = {event, processes_frame(processes, process, window->from),
-				       window->to < window->from ? -bits : bits};
-
+	if (!window->lead)
+		return NULL;
 	if (windows->len >= WINDOWS_MOST_ROWS &&
 	    intern_find(&windows->keys, &key, sizeof(key)) == INTERN_NONE) {
 		windows->left_out++;
-		return;
+		return NULL;
 	}
 
 	const uint32_t number = intern_add(&windows->keys, &key, sizeof(key));
 	struct window_row *row = number < windows->len ? &windows->at[number]
 						       : vec_push(windows, {.farthest = key.start});
 
-	if (distance > row->distance) {
+	add_sums(&row->sums, &(struct window_sums){1, lead, gained, lead * lead, gained * gained,
+						   lead * gained});
+	return row;
+}
+
+void windows_add(struct windows *windows, struct processes *processes,
+		 const struct process *process, uint32_t event, const struct sink_window *window)
+{
+	const uint64_t distance = MAX(window->from, window->to) - MIN(window->from, window->to);
+
+	if (distance >= LONGEST_FUNCTION)
+		return;
+
+	const int32_t bits = distance ? 64 - __builtin_clzll(distance) : 0;
+	const struct window_key key = {event, processes_frame(processes, process, window->from),
+				       window->to < window->from ? -bits : bits};
+	struct window_row *row = add_window(windows, key, window);
+
+	if (row && distance > row->distance) {
 		row->farthest = processes_frame(processes, process, window->to);
 		row->distance = (uint32_t)distance;
 	}
-	add_sums(&row->sums, &(struct window_sums){1, lead, gained, lead * lead, gained * gained,
-						   lead * gained});
+}
+
+void windows_add_at(struct windows *windows, uint32_t frame, uint32_t event,
+		    const struct sink_window *window)
+{
+	add_window(windows, (struct window_key){event, frame, 0}, window);
 }
 
 void windows_free(struct windows *windows)

@@ -34,6 +34,9 @@ struct windows {
 /* `event` is any number that the caller gives it. */
 void windows_add(struct windows *windows, struct processes *processes,
 		 const struct process *process, uint32_t event, const struct sink_window *window);
+/* For one that is known to lie within the function of that frame. */
+void windows_add_at(struct windows *windows, uint32_t frame, uint32_t event,
+		    const struct sink_window *window);
 void windows_free(struct windows *windows);
 
 /* Asks for the names of their ends. */

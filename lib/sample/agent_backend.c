@@ -60,7 +60,9 @@ static uint64_t drain_interval(const struct agent_config *config, uint64_t rate)
 					 : config->stack_bytes;
 	const uint64_t record =
 		config->flat ? config->flat * sizeof(uint64_t) : USUAL_RECORD + deepest;
-	const uint64_t ms = config->ring_size / 2 / record * 1000 / (rate ?: 1);
+	/* The rest is for stacks that suddenly become deep. */
+	const uint64_t room = config->ring_size / (config->outer_stacks ? 4 : 2);
+	const uint64_t ms = room / record * 1000 / (rate ?: 1);
 
 	return NS_PER_MS * (ms < SHORTEST_SLEEP_MS  ? SHORTEST_SLEEP_MS
 			    : ms > LONGEST_SLEEP_MS ? LONGEST_SLEEP_MS
@@ -75,12 +77,16 @@ struct error *agent_backend_prepare(struct sampler *sampler, struct agent_config
 	struct launcher *launcher = &backend->launcher;
 
 	config->stacks = request->stacks;
+	config->outer_stacks = config->stack_bytes && !request->only_copies;
+	config->python = request->stacks && !request->no_python;
 	if (request->handler)
 		TRY(find_handler(request->handler, config->handler));
 	TRY(check_program(sampler));
 	TRY(launcher_open(launcher, config));
 	sampler->environment = runs_bare(sampler) ? NULL : launcher->environment;
-	sampler->drain_interval = drain_interval(&launcher->rings.config, rate);
+	backend->longest_sleep_ns = drain_interval(&launcher->rings.config, rate);
+	sampler->drain_interval =
+		request->stacks ? SHORTEST_SLEEP_MS * NS_PER_MS : backend->longest_sleep_ns;
 	return NULL;
 }
 
@@ -99,8 +105,19 @@ struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribut
 	agent_samples_open(&state_of(sampler)->samples, rings_of(sampler), sampler->sink,
 			   rings_of(sampler)->config.trigger == TRIGGER_EBB &&
 				   !sampler->request->timeline);
+	state_of(sampler)->samples.python = &sampler->python;
 	state_of(sampler)->samples.sources = state_of(sampler)->sources;
 	return NULL;
+}
+
+/* Deep stacks fill a ring sooner than was reckoned with. */
+static void adjust_sleep(struct sampler *sampler)
+{
+	const struct rings *rings = rings_of(sampler);
+	const uint64_t part = rings->config.ring_size / 4;
+	const uint64_t wanted = sampler->drain_interval * part / MAX(rings->fullest, part / 2);
+
+	sampler->drain_interval = MIN(MAX(wanted, NS_PER_MS), state_of(sampler)->longest_sleep_ns);
 }
 
 struct error *agent_backend_drain(struct sampler *sampler)
@@ -110,6 +127,8 @@ struct error *agent_backend_drain(struct sampler *sampler)
 	if (!sampler->started)
 		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
 	TRY(rings_drain(rings_of(sampler)));
+	if (sampler->request->stacks)
+		adjust_sleep(sampler);
 	/* A profile may start or end after this drain, and generated code may change. */
 	if (rings_of(sampler)->stopped || !sampler->started || sampler->request->switch_ns ||
 	    collector_patience_ns(sampler->collector) != UINT64_MAX)
@@ -193,6 +212,8 @@ static void report_note(const struct agent_backend *backend, unsigned int kind,
 			     "%s loaded libraries faster than they were read, so some samples may "
 			     "have no name or a wrong one",
 			     note.subject);
+	} else if (kind == NOTE_PYTHON_UNKNOWN) {
+		backend_warn_of_python(profile, (uint16_t)note.errnum);
 	} else if (kind == NOTE_STACK_SHORTENED) {
 		profile_warn(
 			profile,

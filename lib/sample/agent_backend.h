@@ -10,6 +10,7 @@ struct agent_backend {
 	struct launcher launcher;
 	struct agent_samples samples;
 	const struct indexes *sources[AGENT_GROUPS * AGENT_COUNTERS]; /* for those */
+	uint64_t longest_sleep_ns;                                    /* between drains */
 	int64_t early[ACCOUNT_KINDS]; /* the accounts when the profile started */
 	uint32_t noted[NOTE_KINDS];   /* the notes that earlier profiles have */
 };

@@ -5,8 +5,19 @@
 #include "sample/repeats.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define LONGEST_DRAIN_NS 6e10
+
+/* What a thread's captures have said. */
+struct python_writer {
+	struct python_decoder decoder;
+	struct python_stack stack; /* the latest */
+	struct python_frame
+		ends[2]; /* the innermost at its latest sample, and at the window's end */
+	unsigned int ends_known;
+	bool ended;
+};
 
 static const struct indexes *sources_of(const struct agent_samples *samples, uint64_t counter)
 {
@@ -21,9 +32,11 @@ static bool is_well_formed(const struct rings *rings, const struct agent_sample 
 	const size_t words = (size_t)sample->others + sample->marks + sample->branches +
 			     sample->chain + sample->regs + sample->stack;
 	const struct agent_counter *counter = agent_counter_at(&rings->config, sample->counter);
+	const size_t size = sizeof(*sample) + words * sizeof(uint64_t);
 
-	return sample->record.size == sizeof(*sample) + words * sizeof(uint64_t) && counter &&
-	       (counter->period || !sample->counter) && sample->others == counter->reads &&
+	return (sample->regs ? sample->record.size >= size : sample->record.size == size) &&
+	       counter && (counter->period || !sample->counter) &&
+	       sample->others == counter->reads &&
 	       (!sample->marks || sample->marks == AGENT_MARKS) &&
 	       sample->branches <= AGENT_BRANCHES &&
 	       (!sample->regs || (sample->regs == UNWIND_REGS && !sample->chain));
@@ -64,10 +77,29 @@ static inline void read_stamp(const struct rings *rings, uint64_t stamp, struct 
 	sample->has_cpu = sample->cpu != UINT16_MAX;
 }
 
+/* The words that the agent left out of the outer part become zeros. */
+static void add_outer_stack(struct agent_samples *samples, const uint64_t *at, const uint64_t *end,
+			    struct sink_stack *stack)
+{
+	const size_t most = UNWIND_MOST_STACK / sizeof(*at), group = 64;
+	size_t count = stack->size / sizeof(*at);
+
+	if (!samples->whole_stack)
+		samples->whole_stack = xcalloc(most + group, sizeof(*at));
+	stack->bytes = memcpy(samples->whole_stack, stack->bytes, stack->size);
+	for (; at < end && count < most; count += group) {
+		uint64_t *words = memset(samples->whole_stack + count, 0, group * sizeof(*at));
+
+		for (uint64_t mask = *at++; mask && at < end; mask &= mask - 1)
+			words[__builtin_ctzll(mask)] = *at++;
+	}
+	stack->size = count * sizeof(*at);
+}
+
 /* Out of line, so that a repeat does not pay for its frame. */
 __attribute__((noinline)) static void add_sample(struct agent_samples *samples, uint32_t pid,
 						 uint32_t tid, const struct agent_sample *raw,
-						 uint32_t count)
+						 uint32_t count, const struct python_stack *python)
 {
 	const uint64_t *others = (const uint64_t *)(raw + 1);
 	const uint64_t *marks = others + raw->others;
@@ -82,6 +114,7 @@ __attribute__((noinline)) static void add_sample(struct agent_samples *samples, 
 		.address = raw->address,
 		.weight = raw->weight,
 		.count = count,
+		.python = python,
 		.others = raw->others ? others : NULL,
 		.branches = branches,
 		.branch_count =
@@ -94,17 +127,96 @@ __attribute__((noinline)) static void add_sample(struct agent_samples *samples, 
 	if (raw->marks)
 		apply_marks(samples, marks, &sample);
 	if (raw->chain) {
-		chain = (struct sink_chain){frames[0], frames + 1, raw->chain - 1U, raw->cut};
+		chain = (struct sink_chain){frames[0], frames + 1, raw->chain - 1U,
+					    raw->flags & SAMPLE_IS_CUT};
 		sample.chain = &chain;
 	} else if (raw->regs) {
 		stack = (struct sink_stack){frames, frames + raw->regs,
 					    raw->stack * sizeof(uint64_t), 0};
 		sample.stack = &stack;
+
+		const uint64_t *outer = frames + raw->regs + raw->stack;
+		const uint64_t *end = (const uint64_t *)raw + raw->record.size / sizeof(uint64_t);
+
+		if (outer < end)
+			add_outer_stack(samples, outer, end, &stack);
 	}
 	vec_each(source, sources_of(samples, raw->counter)) {
 		sample.event = (uint32_t)*source;
 		samples->sink->add(samples->sink, &sample);
 	}
+}
+
+static void free_python_writer(void *object)
+{
+	vec_free(&((struct python_writer *)object)->stack);
+	free(object);
+}
+
+static bool expire_python_writer(void *object)
+{
+	const bool ended = ((const struct python_writer *)object)->ended;
+
+	if (ended)
+		free_python_writer(object);
+	return ended;
+}
+
+/* NULL if the thread has written no capture. */
+static struct python_writer *find_python(const struct agent_samples *samples,
+					 const struct ring_writer *thread)
+{
+	struct python_writer *writer = samples->python_threads.count
+					       ? idmap_find(&samples->python_threads, thread->slot)
+					       : NULL;
+
+	return writer && !writer->ended ? writer : NULL;
+}
+
+static void note_end(struct python_writer *writer)
+{
+	vec_each(frame, &writer->stack) {
+		if (frame->function != PYTHON_NO_FUNCTION) {
+			writer->ends[writer->ends_known++] = *frame;
+			return;
+		}
+	}
+}
+
+static bool take_python(struct agent_samples *samples, const struct ring_writer *thread,
+			const struct agent_record *record)
+{
+	struct python_writer *writer = idmap_find(&samples->python_threads, thread->slot);
+
+	if (!samples->python)
+		return false;
+	if (!writer) {
+		writer = xcalloc(1, sizeof(*writer));
+		idmap_add(&samples->python_threads, thread->slot, writer, expire_python_writer);
+	} else if (writer->ended) {
+		vec_free(&writer->stack);
+		memset(writer, 0, sizeof(*writer));
+	}
+	if (!python_decode(&writer->decoder, samples->python, (const uint64_t *)(record + 1),
+			   record->size / sizeof(uint64_t) - 1, &writer->stack)) {
+		writer->stack.len = 0;
+		return false;
+	}
+	if (writer->ends_known == 1)
+		note_end(writer);
+	return true;
+}
+
+/* A window starts at a sample of the lead, which is the first of its group. */
+static const struct python_stack *python_of(struct python_writer *writer,
+					    const struct agent_sample *sample)
+{
+	const bool has = sample->flags & SAMPLE_HAS_PYTHON;
+
+	writer->ends_known = sample->counter % AGENT_COUNTERS ? MIN(writer->ends_known, 1) : 0;
+	if (has && sample->counter % AGENT_COUNTERS == 0)
+		note_end(writer);
+	return has ? &writer->stack : NULL;
 }
 
 static bool take_window(struct agent_samples *samples, const struct ring_writer *thread,
@@ -118,11 +230,16 @@ static bool take_window(struct agent_samples *samples, const struct ring_writer 
 
 	if (!counter || !counter->in_windows)
 		return false;
+
+	const struct python_writer *python = find_python(samples, thread);
+
 	vec_each(source, sources_of(samples, raw->counter))
-		samples->sink->add_window(samples->sink,
-					  &(struct sink_window){thread->pid, thread->tid,
-								(uint32_t)*source, raw->from,
-								raw->to, raw->lead, raw->gained});
+		samples->sink->add_window(
+			samples->sink,
+			&(struct sink_window){thread->pid, thread->tid, (uint32_t)*source,
+					      raw->from, raw->to, raw->lead, raw->gained,
+					      python && python->ends_known == 2 ? python->ends
+										: NULL});
 	return true;
 }
 
@@ -171,7 +288,7 @@ static void enter_region(struct agent_samples *samples, struct ring_writer *thre
 
 static void add_repeat(void *samples, const struct repeat *repeat)
 {
-	add_sample(samples, repeat->pid, repeat->tid, &repeat->sum, repeat->count);
+	add_sample(samples, repeat->pid, repeat->tid, &repeat->sum, repeat->count, NULL);
 }
 
 void agent_samples_flush(struct agent_samples *samples)
@@ -188,11 +305,12 @@ static bool take_sample(struct agent_samples *samples, struct ring_writer *threa
 	const struct agent_sample *sample = (const void *)record;
 	uint32_t slot = 0;
 
-	if (record->type != RECORD_SAMPLE || record->size < sizeof(*sample))
+	if (record->size < sizeof(*sample))
 		return false;
 
-	const bool may_repeat =
-		samples->repeats && !sample->region && sample->chain <= REPEATS_MOST_FRAMES;
+	const bool may_repeat = samples->repeats && !sample->region &&
+				sample->chain <= REPEATS_MOST_FRAMES &&
+				!samples->python_threads.count;
 
 	if (may_repeat && repeats_add(samples->repeats, thread->pid, thread->tid, sample, &slot))
 		return true;
@@ -200,7 +318,11 @@ static bool take_sample(struct agent_samples *samples, struct ring_writer *threa
 		return false;
 	if (sample->region || samples->region)
 		enter_region(samples, thread, sample->region);
-	add_sample(samples, thread->pid, thread->tid, sample, 0);
+
+	struct python_writer *python = find_python(samples, thread);
+
+	add_sample(samples, thread->pid, thread->tid, sample, 0,
+		   python ? python_of(python, sample) : NULL);
 	if (may_repeat && !sample->marks && !sample->branches && !sample->regs &&
 	    !repeats_expect(samples->repeats, thread->pid, thread->tid, sample, slot))
 		agent_samples_flush(samples);
@@ -214,8 +336,11 @@ static bool take_record(struct ring_consumer *consumer, struct ring_writer *writ
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
 	if (!writer->is_process)
-		return record->type == RECORD_WINDOW ? take_window(samples, writer, record)
-						     : take_sample(samples, writer, record);
+		return record->type == RECORD_SAMPLE ? take_sample(samples, writer, record)
+		       : record->type == RECORD_WINDOW
+			       ? take_window(samples, writer, record)
+			       : record->type == RECORD_PYTHON &&
+					 take_python(samples, writer, record);
 	agent_samples_flush(samples);
 	return take_mapping(samples, writer->pid, record);
 }
@@ -290,7 +415,10 @@ static void begin_records(struct ring_consumer *consumer, const struct ring_writ
 static void end(struct ring_consumer *consumer, struct ring_writer *writer)
 {
 	struct agent_samples *samples = (struct agent_samples *)consumer;
+	struct python_writer *python = find_python(samples, writer);
 
+	if (python)
+		python->ended = true;
 	agent_samples_flush(samples);
 	sink_tell(samples->sink, writer->is_process ? SINK_EXIT : SINK_STATE, writer->pid,
 		  writer->tid, .state = THREAD_ENDED);
@@ -311,4 +439,6 @@ void agent_samples_close(struct agent_samples *samples)
 {
 	region_tree_free(&samples->regions);
 	free(take(samples->repeats));
+	free(take(samples->whole_stack));
+	idmap_free(&samples->python_threads, free_python_writer);
 }

@@ -1,6 +1,7 @@
 /* The consumer of the agents' rings that gives their samples and mappings to a sink. */
 #pragma once
 
+#include "base/idmap.h"
 #include "launch/rings.h"
 #include "process/sink.h"
 
@@ -17,6 +18,10 @@ struct agent_samples {
 	struct region_tree regions;
 	const struct region *region;
 	uint64_t marks_seen, branches_seen;
+
+	struct python_names *python; /* set it if the agent is to capture Python's frames */
+	struct idmap python_threads; /* by slot */
+	uint64_t *whole_stack; /* room for a copy and its outer part, once there has been one */
 };
 
 /* From now on, rings_drain() feeds the sink. With `add_up`, samples that repeat wait for a flush.

@@ -115,3 +115,14 @@ void backend_warn_survivors(struct profile *profile, size_t count)
 			     "%zu process%s outlived the command; sampling ended with the command",
 			     count, count == 1 ? "" : "es");
 }
+
+void backend_warn_of_python(struct profile *profile, uint16_t minor)
+{
+	scoped(freep) char *version = minor ? xasprintf("this build of Python 3.%u", minor)
+					    : xstrdup("a Python from before 3.8");
+
+	profile_warn(
+		profile,
+		"%s shows only native frames: pmutool knows the releases of CPython " PYTHON_KNOWN,
+		version);
+}

@@ -22,6 +22,7 @@ struct sampler {
 	enum obstacle obstacle;     /* to loading the agent into it */
 	struct utsname machine;
 	struct sample_host host;
+	struct python_names python;
 	struct collector *collector;
 	struct sink *sink; /* for the back end, from attach() on */
 
@@ -105,6 +106,9 @@ double backend_weight(const struct profile *profile);
 
 /* Warns of processes that outlived the command, if there are any. */
 void backend_warn_survivors(struct profile *profile, size_t count);
+
+/* Says that Python 3.MINOR was not understood. 0 is any from before 3.8. */
+void backend_warn_of_python(struct profile *profile, uint16_t minor);
 
 /* An error of kind ERROR_UNSUPPORTED. */
 struct error *backend_refuse(const char *cause, const char *hint);

@@ -63,6 +63,20 @@ bool decoder_may_reorder(const struct decoder *decoder, uint32_t event);
 void decoder_take(struct decoder *decoder, uint32_t event, uint32_t cpu,
 		  const struct perf_event_header *header);
 
+struct decoder_glimpse {
+	uint32_t pid, tid;
+	uint64_t time_ns, sp;
+	size_t copied; /* bytes of the stack */
+	bool leaving;
+};
+
+/*
+ * Reads a sample that has user registers and a stack, and changes nothing. So once all events and
+ * ids have been added, any thread may call it, and decoder_find_event().
+ */
+bool decoder_glimpse(const struct decoder *decoder, uint32_t event,
+		     const struct perf_event_header *header, struct decoder_glimpse *glimpse);
+
 /* The caller may add to these, and clear them. */
 struct decoder_counts *decoder_counts(struct decoder *decoder);
 /* Adds the warnings that are the same for every source. */

@@ -19,6 +19,7 @@ struct sample_reader {
 	size_t total_count, stride;
 	size_t id_offset; /* from a total to its counter's id, or 0 if there is none */
 
+	bool narrow; /* it is of a 32-bit program */
 	struct sink_stack stack;
 	uint64_t regs[UNWIND_MAX_REGS];
 };
@@ -190,7 +191,7 @@ static bool read_stack(struct sample_reader *reader)
 	sample->user_address = arch ? stack->regs[arch->pc] : 0;
 	if (*abi != PERF_SAMPLE_REGS_ABI_64 || !sample->user_address ||
 	    stack->unknown >> arch->sp & 1) {
-		reader->decoder->counts.narrow_stacks += *abi != PERF_SAMPLE_REGS_ABI_64;
+		reader->narrow = *abi != PERF_SAMPLE_REGS_ABI_64;
 		sample->user_returns.cut = true;
 		return true;
 	}
@@ -296,27 +297,53 @@ static bool settle_mode(const struct decoder_event *event, struct sink_sample *s
 	return true;
 }
 
+static inline bool read_sample(struct sample_reader *reader, struct decoder *decoder,
+			       const struct decoder_event *event, uint32_t cpu,
+			       const struct perf_event_header *header)
+{
+	reader->decoder = decoder;
+	reader->event = event;
+	reader->attr = &event->full.attr;
+	reader->cursor =
+		(struct record_cursor){(const char *)(header + 1), header->size - sizeof(*header)};
+	reader->total_count = 0;
+	reader->narrow = false;
+	reader->sample = (struct sink_sample){.event = event->number, .leaving = event->leaving};
+	return read_start(reader, cpu) && (!has(reader, PERF_SAMPLE_READ) || read_totals(reader)) &&
+	       (!has(reader, PERF_SAMPLE_CALLCHAIN) || read_chain(reader)) &&
+	       (!has(reader, PERF_SAMPLE_RAW) || skip_raw(reader)) &&
+	       (!has(reader, PERF_SAMPLE_BRANCH_STACK) || read_branches(reader)) &&
+	       (!has(reader, PERF_SAMPLE_REGS_USER) || !has(reader, PERF_SAMPLE_STACK_USER) ||
+		read_stack(reader));
+}
+
+/* Only branches are read into the decoder, and no event of ours has any. */
+bool decoder_glimpse(const struct decoder *decoder, uint32_t event,
+		     const struct perf_event_header *header, struct decoder_glimpse *glimpse)
+{
+	struct sample_reader reader;
+	const struct sink_sample *sample = &reader.sample;
+
+	if (!read_sample(&reader, (struct decoder *)decoder, &decoder->events.at[event],
+			 DECODER_UNKNOWN, header) ||
+	    !sample->stack)
+		return false;
+	*glimpse = (struct decoder_glimpse){
+		sample->pid,         sample->tid,
+		sample->time_ns,     sample->stack->regs[decoder->config.host->arch->sp],
+		sample->stack->size, sample->leaving};
+	return true;
+}
+
 bool decoder_take_sample(struct decoder *decoder, const struct decoder_event *event, uint32_t cpu,
 			 const struct perf_event_header *header)
 {
 	struct sample_reader reader;
 	struct sink_sample *sample = &reader.sample;
 
-	reader.decoder = decoder;
-	reader.event = event;
-	reader.attr = &event->full.attr;
-	reader.cursor =
-		(struct record_cursor){(const char *)(header + 1), header->size - sizeof(*header)};
-	reader.total_count = 0;
-	*sample = (struct sink_sample){.event = event->number, .leaving = event->leaving};
-	if (!read_start(&reader, cpu) ||
-	    (has(&reader, PERF_SAMPLE_READ) && !read_totals(&reader)) ||
-	    (has(&reader, PERF_SAMPLE_CALLCHAIN) && !read_chain(&reader)) ||
-	    (has(&reader, PERF_SAMPLE_RAW) && !skip_raw(&reader)) ||
-	    (has(&reader, PERF_SAMPLE_BRANCH_STACK) && !read_branches(&reader)) ||
-	    (has(&reader, PERF_SAMPLE_REGS_USER) && has(&reader, PERF_SAMPLE_STACK_USER) &&
-	     !read_stack(&reader)))
+	if (!read_sample(&reader, decoder, event, cpu, header))
 		return false;
+	decoder->counts.narrow_stacks += reader.narrow;
 
 	struct tracked_thread *thread =
 		tracker_meet(decoder->tracker, sample->pid, sample->tid, sample->time_ns);

@@ -1,5 +1,5 @@
 /* Where the `perf` back end opens its events: on a command, on running tasks, or on whole CPUs. */
-#include "sample/perf_state.h"
+#include "sample/perf_peeks.h"
 
 #include "symbol/procfs.h"
 
@@ -14,7 +14,8 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 			       struct perf_site site, size_t ring, bool is_witness)
 {
 	struct perf_state *state = sampler->state;
-	struct opened_group *group = vec_push(&state->groups, {.is_witness = is_witness});
+	struct opened_group *group =
+		vec_push(&state->groups, {.ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
 	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
@@ -25,7 +26,7 @@ static struct error *open_group(const struct sampler *sampler, const struct plan
 				struct perf_site site, size_t ring, uint32_t event)
 {
 	struct perf_state *state = sampler->state;
-	struct opened_group *group = vec_push(&state->groups, {.planned = planned});
+	struct opened_group *group = vec_push(&state->groups, {.planned = planned, .ring = ring});
 
 	TRY(perf_events_open(sampler, planned, site, &group->fds));
 	for (uint32_t i = 0; sampler->plan.sources.len > 1 && i < planned->len; i++)
@@ -203,9 +204,12 @@ static void add_rings(struct perf_state *state, const struct perf_group *ring, u
 		      bool shared)
 {
 	cpuset_each(cpu, &state->online) {
-		perf_rings_add(state->reader,
-			       &(struct perf_ring){ring->page, ring->ring, ring->ring_size, event,
-						   (uint32_t)cpu, shared});
+		const struct perf_ring added = {ring->page, ring->ring,    ring->ring_size,
+						event,      (uint32_t)cpu, shared};
+
+		perf_rings_add(state->reader, &added);
+		if (state->peeks)
+			perf_peeks_add_ring(state->peeks, &added);
 		ring++;
 	}
 }
@@ -223,16 +227,17 @@ static void open_reader(struct sampler *sampler)
 	struct perf_state *state = sampler->state;
 	uint32_t events = 0;
 
-	state->decoder = decoder_new(
-		&(struct decoder_config){sampler->sink,
-					 &sampler->host,
-					 {.attached = target->scope != SCOPE_COMMAND,
-					  .all_sampled = target->scope == SCOPE_CPUS,
-					  .inherit = !target->request->no_inherit,
-					  .wall = sampler->request->wall,
-					  .stack_bytes = sampler->request->stack_bytes},
-					 procfs_clock_shift_ns(),
-					 .inherited_twice = target->scope == SCOPE_TASKS});
+	state->peeks = sampler->request->stacks ? perf_peeks_new(sampler) : NULL;
+	state->decoder = decoder_new(&(struct decoder_config){
+		state->peeks ? perf_peeks_sink(state->peeks) : sampler->sink,
+		&sampler->host,
+		{.attached = target->scope != SCOPE_COMMAND,
+		 .all_sampled = target->scope == SCOPE_CPUS,
+		 .inherit = !target->request->no_inherit,
+		 .wall = sampler->request->wall,
+		 .stack_bytes = sampler->request->stack_bytes},
+		procfs_clock_shift_ns(),
+		.inherited_twice = target->scope == SCOPE_TASKS});
 	state->reader = perf_rings_new(state->decoder);
 	sampler->tracker = decoder_tracker(state->decoder);
 	vec_each(group, &sampler->plan.groups)

@@ -1,5 +1,5 @@
 /* The `perf` back end: the kernel takes the samples, and writes them to a ring for each CPU. */
-#include "sample/perf_state.h"
+#include "sample/perf_peeks.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -137,7 +137,8 @@ static struct error *open_rings(struct sampler *sampler)
 static struct error *perf_prepare(struct sampler *sampler)
 {
 	sampler->state = xcalloc(1, sizeof(struct perf_state));
-	sampler->drain_interval = DRAIN_MS * NS_PER_MS;
+	/* The first samples show whether sentries are needed. */
+	sampler->drain_interval = (sampler->request->stacks ? 1 : DRAIN_MS) * NS_PER_MS;
 	sampler->reason = backend_needs_perf(sampler) ? "only the kernel can sample in this way"
 						      : "it can see into the kernel";
 	TRY(check_request(sampler));
@@ -188,6 +189,9 @@ static struct error *perf_drain(struct sampler *sampler)
 		sampler->due_ns = state->turns.deadline;
 	}
 	perf_rings_drain(state->reader);
+	if (state->peeks)
+		perf_peeks_step(state->peeks);
+	sampler->drain_interval = MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
 	return NULL;
 }
 
@@ -229,6 +233,8 @@ static void perf_clear(struct sampler *sampler)
 	struct perf_state *state = sampler->state;
 	struct decoder_counts *counts = decoder_counts(state->decoder);
 
+	if (state->peeks)
+		perf_peeks_clear(state->peeks);
 	state->start = state->end;
 	state->lost_before = count_lost(state);
 	*counts = (struct decoder_counts){.lost = counts->lost};
@@ -284,6 +290,8 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 		coverage_suspect(coverage, "in %s", sampler->program);
 	report_losses(sampler, profile);
 	perf_coverage_report(sampler, profile, coverage);
+	if (state->peeks)
+		perf_peeks_report(state->peeks, profile);
 	warn_of_short_threads(sampler, counts->ended_threads, profile);
 	if (!cpuset_empty(&state->missed)) {
 		scoped(freep) char *cpus = cpuset_format(&state->missed);
@@ -313,6 +321,7 @@ static void perf_close(void *arg)
 {
 	struct perf_state *state = arg;
 
+	perf_peeks_free(state->peeks);
 	vec_each(group, &state->groups)
 		perf_group_close(&group->fds);
 	vec_free(&state->groups);

@@ -56,6 +56,7 @@ struct perf_state {
 	/* Its events are the members of the plan's groups in order, and then any for switches. */
 	struct decoder *decoder;
 	struct perf_rings *reader;
+	struct perf_peeks *peeks;      /* or NULL, without stacks */
 	struct perf_totals start, end; /* of this profile */
 	uint64_t lost_before;          /* in earlier profiles of the run */
 };

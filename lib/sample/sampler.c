@@ -143,6 +143,7 @@ void sampler_freep(struct sampler **pointer)
 		return;
 	drop_backend(sampler);
 	collector_freep(&sampler->collector);
+	python_names_free(&sampler->python);
 	strings_free(&sampler->passed_over);
 	usage_free(&sampler->usage);
 	free(sampler->stand_in);
@@ -189,7 +190,8 @@ static void open_collector(struct sampler *sampler)
 				     sampler->request->symfs,
 				     .live = true,
 				     .only_files = sampler->backend != &perf_backend,
-				     .stacks = sampler->request->stacks};
+				     .stacks = sampler->request->stacks,
+				     .python = &sampler->python};
 
 	sampler->collector = collector_new(&(struct collector_config){
 		sampler->host, sampler->request->timeline, .name_data = sampler->request->data,

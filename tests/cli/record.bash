@@ -23,6 +23,12 @@ runs() {
 	[[ $(<"/proc/$1/comm") == "$2" ]]
 }
 
+# Only a real-time thread is sure to get the CPU at a sample.
+needs_promptness() {
+	needs_perf_events
+	chrt -f 1 true 2>/dev/null || skip "this user may not run a real-time thread"
+}
+
 # Sets CGROUP to a new cgroup. Whole CPUs are only ever sampled within it, since a host is shared.
 make_cgroup() {
 	local top

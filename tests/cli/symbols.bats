@@ -40,18 +40,21 @@ hottest_line() {
 @test "cut stacks in a program with a JVM name Java's option" {
 	cp "$TEST_BIN/libcalls.so" .
 	cp "$TEST_BIN/calls" libjvm.so
-	run -0 pmutool ebb-run -g ./libjvm.so 100 deep
+	run -0 pmutool ebb-run -g --stack-size 8192 ./libjvm.so 100 deep
 	contains "$output" -XX:+PreserveFramePointer
-	run -0 pmutool ebb-run -g calls 100 deep
+	run -0 pmutool ebb-run -g --stack-size 8192 calls 100 deep
 	lacks "$output" -XX
 }
 
-@test "stacks pass through signal frames and the vDSO, and a deep one is marked" {
+@test "stacks pass through signal frames and the vDSO, and one beyond --stack-size is marked" {
 	pmutool ebb-run -g -o out.pb.gz calls 100 signal thread vdso deep
 	run -0 pmutool report --format folded --no-inline out.pb.gz
 	matches "$output" ';main;repeat;signalled;[^ ]*;handler;long_leaf '
 	matches "$output" ';worker;repeat;recursive(;recurse){5};long_leaf '
 	matches "$output" ';main;repeat;clocks;clock_gettime;(__[a-z]*_clock_gettime|\[vdso\]\+0x)'
+	matches "$output" ';main;repeat;deep(;recurse)+;long_leaf '
+	pmutool ebb-run -g --stack-size 8192 -o out.pb.gz calls 100 thread deep
+	run -0 pmutool report --format folded --no-inline out.pb.gz
 	matches "$output" '\[cut off\](;recurse)+;long_leaf '
 	lacks "$(grep -E '(;recurse){9};long_leaf' <<<"$output")" main
 	run -0 pmutool report out.pb.gz --sort thread

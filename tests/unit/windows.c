@@ -36,7 +36,8 @@ static void feed(uint32_t tid, uint64_t from, uint64_t to, uint32_t lead, uint32
 
 	feed_sample(collector,
 		    &(struct sink_sample){PID, tid, time_ns += 1000, from, .weight = 1000});
-	sink->add_window(sink, &(struct sink_window){PID, tid, windowed, from, to, lead, gained});
+	sink->add_window(sink,
+			 &(struct sink_window){PID, tid, windowed, from, to, lead, gained, NULL});
 }
 
 static struct profile *finish(void)

@@ -213,6 +213,9 @@ void ebb_watchdog(bool in_entry)
 	const bool was_off = ebb.seen_off;
 
 	ebb.group.ticks++;
+	/* Another thread may have loaded it. The lean entry knows no Python. */
+	if (agent.has_python && !in_entry)
+		ebb.limit = NULL;
 	ebb.seen_off = !in_entry && !(spr_read(SPR_BESCR) & BESCR_GE);
 	if (ebb.seen_off && !was_off)
 		return;

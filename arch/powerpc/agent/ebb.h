@@ -31,6 +31,8 @@
 #define THREAD_COUNTING 152
 #define THREAD_LOADED(pmc) (160 + 8 * (pmc))
 
+#define WALKS_DEEP 2 /* `walks`, once a chain has been too long for the lean entry */
+
 /* Offsets in struct agent_sample, its size, and its type. */
 #define SAMPLE_SIZE 4
 #define SAMPLE_ADDRESS 8
@@ -39,7 +41,7 @@
 #define SAMPLE_OTHERS 32
 #define SAMPLE_CHAIN 38
 #define SAMPLE_REGS 40
-#define SAMPLE_CUT 41
+#define SAMPLE_FLAGS 41
 #define SAMPLE_PARTS 48
 #define SAMPLE_TYPE 1
 

@@ -240,6 +240,10 @@ ebb_entries:
 	ble	2f
 	cmpld	7, 9
 	blt+	1b
+	li	5, 0			/* from now on C takes this thread's samples */
+	std	5, THREAD_LIMIT(3)
+	li	5, WALKS_DEEP
+	std	5, THREAD_WALKS(3)
 	b	2f
 3:	mr	4, 5
 2:	addi	7, 7, 8
@@ -250,7 +254,7 @@ ebb_entries:
 	cmpdi	4, 0
 	beq+	.Llean_publish
 	li	5, 1
-	stb	5, SAMPLE_CUT(6)
+	stb	5, SAMPLE_FLAGS(6)	/* SAMPLE_IS_CUT */
 
 .Llean_publish:
 	std	7, THREAD_CURSOR(3)

@@ -7,6 +7,7 @@
 #include "arch/powerpc/agent/ebb.h"
 
 #include "arch/powerpc/ebb_event.h"
+#include "python/capture.h"
 
 #include <stddef.h>
 #include <sys/param.h>
@@ -44,11 +45,12 @@ AT(struct agent_sample, stamp, SAMPLE_STAMP);
 AT(struct agent_sample, others, SAMPLE_OTHERS);
 AT(struct agent_sample, chain, SAMPLE_CHAIN);
 AT(struct agent_sample, regs, SAMPLE_REGS);
-AT(struct agent_sample, cut, SAMPLE_CUT);
+AT(struct agent_sample, flags, SAMPLE_FLAGS);
 AT(struct agent_sample, region, SAMPLE_REGS + 6);
 _Static_assert(sizeof(struct ebb_frame) == FRAME_SIZE &&
 		       sizeof(struct agent_sample) == SAMPLE_PARTS &&
-		       RECORD_SAMPLE == SAMPLE_TYPE && EBB_SHORTEST == AGENT_EBB_SHORTEST,
+		       RECORD_SAMPLE == SAMPLE_TYPE && SAMPLE_IS_CUT == 1 &&
+		       EBB_SHORTEST == AGENT_EBB_SHORTEST,
 	       "see ebb.h");
 
 enum {
@@ -82,25 +84,26 @@ OUT_OF_LINE void adjust_period(struct ebb_counter *counter)
 	counter->period = (uint32_t)MIN(period, AGENT_EBB_LONGEST);
 }
 
-/* Each step goes up, and stays inside the thread's stack, so a bad chain cannot fault or loop. */
-static uint64_t *walk_chain(const struct ebb_frame *frame, struct agent_sample *sample,
-			    uint64_t *chain)
+/*
+ * Each step goes up, and stays inside the thread's stack, so a bad chain cannot fault or loop.
+ * Gives the frame at which the room ran out, or 0.
+ */
+static inline uint64_t walk_chain(uint64_t at, struct word_ring *out, bool *cut)
 {
-	uint64_t at = frame->gprs[1], count = 0, next = 1;
+	uint64_t next = 1;
 
-	chain[count++] = frame->lr;
-	while (count <= AGENT_CHAIN && at >= ebb.stack_low && at <= ebb.last_frame) {
+	for (; at >= ebb.stack_low && at <= ebb.last_frame; at = next) {
 		const uint64_t *words = (const uint64_t *)at;
 
-		chain[count++] = words[2];
+		if (!word_ring_room(out))
+			return at;
+		word_ring_put(out, words[2]);
 		next = words[0];
 		if (next <= at)
 			break;
-		at = next;
 	}
-	sample->chain = (uint16_t)count;
-	sample->cut = next != 0;
-	return chain + count;
+	*cut = next != 0;
+	return 0;
 }
 
 __attribute__((noinline)) void ebb_plan_records(void)
@@ -109,7 +112,8 @@ __attribute__((noinline)) void ebb_plan_records(void)
 	const size_t room = MIN(channel_room(&self.channel), agent.config.ring_size - at);
 
 	ebb.cursor = ebb.ring + at;
-	ebb.limit = room > EBB_LONGEST_RECORD && !self.paused
+	ebb.limit = room > EBB_LONGEST_RECORD && !self.paused && ebb.walks != WALKS_DEEP &&
+				    !agent.has_python
 			    ? ebb.cursor + room - EBB_LONGEST_RECORD
 			    : NULL;
 }
@@ -150,9 +154,34 @@ static inline void end_record(void *start, uint32_t type, void *end)
 	}
 }
 
-/* Gives the record's end. */
-OUT_OF_LINE uint64_t *add_parts(const struct ebb_frame *frame, unsigned int index,
-				struct agent_sample *sample)
+/* Goes on with a chain in the ring itself, round its end, and leaves an eighth for later samples.
+ */
+OUT_OF_LINE void end_deep_record(struct agent_sample *sample, const any_word *end, uint64_t frame)
+{
+	const any_word *words = (const any_word *)sample;
+	const size_t count = (size_t)(end - words);
+	struct word_ring out = channel_words(&self.channel);
+	const uint64_t first = out.next;
+	bool cut = true;
+
+	if (word_ring_room(&out) < count) {
+		self.channel.slot->lost++;
+		return;
+	}
+	out.next += count;
+	out.end -= word_ring_room(&out) / 8;
+	walk_chain(frame, &out, &cut);
+	sample->chain = (uint16_t)(sample->chain + (out.next - first - count));
+	sample->flags |= cut ? SAMPLE_IS_CUT : 0;
+	for (size_t i = 0; i < count; i++)
+		*word_ring_at(&out, first + i) = words[i];
+	channel_commit(&self.channel, &out, RECORD_SAMPLE);
+	ebb.limit = NULL;
+}
+
+/* Ends the record too. */
+OUT_OF_LINE void add_parts(const struct ebb_frame *frame, unsigned int index,
+			   struct agent_sample *sample)
 {
 	const struct ebb_counter *counter = &ebb.group.at[index];
 	uint64_t *next = (uint64_t *)(sample + 1);
@@ -174,23 +203,50 @@ OUT_OF_LINE uint64_t *add_parts(const struct ebb_frame *frame, unsigned int inde
 			next++;
 		sample->branches = (uint16_t)(next - first);
 	}
-	return ebb.walks ? walk_chain(frame, sample, next) : next;
+	if (!ebb.walks) {
+		end_record(sample, RECORD_SAMPLE, next);
+		return;
+	}
+
+	struct word_ring chain = {next, UINT64_MAX, 0, 1 + AGENT_CHAIN};
+	bool cut = true;
+
+	word_ring_put(&chain, frame->lr);
+
+	const uint64_t rest = walk_chain(frame->gprs[1], &chain, &cut);
+
+	sample->chain = (uint16_t)chain.next;
+	sample->flags |= cut && !rest ? SAMPLE_IS_CUT : 0;
+	if (rest)
+		end_deep_record(sample, next + chain.next, rest);
+	else
+		end_record(sample, RECORD_SAMPLE, next + chain.next);
+}
+
+OUT_OF_LINE bool capture_python(uint32_t most_frames)
+{
+	ebb.limit = NULL;
+	return python_record(most_frames);
 }
 
 static void record_sample(const struct ebb_frame *frame, unsigned int index, uint64_t weight)
 {
 	const struct ebb_counter *counter = &ebb.group.at[index];
+	const bool python = agent.has_python && capture_python(PYTHON_MOST_FRAMES);
 	struct agent_sample *sample = begin_record();
 
 	sample->address = spr_read(SPR_EBBRR);
 	sample->weight = weight;
 	sample->stamp = agent_stamp();
 	sample->others = sample->marks = sample->branches = sample->chain = sample->stack = 0;
-	sample->regs = sample->cut = 0;
+	sample->regs = 0;
+	sample->flags = python ? SAMPLE_HAS_PYTHON : 0;
 	sample->counter = (uint16_t)(ebb.group.first + index);
 	sample->region = self.region;
-	end_record(sample, RECORD_SAMPLE,
-		   counter->has_parts ? (void *)add_parts(frame, index, sample) : sample + 1);
+	if (counter->has_parts)
+		add_parts(frame, index, sample);
+	else
+		end_record(sample, RECORD_SAMPLE, sample + 1);
 	if (ebb.saves_all && !index)
 		channel_call_handler(spr_read(SPR_EBBRR), frame->gprs[1], weight,
 				     &ebb.gained[index + 1], counter->reads);
@@ -228,6 +284,8 @@ static uint64_t take_sample(const struct ebb_frame *frame, unsigned int index, u
 /* If the branch came late, the window holds whatever kept it waiting, and is dropped. */
 static uint64_t close_window(uint64_t beyond)
 {
+	if (agent.has_python && beyond < WINDOW_MEAN)
+		capture_python(2); /* the first may only mark a run */
 	for (uint32_t left = beyond < WINDOW_MEAN ? ebb.group.in_windows : 0; left;
 	     left &= left - 1) {
 		const unsigned int index = (unsigned int)__builtin_ctz(left);

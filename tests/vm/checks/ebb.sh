@@ -1,11 +1,14 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9
 # options: --file tests/support/harmless.sh --file tests/support/footprint.sh
+# options: --file tests/support/depths.sh
 
 # shellcheck source=../../support/harmless.sh
 . "$FILES/harmless.sh"
 # shellcheck source=../../support/footprint.sh
 . "$FILES/footprint.sh"
+# shellcheck source=../../support/depths.sh
+. "$FILES/depths.sh"
 
 # In the emulator a cycle is an instruction, and a short run at a short period is enough.
 export BURN=0.001 ROUNDS=10 LONG_BURN=0.025
@@ -170,12 +173,15 @@ many_user_threads() {
 check "a user's 101 threads are all sampled, or auto passes over EBB" ebb many_user_threads
 
 deep_stacks() {
-	profile -g -c 250000 steps 40000000 250
+	pmutool record -q --backend ebb -g -c 250000 -o deep.pb.gz depths 0.04 250 16
+	pmutool report -j deep.pb.gz >profile.json
+	pmutool report deep.pb.gz -o deep.folded
 	equal "$(figure lost)" 0 lost
-	at_most "$(figure cut_stacks)" 2 "stacks cut off, as the program started or ended"
 	at_least "$(figure samples)" 100
+	equal "$(grep -E '^\[cut off\].*(nest|main)' deep.folded)" '' "stacks cut off in the program's own code"
+	judge_depths 250 100
 }
-check "no sample is lost at a depth of 250 calls" ebb deep_stacks
+check "every stack is whole, and no sample is lost, at a depth of 250 calls" ebb deep_stacks
 
 few_reruns() {
 	note "$(wc -l <"$RERUNS") runs had to be made again"

@@ -1,0 +1,315 @@
+#include "sample/sentry.h"
+
+#include "base/clock.h"
+#include "base/cpuset.h"
+#include "base/thread.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	PROMPT_NS = 150000, /* taking a sample and waking a thread never takes that long */
+	SHORTEST_SLICE_NS = 100000,
+	REST_US = 200,
+};
+
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+
+struct sentry_ring {
+	struct perf_ring ring;
+	uint64_t seen;
+};
+
+/* The thread must never wait for us, or the sampled one would run on. So it only tries the lock. */
+struct sentry {
+	struct sentry_orders *orders;
+	struct sentry_ring rings[2];
+	size_t ring_count;
+	pthread_t thread;
+	pid_t tid;
+	pthread_mutex_t peeking;
+	bool real_time, stopping;
+	struct sentry_peek *made, *returned; /* lists that both threads use, the newest first */
+
+	/* The thread's. */
+	struct sentry_peek *spare;
+	struct peeker *peeker;
+	uint64_t *record;
+
+	/* Ours. */
+	struct sentry_peek *first, **end;
+	struct python_decoder *decoder;
+};
+
+static void push(struct sentry_peek **list, struct sentry_peek *peek)
+{
+	peek->next = LOAD(*list);
+	while (!__atomic_compare_exchange_n(list, &peek->next, peek, true, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED))
+		;
+}
+
+static struct sentry_peek *take_all(struct sentry_peek **list)
+{
+	return __atomic_exchange_n(list, NULL, __ATOMIC_ACQUIRE);
+}
+
+/* The kernel may overwrite what we have already read, so no size is taken on trust. */
+static const struct perf_event_header *find_latest(struct sentry *sentry, struct sentry_ring *place)
+{
+	const struct perf_ring *ring = &place->ring;
+	const uint64_t tail = LOAD(ring->page->data_tail), head = LOAD(ring->page->data_head);
+	size_t latest = 0, size = 0;
+
+	for (uint64_t at = MAX(place->seen, tail); at < head;) {
+		struct perf_event_header header;
+
+		memcpy(&header, ring->data + at % ring->size, sizeof(header));
+		if (!header.size || header.size % sizeof(uint64_t) || header.size > ring->size)
+			break;
+		if (header.type == PERF_RECORD_SAMPLE) {
+			latest = at % ring->size;
+			size = header.size;
+		}
+		at += header.size;
+	}
+	place->seen = head;
+	if (head - tail > ring->size / 2)
+		eventfd_write(sentry->orders->alarm, 1);
+	if (!size || latest + size <= ring->size)
+		return size ? (const void *)(ring->data + latest) : NULL;
+	sentry->record = sentry->record ?: xcalloc(UINT16_MAX + 1, 1);
+	memcpy(mempcpy(sentry->record, ring->data + latest, ring->size - latest), ring->data,
+	       size - (ring->size - latest));
+	return (const void *)sentry->record;
+}
+
+static size_t bytes_of(const struct sentry_peek *peek)
+{
+	return sizeof(*peek) + (peek->peek.stack.cap + peek->peek.python.cap) * sizeof(uint64_t);
+}
+
+/* An emulator's clock runs on while other CPUs have their turns, so time alone cannot tell. */
+static bool is_prompt(const struct sentry *sentry, const struct decoder_glimpse *sample)
+{
+	const int others = SCHED_FIFO | SCHED_RR; /* SCHED_DEADLINE has one of those bits too */
+
+	return clock_ns(CLOCK_MONOTONIC) - sample->time_ns < PROMPT_NS ||
+	       (sentry->real_time && !sample->leaving &&
+		!(sched_getscheduler((pid_t)sample->tid) & others));
+}
+
+static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
+{
+	struct sentry_orders *orders = sentry->orders;
+	const struct python_runtime *runtime =
+		LOAD(orders->runtimes[sample->pid % SENTRY_RUNTIMES]) ?: LOAD(orders->latest);
+	/* The kernel's copy also ends at a page that a large frame has not touched. */
+	const bool deep = LOAD(orders->deep) || sample->copied == orders->full_copy;
+	struct sentry_peek *peek = sentry->spare ?: take_all(&sentry->returned);
+	const size_t before = peek ? bytes_of(peek) : 0;
+
+	sentry->spare = peek;
+	if ((!runtime && !deep) || (!peek && (ssize_t)LOAD(orders->spare_bytes) <= 0))
+		return;
+	sentry->peeker = sentry->peeker ?: peeker_new();
+	sentry->spare = peek = peek ?: xcalloc(1, sizeof(*peek));
+	peek->peek.pid = sample->pid;
+	peek->peek.tid = sample->tid;
+	peek->peek.sp = sample->sp;
+	peek->time_ns = sample->time_ns;
+	peek->prompt = is_prompt(sentry, sample);
+	peek->decoded = false;
+
+	/* We may give the place to another process meanwhile. A mixture of two finds nothing. */
+	const struct python_runtime copy = runtime ? *runtime : (struct python_runtime){0};
+
+	peeker_read(sentry->peeker, copy.known ? &copy : NULL,
+		    deep && peek->prompt ? sample->copied : SIZE_MAX, &peek->peek);
+	__atomic_fetch_sub(&orders->spare_bytes, bytes_of(peek) - before, __ATOMIC_RELAXED);
+	if (!peek->peek.stack.len && !peek->peek.python.len)
+		return;
+	sentry->spare = peek->next;
+	push(&sentry->made, peek);
+}
+
+/* With --wall, preempting a thread brings a second sample of it, and one peek serves both. */
+static void look(struct sentry *sentry)
+{
+	struct decoder_glimpse samples[ARRAY_LEN(sentry->rings)];
+	size_t count = 0;
+
+	for (struct sentry_ring *place = sentry->rings; place < sentry->rings + sentry->ring_count;
+	     place++) {
+		const struct perf_event_header *header = find_latest(sentry, place);
+		const uint32_t event = header && place->ring.shared
+					       ? decoder_find_event(sentry->orders->decoder, header)
+					       : place->ring.event;
+
+		count += header && event != DECODER_UNKNOWN &&
+			 decoder_glimpse(sentry->orders->decoder, event, header, &samples[count]);
+	}
+	if (!count)
+		return;
+
+	const bool second_is_newer = count == 2 && samples[1].time_ns >= samples[0].time_ns;
+
+	/* Looking at its own samples would bring more of them, without end. */
+	if (samples[second_is_newer].tid == (uint32_t)sentry->tid)
+		usleep(REST_US);
+	else
+		peek_at(sentry, &samples[second_is_newer]);
+}
+
+/* Without privilege, a short time slice makes Linux 6.12 and later run a thread sooner. */
+static bool give_priority(pid_t tid)
+{
+	const struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} brief = {sizeof(brief), SCHED_OTHER, .nice = nice(0), .runtime = SHORTEST_SLICE_NS};
+
+	if (syscall(SYS_sched_setscheduler, tid, SCHED_FIFO, &(struct sched_param){1}) == 0)
+		return true;
+	syscall(SYS_sched_setattr, tid, &brief, 0);
+	return false;
+}
+
+static void *stand_guard(void *arg)
+{
+	struct sentry *sentry = arg;
+	sigset_t waking;
+
+	sigemptyset(&waking);
+	sigaddset(&waking, SIGIO);
+	while (!LOAD(sentry->stopping)) {
+		if (sigwaitinfo(&waking, NULL) != SIGIO)
+			continue;
+
+		const bool locked = pthread_mutex_trylock(&sentry->peeking) == 0;
+
+		look(sentry);
+		if (locked)
+			pthread_mutex_unlock(&sentry->peeking);
+	}
+	return NULL;
+}
+
+struct sentry *sentry_start(struct sentry_orders *orders, const struct perf_ring *rings,
+			    size_t count)
+{
+	struct sentry *sentry = xcalloc(1, sizeof(*sentry));
+	struct cpuset own = {0};
+
+	*sentry = (struct sentry){orders, .ring_count = count, .peeking = PTHREAD_MUTEX_INITIALIZER,
+				  .end = &sentry->first};
+	for (size_t i = 0; i < count; i++)
+		sentry->rings[i].ring = rings[i];
+	if (!thread_start_quiet(&sentry->thread, stand_guard, sentry)) {
+		free(sentry);
+		return NULL;
+	}
+	/* We set it up from here, since to wait for a thread on each CPU would let the rings fill.
+	 */
+	sentry->tid = thread_tid(sentry->thread);
+	sentry->real_time = give_priority(sentry->tid);
+	cpuset_add(&own, (int)rings->cpu);
+	if (sched_setaffinity(sentry->tid, sizeof(own), (const cpu_set_t *)&own))
+		sentry_stop(take(sentry));
+	return sentry;
+}
+
+static void free_peeks(struct sentry_peek *list)
+{
+	while (list) {
+		scoped(freep) struct sentry_peek *peek = list;
+
+		list = peek->next;
+		peek_free(&peek->peek);
+		vec_free(&peek->python);
+	}
+}
+
+void sentry_stop(struct sentry *sentry)
+{
+	if (!sentry)
+		return;
+	__atomic_store_n(&sentry->stopping, true, __ATOMIC_RELEASE);
+	pthread_kill(sentry->thread, SIGIO);
+	pthread_join(sentry->thread, NULL);
+	free_peeks(sentry->made);
+	free_peeks(sentry->returned);
+	free_peeks(sentry->spare);
+	free_peeks(sentry->first);
+	peeker_free(sentry->peeker);
+	free(sentry->record);
+	free(sentry->decoder);
+	free(sentry);
+}
+
+/* Unlike an event's wakeup_events, this can be turned on at any time, for its inherited copies too.
+ */
+void sentry_listen(const struct sentry *sentry, int fd)
+{
+	if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, sentry->tid}) == 0)
+		fcntl(fd, F_SETFL, O_ASYNC);
+}
+
+static void collect(struct sentry *sentry)
+{
+	struct sentry_peek *oldest = NULL;
+
+	for (struct sentry_peek *peek = take_all(&sentry->made), *next; peek; peek = next) {
+		next = peek->next;
+		peek->next = oldest;
+		oldest = peek;
+	}
+	for (*sentry->end = oldest; *sentry->end;)
+		sentry->end = &(*sentry->end)->next;
+}
+
+static void decode(struct sentry *sentry, struct python_names *names, struct sentry_peek *peek)
+{
+	peek->decoded = true;
+	peek->python.len = 0;
+	if (!peek->peek.python.len)
+		return;
+	sentry->decoder = sentry->decoder ?: xcalloc(1, sizeof(*sentry->decoder));
+	if (!python_decode(sentry->decoder, names, peek->peek.python.at, peek->peek.python.len,
+			   &peek->python))
+		peek->python.len = 0;
+}
+
+struct sentry_peek *sentry_find(struct sentry *sentry, struct python_names *names, uint64_t time_ns)
+{
+	for (bool wait = true;;) {
+		if (!sentry->first)
+			collect(sentry);
+
+		struct sentry_peek *peek = sentry->first;
+
+		/* It may be under way. */
+		if (!peek && wait) {
+			pthread_mutex_lock(&sentry->peeking);
+			pthread_mutex_unlock(&sentry->peeking);
+			wait = false;
+			continue;
+		}
+		if (peek && !peek->decoded)
+			decode(sentry, names, peek);
+		if (!peek || peek->time_ns >= time_ns)
+			return peek;
+		sentry->first = peek->next;
+		sentry->end = sentry->first ? sentry->end : &sentry->first;
+		push(&sentry->returned, peek);
+	}
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env bats
+# Stacks that are longer than the copy in a sample.
+# shellcheck disable=SC2016
+load record
+load ../support/depths.sh
+
+deep() {
+	pmutool record -q -g -o deep.folded "$@"
+}
+
+@test "the timer's stacks are whole up to 1 MiB, in one frame or in thousands" {
+	for shape in '1 1040000' '3000 256 thread'; do
+		# shellcheck disable=SC2086 # It is a list.
+		deep --backend timer depths 0.3 $shape
+		judge_depths "${shape%% *}" 99
+	done
+}
+
+# Until the first such sample has been read, which takes up to 20 ms, nobody waits for the next.
+@test "so are the kernel's, though the callers change in microseconds" {
+	needs_promptness
+	for shape in '1 1040000' '3000 256 thread'; do
+		# shellcheck disable=SC2086
+		deep --backend perf depths 0.5 $shape
+		judge_depths "${shape%% *}" 99 40
+	done
+	launch depths 60 10 100000
+	await eval 'deep -p "$TARGET" --timeout 400 && judge_depths 10 99 40'
+}
+
+@test "--stack-size is a limit" {
+	for backend in timer perf; do
+		[[ $backend == timer ]] || needs_perf_events
+		deep --backend $backend --stack-size 8192 depths 0.2 100 1000
+		equal "$(grep -c '^[^[].*_leaf' deep.folded)" 0
+		contains "$(cat deep.folded)" "[cut off];nest;nest;"
+	done
+}
