@@ -128,10 +128,15 @@ static void load_handler(void)
 
 static void open_log(void)
 {
+	/* After a fork, the log is still the parent's. */
+	const struct agent_slot *old = agent.log.slot;
+	const uint32_t parent = old && old->serial == agent.log.serial ? old->pid : 0;
+
 	agent.pid = getpid();
 	if (!channel_open(&agent.log))
 		return;
 	agent.log.slot->threads = 1;
+	agent.log.slot->parent = parent;
 	channel_publish(&agent.log, SLOT_PROCESS);
 }
 

@@ -176,6 +176,7 @@ struct agent_slot {
 	uint32_t pid, tid;
 	uint32_t process; /* a thread's process's slot */
 	uint32_t threads; /* how many a process has begun to start */
+	uint32_t parent;  /* the id of the process that a process is a fork of, or 0 */
 	uint32_t has_timer, has_table;
 	char name[16];
 

@@ -112,7 +112,7 @@ static void set_origin(struct generated *generated, struct generated_origin orig
 	generated->ancestors = origin.parent->ancestors + 1;
 }
 
-static struct generated *generated_of(struct processes *processes, struct process *process)
+struct generated *generated_of(struct processes *processes, struct process *process)
 {
 	if (!process->generated) {
 		process->generated = generated_new(processes, process->image->pid);
@@ -134,8 +134,13 @@ static struct generated_moment moment_at(struct processes *processes, struct gen
 }
 
 /* The parent of a process that has forked and run no other program since, or 0. */
-static uint32_t forked_from(uint32_t pid)
+static uint32_t forked_from(const struct processes *processes, uint32_t pid)
 {
+	const struct process *known = idmap_find(&processes->by_pid, pid);
+
+	if (known && known->forked)
+		return known->parent;
+
 	enum { /* the numbers of proc(5) */
 		AFTER_NAME = 3,
 		PARENT,
@@ -159,16 +164,19 @@ static void find_ancestors(struct processes *processes, struct generated *genera
 	const uint64_t epoch_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
 
 	for (size_t i = 0; i < MOST_ANCESTORS && generated && !generated->origin.parent; i++) {
-		const uint32_t pid = forked_from(generated->pid);
+		const uint32_t pid = forked_from(processes, generated->pid);
 
 		if (!pid)
 			return;
 
 		struct process *known = idmap_find(&processes->by_pid, pid);
-		struct generated *parent = known && !known->ended
-						   ? hold(generated_of(processes, known))
-						   : generated_new(processes, pid);
-		const uint64_t fork_ns = excess(generated->source.since_ns, epoch_ns) + tick_ns;
+		struct generated *parent = known ? hold(generated_of(processes, known))
+						 : generated_new(processes, pid);
+		/* One that had ended when we heard of it cannot have been much older. */
+		const uint64_t fork_ns =
+			generated->source.since_ns == processes->start_ns
+				? processes->generated.time_ns
+				: excess(generated->source.since_ns, epoch_ns) + tick_ns;
 		const struct generated *above = parent;
 
 		/* Ids are used again, so a process could seem to be its own ancestor. */
@@ -396,9 +404,9 @@ uint32_t generated_frame(struct processes *processes, struct process *process, u
 	struct generated *generated = process->generated;
 	struct generated_frame key = {{address, image->generated, !mapped}, JIT_SOME_TIME, 0};
 
-	if (mapped || generated->watch.size)
+	if (mapped || generated->watch.parsed)
 		follow(processes, process);
-	if (generated->followed && !is_crowded(processes)) {
+	if (!is_crowded(processes)) {
 		key.slice = slice_of(processes, generated);
 		if (processes->host.live)
 			key.map_size = jit_watch_moment(&generated->watch, address, time_ns);

@@ -11,10 +11,12 @@
 #include <sys/param.h>
 
 enum {
+	LARGEST_GAP = 256,
+	MOST_PIECES = 4096,
 	SHORTEST_WAIT_MS = 2,
 	LONGEST_WAIT_MS = 1000,
 	LONGEST_JIT_WAIT_MS = 50,
-	WAIT_PER_COST = 100, /* a reading holds up the process's own changes to its memory */
+	WAIT_PER_COST = 50, /* a reading holds up the process's own changes to its memory */
 };
 
 struct sink_mapping processes_mapping_of(const struct procfs_map *map)
@@ -40,25 +42,12 @@ static bool is_known(const struct space *space, const struct procfs_map *map)
 	return piece;
 }
 
-bool holes_fill(struct processes *processes, struct process *process)
+static bool add_unknown(struct processes *processes, struct process *process,
+			const struct procfs_maps *maps)
 {
-	struct process_holes *holes = &process->holes;
-	scoped(procfs_maps_free) struct procfs_maps maps = {0};
 	bool learnt = false;
 
-	if (!processes->host.only_files || process->ended)
-		return false;
-	holes->missed = processes->generated.drain_ns < holes->due_ns;
-	if (holes->missed)
-		return false;
-
-	const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	error_discard(procfs_read_maps(process->image->pid, &maps));
-
-	const uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-
-	vec_each(map, &maps) {
+	vec_each(map, maps) {
 		if (is_known(&process->space, map))
 			continue;
 
@@ -67,6 +56,54 @@ bool holes_fill(struct processes *processes, struct process *process)
 		code_map(processes, process, &mapping);
 		learnt |= is_known(&process->space, map);
 	}
+	return learnt;
+}
+
+/* Entries that follow each other are joined. */
+static void add_entry(void *arg, const struct jit_entry *entry)
+{
+	struct procfs_maps *maps = arg;
+	struct procfs_map *last =
+		maps->len ? &maps->at[maps->len - 1] : &(struct procfs_map){.start = UINT64_MAX};
+
+	if (entry->start >= last->start && entry->start <= last->end + LARGEST_GAP)
+		last->end = MAX(last->end, entry->start + entry->size);
+	else if (maps->len < MOST_PIECES)
+		vec_push(maps, {entry->start, entry->start + entry->size, .path = ""});
+}
+
+static bool learn(struct processes *processes, struct process *process)
+{
+	scoped(procfs_maps_free) struct procfs_maps maps = {0};
+
+	error_discard(procfs_read_maps(process->image->pid, &maps));
+	if (maps.len)
+		return add_unknown(processes, process, &maps);
+	/* It is gone. It had much the same as its parent, and whatever its own map names. */
+	if (process->forked)
+		error_discard(procfs_read_maps(process->parent, &maps));
+
+	const bool inherited = add_unknown(processes, process, &maps);
+
+	procfs_maps_free(&maps);
+	error_discard(jit_read_map(&generated_of(processes, process)->source, add_entry, &maps));
+	return add_unknown(processes, process, &maps) || inherited;
+}
+
+bool holes_fill(struct processes *processes, struct process *process)
+{
+	struct process_holes *holes = &process->holes;
+
+	if (!processes->host.only_files || process->ended)
+		return false;
+	holes->missed = processes->generated.drain_ns < holes->due_ns;
+	if (holes->missed)
+		return false;
+
+	const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const bool learnt = learn(processes, process);
+	const uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+
 	if (learnt)
 		process->token = ++processes->last_token;
 

@@ -231,15 +231,18 @@ static void fork_process(struct processes *processes, uint32_t parent, uint32_t 
 	to->data = space_copy(&from->data);
 	to->program = from->program;
 	to->parent = parent;
+	to->forked = true;
 	generated_fork(processes, from, to, time_ns);
 }
 
-static void exec_process(struct processes *processes, struct process *process)
+static void exec_process(struct processes *processes, struct process *process, uint32_t parent)
 {
 	scoped(freep) char *command = take(process->next_command);
 
 	start_image(processes, process, process->image->pid, process->image);
 	set_text(process->image, &process->image->command, command);
+	process->parent = parent ?: process->parent;
+	process->forked = parent;
 }
 
 static void name_thread(struct processes *processes, const struct process *process,
@@ -292,7 +295,7 @@ static void change_process(struct processes *processes, struct process *process,
 		data_map(processes, process, change->mapping);
 		break;
 	case SINK_EXEC:
-		exec_process(processes, process);
+		exec_process(processes, process, change->parent);
 		break;
 	case SINK_EXIT:
 		/* In a recording, perf writes its samples of time off the CPU after all else. */

@@ -48,6 +48,7 @@ struct process {
 	struct generated_origin origin;
 	struct image *image;
 	uint32_t parent;  /* its id, or 0 */
+	bool forked;      /* it is known to have run no other program since */
 	uint32_t program; /* the code that it mapped first */
 	uint32_t token;
 	uint8_t ended;      /* as in struct thread */
@@ -104,6 +105,7 @@ uint32_t code_add_generated(struct processes *processes, const struct process *p
 bool holes_fill(struct processes *processes, struct process *process);
 
 void generated_start(struct processes *processes);
+struct generated *generated_of(struct processes *processes, struct process *process);
 void generated_fork(struct processes *processes, struct process *parent, struct process *child,
 		    uint64_t time_ns);
 /* False unless the path is that of a dump, which is mapped only to be noticed. */

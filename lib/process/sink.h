@@ -124,7 +124,7 @@ enum sink_change_kind {
 	SINK_MAP,
 	SINK_MAP_DATA, /* memory that is not executable; a source tells of it only with -d */
 	SINK_FORK, /* a new task, named as `parent_tid` is; a process gets a copy of the mappings */
-	SINK_EXEC, /* its mappings are gone */
+	SINK_EXEC, /* its mappings are gone; with a `parent` it is a fork, whose files follow */
 	SINK_EXIT, /* its last thread has ended */
 	SINK_NAME, /* a thread with no name takes its process's, which is that of tid == pid */
 	SINK_STATE,      /* a thread is in `state` from `time_ns` on; only its end is always told */

@@ -6,6 +6,7 @@
 #include "symbol/jit_dump.h"
 #include "symbol/jit_match.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -95,7 +96,7 @@ static const char *explain_doubt(const struct generated_naming *naming,
 		return "their names were written only later";
 	if (file->dump && !file->clock.known)
 		return file->dump->counter_times
-			       ? "the recording is not on the jitdump's clock; record without -k"
+			       ? "the recording cannot tell the time by the CPU's counter"
 			       : "the recording is not on the jitdump's clock; record with -k mono";
 	if (!file->dump && !processes_host(naming->state->processes)->live)
 		return "a recording does not say when a map's lines were written; use a jitdump, "
@@ -198,6 +199,11 @@ add_trouble(struct generated_namer *state, uint64_t samples, const char *format,
 	state->samples.at[number] += samples;
 }
 
+static bool is_alive(const struct sample_host *host, const struct generated *generated)
+{
+	return host->live && (!kill((pid_t)generated->pid, 0) || errno == EPERM);
+}
+
 /* What the user can do to get names, or NULL if that was done or is not known. */
 static const char *advise(const struct sample_host *host, const struct generated *generated)
 {
@@ -207,7 +213,7 @@ static const char *advise(const struct sample_host *host, const struct generated
 		return NULL;
 	if (!generated->runtime.has_name_flag)
 		return runtime->for_names;
-	return host->live && !kill((pid_t)generated->pid, 0) ? runtime->while_alive : NULL;
+	return is_alive(host, generated) ? runtime->while_alive : NULL;
 }
 
 static void explain_lacks(const struct generated_naming *naming, const struct generated *generated,
@@ -247,7 +253,7 @@ void naming_generated(struct generated_namer *state, const struct code *code,
 	const size_t count = (size_t)(end - first);
 	scoped(freep) struct generated_name *names = xcalloc(count, sizeof(*names));
 	struct generated_naming naming = {state, first, names, .count = count};
-	uint64_t samples = 0, lost = 0;
+	uint64_t samples = 0, lost = 0, unnamed = 0;
 	bool all_named = true;
 
 	read_files(&naming, code->generated);
@@ -258,6 +264,7 @@ void naming_generated(struct generated_namer *state, const struct code *code,
 			names[i].found || !processes_frame_at(state->processes, frame)->unmapped;
 
 		all_named &= names[i].found;
+		unnamed += names[i].found ? 0 : leaves;
 		if (!names[i].found)
 			names[i].line.function = profile_add_nameless(profile, 0, 0);
 		if (names[i].doubt)
@@ -277,6 +284,11 @@ void naming_generated(struct generated_namer *state, const struct code *code,
 			    "samples fell, so they are [unknown]");
 	if (naming.failure && !all_named)
 		profile_warn(profile, "%s, so " NO_NAMES, naming.failure->message);
+	else if (naming.has_entries && code->generated->dump_path &&
+		 is_alive(processes_host(state->processes), code->generated))
+		add_trouble(state, unnamed,
+			    "some " NO_NAMES ", since a process that still runs has yet to write "
+			    "the end of its jitdump; a map is written sooner");
 	explain_lacks(&naming, code->generated, samples);
 	error_free(naming.failure);
 }

@@ -401,7 +401,8 @@ static void begin_process(struct ring_consumer *consumer, const struct ring_writ
 	struct agent_samples *samples = (struct agent_samples *)consumer;
 
 	agent_samples_flush(samples);
-	sink_tell(samples->sink, SINK_EXEC, .pid = process->pid);
+	sink_tell(samples->sink, SINK_EXEC, .pid = process->pid,
+		  .parent = samples->rings->header->slots[process->slot].parent);
 	tell_name(samples, process);
 }
 

@@ -30,7 +30,8 @@ struct jit_match {
 
 /* It puts the queries in another order. */
 void jit_match_start(struct jit_match *match);
-void jit_match_take(void *match, const struct jit_entry *entry);
+/* A jit_visitor, whose argument is the match. */
+void jit_match_take(void *arg, const struct jit_entry *entry);
 /* Fills in the answers. */
 void jit_match_finish(struct jit_match *match);
 void jit_match_free(struct jit_match *match);

@@ -100,6 +100,9 @@ recorded() {
 		sample "${way% *}" jit "${way#* }" load=inherited fork=later run=250
 		has inherited 100
 	done
+	# These are gone before we hear of them.
+	sample timer jit map load=inherited mark brief=25 again=16
+	holds '.functions[0].name == "inherited"'
 }
 
 @test "code in shared memory, a memory file or a removed file is named" {
@@ -113,10 +116,13 @@ recorded() {
 }
 
 @test "the agent's stacks pass through generated code" {
-	pmutool record -q --backend timer -g -o out.folded jit map load=between call=300 >>maps
-	run -0 awk '{ all += $NF } /;main;.*run;between;native / { whole += $NF }
-		END { print int(100 * whole / all) }' out.folded
-	((output >= 85)) || fail "$(<out.folded)"
+	# The second is gone before its samples are read.
+	for way in 'dump 300' 'map 70'; do
+		pmutool record -q --backend timer -g -o out.folded \
+			jit "${way% *}" load=between "call=${way#* }" >>maps
+		contains "$(<out.folded)" ';run;between;native '
+		equal "$(grep native out.folded | grep -v '^_start;.*;main;.*between')" ''
+	done
 }
 
 @test "a recording is named from a jitdump, and after perf inject" {

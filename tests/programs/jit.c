@@ -9,6 +9,7 @@
  *   run=MS        run it, which spins
  *   call=MS       have it call native(), which spins
  *   fork=NAME     leave the rest to a child, load that function and wait
+ *   brief=MS      have a child run it, and wait
  *   again=N       take all the steps since `mark` N times in all
  *   ready         make a file of that name
  */
@@ -26,6 +27,7 @@
 enum {
 	CODE_SIZE = 256,
 	MEMORY_SIZE = 1 << 16,
+	BUFFER_SIZE = 1 << 20,
 };
 
 typedef void burner(unsigned long steps);
@@ -66,7 +68,6 @@ static FILE *create(const char *path)
 	FILE *file = fopen(path, "w+x");
 
 	check(file, path);
-	setvbuf(file, malloc(1 << 20), _IOFBF, 1 << 20);
 	return file;
 }
 
@@ -90,19 +91,23 @@ static uint64_t now(void)
 
 static void start_map(void)
 {
+	static char buffer[BUFFER_SIZE];
 	char path[64];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	jit.map = create(path);
+	setvbuf(jit.map, buffer, _IOFBF, sizeof(buffer));
 	dprintf(STDOUT_FILENO, "%s\n", path);
 }
 
 static void start_dump(bool counter)
 {
+	static char buffer[BUFFER_SIZE];
 	char path[64];
 
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	jit.dump = create(path);
+	setvbuf(jit.dump, buffer, _IOFBF, sizeof(buffer));
 	jit.counter = counter;
 	PUT(pair(0x4a695444, 1), 40, pair(0, (uint64_t)getpid()), now(), counter);
 	check(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(jit.dump), 0) != MAP_FAILED,
@@ -143,6 +148,7 @@ static void load(const char *name)
 		take_memory("private");
 	snprintf(jit.name, sizeof(jit.name), "%s", name);
 	place(jit.memory);
+	jit.index++;
 
 	const uint64_t at = (uintptr_t)jit.code;
 
@@ -150,7 +156,7 @@ static void load(const char *name)
 		PUT(pair(2, 48 + sizeof(source)), now(), at, 1, at, 7);
 		fwrite(source, sizeof(source), 1, jit.dump);
 		PUT(pair(0, 56 + strlen(name) + 1 + CODE_SIZE), now(),
-		    pair((uint32_t)getpid(), (uint64_t)getpid()), at, at, CODE_SIZE, ++jit.index);
+		    pair((uint32_t)getpid(), (uint64_t)getpid()), at, at, CODE_SIZE, jit.index);
 		fwrite(name, strlen(name) + 1, 1, jit.dump);
 		fwrite(jit.code, CODE_SIZE, 1, jit.dump);
 	}
@@ -191,6 +197,17 @@ static void hand_over(const char *name)
 	exit(waitpid(child, NULL, 0) != child);
 }
 
+static void run_in_child(const char *ms)
+{
+	const pid_t child = fork();
+
+	if (!child) {
+		run(ms, NULL);
+		_exit(0);
+	}
+	check(waitpid(child, NULL, 0) == child, "fork");
+}
+
 static bool take_step(const char *step, const char *value)
 {
 	if (strcmp(step, "map") == 0)
@@ -209,6 +226,8 @@ static bool take_step(const char *step, const char *value)
 		run(value, *step == 'c' ? native : NULL);
 	else if (strcmp(step, "fork") == 0)
 		hand_over(value);
+	else if (strcmp(step, "brief") == 0)
+		run_in_child(value);
 	else if (strcmp(step, "ready") == 0)
 		fclose(create(step));
 	else

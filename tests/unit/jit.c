@@ -6,6 +6,7 @@
 #include "symbol/jit_dump.h"
 #include "symbol/jit_match.h"
 #include "symbol/jit_watch.h"
+#include "tests/support/profiles.h"
 #include "tests/support/random.h"
 #include "tests/support/tree.h"
 
@@ -204,9 +205,95 @@ TEST(a_dumps_lines_are_found_with_or_without_perfs_bias)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(lines_are_read_as_perf_reads_them),
-	  cmocka_unit_test(only_a_plain_and_recent_map_is_trusted),
-	  cmocka_unit_test(a_map_is_refused_unless_it_is_the_processs_users),
-	  cmocka_unit_test(a_match_is_the_latest_entry_in_time_or_else_the_first),
-	  cmocka_unit_test(an_address_moves_on_only_with_a_line_of_its_own_and_from_its_time),
-	  cmocka_unit_test(a_dumps_lines_are_found_with_or_without_perfs_bias))
+static uint64_t samples_in(const struct profile *profile, const char *name)
+{
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const uint32_t function =
+			profile_function_at(profile, profile_sample(profile, i)->locations[0]);
+
+		if (text_equal(profile_text(profile, profile_function(profile, function)->name),
+			       name))
+			samples += profile_values(profile, i)[0];
+	}
+	return samples;
+}
+
+/* It has room for 8,192 frames. */
+static struct collector *collector_of_self(void)
+{
+	struct collector *collector =
+		profiles_collector_with((struct collector_config){.most_bytes = 1 << 20});
+
+	feed_map(collector, (uint32_t)getpid(),
+		 &(struct sink_mapping){JIT_START, 0x1000, .path = "//anon"});
+	return collector;
+}
+
+TEST(an_hour_of_a_dump_fits_and_keeps_its_shares)
+{
+	const uint32_t pid = (uint32_t)getpid();
+	scoped(tree_remove) char *tree = tree_new();
+	scoped(freep) char *path = xasprintf("%s/jit-%" PRIu32 ".dump", tree, pid);
+	scoped(closep) int fd = open(path, O_WRONLY | O_CREAT, 0600);
+	scoped(collector_freep) struct collector *collector = collector_of_self();
+
+	feed_map(collector, pid, &(struct sink_mapping){0x1000, 0x1000, .path = path});
+	for (uint64_t i = 0; i < 36000; i++)
+		feed_sample(collector, &(struct sink_sample){pid, pid, 1 + i * 100 * NS_PER_MS,
+							     .address = JIT_START + i % 7});
+	WORDS(fd, 0x14a695444, 40, 0, 0, 0);
+	WORDS(fd, UINT64_C(64) << 32, 0, 0, JIT_START, JIT_START, 32, 1, 'a');
+	WORDS(fd, UINT64_C(64) << 32, 2700 * NS_PER_SECOND, 0, JIT_START, JIT_START, 32, 2, 'b');
+
+	scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
+
+	assert_in_range(samples_in(profile, "a"), 27000, 27000 + 36000 / 50);
+	assert_int_equal(samples_in(profile, "a") + samples_in(profile, "b"), 36000);
+	assert_int_equal(profile->info.warnings.len, 0);
+}
+
+static void remove_file(char **path)
+{
+	unlink(*path);
+	free(*path);
+}
+
+TEST(flat_samples_follow_a_map_until_there_is_no_room_and_again_after_a_clear)
+{
+	const uint32_t pid = (uint32_t)getpid();
+	scoped(remove_file) char *path = xasprintf("/tmp/perf-%" PRIu32 ".map", pid);
+	scoped(closep) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
+	scoped(collector_freep) struct collector *collector = collector_of_self();
+	const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC) + 3600 * NS_PER_SECOND;
+	uint64_t addresses[64];
+
+	for (size_t i = 0; i < ARRAY_LEN(addresses); i++)
+		addresses[i] = JIT_START + 4 * i;
+	for (uint64_t rounds = 400; rounds >= 4; rounds /= 100) {
+		for (uint64_t i = 0; i < rounds; i++) {
+			dprintf(fd, "%x 1000 %s\n", JIT_START, i % 4 ? "often" : "seldom");
+			collector_begin_drain(collector, start_ns + (400 - rounds) + i);
+			feed_flat(collector, pid, pid, addresses, ARRAY_LEN(addresses), 1);
+		}
+
+		scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
+
+		assert_int_equal(samples_in(profile, "seldom"), 64 * (rounds > 4 ? 16 : 1));
+		assert_int_equal(samples_in(profile, "seldom") + samples_in(profile, "often"),
+				 64 * rounds);
+		assert_int_equal(profile->info.warnings.len, rounds > 4);
+		collector_clear(collector, 0);
+	}
+}
+
+RUN_TESTS(
+	cmocka_unit_test(lines_are_read_as_perf_reads_them),
+	cmocka_unit_test(only_a_plain_and_recent_map_is_trusted),
+	cmocka_unit_test(a_map_is_refused_unless_it_is_the_processs_users),
+	cmocka_unit_test(a_match_is_the_latest_entry_in_time_or_else_the_first),
+	cmocka_unit_test(an_address_moves_on_only_with_a_line_of_its_own_and_from_its_time),
+	cmocka_unit_test(an_hour_of_a_dump_fits_and_keeps_its_shares),
+	cmocka_unit_test(flat_samples_follow_a_map_until_there_is_no_room_and_again_after_a_clear),
+	cmocka_unit_test(a_dumps_lines_are_found_with_or_without_perfs_bias))
