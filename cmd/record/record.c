@@ -145,6 +145,7 @@ static void print_summary(const struct query *query, const struct view *view, co
 {
 	const struct breakdown_summary summary = breakdown_summarize(query);
 	scoped(freep) char *headline = words_headline(query, &summary);
+	const double cut = percent_of(summary.cut.weight, summary.now.self.weight);
 
 	vec_each(warning, &query->info.warnings)
 		command_warn("%s", warning->text);
@@ -153,6 +154,10 @@ static void print_summary(const struct query *query, const struct view *view, co
 		print_hottest(query);
 		profile_print_metrics(query, stderr);
 	}
+	if (cut >= 1)
+		terminal_paragraph(stderr, "",
+				   "%.1f%% of the stacks are cut off; pmutool-stacks(7) says why.",
+				   cut);
 	terminal_paragraph(stderr, "", "Saved to %s%s.", file,
 			   view->format == FORMAT_PPROF ? ", for 'pmutool report'" : "");
 }
