@@ -7,7 +7,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+enum {
+	BLOCKED_STACK_BYTES = (1024 + 128) << 10
+};
 
 struct tracked_process {
 	uint32_t pid;
@@ -173,6 +178,24 @@ void tracker_read(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
 	find_process(tracker, pid)->maps_unknown = !mapped;
 }
 
+/*
+ * A thread's stack may lie just below another's. This read ends at the guard between them, which
+ * /proc/PID/mem would pass. So that serves only where the call is forbidden, and for less.
+ */
+static size_t read_stack(const struct tracker *tracker, uint32_t tid, uint64_t sp, void *bytes)
+{
+	ssize_t size = process_vm_readv((pid_t)tid, &(struct iovec){bytes, BLOCKED_STACK_BYTES}, 1,
+					&(struct iovec){(void *)sp, BLOCKED_STACK_BYTES}, 1, 0);
+
+	if (size < 0) {
+		scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/mem", tid);
+		scoped(closep) int memory = open(path, O_RDONLY | O_CLOEXEC);
+
+		size = pread(memory, bytes, tracker->config.stack_bytes, (off_t)sp);
+	}
+	return size > 0 ? (size_t)size : 0;
+}
+
 /* The line ends with the stack pointer and the program counter. The thread is not disturbed. */
 static void read_blocked_stack(const struct tracker *tracker, struct sink_sample sample,
 			       const char *call)
@@ -186,14 +209,10 @@ static void read_blocked_stack(const struct tracker *tracker, struct sink_sample
 	regs[UNWIND_NATIVE->sp] = strtoull(sp, NULL, 16);
 	regs[UNWIND_NATIVE->pc] = sample.address = strtoull(pc, NULL, 16);
 
-	scoped(freep) char *path = xasprintf("/proc/%" PRIu32 "/mem", sample.tid);
-	scoped(closep) int memory = open(path, O_RDONLY | O_CLOEXEC);
-	scoped(freep) void *bytes = xcalloc(tracker->config.stack_bytes, 1);
-	const ssize_t size =
-		pread(memory, bytes, tracker->config.stack_bytes, (off_t)regs[UNWIND_NATIVE->sp]);
+	scoped(freep) void *bytes = mem_check(malloc(BLOCKED_STACK_BYTES));
 
 	sample.stack = &(struct sink_stack){
-		regs, bytes, size > 0 ? (size_t)size : 0,
+		regs, bytes, read_stack(tracker, sample.tid, regs[UNWIND_NATIVE->sp], bytes),
 		~(UINT64_C(1) << UNWIND_NATIVE->sp | UINT64_C(1) << UNWIND_NATIVE->pc)};
 	sample.leaving = true;
 	if (sample.address)
