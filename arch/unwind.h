@@ -76,6 +76,8 @@ static inline void unwind_capture(const ucontext_t *context, uint64_t *regs)
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, \
 		25, 26, 27, 28, 29, 30, 31
 
+struct decoded;
+
 struct unwind_arch {
 	const char *machine; /* as uname(2) names it */
 	uint64_t perf_mask;  /* the bit of each slot in sample_regs_user */
@@ -92,6 +94,20 @@ struct unwind_arch {
 	uint8_t chain;
 	uint8_t return_offset;
 	bool return_in_next; /* in the caller's record, not the function's own */
+
+	uint8_t frame;      /* the slot of the frame pointer */
+	uint64_t preserved; /* a bit for each slot that a call leaves as it was, but for sp */
+	uint8_t alignment;  /* of instructions */
+	void (*decode)(const uint8_t *bytes, struct decoded *instruction);
+
+	/*
+	 * The code that a signal handler returns to, where that may have no call frame information:
+	 * two instructions, and how far above the stack pointer the kernel has put each slot.
+	 */
+	struct {
+		uint8_t code[9], size, second;
+		uint16_t (*place)(unsigned int slot);
+	} sigreturn;
 };
 
 extern const struct unwind_arch unwind_x86_64, unwind_arm64, unwind_ppc64;

@@ -1,4 +1,4 @@
-#include "arch/unwind.h"
+#include "arch/instruction.h"
 
 /* LR is column 65. A function saves it in its caller's frame. */
 const struct unwind_arch unwind_ppc64 = {
@@ -13,4 +13,8 @@ const struct unwind_arch unwind_ppc64 = {
 	.chain = 1,
 	.return_offset = 16,
 	.return_in_next = true,
+	.frame = 31,
+	.preserved = 0xffffc000,
+	.alignment = 4,
+	.decode = instruction_ppc64,
 };

@@ -439,6 +439,11 @@ static inline uint32_t resolve_cached(struct processes *processes, const struct 
 	return entry->frame;
 }
 
+bool process_has_code(const struct process *process, uint64_t address)
+{
+	return space_find(&process->space, address);
+}
+
 uint32_t processes_frame(struct processes *processes, const struct process *process,
 			 uint64_t address)
 {

@@ -108,6 +108,9 @@ uint64_t processes_patience_ns(const struct processes *processes);
 /* A number that no other process has, and that changes whenever an address's frame may. */
 uint32_t process_token(const struct process *process);
 
+/* Unlike the rest, this makes no frame for the address. */
+bool process_has_code(const struct process *process, uint64_t address);
+
 uint32_t processes_frame(struct processes *processes, const struct process *process,
 			 uint64_t address);
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address);

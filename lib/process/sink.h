@@ -47,7 +47,13 @@ struct sink_stack {
 	uint64_t unknown; /* a bit for each slot that holds nothing */
 };
 
-/* Return addresses that the kernel has found, the innermost first. */
+/*
+ * Return addresses that the kernel has found, the innermost first. On POWER the first is LR. There
+ * a word of SINK_INTERRUPTED or more may come among them, followed by the address that a signal or
+ * an interrupt stopped, and by LR again.
+ */
+#define SINK_INTERRUPTED ((uint64_t)-4095)
+
 struct sink_returns {
 	const uint64_t *at;
 	size_t count;
@@ -90,10 +96,11 @@ struct sink_sample {
 	struct sink_returns kernel_returns;
 	uint64_t user_address;
 
-	/* The user code's callers, in at most one of three forms. */
+	/* The user code's callers, in one of three forms. A stack may have returns beside it. */
 	const struct sink_chain *chain;
 	const struct sink_stack *stack;
 	struct sink_returns user_returns;
+	bool by_returns; /* the copy is only for the frames that those lack */
 
 	const struct python_stack *python;
 	struct sink_source *source;

@@ -19,7 +19,8 @@ struct snapshot {
 	uint32_t *labels;    /* of each context, once it has them */
 	struct {
 		VEC(uint32_t);
-	} stack; /* the locations of the one in hand */
+	} frames, stack; /* those of the stack in hand, and their locations */
+	bool has_links;  /* some frame is POWER's LR in the kernel */
 };
 
 static void find_uses(struct snapshot *snapshot, const struct sample_table *table)
@@ -76,12 +77,40 @@ static uint32_t add_labels(struct snapshot *snapshot, const struct sample_contex
 	return profile_add_labels(profile, labels, count);
 }
 
-static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
+static bool same_function(const struct snapshot *snapshot, uint32_t a, uint32_t b)
 {
-	snapshot->stack.len = 0;
-	for (size_t i = 0; i < depth; i++)
-		vec_push(&snapshot->stack, snapshot->locations[frames[i]]);
+	const struct profile *profile = snapshot->profile;
 
+	return profile_real_function(profile, profile_location(profile, snapshot->locations[a])) ==
+	       profile_real_function(profile, profile_location(profile, snapshot->locations[b]));
+}
+
+/*
+ * In POWER's kernel, LR is stale if it points into the function that was running. If it is not,
+ * that function has yet to save it, and the word for that may hold an older address in the same
+ * caller.
+ */
+static bool is_stale(const struct snapshot *snapshot, uint32_t inner, uint32_t frame)
+{
+	return snapshot->has_links &&
+	       (unwinder_is_kernel_link(snapshot->collector->processes, frame) ||
+		unwinder_is_kernel_link(snapshot->collector->processes, inner)) &&
+	       same_function(snapshot, inner, frame);
+}
+
+static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *all, size_t count)
+{
+	snapshot->frames.len = snapshot->stack.len = 0;
+	for (size_t i = 0, inner = 0; i < count; i++) {
+		if (i && is_stale(snapshot, all[inner], all[i]))
+			continue;
+		inner = i;
+		vec_push(&snapshot->frames, all[i]);
+		vec_push(&snapshot->stack, snapshot->locations[all[i]]);
+	}
+
+	const uint32_t *frames = snapshot->frames.at;
+	const size_t depth = snapshot->frames.len;
 	uint32_t *locations = snapshot->stack.at;
 	const size_t leaf = frames[0] >= FRAME_RUNNING && frames[0] < FIXED_FRAMES
 				    ? wall_name_mark(snapshot->profile, snapshot->uses, frames,
@@ -177,6 +206,9 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	warn_of_limits(collector, profile);
 	vec_each(table, &snapshot.tables)
 		find_uses(&snapshot, table->table);
+	for (uint32_t i = 0; i < processes_frame_count(collector->processes) && !snapshot.has_links;
+	     i++)
+		snapshot.has_links = unwinder_is_kernel_link(collector->processes, i);
 	windows_use(&collector->windows, uses);
 	snapshot.locations = naming_frames(profile, collector->processes, uses, request);
 	columns_weigh_turns(&snapshot.tables, profile, snapshot.locations);
@@ -184,6 +216,7 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	vec_each(table, &snapshot.tables)
 		copy_table(&snapshot, table);
 	free(snapshot.locations);
+	vec_free(&snapshot.frames);
 	vec_free(&snapshot.stack);
 	columns_finish(&snapshot.tables, profile);
 	profile->info.sources = 1;

@@ -18,6 +18,7 @@ struct decoder_event {
 	uint32_t twin;               /* if not 0, they are that event's too */
 	uint64_t chain_limit;        /* a call chain of this many addresses was cut short */
 	bool leaving;                /* its samples are of threads leaving the CPU */
+	bool by_chain;               /* its copy of the stack is only to start its chain from */
 	bool user_only;              /* a sample in the kernel goes to the user code under it */
 	bool drop_kernel, drop_user; /* for a PMU that cannot leave those out by itself */
 };

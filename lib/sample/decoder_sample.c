@@ -80,7 +80,10 @@ static bool read_totals(struct sample_reader *reader)
 	return reader->totals;
 }
 
-/* Each part of the chain starts with a mark, and then the address at which that code was. */
+/*
+ * Each part of the chain starts with a mark, and then the address at which that code was. POWER
+ * repeats the mark at each interrupt or signal, which stays inside the part.
+ */
 static bool read_chain(struct sample_reader *reader)
 {
 	const uint64_t *count = next_words(reader, 1);
@@ -88,12 +91,14 @@ static bool read_chain(struct sample_reader *reader)
 	struct sink_sample *sample = &reader->sample;
 	uint64_t addresses = 0;
 
+	_Static_assert(SINK_INTERRUPTED == PERF_CONTEXT_MAX, "the marks are passed on");
 	for (size_t mark = 0, end = 0; words && mark < *count; mark = end) {
-		for (end = mark + 1; end < *count && words[end] < PERF_CONTEXT_MAX;)
-			end++;
+		for (end = mark + 1;
+		     end < *count && (words[end] < PERF_CONTEXT_MAX || words[end] == words[mark]);
+		     end++)
+			addresses += words[end] < PERF_CONTEXT_MAX;
 		if (end == mark + 1)
 			continue;
-		addresses += end - mark - 1;
 
 		const struct sink_returns returns = {words + mark + 2, end - mark - 2,
 						     addresses == reader->event->chain_limit};
@@ -191,8 +196,10 @@ static bool read_stack(struct sample_reader *reader)
 	sample->user_address = arch ? stack->regs[arch->pc] : 0;
 	if (*abi != PERF_SAMPLE_REGS_ABI_64 || !sample->user_address ||
 	    stack->unknown >> arch->sp & 1) {
+		if (reader->event->by_chain)
+			return true;
 		reader->narrow = *abi != PERF_SAMPLE_REGS_ABI_64;
-		sample->user_returns.cut = true;
+		sample->user_returns = (struct sink_returns){.cut = true};
 		return true;
 	}
 	sample->stack = stack;
@@ -308,7 +315,8 @@ static inline bool read_sample(struct sample_reader *reader, struct decoder *dec
 		(struct record_cursor){(const char *)(header + 1), header->size - sizeof(*header)};
 	reader->total_count = 0;
 	reader->narrow = false;
-	reader->sample = (struct sink_sample){.event = event->number, .leaving = event->leaving};
+	reader->sample = (struct sink_sample){
+		.event = event->number, .leaving = event->leaving, .by_returns = event->by_chain};
 	return read_start(reader, cpu) && (!has(reader, PERF_SAMPLE_READ) || read_totals(reader)) &&
 	       (!has(reader, PERF_SAMPLE_CALLCHAIN) || read_chain(reader)) &&
 	       (!has(reader, PERF_SAMPLE_RAW) || skip_raw(reader)) &&

@@ -6,6 +6,10 @@
 #include <errno.h>
 #include <time.h>
 
+enum {
+	INNERMOST_BYTES = 512 /* for the frames inside the first that has a frame pointer */
+};
+
 static union event_attr software_attr(uint64_t config)
 {
 	/* The default clock need not agree between CPUs. */
@@ -67,28 +71,18 @@ static void ask_for_news(const struct sampler *sampler, union event_attr *full)
 		event_attr_ask_build_id(full);
 }
 
-static uint64_t chain_limit(const struct sampler *sampler, const struct event *event)
-{
-	const struct perf_state *state = sampler->state;
-
-	return sampler->request->frame_pointers || !is_user_only(event) ? state->chain_limit : 0;
-}
-
+/* Each serves where the other fails: a chain lacks frames with no record, and a copy ends. */
 static void ask_for_stacks(const struct sampler *sampler, const struct event *event,
 			   struct perf_event_attr *attr)
 {
 	const struct perf_state *state = sampler->state;
 
-	if (chain_limit(sampler, event)) {
-		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->exclude_callchain_kernel = is_user_only(event);
-		attr->exclude_callchain_user = state->copying;
-	}
-	if (state->copying) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = UNWIND_NATIVE->perf_mask;
-		attr->sample_stack_user = sampler->request->stack_bytes;
-	}
+	if (!sampler->request->stacks)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_kernel = is_user_only(event);
+	attr->sample_regs_user = UNWIND_NATIVE->perf_mask;
+	attr->sample_stack_user = state->copying ? sampler->request->stack_bytes : INNERMOST_BYTES;
 }
 
 static void ask_for_samples(const struct sampler *sampler, const struct event *event,
@@ -177,10 +171,10 @@ struct decoder_event perf_events_layout(const struct sampler *sampler,
 	const struct perf_state *state = sampler->state;
 	const struct event *event = group ? &group->at[member].event : backend_lead(sampler);
 	const struct perf_event_attr wanted = event_attr(event, -1).attr;
-	struct decoder_event layout = {group ? member_attr(sampler, group, member)
-					     : role_attr(sampler, ROLE_SWITCHES),
-				       .chain_limit = chain_limit(sampler, event),
-				       .leaving = !group, .user_only = wanted.exclude_kernel};
+	struct decoder_event layout = {
+		group ? member_attr(sampler, group, member) : role_attr(sampler, ROLE_SWITCHES),
+		.chain_limit = state->chain_limit, .by_chain = !state->copying, .leaving = !group,
+		.user_only = wanted.exclude_kernel};
 	const struct indexes *sources = group ? &group->at[member].sources : NULL;
 
 	/* The news in a ring is read as its first event's, whoever asked for it. */

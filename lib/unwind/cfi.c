@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-	MOST_OPS = 128 /* in one rule; a signal's frame takes a few for each register */
+	MOST_OPS = 128, /* in one rule; a signal's frame takes a few for each register */
+	RED_ZONE = 512, /* no function uses more of the stack below its pointer */
 };
 
 struct rule_builder {
@@ -112,12 +113,39 @@ static bool set_column(struct rule_builder *builder, struct cfi_place *place, Dw
 	return !count && ops;
 }
 
+/*
+ * A record is the frame pointer, saved just below the return address. On x86 any function that
+ * uses rbp may push it first, but the tables tell them apart by the base of the CFA.
+ */
+static void find_record(const struct unwind_arch *arch, struct cfi_rule *rule)
+{
+	const bool by_pointer =
+		arch->link != arch->pc || rule->inferred || rule->cfa.base == arch->frame;
+
+	for (const struct cfi_place *save = rule->saves; save < rule->saves + rule->count; save++) {
+		if (save->slot != arch->frame || arch->return_in_next || rule->signal)
+			continue;
+		if (save->kind == CFI_SAVED && rule->caller.kind == CFI_SAVED && by_pointer &&
+		    (int64_t)save->offset + arch->return_offset == rule->caller.offset)
+			rule->record = save->offset;
+		/* A function that realigns the stack has a copy of its return address there. */
+		rule->framed = rule->record || save->kind == CFI_EXPRESSION;
+	}
+}
+
+uint32_t cfi_rule_add(struct intern *rules, const struct unwind_arch *arch, struct cfi_rule *rule)
+{
+	find_record(arch, rule);
+	return intern_add(rules, rule, sizeof(*rule) + rule->count * sizeof(*rule->saves));
+}
+
 /* Puts the operations after the last place. */
 static uint32_t add_rule(struct intern *rules, struct rule_builder *builder)
 {
 	struct cfi_rule *rule = &builder->rule;
 	const size_t size = sizeof(*rule) + rule->count * sizeof(*rule->saves);
 
+	find_record(builder->arch, rule);
 	for (int i = -2; builder->op_count && i < rule->count; i++) {
 		struct cfi_place *place = i >= 0    ? &rule->saves[i]
 					  : i == -1 ? &rule->caller
@@ -186,89 +214,70 @@ bool cfi_read(struct cfi_state *state, uint64_t address, uint64_t *value)
 static inline bool locate(const struct cfi_rule *rule, struct cfi_place place,
 			  struct cfi_state *state, uint64_t cfa, uint64_t *result, bool *is_address)
 {
-	*is_address = place.kind == CFI_SAVED;
+	*is_address = place.kind != CFI_REGISTER;
 	if (place.kind == CFI_EXPRESSION)
 		return cfi_evaluate(
 			(struct cfi_expression){(const void *)((const char *)rule + place.offset),
 						place.base},
 			state, cfa, result, is_address);
-	*result = (*is_address ? cfa : state->regs[place.base]) + (uint64_t)(int64_t)place.offset;
-	return *is_address || state->known >> place.base & 1;
+	*result = (place.kind == CFI_SAVED ? cfa : state->regs[place.base]) +
+		  (uint64_t)(int64_t)place.offset;
+	return place.kind == CFI_SAVED || cfi_knows(state, place.base);
 }
 
 /*
- * `value` starts as the register's present contents. A slot below the stack pointer is not in the
- * copy, but then the register is unchanged: an epilogue has reloaded it, or a prologue has only
- * just stored it. A leaf that saves there and then changes the register is beyond help.
+ * A word just below the stack pointer is not in the copy, but then the register that was saved
+ * there is unchanged: an epilogue has reloaded it, or a prologue has only just stored it. A leaf
+ * that saves there and then changes the register is beyond help.
  */
-static inline bool recover(const struct cfi_rule *rule, struct cfi_place place,
+static inline bool recover(const struct cfi_rule *rule, struct cfi_place place, unsigned int slot,
 			   struct cfi_state *state, uint64_t cfa, uint64_t *value)
 {
-	uint64_t result = 0;
 	bool is_address = false;
 
-	if (!locate(rule, place, state, cfa, &result, &is_address))
+	if (!locate(rule, place, state, cfa, value, &is_address))
 		return false;
-	if (is_address)
-		return result < state->stack_start || cfi_read(state, result, value);
-	*value = result;
+	if (!is_address)
+		return true;
+	if (state->stack_start - *value - 1 >= RED_ZONE)
+		return cfi_read(state, *value, value);
+	*value = state->regs[slot];
+	return slot != state->arch->pc && cfi_knows(state, slot);
+}
+
+bool cfi_find_frame(const struct cfi_rule *rule, struct cfi_state *state, uint64_t *cfa)
+{
+	return locate(rule, rule->cfa, state, 0, cfa, &(bool){0}) &&
+	       (rule->cfa.kind != CFI_POINTED || cfi_read(state, *cfa, cfa));
+}
+
+bool cfi_find_caller(const struct cfi_rule *rule, struct cfi_state *state, uint64_t cfa,
+		     uint64_t *caller)
+{
+	const struct unwind_arch *arch = state->arch;
+
+	*caller = state->regs[arch->link];
+	if (rule->caller.kind != CFI_UNCHANGED
+		    ? !recover(rule, rule->caller, arch->link, state, cfa, caller)
+		    : arch->link == arch->pc || !cfi_knows(state, arch->link))
+		return false;
+	*caller &= arch->code_mask;
 	return true;
 }
 
-static void set_register(struct cfi_state *state, uint8_t slot, uint64_t value, bool known)
-{
-	state->regs[slot] = value;
-	state->known = (state->known & ~(UINT64_C(1) << slot)) | (uint64_t)known << slot;
-}
-
-/* A call overwrites the link register, so its contents in the caller are not known. */
-static void set_frame(struct cfi_state *state, uint64_t sp, uint64_t caller)
-{
-	set_register(state, state->arch->link, 0, false);
-	set_register(state, state->arch->sp, sp, true);
-	set_register(state, state->arch->pc, caller & state->arch->code_mask, true);
-}
-
-bool cfi_step(const struct cfi_rule *rule, struct cfi_state *state)
+void cfi_leave(const struct cfi_rule *rule, struct cfi_state *state, uint64_t cfa, uint64_t caller)
 {
 	const struct unwind_arch *arch = state->arch;
-	uint64_t caller = state->regs[arch->link];
 	uint64_t values[UNWIND_MAX_REGS];
 	bool known[UNWIND_MAX_REGS];
-	uint64_t cfa = 0;
 
-	if (!locate(rule, rule->cfa, state, 0, &cfa, &(bool){0}))
-		return false;
-	if (rule->caller.kind != CFI_UNCHANGED
-		    ? !recover(rule, rule->caller, state, cfa, &caller)
-		    : arch->link == arch->pc || !(state->known >> arch->link & 1))
-		return false;
-	for (size_t i = 0; i < rule->count; i++) {
-		values[i] = state->regs[rule->saves[i].slot];
-		known[i] = recover(rule, rule->saves[i], state, cfa, &values[i]);
-	}
-	set_frame(state, cfa, caller);
 	for (size_t i = 0; i < rule->count; i++)
-		set_register(state, rule->saves[i].slot, values[i], known[i]);
-	return true;
-}
-
-bool cfi_step_by_chain(struct cfi_state *state)
-{
-	const struct unwind_arch *arch = state->arch;
-	const uint64_t record = state->regs[arch->chain];
-	uint64_t next = 0;
-	uint64_t caller = 0;
-
-	if (!(state->known >> arch->chain & 1) || record < state->regs[arch->sp] ||
-	    !cfi_read(state, record, &next))
-		return false;
-	/* A null back pointer ends POWER's chain, and leaves a caller of 0. */
-	if ((next || !arch->return_in_next) &&
-	    !cfi_read(state, (arch->return_in_next ? next : record) + arch->return_offset, &caller))
-		return false;
-	set_frame(state, record + 2 * sizeof(next), caller);
-	if (caller)
-		set_register(state, arch->chain, next, true);
-	return true;
+		known[i] =
+			recover(rule, rule->saves[i], rule->saves[i].slot, state, cfa, &values[i]);
+	/* A call overwrites the link register, so its contents in the caller are not known. */
+	cfi_assign(state, arch->link, 0, false);
+	cfi_assign(state, arch->sp, cfa, !rule->loose);
+	cfi_assign(state, arch->pc, caller, true);
+	for (size_t i = 0; i < rule->count; i++)
+		cfi_assign(state, rule->saves[i].slot, known[i] ? values[i] : 0, known[i]);
 }

@@ -29,6 +29,7 @@ enum cfi_kind {
 	CFI_UNCHANGED,
 	CFI_SAVED,      /* in memory, at `offset` from the CFA */
 	CFI_REGISTER,   /* the register in slot `base`, plus `offset` */
+	CFI_POINTED,    /* in memory, at that sum */
 	CFI_EXPRESSION, /* `base` operations, which start `offset` bytes into the rule */
 };
 
@@ -44,9 +45,38 @@ struct cfi_rule {
 	struct cfi_place caller; /* the return address; if unchanged, it is in the link register */
 	bool signal;             /* the caller was interrupted, so its address is exact */
 	bool outermost;          /* there is no caller */
+	bool inferred;           /* from the code, or from custom: no table says so */
+	bool loose;              /* the caller's stack pointer is at the CFA or anywhere above */
+	bool switches;           /* the caller is on another stack, and the places say nothing */
+	bool framed;             /* the frame pointer points at a record of this frame */
 	uint8_t count;
+	int32_t record; /* where that is from the CFA, or 0 if that varies */
 	_Alignas(Dwarf_Op) struct cfi_place saves[];
 };
+
+/* A rule without expressions, while it is made. Rules are compared as bytes, so zero it first. */
+union cfi_draft {
+	struct cfi_rule rule;
+	char room[sizeof(struct cfi_rule) + UNWIND_MAX_REGS * sizeof(struct cfi_place)];
+};
+
+static inline void cfi_set(struct cfi_place *place, enum cfi_kind kind, unsigned int base,
+			   int32_t offset)
+{
+	place->kind = (uint8_t)kind;
+	place->base = (uint8_t)base;
+	place->offset = offset;
+}
+
+/* Adds a place for that slot. */
+static inline struct cfi_place *cfi_save(struct cfi_rule *rule, unsigned int slot)
+{
+	rule->saves[rule->count].slot = (uint8_t)slot;
+	return &rule->saves[rule->count++];
+}
+
+/* Gives a draft's number in `rules`. */
+uint32_t cfi_rule_add(struct intern *rules, const struct unwind_arch *arch, struct cfi_rule *rule);
 
 /*
  * Adds the open module's rule for an address to `rules`, and gives its number, or INTERN_NONE if
@@ -56,11 +86,24 @@ struct cfi_rule {
 uint32_t cfi_rule_find(struct intern *rules, struct module *module, const struct unwind_arch *arch,
 		       uint64_t address, bool with_saves, uint64_t *end);
 
-/* Turns the state into the caller's. False if that needs something which was not copied. */
-bool cfi_step(const struct cfi_rule *rule, struct cfi_state *state);
+/* The three parts of a step. Two fail if they need a register or a word that is not known. */
+bool cfi_find_frame(const struct cfi_rule *rule, struct cfi_state *state, uint64_t *cfa);
+bool cfi_find_caller(const struct cfi_rule *rule, struct cfi_state *state, uint64_t cfa,
+		     uint64_t *caller);
+/* Turns the state into the caller's. */
+void cfi_leave(const struct cfi_rule *rule, struct cfi_state *state, uint64_t cfa, uint64_t caller);
 
-/* The same for code with no rule, by the architecture's chain of frame records. */
-bool cfi_step_by_chain(struct cfi_state *state);
+static inline bool cfi_knows(const struct cfi_state *state, unsigned int slot)
+{
+	return state->known >> slot & 1;
+}
+
+static inline void cfi_assign(struct cfi_state *state, unsigned int slot, uint64_t value,
+			      bool known)
+{
+	state->regs[slot] = value;
+	state->known = (state->known & ~(UINT64_C(1) << slot)) | (uint64_t)known << slot;
+}
 
 /* The value that a location expression leads to. */
 bool cfi_evaluate(struct cfi_expression expression, struct cfi_state *state, uint64_t cfa,

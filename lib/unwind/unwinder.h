@@ -8,7 +8,7 @@
 #include "process/processes.h"
 
 enum {
-	UNWIND_MAX_DEPTH = 65535 /* a deeper stack is cut, and ends in FRAME_CUT */
+	UNWIND_MAX_DEPTH = 65536 /* a deeper stack is cut, and ends in FRAME_CUT */
 };
 
 struct unwinder;
@@ -21,5 +21,11 @@ void unwinder_free(struct unwinder *unwinder);
 size_t unwinder_walk(struct unwinder *unwinder, const struct process *process,
 		     const struct sink_sample *sample, uint32_t *frames);
 
-/* Whether the latest walk ended in FRAME_CUT for want of a word above the end of the copy. */
+/*
+ * Whether the latest walk lacks frames for want of a word above the end of the copy. It then ends
+ * in FRAME_CUT, unless the kernel's chain led on as far as the C library's start-up code.
+ */
 bool unwinder_ran_out(const struct unwinder *unwinder);
+
+/* Whether the frame is POWER's LR in the kernel. Only the kernel's symbols tell if it is stale. */
+bool unwinder_is_kernel_link(const struct processes *processes, uint32_t frame);

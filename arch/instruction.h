@@ -1,0 +1,62 @@
+/*
+ * As much of a machine instruction as unwinding needs: where it goes on to, and how it moves
+ * addresses between the registers and the stack. All else that it does is left out.
+ */
+#pragma once
+
+#include "arch/unwind.h"
+
+enum {
+	INSTRUCTION_LONGEST = 15,
+	SLOT_ZERO = UNWIND_MAX_REGS /* a base that is always 0 */
+};
+
+enum instruction_flow {
+	FLOW_STOP, /* a trap, or no instruction */
+	FLOW_NEXT,
+	FLOW_BRANCH, /* to `distance` from itself, or on to the next */
+	FLOW_JUMP,
+	FLOW_JUMP_POINTER, /* a switch, a tail call or a stub */
+	FLOW_CALL,
+	FLOW_CALL_POINTER,
+	FLOW_RETURN,
+	FLOW_MAY_RETURN,
+};
+
+enum effect_kind {
+	EFFECT_SET,      /* slot = base + offset */
+	EFFECT_ADD,      /* slot = base + the register in slot `offset` */
+	EFFECT_SUBTRACT, /* the same, with a minus */
+	EFFECT_LOAD,     /* slot = the word at base + offset */
+	EFFECT_STORE,    /* the other way */
+	EFFECT_LOSE,     /* slot = something else */
+};
+
+struct instruction_effect {
+	uint8_t kind, slot, base;
+	int32_t offset;
+};
+
+struct decoded {
+	uint8_t length, flow, count;
+	int32_t distance;
+	struct instruction_effect effects[3]; /* one after the other */
+};
+
+static inline void instruction_add(struct decoded *instruction, enum effect_kind kind,
+				   unsigned int slot, unsigned int base, int32_t offset)
+{
+	instruction->effects[instruction->count++] =
+		(struct instruction_effect){(uint8_t)kind, (uint8_t)slot, (uint8_t)base, offset};
+}
+
+/* The signed field of that many bits, from bit `low` up. */
+static inline int32_t instruction_field(uint32_t word, unsigned int low, unsigned int bits)
+{
+	return (int32_t)(word << (32 - low - bits)) >> (32 - bits);
+}
+
+/* Each may read 2 * INSTRUCTION_LONGEST bytes, and fills in an instruction that was zeroed. */
+void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction);
+void instruction_arm64(const uint8_t *bytes, struct decoded *instruction);
+void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction);
