@@ -1,0 +1,94 @@
+#!/usr/bin/env bats
+# A native stack is right, or is marked. tests/bench/stacks.sh tries many more builds.
+load record
+
+TANGLE=$ROOT/tests/programs/tangle
+
+# judged PROGRAM MILLISECONDS LEAST_WHOLE OPTION...
+judged() {
+	local samples whole wrong
+	pmutool record -q --no-inline -o out.folded "${@:4}" "$1" "$2" seen
+	read -r samples whole wrong < <("$TANGLE/judge" seen out.folded)
+	((samples >= 10))
+	# Beside the shares, two samples may fall in the C library's own first and last steps.
+	near "$whole" 100 "$(jq -n "100 - $3 + 200 / $samples")"
+	near "$wrong" 0 0.1
+}
+
+# share_of PATTERN AMONG: the percentage of the samples in out.folded that match both.
+share_of() {
+	awk -v part="$1" -v among="$2" '$0 ~ among { all += $NF; some += ($0 ~ part) * $NF }
+		END { if (all) print 100 * some / all }' out.folded
+}
+
+@test "stacks agree with the program's own record" {
+	needs_perf_events
+	judged tangle 300 99 -e cpu-clock:u -F 10000 -g
+	judged tangle 300 98 -e cpu-clock:u -F 10000 --call-graph fp
+}
+
+@test "so do the timer's, which leave the agent out" {
+	judged tangle 500 99 --backend timer -g
+	contains "$(<out.folded)" ';worker;repeat;'
+	equal "$(grep -E 'run_posix;worker' out.folded)" ''
+}
+
+@test "so do those of code with no unwind tables and no frame pointers" {
+	needs_perf_events
+	"$TANGLE/build" 3 ./bare cc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables
+	judged ./bare 300 99 -e cpu-clock:u -F 10000 -g
+	# The kernel's chain then finds little, but invents nothing.
+	judged ./bare 300 0 -e cpu-clock:u -F 10000 --call-graph fp
+}
+
+@test "a thread that was blocked before we came has its whole stack" {
+	needs_perf_events
+	needs_root
+	local mode
+	for mode in read syscall; do
+		rm -f ready
+		launch stuck "$mode"
+		await test -e ready
+		await grep -q '^State:.S' "/proc/$TARGET/status"
+		pmutool record -q --wall --no-inline -p "$TARGET" --timeout 50 -o out.folded
+		matches "$(<out.folded)" '^_start;[^[]*;main;roomy;wait_for_lock;wait_in_set;[^;]*;\[blocked'
+	done
+}
+
+@test "Go's system stack leads to its goroutine, and to no other caller" {
+	needs_perf_events
+	needs go
+	cat >main.go <<-'END'
+		package main
+
+		import "time"
+
+		var kept []*[64]*int
+
+		//go:noinline
+		func litter() {
+			kept = append(kept[:len(kept)%20000], new([64]*int))
+		}
+
+		func main() {
+			for start := time.Now(); time.Since(start) < 400*time.Millisecond; {
+				for i := 0; i < 1000; i++ {
+					litter()
+				}
+			}
+		}
+	END
+	GOCACHE=$PWD/cache GO111MODULE=off GOFLAGS='' go build -ldflags '-s -w' -o litter main.go
+	pmutool record -q -e cpu-clock:u -g --no-inline -o out.folded ./litter
+	near "$(share_of '^runtime.goexit' 'systemstack[^;]*;runtime.gcBgMarkWorker')" 100 5
+	equal "$(grep -E 'systemstack[^;]*;runtime.gcBgMarkWorker' out.folded |
+		grep -vE '(gcBgMarkWorker|goexit[^;]*;.unknown.|^.cut off.);runtime.systemstack')" ''
+	near "$(share_of '^runtime.goexit[^;]*;runtime.main;main.main;main.litter' 'main.litter')" 100 5
+}
+
+@test "record says how many stacks are cut off" {
+	run -0 pmutool record --backend timer -g -o out.json stuck coroutine
+	matches "$output" '(9[0-9]|100)\.[0-9]% of the stacks are cut off'
+	run -0 pmutool record --backend timer -g -o out.json split 0.1
+	lacks "$output" 'cut off'
+}
