@@ -7,7 +7,7 @@ in_turn() {
 	shift 2
 	[ "$backend" != ebb ] || requires ebb
 	run pmutool record -q --backend "$backend" "$@" --no-inline -o out.folded \
-		jit "$file" load=costly run=120 load=cheap run=40
+		jit "$file" load=costly run=300 load=cheap run=100
 	equal "$status" 0
 	near "$(awk '/costly [0-9]*$/ { a += $NF } /cheap [0-9]*$/ { b += $NF }
 		END { print int(100 * a / (a + b)) }' out.folded)" 75 8 "the first function's share"
