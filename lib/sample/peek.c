@@ -31,6 +31,7 @@ struct peeker {
 	uint16_t index[4 * MOST_BLOCKS]; /* by address; it may be out of date */
 	uint64_t blocks[MOST_BLOCKS][PYTHON_BLOCK / sizeof(uint64_t)];
 
+	uint64_t ends[64]; /* of stacks, by pid. Another process's is far from this one's.  */
 	struct python_reader reader;
 	uint64_t words[CAPTURE_WORDS];
 };
@@ -169,20 +170,28 @@ static size_t read_stack(struct peek *peek, size_t size)
 
 	if (peek->stack.cap < words) {
 		vec_free(&peek->stack);
-		peek->stack.at = xreallocarray(NULL, peek->stack.cap = words, sizeof(uint64_t));
+		peek->stack.cap = words + words / 8;
+		peek->stack.at = xreallocarray(NULL, peek->stack.cap, sizeof(uint64_t));
 	}
 	return read_memory(peek->tid, peek->stack.at, words * sizeof(uint64_t),
 			   &(struct iovec){(void *)peek->sp, size}, 1) /
 	       sizeof(uint64_t);
 }
 
+/* The first thread's pthread_t is elsewhere, but nothing is mapped right above its stack. */
+static uint64_t find_depth(const struct peeker *peeker, uint64_t descriptor,
+			   const struct peek *peek)
+{
+	const uint64_t known = peeker->ends[peek->pid % ARRAY_LEN(peeker->ends)] - peek->sp;
+
+	return MIN(MIN(descriptor - peek->sp, known), UNWIND_MOST_STACK);
+}
+
 void peeker_read(struct peeker *peeker, const struct python_runtime *runtime, size_t copied,
 		 struct peek *peek)
 {
 	const uint64_t descriptor = find_descriptor(peek->tid);
-	/* The first thread's pthread_t is elsewhere, but nothing is mapped right above its stack.
-	 */
-	const uint64_t depth = MIN(descriptor - peek->sp, UNWIND_MOST_STACK);
+	const uint64_t depth = find_depth(peeker, descriptor, peek);
 
 	peek->python.len = 0;
 	if (runtime)
@@ -190,6 +199,10 @@ void peeker_read(struct peeker *peeker, const struct python_runtime *runtime, si
 	peek->stack.len = depth > copied ? read_stack(peek, depth) : 0;
 	if (!peek->stack.len && !peek->python.len)
 		return;
+	if (peek->stack.len && depth == UNWIND_MOST_STACK &&
+	    peek->stack.len * sizeof(uint64_t) < depth)
+		peeker->ends[peek->pid % ARRAY_LEN(peeker->ends)] =
+			peek->sp + peek->stack.len * sizeof(uint64_t);
 
 	/* The top comes last, since it is to show that the thread has not run meanwhile. */
 	const size_t top = read_stack(peek, TOP_BYTES);

@@ -253,7 +253,7 @@ static void start_sentries(struct perf_peeks *peeks)
 
 	peeks->started = true;
 	peeks->orders.decoder = state->decoder;
-	peeks->orders.spare_bytes = MIN(share, MOST_PEEK_BYTES);
+	peeks->orders.most_bytes = MIN(share, MOST_PEEK_BYTES);
 	peeks->orders.alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	vec_each(cpu, &peeks->cpus) {
 		if (peeks->orders.alarm >= 0 && cpuset_has(&state->sampled, (int)cpu->rings->cpu))

@@ -116,7 +116,11 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 	const size_t before = peek ? bytes_of(peek) : 0;
 
 	sentry->spare = peek;
-	if ((!runtime && !deep) || (!peek && (ssize_t)LOAD(orders->spare_bytes) <= 0))
+	if (!runtime && !deep)
+		return;
+	if (!peek && LOAD(orders->bytes) > orders->most_bytes / 2)
+		eventfd_write(orders->alarm, 1);
+	if (!peek && LOAD(orders->bytes) > orders->most_bytes)
 		return;
 	sentry->peeker = sentry->peeker ?: peeker_new();
 	sentry->spare = peek = peek ?: xcalloc(1, sizeof(*peek));
@@ -132,7 +136,7 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 
 	peeker_read(sentry->peeker, copy.known ? &copy : NULL,
 		    deep && peek->prompt ? sample->copied : SIZE_MAX, &peek->peek);
-	__atomic_fetch_sub(&orders->spare_bytes, bytes_of(peek) - before, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&orders->bytes, bytes_of(peek) - before, __ATOMIC_RELAXED);
 	if (!peek->peek.stack.len && !peek->peek.python.len)
 		return;
 	sentry->spare = peek->next;

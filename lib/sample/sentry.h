@@ -22,8 +22,8 @@ struct sentry_orders {
 	bool deep;        /* some copy has been too short */
 	/* By pid, which may be another's. A process with none may have forked from the latest. */
 	const struct python_runtime *runtimes[SENTRY_RUNTIMES], *latest;
-	size_t spare_bytes; /* for further peeks */
-	int alarm;          /* an eventfd, for when a ring is half full */
+	size_t bytes, most_bytes; /* of all the peeks */
+	int alarm;                /* an eventfd, for when a ring or that room is half full */
 };
 
 struct sentry_peek {

@@ -10,12 +10,14 @@ whole() {
 	# On another of the emulator's CPUs, pmutool would learn of it only when that had its turn.
 	read -r self _ </proc/self/stat
 	taskset -cp 0 "$self"
-	pmutool record -q -g --all-user -o deep.folded "$@" depths 0.04 1 1040000
+	pmutool record -q -g --all-user -o deep.folded "$@" depths 0.06 1 1040000
 	judge_depths 1 99 20
-	pmutool record -q -g --all-user -o deep.folded "$@" depths 0.06 1000 900 thread
+	note "$verdict"
+	pmutool record -q -g --all-user -o deep.folded "$@" depths 0.08 1000 900 thread
 	judge_depths 1000 99 20
+	note "$verdict"
 }
-check "under perf, stacks are whole up to 1 MiB" whole --backend perf -F 2000
+check "under perf, stacks are whole up to 1 MiB" whole --backend perf
 
 by_ebb() {
 	requires ebb

@@ -20,7 +20,9 @@ pairs_by_ebb() {
 	pmutool record -q -g --backend ebb -e cycles,instructions -c 100000 -o py.pb.gz "$PYTHON" -S "$SCRIPT" split 0.08
 	ipc=$(pmutool report -j py.pb.gz | jq '.functions[] | select(.name == "heavy").ipc')
 	note "heavy() has an IPC of $ipc"
-	near "$ipc" 0.8 0.2 "the IPC of a Python function"
+	pmutool record -q --backend ebb -e cycles,instructions -c 100000 -o py.json "$PYTHON" -S "$SCRIPT" split 0.06
+	near "$ipc" "$(jq '.functions[] | select(.name == "_PyEval_EvalFrameDefault").ipc' py.json)" 0.04 \
+		"the IPC of heavy(), which is nearly all that the interpreter runs"
 	HOW='--backend ebb -c 100000'
 	pythonic pairs 0.06
 	pairs_hold 100
