@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cpuset.h"
 #include "base/thread.h"
+#include "symbol/procfs.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,6 +43,7 @@ struct sentry {
 	struct sentry_peek *spare;
 	struct peeker *peeker;
 	uint64_t *record;
+	long switches; /* before it last went to sleep */
 
 	/* Ours. */
 	struct sentry_peek *first, **end;
@@ -105,6 +108,26 @@ static bool is_prompt(const struct sentry *sentry, const struct decoder_glimpse 
 		!(sched_getscheduler((pid_t)sample->tid) & others));
 }
 
+static long count_switches(void)
+{
+	struct rusage usage = {0};
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/*
+ * The sampled thread may have run if we lost the CPU, as at a page fault, or if another CPU took it
+ * over. A long read gives that time to happen, and a large frame may show no sign of it.
+ */
+static bool kept_waiting(const struct sentry *sentry, const struct decoder_glimpse *sample,
+			 const struct peek *peek)
+{
+	return (peek->stack.len * sizeof(uint64_t) <= sentry->orders->full_copy ||
+		procfs_is_on_cpu(sample->tid, sentry->rings->ring.cpu)) &&
+	       count_switches() == sentry->switches + 1;
+}
+
 static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 {
 	struct sentry_orders *orders = sentry->orders;
@@ -139,6 +162,7 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 	__atomic_fetch_add(&orders->bytes, bytes_of(peek) - before, __ATOMIC_RELAXED);
 	if (!peek->peek.stack.len && !peek->peek.python.len)
 		return;
+	peek->prompt = peek->prompt && kept_waiting(sentry, sample, &peek->peek);
 	sentry->spare = peek->next;
 	push(&sentry->made, peek);
 }
@@ -196,6 +220,7 @@ static void *stand_guard(void *arg)
 	sigemptyset(&waking);
 	sigaddset(&waking, SIGIO);
 	while (!LOAD(sentry->stopping)) {
+		sentry->switches = count_switches();
 		if (sigwaitinfo(&waking, NULL) != SIGIO)
 			continue;
 

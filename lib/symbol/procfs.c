@@ -294,31 +294,47 @@ uint32_t procfs_process_of(uint32_t tid)
 	return (uint32_t)pid;
 }
 
-bool procfs_read_times(uint32_t id, bool whole_process, struct procfs_times *times)
+enum { /* the numbers of the fields of "stat" in proc(5) */
+	AFTER_NAME = 3,
+	UTIME = 14,
+	STIME,
+	CUTIME,
+	CSTIME,
+	STARTTIME = 22,
+	PROCESSOR = 39,
+};
+
+static bool read_stat(uint32_t id, bool whole_process, uint64_t fields[PROCESSOR + 1])
 {
-	enum { /* the numbers of proc(5) */
-		AFTER_NAME = 3,
-		UTIME = 14,
-		STIME,
-		CUTIME,
-		CSTIME,
-		STARTTIME = 22
-	};
-	const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 	scoped(freep) char *own = xasprintf("task/%" PRIu32 "/stat", id);
 	scoped(freep) char *text = procfs_text(id, whole_process ? "stat" : own);
 	const char *at = text ? strrchr(text, ')') : NULL;
-	uint64_t ns[STARTTIME + 1] = {0};
 
-	for (int field = AFTER_NAME; at && field <= STARTTIME; field++) {
+	for (int field = AFTER_NAME; at && field <= PROCESSOR; field++) {
 		at = strchr(at + 1, ' ');
-		ns[field] = at ? tick * strtoull(at, NULL, 10) : 0;
+		fields[field] = at ? strtoull(at, NULL, 10) : 0;
 	}
-	if (!whole_process)
-		ns[CUTIME] = ns[CSTIME] = 0;
-	if (at)
-		*times = (struct procfs_times){ns[UTIME] + ns[CUTIME], ns[STIME] + ns[CSTIME],
-					       clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-						       ns[STARTTIME]};
 	return at;
+}
+
+bool procfs_is_on_cpu(uint32_t tid, uint32_t cpu)
+{
+	uint64_t fields[PROCESSOR + 1] = {0};
+
+	return read_stat(tid, false, fields) && fields[PROCESSOR] == cpu;
+}
+
+bool procfs_read_times(uint32_t id, bool whole_process, struct procfs_times *times)
+{
+	const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t ticks[PROCESSOR + 1] = {0};
+
+	if (!read_stat(id, whole_process, ticks))
+		return false;
+	if (!whole_process)
+		ticks[CUTIME] = ticks[CSTIME] = 0;
+	*times = (struct procfs_times){
+		tick * (ticks[UTIME] + ticks[CUTIME]), tick * (ticks[STIME] + ticks[CSTIME]),
+		clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + tick * ticks[STARTTIME]};
+	return true;
 }
