@@ -29,7 +29,7 @@ split_under() {
 
 # No native function lies under the Python function that came before or after it, unless marked.
 pairs_hold() {
-	part_is ';by_crc;.*crc32|;by_adler;.*adler32|\[inexact\].*;(crc|adler)32' ';(crc|adler)32' 100 100
+	part_is ';by_crc;(.*;)?crc32|;by_adler;(.*;)?adler32|\[inexact\].*;(crc|adler)32' ';(crc|adler)32' 100 100
 	part_is '^[^[]*;pairs;by_(crc|adler);' ';pairs;by_(crc|adler);' "$1" 100
 }
 
