@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
 	MOST_PEEK_BYTES = 256 << 20,
@@ -175,7 +176,8 @@ static void take_sample(struct sink *sink, const struct sink_sample *bare)
 		whole.size = found->peek.stack.len * sizeof(uint64_t);
 		sample.stack = &whole;
 	}
-	if (found && found->python.len)
+	/* A thread that is still blocked can be read as well now. */
+	if (found && found->python.len && (exact || !still_waits(bare)))
 		sample.python = count_python(peeks, &found->python, exact);
 	peeks->sampler->sink->add(peeks->sampler->sink, &sample);
 }
@@ -281,21 +283,24 @@ void perf_peeks_step(struct perf_peeks *peeks)
 void perf_peeks_report(const struct perf_peeks *peeks, struct profile *profile)
 {
 	const struct peek_counts *counts = &peeks->counts;
+	const char *advice = !backend_needs_perf(peeks->sampler)
+				     ? "; --backend timer reads it from inside"
+			     : geteuid() ? "; run as root"
+					 : "";
 
 	if (counts->unknown)
 		backend_warn_of_python(profile, counts->unknown_minor);
 	if (counts->errnum)
 		profile_warn(
 			profile,
-			"Python shows only native frames, since its memory could not be read: %s; "
-			"run as root, or start it with --backend timer",
-			strerror(counts->errnum));
+			"Python shows only native frames, since its memory could not be read: %s%s",
+			strerror(counts->errnum), advice);
 	if (counts->late >= FEWEST_LATE && counts->late > counts->python / 20)
 		profile_warn(
 			profile,
 			"%.0f%% of Python's stacks were read after the thread had run on, and are "
-			"under " PROFILE_INEXACT "; run as root, or start it with --backend timer",
-			100 * (double)counts->late / (double)counts->python);
+			"under " PROFILE_INEXACT "%s",
+			100 * (double)counts->late / (double)counts->python, advice);
 }
 
 void perf_peeks_clear(struct perf_peeks *peeks)

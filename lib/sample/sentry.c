@@ -19,6 +19,7 @@ enum {
 	PROMPT_NS = 150000, /* taking a sample and waking a thread never takes that long */
 	SHORTEST_SLICE_NS = 100000,
 	REST_US = 200,
+	MOST_THREADS = 4, /* that are peeked at after one waking */
 };
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -63,12 +64,57 @@ static struct sentry_peek *take_all(struct sentry_peek **list)
 	return __atomic_exchange_n(list, NULL, __ATOMIC_ACQUIRE);
 }
 
+/* The latest few samples, in order of time. Only each thread's last can still be peeked at. */
+struct glimpses {
+	struct decoder_glimpse at[MOST_THREADS];
+	size_t len;
+};
+
+static void add_glimpse(struct glimpses *glimpses, const struct decoder_glimpse *new)
+{
+	struct decoder_glimpse *at = glimpses->at;
+	size_t gone = 0;
+
+	while (gone < glimpses->len && at[gone].tid != new->tid)
+		gone++;
+	gone %= ARRAY_LEN(glimpses->at);
+	if (gone < glimpses->len && at[gone].time_ns > new->time_ns)
+		return;
+	if (gone < glimpses->len)
+		memmove(at + gone, at + gone + 1, (--glimpses->len - gone) * sizeof(*at));
+
+	size_t place = glimpses->len++;
+
+	for (; place && at[place - 1].time_ns > new->time_ns; place--)
+		at[place] = at[place - 1];
+	at[place] = *new;
+}
+
+static void read_sample(struct sentry *sentry, const struct perf_ring *ring, size_t start,
+			size_t size, struct glimpses *glimpses)
+{
+	const struct decoder *decoder = sentry->orders->decoder;
+	const struct perf_event_header *header = (const void *)(ring->data + start);
+	struct decoder_glimpse glimpse;
+
+	if (start + size > ring->size) {
+		sentry->record = sentry->record ?: xcalloc(UINT16_MAX + 1, 1);
+		memcpy(mempcpy(sentry->record, header, ring->size - start), ring->data,
+		       size - (ring->size - start));
+		header = (const void *)sentry->record;
+	}
+
+	const uint32_t event = ring->shared ? decoder_find_event(decoder, header) : ring->event;
+
+	if (event != DECODER_UNKNOWN && decoder_glimpse(decoder, event, header, &glimpse))
+		add_glimpse(glimpses, &glimpse);
+}
+
 /* The kernel may overwrite what we have already read, so no size is taken on trust. */
-static const struct perf_event_header *find_latest(struct sentry *sentry, struct sentry_ring *place)
+static void read_ring(struct sentry *sentry, struct sentry_ring *place, struct glimpses *glimpses)
 {
 	const struct perf_ring *ring = &place->ring;
 	const uint64_t tail = LOAD(ring->page->data_tail), head = LOAD(ring->page->data_head);
-	size_t latest = 0, size = 0;
 
 	for (uint64_t at = MAX(place->seen, tail); at < head;) {
 		struct perf_event_header header;
@@ -76,21 +122,13 @@ static const struct perf_event_header *find_latest(struct sentry *sentry, struct
 		memcpy(&header, ring->data + at % ring->size, sizeof(header));
 		if (!header.size || header.size % sizeof(uint64_t) || header.size > ring->size)
 			break;
-		if (header.type == PERF_RECORD_SAMPLE) {
-			latest = at % ring->size;
-			size = header.size;
-		}
+		if (header.type == PERF_RECORD_SAMPLE)
+			read_sample(sentry, ring, at % ring->size, header.size, glimpses);
 		at += header.size;
 	}
 	place->seen = head;
 	if (head - tail > ring->size / 2)
 		eventfd_write(sentry->orders->alarm, 1);
-	if (!size || latest + size <= ring->size)
-		return size ? (const void *)(ring->data + latest) : NULL;
-	sentry->record = sentry->record ?: xcalloc(UINT16_MAX + 1, 1);
-	memcpy(mempcpy(sentry->record, ring->data + latest, ring->size - latest), ring->data,
-	       size - (ring->size - latest));
-	return (const void *)sentry->record;
 }
 
 static size_t bytes_of(const struct sentry_peek *peek)
@@ -98,14 +136,17 @@ static size_t bytes_of(const struct sentry_peek *peek)
 	return sizeof(*peek) + (peek->peek.stack.cap + peek->peek.python.cap) * sizeof(uint64_t);
 }
 
-/* An emulator's clock runs on while other CPUs have their turns, so time alone cannot tell. */
-static bool is_prompt(const struct sentry *sentry, const struct decoder_glimpse *sample)
+static bool is_recent(const struct decoder_glimpse *sample)
+{
+	return clock_ns(CLOCK_MONOTONIC) - sample->time_ns < PROMPT_NS;
+}
+
+/* A real-time thread comes at once, even if a hypervisor or a system call lets time pass. */
+static bool outranks(const struct sentry *sentry, const struct decoder_glimpse *sample)
 {
 	const int others = SCHED_FIFO | SCHED_RR; /* SCHED_DEADLINE has one of those bits too */
 
-	return clock_ns(CLOCK_MONOTONIC) - sample->time_ns < PROMPT_NS ||
-	       (sentry->real_time && !sample->leaving &&
-		!(sched_getscheduler((pid_t)sample->tid) & others));
+	return sentry->real_time && !(sched_getscheduler((pid_t)sample->tid) & others);
 }
 
 static long count_switches(void)
@@ -118,12 +159,13 @@ static long count_switches(void)
 
 /*
  * The sampled thread may have run if we lost the CPU, as at a page fault, or if another CPU took it
- * over. A long read gives that time to happen, and a large frame may show no sign of it.
+ * over. A long read or delay gives that time to happen, and a large frame may show no sign of it.
  */
 static bool kept_waiting(const struct sentry *sentry, const struct decoder_glimpse *sample,
 			 const struct peek *peek)
 {
-	return (peek->stack.len * sizeof(uint64_t) <= sentry->orders->full_copy ||
+	return ((peek->stack.len * sizeof(uint64_t) <= sentry->orders->full_copy &&
+		 is_recent(sample)) ||
 		procfs_is_on_cpu(sample->tid, sentry->rings->ring.cpu)) &&
 	       count_switches() == sentry->switches + 1;
 }
@@ -151,7 +193,7 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 	peek->peek.tid = sample->tid;
 	peek->peek.sp = sample->sp;
 	peek->time_ns = sample->time_ns;
-	peek->prompt = is_prompt(sentry, sample);
+	peek->prompt = is_recent(sample) || outranks(sentry, sample);
 	peek->decoded = false;
 
 	/* We may give the place to another process meanwhile. A mixture of two finds nothing. */
@@ -170,29 +212,18 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 /* With --wall, preempting a thread brings a second sample of it, and one peek serves both. */
 static void look(struct sentry *sentry)
 {
-	struct decoder_glimpse samples[ARRAY_LEN(sentry->rings)];
-	size_t count = 0;
+	struct glimpses samples;
 
-	for (struct sentry_ring *place = sentry->rings; place < sentry->rings + sentry->ring_count;
-	     place++) {
-		const struct perf_event_header *header = find_latest(sentry, place);
-		const uint32_t event = header && place->ring.shared
-					       ? decoder_find_event(sentry->orders->decoder, header)
-					       : place->ring.event;
-
-		count += header && event != DECODER_UNKNOWN &&
-			 decoder_glimpse(sentry->orders->decoder, event, header, &samples[count]);
+	samples.len = 0;
+	for (size_t i = 0; i < sentry->ring_count; i++)
+		read_ring(sentry, &sentry->rings[i], &samples);
+	for (size_t i = 0; i < samples.len; i++) {
+		/* Looking at its own samples would bring more of them, without end. */
+		if (samples.at[i].tid == (uint32_t)sentry->tid)
+			usleep(REST_US);
+		else
+			peek_at(sentry, &samples.at[i]);
 	}
-	if (!count)
-		return;
-
-	const bool second_is_newer = count == 2 && samples[1].time_ns >= samples[0].time_ns;
-
-	/* Looking at its own samples would bring more of them, without end. */
-	if (samples[second_is_newer].tid == (uint32_t)sentry->tid)
-		usleep(REST_US);
-	else
-		peek_at(sentry, &samples[second_is_newer]);
 }
 
 /* Without privilege, a short time slice makes Linux 6.12 and later run a thread sooner. */

@@ -217,6 +217,27 @@ static size_t weave(struct splicer *splicer, const struct python_stack *python,
 	return at;
 }
 
+/* Puts what was spliced after the first `kept` frames, and ends the stack there. */
+static size_t put_and_cut(const struct splicer *splicer, uint32_t *frames, size_t kept)
+{
+	const size_t count = MIN(splicer->spliced.len, UNWIND_MAX_DEPTH - 1 - kept);
+
+	memcpy(frames + kept, splicer->spliced.at, count * sizeof(*frames));
+	frames[kept + count] = FRAME_CUT;
+	return kept + count + 1;
+}
+
+/* For a native stack that ends before it reaches the interpreter. */
+static size_t append(struct splicer *splicer, const struct process *process,
+		     const struct python_stack *python, uint32_t *frames, size_t depth)
+{
+	depth -= frames[depth - 1] == FRAME_CUT;
+	splicer->spliced.len = 0;
+	vec_push(&splicer->spliced, processes_frame(splicer->processes, process, 0));
+	push_run(splicer, python, 0, true);
+	return put_and_cut(splicer, frames, depth);
+}
+
 size_t splicer_splice(struct splicer *splicer, const struct process *process,
 		      const struct sink_sample *sample, uint32_t *frames, size_t depth)
 {
@@ -224,28 +245,25 @@ size_t splicer_splice(struct splicer *splicer, const struct process *process,
 		return depth;
 
 	const struct native_survey survey = survey_frames(splicer, frames, depth);
-	const struct python_stack *python =
-		survey.any ? sample->python
-				     ?: ask_source(splicer, process, sample, frames[survey.first])
-			   : NULL;
+	const struct python_stack *python = sample->python;
 
+	if (!python && survey.any)
+		python = ask_source(splicer, process, sample, frames[survey.first]);
 	/* An interpreter that is starting or ending ran none of what was read later. */
-	if (!python || !python->len || (python->late && !survey.loops))
+	if (!python || !python->len || (python->late && !survey.loops) || depth == UNWIND_MAX_DEPTH)
 		return depth;
+	if (!survey.any)
+		return sample->kernel && !sample->user_address
+			       ? depth
+			       : append(splicer, process, python, frames, depth);
 	splicer->spliced.len = 0;
 
-	const size_t rest = weave(splicer, python, &survey, frames);
-	const size_t room = UNWIND_MAX_DEPTH - survey.first, count = splicer->spliced.len;
+	const size_t rest = weave(splicer, python, &survey, frames), count = splicer->spliced.len;
 
 	if (!count)
 		return depth;
-	if (python->cut || count + (depth - rest) > room) {
-		const size_t kept = MIN(count, room - 1);
-
-		memcpy(frames + survey.first, splicer->spliced.at, kept * sizeof(*frames));
-		frames[survey.first + kept] = FRAME_CUT;
-		return survey.first + kept + 1;
-	}
+	if (python->cut || survey.first + count + (depth - rest) > UNWIND_MAX_DEPTH)
+		return put_and_cut(splicer, frames, survey.first);
 	memmove(frames + survey.first + count, frames + rest, (depth - rest) * sizeof(*frames));
 	memcpy(frames + survey.first, splicer->spliced.at, count * sizeof(*frames));
 	return survey.first + count + depth - rest;
