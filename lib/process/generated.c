@@ -195,21 +195,27 @@ static struct generated *follow(struct processes *processes, struct process *pro
 {
 	struct generated *generated = generated_of(processes, process);
 
-	if (generated->followed)
-		return generated;
-	generated->followed = true;
-	vec_each(map, &process->space) {
-		if (!generated->runtime.runtime)
-			generated->runtime.runtime =
-				runtime_of_file(processes->codes.at[map->module].path);
+	if (!generated->followed && processes->host.live) {
+		processes->generated.calm_until_ns =
+			processes->generated.drain_ns + PACE_LASTS_MS * NS_PER_MS;
+		find_ancestors(processes, generated);
 	}
-	if (!processes->host.live)
-		return generated;
-	processes->generated.calm_until_ns =
-		processes->generated.drain_ns + PACE_LASTS_MS * NS_PER_MS;
-	runtime_read_flags(&generated->runtime, generated->pid, process->image->command);
-	find_ancestors(processes, generated);
+	generated->followed = true;
 	return generated;
+}
+
+/* Only once its code runs is the runtime sure to be mapped. A stray address may come before. */
+static void judge_runtime(const struct processes *processes, const struct process *process)
+{
+	struct generated *generated = process->generated;
+	struct runtime_use *use = &generated->runtime;
+
+	generated->judged = true;
+	vec_each(map, &process->space)
+		use->runtime =
+			use->runtime ?: runtime_of_file(processes->codes.at[map->module].path);
+	if (processes->host.live)
+		runtime_read_flags(use, generated->pid, process->image->command);
 }
 
 void generated_fork(struct processes *processes, struct process *parent, struct process *child,
@@ -406,6 +412,8 @@ uint32_t generated_frame(struct processes *processes, struct process *process, u
 
 	if (mapped || generated->watch.parsed)
 		follow(processes, process);
+	if (mapped && !generated->judged)
+		judge_runtime(processes, process);
 	if (!is_crowded(processes)) {
 		key.slice = slice_of(processes, generated);
 		if (processes->host.live)
