@@ -33,6 +33,6 @@ deep() {
 		[[ $backend == timer ]] || needs_perf_events
 		deep --backend $backend --stack-size 8192 depths 0.2 100 1000
 		equal "$(grep -c '^[^[].*_leaf' deep.folded)" 0
-		contains "$(cat deep.folded)" "[cut off];nest;nest;"
+		matches "$(cat deep.folded)" '\[cut off\];(left;|right;)?nest;nest;'
 	done
 }

@@ -27,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	scoped(rings_close) struct rings rings = {0};
 	scoped(agent_samples_close) struct agent_samples samples = {0};
+	scoped(python_names_free) struct python_names python = {0};
 	int drains = 0;
 
 	if (!size)
@@ -41,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (error_discard(rings_open(&rings, &config)))
 		abort();
 	agent_samples_open(&samples, &rings, collector_sink(collector), true);
+	samples.python = &python;
 	samples_join(&rings, INT32_MAX);
 	for (size_t at = 1; at + 3 <= size && at + 3 + data[at + 2] <= size;
 	     at += 3U + data[at + 2]) {

@@ -227,6 +227,27 @@ TEST(repeats_keep_their_cpu_their_counts_and_their_library)
 	assert_non_null(strstr(json, "\"cpu\":1,\"self\":10,"));
 }
 
+TEST(a_chain_may_be_longer_than_the_usual_copy_and_wrap_round_the_ring)
+{
+	enum {
+		FRAMES = 30000
+	};
+	scoped(rings_close) struct rings rings = {0};
+	scoped(freep) uint64_t *chain = xcalloc(FRAMES, sizeof(*chain));
+
+	open_rings(&rings, (struct agent_config){0});
+	for (int round = 0; round < 3; round++) {
+		sample(&rings, (struct agent_sample){.chain = FRAMES}, chain, FRAMES);
+		sample(&rings, (struct agent_sample){0}, NULL, 0);
+		assert_ok(rings_drain(&rings));
+	}
+
+	scoped(profile_freep) struct profile *profile = finish(&rings);
+
+	assert_int_equal(samples_in(profile, NULL, COLUMN_SAMPLES), 6);
+	assert_int_equal(rings.losses.malformed, 0);
+}
+
 TEST(nonsense_is_counted_and_skipped)
 {
 	scoped(rings_close) struct rings rings = {0};
@@ -258,4 +279,5 @@ RUN_TESTS(cmocka_unit_test(memory_is_private_and_cannot_shrink),
 	  cmocka_unit_test(slots_are_freed_only_after_their_last_samples),
 	  cmocka_unit_test(marks_counters_branches_and_chains_reach_the_profile),
 	  cmocka_unit_test(repeats_keep_their_cpu_their_counts_and_their_library),
+	  cmocka_unit_test(a_chain_may_be_longer_than_the_usual_copy_and_wrap_round_the_ring),
 	  cmocka_unit_test(nonsense_is_counted_and_skipped))
