@@ -50,7 +50,7 @@ _lib/schedule_ (schedule.h)
 	From a constant list of events to the groups that will be opened.
 
 _lib/symbol_ (module.h)
-	User code's names and frames: ELF, DWARF, JIT maps, disassembly.
+	User code's names and frames: ELF, DWARF, JIT maps and dumps, disassembly.
 
 _lib/kernel_ (percpu.h)
 	kallsyms, kcore, vmlinux and per-CPU variables.

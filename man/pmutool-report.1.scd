@@ -538,12 +538,8 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 	Code with no call frame information is unwound by its frame pointers.
 
 *[jit]*
-	Generated code, named from _/tmp/perf-PID.map_ as perf does. That must be a
-	regular file of at most 64 MiB, not a link, owned by the user or root, and
-	written since the run began. Where lines overlap, the last one wins. The
-	program must be asked to write it, as by *node --perf-basic-prof* or by
-	*java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*. Java's
-	stacks also need *-XX:+PreserveFramePointer*.
+	Generated code, named from the map or the jitdump that its runtime must be
+	asked to write; see *pmutool-runtimes*(7).
 
 *[kernel]*
 	Its functions are named from _/proc/kallsyms_; see THE KERNEL in

@@ -1,0 +1,113 @@
+pmutool-runtimes(7)
+
+# NAME
+
+pmutool-runtimes - profile node, Java and other runtimes that generate code
+
+# DESCRIPTION
+
+A just-in-time compiler makes code that is in no file. pmutool shows it in the
+module *[jit]*, and names it from what the runtime writes for perf: a map or a
+jitdump. That works under every back end, for a command or with *-p*, and for
+a perf.data file.
+
+```
+pmutool record -g -o app.svg node --perf-basic-prof app.js
+```
+
+Most runtimes write names only when asked. If over 5% of the samples lack them,
+a warning says what to give that runtime:
+
+[[ *Runtime*
+:[ *What it needs*
+|  node
+:  *--perf-basic-prof*, or *--perf-prof* for lines too
+|  Deno
+:  *--v8-flags=--perf-basic-prof*
+|  Java
+:  *-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*
+|  .NET
+:  *DOTNET_PerfMapEnabled=1*
+|  Mono
+:  *--jitmap*
+|  Julia
+:  *ENABLE_JITPROFILING=1*
+|  Erlang
+:  *+JPperf true*
+|  LuaJIT
+:  a build with *-DLUAJIT_USE_PERFTOOLS*
+|  PostgreSQL
+:  *jit_profiling_support = on*
+|  Ruby
+:  *--yjit-perf*
+|  Wasmtime
+:  *--profile=perfmap*
+|  QEMU
+:  *-perfmap*
+
+For a JVM that outlives the recording, run *jcmd* _PID_ *Compiler.perfmap* before
+the recording ends. Generated code is unwound by its frame pointers, so except on
+POWER, Java's stacks also need *-XX:+PreserveFramePointer*.
+
+# MAPS
+
+A map is _/tmp/perf-PID.map_, with a line of _START SIZE NAME_ for each function.
+It is read when the profile is saved, so it must still be there, and may have up
+to 64 MiB.
+
+A runtime may put new code where old code was. pmutool notes how the map grows,
+and gives each sample the latest line that was there when it was taken. If there
+was none, it is the first that came later. The map is looked at every 20 ms, and
+every 4 ms while code that has run is being replaced. A sample that was taken
+within that time of a change may get the name from its other side.
+
+A runtime that buffers its map cannot be followed so closely. Java's lists only
+the code that is left at that moment, so a method that was dropped earlier has no
+name, or that of its successor.
+
+# JITDUMP
+
+A jitdump is a file _jit-PID.dump_, in any folder, which the runtime maps so that
+a profiler notices it. It needs no *perf inject*. It gives names, moves and source
+lines, and is preferred to a map. Its unwind tables and its copy of the code are
+not used.
+
+Its records have times, on CLOCK_MONOTONIC or the CPU's counter, so it may be
+written late. Samples at one address share a name for a millisecond at first. In
+a long run that stretch grows, to a 256th of the run or more, which bounds the
+memory. node and Python write the end of their dumps only at exit, so use a map
+with *-p* or *--switch-output*.
+
+Under the *ebb* and *timer* back ends, the dump is noticed when the first samples
+of generated code are read. That may take 100 ms, and the process must live so
+long.
+
+# FORKS AND SHARED MEMORY
+
+A forked child also has the names in its parent's files, as they were at the fork.
+Code counts as generated if it is in anonymous memory, or in a memory file or a
+shared file that is not ELF.
+
+# PERF.DATA
+
+The map or dump must be where the runtime left it, or under *--symfs*. What
+*perf inject --jit* made is read too.
+
+A recording does not say how a map grew, so the last line for an address wins.
+So does the last record of a jitdump, unless perf recorded with *-k mono*, or
+without *-k* for a dump on the CPU's counter. A warning says when over 5% of the
+samples may have a wrong name for that reason.
+
+# WHICH FILES ARE TRUSTED
+
+Anyone can make a file in _/tmp_. So a map or a dump must be a regular file and
+not a link, and belong to the process's user, to you or to root. Any process of
+theirs may have written it. It must have been written to since the process started,
+which may be long before the recording. The files of a perf.data may have any age.
+
+In a container, they are sought under the process's own root, and by the id that
+it has there.
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-record*(1), *pmutool-report*(1), *perf-inject*(1)
