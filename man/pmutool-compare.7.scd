@@ -64,7 +64,7 @@ wherever the two builds' folders lie. So are Python's, except those of a script
 that the command names, which may have another name on each side.
 
 Compilers rename the functions that they specialize or split, as *f.constprop.0*,
-*f.isra.0*, *f.part.0*, *f.cold*, *f.lto_priv.0* or *f.llvm.123*. Where the sides
+*f.isra.0*, *f.part.0*, *f.cold*, *f.lto_priv.0*, *f.llvm.123* or *f.1*. Where the sides
 do not have the same such copies, all of them are one row, *f*. A filter that
 matches any of those names then applies to all.
 
@@ -257,6 +257,9 @@ pprof
 
 Folded stacks
 	65,536 frames in a line. Names and sums are limited as in pprof.
+
+Functions of one name
+	Some thousands are told apart. Past that, the rest share a row.
 
 Counts
 	1 MiB in a line, 4,096 bytes in a row's names, and 4,194,304 lines in a file

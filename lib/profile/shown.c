@@ -7,7 +7,10 @@
 #include <sys/param.h>
 
 enum {
-	MOST_COMPARISONS = 1 << 27 /* a file may have a million functions of one name */
+	/* A file may have a million functions of one name. Most pairs are told apart at a glance.
+	 */
+	MOST_COMPARISONS = 1 << 30,
+	CLOSER_LOOK = 16,
 };
 
 /* A function as one build has it in one run. Those of one `identity` are the same function. */
@@ -20,6 +23,7 @@ struct sighting {
 	bool real;                 /* it is not only inlined */
 	const char *path;          /* its source file, or NULL */
 	uint32_t serial;           /* see demangle_stem() */
+	uint32_t base;             /* the last part of that, or else its unit, as a text */
 	struct sighting *leader;   /* the first in its build that is the same function */
 	struct sighting *identity; /* the first in any build */
 	bool contested;            /* of an identity: some build has another of its name */
@@ -191,19 +195,21 @@ static bool is_global(const struct profile *profile, const struct sighting *one)
 	return text_equal(profile_text(profile, one->is->unit), UNIT_GLOBAL);
 }
 
-static void describe(const struct profile *profile, struct sighting *one)
+static void describe(struct profile *profile, struct sighting *one)
 {
 	const struct profile_function *is = one->is;
 	const bool by_file = one->in_python || !is->unit || is_global(profile, one);
 	const uint32_t path = is->home ?: by_file ? is->file : 0;
 
 	one->path = path ? profile_text(profile, path) : NULL;
+	one->base =
+		profile_add_string(profile, basename(one->path ?: profile_text(profile, is->unit)));
 	free(demangle_stem(profile_text(profile, is->given ?: is->name), &one->serial));
 }
 
 static const char *file_name(const struct profile *profile, const struct sighting *one)
 {
-	return basename(one->path ?: profile_text(profile, one->is->unit));
+	return profile_text(profile, one->base);
 }
 
 /* How many parts two paths share at their ends. */
@@ -248,7 +254,7 @@ static bool are_one(const struct profile *profile, const struct sighting *a,
 		return x->unit == y->unit || is_global(profile, a) || is_global(profile, b);
 	if (x->unit && y->unit)
 		return x->unit == y->unit && x->ordinal == y->ordinal;
-	return text_equal(file_name(profile, a), file_name(profile, b));
+	return a->base == b->base;
 }
 
 /*
@@ -267,10 +273,7 @@ static size_t likeness(const struct profile *profile, const struct sighting *a,
 	if (same_unit && is_global(profile, a))
 		return SIZE_MAX;
 	if (!a->path || !b->path)
-		return !apart && (same_unit ||
-				  text_equal(file_name(profile, a), file_name(profile, b)))
-			       ? 1 + same_number
-			       : 0;
+		return !apart && (same_unit || a->base == b->base) ? 1 + same_number : 0;
 
 	const size_t parts = common_parts(a->path, b->path);
 	const size_t needed = apart || text_ends_with(a->path, "/__init__.py") ? 2 : 1;
@@ -286,10 +289,14 @@ static struct sighting *likeliest(struct settler *settler, const struct sighting
 	size_t most = 0;
 
 	for (struct sighting *other = first; other < end; other++, settler->comparisons++) {
-		const size_t score = (leaders ? other->leader : other->identity) == other
-					     ? likeness(settler->profile, one, other)
-					     : 0;
+		if ((leaders ? other->leader : other->identity) != other ||
+		    (other->base != one->base &&
+		     (!one->is->unit || other->is->unit != one->is->unit)))
+			continue;
 
+		const size_t score = likeness(settler->profile, one, other);
+
+		settler->comparisons += CLOSER_LOOK;
 		best = score > most ? other : best;
 		most = MAX(most, score);
 	}
@@ -319,7 +326,8 @@ static bool identify(struct settler *settler, struct sighting *first, struct sig
 			other++;
 		one->leader = other->leader ?: one;
 		functions += one->leader == one;
-		settler->comparisons += (size_t)(other - build);
+		settler->comparisons +=
+			(size_t)(other - build) * (one->in_python ? 1 : CLOSER_LOOK);
 		if (settler->comparisons > MOST_COMPARISONS)
 			return false;
 	}
@@ -350,9 +358,9 @@ static uint32_t add_label(struct settler *settler, const struct sighting *one,
 	size_t parts = 0;
 
 	for (const struct sighting *other = first; other < end; other++, settler->comparisons++) {
-		if (other == one || other->identity != other ||
-		    !text_equal(file_name(profile, one), file_name(profile, other)))
+		if (other == one || other->identity != other || one->base != other->base)
 			continue;
+		settler->comparisons += CLOSER_LOOK;
 		if (one->path && other->path && one->path != other->path)
 			parts = MAX(parts, common_parts(one->path, other->path));
 		else
@@ -360,7 +368,7 @@ static uint32_t add_label(struct settler *settler, const struct sighting *one,
 	}
 	while (start > whole && (start[-1] != '/' || parts--))
 		start--;
-	for (;; number++, settler->comparisons += 16) {
+	for (;; number++, settler->comparisons += 8 * (size_t)CLOSER_LOOK) {
 		scoped(freep) char *label =
 			xasprintf("%s%c%s%s%.0" PRIu32, profile_text(profile, one->name), SHOWN_AT,
 				  start, number ? "#" : "", number);

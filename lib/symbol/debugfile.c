@@ -56,7 +56,7 @@ char *debugfile_server_failure(void)
 
 		host = host ? host + strlen("://") : *url;
 		if (at && at >= host)
-			memmove(host, at + 1, strlen(at));
+			memmove(host, at + 1, strlen(at + 1) + 1);
 	}
 
 	scoped(freep) char *list = strings_join(&urls, " ");

@@ -25,6 +25,10 @@ enum {
 	LONGEST_SYMBOL = 8192
 };
 
+enum {
+	HASH_DIGITS = 16 /* of Rust's */
+};
+
 /* __MODULE_MOD_NAME, where a submodule is MODULE.SUBMODULE. Fortran's own names are in lower case.
  */
 static char *from_gfortran(const char *module)
@@ -66,9 +70,14 @@ char *demangle_fortran(const char *symbol)
 
 bool demangle_is_rust(const char *symbol)
 {
-	scoped(freep) char *name = *symbol == '_' ? rust_demangle(symbol, 0) : NULL;
+	/* Its older names are C++'s, with a hash as their last part. */
+	for (const char *at = text_after(symbol, "_ZN"); at && (at = strstr(at, "17h")); at++) {
+		const char *hash = at + strlen("17h");
 
-	return name;
+		if (strspn(hash, DIGITS "abcdef") == HASH_DIGITS && hash[HASH_DIGITS] == 'E')
+			return true;
+	}
+	return text_after(symbol, "_R");
 }
 
 /* The length of the text without its last suffix, or `len` if it has none. */
@@ -92,13 +101,17 @@ static size_t drop_suffix(const char *text, size_t len, uint32_t *serial)
 			*serial = (uint32_t)strtoull(text + end + 1, NULL, 10) + 1;
 		return end - size;
 	}
-	return len;
+	/* A bare number, as of a procedure that is inside another. Go's closures have more dots. */
+	if (end == len || !end || strcspn(text, ".") != end)
+		return len;
+	*serial = (uint32_t)strtoull(text + end + 1, NULL, 10) + 1;
+	return end;
 }
 
 char *demangle_stem(const char *name, uint32_t *serial)
 {
 	static const char clone[] = " [clone ", hash[] = "::h";
-	const size_t hash_size = strlen(hash) + 16;
+	const size_t hash_size = strlen(hash) + HASH_DIGITS;
 	size_t len = strlen(name);
 
 	for (size_t before = SIZE_MAX; len && len < before;) {
@@ -113,7 +126,7 @@ char *demangle_stem(const char *name, uint32_t *serial)
 	}
 	/* Other profilers leave Rust's hash on. */
 	if (len > hash_size && text_after(name + len - hash_size, hash) &&
-	    strspn(name + len - hash_size + strlen(hash), DIGITS "abcdef") == 16)
+	    strspn(name + len - hash_size + strlen(hash), DIGITS "abcdef") == HASH_DIGITS)
 		len -= hash_size;
 	return xstrndup(name, len);
 }

@@ -86,7 +86,7 @@ static uint64_t number(struct go_bytes bytes, uint64_t offset, size_t size)
 {
 	uint64_t value = 0;
 
-	if (from(bytes, offset).len >= size)
+	if (bytes.at && from(bytes, offset).len >= size)
 		memcpy(&value, bytes.at + offset, size);
 	return value;
 }

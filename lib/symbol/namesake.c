@@ -38,7 +38,7 @@ static void list_named(struct module *module, const struct intern *names,
 
 		if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			unit = name;
-		if (!module_is_code(&symbol, name))
+		if (!name || !module_is_code(&symbol, name))
 			continue;
 
 		const uint32_t number = intern_find(names, name, strlen(name));

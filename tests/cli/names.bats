@@ -157,7 +157,7 @@ go_program() {
 	equal "$(rows p.pb.gz p.pb.gz --focus '^step$')" 'step@a.c step@b.c'
 	equal "$(rows p.pb.gz --focus '^step@a.c$')" step@a.c
 	for form in --tree=callees --format={svg,speedscope} --sort=line; do
-		contains "$(pmutool report p.pb.gz $form)" step@a.c step@b.c
+		contains "$(pmutool report p.pb.gz "$form")" step@a.c step@b.c
 	done
 	contains "$(pmutool report p.pb.gz --format folded)" 'first;step ' 'second;step '
 	run -0 pmutool report p.pb.gz --source step

@@ -77,6 +77,8 @@ TEST(names_are_demangled_and_lose_their_versions)
 	assert_text(demangle("_RINvCs1234_1a4spinhE.llvm.123"), "a::spin::<u8>");
 	assert_text(demangle("_Z"), "_Z");
 	assert_text(demangle("f"), "f");
+	assert_true(demangle_is_rust("_ZN1a4drop17h83486a813e310ec5E.llvm.1"));
+	assert_false(demangle_is_rust("_ZN1a17hash_the_whole_lotEv"));
 }
 
 TEST(fortran_names_are_demangled_and_no_others)
@@ -103,6 +105,8 @@ TEST(a_stem_lacks_only_what_a_compiler_adds_to_its_copies)
 		{"a::f::h0123456789abcdef", "a::f"},
 		{"main._omp_fn.1.constprop.0", "main._omp_fn.1"},
 		{"f() [clone ._omp_fn.0]", "f() [clone ._omp_fn.0]"},
+		{"inner.3.isra.0", "inner"},
+		{"libc.so.6", "libc.so.6"},
 		{"main.partition", "main.partition"},
 		{"main.run.func1.2", "main.run.func1.2"},
 		{"[a.cold]", "[a.cold]"},
