@@ -534,7 +534,7 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 
 *[cut off]*
 	The root of a stack whose outer frames are missing: it was deeper than the
-	copy of the stack or than 511 frames, or it could not be unwound further.
+	part that could be read or than 65,535 frames, or could not be unwound further.
 	Code with no call frame information is unwound by its frame pointers.
 
 *[jit]*
