@@ -18,7 +18,8 @@ Python's lines as they do any others.
 ```
 
 A Python frame is a function of the module *[python]*, with its file and line. From
-3.11 it has its qualified name, such as *Parser.feed*. Here Python sorts through C,
+3.11 it has its qualified name, such as *Parser.feed*. Where that is not enough, a
+report adds the file and the first line: *<lambda>@app.py#40*. Here Python sorts through C,
 which calls Python back, which calls zlib:
 
 ```

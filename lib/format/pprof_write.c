@@ -218,7 +218,7 @@ static void put_function(struct writer *writer, uint32_t number)
 	pb_put_number(&writer->file, PB_FUNCTION_NAME, function->given ?: function->name);
 	pb_put_number(&writer->file, PB_FUNCTION_SYSTEM_NAME, function->system_name);
 	pb_put_number(&writer->file, PB_FUNCTION_FILE, function->file);
-	if (function->home || function->unit) {
+	if (function->home || function->unit || function->ordinal) {
 		const size_t place = pb_begin(&writer->file, PB_FUNCTION_PLACE);
 
 		pb_put_number(&writer->file, PB_PLACE_HOME, function->home);

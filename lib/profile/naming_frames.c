@@ -166,7 +166,7 @@ static void name_python(struct frame_namer *state, const struct code *code,
 		const uint32_t number = (uint32_t)(item->offset >> 32);
 		const struct python_function function =
 			number == PYTHON_NO_FUNCTION
-				? (struct python_function){PROFILE_INEXACT, ""}
+				? (struct python_function){PROFILE_INEXACT, "", 0}
 				: python_function_at(processes_host(state->processes)->python,
 						     number);
 		const struct profile_line line = {
@@ -174,7 +174,8 @@ static void name_python(struct frame_namer *state, const struct code *code,
 				profile,
 				(struct profile_function){
 					.name = profile_add_string(profile, function.name),
-					.file = profile_add_string(profile, function.path)}),
+					.file = profile_add_string(profile, function.path),
+					.ordinal = function.first_line}),
 			(uint32_t)item->offset};
 
 		state->namer.locations[item->number] =

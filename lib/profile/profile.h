@@ -65,7 +65,7 @@ struct profile_function {
 
 	/* What tells it from others of its name. The last three are as in namesake.h. */
 	uint32_t home; /* the file that defines it, if DWARF says so and it is not global */
-	uint32_t unit, ordinal, has_namesake;
+	uint32_t unit, ordinal, has_namesake; /* a Python function's ordinal is its first line */
 
 	/* If shown_settle() has changed `name`: as it was, and as it is now but without a file. */
 	uint32_t given, bare;

@@ -239,7 +239,7 @@ static bool are_one(const struct profile *profile, const struct sighting *a,
 	const struct profile_function *x = a->is, *y = b->is;
 
 	if (a->in_python)
-		return x->file == y->file;
+		return x->file == y->file && x->ordinal == y->ordinal;
 	if (a->real && b->real && x->system_name == y->system_name && !x->has_namesake &&
 	    !y->has_namesake)
 		return true;
@@ -266,7 +266,7 @@ static size_t likeness(const struct profile *profile, const struct sighting *a,
 {
 	const bool same_unit = a->is->unit && a->is->unit == b->is->unit;
 	const size_t same_number = a->is->ordinal == b->is->ordinal && a->serial == b->serial;
-	const bool apart = are_numbered_apart(a, b);
+	const bool apart = !a->in_python && are_numbered_apart(a, b);
 
 	if (apart && a->module == b->module && profile_module(profile, a->module)->build_id)
 		return 0;
@@ -278,7 +278,13 @@ static size_t likeness(const struct profile *profile, const struct sighting *a,
 	const size_t parts = common_parts(a->path, b->path);
 	const size_t needed = apart || text_ends_with(a->path, "/__init__.py") ? 2 : 1;
 
-	return parts < needed ? 0 : 2 * parts + same_number;
+	if (parts < needed)
+		return 0;
+	/* An edit moves a Python function, but seldom past another of its name. */
+	if (a->in_python)
+		return (parts << 32) -
+		       (MAX(a->is->ordinal, b->is->ordinal) - MIN(a->is->ordinal, b->is->ordinal));
+	return 2 * parts + same_number;
 }
 
 /* Of the sightings from `first` to `end`, the likeliest identity, or with `leaders` the leader. */

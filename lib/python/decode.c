@@ -2,6 +2,7 @@
 
 #include "python/lines.h"
 
+#include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -9,9 +10,14 @@ enum {
 	MOST_BYTES = 32 << 20 /* a program may generate code without end */
 };
 
+struct known_function {
+	uint32_t first_line;
+	char texts[2 * (4 * PYTHON_MOST_TEXT + 1)];
+};
+
 /* The key of one of `codes`. */
 struct known_code {
-	uint32_t function, first_line, minor;
+	uint32_t function, minor;
 	uint8_t table[];
 };
 
@@ -23,9 +29,10 @@ void python_names_free(struct python_names *names)
 
 struct python_function python_function_at(const struct python_names *names, uint32_t function)
 {
-	const char *name = names->functions.keys.at[function].bytes;
+	const char *key = names->functions.keys.at[function].bytes;
+	const char *name = key + offsetof(struct known_function, texts);
 
-	return (struct python_function){name, name + strlen(name) + 1};
+	return (struct python_function){name, name + strlen(name) + 1, *(const uint32_t *)key};
 }
 
 static size_t words_of(struct python_text text)
@@ -58,16 +65,17 @@ static char *put_text(char *out, const uint64_t *words, struct python_text text)
 	return out;
 }
 
-static uint32_t add_known(struct python_names *names, const char *function, size_t function_size,
-			  const struct python_code *code, const void *table, bool may_add)
+static uint32_t add_known(struct python_names *names, const struct known_function *function,
+			  const char *end, const struct python_code *code, const void *table,
+			  bool may_add)
 {
+	const size_t function_size = (size_t)(end - (const char *)function);
 	const size_t size = sizeof(struct known_code) + code->table_size;
 	scoped(freep) struct known_code *key = xcalloc(size, 1);
 
-	*key = (struct known_code){
-		may_add ? intern_add(&names->functions, function, function_size)
-			: intern_find(&names->functions, function, function_size),
-		code->first_line, code->minor};
+	key->function = may_add ? intern_add(&names->functions, function, function_size)
+				: intern_find(&names->functions, function, function_size);
+	key->minor = code->minor;
 	memcpy(key->table, table, code->table_size);
 	return may_add ? intern_add(&names->codes, key, size)
 		       : intern_find(&names->codes, key, size);
@@ -76,18 +84,21 @@ static uint32_t add_known(struct python_names *names, const char *function, size
 static uint32_t add_code(struct python_names *names, const struct python_code *code,
 			 const uint64_t *words)
 {
-	static const char later[] = "[later functions]\0";
-	char function[2 * (4 * PYTHON_MOST_TEXT + 1)];
-	const char *end = put_text(put_text(function, words, code->name),
-				   words + words_of(code->name), code->file);
-	const uint32_t number = add_known(
-		names, function, (size_t)(end - function), code,
-		words + words_of(code->name) + words_of(code->file),
-		intern_bytes(&names->functions) + intern_bytes(&names->codes) < MOST_BYTES);
+	static const struct known_function later = {0, "[later functions]"};
+	const uint64_t *file = words + words_of(code->name);
+	const bool has_room =
+		intern_bytes(&names->functions) + intern_bytes(&names->codes) < MOST_BYTES;
+	struct known_function function;
 
-	return number != INTERN_NONE
-		       ? number
-		       : add_known(names, later, sizeof(later), &(struct python_code){0}, "", true);
+	function.first_line = MIN(code->first_line, INT32_MAX);
+
+	const char *end = put_text(put_text(function.texts, words, code->name), file, code->file);
+	const uint32_t number =
+		add_known(names, &function, end, code, file + words_of(code->file), has_room);
+
+	return number != INTERN_NONE ? number
+				     : add_known(names, &later, strchr(later.texts, 0) + 2,
+						 &(struct python_code){0}, "", true);
 }
 
 static bool is_text(struct python_text text)
@@ -122,14 +133,14 @@ static struct python_frame frame_in(struct python_slot *slot, const struct pytho
 	const struct intern_key *key = &names->codes.keys.at[slot->code - 1];
 	const struct known_code *code = key->bytes;
 
-	if (slot->offset != offset)
-		slot->line = offset == UINT32_MAX
-				     ? 0
-				     : python_line(&(struct python_lines){code->table,
-									  key->size - sizeof(*code),
-									  code->first_line,
-									  (uint16_t)code->minor},
-						   offset);
+	if (slot->offset != offset) {
+		const struct python_lines lines = {
+			code->table, key->size - sizeof(*code),
+			python_function_at(names, code->function).first_line,
+			(uint16_t)code->minor};
+
+		slot->line = offset == UINT32_MAX ? 0 : python_line(&lines, offset);
+	}
 	slot->offset = offset;
 	return (struct python_frame){code->function, slot->line};
 }

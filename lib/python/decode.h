@@ -8,7 +8,7 @@
 
 /* All the code that captures have described. The same code in many processes is kept once. */
 struct python_names {
-	struct intern functions; /* each a name, a zero and a path */
+	struct intern functions; /* each a first line, a name, a zero and a path */
 	struct intern codes;
 };
 
@@ -16,6 +16,7 @@ void python_names_free(struct python_names *names);
 
 struct python_function {
 	const char *name, *path;
+	uint32_t first_line;
 };
 
 struct python_function python_function_at(const struct python_names *names, uint32_t function);

@@ -154,6 +154,15 @@ static void abridge(struct builder *builder, struct stack *stack)
 
 	if (!names)
 		return;
+	/* All that is outside a script is the interpreter's start, unless a program embeds it. */
+	for (uint32_t i = stack->depth; i--;) {
+		const struct stacks_name *name = &names[stack->names[i]];
+		const bool python = profile_is_python(builder->query->profile, name->module);
+
+		stack->depth = python ? i + 1 : stack->depth;
+		if (python || name->own)
+			break;
+	}
 	while (stack->depth > 1 && names[stack->names[stack->depth - 1]].startup)
 		stack->depth--;
 	while (own < stack->depth && !names[stack->names[own]].own)

@@ -70,6 +70,18 @@ line_of() {
 	split_under '^[^[]*family;in_child' 8
 }
 
+@test "two functions of one name in one file have a row each, which an edit above them does not change" {
+	mkdir new
+	(echo && cat "$SCRIPT") >new/pythonic.py
+	pmutool record -q -g --backend timer -o old.pb.gz "$PYTHON" -S "$SCRIPT" namesakes 0.4
+	first=$(line_of 'range(30000)')
+	run -0 pmutool report old.pb.gz
+	contains "$output" "<lambda>@pythonic.py#$first " "<lambda>@pythonic.py#$((first + 3)) "
+	lacks "${output##*then its callers}" PyEval_EvalCode
+	pmutool record -q -g --backend timer -o new.pb.gz "$PYTHON" -S new/pythonic.py namesakes 0.4
+	equal "$(pmutool report --diff old.pb.gz new.pb.gz | grep -c '<lambda>')" 2
+}
+
 @test "code that takes the address of freed code has its own name" {
 	HOW='--backend timer' pythonic generated 0.5
 	part_is ';make_crc;by_crc|;make_adler;by_adler' ';by_(crc|adler)' 100 100

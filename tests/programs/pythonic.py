@@ -10,9 +10,11 @@ DATA = bytes(range(256)) * 64
 
 
 def rounds():
-    """Uneven lengths, so that no sampling period can keep step."""
+    """Random lengths, so that no sampling period can keep step."""
+    seed = 1
     for number in itertools.count():
-        yield 400 + number * 7919 % 400
+        seed = seed * 48271 % 2147483647
+        yield 100 + seed % 1000
         if number % 8 == 0 and time.thread_time() > SECONDS:
             return
 
@@ -117,6 +119,16 @@ def generated():
         space = {}
         exec(f"def make_{name}(work):\n for _ in 'abcdefgh': work()", space)
         space.pop(f"make_{name}")((by_crc, by_adler)[number % 2])
+
+
+def namesakes():
+    twins = [lambda: sum(range(30000))]
+
+    # Both are called <lambda>.
+    twins += [lambda: sum(range(10000))]
+    for _ in rounds():
+        for twin in twins:
+            twin()
 
 
 def touch(pages):
