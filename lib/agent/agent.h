@@ -148,6 +148,15 @@ static inline pid_t agent_tid(void)
 	return (pid_t)syscall(SYS_gettid);
 }
 
+/*
+ * The kernel reads a signal mask before it looks at what to do with it, so this call tells whether
+ * an address can be read, and does nothing. Sandboxes allow it, unlike process_vm_readv().
+ */
+static inline bool agent_can_read(uint64_t address)
+{
+	return syscall(SYS_rt_sigprocmask, -1L, address, NULL, sizeof(uint64_t)) && errno == EINVAL;
+}
+
 /* Raises a number that threads share to at least `least`. */
 static inline void agent_raise(uint64_t *number, uint64_t least)
 {

@@ -15,22 +15,14 @@ struct own_memory {
 
 static struct python_runtime runtime;
 static unsigned int page_shift;
-
-/*
- * The kernel reads a signal mask before it looks at what to do with it, so this call tells whether
- * an address can be read, and does nothing. Sandboxes allow it, unlike process_vm_readv().
- */
-static bool is_readable(uint64_t address)
-{
-	return syscall(SYS_rt_sigprocmask, -1L, address, NULL, sizeof(uint64_t)) && errno == EINVAL;
-}
+static PER_THREAD struct python_seen seen;
 
 static const uint64_t *own_block(struct python_memory *memory, uint64_t address)
 {
 	const uint64_t page = address >> page_shift;
 	uint64_t *known = &((struct own_memory *)memory)->pages[page % KNOWN_PAGES];
 
-	if (!page || (*known != page && !is_readable(address)))
+	if (!page || (*known != page && !agent_can_read(address)))
 		return NULL;
 	*known = page;
 	return (const uint64_t *)address;
@@ -68,7 +60,7 @@ bool python_record(uint32_t most_frames)
 {
 	KEEP_ERRNO;
 	/* The thread's slot has a new serial after a fork, so its code is described again. */
-	const struct python_thread thread = {self.channel.serial, pthread_self(), self.tid};
+	const struct python_thread thread = {self.channel.serial, pthread_self(), self.tid, &seen};
 	struct word_ring out = channel_words(&self.channel);
 	struct own_memory own;
 

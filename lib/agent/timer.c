@@ -74,6 +74,24 @@ static bool put_addresses(struct word_ring *out, const uint64_t *at, const uint6
 	return at >= end;
 }
 
+/*
+ * How much of the stack is to be read. Nothing says where another stack than the thread's ends,
+ * such as a coroutine's; and a program may have put a guard page in the middle of the thread's.
+ */
+static uint64_t readable_stack(uint64_t sp)
+{
+	const uint64_t page = (uint64_t)getpagesize();
+	const uint64_t most =
+		agent.config.outer_stacks ? UNWIND_MOST_STACK : (uint16_t)agent.config.stack_bytes;
+	const uint64_t end =
+		sp >= self.stack_low && sp < self.stack_high ? MIN(self.stack_high, sp + most) : sp;
+	uint64_t next = sp;
+
+	while (next < end && agent_can_read(next))
+		next = (next | (page - 1)) + 1;
+	return MIN(next, end) - sp;
+}
+
 static void take_sample(const ucontext_t *context, uint64_t weight)
 {
 	uint64_t regs[UNWIND_REGS];
@@ -86,9 +104,7 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 				      .stamp = agent_stamp(),
 				      .region = self.region};
 
-	/* Nothing says where any other stack ends, such as a coroutine's. */
-	const uint64_t left =
-		sp >= self.stack_low && sp < self.stack_high ? self.stack_high - sp : 0;
+	const uint64_t left = readable_stack(sp);
 	const uint64_t wanted = MIN(left, (uint16_t)agent.config.stack_bytes);
 
 	if (agent.has_python && python_record(PYTHON_MOST_FRAMES))
@@ -109,10 +125,8 @@ static void take_sample(const ucontext_t *context, uint64_t weight)
 
 	if (channel_put(&out, parts, sizeof(parts) / sizeof(*parts))) {
 		out.end -= word_ring_room(&out) / 8;
-		if (whole && agent.config.outer_stacks)
-			whole = put_addresses(&out, stack + sample.stack,
-					      stack + MIN(left, UNWIND_MOST_STACK) /
-							      sizeof(uint64_t));
+		whole = whole &&
+			put_addresses(&out, stack + sample.stack, stack + left / sizeof(uint64_t));
 		channel_commit(&self.channel, &out, RECORD_SAMPLE);
 	} else {
 		self.channel.slot->lost++;

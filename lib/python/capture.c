@@ -22,6 +22,7 @@ struct capturing {
 	struct python_memory *memory;
 	const struct python_thread *thread;
 	struct word_ring *out;
+	uint32_t depth, most_frames;
 	const uint64_t *block;
 	uint64_t block_address;
 	bool failed; /* some read has */
@@ -65,40 +66,6 @@ static uint64_t first_frame(struct capturing *capture, uint64_t state)
 	return minor == 11   ? load(capture, frame + WORD)
 	       : minor == 12 ? load(capture, frame)
 			     : frame;
-}
-
-/* A thread that C code started gets a new state for each call into Python. */
-static uint64_t find_frame(struct capturing *capture)
-{
-	const struct python_thread *thread = capture->thread;
-	const struct python_layout *at = capture->at;
-	const uint64_t key = mix(mix(thread->process, thread->descriptor), thread->tid);
-	struct python_seen *seen = &capture->reader->seen[key % PYTHON_SEEN];
-
-	if (seen->thread != key)
-		*seen = (struct python_seen){.thread = key};
-
-	uint64_t frame = seen->state ? first_frame(capture, seen->state) : 0;
-	uint32_t looked = 0;
-
-	if (frame || seen->skips) {
-		seen->skips -= !frame;
-		return frame;
-	}
-	for (uint64_t interpreter = load(capture, capture->runtime->address + at->interpreters);
-	     interpreter && looked++ < MOST_THREADS;
-	     interpreter = load(capture, interpreter + at->next_interpreter)) {
-		for (uint64_t state = load(capture, interpreter + at->threads);
-		     state && looked++ < MOST_THREADS;
-		     state = load(capture, state + at->next_thread)) {
-			if ((frame = first_frame(capture, state))) {
-				seen->state = state;
-				return frame;
-			}
-		}
-	}
-	seen->skips = looked / FREE_SEARCH;
-	return 0;
 }
 
 static bool is_code(struct capturing *capture, uint64_t object)
@@ -193,7 +160,7 @@ static uint32_t offset_in_code(struct capturing *capture, uint64_t frame, uint64
  * Code that a loop generates can repeat even that. The hash of the name tells it apart, and is read
  * for the innermost frames only, since it lies elsewhere in memory.
  */
-static bool add_frame(struct capturing *capture, uint64_t frame, uint64_t depth)
+static bool add_frame(struct capturing *capture, uint64_t frame)
 {
 	const struct python_layout *at = capture->at;
 	const uint32_t of_name = UINT16_MAX;
@@ -214,9 +181,9 @@ static bool add_frame(struct capturing *capture, uint64_t frame, uint64_t depth)
 	const bool seems_known = (*described & ~(uint64_t)of_name) == identity;
 
 	/* This is the interpreter's own, which checks what __init__ returned. */
-	if (name == file && capture->runtime->minor >= 13)
+	if (name == file && !(uint32_t)load(capture, code + at->first_line))
 		return !capture->failed;
-	identity |= of_name & (seems_known && depth >= CHECKED_NAMES
+	identity |= of_name & (seems_known && capture->depth >= CHECKED_NAMES
 				       ? *described
 				       : load(capture, name + at->header + WORD));
 	word_ring_put(capture->out, offset | slot << PYTHON_SLOT_SHIFT |
@@ -227,31 +194,83 @@ static bool add_frame(struct capturing *capture, uint64_t frame, uint64_t depth)
 	return true;
 }
 
+/* False if it had to cut the stack off. */
+static bool add_frames(struct capturing *capture, uint64_t frame)
+{
+	const uint16_t minor = capture->runtime->minor;
+	struct word_ring *out = capture->out;
+
+	for (capture->failed = false; frame; capture->depth++) {
+		const uint64_t start = out->next;
+		/* Before 3.11 each frame is a run. In 3.11 this byte marks the first of one. */
+		const uint8_t owner =
+			minor < 11 ? 1 : (uint8_t)load(capture, frame + capture->at->owner);
+		const bool only_marks = minor >= 12 && owner >= OWNED_BY_C;
+		const uint64_t previous = load(capture, frame + capture->at->previous);
+
+		if (capture->failed || capture->depth == capture->most_frames ||
+		    word_ring_room(out) <= LAST_WORDS ||
+		    (!only_marks && !add_frame(capture, frame))) {
+			out->next = start;
+			word_ring_put(out, PYTHON_CUT);
+			return false;
+		}
+		if (minor >= 12 ? only_marks : owner)
+			word_ring_put(out, PYTHON_END_OF_RUN);
+		frame = previous;
+	}
+	return true;
+}
+
+/*
+ * A thread that runs a subinterpreter has a state there, and one in the interpreter that called it.
+ * The newer interpreter comes first in the list. Gives how many states it looked at.
+ */
+static uint32_t search(struct capturing *capture, uint64_t interpreter)
+{
+	const struct python_layout *at = capture->at;
+	uint32_t looked = 0;
+
+	for (; interpreter && looked++ < MOST_THREADS;
+	     interpreter = load(capture, interpreter + at->next_interpreter)) {
+		uint64_t state = load(capture, interpreter + at->threads), frame = 0;
+
+		while (state && looked++ < MOST_THREADS && !(frame = first_frame(capture, state)))
+			state = load(capture, state + at->next_thread);
+		if (frame)
+			capture->thread->seen->state = state;
+		if (!add_frames(capture, frame))
+			break;
+	}
+	return looked;
+}
+
 void python_capture(struct python_reader *reader, const struct python_runtime *runtime,
 		    struct python_memory *memory, const struct python_thread *thread,
 		    uint32_t most_frames, struct word_ring *out)
 {
-	struct capturing capture = {reader, runtime, &runtime->at, memory, thread, .out = out};
-	uint64_t frame = word_ring_room(out) ? find_frame(&capture) : 0;
+	struct capturing capture = {
+		reader, runtime, &runtime->at, memory, thread, out, .most_frames = most_frames};
+	const uint64_t key = mix(mix(thread->process, thread->descriptor), thread->tid);
+	struct python_seen *seen = thread->seen;
 
-	capture.failed = false;
-	for (uint64_t depth = 0; frame; depth++) {
-		const uint64_t start = out->next;
-		/* Before 3.11 each frame is a run. In 3.11 this byte marks the first of one. */
-		const uint8_t owner = runtime->minor < 11
-					      ? 1
-					      : (uint8_t)load(&capture, frame + runtime->at.owner);
-		const bool only_marks = runtime->minor >= 12 && owner >= OWNED_BY_C;
-		const uint64_t previous = load(&capture, frame + runtime->at.previous);
+	if (seen->thread != key)
+		*seen = (struct python_seen){.thread = key};
+	if (!word_ring_room(out))
+		return;
 
-		if (capture.failed || depth == most_frames || word_ring_room(out) <= LAST_WORDS ||
-		    (!only_marks && !add_frame(&capture, frame, depth))) {
-			out->next = start;
-			word_ring_put(out, PYTHON_CUT);
-			return;
-		}
-		if (runtime->minor >= 12 ? only_marks : owner)
-			word_ring_put(out, PYTHON_END_OF_RUN);
-		frame = previous;
+	/* A thread that C code started gets a new state for each call into Python. */
+	const uint64_t newest = load(&capture, runtime->address + runtime->at.interpreters);
+	const bool is_alone = !load(&capture, newest + runtime->at.next_interpreter);
+	const uint64_t frame = is_alone && seen->state ? first_frame(&capture, seen->state) : 0;
+
+	if (frame) {
+		add_frames(&capture, frame);
+	} else if (seen->skips) {
+		seen->skips--;
+	} else {
+		const uint32_t looked = search(&capture, newest);
+
+		seen->skips = capture.depth ? 0 : looked / FREE_SEARCH;
 	}
 }

@@ -19,7 +19,6 @@
 enum {
 	PYTHON_BLOCK = 512,  /* bytes of memory that are asked for at a time */
 	PYTHON_SLOTS = 2048, /* code objects that a reader remembers having described */
-	PYTHON_SEEN = 16,    /* threads whose state it remembers */
 	PYTHON_MOST_FRAMES = 32768,
 	PYTHON_MOST_TEXT = 1024,  /* characters of a name or a path */
 	PYTHON_MOST_TABLE = 32768 /* bytes of a table of lines */
@@ -54,18 +53,21 @@ typedef uint64_t python_lookup(const void *module, const char *name);
 bool python_identify(python_lookup *lookup, const void *module, struct python_memory *memory,
 		     struct python_runtime *runtime);
 
+/* Where a thread's state was found, to spare the next search. A zeroed one is new. */
+struct python_seen {
+	uint64_t thread, state;
+	uint32_t skips; /* of searches, for a thread that had no frames */
+};
+
 struct python_thread {
 	uint64_t process;    /* any number that tells it from the reader's other processes */
 	uint64_t descriptor; /* an address in the thread's pthread_t, or 0 */
 	uint32_t tid; /* in the process's own namespace; it counts if there is no descriptor */
+	struct python_seen *seen; /* it may have been another thread's */
 };
 
 /* What one capture leaves for the next. A zeroed one is new. */
 struct python_reader {
-	struct python_seen {
-		uint64_t thread, state;
-		uint32_t skips; /* of searches, for a thread that had no frames */
-	} seen[PYTHON_SEEN];
 	uint64_t code_type;
 	uint64_t described[PYTHON_SLOTS];
 };

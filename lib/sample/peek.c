@@ -32,6 +32,7 @@ struct peeker {
 	uint64_t blocks[MOST_BLOCKS][PYTHON_BLOCK / sizeof(uint64_t)];
 
 	uint64_t ends[64]; /* of stacks, by pid. Another process's is far from this one's.  */
+	struct python_seen seen[1 << 14]; /* by thread id */
 	struct python_reader reader;
 	uint64_t words[CAPTURE_WORDS];
 };
@@ -158,7 +159,8 @@ static void read_python(struct peeker *peeker, const struct python_runtime *runt
 	}
 	python_capture(&peeker->reader, runtime, &peeker->memory,
 		       &(struct python_thread){runtime->address ^ (uint64_t)peek->pid << 32,
-					       descriptor, peeker->inner_tid},
+					       descriptor, peeker->inner_tid,
+					       &peeker->seen[peek->tid % ARRAY_LEN(peeker->seen)]},
 		       PYTHON_MOST_FRAMES, &out);
 	for (size_t i = 0; i < out.next; i++)
 		vec_push(&peek->python, peeker->words[i]);

@@ -19,6 +19,7 @@ enum {
 	PROMPT_NS = 150000, /* taking a sample and waking a thread never takes that long */
 	SHORTEST_SLICE_NS = 100000,
 	REST_US = 200,
+	BURST_NS = 20000000,
 	MOST_THREADS = 4, /* that are peeked at after one waking */
 };
 
@@ -44,7 +45,8 @@ struct sentry {
 	struct sentry_peek *spare;
 	struct peeker *peeker;
 	uint64_t *record;
-	long switches; /* before it last went to sleep */
+	uint64_t paid_ns; /* by when it will have left its CPU as much time as it took */
+	long switches;    /* before it last went to sleep */
 
 	/* Ours. */
 	struct sentry_peek *first, **end;
@@ -149,6 +151,20 @@ static bool outranks(const struct sentry *sentry, const struct decoder_glimpse *
 	return sentry->real_time && !(sched_getscheduler((pid_t)sample->tid) & others);
 }
 
+/* A change of its cpuset or affinity moves it, as does a CPU that goes offline. */
+static bool is_at_post(const struct sentry *sentry)
+{
+	return sched_getcpu() == (int)sentry->rings->ring.cpu;
+}
+
+static bool post(const struct sentry *sentry)
+{
+	struct cpuset own = {0};
+
+	cpuset_add(&own, (int)sentry->rings->ring.cpu);
+	return sched_setaffinity(sentry->tid, sizeof(own), (const cpu_set_t *)&own) == 0;
+}
+
 static long count_switches(void)
 {
 	struct rusage usage = {0};
@@ -167,7 +183,7 @@ static bool kept_waiting(const struct sentry *sentry, const struct decoder_glimp
 	return ((peek->stack.len * sizeof(uint64_t) <= sentry->orders->full_copy &&
 		 is_recent(sample)) ||
 		procfs_is_on_cpu(sample->tid, sentry->rings->ring.cpu)) &&
-	       count_switches() == sentry->switches + 1;
+	       count_switches() == sentry->switches + 1 && is_at_post(sentry);
 }
 
 static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
@@ -179,13 +195,14 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 	const bool deep = LOAD(orders->deep) || sample->copied == orders->full_copy;
 	struct sentry_peek *peek = sentry->spare ?: take_all(&sentry->returned);
 	const size_t before = peek ? bytes_of(peek) : 0;
+	const bool is_full = LOAD(orders->bytes) > orders->most_bytes;
 
 	sentry->spare = peek;
 	if (!runtime && !deep)
 		return;
 	if (!peek && LOAD(orders->bytes) > orders->most_bytes / 2)
 		eventfd_write(orders->alarm, 1);
-	if (!peek && LOAD(orders->bytes) > orders->most_bytes)
+	if (!peek && is_full)
 		return;
 	sentry->peeker = sentry->peeker ?: peeker_new();
 	sentry->spare = peek = peek ?: xcalloc(1, sizeof(*peek));
@@ -200,7 +217,7 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 	const struct python_runtime copy = runtime ? *runtime : (struct python_runtime){0};
 
 	peeker_read(sentry->peeker, copy.known ? &copy : NULL,
-		    deep && peek->prompt ? sample->copied : SIZE_MAX, &peek->peek);
+		    deep && peek->prompt && !is_full ? sample->copied : SIZE_MAX, &peek->peek);
 	__atomic_fetch_add(&orders->bytes, bytes_of(peek) - before, __ATOMIC_RELAXED);
 	if (!peek->peek.stack.len && !peek->peek.python.len)
 		return;
@@ -212,11 +229,15 @@ static void peek_at(struct sentry *sentry, const struct decoder_glimpse *sample)
 /* With --wall, preempting a thread brings a second sample of it, and one peek serves both. */
 static void look(struct sentry *sentry)
 {
+	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	struct glimpses samples;
 
 	samples.len = 0;
 	for (size_t i = 0; i < sentry->ring_count; i++)
 		read_ring(sentry, &sentry->rings[i], &samples);
+	/* At a high rate, deep stacks would leave the program no time. */
+	if (sentry->paid_ns > start + BURST_NS)
+		return;
 	for (size_t i = 0; i < samples.len; i++) {
 		/* Looking at its own samples would bring more of them, without end. */
 		if (samples.at[i].tid == (uint32_t)sentry->tid)
@@ -224,6 +245,7 @@ static void look(struct sentry *sentry)
 		else
 			peek_at(sentry, &samples.at[i]);
 	}
+	sentry->paid_ns = MAX(sentry->paid_ns, start) + 2 * (clock_ns(CLOCK_MONOTONIC) - start);
 }
 
 /* Without privilege, a short time slice makes Linux 6.12 and later run a thread sooner. */
@@ -260,6 +282,8 @@ static void *stand_guard(void *arg)
 		look(sentry);
 		if (locked)
 			pthread_mutex_unlock(&sentry->peeking);
+		if (!is_at_post(sentry))
+			post(sentry);
 	}
 	return NULL;
 }
@@ -268,7 +292,6 @@ struct sentry *sentry_start(struct sentry_orders *orders, const struct perf_ring
 			    size_t count)
 {
 	struct sentry *sentry = xcalloc(1, sizeof(*sentry));
-	struct cpuset own = {0};
 
 	*sentry = (struct sentry){orders, .ring_count = count, .peeking = PTHREAD_MUTEX_INITIALIZER,
 				  .end = &sentry->first};
@@ -282,8 +305,7 @@ struct sentry *sentry_start(struct sentry_orders *orders, const struct perf_ring
 	 */
 	sentry->tid = thread_tid(sentry->thread);
 	sentry->real_time = give_priority(sentry->tid);
-	cpuset_add(&own, (int)rings->cpu);
-	if (sched_setaffinity(sentry->tid, sizeof(own), (const cpu_set_t *)&own))
+	if (!post(sentry))
 		sentry_stop(take(sentry));
 	return sentry;
 }
@@ -349,6 +371,20 @@ static void decode(struct sentry *sentry, struct python_names *names, struct sen
 		peek->python.len = 0;
 }
 
+/* Using a peek again spares the thread page faults, but other sentries may need the room. */
+static void give_back(struct sentry *sentry, struct sentry_peek *peek)
+{
+	struct sentry_orders *orders = sentry->orders;
+
+	if (LOAD(orders->bytes) <= orders->most_bytes / 4 * 3) {
+		push(&sentry->returned, peek);
+		return;
+	}
+	__atomic_fetch_sub(&orders->bytes, bytes_of(peek), __ATOMIC_RELAXED);
+	peek->next = NULL;
+	free_peeks(peek);
+}
+
 struct sentry_peek *sentry_find(struct sentry *sentry, struct python_names *names, uint64_t time_ns)
 {
 	for (bool wait = true;;) {
@@ -370,6 +406,6 @@ struct sentry_peek *sentry_find(struct sentry *sentry, struct python_names *name
 			return peek;
 		sentry->first = peek->next;
 		sentry->end = sentry->first ? sentry->end : &sentry->first;
-		push(&sentry->returned, peek);
+		give_back(sentry, peek);
 	}
 }

@@ -28,6 +28,24 @@ deep() {
 	await eval 'deep -p "$TARGET" --timeout 400 && judge_depths 10 99 40'
 }
 
+@test "a guard page in the middle of a stack does no harm" {
+	for bytes in 100 100000; do
+		deep --backend timer depths 0.1 1 $bytes guard
+		contains "$(cat deep.folded)" ";alternate;left;nest;left_leaf"
+	done
+}
+
+@test "a sentry that is moved off its CPU invents no stack" {
+	needs_promptness
+	read -r first second _ < <(taskset -cp $$ | sed 's/.*: //; s/[-,]/ /g')
+	[[ $second ]] || skip "it needs two CPUs"
+	launch taskset -c "$second" depths 60 1 100000
+	pmutool record -q -g -F 2000 -p "$TARGET" --timeout 600 -o deep.folded &
+	while kill -0 $! 2>/dev/null; do taskset -acp "$first" $! >/dev/null 2>&1 || true; done
+	wait $!
+	judge_depths 1 0
+}
+
 @test "--stack-size is a limit" {
 	for backend in timer perf; do
 		[[ $backend == timer ]] || needs_perf_events

@@ -82,6 +82,14 @@ line_of() {
 	equal "$(pmutool report --diff old.pb.gz new.pb.gz | grep -c '<lambda>')" 2
 }
 
+@test "a subinterpreter's frames stand on its caller's, and a function may have its file's name" {
+	HOW='--backend timer'
+	pythonic nested 0.3
+	part_is ';nested;.*<module>;inner' ';nested' 60 100
+	pythonic eponym 0.2
+	part_is ';eponym;work;split' ';split' 100 100
+}
+
 @test "code that takes the address of freed code has its own name" {
 	HOW='--backend timer' pythonic generated 0.5
 	part_is ';make_crc;by_crc|;make_adler;by_adler' ';by_(crc|adler)' 100 100

@@ -39,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped(python_names_free) struct python_names names = {0};
 	scoped(freep) uint64_t *room = xcalloc(ROOM, sizeof(*room));
 	struct python_memory memory = {block_at};
+	struct python_seen seen = {0};
 	struct python_stack stack = {0};
 	struct python_runtime runtime;
 
@@ -53,8 +54,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t round = 0; runtime.known && round < 3; round++) {
 		struct word_ring out = {room, UINT64_MAX, 0, round == 1 ? ROOM : size % ROOM};
 
-		python_capture(&reader, &runtime, &memory, &(struct python_thread){1, 0x1000, 1},
-			       PYTHON_MOST_FRAMES, &out);
+		python_capture(&reader, &runtime, &memory,
+			       &(struct python_thread){1, 0x1000, 1, &seen}, PYTHON_MOST_FRAMES,
+			       &out);
 		if (out.next > out.end || !python_decode(&decoder, &names, room, out.next, &stack))
 			abort();
 	}

@@ -1,13 +1,16 @@
 /*
- * depths SECONDS CALLS BYTES [thread]: works under that many calls, each with a frame of that size.
- * left() always leads to left_leaf() and right() to right_leaf(), and they change every few
+ * depths SECONDS CALLS BYTES [thread|guard]: works under that many calls, each with a frame of that
+ * size. left() always leads to left_leaf() and right() to right_leaf(), and they change every few
  * microseconds, so a stack that is put together from two moments shows.
  */
 #include "tests/programs/burn.h"
 
 #include <alloca.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 BURNER(left_leaf)
 BURNER(right_leaf)
@@ -46,6 +49,16 @@ DISTINCT static void *alternate(void *arg)
 	return arg;
 }
 
+/* As a program does that keeps its coroutines' stacks in an array. */
+static int under_guard(void)
+{
+	const size_t page = (size_t)getpagesize();
+	char *room = alloca(2 * page), *guard = room + -(uintptr_t)room % page;
+
+	return mprotect(guard, page, PROT_NONE) || alternate(NULL) ||
+	       mprotect(guard, page, PROT_READ | PROT_WRITE);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -57,5 +70,7 @@ int main(int argc, char **argv)
 	bytes = strtoul(argv[3], NULL, 10);
 	if (argc == 4)
 		return alternate(NULL) != NULL;
+	if (*argv[4] == 'g')
+		return under_guard();
 	return pthread_create(&thread, NULL, alternate, NULL) || pthread_join(thread, NULL);
 }

@@ -121,6 +121,23 @@ def generated():
         space.pop(f"make_{name}")((by_crc, by_adler)[number % 2])
 
 
+def eponym():
+    space = {"split": split}
+    exec(compile("def work(): split()", "work", "exec"), space)
+    space["work"]()
+
+
+def nested():
+    """The main interpreter calls another, in the same thread."""
+    name = "_interpreters" if sys.version_info >= (3, 13) else \
+        "_xxsubinterpreters"
+    module = __import__(name)
+    module.run_string(module.create(), f"""import time
+def inner():
+    while time.thread_time() < {SECONDS}: sum(range(9999))
+inner()""")
+
+
 def namesakes():
     twins = [lambda: sum(range(30000))]
 
