@@ -113,7 +113,7 @@ void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction)
 		instruction->distance = 4 * instruction_field(word, 2, 24);
 		break;
 	case 19:
-		instruction->flow = flow_through_register(word, always);
+		instruction->flow = (uint8_t)flow_through_register(word, always);
 		break;
 	case 20 ... 23: /* rotations, and logic with a number */
 	case 25 ... 30:

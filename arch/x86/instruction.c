@@ -195,7 +195,8 @@ static void add_effects(const struct x86_parts *parts, struct decoded *out)
 	switch (parts->opcode) {
 	case 0x50 ... 0x57: /* push */
 		instruction_add(out, EFFECT_STORE, named, RSP, -8);
-		/* fall through */
+		instruction_add(out, EFFECT_SET, RSP, RSP, -8);
+		break;
 	case 0x68:
 	case 0x6a:
 	case 0x9c:
@@ -242,7 +243,7 @@ void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction)
 	instruction->length = (uint8_t)(parts.next - bytes);
 	if (shape == 'x' || shape == 'p' || instruction->length > INSTRUCTION_LONGEST)
 		return;
-	instruction->flow = flow_of(&parts);
+	instruction->flow = (uint8_t)flow_of(&parts);
 	instruction->distance = (int32_t)((int64_t)parts.number + instruction->length);
 	if (!parts.map)
 		add_effects(&parts, instruction);

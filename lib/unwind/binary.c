@@ -25,6 +25,7 @@ void binaries_free(struct binaries *binaries)
 {
 	intern_free(&binaries->rules);
 	free(binaries->blocks);
+	free(binaries->memos);
 }
 
 void binary_free(struct binary *binary)
@@ -81,7 +82,7 @@ static inline const uint8_t *code_at(const struct binary *binary, uint64_t addre
 	all->blocks = all->blocks ?: xcalloc(BLOCKS, sizeof(*all->blocks));
 
 	struct binary_block *block =
-		&all->blocks[(address / BLOCK_SIZE + (uintptr_t)binary / 16) % BLOCKS];
+		&all->blocks[(address / BLOCK_SIZE + binary->number * UINT64_C(97)) % BLOCKS];
 
 	if (block->binary != binary || block->start != address - at || at < block->first ||
 	    at >= block->end)

@@ -13,10 +13,12 @@ struct binaries {
 	const struct unwind_arch *arch;
 	struct intern rules;
 	struct binary_block *blocks; /* the code that was read last */
+	struct forward_memo *memos;  /* for forward.c */
 };
 
 struct binary {
 	struct binaries *all;
+	uint32_t number;        /* which no other has, from 1 up */
 	struct module *module;  /* it is opened whenever it is needed */
 	struct space ranges[2]; /* to rules without the saved registers, and with them */
 };

@@ -214,6 +214,42 @@ bool calls_start_up(struct sites *sites, uint32_t call)
 	return sites->at[call].starts_up - 1;
 }
 
+/* Looks back from a call to where the link register was saved. */
+static bool sets_frame_pointer(struct sites *sites, uint32_t call)
+{
+	const struct unwind_arch *arch = sites->binaries.arch;
+	uint64_t address = 0;
+	const struct binary *binary = sites_binary(sites, call, &address);
+
+	address -= address % arch->alignment;
+	for (int left = LONGEST_SWEEP; binary && left--; address -= arch->alignment) {
+		const struct decoded before = binary_instruction(binary, address);
+
+		for (size_t i = 0; i < before.count; i++) {
+			const struct instruction_effect *effect = &before.effects[i];
+
+			if (effect->base == arch->sp &&
+			    (effect->kind == EFFECT_SET
+				     ? effect->slot == arch->frame
+				     : effect->kind == EFFECT_STORE && effect->slot == arch->link))
+				return effect->kind == EFFECT_SET;
+		}
+	}
+	return true;
+}
+
+/* On arm64, a function may save x29 beside its return address only to use it for something else. */
+bool calls_keep_record(struct sites *sites, uint32_t call, const struct cfi_rule *rule)
+{
+	const struct unwind_arch *arch = sites->binaries.arch;
+
+	if (!rule->framed || arch->link == arch->pc || rule->cfa.base == arch->frame)
+		return rule->framed;
+	if (!sites_at(sites, call)->keeps_record)
+		sites->at[call].keeps_record = 1 + sets_frame_pointer(sites, call);
+	return sites->at[call].keeps_record - 1;
+}
+
 /* The vDSO's entries make a frame for their caller, which may have none, and then their own. */
 size_t calls_count_frames(struct sites *sites, uint32_t frame, int32_t size)
 {

@@ -23,5 +23,8 @@ bool calls_same_function(struct sites *sites, uint32_t a, uint32_t b);
 /* Whether it is the C library's call of main() or of a thread's function. */
 bool calls_start_up(struct sites *sites, uint32_t call);
 
+/* Whether the frame pointer is at the function's own record, at a call that has that rule. */
+bool calls_keep_record(struct sites *sites, uint32_t call, const struct cfi_rule *rule);
+
 /* How many of POWER's frames the function has, given how much of the stack it has taken. */
 size_t calls_count_frames(struct sites *sites, uint32_t frame, int32_t size);

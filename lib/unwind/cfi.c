@@ -230,7 +230,7 @@ static inline bool locate(const struct cfi_rule *rule, struct cfi_place place,
  * there is unchanged: an epilogue has reloaded it, or a prologue has only just stored it. A leaf
  * that saves there and then changes the register is beyond help.
  */
-static inline bool recover(const struct cfi_rule *rule, struct cfi_place place, unsigned int slot,
+static bool recover_slowly(const struct cfi_rule *rule, struct cfi_place place, unsigned int slot,
 			   struct cfi_state *state, uint64_t cfa, uint64_t *value)
 {
 	bool is_address = false;
@@ -243,6 +243,15 @@ static inline bool recover(const struct cfi_rule *rule, struct cfi_place place, 
 		return cfi_read(state, *value, value);
 	*value = state->regs[slot];
 	return slot != state->arch->pc && cfi_knows(state, slot);
+}
+
+static inline bool recover(const struct cfi_rule *rule, const struct cfi_place *place,
+			   unsigned int slot, struct cfi_state *state, uint64_t cfa,
+			   uint64_t *value)
+{
+	return (place->kind == CFI_SAVED &&
+		cfi_read(state, cfa + (uint64_t)(int64_t)place->offset, value)) ||
+	       recover_slowly(rule, *place, slot, state, cfa, value);
 }
 
 bool cfi_find_frame(const struct cfi_rule *rule, struct cfi_state *state, uint64_t *cfa)
@@ -258,7 +267,7 @@ bool cfi_find_caller(const struct cfi_rule *rule, struct cfi_state *state, uint6
 
 	*caller = state->regs[arch->link];
 	if (rule->caller.kind != CFI_UNCHANGED
-		    ? !recover(rule, rule->caller, arch->link, state, cfa, caller)
+		    ? !recover(rule, &rule->caller, arch->link, state, cfa, caller)
 		    : arch->link == arch->pc || !cfi_knows(state, arch->link))
 		return false;
 	*caller &= arch->code_mask;
@@ -268,16 +277,24 @@ bool cfi_find_caller(const struct cfi_rule *rule, struct cfi_state *state, uint6
 void cfi_leave(const struct cfi_rule *rule, struct cfi_state *state, uint64_t cfa, uint64_t caller)
 {
 	const struct unwind_arch *arch = state->arch;
+	const uint64_t sp = UINT64_C(1) << arch->sp;
 	uint64_t values[UNWIND_MAX_REGS];
-	bool known[UNWIND_MAX_REGS];
-
-	for (size_t i = 0; i < rule->count; i++)
-		known[i] =
-			recover(rule, rule->saves[i], rule->saves[i].slot, state, cfa, &values[i]);
 	/* A call overwrites the link register, so its contents in the caller are not known. */
-	cfi_assign(state, arch->link, 0, false);
-	cfi_assign(state, arch->sp, cfa, !rule->loose);
-	cfi_assign(state, arch->pc, caller, true);
+	uint64_t known = (state->known & ~(UINT64_C(1) << arch->link | sp)) |
+			 UINT64_C(1) << arch->pc | (rule->loose ? 0 : sp);
+
+	for (size_t i = 0; i < rule->count; i++) {
+		const struct cfi_place *save = &rule->saves[i];
+
+		known |= UINT64_C(1) << save->slot;
+		if (!recover(rule, save, save->slot, state, cfa, &values[i])) {
+			known &= ~(UINT64_C(1) << save->slot);
+			values[i] = 0;
+		}
+	}
+	state->known = known;
+	state->regs[arch->sp] = cfa;
+	state->regs[arch->pc] = caller;
 	for (size_t i = 0; i < rule->count; i++)
-		cfi_assign(state, rule->saves[i].slot, known[i] ? values[i] : 0, known[i]);
+		state->regs[rule->saves[i].slot] = values[i];
 }

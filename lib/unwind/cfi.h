@@ -98,13 +98,6 @@ static inline bool cfi_knows(const struct cfi_state *state, unsigned int slot)
 	return state->known >> slot & 1;
 }
 
-static inline void cfi_assign(struct cfi_state *state, unsigned int slot, uint64_t value,
-			      bool known)
-{
-	state->regs[slot] = value;
-	state->known = (state->known & ~(UINT64_C(1) << slot)) | (uint64_t)known << slot;
-}
-
 /* The value that a location expression leads to. */
 bool cfi_evaluate(struct cfi_expression expression, struct cfi_state *state, uint64_t cfa,
 		  uint64_t *result, bool *is_address);

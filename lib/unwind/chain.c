@@ -27,14 +27,14 @@ bool walk_records(struct walk *walk, uint32_t frame, const struct cfi_rule *rule
 		  struct sink_returns returns)
 {
 	for (size_t next = 0; !rule || !rule->outermost; next++) {
-		const bool switches = rule && rule->switches;
+		const bool in_go = !framed && sites_is_go(walk->sites, frame);
 		uint32_t call = 0;
 
 		if (!framed && calls_start_up(walk->sites, frame))
 			return true;
 		/* arm64's signal frame has a record with the link register, which may be stale. */
 		next += rule && rule->signal && walk->arch->link != walk->arch->pc;
-		if (next >= returns.count || !(framed || switches || walk->by_chain))
+		if (next >= returns.count || !(framed || in_go || walk->by_chain))
 			return false;
 
 		const uint64_t address = returns.at[next] & walk->arch->code_mask;
@@ -44,14 +44,13 @@ bool walk_records(struct walk *walk, uint32_t frame, const struct cfi_rule *rule
 
 		const enum site_return kind = sites_return(walk->sites, call);
 
-		/* Go's code keeps records but for such a function, so only its caller is missing.
-		 */
+		/* In Go such functions are rare, so only the one caller is missing. */
 		if (kind == RETURN_FALSE ||
-		    (!framed && !walk_push(walk, switches ? walk_between(walk, frame, address)
-							  : walk_gap(walk))))
+		    (!framed &&
+		     !walk_push(walk, in_go ? walk_between(walk, frame, address) : walk_gap(walk))))
 			return false;
 		rule = sites_rule(walk->sites, call, SITE_CALL);
-		framed = !rule || rule->framed;
+		framed = !rule || calls_keep_record(walk->sites, call, rule);
 		frame = kind == RETURN_TO_SIGNAL || kind == RETURN_EXACT ? walk_frame(walk, address)
 									 : call;
 		if (!walk_push(walk, frame))
@@ -125,15 +124,16 @@ static enum chain_step take_usual(struct walk *walk, struct back_chain *chain)
 			: 0;
 	uint8_t facts = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		facts |= sites_at(walk->sites, frames[i])->facts;
-		if (facts & SITE_VDSO) {
-			walk->facts |= facts;
+	sites_learn(walk->sites);
+	for (size_t i = 0; i < count; i++)
+		facts |= walk->sites->at[frames[i]].facts;
+	walk->facts |= facts;
+	for (size_t i = 0; facts & SITE_VDSO; i++) {
+		if (walk->sites->at[frames[i]].facts & SITE_VDSO) {
 			walk->depth += i;
 			return enter(walk, chain, frames[i], first + i);
 		}
 	}
-	walk->facts |= facts;
 	walk->depth += count;
 	return end_at(walk, words, first + count);
 }
@@ -191,6 +191,13 @@ static enum chain_step step_by_rule(struct walk *walk, struct back_chain *chain,
 		     index);
 }
 
+/* It has a frame, and has saved LR. */
+static bool is_usual(struct walk *walk, uint32_t frame, const struct cfi_rule *rule)
+{
+	return rule->caller.kind == CFI_SAVED && rule->cfa.offset && !rule->inferred &&
+	       !(walk->sites->at[frame].facts & SITE_VDSO) && !rule->signal;
+}
+
 static enum chain_step step(struct walk *walk, struct back_chain *chain)
 {
 	const struct chain_position at = chain->at;
@@ -202,10 +209,10 @@ static enum chain_step step(struct walk *walk, struct back_chain *chain)
 
 	if (rule && rule->outermost)
 		return CHAIN_WHOLE;
-	if (rule)
+	if (rule && !is_usual(walk, at.frame, rule))
 		return rule->signal ? pass_signal(walk, chain) : step_by_rule(walk, chain, rule);
 	chain->unusual = false;
-	if (at.exact && (words->count <= 1 || words->saved[1] != words->link) &&
+	if (!rule && at.exact && (words->count <= 1 || words->saved[1] != words->link) &&
 	    walk_link_is_fresh(walk, at.frame, words->link))
 		return take_link(walk, chain, 0);
 	return take_usual(walk, chain);

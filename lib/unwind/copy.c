@@ -110,7 +110,7 @@ static inline bool find_frame(const struct walk *walk, struct position *at,
 	struct cfi_state *state = &at->state;
 
 	if (arch->return_in_next && rule->cfa.kind == CFI_REGISTER && rule->cfa.base != arch->sp &&
-	    (!at->exact || !cfi_knows(state, rule->cfa.base)))
+	    !rule->inferred && (!at->exact || !cfi_knows(state, rule->cfa.base)))
 		return cfi_read(state, state->regs[arch->sp], cfa);
 	if (cfi_find_frame(rule, state, cfa))
 		return true;
@@ -134,12 +134,10 @@ static bool find_in_back_chain(const struct walk *walk, struct position *at, siz
 	const uint64_t sp = at->state.regs[walk->arch->sp];
 	const size_t length = walk_part_length(at->returns);
 	uint64_t record = at->record;
-	uint64_t address = 0;
-	const struct binary *binary = sites_binary(walk->sites, at->frame, &address);
 
 	for (*index = 0; *index < length && record < sp && cfi_read(&at->state, record, &record);)
 		++*index;
-	return record == sp && *index < length && !(binary && binary_is_go(binary, address));
+	return record == sp && *index < length && !sites_is_go(walk->sites, at->frame);
 }
 
 static bool join(struct walk *walk, struct position *at, const struct cfi_rule *rule)
@@ -165,7 +163,7 @@ static inline enum step step(struct walk *walk, struct position *at, const struc
 		return STEP_SHORT;
 	if (!find_frame(walk, at, rule, &cfa))
 		return state->ran_out ? STEP_SHORT : STEP_BLIND;
-	if (!cfa && walk->arch->return_in_next)
+	if (!cfa && rule == walk->sites->chain_rule && walk->arch->return_in_next)
 		return STEP_ROOT;
 	if (cfi_find_caller(rule, state, cfa, &caller)) {
 		const enum step result = enter(walk, at, rule, cfa, caller);
@@ -198,7 +196,7 @@ static enum step leave_at(struct walk *walk, struct position *at, const struct c
 	if (arch->link != arch->pc || slot == frame_pointer + WORD)
 		return enter(walk, at, walk->sites->chain_rule, slot + WORD, caller);
 	if (frame_pointer < slot)
-		cfi_assign(state, arch->frame, 0, false);
+		state->known &= ~(UINT64_C(1) << arch->frame);
 	return enter(walk, at, &(struct cfi_rule){.inferred = true}, slot + WORD, caller);
 }
 

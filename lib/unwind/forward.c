@@ -15,6 +15,7 @@ enum {
 	LONGEST_EPILOGUE = 12,
 	LONGEST_TABLE = 256,
 	MOST_POINTER_JUMPS = 2,
+	MEMOS = 1 << 15,
 };
 
 /* What the register in slot `base` held at the start, plus `offset`; or the word at that sum. */
@@ -22,6 +23,15 @@ struct forward_value {
 	int32_t offset;
 	uint8_t base;
 	bool loaded;
+};
+
+/*
+ * One rule holds until the frame is touched. So one run serves all the addresses that it
+ * passed till then, and a later run ends when it comes to one of those.
+ */
+struct forward_memo {
+	uint64_t key;
+	uint32_t rule;
 };
 
 /* One way through the code. */
@@ -43,6 +53,7 @@ struct forward {
 	const struct unwind_arch *arch;
 	struct forward_request request;
 	uint32_t found;
+	bool touched; /* the frame, or the link register */
 
 	/* For want of better: where a path first met a branch, or a jump through a pointer. */
 	struct forward_path fallback;
@@ -98,7 +109,7 @@ static bool is_on_stack(const struct unwind_arch *arch, struct forward_value at)
 }
 
 /* A function does not overwrite what it has saved, so only what may be a save is kept. */
-static void store(const struct forward *run, struct forward_path *path, struct forward_value at,
+static void store(struct forward *run, struct forward_path *path, struct forward_value at,
 		  unsigned int slot)
 {
 	const struct unwind_arch *arch = run->arch;
@@ -107,6 +118,7 @@ static void store(const struct forward *run, struct forward_path *path, struct f
 				 (arch->return_in_next && !slot) || is_on_stack(arch, value) ||
 				 (value.base < SLOT_ZERO && !value.loaded && !value.offset);
 
+	run->touched |= may_be_save && is_on_stack(arch, at);
 	if (may_be_save && is_on_stack(arch, at) && path->store_count < MOST_STORES)
 		path->stores[path->store_count++] = (struct forward_store){at, value};
 }
@@ -135,7 +147,7 @@ static bool pops(const struct unwind_arch *arch, const struct instruction_effect
 		(effect->kind == EFFECT_SET && effect->offset > 0));
 }
 
-static void apply(const struct forward *run, struct forward_path *path,
+static void apply(struct forward *run, struct forward_path *path,
 		  const struct instruction_effect *effect)
 {
 	if (effect->kind == EFFECT_STORE) {
@@ -143,6 +155,8 @@ static void apply(const struct forward *run, struct forward_path *path,
 		return;
 	}
 	path->regs[effect->slot] = result_of(run, path, effect);
+	run->touched |= effect->slot == run->arch->sp || effect->slot == run->arch->frame ||
+			effect->slot == run->arch->link;
 	if (effect->slot == run->arch->sp) {
 		path->sp_moved_at = path->address;
 		path->popped = pops(run->arch, effect);
@@ -212,6 +226,17 @@ static bool was_stored(const struct forward_path *path, struct forward_value val
 	return false;
 }
 
+/*
+ * Whether the value is a better CFA than the tables'. clang keeps that of a realigned frame in a
+ * register of its own, and the tables are right until it has made the frame.
+ */
+static bool may_be_base(const struct unwind_arch *arch, const struct forward_path *path,
+			struct forward_value cfa)
+{
+	return is_on_stack(arch, cfa) ||
+	       (arch->preserved >> cfa.base & 1 && (!path->sp_moved_at || path->popped));
+}
+
 /* Makes the rule for the start from the one that holds at the path's end. */
 static bool conclude(struct forward *run, const struct forward_path *path,
 		     const struct cfi_rule *end)
@@ -227,8 +252,7 @@ static bool conclude(struct forward *run, const struct forward_path *path,
 		return false;
 	if (cfa.base == BASE_BACK_CHAIN && !cfa.offset)
 		cfi_set(&rule->cfa, CFI_POINTED, arch->sp, 0);
-	else if (run->request.described ? is_on_stack(arch, cfa) && cfa.base < SLOT_ZERO
-					: cfa.base < SLOT_ZERO)
+	else if (cfa.base < SLOT_ZERO && (!run->request.described || may_be_base(arch, path, cfa)))
 		cfi_set(&rule->cfa, CFI_REGISTER, cfa.base, cfa.offset);
 	else
 		return false;
@@ -457,6 +481,54 @@ static void fall_back(struct forward *run)
 		conclude(run, &run->fallback, rule);
 }
 
+static uint64_t memo_key(const struct forward *run, uint64_t address)
+{
+	return 2 * (address + ((uint64_t)run->binary->number << 40)) + run->request.with_saves;
+}
+
+static struct forward_memo *memo_of(const struct forward *run, uint64_t key)
+{
+	return &run->binary->all->memos[key * UINT64_C(0x9e3779b97f4a7c15) >> 32 & (MEMOS - 1)];
+}
+
+static bool needs_only_the_frame(const struct unwind_arch *arch, const struct cfi_rule *rule)
+{
+	return (rule->cfa.base == arch->sp || rule->cfa.base == arch->frame) &&
+	       (rule->caller.kind == CFI_SAVED || rule->caller.kind == CFI_UNCHANGED);
+}
+
+static void follow_all(struct forward *run, struct forward_path *path)
+{
+	const bool described = run->request.described;
+	struct binaries *all = run->binary->all;
+	uint64_t passed[FEW_STEPS];
+	size_t count = 0;
+
+	all->memos = all->memos ?: xcalloc(MEMOS, sizeof(*all->memos));
+	run->touched = !described;
+	for (int left = described ? FEW_STEPS : MANY_STEPS; left--;) {
+		const uint64_t key = memo_key(run, path->address);
+
+		if (!run->touched && memo_of(run, key)->key == key) {
+			run->found = memo_of(run, key)->rule;
+			break;
+		}
+		if (!run->touched)
+			passed[count++] = key;
+		if (!step(run, path) && (run->found != INTERN_NONE || !take_waiting(run, path)))
+			break;
+		if (!left && described && !path->popped)
+			keep_as_fallback(run, path);
+	}
+	if (run->found == INTERN_NONE && run->has_fallback)
+		fall_back(run);
+	if (run->found == INTERN_NONE ||
+	    !needs_only_the_frame(run->arch, binaries_rule(all, run->found)))
+		return;
+	while (count--)
+		*memo_of(run, passed[count]) = (struct forward_memo){passed[count], run->found};
+}
+
 uint32_t forward_rule(struct binary *binary, struct forward_request request)
 {
 	struct forward run;
@@ -478,13 +550,6 @@ uint32_t forward_rule(struct binary *binary, struct forward_request request)
 			return INTERN_NONE;
 		lose_to_call(run.arch, &path);
 	}
-	for (int left = request.described ? FEW_STEPS : MANY_STEPS; left--;) {
-		if (!step(&run, &path) && (run.found != INTERN_NONE || !take_waiting(&run, &path)))
-			break;
-		if (!left && request.described && !path.popped)
-			keep_as_fallback(&run, &path);
-	}
-	if (run.found == INTERN_NONE && run.has_fallback)
-		fall_back(&run);
+	follow_all(&run, &path);
 	return run.found;
 }

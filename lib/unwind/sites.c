@@ -8,7 +8,7 @@
 void sites_init(struct sites *sites, struct processes *processes)
 {
 	*sites = (struct sites){.processes = processes,
-				.binaries = {processes_host(processes)->arch}};
+				.binaries.arch = processes_host(processes)->arch};
 	if (sites->binaries.arch)
 		sites->chain_rule =
 			binaries_rule(&sites->binaries, binaries_chain_rule(&sites->binaries));
@@ -53,12 +53,14 @@ static struct site_code *find_code(struct sites *sites, uint32_t number)
 	return code;
 }
 
-void sites_learn(struct sites *sites, uint32_t frame)
+void sites_learn(struct sites *sites)
 {
-	while (sites->len <= frame)
-		vec_push(sites, {0});
-	sites->at[frame].facts =
-		find_code(sites, processes_frame_at(sites->processes, frame)->code)->facts;
+	for (size_t count = processes_frame_count(sites->processes); sites->len < count;) {
+		const struct frame *frame =
+			processes_frame_at(sites->processes, (uint32_t)sites->len);
+
+		vec_push(sites, {.facts = find_code(sites, frame->code)->facts});
+	}
 }
 
 struct binary *sites_binary(struct sites *sites, uint32_t frame, uint64_t *address)
@@ -73,9 +75,18 @@ struct binary *sites_binary(struct sites *sites, uint32_t frame, uint64_t *addre
 	struct site_code *code = find_code(sites, place->code);
 
 	if (!code->binary)
-		code->binary = xmemdup(&(struct binary){&sites->binaries, .module = module},
-				       sizeof(*code->binary));
+		code->binary = xmemdup(
+			&(struct binary){&sites->binaries, place->code + 1, .module = module},
+			sizeof(*code->binary));
 	return code->binary;
+}
+
+bool sites_is_go(struct sites *sites, uint32_t frame)
+{
+	uint64_t address = 0;
+	const struct binary *binary = sites_binary(sites, frame, &address);
+
+	return binary && binary_is_go(binary, address);
 }
 
 bool sites_lacks_file(const struct sites *sites, uint32_t frame)
@@ -113,9 +124,12 @@ static uint32_t seek_rule(struct binary *binary, uint64_t address, enum site_rul
 	if (table && table->signal)
 		return number;
 
-	uint32_t better = binary_signal_rule(binary, next);
+	const bool reads = needs_code(binary, address, table, kind);
+	/* The byte before a signal's return may be some other function's. */
+	uint32_t better =
+		reads || kind == SITE_CALL ? binary_signal_rule(binary, next) : INTERN_NONE;
 
-	if (better == INTERN_NONE && needs_code(binary, address, table, kind))
+	if (better == INTERN_NONE && reads)
 		better = forward_rule(binary, (struct forward_request){next, kind == SITE_CALL,
 								       table && !table->switches,
 								       with_saves});

@@ -32,7 +32,7 @@ enum site_return {
 struct site {
 	uint32_t rules[SITE_RULES]; /* a number plus 2, 1 for none, or 0 until it is sought */
 	uint8_t facts, returns;
-	uint8_t starts_up; /* for calls.c: 1 plus the answer */
+	uint8_t starts_up, keeps_record; /* for calls.c: 1 plus the answer */
 };
 
 struct site_code {
@@ -57,18 +57,21 @@ void sites_free(struct sites *sites);
 /* NULL if the frame is not in a file that can be read. */
 struct binary *sites_binary(struct sites *sites, uint32_t frame, uint64_t *address);
 
+bool sites_is_go(struct sites *sites, uint32_t frame);
+
 /* Most of a missing file's code has no frame pointer, so following one would invent callers. */
 bool sites_lacks_file(const struct sites *sites, uint32_t frame);
 
-void sites_learn(struct sites *sites, uint32_t frame);
+/* Gives every frame so far its site. */
+void sites_learn(struct sites *sites);
 void sites_seek_rule(struct sites *sites, uint32_t frame, enum site_rule kind);
 void sites_seek_return(struct sites *sites, uint32_t frame);
 
 /* It lasts until another frame is asked about. */
 static inline struct site *sites_at(struct sites *sites, uint32_t frame)
 {
-	if (frame >= sites->len || !sites->at[frame].facts)
-		sites_learn(sites, frame);
+	if (frame >= sites->len)
+		sites_learn(sites);
 	return &sites->at[frame];
 }
 

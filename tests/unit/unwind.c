@@ -32,7 +32,7 @@ FUNCTION(slot2, ".fill 32");
 /* A return address at the very end of a function, which is also the next one's start. */
 #define AFTER(function) ((uint64_t)(function) + 32)
 
-static char *unwind(const struct unwind_arch *arch, struct sink_sample sample)
+static char *unwind_all(const struct unwind_arch *arch, struct sink_sample *samples, size_t count)
 {
 	scoped(collector_freep) struct collector *collector =
 		collector_new(&(struct collector_config){.host = {arch, .live = true}});
@@ -41,12 +41,19 @@ static char *unwind(const struct unwind_arch *arch, struct sink_sample sample)
 	profiles_map_self(collector);
 	feed_map(collector, PID,
 		 &(struct sink_mapping){.start = JIT_START, .size = 0x1000, .path = "//anon"});
-	sample.pid = PID;
-	feed_sample(collector, &sample);
+	for (size_t i = 0; i < count; i++) {
+		samples[i].pid = PID;
+		feed_sample(collector, &samples[i]);
+	}
 
 	scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
 
 	return profiles_folded(profile);
+}
+
+static char *unwind(const struct unwind_arch *arch, struct sink_sample sample)
+{
+	return unwind_all(arch, &sample, 1);
 }
 
 static char *settle(const void *address, struct sink_chain chain)
@@ -124,6 +131,23 @@ TEST(the_code_says_what_tables_do_not)
 	assert_text(settle_link(power_end + 4, AFTER(linked)), "slot2;slot1;slot0;power_end 1\n");
 	assert_text(settle_link(power_end + 8, AFTER(linked)), "slot2;slot1;slot0;power_end 1\n");
 	assert_text(settle_link(power_end + 12, AFTER(linked)), "slot2;slot1;linked;power_end 1\n");
+}
+
+/* Its table says nothing of this: std r0, 16(r1); nop; ld r0, 16(r1); mtlr r0; blr */
+CODE(power_saving,
+     ".cfi_startproc simple\n.cfi_return_column 14\n.cfi_def_cfa 1, 0\n"
+     ".cfi_same_value 14\n"
+     ".4byte 0xf8010010, 0x60000000, 0xe8010010, 0x7c0803a6, 0x4e800020\n.cfi_endproc");
+
+TEST(what_is_learnt_after_a_save_is_not_used_before_it)
+{
+	const struct sink_chain chain = {AFTER(linked), (uint64_t[]){AFTER(slot0), AFTER(slot1)}, 2,
+					 false};
+	struct sink_sample samples[] = {{.address = AT(power_saving, 4), .chain = &chain},
+					{.address = AT(power_saving, 0), .chain = &chain}};
+
+	assert_text(unwind_all(&unwind_ppc64, samples, 2),
+		    "slot1;linked;power_saving 1\nslot1;slot0;power_saving 1\n");
 }
 
 TEST(a_chain_of_the_kernels_starts_again_at_a_signal)
@@ -369,6 +393,7 @@ RUN_TESTS(cmocka_unit_test(call_frame_information_settles_the_link_register),
 	  cmocka_unit_test(without_it_a_stale_link_register_is_ignored),
 	  cmocka_unit_test(a_chain_that_ends_early_is_marked),
 	  cmocka_unit_test(the_code_says_what_tables_do_not),
+	  cmocka_unit_test(what_is_learnt_after_a_save_is_not_used_before_it),
 	  cmocka_unit_test(a_chain_of_the_kernels_starts_again_at_a_signal),
 	  cmocka_unit_test(x86_code_with_no_rules_is_followed_to_its_return),
 	  cmocka_unit_test(a_search_stands_in_for_an_unknown_frame_pointer),

@@ -25,6 +25,7 @@ APART static void travel(uint32_t routes, long bytes)
 	for (uint32_t i = 1; i <= routes; i++) {
 		const uint32_t route = i * 2654435761U;
 
+		/* NOLINTNEXTLINE(bugprone-signal-handler): it calls only clock_gettime(). */
 		USE(d3(0, route, bytes / routes * i));
 	}
 }
