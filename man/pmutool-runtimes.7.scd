@@ -70,7 +70,8 @@ name, or that of its successor.
 A jitdump is a file _jit-PID.dump_, in any folder, which the runtime maps so that
 a profiler notices it. It needs no *perf inject*. It gives names, moves and source
 lines, and is preferred to a map. Its unwind tables and its copy of the code are
-not used.
+not used. A function whose record of lines is damaged, as some of node 20's are,
+has its name but no lines.
 
 Its records have times, on CLOCK_MONOTONIC or the CPU's counter, so it may be
 written late. Samples at one address share a name for a millisecond at first. In

@@ -118,9 +118,9 @@ static void take_answers(struct generated_naming *naming, const struct generated
 		if (!entry->name || (name->found && !query->in_time))
 			continue;
 
-		const uint32_t line = file->dump ? jit_dump_line(file->dump, entry->lines,
-								 query->address - entry->start)
-						 : 0;
+		const uint32_t line =
+			file->dump ? jit_dump_line(file->dump, entry, query->address - entry->start)
+				   : 0;
 		const char *source = line ? file->dump->file : NULL;
 
 		*name = (struct generated_name){{add_function(namer, entry->name, source), line},

@@ -15,6 +15,7 @@ enum {
 	MOST_RECORDS = 1 << 22,
 	MOST_MOVABLE = 1 << 20,
 	LARGEST_LINES = 4 << 20,
+	MOST_PADDING = 7,
 	/*
 	 * perf puts each function this far into an ELF file, and takes the distance of a line for
 	 * its address there. So V8 and LLVM add it to every line, and others do not.
@@ -196,20 +197,25 @@ void jit_dump_read(struct jit_dump *dump, jit_visitor *visit, void *arg)
 	vec_free(&reader.functions);
 }
 
-/* A function has one file, that of its first line. Code from another counts for the line before. */
-static void parse_lines(struct jit_dump *dump, const struct dump_record *record, const char *at,
-			const char *end)
+/*
+ * A function has one file, that of its first line. Code from another counts for the line before.
+ * False if the entries do not fit the record or the code: node 20 may write garbage for a name.
+ */
+static bool parse_lines(struct jit_dump *dump, const struct dump_record *record, uint64_t code_size,
+			const char *at, const char *end)
 {
 	struct dump_line line;
 	bool own = false;
 
-	for (uint64_t left = record->lines.count; left && end - at > (ptrdiff_t)sizeof(line);
-	     left--) {
+	for (uint64_t left = record->lines.count; left; left--) {
+		if (end - at <= (ptrdiff_t)sizeof(line))
+			return false;
+
 		const char *file = at + sizeof(line);
 		const char *file_end = memchr(file, 0, (size_t)(end - file));
 
 		if (!file_end || file_end - file > JIT_MAX_NAME)
-			return;
+			return false;
 		memcpy(&line, at, sizeof(line));
 		at = file_end + 1;
 		/* That stands for the file of the line before. */
@@ -220,13 +226,16 @@ static void parse_lines(struct jit_dump *dump, const struct dump_record *record,
 
 		const uint64_t distance = excess(line.address - record->lines.address, dump->bias);
 
+		if (distance > code_size)
+			return false;
 		if (own && line.line <= INT32_MAX &&
 		    (!dump->lines.len || distance >= dump->lines.at[dump->lines.len - 1].distance))
 			vec_push(&dump->lines, {distance, line.line});
 	}
+	return end - at <= MOST_PADDING;
 }
 
-static void read_lines(struct jit_dump *dump, uint64_t offset)
+static void read_lines(struct jit_dump *dump, uint64_t offset, uint64_t code_size)
 {
 	struct dump_record record = {0};
 
@@ -238,14 +247,17 @@ static void read_lines(struct jit_dump *dump, uint64_t offset)
 	const size_t size = MIN(excess(record.size, END_OF(lines.count)), LARGEST_LINES);
 	scoped(freep) char *bytes = xreallocarray(NULL, size + 1, 1);
 
-	parse_lines(dump, &record, bytes,
-		    bytes + read_at(dump, bytes, size, offset + END_OF(lines.count)));
+	if (!parse_lines(dump, &record, code_size, bytes,
+			 bytes + read_at(dump, bytes, size, offset + END_OF(lines.count)))) {
+		free(take(dump->file));
+		vec_free(&dump->lines);
+	}
 }
 
-uint32_t jit_dump_line(struct jit_dump *dump, uint64_t lines, uint64_t distance)
+uint32_t jit_dump_line(struct jit_dump *dump, const struct jit_entry *entry, uint64_t distance)
 {
-	if (lines != dump->lines_of)
-		read_lines(dump, lines);
+	if (entry->lines != dump->lines_of)
+		read_lines(dump, entry->lines, entry->size);
 
 	const size_t count = count_up_to(dump->lines.at, dump->lines.len, distance, distance);
 

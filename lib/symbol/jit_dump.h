@@ -35,9 +35,9 @@ bool jit_dump_start(struct jit_dump *dump);
 void jit_dump_read(struct jit_dump *dump, jit_visitor *visit, void *arg);
 
 /*
- * After that, the line at a distance into the entry that had those `lines`, or 0. The function's
+ * After that, the line at a distance into one of the entries, or 0. The function's
  * source file is then in `file`, unless that is NULL.
  */
-uint32_t jit_dump_line(struct jit_dump *dump, uint64_t lines, uint64_t distance);
+uint32_t jit_dump_line(struct jit_dump *dump, const struct jit_entry *entry, uint64_t distance);
 
 void jit_dump_free(struct jit_dump *dump);

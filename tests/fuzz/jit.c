@@ -28,7 +28,7 @@ static void check_answers(struct jit_match *match, struct jit_dump *dump)
 		if (!query->in_time || query->address - entry->start >= entry->size ||
 		    entry->moment > query->moment)
 			abort();
-		if (dump && jit_dump_line(dump, entry->lines, query->address - entry->start) &&
+		if (dump && jit_dump_line(dump, entry, query->address - entry->start) &&
 		    !dump->file)
 			abort();
 	}

@@ -164,9 +164,9 @@ TEST(an_address_moves_on_only_with_a_line_of_its_own_and_from_its_time)
 	assert_int_equal(jit_watch_moment(&watch, 0x1008, now), third);
 }
 
-static void keep_lines(void *lines, const struct jit_entry *entry)
+static void keep_entry(void *kept, const struct jit_entry *entry)
 {
-	*(uint64_t *)lines = entry->lines;
+	*(struct jit_entry *)kept = *entry;
 }
 
 #define WORDS(fd, ...) \
@@ -185,23 +185,51 @@ TEST(a_dumps_lines_are_found_with_or_without_perfs_bias)
 			    {12, 99, "inlined.js"},
 			    {14, 98, "\xff"},
 			    {16, 12, "a.js"}};
-		uint64_t lines = 0;
+		struct jit_entry entry = {0};
 
 		WORDS(fd, 0x14a695444, 40, 0, 0, 0);
-		WORDS(fd, 2 | UINT64_C(160) << 32, 1, 0x1000, ARRAY_LEN(rows));
+		WORDS(fd, 2 | UINT64_C(144) << 32, 1, 0x1000, ARRAY_LEN(rows));
 		for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 			WORDS(fd, 0x1000 + rows[i].distance + bias, rows[i].line);
 			assert_true(write(fd, rows[i].file, strlen(rows[i].file) + 1) > 0);
 		}
-		lseek(fd, 200, SEEK_SET);
+		lseek(fd, 184, SEEK_SET);
 		WORDS(fd, UINT64_C(64) << 32, 2, 0, 0x1000, 0x1000, 32, 1, 'f');
 		assert_true(jit_dump_start(&dump));
-		jit_dump_read(&dump, keep_lines, &lines);
-		assert_int_equal(jit_dump_line(&dump, lines, 0), 10);
-		assert_int_equal(jit_dump_line(&dump, lines, 8), 11);
-		assert_int_equal(jit_dump_line(&dump, lines, 15), 11);
-		assert_int_equal(jit_dump_line(&dump, lines, 16), 12);
+		jit_dump_read(&dump, keep_entry, &entry);
+		assert_int_equal(jit_dump_line(&dump, &entry, 0), 10);
+		assert_int_equal(jit_dump_line(&dump, &entry, 8), 11);
+		assert_int_equal(jit_dump_line(&dump, &entry, 15), 11);
+		assert_int_equal(jit_dump_line(&dump, &entry, 16), 12);
 		assert_string_equal(dump.file, "a.js");
+	}
+}
+
+TEST(lines_that_do_not_fit_their_record_or_their_code_are_dropped)
+{
+	static const struct {
+		uint64_t count, distance, file, line;
+	} cases[] = {
+		{1, 32, 'a', 7},     /* the end of the code, and padding */
+		{1, 33, 'a', 0},     /* past the code */
+		{2, 4, 'a', 0},      /* too few entries */
+		{1, 4, 'a' << 8, 0}, /* a NUL in the name, so that more than padding is left */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		scoped(closep) int fd = memfd_create("dump", 0);
+		scoped(jit_dump_free) struct jit_dump dump = {.fd = fd};
+		const uint64_t size = cases[i].file > 0xff ? 64 : 56;
+		struct jit_entry entry = {0};
+
+		WORDS(fd, 0x14a695444, 40, 0, 0, 0);
+		WORDS(fd, 2 | size << 32, 1, 0x1000, cases[i].count, 0x1000 + cases[i].distance, 7,
+		      cases[i].file);
+		lseek(fd, (off_t)(40 + size), SEEK_SET);
+		WORDS(fd, UINT64_C(64) << 32, 2, 0, 0x1000, 0x1000, 32, 1, 'f');
+		jit_dump_read(&dump, keep_entry, &entry);
+		assert_int_equal(jit_dump_line(&dump, &entry, 8), cases[i].line);
+		assert_int_equal(!dump.file, !cases[i].line);
 	}
 }
 
@@ -296,4 +324,5 @@ RUN_TESTS(
 	cmocka_unit_test(an_address_moves_on_only_with_a_line_of_its_own_and_from_its_time),
 	cmocka_unit_test(an_hour_of_a_dump_fits_and_keeps_its_shares),
 	cmocka_unit_test(flat_samples_follow_a_map_until_there_is_no_room_and_again_after_a_clear),
+	cmocka_unit_test(lines_that_do_not_fit_their_record_or_their_code_are_dropped),
 	cmocka_unit_test(a_dumps_lines_are_found_with_or_without_perfs_bias))
