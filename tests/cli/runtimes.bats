@@ -151,6 +151,10 @@ recorded() {
 	cp "$TEST_BIN/jit" node
 	sample timer ./node load=f run=150
 	equal "$(jit_warnings)" "node's generated code has no names: start it with --perf-basic-prof"
+	sample timer ./node --perf-prof-unwinding-info load=f run=150
+	contains "$(jit_warnings)" 'start it with --perf-basic-prof'
+	NODE_OPTIONS='--perf-prof --no-opt' sample timer ./node load=f run=150
+	lacks "$(jit_warnings)" 'start it with'
 	NODE_OPTIONS=--perf_basic_prof sample timer ./node load=f run=150
 	equal "$(jit_warnings)" "node's generated code has no names: its map is missing or empty"
 	sample timer ./node --perf-basic-prof map load=f run=150
