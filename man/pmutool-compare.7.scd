@@ -61,12 +61,19 @@ the other if they share half the function names of either. A warning says so.
 
 Functions of one name, such as static ones, are matched by their source files,
 wherever the two builds' folders lie. So are Python's, except those of a script
-that the command names, which may have another name on each side.
+that the command names, which may have another name on each side. If a profile
+does not say which of them it has, as one that release 1.1 made of a program
+without debug information, they share a row.
 
 Compilers rename the functions that they specialize or split, as *f.constprop.0*,
 *f.isra.0*, *f.part.0*, *f.cold*, *f.lto_priv.0*, *f.llvm.123* or *f.1*. Where the sides
 do not have the same such copies, all of them are one row, *f*. A filter that
-matches any of those names then applies to all.
+matches any of those names then applies to all. So it is too, in a merger as well,
+if such a name stands for the functions of different files in two builds, as
+after a change in the order of an LTO link. Each file's copies are then one row.
+
+A stripped program of Go 1.18 to 1.20 calls every instance of a generic function
+*f[...]*. If one side has that name, the instances of both sides share its row.
 
 ## The noise
 

@@ -150,3 +150,16 @@ char *text_shell_word(const char *text)
 
 	return xasprintf("'%s'", joined);
 }
+
+size_t text_common_parts(const char *a, const char *b)
+{
+	size_t count = 0;
+
+	for (size_t i = strlen(a), j = strlen(b);; i--, j--) {
+		const bool starts[] = {!i || a[i - 1] == '/', !j || b[j - 1] == '/'};
+
+		count += starts[0] && starts[1];
+		if (!i || !j || a[i - 1] != b[j - 1])
+			return count;
+	}
+}

@@ -59,3 +59,6 @@ static inline const char *text_plural(size_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+/* How many parts two paths share at their ends. */
+size_t text_common_parts(const char *a, const char *b);

@@ -260,3 +260,29 @@ bool profile_names_data(const struct profile *profile)
 			return true;
 	return false;
 }
+
+void profile_each_location(const struct profile *profile,
+			   void (*visit)(void *arg, const struct profile_location *location,
+					 uint32_t run),
+			   void *arg)
+{
+	const uint32_t count = (uint32_t)profile->locations.keys.len;
+
+	if (!profile->earlier_runs.len) {
+		for (uint32_t i = 0; i < count; i++)
+			visit(arg, profile_location(profile, i), 0);
+		return;
+	}
+
+	scoped(freep) uint32_t *seen_in = xcalloc(count + 1, sizeof(*seen_in));
+
+	vec_each(sample, &profile->samples) {
+		for (size_t i = 0; i < sample->depth; i++) {
+			const uint32_t location = sample->locations[i];
+
+			if (seen_in[location] != sample->run + 1)
+				visit(arg, profile_location(profile, location), sample->run);
+			seen_in[location] = sample->run + 1;
+		}
+	}
+}

@@ -241,3 +241,9 @@ static inline const uint64_t *profile_values(const struct profile *profile, size
 {
 	return sample_table_values(&profile->samples, sample);
 }
+
+/* Calls `visit` for each location, once for each run that has it. */
+void profile_each_location(const struct profile *profile,
+			   void (*visit)(void *arg, const struct profile_location *location,
+					 uint32_t run),
+			   void *arg);

@@ -1,6 +1,7 @@
 #include "profile/shown.h"
 
 #include "base/text.h"
+#include "profile/spelling.h"
 #include "symbol/demangle.h"
 
 #include <inttypes.h>
@@ -51,83 +52,6 @@ const char *shown_formerly(const struct profile *profile, const struct profile_f
 	scoped(freep) char *fortran = demangle_fortran(symbol);
 
 	return fortran ? symbol : profile_text(profile, function->given ?: function->name);
-}
-
-/* Calls `visit` for each location, once for each run that has it. */
-static void each_location(const struct profile *profile,
-			  void (*visit)(void *arg, const struct profile_location *location,
-					uint32_t run),
-			  void *arg)
-{
-	const uint32_t count = (uint32_t)profile->locations.keys.len;
-
-	if (!profile->earlier_runs.len) {
-		for (uint32_t i = 0; i < count; i++)
-			visit(arg, profile_location(profile, i), 0);
-		return;
-	}
-
-	scoped(freep) uint32_t *seen_in = xcalloc(count + 1, sizeof(*seen_in));
-
-	vec_each(sample, &profile->samples) {
-		for (size_t i = 0; i < sample->depth; i++) {
-			const uint32_t location = sample->locations[i];
-
-			if (seen_in[location] != sample->run + 1)
-				visit(arg, profile_location(profile, location), sample->run);
-			seen_in[location] = sample->run + 1;
-		}
-	}
-}
-
-enum {
-	BEFORE = 1,
-	AFTER = 2,
-	UNEVEN = 4, /* of a stem: one of its spellings is on one side only */
-};
-
-struct side_survey {
-	const struct settler *settler;
-	size_t runs_before;
-	uint8_t *sides; /* for each text */
-};
-
-static void note_side(void *arg, const struct profile_location *location, uint32_t run)
-{
-	const struct side_survey *survey = arg;
-
-	for (size_t i = 0; i < location->count; i++)
-		survey->sides[survey->settler->bare[location->lines[i].function]] |=
-			run < survey->runs_before ? BEFORE : AFTER;
-}
-
-/* Where the sides have different clones of a function, all of those go by its own name. */
-static void join_clones(struct settler *settler, size_t runs_before)
-{
-	struct profile *profile = settler->profile;
-	const size_t count = profile->functions.keys.len;
-	scoped(freep) uint32_t *stems = xcalloc(count + 1, sizeof(*stems));
-
-	for (size_t i = 0; i < count; i++) {
-		scoped(freep) char *stem =
-			demangle_stem(profile_text(profile, settler->bare[i]), &(uint32_t){0});
-
-		stems[i] = profile_add_string(profile, stem);
-	}
-
-	scoped(freep) uint8_t *sides = xcalloc(profile->texts.keys.len, 1);
-	scoped(freep) uint8_t *of_stem = xcalloc(profile->texts.keys.len, 1);
-
-	each_location(profile, note_side, &(struct side_survey){settler, runs_before, sides});
-	for (size_t i = 0; i < count; i++) {
-		const uint8_t own = sides[settler->bare[i]];
-
-		of_stem[stems[i]] |= own == BEFORE || own == AFTER ? own | UNEVEN : own;
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (of_stem[stems[i]] == (BEFORE | AFTER | UNEVEN))
-			settler->bare[i] = stems[i];
-	}
 }
 
 struct sighting_survey {
@@ -212,20 +136,6 @@ static const char *file_name(const struct profile *profile, const struct sightin
 	return profile_text(profile, one->base);
 }
 
-/* How many parts two paths share at their ends. */
-static size_t common_parts(const char *a, const char *b)
-{
-	size_t count = 0;
-
-	for (size_t i = strlen(a), j = strlen(b);; i--, j--) {
-		const bool starts[] = {!i || a[i - 1] == '/', !j || b[j - 1] == '/'};
-
-		count += starts[0] && starts[1];
-		if (!i || !j || a[i - 1] != b[j - 1])
-			return count;
-	}
-}
-
 static bool are_numbered_apart(const struct sighting *a, const struct sighting *b)
 {
 	return a->is->unit == b->is->unit && a->is->ordinal && b->is->ordinal &&
@@ -270,12 +180,12 @@ static size_t likeness(const struct profile *profile, const struct sighting *a,
 
 	if (apart && a->module == b->module && profile_module(profile, a->module)->build_id)
 		return 0;
-	if (same_unit && is_global(profile, a))
+	if (same_unit && is_global(profile, a) && !(a->is->home && b->is->home))
 		return SIZE_MAX;
 	if (!a->path || !b->path)
 		return !apart && (same_unit || a->base == b->base) ? 1 + same_number : 0;
 
-	const size_t parts = common_parts(a->path, b->path);
+	const size_t parts = text_common_parts(a->path, b->path);
 	const size_t needed = apart || text_ends_with(a->path, "/__init__.py") ? 2 : 1;
 
 	if (parts < needed)
@@ -315,7 +225,7 @@ static bool is_contested(const struct profile *profile, const struct sighting *o
 	const char *command = profile_run(profile, one->run)->command;
 
 	return one->in_python ? !command || !strstr(command, file_name(profile, one))
-			      : one->is->has_namesake;
+			      : one->is->has_namesake || (one->serial && one->is->home);
 }
 
 /* Those from `first` to `build` have their identities. This gives the next build's theirs. */
@@ -352,6 +262,46 @@ static bool identify(struct settler *settler, struct sighting *first, struct sig
 	return true;
 }
 
+static struct sighting *root_of(struct sighting *one)
+{
+	while (one->identity != one)
+		one = one->identity;
+	return one;
+}
+
+/* For one with no home: what its unit took from a header in another build, or NULL. */
+static struct sighting *header_copy(struct settler *settler, const struct sighting *one,
+				    struct sighting *first, const struct sighting *end)
+{
+	struct sighting *copy = NULL;
+
+	for (struct sighting *other = first; other < end; other++, settler->comparisons++) {
+		if (other->is->home && other->is->unit == one->is->unit &&
+		    other->serial == one->serial && compare_builds(one, other) &&
+		    (!copy || other->is->ordinal == one->is->ordinal))
+			copy = other;
+	}
+	return copy && copy->base != copy->is->unit ? copy : NULL;
+}
+
+/* Without debug information, the copies of a header's function look like namesakes. */
+static void join_copies(struct settler *settler, struct sighting *first, const struct sighting *end)
+{
+	for (struct sighting *one = first; one < end && settler->comparisons <= MOST_COMPARISONS;
+	     one++) {
+		if (one->leader != one || one->path || is_global(settler->profile, one) ||
+		    text_equal(file_name(settler->profile, one), UNIT_UNKNOWN))
+			continue;
+
+		struct sighting *copy = header_copy(settler, one, first, end);
+
+		if (copy && !root_of(one)->path)
+			root_of(one)->identity = root_of(copy);
+	}
+	for (struct sighting *one = first; one < end; one++)
+		one->identity = root_of(one);
+}
+
 /* As few parts of its path as tell it from the others, and a number if no path does. */
 static uint32_t add_label(struct settler *settler, const struct sighting *one,
 			  const struct sighting *first, const struct sighting *end,
@@ -368,7 +318,7 @@ static uint32_t add_label(struct settler *settler, const struct sighting *one,
 			continue;
 		settler->comparisons += CLOSER_LOOK;
 		if (one->path && other->path && one->path != other->path)
-			parts = MAX(parts, common_parts(one->path, other->path));
+			parts = MAX(parts, text_common_parts(one->path, other->path));
 		else
 			number = one->is->ordinal ?: 1;
 	}
@@ -402,14 +352,26 @@ static void tell_apart(struct settler *settler, struct sighting *first, const st
 		if (!identify(settler, first, build, placed))
 			return;
 	}
+	join_copies(settler, first, placed);
 	for (const struct sighting *one = first; one < placed; one++)
 		identities += one->identity == one;
-	for (struct sighting *one = first;
-	     identities > 1 && one < end && settler->comparisons <= MOST_COMPARISONS; one++) {
-		if (one >= placed && one->path)
+	if (identities < 2)
+		return;
+	for (struct sighting *one = placed; one < end; one++) {
+		if (one->path && settler->comparisons <= MOST_COMPARISONS)
 			one->identity = likeliest(settler, one, first, placed, false);
+		/* It may be any of them, so they share its row. The kernel's own is none of them.
+		 */
+		if (!one->identity && one->real &&
+		    *profile_module_name(settler->profile, one->module) != '[')
+			return;
+	}
+	for (struct sighting *one = first; one < placed && settler->comparisons <= MOST_COMPARISONS;
+	     one++) {
 		if (one->identity == one && one->contested)
 			one->label = add_label(settler, one, first, placed, &taken);
+	}
+	for (const struct sighting *one = first; one < end; one++) {
 		if (one->identity && one->identity->label)
 			settler->names[one->function] = one->identity->label;
 	}
@@ -427,7 +389,7 @@ static void part_namesakes(struct settler *settler)
 		uses[settler->bare[i]] = uses[settler->bare[i]] ? 2 : 1;
 	}
 	if (any)
-		each_location(profile, note_sighting, &survey);
+		profile_each_location(profile, note_sighting, &survey);
 	intern_free(&survey.seen);
 	vec_sort(&survey.all, compare_sightings);
 	for (size_t first = 0, end = 0; first < survey.all.len; first = end) {
@@ -473,20 +435,10 @@ static void rename_functions(const struct settler *settler)
 void shown_settle(struct profile *profile, size_t runs_before)
 {
 	const size_t count = profile->functions.keys.len;
-	scoped(freep) uint32_t *bare = xcalloc(count + 1, sizeof(*bare));
+	scoped(freep) uint32_t *bare = spelling_agree(profile, runs_before);
 	scoped(freep) uint32_t *names = xcalloc(count + 1, sizeof(*names));
 	struct settler settler = {profile, bare, .names = names};
 
-	for (uint32_t i = 0; i < count; i++) {
-		const struct profile_function *function = profile_function(profile, i);
-		const uint32_t given = function->given ?: function->name;
-		/* Release 1.1 saved Fortran's names as the linker has them. */
-		scoped(freep) char *fortran = demangle_fortran(profile_text(profile, given));
-
-		bare[i] = fortran ? profile_add_string(profile, fortran) : given;
-	}
-	if (runs_before)
-		join_clones(&settler, runs_before);
 	part_namesakes(&settler);
 	rename_functions(&settler);
 }

@@ -59,11 +59,13 @@ void unnamed_warn(struct query *query)
 		return;
 
 	scoped(freep) char *failure = module->build_id ? debugfile_server_failure() : NULL;
-	const char *advice =
-		!module->build_id          ? "give report --symfs a folder with an unstripped copy"
-		: debugfile_may_download() ? "install its debug package, or give report --symfs "
-					     "its debug file's folder"
-					   : "install its debug package, or set DEBUGINFOD_URLS";
+	const char *advice = !module->build_id
+				     ? "give report --symfs a folder with an unstripped copy"
+			     : debugfile_may_download()
+				     ? "install its debug package, or give report --symfs "
+				       "its debug file's folder"
+				     : "install its debug package, set DEBUGINFOD_URLS, or give "
+				       "report --symfs its debug file's folder";
 
 	warnings_add(&query->info.warnings, "%s has no names for %.0f%% of the profile%s%s",
 		     profile_module_name(profile, number), percent, failure ? ", and " : "; ",

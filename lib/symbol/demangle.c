@@ -131,6 +131,15 @@ char *demangle_stem(const char *name, uint32_t *serial)
 	return xstrndup(name, len);
 }
 
+char *demangle_go_generic(const char *name)
+{
+	const char *open = strchr(name, '['), *close = strrchr(name, ']');
+
+	return open && close && open < close
+		       ? xasprintf("%.*s[...%s", (int)(open - name), name, close)
+		       : NULL;
+}
+
 char *demangle(const char *symbol)
 {
 	scoped(freep) char *bare = xstrndup(symbol, strcspn(symbol, "@") ?: strlen(symbol));

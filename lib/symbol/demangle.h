@@ -18,3 +18,6 @@ bool demangle_is_rust(const char *symbol);
  * The caller frees it. `serial` gets what LTO added to tell statics of one name apart, or 0.
  */
 char *demangle_stem(const char *name, uint32_t *serial);
+
+/* "f[...]" for "f[int]", as in the table of Go 1.18 to 1.20, to free; NULL without brackets. */
+char *demangle_go_generic(const char *name);

@@ -294,6 +294,57 @@ python_stacks() {
 	equal "$(both_sides old.pb.gz new.pb.gz)" 'step@a.c<> step@b.c<>'
 }
 
+@test "namesakes that LTO numbers in the order of the link are matched by their files" {
+	step_in a.c first
+	step_in b.c second
+	# numbered A B: the build in which the two files' functions have those numbers.
+	numbered() {
+		cc -O1 -g -c a.c b.c
+		objcopy --redefine-sym "step=step.lto_priv.$1" a.o
+		objcopy --redefine-sym "step=step.lto_priv.$2" b.o
+		build app a.o b.o
+	}
+	numbered 0 1
+	take old.pb.gz ./app 50 50
+	take first.pb.gz ./app 50 0
+	equal "$(rows old.pb.gz first.pb.gz)" 'step.lto_priv.0 step.lto_priv.1'
+	numbered 1 0
+	take new.pb.gz ./app 50 50
+	take second.pb.gz ./app 0 50
+	equal "$(both_sides old.pb.gz new.pb.gz)" 'step@a.c<> step@b.c<>'
+	equal "$(both_sides first.pb.gz second.pb.gz)" 'step@a.c< step@b.c>'
+	equal "$(rows old.pb.gz new.pb.gz)" 'step@a.c step@b.c'
+}
+
+@test "namesakes share a row with a profile that does not say which it has" {
+	step_in a.c first
+	step_in b.c second
+	build app a.c b.c
+	take new.pb.gz ./app 50 50
+	stacks old.pb.gz <<<'100|step@app'
+	equal "$(both_sides old.pb.gz new.pb.gz)" 'step<>'
+}
+
+@test "a header's function is one if either build has debug information" {
+	step_in step.h CALLER
+	printf '#define CALLER first\n#include "step.h"\n' >a.c
+	printf '#define CALLER second\n#include "step.h"\n' >b.c
+	build app -g a.c b.c
+	take with.pb.gz ./app 50 50
+	build app b.c a.c
+	take without.pb.gz ./app 50 50
+	equal "$(both_sides with.pb.gz without.pb.gz)" 'step<>'
+	equal "$(both_sides without.pb.gz with.pb.gz)" 'step<>'
+}
+
+@test "the instances of a generic Go function share a row where one side has no types" {
+	printf '%s\n' '9|main.step[int]' '9|main.step[[]uint8]' '9|main.(*T[int]).step' | stacks whole.pb.gz
+	printf '%s\n' '18|main.step[...]' '9|main.(*T[...]).step' | stacks bare.pb.gz
+	equal "$(both_sides whole.pb.gz bare.pb.gz)" 'main.(*T[...]).step<> main.step[...]<>'
+	stacks one.pb.gz <<<'9|main.step[int]'
+	equal "$(both_sides one.pb.gz whole.pb.gz)" 'main.(*T[int]).step> main.step[[]uint8]> main.step[int]<>'
+}
+
 @test "Fortran's names are demangled, and the linker's are still taken" {
 	needs gfortran
 	cat >a.f90 <<-EOF
@@ -330,7 +381,7 @@ python_stacks() {
 	strip libhot.so
 	build app b.c -Wl,--no-as-needed "$PWD/libhot.so"
 	run -0 pmutool record -o p.pb.gz ./app 100 0
-	equal "$(grep -c 'libhot.so has no names.*debug package.*DEBUGINFOD_URLS' <<<"$output")" 1
+	equal "$(grep -c 'libhot.so has no names.*debug package.*DEBUGINFOD_URLS.*--symfs' <<<"$output")" 1
 	equal "$(pmutool report p.pb.gz | grep -c 'no names')" 1
 	lacks "$(pmutool report p.pb.gz --symfs debug)" 'no names'
 	take trifle.pb.gz ./app 5 200
