@@ -12,8 +12,12 @@ cost() {
 while read -r program bounds; do
 	"$ROOT/tests/vm/run" power9 --with linux-perf,python3,xz-utils --timeout 1500 \
 		--file "$ROOT/tests/bench/guest/program-cost.sh" -- \
-		sh program-cost.sh "$program" flat stacks flat-timed stacks-timed perf-flat perf-stacks \
+		sh program-cost.sh "$program" flat stacks python flat-timed stacks-timed perf-flat perf-stacks \
 		>costs </dev/null
+	if [[ $program == python3 ]]; then
+		figure "python3, with its own frames: EBB, in the program" "$(cost python 3)"
+		figure "python3, with its own frames: EBB, up to the saved profile" "$(cost python 4)"
+	fi
 	for way in flat stacks; do
 		figure "$program, $way: EBB, in the program" "$(cost $way 3)" at-most "${bounds%% *}"
 		figure "$program, $way: perf, in the program" "$(cost perf-$way 3)"

@@ -47,9 +47,10 @@ ours 800000 >/dev/null
 for way; do
 	case $way in
 	flat) set -- ours ;;
-	stacks) set -- ours -g ;;
+	stacks) set -- ours -g --no-python ;;
+	python) set -- ours -g ;;
 	flat-timed) set -- ours --timeline ;;
-	stacks-timed) set -- ours -g --timeline ;;
+	stacks-timed) set -- ours -g --no-python --timeline ;;
 	perf-flat) set -- theirs ;;
 	perf-stacks) set -- theirs -g ;;
 	esac
