@@ -1,0 +1,100 @@
+pmutool-stacks(7)
+
+# NAME
+
+pmutool-stacks - how call stacks are found, and what their marks mean
+
+# DESCRIPTION
+
+With *-g* or *--wall*, each sample has the stack of calls that led to it. The
+program needs no special build. A stack is meant to be right, or else to show
+where it is not:
+
+```
+$ pmutool record -g -o app.folded ./app
+```
+
+# MARKS
+
+*[cut off]*
+	At the root: the outer callers are missing, so their totals are too low.
+	*record* says so if that is true of 1% of the stacks, and *report* gives
+	the share.
+
+*[unknown]*
+	Between two frames: one caller or more is missing there. Generated code that
+	has no name is shown in the same way.
+
+# WHERE A STACK COMES FROM
+
+[[ *Back end*
+:[ *Each sample has*
+|  perf
+:  the registers, a copy of the stack, and the kernel's chain
+|  perf, with fp
+:  the same, with a copy of only 512 bytes
+|  timer
+:  the registers, and a copy of the stack
+|  ebb
+:  the link register, and POWER's back chain
+
+Each caller is found by the first of these that applies. In a copy, an address
+counts as a caller's only if the instruction before it is a call.
+
+*The file's tables*
+	These are its call frame information, or Go's _.gopclntab_. Stripping keeps
+	both.
+
+*The code*
+	Call stubs, assembly and some vDSOs have no tables, and on arm64 and POWER
+	those of clang 14 are wrong at the start and the end of a function. pmutool
+	follows the instructions from the sample to the function's return, or to its
+	next call, and works out from them where the caller is.
+
+*A search of the stack*
+	Of a thread that was blocked before pmutool came, the kernel shows only the
+	stack pointer and the program counter. Where another register is needed,
+	pmutool looks for a return address whose call can lead to the function, and
+	keeps it only if the walk from there reaches the root. A caller that only the
+	link register would show is named from the call before it, and is given the
+	line at which it starts.
+
+*Frame pointers*
+	These serve for generated code. The kernel's chain of them takes over where
+	the copy ends, and where Go has moved to its system stack, if it agreed with
+	the walk up to there.
+
+On x86-64, glibc keeps no frame pointers. So a stack that the chain has finished,
+and each one under *--call-graph fp*, starts at glibc's call of *main* or of the
+thread's function.
+
+The agent's own frames are left out, unless the time was spent in the agent or
+in the C library on its behalf.
+
+# LIMITS
+
+- A function that ends in a tail call has left the stack, and is not shown.
+- A coroutine's stack is cut off at its first function. So is a stack at a
+  signal handler on an alternate stack, unless the kernel's chain leads on.
+- Under *--call-graph fp*, code without frame pointers leaves gaps or cuts.
+- Under *ebb*, the function that a signal interrupted is a gap. So is the
+  caller of one that is saving registers through gcc's *\_savegpr0* routines, as
+  with *-Os*, unless that caller was itself called directly.
+- Generated code cannot be read, so a sample in its prologue may skip a caller
+  that is generated too. So may one in a prologue or an epilogue of the kernel.
+- A _perf.data_ file with only a chain has no registers to check it by. Its
+  stacks are taken as *perf report* takes them.
+- Go's scheduler is a root of its own, at *runtime.mcall* or
+  *runtime.morestack*. Go's system stack is cut off on POWER.
+
+# HOW IT IS TESTED
+
+_tests/programs/tangle_ makes seeded programs that keep their own record of each
+stack that they have. They have stubs, assembly, calls of the vDSO, a signal handler
+and two threads. *make bench BENCH=stacks* builds them with gcc and clang in 13 ways,
+and holds each back end's stacks against the record; *pmutool-benchmarks*(7) has the
+figures. On arm64 and POWER all of this has run only under emulation.
+
+# SEE ALSO
+
+*pmutool-record*(1), *pmutool-report*(1), *pmutool-ebb*(7), *pmutool-python*(7)
