@@ -21,6 +21,10 @@ and *--metric* compute more from a saved profile, *-e* _METRIC_ ranks by one, an
 loss and the code that owns it, and *stat* ends with the *record* line that finds that
 code. *-d* names the variables and mappings that an event touches.
 
+*-g* shows Python's functions and lines among the native frames; see
+*pmutool-python*(7). Stacks are whole up to 1 MiB. jitdump files and stripped Go are
+named, and a runtime that lacks a flag is told which; see *pmutool-runtimes*(7).
+
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
 
@@ -39,6 +43,24 @@ and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid
 *record --switch-output* saves as it goes.
 
 ## Profiles
+
+With *-g*, Python's frames take the place of the interpreter's.
+	*Upgrade:* give *--no-python* where a script looks for functions such as
+	*\_PyEval_EvalFrameDefault*, or compares with an earlier profile.
+
+A stack is right, or is marked; see *pmutool-stacks*(7).
+	Stubs, the vDSO, assembly, Go's system stack, POWER's interrupts and threads that
+	were already blocked lost callers, or had false ones. The agent's frames are left
+	out. A stack may now have 65,536 frames, and release 1.1 refuses a profile that
+	has one of over 4,096.
+
+Functions of one name have a row each, such as *step@grid.c*.
+	They were added up. Options take either spelling, and a diff matches a function
+	that the compiler renamed. Fortran's names are demangled, and options still take
+	the linker's. Call stubs are *[plt]*.
+
+Generated code has the name that it had when it ran.
+	Where an address was reused, its last name got all the samples.
 
 Each event of *-e* takes its own samples.
 	The later ones were read at the first one's samples, which gave short functions

@@ -42,7 +42,7 @@ may change within a microsecond. The target is never stopped for them.
 Under *ebb* and *timer*, the agent reads them in the program, at the sample itself.
 
 Under *perf*, pmutool reads them from outside, by the sentries that
-*pmutool-design*(7) describes. That needs the right to trace the process, which a user
+*pmutool-stacks*(7) describes. That needs the right to trace the process, which a user
 has for a command that pmutool starts. A sample whose frames could only be read
 after the thread had run on is marked: its Python frames stand under *[inexact]*.
 They are a stack that the thread really had a moment later, but the native frames
@@ -60,7 +60,8 @@ betas, whose layout still changes. PyPy and 32-bit builds are not recognized, an
 perf.data file has no Python frames.
 
 A stack has the frames that are running, so a coroutine that awaits is in none. A
-greenlet's stack has its own Python frames only.
+greenlet's stack has its own Python frames only. A subinterpreter's frames stand on
+those of the interpreter that called it, if that is the older of the two.
 
 The free-threaded 3.14 runs copies of the bytecode in all threads but the first, and
 those frames have no line.
@@ -69,4 +70,4 @@ Python on POWER and arm64 has run only under emulation.
 
 # SEE ALSO
 
-*pmutool-record*(1), *pmutool-report*(1), *pmutool-benchmarks*(7)
+*pmutool-record*(1), *pmutool-report*(1), *pmutool-stacks*(7), *pmutool-benchmarks*(7)

@@ -118,13 +118,13 @@ What each target needs, unless you are root:
 	Record call stacks. *dwarf*, which is what *-g* means, copies the top of the
 	stack and unwinds it by the program's own tables, so it needs no special
 	build. *fp* has the kernel follow frame pointers. That is cheaper, and is
-	the way to get a 32-bit program's callers, but it silently skips or loses
-	the callers of code that was built without them.
+	the way to get a 32-bit program's callers, but code that was built without
+	them leaves a marked gap or cut; see *pmutool-stacks*(7).
 
 *--stack-size* _BYTES_
 	How much of the stack *dwarf* copies with each sample: 32768 by default, and
 	at most 64000. The rest of a deeper stack is read separately, up to 1 MiB; see
-	*pmutool-design*(7). With less than the default, it is cut off instead.
+	*pmutool-stacks*(7). With less than the default, it is cut off instead.
 
 *--no-python*
 	Show the interpreter's own frames in place of Python's functions and lines;
@@ -298,8 +298,8 @@ the process really mapped, which is reached through the process's own root, and
 is checked by its build ID or inode. Root can do that even after the file has
 been deleted or replaced; anyone else gets offsets and a warning, never another
 file's names. Separate debug files are looked for in the container too, if the
-process still runs at the end. A runtime's _/tmp/perf-PID.map_ is looked for in
-the container's _/tmp_, under the id that the process has there.
+process still runs at the end. A runtime's map or jitdump is looked for in
+the container, under the id that the process has there.
 
 All that is read from another process is untrusted. Links are followed only
 inside its root, and a map must belong to the process's user, to you or to root.
@@ -371,4 +371,5 @@ What a slow command waits for:
 # SEE ALSO
 
 *pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
-*pmutool-metrics*(7), *pmutool-python*(7), *pmutool-benchmarks*(7)
+*pmutool-metrics*(7), *pmutool-stacks*(7), *pmutool-python*(7), *pmutool-runtimes*(7),
+*pmutool-benchmarks*(7)

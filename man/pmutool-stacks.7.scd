@@ -25,6 +25,10 @@ $ pmutool record -g -o app.folded ./app
 	Between two frames: one caller or more is missing there. Generated code that
 	has no name is shown in the same way.
 
+*[inexact]*
+	Outside Python's frames: they were read a moment after the sample; see
+	*pmutool-python*(7).
+
 # WHERE A STACK COMES FROM
 
 [[ *Back end*
@@ -62,7 +66,7 @@ counts as a caller's only if the instruction before it is a call.
 *Frame pointers*
 	These serve for generated code. The kernel's chain of them takes over where
 	the copy ends, and where Go has moved to its system stack, if it agreed with
-	the walk up to there.
+	the walk up to there. On POWER only *fp* asks for that chain.
 
 On x86-64, glibc keeps no frame pointers. So a stack that the chain has finished,
 and each one under *--call-graph fp*, starts at glibc's call of *main* or of the
@@ -71,9 +75,36 @@ thread's function.
 The agent's own frames are left out, unless the time was spent in the agent or
 in the C library on its behalf.
 
+# DEEP STACKS
+
+A stack is whole up to 1 MiB, whether that is one frame or thousands.
+
+The agent reads it in the program. Beyond the first 32 KiB, the timer keeps only the
+words that could be addresses. The quick EBB entry takes 256 frames: a thread's first
+stack with more is cut off, and a slower entry takes the rest of its samples.
+
+The kernel copies at most 64 KiB, and stops at a page that a large frame has never
+touched. To read the rest later would join calls from two moments. So when a run
+first meets such a stack, or Python, pmutool starts a _sentry_ on each CPU: a thread
+that the kernel wakes in the interrupt that takes a sample. It gets the CPU before
+the sampled thread has run on, reads that thread's memory, and goes back to sleep.
+The program is not stopped or traced. It is preempted, for some microseconds, or
+for a tenth of a millisecond at 1 MiB. That shows as a context switch, and under
+*--wall* as *[preempted]*.
+
+What a sentry read is used only if it came at once and kept the CPU, and the top of
+the stack is still as in the sample. Otherwise the stack is cut off. That happens:
+
+- for up to 20 ms, until the first deep stack has been seen;
+- if pmutool lacks the right to trace the process;
+- often, on Linux 6.6 to 6.11, unless pmutool may run a real-time thread, as root may;
+- at a rate where a sentry would take more than half of its CPU;
+- on whole CPUs, for waits and for any event but a clock or the core's own.
+
 # LIMITS
 
 - A function that ends in a tail call has left the stack, and is not shown.
+- Under *timer*, a stack of more than about 10,000 frames may not fit in the ring.
 - A coroutine's stack is cut off at its first function. So is a stack at a
   signal handler on an alternate stack, unless the kernel's chain leads on.
 - Under *--call-graph fp*, code without frame pointers leaves gaps or cuts.

@@ -15,12 +15,10 @@ struct snapshot {
 	struct profile *profile;
 	struct column_tables tables;
 	struct frame_use *uses;
-	uint32_t *locations; /* of each frame */
-	uint32_t *labels;    /* of each context, once it has them */
-	struct {
-		VEC(uint32_t);
-	} frames, stack; /* those of the stack in hand, and their locations */
-	bool has_links;  /* some frame is POWER's LR in the kernel */
+	uint32_t *locations;      /* of each frame */
+	uint32_t *labels;         /* of each context, once it has them */
+	uint32_t *frames, *stack; /* room for a stack, and for its locations */
+	bool has_links;           /* some frame is POWER's LR in the kernel */
 };
 
 static void find_uses(struct snapshot *snapshot, const struct sample_table *table)
@@ -92,26 +90,34 @@ static bool same_function(const struct snapshot *snapshot, uint32_t a, uint32_t 
  */
 static bool is_stale(const struct snapshot *snapshot, uint32_t inner, uint32_t frame)
 {
-	return snapshot->has_links &&
-	       (unwinder_is_kernel_link(snapshot->collector->processes, frame) ||
+	return (unwinder_is_kernel_link(snapshot->collector->processes, frame) ||
 		unwinder_is_kernel_link(snapshot->collector->processes, inner)) &&
 	       same_function(snapshot, inner, frame);
 }
 
-static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *all, size_t count)
+/* Gives how many are left, in the snapshot's room. */
+static size_t drop_stale(const struct snapshot *snapshot, const uint32_t *all, size_t count)
 {
-	snapshot->frames.len = snapshot->stack.len = 0;
-	for (size_t i = 0, inner = 0; i < count; i++) {
-		if (i && is_stale(snapshot, all[inner], all[i]))
-			continue;
-		inner = i;
-		vec_push(&snapshot->frames, all[i]);
-		vec_push(&snapshot->stack, snapshot->locations[all[i]]);
-	}
+	size_t kept = 0;
 
-	const uint32_t *frames = snapshot->frames.at;
-	const size_t depth = snapshot->frames.len;
-	uint32_t *locations = snapshot->stack.at;
+	for (size_t i = 0; i < count; i++) {
+		if (!kept || !is_stale(snapshot, snapshot->frames[kept - 1], all[i]))
+			snapshot->frames[kept++] = all[i];
+	}
+	return kept;
+}
+
+static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
+{
+	uint32_t *locations = snapshot->stack;
+
+	if (snapshot->has_links) {
+		depth = drop_stale(snapshot, frames, depth);
+		frames = snapshot->frames;
+	}
+	for (size_t i = 0; i < depth; i++)
+		locations[i] = snapshot->locations[frames[i]];
+
 	const size_t leaf = frames[0] >= FRAME_RUNNING && frames[0] < FIXED_FRAMES
 				    ? wall_name_mark(snapshot->profile, snapshot->uses, frames,
 						     depth, locations)
@@ -200,7 +206,14 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	scoped(freep) struct frame_use *uses =
 		xcalloc(processes_frame_count(collector->processes), sizeof(*uses));
 	scoped(freep) uint32_t *labels = xcalloc(collector->contexts.keys.len + 1, sizeof(*labels));
-	struct snapshot snapshot = {collector, last, profile, .uses = uses, .labels = labels};
+	scoped(freep) uint32_t *room = xreallocarray(NULL, UNWIND_MAX_DEPTH, 2 * sizeof(*room));
+	struct snapshot snapshot = {collector,
+				    last,
+				    profile,
+				    .uses = uses,
+				    .labels = labels,
+				    .frames = room,
+				    .stack = room + UNWIND_MAX_DEPTH};
 
 	snapshot.tables = columns_add(collector, profile);
 	warn_of_limits(collector, profile);
@@ -216,8 +229,6 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	vec_each(table, &snapshot.tables)
 		copy_table(&snapshot, table);
 	free(snapshot.locations);
-	vec_free(&snapshot.frames);
-	vec_free(&snapshot.stack);
 	columns_finish(&snapshot.tables, profile);
 	profile->info.sources = 1;
 	profile->info.samples = profile->totals[0];

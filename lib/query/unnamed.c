@@ -27,14 +27,21 @@ static uint32_t find_worst(const struct query *query, struct breakdown_sum *sum)
 	const struct profile *profile = query->profile;
 	scoped(freep) struct breakdown_sum *sums =
 		xcalloc(profile->modules.keys.len, sizeof(*sums));
+	const struct profile_function *function = NULL;
 	uint32_t worst = 0;
+	bool counts = false;
 
 	vec_each(sample, query) {
 		const struct profile_location *leaf =
 			profile_location(profile, sample->key->locations[0]);
 
-		if (!profile_is_nameless(profile, leaf) ||
-		    *profile_text(profile, profile_module(profile, leaf->module)->path) != '/')
+		/* Samples come in the order of their leaves. */
+		if (profile_real_function(profile, leaf) != function)
+			counts = profile_is_nameless(profile, leaf) &&
+				 *profile_text(profile,
+					       profile_module(profile, leaf->module)->path) == '/';
+		function = profile_real_function(profile, leaf);
+		if (!counts)
 			continue;
 		sums[leaf->module].weight += sample->values[query->weight];
 		sums[leaf->module].samples +=

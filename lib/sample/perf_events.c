@@ -81,6 +81,8 @@ static void ask_for_stacks(const struct sampler *sampler, const struct event *ev
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->exclude_callchain_kernel = is_user_only(event);
+	/* On POWER every frame is on the chain, which makes it dear, and Go's are not. */
+	attr->exclude_callchain_user = state->copying && UNWIND_NATIVE->return_in_next;
 	attr->sample_regs_user = UNWIND_NATIVE->perf_mask;
 	attr->sample_stack_user = state->copying ? sampler->request->stack_bytes : INNERMOST_BYTES;
 }

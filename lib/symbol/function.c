@@ -376,8 +376,10 @@ struct module_function module_function(struct module *module, uint64_t address)
 	const uint64_t entry = unwind_start(module, address);
 	uint64_t stub = 0;
 
-	if (module->is_stripped && stub_find(module, entry, &stub))
+	if (module->is_stripped && entry != module->latest.no_stub &&
+	    stub_find(module, entry, &stub))
 		return (struct module_function){STUB_NAME, stub};
+	module->latest.no_stub = entry;
 	range = find_sizeless(module, address, entry);
 	return range ? (struct module_function){symbol_name(module, range), range->start}
 		     : (struct module_function){NULL, entry};

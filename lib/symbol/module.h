@@ -64,6 +64,7 @@ struct module {
 	/* Addresses are named in order, so most are in the function of the one before. */
 	struct {
 		size_t symbol, entry;
+		uint64_t no_stub; /* an address that is known to be in none */
 		const struct range *named;
 		const char *name;
 	} latest;

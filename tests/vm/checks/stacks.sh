@@ -27,11 +27,12 @@ through_signals() {
 	no_match "$(grep long_leaf out.folded)" 'cut off'
 }
 
-too_deep() {
+# The quick entry takes 256 frames, and hands a thread with more over to C.
+very_deep() {
 	requires ebb
 	run pmutool ebb-run --backend ebb -g --no-inline -o out.folded calls 10 deep
-	match "$(grep long_leaf out.folded)" '^\[cut off\](;recurse)+;long_leaf'
-	no_match "$(grep long_leaf out.folded)" 'main'
+	match "$(grep long_leaf out.folded)" ';main;repeat;deep(;recurse)+;long_leaf'
+	at_most "$(awk '/^\[cut off\].*recurse/ { n += $NF } END { print n + 0 }' out.folded)" 1 "stacks cut off"
 }
 
 # Repeats of a stack are added up for a while, and must not cross into the next part.
@@ -52,7 +53,7 @@ power*)
 	check "EBB stacks are right in leaves, prologues, recursion and libraries" \
 		known_stacks ebb 10 -c 10000
 	check "EBB stacks pass through signal frames, and end at a thread's start" through_signals ebb
-	check "a back chain that is too deep is marked" too_deep
+	check "only the first long back chain is cut off" very_deep
 	check "each part of a run has its own samples" in_parts
 	;;
 esac
