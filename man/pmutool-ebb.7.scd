@@ -279,8 +279,7 @@ that handler's first 2^31 cycles, and is not marked.
 
 Code loaded by *dlmopen*(3) has no names, nor has a library built without the
 usual start files until another is loaded. A stack that is not the thread's own,
-such as a coroutine's, is cut off. The
-agent sees only libraries, so a stack also ends at a caller in generated code.
+such as a coroutine's, is cut off.
 
 A program that looks can find the agent in _/proc/self/maps_ and
 _/proc/self/environ_. Under EBB, a thread holds descriptors for some
