@@ -358,7 +358,11 @@ static enum step step_without_rule(struct walk *walk, struct position *at)
 	const enum call_verdict verdict =
 		follows ? calls_lead_to(walk->sites, call, at->frame) : VERDICT_NO;
 
-	if (arch->return_in_next || verdict >= (is_read ? VERDICT_YES : VERDICT_MAYBE))
+	/* A call in generated code cannot be checked, and no search would find it. */
+	const bool can_check = is_read && (at->exact || !follows ||
+					   sites_return(walk->sites, call) != RETURN_UNREAD);
+
+	if (arch->return_in_next || verdict >= (can_check ? VERDICT_YES : VERDICT_MAYBE))
 		return step(walk, at, rule);
 
 	/* Generated code's frames are full of old words, so only a prologue is looked for there. */
@@ -383,11 +387,12 @@ static enum step step_with_rule(struct walk *walk, struct position *at, const st
 		return search_stack(walk, at,
 				    (struct stack_search){rule, SIZE_MAX, .least = VERDICT_MAYBE});
 	case STEP_FALSE:
+		/* Code that moves its own return address misleads us, as V8's does. */
+		if (rule->inferred && !walk->arch->return_in_next)
+			return step_without_rule(walk, at);
 		/* It may be a coroutine's first frame, and the words above belong to others. */
 		return search_stack(walk, at,
-				    (struct stack_search){NULL, SIZE_MAX,
-							  .least = rule->inferred ? VERDICT_MAYBE
-										  : VERDICT_YES});
+				    (struct stack_search){NULL, SIZE_MAX, .least = VERDICT_YES});
 	default:
 		return result;
 	}

@@ -92,3 +92,30 @@ share_of() {
 	run -0 pmutool record --backend timer -g -o out.json split 0.1
 	lacks "$output" 'cut off'
 }
+
+# V8's entry into C++ moves its return address before it returns, which misleads a look at its code.
+@test "assembly that generated code calls keeps its callers by its frame pointer" {
+	[[ $(uname -m) == x86_64 ]] || skip "the program is x86's"
+	cat >a.c <<-'END'
+		#include "tests/programs/burn.h"
+		#include <string.h>
+		#include <sys/mman.h>
+		BURNER(leaf)
+		void work(void) { burn(leaf, 0.15); }
+		void entry(void);
+		__asm__(".text; .type entry, @function; entry: push %rbp; mov %rsp, %rbp; push %r15; push $0;"
+			"lea 8(%rbp,%rsi,8), %r15; call work; mov %r15, %rdx; leave; pop %rcx; lea 8(%rdx), %rsp;"
+			"mov -24(%rsp), %r15; push %rcx; ret; .size entry, . - entry");
+		int main(void) {
+			/* push rbp; mov rbp, rsp; push 0 twice; call rdi; leave; ret */
+			static const char code[] = "\x55\x48\x89\xe5\x6a\x00\x6a\x00\xff\xd7\xc9\xc3";
+			void *page = memcpy(mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), code, sizeof(code));
+			((void (*)(void (*)(void), long))page)(entry, 1);
+			_exit(0);
+		}
+	END
+	cc -w -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls -I"$ROOT" a.c -o a
+	record -g ./a
+	holds '.modules[] | select(.name == "[jit]").total_percent > 90'
+	holds '.functions[] | select(.name == "main").total_percent > 90'
+}
