@@ -69,6 +69,22 @@ static struct call_goal goal_of(struct sites *sites, uint32_t frame)
 	return goal;
 }
 
+/* Whether the code goes straight on from one address to the other. */
+static bool runs_into(const struct binary *binary, uint64_t from, uint64_t to)
+{
+	for (int left = LONGEST_SWEEP; left--;) {
+		const struct decoded each = binary_instruction(binary, from);
+
+		if (to - from < each.length)
+			return true;
+		if (each.flow == FLOW_STOP || each.flow == FLOW_JUMP ||
+		    each.flow == FLOW_JUMP_POINTER || each.flow == FLOW_RETURN)
+			break;
+		from += each.length;
+	}
+	return false;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as MOST_TAIL_CALLS. */
 static enum call_verdict reaches(const struct binary *binary, uint64_t target,
 				 struct call_goal *goal, int tail_calls)
@@ -81,7 +97,7 @@ static enum call_verdict reaches(const struct binary *binary, uint64_t target,
 	/* Nothing says where either function starts. */
 	if (binary == goal->binary && !goal->function.name && !sweep.function.name &&
 	    goal->function.start == goal->address && target <= goal->address)
-		best = VERDICT_MAYBE;
+		best = runs_into(binary, target, goal->address) ? VERDICT_YES : VERDICT_MAYBE;
 	while (tail_calls && best != VERDICT_YES && goal->steps_left-- > 0 && sweep_next(&sweep)) {
 		const enum instruction_flow flow = sweep.instruction.flow;
 		const uint64_t to = binary_target(&sweep.instruction, sweep.address);
@@ -251,6 +267,46 @@ bool calls_keep_record(struct sites *sites, uint32_t call, const struct cfi_rule
 }
 
 /* The vDSO's entries make a frame for their caller, which may have none, and then their own. */
+/* What is pushed after the first subtraction may be a call's arguments, so it stops there. */
+uint64_t calls_least_frame(struct sites *sites, uint32_t frame)
+{
+	const struct unwind_arch *arch = sites->binaries.arch;
+	const struct call_goal goal = goal_of(sites, frame);
+	uint64_t address = goal.function.start, size = 0, other_way = 0;
+
+	for (int left = goal.binary ? 32 : 0; left--;) {
+		const struct decoded each = binary_instruction(goal.binary, address);
+		bool saves = false;
+
+		/* A quick way out may come before the prologue. */
+		if (each.flow == FLOW_RETURN && !size && other_way) {
+			address = other_way;
+			other_way = 0;
+			continue;
+		}
+		if (each.flow == FLOW_BRANCH)
+			other_way = binary_target(&each, address);
+		else if (each.flow != FLOW_NEXT)
+			break;
+		for (size_t i = 0; i < each.count; i++)
+			saves |= each.effects[i].kind == EFFECT_STORE &&
+				 arch->preserved >> each.effects[i].slot & 1;
+		for (const struct instruction_effect *effect = each.effects;
+		     effect < each.effects + each.count; effect++) {
+			if (effect->kind == EFFECT_STORE || effect->slot != arch->sp)
+				continue;
+			if (effect->kind != EFFECT_SET || effect->base != arch->sp ||
+			    effect->offset > 0 || (!saves && effect->offset >= -8))
+				return size;
+			size += (uint64_t) - (int64_t)effect->offset;
+			if (!saves)
+				return size;
+		}
+		address += each.length;
+	}
+	return size;
+}
+
 size_t calls_count_frames(struct sites *sites, uint32_t frame, int32_t size)
 {
 	if (!size || !(sites_at(sites, frame)->facts & SITE_VDSO))

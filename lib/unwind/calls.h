@@ -26,5 +26,8 @@ bool calls_start_up(struct sites *sites, uint32_t call);
 /* Whether the frame pointer is at the function's own record, at a call that has that rule. */
 bool calls_keep_record(struct sites *sites, uint32_t call, const struct cfi_rule *rule);
 
+/* How much of the stack the function's prologue takes, or less where that cannot be told. */
+uint64_t calls_least_frame(struct sites *sites, uint32_t frame);
+
 /* How many of POWER's frames the function has, given how much of the stack it has taken. */
 size_t calls_count_frames(struct sites *sites, uint32_t frame, int32_t size);

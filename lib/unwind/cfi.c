@@ -204,7 +204,7 @@ bool cfi_read(struct cfi_state *state, uint64_t address, uint64_t *value)
 	const uint64_t offset = address - state->stack_start;
 
 	if (offset >= state->stack_size || state->stack_size - offset < sizeof(*value)) {
-		state->ran_out = address >= state->stack_start;
+		state->ran_out = offset < UNWIND_MOST_STACK;
 		return false;
 	}
 	memcpy(value, state->stack + offset, sizeof(*value));

@@ -37,6 +37,7 @@ struct stack_search {
 	size_t words;
 	enum call_verdict least;
 	bool one_missing; /* it is for the return address of the frame's caller */
+	size_t first;     /* the words before that one are the frame's own */
 };
 
 static bool walk_from(struct walk *walk, struct position *at);
@@ -261,7 +262,8 @@ static enum step search_for(struct walk *walk, struct position *at,
 	bool passed_one = false;
 	uint32_t call = 0;
 
-	for (size_t i = 0; i < search->words && walk->trials_left > 0; i++) {
+	for (size_t i = search->first;
+	     i < search->words && walk->trials_left > 0 && walk->words_left-- > 0; i++) {
 		struct trial trial = {sp + i * WORD, .is_sure = wanted == VERDICT_YES};
 
 		if (!cfi_read(&at->state, trial.slot, &trial.caller)) {
@@ -318,8 +320,9 @@ static enum step step_without_link(struct walk *walk, struct position *at,
 	uint64_t caller = 0;
 
 	if (!walk->arch->return_in_next)
-		return search_stack(walk, at,
-				    (struct stack_search){NULL, SIZE_MAX, VERDICT_MAYBE, true});
+		return search_stack(
+			walk, at,
+			(struct stack_search){NULL, SIZE_MAX, VERDICT_MAYBE, .one_missing = true});
 	if (!find_frame(walk, at, rule, &cfa) || !cfi_read(&at->state, cfa, &cfa) ||
 	    !cfi_find_caller(walk->sites->chain_rule, &at->state, cfa, &caller) ||
 	    !walk_push(walk, walk_between(walk, at->frame, caller)))
@@ -365,15 +368,32 @@ static enum step step_without_rule(struct walk *walk, struct position *at)
 	if (arch->return_in_next || verdict >= (can_check ? VERDICT_YES : VERDICT_MAYBE))
 		return step(walk, at, rule);
 
-	/* Generated code's frames are full of old words, so only a prologue is looked for there. */
+	/*
+	 * Generated code's frames are full of old words, so only a prologue is looked for there. A
+	 * record that may be the function's own leaves only the words below it in doubt.
+	 */
+	const size_t below = verdict == VERDICT_MAYBE && cfa >= state->regs[arch->sp] + WORD
+				     ? (cfa - state->regs[arch->sp]) / WORD - 1
+				     : SIZE_MAX;
 	const enum step result = search_stack(
-		walk, at,
-		(struct stack_search){NULL, is_read ? SIZE_MAX : 2, .least = VERDICT_MAYBE});
+		walk, at, (struct stack_search){NULL, is_read ? below : 2, .least = VERDICT_MAYBE});
 
 	if (result != STEP_FALSE || (follows && verdict == VERDICT_NO))
 		return result;
 	walk->ran_out = false;
 	return step(walk, at, rule);
+}
+
+/* A frame's unused words may hold an earlier call of the same function, so they are passed over. */
+static size_t first_slot(struct walk *walk, const struct position *at, const struct cfi_rule *rule)
+{
+	const bool pushed_by_call = walk->arch->link == walk->arch->pc;
+	const int64_t cfa =
+		(int64_t)calls_least_frame(walk->sites, at->frame) + (pushed_by_call ? WORD : 0);
+
+	return rule->caller.kind == CFI_SAVED && !rule->inferred && cfa + rule->caller.offset > 0
+		       ? (size_t)(cfa + rule->caller.offset) / WORD
+		       : 0;
 }
 
 static enum step step_with_rule(struct walk *walk, struct position *at, const struct cfi_rule *rule)
@@ -385,7 +405,8 @@ static enum step step_with_rule(struct walk *walk, struct position *at, const st
 		return step_without_link(walk, at, rule);
 	case STEP_BLIND:
 		return search_stack(walk, at,
-				    (struct stack_search){rule, SIZE_MAX, .least = VERDICT_MAYBE});
+				    (struct stack_search){rule, SIZE_MAX, VERDICT_MAYBE,
+							  .first = first_slot(walk, at, rule)});
 	case STEP_FALSE:
 		/* Code that moves its own return address misleads us, as V8's does. */
 		if (rule->inferred && !walk->arch->return_in_next)
@@ -440,5 +461,6 @@ bool walk_copy(struct walk *walk, const struct sink_stack *stack, struct sink_re
 
 	memcpy(at.state.regs, stack->regs, arch->count * sizeof(*at.state.regs));
 	walk->trials_left = MOST_TRIALS;
+	walk->words_left = 2 * UNWIND_MOST_STACK / WORD;
 	return walk_from(walk, &at);
 }

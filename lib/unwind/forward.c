@@ -40,6 +40,9 @@ struct forward_path {
 	uint64_t sp_moved_at; /* the latest instruction to do so */
 	bool popped;          /* which gave up some of the stack */
 	bool called;
+	bool returns_elsewhere; /* it has pushed the return address of its frame record */
+	bool may_have_strayed;  /* into another function, after a call that never returns */
+	struct forward_value sp_at_call;
 	uint8_t pointer_jumps;
 	struct forward_value regs[SLOT_ZERO + 1];
 	size_t store_count;
@@ -118,6 +121,9 @@ static void store(struct forward *run, struct forward_path *path, struct forward
 				 (arch->return_in_next && !slot) || is_on_stack(arch, value) ||
 				 (value.base < SLOT_ZERO && !value.loaded && !value.offset);
 
+	path->returns_elsewhere |= value.loaded && value.base == arch->frame &&
+				   value.offset == arch->return_offset &&
+				   same(plus(path->regs[arch->sp], -8), at);
 	run->touched |= may_be_save && is_on_stack(arch, at);
 	if (may_be_save && is_on_stack(arch, at) && path->store_count < MOST_STORES)
 		path->stores[path->store_count++] = (struct forward_store){at, value};
@@ -248,7 +254,10 @@ static bool conclude(struct forward *run, const struct forward_path *path,
 	union cfi_draft draft = {.room = {0}};
 	struct cfi_rule *rule = &draft.rule;
 
-	if (end->outermost || end->signal || cfa.loaded || (cfa.base == arch->sp && cfa.offset < 0))
+	/* V8 drops its arguments by putting the return address elsewhere, and keeps a frame record.
+	 */
+	if (path->returns_elsewhere || end->outermost || end->signal || cfa.loaded ||
+	    (cfa.base == arch->sp && cfa.offset < 0))
 		return false;
 	if (cfa.base == BASE_BACK_CHAIN && !cfa.offset)
 		cfi_set(&rule->cfa, CFI_POINTED, arch->sp, 0);
@@ -275,6 +284,9 @@ static bool conclude_at_return(struct forward *run, const struct forward_path *p
 	const bool on_stack = run->arch->link == run->arch->pc;
 	struct cfi_rule end = {0};
 
+	/* A function that makes a call has a frame to give up. The one after it has not. */
+	if (path->may_have_strayed && same(path->regs[run->arch->sp], path->sp_at_call))
+		return false;
 	cfi_set(&end.cfa, CFI_REGISTER, run->arch->sp, on_stack ? 8 : 0);
 	if (on_stack)
 		cfi_set(&end.caller, CFI_SAVED, 0, -8);
@@ -346,14 +358,22 @@ static void keep_as_fallback(struct forward *run, const struct forward_path *pat
 	run->has_fallback = true;
 }
 
-static void lose_to_call(const struct unwind_arch *arch, struct forward_path *path)
+/* False where the next function follows the call, which then does not return. */
+static bool return_from_call(const struct forward *run, struct forward_path *path, uint64_t next)
 {
+	const struct unwind_arch *arch = run->arch;
+
+	if (!path->may_have_strayed && !binary_function(run->binary, next).name) {
+		path->may_have_strayed = true;
+		path->sp_at_call = path->regs[arch->sp];
+	}
 	for (unsigned int slot = 0; slot < arch->count; slot++) {
 		if (!(arch->preserved >> slot & 1) && slot != arch->sp)
 			path->regs[slot] = lost;
 	}
 	path->called = true;
 	path->popped = false;
+	return is_same_function(run, next) && (table_rule(run, next - 1) || !table_rule(run, next));
 }
 
 /* These give whether the path goes on. */
@@ -366,9 +386,7 @@ static bool pass_call(struct forward *run, struct forward_path *path, uint64_t n
 		return false;
 	}
 	run->met_call = true;
-	lose_to_call(run->arch, path);
-	/* Where the next function follows a call, that call does not return. */
-	if (!is_same_function(run, next))
+	if (!return_from_call(run, path, next))
 		return false;
 	/* Nothing proves that it returns, so the ways round it are tried first. */
 	return !put_off(run, path, next);
@@ -542,14 +560,11 @@ uint32_t forward_rule(struct binary *binary, struct forward_request request)
 	run.place_count = run.waiting_count = 0;
 	path.address = request.address;
 	path.sp_moved_at = path.store_count = path.pointer_jumps = 0;
-	path.popped = path.called = false;
+	path.popped = path.called = path.returns_elsewhere = path.may_have_strayed = false;
 	for (unsigned int slot = 0; slot <= SLOT_ZERO; slot++)
 		path.regs[slot] = (struct forward_value){.base = (uint8_t)slot};
-	if (request.after_call) {
-		if (!is_same_function(&run, request.address))
-			return INTERN_NONE;
-		lose_to_call(run.arch, &path);
-	}
+	if (request.after_call && !return_from_call(&run, &path, request.address))
+		return INTERN_NONE;
 	follow_all(&run, &path);
 	return run.found;
 }

@@ -14,6 +14,7 @@ struct walk {
 	bool ran_out;    /* see unwinder_ran_out() */
 	uint8_t facts;   /* of all the user frames */
 	int trials_left; /* of return addresses that were found by searching */
+	int words_left;  /* that may be searched */
 	int trying;      /* how many of those the walk now rests on */
 };
 

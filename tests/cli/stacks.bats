@@ -119,3 +119,52 @@ share_of() {
 	holds '.modules[] | select(.name == "[jit]").total_percent > 90'
 	holds '.functions[] | select(.name == "main").total_percent > 90'
 }
+
+@test "a call that never returns, in stripped code with no tables, gets no caller from the next function" {
+	cat >a.c <<-'END'
+		#include "tests/programs/burn.h"
+		#include <unistd.h>
+		BURNER(leaf)
+		volatile long sum;
+		DISTINCT __attribute__((noreturn)) void serve(void) { burn(leaf, 0.1); _exit(0); }
+		DISTINCT void tiny(void) { sum++; }
+		DISTINCT void init(void) { volatile char room[SIZE]; room[0] = 0; tiny(); sum++; }
+		__attribute__((noinline)) void start(void) { volatile char room[64]; room[63] = 0; serve(); }
+		__attribute__((noinline)) long other(long x) { return x + sum; }
+		int main(void) { init(); start(); }
+	END
+	for size in 32 48 64; do
+		cc -w -O2 -DSIZE=$size -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-toplevel-reorder -I"$ROOT" a.c -o whole
+		mkdir -p names && cp whole names/a && strip whole -o a
+		pmutool record -q -g -o out.pb.gz ./a
+		run -0 pmutool report --symfs names --no-inline --format folded out.pb.gz
+		contains "$output" ';main;start;serve;leaf'
+		lacks "$output" 'init;start'
+	done
+}
+
+@test "a blocked thread gets no caller from an earlier call that its buffer still holds" {
+	needs_root
+	needs_perf_events
+	cat >a.c <<-'END'
+		#include <fcntl.h>
+		#include <unistd.h>
+		#define OWN __attribute__((noinline))
+		int ends[2], go;
+		OWN void waiter(void) { char buffer[4096]; if (go) read(ends[0], buffer, sizeof(buffer)); }
+		OWN void helper(void) { volatile char room[200]; room[0] = 0; waiter(); room[1] = 0; }
+		OWN void set_up(void) { volatile char room[200]; room[0] = 0; helper(); go = 1; }
+		void (*volatile tasks[])(void) = {set_up, waiter};
+		int main(void) { pipe(ends); creat("ready", 0600); for (int i = 0; i < 2; i++) tasks[i](); return 1; }
+	END
+	for level in -O0 -O2; do
+		cc -w $level -fno-omit-frame-pointer -Wl,-z,now a.c -o a
+		rm -f ready
+		launch ./a
+		await test -e ready
+		await grep -q ') S ' "/proc/$TARGET/stat"
+		pmutool record -q --wall --no-inline -p "$TARGET" --timeout 20 -o out.folded
+		contains "$(<out.folded)" ';main;waiter;'
+		kill "$TARGET"
+	done
+}
