@@ -127,9 +127,10 @@ static const struct argp argp = {
 						{0}},
 };
 
-static void print_hottest(const struct query *query)
+static void print_hottest(const struct query *query, bool has_stacks)
 {
 	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_FUNCTION, false);
+	bool is_python = false;
 
 	for (size_t i = 0; i < rows.len && i < SUMMARY_ROWS && rows.at[i].now.self.weight; i++) {
 		scoped(freep) char *name =
@@ -138,7 +139,10 @@ static void print_hottest(const struct query *query)
 
 		terminal_line(stderr, STYLE_PLAIN, "%6.1f%%  %s",
 			      percent_of(rows.at[i].now.self.weight, query_weight(query)), name);
+		is_python |= text_equal(name, PYTHON_LOOP);
 	}
+	if (is_python && !has_stacks)
+		terminal_paragraph(stderr, "", "To see Python's own functions and lines, add -g.");
 }
 
 static void print_summary(const struct query *query, const struct view *view, const char *file)
@@ -151,7 +155,7 @@ static void print_summary(const struct query *query, const struct view *view, co
 		command_warn("%s", warning->text);
 	terminal_paragraph(stderr, "", "%s", headline);
 	if (!profile_print_answer(query, false, stderr)) {
-		print_hottest(query);
+		print_hottest(query, summary.stacks);
 		profile_print_metrics(query, stderr);
 	}
 	if (cut >= 1)

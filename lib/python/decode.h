@@ -5,6 +5,7 @@
 #include "python/capture.h"
 
 #define PYTHON_MODULE "[python]"
+#define PYTHON_LOOP "_PyEval_EvalFrameDefault" /* the native function that runs bytecode */
 
 /* All the code that captures have described. The same code in many processes is kept once. */
 struct python_names {

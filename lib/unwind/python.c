@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define LOOP "_PyEval_EvalFrameDefault"
-
 enum frame_role {
 	ROLE_UNSOUGHT,
 	ROLE_FOREIGN,
@@ -59,7 +57,7 @@ static struct code_roles find_roles(const struct code *code)
 		roles.usual = ROLE_GREENLET;
 	if (!code->module || !module_open(code->module))
 		return roles;
-	roles.loop[0] = module_export(code->module, LOOP);
+	roles.loop[0] = module_export(code->module, PYTHON_LOOP);
 	if (!roles.loop[0].address)
 		return roles;
 	roles.loop[1] = module_cold_part(code->module, roles.loop[0].address);
@@ -92,8 +90,8 @@ static enum frame_role seek_role(struct splicer *splicer, uint32_t number)
 			return ROLE_LOOP;
 	}
 	/* An optimizer such as BOLT makes further parts, which only their names give away. */
-	return roles->has_symbols &&
-			       text_after(module_function(code->module, address).name ?: "", LOOP)
+	return roles->has_symbols && text_after(module_function(code->module, address).name ?: "",
+						PYTHON_LOOP)
 		       ? ROLE_LOOP
 		       : roles->usual;
 }

@@ -28,6 +28,13 @@ line_of() {
 	done
 }
 
+@test "without -g, the summary says how to see Python's functions" {
+	run -0 pmutool record "$PYTHON" -S "$SCRIPT" split 0.1
+	contains "$output" "add -g"
+	run -0 pmutool record -g --no-python "$PYTHON" -S "$SCRIPT" split 0.1
+	lacks "$output" "add -g"
+}
+
 @test "a native function is under the Python function that called it, though they change in microseconds" {
 	HOW='--backend timer' pythonic pairs 0.4
 	pairs_hold 100
