@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/thin.h"
+#include "python/decode.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -250,7 +251,8 @@ const char *profile_module_name(const struct profile *profile, uint32_t module)
 
 bool profile_is_python(const struct profile *profile, uint32_t module)
 {
-	return text_equal(profile_text(profile, profile_module(profile, module)->path), "[python]");
+	return text_equal(profile_text(profile, profile_module(profile, module)->path),
+			  PYTHON_MODULE);
 }
 
 bool profile_names_data(const struct profile *profile)

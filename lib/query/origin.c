@@ -1,6 +1,7 @@
 #include "query/origin.h"
 
 #include "base/mem.h"
+#include "python/decode.h"
 #include "symbol/shorten.h"
 
 #include <fnmatch.h>
@@ -54,7 +55,7 @@ bool origin_is_own(const char *function, const char *module_path, const char *fi
 		"<core::*", "<alloc::*",    "runtime.*", "\\[*]",    NULL};
 	scoped(freep) char *name = shorten_details(function, 0);
 
-	if (strcmp(module_path, "[python]") == 0)
+	if (strcmp(module_path, PYTHON_MODULE) == 0)
 		return *file && !matches_any(file, of_python);
 	if (origin_is_startup(name) || matches_any(name, standard) ||
 	    matches_any(module_path, of_python))
