@@ -126,7 +126,9 @@ on_power9 "a fork during another thread's turn does not end its sampling" emulat
 frozen_time() {
 	RATE='-c 1000'
 	profile -e cycles,r3001e --metric work=r3001e ebb_rates only_flowing 1500
-	at_least "$(about r3001e covered)" 0.9 covered
+	# Each branch that the emulator drops costs a tick, which is 4% of this run. The agent has 40%.
+	stalls=$(sed -n 's/.*branches stopped coming \([0-9]*\) time.*/\1/p' profile.json)
+	at_least "$(about r3001e covered)" "$(calc "0.95 - 0.05 * ${stalls:-0}")" covered
 	near "$(in_function flowing r3001e)" "$(in_function flowing self_weight)" 3%
 }
 on_power9 "the agent's own time is not taken for missed events" emulated frozen_time
