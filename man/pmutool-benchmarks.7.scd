@@ -173,15 +173,18 @@ _ebb-programs_ runs python3, which parses and compiles a module, and *xz -6*:
                   In the program        In all       EBB /
                     EBB     perf      EBB     perf    perf   Target
 python3, flat        42    2,687    2,054   20,884    0.10      0.1
-python3, stacks     449   16,172    9,925   82,154  ! 0.12      0.1
+python3, stacks     452   16,172   11,686   82,154  ! 0.14      0.1
 xz, flat             43    2,676       64   11,119    0.01      0.1
-xz, stacks          281    7,475    1,728   28,286    0.06      0.1
+xz, stacks          280    7,475    1,927   28,286    0.07      0.1
 ```
 
 Python is the hard case. In so short a run, nearly half of its samples are at a new
 address, most have a new stack, and a stack is some 50 frames deep. Compressing the
-saved file is then about two fifths of the cost. The flat figures in all vary by
+saved file is then about a third of the cost. The flat figures in all vary by
 some 300 instructions from run to run, so python3's misses its target in some runs.
+
+Those stacks are native, as with *--no-python*. With Python's own frames a sample takes
+12,137 in the program, and 41,333 in all.
 
 *--timeline* keeps each sample's time. Its target is to add at most a fifth in the
 program. In all, it adds far more:
@@ -189,9 +192,9 @@ program. In all, it adds far more:
 ```
 With --timeline      In the program / without         In all
 python3, flat                            1.12          4,378
-python3, stacks                          1.01         12,366
+python3, stacks                          0.99         14,078
 xz, flat                                 1.04          1,669
-xz, stacks                               1.00          2,966
+xz, stacks                               0.99          3,295
 ```
 
 _ebb-cost_ runs a small loop, which is the best case: it has few stacks, and the
@@ -293,6 +296,47 @@ Peak memory for 2 M short processes / for 200,000       1.01      1.2
 Merging 1,000 profiles                                0.63 s
 Time for each of 1,000 / for each of 100                0.97     1.25
 ```
+
+# STACKS
+
+_stacks_ builds seeded programs that keep their own record of their calls, in 13 ways
+with gcc and clang, and holds each sampled stack against that record. The guests are
+_emulated_. For *fp*, only the builds with frame pointers count towards whole stacks.
+
+```
+Whole, %                 perf        fp     timer       ebb   Target
+The host                  100      99.8       100                 99
+Centriq                 99.98      99.5       100                 99
+POWER9                  99.98      99.6       100    ! 98.7       99
+
+Wrong with no mark, %
+The host                    0         0         0                0.1
+Centriq                 0.005         0         0                0.1
+POWER9                      0         0         0     0.005      0.1
+```
+
+*EBB misses the target.* Its marked gaps are at signals, and in the routines with which
+*gcc -Os* saves registers. Of Debian's PostgreSQL, gcc and python3 on the host, at most
+0.03% of the stacks were cut off.
+
+Under *perf* on x86-64 and arm64, each sample also has the kernel's chain of frame
+pointers. That takes a sample from 9.4 to 9.6 us on the host, or to 11.7 us for a
+program that has 20 frames with frame pointers.
+
+_python_ times Debian's python3 as it parses, prints and compiles a module. It has a
+row for py-spy if that is installed. The medians vary by about 3 points.
+
+```
+Slowdown                                               Value   Target
+record -g at 1 kHz                                   ! 12.7%       5%
+With --no-python                                        5.2%
+With --backend timer, at 250 Hz                         1.6%
+py-spy --native at 1 kHz                              8,700%
+```
+
+*The first row misses the target.* A sentry takes about 40 us of the program's CPU for
+each sample. In this virtual machine, waking one that reads nothing costs about as
+much again.
 
 # LARGE FILES, MACHINES AND RUNS
 

@@ -66,7 +66,7 @@ those of the interpreter that called it, if that is the older of the two.
 The free-threaded 3.14 runs copies of the bytecode in all threads but the first, and
 those frames have no line.
 
-Python on POWER and arm64 has run only under emulation.
+Python on POWER has run only under emulation, and on arm64 not at all.
 
 # SEE ALSO
 
