@@ -31,17 +31,17 @@ step_in() {
 # build PROGRAM FILE-OR-FLAG...: it takes the milliseconds for first() and for second().
 build() {
 	cat >main.c <<-EOF
+		#include "tests/programs/burn.h"
 		#include <stdlib.h>
-		#include <time.h>
 		void first(long), second(long);
 		static void run(void (*work)(long), const char *ms)
 		{
-			for (const clock_t end = clock() + atoi(ms) * 1000; atoi(ms) && clock() < end;)
+			for (const double end = cpu_seconds() + atoi(ms) / 1e3; atoi(ms) && cpu_below(end);)
 				work(200000 + (long)ms % 2);
 		}
 		int main(int argc, char **argv) { run(first, argv[1]); run(second, argv[2]); return 0; }
 	EOF
-	"${COMPILER:-cc}" -O1 -o "$@" main.c
+	"${COMPILER:-cc}" -O1 -I"$ROOT" -o "$@" main.c
 }
 
 # take FILE COMMAND...

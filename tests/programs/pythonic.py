@@ -12,11 +12,13 @@ DATA = bytes(range(256)) * 64
 def rounds():
     """Random lengths, so that no sampling period can keep step."""
     seed = 1
-    for number in itertools.count():
-        seed = seed * 48271 % 2147483647
-        yield 100 + seed % 1000
-        if number % 8 == 0 and time.thread_time() > SECONDS:
-            return
+    # On a busy machine, a thread that keeps asking for its CPU time may never
+    # run at a tick, and so get no timer samples.
+    while (left := SECONDS - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            seed = seed * 48271 % 2147483647
+            yield 100 + seed % 1000
 
 
 def heavy(steps):
@@ -134,7 +136,7 @@ def nested():
     module = __import__(name)
     module.run_string(module.create(), f"""import time
 def inner():
-    while time.thread_time() < {SECONDS}: sum(range(9999))
+    while time.thread_time() < {SECONDS}: sum(range(999999))
 inner()""")
 
 
