@@ -461,6 +461,7 @@ bool walk_copy(struct walk *walk, const struct sink_stack *stack, struct sink_re
 
 	memcpy(at.state.regs, stack->regs, arch->count * sizeof(*at.state.regs));
 	walk->trials_left = MOST_TRIALS;
-	walk->words_left = 2 * UNWIND_MOST_STACK / WORD;
+	/* A thread that was blocked before we came needs many searches, but only once. */
+	walk->words_left = (stack->unknown ? MOST_TRIALS : 2) * (UNWIND_MOST_STACK / WORD);
 	return walk_from(walk, &at);
 }

@@ -36,11 +36,17 @@ APART static void on_alarm(int number)
 	USE(number);
 }
 
+/* On a busy machine, a thread that keeps asking for its CPU time may get no timer samples. */
 APART static void repeat(void)
 {
-	while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000)) {
+	struct timespec now = {0};
+
+	for (long asked = -1;
+	     now.tv_nsec / 10000000 == asked || clock() < milliseconds * (CLOCKS_PER_SEC / 1000);) {
+		asked = now.tv_nsec / 10000000;
 		for (int i = 0; i < 4; i++)
 			travel(most_bytes ? DEEP_ROUTES : ROUTES, most_bytes);
+		clock_gettime(CLOCK_MONOTONIC, &now);
 	}
 }
 
