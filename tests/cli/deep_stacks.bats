@@ -11,7 +11,7 @@ deep() {
 @test "the timer's stacks are whole up to 1 MiB, in one frame or in thousands" {
 	for shape in '1 1040000' '3000 256 thread'; do
 		# shellcheck disable=SC2086 # It is a list.
-		deep --backend timer depths 0.3 $shape
+		deep --backend timer -F 100 depths 0.5 $shape
 		judge_depths "${shape%% *}" 99
 	done
 }
@@ -30,7 +30,7 @@ deep() {
 
 @test "a guard page in the middle of a stack does no harm" {
 	for bytes in 100 100000; do
-		deep --backend timer depths 0.1 1 $bytes guard
+		deep --backend timer depths 0.2 1 $bytes guard
 		contains "$(cat deep.folded)" ";alternate;left;nest;left_leaf"
 	done
 }

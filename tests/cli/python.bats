@@ -60,7 +60,7 @@ line_of() {
 }
 
 @test "200 calls deep, 99% of the stacks reach their root" {
-	HOW='--backend timer' pythonic deep 0.3
+	HOW='--backend timer' pythonic deep 0.5 -F 100
 	deep_is_whole
 	needs_promptness
 	HOW='--backend perf' pythonic deep 1

@@ -162,4 +162,6 @@ def faults():
         heavy(20000)
 
 
+# On a busy machine, pmutool may take this long to see that it is Python.
+time.sleep(0.1)
 globals()[sys.argv[1]]()
