@@ -4,6 +4,7 @@
  */
 #include "symbol/module.h"
 
+#include "symbol/exports.h"
 #include "symbol/go.h"
 #include "symbol/guard.h"
 #include "symbol/stub.h"
@@ -250,6 +251,49 @@ static uint64_t entry_before(struct module *module, uint64_t address)
 					      (int64_t)(address - base), module->latest.entry);
 
 	return after ? base + (uint64_t)(int64_t)index->entries[after - 1].start : 0;
+}
+
+/* Where the frame starts, as a hash of that rule; 0 if there is none. */
+static uint64_t frame_base(struct module *module, uint64_t address)
+{
+	GUARD_LIBDW(module);
+	Dwarf_Addr bias = 0;
+	Dwarf_CFI *cfi = dwfl_module_eh_cfi(module->handle, &bias);
+	scoped(freep) Dwarf_Frame *frame = NULL;
+	Dwarf_Op *ops = NULL;
+	size_t count = 0;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi, address - bias, &frame) ||
+	    dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return 0;
+	return (ops->number2 << 16) + (ops->number << 8) + ops->atom;
+}
+
+/* Its unwind entry follows the function's, and unlike a function's it starts with a frame. */
+struct module_export module_cold_part(struct module *module, uint64_t function)
+{
+	struct frame_description entry;
+	bool follows = false;
+
+	if (!module->eh_frame)
+		read_eh_frame(module);
+	for (size_t at = 0; at + sizeof(entry) <= module->eh_frame->d_size;
+	     at += sizeof(entry.length) + entry.length) {
+		memcpy(&entry, (const char *)module->eh_frame->d_buf + at, sizeof(entry));
+
+		const uint64_t start = module->eh_frame_address + at +
+				       offsetof(struct frame_description, start) +
+				       (uint64_t)(int64_t)entry.start;
+
+		if (!entry.common_entry)
+			continue;
+		if (follows && frame_base(module, start) != frame_base(module, function))
+			return (struct module_export){start, entry.size};
+		if (follows)
+			break;
+		follows = start == function;
+	}
+	return (struct module_export){0};
 }
 
 /* Stripping keeps the unwind tables, whose entries start where functions do. */
