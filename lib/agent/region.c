@@ -73,7 +73,7 @@ void region_unmap_nodes(struct region_thread *thread)
 struct region_node *region_add_node(struct region_thread *thread, const char *name)
 {
 	const uint32_t words = region_config.words;
-	const uint64_t offset = region_record_offset(words, thread->node_count);
+	const uint64_t offset = region_record_offset(&region_config, thread->node_count);
 	const size_t chunk = offset / REGION_CHUNK, at = offset % REGION_CHUNK;
 	const size_t size = strlen(name) + 1;
 
@@ -101,7 +101,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 	};
 	memcpy(node->name, name, size);
 	memset(node->start, 0, 2 * sizeof(uint64_t) * words);
-	memset(record, 0, region_record_size(words));
+	memset(record, 0, region_record_size(&region_config));
 	record->parent = parent ? parent->index : 0;
 	memcpy(record->name, name, size);
 	*bucket = node;
@@ -136,7 +136,7 @@ static struct region_node *add_child(struct region_thread *thread, const char *n
 		kind = NOTE_REGION_NAME;
 	} else if (thread->stack->current->depth == REGION_DEPTH_MAX) {
 		kind = NOTE_REGION_DEPTH;
-	} else if (thread->node_count == REGION_RECORDS) {
+	} else if (thread->node_count >= REGION_FIRST + REGION_PATHS_MAX) {
 		kind = NOTE_REGION_COUNT;
 	} else {
 		region_hold(thread);

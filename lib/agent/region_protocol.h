@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include "agent/function_protocol.h"
+
 #include <linux/perf_event.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -58,7 +60,8 @@ enum {
 	REGION_AROUND, /* a region that holds only the next one */
 	REGION_EMPTY,  /* one that holds nothing; these two measure the cost of the calls */
 	REGION_FIRST,
-	REGION_RECORDS = REGION_FIRST + REGION_PATHS_MAX,
+	/* Past its paths, a thread has one more record for each function, under the root. */
+	REGION_RECORDS = REGION_FIRST + REGION_PATHS_MAX + FUNCTIONS_MAX,
 };
 
 /* The first word of a record, and the words of a group from its own first. */
@@ -96,6 +99,7 @@ struct region_config {
 	uint32_t from_start; /* every thread counts from its start, and not from its first call */
 	uint32_t has_names;  /* each thread is shown under its name */
 	uint32_t is_live;    /* the launcher reads the tables while the threads run, as for -I */
+	uint32_t has_functions; /* so each record ends in a struct region_durations */
 	struct region_group groups[REGION_GROUPS];
 	union region_attr attrs[REGION_EVENTS];
 };
@@ -167,23 +171,96 @@ struct region_record {
 	uint64_t accounted_time; /* that was logged, or that came before there were other threads */
 	/* Of a few calls: their time, and the CPU time of the process's other threads meanwhile. */
 	uint64_t watched_time, others_ns;
-	uint64_t words[]; /* and then as many again, for the start */
+	/* Of a function. */
+	uint64_t reentries; /* calls inside one of its own, which are part of that, and not in
+			       `calls` */
+	uint64_t leaves;    /* of its `calls`, those that ended at a SITE_LEAVE */
+	uint64_t strays;    /* calls whose end was not seen, so that they have no counts */
+	uint64_t words[];   /* and then as many again, for the start */
 };
 
-static inline uint32_t region_record_size(uint32_t words)
+/*
+ * A function's record has no name but this mark, followed by its number in the 16 digits 'a' to
+ * 'p'. The launcher knows the name, which may be far longer than a record's.
+ */
+#define REGION_FUNCTION_MARK "\x7f\x01"
+
+enum {
+	REGION_FUNCTION_DIGITS = SITE_FUNCTION_BITS / 4
+};
+
+/* The number in such a name, or -1 for any other. */
+static inline int region_function_of(const char *name)
+{
+	int number = 0;
+
+	if (name[0] != REGION_FUNCTION_MARK[0] || name[1] != REGION_FUNCTION_MARK[1])
+		return -1;
+	for (name += 2; *name >= 'a' && *name < 'a' + 16 && number < FUNCTIONS_MAX; name++)
+		number = number * 16 + *name - 'a';
+	return *name || number >= FUNCTIONS_MAX ? -1 : number;
+}
+
+/* Each doubling of a call's time is split into 16 buckets. The last has all that are longer too. */
+enum {
+	DURATION_STEP_BITS = 4,
+	DURATION_BITS = 40,
+	DURATION_BUCKETS = (DURATION_BITS - DURATION_STEP_BITS + 1) << DURATION_STEP_BITS,
+};
+
+/* How long a function's `calls` took, by agent_clock(). */
+struct region_durations {
+	uint64_t least_inverted; /* ~least, so that a zeroed one is empty */
+	uint64_t most;
+	uint64_t buckets[DURATION_BUCKETS];
+};
+
+static inline unsigned int duration_bucket(uint64_t time)
+{
+	const unsigned int shift = 63U - DURATION_STEP_BITS -
+				   (unsigned int)__builtin_clzll(time | 1 << DURATION_STEP_BITS);
+	const uint64_t bucket = ((uint64_t)shift << DURATION_STEP_BITS) + (time >> shift);
+
+	return bucket < DURATION_BUCKETS ? (unsigned int)bucket : DURATION_BUCKETS - 1;
+}
+
+static inline void region_durations_add(struct region_durations *durations, uint64_t time)
+{
+	if (~time > durations->least_inverted)
+		durations->least_inverted = ~time;
+	if (time > durations->most)
+		durations->most = time;
+	durations->buckets[duration_bucket(time)]++;
+}
+
+/* The place of a record's durations, if it has them. */
+static inline uint32_t region_durations_offset(uint32_t words)
 {
 	return (uint32_t)(sizeof(struct region_record) + 2 * sizeof(uint64_t) * words);
 }
 
-/* No record straddles two chunks. */
-static inline uint64_t region_record_offset(uint32_t words, uint32_t index)
+static inline uint32_t region_record_size(const struct region_config *config)
 {
-	const uint32_t size = region_record_size(words), per_chunk = REGION_CHUNK / size;
+	return region_durations_offset(config->words) +
+	       (config->has_functions ? (uint32_t)sizeof(struct region_durations) : 0);
+}
+
+/* No record straddles two chunks. */
+static inline uint64_t region_record_offset(const struct region_config *config, uint32_t index)
+{
+	const uint32_t size = region_record_size(config), per_chunk = REGION_CHUNK / size;
 
 	return (uint64_t)(index / per_chunk) * REGION_CHUNK + (uint64_t)(index % per_chunk) * size;
 }
 
-static inline uint64_t region_table_size(uint32_t words)
+static inline uint32_t region_record_count(const struct region_config *config)
 {
-	return (region_record_offset(words, REGION_RECORDS - 1) | (REGION_CHUNK - 1)) + 1;
+	return config->has_functions ? REGION_RECORDS : REGION_FIRST + REGION_PATHS_MAX;
+}
+
+static inline uint64_t region_table_size(const struct region_config *config)
+{
+	return (region_record_offset(config, region_record_count(config) - 1) |
+		(REGION_CHUNK - 1)) +
+	       1;
 }

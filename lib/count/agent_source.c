@@ -59,7 +59,7 @@ static bool take_record(struct ring_consumer *consumer, struct ring_writer *writ
 		return true;
 	if (record->type != RECORD_SPAN || record->size <= sizeof(*span))
 		return false;
-	writer->table.words = agent->plan.shared.config.words;
+	writer->table.config = &agent->plan.shared.config;
 	return agent_observe_span(&agent->observer,
 				  region_table_find(&writer->table, &agent->tree, span->region),
 				  span);
@@ -139,7 +139,7 @@ static struct error *prepare(struct counter_source *source)
 
 	TRY(region_plan_make(plan, &request));
 	plan->agent.markers = context->request->regions;
-	plan->agent.table_size = region_table_size(plan->shared.config.words);
+	plan->agent.table_size = region_table_size(&plan->shared.config);
 	TRY(launcher_open(&agent->launcher, &plan->agent));
 	agent->launcher.rings.header->regions = plan->shared;
 	agent->launcher.rings.consumer = &agent->consumer;

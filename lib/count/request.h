@@ -21,15 +21,23 @@ struct count_filter {
 	const char *text;
 };
 
+enum function_way {
+	FUNCTION_BY_AUTO,
+	FUNCTION_BY_AGENT,
+	FUNCTION_BY_PROBE,
+};
+
 struct count_request {
 	struct strings events; /* as typed */
 	struct {
 		VEC(struct count_filter);
 	} filters;
 	struct metric_choice metrics;
-	unsigned int detail; /* how many sets of cache events to add */
-	bool regions;        /* each region of the command is a place too (agent_source.h) */
-	bool per_thread;     /* and each of its threads */
+	unsigned int detail;      /* how many sets of cache events to add */
+	bool regions;             /* each region of the command is a place too (agent_source.h) */
+	bool per_thread;          /* and each of its threads */
+	struct strings functions; /* as typed after each --function; each is a region */
+	enum function_way function_way;
 	bool no_events, group, all_user, all_kernel;
 	const char *vmlinux; /* or NULL */
 
@@ -41,3 +49,8 @@ struct count_request {
 
 	struct count_timing timing;
 };
+
+static inline bool count_has_regions(const struct count_request *request)
+{
+	return request->regions || request->functions.len;
+}

@@ -10,6 +10,7 @@
 
 #include "count/observation.h"
 #include "count/plan.h"
+#include "function/names.h"
 
 /* The groups whose whole run is the sum of what the agent counts in each thread. */
 enum agent_share {
@@ -25,6 +26,7 @@ struct count_context {
 	const struct target *target;
 	const struct count_sink *sink;
 	struct count_log *log;
+	struct function_names *functions; /* that are to be counted, or NULL */
 	enum agent_share agent_share;
 	/* For each of the plan's counted: what paused threads counted, yet to be taken off. */
 	uint64_t *paused;

@@ -36,6 +36,9 @@ struct ring_reader {
 	bool announced;
 };
 
+/* Under sampling, regions have no counts. */
+static const struct region_config names_only;
+
 /* Reads shared memory exactly once. */
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 
@@ -71,7 +74,7 @@ struct error *rings_open(struct rings *rings, const struct agent_config *wanted)
 	while (config->ring_size < (uint64_t)FEWEST_STACKS * config->stack_bytes)
 		config->ring_size *= 2;
 	config->ring_size = MAX(config->ring_size, config->outer_stacks ? DEEP_RING : 0);
-	config->table_size = config->table_size ?: region_table_size(0);
+	config->table_size = config->table_size ?: region_table_size(&names_only);
 	config->most_mappings = most_mappings();
 	/* Under a limit on file size, samples matter more than their regions. */
 	if (!config->counting && slots_allowed(config) < FEWEST_SLOTS)
@@ -225,7 +228,8 @@ static void adopt(struct rings *rings, size_t index, enum agent_slot_state state
 		   rings->readers[owner].serial == LOAD(slot->process_serial)) {
 		rings->readers[index] = found;
 		rings->readers[index].writer.table = (struct region_table){
-			rings->fd, .offset = agent_table_offset(&rings->config, (uint32_t)index)};
+			rings->fd, .offset = agent_table_offset(&rings->config, (uint32_t)index),
+			.config = &names_only};
 		vec_push(&rings->readers[owner].threads, index);
 	}
 }

@@ -99,10 +99,10 @@ int region_compare(const struct region *a, const struct region *b)
 bool region_table_copy(const struct region_table *table, uint32_t index,
 		       union region_record_copy *copy)
 {
-	const size_t size = region_record_size(table->words);
-	const off_t at = (off_t)(table->offset + region_record_offset(table->words, index));
+	const size_t size = region_record_size(table->config);
+	const off_t at = (off_t)(table->offset + region_record_offset(table->config, index));
 
-	return index < REGION_RECORDS &&
+	return index < region_record_count(table->config) &&
 	       TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at)) == (ssize_t)size &&
 	       *copy->record.name;
 }

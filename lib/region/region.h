@@ -24,6 +24,7 @@ struct region {
 
 /* A zeroed one is empty. Its regions never move. */
 struct region_tree {
+	const struct strings *functions; /* their names by their numbers, if any are counted */
 	struct intern keys;
 	struct {
 		VEC(struct region *);
@@ -45,7 +46,7 @@ int region_compare(const struct region *a, const struct region *b);
 struct region_table {
 	int fd;
 	uint64_t offset;
-	uint32_t words;
+	const struct region_config *config;
 
 	struct {
 		VEC(const struct region *);
@@ -56,7 +57,8 @@ struct region_table {
 /* Room for any record. */
 union region_record_copy {
 	struct region_record record;
-	char bytes[sizeof(struct region_record) + 2 * sizeof(uint64_t) * REGION_WORDS];
+	char bytes[sizeof(struct region_record) + 2 * sizeof(uint64_t) * REGION_WORDS +
+		   sizeof(struct region_durations)];
 };
 
 /* Gives false if the thread has not written that record. */

@@ -52,7 +52,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 .missed_ns = region_nanoseconds(record->missed_time),
 		 .watched_ns = region_nanoseconds(record->watched_time),
 		 .others_ns = record->others_ns,
-		 .record = record->state ? xmemdup(record, region_record_size(words)) : NULL});
+		 .record = record->state ? xmemdup(record, region_durations_offset(words)) : NULL});
 
 	vec_push(&reading->parents, index < REGION_FIRST ? REGION_LIFE : record->parent);
 	total->words = total->ended + words;
@@ -155,7 +155,7 @@ struct thread_totals thread_totals_read(const struct region_config *config,
 					struct region_tree *tree, int fd, uint64_t offset,
 					pid_t pid, enum totals_kind kind)
 {
-	struct table_reading reading = {config, .table = {fd, offset, .words = config->words},
+	struct table_reading reading = {config, .table = {fd, offset, .config = config},
 					.is_live = kind != TOTALS_FINAL};
 	union region_record_copy copy;
 

@@ -2,12 +2,12 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu metric plan python arch perf target schedule symbol kernel region launch process unwind profile sample query count result render format cmd) i allowed='' folder
+	local layers=(base pmu metric plan python arch perf target schedule symbol kernel region launch process unwind function profile sample query count result render format cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"
 		folder=$([[ -d $i ]] && echo "$i" || echo "lib/$i")
-		[[ $i =~ ^(python|arch|region|launch|sample|count)$ ]] && extra='|agent' || extra=
+		[[ $i =~ ^(python|arch|region|launch|function|sample|count)$ ]] && extra='|agent' || extra=
 		equal "$(grep -rE '^#include "' "$folder" | grep -vE "\"($allowed$extra)/")" ''
 	done
 	equal "$(grep -rE '^#include "(sample|profile|process|unwind|query)/' lib/count)" ''

@@ -28,8 +28,10 @@ static uint64_t next_word(struct fuzz_input *input)
 	return byte == UINT8_MAX ? UINT64_MAX : (uint64_t)(byte & 15) << 4 * (byte >> 4);
 }
 
-static void write_table(int fd, uint32_t words, struct fuzz_input *input)
+static void write_table(int fd, const struct region_config *config, struct fuzz_input *input)
 {
+	const uint32_t words = config->words;
+
 	for (uint32_t index = 0; input->at < input->end; index++) {
 		union region_record_copy copy = {0};
 		const uint8_t parent = next(input);
@@ -48,8 +50,8 @@ static void write_table(int fd, uint32_t words, struct fuzz_input *input)
 		for (uint32_t i = 0; i < words; i++)
 			copy.record.words[i] = next_word(input);
 		copy.record.words[words + WORD_TIME] = copy.record.words[WORD_TIME];
-		if (pwrite(fd, &copy, region_record_size(words),
-			   (off_t)region_record_offset(words, index)) < 0)
+		if (pwrite(fd, &copy, region_record_size(config),
+			   (off_t)region_record_offset(config, index)) < 0)
 			abort();
 	}
 }
@@ -65,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped(region_tree_free) struct region_tree tree = {0};
 	struct region_costs costs = {0};
 
-	write_table(fd, config.words, &input);
+	write_table(fd, &config, &input);
 
 	scoped(thread_totals_free) struct thread_totals totals = thread_totals_read(
 		&config, &tree, fd, 0, getpid(), size % 2 ? TOTALS_SO_FAR : TOTALS_FINAL);

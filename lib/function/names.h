@@ -1,0 +1,48 @@
+/*
+ * Which functions the user means. A name is found as report --source finds it, and may be a glob,
+ * or MODULE:NAME. Each function gets a number, and its region's name, when it is first found. The
+ * copies that a compiler makes of one function, and its namesakes in other modules, share those.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "symbol/module.h"
+
+struct function_names;
+
+struct function_symbol {
+	uint64_t address;
+	uint32_t function;
+	const char *symbol; /* it lives as long as the module is open */
+	bool is_indirect;   /* an IFUNC: the code at the address only chooses the function */
+};
+
+struct function_symbols {
+	VEC(struct function_symbol); /* in the order of their addresses, each of which is there once
+				      */
+};
+
+/* `lists` are as typed after each --function. */
+struct error *function_names_new(const struct strings *lists, struct function_names **names);
+void function_names_free(struct function_names *names);
+
+/* The wanted functions of an open module. */
+struct function_symbols function_names_match(struct function_names *names, struct module *module);
+/* For each function's number, the name of its region. It grows with each match. */
+const struct strings *function_names_regions(const struct function_names *names);
+
+/* Says that the function's code in that module is not counted, and why. */
+void function_names_refuse(struct function_names *names, uint32_t function,
+			   const struct module *module, const char *reason);
+
+/*
+ * Before a command runs: an error if some name is in none of its modules, and it cannot load or run
+ * anything else. If it can, the name is only added to `warnings`.
+ */
+struct error *function_names_check(struct function_names *names, char *const *command,
+				   struct strings *warnings);
+/*
+ * After the last module. Adds what the user should know: refusals, inlined copies, and names that
+ * share their code. The error is for a name that matched nothing, or nothing that was not refused.
+ */
+struct error *function_names_finish(const struct function_names *names, struct strings *warnings);
