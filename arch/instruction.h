@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/unwind.h"
+#include "base/error.h"
 
 enum {
 	INSTRUCTION_LONGEST = 15,
@@ -41,6 +42,19 @@ struct decoded {
 	uint8_t length, flow, count;
 	int32_t distance;
 	struct instruction_effect effects[3]; /* one after the other */
+
+	bool is_invalid;      /* the bytes are no instruction */
+	bool is_padding;      /* such as fills the room between functions: nop, int3 */
+	bool is_landing_mark; /* a jump through a pointer must find it in its place: endbr64 */
+	bool is_fixed; /* it would not do the same elsewhere: a trap, a system call, a mark */
+
+	/* The rest is x86's. */
+	bool is_indexed;     /* its memory operand has an index register */
+	bool takes_address;  /* of that operand, and does not read it: lea */
+	uint8_t relative_at; /* if the operand is relative to rip, where its displacement is */
+	/* The operand's distance from the instruction; or its address if it has no base; or 0. */
+	int64_t operand;
+	uint64_t immediate; /* if it is wide enough for an address */
 };
 
 static inline void instruction_add(struct decoded *instruction, enum effect_kind kind,
@@ -60,3 +74,6 @@ static inline int32_t instruction_field(uint32_t word, unsigned int low, unsigne
 void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction);
 void instruction_arm64(const uint8_t *bytes, struct decoded *instruction);
 void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction);
+
+/* x86 code is read by a library. If that is missing, this says so, and every length is 0. */
+struct error *instruction_x86_64_check(void);

@@ -195,7 +195,7 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
   reads an error's text.
 - Start-up counts, since *stat* wraps short commands. sysfs is read only as far
   as the events need, the vendor tables are an index that is mapped and not
-  parsed, and libpfm4, libzstd and debuginfod are loaded on demand.
+  parsed, and libpfm4, libzstd, Zydis and debuginfod are loaded on demand.
 - Nothing slow runs where rings are read. A thread thins a full profile, and a
   child process names and saves each part of *--switch-output*.
 - The product holds no simulator and no test switch. Tests use made-up trees
@@ -229,6 +229,11 @@ The tests are run on Debian 12. On Debian 11 it has only been built. On Debian 1
 the x86 and Arm guests have run, but not the POWER ones. RHEL, SLES and Ubuntu
 themselves, and so the *dnf* and *zypper* lines, have not been tried. The test
 programs need Linux 5.6's headers.
+
+x86 code is read with Zydis 4, which Debian has from release 12 on. pmutool builds
+and runs without it. Then *stat --function* is refused on x86-64, and x86 stacks
+are unwound by tables and frame pointers alone, so a caller may be missed where a
+function has no tables or has not yet made its frame.
 
 *make deps* [_GOAL_]...
 	On Debian or a derivative, install the packages that those goals need, or that

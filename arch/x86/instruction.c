@@ -1,49 +1,59 @@
+/* Zydis takes an instruction apart. This file says what the parts mean to pmutool. */
 #include "arch/instruction.h"
 
-#include <string.h>
+/* That header came with release 4. */
+#if __has_include(<Zydis/Disassembler.h>)
+
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
 
 enum {
 	RBP = 6,
 	RSP = 7,
 	NO_BASE = UINT8_MAX,
-	REX_B = 1,
-	REX_X = 2,
-	REX_R = 4,
-	REX_W = 8,
 };
 
-/*
- * What follows each opcode of the first two maps:
- *
- *	.  nothing          m  a ModRM byte, with any index and displacement
- *	b  a byte           B  ModRM and a byte
- *	w  two bytes        Z  ModRM and two or four bytes
- *	e  three bytes      t  ModRM, and a number if it is a test
- *	d  four bytes       z  two or four bytes
- *	a  an address       v  two, four or eight bytes
- *	p  it is a prefix   x  it is no instruction, or leads to another map
- */
-static const char shapes[2][257] = {
-	"mmmmbzxxmmmmbzxxmmmmbzxxmmmmbzxxmmmmbzpxmmmmbzpxmmmmbzpxmmmmbzpx"
-	"pppppppppppppppp................xxxmppppzZbB....bbbbbbbbbbbbbbbb"
-	"BZxBmmmmmmmmmmmm..........x.....aaaa....bz......bbbbbbbbvvvvvvvv"
-	"BBw.xxBZe.xxxbxxmmmmxxx.mmmmmmmmbbbbbbbbddxb....pxppx.tt......mm",
-	"mmmmx.....xxxm.Bmmmmmmmmmmmmmmmmmmmmxxxxmmmmmmmm......x.xxxxxxxx"
-	"mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
-	"ddddddddddddddddmmmmmmmmmmmmmmmm...mBmmm...mBmmmmmmmmmmmmxBmmmmm"
-	"mmBmBBBm........mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmx",
-};
+/* Zydis is loaded when it is first needed, since every command would pay for it. */
+static struct {
+	pthread_once_t once;
+	char name[32];
+	ZydisDecoder decoder;
+	__typeof__(ZydisDecoderDecodeInstruction) *decode;
+} zydis = {.once = PTHREAD_ONCE_INIT};
 
-struct x86_parts {
-	const uint8_t *next;
-	unsigned int map, opcode, rex;
-	bool short_operand, short_address;
+/* Each minor release lays its structures out anew, and has a file name of its own. */
+static void load_zydis(void)
+{
+	snprintf(zydis.name, sizeof(zydis.name), "libZydis.so.%d.%d",
+		 ZYDIS_VERSION_MAJOR(ZYDIS_VERSION), ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 
-	/* Of the ModRM byte. The other operand is the register `base`, or memory at an offset. */
-	unsigned int group, reg, base;
-	bool in_memory;
-	int32_t offset, number;
-};
+	void *library = dlopen(zydis.name, RTLD_LAZY | RTLD_LOCAL);
+
+	if (!library)
+		return;
+
+	__typeof__(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
+	__typeof__(ZydisDecoderEnableMode) *enable = dlsym(library, "ZydisDecoderEnableMode");
+
+	if (init && enable &&
+	    ZYAN_SUCCESS(init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)) &&
+	    ZYAN_SUCCESS(enable(&zydis.decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE)))
+		zydis.decode = dlsym(library, "ZydisDecoderDecodeInstruction");
+}
+
+struct error *instruction_x86_64_check(void)
+{
+	pthread_once(&zydis.once, load_zydis);
+	if (zydis.decode)
+		return NULL;
+	return error_hint(error_new(ERROR_UNSUPPORTED,
+				    "reading x86 code needs %s, which cannot be loaded",
+				    zydis.name),
+			  "install Zydis; Debian's package is libzydis%d.%d",
+			  ZYDIS_VERSION_MAJOR(ZYDIS_VERSION), ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+}
 
 static unsigned int slot_of(unsigned int number, bool high)
 {
@@ -52,107 +62,51 @@ static unsigned int slot_of(unsigned int number, bool high)
 	return high ? 9 + (number & 7) : slots[number & 7];
 }
 
-static int32_t read_number(struct x86_parts *parts, size_t size)
+static bool is_in_memory(const ZydisDecodedInstruction *parts)
 {
-	int32_t number = 0;
-
-	memcpy(&number, parts->next, size < sizeof(number) ? size : sizeof(number));
-	parts->next += size;
-	return size == 1 ? (int8_t)number : number;
+	return parts->attributes & ZYDIS_ATTRIB_HAS_MODRM && parts->raw.modrm.mod != 3;
 }
 
-/* Gives its shape. */
-static char read_opcode(struct x86_parts *parts)
+static bool is_indexed(const ZydisDecodedInstruction *parts)
 {
-	const uint8_t *last = parts->next + INSTRUCTION_LONGEST - 1;
-
-	for (; shapes[0][*parts->next] == 'p' && parts->next < last; parts->next++) {
-		parts->rex = *parts->next >> 4 == 4 ? *parts->next : 0;
-		parts->short_operand |= *parts->next == 0x66;
-		parts->short_address |= *parts->next == 0x67;
-	}
-
-	const uint8_t *at = parts->next;
-
-	if (*at == 0x0f) {
-		parts->map = at[1] == 0x38 ? 2 : at[1] == 0x3a ? 3 : 1;
-		parts->next += parts->map == 1 ? 1 : 2;
-	} else if (*at == 0xc5 || *at == 0xc4 || *at == 0x62) { /* VEX and EVEX */
-		parts->map = *at == 0xc5 ? 1 : at[1] & 7U ?: 2;
-		parts->next += *at == 0xc5 ? 2 : *at == 0xc4 ? 3 : 4;
-	}
-	parts->opcode = *parts->next++;
-	if (parts->map < 2)
-		return shapes[parts->map][parts->opcode];
-	return parts->map == 3 ? 'B' : 'm';
+	return parts->attributes & ZYDIS_ATTRIB_HAS_SIB &&
+	       (parts->raw.sib.index != 4 ||
+		(parts->attributes & ZYDIS_ATTRIB_HAS_REX && parts->raw.rex.X));
 }
 
-static void read_operands(struct x86_parts *parts)
+/* The register of the ModRM byte's second operand, which is either that or memory beside it. */
+static unsigned int base_of(const ZydisDecodedInstruction *parts)
 {
-	const unsigned int byte = *parts->next++, mode = byte >> 6;
-	const bool has_index = mode != 3 && (byte & 7) == 4;
-	const unsigned int last = has_index ? *parts->next++ : byte;
-	const bool absolute = !mode && (last & 7) == 5;
+	const unsigned int number = parts->attributes & ZYDIS_ATTRIB_HAS_SIB ? parts->raw.sib.base
+									     : parts->raw.modrm.rm;
 
-	parts->group = byte >> 3 & 7;
-	parts->reg = slot_of(parts->group, parts->rex & REX_R);
-	parts->in_memory = mode != 3;
-	parts->base = absolute || (has_index && ((last >> 3 & 7) != 4 || parts->rex & REX_X))
-			      ? NO_BASE
-			      : slot_of(last, parts->rex & REX_B);
-	parts->offset = read_number(parts, mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+	return !parts->raw.modrm.mod && number == 5 ? NO_BASE : slot_of(number, parts->raw.rex.B);
 }
 
-static size_t number_size(const struct x86_parts *parts, char shape)
+static enum instruction_flow flow_of(const ZydisDecodedInstruction *parts)
 {
-	const size_t usual = parts->short_operand && !(parts->rex & REX_W) ? 2 : 4;
+	const bool direct = parts->raw.imm[0].is_relative;
+	const bool far = parts->opcode == 0xff ? parts->raw.modrm.reg & 1 : parts->opcode >= 0xca;
 
-	switch (shape) {
-	case 'b':
-	case 'B':
-		return 1;
-	case 'w':
-		return 2;
-	case 'e':
-		return 3;
-	case 'd':
-		return 4;
-	case 'a':
-		return parts->short_address ? 4 : 8;
-	case 'v':
-		return parts->rex & REX_W ? 8 : usual;
-	case 'z':
-	case 'Z':
-		return usual;
-	case 't':
-		return parts->group > 1 ? 0 : parts->opcode & 1 ? usual : 1;
+	switch (parts->mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+		return direct ? FLOW_JUMP : far ? FLOW_STOP : FLOW_JUMP_POINTER;
+	case ZYDIS_MNEMONIC_CALL:
+		return direct ? FLOW_CALL : far ? FLOW_STOP : FLOW_CALL_POINTER;
+	case ZYDIS_MNEMONIC_RET:
+		return far ? FLOW_STOP : FLOW_RETURN;
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return FLOW_STOP;
 	default:
-		return 0;
-	}
-}
-
-static enum instruction_flow flow_of(const struct x86_parts *parts)
-{
-	if (parts->map)
-		return parts->map == 1 && parts->opcode >> 4 == 8 ? FLOW_BRANCH : FLOW_NEXT;
-	switch (parts->opcode) {
-	case 0x70 ... 0x7f:
-	case 0xe0 ... 0xe3:
-		return FLOW_BRANCH;
-	case 0xe9:
-	case 0xeb:
-		return FLOW_JUMP;
-	case 0xe8:
-		return FLOW_CALL;
-	case 0xc2:
-	case 0xc3:
-		return FLOW_RETURN;
-	case 0xff:
-		return parts->group == 2   ? FLOW_CALL_POINTER
-		       : parts->group == 4 ? FLOW_JUMP_POINTER
-					   : FLOW_NEXT;
-	default:
-		return FLOW_NEXT;
+		return direct ? FLOW_BRANCH : FLOW_NEXT;
 	}
 }
 
@@ -164,33 +118,37 @@ static void pop(struct decoded *out, unsigned int slot)
 }
 
 /* mov, lea and arithmetic. Only those on whole registers are followed. */
-static void add_result(const struct x86_parts *parts, struct decoded *out)
+static void add_result(const ZydisDecodedInstruction *parts, struct decoded *out)
 {
-	const bool whole = parts->rex & REX_W && parts->base != NO_BASE;
-	const unsigned int reg = parts->reg, base = parts->base, opcode = parts->opcode;
-	const bool with_number = opcode == 0x81 || opcode == 0x83;
+	const unsigned int opcode = parts->opcode, base = base_of(parts);
+	const unsigned int reg = slot_of(parts->raw.modrm.reg, parts->raw.rex.R);
+	const bool whole = parts->raw.rex.W && base != NO_BASE && !out->is_indexed;
+	const bool in_memory = is_in_memory(parts), with_number = parts->raw.imm[0].size;
+	const int32_t offset = (int32_t)parts->raw.disp.value;
+	const int64_t number = parts->raw.imm[0].value.s;
 
-	if (whole && opcode == 0x89 && parts->in_memory)
-		instruction_add(out, EFFECT_STORE, reg, base, parts->offset);
+	if (whole && opcode == 0x89 && in_memory)
+		instruction_add(out, EFFECT_STORE, reg, base, offset);
 	else if (whole && opcode == 0x89)
 		instruction_add(out, EFFECT_SET, base, reg, 0);
 	else if (whole && (opcode == 0x8b || opcode == 0x8d))
-		instruction_add(out, opcode == 0x8b && parts->in_memory ? EFFECT_LOAD : EFFECT_SET,
-				reg, base, parts->offset);
+		instruction_add(out, opcode == 0x8b && in_memory ? EFFECT_LOAD : EFFECT_SET, reg,
+				base, offset);
 	else if (opcode == 0x8d || (opcode & 2 && !with_number))
 		instruction_add(out, EFFECT_LOSE, reg, 0, 0);
-	else if (parts->in_memory || (with_number && parts->group == 7))
+	else if (in_memory || parts->mnemonic == ZYDIS_MNEMONIC_CMP)
 		return;
-	else if (whole && with_number && (!parts->group || parts->group == 5))
-		instruction_add(out, EFFECT_SET, base, base,
-				parts->group ? (int32_t) - (int64_t)parts->number : parts->number);
+	else if (whole && with_number && parts->mnemonic == ZYDIS_MNEMONIC_ADD)
+		instruction_add(out, EFFECT_SET, base, base, (int32_t)number);
+	else if (whole && with_number && parts->mnemonic == ZYDIS_MNEMONIC_SUB)
+		instruction_add(out, EFFECT_SET, base, base, (int32_t)-number);
 	else
 		instruction_add(out, EFFECT_LOSE, base, 0, 0);
 }
 
-static void add_effects(const struct x86_parts *parts, struct decoded *out)
+static void add_effects(const ZydisDecodedInstruction *parts, struct decoded *out)
 {
-	const unsigned int named = slot_of(parts->opcode, parts->rex & REX_B);
+	const unsigned int named = slot_of(parts->opcode, parts->raw.rex.B);
 
 	switch (parts->opcode) {
 	case 0x50 ... 0x57: /* push */
@@ -203,7 +161,7 @@ static void add_effects(const struct x86_parts *parts, struct decoded *out)
 		instruction_add(out, EFFECT_SET, RSP, RSP, -8);
 		break;
 	case 0xff:
-		if (parts->group == 6)
+		if (parts->mnemonic == ZYDIS_MNEMONIC_PUSH)
 			instruction_add(out, EFFECT_SET, RSP, RSP, -8);
 		break;
 	case 0x58 ... 0x5f:
@@ -232,19 +190,69 @@ static void add_effects(const struct x86_parts *parts, struct decoded *out)
 	}
 }
 
+static void add_addresses(const ZydisDecodedInstruction *parts, struct decoded *out)
+{
+	const bool has_modrm = parts->attributes & ZYDIS_ATTRIB_HAS_MODRM;
+
+	if (parts->raw.imm[0].is_relative)
+		out->distance = (int32_t)(parts->raw.imm[0].value.s + parts->length);
+	else if (parts->raw.imm[0].size >= 32)
+		out->immediate = parts->raw.imm[0].value.u;
+	if (parts->raw.disp.size < 32 || (has_modrm && base_of(parts) != NO_BASE))
+		return;
+	out->operand = parts->raw.disp.value;
+	if (has_modrm && !(parts->attributes & ZYDIS_ATTRIB_HAS_SIB)) {
+		out->relative_at = parts->raw.disp.offset;
+		out->operand += parts->length;
+	}
+}
+
 void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction)
 {
-	struct x86_parts parts = {.next = bytes};
-	const char shape = read_opcode(&parts);
+	ZydisDecodedInstruction parts;
+	ZydisDecoderContext context;
 
-	if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't')
-		read_operands(&parts);
-	parts.number = read_number(&parts, number_size(&parts, shape));
-	instruction->length = (uint8_t)(parts.next - bytes);
-	if (shape == 'x' || shape == 'p' || instruction->length > INSTRUCTION_LONGEST)
+	pthread_once(&zydis.once, load_zydis);
+	if (!zydis.decode)
 		return;
+	if (!ZYAN_SUCCESS(
+		    zydis.decode(&zydis.decoder, &context, bytes, INSTRUCTION_LONGEST, &parts))) {
+		*instruction = (struct decoded){.length = 1, .is_invalid = true, .is_fixed = true};
+		return;
+	}
+
+	const ZydisMnemonic name = parts.mnemonic;
+
+	instruction->length = parts.length;
 	instruction->flow = (uint8_t)flow_of(&parts);
-	instruction->distance = (int32_t)((int64_t)parts.number + instruction->length);
-	if (!parts.map)
+	instruction->is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3;
+	instruction->is_landing_mark = name == ZYDIS_MNEMONIC_ENDBR64;
+	instruction->is_indexed = is_indexed(&parts);
+	instruction->takes_address = name == ZYDIS_MNEMONIC_LEA;
+	add_addresses(&parts, instruction);
+	instruction->is_fixed = instruction->flow == FLOW_STOP || instruction->is_landing_mark ||
+				name == ZYDIS_MNEMONIC_SYSCALL || name == ZYDIS_MNEMONIC_SYSENTER ||
+				name == ZYDIS_MNEMONIC_INT || name == ZYDIS_MNEMONIC_XBEGIN ||
+				(instruction->relative_at && parts.address_width != 64);
+	if (parts.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	    parts.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT)
 		add_effects(&parts, instruction);
 }
+
+#else
+
+struct error *instruction_x86_64_check(void)
+{
+	return error_hint(
+		error_new(ERROR_UNSUPPORTED,
+			  "reading x86 code needs Zydis 4, and pmutool was built without it"),
+		"install libzydis-dev or zydis-devel, and build pmutool afresh");
+}
+
+void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction)
+{
+	(void)bytes;
+	(void)instruction;
+}
+
+#endif

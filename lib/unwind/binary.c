@@ -118,7 +118,8 @@ enum binary_call binary_call_before(const struct binary *binary, uint64_t addres
 		    *target >= binary->module->low && *target < binary->module->high)
 			return CALL_DIRECT;
 	}
-	return CALL_NONE;
+	/* Without a decoder, nothing has a length. */
+	return binary_instruction(binary, address - 1).length ? CALL_NONE : CALL_UNREAD;
 }
 
 struct module_function binary_function(const struct binary *binary, uint64_t address)

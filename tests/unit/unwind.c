@@ -335,6 +335,42 @@ TEST(x86_instructions_have_their_lengths)
 	}
 }
 
+#define DECODE(...) \
+	({ \
+		struct decoded decoded_ = {0}; \
+		instruction_x86_64((const uint8_t[2 *INSTRUCTION_LONGEST]){__VA_ARGS__}, \
+				   &decoded_); \
+		decoded_; \
+	})
+
+TEST(x86_instructions_give_the_addresses_that_they_name)
+{
+	const struct decoded store = DECODE(0x48, 0xc7, 0x05, 0x10, 0, 0, 0, 0, 0x20, 0x40, 0);
+	const struct decoded by_table = DECODE(0x3e, 0xff, 0x24, 0xc5, 0, 0x30, 0x40, 0);
+
+	assert_int_equal(store.relative_at, 3);
+	assert_int_equal(store.operand, 11 + 0x10);
+	assert_int_equal(store.immediate, 0x402000);
+	assert_int_equal(by_table.flow, FLOW_JUMP_POINTER);
+	assert_true(by_table.is_indexed && !by_table.relative_at);
+	assert_int_equal(by_table.operand, 0x403000);
+	assert_int_equal(DECODE(0xc5, 0xfe, 0x6f, 0x05).relative_at, 4); /* vmovdqu */
+	assert_false(DECODE(0xff, 0x24, 0x24).is_indexed);               /* jmp *(%rsp) */
+	assert_true(DECODE(0x48, 0x8d, 0x05).takes_address);
+}
+
+TEST(x86_padding_marks_and_traps_are_told_apart)
+{
+	assert_true(DECODE(0x66, 0x2e, 0x0f, 0x1f, 0x84).is_padding && DECODE(0xcc).is_padding);
+	assert_false(DECODE(0x41, 0x90).is_padding); /* xchg %eax, %r8d */
+	assert_false(DECODE(0xf3, 0x0f, 0x1e, 0xfa).is_padding);
+	assert_true(DECODE(0xf3, 0x0f, 0x1e, 0xfa).is_landing_mark);
+	assert_true(DECODE(0x0f, 0x05).is_fixed); /* syscall */
+	assert_true(DECODE(0x06).is_invalid);
+	assert_int_equal(DECODE(0x0f, 0x0b).flow, FLOW_STOP);
+	assert_int_equal(DECODE(0xf4).flow, FLOW_STOP);
+}
+
 #define OPS(...) \
 	((struct cfi_expression){(Dwarf_Op[]){__VA_ARGS__}, ARRAY_LEN(((Dwarf_Op[]){__VA_ARGS__}))})
 #define OP(code, ...) \
@@ -400,5 +436,7 @@ RUN_TESTS(cmocka_unit_test(call_frame_information_settles_the_link_register),
 	  cmocka_unit_test(the_kernels_chain_goes_on_where_the_copy_ends),
 	  cmocka_unit_test(arm64_does_without_its_link_register),
 	  cmocka_unit_test(x86_instructions_have_their_lengths),
+	  cmocka_unit_test(x86_instructions_give_the_addresses_that_they_name),
+	  cmocka_unit_test(x86_padding_marks_and_traps_are_told_apart),
 	  cmocka_unit_test(the_link_register_is_good_for_one_step),
 	  cmocka_unit_test(expressions_run_and_bad_ones_fail))

@@ -55,7 +55,10 @@ make_layer() {
 }
 
 base_layer() {
-	cached "base-$1" make_layer "$1" /dev/null "${RUNTIME_PACKAGES[@]}"
+	local packages=("${RUNTIME_PACKAGES[@]}")
+	# A pattern, since the name holds the minor release. Only these guests read x86 code.
+	[[ $1 != amd64 ]] || packages+=('^libzydis4\.[0-9]+$')
+	cached "base-$1" make_layer "$1" /dev/null "${packages[@]}"
 }
 
 # package_layer ARCH PACKAGE
