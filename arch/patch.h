@@ -36,6 +36,11 @@ struct code_body {
 			 * a symbol, or as a call returns.
 			 */
 			bool is_target;
+			/*
+			 * If it is a target only of direct jumps and branches, how many of those
+			 * the module has. Otherwise, or if they are too many to count, 0.
+			 */
+			uint8_t branches;
 		});
 	} steps;
 };
