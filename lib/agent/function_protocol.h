@@ -40,8 +40,7 @@ union site_code {
 			is_jumped_to : 1; /* a counted call may come to this entry by a tail call */
 		uint32_t serves_agent : 1; /* libc's: calls from the agent are not the program's */
 		uint32_t : 6;
-		uint32_t has_popped : 1; /* a landing by a jump: the return address is gone already
-					  */
+		uint32_t has_popped : 1; /* a landing by a jump: the return address is gone */
 	};
 };
 
