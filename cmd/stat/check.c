@@ -27,6 +27,7 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 	const bool repeats = timing->repeat != 1;
 	const bool reruns = repeats || timing->exact;
 	const bool versus = options->versus.len;
+	const bool functions = request->functions.len;
 	const struct {
 		bool broken;
 		const char *rule;
@@ -63,6 +64,18 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "-i"},
 		{request->regions && (timing->delay_ns || request->no_events),
 		 "--regions counts events from the command's start: leave out -D and -n"},
+		{request->function_way && !functions,
+		 "--function-by says how functions are entered: name some with --function"},
+		{functions && (on_cpus || target->no_inherit),
+		 "--function counts inside a command, or in -p or -t: leave out -a, -C and -i"},
+		{functions && (timing->delay_ns || request->no_events || timing->control.commands ||
+			       request->filters.len),
+		 "--function counts events in every call: leave out -D, -n, --control and "
+		 "--filter"},
+		{request->function_way == FUNCTION_BY_AGENT && target->tasks.len,
+		 "the agent cannot enter a process that is running: leave out --function-by agent"},
+		{request->function_way == FUNCTION_BY_PROBE && request->regions,
+		 "only the agent sees marked regions: leave out --regions or --function-by probe"},
 		{reruns && !target->command,
 		 "-r and --exact run a command several times: give one, such as 'sleep 1'"},
 		{timing->exact && timing->interval_ns,

@@ -84,7 +84,7 @@ static void print(const struct report *report, FILE *out)
 			print_event(report->options, row, value, &csv);
 		else
 			print_metric(report->options, row, value, &csv);
-		if (report->options->request.regions)
+		if (count_has_regions(&report->options->request))
 			print_region(&row->region, &csv);
 		csv_end_line(&csv);
 	}

@@ -25,6 +25,8 @@ enum {
 	KEY_FAIL_ABOVE,
 	KEY_FILTER,
 	KEY_FOCUS,
+	KEY_FUNCTION,
+	KEY_FUNCTION_BY,
 	KEY_IGNORE,
 	KEY_INTERVAL_CLEAR,
 	KEY_INTERVAL_COUNT,
@@ -63,6 +65,9 @@ static const struct argp_option table[] = {
 	{NULL, 0, NULL, 0, "Where:", 2},
 	{"cgroup", 'G', "NAMES", 0, "In one cgroup, or in one for each event", 0},
 	{"for-each-cgroup", KEY_EACH_CGROUP, "NAMES", 0, "Every event in each of these cgroups", 0},
+	{"function", KEY_FUNCTION, "FUNCTIONS", 0,
+	 "Inside each of these functions too; a name may be a glob, or MODULE:NAME", 0},
+	{"function-by", KEY_FUNCTION_BY, "auto|agent|probe", 0, "The way into those functions", 0},
 
 	{NULL, 0, NULL, 0, "When:", 3},
 	{"exact", KEY_EXACT, NULL, 0, "Run once for each bucket, and estimate nothing", 0},
@@ -143,6 +148,15 @@ static uint64_t milliseconds(const struct argp_state *state, const char *option,
 			     uint64_t least)
 {
 	return option_number(state, option, text, least, MILLISECONDS_MAX) * NS_PER_MS;
+}
+
+static enum function_way function_way(const struct argp_state *state, const char *text)
+{
+	for (enum function_way way = FUNCTION_BY_AUTO; way <= FUNCTION_BY_PROBE; way++) {
+		if (text_equal(text, function_way_name(way)))
+			return way;
+	}
+	option_fail(state, "--function-by takes auto, agent or probe, not '%s'", text);
 }
 
 static bool *find_flag(struct stat_options *options, int key)
@@ -316,6 +330,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case 'd':
 		options->request.detail++;
 		return 0;
+	case KEY_FUNCTION:
+		vec_push(&options->request.functions, xstrdup(arg));
+		return 0;
+	case KEY_FUNCTION_BY:
+		options->request.function_way = function_way(state, arg);
+		return 0;
 	case KEY_VMLINUX:
 		options->request.vmlinux = arg;
 		return 0;
@@ -344,6 +364,7 @@ const struct argp stat_argp = {
 	       "  pmutool stat -r 10 --vs './app-old input' --fail-above 5 ./app input\n"
 	       "  pmutool stat make\n"
 	       "  pmutool stat --topdown ./app\n"
+	       "  pmutool stat --function solve,libc:malloc ./app\n"
 	       "  pmutool stat -a -e dcache-ops,cycles sleep 1\n"
 	       "  pmutool stat --exact --metric ipc=instructions/cycles ./app\n\n"
 	       "Counts go to standard error, and the exit status is the command's, or with --vs "
@@ -361,6 +382,7 @@ void stat_options_free(struct stat_options *options)
 	filter_free(&options->filter);
 	metric_choice_free(&options->request.metrics);
 	strings_free(&options->request.events);
+	strings_free(&options->request.functions);
 	vec_free(&options->request.filters);
 	control_request_free(&options->request.timing.control);
 	target_request_free(&options->request.target);

@@ -262,7 +262,8 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 	}
 	region_costs_update(&observer->costs, &thread->now, words);
 	observe_whole(observer, thread, seen, is_final);
-	for (size_t i = REGION_FIRST; context->request->regions && i < thread->now.len; i++) {
+	for (size_t i = REGION_FIRST; count_has_regions(context->request) && i < thread->now.len;
+	     i++) {
 		place.region = thread->now.at[i].region;
 		is_worker |= thread->now.at[i].joined_ns != 0;
 		if (place.region)

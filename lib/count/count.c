@@ -19,6 +19,8 @@ struct error *measurement_plan(struct measurement *measurement, const struct cou
 	TRY(count_events_resolve(&plan->events, request, catalog, log));
 	TRY(target_open(&measurement->target, &request->target));
 	TRY(control_open(&measurement->control, &request->timing.control));
+	if (request->functions.len)
+		TRY(function_names_new(&request->functions, &context->functions));
 	TRY(count_plan_make(plan, &measurement->target, log));
 	for (size_t i = 0; sink->planned && i < plan->cgroups.len; i++)
 		sink->planned(plan->cgroups.at[i].cgroup, &plan->cgroups.at[i].schedule);
@@ -38,6 +40,7 @@ void measurement_free(struct measurement *measurement)
 	vec_each(source, &measurement->sources)
 		(*source)->calls->free(*source);
 	vec_free(&measurement->sources);
+	function_names_free(measurement->context.functions);
 	free(measurement->context.paused);
 	count_plan_free(&measurement->plan);
 }
@@ -94,6 +97,15 @@ static struct error *run_rounds(struct measurement *measurement, struct count_ru
 	return NULL;
 }
 
+static struct error *finish_functions(const struct count_context *context)
+{
+	scoped(strings_free) struct strings warnings = {0};
+	struct error *error = function_names_finish(context->functions, &warnings);
+
+	count_log_warn_all(context->log, &warnings);
+	return error;
+}
+
 struct error *measurement_run(struct measurement *measurement)
 {
 	const uint64_t repeat = measurement->context.request->timing.repeat;
@@ -114,6 +126,8 @@ struct error *measurement_run(struct measurement *measurement)
 				       run.rounds, measurement->plan.rounds);
 		measurement->context.sink->end_run(measurement->context.sink->arg, &run);
 	} while (!error && !*caught && measurement->runs != repeat);
+	if (!error && measurement->context.functions && measurement->runs)
+		error = finish_functions(&measurement->context);
 	if (error)
 		count_log_fail(measurement->context.log, error->message);
 	if (*caught && (repeat != 1 || measurement->plan.rounds > 1 || !measurement->runs))

@@ -147,7 +147,7 @@ static struct error *refuse_in_region(const struct event *event)
 {
 	return event->pmu->whole
 		       ? error_hint(error_new(ERROR_INPUT, "cpu= cannot be counted in a region"),
-				    "leave out the term, or --regions")
+				    "leave out the term, or --regions and --function")
 		       : NULL;
 }
 
@@ -160,7 +160,7 @@ struct error *count_events_resolve(struct count_events *events, const struct cou
 		.whole_cpus = target_scope(&request->target) == SCOPE_CPUS,
 		.cpus = request->target.has_cpus ? &request->target.cpus : NULL,
 		.core_only = request->target.tasks.len || request->target.cgroups.len,
-		.refusal = request->regions ? refuse_in_region : NULL,
+		.refusal = count_has_regions(request) ? refuse_in_region : NULL,
 	};
 
 	events->request = request;
@@ -173,7 +173,7 @@ struct error *count_events_resolve(struct count_events *events, const struct cou
 	count_log_warn_all(log, &events->metrics.warnings);
 	TRY(percpu_resolve_events(list, request->vmlinux));
 	vec_each(event, list) {
-		if (request->regions)
+		if (count_has_regions(request))
 			TRY(refuse_in_region(event));
 		if (event->percpu && event->percpu->length_guessed)
 			count_log_warn(log,

@@ -27,6 +27,11 @@ enum function_way {
 	FUNCTION_BY_PROBE,
 };
 
+static inline const char *function_way_name(enum function_way way)
+{
+	return way == FUNCTION_BY_AGENT ? "agent" : way == FUNCTION_BY_PROBE ? "probe" : "auto";
+}
+
 struct count_request {
 	struct strings events; /* as typed */
 	struct {

@@ -15,14 +15,8 @@ static const struct region *find_or_add(struct region_tree *tree, const struct r
 					const char *name)
 {
 	const size_t size = strlen(name) + 1;
-	struct {
-		uint32_t parent;
-		char name[REGION_NAME_MAX + 1];
-	} key = {.parent = parent ? parent->number : 0};
-
-	memcpy(key.name, name, size);
-
-	const uint32_t number = intern_add(&tree->keys, &key, sizeof(key.parent) + size);
+	const uint32_t key[] = {parent ? parent->number : 0, intern_add_text(&tree->names, name)};
+	const uint32_t number = intern_add(&tree->keys, key, sizeof(key));
 
 	if (number >= REGION_TREE_MAX) {
 		tree->overflowed = true;
@@ -44,6 +38,7 @@ void region_tree_free(struct region_tree *tree)
 		free(*region);
 	vec_free(&tree->regions);
 	intern_free(&tree->keys);
+	intern_free(&tree->names);
 }
 
 char *region_name(const struct region *region)
@@ -107,6 +102,16 @@ bool region_table_copy(const struct region_table *table, uint32_t index,
 	       *copy->record.name;
 }
 
+/* NULL for a function that the launcher never gave out. */
+static const char *name_of(const struct region_tree *tree, const struct region_record *record)
+{
+	const int function = tree->functions ? region_function_of(record->name) : -1;
+
+	if (function < 0)
+		return record->name;
+	return (size_t)function < tree->functions->len ? tree->functions->at[function] : NULL;
+}
+
 bool region_table_next(struct region_table *table, struct region_tree *tree,
 		       union region_record_copy *copy)
 {
@@ -127,10 +132,11 @@ bool region_table_next(struct region_table *table, struct region_tree *tree,
 
 	const struct region *parent = table->regions.at[record->parent];
 	const struct region *region = parent;
+	const char *name = name_of(tree, record);
 
-	table->damaged = parent && parent->depth + 1 == REGION_DEPTH_MAX;
+	table->damaged = !name || (parent && parent->depth + 1 == REGION_DEPTH_MAX);
 	if (!table->damaged && (record->calls || !(record->flags & REGION_MISMATCHED)) &&
-	    !(region = find_or_add(tree, parent, record->name)))
+	    !(region = find_or_add(tree, parent, name)))
 		return false;
 	if (!table->damaged)
 		vec_push(&table->regions, region);

@@ -25,7 +25,7 @@ struct region {
 /* A zeroed one is empty. Its regions never move. */
 struct region_tree {
 	const struct strings *functions; /* their names by their numbers, if any are counted */
-	struct intern keys;
+	struct intern keys, names;
 	struct {
 		VEC(struct region *);
 	} regions;
