@@ -6,6 +6,19 @@
 
 #include <unistd.h>
 
+static struct error *find_functions(struct count_context *context)
+{
+	const struct target_request *target = &context->request->target;
+	scoped(strings_free) struct strings warnings = {0};
+
+	TRY(function_names_new(&context->request->functions, &context->functions));
+	TRY(target->tasks.len
+		    ? function_names_check_tasks(context->functions, target, &warnings)
+		    : function_names_check(context->functions, target->command, &warnings));
+	count_log_warn_all(context->log, &warnings);
+	return NULL;
+}
+
 struct error *measurement_plan(struct measurement *measurement, const struct count_request *request,
 			       struct catalog *catalog, const struct count_sink *sink,
 			       struct count_log *log)
@@ -20,7 +33,7 @@ struct error *measurement_plan(struct measurement *measurement, const struct cou
 	TRY(target_open(&measurement->target, &request->target));
 	TRY(control_open(&measurement->control, &request->timing.control));
 	if (request->functions.len)
-		TRY(function_names_new(&request->functions, &context->functions));
+		TRY(find_functions(context));
 	TRY(count_plan_make(plan, &measurement->target, log));
 	for (size_t i = 0; sink->planned && i < plan->cgroups.len; i++)
 		sink->planned(plan->cgroups.at[i].cgroup, &plan->cgroups.at[i].schedule);

@@ -1,26 +1,26 @@
-#include "function/names.h"
+#include "function/names_state.h"
 
 #include "agent/function_protocol.h"
-#include "base/intern.h"
 #include "base/text.h"
-#include "symbol/demangle.h"
-#include "symbol/guard.h"
-#include "symbol/stub.h"
 
-#include <fnmatch.h>
-
-struct function_names {
-	struct strings wanted, regions, refusals;
-	struct intern numbers;
-	bool *found;
-};
-
-struct error *function_names_new(const struct strings *lists, struct function_names **names)
+struct error *function_names_new(const struct strings *lists, struct function_names **made)
 {
-	*names = xcalloc(1, sizeof(**names));
+	struct function_names *names = *made = xcalloc(1, sizeof(*names));
+
 	vec_each(list, lists)
-		strings_split(&(*names)->wanted, *list, ",");
-	(*names)->found = xcalloc((*names)->wanted.len, sizeof(bool));
+		TRY(name_patterns_parse(&names->patterns, *list));
+	names->searches = xcalloc(names->patterns.len, sizeof(*names->searches));
+	vec_each(pattern, &names->patterns) {
+		struct name_search *search = &names->searches[pattern - names->patterns.at];
+
+		search->least = FIT_UNUSED;
+		for (size_t i = 0; pattern->module && i < names->patterns.len; i++) {
+			const struct name_pattern *other = &names->patterns.at[i];
+
+			search->keeps_module |= text_equal(other->name, pattern->name) &&
+						!text_equal(other->module ?: "", pattern->module);
+		}
+	}
 	return NULL;
 }
 
@@ -28,74 +28,196 @@ void function_names_free(struct function_names *names)
 {
 	if (!names)
 		return;
-	strings_free(&names->wanted);
+	for (size_t i = 0; names->searches && i < names->patterns.len; i++) {
+		free(names->searches[i].rival);
+		indexes_free(&names->searches[i].functions);
+	}
+	vec_each(function, &names->functions) {
+		free(function->full);
+		free(function->local);
+	}
+	vec_each(module, &names->modules)
+		module_free(*module);
+	vec_each(place, &names->places)
+		free(place->refusal);
+	name_patterns_free(&names->patterns);
+	free(names->searches);
+	vec_free(&names->functions);
 	strings_free(&names->regions);
-	strings_free(&names->refusals);
-	intern_free(&names->numbers);
-	free(names->found);
+	intern_free(&names->identities);
+	intern_free(&names->region_names);
+	vec_free(&names->modules);
+	intern_free(&names->module_paths);
+	vec_free(&names->places);
+	intern_free(&names->place_keys);
+	intern_free(&names->members);
+	intern_free(&names->notes);
 	free(names);
 }
 
-static bool is_wanted(struct function_names *names, const struct module *module, const char *name)
+uint32_t names_add_module(struct function_names *names, const struct module *module)
 {
-	bool wanted = false;
+	const uint32_t number = intern_add_text(&names->module_paths, module->path);
 
-	vec_each(typed, &names->wanted) {
-		const char *colon = strchr(*typed, ':');
+	if (number < names->modules.len)
+		return number;
 
-		if ((colon && strncmp(basename(module->path), *typed, (size_t)(colon - *typed))) ||
-		    fnmatch(colon ? colon + 1 : *typed, name, 0))
-			continue;
-		wanted = names->found[typed - names->wanted.at] = true;
-	}
-	return wanted;
+	struct module *copy = module_new(module->path, module->build_id, module->stamp);
+
+	copy->user = module->user;
+	if (module->identity)
+		module_add_identity(copy, module->identity);
+	vec_push(&names->modules, copy);
+	return number;
 }
 
-static int by_address(const void *left, const void *right)
+static char *region_name_of(const struct function_names *names, const struct module *module,
+			    const struct name_candidate *candidate)
 {
-	const struct function_symbol *a = left, *b = right;
+	const struct name_pattern *pattern = &names->patterns.at[candidate->pattern];
+	const struct name_search *search = &names->searches[candidate->pattern];
+	const size_t skipped =
+		pattern->module && !search->keeps_module ? strlen(pattern->module) + 1 : 0;
+	char *name = xstrdup(pattern->is_glob || search->has_several || search->functions.len
+				     ? candidate->identity
+				     : pattern->typed + skipped);
 
-	return COMPARE(a->address, b->address) ?: COMPARE(a->function, b->function);
+	while (intern_find(&names->region_names, name, strlen(name)) != INTERN_NONE) {
+		scoped(freep) char *taken = name;
+
+		name = xasprintf("%s:%s", basename(module->path), taken);
+	}
+	return name;
+}
+
+/* Adds it if it is new. INTERN_NONE if there is no room. */
+static uint32_t find_function(struct function_names *names, const struct module *module,
+			      const struct name_candidate *candidate)
+{
+	const struct name_spelling *spelling = &candidate->spelling;
+	const uint32_t known =
+		intern_find(&names->identities, candidate->identity, strlen(candidate->identity));
+
+	if (known != INTERN_NONE)
+		return known;
+	if (names->functions.len == FUNCTIONS_MAX) {
+		names->overflowed = true;
+		return INTERN_NONE;
+	}
+
+	const bool is_local = candidate->symbol.is_local || !text_after(spelling->stem, "_Z");
+
+	vec_push(&names->functions,
+		 {xstrdup(spelling->full),
+		  .local = is_local ? xstrdup(name_own(spelling->plain)) : NULL});
+	intern_add_text(&names->region_names,
+			*vec_push(&names->regions, region_name_of(names, module, candidate)));
+	return intern_add_text(&names->identities, candidate->identity);
+}
+
+/* Adds it if it is not there. */
+static struct function_place *find_place(struct function_names *names, uint32_t function,
+					 const struct module *module, uint64_t address)
+{
+	const uint32_t key[] = {function, names_add_module(names, module)};
+	const uint32_t number = intern_add(&names->place_keys, key, sizeof(key));
+
+	if (number == names->places.len)
+		vec_push(&names->places, {key[0], key[1], .address = address});
+	return &names->places.at[number];
+}
+
+char *names_sharing(const struct function_names *names, const char *name, uint32_t function)
+{
+	return xasprintf("'%s' is the same code as '%s', whose row has the calls of both", name,
+			 names->regions.at[function]);
+}
+
+static void note_sharing(struct function_names *names, const char *name, uint32_t function)
+{
+	scoped(freep) char *note = names_sharing(names, name, function);
+
+	intern_add_text(&names->notes, note);
+}
+
+/* `first` is the one at its address that has named the function. */
+static void add_member(struct function_names *names, const struct name_candidate *candidate,
+		       const struct name_candidate *first, uint32_t number)
+{
+	const struct name_pattern *pattern = &names->patterns.at[candidate->pattern];
+	struct named_function *function = &names->functions.at[number];
+	const size_t key[] = {candidate->pattern, number}, before = names->members.keys.len;
+
+	if (intern_add(&names->members, key, sizeof(key)) == before)
+		vec_push(&names->searches[candidate->pattern].functions, number);
+	function->is_typed |= !pattern->is_glob;
+	function->is_indirect |= candidate->symbol.is_indirect;
+	function->has_part |= candidate->has_part;
+	function->only_part |= candidate->is_part;
+	if (!pattern->is_glob && !text_equal(candidate->identity, first->identity))
+		note_sharing(names, candidate->identity, number);
+}
+
+/* A linker may fold functions with the same code. An alias such as __f for f is no news. */
+static void note_folded(struct function_names *names, const struct code_symbols *symbols,
+			const struct function_symbols *found)
+{
+	vec_each(symbol, symbols) {
+		const size_t after = count_up_to(found->at, found->len, address, symbol->address);
+		const struct function_symbol *counted = after ? &found->at[after - 1] : NULL;
+
+		if (!counted || counted->address != symbol->address || symbol->is_label ||
+		    !names->functions.at[counted->function].is_typed)
+			continue;
+
+		scoped(name_spelling_free) struct name_spelling other =
+			name_spelling_of(symbol->name);
+		const char *name = names->functions.at[counted->function].full;
+
+		if (!strstr(name, other.full) && !strstr(other.full, name))
+			note_sharing(names, other.full, counted->function);
+	}
+}
+
+static void find_several(struct function_names *names, const struct name_candidates *candidates)
+{
+	scoped(freep) const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
+
+	vec_each(one, candidates) {
+		firsts[one->pattern] = firsts[one->pattern] ?: one->identity;
+		names->searches[one->pattern].has_several |=
+			!text_equal(firsts[one->pattern], one->identity);
+	}
 }
 
 struct function_symbols function_names_match(struct function_names *names, struct module *module)
 {
-	GUARD_LIBDW(module);
-	const int count = dwfl_module_getsymtab(module->handle);
+	scoped(code_symbols_free) struct code_symbols symbols = code_symbols_read(module);
+	scoped(name_candidates_free) struct name_candidates candidates =
+		name_candidates_find(names, module, &symbols);
 	struct function_symbols found = {0};
-	size_t kept = 0;
+	const struct name_candidate *first = NULL;
+	uint32_t number = INTERN_NONE;
 
-	for (int i = 0; i < count; i++) {
-		GElf_Sym symbol;
-		GElf_Addr start = 0;
-		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
-							   NULL, NULL);
-
-		if (!module_is_code(&symbol, name) || GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE ||
-		    stub_is_symbol(name) || strstr(name, ".cold") || strstr(name, ".part."))
+	names_add_module(names, module);
+	name_candidates_choose(names, &candidates);
+	find_several(names, &candidates);
+	vec_each(one, &candidates) {
+		if (!first || first->symbol.address != one->symbol.address) {
+			first = one;
+			number = find_function(names, module, one);
+		}
+		if (number == INTERN_NONE)
 			continue;
-
-		scoped(freep) char *bare = xstrndup(name, strcspn(name, "@"));
-		scoped(freep) char *stem = demangle_stem(bare, &(uint32_t){0});
-
-		if (!is_wanted(names, module, stem))
+		add_member(names, one, first, number);
+		if (one != first)
 			continue;
-
-		const uint32_t number = intern_add_text(&names->numbers, stem);
-
-		if (number >= FUNCTIONS_MAX)
-			continue;
-		if (number == names->regions.len)
-			vec_push(&names->regions, take(stem));
+		find_place(names, number, module, one->symbol.address);
 		vec_push(&found,
-			 {start, number, name, GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
+			 {one->symbol.address, number, one->symbol.name, one->symbol.is_indirect});
 	}
-	vec_sort(&found, by_address);
-	vec_each(each, &found) {
-		if (!kept || found.at[kept - 1].address != each->address)
-			found.at[kept++] = *each;
-	}
-	found.len = kept;
+	if (found.len && !name_is_runtime(module->path))
+		note_folded(names, &symbols, &found);
 	return found;
 }
 
@@ -107,17 +229,21 @@ const struct strings *function_names_regions(const struct function_names *names)
 void function_names_refuse(struct function_names *names, uint32_t function,
 			   const struct module *module, const char *reason)
 {
-	strings_add(&names->refusals, "'%s' in %s is not counted: %s", names->regions.at[function],
-		    basename(module->path), reason);
+	struct function_place *place = find_place(names, function, module, 0);
+
+	place->refusal = place->refusal ?: xstrdup(reason);
 }
 
-struct error *function_names_finish(const struct function_names *names, struct strings *warnings)
+void function_names_share(struct function_names *names, uint32_t function, uint32_t counted)
 {
-	vec_each(refusal, &names->refusals)
-		strings_add(warnings, "%s", *refusal);
-	vec_each(typed, &names->wanted) {
-		if (!names->found[typed - names->wanted.at])
-			return error_new(ERROR_NOT_FOUND, "no function is named '%s'", *typed);
-	}
-	return NULL;
+	if (function == counted)
+		return;
+	names->functions.at[function].is_shared = true;
+	note_sharing(names, names->regions.at[function], counted);
+}
+
+void function_names_called(struct function_names *names, uint32_t function)
+{
+	if (function < names->functions.len)
+		names->functions.at[function].is_called = true;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "symbol/module.h"
+#include "target/target.h"
 
 struct function_names;
 
@@ -34,13 +35,21 @@ const struct strings *function_names_regions(const struct function_names *names)
 /* Says that the function's code in that module is not counted, and why. */
 void function_names_refuse(struct function_names *names, uint32_t function,
 			   const struct module *module, const char *reason);
+/* Says that the function has the code of another, `counted`, which gets the calls of both. */
+void function_names_share(struct function_names *names, uint32_t function, uint32_t counted);
+void function_names_called(struct function_names *names, uint32_t function);
 
 /*
  * Before a command runs: an error if some name is in none of its modules, and it cannot load or run
- * anything else. If it can, the name is only added to `warnings`.
+ * anything else. If it can, there is only a warning, for what looks like a slip. This also settles
+ * how closely each name must fit, so that the order of the modules does not matter.
  */
 struct error *function_names_check(struct function_names *names, char *const *command,
 				   struct strings *warnings);
+/* The same for tasks that are running. */
+struct error *function_names_check_tasks(struct function_names *names,
+					 const struct target_request *target,
+					 struct strings *warnings);
 /*
  * After the last module. Adds what the user should know: refusals, inlined copies, and names that
  * share their code. The error is for a name that matched nothing, or nothing that was not refused.

@@ -7,7 +7,8 @@
 #include <dwarf.h>
 
 enum {
-	MOST_NESTED = 256
+	MOST_NESTED = 256,
+	MOST_SEARCHED = 500000, /* entries, for inlined calls; about a tenth of a second */
 };
 
 struct dwarf_unit {
@@ -245,4 +246,49 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *fr
 				.line = (uint32_t)number_of(call, DW_AT_call_line)};
 	}
 	return count ?: 1;
+}
+
+static void add_inlined(Dwarf_Die *scope, unsigned int depth, size_t *left, struct intern *names)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(scope, &child); !end && *left;
+	     end = dwarf_siblingof(&child, &child)) {
+		const int tag = dwarf_tag(&child);
+		const char *name = tag == DW_TAG_inlined_subroutine ? function_name(&child) : NULL;
+
+		--*left;
+		if (name)
+			intern_add_text(names, name);
+		if (depth < MOST_NESTED &&
+		    (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+		     tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module))
+			add_inlined(&child, depth + 1, left, names);
+	}
+}
+
+struct intern lines_inlined(struct lines *lines, const struct addresses *first)
+{
+	GUARD_LIBDW(lines->module);
+	scoped(freep) bool *is_first = xcalloc(lines->units.len, sizeof(*is_first));
+	struct intern names = {0};
+	size_t left = MOST_SEARCHED;
+
+	vec_each(address, first) {
+		const struct range *code = ranges_find(&lines->code, *address - lines->bias);
+
+		if (code)
+			is_first[code->value] = true;
+	}
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; i < lines->units.len && left; i++) {
+			Dwarf_Die *die = &lines->units.at[i].die, split = {0};
+
+			if (is_first[i] == pass)
+				continue;
+			dwarf_cu_info(die->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+			add_inlined(split.addr ? &split : die, 0, &left, &names);
+		}
+	}
+	return names;
 }

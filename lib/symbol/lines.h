@@ -1,6 +1,7 @@
 /* Source lines and inlined functions, from a module's DWARF, or else from Go's own table. */
 #pragma once
 
+#include "base/intern.h"
 #include "symbol/module.h"
 
 /* The strings live as long as the module is open. */
@@ -28,3 +29,9 @@ void lines_freep(struct lines **lines);
 
 /* Fills in the innermost inlined function first and the real one last. Gives how many, or 0. */
 size_t lines_find(struct lines *lines, uint64_t address, struct source_frame *frames, size_t most);
+
+/*
+ * The functions that were inlined, named as in a source_frame. Of large DWARF it reads only a part,
+ * which starts with the units that hold those addresses.
+ */
+struct intern lines_inlined(struct lines *lines, const struct addresses *first);

@@ -34,8 +34,7 @@ static char closer(char opener)
 	return (char)(opener == '(' ? ')' : opener == '<' ? '>' : opener == '[' ? ']' : 0);
 }
 
-/* Moves past one piece: a word, a pair of brackets with their contents, or a character. */
-static const char *skip(const char *at)
+const char *shorten_skip(const char *at)
 {
 	const char open = *at;
 	int level = 0;
@@ -47,7 +46,7 @@ static const char *skip(const char *at)
 			at += word_length(at);
 		} else if (open == '<' && *at == '(') {
 			/* A template's argument may be a comparison, as in "(a)<(b)". */
-			at = skip(at);
+			at = shorten_skip(at);
 			at += strspn(at, "<");
 		} else {
 			level += (*at == open) - (*at == closer(open));
@@ -61,7 +60,7 @@ static const char *skip(const char *at)
 static char *empty_brackets(const char *name, const char *end, char open, int depth, char *out)
 {
 	for (const char *at = name, *next = NULL; at < end; at = next) {
-		next = skip(at);
+		next = shorten_skip(at);
 		next = next < end ? next : end;
 
 		/* Go's "main.(*T).Run" has no parameters in its brackets. */
@@ -83,7 +82,7 @@ static char *without_brackets(const char *name, char open, int depth)
 {
 	char *copy = xstrdup(name);
 	/* Rust's "<Type as Trait>::method" starts with a scope, and not with arguments. */
-	const char *rest = open == '<' && *name == '<' ? skip(name) : name;
+	const char *rest = open == '<' && *name == '<' ? shorten_skip(name) : name;
 	char *out = empty_brackets(name, rest, open, depth + 1, copy);
 
 	*empty_brackets(rest, rest + strlen(rest), open, depth, out) = '\0';
@@ -97,7 +96,7 @@ static const char *past_return_type(const char *name)
 
 	if (!strstr(name, "<>()"))
 		return name;
-	for (const char *at = name; *at; at = skip(at)) {
+	for (const char *at = name; *at; at = shorten_skip(at)) {
 		if (text_after(at, "()"))
 			return start;
 		if (*at == ' ')
@@ -138,7 +137,7 @@ static bool is_clone_suffix(const char *at)
 /* The separator that ends the next scope, or NULL: "::" in C++ and Rust, or "." in Go and Java. */
 static const char *next_scope(const char *at, const char *separator)
 {
-	for (; *at && !is_clone_suffix(at); at = skip(at)) {
+	for (; *at && !is_clone_suffix(at); at = shorten_skip(at)) {
 		if (text_after(at, separator) && !strchr("<", at[strlen(separator)]))
 			return at;
 	}
@@ -180,18 +179,17 @@ char *shorten_to_fit(const char *name, size_t width)
 							  : cut(own, width, "");
 }
 
-/* With no type, arguments, parameters or qualifiers: "std::map::at". */
-static char *plain_name(const char *name)
+char *shorten_plain(const char *name)
 {
 	char *plain = shorten_details(name, 0);
 	char *out = plain;
 
 	for (const char *at = plain, *next = NULL; *at; at = next) {
-		next = skip(at);
+		next = shorten_skip(at);
 		if (text_after(at, "::<>"))
 			next = at + strlen("::<>");
 		else if (text_after(at, " const") || text_after(at, " [clone "))
-			next = skip(next);
+			next = shorten_skip(next);
 		else if (is_clone_suffix(at))
 			break;
 		else if (!text_after(at, "<>") && !text_after(at, "()") && !text_after(at, "[abi:"))
@@ -221,8 +219,8 @@ enum shorten_match shorten_match(const char *name, const char *typed)
 		return MATCH_EXACT;
 
 	scoped(freep) char *shown = shorten_details(name, strlen(typed));
-	scoped(freep) char *plain = plain_name(name);
-	scoped(freep) char *wanted = plain_name(typed);
+	scoped(freep) char *plain = shorten_plain(name);
+	scoped(freep) char *wanted = shorten_plain(typed);
 	const char *rest = text_after(name, typed);
 
 	if (text_equal(shown, typed) || (rest && *rest == '(' && *typed))

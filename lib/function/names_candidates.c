@@ -1,0 +1,277 @@
+/* Which of a module's symbols the patterns mean, and which of those are one function. */
+#include "function/names_state.h"
+
+#include "base/text.h"
+#include "symbol/demangle.h"
+#include "symbol/lines.h"
+
+#include <sys/param.h>
+
+enum {
+	MOST_FRAMES = 256
+};
+
+static void candidate_free(struct name_candidate *candidate)
+{
+	name_spelling_free(&candidate->spelling);
+	free(candidate->identity);
+}
+
+void name_candidates_free(struct name_candidates *candidates)
+{
+	vec_each(candidate, candidates)
+		candidate_free(candidate);
+	vec_free(candidates);
+}
+
+static void drop_unfit(struct name_candidates *candidates)
+{
+	size_t kept = 0;
+
+	vec_each(candidate, candidates) {
+		if (candidate->fit)
+			candidates->at[kept++] = *candidate;
+		else
+			candidate_free(candidate);
+	}
+	candidates->len = kept;
+}
+
+/* Only a symbol that holds the pattern's needle is worth demangling. */
+static void add_fits(const struct function_names *names, size_t index, bool in_runtime,
+		     const struct code_symbols *symbols, struct name_candidates *candidates)
+{
+	const struct name_pattern *pattern = &names->patterns.at[index];
+
+	vec_each(symbol, symbols) {
+		if (!strstr(symbol->name, pattern->needle) ||
+		    (symbol->is_label && pattern->is_glob))
+			continue;
+
+		struct name_spelling spelling = name_spelling_of(symbol->name);
+		const enum name_fit fit =
+			name_pattern_fit(pattern, &spelling, in_runtime, symbol->is_local);
+
+		if (!fit) {
+			name_spelling_free(&spelling);
+			continue;
+		}
+
+		const bool is_named = text_equal(spelling.bare, pattern->name);
+
+		vec_push(candidates, {*symbol, spelling, index, fit,
+				      is_named ? demangle(spelling.bare) : xstrdup(spelling.full),
+				      .is_part = !is_named && strstr(spelling.bare, ".part.")});
+	}
+}
+
+static int by_identity(const void *left, const void *right)
+{
+	const struct name_candidate *a = left, *b = right;
+
+	return strcmp(a->identity, b->identity) ?: COMPARE(a->pattern, b->pattern);
+}
+
+/* A module's DWARF, which is loaded only if it is needed. */
+struct lazy_lines {
+	struct module *module;
+	struct lines *lines;
+	bool is_sought;
+};
+
+static struct source_frame frame_at(struct lazy_lines *lazy, uint64_t address)
+{
+	struct source_frame frames[MOST_FRAMES];
+
+	if (!lazy->is_sought)
+		lazy->lines = lines_new(lazy->module);
+	lazy->is_sought = true;
+
+	const size_t count =
+		lazy->lines ? lines_find(lazy->lines, address, frames, MOST_FRAMES) : 0;
+
+	return count ? frames[count - 1] : (struct source_frame){0};
+}
+
+static bool is_copy(const struct name_candidate *candidate)
+{
+	return !text_equal(candidate->spelling.bare, candidate->spelling.stem);
+}
+
+/* By its symbol alone: the file that tells it from its namesakes, or "" for a global function. */
+static const char *unit_of(const struct name_candidate *one, const struct name_candidate *first,
+			   const struct name_candidate *end)
+{
+	const char *stem = one->spelling.stem;
+	bool has_global = false;
+
+	if (demangle_is_rust(stem) ||
+	    (text_after(stem, "_Z") && !text_after(stem, "_ZL") && !strstr(stem, "_GLOBAL__N") &&
+	     (is_copy(one) || !one->symbol.is_local)))
+		return "";
+	/* A global function's copies are local. */
+	for (const struct name_candidate *other = first; other < end && is_copy(one); other++) {
+		if (!is_copy(other) && text_equal(other->symbol.unit, one->symbol.unit))
+			return one->symbol.unit;
+		has_global |= !is_copy(other) && !*other->symbol.unit;
+	}
+	return has_global ? "" : one->symbol.unit;
+}
+
+/* The candidates have one name. A header's static function is one, however many files have it. */
+static void part_namesakes(struct name_candidate *first, const struct name_candidate *end,
+			   struct lazy_lines *lazy)
+{
+	scoped(strings_free) struct strings homes = {0};
+	bool differ = false;
+
+	for (const struct name_candidate *one = first; one < end; one++)
+		differ |= !text_equal(one->symbol.unit, first->symbol.unit);
+	if (!differ || demangle_is_rust(first->spelling.stem))
+		return;
+	differ = false;
+	for (const struct name_candidate *one = first; one < end; one++) {
+		const struct source_frame frame = frame_at(lazy, one->symbol.address);
+
+		vec_push(&homes, frame.is_global ? xstrdup("")
+				 : frame.home    ? lines_home(&frame)
+						 : xstrdup(unit_of(one, first, end)));
+		differ |= !text_equal(homes.at[homes.len - 1], homes.at[0]);
+	}
+	for (size_t i = 0; differ && i < homes.len; i++) {
+		const char *file = basename(homes.at[i]);
+		scoped(freep) char *name = first[i].identity;
+
+		vec_each(other, &homes) {
+			if (text_equal(basename(*other), basename(homes.at[i])) &&
+			    !text_equal(*other, homes.at[i]))
+				file = homes.at[i];
+		}
+		first[i].identity = xasprintf("%s%s%s", name, *file ? "@" : "", file);
+	}
+}
+
+static bool is_in_file(const struct name_pattern *pattern, const struct code_symbol *symbol,
+		       struct lazy_lines *lazy)
+{
+	const char *version = strrchr(symbol->name, '@');
+
+	if (version && text_equal(version + 1, pattern->file))
+		return true;
+
+	const struct source_frame frame = frame_at(lazy, symbol->address);
+	scoped(freep) char *path = lines_path(&frame);
+
+	return name_pattern_has_file(pattern, path) ||
+	       ((!*path || !strchr(pattern->file, '/')) &&
+		name_pattern_has_file(pattern, symbol->unit));
+}
+
+/*
+ * gcc may split f into a head, which it inlines, and f.part.0. A whole f goes on into that part, so
+ * to enter both would count its calls twice. The part is entered only where no whole f is left.
+ */
+static void settle_parts(struct name_candidate *first, const struct name_candidate *end)
+{
+	bool has_whole = false, has_part = false;
+
+	for (const struct name_candidate *one = first; one < end; one++) {
+		has_whole |= !one->is_part;
+		has_part |= one->is_part;
+	}
+	for (struct name_candidate *one = first; one < end; one++) {
+		one->has_part = has_part;
+		one->fit = has_whole && one->is_part ? FIT_NONE : one->fit;
+	}
+}
+
+/* The end of those from `first` on that have its identity. */
+static struct name_candidate *end_of_group(const struct name_candidates *candidates,
+					   struct name_candidate *first)
+{
+	struct name_candidate *end = first;
+
+	while (end < candidates->at + candidates->len && text_equal(end->identity, first->identity))
+		end++;
+	return end;
+}
+
+struct name_candidates name_candidates_find(struct function_names *names, struct module *module,
+					    const struct code_symbols *symbols)
+{
+	const bool in_runtime = name_is_runtime(module->path);
+	struct name_candidates found = {0};
+	struct lazy_lines lazy = {.module = module};
+
+	for (size_t i = 0; i < names->patterns.len; i++) {
+		if (!name_pattern_has_module(&names->patterns.at[i], module->path))
+			continue;
+		names->searches[i].has_module = true;
+		add_fits(names, i, in_runtime, symbols, &found);
+	}
+	vec_sort(&found, by_identity);
+	for (size_t i = 0; i < found.len;) {
+		const struct name_candidate *end = end_of_group(&found, found.at + i);
+
+		part_namesakes(found.at + i, end, &lazy);
+		i = (size_t)(end - found.at);
+	}
+	vec_sort(&found, by_identity);
+	for (size_t i = 0; i < found.len;) {
+		const struct name_candidate *end = end_of_group(&found, found.at + i);
+
+		settle_parts(found.at + i, end);
+		i = (size_t)(end - found.at);
+	}
+	vec_each(one, &found) {
+		const struct name_pattern *pattern = &names->patterns.at[one->pattern];
+		scoped(freep) char *identity = NULL;
+
+		if (pattern->file && !is_in_file(pattern, &one->symbol, &lazy))
+			one->fit = FIT_NONE;
+		if (!names->searches[one->pattern].keeps_module)
+			continue;
+		identity = one->identity;
+		one->identity = xasprintf("%s:%s", pattern->module, identity);
+	}
+	lines_freep(&lazy.lines);
+	drop_unfit(&found);
+	return found;
+}
+
+/* Of a function's aliases, free is shown and not __libc_free or cfree. */
+static int by_address(const void *left, const void *right, void *arg)
+{
+	const struct name_candidate *a = left, *b = right;
+	const struct name_pattern *patterns = arg;
+
+	return COMPARE(a->symbol.address, b->symbol.address)
+		       ?: COMPARE(patterns[a->pattern].is_glob, patterns[b->pattern].is_glob)
+		       ?: COMPARE(a->pattern, b->pattern)
+		       ?: COMPARE(a->symbol.is_local, b->symbol.is_local)
+		       ?: COMPARE(strspn(a->identity, "_"), strspn(b->identity, "_"))
+		       ?: COMPARE(strlen(a->identity), strlen(b->identity))
+			       ?: strcmp(a->identity, b->identity);
+}
+
+void name_candidates_choose(struct function_names *names, struct name_candidates *candidates)
+{
+	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
+
+	vec_each(one, candidates)
+		best[one->pattern] = MAX(best[one->pattern], one->fit);
+	vec_each(one, candidates) {
+		struct name_search *search = &names->searches[one->pattern];
+
+		if (one->fit >= MAX(best[one->pattern], search->least))
+			continue;
+		if (one->fit >= FIT_PART && !search->rival &&
+		    !names->patterns.at[one->pattern].details)
+			search->rival = xstrdup(one->spelling.plain);
+		one->fit = FIT_NONE;
+	}
+	drop_unfit(candidates);
+	if (candidates->len)
+		qsort_r(candidates->at, candidates->len, sizeof(*candidates->at), by_address,
+			names->patterns.at);
+}

@@ -1,0 +1,378 @@
+#include "function/names_pattern.h"
+
+#include "base/text.h"
+#include "symbol/demangle.h"
+#include "symbol/guard.h"
+#include "symbol/shorten.h"
+#include "symbol/stub.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* A mangled symbol does not spell these out. */
+#define ABBREVIATED \
+	"std allocator basic_string basic_istream basic_ostream basic_iostream operator new " \
+	"delete anonymous namespace lambda closure"
+
+/* Like shorten_skip(), but the sign of operator* or of operator, belongs to its word. */
+static const char *skip(const char *at)
+{
+	const char *next = shorten_skip(at);
+	const bool is_operator = next == text_after(at, "operator");
+
+	return next + (is_operator && (*next == '*' || (*next == ',' && next[1] == '(')));
+}
+
+/* The first that is outside all brackets, or else the text's end. */
+static const char *find_outside(const char *at, char wanted)
+{
+	while (*at && *at != wanted)
+		at = skip(at);
+	return at;
+}
+
+const char *name_patterns_last(const char *list)
+{
+	for (const char *comma = NULL; *(comma = find_outside(list, ','));)
+		list = comma + 1;
+	return list;
+}
+
+const char *name_pattern_colon(const char *typed)
+{
+	const char *colon = find_outside(typed, ':');
+
+	return *colon && colon[1] != ':' ? colon : NULL;
+}
+
+static bool is_wildcard(const char *at)
+{
+	return *at == '*' || *at == '?' ||
+	       (*at == '[' && at[1] != ']' && !text_after(at, "[abi:") &&
+		!text_after(at, "[clone "));
+}
+
+/* All but its wildcards stand for themselves, such as the brackets of operator[]. */
+static char *glob_of(const char *name)
+{
+	char *glob = xcalloc(strlen(name) + 1, 2), *end = glob;
+
+	for (const char *at = name, *next = NULL; *at; at = next) {
+		const bool is_literal = !is_wildcard(at) && *at != '(' && *at != '<';
+
+		for (next = skip(at); at < next; *end++ = *at++) {
+			if (is_literal && strchr("*?[\\", *at))
+				*end++ = '\\';
+		}
+	}
+	return glob;
+}
+
+static char *needle_of(const char *name)
+{
+	char *best = xstrdup("");
+
+	for (const char *at = name; *at && !text_after(at, "operator"); at = skip(at)) {
+		scoped(freep) char *word = xstrndup(at, strspn(at, WORD));
+
+		/* What comes before a space is a type, and what follows it a qualifier. */
+		if (*at == ' ')
+			*best = '\0';
+		if (*at == '(')
+			break;
+		if (strlen(word) > strlen(best) && !strstr(ABBREVIATED, word)) {
+			free(best);
+			best = take(word);
+		}
+	}
+	return best;
+}
+
+static char *without_spaces(const char *text)
+{
+	char *copy = xstrdup(text), *end = copy;
+
+	for (; *text; text++) {
+		if (*text != ' ')
+			*end++ = *text;
+	}
+	*end = '\0';
+	return copy;
+}
+
+static bool is_cold(const char *name)
+{
+	const char *cold = strstr(name, ".cold");
+
+	return cold && strchr(".]", cold[strlen(".cold")]);
+}
+
+static struct error *parse(struct name_pattern *pattern)
+{
+	const char *colon = name_pattern_colon(pattern->typed);
+	const char *name = colon ? colon + 1 : pattern->typed;
+	const char *file = find_outside(name, '@');
+
+	if (colon == pattern->typed || file == name || (*file && !file[1]))
+		return error_hint(
+			error_new(ERROR_INPUT, "--function: '%s' lacks a name", pattern->typed),
+			"give NAME, MODULE:NAME or NAME@FILE, with commas between them");
+	pattern->module = colon ? xstrndup(pattern->typed, (size_t)(colon - pattern->typed)) : NULL;
+	pattern->file = *file ? xstrdup(file + strspn(file, "@")) : NULL;
+	pattern->name = xstrndup(name, (size_t)(file - name));
+	for (const char *at = pattern->name; *at; at = skip(at)) {
+		pattern->is_glob |= is_wildcard(at);
+		if ((*at == '(' || *at == '<') && at > pattern->name && at[-1] != ':' &&
+		    !text_after(at, "<>") && !pattern->details)
+			pattern->details = without_spaces(pattern->name);
+	}
+	pattern->plain = (pattern->is_glob ? glob_of : shorten_plain)(pattern->name);
+	pattern->needle = needle_of(pattern->name);
+	if (is_cold(pattern->name))
+		return error_hint(error_new(ERROR_INPUT,
+					    "'%s' is a part of a function, and is never called",
+					    pattern->name),
+				  "name the function itself, whose counts take in that part");
+	return NULL;
+}
+
+struct error *name_patterns_parse(struct name_patterns *patterns, const char *list)
+{
+	for (const char *end = NULL; !end || *end; list = end + 1) {
+		list += strspn(list, " ");
+		end = find_outside(list, ',');
+
+		size_t len = (size_t)(end - list);
+
+		while (len && list[len - 1] == ' ')
+			len--;
+		TRY(parse(vec_push(patterns, {.typed = xstrndup(list, len)})));
+	}
+	return NULL;
+}
+
+void name_patterns_free(struct name_patterns *patterns)
+{
+	vec_each(pattern, patterns) {
+		free(pattern->typed);
+		free(pattern->module);
+		free(pattern->program);
+		free(pattern->file);
+		free(pattern->name);
+		free(pattern->plain);
+		free(pattern->details);
+		free(pattern->needle);
+	}
+	vec_free(patterns);
+}
+
+/* "libc" is libc.so.6 and libc-2.31.so, but not libcap.so.2. */
+static bool is_version_of(const char *file, const char *name)
+{
+	const char *rest = text_after(file, name);
+
+	return rest &&
+	       (!*rest || *rest == '.' || (*rest == '-' && isdigit((unsigned char)rest[1])));
+}
+
+bool name_is_runtime(const char *module_path)
+{
+	static const char *const names[] = {
+		"libc",    "libm",   "libmvec",   "libpthread",  "libdl",      "librt",
+		"ld",      "ld64",   "libgcc_s",  "libstdc++",   "libc++",     "libc++abi",
+		"libgomp", "libomp", "libatomic", "libgfortran", "libquadmath"};
+	const char *file = basename(module_path);
+
+	for (size_t i = 0; i < ARRAY_LEN(names) && strstr(file, ".so"); i++) {
+		if (is_version_of(file, names[i]))
+			return true;
+	}
+	return text_after(file, "ld-linux");
+}
+
+bool name_pattern_has_module(const struct name_pattern *pattern, const char *path)
+{
+	const char *module = pattern->program ?: pattern->module;
+
+	/* The vDSO's functions are reached through libc's of the same names. */
+	if (!module)
+		return !text_equal(path, MODULE_VDSO);
+	if (!strchr(module, '/'))
+		return is_version_of(basename(path), module) || !fnmatch(module, basename(path), 0);
+
+	scoped(freep) char *wanted = realpath(module, NULL);
+	scoped(freep) char *real = realpath(path, NULL);
+
+	return text_equal(wanted ?: module, real ?: path) || !fnmatch(module, path, 0);
+}
+
+/* A symbol table has only the last part of a file's path. */
+bool name_pattern_has_file(const struct name_pattern *pattern, const char *path)
+{
+	const char *file = strchr(path, '/') ? pattern->file : basename(pattern->file);
+
+	for (const char *at = path; at && *at; at = strchr(at, '/'), at = at ? at + 1 : NULL) {
+		if (!fnmatch(file, at, 0))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_code(const struct module *module, uint64_t address)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    address - header.sh_addr < header.sh_size)
+			return true;
+	}
+	return false;
+}
+
+struct code_symbols code_symbols_read(struct module *module)
+{
+	GUARD_LIBDW(module);
+	const int count = dwfl_module_getsymtab(module->handle);
+	struct code_symbols symbols = {0};
+	const char *unit = "";
+
+	for (int i = 0; i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr start = 0;
+		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
+							   NULL, NULL);
+
+		if (!name)
+			continue;
+
+		const unsigned int type = GELF_ST_TYPE(symbol.st_info);
+		const bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+
+		if (type == STT_FILE)
+			unit = name;
+		else if (symbol.st_shndx == SHN_UNDEF && *name)
+			vec_push(&symbols.imports, name);
+		if (!module_is_code(&symbol, name) || stub_is_symbol(name) || is_cold(name) ||
+		    (type == STT_NOTYPE && (is_local || !is_in_code(module, start))))
+			continue;
+		vec_push(&symbols, {name, is_local ? unit : "", start, is_local,
+				    type == STT_GNU_IFUNC, type == STT_NOTYPE});
+	}
+	return symbols;
+}
+
+void code_symbols_free(struct code_symbols *symbols)
+{
+	vec_free(&symbols->imports);
+	vec_free(symbols);
+}
+
+struct name_spelling name_spelling_of(const char *symbol)
+{
+	struct name_spelling spelling = {.bare = xstrndup(symbol, strcspn(symbol, "@"))};
+
+	spelling.stem = demangle_stem(spelling.bare, &(uint32_t){0});
+	spelling.full = demangle(spelling.stem);
+	/* The body of an OpenMP block is no copy of the function that it was written in. */
+	spelling.plain = strstr(spelling.stem, "._omp_fn.") ? xstrdup(spelling.full)
+							    : shorten_plain(spelling.full);
+	return spelling;
+}
+
+void name_spelling_free(struct name_spelling *spelling)
+{
+	free(spelling->bare);
+	free(spelling->stem);
+	free(spelling->full);
+	free(spelling->plain);
+}
+
+/* What follows the first scope, or NULL. */
+static const char *past_scope(const char *plain)
+{
+	const char *colon = find_outside(plain, ':');
+
+	return text_after(colon, "::");
+}
+
+const char *name_own(const char *plain)
+{
+	while (past_scope(plain))
+		plain = past_scope(plain);
+	return plain;
+}
+
+/* Thunks and the like are named after the function that they lead to. */
+static bool is_special(const char *symbol)
+{
+	return text_after(symbol, "_ZT") || text_after(symbol, "_ZG");
+}
+
+static enum name_fit fit_glob(const struct name_pattern *pattern,
+			      const struct name_spelling *spelling)
+{
+	const bool is_mangled = text_after(pattern->name, "_Z") || text_after(pattern->name, "_R");
+	const char *name = is_mangled         ? spelling->stem
+			   : pattern->details ? spelling->full
+					      : spelling->plain;
+
+	for (const char *at = name; at && !is_special(spelling->stem); at = past_scope(at)) {
+		if (!fnmatch(pattern->plain, at, 0))
+			return at == name ? FIT_WHOLE : FIT_PART;
+	}
+	return FIT_NONE;
+}
+
+static enum name_fit fit_name(const struct name_pattern *pattern,
+			      const struct name_spelling *spelling)
+{
+	const char *rest = text_after(spelling->stem, pattern->name);
+	enum name_fit fit = FIT_NONE;
+
+	if (text_equal(spelling->bare, pattern->name) || (rest && !*rest))
+		return FIT_WHOLE;
+	if (rest && text_equal(rest, "_"))
+		return FIT_PART;
+	/* A name such as f.part.0 asks for that copy alone. */
+	if (is_special(spelling->stem) || (strchr(pattern->name, '.') && !pattern->details))
+		return FIT_NONE;
+	for (const char *at = spelling->plain; at && !fit; at = past_scope(at)) {
+		if (text_equal(at, pattern->plain))
+			fit = at == spelling->plain ? FIT_WHOLE : FIT_PART;
+	}
+	if (!fit || !pattern->details)
+		return fit;
+
+	scoped(freep) char *details = without_spaces(spelling->full);
+
+	if (text_ends_with(details, pattern->details))
+		return fit == FIT_WHOLE ? FIT_SPELT : FIT_WHOLE;
+	return strstr(details, pattern->details) ? fit : FIT_NONE;
+}
+
+static bool is_standard(const char *plain)
+{
+	return text_after(plain, "std::") || text_after(plain, "__gnu_cxx::") ||
+	       text_after(plain, "core::") || text_after(plain, "alloc::");
+}
+
+enum name_fit name_pattern_fit(const struct name_pattern *pattern,
+			       const struct name_spelling *spelling, bool in_runtime, bool is_local)
+{
+	const enum name_fit fit = (pattern->is_glob ? fit_glob : fit_name)(pattern, spelling);
+
+	in_runtime &= !pattern->module;
+	if (!fit)
+		return FIT_NONE;
+	if ((fit == FIT_PART && (in_runtime || is_standard(spelling->plain))) ||
+	    (in_runtime && is_local))
+		return FIT_INTERNAL;
+	if (pattern->is_glob)
+		return FIT_WHOLE;
+	return in_runtime && !pattern->is_imported && text_equal(spelling->bare, spelling->full)
+		       ? FIT_UNUSED
+		       : fit;
+}

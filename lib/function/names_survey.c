@@ -1,0 +1,233 @@
+/*
+ * A look at the target's modules before the run. Modules are matched one at a time, so only here
+ * can a close fit in one rule out the loose fits in others, whichever of them comes first.
+ */
+#include "function/names_state.h"
+
+#include "agent/function_protocol.h"
+#include "agent/preload.h"
+#include "base/text.h"
+#include "launch/closure.h"
+#include "symbol/procfs.h"
+
+#include <limits.h>
+#include <sys/param.h>
+
+struct surveyed_module {
+	struct module *module;
+	struct code_symbols symbols;
+	struct name_candidates candidates;
+};
+
+struct name_survey {
+	VEC(struct surveyed_module);
+	struct intern paths;
+	bool may_grow; /* more code may come than these modules have */
+};
+
+static void survey_free(struct name_survey *survey)
+{
+	vec_each(each, survey) {
+		name_candidates_free(&each->candidates);
+		code_symbols_free(&each->symbols);
+		module_free(each->module);
+	}
+	vec_free(survey);
+	intern_free(&survey->paths);
+}
+
+/* The later ones make libc load a library of its own. Each is the start of a name. */
+static bool brings_code(const char *symbol)
+{
+	static const char *const starts[] = {"dlopen",
+					     "dlmopen",
+					     "dlsym",
+					     "execl",
+					     "execv",
+					     "fexecve",
+					     "posix_spawn",
+					     "system",
+					     "popen",
+					     "wordexp",
+					     "syscall",
+					     "_gfortran_system",
+					     "_gfortran_execute",
+					     "runtime.main",
+					     "getpw",
+					     "getgr",
+					     "gethostby",
+					     "getaddrinfo",
+					     "getnameinfo",
+					     "iconv_open",
+					     "backtrace",
+					     "pthread_cancel",
+					     "pthread_exit"};
+
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++) {
+		if (*symbol == *starts[i] && text_after(symbol, starts[i]))
+			return true;
+	}
+	return false;
+}
+
+static void add_module(struct name_survey *survey, const char *path, struct module_user user,
+		       uint64_t inode)
+{
+	const size_t before = survey->paths.keys.len;
+
+	if (intern_add_text(&survey->paths, path) < before)
+		return;
+
+	scoped(module_freep) struct module *module =
+		module_new(path, "", module_stamp(path, user, inode));
+
+	if (!module_open_through(module, user)) {
+		survey->may_grow = true;
+		return;
+	}
+
+	const struct code_symbols symbols = code_symbols_read(module);
+
+	if (!name_is_runtime(path)) {
+		vec_each(import, &symbols.imports)
+			survey->may_grow |= brings_code(*import);
+		/* A static program has them itself, unless it is stripped and we cannot tell. */
+		for (size_t i = 0; !before && i < symbols.len; i++)
+			survey->may_grow |= brings_code(symbols.at[i].name);
+		survey->may_grow |= !symbols.len && !symbols.imports.len;
+	}
+	vec_push(survey, {take(module), .symbols = symbols});
+}
+
+static bool add_file(const char *path, Elf *elf, void *survey)
+{
+	scoped(freep) char *real = realpath(path, NULL);
+
+	(void)elf;
+	add_module(survey, real ?: path, (struct module_user){0}, 0);
+	return false;
+}
+
+static void note_imports(struct function_names *names, const struct surveyed_module *each)
+{
+	scoped(intern_free) struct intern imports = {0};
+
+	if (name_is_runtime(each->module->path))
+		return;
+	vec_each(import, &each->symbols.imports)
+		intern_add(&imports, *import, strcspn(*import, "@"));
+	vec_each(pattern, &names->patterns)
+		pattern->is_imported |=
+			intern_find(&imports, pattern->name, strlen(pattern->name)) != INTERN_NONE;
+}
+
+/* Gives for each pattern the identity of its first function, or NULL. */
+static const char **settle(struct function_names *names, struct name_survey *survey)
+{
+	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
+	const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
+
+	vec_each(each, survey)
+		note_imports(names, each);
+	vec_each(each, survey) {
+		names_add_module(names, each->module);
+		each->candidates = name_candidates_find(names, each->module, &each->symbols);
+		vec_each(one, &each->candidates)
+			names->searches[one->pattern].least = best[one->pattern] =
+				MAX(best[one->pattern], one->fit);
+	}
+	vec_each(each, survey) {
+		name_candidates_choose(names, &each->candidates);
+		vec_each(one, &each->candidates) {
+			firsts[one->pattern] = firsts[one->pattern] ?: one->identity;
+			names->searches[one->pattern].has_several |=
+				!text_equal(firsts[one->pattern], one->identity);
+		}
+	}
+	return firsts;
+}
+
+static size_t count_functions(const struct name_survey *survey)
+{
+	scoped(intern_free) struct intern identities = {0};
+
+	vec_each(each, survey) {
+		vec_each(one, &each->candidates) {
+			if (one == each->candidates.at ||
+			    one[-1].symbol.address != one->symbol.address)
+				intern_add_text(&identities, one->identity);
+		}
+	}
+	return identities.keys.len;
+}
+
+static struct error *check(struct function_names *names, struct name_survey *survey,
+			   struct strings *warnings)
+{
+	scoped(freep) const char **firsts = settle(names, survey);
+
+	if (count_functions(survey) > FUNCTIONS_MAX)
+		return names_too_many();
+	for (size_t i = 0; i < names->patterns.len; i++) {
+		if (firsts[i])
+			continue;
+		if (!survey->may_grow)
+			return names_not_found(names, i);
+
+		/* A slip is better heard of before a long run than after it. */
+		scoped(freep) char *nearest = names_nearest(names, i, false);
+
+		if (nearest)
+			strings_add(warnings,
+				    "'%s' is in no module so far, and is sought in later ones; %s",
+				    names->patterns.at[i].typed, nearest);
+	}
+	return NULL;
+}
+
+/* A module is known by its file's name, and a command may be a link to that, as sh is. */
+static void follow_command(struct function_names *names, const char *word)
+{
+	char buffer[PATH_MAX];
+	scoped(freep) char *real = realpath(preload_search(word, buffer), NULL);
+
+	vec_each(pattern, &names->patterns) {
+		if (real && pattern->module && text_equal(pattern->module, basename(word)))
+			pattern->program = xstrdup(real);
+	}
+}
+
+struct error *function_names_check(struct function_names *names, char *const *command,
+				   struct strings *warnings)
+{
+	scoped(survey_free) struct name_survey survey = {0};
+	struct closure closure = {add_file, &survey, .with_system = true};
+
+	follow_command(names, command[0]);
+	closure_search(&closure, (char *const[]){command[0], NULL});
+	survey.may_grow |= closure.has_gaps;
+	if (survey.may_grow && command[1])
+		closure_search(&closure, command + 1);
+	return check(names, &survey, warnings);
+}
+
+struct error *function_names_check_tasks(struct function_names *names,
+					 const struct target_request *target,
+					 struct strings *warnings)
+{
+	scoped(survey_free) struct name_survey survey = {0};
+
+	vec_each(task, &target->tasks) {
+		scoped(procfs_maps_free) struct procfs_maps maps = {0};
+		const uint32_t id = (uint32_t)task->id;
+
+		survey.may_grow |= error_discard(procfs_read_maps(id, &maps));
+		vec_each(map, &maps) {
+			if (*map->path == '/')
+				add_module(&survey, map->path,
+					   (struct module_user){id, .address = map->start},
+					   map->inode);
+		}
+	}
+	return check(names, &survey, warnings);
+}
