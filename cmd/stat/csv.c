@@ -63,13 +63,32 @@ static void print_metric(const struct stat_options *options, const struct row *r
 static void print_region(const struct row_region *region, struct csv *csv)
 {
 	if (!region->path) {
-		print_blanks(csv, 4);
+		print_blanks(csv, 5);
 		return;
 	}
 	csv_field(csv, "%s", region->path);
 	csv_field(csv, "%.0f", region->calls);
 	csv_field(csv, "%.9f", region->seconds);
 	csv_field(csv, "%s", region->is_short ? "too short" : "");
+	csv_field(csv, "%.0f", region->threads.threads);
+}
+
+static void print_function(const struct row_region *region, struct csv *csv)
+{
+	if (!region->durations) {
+		print_blanks(csv, LANDMARKS + 2);
+		return;
+	}
+	for (enum landmark landmark = 0; landmark < LANDMARKS; landmark++) {
+		const double ns = distribution_landmark(region->durations, landmark);
+
+		if (isnan(ns))
+			print_blanks(csv, 1);
+		else
+			csv_field(csv, "%.0f", ns);
+	}
+	csv_field(csv, "%s", region->cost.way ?: "");
+	csv_field(csv, "%" PRIu64, region->cost.ns);
 }
 
 static void print(const struct report *report, FILE *out)
@@ -86,6 +105,8 @@ static void print(const struct report *report, FILE *out)
 			print_metric(report->options, row, value, &csv);
 		if (count_has_regions(&report->options->request))
 			print_region(&row->region, &csv);
+		if (report->options->request.functions.len)
+			print_function(&row->region, &csv);
 		csv_end_line(&csv);
 	}
 }

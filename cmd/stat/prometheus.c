@@ -1,6 +1,7 @@
 /* The totals so far, for node_exporter's textfile collector. */
 #include "render/prometheus.h"
 
+#include "base/clock.h"
 #include "cmd/stat/format.h"
 
 #include <math.h>
@@ -40,6 +41,31 @@ static const struct family {
 	{"pmutool_metric", "gauge", "A metric over the totals since the start.", metric_of},
 };
 
+/* With LANDMARKS, their calls. */
+static void print_functions(const struct rows *rows, enum aggregation aggregation,
+			    enum landmark landmark, struct prometheus_family *family)
+{
+	vec_each(row, rows) {
+		const struct row_region *region = &row->region;
+
+		if (!region->durations || (row > rows->at && row[-1].aggregate == row->aggregate))
+			continue;
+
+		const double value = landmark == LANDMARKS
+					     ? region->calls
+					     : distribution_landmark(region->durations, landmark) /
+						       NS_PER_SECOND;
+		const struct prometheus_label labels[] = {
+			{aggregation_name(aggregation), format_aggregate_id(row, aggregation)},
+			{"region", region->path},
+			{"of", landmark == LANDMARKS ? NULL : landmark_name(landmark)},
+		};
+
+		if (!isnan(value))
+			prometheus_sample(family, labels, ARRAY_LEN(labels), value);
+	}
+}
+
 void prometheus_print(const struct rows *rows, enum aggregation aggregation, double seconds,
 		      FILE *out)
 {
@@ -63,11 +89,24 @@ void prometheus_print(const struct rows *rows, enum aggregation aggregation, dou
 		}
 	}
 
+	scoped(prometheus_family_free) struct prometheus_family calls = {
+		.out = out,
+		.name = "pmutool_function_calls_total",
+		.type = "counter",
+		.help = "Calls of a function since the start."};
+	scoped(prometheus_family_free) struct prometheus_family times = {
+		.out = out,
+		.name = "pmutool_function_call_seconds",
+		.type = "gauge",
+		.help = "The time of one call: the min, median, p99 or max since the start."};
 	scoped(prometheus_family_free) struct prometheus_family elapsed = {
 		.out = out,
 		.name = "pmutool_elapsed_seconds_total",
 		.type = "counter",
 		.help = "The time that the totals cover."};
 
+	print_functions(rows, aggregation, LANDMARKS, &calls);
+	for (enum landmark landmark = 0; landmark < LANDMARKS; landmark++)
+		print_functions(rows, aggregation, landmark, &times);
 	prometheus_sample(&elapsed, NULL, 0, seconds);
 }

@@ -3,36 +3,42 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "symbol/shorten.h"
 
 #include <sys/param.h>
 
 enum {
 	USUAL_WIDTH = 132, /* where there is no terminal to ask */
 	GUTTER = 2,
-	MOST_INDENT = 16,   /* levels; deeper ones give their depth as a number */
-	MOST_NAME = 48,     /* bytes, which a column allows for; a longer name only widens it */
-	FIXED_WIDTH = 30,   /* of the calls and the time */
-	THREADS_WIDTH = 21, /* of the threads and the elapsed time */
+	MOST_INDENT = 16,      /* levels; deeper ones give their depth as a number */
+	MOST_NAME = 48,        /* bytes, which a column allows for; a longer name only widens it */
+	FIXED_WIDTH = 30,      /* of the calls and the time */
+	THREADS_WIDTH = 21,    /* of the threads and the elapsed time */
+	LONGEST_FUNCTION = 64, /* bytes; a longer name is shortened */
+	MOST_LINES = 100,      /* if a glob has chosen the functions */
 };
 
-/* A row's value, or the usual figure beside it. */
+/* A row's value, or the usual figure beside it. With no row, the time of a function's call. */
 struct region_column {
 	const struct row *first;
 	bool is_figure;
 	char *title;
 	size_t width;
+	enum landmark landmark;
 };
 
 /* The rows of one region in one place. */
 struct region_line {
 	const struct row *rows;
 	size_t count;
+	char *name; /* shortened, or NULL */
 };
 
 struct region_grid {
 	const struct report *report;
 	bool grouped;
 	bool has_threads; /* some region was run by several */
+	size_t hidden;    /* lines that were left out */
 	struct {
 		VEC(struct region_line);
 	} lines;
@@ -45,6 +51,8 @@ static void grid_free(struct region_grid *grid)
 {
 	vec_each(column, &grid->columns)
 		free(column->title);
+	vec_each(line, &grid->lines)
+		free(line->name);
 	vec_free(&grid->columns);
 	vec_free(&grid->lines);
 }
@@ -105,15 +113,61 @@ static bool has_ratio(const struct row *row)
 	return row->event && (row->figure.percent_of || strstr(row->figure.unit, " per "));
 }
 
-static void fill_grid(struct region_grid *grid)
+static int by_time(const void *left, const void *right)
 {
-	vec_each(row, grid->report->rows) {
-		if (!row->aggregate->region)
+	const struct region_line *a = left, *b = right;
+
+	return COMPARE(b->rows->region.seconds, a->rows->region.seconds)
+		       ?: COMPARE(a->rows, b->rows);
+}
+
+static int by_place(const void *left, const void *right)
+{
+	return COMPARE(((const struct region_line *)left)->rows,
+		       ((const struct region_line *)right)->rows);
+}
+
+/* A glob can give thousands of lines. A caller took longer than its callees, so it stays too. */
+static void keep_longest(struct region_grid *grid)
+{
+	bool has_glob = false;
+
+	vec_each(list, &grid->report->options->request.functions)
+		has_glob |= strpbrk(*list, "*?[") != NULL;
+	if (!has_glob || grid->lines.len <= MOST_LINES)
+		return;
+	vec_sort(&grid->lines, by_time);
+	grid->hidden = grid->lines.len - MOST_LINES;
+	grid->lines.len = MOST_LINES;
+	vec_sort(&grid->lines, by_place);
+}
+
+/* Overloads keep their whole names if the short ones are alike. */
+static void shorten_names(struct region_grid *grid)
+{
+	scoped(intern_free) struct intern shorts = {0}, wholes = {0};
+	scoped(freep) size_t *meanings = xcalloc(grid->lines.len, sizeof(*meanings));
+
+	vec_each(line, &grid->lines) {
+		const char *name = line->rows->aggregate->region->name;
+		const size_t before = wholes.keys.len;
+
+		if (!line->rows->region.durations || strlen(name) <= LONGEST_FUNCTION)
 			continue;
-		if (!grid->lines.len || row->aggregate != row[-1].aggregate)
-			vec_push(&grid->lines, {row, 0});
-		grid->lines.at[grid->lines.len - 1].count++;
-		grid->has_threads |= row->region.threads.threads > 1;
+		line->name = shorten_to_fit(name, LONGEST_FUNCTION);
+		meanings[intern_add_text(&shorts, line->name)] +=
+			intern_add_text(&wholes, name) == before;
+	}
+	vec_each(line, &grid->lines) {
+		if (line->name && meanings[intern_add_text(&shorts, line->name)] > 1)
+			free(take(line->name));
+	}
+}
+
+static void fit_line(struct region_grid *grid, const struct region_line *line)
+{
+	grid->has_threads |= line->rows->region.threads.threads > 1;
+	for (const struct row *row = line->rows; row < line->rows + line->count; row++) {
 		/* The whole run's rows have said why. */
 		if (row->status == COUNT_NOT_SUPPORTED)
 			continue;
@@ -121,6 +175,28 @@ static void fill_grid(struct region_grid *grid)
 		if (has_ratio(row))
 			fit(grid, row, true);
 	}
+}
+
+static void fill_grid(struct region_grid *grid)
+{
+	bool has_functions = false;
+
+	vec_each(row, grid->report->rows) {
+		if (!row->aggregate->region)
+			continue;
+		if (!grid->lines.len || row->aggregate != row[-1].aggregate)
+			vec_push(&grid->lines, {.rows = row});
+		grid->lines.at[grid->lines.len - 1].count++;
+		has_functions |= row->region.durations != NULL;
+	}
+	keep_longest(grid);
+	shorten_names(grid);
+	vec_each(line, &grid->lines)
+		fit_line(grid, line);
+	for (enum landmark landmark = 0; has_functions && landmark < LANDMARKS; landmark++)
+		vec_push(&grid->columns, {.title = xstrdup(landmark_name(landmark)),
+					  .width = strlen("999.999 ms"),
+					  .landmark = landmark});
 }
 
 static char *duration_text(double seconds)
@@ -146,7 +222,10 @@ static char *name_text(const struct region_grid *grid, const struct region_line 
 	while (shown && shown != region->parent)
 		shown = shown->parent;
 
-	scoped(freep) char *name = shown ? region_name(region) : region_path(region);
+	const bool is_own = shown || !region->parent;
+	scoped(freep) char *name = !is_own      ? region_path(region)
+				   : line->name ? xstrdup(line->name)
+						: region_name(region);
 
 	if (!shown)
 		return xasprintf("%s%s", name, mark);
@@ -172,6 +251,18 @@ static void add_duration(double seconds, const char *suffix, struct table *table
 	table_cell(table, "%s%s", text, suffix);
 }
 
+static void add_landmark(const struct row_region *region, enum landmark landmark,
+			 struct table *table)
+{
+	const double ns =
+		region->durations ? distribution_landmark(region->durations, landmark) : NAN;
+
+	if (isnan(ns))
+		table_cell(table, "%s", "");
+	else
+		add_duration(ns / NS_PER_SECOND, "", table);
+}
+
 static void add_line(const struct region_grid *grid, const struct region_line *line,
 		     const struct region_column *from, const struct region_column *to,
 		     struct table *table)
@@ -193,6 +284,10 @@ static void add_line(const struct region_grid *grid, const struct region_line *l
 	for (const struct region_column *column = from; column < to; column++) {
 		const struct row *row = line->rows;
 
+		if (!column->first) {
+			add_landmark(region, column->landmark, table);
+			continue;
+		}
 		while (row < line->rows + line->count && !is_same_column(column->first, row))
 			row++;
 
@@ -256,13 +351,23 @@ static void print_blocks(const struct region_grid *grid, FILE *out)
 		size_t width = names + (from ? 0 : fixed);
 
 		for (; to < grid->columns.len; to++) {
-			width += GUTTER + grid->columns.at[to].width;
-			if (to > from && width > most)
+			const struct region_column *column = &grid->columns.at[to];
+			/* The times of a call stay together. */
+			const size_t count = column->first ? 1 : column->landmark ? 0 : LANDMARKS;
+
+			width += count * (GUTTER + column->width);
+			if (count && to > from && width > most)
 				break;
 		}
 		print_block(grid, grid->columns.at + from, grid->columns.at + to, out);
 		from = to;
 	} while (to < grid->columns.len);
+	if (grid->hidden) {
+		terminal_paragraph(out, " ",
+				   "These %d took longest. -j, -x and --save have %zu more.",
+				   MOST_LINES, grid->hidden);
+		fputc('\n', out);
+	}
 }
 
 /* `row` is NULL for the region's time. */
@@ -339,9 +444,21 @@ static void print_cost(const struct region_grid *grid, FILE *out)
 	scoped(freep) char *list = strings_join(&methods, " and ");
 	scoped(freep) char *time = duration_text((double)cost->ns / NS_PER_SECOND);
 
-	terminal_paragraph(out, " ", "%s%s%sA begin and an end cost %s%s, which is not taken off.",
-			   *list ? "Read with " : "", list, *list ? ". " : "", time,
-			   instructions ?: "");
+	if (cost->way && text_equal(cost->way, "probe"))
+		terminal_paragraph(out, " ",
+				   "Entered by the kernel's probes. A call costs %s%s, which is "
+				   "not taken off.",
+				   time, instructions ?: "");
+	else if (cost->way)
+		terminal_paragraph(
+			out, " ",
+			"Entered by the agent%s%s. A call costs %s%s, which is not taken off.",
+			*list ? ", and read with " : "", list, time, instructions ?: "");
+	else
+		terminal_paragraph(out, " ",
+				   "%s%s%sA begin and an end cost %s%s, which is not taken off.",
+				   *list ? "Read with " : "", list, *list ? ". " : "", time,
+				   instructions ?: "");
 	if (too_short && cost->has_hardware && uses_read)
 		terminal_paragraph(
 			out, " ",
@@ -367,7 +484,8 @@ void regions_print(const struct report *report, bool grouped, FILE *out)
 		print_blocks(&grid, out);
 		return;
 	}
-	terminal_paragraph(out, " ", "Regions%s, each with those inside it:",
+	terminal_paragraph(out, " ", "%s%s, each with those inside it:",
+			   report->options->request.functions.len ? "Functions" : "Regions",
 			   report->options->aggregation ? "" : ", summed over threads");
 	fputc('\n', out);
 	print_blocks(&grid, out);

@@ -13,6 +13,7 @@
 struct thread_record {
 	uint64_t calls, pairs, time, overhead;
 	uint64_t *words, *ended;
+	struct distribution durations;
 	bool has_run;
 };
 
@@ -22,6 +23,7 @@ struct observed_region {
 	struct region_crowd crowd;
 	uint64_t *given, elapsed_given;
 	bool has_news;
+	bool is_marked, has_leaves, has_strays, is_past_limit;
 };
 
 /* Raises `given` to `now`, and gives by how much. A call that is dropped takes nothing back. */
@@ -119,11 +121,16 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 {
 	const struct region_config *config = config_of(observer);
 	struct observed_region *observed = find_region(observer, total->region);
+	const bool is_function = total->function >= 0;
 	uint64_t ended[REGION_WORDS];
 
 	observed->region = total->region;
 	observed->given = observed->given ?: xcalloc(config->words, sizeof(uint64_t));
 	observed->has_news = true;
+	observed->is_marked |= !is_function;
+	observed->has_leaves |= total->has_leaves;
+	observed->has_strays |= total->has_strays;
+	observed->is_past_limit |= is_function && total->overlaps;
 	gain_words(config->words, given->ended, total->ended, ended);
 	region_crowd_add(&observed->crowd, config, total,
 			 (struct crowd_news){more, ended, calls_ns, .is_new = !given->has_run,
@@ -161,6 +168,20 @@ static void mark_out_of_step(struct agent_observer *observer, const struct regio
 	agent_words_observe(&words, seen);
 }
 
+static void observe_calls(const struct agent_observer *observer, const struct region_total *total,
+			  struct thread_record *given, struct observation seen)
+{
+	scoped(distribution_free) struct distribution durations =
+		region_durations_since(&total->durations, &given->durations);
+
+	if (total->function >= 0) {
+		seen.durations = &durations;
+		function_names_called(observer->context->functions, (uint32_t)total->function);
+	}
+	observe_quantity(observer, seen, QUANTITY_CALLS,
+			 reading_exact(gain(&given->calls, total->calls), 1));
+}
+
 static void observe_region(struct agent_observer *observer, struct region_total *total,
 			   struct thread_record *given, struct observation seen, bool is_final)
 {
@@ -173,17 +194,19 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 	const uint64_t time = excess(total->words[WORD_TIME],
 				     observer->context->request->per_thread ? 0 : total->joined_ns);
 
-	if (gain(&given->pairs, total->pairs) || more[WORD_TIME] || time > given->time) {
+	if (gain(&given->pairs, total->pairs) || more[WORD_TIME] || time > given->time ||
+	    total->calls > given->calls) {
 		const uint64_t overhead =
 			(uint64_t)MIN(region_costs_time(&observer->costs, total), 0x1p63);
 		const uint64_t calls_ns = gain(&given->time, time);
 
 		join_crowd(observer, total, given, more, calls_ns);
-		observe_quantity(observer, seen, QUANTITY_CALLS,
-				 reading_exact(gain(&given->calls, total->calls), 1));
+		observe_calls(observer, total, given, seen);
 		observe_quantity(observer, seen, QUANTITY_TIME, reading_exact(calls_ns, 1));
 		observe_quantity(observer, seen, QUANTITY_OVERHEAD,
 				 reading_exact(gain(&given->overhead, overhead), 1));
+		if (total->function >= 0 && !total->pairs && !total->words[WORD_TIME])
+			seen.trouble = "none of the function's calls was seen to end";
 		observe_words(observer, more, total->froze, seen);
 	}
 	if (is_final && total->is_out_of_step)
@@ -273,13 +296,38 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 	observer->workers += is_final && is_worker;
 }
 
-static bool had_strangers(const struct agent_observer *observer, const struct region_crowd *crowd)
+static bool had_strangers(const struct agent_observer *observer,
+			  const struct observed_region *observed)
 {
-	return region_crowd_had_strangers(crowd, observer->workers);
+	return observed->is_marked &&
+	       region_crowd_had_strangers(&observed->crowd, observer->workers);
 }
 
-static bool is_estimated(const struct agent_observer *observer, const struct region_crowd *crowd)
+static bool has_leaves(const struct agent_observer *observer,
+		       const struct observed_region *observed)
 {
+	(void)observer;
+	return observed->has_leaves;
+}
+
+static bool has_strays(const struct agent_observer *observer,
+		       const struct observed_region *observed)
+{
+	(void)observer;
+	return observed->has_strays;
+}
+
+static bool is_past_limit(const struct agent_observer *observer,
+			  const struct observed_region *observed)
+{
+	(void)observer;
+	return observed->is_past_limit;
+}
+
+static bool is_estimated(const struct agent_observer *observer,
+			 const struct observed_region *observed)
+{
+	const struct region_crowd *crowd = &observed->crowd;
 	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
 
 	return !observer->context->request->per_thread && !crowd->was_reset &&
@@ -288,23 +336,24 @@ static bool is_estimated(const struct agent_observer *observer, const struct reg
 
 static void warn_of_regions(const struct agent_observer *observer,
 			    bool (*applies)(const struct agent_observer *observer,
-					    const struct region_crowd *crowd),
+					    const struct observed_region *observed),
 			    const char *what)
 {
-	const struct region *first = NULL;
+	const struct observed_region *first = NULL;
 	size_t count = 0;
 
 	vec_each(each, &observer->regions) {
-		if (each->region && applies(observer, &each->crowd) && !count++)
-			first = each->region;
+		if (each->region && applies(observer, each) && !count++)
+			first = each;
 	}
 	if (!first)
 		return;
 
-	scoped(freep) char *path = region_path(first);
+	scoped(freep) char *path = region_path(first->region);
 	scoped(freep) char *more = count > 1 ? xasprintf(" (and %zu more)", count - 1) : NULL;
 
-	count_log_warn(observer->context->log, "region '%s'%s: %s", path, more ?: "", what);
+	count_log_warn(observer->context->log, "%s '%s'%s: %s",
+		       first->is_marked ? "region" : "function", path, more ?: "", what);
 }
 
 static void observe_missing(struct agent_observer *observer, uint64_t missed)
@@ -338,6 +387,15 @@ void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 	warn_of_regions(observer, is_estimated,
 			"its threads made too many short calls to log, so the time in which "
 			"any was inside is estimated from a sample");
+	warn_of_regions(observer, has_leaves,
+			"some calls ended at a tail call that cannot be followed, as one through a "
+			"pointer, so what ran after that is not counted in them");
+	warn_of_regions(observer, has_strays,
+			"the end of some calls was not seen, as after a switch of stacks, so they "
+			"are in its calls but add nothing to its time and counts");
+	warn_of_regions(observer, is_past_limit,
+			"a thread passed the limit on paths or on their depth, so its further "
+			"calls are shown at the top level, and are also in their callers' counts");
 }
 
 static void observe_crowd(const struct agent_observer *observer, struct observed_region *observed)
@@ -426,8 +484,10 @@ struct error *agent_observe_shared(struct agent_observer *observer, struct slice
 
 void observed_thread_free(struct observed_thread *thread)
 {
-	vec_each(record, &thread->given)
+	vec_each(record, &thread->given) {
+		distribution_free(&record->durations);
 		free(record->words);
+	}
 	vec_free(&thread->given);
 	thread_totals_free(&thread->now);
 	*thread = (struct observed_thread){0};

@@ -109,7 +109,7 @@ static struct call_cost cost_of(const struct region_costs *costs,
 	const bool ran = pair[group->word + WORD_RUNNING] == pair[group->word + WORD_ENABLED];
 
 	return (struct call_cost){region_method_name(group->method), pair[member->word],
-				  pair[WORD_TIME], ran};
+				  pair[WORD_TIME], .has_count = ran};
 }
 
 static bool is_wanted(const struct agent_words *words, const struct event *event,
@@ -140,7 +140,7 @@ static void observe_event(const struct agent_words *words, size_t index, struct 
 		return;
 
 	const struct region_member *member = event->tool ? NULL : pool(words, planned, &seen);
-	const struct call_cost cost =
+	struct call_cost cost =
 		words->costs ? cost_of(words->costs, member) : (struct call_cost){0};
 
 	if (!is_wanted(words, event, member))
@@ -160,6 +160,7 @@ static void observe_event(const struct agent_words *words, size_t index, struct 
 		use_cpu_time(words, member->group, &seen.reading);
 	if (seen.place->region && !words->elapsed.enabled && !seen.trouble)
 		seen.trouble = "the region ran only while its thread was paused";
+	cost.way = context->functions ? function_way_name(context->function_way) : NULL;
 	seen.counted = part->counted[index];
 	seen.cost = words->costs ? &cost : NULL;
 	context->sink->observe(context->sink->arg, &seen);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/distribution.h"
 #include "perf/group.h"
 #include "pmu/topology.h"
 #include "region/region.h"
@@ -51,11 +52,15 @@ enum quantity {
 	QUANTITIES
 };
 
-/* How a region's event is read, and what a begin and an end add to the count around them. */
+/*
+ * How a region's event is read, and what a begin and an end add to the count around them. If
+ * functions are counted, it is what a call of one adds.
+ */
 struct call_cost {
 	const char *method; /* "ebb", "rdpmc", "mrs" or "read"; NULL if it is not read */
 	uint64_t count, ns;
 	bool has_count;
+	const char *way; /* into the functions: "agent" or "probe"; NULL if there are none */
 };
 
 /* What it points to lasts only for the call, except `trouble`. */
@@ -79,6 +84,8 @@ struct observation {
 	/* It repeats that thread's whole round, to show how threads differ, and adds nothing. */
 	bool is_recap;
 	const struct call_cost *cost; /* or NULL */
+	/* With a function's QUANTITY_CALLS: how many nanoseconds they took. Otherwise NULL. */
+	const struct distribution *durations;
 };
 
 /* Times are in seconds, and are the means of its rounds. */

@@ -27,6 +27,7 @@ struct count_context {
 	const struct count_sink *sink;
 	struct count_log *log;
 	struct function_names *functions; /* that are to be counted, or NULL */
+	enum function_way function_way;   /* the one that was chosen */
 	enum agent_share agent_share;
 	/* For each of the plan's counted: what paused threads counted, yet to be taken off. */
 	uint64_t *paused;

@@ -135,7 +135,8 @@ bool region_table_next(struct region_table *table, struct region_tree *tree,
 	const char *name = name_of(tree, record);
 
 	table->damaged = !name || (parent && parent->depth + 1 == REGION_DEPTH_MAX);
-	if (!table->damaged && (record->calls || !(record->flags & REGION_MISMATCHED)) &&
+	if (!table->damaged &&
+	    (record->calls || name != record->name || !(record->flags & REGION_MISMATCHED)) &&
 	    !(region = find_or_add(tree, parent, name)))
 		return false;
 	if (!table->damaged)

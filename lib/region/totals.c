@@ -28,6 +28,76 @@ static void tidy_words(const struct region_config *config, uint64_t *words)
 	}
 }
 
+/* The middle of what duration_bucket() puts there. */
+static uint64_t bucket_time(unsigned int bucket)
+{
+	const unsigned int shift = MAX(bucket >> DURATION_STEP_BITS, 1) - 1;
+
+	return ((uint64_t)(bucket - (shift << DURATION_STEP_BITS)) << shift) +
+	       ((uint64_t)1 << shift) / 2;
+}
+
+static void add_function(const struct table_reading *reading, const struct region_record *record,
+			 struct region_total *total)
+{
+	const struct region_durations *durations =
+		(const void *)((const char *)record +
+			       region_durations_offset(reading->config->words));
+
+	total->function = reading->config->has_functions && total->region
+				  ? region_function_of(record->name)
+				  : -1;
+	if (total->function < 0)
+		return;
+	add_saturating(&total->calls, record->reentries);
+	add_saturating(&total->calls, record->strays);
+	total->has_leaves = record->leaves;
+	total->has_strays = record->strays;
+	if (~durations->least_inverted > durations->most)
+		return;
+	distribution_reach(&total->durations, region_nanoseconds(~durations->least_inverted));
+	distribution_reach(&total->durations, region_nanoseconds(durations->most));
+	for (unsigned int i = 0; i < DURATION_BUCKETS; i++) {
+		if (durations->buckets[i])
+			vec_push(&total->durations,
+				 {region_nanoseconds(bucket_time(i)), durations->buckets[i]});
+	}
+}
+
+struct distribution region_durations_since(const struct distribution *now,
+					   struct distribution *given)
+{
+	struct distribution more = {0};
+	size_t old = 0;
+
+	vec_each(bucket, now) {
+		while (old < given->len && given->at[old].value < bucket->value)
+			old++;
+
+		const bool is_old = old < given->len && given->at[old].value == bucket->value;
+		const uint64_t count = excess(bucket->count, is_old ? given->at[old].count : 0);
+
+		if (count)
+			vec_push(&more, {bucket->value, count});
+	}
+
+	/* Only the extremes of all the calls are known exactly. */
+	const bool has_least = now->has_ends && (!given->has_ends || now->least < given->least);
+	const bool has_most = now->has_ends && (!given->has_ends || now->most > given->most);
+
+	if (has_least)
+		distribution_reach(&more, now->least);
+	if (has_most)
+		distribution_reach(&more, now->most);
+	vec_each(bucket, &more) {
+		if (!(has_least && bucket->value == now->at[0].value) &&
+		    !(has_most && bucket->value == now->at[now->len - 1].value))
+			distribution_reach(&more, MIN(MAX(bucket->value, now->least), now->most));
+	}
+	distribution_merge(given, &more);
+	return more;
+}
+
 static void add_record(struct table_reading *reading, const struct region_record *record)
 {
 	const uint32_t words = reading->config->words;
@@ -55,6 +125,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 .record = record->state ? xmemdup(record, region_durations_offset(words)) : NULL});
 
 	vec_push(&reading->parents, index < REGION_FIRST ? REGION_LIFE : record->parent);
+	add_function(reading, record, total);
 	total->words = total->ended + words;
 	memcpy(total->ended, record->words, has_words ? words * sizeof(uint64_t) : 0);
 	tidy_words(reading->config, total->ended);
@@ -65,7 +136,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 	}
 	/* A crash sets no flag, but leaves regions that have not ended even once. */
 	if (total->region && (record->flags & REGION_LEFT_OPEN ||
-			      (!totals->finished && !record->calls &&
+			      (!totals->finished && !record->calls && !total->has_strays &&
 			       !(record->flags & (REGION_MISMATCHED | REGION_ABANDONED)))))
 		totals->left_open = total->region;
 }
@@ -180,6 +251,7 @@ void thread_totals_free(struct thread_totals *totals)
 {
 	vec_each(total, totals) {
 		free(total->ended);
+		distribution_free(&total->durations);
 		free(total->open);
 		free(total->record);
 	}

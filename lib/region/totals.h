@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/protocol.h"
+#include "base/distribution.h"
 #include "region/region.h"
 
 /* One record's. Times and gaps are in nanoseconds. */
@@ -18,6 +19,10 @@ struct region_total {
 	bool was_paused;
 	bool is_out_of_step; /* its OpenMP workers were counted at other times than it was */
 	uint64_t missed_ns, watched_ns, others_ns; /* as in struct region_record */
+
+	int function; /* its number, or -1 for a marked region */
+	bool has_leaves, has_strays;
+	struct distribution durations; /* of a function's calls that have ended */
 
 	/* While its call is open, and was not held: the readings at its begin and now. */
 	struct region_range *open;
@@ -44,6 +49,10 @@ struct thread_totals thread_totals_read(const struct region_config *config,
 					struct region_tree *tree, int fd, uint64_t offset,
 					pid_t pid, enum totals_kind kind);
 void thread_totals_free(struct thread_totals *totals);
+
+/* The calls that have ended since `given`, which is then brought up to date. */
+struct distribution region_durations_since(const struct distribution *now,
+					   struct distribution *given);
 
 /* The least that an empty region counted, and what it added to the region around it. */
 struct region_costs {

@@ -179,7 +179,7 @@ static size_t find_aggregate(struct results *results, const struct count_place *
 			 {key, name_of(results, place, key.ids),
 			  xcalloc(cells, sizeof(struct cell)), region,
 			  region ? region_path(region) : NULL,
-			  region ? xcalloc(cells, sizeof(struct cell_threads)) : NULL});
+			  .threads = region ? xcalloc(cells, sizeof(struct cell_threads)) : NULL});
 	return number;
 }
 
@@ -259,6 +259,12 @@ static void observe_thread(struct results *results, const struct series *series,
 	values->value += tally.value;
 }
 
+static void observe_durations(struct aggregate *aggregate, const struct distribution *durations)
+{
+	aggregate->durations = aggregate->durations ?: xcalloc(1, sizeof(*aggregate->durations));
+	distribution_merge(&aggregate->durations->open, durations);
+}
+
 void results_observe(struct results *results, const struct observation *observation)
 {
 	const struct reading *reading = &observation->reading;
@@ -269,6 +275,9 @@ void results_observe(struct results *results, const struct observation *observat
 		observe_thread(results, series, observation);
 	if (observation->is_recap)
 		return;
+	if (observation->durations)
+		observe_durations(&results->aggregates.at[series->aggregate],
+				  observation->durations);
 	if (observation->cost)
 		results->lines.at[series->line].cost = *observation->cost;
 	series->rounds += observation->quantity && observation->round != series->round;
@@ -332,6 +341,16 @@ void results_end_interval(struct results *results)
 {
 	add_up(results, SPAN_INTERVAL);
 	add_up(results, SPAN_RUN);
+	vec_each(aggregate, &results->aggregates) {
+		struct call_durations *durations = aggregate->durations;
+
+		if (!durations)
+			continue;
+		distribution_merge(&durations->spans[SPAN_RUN], &durations->open);
+		distribution_free(&durations->spans[SPAN_INTERVAL]);
+		durations->spans[SPAN_INTERVAL] = durations->open;
+		durations->open = (struct distribution){0};
+	}
 	vec_each(series, &results->series) {
 		const struct aggregate *aggregate = &results->aggregates.at[series->aggregate];
 		struct cell *cell = &aggregate->cells[series->line];
@@ -382,9 +401,25 @@ static void free_series(struct results *results)
 	intern_free(&results->series_numbers);
 }
 
+static void free_durations(struct call_durations *durations, enum span up_to)
+{
+	for (enum span span = 0; durations && span < up_to; span++)
+		distribution_free(&durations->spans[span]);
+	if (durations)
+		distribution_free(&durations->open);
+}
+
 void results_end_run(struct results *results, const struct count_run *run)
 {
 	free_series(results);
+	vec_each(aggregate, &results->aggregates) {
+		struct call_durations *durations = aggregate->durations;
+
+		if (durations && !run->spoilt)
+			distribution_merge(&durations->spans[SPAN_MEAN],
+					   &durations->spans[SPAN_RUN]);
+		free_durations(durations, SPAN_MEAN);
+	}
 	if (run->spoilt)
 		return;
 	vec_each(aggregate, &results->aggregates) {
@@ -410,6 +445,8 @@ void results_free(struct results *results)
 	vec_each(aggregate, &results->aggregates) {
 		for (size_t i = 0; i < cells_in(results, aggregate->region); i++)
 			vec_free(&aggregate->cells[i].runs);
+		free_durations(aggregate->durations, SPANS);
+		free(aggregate->durations);
 		free(aggregate->path);
 		free(aggregate->threads);
 		free(aggregate->name);

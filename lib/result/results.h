@@ -70,13 +70,20 @@ struct aggregate_key {
 	int ids[4];
 };
 
+/* How long a function's calls took. SPAN_MEAN has those of all the runs. */
+struct call_durations {
+	struct distribution spans[SPANS];
+	struct distribution open; /* of the interval that has not ended */
+};
+
 struct aggregate {
 	struct aggregate_key key;
 	char *name;         /* as perf has it: "CPU0", "S0-D0-C1"; NULL for AGGREGATE_ALL */
 	struct cell *cells; /* one for each line, and in a region one more for each quantity */
-	const struct region *region;  /* NULL for the whole run */
-	char *path;                   /* the region's */
-	struct cell_threads *threads; /* beside a region's cells */
+	const struct region *region;      /* NULL for the whole run */
+	char *path;                       /* the region's */
+	struct cell_threads *threads;     /* beside a region's cells */
+	struct call_durations *durations; /* NULL unless the region is a function */
 };
 
 struct results_shape {

@@ -50,6 +50,7 @@ static struct calls_cost cost_of_calls(const struct results *results)
 		const char **method = all.methods;
 
 		all.ns = MAX(all.ns, cost->ns);
+		all.way = all.way ?: cost->way;
 		if (!cost->method)
 			continue;
 		while (method + 1 < all.methods + ARRAY_LEN(all.methods) && *method &&
@@ -84,6 +85,9 @@ static struct row_region region_of(const struct row_source *source)
 				       results_cell_of(source->results, QUANTITY_THREAD_TIME),
 				       source->span),
 			1.0 / NS_PER_SECOND),
+		.durations = source->aggregate->durations
+				     ? &source->aggregate->durations->spans[source->span]
+				     : NULL,
 		.cost = cost_of_calls(source->results),
 		.logged_share =
 			tally_share(&cell_of(source, QUANTITY_ELAPSED)->spans[source->span]),

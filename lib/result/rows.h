@@ -10,6 +10,7 @@ enum {
 /* What a begin and an end cost, with all the events. */
 struct calls_cost {
 	const char *methods[3]; /* each that is used, as in struct call_cost; the rest are NULL */
+	const char *way;        /* likewise */
 	uint64_t ns, instructions;
 	bool has_instructions, has_hardware;
 };
@@ -22,6 +23,7 @@ struct row_region {
 	double elapsed; /* for which any thread was inside; its rates are over this */
 	double seconds_spread, elapsed_spread; /* as a row's */
 	struct thread_spread threads;          /* of each one's time inside */
+	const struct distribution *durations;  /* of a function's calls, in nanoseconds; or NULL */
 	struct calls_cost cost;
 	double logged_share; /* of the elapsed time; the rest is estimated */
 	bool is_estimated;   /* the elapsed time is */
