@@ -92,6 +92,19 @@ static void add_threads(json *line, const char *prefix, const struct thread_spre
 	}
 }
 
+/* Medians cannot be merged, so a function's first line has what they were taken from. */
+static void add_buckets(json *line, const struct distribution *durations)
+{
+	json *buckets = json_add_array(line, SAVED_BUCKETS);
+
+	vec_each(bucket, durations) {
+		json *pair = json_add_array(buckets, NULL);
+
+		json_add_uint(pair, NULL, bucket->value);
+		json_add_uint(pair, NULL, bucket->count);
+	}
+}
+
 static void add_region(const struct report *report, const struct row *row, json *line)
 {
 	const struct row_region *region = &row->region;
@@ -107,6 +120,12 @@ static void add_region(const struct report *report, const struct row *row, json 
 	if (report->options->request.timing.repeat != 1) {
 		json_add_real(line, "seconds-variance", region->seconds_spread, 2);
 		json_add_real(line, "elapsed-variance", region->elapsed_spread, 2);
+	}
+	if (region->durations) {
+		json_add_landmarks(line, region->durations);
+		json_add_text(line, "way", region->cost.way);
+		if (row == report->rows->at || row[-1].aggregate != row->aggregate)
+			add_buckets(line, region->durations);
 	}
 	json_add_bool(line, "too-short", region->is_short);
 	if (count_has_value(row->status))

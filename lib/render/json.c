@@ -109,6 +109,13 @@ void json_add_strings(json *parent, const char *key, const struct strings *strin
 		json_add_text(array, NULL, *text);
 }
 
+void json_add_landmarks(json *object, const struct distribution *times)
+{
+	for (enum landmark landmark = 0; landmark < LANDMARKS; landmark++)
+		json_add_real(object, landmark_key(landmark),
+			      distribution_landmark(times, landmark), 0);
+}
+
 void json_add_cpus(json *parent, const char *key, const struct cpuset *cpus)
 {
 	json *array = json_add_array(parent, key);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "base/distribution.h"
 #include "base/vec.h"
 
 #include <json-c/json_object.h>
@@ -26,6 +27,8 @@ void json_add_bool(json *parent, const char *key, bool value);
 void json_add_real(json *parent, const char *key, double value, int decimals);
 void json_add_strings(json *parent, const char *key, const struct strings *strings);
 void json_add_cpus(json *parent, const char *key, const struct cpuset *cpus);
+/* "ns-min" and the others, of times in nanoseconds. They are null if there are none. */
+void json_add_landmarks(json *object, const struct distribution *times);
 
 /* A quoted string, for a document that is too large to build. */
 void json_put_text(const char *text, FILE *out);

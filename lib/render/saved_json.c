@@ -26,6 +26,8 @@ static void add_series(json *object, const struct saved_row *row, enum saved_sid
 	json_add_real(object, "most", files->count ? files->most : NAN, -1);
 	json_add_text(object, "least_file", series->least_file);
 	json_add_text(object, "most_file", series->most_file);
+	if (series->durations.len)
+		json_add_landmarks(object, &series->durations);
 }
 
 static void add_row(json *object, const struct saved_row *row, bool compared)

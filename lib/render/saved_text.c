@@ -166,6 +166,42 @@ static void print_changes(const struct saved *saved, FILE *out)
 		terminal_paragraph(out, "", "No row could be compared.");
 }
 
+static void add_durations(struct table *table, const struct saved *saved,
+			  const struct saved_row *row, enum saved_side side)
+{
+	const struct distribution *durations = &row->sides[side].durations;
+
+	if (!durations->len)
+		return;
+	table_row(table);
+	table_cell(table, "%s", row->key.region);
+	table_cell(table, "%s", row->key.place);
+	table_cell(table, "%s", saved->files[SAVED_BEFORE] ? saved_side_name(side) : "");
+	for (enum landmark landmark = 0; landmark < LANDMARKS; landmark++)
+		add_value(table, distribution_landmark(durations, landmark));
+}
+
+static void print_durations(const struct saved *saved, FILE *out)
+{
+	scoped(table_freep) struct table *table = table_new();
+	bool has_any = false;
+
+	table_column(table, "Function", COLUMN_CUT);
+	table_column(table, "Where", COLUMN_CUT | COLUMN_OPTIONAL);
+	table_column(table, "", COLUMN_OPTIONAL);
+	for (enum landmark landmark = 0; landmark < LANDMARKS; landmark++)
+		table_column(table, landmark_key(landmark), COLUMN_RIGHT);
+	vec_each(row, saved) {
+		add_durations(table, saved, row, SAVED_BEFORE);
+		add_durations(table, saved, row, SAVED_AFTER);
+		has_any |= row->sides[SAVED_BEFORE].durations.len ||
+			   row->sides[SAVED_AFTER].durations.len;
+	}
+	if (has_any)
+		fputs("\nThe time of one call, over all the calls:\n\n", out);
+	table_print(table, out, 0);
+}
+
 static char *describe_side(const struct saved *saved, enum saved_side side)
 {
 	const size_t files = saved->files[side];
@@ -202,4 +238,5 @@ void saved_print_text(const struct saved *saved, FILE *out)
 		terminal_paragraph(out, "Warning   ", "%s", (const char *)warning->bytes);
 	fputc('\n', out);
 	(compared ? print_changes : print_spread)(saved, out);
+	print_durations(saved, out);
 }

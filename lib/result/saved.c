@@ -61,6 +61,10 @@ void saved_free(struct saved *saved)
 		free(runs->failure);
 		intern_free(&runs->warnings);
 	}
+	vec_each(row, saved) {
+		distribution_free(&row->sides[SAVED_BEFORE].durations);
+		distribution_free(&row->sides[SAVED_AFTER].durations);
+	}
 	free(saved->unlike);
 	vec_free(saved);
 }

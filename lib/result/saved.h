@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/change.h"
+#include "base/distribution.h"
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/stats.h"
@@ -15,13 +16,16 @@
 
 /* The row that `stat --save` adds to every file. */
 #define SAVED_ELAPSED "duration_time"
+/* The key of how long a function's calls took: pairs of nanoseconds and a number of calls. */
+#define SAVED_BUCKETS "ns-buckets"
 
 enum {
 	SAVED_MAX_ROWS = 1 << 17,
 	SAVED_MAX_WARNINGS = 100,
-	SAVED_MAX_NAMES = 4096,     /* bytes of all that names one row */
-	SAVED_MAX_LINE = 1 << 20,   /* bytes */
-	SAVED_MAX_VALUES = 1 << 22, /* of one file, not counting intervals */
+	SAVED_MAX_NAMES = 4096,      /* bytes of all that names one row, but for its region */
+	SAVED_MAX_LINE = 1 << 20,    /* bytes */
+	SAVED_MAX_BUCKETS = 1 << 12, /* of one function in one file */
+	SAVED_MAX_VALUES = 1 << 22,  /* of one file, not counting intervals */
 };
 
 /* Files that are only merged are all "after". */
@@ -78,6 +82,7 @@ struct saved_series {
 	double estimate_variance; /* of an estimate, from its interval; the largest of the runs' */
 	double latest;            /* the last file's value */
 	unsigned int flags;
+	struct distribution durations; /* on the row of a function's time: of all its calls */
 };
 
 struct saved_row {

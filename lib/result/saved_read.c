@@ -22,12 +22,13 @@ static const double WIDTH_OF_95_PERCENT = 2 * 1.96;
 struct saved_lines {
 	struct {
 		VEC(struct stats);
-	} totals;                /* one for each line that is not an interval's */
-	struct stats intervals;  /* the values of the others */
-	double time;             /* the end of the latest interval */
-	bool missed;             /* an interval has no value, though the target ran */
-	char *source;            /* of a region's own row: the event whose lines give it */
-	struct saved_series own; /* for the flags and the estimate */
+	} totals;                         /* one for each line that is not an interval's */
+	struct stats intervals;           /* the values of the others */
+	double time;                      /* the end of the latest interval */
+	bool missed;                      /* an interval has no value, though the target ran */
+	char *source;                     /* of a region's own row: the event whose lines give it */
+	struct distribution durations[2]; /* of the totals, and of the intervals */
+	struct saved_series own;          /* for the flags and the estimate */
 };
 
 struct saved_reader {
@@ -47,6 +48,8 @@ static void reader_free(struct saved_reader *reader)
 {
 	vec_each(lines, &reader->lines) {
 		vec_free(&lines->totals);
+		distribution_free(&lines->durations[0]);
+		distribution_free(&lines->durations[1]);
 		free(lines->source);
 	}
 	vec_free(&reader->lines);
@@ -94,8 +97,7 @@ static struct error *too_many(size_t limit, const char *what)
 
 static struct error *find_lines(struct saved_reader *reader, struct saved_key key, size_t *row)
 {
-	if (strlen(key.region) + strlen(key.place) + strlen(key.name) + strlen(key.unit) >
-	    SAVED_MAX_NAMES)
+	if (strlen(key.place) + strlen(key.name) + strlen(key.unit) > SAVED_MAX_NAMES)
 		return too_many(SAVED_MAX_NAMES, "bytes in a row's names");
 	*row = saved_find(&reader->rows, key);
 	if (*row == reader->lines.len)
@@ -170,6 +172,43 @@ static void note_status(struct saved_series *series, json_object *line)
 		series->estimate_variance = fmax(series->estimate_variance, deviation * deviation);
 }
 
+static bool read_whole(json_object *value, uint64_t *number)
+{
+	*number = json_object_get_uint64(value);
+	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
+}
+
+static struct error *read_durations(json_object *line, struct distribution *all)
+{
+	json_object *buckets = json_object_object_get(line, SAVED_BUCKETS);
+	scoped(distribution_free) struct distribution own = {0};
+	bool is_sound = json_object_is_type(buckets, json_type_array);
+
+	for (size_t i = 0; is_sound && i < json_object_array_length(buckets); i++) {
+		json_object *pair = json_object_array_get_idx(buckets, i);
+		struct distribution_bucket *bucket = vec_push(&own, {0});
+
+		is_sound = json_object_is_type(pair, json_type_array) &&
+			   read_whole(json_object_array_get_idx(pair, 0), &bucket->value) &&
+			   read_whole(json_object_array_get_idx(pair, 1), &bucket->count) &&
+			   (!i || bucket[-1].value <= bucket->value);
+	}
+	own.has_ends = own.len;
+	if (is_sound && own.len)
+		is_sound = read_whole(json_object_object_get(line, landmark_key(LANDMARK_MIN)),
+				      &own.least) &&
+			   read_whole(json_object_object_get(line, landmark_key(LANDMARK_MAX)),
+				      &own.most) &&
+			   own.least <= own.most;
+	if (buckets && !is_sound)
+		return error_new(ERROR_INPUT, "its " SAVED_BUCKETS " are not the times of calls");
+	if (all->len + own.len > SAVED_MAX_BUCKETS)
+		return too_many(SAVED_MAX_BUCKETS, "buckets in a function's times");
+	if (own.len)
+		distribution_merge(all, &own);
+	return NULL;
+}
+
 /* Each line of a region repeats its calls and time. They become rows, taken from its first event's.
  */
 static struct error *read_region(struct saved_reader *reader, json_object *line,
@@ -195,8 +234,12 @@ static struct error *read_region(struct saved_reader *reader, json_object *line,
 						  figures[i].name, figures[i].unit},
 			       &row));
 
-		char **source = &reader->lines.at[row].source;
+		struct saved_lines *lines = &reader->lines.at[row];
+		char **source = &lines->source;
 
+		if (text_equal(figures[i].name, "time"))
+			TRY(read_durations(line,
+					   &lines->durations[!isnan(number_at(line, "interval"))]));
 		*source = *source ?: xstrdup(key->name);
 		if (!text_equal(*source, key->name))
 			continue;
@@ -364,6 +407,7 @@ static struct saved_series settle(struct saved_reader *reader, size_t row, size_
 	const size_t copies = MAX(lines->totals.len / appended, 1);
 	struct saved_series series = lines->own;
 
+	series.durations = lines->durations[!lines->totals.len]; /* borrowed */
 	for (size_t i = 0; i < lines->totals.len; i += copies)
 		stats_merge(&series.runs, &lines->totals.at[i]);
 	if (copies > 1 && key->kind != SAVED_REGION)
@@ -396,6 +440,7 @@ static void add_file(struct saved_series *series, const struct saved_series *fil
 	stats_merge(&series->runs, &file->runs);
 	series->estimate_variance = fmax(series->estimate_variance, file->estimate_variance);
 	series->flags |= file->flags;
+	distribution_merge(&series->durations, &file->durations);
 }
 
 static struct error *read_file(struct saved_reader *reader, const char *text)
