@@ -48,9 +48,15 @@ struct decoded {
 	bool is_landing_mark; /* a jump through a pointer must find it in its place: endbr64 */
 	bool is_fixed; /* it would not do the same elsewhere: a trap, a system call, a mark */
 
+	/* These tell where the target of a jump through a pointer comes from. */
+	uint8_t pointer;    /* 1 plus the slot of the register that holds it, or 0 */
+	bool is_sum;        /* its result is the sum of a register and another, or of a word */
+	bool is_indexed;    /* its memory operand has an index register */
+	bool takes_address; /* of that operand, and does not read it: lea, adrp */
+	bool is_relative;   /* not on x86: `operand` is a distance, as in adrp and pld */
+	uint8_t page_bits;  /* that many low bits of the address are then cleared */
+
 	/* The rest is x86's. */
-	bool is_indexed;     /* its memory operand has an index register */
-	bool takes_address;  /* of that operand, and does not read it: lea */
 	uint8_t relative_at; /* if the operand is relative to rip, where its displacement is */
 	/* The operand's distance from the instruction; or its address if it has no base; or 0. */
 	int64_t operand;
@@ -62,6 +68,14 @@ static inline void instruction_add(struct decoded *instruction, enum effect_kind
 {
 	instruction->effects[instruction->count++] =
 		(struct instruction_effect){(uint8_t)kind, (uint8_t)slot, (uint8_t)base, offset};
+}
+
+/* The address that its operand names, or 0. */
+static inline uint64_t instruction_operand(const struct decoded *instruction, uint64_t address)
+{
+	const uint64_t base = instruction->is_relative || instruction->relative_at ? address : 0;
+
+	return (base + (uint64_t)instruction->operand) & UINT64_MAX << instruction->page_bits;
 }
 
 /* The signed field of that many bits, from bit `low` up. */

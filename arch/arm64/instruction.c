@@ -25,6 +25,7 @@ static void decode_flow(uint32_t word, struct decoded *out)
 		out->distance = 4 * instruction_field(word, 5, 14);
 	} else if (is(word, 0xfedf0000, 0xd61f0000)) { /* br, blr, with or without a key */
 		out->flow = word >> 21 & 1 ? FLOW_CALL_POINTER : FLOW_JUMP_POINTER;
+		out->pointer = 1 + (word >> 5 & 31);
 	} else if (is(word, 0xffff0000, 0xd65f0000)) { /* ret, retaa, retab */
 		out->flow = FLOW_RETURN;
 		if (!(word & 0x800))
@@ -32,6 +33,9 @@ static void decode_flow(uint32_t word, struct decoded *out)
 	} else if (is(word, 0xff000000, 0xd4000000) && !is(word, 0xffe0001f, 0xd4000001)) {
 		out->flow = FLOW_STOP; /* every exception but svc */
 	}
+	out->is_padding = word == 0xd503201f;
+	/* bti, and paciasp and pacibsp, which stand for it */
+	out->is_landing_mark = is(word, 0xffffff3f, 0xd503241f) || is(word, 0xffffffbf, 0xd503233f);
 }
 
 static void move(struct decoded *out, bool loads, unsigned int slot, unsigned int base,
@@ -61,6 +65,9 @@ static void decode_access(uint32_t word, struct decoded *out)
 	} else if (is(word, 0x3b000000, 0x39000000)) {
 		offset = 8 * (int32_t)(word >> 10 & 0xfff);
 	} else {
+		out->is_indexed = is(word, 0x3b200c00, 0x38200800);
+		if (out->is_indexed && loads && !vector && first != SP)
+			instruction_add(out, EFFECT_LOSE, first, 0, 0);
 		return;
 	}
 
@@ -84,6 +91,13 @@ static void decode_arithmetic(uint32_t word, struct decoded *out)
 	const int32_t number = (int32_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0);
 	const int32_t half = (int32_t)((word >> 5 & 0xffff) << (word >> 21 & 1 ? 16 : 0));
 
+	out->is_sum = is(word, 0xff000000, 0x8b000000);
+	if (is(word, 0x9f000000, 0x90000000)) { /* adrp */
+		out->is_relative = out->takes_address = true;
+		out->page_bits = 12;
+		out->operand =
+			(INT64_C(4) * instruction_field(word, 5, 19) + (word >> 29 & 3)) * 4096;
+	}
 	if (is(word, 0xbf800000, 0x91000000)) /* add, sub of a number */
 		instruction_add(out, EFFECT_SET, to, base, subtracts ? -number : number);
 	else if (is(word, 0xbfe0fc00, 0x8b206000) && other != SP) /* of a register, as to sp */
@@ -108,6 +122,7 @@ void instruction_arm64(const uint8_t *bytes, struct decoded *instruction)
 	memcpy(&word, bytes, sizeof(word));
 	instruction->length = sizeof(word);
 	instruction->flow = word >> 16 ? FLOW_NEXT : FLOW_STOP;
+	instruction->is_invalid = !(word >> 16);
 	if (is(word, 0x1c000000, 0x14000000))
 		decode_flow(word, instruction);
 	else if (is(word, 0x0a000000, 0x08000000))

@@ -6,6 +6,8 @@ enum {
 	LR = 33,
 	ALWAYS = 0x14, /* in a branch's conditions */
 	TRAP = 0x7fe00008,
+	NOP = 0x60000000,
+	GROUP_ENDING_NOP = 0x60420000,
 };
 
 static enum instruction_flow flow_through_register(uint32_t word, bool always)
@@ -35,11 +37,14 @@ static void decode_extended(uint32_t word, struct decoded *out)
 	case 467: /* mtspr */
 		if (names_link)
 			instruction_add(out, EFFECT_SET, LR, first, 0);
+		else if (second == 9 && !third) /* CTR has no slot of its own */
+			instruction_add(out, EFFECT_SET, unwind_ppc64.pc, first, 0);
 		break;
 	case 444: /* or, and so mr */
 		instruction_add(out, first == third ? EFFECT_SET : EFFECT_LOSE, second, first, 0);
 		break;
 	case 266: /* add */
+		out->is_sum = true;
 		instruction_add(out, EFFECT_ADD, first, second, (int32_t)third);
 		break;
 	case 40: /* subf */
@@ -50,7 +55,10 @@ static void decode_extended(uint32_t word, struct decoded *out)
 		instruction_add(out, EFFECT_ADD, second, second, (int32_t)third);
 		instruction_add(out, EFFECT_STORE, unwind_ppc64.pc, second, 0);
 		break;
-	case 21:  /* ldx */
+	case 21: /* ldx */
+		out->is_indexed = true;
+		instruction_add(out, EFFECT_LOSE, first, 0, 0);
+		break;
 	case 104: /* neg */
 		instruction_add(out, EFFECT_LOSE, first, 0, 0);
 		break;
@@ -73,6 +81,20 @@ static void decode_access(uint32_t word, bool loads, struct decoded *out)
 		instruction_add(out, EFFECT_SET, base, base, offset);
 }
 
+/* Of the instructions with a prefix, only a pld from beside the code matters: it reads the GOT. */
+static void decode_prefixed(uint32_t prefix, const uint8_t *rest, struct decoded *out)
+{
+	uint32_t word;
+
+	memcpy(&word, rest, sizeof(word));
+	out->length = 2 * sizeof(word);
+	if (prefix >> 18 != 0x04100000 >> 18 || word >> 26 != 57)
+		return;
+	out->is_relative = true;
+	out->operand = INT64_C(65536) * instruction_field(prefix, 0, 18) + (word & 0xffff);
+	instruction_add(out, EFFECT_LOSE, word >> 21 & 31, 0, 0);
+}
+
 void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction)
 {
 	uint32_t word;
@@ -84,12 +106,14 @@ void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction)
 
 	instruction->length = sizeof(word);
 	instruction->flow = FLOW_NEXT;
+	instruction->is_padding = word == NOP || word == GROUP_ENDING_NOP;
 	switch (word >> 26) {
 	case 0:
 		instruction->flow = FLOW_STOP;
+		instruction->is_invalid = true;
 		break;
-	case 1: /* the prefix of a longer instruction */
-		instruction->length = 2 * sizeof(word);
+	case 1:
+		decode_prefixed(word, bytes + sizeof(word), instruction);
 		break;
 	case 14: /* addi */
 		instruction_add(instruction, EFFECT_SET, first, second ?: SLOT_ZERO, (int16_t)word);
@@ -114,6 +138,8 @@ void instruction_ppc64(const uint8_t *bytes, struct decoded *instruction)
 		break;
 	case 19:
 		instruction->flow = (uint8_t)flow_through_register(word, always);
+		if (instruction->flow == FLOW_JUMP_POINTER)
+			instruction->pointer = 1 + unwind_ppc64.pc;
 		break;
 	case 20 ... 23: /* rotations, and logic with a number */
 	case 25 ... 30:

@@ -229,6 +229,10 @@ void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction)
 	instruction->is_landing_mark = name == ZYDIS_MNEMONIC_ENDBR64;
 	instruction->is_indexed = is_indexed(&parts);
 	instruction->takes_address = name == ZYDIS_MNEMONIC_LEA;
+	instruction->is_sum = name == ZYDIS_MNEMONIC_ADD ||
+			      (instruction->takes_address && instruction->is_indexed);
+	if (instruction->flow == FLOW_JUMP_POINTER && !is_in_memory(&parts))
+		instruction->pointer = (uint8_t)(1 + base_of(&parts));
 	add_addresses(&parts, instruction);
 	instruction->is_fixed = instruction->flow == FLOW_STOP || instruction->is_landing_mark ||
 				name == ZYDIS_MNEMONIC_SYSCALL || name == ZYDIS_MNEMONIC_SYSENTER ||

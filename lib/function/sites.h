@@ -41,6 +41,8 @@ struct modules_sites {
 
 struct site_finder *site_finder_new(struct function_names *names);
 void site_finder_free(struct site_finder *finder);
+/* The sites are for the agent, which cannot count a few functions that probes can. */
+void site_finder_serve_agent(struct site_finder *finder);
 
 /*
  * Finds the sites anew. It gives false if it has added to some `indirect`, and must be called again

@@ -1,0 +1,58 @@
+/*
+ * How a file's code is divided. An extent is what a symbol or an unwind entry covers, or several
+ * that overlap. So it is mostly one function, or the cold part that a compiler has moved out of
+ * one.
+ */
+#pragma once
+
+#include "function/frames.h"
+
+struct extent {
+	uint64_t start, end;
+	/* Its cold part, or the reverse. In a stripped file that is a guess, unless one `is_cold`.
+	 */
+	struct extent *partner;
+	bool is_cold;
+	bool is_named;
+	bool has_labels; /* a table in the data holds addresses inside it */
+	uint8_t local_entry;
+	const char *flaw;  /* why its calls cannot be followed, or NULL */
+	struct body *body; /* see body.h */
+};
+
+struct extents {
+	VEC(struct extent); /* in order */
+	struct image *image;
+	struct frame_entries frames;
+	struct addresses named; /* where each symbol is */
+	struct addresses stored;
+	bool has_stored;
+	uint8_t *marks; /* see targets.c */
+};
+
+void extents_read(struct extents *extents, struct image *image);
+/* The bodies are not freed. */
+void extents_free(struct extents *extents);
+
+struct extent *extents_find(const struct extents *extents, uint64_t address);
+
+/* Fills in `stored`, with each word of the data that may be an address of code, and `has_labels`.
+ */
+void extents_read_stored(struct extents *extents);
+
+/* The first instruction that every call of that address runs, and that may be replaced. */
+uint64_t extents_entry_site(const struct extents *extents, uint64_t function);
+
+static inline bool extent_holds(const struct extent *extent, uint64_t address)
+{
+	return extent && address >= extent->start && address < extent->end;
+}
+
+/* Whether it or its partner may have a label there. A case that cannot happen has one at the end.
+ */
+static inline bool extent_may_label(const struct extent *extent, uint64_t address)
+{
+	return extent && (extent_holds(extent, address) || address == extent->end ||
+			  extent_holds(extent->partner, address) ||
+			  (extent->partner && address == extent->partner->end));
+}

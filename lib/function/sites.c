@@ -1,0 +1,291 @@
+#include "function/sites.h"
+
+#include "agent/agent.h"
+#include "base/text.h"
+#include "function/landings.h"
+#include "function/targets.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+struct site_finder {
+	struct function_names *names;
+	bool is_for_agent;
+	struct followed_files files;
+	struct follower follower;
+};
+
+struct site_finder *site_finder_new(struct function_names *names)
+{
+	struct site_finder *finder = xcalloc(1, sizeof(*finder));
+
+	finder->names = names;
+	return finder;
+}
+
+void site_finder_serve_agent(struct site_finder *finder)
+{
+	finder->is_for_agent = true;
+}
+
+static void file_free(struct followed_file *file)
+{
+	vec_each(extent, &file->extents)
+		body_free(extent->body);
+	extents_free(&file->extents);
+	image_free(&file->image);
+	vec_free(&file->wanted);
+	vec_free(&file->unwinders);
+	vec_free(&file->jumpers);
+	free(file);
+}
+
+void site_finder_free(struct site_finder *finder)
+{
+	if (!finder)
+		return;
+	vec_each(file, &finder->files)
+		file_free(*file);
+	vec_free(&finder->files);
+	vec_free(&finder->follower.files);
+	vec_free(&finder->follower.hiding);
+	vec_free(&finder->follower.findings);
+	free(finder);
+}
+
+void modules_sites_free(struct modules_sites *modules)
+{
+	vec_each(module, modules) {
+		vec_free(&module->sites);
+		vec_free(&module->bodies);
+		vec_free(&module->indirect);
+		vec_free(&module->barred);
+	}
+	vec_free(modules);
+}
+
+/* Such a file is NAME.so.6, or before glibc 2.34 NAME-2.31.so. */
+static bool is_library(const struct module *module, const char *name)
+{
+	const char *rest = text_after(basename(module->path), name);
+
+	return rest && (text_after(rest, ".so") || text_after(rest, "-2."));
+}
+
+static struct followed_file *file_of(struct site_finder *finder, struct module *module)
+{
+	vec_each(file, &finder->files) {
+		if ((*file)->image.module == module)
+			return *file;
+	}
+
+	struct followed_file *file = *vec_push(&finder->files, xcalloc(1, sizeof(*file)));
+
+	image_init(&file->image, module);
+	file->is_linker = is_library(module, "ld") || is_library(module, "ld64") ||
+			  text_after(basename(module->path), "ld-linux");
+	file->is_libc = file->is_linker || is_library(module, "libc") ||
+			is_library(module, "libpthread") || is_library(module, "libdl") ||
+			is_library(module, "librt");
+	if (!file->image.flaw)
+		landings_seek(file);
+	return file;
+}
+
+const uint8_t *site_finder_bytes(struct site_finder *finder, struct module *module,
+				 uint64_t address)
+{
+	static const uint8_t none[2 * INSTRUCTION_LONGEST];
+
+	return image_bytes(&file_of(finder, module)->image, address, 1) ?: none;
+}
+
+/*
+ * A batch without the dynamic linker comes from dlopen(). What the process had loaded before is
+ * then sought first, and may be any file that we have seen.
+ */
+static void begin(struct site_finder *finder, struct modules_sites *modules)
+{
+	struct follower *follower = &finder->follower;
+	bool is_first = false;
+
+	follower->modules = modules;
+	follower->files.len = follower->hiding.len = follower->findings.len = 0;
+	follower->lacks_choice = false;
+	vec_each(module, modules) {
+		is_first |=
+			(*vec_push(&follower->files, file_of(finder, module->module)))->is_linker;
+		module->sites.len = module->bodies.len = 0;
+	}
+	vec_each(file, &finder->files) {
+		bool hides = !is_first;
+
+		vec_each(member, &follower->files)
+			hides &= *member != *file;
+		if (hides)
+			vec_push(&follower->hiding, *file);
+	}
+}
+
+static bool is_export(struct image *image, const char *name, uint64_t address)
+{
+	const struct image_symbols found = image_exports(image, name);
+
+	vec_each(symbol, &found) {
+		if (symbol->address == address)
+			return true;
+	}
+	return false;
+}
+
+/* The agent calls these on the program's behalf, so those calls are the program's. */
+static bool is_forwarded(struct image *image, uint64_t address)
+{
+#define NAME_OF(name) #name,
+	static const char *const names[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr"};
+#undef NAME_OF
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (is_export(image, names[i], address))
+			return true;
+	}
+	return false;
+}
+
+static const char *agent_refusal(struct followed_file *file, uint64_t address)
+{
+	if (file->is_libc && is_export(&file->image, "syscall", address))
+		return "the agent cannot tell the program's calls of it from its own";
+	if (file->is_linker && is_export(&file->image, "_dl_debug_state", address))
+		return "a debugger keeps a breakpoint there";
+	return NULL;
+}
+
+/* Two IFUNCs may choose the same code, as memcpy() and memmove() do. */
+static const struct function_symbol *find_sharer(struct follower *follower, size_t module,
+						 const struct function_symbol *symbol,
+						 uint64_t chosen)
+{
+	vec_each(other, &follower->files.at[module]->wanted) {
+		if (!other->is_indirect ? other->address == chosen
+					: other < symbol && follow_choice(follower, module,
+									  other->address) == chosen)
+			return other;
+	}
+	return NULL;
+}
+
+/* Gives why it is not counted, or NULL. The caller frees that. */
+static char *add_function(struct site_finder *finder, size_t module,
+			  const struct function_symbol *symbol)
+{
+	struct follower *follower = &finder->follower;
+	struct followed_file *file = follower->files.at[module];
+	const char *refusal = follower->modules->at[module].refusal ?: file->image.flaw;
+	union site_code code = {0};
+	uint64_t address = symbol->address;
+
+	if (!refusal && finder->is_for_agent)
+		refusal = agent_refusal(file, address);
+	if (refusal)
+		return xstrdup(refusal);
+	code.function = symbol->function % FUNCTIONS_MAX;
+	code.serves_agent = file->is_libc && !is_forwarded(&file->image, address);
+	if (symbol->is_indirect) {
+		address = follow_choice(follower, module, address);
+		if (!address)
+			return NULL;
+		if (address < file->image.code_start || address >= file->image.code_end)
+			return xstrdup("it is an IFUNC, and the code that it chooses was not found "
+				       "in its file");
+
+		const struct function_symbol *other =
+			find_sharer(follower, module, symbol, address);
+
+		if (other && other->function == symbol->function)
+			return NULL;
+		if (other)
+			return xasprintf(
+				"it shares its code with %s, whose calls include its own",
+				function_names_regions(finder->names)->at[other->function]);
+	}
+	refusal = follow_function(follower, module, address, code);
+	return refusal ? xstrdup(refusal) : NULL;
+}
+
+static void add_module(struct site_finder *finder, size_t index)
+{
+	const struct module_sites *module = &finder->follower.modules->at[index];
+	struct followed_file *file = finder->follower.files.at[index];
+
+	if (module->is_agent)
+		return;
+	if (!file->is_matched)
+		file->wanted = function_names_match(finder->names, module->module);
+	file->is_matched = true;
+	vec_each(symbol, &file->wanted) {
+		scoped(freep) char *refusal = add_function(finder, index, symbol);
+
+		if (refusal)
+			function_names_refuse(finder->names, symbol->function, module->module,
+					      refusal);
+	}
+	if (!module->refusal && !file->image.flaw)
+		landings_add(&finder->follower, index);
+}
+
+/* At one address: arrivals, the entry, and then the way out that says the most. */
+static int rank_of(const struct finding *finding)
+{
+	static const int ranks[] = {[SITE_ENTRY] = 1,
+				    [SITE_LANDING] = 2,
+				    [SITE_LOOP] = 3,
+				    [SITE_RETURN] = 4,
+				    [SITE_LEAVE] = 5};
+
+	return finding->body ? ranks[finding->site.code.kind] : 0;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(a->module, b->module)                 ?:
+	       COMPARE(a->site.address, b->site.address)     ?:
+	       COMPARE(rank_of(a), rank_of(b))               ?:
+	       COMPARE(a->site.code.word, b->site.code.word);
+}
+
+static void hand_over(struct follower *follower)
+{
+	const struct body *latest = NULL;
+
+	vec_sort(&follower->findings, compare_findings);
+	vec_each(finding, &follower->findings) {
+		struct module_sites *module = &follower->modules->at[finding->module];
+		const struct finding *before = finding > follower->findings.at ? finding - 1 : NULL;
+
+		if (before && (before->module != finding->module ||
+			       before->site.address != finding->site.address))
+			before = NULL;
+		if (!finding->body || (before && rank_of(before) >= MIN(rank_of(finding), 2)))
+			continue;
+		if (finding->site.code.kind == SITE_ENTRY && before)
+			finding->site.code.is_jumped_to = true;
+		vec_push(&module->sites, finding->site);
+		if (finding->body != latest)
+			vec_push(&module->bodies, targets_describe(finding->body));
+		latest = finding->body;
+	}
+}
+
+bool site_finder_find(struct site_finder *finder, struct modules_sites *modules)
+{
+	begin(finder, modules);
+	for (size_t i = 0; i < modules->len; i++)
+		add_module(finder, i);
+	if (finder->follower.lacks_choice)
+		return false;
+	hand_over(&finder->follower);
+	return true;
+}
