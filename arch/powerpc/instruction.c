@@ -43,6 +43,9 @@ static void decode_extended(uint32_t word, struct decoded *out)
 	case 444: /* or, and so mr */
 		instruction_add(out, first == third ? EFFECT_SET : EFFECT_LOSE, second, first, 0);
 		break;
+	case 316: /* xor, by which longjmp() recovers the stack pointer */
+		instruction_add(out, EFFECT_LOSE, second, 0, 0);
+		break;
 	case 266: /* add */
 		out->is_sum = true;
 		instruction_add(out, EFFECT_ADD, first, second, (int32_t)third);

@@ -59,9 +59,8 @@ static void note_operands(struct exploration *work, uint64_t address,
 	for (size_t i = 0; i < instruction->count; i++) {
 		const struct instruction_effect *effect = &instruction->effects[i];
 
-		body->loads_stack |= (effect->kind == EFFECT_SET || effect->kind == EFFECT_LOAD) &&
-				     effect->slot == arch->sp && effect->base != arch->sp &&
-				     effect->base != arch->frame;
+		body->loads_stack |= effect->kind != EFFECT_STORE && effect->slot == arch->sp &&
+				     effect->base != arch->sp && effect->base != arch->frame;
 	}
 	if (!work->image->is_x86)
 		return;
