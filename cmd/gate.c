@@ -241,6 +241,8 @@ static void choose_rows(const struct filter *filter, struct saved *counts)
 		if ((!filter->focus.len || row_matches(&filter->focus, &row->key)) &&
 		    !row_matches(&filter->ignore, &row->key))
 			counts->at[kept++] = *row;
+		else
+			saved_row_free(row);
 	}
 	counts->len = kept;
 	if (!kept)

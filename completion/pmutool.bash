@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # bash completion for pmutool. The candidates come from `pmutool __complete`.
 
-# Sets words to the line's words up to the cursor, unquoted, and starts to where each begins.
+# Sets words to the words of $1, unquoted, and starts to where each begins.
 # COMP_WORDS will not do: it is also cut at every = and :, and keeps the quotes.
 _pmutool_split() {
-	local line=${COMP_LINE:0:COMP_POINT} quote='' word='' char
+	local line=$1 quote='' word='' char
 	local -i i start=-1
 	for ((i = 0; i < ${#line}; i++)); do
 		char=${line:i:1}
@@ -64,11 +64,14 @@ _pmutool_paths() {
 }
 
 _pmutool() {
-	local -a words=() starts=() answer
+	local -a words=() starts=() answer rest
 	local kind number line
-	_pmutool_split
+	line=${COMP_LINE:COMP_POINT}
+	_pmutool_split "${line#"${line%%[[:space:]]*}"}"
+	rest=("${words[@]/#\~\//$HOME/}") words=() starts=()
+	_pmutool_split "${COMP_LINE:0:COMP_POINT}"
 	words=("${words[@]/#\~\//$HOME/}")
-	mapfile -t answer < <("${words[0]}" __complete "${words[@]:1}" 2>/dev/null)
+	mapfile -t answer < <("${words[0]}" __complete "+${#rest[@]}" "${words[@]:1}" "${rest[@]}" 2>/dev/null)
 	read -r kind number <<<"${answer[0]-}"
 
 	local current=${words[-1]}

@@ -1,12 +1,14 @@
 #compdef pmutool
 # zsh completion for pmutool. The candidates come from `pmutool __complete`.
 
-local -a typed answer described options
+local -a typed rest answer described options
 local current=${(Q)PREFIX} kind number line lead
 
 typed=("${(@Q)words[1,CURRENT-1]}")
 typed=("${(@)typed/#\~\//$HOME/}")
-answer=("${(@f)$("$typed[1]" __complete "${(@)typed[2,-1]}" "$current" 2>/dev/null)}")
+rest=("${(@Q)words[CURRENT+1,-1]}")
+rest=("${(@)rest/#\~\//$HOME/}")
+answer=("${(@f)$("$typed[1]" __complete +$#rest "${(@)typed[2,-1]}" "$current" "$rest[@]" 2>/dev/null)}")
 kind=${answer[1]%% *} number=${answer[1]#* }
 
 case $kind in

@@ -1,5 +1,6 @@
 #include "cmd/complete/complete.h"
 
+#include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "cmd/command.h"
@@ -156,7 +157,26 @@ static void heed(const struct argp_option *option, const char *value, const char
 		*model = value;
 }
 
-/* words[0] is the subcommand, and words[last] is being typed. */
+/* The target is named anywhere on the line, and most often after the cursor. */
+static void complete_in_target(struct answer *answer, const struct option_list *options,
+			       char **words)
+{
+	const char *tasks = NULL;
+
+	for (words++; *words && **words == '-' && !text_equal(*words, "--"); words++) {
+		const char *value = NULL;
+		const struct argp_option *option = valued_option(options, *words, &value);
+
+		if (option && !value && words[1])
+			value = *++words;
+		if (option && (text_after(option->arg, "PID") || text_after(option->arg, "TID")))
+			tasks = value;
+	}
+	words += *words && text_equal(*words, "--");
+	complete_functions(answer, *words ? words : NULL, tasks);
+}
+
+/* words[0] is the subcommand, words[last] is being typed, and a NULL ends them all. */
 static void complete_command(const struct argp *argp, char **words, int last)
 {
 	scoped(option_list_free) struct option_list options = {0};
@@ -177,7 +197,10 @@ static void complete_command(const struct argp *argp, char **words, int last)
 			value = words[++i];
 		if (option && value && i == last) {
 			answer.piece = (size_t)(value - words[i]);
-			complete_value(&answer, option->arg, model);
+			if (text_equal(option->arg, "FUNCTIONS"))
+				complete_in_target(&answer, &options, words);
+			else
+				complete_value(&answer, option->arg, model);
 		} else if (option && value) {
 			heed(option, value, &model);
 		} else if (!is_option && strstr(argp->args_doc, "COMMAND")) {
@@ -198,6 +221,14 @@ static void complete_command(const struct argp *argp, char **words, int last)
 
 int complete_main(int argc, char **argv)
 {
+	uint64_t after = 0;
+
+	if (argc && **argv == '+' && number_parse(*argv + 1, &after) &&
+	    after + 1 < (uint64_t)argc) {
+		argc -= (int)after + 1;
+		argv++;
+	}
+
 	const struct answer answer = {argc ? argv[argc - 1] : "", 0};
 	const struct command *command = argc > 1 ? command_find(argv[0]) : NULL;
 

@@ -1,6 +1,7 @@
 /*
  * `pmutool __complete WORD... CURRENT` serves the scripts in completion/, which pass the unquoted
- * words up to the cursor. The first line of the answer is one of:
+ * words up to the cursor. With +N before them, the N words after the cursor follow CURRENT.
+ * The first line of the answer is one of:
  *
  *	words		candidates for the whole of CURRENT follow, as TEXT or TEXT<tab>DESCRIPTION
  *	pieces		the same, but more may follow in the word, so add no space
@@ -26,5 +27,7 @@ void answer_offer(const struct answer *answer, const char *name, const char *end
 /* Metrics and their groups, with commas between them. */
 void complete_metrics(struct answer *answer, const char *model);
 void complete_events(struct answer *answer, const char *model);
+/* Those of the tasks, as typed after -p or -t, or else of the command. Either may be NULL. */
+void complete_functions(struct answer *answer, char **command, const char *tasks);
 /* PMUs' names, and with `events` their events' too. */
 void complete_names(const struct answer *answer, const char *model, bool events);

@@ -8,14 +8,11 @@
 
 static struct error *find_functions(struct count_context *context)
 {
-	const struct target_request *target = &context->request->target;
 	scoped(strings_free) struct strings warnings = {0};
 
 	context->function_way = FUNCTION_BY_AGENT;
 	TRY(function_names_new(&context->request->functions, &context->functions));
-	TRY(target->tasks.len
-		    ? function_names_check_tasks(context->functions, target, &warnings)
-		    : function_names_check(context->functions, target->command, &warnings));
+	TRY(function_names_check(context->functions, &context->request->target, &warnings));
 	count_log_warn_all(context->log, &warnings);
 	return NULL;
 }

@@ -40,18 +40,18 @@ void function_names_share(struct function_names *names, uint32_t function, uint3
 void function_names_called(struct function_names *names, uint32_t function);
 
 /*
- * Before a command runs: an error if some name is in none of its modules, and it cannot load or run
- * anything else. If it can, there is only a warning, for what looks like a slip. This also settles
- * how closely each name must fit, so that the order of the modules does not matter.
+ * Before the run: an error if some name is in none of the target's modules, and it cannot load or
+ * run anything else. If it can, there is only a warning, for what looks like a slip. This also
+ * settles how closely each name must fit, so that the order of the modules does not matter.
  */
-struct error *function_names_check(struct function_names *names, char *const *command,
-				   struct strings *warnings);
-/* The same for tasks that are running. */
-struct error *function_names_check_tasks(struct function_names *names,
-					 const struct target_request *target,
-					 struct strings *warnings);
+struct error *function_names_check(struct function_names *names,
+				   const struct target_request *target, struct strings *warnings);
 /*
  * After the last module. Adds what the user should know: refusals, inlined copies, and names that
  * share their code. The error is for a name that matched nothing, or nothing that was not refused.
  */
 struct error *function_names_finish(const struct function_names *names, struct strings *warnings);
+
+/* For completion: the target's functions that start with what was typed, which may have a MODULE:.
+ */
+struct strings function_names_starting(const struct target_request *target, const char *typed);

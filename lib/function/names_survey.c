@@ -108,27 +108,27 @@ static bool add_file(const char *path, Elf *elf, void *survey)
 	return false;
 }
 
-static void note_imports(struct function_names *names, const struct surveyed_module *each)
+static void add_imports(const struct name_survey *survey, struct intern *imports)
 {
-	scoped(intern_free) struct intern imports = {0};
-
-	if (name_is_runtime(each->module->path))
-		return;
-	vec_each(import, &each->symbols.imports)
-		intern_add(&imports, *import, strcspn(*import, "@"));
-	vec_each(pattern, &names->patterns)
-		pattern->is_imported |=
-			intern_find(&imports, pattern->name, strlen(pattern->name)) != INTERN_NONE;
+	vec_each(each, survey) {
+		if (name_is_runtime(each->module->path))
+			continue;
+		vec_each(import, &each->symbols.imports)
+			intern_add(imports, *import, strcspn(*import, "@"));
+	}
 }
 
 /* Gives for each pattern the identity of its first function, or NULL. */
 static const char **settle(struct function_names *names, struct name_survey *survey)
 {
 	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
+	scoped(intern_free) struct intern imports = {0};
 	const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
 
-	vec_each(each, survey)
-		note_imports(names, each);
+	add_imports(survey, &imports);
+	vec_each(pattern, &names->patterns)
+		pattern->is_imported =
+			intern_find(&imports, pattern->name, strlen(pattern->name)) != INTERN_NONE;
 	vec_each(each, survey) {
 		names_add_module(names, each->module);
 		each->candidates = name_candidates_find(names, each->module, &each->symbols);
@@ -197,37 +197,91 @@ static void follow_command(struct function_names *names, const char *word)
 	}
 }
 
-struct error *function_names_check(struct function_names *names, char *const *command,
-				   struct strings *warnings)
+static void add_command(struct name_survey *survey, char *const *command)
 {
-	scoped(survey_free) struct name_survey survey = {0};
-	struct closure closure = {add_file, &survey, .with_system = true};
+	struct closure closure = {add_file, survey, .with_system = true};
 
-	follow_command(names, command[0]);
 	closure_search(&closure, (char *const[]){command[0], NULL});
-	survey.may_grow |= closure.has_gaps;
-	if (survey.may_grow && command[1])
+	survey->may_grow |= closure.has_gaps;
+	if (survey->may_grow && command[1])
 		closure_search(&closure, command + 1);
-	return check(names, &survey, warnings);
 }
 
-struct error *function_names_check_tasks(struct function_names *names,
-					 const struct target_request *target,
-					 struct strings *warnings)
+static void add_target(struct name_survey *survey, const struct target_request *target)
 {
-	scoped(survey_free) struct name_survey survey = {0};
-
+	if (!target->tasks.len && target->command)
+		add_command(survey, target->command);
 	vec_each(task, &target->tasks) {
 		scoped(procfs_maps_free) struct procfs_maps maps = {0};
 		const uint32_t id = (uint32_t)task->id;
 
-		survey.may_grow |= error_discard(procfs_read_maps(id, &maps));
+		survey->may_grow |= error_discard(procfs_read_maps(id, &maps));
 		vec_each(map, &maps) {
 			if (*map->path == '/')
-				add_module(&survey, map->path,
+				add_module(survey, map->path,
 					   (struct module_user){id, .address = map->start},
 					   map->inode);
 		}
 	}
+}
+
+struct error *function_names_check(struct function_names *names,
+				   const struct target_request *target, struct strings *warnings)
+{
+	scoped(survey_free) struct name_survey survey = {0};
+
+	if (target->command)
+		follow_command(names, target->command[0]);
+	add_target(&survey, target);
 	return check(names, &survey, warnings);
+}
+
+/* Of the runtime, only what the program calls is offered, unless the module was typed. */
+static void offer_module(const struct surveyed_module *each, const struct intern *imports,
+			 const char *typed, const char *start, struct intern *offers)
+{
+	const bool is_runtime = name_is_runtime(each->module->path);
+	scoped(freep) char *needle = xstrndup(start, strcspn(start, ":"));
+
+	vec_each(symbol, &each->symbols) {
+		if (symbol->is_label || (is_runtime && symbol->is_local) ||
+		    (is_runtime && start == typed &&
+		     intern_find(imports, symbol->name, strcspn(symbol->name, "@")) ==
+			     INTERN_NONE) ||
+		    !(strstr(symbol->name, needle) || text_after("std", needle)))
+			continue;
+
+		scoped(name_spelling_free) struct name_spelling spelling =
+			name_spelling_of(symbol->name);
+		const char *name = text_after(spelling.plain, start) ? spelling.plain
+								     : name_own(spelling.plain);
+		scoped(freep) char *offer = xasprintf("%.*s%s", (int)(start - typed), typed, name);
+
+		if (text_after(name, start))
+			intern_add_text(offers, offer);
+	}
+}
+
+struct strings function_names_starting(const struct target_request *target, const char *typed)
+{
+	scoped(survey_free) struct name_survey survey = {0};
+	scoped(intern_free) struct intern imports = {0}, offers = {0};
+	const char *colon = name_pattern_colon(typed);
+	scoped(freep) char *module = colon ? xstrndup(typed, (size_t)(colon - typed)) : NULL;
+	struct strings names = {0};
+
+	add_target(&survey, target);
+	add_imports(&survey, &imports);
+	vec_each(each, &survey) {
+		if (colon && name_pattern_has_module(&(struct name_pattern){.module = module},
+						     each->module->path))
+			offer_module(each, &imports, typed, colon + 1, &offers);
+		/* One colon may be the first of two. */
+		if (!colon || !colon[1])
+			offer_module(each, &imports, typed, typed, &offers);
+	}
+	vec_each(offer, &offers.keys)
+		vec_push(&names, xstrdup(offer->bytes));
+	strings_sort(&names);
+	return names;
 }

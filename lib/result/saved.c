@@ -50,6 +50,12 @@ char *saved_describe(const struct saved_key *key)
 			 *key->place ? " on " : "", key->place);
 }
 
+void saved_row_free(struct saved_row *row)
+{
+	distribution_free(&row->sides[SAVED_BEFORE].durations);
+	distribution_free(&row->sides[SAVED_AFTER].durations);
+}
+
 void saved_free(struct saved *saved)
 {
 	intern_free(&saved->keys);
@@ -61,10 +67,8 @@ void saved_free(struct saved *saved)
 		free(runs->failure);
 		intern_free(&runs->warnings);
 	}
-	vec_each(row, saved) {
-		distribution_free(&row->sides[SAVED_BEFORE].durations);
-		distribution_free(&row->sides[SAVED_AFTER].durations);
-	}
+	vec_each(row, saved)
+		saved_row_free(row);
 	free(saved->unlike);
 	vec_free(saved);
 }

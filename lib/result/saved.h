@@ -137,4 +137,6 @@ void saved_settle(struct saved *saved);
 /* How many rows it judged. */
 size_t saved_judged(const struct saved *saved);
 
+/* For one that is taken out of the rows. */
+void saved_row_free(struct saved_row *row);
 void saved_free(struct saved *saved);

@@ -39,6 +39,17 @@ answer() {
 	equal "$(answer ebb-run -F 99 '')" 'command 3'
 }
 
+@test "the functions of the command, or of a process" {
+	equal "$(answer stat --function-by '')" 'words auto agent probe'
+	equal "$(answer +1 stat --function a,complete_fun pmutool)" 'pieces a,complete_functions'
+	equal "$(answer +4 stat --function=complete_fun -e cs -- pmutool)" 'pieces --function=complete_functions'
+	equal "$(answer +1 stat --function Complete_fun pmutool)" pieces
+	equal "$(answer +1 stat --function strverscm pmutool)" 'pieces strverscmp'
+	equal "$(answer +1 stat --function strfr pmutool)" pieces
+	equal "$(answer stat -p $$ --function libc:strfry)" 'pieces libc:strfry'
+	equal "$(answer stat --function ma)" pieces
+}
+
 @test "a name that a shell could act on is not offered" {
 	# shellcheck disable=SC2016 # It must stay unexpanded.
 	make_pmu t odd 20 'events/x$(touch hit)=config=1' 'events/x;y=config=1' events/xyz=config=1
@@ -84,6 +95,10 @@ in_shell() {
 	completes 'conflicts @eve' 'conflicts @events.txt'
 	completes 'stat -e cs:u -- pmutool cpuma' 'stat -e cs:u -- pmutool cpumask'
 	completes 'ebb-run basenam' 'ebb-run basename'
+	tmux -S tmux send-keys -l 'pmutool stat --function libc:getdelim,complete_fun pmutool'
+	tmux -S tmux send-keys -N 8 Left
+	tmux -S tmux send-keys Tab
+	await 'pmutool stat --function libc:getdelim,complete_functions'
 }
 
 @test "in bash" {
