@@ -5,10 +5,7 @@ function __pmutool_complete
     set -l token (commandline -ct)
     # An open quote or brace cannot be unescaped as it stands.
     set -l current (string replace -ra '["\'\\\\]' '' -- "$token")
-    set -l rest (commandline -op | string replace -r '^~/' "$HOME/")
-    set -e rest[1..(count $words)]
-    test -n "$token"; and set -e rest[1]
-    set -l answer ($words[1] __complete +(count $rest) $words[2..] "$current" $rest 2>/dev/null)
+    set -l answer ($words[1] __complete $words[2..] "$current" 2>/dev/null)
     set -l head (string split ' ' -- "$answer[1]")
 
     switch $head[1]

@@ -184,6 +184,10 @@ mpirun -n 4 pmutool stat --regions --save c.%r.json ./app
 pmutool report c.*.json
 ```
 
+For the functions of *stat --function*, a second table has the least, median, 99th
+percentile and longest time of a call, over the calls of all the files. A
+comparison shows them for each side, and the gate does not judge them.
+
 Profiles are added up instead, and *--sort rank* shows each rank's share. To
 compare jobs, first merge each job's profiles into one file with *-o*: *--diff*
 takes every file for a run, and would count the ranks' imbalance as noise.
@@ -246,7 +250,8 @@ A report on counts has *version*, *files*, *warnings* and *rows*. A row has
 *scope* if they apply. Its figures are *status*, *files*, *runs*, *least*,
 *mean*, *most*, *least_file* and *most_file*. In a comparison those are the later
 side's, *before* has the same of the earlier, and *mean* is over the runs. For
-*stat --vs*, each run counts as a file that is named after its command.
+*stat --vs*, each run counts as a file that is named after its command. A function's
+*time* also has *ns-min*, *ns-median*, *ns-p99* and *ns-max*.
 
 # LIMITS
 
@@ -269,8 +274,9 @@ Functions of one name
 	Some thousands are told apart. Past that, the rest share a row.
 
 Counts
-	1 MiB in a line, 4,096 bytes in a row's names, and 4,194,304 lines in a file
-	besides those of intervals. All the files together may have 131,072 rows.
+	1 MiB in a line, 4,096 bytes in a row's names besides its region, and 4,194,304
+	lines in a file besides those of intervals. A function's times may fill 4,096
+	buckets in a file. All the files together may have 131,072 rows.
 
 Regular expressions
 	The C library copies whatever an expression repeats, so the limits apply with

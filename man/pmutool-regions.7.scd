@@ -55,6 +55,10 @@ their counters as they go, so a thread that is killed loses only its last 50 ms 
 *--regions* goes with *-r*, *--exact*, *-I* and every form of output, but not with
 *-a*, *-C*, *-p*, *-t*, *-i*, *-D*, *--control* or *--filter*.
 
+With *--function*, a function is a region too, and needs no marks: see
+*pmutool-functions*(7). The two kinds nest in one tree, in which a function and a
+marked region with the same path are one.
+
 # THREADS
 
 A region that several threads ran has two times. Its _time_ is the sum of its
@@ -261,8 +265,23 @@ In JSON, a region's lines have these keys, which those of the whole run lack.
 *method*, *pair-cost*, *pair-ns*
 	How the event was read, and what a begin and an end add to it and to the time.
 
-In CSV, four fields follow perf's: the path, the calls, the seconds, and "too
-short" or nothing. Prometheus samples get the label _region_. *pmutool report*
+A function's lines have more. With *--function*, the pair is one call of a function.
+
+*ns-min*, *ns-median*, *ns-p99*, *ns-max*
+	The time of one call, over all threads and runs; null if none was seen to end.
+	A recursive call is among the *calls*, but its time is part of the outermost.
+	The least and the longest are exact. The other two come from buckets, and are
+	within about 3%, as are all four in an interval of *-I*.
+
+*ns-buckets*
+	On its first line, those buckets: pairs of nanoseconds and a number of calls.
+
+*way*
+	"agent" or "probe".
+
+In CSV, five fields follow perf's: the path, the calls, the seconds, "too short"
+or nothing, and the threads. *--function* adds the four times, the way, and the
+nanoseconds that a call costs. Prometheus samples get the label _region_. *pmutool report*
 merges and compares the files of *--save*, as from the ranks of an MPI job; see
 *pmutool-compare*(7).
 

@@ -21,8 +21,9 @@ or under MPI or Slurm its own rank's profile if there is one. A _FILE_ of *-* is
 standard input. A pprof file holds its names and lines, so the programs need not
 be at hand.
 
-It also reads the counts that *pmutool stat --save* wrote. *pmutool-compare*(7)
-explains those, comparisons and the gate for CI.
+It also reads the counts that *pmutool stat --save* wrote, with their regions and
+the times of their functions' calls. *pmutool-compare*(7) explains those,
+comparisons and the gate for CI.
 
 *pmutool ebb-run* gives the same forms, and takes the options here that neither
 read, compare nor filter files.

@@ -94,6 +94,15 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *--for-each-cgroup* _NAMES_
 	Count every event in each of these cgroups. The names are not patterns.
 
+*--function* _NAME_[,...]
+	Also count inside these functions of the command, or of *-p* or *-t*. Each is a
+	region, with its calls and their times, and nests with the program's own. It
+	may be repeated. See NAMES OF FUNCTIONS below, and *pmutool-functions*(7).
+
+*--function-by* auto|agent|probe
+	Enter them by the agent, which needs no privilege, or by the kernel's probes,
+	which also serve *-p*, *-t* and static programs. The default, auto, chooses.
+
 *-i*, *--no-inherit*
 	Leave out processes and threads that start during the run.
 
@@ -245,6 +254,46 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 *-v*, *--verbose*
 	Show the plan, and the attributes and result of each *perf_event_open*(2).
+
+# NAMES OF FUNCTIONS
+
+*solve*, *Grid::solve*, *'Grid::solve(int, double)'*, *\_ZN4Grid5solveEid*
+	A function with a symbol, here or in a separate debug file. In C++, Rust and
+	Fortran, outer scopes, template arguments and parameters may be left out, and
+	so may the underscore of _dgemm\__.
+
+*step@left.c*
+	The one from that source file.
+
+*'lzma\_\*'*
+	A shell pattern. The signs in *operator\** and *operator[]* are not wildcards.
+
+*libc:malloc*
+	Only in that module: a file's name, with or without its version, a path or a
+	pattern.
+
+If a name fits one function, its region has the name that was typed, less the
+module. Overloads, and static functions of one name, get their full names, as in
+*step@left.c*. At most 4,096 functions are counted. If a pattern gives more than
+100 lines, the table keeps those that took longest; the other forms have all.
+
+A name that fits in full rules out those that it only ends, and a warning names
+one of them. What is internal to the C and C++ libraries comes last, and so does
+what they export but the program never calls. So _step_ means the program's
+_Grid::step_, although libc has a _step_.
+
+The copies that a compiler makes, such as _solve.constprop.0_, are counted as the
+function, and so are its versions and its namesakes in other modules. Inlined
+copies are not; a warning says so where the symbols or DWARF show them. Nor is
+_solve.part.0_, unless it is named or is all that is left of _solve_. Names that
+share their code, as _memcpy_ and _memmove_ may, share a row.
+
+A name that is not found gives status 125 and the nearest names: at once, or
+after the counts if the command could have loaded or run other code. A function
+that was never called has no row, and a warning gives it 0 calls.
+
+Completion offers the functions of *-p* or *-t*, and in bash and zsh those of the
+command that follows the cursor.
 
 # HOW A VALUE WAS OBTAINED
 
@@ -405,7 +454,8 @@ that holds _SEP_ or a double quote is quoted, and one that a spreadsheet would
 take for a formula, such as a thread named =1+2, gets an apostrophe before it. A
 metric has no value or event.
 Its figure is in the last field but one, and the last has its unit, if any, two
-spaces, and its name.
+spaces, and its name. Regions and functions add fields at the end, and keys in
+JSON: see *pmutool-regions*(7).
 
 Warnings and reasons go to standard error. If the rows go there too, those lines
 start with *#*.
@@ -472,7 +522,9 @@ _.snapshot_ events. _pmutool_event_running_ratio_ is the share of the time
 counted. They have the labels _event_, _unit_, _cgroup_ and the area's, such as
 _cpu_. An event that was not counted has a ratio of 0 and no other sample.
 _pmutool_metric_ holds each metric over the totals, and
-_pmutool_elapsed_seconds_total_ the time that they cover.
+_pmutool_elapsed_seconds_total_ the time that they cover. With *--function*,
+_pmutool_function_calls_total_ counts calls, and _pmutool_function_call_seconds_
+has the time of one, with the label _of_: min, median, p99 or max.
 
 # SIGNALS
 
@@ -547,4 +599,4 @@ centriq$ pmutool stat -a -I 15000 --quiet -e total-reads \\
 # SEE ALSO
 
 *pmutool*(1), *pmutool-conflicts*(1), *pmutool-compare*(7), *pmutool-events*(7),
-*pmutool-metrics*(7), *pmutool-regions*(7), *perf-stat*(1)
+*pmutool-functions*(7), *pmutool-metrics*(7), *pmutool-regions*(7), *perf-stat*(1)

@@ -202,12 +202,10 @@ static char *add_function(struct site_finder *finder, size_t module,
 		const struct function_symbol *other =
 			find_sharer(follower, module, symbol, address);
 
-		if (other && other->function == symbol->function)
+		if (other) {
+			function_names_share(finder->names, symbol->function, other->function);
 			return NULL;
-		if (other)
-			return xasprintf(
-				"it shares its code with %s, whose calls include its own",
-				function_names_regions(finder->names)->at[other->function]);
+		}
 	}
 	refusal = follow_function(follower, module, address, code);
 	return refusal ? xstrdup(refusal) : NULL;

@@ -95,6 +95,11 @@ in_shell() {
 	completes 'conflicts @eve' 'conflicts @events.txt'
 	completes 'stat -e cs:u -- pmutool cpuma' 'stat -e cs:u -- pmutool cpumask'
 	completes 'ebb-run basenam' 'ebb-run basename'
+	completes "stat -p $$ --function libc:strfr" "stat -p $$ --function libc:strfry"
+}
+
+# fish shows a completion nothing that follows the cursor.
+before_command() {
 	tmux -S tmux send-keys -l 'pmutool stat --function libc:getdelim,complete_fun pmutool'
 	tmux -S tmux send-keys -N 8 Left
 	tmux -S tmux send-keys Tab
@@ -103,12 +108,14 @@ in_shell() {
 
 @test "in bash" {
 	in_shell 'bash --norc' ". /usr/share/bash-completion/bash_completion; . '$ROOT/completion/pmutool.bash'"
+	before_command
 }
 
 @test "in zsh" {
 	cp "$ROOT/completion/pmutool.zsh" _pmutool
 	# shellcheck disable=SC2016 # zsh expands it.
 	in_shell 'zsh -f' 'fpath=($PWD $fpath); bindkey -e; autoload compinit; compinit -u -D'
+	before_command
 }
 
 @test "in fish" {
