@@ -40,12 +40,12 @@ static uint8_t facts_of(const char *path)
 						       : 0;
 }
 
-static struct site_code *find_code(struct sites *sites, uint32_t number)
+static struct caller_code *find_code(struct sites *sites, uint32_t number)
 {
 	while (sites->codes.len <= number)
 		vec_push(&sites->codes, {0});
 
-	struct site_code *code = &sites->codes.at[number];
+	struct caller_code *code = &sites->codes.at[number];
 
 	if (!code->facts)
 		code->facts =
@@ -72,7 +72,7 @@ struct binary *sites_binary(struct sites *sites, uint32_t frame, uint64_t *addre
 	    !module_address(module, place->offset, address))
 		return NULL;
 
-	struct site_code *code = find_code(sites, place->code);
+	struct caller_code *code = find_code(sites, place->code);
 
 	if (!code->binary)
 		code->binary = xmemdup(

@@ -35,7 +35,7 @@ struct site {
 	uint8_t starts_up, keeps_record; /* for calls.c: 1 plus the answer */
 };
 
-struct site_code {
+struct caller_code {
 	struct binary *binary;
 	uint8_t facts;
 };
@@ -46,7 +46,7 @@ struct sites {
 	struct binaries binaries; /* its `arch` may be NULL */
 	const struct cfi_rule *chain_rule;
 	struct {
-		VEC(struct site_code);
+		VEC(struct caller_code);
 	} codes;
 	struct call_memo *verdicts; /* for calls.c */
 };
