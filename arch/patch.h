@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "agent/function_protocol.h"
+#include "agent/patch_protocol.h"
 #include "arch/instruction.h"
 #include "base/vec.h"
 
@@ -47,16 +47,6 @@ struct code_body {
 
 struct code_bodies {
 	VEC(const struct code_body *); /* in order */
-};
-
-enum {
-	PATCH_LONGEST = 22
-};
-
-struct code_patch {
-	uint64_t address;
-	uint8_t length;
-	uint8_t before[PATCH_LONGEST], after[PATCH_LONGEST];
 };
 
 /* From `offset` up to the next row, the stubs stand for that instruction, to an unwinder. */
@@ -110,7 +100,7 @@ void patch_job_free(struct patch_job *job);
  * the hook, and moves the stack pointer back. It changes no flag meanwhile.
  */
 enum {
-	PATCH_RED_ZONE = 128
+	PATCH_RED_ZONE = SITE_RED_ZONE
 };
 
 void patch_x86_64(struct patch_job *job);

@@ -66,6 +66,13 @@ int64_t agent_cpu_time(void)
 	return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
+bool agent_is_wanted_early(void)
+{
+	char **entry = environ ? preload_find(environ, AGENT_VARIABLE) : NULL;
+
+	return entry && strstr(*entry, AGENT_EARLY);
+}
+
 static bool read_setting(void)
 {
 	char **entry = preload_find(environ, AGENT_VARIABLE);
@@ -144,6 +151,7 @@ static void open_log(void)
 static void after_fork(void)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	region_after_fork();
 	footprint_after_fork(self.memory);
@@ -224,6 +232,9 @@ void agent_start(void)
 	if (started || !environ)
 		return;
 	started = true;
+
+	MUTE_FUNCTIONS;
+
 	agent_next_all();
 	if (!read_setting() || !map_header() || agent_is_closed())
 		return;

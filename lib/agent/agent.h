@@ -128,6 +128,37 @@ struct agent {
 	__typeof__(pthread_mutex_lock) *mutex_lock;
 };
 
+/* While the agent is at work, the functions that it calls are not counted as the program's. */
+struct function_busy {
+	uintptr_t level; /* how many hooks are at work, each in a signal handler within the last */
+	uintptr_t frame; /* of the first */
+};
+
+enum {
+	FUNCTION_MUTED = 3 /* from this level up, no call is counted */
+};
+
+extern PER_THREAD struct function_busy function_busy;
+
+static inline void function_unmute(const uintptr_t *level)
+{
+	function_busy.level = *level;
+}
+
+/* To the end of the scope. It is for work that calls more of libc than its simplest functions. */
+#define MUTE_FUNCTIONS \
+	const uintptr_t unmuted __attribute__((cleanup(function_unmute), unused)) = \
+		__atomic_exchange_n(&function_busy.level, FUNCTION_MUTED, __ATOMIC_RELAXED)
+
+extern char __ehdr_start[] __attribute__((visibility("hidden")));
+extern char _end[] __attribute__((visibility("hidden")));
+
+/* Whether the address is in the agent's own library. */
+static inline bool agent_holds(uintptr_t address)
+{
+	return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
+}
+
 extern struct agent agent;
 extern PER_THREAD struct agent_thread self;
 extern const struct trigger timer_trigger, ebb_trigger, no_trigger;
@@ -138,6 +169,8 @@ extern const struct trigger timer_trigger, ebb_trigger, no_trigger;
 const struct wrapped *agent_next(void);     /* may leave WRAPPED_NEWER unset */
 const struct wrapped *agent_next_all(void); /* may allocate memory */
 void agent_start(void);
+/* Whether it must start before any library's constructor, whose calls may be counted. */
+bool agent_is_wanted_early(void);
 
 /* The next definition of a function of which glibc has those two versions. */
 void *agent_find_newer(const char *name, const char *older, const char *newer);
@@ -276,6 +309,11 @@ void footprint_unmap(void *start, size_t size);
 
 /* Visits all of the agent's memory. */
 void footprint_each(void (*visit)(char *start, size_t size, void *arg), void *arg);
+
+/* function_calls.c */
+
+/* The thread has left all its calls, as by pthread_exit(). */
+void function_end_all(void);
 
 /* modules.c */
 

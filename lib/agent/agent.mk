@@ -1,10 +1,10 @@
 # The preloaded library. It never has sanitizers or coverage, since it runs in other programs.
 
-AGENT_EBB := $(wildcard arch/powerpc/agent/*.[cS])
-AGENT_VERSIONS := $(if $(filter powerpc64le,$(MACHINE)),arch/powerpc/agent/ebb_kill.map)
-AGENT_SOURCES := $(wildcard lib/agent/*.c) lib/python/capture.c lib/python/layout.c $(AGENT_EBB)
-AGENT_OBJECTS := $(patsubst %,$(O)/obj/agent/%.o, \
-	$(filter-out $(if $(filter powerpc64le,$(MACHINE)),,$(AGENT_EBB)),$(AGENT_SOURCES)))
+AGENT_ARCH := $(if $(filter x86_64,$(MACHINE)),x86,$(if $(filter aarch64,$(MACHINE)),arm64,powerpc))
+AGENT_VERSIONS := $(wildcard arch/$(AGENT_ARCH)/agent/*.map)
+AGENT_SOURCES := $(wildcard lib/agent/*.c arch/$(AGENT_ARCH)/agent/*.[cS]) \
+	lib/python/capture.c lib/python/layout.c
+AGENT_OBJECTS := $(AGENT_SOURCES:%=$(O)/obj/agent/%.o)
 
 $(O)/obj/agent/%.o: % $(O)/flags
 	@mkdir -p $(@D)
@@ -13,13 +13,12 @@ $(O)/obj/agent/%.o: % $(O)/flags
 # Moving four counts to vector registers and back takes longer than adding them.
 $(O)/obj/agent/arch/powerpc/agent/ebb_region.c.o: OWN_FLAGS := -fno-tree-vectorize
 
-# The full entry leaves the floating-point and vector registers live for these files, so they must
-# use none, nor call memcpy().
-ifeq ($(MACHINE),powerpc64le)
-$(patsubst %,$(O)/obj/agent/%.c.o,arch/powerpc/agent/ebb_sample lib/agent/python lib/python/capture): \
-	OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding -msoft-float -mno-altivec -mno-vsx \
-	-mlong-double-64
-endif
+# EBB's full entry and the hook of functions leave the floating-point and vector registers live for
+# these files, so they must use none, nor call memcpy().
+NO_VECTORS := lib/agent/function_quick \
+	$(if $(filter powerpc,$(AGENT_ARCH)),arch/powerpc/agent/ebb_sample lib/agent/python lib/python/capture)
+$(NO_VECTORS:%=$(O)/obj/agent/%.c.o): OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding \
+	$(if $(filter powerpc,$(AGENT_ARCH)),-msoft-float -mno-altivec -mno-vsx -mlong-double-64,-mgeneral-regs-only)
 
 # Lazy binding would run the dynamic linker inside a handler.
 $(O)/libpmutool-agent.so: $(AGENT_OBJECTS) $(AGENT_VERSIONS)

@@ -14,9 +14,6 @@ enum {
 	MOST_RANGES = 3 * AGENT_SLOTS,
 };
 
-extern char __ehdr_start[] __attribute__((visibility("hidden")));
-extern char _end[] __attribute__((visibility("hidden")));
-
 static struct {
 	struct footprint_cost held;
 	size_t used; /* no range from here on was ever filled in */

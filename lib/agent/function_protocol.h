@@ -10,6 +10,16 @@
 
 #define SITE_FUNCTION_BITS 12
 
+/*
+ * How far a stub moves the stack pointer, past all that a function may keep below it; and where it
+ * then saves the link register. On x86-64 it goes on to push the site's code.
+ */
+#define SITE_RED_ZONE 128
+#define SITE_ARM64_FRAME 32
+#define SITE_ARM64_LINK 16
+#define SITE_POWER_FRAME 352
+#define SITE_POWER_LINK 48
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>

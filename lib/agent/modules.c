@@ -1,6 +1,5 @@
 /* Tells the launcher of each library before its code runs, so that a kill can hide none. */
-#include "agent/agent.h"
-#include "agent/redirect.h"
+#include "agent/patches.h"
 
 #include <link.h>
 #include <string.h>
@@ -114,8 +113,8 @@ static void remember(const struct agent_mapping *new)
 	modules.known_size += new->record.size;
 }
 
-static void find_build_id(const struct dl_phdr_info *info, const Elf64_Phdr *segment,
-			  struct agent_mapping *mapping)
+static void read_notes(const struct dl_phdr_info *info, const Elf64_Phdr *segment, uint8_t *id,
+		       uint64_t *size)
 {
 	const size_t mask = segment->p_align == 8 ? 7 : 3;
 	const char *notes = (const char *)(info->dlpi_addr + segment->p_vaddr);
@@ -129,8 +128,8 @@ static void find_build_id(const struct dl_phdr_info *info, const Elf64_Phdr *seg
 		    note->n_namesz == sizeof("GNU") &&
 		    memcmp(note + 1, "GNU", sizeof("GNU")) == 0 &&
 		    note->n_descsz <= AGENT_BUILD_ID) {
-			mapping->build_id_size = note->n_descsz;
-			memcpy(mapping->build_id, notes + body, note->n_descsz);
+			*size = note->n_descsz;
+			memcpy(id, notes + body, note->n_descsz);
 		}
 	}
 }
@@ -148,13 +147,38 @@ static bool is_readable(const struct dl_phdr_info *info, const Elf64_Phdr *part)
 	return false;
 }
 
+bool modules_hold(const struct dl_phdr_info *info, uintptr_t address)
+{
+	return is_readable(info,
+			   &(Elf64_Phdr){.p_vaddr = address - info->dlpi_addr, .p_filesz = 1});
+}
+
+/* Gives its size, which is 0 if there is none. */
+static uint64_t find_build_id(const struct dl_phdr_info *info, uint8_t *id)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		if (info->dlpi_phdr[i].p_type == PT_NOTE && is_readable(info, &info->dlpi_phdr[i]))
+			read_notes(info, &info->dlpi_phdr[i], id, &size);
+	}
+	return size;
+}
+
+static uint64_t inode_of(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) ? 0 : file.st_ino;
+}
+
 static void find_path(const struct dl_phdr_info *info, char *path)
 {
 	const uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
 	const char *name = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
 
 	if (vdso && (uintptr_t)info->dlpi_phdr - vdso < (uintptr_t)getpagesize()) {
-		stpcpy(path, "[vdso]");
+		stpcpy(path, AGENT_VDSO);
 		return;
 	}
 
@@ -176,18 +200,14 @@ static void log_module(const struct dl_phdr_info *info)
 	const uint64_t page_mask = (uint64_t)getpagesize() - 1;
 	struct agent_mapping *mapping = &modules.scratch.mapping;
 	struct timespec now = {0};
-	struct stat file;
 
 	*mapping = (struct agent_mapping){.record.type = RECORD_MAPPING};
 	find_path(info, mapping->path);
 	mapping->record.size = (uint32_t)(sizeof(*mapping) + (strlen(mapping->path) | 7) + 1);
-	mapping->inode = stat(mapping->path, &file) ? 0 : file.st_ino;
+	mapping->inode = inode_of(mapping->path);
 	clock_gettime(CLOCK_REALTIME, &now);
 	mapping->time_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-	for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < end; segment++) {
-		if (segment->p_type == PT_NOTE && is_readable(info, segment))
-			find_build_id(info, segment, mapping);
-	}
+	mapping->build_id_size = find_build_id(info, mapping->build_id);
 	for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < end; segment++) {
 		const uint64_t lead = segment->p_vaddr & page_mask;
 
@@ -203,6 +223,18 @@ static void log_module(const struct dl_phdr_info *info)
 		modules.needs_barriers = false;
 		remember(mapping);
 		log_record(&mapping->record);
+	}
+}
+
+void modules_describe(const struct dl_phdr_info *info, struct letter_module *module)
+{
+	find_path(info, module->path);
+	module->inode = inode_of(module->path);
+	module->build_id_size = find_build_id(info, module->build_id);
+	module->bias = info->dlpi_addr;
+	for (size_t i = info->dlpi_phnum; i--;) {
+		if (info->dlpi_phdr[i].p_type == PT_LOAD)
+			module->address = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
 	}
 }
 
@@ -226,6 +258,7 @@ static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((
 	openmp_llvm_attach(info);
 	markers_attach(info);
 	python_attach(info);
+	patches_attach(info);
 	return 0;
 }
 
@@ -234,6 +267,7 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 			 void *arg __attribute__((unused)))
 {
 	const unsigned long long added = info->dlpi_adds - modules.adds;
+	const bool at_start = !modules.adds;
 	unsigned long long old = 0;
 
 	if (!added)
@@ -245,6 +279,7 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 	dl_iterate_phdr(count_module, &old);
 	old -= old < added ? old : added;
 	pthread_mutex_lock(&visible_lock);
+	letter_send(old, at_start);
 	dl_iterate_phdr(log_unless_old, &old);
 	pthread_mutex_unlock(&visible_lock);
 	return 1;
@@ -253,6 +288,7 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 void modules_update(void)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	if (agent.trigger && agent_is_home())
 		dl_iterate_phdr(update_locked, NULL);
@@ -278,9 +314,7 @@ void modules_after_fork(void)
 static int check_urgent(struct dl_phdr_info *info, size_t size __attribute__((unused)),
 			void *address)
 {
-	const Elf64_Phdr byte = {.p_vaddr = (uintptr_t)address - info->dlpi_addr, .p_filesz = 1};
-
-	if (!is_readable(info, &byte))
+	if (!modules_hold(info, (uintptr_t)address))
 		return 0;
 	return openmp_llvm_is_runtime(info) || markers_is_library(info) ? 1 : -1;
 }
@@ -294,7 +328,8 @@ void __gmon_start__(void);
 EXPORTED void __gmon_start__(void)
 {
 	/* The constructors of the libraries that use it would otherwise run before ours. */
-	if (!agent.trigger && dl_iterate_phdr(check_urgent, __builtin_return_address(0)) > 0)
+	if (!agent.trigger && (agent_is_wanted_early() ||
+			       dl_iterate_phdr(check_urgent, __builtin_return_address(0)) > 0))
 		agent_start();
 	modules_update();
 }

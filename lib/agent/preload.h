@@ -7,8 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* "PATH:INODE" of the shared memory. */
+/* "PATH:INODE" of the shared memory. AGENT_EARLY follows if functions are counted. */
 #define AGENT_VARIABLE "PMUTOOL_AGENT"
+#define AGENT_EARLY ":early"
 #define AGENT_HANDLER "pmutool_handler"
 #define AGENT_PAUSE "pmutool_agent_pause"
 

@@ -25,7 +25,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define AGENT_MAGIC UINT64_C(0x06746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_MAGIC UINT64_C(0x07746e6567616d70) /* "pmagent", and the layout's version */
+#define AGENT_VDSO "[vdso]"
 
 enum {
 	AGENT_SLOTS = 4096,
@@ -86,6 +87,7 @@ struct agent_config {
 	uint8_t lean;           /* EBB writes most records without calling C */
 	uint8_t counting;       /* it counts regions, and takes no samples */
 	uint8_t markers;        /* likwid's and PAPI's calls mark regions too */
+	uint8_t functions;      /* and so do the calls of some functions (patch_protocol.h) */
 	uint8_t stacks, branches;
 	uint8_t outer_stacks; /* the timer goes on beyond `stack_bytes` */
 	uint8_t python;       /* its frames are captured */
@@ -125,7 +127,7 @@ enum agent_note_kind {
 	NOTE_KINDS,
 };
 
-/* Things that cost regions. The subject of all but the last is a region's name. */
+/* Things that cost regions. Up to NOTE_REGION_NO_MEMORY, the subject is a region's name. */
 enum region_note_kind {
 	NOTE_REGION_UNBEGUN = NOTE_KINDS,
 	NOTE_REGION_MISMATCH,
@@ -135,6 +137,9 @@ enum region_note_kind {
 	NOTE_REGION_COUNT,
 	NOTE_REGION_NO_MEMORY,
 	NOTE_REGION_NO_COUNTERS,
+	NOTE_FUNCTION_NO_MEMORY, /* counts calls */
+	NOTE_FUNCTION_UNSEEN,    /* likewise, in a thread that has no regions */
+	NOTE_FUNCTION_UNPATCHED,
 	NOTE_ALL_KINDS,
 };
 
@@ -178,6 +183,7 @@ struct agent_slot {
 	uint32_t threads; /* how many a process has begun to start */
 	uint32_t parent;  /* the id of the process that a process is a fork of, or 0 */
 	uint32_t has_timer, has_table;
+	uint32_t mail; /* see patch_protocol.h */
 	char name[16];
 
 	/* Robust, and never unlocked: the kernel marks it when the thread exits, execs or is
@@ -193,6 +199,8 @@ struct agent_header {
 	uint64_t slots_used;             /* no slot from here on was ever claimed */
 	uint32_t closed;                 /* nobody is reading any more */
 	uint32_t has_paused;
+	uint32_t bell;          /* a futex: some process has mail for the launcher */
+	pthread_mutex_t server; /* robust; the launcher holds it for as long as it answers */
 	struct agent_note notes[NOTE_ALL_KINDS];
 	struct region_shared regions;
 	struct agent_slot slots[AGENT_SLOTS];
@@ -289,9 +297,7 @@ struct agent_span {
 	uint16_t region; /* the index of its record in the thread's table */
 	uint16_t word;   /* WORD_TIME, or the group's first */
 	uint32_t domain;
-	struct region_range {
-		uint64_t from, to;
-	} ranges[];
+	struct region_range ranges[];
 };
 
 struct agent_mapping {

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-extern char __ehdr_start[] __attribute__((visibility("hidden")));
-extern char _end[] __attribute__((visibility("hidden")));
-
 /* What a module's dynamic section points to. */
 struct dynamic_tables {
 	Elf64_Sym *symbols;
@@ -94,7 +91,7 @@ static char *address_of(const struct dl_phdr_info *module, const Elf64_Sym *symb
 {
 	char *address = symbol ? (char *)(module->dlpi_addr + symbol->st_value) : NULL;
 
-	return address >= __ehdr_start && address < _end ? NULL : address;
+	return agent_holds((uintptr_t)address) ? NULL : address;
 }
 
 void *redirect_find(const struct dl_phdr_info *module, const char *name)

@@ -1,5 +1,6 @@
 /* Beginning and ending regions, and surviving calls that do not pair up. */
-#include "agent/region.h"
+#include "agent/function.h"
+#include "agent/region_team.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -24,7 +25,10 @@ static uint64_t hash_name(const char *name)
 static struct region_node **bucket_of(struct region_thread *thread, const char *name)
 {
 	const struct region_node *parent = thread->stack->current;
+	const int function = region_function_of(name);
 
+	if (function >= 0)
+		return &thread->buckets[function_bucket(parent, (uint32_t)function + 1)];
 	return &thread->buckets[((hash_name(name) >> 32) + (parent ? parent->index : 0U)) %
 				REGION_BUCKETS];
 }
@@ -76,6 +80,8 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 	const uint64_t offset = region_record_offset(&region_config, thread->node_count);
 	const size_t chunk = offset / REGION_CHUNK, at = offset % REGION_CHUNK;
 	const size_t size = strlen(name) + 1;
+	const uint16_t function =
+		region_config.has_functions ? (uint16_t)(region_function_of(name) + 1) : 0;
 
 	if (chunk == thread->chunk_count && !add_chunk(thread))
 		return NULL;
@@ -98,6 +104,10 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 		.index = (uint16_t)thread->node_count++,
 		.depth = thread->root ? (uint16_t)(parent->depth + 1) : 0,
 		.log_at = words && thread->calibrated ? 0 : UINT64_MAX,
+		.call = function || !thread->root ? node : parent->call,
+		.function = function,
+		.frame = UINTPTR_MAX,
+		.durations = (void *)((char *)record + region_durations_offset(words)),
 	};
 	memcpy(node->name, name, size);
 	memset(node->start, 0, 2 * sizeof(uint64_t) * words);
@@ -105,6 +115,24 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 	record->parent = parent ? parent->index : 0;
 	memcpy(record->name, name, size);
 	*bucket = node;
+	return node;
+}
+
+struct region_node *region_add_quietly(struct region_thread *thread, struct region_node *parent,
+				       const char *name)
+{
+	region_hold(thread);
+
+	const uint64_t mask = region_block_signals();
+	struct region_node *current = thread->stack->current;
+
+	thread->stack->current = parent;
+
+	struct region_node *node = region_add_node(thread, name);
+
+	thread->stack->current = current;
+	signal_mask(SIG_SETMASK, mask);
+	region_release(thread, false);
 	return node;
 }
 
@@ -139,13 +167,7 @@ static struct region_node *add_child(struct region_thread *thread, const char *n
 	} else if (thread->node_count >= REGION_FIRST + REGION_PATHS_MAX) {
 		kind = NOTE_REGION_COUNT;
 	} else {
-		region_hold(thread);
-
-		const uint64_t mask = region_block_signals();
-
-		node = region_add_node(thread, name);
-		signal_mask(SIG_SETMASK, mask);
-		region_release(thread, false);
+		node = region_add_quietly(thread, thread->stack->current, name);
 	}
 	if (!node)
 		complain(thread, kind, name, NULL);
@@ -172,7 +194,7 @@ static struct region_node *find_child(struct region_thread *thread, const char *
 		return parent;
 	}
 	for (node = *bucket_of(thread, name); node; node = node->same_hash) {
-		if (node->parent == parent && strcmp(node->name, name) == 0)
+		if (node->parent == parent && !node->is_spare && strcmp(node->name, name) == 0)
 			break;
 	}
 	node = node ?: add_child(thread, name);
@@ -213,6 +235,11 @@ void region_begin(const char *name)
 	/* In this order, the regions of a signal handler that interrupts us nest in this one. */
 	node->parent->last_child = node;
 	node->mismatched = false;
+	region_enter(thread, node);
+}
+
+void region_enter(struct region_thread *thread, struct region_node *node)
+{
 	make_current(thread, node);
 	region_stamp(thread, node);
 	region_show_starts(thread);
@@ -227,16 +254,24 @@ void region_abandon(struct region_thread *thread)
 		(node->record->team_call > node->record->calls ? REGION_OUT_OF_STEP : 0);
 	region_set_open(node, false);
 	node->watched = 0;
+	node->has_begun = false;
 	make_current(thread, node->parent);
 }
 
-/* The open region that an end is meant for. Any that are still open inside it are given up. */
+/*
+ * The open region that an end is meant for. Any that are still open inside it are given up, unless
+ * a function's call is among them: it is no mistake to end a region in a function.
+ */
 static struct region_node *find_open(struct region_thread *thread, const char *name)
 {
 	struct region_node *innermost = thread->stack->current, *node = innermost;
 
 	while (node != thread->root && strcmp(node->name, name) != 0)
 		node = node->parent;
+	if (node != thread->root && innermost->call->depth > node->depth)
+		return node;
+	while (innermost != node && innermost->function)
+		innermost = innermost->parent;
 	if (innermost == thread->root && region_inherited) {
 		region_inherited--;
 	} else if (innermost == thread->root) {
@@ -276,9 +311,14 @@ void region_end(const char *name)
 
 	struct region_node *node = find_open(thread, name);
 
-	if (!node)
-		return;
+	if (node == thread->stack->current)
+		region_leave(thread, node);
+	else if (node)
+		region_end_overlapping(thread, node);
+}
 
+void region_leave(struct region_thread *thread, struct region_node *node)
+{
 	const uint64_t *elapsed = region_elapsed(thread, node);
 
 	region_set_open(node, false);

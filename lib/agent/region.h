@@ -31,6 +31,17 @@ struct region_node {
 	uint64_t watched; /* when its watched call began, or 0; and the other threads' CPU time then
 			   */
 	uint64_t others_ns;
+
+	/* See function.h. */
+	struct region_node
+		*call;         /* the nearest node of a function, from this one out; or the root */
+	uint16_t function;     /* its number plus 1, or 0 for a marked region */
+	bool has_begun;        /* its call is open, and has its start */
+	bool is_spare;         /* see REGION_SPARE */
+	uintptr_t frame;       /* of its call; UINTPTR_MAX if no return can end it */
+	uint64_t earlier_time; /* of its call, which a pause has added to the record already */
+	struct region_durations *durations;
+
 	uint64_t time_at_join;            /* its record's, when the thread last joined it */
 	uint64_t reset_calls, reset_time; /* in a live table: the totals at its last reset */
 	_Alignas(uint64_t) char name[REGION_NAME_MAX + 1];
@@ -60,8 +71,7 @@ struct region_group_state {
 };
 
 enum {
-	REGION_BUCKETS = 256,
-	REGION_CHUNKS = 256,
+	REGION_BUCKETS = 256
 };
 
 /* A bit for each depth, from 1. */
@@ -97,7 +107,7 @@ struct region_thread {
 	struct region_node *buckets[REGION_BUCKETS];
 	struct {
 		char *nodes, *records;
-	} chunks[REGION_CHUNKS];
+	} chunks[]; /* as many as the table has */
 };
 
 /* So that calls between these files need no TOC to be restored, and can be tail calls. */
@@ -129,10 +139,16 @@ extern struct pmutool_agent_calls region_calls;
 
 void region_begin(const char *name);
 void region_end(const char *name);
+/* The same for a node that is known: a child of the current one, and the current one itself. */
+void region_enter(struct region_thread *thread, struct region_node *node);
+void region_leave(struct region_thread *thread, struct region_node *node);
 /* Leaves the innermost region, and adds nothing to its record. */
 void region_abandon(struct region_thread *thread);
 /* Adds a node under the current one, or gives NULL if there is no memory. */
 struct region_node *region_add_node(struct region_thread *thread, const char *name);
+/* The same under any parent, while regions are open. None of them is charged with it. */
+struct region_node *region_add_quietly(struct region_thread *thread, struct region_node *parent,
+				       const char *name);
 void region_unmap_nodes(struct region_thread *thread);
 
 /* region_log.c: what the launcher needs to tell how the calls of different threads overlap. */
@@ -198,6 +214,8 @@ void region_recover(struct region_thread *thread, uint32_t group);
  * if some could not be read.
  */
 bool region_save_totals(struct region_thread *thread, uint32_t groups);
+/* Says whether the open calls of functions end where those totals were saved. */
+void region_cut_calls(const struct region_thread *thread, bool is_cut);
 
 /* region_counters.c: the kernel's groups. */
 

@@ -127,6 +127,7 @@ void region_split(struct region_thread *thread)
 		for (uint32_t i = 0; i < region_config.words; i++)
 			node->start[i] = thread->frozen[i];
 		node->watched = 0;
+		node->earlier_time += node->has_begun ? elapsed[WORD_TIME] : 0;
 		node->record->flags |= REGION_PAUSED;
 	}
 }

@@ -136,6 +136,7 @@ enum {
 	REGION_JOINED = 512,   /* the open call may be a join, and so no part of the calls' time */
 	REGION_PAUSED = 1024,  /* the thread paused during a call */
 	REGION_OUT_OF_STEP = 2048, /* workers were counted at other times than its caller */
+	REGION_SPARE = 4096,       /* a function's, for the calls on all paths that found no room */
 };
 
 /*
@@ -157,6 +158,10 @@ union region_descriptor {
 	};
 };
 
+struct region_range {
+	uint64_t from, to;
+};
+
 /* The first one with no name ends the table. */
 struct region_record {
 	char name[REGION_NAME_MAX + 1];
@@ -176,6 +181,7 @@ struct region_record {
 			       `calls` */
 	uint64_t leaves;    /* of its `calls`, those that ended at a SITE_LEAVE */
 	uint64_t strays;    /* calls whose end was not seen, so that they have no counts */
+	uint64_t cut_call;  /* the one, from 1, that was open when the thread finished; or 0 */
 	uint64_t words[];   /* and then as many again, for the start */
 };
 
@@ -186,7 +192,7 @@ struct region_record {
 #define REGION_FUNCTION_MARK "\x7f\x01"
 
 enum {
-	REGION_FUNCTION_DIGITS = SITE_FUNCTION_BITS / 4
+	REGION_FUNCTION_NAME = sizeof(REGION_FUNCTION_MARK) + SITE_FUNCTION_BITS / 4
 };
 
 /* The number in such a name, or -1 for any other. */
@@ -239,10 +245,17 @@ static inline uint32_t region_durations_offset(uint32_t words)
 	return (uint32_t)(sizeof(struct region_record) + 2 * sizeof(uint64_t) * words);
 }
 
+/* After those come the readings at the begin of its `cut_call`, and when the thread finished. */
+static inline uint32_t region_cut_offset(uint32_t words)
+{
+	return region_durations_offset(words) + (uint32_t)sizeof(struct region_durations);
+}
+
 static inline uint32_t region_record_size(const struct region_config *config)
 {
-	return region_durations_offset(config->words) +
-	       (config->has_functions ? (uint32_t)sizeof(struct region_durations) : 0);
+	return config->has_functions ? region_cut_offset(config->words) +
+					       config->words * (uint32_t)sizeof(struct region_range)
+				     : region_durations_offset(config->words);
 }
 
 /* No record straddles two chunks. */

@@ -200,6 +200,37 @@ static void save_group(const struct region_node *node, uint32_t group, const uin
 		node->record->words[i] = reading[i] - node->start[i];
 }
 
+#define each_open_call(node, thread) \
+	for (const struct region_node *node = (thread)->stack->current->call; node->function; \
+	     node = node->parent->call)
+
+static struct region_range *cut_of(const struct region_node *node)
+{
+	return (void *)((char *)node->record + region_cut_offset(region_config.words));
+}
+
+static void save_open_calls(const struct region_thread *thread, uint32_t first, uint32_t count,
+			    const uint64_t *reading)
+{
+	each_open_call(node, thread)
+	{
+		for (uint32_t i = first; i < first + count; i++)
+			cut_of(node)[i] = (struct region_range){
+				node->start[i], (thread->holds ? thread->frozen : reading)[i]};
+	}
+}
+
+void region_cut_calls(const struct region_thread *thread, bool is_cut)
+{
+	each_open_call(node, thread)
+	{
+		node->record->cut_call = is_cut && node->has_begun ? node->record->calls + 1 : 0;
+		for (uint32_t i = 0; i < region_config.group_count; i++)
+			cut_of(node)[region_config.groups[i].word + WORD_GAP].from =
+				region_counters_descriptor(thread, i).word;
+	}
+}
+
 static bool save_one(struct region_thread *thread, uint32_t group)
 {
 	struct region_node *root = thread->root, *life = root->parent;
@@ -212,6 +243,8 @@ static bool save_one(struct region_thread *thread, uint32_t group)
 			return false;
 		save_group(life, group, now);
 		save_group(root, group, thread->holds ? thread->frozen : now);
+		save_open_calls(thread, region_config.groups[group].word + WORD_ENABLED,
+				words_of(group) - WORD_ENABLED, now);
 	} while (thread == region_self && epoch != region_epoch(thread->stack));
 	return true;
 }
@@ -227,6 +260,7 @@ bool region_save_totals(struct region_thread *thread, uint32_t groups)
 	life->record->words[WORD_TIME] = now - life->start[WORD_TIME];
 	root->record->words[WORD_TIME] =
 		(thread->holds ? thread->frozen[WORD_TIME] : now) - root->start[WORD_TIME];
+	save_open_calls(thread, WORD_TIME, 1, &now);
 	for (uint32_t i = 0; i < groups; i++)
 		whole &= save_one(thread, i);
 	if (thread == region_self)

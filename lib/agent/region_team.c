@@ -33,10 +33,13 @@ struct region_node *region_find_open(const struct region_thread *thread, const c
 static struct region_node *enter(struct region_thread *thread, const char *name)
 {
 	region_calls.region_begin(name);
-	if (!thread->skipped)
-		return thread->stack->current;
-	region_calls.region_end(name);
-	return NULL;
+	if (thread->skipped) {
+		region_calls.region_end(name);
+		return NULL;
+	}
+	/* If it is a function's, no return of this thread's can end it. */
+	thread->stack->current->frame = UINTPTR_MAX;
+	return thread->stack->current;
 }
 
 /* Ends the innermost region, without counting that as a call. */
@@ -93,6 +96,7 @@ static void leave_innermost(struct region_thread *thread)
 	const bool is_joined = region_is_joined(thread, node);
 
 	region_adopt(thread, node);
+	node->has_begun = false;
 	if (is_joined && thread->paused_team &&
 	    !__atomic_load_n(&thread->paused_team->is_paused, __ATOMIC_RELAXED)) {
 		node->record->flags |= REGION_OUT_OF_STEP;
@@ -251,6 +255,7 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 	struct {
 		const struct region_node *node;
 		const uint64_t *so_far;
+		bool has_begun;
 	} inner[REGION_DEPTH_MAX];
 	size_t count = 0;
 
@@ -263,6 +268,8 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 	region_hold(thread);
 	for (struct region_node *at; (at = thread->stack->current) != node; count++) {
 		inner[count].node = at;
+		inner[count].has_begun = at->has_begun;
+		at->has_begun = false;
 		/* What an interval has shown cannot move, so there the call is split in two. */
 		inner[count].so_far = region_config.is_live ? NULL : region_elapsed(thread, at);
 		at->record->team_call = 0; /* its call goes on */
@@ -277,6 +284,8 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 
 		if (!moved)
 			break;
+		moved->frame = inner[count].node->frame;
+		moved->has_begun = inner[count].has_begun;
 		if (inner[count].so_far)
 			take_over(moved, inner[count].node->record, inner[count].so_far);
 		if (joined & bit_of(inner[count].node))

@@ -1,5 +1,5 @@
 /* When a thread gets its regions and counters, and how its totals are saved as it ends. */
-#include "agent/region.h"
+#include "agent/function.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -68,16 +68,23 @@ void region_install(void)
 	region_config = agent.header->regions.config;
 	if (!is_sound(&region_config))
 		region_config = (struct region_config){0};
+	function_install();
 #ifdef __powerpc64__
 	ebb_region_choose_calls();
 #endif
+}
+
+static size_t state_size(void)
+{
+	return offsetof(struct region_thread,
+			chunks[region_table_size(&region_config) / REGION_CHUNK]);
 }
 
 /* The state itself, and the page of each counter that is read without a call. */
 static struct footprint_cost state_cost(void)
 {
 	const size_t page = (size_t)getpagesize();
-	struct footprint_cost cost = {roundup(sizeof(struct region_thread), page), 1};
+	struct footprint_cost cost = {roundup(state_size(), page), 1};
 
 	for (uint32_t i = 0; i < region_config.group_count; i++) {
 		if (region_config.groups[i].method == REGION_MAPPED) {
@@ -92,7 +99,7 @@ static void free_thread(struct region_thread *thread)
 {
 	region_counters_close(thread, true);
 	region_unmap_nodes(thread);
-	footprint_unmap(thread, sizeof(*thread));
+	footprint_unmap(thread, state_size());
 	footprint_give(state_cost());
 }
 
@@ -101,14 +108,14 @@ static struct region_thread *new_thread(void)
 	if (!footprint_take(state_cost()))
 		return NULL;
 
-	struct region_thread *thread = footprint_map_private(sizeof(*thread));
+	struct region_thread *thread = footprint_map_private(state_size());
 
 	if (!thread) {
 		footprint_give(state_cost());
 		return NULL;
 	}
 	/* Its pages are touched now, so that no region is charged with their faults. */
-	explicit_bzero(thread, sizeof(*thread));
+	explicit_bzero(thread, state_size());
 
 	struct region_node *life = region_add_node(thread, "life");
 
@@ -171,9 +178,15 @@ static void keep_least(uint64_t *least, struct region_record *record, bool is_fi
  */
 static void calibrate(struct region_thread *thread)
 {
-	static const char around_name[] = "\n", empty_name[] = "\t";
+	char around_name[REGION_FUNCTION_NAME] = "\n", empty_name[REGION_FUNCTION_NAME] = "\t";
 	const size_t words = region_config.words;
 	const uint64_t mask = region_block_signals();
+
+	if (region_config.has_functions) {
+		function_name(around_name, 0);
+		function_name(empty_name, 1);
+	}
+
 	struct region_node *around = region_add_node(thread, around_name);
 
 	thread->stack->current = around;
@@ -186,10 +199,14 @@ static void calibrate(struct region_thread *thread)
 	region_touch_ring(thread);
 	region_new_epoch(thread);
 	for (int i = 0; words && i < CALIBRATIONS; i++) {
-		region_calls.region_begin(around_name);
-		region_calls.region_begin(empty_name);
-		region_calls.region_end(empty_name);
-		region_calls.region_end(around_name);
+		if (region_config.has_functions) {
+			function_calibrate();
+		} else {
+			region_calls.region_begin(around_name);
+			region_calls.region_begin(empty_name);
+			region_calls.region_end(empty_name);
+			region_calls.region_end(around_name);
+		}
 		keep_least(least[0], around->record, i == 0);
 		keep_least(least[1], empty->record, i == 0);
 	}
@@ -248,6 +265,9 @@ void region_thread_begin(void)
 {
 	if (region_config.from_start)
 		make_state();
+	/* A function may first be called where there is little stack, as in a signal handler. */
+	if (region_config.has_functions)
+		region_thread();
 	/* The child of a paused thread is paused. */
 	if (self.paused)
 		region_pause();
@@ -278,9 +298,16 @@ void region_finish(struct region_thread *thread)
 #ifdef __powerpc64__
 	ebb_region_settle();
 #endif
-	if (region_save_totals(thread, region_config.group_count))
+	region_cut_calls(thread, true);
+
+	const bool is_saved = region_save_totals(thread, region_config.group_count);
+
+	if (is_saved)
 		thread->root->record->flags |= REGION_FINISHED;
-	if (innermost != thread->root && !innermost->mismatched)
+	else
+		region_cut_calls(thread, false);
+	if (innermost != thread->root && !innermost->mismatched &&
+	    !(innermost->function && is_saved))
 		innermost->record->flags |= REGION_LEFT_OPEN;
 	if (region_config.has_names)
 		save_name(thread);
@@ -288,6 +315,7 @@ void region_finish(struct region_thread *thread)
 
 void region_unfinish(struct region_thread *thread)
 {
+	region_cut_calls(thread, false);
 	thread->root->record->flags &= ~(uint32_t)REGION_FINISHED;
 	thread->stack->current->record->flags &= ~(uint32_t)REGION_LEFT_OPEN;
 }

@@ -202,12 +202,20 @@ static void join_launcher(void)
 		let_go();
 }
 
-static void end(void *unused __attribute__((unused)))
+static void end(void *memory)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	if (!agent_is_home())
 		return;
+	/* libc calls this again after the destructors of the program's keys, which may be counted.
+	 */
+	if (agent.config.functions && memory == self.memory) {
+		function_end_all();
+		pthread_setspecific(ending, &ending);
+		return;
+	}
 	region_thread_end();
 	thread_disarm();
 	if (self.channel.slot)
@@ -272,6 +280,7 @@ static void tell_stack(struct thread_launch *launch, pthread_t thread)
 static struct thread_launch begin_new(struct thread_launch *arg)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	while (__atomic_load_n(&arg->waiting, __ATOMIC_ACQUIRE))
 		syscall(SYS_futex, &arg->waiting, FUTEX_WAIT_PRIVATE, true, NULL);

@@ -130,7 +130,7 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 	observed->is_marked |= !is_function;
 	observed->has_leaves |= total->has_leaves;
 	observed->has_strays |= total->has_strays;
-	observed->is_past_limit |= is_function && total->overlaps;
+	observed->is_past_limit |= total->is_spare;
 	gain_words(config->words, given->ended, total->ended, ended);
 	region_crowd_add(&observed->crowd, config, total,
 			 (struct crowd_news){more, ended, calls_ns, .is_new = !given->has_run,

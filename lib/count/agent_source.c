@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "count/agent_observe.h"
+#include "function/server.h"
 #include "launch/ebb_group.h"
 #include "launch/launcher.h"
 #include "launch/pauses.h"
@@ -24,6 +25,7 @@ struct agent_source {
 	struct ring_consumer consumer;
 	char *program;
 	struct region_tree tree;
+	struct patch_server *server; /* or NULL */
 
 	/* Of the round that is open. */
 	struct region_plan plan;
@@ -134,6 +136,7 @@ static struct error *prepare(struct counter_source *source)
 			     symbols_find(agent->program, GO_RUNTIME) != SYMBOL_EXPORTED,
 		.per_thread = context->request->per_thread,
 		.is_live = context->request->timing.interval_ns,
+		.has_functions = agent->server,
 	};
 	struct region_plan *plan = &agent->plan;
 
@@ -145,7 +148,14 @@ static struct error *prepare(struct counter_source *source)
 	agent->launcher.rings.consumer = &agent->consumer;
 	agent->observer = (struct agent_observer){context, .plan = plan};
 	context->environment = agent->launcher.environment;
-	return NULL;
+	return agent->server ? patch_server_open(agent->server, &agent->launcher.rings) : NULL;
+}
+
+static struct error *open_server(struct counter_source *source)
+{
+	struct patch_server *server = own(source)->server;
+
+	return server ? patch_server_listen(server, &source->context->wake) : NULL;
 }
 
 static struct error *start(struct counter_source *source)
@@ -185,6 +195,11 @@ static void take_checkpoint(struct agent_source *agent)
 
 static struct error *step(struct counter_source *source)
 {
+	scoped(strings_free) struct strings warnings = {0};
+
+	if (own(source)->server)
+		patch_server_answer(own(source)->server, &warnings);
+	count_log_warn_all(source->context->log, &warnings);
 	if (clock_ns(CLOCK_MONOTONIC) < source->deadline)
 		return NULL;
 	TRY(drain(own(source)));
@@ -231,7 +246,8 @@ static uint64_t warn_of_missed(const struct agent_source *agent)
 		missed += note.count;
 		if (note.count && kind < OBSTACLE_COUNT)
 			count_log_warn(log, "no %s were seen in %s, which %s",
-				       agent->source.context->request->per_thread
+				       agent->server ? "functions"
+				       : agent->source.context->request->per_thread
 					       ? "threads"
 					       : "regions or pauses",
 				       note.subject, preload_explain(kind));
@@ -274,7 +290,8 @@ static void warn_of_mistakes(const struct agent_source *agent)
 	if (mishaps->fell_back)
 		count_log_warn(context->log, "%zu thread%s had to use read(); raise 'ulimit -l'",
 			       mishaps->fell_back, text_plural(mishaps->fell_back));
-	if (context->request->regions && !agent->tree.regions.len && !mistakes.len)
+	if (context->request->regions && !agent->server && !agent->tree.regions.len &&
+	    !mistakes.len)
 		count_log_warn(context->log,
 			       "the program marked no region: see pmutool-regions(7)");
 }
@@ -307,6 +324,7 @@ static void close_round(struct counter_source *source)
 {
 	struct agent_source *agent = own(source);
 
+	patch_server_close(agent->server);
 	launcher_close(&agent->launcher);
 	vec_each(thread, &agent->threads)
 		observed_thread_free(thread);
@@ -321,6 +339,7 @@ static void close_round(struct counter_source *source)
 
 static void free_source(struct counter_source *source)
 {
+	patch_server_free(own(source)->server);
 	region_tree_free(&own(source)->tree);
 	free(own(source)->program);
 	free(source);
@@ -329,6 +348,7 @@ static void free_source(struct counter_source *source)
 static struct counter_source *new_source(struct count_context *context, const char *program)
 {
 	static const struct source_calls calls = {{[SOURCE_PREPARE] = prepare,
+						   [SOURCE_OPEN] = open_server,
 						   [SOURCE_START] = start,
 						   [SOURCE_STEP] = step,
 						   [SOURCE_STOP] = stop,
@@ -356,7 +376,8 @@ static bool can_count_inside(const struct count_request *request)
 struct error *agent_source_choose(struct count_context *context, struct counter_source **source)
 {
 	const struct count_request *request = context->request;
-	const bool asked = request->regions || (request->per_thread && can_count_inside(request));
+	const bool asked =
+		count_has_regions(request) || (request->per_thread && can_count_inside(request));
 	char buffer[PATH_MAX];
 
 	if (!request->target.command || !context->plan->counted.len ||
@@ -383,5 +404,13 @@ struct error *agent_source_choose(struct count_context *context, struct counter_
 			       "pmutool_pause() has no effect with -a, -C, -p, -t, -i or -D");
 	else
 		*source = new_source(context, program);
-	return NULL;
+	if (!*source || !context->functions)
+		return NULL;
+	own(*source)->tree.functions = function_names_regions(context->functions);
+
+	struct error *error = patch_server_new(context->functions, &own(*source)->server);
+
+	if (error)
+		free_source(take(*source));
+	return error;
 }

@@ -273,6 +273,7 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 	plan->shared.config.words = 1;
 	plan->shared.config.from_start = plan->shared.config.has_names = request->per_thread;
 	plan->shared.config.is_live = request->is_live;
+	plan->shared.config.has_functions = plan->agent.functions = request->has_functions;
 	vec_push(&drafts, {0});
 	for (size_t i = 0; i < schedule->groups.len; i++) {
 		vec_push(&plan->firsts, plan->members.len);

@@ -13,6 +13,7 @@ struct region_plan_request {
 	bool allow_ebb;
 	bool per_thread; /* the whole run is wanted for each thread */
 	bool is_live;    /* and for each interval */
+	bool has_functions;
 };
 
 /* Where the threads count one member of one of the schedule's groups. */

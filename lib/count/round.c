@@ -9,6 +9,7 @@
 enum {
 	WAIT_COMMANDS,
 	WAIT_WITNESS,
+	WAIT_SOURCE,
 	WAITS
 };
 
@@ -289,6 +290,7 @@ struct error *count_round(struct count_context *context, const struct counter_so
 	round.watcher = (struct target_watcher){round.waits, WAITS, .step = step, .arg = &round};
 	context->round = run->rounds;
 	context->started = 0;
+	context->wake = -1;
 	context->end_lap = end_lap;
 	context->arg = &round;
 	TRY(reach(&round, SOURCE_PREPARE));
@@ -299,6 +301,7 @@ struct error *count_round(struct count_context *context, const struct counter_so
 	if (target->scope == SCOPE_COMMAND && context->plan->counted.len)
 		witness_open(&round.witness, target);
 	round.waits[WAIT_WITNESS] = witness_pollfd(&round.witness);
+	round.waits[WAIT_SOURCE] = (struct pollfd){context->wake, .events = POLLIN};
 	if (sink->begin)
 		TRY(sink->begin(sink->arg));
 	round.start_at = clock_ns(CLOCK_MONOTONIC) + round.timing->delay_ns;

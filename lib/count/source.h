@@ -42,6 +42,7 @@ struct count_context {
 	/* A source may set these as it prepares and opens. */
 	char *const *environment; /* the command's */
 	bool follows_cpus, has_laps;
+	int wake; /* a descriptor: SOURCE_STEP comes whenever it can be read */
 };
 
 static inline bool count_is_left_to_agent(const struct count_context *context,

@@ -58,7 +58,8 @@ struct error *launcher_open(struct launcher *launcher, const struct agent_config
 
 	scoped(freep) char *path = descriptor_path(launcher->rings.fd);
 
-	launcher->setting = xasprintf(AGENT_VARIABLE "=%s:%ju", path, (uintmax_t)memory.st_ino);
+	launcher->setting = xasprintf(AGENT_VARIABLE "=%s:%ju%s", path, (uintmax_t)memory.st_ino,
+				      config->functions ? AGENT_EARLY : "");
 	launcher->room = xcalloc(1, preload_size(environ, launcher->library));
 	launcher->environment =
 		preload_add(environ, launcher->library, launcher->setting, launcher->room);
@@ -114,6 +115,21 @@ static char *explain_region(enum region_note_kind kind, const struct agent_note 
 			"region '%s' was skipped with all inside it: the agent has had its "
 			"share of memory; raise 'ulimit -v', -d or -f",
 			name);
+	case NOTE_FUNCTION_NO_MEMORY:
+		return xasprintf("a function's call in %s is not counted: the agent has had its "
+				 "share of memory; raise 'ulimit -v', -d or -f",
+				 name);
+	case NOTE_FUNCTION_UNSEEN:
+		return xasprintf(
+			"a function's call in %s is not counted: the agent was not in its thread, "
+			"which may be one that libc starts by itself; try --function-by probe",
+			name);
+	case NOTE_FUNCTION_UNPATCHED:
+		return xasprintf(
+			"some of the functions of %s are not counted: %s", name,
+			note->errnum == E2BIG
+				? "it loaded too many libraries at once"
+				: "the agent had no room to patch them; raise 'ulimit -v'");
 	default:
 		return xasprintf("a thread of %s could not open its counters: %s", name,
 				 note->errnum == EBUSY ? "another program holds the PMU"

@@ -57,7 +57,7 @@ struct region_table {
 /* Room for any record. */
 union region_record_copy {
 	struct region_record record;
-	char bytes[sizeof(struct region_record) + 2 * sizeof(uint64_t) * REGION_WORDS +
+	char bytes[sizeof(struct region_record) + 4 * sizeof(uint64_t) * REGION_WORDS +
 		   sizeof(struct region_durations)];
 };
 

@@ -111,7 +111,8 @@ static void add_record(struct table_reading *reading, const struct region_record
 		 record->calls, .ended = xcalloc(2, words * sizeof(uint64_t)),
 		 .has_unlogged = record->flags & REGION_CROWDED &&
 				 record->accounted_time < record->words[WORD_TIME],
-		 .froze = record->flags & REGION_FROZE, .overlaps = record->flags & REGION_OVERLAPS,
+		 .froze = record->flags & REGION_FROZE, .is_spare = record->flags & REGION_SPARE,
+		 .overlaps = record->flags & REGION_OVERLAPS,
 		 .was_reset = record->flags & REGION_RESET,
 		 .joined_ns = reading->is_live && record->flags & REGION_JOINED
 				      ? UINT64_MAX
@@ -139,6 +140,31 @@ static void add_record(struct table_reading *reading, const struct region_record
 			      (!totals->finished && !record->calls && !total->has_strays &&
 			       !(record->flags & (REGION_MISMATCHED | REGION_ABANDONED)))))
 		totals->left_open = total->region;
+}
+
+/* A function's call that was open when its thread finished, as main()'s is in exit(), ends there.
+ */
+static void add_cut_record(struct table_reading *reading, union region_record_copy *copy)
+{
+	const struct region_config *config = reading->config;
+	const struct region_range *cut = (void *)(copy->bytes + region_cut_offset(config->words));
+	uint64_t so_far[REGION_WORDS] = {0};
+
+	for (uint32_t i = 0; i < config->words; i++)
+		so_far[i] = cut[i].to - cut[i].from;
+	for (uint32_t i = 0; i < config->group_count; i++)
+		so_far[config->groups[i].word + WORD_GAP] = 0;
+	copy->record.calls++;
+	region_durations_add((void *)(copy->bytes + region_durations_offset(config->words)),
+			     excess(cut->to, cut->from));
+	add_record(reading, &copy->record);
+
+	struct region_total *total = &reading->totals.at[reading->totals.len - 1];
+
+	tidy_words(config, so_far);
+	for (uint32_t i = 0; i < config->words; i++)
+		add_saturating(&total->words[i], so_far[i]);
+	total->open = xmemdup(cut, config->words * sizeof(*cut));
 }
 
 /* Whether the call that the record showed was still open, from the same start, after `now`. */
@@ -233,7 +259,11 @@ struct thread_totals thread_totals_read(const struct region_config *config,
 	while ((kind != TOTALS_WHOLE_SO_FAR || reading.totals.len <= REGION_ROOT) &&
 	       region_table_next(&reading.table, tree, &copy)) {
 		copy.record.state = reading.is_live ? copy.record.state : REGION_CLOSED;
-		add_record(&reading, &copy.record);
+		if (!reading.is_live && config->has_functions &&
+		    copy.record.cut_call > copy.record.calls)
+			add_cut_record(&reading, &copy);
+		else
+			add_record(&reading, &copy.record);
 	}
 	if (reading.totals.len > REGION_ROOT) {
 		add_open_calls(&reading, pid);

@@ -16,6 +16,7 @@ struct region_total {
 	bool has_unlogged;        /* short calls, which may have met another thread's */
 	bool froze;               /* see REGION_FROZE */
 	bool overlaps, was_reset; /* see REGION_OVERLAPS and REGION_RESET */
+	bool is_spare;            /* see REGION_SPARE */
 	bool was_paused;
 	bool is_out_of_step; /* its OpenMP workers were counted at other times than it was */
 	uint64_t missed_ns, watched_ns, others_ns; /* as in struct region_record */

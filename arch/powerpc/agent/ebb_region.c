@@ -4,29 +4,16 @@
  * A PMC has 32 bits. So the overflow branch, and the watchdog too, empty the PMCs and take what
  * they held off the start of every open region. The calls themselves then only subtract.
  */
-#include "agent/region.h"
 #include "arch/powerpc/agent/ebb.h"
+#include "arch/powerpc/agent/ebb_pmcs.h"
 
 #include <string.h>
 
 enum {
-	PMCS = 6,
-	FIRST_PMC = 1 + WORD_VALUES, /* the word of PMC1 */
-	PAGE = 4096,
+	PAGE = 4096
 };
 
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-/* If the guard steps over the instruction, the value is junk, and the group is off the PMU. */
-#define READ_PMC(n) \
-	if (n <= count) \
-		__asm__ volatile("mfspr %0,%1" : "=r"(values[n - 1]) : "i"(SPR_PMC0 + n));
-
-ALWAYS_INLINE void read_pmcs(uint64_t *values, unsigned int count)
-{
-	READ_PMC(1) READ_PMC(2) READ_PMC(3) READ_PMC(4) READ_PMC(5) READ_PMC(6)
-}
+unsigned int ebb_quick_pmcs;
 
 /* After an eviction the PMCs may still be readable, and hold another user's counts. */
 bool ebb_region_read(uint64_t *words)
@@ -183,9 +170,7 @@ ALWAYS_INLINE void begin(const char *name, unsigned int count, void (*longer)(co
 	parent->last_child = node;
 	stack->current = node;
 	signal_fence();
-	node->start[WORD_TIME] = agent_clock();
-	read_pmcs(&node->start[FIRST_PMC], count);
-	if (unlikely(region_epoch(stack) != epoch))
+	if (unlikely(!ebb_stamp(stack, node, epoch, count)))
 		stamp_again();
 }
 
@@ -194,35 +179,15 @@ ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(cons
 	struct region_stack *stack = region_stack;
 	const uint64_t epoch = region_epoch(stack);
 	struct region_node *node = stack->current;
-	uint64_t counts[PMCS];
+	uint64_t now, time;
 
 	if (unlikely(!(epoch & 1)))
 		return end_slowly(name);
 	if (longer && unlikely(!is_short(node, name)))
 		return longer(name);
-	if (unlikely(!is_named(node, name, !longer)))
+	if (unlikely(!is_named(node, name, !longer) ||
+		     !ebb_add_call(stack, node, epoch, count, &now, &time)))
 		return end_slowly(name);
-	read_pmcs(counts, count);
-
-	const uint64_t now = agent_clock(), time = now - node->start[WORD_TIME];
-
-#pragma GCC unroll 6
-	for (unsigned int i = 0; i < count; i++) {
-		counts[i] -= node->start[FIRST_PMC + i];
-		/* gcc would otherwise subtract later, and run out of registers. */
-		__asm__("" : "+r"(counts[i]));
-	}
-	signal_fence();
-	if (unlikely(!*stack->on_pmu || region_epoch(stack) != epoch))
-		return end_slowly(name);
-
-	struct region_record *record = node->record;
-
-#pragma GCC unroll 6
-	for (unsigned int i = 0; i < count; i++)
-		record->words[FIRST_PMC + i] += counts[i];
-	record->words[WORD_TIME] += time;
-	record->calls++;
 	signal_fence();
 	stack->current = node->parent;
 	if (unlikely(now >= node->log_at))
@@ -252,6 +217,7 @@ void ebb_region_choose_calls(void)
 
 	if (region_config.group_count != 1 || group->method != REGION_EBB)
 		return;
+	ebb_quick_pmcs = group->count;
 	region_calls.region_begin = group->count == 6   ? begin_6
 				    : group->count == 4 ? begin_4
 							: begin_2;

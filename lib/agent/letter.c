@@ -1,0 +1,150 @@
+/* Asking the launcher for patches, and carrying out its orders (patch_protocol.h). */
+#include "agent/function.h"
+#include "agent/patches.h"
+
+#include <linux/futex.h>
+#include <string.h>
+
+enum {
+	LOOK_NS = 100000000, /* between looks at whether the launcher is still there */
+};
+
+struct letter_draft {
+	struct letter *letter;
+	unsigned long long old;
+	bool is_announced; /* the modules from here on were loaded by the call that is under way */
+};
+
+struct order_errand {
+	const struct letter *letter;
+	struct letter_order order;
+};
+
+static int list_module(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *arg)
+{
+	struct letter_draft *draft = arg;
+	struct letter *letter = draft->letter;
+	struct letter_module *module = &letter->modules[letter->module_count];
+
+	if (draft->old) {
+		draft->old--;
+		return 0;
+	}
+	draft->is_announced |= redirect_imports_any(info, "__gmon_start__");
+	if (patches_are_in(info))
+		return 0;
+	/* The other half is for the answer. */
+	if ((char *)(module + 1) > (char *)letter + agent.config.table_size / 2) {
+		agent_note(NOTE_FUNCTION_UNPATCHED, E2BIG, NULL);
+		return 1;
+	}
+	modules_describe(info, module);
+	module->is_agent = agent_holds(module->address);
+	module->may_run = !draft->is_announced;
+	letter->module_count += strcmp(module->path, AGENT_VDSO) != 0;
+	return 0;
+}
+
+static bool is_served(void)
+{
+	return !agent_is_closed() &&
+	       __atomic_load_n(&agent.header->server.__data.__lock, __ATOMIC_RELAXED) &
+		       FUTEX_TID_MASK;
+}
+
+/* Gives false if the launcher has gone. */
+static bool ask(void)
+{
+	uint32_t *mail = &agent.log.slot->mail;
+
+	__atomic_store_n(mail, MAIL_ASKED, __ATOMIC_RELEASE);
+	__atomic_fetch_add(&agent.header->bell, 1, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &agent.header->bell, FUTEX_WAKE, 1);
+	while (__atomic_load_n(mail, __ATOMIC_ACQUIRE) == MAIL_ASKED && is_served())
+		syscall(SYS_futex, mail, FUTEX_WAIT, MAIL_ASKED,
+			&(struct timespec){.tv_nsec = LOOK_NS});
+	return __atomic_load_n(mail, __ATOMIC_ACQUIRE) == MAIL_ANSWERED;
+}
+
+/* With the arguments that the dynamic linker gives it. */
+static uint64_t resolve(uint64_t address)
+{
+	const uint64_t features[] = {3 * sizeof(uint64_t), getauxval(AT_HWCAP),
+				     getauxval(AT_HWCAP2)};
+	uint64_t (*resolver)(uint64_t, const uint64_t *) = (__typeof__(resolver))address;
+
+#ifdef __aarch64__
+	return resolver(features[1] | UINT64_C(1) << 62,
+			features); /* that bit says that there are more */
+#else
+	return resolver(features[1], features);
+#endif
+}
+
+static bool fits(uint64_t offset, uint64_t count, size_t size)
+{
+	return offset <= agent.config.table_size &&
+	       count <= (agent.config.table_size - offset) / size;
+}
+
+/* Carries out the order if this is its module. */
+static int obey(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *arg)
+{
+	struct order_errand *errand = arg;
+	struct letter_order *order = &errand->order;
+
+	if (!modules_hold(info, errand->letter->modules[order->module].address))
+		return 0;
+	if (order->kind == ORDER_RESOLVE && modules_hold(info, order->address))
+		order->result = resolve(order->address);
+	else if (order->kind == ORDER_MAP)
+		order->result = (uintptr_t)patches_map(order);
+	else if (order->kind == ORDER_PATCH && order->patch_count &&
+		 fits(order->stubs, order->size, 1) &&
+		 fits(order->patches, order->patch_count, sizeof(struct code_patch)))
+		order->result =
+			(uint64_t)patches_install(info, order, (const char *)errand->letter);
+	return 1;
+}
+
+static void converse(struct letter *letter)
+{
+	const uint32_t modules = letter->module_count;
+
+	while (ask() && letter->order_count &&
+	       fits(letter->orders, letter->order_count, sizeof(struct letter_order))) {
+		struct letter_order *order = (void *)((char *)letter + letter->orders);
+
+		for (uint32_t left = letter->order_count; left--; order++) {
+			struct order_errand errand = {letter, *order};
+
+			if (errand.order.module < modules)
+				dl_iterate_phdr(obey, &errand);
+			order->result = errand.order.result;
+		}
+	}
+}
+
+void letter_send(unsigned long long old, bool at_start)
+{
+	struct agent_slot *slot = agent.log.slot;
+
+	if (!agent.config.functions || !slot || slot->serial != agent.log.serial || !is_served())
+		return;
+
+	const uint64_t offset =
+		agent_table_offset(&agent.config, (uint32_t)(slot - agent.header->slots));
+	struct letter *letter = footprint_map_shared(offset, agent.config.table_size);
+
+	if (!letter) {
+		agent_note(NOTE_FUNCTION_UNPATCHED, ENOMEM, NULL);
+		return;
+	}
+	slot->has_table = true;
+	*letter = (struct letter){.hook = (uintptr_t)function_hook};
+	patches_forget_unloaded();
+	dl_iterate_phdr(list_module, &(struct letter_draft){letter, old, at_start});
+	if (letter->module_count)
+		converse(letter);
+	footprint_unmap(letter, agent.config.table_size);
+}

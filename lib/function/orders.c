@@ -1,0 +1,209 @@
+#include "function/orders.h"
+
+#include "function/unwind_entry.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#if defined(__x86_64__)
+#define PATCH patch_x86_64
+#define REACH (UINT64_C(1) << 31)
+#elif defined(__aarch64__)
+#define PATCH patch_arm64
+#define REACH (UINT64_C(1) << 27)
+#else
+#define PATCH patch_ppc64
+#define REACH (UINT64_C(1) << 25)
+#endif
+
+enum {
+	LOWEST_MAPPING = 64 << 10,
+	SLACK = 64, /* a jump's distance counts from its start on some machines, and its end on
+		       others */
+};
+
+struct module_code {
+	struct site_finder *finder;
+	struct module *module;
+};
+
+static const uint8_t *bytes_at(void *arg, uint64_t address)
+{
+	const struct module_code *code = arg;
+
+	return site_finder_bytes(code->finder, code->module, address);
+}
+
+/* `stubs` is the process's address. `entry` gets where their unwind entry is. */
+static struct patch_job make_patches(const struct patch_errand *errand, size_t index,
+				     uint64_t stubs, uint64_t *entry)
+{
+	const struct module_sites *module = &errand->modules.at[index];
+	const uint64_t bias = errand->places[index].bias;
+	struct module_code code = {errand->finder, module->module};
+	struct patch_job job = {&module->sites,
+				&module->bodies,
+				bytes_at,
+				&code,
+				bias,
+				stubs - bias,
+				.hook = errand->hook - bias};
+
+	PATCH(&job);
+	*entry = unwind_entry_add(&job);
+	job.arg = NULL;
+	return job;
+}
+
+static struct letter_order *add_order(struct patch_errand *errand, enum order_kind kind,
+				      size_t index, uint64_t address)
+{
+	return vec_push(&errand->orders, {kind, errand->places[index].number, .address = address});
+}
+
+/* Gives false if some of its sites had to be barred. */
+static bool order_map(struct patch_errand *errand, size_t index)
+{
+	struct module_sites *module = &errand->modules.at[index];
+	const uint64_t bias = errand->places[index].bias, start = bias + module->module->low;
+	uint64_t entry = 0;
+	scoped(patch_job_free) struct patch_job job = make_patches(errand, index, bias, &entry);
+
+	vec_each(failure, &job.failures)
+		vec_push(&module->barred, *failure);
+	if (job.failures.len)
+		return false;
+
+	struct letter_order *order = add_order(errand, ORDER_MAP, index, start);
+
+	order->size = job.code.len;
+	order->low = MAX(bias + job.highest + SLACK, REACH + LOWEST_MAPPING) - REACH;
+	order->high = bias + job.lowest + REACH - MIN(job.code.len + SLACK, REACH);
+	return true;
+}
+
+static void order_resolve(struct patch_errand *errand, size_t index)
+{
+	vec_each(function, &errand->modules.at[index].indirect) {
+		if (!function->chosen)
+			add_order(errand, ORDER_RESOLVE, index,
+				  errand->places[index].bias + function->resolver);
+	}
+}
+
+/* Each pass bars more sites, so that the last has only those that can be patched. */
+static void plan(struct patch_errand *errand)
+{
+	for (bool is_done = false; !is_done;) {
+		const bool is_found = site_finder_find(errand->finder, &errand->modules);
+
+		errand->orders.len = 0;
+		is_done = true;
+		for (size_t i = 0; i < errand->modules.len; i++) {
+			if (!is_found)
+				order_resolve(errand, i);
+			else if (errand->modules.at[i].sites.len)
+				is_done &= order_map(errand, i);
+		}
+	}
+}
+
+static uint64_t enclose(struct patch_errand *errand, const void *bytes, size_t size)
+{
+	const size_t at = roundup(errand->enclosed.len, sizeof(uint64_t));
+
+	errand->enclosed.at =
+		xreallocarray(errand->enclosed.at, errand->enclosed.cap = at + size, 1);
+	memset(errand->enclosed.at + errand->enclosed.len, 0, at - errand->enclosed.len);
+	memcpy(errand->enclosed.at + at, bytes, size);
+	errand->enclosed.len = at + size;
+	return at;
+}
+
+static void order_patch(struct patch_errand *errand, size_t index, uint64_t stubs)
+{
+	struct letter_order *order = add_order(errand, ORDER_PATCH, index, stubs);
+	scoped(patch_job_free) struct patch_job job =
+		make_patches(errand, index, stubs, &order->unwind_entry);
+
+	vec_each(patch, &job.patches)
+		patch->address += job.bias;
+	order->size = job.code.len;
+	order->stubs = enclose(errand, job.code.at, job.code.len);
+	order->patches = enclose(errand, job.patches.at, job.patches.len * sizeof(*job.patches.at));
+	order->patch_count = job.patches.len;
+	order->result = EINVAL;
+}
+
+static void refuse_all(const struct patch_errand *errand, size_t index, const char *reason)
+{
+	const struct module_sites *module = &errand->modules.at[index];
+
+	vec_each(site, &module->sites) {
+		if (site->code.kind == SITE_ENTRY)
+			function_names_refuse(errand->names, site->code.function, module->module,
+					      reason);
+	}
+}
+
+static void take_choice(struct patch_errand *errand, size_t index, const struct letter_order *order)
+{
+	const struct module_sites *module = &errand->modules.at[index];
+	const uint64_t bias = errand->places[index].bias, chosen = order->result - bias;
+
+	/* It may have chosen the kernel's own code, as for time(). */
+	vec_each(function, &module->indirect) {
+		if (function->resolver == order->address - bias)
+			function->chosen = chosen && chosen >= module->module->low &&
+							   chosen < module->module->high
+						   ? chosen
+						   : UINT64_MAX;
+	}
+}
+
+static const char *explain(uint64_t errnum)
+{
+	return errnum == ESTALE ? "its code in memory is not as in its file, as under a debugger"
+	       : errnum == EACCES || errnum == EPERM
+		       ? "this system forbids a program to change its code; try --function-by probe"
+		       : "the agent had no memory for its patches";
+}
+
+static void take_result(struct patch_errand *errand, const struct letter_order *order)
+{
+	size_t index = 0;
+
+	while (errand->places[index].number != order->module)
+		index++;
+	if (order->kind == ORDER_RESOLVE)
+		take_choice(errand, index, order);
+	else if (order->kind == ORDER_MAP && order->result >= order->low &&
+		 order->result <= order->high)
+		order_patch(errand, index, order->result);
+	else if (order->kind == ORDER_MAP)
+		refuse_all(errand, index,
+			   "no free memory lies within a jump of it; try --function-by probe");
+	else if (order->result)
+		refuse_all(errand, index, explain(order->result));
+}
+
+void patch_errand_step(struct patch_errand *errand)
+{
+	struct letter_orders done = errand->orders;
+
+	errand->orders = (struct letter_orders){0};
+	vec_each(order, &done)
+		take_result(errand, order);
+	if (!done.len || done.at->kind == ORDER_RESOLVE)
+		plan(errand);
+	vec_free(&done);
+}
+
+void patch_errand_free(struct patch_errand *errand)
+{
+	modules_sites_free(&errand->modules);
+	free(take(errand->places));
+	vec_free(&errand->orders);
+	vec_free(&errand->enclosed);
+}

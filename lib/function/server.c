@@ -1,0 +1,287 @@
+#include "function/server.h"
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "function/orders.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* With the process in one slot. */
+struct conversation {
+	uint64_t serial;
+	uint32_t step, module_count;
+	struct patch_errand errand;
+};
+
+struct patch_server {
+	struct function_names *names;
+	struct site_finder *finder;
+	struct {
+		VEC(struct module *);
+	} modules;
+
+	/* Of the round that is open. */
+	struct rings *rings;
+	int woken;
+	pthread_t listener;
+	bool is_listening;
+	struct {
+		VEC(struct conversation);
+	} slots;
+};
+
+struct error *patch_server_new(struct function_names *names, struct patch_server **server)
+{
+#ifdef __x86_64__
+	TRY(instruction_x86_64_check());
+#endif
+	*server = xcalloc(1, sizeof(**server));
+	**server = (struct patch_server){names, .finder = site_finder_new(names), .woken = -1};
+	site_finder_serve_agent((*server)->finder);
+	return NULL;
+}
+
+void patch_server_free(struct patch_server *server)
+{
+	if (!server)
+		return;
+	site_finder_free(server->finder);
+	vec_each(module, &server->modules)
+		module_free(*module);
+	vec_free(&server->modules);
+	free(server);
+}
+
+/* The kernel marks this lock if we are killed, so that no agent waits for us. */
+struct error *patch_server_open(struct patch_server *server, struct rings *rings)
+{
+	pthread_mutexattr_t robust;
+
+	server->woken = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (server->woken < 0)
+		return error_errno(errno, "cannot listen to the agent");
+	server->rings = rings;
+	pthread_mutexattr_init(&robust);
+	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+	pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+	pthread_mutex_init(&rings->header->server, &robust);
+	pthread_mutex_lock(&rings->header->server);
+	return NULL;
+}
+
+/* A futex reaches us from any sandbox, but cannot be polled. So a thread passes it on. */
+static void *listen_to_bell(void *arg)
+{
+	const struct patch_server *server = arg;
+	uint32_t *bell = &server->rings->header->bell;
+
+	for (;;) {
+		const uint32_t heard = __atomic_load_n(bell, __ATOMIC_ACQUIRE);
+
+		if (!__atomic_load_n(&server->is_listening, __ATOMIC_ACQUIRE))
+			return NULL;
+		eventfd_write(server->woken, 1);
+		syscall(SYS_futex, bell, FUTEX_WAIT, heard, NULL);
+	}
+}
+
+struct error *patch_server_listen(struct patch_server *server, int *fd)
+{
+	server->is_listening = true;
+	if (!thread_start_quiet(&server->listener, listen_to_bell, server)) {
+		server->is_listening = false;
+		return error_errno(EAGAIN, "cannot start a thread to listen to the agent");
+	}
+	*fd = server->woken;
+	return NULL;
+}
+
+void patch_server_close(struct patch_server *server)
+{
+	if (!server || !server->rings)
+		return;
+
+	struct agent_header *header = server->rings->header;
+
+	if (__atomic_exchange_n(&server->is_listening, false, __ATOMIC_ACQ_REL)) {
+		__atomic_fetch_add(&header->bell, 1, __ATOMIC_RELEASE);
+		syscall(SYS_futex, &header->bell, FUTEX_WAKE, INT_MAX);
+		pthread_join(server->listener, NULL);
+	}
+	pthread_mutex_unlock(&header->server);
+	close(server->woken);
+	vec_each(slot, &server->slots)
+		patch_errand_free(&slot->errand);
+	vec_free(&server->slots);
+	server->rings = NULL;
+}
+
+/* The linker knows a library by a link, and its debug file goes by the real name. */
+static struct module *find_module(struct patch_server *server, const struct letter_module *told,
+				  uint32_t pid)
+{
+	const struct module_user user = {pid, .address = told->address};
+	scoped(freep) char *real = realpath(told->path, NULL);
+	scoped(freep) char *id =
+		module_format_build_id(told->build_id, MIN(told->build_id_size, AGENT_BUILD_ID));
+	const char *path = real ?: told->path;
+	const struct module_stamp stamp =
+		*id ? (struct module_stamp){0} : module_stamp(path, user, told->inode);
+	struct module *found = NULL;
+
+	vec_each(each, &server->modules) {
+		if (text_equal((*each)->path, path) &&
+		    (*id ? text_equal((*each)->build_id, id)
+			 : !memcmp(&(*each)->stamp, &stamp, sizeof(stamp))))
+			found = *each;
+	}
+	found = found ?: *vec_push(&server->modules, module_new(path, id, stamp));
+	if (module_open_through(found, user))
+		module_add_process(found, user);
+	return found;
+}
+
+static bool read_at(const struct patch_server *server, uint32_t slot, uint64_t offset, void *to,
+		    size_t size)
+{
+	const struct rings *rings = server->rings;
+
+	return offset + size <= rings->config.table_size &&
+	       TEMP_FAILURE_RETRY(pread(rings->fd, to, size,
+					(off_t)(agent_table_offset(&rings->config, slot) +
+						offset))) == (ssize_t)size;
+}
+
+static bool write_at(const struct patch_server *server, uint32_t slot, uint64_t offset,
+		     const void *from, size_t size)
+{
+	const struct rings *rings = server->rings;
+
+	return !size ||
+	       (offset + size <= rings->config.table_size &&
+		TEMP_FAILURE_RETRY(pwrite(rings->fd, from, size,
+					  (off_t)(agent_table_offset(&rings->config, slot) +
+						  offset))) == (ssize_t)size);
+}
+
+static uint64_t module_at(uint32_t number)
+{
+	return offsetof(struct letter, modules) + number * sizeof(struct letter_module);
+}
+
+static void read_modules(struct patch_server *server, uint32_t slot, const struct letter *letter,
+			 struct strings *warnings)
+{
+	struct conversation *talk = &server->slots.at[slot];
+	struct patch_errand *errand = &talk->errand;
+	struct letter_module told;
+
+	patch_errand_free(errand);
+	talk->step = 0;
+	talk->module_count = (uint32_t)MIN(letter->module_count,
+					   server->rings->config.table_size / sizeof(told));
+	*errand = (struct patch_errand){
+		server->finder, server->names, letter->hook,
+		.places = xcalloc(talk->module_count, sizeof(*errand->places))};
+	for (uint32_t i = 0;
+	     i < talk->module_count && read_at(server, slot, module_at(i), &told, sizeof(told));
+	     i++) {
+		told.path[sizeof(told.path) - 1] = '\0';
+
+		struct module *module =
+			find_module(server, &told, server->rings->header->slots[slot].pid);
+
+		if (!module->handle) {
+			strings_add(warnings, "no function of %s is counted: %s", module->path,
+				    module->failure->message);
+			continue;
+		}
+		errand->places[errand->modules.len] = (struct errand_place){told.bias, i};
+		vec_push(&errand->modules,
+			 {module, .is_agent = told.is_agent,
+			  .refusal = told.may_run ? "its library has no start-up code, so the "
+						    "agent learnt of it too late"
+						  : NULL});
+	}
+}
+
+static bool read_results(struct patch_server *server, uint32_t slot)
+{
+	struct conversation *talk = &server->slots.at[slot];
+	uint64_t at = module_at(talk->module_count) + offsetof(struct letter_order, result);
+
+	vec_each(order, &talk->errand.orders) {
+		if (!read_at(server, slot, at, &order->result, sizeof(order->result)))
+			return false;
+		at += sizeof(*order);
+	}
+	return talk->errand.orders.len;
+}
+
+static bool write_orders(const struct patch_server *server, uint32_t slot, uint64_t at)
+{
+	const struct patch_errand *errand = &server->slots.at[slot].errand;
+	const uint64_t enclosed = at + errand->orders.len * sizeof(struct letter_order);
+
+	vec_each(order, &errand->orders) {
+		order->stubs += enclosed;
+		order->patches += enclosed;
+	}
+	return write_at(server, slot, at, errand->orders.at, enclosed - at) &&
+	       write_at(server, slot, enclosed, errand->enclosed.at, errand->enclosed.len);
+}
+
+static void answer(struct patch_server *server, uint32_t slot, struct strings *warnings)
+{
+	const uint64_t serial = server->rings->header->slots[slot].serial;
+	struct letter letter = {0};
+
+	while (server->slots.len <= slot)
+		vec_push(&server->slots, {0});
+
+	struct conversation *talk = &server->slots.at[slot];
+
+	if (!read_at(server, slot, 0, &letter, sizeof(letter)))
+		return;
+	letter.order_count = 0;
+	if (!letter.step)
+		read_modules(server, slot, &letter, warnings);
+	if (!letter.step ||
+	    (talk->serial == serial && talk->step == letter.step && read_results(server, slot))) {
+		patch_errand_step(&talk->errand);
+		talk->serial = serial;
+		letter.step = ++talk->step;
+		letter.orders = module_at(talk->module_count);
+		if (write_orders(server, slot, letter.orders))
+			letter.order_count = (uint32_t)talk->errand.orders.len;
+		else
+			strings_add(warnings, "a process's patches were too large, so its "
+					      "functions are not counted; name fewer");
+	}
+	if (!letter.order_count)
+		patch_errand_free(&talk->errand);
+	write_at(server, slot, 0, &letter, sizeof(letter));
+}
+
+void patch_server_answer(struct patch_server *server, struct strings *warnings)
+{
+	struct agent_header *header = server->rings->header;
+
+	if (eventfd_read(server->woken, &(eventfd_t){0}))
+		return;
+	for (uint32_t i = 0; i < server->rings->config.slots && i < header->slots_used; i++) {
+		struct agent_slot *slot = &header->slots[i];
+
+		if (__atomic_load_n(&slot->mail, __ATOMIC_ACQUIRE) != MAIL_ASKED ||
+		    slot->state != SLOT_PROCESS)
+			continue;
+		answer(server, i, warnings);
+		__atomic_store_n(&slot->mail, MAIL_ANSWERED, __ATOMIC_RELEASE);
+		syscall(SYS_futex, &slot->mail, FUTEX_WAKE, 1);
+	}
+}

@@ -1,0 +1,11 @@
+/* Call frame information for stubs, so that an unwinder gets from them to the code that they stand
+ * for. */
+#pragma once
+
+#include "arch/patch.h"
+
+/*
+ * Appends a common entry and a frame description, as in .eh_frame, to the job's code. Gives the
+ * offset of the description.
+ */
+uint32_t unwind_entry_add(struct patch_job *job);
