@@ -2,6 +2,7 @@
 
 #include "count/agent_source.h"
 #include "count/kernel_source.h"
+#include "count/probe_source.h"
 #include "count/round.h"
 
 #include <unistd.h>
@@ -23,7 +24,7 @@ struct error *measurement_plan(struct measurement *measurement, const struct cou
 {
 	struct count_plan *plan = &measurement->plan;
 	struct count_context *context = &measurement->context;
-	struct counter_source *agent = NULL;
+	struct counter_source *agent = NULL, *probes = NULL;
 
 	*measurement = (struct measurement){
 		.context = {request, plan, &measurement->target, sink, .log = log}};
@@ -36,11 +37,15 @@ struct error *measurement_plan(struct measurement *measurement, const struct cou
 	for (size_t i = 0; sink->planned && i < plan->cgroups.len; i++)
 		sink->planned(plan->cgroups.at[i].cgroup, &plan->cgroups.at[i].schedule);
 	context->paused = xcalloc(plan->counted.len, sizeof(*context->paused));
-	TRY(agent_source_choose(context, &agent));
+	TRY(probe_source_choose(context, &probes));
+	TRY(probes ? NULL : agent_source_choose(context, &agent));
 	/* It comes first, so that the pauses are known when the kernel's counts are read. */
 	if (agent)
 		vec_push(&measurement->sources, agent);
 	vec_push(&measurement->sources, kernel_source_new(context));
+	/* They take a while to open, and the kernel's counters must not miss a thread meanwhile. */
+	if (probes)
+		vec_push(&measurement->sources, probes);
 	return NULL;
 }
 

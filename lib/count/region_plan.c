@@ -158,7 +158,7 @@ static bool can_map(const struct region_draft *draft)
 
 /* The direct ways need the group on the PMU at all times, so it must be the PMU's only one. */
 static void choose_method(struct region_plan *plan, const struct region_drafts *drafts,
-			  struct region_draft *draft, bool allow_ebb)
+			  struct region_draft *draft, const struct region_plan_request *request)
 {
 	bool all_core = true;
 
@@ -169,10 +169,10 @@ static void choose_method(struct region_plan *plan, const struct region_drafts *
 	vec_each(event, &draft->events)
 		all_core &= event->pmu == draft->pmu;
 	draft->pinned |= draft->one_kind;
-	if (!all_core || draft->one_kind)
+	if (!all_core || draft->one_kind || request->is_from_outside)
 		return;
 	draft->method = REGION_EBB;
-	if (allow_ebb && draft->events.len <= AGENT_COUNTERS &&
+	if (request->allow_ebb && draft->events.len <= AGENT_COUNTERS &&
 	    !error_discard(ebb_set_codes(&draft->events, &plan->agent, 0)) &&
 	    !error_discard(ebb_try_group(&draft->events, plan->agent.groups, NULL))) {
 		plan->agent.trigger = TRIGGER_EBB;
@@ -288,8 +288,9 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 	vec_each(draft, &drafts) {
 		if (!is_core(draft))
 			continue;
-		choose_method(plan, &drafts, draft, request->allow_ebb);
+		choose_method(plan, &drafts, draft, request);
 		TRY(lay_out(plan, draft));
+		plan->core_groups++;
 	}
 	vec_each(draft, &drafts) {
 		if (draft->events.len && !is_core(draft))

@@ -11,8 +11,9 @@ struct region_plan_request {
 	struct count_log *log;
 	size_t round;
 	bool allow_ebb;
-	bool per_thread; /* the whole run is wanted for each thread */
-	bool is_live;    /* and for each interval */
+	bool is_from_outside; /* the threads do not read their own groups */
+	bool per_thread;      /* the whole run is wanted for each thread */
+	bool is_live;         /* and for each interval */
 	bool has_functions;
 };
 
@@ -38,6 +39,7 @@ struct region_plan {
 	struct {
 		VEC(struct region_member);
 	} members;
+	uint32_t core_groups;  /* which come first */
 	struct indexes firsts; /* of each of the schedule's groups among the members */
 	struct {
 		VEC(struct region_loan);

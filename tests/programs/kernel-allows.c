@@ -9,6 +9,7 @@
 #include <mntent.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -80,6 +81,20 @@ static bool inherited_reads(void)
 	return events();
 }
 
+/* Whoever may open this PMU's events is root, and so may use tracefs too. */
+static bool probes(void)
+{
+	FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
+	char type[16] = "";
+
+	if (!file || !fgets(type, sizeof(type), file))
+		return false;
+	attr.type = (__u32)strtoul(type, NULL, 10);
+	attr.config = 0;
+	/* With no file to probe it fails in any case, but for want of privilege first. */
+	return !events() && errno == EINVAL && !geteuid();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -92,6 +107,7 @@ int main(int argc, char **argv)
 		{"cgroups", "count in a cgroup", cgroups},
 		{"cycles", "count cycles", cycles},
 		{"breakpoints", "set four breakpoints", breakpoints},
+		{"probes", "use the kernel's probes", probes},
 		{"inherited-reads", "read counters at each sample of a process tree",
 		 inherited_reads},
 	};

@@ -1,0 +1,376 @@
+#include "function/probe_keeper.h"
+
+#include "base/clock.h"
+#include "base/idmap.h"
+#include "symbol/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	PIPE_BYTES = 1 << 20, /* room for a message about every thread, so that no write waits */
+	RETRY_MS = 10,
+	PATIENCE_SECONDS = 30,
+};
+
+struct keeper_order {
+	pid_t tid;        /* or 0, to hold no more */
+	uint32_t is_held; /* if not, a hold that has begun meanwhile must go on */
+	uint64_t hook;
+};
+
+struct tracee {
+	pid_t tid;
+	bool is_alive;
+	int held; /* the status of the stop in which it waits for us, or 0 */
+	uint64_t hook;
+	int hook_fd;
+};
+
+struct keeping {
+	const struct probe_events *events;
+	int orders, notices, signals;
+	struct idmap tracees;
+	bool is_released;
+};
+
+static void tell(const struct keeping *keeping, const struct keeper_notice *notice)
+{
+	TEMP_FAILURE_RETRY(write(keeping->notices, notice, sizeof(*notice)));
+}
+
+static bool expire(void *object)
+{
+	if (((struct tracee *)object)->is_alive)
+		return false;
+	free(object);
+	return true;
+}
+
+static struct tracee *find(const struct keeping *keeping, pid_t tid)
+{
+	struct tracee *tracee = idmap_find(&keeping->tracees, (uint64_t)tid);
+
+	return tracee && tracee->is_alive ? tracee : NULL;
+}
+
+static struct tracee *add(struct keeping *keeping, pid_t tid)
+{
+	struct tracee *tracee = idmap_find(&keeping->tracees, (uint64_t)tid);
+
+	if (!tracee)
+		idmap_add(&keeping->tracees, (uint64_t)tid, tracee = xcalloc(1, sizeof(*tracee)),
+			  expire);
+	*tracee = (struct tracee){tid, .is_alive = true};
+	return tracee;
+}
+
+static void drop_hook(struct tracee *tracee)
+{
+	if (tracee->hook)
+		close(tracee->hook_fd);
+	tracee->hook = 0;
+}
+
+static void forget(struct tracee *tracee)
+{
+	if (!tracee)
+		return;
+	drop_hook(tracee);
+	tracee->is_alive = false;
+}
+
+/* Only we have this descriptor, so no SIGSTOP can come once we are gone. */
+static void set_hook(const struct keeping *keeping, struct tracee *tracee, uint64_t hook)
+{
+	const union event_attr attr = probe_attr(hook);
+	const struct f_owner_ex owner = {F_OWNER_TID, tracee->tid};
+
+	if (hook == tracee->hook)
+		return;
+	drop_hook(tracee);
+	if (!hook)
+		return;
+
+	const int fd = perf_open(&attr, (struct perf_site){tracee->tid, .cpu = -1}, -1);
+
+	if (fd >= 0 && !fcntl(fd, F_SETOWN_EX, &owner) && !fcntl(fd, F_SETSIG, SIGSTOP) &&
+	    !fcntl(fd, F_SETFL, O_ASYNC)) {
+		tracee->hook = hook;
+		tracee->hook_fd = fd;
+		return;
+	}
+	if (errno != ESRCH)
+		tell(keeping,
+		     &(struct keeper_notice){KEEPER_NO_HOOK, tracee->tid, .errnum = errno});
+	if (fd >= 0)
+		close(fd);
+}
+
+/* A thread whose process has been stopped, as by Ctrl-Z, stays stopped. */
+static void go_on(pid_t tid, int status, int signal)
+{
+	const bool is_stopped = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+
+	ptrace(is_stopped ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, (long)signal);
+}
+
+static void let_go(struct tracee *tracee)
+{
+	if (tracee->held)
+		go_on(tracee->tid, tracee->held, 0);
+	tracee->held = 0;
+}
+
+static void hold(const struct keeping *keeping, struct tracee *tracee, int status,
+		 enum keeper_news news, pid_t former)
+{
+	tracee->held = status;
+	if (keeping->is_released)
+		let_go(tracee);
+	else
+		tell(keeping, &(struct keeper_notice){news, tracee->tid, .former = former});
+}
+
+static bool is_at_hook(pid_t tid, int status)
+{
+	siginfo_t signal;
+
+	return status >> 8 == SIGSTOP && !ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal) &&
+	       signal.si_code == POLL_IN;
+}
+
+static void take_status(struct keeping *keeping, pid_t tid, int status)
+{
+	struct tracee *tracee = find(keeping, tid);
+	unsigned long former = (unsigned long)tid;
+
+	if (!WIFSTOPPED(status)) {
+		forget(tracee);
+	} else if (status >> 16 == PTRACE_EVENT_EXEC) {
+		/* An exec by another thread than the first takes over the first one's id. */
+		ptrace(PTRACE_GETEVENTMSG, tid, NULL, &former);
+		forget(tracee);
+		forget(find(keeping, (pid_t)former));
+		hold(keeping, add(keeping, tid), status, KEEPER_EXECUTED, (pid_t)former);
+	} else if (!tracee) {
+		hold(keeping, add(keeping, tid), status, KEEPER_STARTED, tid);
+	} else if (is_at_hook(tid, status)) {
+		hold(keeping, tracee, status, KEEPER_LOADED, tid);
+	} else {
+		go_on(tid, status, status >> 16 ? 0 : WSTOPSIG(status));
+	}
+}
+
+static void take_statuses(struct keeping *keeping)
+{
+	struct signalfd_siginfo signal;
+	int status = 0;
+
+	TEMP_FAILURE_RETRY(read(keeping->signals, &signal, sizeof(signal)));
+	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+		take_status(keeping, tid, status);
+}
+
+static void release(struct keeping *keeping)
+{
+	keeping->is_released = true;
+	idmap_each(struct tracee, tracee, &keeping->tracees) {
+		drop_hook(tracee);
+		let_go(tracee);
+	}
+}
+
+/* False once pmutool has ended. */
+static bool take_order(struct keeping *keeping)
+{
+	struct keeper_order order = {0};
+	const bool has_order = read(keeping->orders, &order, sizeof(order)) == sizeof(order);
+	struct tracee *tracee = find(keeping, order.tid);
+
+	if (!order.tid)
+		release(keeping);
+	if (tracee && !keeping->is_released) {
+		set_hook(keeping, tracee, order.hook);
+		if (order.is_held)
+			let_go(tracee);
+	}
+	return has_order;
+}
+
+/* This does not stop the thread. Gives whether it was new to us. */
+static bool seize(struct keeping *keeping, pid_t tid, bool has_peers, bool tells_failure)
+{
+	const long options =
+		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+	uint64_t tracer = 0;
+
+	if (find(keeping, tid))
+		return false;
+
+	const int errnum = ptrace(PTRACE_SEIZE, tid, NULL, options) ? errno : 0;
+
+	if (!errnum)
+		add(keeping, tid);
+	/* A thread that one of ours has started is ours already, and will come as a new one. */
+	else if (!tells_failure || errnum == ESRCH ||
+		 (procfs_status((uint32_t)tid, "TracerPid", &tracer) && (pid_t)tracer == getpid()))
+		return false;
+	tell(keeping, &(struct keeper_notice){KEEPER_FOUND, tid, tid, errnum, has_peers});
+	return !errnum;
+}
+
+static void seize_all(struct keeping *keeping, const struct target_threads *threads,
+		      bool finds_peers)
+{
+	vec_each(thread, threads)
+		seize(keeping, thread->tid, finds_peers, true);
+	/* The threads that were not yet ours may have started more. */
+	vec_each(thread, threads) {
+		for (bool again = finds_peers && thread->tid == thread->pid; again;) {
+			scoped(procfs_ids_free) struct procfs_ids peers =
+				procfs_threads((uint32_t)thread->pid);
+
+			again = false;
+			vec_each(peer, &peers)
+				again |= seize(keeping, (pid_t)*peer, true, false);
+		}
+	}
+	tell(keeping, &(struct keeper_notice){.news = KEEPER_READY});
+}
+
+/* A hook's SIGSTOP that is still on its way would stop the process once we are gone. */
+static bool awaits_stop(const struct keeping *keeping)
+{
+	idmap_each(struct tracee, tracee, &keeping->tracees) {
+		scoped(freep) char *status =
+			tracee->is_alive ? procfs_text((uint32_t)tracee->tid, "status") : NULL;
+		const char *pending = status ? strstr(status, "\nSigPnd:") : NULL;
+
+		if (pending && strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGSTOP - 1) & 1)
+			return true;
+	}
+	return false;
+}
+
+static void close_others(const struct keeping *keeping)
+{
+	scoped(strings_free) struct strings open = {0};
+
+	error_discard(file_list("/proc/self/fd", &open));
+	vec_each(name, &open) {
+		const int fd = (int)strtol(*name, NULL, 10);
+
+		if (fd != keeping->orders && fd != keeping->notices &&
+		    fd != keeping->events->folder && fd != keeping->events->list)
+			close(fd);
+	}
+}
+
+/* What kills pmutool by its name or its process group must miss us. */
+static void stand_apart(struct keeping *keeping)
+{
+	sigset_t signals;
+
+	undo_forget_all();
+	setsid();
+	prctl(PR_SET_NAME, "probe-keeper");
+	close_others(keeping);
+	sigfillset(&signals);
+	sigprocmask(SIG_SETMASK, &signals, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	keeping->signals = signalfd(-1, &signals, SFD_NONBLOCK);
+	if (keeping->signals < 0)
+		_exit(EXIT_FAILURE);
+}
+
+/* Our end detaches every thread, without a stop. */
+static _Noreturn void keep(struct keeping *keeping, const struct target_threads *threads,
+			   bool finds_peers)
+{
+	stand_apart(keeping);
+	seize_all(keeping, threads, finds_peers);
+
+	struct pollfd waits[] = {{keeping->signals, POLLIN, 0}, {keeping->orders, POLLIN, 0}};
+
+	do {
+		poll(waits, ARRAY_LEN(waits), -1);
+		if (waits[0].revents)
+			take_statuses(keeping);
+	} while (!waits[1].revents || take_order(keeping));
+
+	const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
+
+	for (;; poll(waits, 1, RETRY_MS)) {
+		const bool is_done = probe_events_remove(keeping->events) && !awaits_stop(keeping);
+
+		take_statuses(keeping);
+		if (is_done || clock_ns(CLOCK_MONOTONIC) > deadline)
+			_exit(EXIT_SUCCESS);
+	}
+}
+
+struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_events *events,
+				 const struct target_threads *threads, bool finds_peers)
+{
+	int orders[2] = {-1, -1}, notices[2] = {-1, -1};
+	const pid_t pid = pipe2(orders, O_CLOEXEC) || pipe2(notices, O_CLOEXEC) ? -1 : fork();
+	const int errnum = errno;
+
+	events->keeper = pid ?: getpid();
+	if (!pid)
+		keep(&(struct keeping){events, orders[0], .notices = notices[1]}, threads,
+		     finds_peers);
+	closep(&orders[0]);
+	closep(&notices[1]);
+	if (pid < 0) {
+		closep(&orders[1]);
+		closep(&notices[0]);
+		return error_errno(errnum, "cannot start the process that keeps the probes");
+	}
+	*keeper = (struct probe_keeper){pid, orders[1], notices[0]};
+	fcntl(keeper->orders, F_SETPIPE_SZ, PIPE_BYTES);
+	fcntl(keeper->notices, F_SETPIPE_SZ, PIPE_BYTES);
+	return NULL;
+}
+
+int probe_keeper_next(const struct probe_keeper *keeper, struct keeper_notice *notice, bool waits)
+{
+	if (!waits && poll(&(struct pollfd){keeper->notices, POLLIN, 0}, 1, 0) <= 0)
+		return 0;
+	return TEMP_FAILURE_RETRY(read(keeper->notices, notice, sizeof(*notice))) == sizeof(*notice)
+		       ? 1
+		       : -1;
+}
+
+void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, uint64_t hook, bool is_held)
+{
+	const struct keeper_order order = {tid, is_held, hook};
+
+	TEMP_FAILURE_RETRY(write(keeper->orders, &order, sizeof(order)));
+}
+
+void probe_keeper_release(const struct probe_keeper *keeper)
+{
+	if (keeper->pid)
+		probe_keeper_resume(keeper, 0, 0, false);
+}
+
+void probe_keeper_close(struct probe_keeper *keeper)
+{
+	if (!keeper->pid)
+		return;
+	close(keeper->orders);
+	close(keeper->notices);
+	TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
+	keeper->pid = 0;
+}
