@@ -39,6 +39,7 @@ struct code_body {
 			/*
 			 * If it is a target only of direct jumps and branches, how many of those
 			 * the module has. Otherwise, or if they are too many to count, 0.
+			 * It is 0 too if code that has no step may run into it.
 			 */
 			uint8_t branches;
 		});

@@ -55,11 +55,14 @@ bool patch_plan_next(const struct patch_plan *plan, struct window *window)
 	return false;
 }
 
+static bool is_run_into(const struct piece *piece)
+{
+	return piece_end(piece - 1) >= piece->address && piece_goes_on(piece - 1);
+}
+
 bool window_needs_jump(const struct window *window)
 {
-	return !window->first->is_bypassed ||
-	       piece_end(window->first - 1) != window->first->address ||
-	       piece_goes_on(window->first - 1);
+	return !window->first->is_bypassed || is_run_into(window->first);
 }
 
 static bool is_cramped(const struct window *window)
@@ -225,10 +228,8 @@ static bool stop_sparing_near(const struct patch_plan *plan, uint64_t address)
 
 static bool bypass(struct piece *piece, uint64_t site)
 {
-	struct piece *before = piece - 1;
-
-	if (!piece->may_be_bypassed || piece->is_bypassed || piece_end(before) != piece->address ||
-	    before->is_fixed)
+	if (!piece->may_be_bypassed || piece->is_bypassed ||
+	    (piece[-1].is_fixed && is_run_into(piece)))
 		return false;
 	piece->is_bypassed = piece->must_move = true;
 	piece->is_target = piece->is_spared = false;
@@ -244,20 +245,23 @@ static bool loosen(const struct patch_plan *plan, const struct window *window)
 	       ((!window->first->is_target && stop_sparing(window->first - 1)) ||
 		(!window->end->is_target && stop_sparing(window->end)) ||
 		(window->room >= SHORT_JUMP && stop_sparing_near(plan, window->start)) ||
-		bypass(window->first, site) || bypass(window->end, site));
+		bypass(window->first, site) ||
+		(piece_end(window->end - 1) == window->end->address && bypass(window->end, site)));
 }
 
-static const char *obstacle(const struct window *window)
+static void fail(const struct patch_plan *plan, uint64_t address)
 {
-	const struct piece *first = window->first;
+	const struct piece *site = patch_plan_find(plan, address);
+	const char *reason = "there is no room for a jump at one of its branches";
 
-	if (first->is_fixed)
-		return first->is_entry ? "its first instruction cannot be moved"
-				       : "an instruction by which it ends cannot be moved";
-	if (first->is_entry)
-		return "there is no room for a jump at its entry";
-	return first->flow == FLOW_RETURN ? "there is no room for a jump at one of its returns"
-					  : "there is no room for a jump at one of its branches";
+	if (site->is_fixed)
+		reason = site->is_entry ? "its first instruction cannot be moved"
+					: "an instruction by which it ends cannot be moved";
+	else if (site->is_entry)
+		reason = "there is no room for a jump at its entry";
+	else if (site->flow == FLOW_RETURN)
+		reason = "there is no room for a jump at one of its returns";
+	vec_push(&plan->job->failures, {address, reason});
 }
 
 static bool place_window(struct patch_plan *plan, struct window *window)
@@ -269,7 +273,7 @@ static bool place_window(struct patch_plan *plan, struct window *window)
 			find_island(plan, window->start + SHORT_JUMP, window->first, DOOR_FRONT);
 	if (window->first->island)
 		return false;
-	vec_push(&plan->job->failures, {window->first->needed_by, obstacle(window)});
+	fail(plan, window->first->needed_by);
 	return loosen(plan, window);
 }
 
@@ -285,8 +289,7 @@ static bool place_branch(struct patch_plan *plan, struct piece *branch)
 	if (branch->island)
 		return false;
 	branch->needed_by = branch->needed_by ?: branch->target->needed_by;
-	vec_push(&plan->job->failures,
-		 {branch->needed_by, "there is no room for a jump at one of its branches"});
+	fail(plan, branch->needed_by);
 	branch->must_move = true;
 	branch->is_spared = false;
 	return true;

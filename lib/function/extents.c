@@ -52,15 +52,17 @@ static void divide(struct extents *extents, const struct image_symbols *symbols)
 static void add_symbol(struct extents *extents, const struct image_symbol *symbol)
 {
 	struct extent *extent = extents_find(extents, symbol->address);
+	const bool is_cold = strstr(symbol->name, ".cold");
 
-	vec_push(&extents->named, symbol->address);
+	if (!is_cold)
+		vec_push(&extents->named, symbol->address);
 	if (!extent)
 		return;
 	extent->flaw = extent->flaw ?: flaw_of(symbol);
 	if (extent->start != symbol->address)
 		return;
 	extent->is_named = true;
-	extent->is_cold |= strstr(symbol->name, ".cold") != NULL;
+	extent->is_cold |= is_cold;
 	extent->local_entry = MAX(extent->local_entry, symbol->local_entry);
 }
 

@@ -24,7 +24,7 @@ struct extents {
 	VEC(struct extent); /* in order */
 	struct image *image;
 	struct frame_entries frames;
-	struct addresses named; /* where each symbol is */
+	struct addresses named; /* where each symbol is, but for a cold part's */
 	struct addresses stored;
 	bool has_stored;
 	uint8_t *marks; /* see targets.c */

@@ -46,6 +46,12 @@ static void count_jump(uint8_t *count)
 		++*count;
 }
 
+/* The commonest opcodes with a memory operand, and the ModRM byte of one that is beside rip. */
+static bool is_beside_rip(uint8_t opcode, uint8_t modrm)
+{
+	return (opcode >> 4 == 8 || (opcode & 0xfc) == 0x38) && (modrm & 0xc7) == 0x05;
+}
+
 static void scan_section(const struct extents *extents, const struct range *section,
 			 struct target_tables *tables)
 {
@@ -62,7 +68,8 @@ static void scan_section(const struct extents *extents, const struct range *sect
 		const uint64_t address = section->start + at;
 		const uint64_t target = address + 1 + sizeof(field) + (uint64_t)(int64_t)field;
 
-		if (!image->is_movable)
+		/* A distance to the data may look like an address of code. */
+		if (!image->is_movable && !is_beside_rip(before, last))
 			mark(extents, (uint32_t)field);
 		if (before == 0x8d && (last & 0xc7) == 0x05) { /* lea */
 			mark(extents, target);
@@ -212,8 +219,9 @@ static bool list_steps(struct body *body)
 {
 	struct code_body *code = &body->code;
 	struct image *image = body->extents->image;
-	/* What comes before: an instruction that goes on or not, or something unknown. */
-	bool is_unknown = true, goes_on = false;
+	/* What comes before: an instruction that goes on or not, or something unknown. Nothing
+	 * runs into either part of a function that a compiler has split. */
+	bool is_unknown = !body->extent->partner, goes_on = false;
 
 	code->steps.len = 0;
 	for (uint64_t address = code->start; address < code->end;) {
