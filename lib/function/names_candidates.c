@@ -5,6 +5,7 @@
 #include "symbol/demangle.h"
 #include "symbol/lines.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 enum {
@@ -98,16 +99,23 @@ static bool is_copy(const struct name_candidate *candidate)
 	return !text_equal(candidate->spelling.bare, candidate->spelling.stem);
 }
 
+/* C++ marks a static function with an L before its name. */
+static bool may_be_static(const char *symbol)
+{
+	for (const char *at = symbol; (at = strchr(at, 'L')); at++) {
+		if (isdigit((unsigned char)at[1]))
+			return true;
+	}
+	return !text_after(symbol, "_Z") || strstr(symbol, "_GLOBAL__N");
+}
+
 /* By its symbol alone: the file that tells it from its namesakes, or "" for a global function. */
 static const char *unit_of(const struct name_candidate *one, const struct name_candidate *first,
 			   const struct name_candidate *end)
 {
-	const char *stem = one->spelling.stem;
 	bool has_global = false;
 
-	if (demangle_is_rust(stem) ||
-	    (text_after(stem, "_Z") && !text_after(stem, "_ZL") && !strstr(stem, "_GLOBAL__N") &&
-	     (is_copy(one) || !one->symbol.is_local)))
+	if (!may_be_static(one->spelling.stem))
 		return "";
 	/* A global function's copies are local. */
 	for (const struct name_candidate *other = first; other < end && is_copy(one); other++) {
@@ -132,10 +140,12 @@ static void part_namesakes(struct name_candidate *first, const struct name_candi
 	differ = false;
 	for (const struct name_candidate *one = first; one < end; one++) {
 		const struct source_frame frame = frame_at(lazy, one->symbol.address);
+		/* Where code was folded or renamed, DWARF tells of another function. */
+		const bool is_known = frame.function &&
+				      strstr(one->spelling.stem, frame.function) &&
+				      (frame.is_global || frame.home);
 
-		vec_push(&homes, frame.is_global ? xstrdup("")
-				 : frame.home    ? lines_home(&frame)
-						 : xstrdup(unit_of(one, first, end)));
+		vec_push(&homes, is_known ? lines_home(&frame) : xstrdup(unit_of(one, first, end)));
 		differ |= !text_equal(homes.at[homes.len - 1], homes.at[0]);
 	}
 	for (size_t i = 0; differ && i < homes.len; i++) {
