@@ -9,6 +9,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+	MOST_NAMED = 6 /* functions in one warning */
+};
+
 /* What the sink has had of one of a thread's records. */
 struct thread_record {
 	uint64_t calls, pairs, time, overhead;
@@ -174,10 +178,7 @@ static void observe_calls(const struct agent_observer *observer, const struct re
 	scoped(distribution_free) struct distribution durations =
 		region_durations_since(&total->durations, &given->durations);
 
-	if (total->function >= 0) {
-		seen.durations = &durations;
-		function_names_called(observer->context->functions, (uint32_t)total->function);
-	}
+	seen.durations = total->function >= 0 ? &durations : NULL;
 	observe_quantity(observer, seen, QUANTITY_CALLS,
 			 reading_exact(gain(&given->calls, total->calls), 1));
 }
@@ -187,6 +188,9 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 {
 	uint64_t more[REGION_WORDS] = {0};
 
+	/* It has a record from its first entry on, whether or not that call has ended. */
+	if (total->function >= 0)
+		function_names_called(observer->context->functions, (uint32_t)total->function);
 	find_stops(observer, total);
 	gain_words(config_of(observer)->words, given->words, total->words, more);
 
@@ -334,26 +338,46 @@ static bool is_estimated(const struct agent_observer *observer,
 	       time.certain < time.all;
 }
 
+static void warn_of_some(const struct agent_observer *observer, const char *kind, const char *names,
+			 size_t more, const char *what)
+{
+	scoped(freep) char *others = more ? xasprintf(" (and %zu more)", more) : NULL;
+
+	count_log_warn(observer->context->log, "%s '%s'%s: %s", kind, names, others ?: "", what);
+}
+
 static void warn_of_regions(const struct agent_observer *observer,
 			    bool (*applies)(const struct agent_observer *observer,
 					    const struct observed_region *observed),
 			    const char *what)
 {
-	const struct observed_region *first = NULL;
+	const struct region *first = NULL;
+	scoped(intern_free) struct intern functions = {0};
+	scoped(strings_free) struct strings names = {0};
 	size_t count = 0;
 
 	vec_each(each, &observer->regions) {
-		if (each->region && applies(observer, each) && !count++)
-			first = each;
+		if (!each->region || !applies(observer, each))
+			continue;
+		if (!each->is_marked)
+			intern_add_text(&functions, each->region->name);
+		else if (!count++)
+			first = each->region;
 	}
-	if (!first)
-		return;
+	vec_each(name, &functions.keys)
+		strings_add(&names, "%s", (const char *)name->bytes);
+	/* So that each run gives the same warning. */
+	strings_sort(&names);
+	while (names.len > MOST_NAMED)
+		free(names.at[--names.len]);
 
-	scoped(freep) char *path = region_path(first->region);
-	scoped(freep) char *more = count > 1 ? xasprintf(" (and %zu more)", count - 1) : NULL;
+	scoped(freep) char *list = strings_join(&names, "', '");
+	scoped(freep) char *path = first ? region_path(first) : NULL;
 
-	count_log_warn(observer->context->log, "%s '%s'%s: %s",
-		       first->is_marked ? "region" : "function", path, more ?: "", what);
+	if (names.len)
+		warn_of_some(observer, "function", list, functions.keys.len - names.len, what);
+	if (first)
+		warn_of_some(observer, "region", path, count - 1, what);
 }
 
 static void observe_missing(struct agent_observer *observer, uint64_t missed)

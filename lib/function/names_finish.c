@@ -33,14 +33,28 @@ static struct module *open_again(const struct module *closed)
 	return module_reopen(module) ? take(module) : NULL;
 }
 
+/* A slip spoils few letters of a long name, so a symbol with no three of them in a row is far. */
+static bool may_be_near(const char *symbol, const char *own)
+{
+	const size_t len = strlen(own), size = 3;
+
+	for (size_t at = 0; at + size <= len; at += size) {
+		if (strcasestr(symbol, (char[]){own[at], own[at + 1], own[at + 2], '\0'}))
+			return true;
+	}
+	return len < 2 * size || !text_after(symbol, "_Z") || text_after(own, "operator");
+}
+
 static void offer_symbols(struct nearest *nearest, const struct name_pattern *pattern,
 			  struct module *module)
 {
 	scoped(code_symbols_free) struct code_symbols symbols = code_symbols_read(module);
+	const char *own = name_own(pattern->plain);
 	const bool hides_locals = name_is_runtime(module->path) && !pattern->module;
 
 	vec_each(symbol, &symbols) {
-		if (symbol->is_label || (symbol->is_local && hides_locals))
+		if (symbol->is_label || (symbol->is_local && hides_locals) ||
+		    !may_be_near(symbol->name, own))
 			continue;
 
 		scoped(name_spelling_free) struct name_spelling spelling =

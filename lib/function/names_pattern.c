@@ -109,6 +109,24 @@ static bool is_cold(const char *name)
 	return cold && strchr(".]", cold[strlen(".cold")]);
 }
 
+/* Rust's <Type>::method and <Type as Trait>::method are both Type::method. */
+static char *plain_of(const char *name)
+{
+	const char *rest = *name == '<' ? shorten_skip(name) : name;
+
+	if (rest - name < 2 || !text_after(rest, "::"))
+		return shorten_plain(name);
+
+	const char *end = name + 1;
+
+	while (end < rest - 1 && !text_after(end, " as "))
+		end = shorten_skip(end);
+
+	scoped(freep) char *joined = xasprintf("%.*s%s", (int)(end - name - 1), name + 1, rest);
+
+	return shorten_plain(joined);
+}
+
 static struct error *parse(struct name_pattern *pattern)
 {
 	const char *colon = name_pattern_colon(pattern->typed);
@@ -128,7 +146,7 @@ static struct error *parse(struct name_pattern *pattern)
 		    !text_after(at, "<>") && !pattern->details)
 			pattern->details = without_spaces(pattern->name);
 	}
-	pattern->plain = (pattern->is_glob ? glob_of : shorten_plain)(pattern->name);
+	pattern->plain = (pattern->is_glob ? glob_of : plain_of)(pattern->name);
 	pattern->needle = needle_of(pattern->name);
 	if (is_cold(pattern->name))
 		return error_hint(error_new(ERROR_INPUT,
@@ -278,7 +296,7 @@ struct name_spelling name_spelling_of(const char *symbol)
 	spelling.full = demangle(spelling.stem);
 	/* The body of an OpenMP block is no copy of the function that it was written in. */
 	spelling.plain = strstr(spelling.stem, "._omp_fn.") ? xstrdup(spelling.full)
-							    : shorten_plain(spelling.full);
+							    : plain_of(spelling.full);
 	return spelling;
 }
 
@@ -343,6 +361,8 @@ static enum name_fit fit_name(const struct name_pattern *pattern,
 		if (text_equal(at, pattern->plain))
 			fit = at == spelling->plain ? FIT_WHOLE : FIT_PART;
 	}
+	if (fit && text_equal(spelling->full, pattern->name) && *pattern->name == '<')
+		return FIT_SPELT;
 	if (!fit || !pattern->details)
 		return fit;
 
