@@ -69,9 +69,15 @@ static void note_operands(struct exploration *work, uint64_t address,
 	else if (instruction->relative_at ? instruction->takes_address
 					  : operand && !work->image->is_movable)
 		vec_push(&body->mentioned, operand);
-	if (!work->image->is_movable && instruction->immediate >= work->image->module->low &&
-	    instruction->immediate < work->image->module->high)
-		vec_push(&body->mentioned, instruction->immediate);
+
+	/* Where addresses are fixed, one may also be a number, or be added to a register by lea. */
+	const uint64_t number = instruction->takes_address && instruction->count
+					? (uint32_t)instruction->effects[0].offset
+					: instruction->immediate;
+
+	if (!work->image->is_movable && number >= work->image->module->low &&
+	    number < work->image->module->high)
+		vec_push(&body->mentioned, number);
 }
 
 static bool writes_return_address(const struct image *image, const struct decoded *instruction)
@@ -82,16 +88,57 @@ static bool writes_return_address(const struct image *image, const struct decode
 	       effect->base == image->arch->sp && (!effect->offset || instruction->count > 1);
 }
 
+/* A compiler lets a path that cannot be taken run into anything, and still with its frame. */
+static void run_on(struct exploration *work, uint64_t last)
+{
+	struct body *body = work->body;
+	uint64_t address = body->extent->end;
+
+	body->runs_on = true;
+	while (!extents_find(body->extents, address) &&
+	       address - body->extent->end < LONGEST_PADDING) {
+		const struct decoded instruction = image_instruction(work->image, address);
+
+		if (instruction.flow == FLOW_STOP)
+			return;
+		if (!instruction.is_padding)
+			break;
+		address += instruction.length;
+	}
+	if (!image_has_frame(work->image, last) || image_has_frame(work->image, address))
+		vec_push(&body->exits, {last, address, EXIT_ONWARD});
+}
+
+/* To work round a fault of the Cortex-A53, the linker moves an instruction away, and jumps back. */
+static uint64_t pass_veneer(const struct exploration *work, uint64_t target)
+{
+	const uint64_t second = target + work->image->arch->alignment;
+
+	if (work->image->arch != &unwind_arm64 || extents_find(work->body->extents, target) ||
+	    image_instruction(work->image, target).flow != FLOW_NEXT)
+		return target;
+
+	const struct decoded jump = image_instruction(work->image, second);
+	const uint64_t back = binary_target(&jump, second);
+
+	return jump.flow == FLOW_JUMP && extent_holds(work->body->extent, back) ? back : target;
+}
+
 static void note_flow(struct exploration *work, uint64_t address, const struct decoded *instruction)
 {
-	const uint64_t target = binary_target(instruction, address);
+	const uint64_t named = binary_target(instruction, address);
+	const uint64_t target = instruction->flow == FLOW_JUMP ? pass_veneer(work, named) : named;
 	struct body *body = work->body;
 	const bool is_inside = extent_holds(body->extent, target);
 
 	switch (instruction->flow) {
 	case FLOW_BRANCH:
 	case FLOW_JUMP:
-		vec_push(is_inside ? &body->branches : &body->exits, {address, target, EXIT_JUMP});
+		if (target == body->extent->end && !extents_find(body->extents, target))
+			run_on(work, address);
+		else
+			vec_push(is_inside ? &body->branches : &body->exits,
+				 {address, target, EXIT_JUMP});
 		break;
 	case FLOW_CALL:
 		vec_push(&body->callees, target);
@@ -111,25 +158,6 @@ static void note_flow(struct exploration *work, uint64_t address, const struct d
 	}
 	if (is_inside)
 		add_root(work, target);
-}
-
-static void run_on(struct exploration *work)
-{
-	struct body *body = work->body;
-	uint64_t address = body->extent->end;
-
-	while (!extents_find(body->extents, address) &&
-	       address - body->extent->end < LONGEST_PADDING) {
-		const struct decoded instruction = image_instruction(work->image, address);
-
-		/* A compiler lets a path that cannot be taken run into anything. */
-		if (instruction.flow == FLOW_STOP)
-			return;
-		if (!instruction.is_padding)
-			break;
-		address += instruction.length;
-	}
-	vec_push(&body->exits, {body->extent->end, address, EXIT_ONWARD});
 }
 
 /* A call may never return, so what comes after one need not be code. */
@@ -164,7 +192,7 @@ static void decode_from(struct exploration *work, uint64_t address)
 		address += instruction.length;
 	}
 	if (!follows_call)
-		run_on(work);
+		run_on(work, body->extent->end - 1);
 }
 
 static void decode_roots(struct exploration *work)

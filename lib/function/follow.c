@@ -186,8 +186,11 @@ static bool is_tail_call(const struct body *body, struct body_exit exit)
 	if (exit.kind == EXIT_JUMP && extent_holds(partner, exit.target) &&
 	    (extent->is_cold || partner->is_cold || exit.target != partner->start))
 		return false;
-	return exit.kind == EXIT_SLOT || !image->is_x86 ||
-	       !extents_find(body->extents, exit.target) || !image_has_frame(image, exit.address);
+
+	const struct range *section = ranges_find(&image->code, exit.target);
+
+	return !image->is_x86 || !section || section->value ||
+	       !image_has_frame(image, exit.address);
 }
 
 /* If there is too much to follow, it is the function's own jump that gives up, not a shared one. */
@@ -270,7 +273,7 @@ const char *follow_function(struct follower *follower, size_t module, uint64_t f
 	body_reach(extents, home, function);
 
 	struct body *body = body_reach(extents, home, walk.entry);
-	const char *failure = body->flaw ?: check_entry(extents->image, function, walk.entry);
+	const char *failure = check_entry(extents->image, function, walk.entry) ?: body->flaw;
 
 	if (!failure && !(body_byte(body, walk.entry) & BYTE_LENGTH))
 		failure = "it does not start with an instruction";

@@ -170,6 +170,11 @@ uint64_t image_offset_target(struct image *image, uint64_t entry, uint64_t base)
 	return base + (uint64_t)(int64_t)offset;
 }
 
+uint64_t image_first_entry(struct image *image, uint64_t table)
+{
+	return image_offset_target(image, table, table) == table ? table + sizeof(int32_t) : table;
+}
+
 struct decoded image_instruction(struct image *image, uint64_t address)
 {
 	const uint8_t *bytes = address % image->arch->alignment ? NULL : load(image, address, 1);

@@ -64,6 +64,8 @@ const uint8_t *image_bytes(struct image *image, uint64_t address, uint64_t size)
 
 /* The target of an entry in a table of 32-bit distances from `base`, or 0. */
 uint64_t image_offset_target(struct image *image, uint64_t entry, uint64_t base);
+/* Assembly, such as GMP's, may leave the first entry 0 if it has no such case. */
+uint64_t image_first_entry(struct image *image, uint64_t table);
 
 /* It is invalid if the file does not have it, and its length is never 0. */
 struct decoded image_instruction(struct image *image, uint64_t address);

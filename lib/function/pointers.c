@@ -64,7 +64,7 @@ static struct pointer_origin trace(const struct pointer_run *run)
 		source = &run->instructions[at];
 		slot = effect->kind == EFFECT_SET && !effect->offset ? effect->base + 1U : 0;
 	}
-	if (source->is_sum)
+	if (source->is_sum || (source->takes_address && effect && effect->offset))
 		return (struct pointer_origin){ORIGIN_SUM, 0};
 	if (source->is_indexed)
 		return (struct pointer_origin){ORIGIN_ELEMENT, operand_of(run, at)};
@@ -155,6 +155,7 @@ uint64_t pointers_table_size(const struct body *body, uint64_t address)
 /* The addresses that a function's parts work with, by what is there. Each is listed once. */
 struct pointer_survey {
 	struct addresses tables, labels, others;
+	uint64_t start; /* if it takes its own address, which is a label only as part of a sum */
 };
 
 static void survey_free(struct pointer_survey *survey)
@@ -185,12 +186,14 @@ static struct pointer_survey survey_of(const struct body *body)
 
 		if (each > all.at && each[-1] == *each)
 			continue;
-		if (count_entries(body, *each, *each))
+		if (count_entries(body, image_first_entry(body->extents->image, *each), *each))
 			vec_push(&survey.tables, *each);
 		else if (!extent_holds(home, *each))
 			vec_push(&survey.others, *each);
 		else if (*each != home->start || home->is_cold)
 			vec_push(&survey.labels, *each);
+		else
+			survey.start = *each;
 	}
 	vec_free(&all);
 	return survey;
@@ -238,7 +241,7 @@ static bool is_switch(const struct body *body, uint64_t address, struct pointer_
 	struct image *image = body->extents->image;
 
 	if (origin.kind == ORIGIN_SUM &&
-	    (!image->is_x86 || survey->tables.len || survey->labels.len))
+	    (!image->is_x86 || survey->tables.len || survey->labels.len || survey->start))
 		return true;
 	if (origin.kind == ORIGIN_ELEMENT && has_stored_labels(body) &&
 	    !holds_functions(body, origin.address))
@@ -293,9 +296,11 @@ bool pointers_reach_partner(struct body *body)
 	scoped(survey_free) struct pointer_survey survey = survey_of(body);
 
 	vec_each(table, &survey.tables) {
-		for (size_t i = count_entries(body, *table, *table); i--;) {
+		const uint64_t first = image_first_entry(body->extents->image, *table);
+
+		for (size_t i = count_entries(body, first, *table); i--;) {
 			if (extent_holds(partner, image_offset_target(body->extents->image,
-								      *table + i * ENTRY, *table)))
+								      first + i * ENTRY, *table)))
 				return true;
 		}
 	}
@@ -335,13 +340,14 @@ bool pointers_add_labels(const struct body *body, struct addresses *labels)
 
 	scoped(survey_free) struct pointer_survey survey = survey_of(body);
 
+	if (sums && survey.start)
+		vec_push(&survey.labels, survey.start);
 	for (size_t i = 0; survey.labels.len <= MOST_BASES && i < survey.labels.len; i++) {
 		vec_each(table, &survey.others)
 			has_distances |= add_distances(body, *table, survey.labels.at[i], labels);
 	}
 	if (has_distances)
 		return true;
-	if (!survey.labels.len)
-		return !sums || survey.tables.len;
-	return sums + (has_stored_labels(body) ? 0 : riddles) <= survey.tables.len;
+	return sums + (survey.labels.len && !has_stored_labels(body) ? riddles : 0) <=
+	       survey.tables.len;
 }

@@ -175,40 +175,37 @@ static const struct function_symbol *find_sharer(struct follower *follower, size
 	return NULL;
 }
 
-/* Gives why it is not counted, or NULL. The caller frees that. */
-static char *add_function(struct site_finder *finder, size_t module,
-			  const struct function_symbol *symbol)
+/* Gives why it is not counted, or NULL. */
+static const char *add_function(struct site_finder *finder, size_t module,
+				const struct function_symbol *symbol)
 {
 	struct follower *follower = &finder->follower;
 	struct followed_file *file = follower->files.at[module];
 	const char *refusal = follower->modules->at[module].refusal ?: file->image.flaw;
 	union site_code code = {0};
-	uint64_t address = symbol->address;
 
 	if (!refusal && finder->is_for_agent)
-		refusal = agent_refusal(file, address);
+		refusal = agent_refusal(file, symbol->address);
 	if (refusal)
-		return xstrdup(refusal);
+		return refusal;
 	code.function = symbol->function % FUNCTIONS_MAX;
-	code.serves_agent = file->is_libc && !is_forwarded(&file->image, address);
-	if (symbol->is_indirect) {
-		address = follow_choice(follower, module, address);
-		if (!address)
-			return NULL;
-		if (address < file->image.code_start || address >= file->image.code_end)
-			return xstrdup("it is an IFUNC, and the code that it chooses was not found "
-				       "in its file");
+	code.serves_agent = file->is_libc && !is_forwarded(&file->image, symbol->address);
+	if (!symbol->is_indirect)
+		return follow_function(follower, module, symbol->address, code);
 
-		const struct function_symbol *other =
-			find_sharer(follower, module, symbol, address);
+	const uint64_t chosen = follow_choice(follower, module, symbol->address);
 
-		if (other) {
-			function_names_share(finder->names, symbol->function, other->function);
-			return NULL;
-		}
-	}
-	refusal = follow_function(follower, module, address, code);
-	return refusal ? xstrdup(refusal) : NULL;
+	if (!chosen)
+		return NULL;
+	if (chosen < file->image.code_start || chosen >= file->image.code_end)
+		return "it is an IFUNC, and the code that it chooses was not found in its file";
+
+	const struct function_symbol *other = find_sharer(follower, module, symbol, chosen);
+
+	if (!other)
+		return follow_function(follower, module, chosen, code);
+	function_names_share(finder->names, symbol->function, other->function);
+	return NULL;
 }
 
 static void add_module(struct site_finder *finder, size_t index)
@@ -222,7 +219,7 @@ static void add_module(struct site_finder *finder, size_t index)
 		file->wanted = function_names_match(finder->names, module->module);
 	file->is_matched = true;
 	vec_each(symbol, &file->wanted) {
-		scoped(freep) char *refusal = add_function(finder, index, symbol);
+		const char *refusal = add_function(finder, index, symbol);
 
 		if (refusal)
 			function_names_refuse(finder->names, symbol->function, module->module,

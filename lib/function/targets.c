@@ -73,7 +73,9 @@ static void scan_section(const struct extents *extents, const struct range *sect
 			mark(extents, (uint32_t)field);
 		if (before == 0x8d && (last & 0xc7) == 0x05) { /* lea */
 			mark(extents, target);
-			if (is_code(image, image_offset_target(image, target, target)))
+			if (is_code(image,
+				    image_offset_target(image, image_first_entry(image, target),
+							target)))
 				vec_push(tables, {target, address});
 		} else if (!is_code(image, target)) {
 			continue;
@@ -105,7 +107,8 @@ static void mark_tables(const struct extents *extents, const struct target_table
 
 		while (next < end && next->address <= table->address)
 			next++;
-		for (uint64_t entry = table->address;; entry += sizeof(int32_t)) {
+		for (uint64_t entry = image_first_entry(extents->image, table->address);;
+		     entry += sizeof(int32_t)) {
 			const uint64_t target =
 				image_offset_target(extents->image, entry, table->address);
 
@@ -297,7 +300,7 @@ const struct code_body *targets_describe(struct body *body)
 	if (body->has_steps && !body->extent->partner)
 		return code;
 	body->has_steps = true;
-	code->padded_end = list_steps(body) ? find_padded_end(body) : code->end;
+	code->padded_end = list_steps(body) && !body->runs_on ? find_padded_end(body) : code->end;
 	if (body->extents->image->is_x86) {
 		mark_steps(body);
 		return code;

@@ -124,6 +124,9 @@ int main(int argc, char **argv)
 		if (with_steps)
 			print_steps(module);
 	}
+	/* Nothing has run, which is not worth a warning. */
+	for (uint32_t i = 0; i < function_names_regions(names)->len; i++)
+		function_names_called(names, i);
 	error = function_names_finish(names, &warnings);
 	vec_each(warning, &warnings)
 		printf("warning: %s\n", *warning);
