@@ -336,6 +336,7 @@ void body_free(struct body *body)
 	vec_free(&body->callees);
 	vec_free(&body->mentioned);
 	vec_free(&body->read);
+	vec_free(&body->sums);
 	free(body->bytes);
 	free(body);
 }

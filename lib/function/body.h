@@ -53,8 +53,8 @@ struct body {
 	bool is_swept, has_cases_elsewhere;
 	bool loads_stack; /* it sets the stack pointer to something that may be no frame of its own
 			   */
-	/* Of its jumps through pointers, how many go to a sum, and how many to who knows what. */
-	size_t sums, riddles;
+	struct addresses sums; /* for each jump to a sum, the base of that, or 0 */
+	size_t untraced;       /* how many jump through a pointer of unknown origin */
 
 	/* For follow.c. */
 	uint64_t walk;

@@ -52,7 +52,7 @@ static void divide(struct extents *extents, const struct image_symbols *symbols)
 static void add_symbol(struct extents *extents, const struct image_symbol *symbol)
 {
 	struct extent *extent = extents_find(extents, symbol->address);
-	const bool is_cold = strstr(symbol->name, ".cold");
+	const bool is_cold = strstr(strchrnul(symbol->name, '.'), ".cold");
 
 	if (!is_cold)
 		vec_push(&extents->named, symbol->address);
@@ -82,6 +82,7 @@ static void find_partner(struct extents *extents, const struct frame_entry *entr
 	if (!cold->is_cold && (cold == hot + 1 || hot->partner || !extents->image->is_x86))
 		return;
 	cold->partner = hot;
+	cold->is_second = true;
 	hot->partner = cold;
 }
 

@@ -13,6 +13,7 @@ struct extent {
 	 */
 	struct extent *partner;
 	bool is_cold;
+	bool is_second; /* of the two, and so the one that may be cold */
 	bool is_named;
 	bool has_labels; /* a table in the data holds addresses inside it */
 	uint8_t local_entry;

@@ -61,7 +61,13 @@ void landings_add(struct follower *follower, size_t module)
 			add_exits(follower, module, body);
 	}
 	vec_each(address, &file->jumpers) {
-		if ((body = body_at(file, *address)))
+		if (!(body = body_at(file, *address)))
+			continue;
+		add_jumper(follower, module, body);
+		/* On x86 a cancelled thread uses a twin, which comes next and is not exported. */
+		if (file->is_libc && file->image.is_x86 &&
+		    body->extent + 1 < file->extents.at + file->extents.len &&
+		    (body = body_at(file, body->extent[1].start)))
 			add_jumper(follower, module, body);
 	}
 }

@@ -24,7 +24,7 @@ struct pointer_origin {
 		ORIGIN_SUM,
 		ORIGIN_ELEMENT,
 	} kind;
-	uint64_t address; /* of the slot; or of the array, if that is known */
+	uint64_t address; /* of the slot; or of the base or the array, if that is known */
 };
 
 /* Moves *at back to the instruction that last set the register. */
@@ -49,6 +49,16 @@ static uint64_t operand_of(const struct pointer_run *run, size_t at)
 	return instruction_operand(&run->instructions[at], run->addresses[at]);
 }
 
+/* The address that was taken last before that instruction, or 0. */
+static uint64_t find_base(const struct pointer_run *run, size_t at)
+{
+	while (at-- > run->first) {
+		if (run->instructions[at].takes_address && run->instructions[at].relative_at)
+			return operand_of(run, at);
+	}
+	return 0;
+}
+
 static struct pointer_origin trace(const struct pointer_run *run)
 {
 	size_t at = LONGEST_RUN - 1;
@@ -65,7 +75,7 @@ static struct pointer_origin trace(const struct pointer_run *run)
 		slot = effect->kind == EFFECT_SET && !effect->offset ? effect->base + 1U : 0;
 	}
 	if (source->is_sum || (source->takes_address && effect && effect->offset))
-		return (struct pointer_origin){ORIGIN_SUM, 0};
+		return (struct pointer_origin){ORIGIN_SUM, find_base(run, at)};
 	if (source->is_indexed)
 		return (struct pointer_origin){ORIGIN_ELEMENT, operand_of(run, at)};
 	if (source->is_relative && !source->takes_address && at >= run->joined)
@@ -254,6 +264,16 @@ static bool is_switch(const struct body *body, uint64_t address, struct pointer_
 	       (image_has_frame(image, address) && (image->is_x86 || has_stored_labels(body)));
 }
 
+/* clang may repeat a switch's jump, with the same table. */
+static void add_sum(struct body *body, uint64_t base)
+{
+	vec_each(each, &body->sums) {
+		if (base && *each == base)
+			return;
+	}
+	vec_push(&body->sums, base);
+}
+
 bool pointers_judge(struct body *body, const struct addresses *jumps)
 {
 	struct image *image = body->extents->image;
@@ -275,8 +295,9 @@ bool pointers_judge(struct body *body, const struct addresses *jumps)
 		const bool stays = is_switch(body, *jump, origin, &survey);
 
 		vec_push(&body->exits, {*jump, 0, stays ? EXIT_SWITCH : EXIT_POINTER});
-		body->sums += origin.kind == ORIGIN_SUM;
-		body->riddles += origin.kind == ORIGIN_UNKNOWN;
+		if (origin.kind == ORIGIN_SUM)
+			add_sum(body, origin.address);
+		body->untraced += origin.kind == ORIGIN_UNKNOWN;
 		may_stay = may_stay || stays || survey.tables.len || survey.labels.len ||
 			   has_stored_labels(body) || image_has_frame(image, *jump);
 	}
@@ -331,11 +352,11 @@ static bool add_distances(const struct body *body, uint64_t table, uint64_t base
 bool pointers_add_labels(const struct body *body, struct addresses *labels)
 {
 	const struct body *other = body->extent->partner ? body->extent->partner->body : NULL;
-	const size_t sums = body->sums + (other ? other->sums : 0);
-	const size_t riddles = body->riddles + (other ? other->riddles : 0);
+	const size_t sums = body->sums.len + (other ? other->sums.len : 0);
+	const size_t untraced = body->untraced + (other ? other->untraced : 0);
 	bool has_distances = false;
 
-	if (!sums && !riddles)
+	if (!sums && !untraced)
 		return true;
 
 	scoped(survey_free) struct pointer_survey survey = survey_of(body);
@@ -348,6 +369,6 @@ bool pointers_add_labels(const struct body *body, struct addresses *labels)
 	}
 	if (has_distances)
 		return true;
-	return sums + (survey.labels.len && !has_stored_labels(body) ? riddles : 0) <=
+	return sums + (survey.labels.len && !has_stored_labels(body) ? untraced : 0) <=
 	       survey.tables.len;
 }

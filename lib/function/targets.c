@@ -16,6 +16,15 @@ enum {
 	LONGEST_PADDING = 64,
 };
 
+enum {
+	CALL = 0xe8,
+	JMP = 0xe9,
+	TWO_BYTES = 0x0f,
+	JCC = 0x80, /* after that, plus the condition */
+	LEA = 0x8d,
+	FROM_RIP = 0x05, /* after that, plus eight times the register */
+};
+
 struct target_table {
 	uint64_t address, user;
 };
@@ -46,45 +55,89 @@ static void count_jump(uint8_t *count)
 		++*count;
 }
 
+/* The bytes at that address may be the last two of an opcode, and then a distance of 32 bits. */
+static void scan_opcode(const struct extents *extents, const uint8_t *bytes, uint64_t address,
+			struct target_tables *tables)
+{
+	struct image *image = extents->image;
+	int32_t distance;
+
+	memcpy(&distance, bytes + 2, sizeof(distance));
+
+	const uint64_t target = address + 2 + sizeof(distance) + (uint64_t)(int64_t)distance;
+
+	if (bytes[1] != JMP && (bytes[1] & 0xf0) != JCC)
+		mark(extents, target);
+	else if (is_code(image, target))
+		count_jump(mark_at(extents, target));
+	if (bytes[0] == LEA &&
+	    is_code(image, image_offset_target(image, image_first_entry(image, target), target)))
+		vec_push(tables, {target, address});
+}
+
+/* Looks at 16 places at once, since few bytes are such opcodes. */
+static void scan_opcodes(const struct extents *extents, const uint8_t *bytes,
+			 const struct range *section, struct target_tables *tables)
+{
+	uint8_t __attribute__((vector_size(16))) first, second;
+	uint64_t halves[2];
+
+	for (uint64_t at = 0; at < section->end - section->start; at += sizeof(first)) {
+		memcpy(&first, bytes + at, sizeof(first));
+		memcpy(&second, bytes + at + 1, sizeof(second));
+
+		const __auto_type found = (second == CALL) | (second == JMP) |
+					  ((first == TWO_BYTES) & ((second & 0xf0) == JCC)) |
+					  ((first == LEA) & ((second & 0xc7) == FROM_RIP)) |
+					  ((first == 0xc7) & (second == 0xf8)); /* xbegin */
+
+		memcpy(halves, &found, sizeof(halves));
+		for (size_t half = 0; half < ARRAY_LEN(halves); half++) {
+			for (uint64_t bits = halves[half] & 0x0101010101010101; bits;
+			     bits &= bits - 1) {
+				const uint64_t place =
+					at + 8 * half + (size_t)__builtin_ctzll(bits) / 8;
+
+				scan_opcode(extents, bytes + place, section->start + place, tables);
+			}
+		}
+	}
+}
+
 /* The commonest opcodes with a memory operand, and the ModRM byte of one that is beside rip. */
 static bool is_beside_rip(uint8_t opcode, uint8_t modrm)
 {
-	return (opcode >> 4 == 8 || (opcode & 0xfc) == 0x38) && (modrm & 0xc7) == 0x05;
+	return (opcode >> 4 == 8 || (opcode & 0xfc) == 0x38) && (modrm & 0xc7) == FROM_RIP;
+}
+
+/* Where addresses are fixed, any four bytes may be one, unless they are a distance to the data. */
+static void scan_numbers(const struct extents *extents, const uint8_t *bytes, uint64_t size)
+{
+	const uint64_t start = extents->image->code_start, span = extents->image->code_end - start;
+	uint32_t number;
+
+	for (uint64_t at = 0; at < size; at++) {
+		memcpy(&number, bytes + at, sizeof(number));
+		if (number - start <= span &&
+		    (at < 2 || !is_beside_rip(bytes[at - 2], bytes[at - 1])))
+			mark(extents, number);
+	}
 }
 
 static void scan_section(const struct extents *extents, const struct range *section,
 			 struct target_tables *tables)
 {
-	struct image *image = extents->image;
 	const uint64_t size = section->end - section->start;
-	const uint8_t *bytes = image_bytes(image, section->start, size);
-	int32_t field;
+	const uint8_t *bytes = image_bytes(extents->image, section->start, size);
 
-	/* `at` is the byte before a field of 32 bits. */
-	for (uint64_t at = 0; bytes && at + sizeof(field) < size; at++) {
-		memcpy(&field, bytes + at + 1, sizeof(field));
-
-		const uint8_t last = bytes[at], before = at ? bytes[at - 1] : 0;
-		const uint64_t address = section->start + at;
-		const uint64_t target = address + 1 + sizeof(field) + (uint64_t)(int64_t)field;
-
-		/* A distance to the data may look like an address of code. */
-		if (!image->is_movable && !is_beside_rip(before, last))
-			mark(extents, (uint32_t)field);
-		if (before == 0x8d && (last & 0xc7) == 0x05) { /* lea */
-			mark(extents, target);
-			if (is_code(image,
-				    image_offset_target(image, image_first_entry(image, target),
-							target)))
-				vec_push(tables, {target, address});
-		} else if (!is_code(image, target)) {
-			continue;
-		} else if (last == 0xe9 || (before == 0x0f && (last & 0xf0) == 0x80)) {
-			count_jump(mark_at(extents, target));
-		} else if (last == 0xe8 || (before == 0xc7 && last == 0xf8)) { /* call, xbegin */
-			mark(extents, target);
-		}
-	}
+	if (!bytes)
+		return;
+	if (*bytes == CALL || *bytes == JMP) /* with no byte before it */
+		mark(extents,
+		     image_offset_target(extents->image, section->start + 1, section->start + 5));
+	scan_opcodes(extents, bytes, section, tables);
+	if (!extents->image->is_movable)
+		scan_numbers(extents, bytes, size);
 }
 
 static int compare_tables(const void *left, const void *right)
@@ -222,9 +275,11 @@ static bool list_steps(struct body *body)
 {
 	struct code_body *code = &body->code;
 	struct image *image = body->extents->image;
-	/* What comes before: an instruction that goes on or not, or something unknown. Nothing
-	 * runs into either part of a function that a compiler has split. */
-	bool is_unknown = !body->extent->partner, goes_on = false;
+	/*
+	 * What comes before: an instruction that goes on or not, or something unknown. Nothing runs
+	 * into a cold part.
+	 */
+	bool is_unknown = !body->extent->is_second, goes_on = false;
 
 	code->steps.len = 0;
 	for (uint64_t address = code->start; address < code->end;) {
@@ -272,6 +327,7 @@ static void mark_steps(struct body *body)
 	if (!body->extents->marks)
 		mark_module(body->extents);
 	mark_all(body->extents, &labels);
+	mark_all(body->extents, &body->mentioned);
 	vec_free(&labels);
 
 	scoped(freep) uint8_t *marks = xmemdup(mark_at(body->extents, code->start), size);
