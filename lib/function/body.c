@@ -182,8 +182,10 @@ static void decode_from(struct exploration *work, uint64_t address)
 		body->has_steps = false;
 		note_operands(work, address, &instruction);
 		note_flow(work, address, &instruction);
-		if (is_disguised && instruction.flow == FLOW_RETURN)
+		if (is_disguised && instruction.flow == FLOW_RETURN) {
 			body->flaw = disguised;
+			body->jumps_by_return = true;
+		}
 		if (!(body_byte(body, address) & BYTE_GOES_ON))
 			return;
 		is_disguised = writes_return_address(work->image, &instruction);

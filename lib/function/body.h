@@ -49,7 +49,8 @@ struct body {
 	struct addresses callees;
 	struct addresses mentioned; /* on x86, the addresses that its instructions work with */
 	struct addresses read;      /* and those inside it that they read */
-	bool runs_on;               /* past its end */
+	bool jumps_by_return;
+	bool runs_on; /* past its end */
 	bool is_swept, has_cases_elsewhere;
 	bool loads_stack; /* it sets the stack pointer to something that may be no frame of its own
 			   */

@@ -193,6 +193,13 @@ static bool is_tail_call(const struct body *body, struct body_exit exit)
 	       !image_has_frame(image, exit.address);
 }
 
+static bool may_be_goto(const struct body *body, struct body_exit exit)
+{
+	const struct extent *thunk = extents_find(body->extents, exit.target);
+
+	return thunk && thunk->body && thunk->body->jumps_by_return && pointers_have_labels(body);
+}
+
 /* If there is too much to follow, it is the function's own jump that gives up, not a shared one. */
 static const char *follow_tail_call(struct follow_walk *walk, size_t module, struct body *body,
 				    struct body_exit exit)
@@ -206,7 +213,7 @@ static const char *follow_tail_call(struct follow_walk *walk, size_t module, str
 	const char *failure = follow_jump(walk, module, body, exit);
 
 	walk->tail_calls--;
-	if (!failure || (failure == too_far && walk->tail_calls))
+	if (!failure || (failure == too_far && walk->tail_calls) || may_be_goto(body, exit))
 		return failure;
 	walk->follower->findings.len = findings;
 	walk->bodies = bodies;
@@ -248,11 +255,17 @@ static const char *follow_exit(struct follow_walk *walk, size_t module, struct b
 					: follow_jump(walk, module, body, exit);
 }
 
-static const char *check_entry(struct image *image, uint64_t function, uint64_t entry)
+static const char *check_entry(const struct body *body, uint64_t function, uint64_t entry)
 {
+	struct image *image = body->extents->image;
 	const struct cfi_rule *rule = image_rule(image, entry);
+	bool is_outermost = rule && rule->outermost;
 
-	if (function == image->entry || (rule && rule->outermost))
+	/* libdw also says that of a function that keeps its return address in an unusual register.
+	 */
+	vec_each(exit, &body->exits)
+		is_outermost &= exit->kind != EXIT_RETURN;
+	if (function == image->entry || is_outermost)
 		return "it starts a process or a thread, and has no caller to return to";
 	if ((rule && rule->signal) || image_has_frame(image, entry))
 		return "it is not entered by a call";
@@ -273,7 +286,7 @@ const char *follow_function(struct follower *follower, size_t module, uint64_t f
 	body_reach(extents, home, function);
 
 	struct body *body = body_reach(extents, home, walk.entry);
-	const char *failure = check_entry(extents->image, function, walk.entry) ?: body->flaw;
+	const char *failure = check_entry(body, function, walk.entry) ?: body->flaw;
 
 	if (!failure && !(body_byte(body, walk.entry) & BYTE_LENGTH))
 		failure = "it does not start with an instruction";

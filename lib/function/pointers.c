@@ -218,6 +218,13 @@ static bool has_stored_labels(const struct body *body)
 				      (extent->is_cold || extent->partner->is_cold));
 }
 
+bool pointers_have_labels(const struct body *body)
+{
+	scoped(survey_free) struct pointer_survey survey = survey_of(body);
+
+	return survey.tables.len || survey.labels.len || has_stored_labels(body);
+}
+
 static bool holds_functions(const struct body *body, uint64_t array)
 {
 	const uint8_t *bytes =

@@ -9,6 +9,9 @@
 /* Adds an exit for each of those jumps. Gives whether any may stay in the function. */
 bool pointers_judge(struct body *body, const struct addresses *jumps);
 
+/* Whether the function's code or data has the address of one of its labels. */
+bool pointers_have_labels(const struct body *body);
+
 /* Whether a switch of the body may have cases in its extent's partner. */
 bool pointers_reach_partner(struct body *body);
 

@@ -65,7 +65,7 @@ address_of() {
 	local each
 	assemble x86_64 x86_64
 	for each in 'garbled:cannot be decoded' 'outermost:has no caller' 'pushes:jumps by a return' \
-		'sizeless:gives its size'; do
+		'retpolined:jumps by a return' 'sizeless:gives its size'; do
 		equal "$(sites "${each%:*}" x86_64.so)" ''
 		contains "$(<listed)" "${each#*:}"
 	done
