@@ -11,7 +11,7 @@ static const char disguised[] = "it jumps by a return, as a retpoline does";
 
 struct exploration {
 	struct body *body;
-	struct image *image;
+	struct code_image *image;
 	struct addresses roots;
 	struct addresses pointer_jumps; /* they are judged once the code before them is known */
 };
@@ -80,7 +80,7 @@ static void note_operands(struct exploration *work, uint64_t address,
 		vec_push(&body->mentioned, number);
 }
 
-static bool writes_return_address(const struct image *image, const struct decoded *instruction)
+static bool writes_return_address(const struct code_image *image, const struct decoded *instruction)
 {
 	const struct instruction_effect *effect = instruction->effects;
 
@@ -275,7 +275,7 @@ static void explore(struct exploration *work, bool sweeps)
 static void add_pads(struct exploration *work)
 {
 	struct body *body = work->body;
-	const struct frame_entries *frames = &body->extents->frames;
+	const struct frame_spans *frames = &body->extents->frames;
 	struct addresses pads = {0};
 
 	for (size_t i = count_up_to(frames->at, frames->len, start, body->extent->end - 1);
@@ -290,7 +290,7 @@ static void add_pads(struct exploration *work)
 	vec_free(&pads);
 }
 
-static struct exploration begin(struct extents *extents, struct extent *extent)
+static struct exploration begin(struct extents *extents, struct code_extent *extent)
 {
 	struct exploration work = {extent->body, .image = extents->image};
 
@@ -311,7 +311,7 @@ static struct exploration begin(struct extents *extents, struct extent *extent)
 	return work;
 }
 
-struct body *body_reach(struct extents *extents, struct extent *extent, uint64_t address)
+struct body *body_reach(struct extents *extents, struct code_extent *extent, uint64_t address)
 {
 	struct exploration work = begin(extents, extent);
 
@@ -320,7 +320,7 @@ struct body *body_reach(struct extents *extents, struct extent *extent, uint64_t
 	return work.body;
 }
 
-struct body *body_sweep(struct extents *extents, struct extent *extent)
+struct body *body_sweep(struct extents *extents, struct code_extent *extent)
 {
 	struct exploration work = begin(extents, extent);
 

@@ -40,7 +40,7 @@ struct body {
 	struct code_body code; /* targets.h fills in its steps */
 	bool has_steps;
 	struct extents *extents;
-	struct extent *extent;
+	struct code_extent *extent;
 	const char *flaw; /* why its calls cannot be followed, or NULL */
 	bool is_garbled;  /* not even what was decoded can be trusted */
 	uint8_t *bytes;
@@ -64,9 +64,9 @@ struct body {
 };
 
 /* The extent's body, with all that can be reached from its start and from that address. */
-struct body *body_reach(struct extents *extents, struct extent *extent, uint64_t address);
+struct body *body_reach(struct extents *extents, struct code_extent *extent, uint64_t address);
 /* The same, with all that a switch may lead to. */
-struct body *body_sweep(struct extents *extents, struct extent *extent);
+struct body *body_sweep(struct extents *extents, struct code_extent *extent);
 void body_free(struct body *body);
 
 static inline uint8_t body_byte(const struct body *body, uint64_t address)

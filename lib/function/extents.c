@@ -21,7 +21,8 @@ static const char *flaw_of(const struct image_symbol *symbol)
 	return image_symbol_is(symbol, switching) ? "it goes on to another stack" : NULL;
 }
 
-static void add_range(const struct image *image, struct ranges *all, uint64_t start, uint64_t size)
+static void add_range(const struct code_image *image, struct ranges *all, uint64_t start,
+		      uint64_t size)
 {
 	const struct range *section = ranges_find(&image->code, start);
 
@@ -51,7 +52,7 @@ static void divide(struct extents *extents, const struct image_symbols *symbols)
 
 static void add_symbol(struct extents *extents, const struct image_symbol *symbol)
 {
-	struct extent *extent = extents_find(extents, symbol->address);
+	struct code_extent *extent = extents_find(extents, symbol->address);
 	const bool is_cold = strstr(strchrnul(symbol->name, '.'), ".cold");
 
 	if (!is_cold)
@@ -70,10 +71,10 @@ static void add_symbol(struct extents *extents, const struct image_symbol *symbo
  * The unwind entry of a cold part follows that of its function. If it has neither a name nor a
  * frame, the only other sign is that its code does not follow.
  */
-static void find_partner(struct extents *extents, const struct frame_entry *entry)
+static void find_partner(struct extents *extents, const struct frame_span *entry)
 {
-	struct extent *cold = extents_find(extents, entry->start);
-	struct extent *hot = extents_find(extents, entry->previous);
+	struct code_extent *cold = extents_find(extents, entry->start);
+	struct code_extent *hot = extents_find(extents, entry->previous);
 
 	if (!cold || !hot || cold == hot || cold->start != entry->start || hot->is_cold ||
 	    (cold->is_named && !cold->is_cold))
@@ -86,7 +87,7 @@ static void find_partner(struct extents *extents, const struct frame_entry *entr
 	hot->partner = cold;
 }
 
-void extents_read(struct extents *extents, struct image *image)
+void extents_read(struct extents *extents, struct code_image *image)
 {
 	struct image_symbols symbols = image_symbols(image);
 
@@ -108,7 +109,7 @@ void extents_free(struct extents *extents)
 	vec_free(extents);
 }
 
-struct extent *extents_find(const struct extents *extents, uint64_t address)
+struct code_extent *extents_find(const struct extents *extents, uint64_t address)
 {
 	const size_t after = count_up_to(extents->at, extents->len, start, address);
 
@@ -118,7 +119,7 @@ struct extent *extents_find(const struct extents *extents, uint64_t address)
 /* One word alone may be anything, such as a short string. Two in one function are a table. */
 static void note_pair(struct extents *extents, uint64_t label, uint64_t beside)
 {
-	struct extent *extent = extents_find(extents, label);
+	struct code_extent *extent = extents_find(extents, label);
 
 	if (!extent || label == extent->start || !extent_may_label(extent, beside))
 		return;
@@ -129,7 +130,7 @@ static void note_pair(struct extents *extents, uint64_t label, uint64_t beside)
 
 static void read_words(struct extents *extents, const struct image_segment *segment)
 {
-	struct image *image = extents->image;
+	struct code_image *image = extents->image;
 	const uint8_t *bytes = image_bytes(image, segment->start, segment->size);
 	uint64_t word, before = 0;
 
@@ -151,7 +152,7 @@ static void read_words(struct extents *extents, const struct image_segment *segm
 
 void extents_read_stored(struct extents *extents)
 {
-	struct image *image = extents->image;
+	struct code_image *image = extents->image;
 
 	if (extents->has_stored)
 		return;
@@ -164,7 +165,7 @@ void extents_read_stored(struct extents *extents)
 	}
 }
 
-static bool sets_toc(struct image *image, uint64_t address, unsigned int from)
+static bool sets_toc(struct code_image *image, uint64_t address, unsigned int from)
 {
 	const struct decoded instruction = image_instruction(image, address);
 
@@ -174,8 +175,8 @@ static bool sets_toc(struct image *image, uint64_t address, unsigned int from)
 
 uint64_t extents_entry_site(const struct extents *extents, uint64_t function)
 {
-	struct image *image = extents->image;
-	const struct extent *extent = extents_find(extents, function);
+	struct code_image *image = extents->image;
+	const struct code_extent *extent = extents_find(extents, function);
 	uint64_t site = function;
 
 	if (extent && extent->start == function && extent->local_entry)

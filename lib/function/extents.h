@@ -7,11 +7,11 @@
 
 #include "function/frames.h"
 
-struct extent {
+struct code_extent {
 	uint64_t start, end;
 	/* Its cold part, or the reverse. In a stripped file that is a guess, unless one `is_cold`.
 	 */
-	struct extent *partner;
+	struct code_extent *partner;
 	bool is_cold;
 	bool is_second; /* of the two, and so the one that may be cold */
 	bool is_named;
@@ -22,20 +22,20 @@ struct extent {
 };
 
 struct extents {
-	VEC(struct extent); /* in order */
-	struct image *image;
-	struct frame_entries frames;
+	VEC(struct code_extent); /* in order */
+	struct code_image *image;
+	struct frame_spans frames;
 	struct addresses named; /* where each symbol is, but for a cold part's */
 	struct addresses stored;
 	bool has_stored;
 	uint8_t *marks; /* see targets.c */
 };
 
-void extents_read(struct extents *extents, struct image *image);
+void extents_read(struct extents *extents, struct code_image *image);
 /* The bodies are not freed. */
 void extents_free(struct extents *extents);
 
-struct extent *extents_find(const struct extents *extents, uint64_t address);
+struct code_extent *extents_find(const struct extents *extents, uint64_t address);
 
 /* Fills in `stored`, with each word of the data that may be an address of code, and `has_labels`.
  */
@@ -44,14 +44,14 @@ void extents_read_stored(struct extents *extents);
 /* The first instruction that every call of that address runs, and that may be replaced. */
 uint64_t extents_entry_site(const struct extents *extents, uint64_t function);
 
-static inline bool extent_holds(const struct extent *extent, uint64_t address)
+static inline bool extent_holds(const struct code_extent *extent, uint64_t address)
 {
 	return extent && address >= extent->start && address < extent->end;
 }
 
 /* Whether it or its partner may have a label there. A case that cannot happen has one at the end.
  */
-static inline bool extent_may_label(const struct extent *extent, uint64_t address)
+static inline bool extent_may_label(const struct code_extent *extent, uint64_t address)
 {
 	return extent && (extent_holds(extent, address) || address == extent->end ||
 			  extent_holds(extent->partner, address) ||

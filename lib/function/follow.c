@@ -16,7 +16,7 @@ static const char unknown_code[] = "it goes on to code whose size is not known";
 struct follow_walk {
 	struct follower *follower;
 	size_t module;
-	const struct extent *home;
+	const struct code_extent *home;
 	uint64_t entry;
 	bool has_loop;
 	size_t bodies, tried;
@@ -107,7 +107,7 @@ static const char *follow_address(struct follow_walk *walk, size_t module, uint6
 		return unknown_code;
 
 	struct extents *extents = follow_extents(file);
-	struct extent *extent = extents_find(extents, address);
+	struct code_extent *extent = extents_find(extents, address);
 
 	if (!extent)
 		return unknown_code;
@@ -144,7 +144,7 @@ static const char *follow_slot(struct follow_walk *walk, size_t module, uint64_t
 			return unknown_code;
 	}
 	for (size_t i = 0; i < follower->files.len; i++) {
-		struct image *image = &follower->files.at[i]->image;
+		struct code_image *image = &follower->files.at[i]->image;
 		const struct image_symbols found = image_exports(image, slot->name);
 		const char *failure = NULL;
 
@@ -164,12 +164,12 @@ static const char *follow_slot(struct follow_walk *walk, size_t module, uint64_t
 static const char *follow_jump(struct follow_walk *walk, size_t module, const struct body *body,
 			       struct body_exit exit)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 
 	if (exit.kind == EXIT_SLOT)
 		return follow_slot(walk, module, exit.target);
 
-	const struct extent *extent = extents_find(body->extents, exit.target);
+	const struct code_extent *extent = extents_find(body->extents, exit.target);
 
 	/* POWER's stubs lie among the functions, and have unwind entries like them. */
 	if (!extent || (!image->is_x86 && stub_find(image->module, extent->start, &(uint64_t){0})))
@@ -180,8 +180,8 @@ static const char *follow_jump(struct follow_walk *walk, size_t module, const st
 /* Only on x86 do all compilers say where a frame has ended. */
 static bool is_tail_call(const struct body *body, struct body_exit exit)
 {
-	const struct extent *extent = body->extent, *partner = extent->partner;
-	struct image *image = body->extents->image;
+	const struct code_extent *extent = body->extent, *partner = extent->partner;
+	struct code_image *image = body->extents->image;
 
 	if (exit.kind == EXIT_JUMP && extent_holds(partner, exit.target) &&
 	    (extent->is_cold || partner->is_cold || exit.target != partner->start))
@@ -195,7 +195,7 @@ static bool is_tail_call(const struct body *body, struct body_exit exit)
 
 static bool may_be_goto(const struct body *body, struct body_exit exit)
 {
-	const struct extent *thunk = extents_find(body->extents, exit.target);
+	const struct code_extent *thunk = extents_find(body->extents, exit.target);
 
 	return thunk && thunk->body && thunk->body->jumps_by_return && pointers_have_labels(body);
 }
@@ -257,7 +257,7 @@ static const char *follow_exit(struct follow_walk *walk, size_t module, struct b
 
 static const char *check_entry(const struct body *body, uint64_t function, uint64_t entry)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 	const struct cfi_rule *rule = image_rule(image, entry);
 	bool is_outermost = rule && rule->outermost;
 
@@ -276,7 +276,7 @@ const char *follow_function(struct follower *follower, size_t module, uint64_t f
 			    union site_code code)
 {
 	struct extents *extents = follow_extents(follower->files.at[module]);
-	struct extent *home = extents_find(extents, function);
+	struct code_extent *home = extents_find(extents, function);
 	struct follow_walk walk = {follower, module, home,
 				   .entry = extents_entry_site(extents, function)};
 	const size_t first = follower->findings.len;

@@ -6,7 +6,7 @@
 
 /* What is kept of a file from one search to the next. */
 struct followed_file {
-	struct image image;
+	struct code_image image;
 	struct extents extents; /* see follow_extents() */
 	bool is_libc, is_linker;
 	struct function_symbols wanted;

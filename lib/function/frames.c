@@ -94,9 +94,9 @@ static struct frame_format read_format(const unsigned char *ident, Elf_Data *dat
 	return format;
 }
 
-static struct frame_entry read_entry(const struct frame_format *format, struct frame_cursor *cursor)
+static struct frame_span read_entry(const struct frame_format *format, struct frame_cursor *cursor)
 {
-	struct frame_entry entry = {.start = read_pointer(cursor, format->code)};
+	struct frame_span entry = {.start = read_pointer(cursor, format->code)};
 
 	entry.end = entry.start + read_number(cursor, format->code & FORMAT_BITS);
 	if (format->has_extras) {
@@ -117,16 +117,16 @@ static struct frame_entry read_entry(const struct frame_format *format, struct f
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct frame_entry *a = left, *b = right;
+	const struct frame_span *a = left, *b = right;
 
 	return COMPARE(a->start, b->start);
 }
 
-struct frame_entries frames_read(struct image *image)
+struct frame_spans frames_read(struct code_image *image)
 {
 	const unsigned char *ident = (unsigned char *)elf_getident(image->module->elf, NULL);
 	struct frame_format format = {.offset = UINT64_MAX};
-	struct frame_entries entries = {0};
+	struct frame_spans entries = {0};
 	uint64_t previous = 0;
 	Dwarf_CFI_Entry each;
 	GElf_Shdr header;
@@ -146,7 +146,7 @@ struct frame_entries frames_read(struct image *image)
 
 		struct frame_cursor cursor = {each.fde.start, each.fde.end,
 					      header.sh_addr + (uint64_t)(each.fde.start - bytes)};
-		struct frame_entry entry = read_entry(&format, &cursor);
+		struct frame_span entry = read_entry(&format, &cursor);
 
 		entry.previous = previous;
 		previous = entry.start;
@@ -157,14 +157,15 @@ struct frame_entries frames_read(struct image *image)
 	return entries;
 }
 
-static struct frame_cursor cursor_at(struct image *image, uint64_t address, uint64_t size)
+static struct frame_cursor cursor_at(struct code_image *image, uint64_t address, uint64_t size)
 {
 	const uint8_t *bytes = image_bytes(image, address, size);
 
 	return (struct frame_cursor){bytes, bytes ? bytes + size : NULL, address};
 }
 
-void frames_add_pads(struct image *image, const struct frame_entry *entry, struct addresses *pads)
+void frames_add_pads(struct code_image *image, const struct frame_span *entry,
+		     struct addresses *pads)
 {
 	struct frame_cursor cursor = cursor_at(image, entry->handlers, 1);
 

@@ -6,18 +6,19 @@
 
 #include "function/image.h"
 
-struct frame_entry {
+struct frame_span {
 	uint64_t start, end;
 	uint64_t handlers; /* its table of call sites (LSDA), or 0 */
 	uint64_t previous; /* where the code of the entry before it in the file starts */
 	bool has_frame;    /* from its first instruction on, which no function has */
 };
 
-struct frame_entries {
-	VEC(struct frame_entry); /* in the order of their addresses */
+struct frame_spans {
+	VEC(struct frame_span); /* in the order of their addresses */
 };
 
-struct frame_entries frames_read(struct image *image);
+struct frame_spans frames_read(struct code_image *image);
 
 /* Adds the addresses at which the unwinder may resume that code. */
-void frames_add_pads(struct image *image, const struct frame_entry *entry, struct addresses *pads);
+void frames_add_pads(struct code_image *image, const struct frame_span *entry,
+		     struct addresses *pads);

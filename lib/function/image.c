@@ -39,7 +39,8 @@ static const struct image_machine *machine_of(const struct module *module, GElf_
 	return NULL;
 }
 
-static struct image_segment *segment_of(const struct image *image, uint64_t address, uint64_t size)
+static struct image_segment *segment_of(const struct code_image *image, uint64_t address,
+					uint64_t size)
 {
 	vec_each(segment, &image->segments) {
 		if (address - segment->start < segment->size &&
@@ -49,7 +50,7 @@ static struct image_segment *segment_of(const struct image *image, uint64_t addr
 	return NULL;
 }
 
-static void read_segments(struct image *image)
+static void read_segments(struct code_image *image)
 {
 	const uint64_t size = image->module->stamp.size;
 	GElf_Phdr header;
@@ -63,7 +64,7 @@ static void read_segments(struct image *image)
 	}
 }
 
-static void read_code_sections(struct image *image)
+static void read_code_sections(struct code_image *image)
 {
 	Elf *elf = image->module->elf;
 	size_t names = 0;
@@ -88,12 +89,12 @@ static void read_code_sections(struct image *image)
 	}
 }
 
-void image_init(struct image *image, struct module *module)
+void image_init(struct code_image *image, struct module *module)
 {
 	GElf_Ehdr header;
 	const struct image_machine *machine = machine_of(module, &header);
 
-	*image = (struct image){module, .binary = xcalloc(1, sizeof(*image->binary))};
+	*image = (struct code_image){module, .binary = xcalloc(1, sizeof(*image->binary))};
 	*image->binary = (struct binary){&image->binaries, 1, .module = module};
 	if (!machine) {
 		image->flaw = "its file is for another kind of machine";
@@ -111,7 +112,7 @@ void image_init(struct image *image, struct module *module)
 		image->flaw = "its file has no section headers that say where the code is";
 }
 
-void image_free(struct image *image)
+void image_free(struct code_image *image)
 {
 	vec_each(segment, &image->segments) {
 		free(segment->bytes);
@@ -126,7 +127,7 @@ void image_free(struct image *image)
 }
 
 /* The file is not mapped, since that would kill us with SIGBUS if it were truncated. */
-static uint8_t *load(struct image *image, uint64_t address, uint64_t size)
+static uint8_t *load(struct code_image *image, uint64_t address, uint64_t size)
 {
 	struct image_segment *segment = segment_of(image, address, size);
 
@@ -154,12 +155,12 @@ static uint8_t *load(struct image *image, uint64_t address, uint64_t size)
 	return segment->bytes + from;
 }
 
-const uint8_t *image_bytes(struct image *image, uint64_t address, uint64_t size)
+const uint8_t *image_bytes(struct code_image *image, uint64_t address, uint64_t size)
 {
 	return load(image, address, size);
 }
 
-uint64_t image_offset_target(struct image *image, uint64_t entry, uint64_t base)
+uint64_t image_offset_target(struct code_image *image, uint64_t entry, uint64_t base)
 {
 	const uint8_t *bytes = load(image, entry, sizeof(int32_t));
 	int32_t offset;
@@ -170,12 +171,12 @@ uint64_t image_offset_target(struct image *image, uint64_t entry, uint64_t base)
 	return base + (uint64_t)(int64_t)offset;
 }
 
-uint64_t image_first_entry(struct image *image, uint64_t table)
+uint64_t image_first_entry(struct code_image *image, uint64_t table)
 {
 	return image_offset_target(image, table, table) == table ? table + sizeof(int32_t) : table;
 }
 
-struct decoded image_instruction(struct image *image, uint64_t address)
+struct decoded image_instruction(struct code_image *image, uint64_t address)
 {
 	const uint8_t *bytes = address % image->arch->alignment ? NULL : load(image, address, 1);
 	struct decoded instruction = {0};
@@ -185,12 +186,12 @@ struct decoded image_instruction(struct image *image, uint64_t address)
 	return instruction.length ? instruction : (struct decoded){.length = 1, .is_invalid = true};
 }
 
-const struct cfi_rule *image_rule(struct image *image, uint64_t address)
+const struct cfi_rule *image_rule(struct code_image *image, uint64_t address)
 {
 	return binaries_rule(&image->binaries, binary_rule(image->binary, address, false));
 }
 
-bool image_has_frame(struct image *image, uint64_t address)
+bool image_has_frame(struct code_image *image, uint64_t address)
 {
 	const struct cfi_rule *rule = image_rule(image, address);
 
@@ -198,8 +199,8 @@ bool image_has_frame(struct image *image, uint64_t address)
 			rule->cfa.offset != (image->is_x86 ? (int32_t)sizeof(uint64_t) : 0));
 }
 
-static struct image_symbol symbol_of(const struct image *image, const char *name, uint64_t address,
-				     const GElf_Sym *symbol)
+static struct image_symbol symbol_of(const struct code_image *image, const char *name,
+				     uint64_t address, const GElf_Sym *symbol)
 {
 	const bool is_power = image->arch == &unwind_ppc64;
 
@@ -209,7 +210,7 @@ static struct image_symbol symbol_of(const struct image *image, const char *name
 				     GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
 }
 
-struct image_symbols image_symbols(const struct image *image)
+struct image_symbols image_symbols(const struct code_image *image)
 {
 	GUARD_LIBDW(image->module);
 	const int count = dwfl_module_getsymtab(image->module->handle);
@@ -247,7 +248,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static void read_exports(struct image *image)
+static void read_exports(struct code_image *image)
 {
 	Elf *elf = image->module->elf;
 	GElf_Shdr header;
@@ -272,7 +273,7 @@ static void read_exports(struct image *image)
 	image->has_exports = true;
 }
 
-struct image_symbols image_exports(struct image *image, const char *name)
+struct image_symbols image_exports(struct code_image *image, const char *name)
 {
 	if (!image->has_exports)
 		read_exports(image);
@@ -293,7 +294,7 @@ struct image_symbols image_exports(struct image *image, const char *name)
 	return found;
 }
 
-static void apply_section(struct image *image, const struct image_machine *machine,
+static void apply_section(struct code_image *image, const struct image_machine *machine,
 			  const GElf_Shdr *section)
 {
 	Elf *elf = image->module->elf;
@@ -334,7 +335,7 @@ static int compare_slots(const void *left, const void *right)
 }
 
 /* Those of the packed kind, RELR, need nothing: their words hold the address already. */
-void image_relocate(struct image *image)
+void image_relocate(struct code_image *image)
 {
 	GElf_Ehdr file;
 	GElf_Shdr header;
@@ -354,7 +355,7 @@ void image_relocate(struct image *image)
 	vec_sort(&image->slots, compare_slots);
 }
 
-const struct image_slot *image_slot(struct image *image, uint64_t address)
+const struct image_slot *image_slot(struct code_image *image, uint64_t address)
 {
 	image_relocate(image);
 

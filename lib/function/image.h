@@ -31,7 +31,7 @@ struct image_symbols {
 	VEC(struct image_symbol);
 };
 
-struct image {
+struct code_image {
 	struct module *module;
 	const char *flaw; /* why none of its code can be followed, or NULL */
 	const struct unwind_arch *arch;
@@ -53,36 +53,36 @@ struct image {
 };
 
 /* The module is open. */
-void image_init(struct image *image, struct module *module);
-void image_free(struct image *image);
+void image_init(struct code_image *image, struct module *module);
+void image_free(struct code_image *image);
 
 /*
  * That many bytes, or NULL if the file does not have them all. 2 * INSTRUCTION_LONGEST more can be
  * read. They last as long as the image.
  */
-const uint8_t *image_bytes(struct image *image, uint64_t address, uint64_t size);
+const uint8_t *image_bytes(struct code_image *image, uint64_t address, uint64_t size);
 
 /* The target of an entry in a table of 32-bit distances from `base`, or 0. */
-uint64_t image_offset_target(struct image *image, uint64_t entry, uint64_t base);
+uint64_t image_offset_target(struct code_image *image, uint64_t entry, uint64_t base);
 /* Assembly, such as GMP's, may leave the first entry 0 if it has no such case. */
-uint64_t image_first_entry(struct image *image, uint64_t table);
+uint64_t image_first_entry(struct code_image *image, uint64_t table);
 
 /* It is invalid if the file does not have it, and its length is never 0. */
-struct decoded image_instruction(struct image *image, uint64_t address);
+struct decoded image_instruction(struct code_image *image, uint64_t address);
 
 /* What the call frame information says there, or NULL. It lasts as long as the image. */
-const struct cfi_rule *image_rule(struct image *image, uint64_t address);
+const struct cfi_rule *image_rule(struct code_image *image, uint64_t address);
 /* Whether it says that the stack pointer is not where a call leaves it. */
-bool image_has_frame(struct image *image, uint64_t address);
+bool image_has_frame(struct code_image *image, uint64_t address);
 
 /* Every symbol of code. The caller frees the vector. */
-struct image_symbols image_symbols(const struct image *image);
+struct image_symbols image_symbols(const struct code_image *image);
 /* Whether the symbol has one of the names, which end with NULL. */
 bool image_symbol_is(const struct image_symbol *symbol, const char *const *names);
 
 /* Each version of a name that it exports. The vector is the image's. */
-struct image_symbols image_exports(struct image *image, const char *name);
+struct image_symbols image_exports(struct code_image *image, const char *name);
 
 /* Puts the file's own addresses into its data, as the dynamic linker would with no bias. */
-void image_relocate(struct image *image);
-const struct image_slot *image_slot(struct image *image, uint64_t address);
+void image_relocate(struct code_image *image);
+const struct image_slot *image_slot(struct code_image *image, uint64_t address);

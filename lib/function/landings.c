@@ -21,7 +21,7 @@ void landings_seek(struct followed_file *file)
 static struct body *body_at(struct followed_file *file, uint64_t address)
 {
 	struct extents *extents = follow_extents(file);
-	struct extent *extent = extents_find(extents, address);
+	struct code_extent *extent = extents_find(extents, address);
 	struct body *body = extent ? body_reach(extents, extent, address) : NULL;
 
 	return body && !body->is_garbled ? body : NULL;

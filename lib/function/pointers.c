@@ -111,7 +111,7 @@ static struct pointer_origin origin_of(const struct body *body, uint64_t address
 	return trace(&run);
 }
 
-uint64_t pointers_stub_slot(struct image *image, uint64_t address)
+uint64_t pointers_stub_slot(struct code_image *image, uint64_t address)
 {
 	struct pointer_run run = {.first = LONGEST_RUN};
 	uint64_t end = address;
@@ -136,7 +136,7 @@ uint64_t pointers_stub_slot(struct image *image, uint64_t address)
 /* How many entries at `table` are distances from `base` to the function's labels. */
 static size_t count_entries(const struct body *body, uint64_t table, uint64_t base)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 	size_t count = 0;
 
 	for (; count < LONGEST_TABLE; count++) {
@@ -151,7 +151,7 @@ static size_t count_entries(const struct body *body, uint64_t table, uint64_t ba
 
 uint64_t pointers_table_size(const struct body *body, uint64_t address)
 {
-	const struct image *image = body->extents->image;
+	const struct code_image *image = body->extents->image;
 
 	if (image->arch == &unwind_ppc64)
 		return ENTRY * count_entries(body, address, address);
@@ -182,7 +182,7 @@ static int compare_addresses(const void *left, const void *right)
 
 static struct pointer_survey survey_of(const struct body *body)
 {
-	const struct extent *extent = body->extent, *partner = extent->partner;
+	const struct code_extent *extent = body->extent, *partner = extent->partner;
 	struct pointer_survey survey = {0};
 	struct addresses all = {0};
 
@@ -192,7 +192,7 @@ static struct pointer_survey survey_of(const struct body *body)
 		vec_push(&all, partner->body->mentioned.at[i]);
 	vec_sort(&all, compare_addresses);
 	vec_each(each, &all) {
-		const struct extent *home = extent_holds(partner, *each) ? partner : extent;
+		const struct code_extent *home = extent_holds(partner, *each) ? partner : extent;
 
 		if (each > all.at && each[-1] == *each)
 			continue;
@@ -211,7 +211,7 @@ static struct pointer_survey survey_of(const struct body *body)
 
 static bool has_stored_labels(const struct body *body)
 {
-	const struct extent *extent = body->extent;
+	const struct code_extent *extent = body->extent;
 
 	extents_read_stored(body->extents);
 	return extent->has_labels || (extent->partner && extent->partner->has_labels &&
@@ -234,7 +234,7 @@ static bool holds_functions(const struct body *body, uint64_t array)
 	if (bytes)
 		memcpy(&first, bytes, sizeof(first));
 
-	const struct extent *extent = extents_find(body->extents, first);
+	const struct code_extent *extent = extents_find(body->extents, first);
 
 	return extent && extent->start == first && !extent_may_label(body->extent, first);
 }
@@ -242,7 +242,7 @@ static bool holds_functions(const struct body *body, uint64_t array)
 /* gcc puts POWER's tables right after their jumps. */
 static bool is_before_table(const struct body *body, uint64_t address)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 
 	if (image->arch != &unwind_ppc64)
 		return false;
@@ -255,7 +255,7 @@ static bool is_before_table(const struct body *body, uint64_t address)
 static bool is_switch(const struct body *body, uint64_t address, struct pointer_origin origin,
 		      const struct pointer_survey *survey)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 
 	if (origin.kind == ORIGIN_SUM &&
 	    (!image->is_x86 || survey->tables.len || survey->labels.len || survey->start))
@@ -283,7 +283,7 @@ static void add_sum(struct body *body, uint64_t base)
 
 bool pointers_judge(struct body *body, const struct addresses *jumps)
 {
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 	bool may_stay = false;
 
 	if (!jumps->len)
@@ -313,7 +313,7 @@ bool pointers_judge(struct body *body, const struct addresses *jumps)
 
 bool pointers_reach_partner(struct body *body)
 {
-	const struct extent *partner = body->extent->partner;
+	const struct code_extent *partner = body->extent->partner;
 
 	if (!partner)
 		return false;
@@ -345,7 +345,7 @@ static bool add_distances(const struct body *body, uint64_t table, uint64_t base
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t label =
 			image_offset_target(body->extents->image, table + i * ENTRY, base);
-		const struct extent *home = extents_find(body->extents, label);
+		const struct code_extent *home = extents_find(body->extents, label);
 
 		if (home && home->body &&
 		    (body_byte(home->body, label) & (BYTE_LENGTH | BYTE_INSIDE)) == BYTE_INSIDE)

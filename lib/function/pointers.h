@@ -25,4 +25,4 @@ uint64_t pointers_table_size(const struct body *body, uint64_t address);
 bool pointers_add_labels(const struct body *body, struct addresses *labels);
 
 /* The slot that a stub of the linker's jumps through, or 0. */
-uint64_t pointers_stub_slot(struct image *image, uint64_t address);
+uint64_t pointers_stub_slot(struct code_image *image, uint64_t address);

@@ -127,7 +127,7 @@ static void begin(struct site_finder *finder, struct modules_sites *modules)
 	}
 }
 
-static bool is_export(struct image *image, const char *name, uint64_t address)
+static bool is_export(struct code_image *image, const char *name, uint64_t address)
 {
 	const struct image_symbols found = image_exports(image, name);
 
@@ -139,7 +139,7 @@ static bool is_export(struct image *image, const char *name, uint64_t address)
 }
 
 /* The agent calls these on the program's behalf, so those calls are the program's. */
-static bool is_forwarded(struct image *image, uint64_t address)
+static bool is_forwarded(struct code_image *image, uint64_t address)
 {
 #define NAME_OF(name) #name,
 	static const char *const names[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr"};

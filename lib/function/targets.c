@@ -33,7 +33,7 @@ struct target_tables {
 	VEC(struct target_table);
 };
 
-static bool is_code(const struct image *image, uint64_t address)
+static bool is_code(const struct code_image *image, uint64_t address)
 {
 	return address - image->code_start <= image->code_end - image->code_start;
 }
@@ -59,7 +59,7 @@ static void count_jump(uint8_t *count)
 static void scan_opcode(const struct extents *extents, const uint8_t *bytes, uint64_t address,
 			struct target_tables *tables)
 {
-	struct image *image = extents->image;
+	struct code_image *image = extents->image;
 	int32_t distance;
 
 	memcpy(&distance, bytes + 2, sizeof(distance));
@@ -156,7 +156,7 @@ static void mark_tables(const struct extents *extents, const struct target_table
 	const struct target_table *next = tables->at, *end = next ? next + tables->len : NULL;
 
 	vec_each(table, tables) {
-		const struct extent *user = extents_find(extents, table->user);
+		const struct code_extent *user = extents_find(extents, table->user);
 
 		while (next < end && next->address <= table->address)
 			next++;
@@ -181,7 +181,7 @@ static void mark_all(const struct extents *extents, const struct addresses *addr
 
 static void mark_module(struct extents *extents)
 {
-	const struct image *image = extents->image;
+	const struct code_image *image = extents->image;
 	struct target_tables tables = {0};
 	struct addresses pads = {0};
 
@@ -201,7 +201,7 @@ static void mark_module(struct extents *extents)
 }
 
 /* Where the padding at that address ends. It does not go past `limit`. */
-static uint64_t skip_padding(struct image *image, uint64_t address, uint64_t limit)
+static uint64_t skip_padding(struct code_image *image, uint64_t address, uint64_t limit)
 {
 	while (address < limit) {
 		const struct decoded instruction = image_instruction(image, address);
@@ -216,7 +216,7 @@ static uint64_t skip_padding(struct image *image, uint64_t address, uint64_t lim
 /* Whether a short jump may start at that byte, which is in no instruction of the body. */
 static bool may_start_jump(const struct body *body, uint64_t address)
 {
-	const struct extent *extent = extents_find(body->extents, address);
+	const struct code_extent *extent = extents_find(body->extents, address);
 
 	if (!extent || extent == body->extent)
 		return true;
@@ -236,7 +236,7 @@ static void count_short_jumps(const struct body *body, uint8_t *marks)
 {
 	const struct code_body *code = &body->code;
 	const uint64_t size = code->padded_end - code->start;
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 
 	for (int list = 0; list < 2; list++) {
 		vec_each(jump, list ? &body->exits : &body->branches) {
@@ -274,7 +274,7 @@ static bool is_shared(const struct body *body, uint64_t address)
 static bool list_steps(struct body *body)
 {
 	struct code_body *code = &body->code;
-	struct image *image = body->extents->image;
+	struct code_image *image = body->extents->image;
 	/*
 	 * What comes before: an instruction that goes on or not, or something unknown. Nothing runs
 	 * into a cold part.
@@ -307,7 +307,7 @@ static bool list_steps(struct body *body)
 static uint64_t find_padded_end(const struct body *body)
 {
 	const struct extents *extents = body->extents;
-	const struct extent *next = body->extent + 1;
+	const struct code_extent *next = body->extent + 1;
 	const struct range *section = ranges_find(&extents->image->code, body->code.start);
 	const uint64_t limit = MIN(((body->code.end - 1) | (LONGEST_PADDING - 1)) + 1,
 				   section ? section->end : body->code.end);

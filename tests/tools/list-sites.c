@@ -16,7 +16,7 @@
 
 static uint64_t choose(struct module *module, uint64_t resolver)
 {
-	struct image image;
+	struct code_image image;
 	uint64_t chosen = UINT64_MAX;
 
 	image_init(&image, module);
