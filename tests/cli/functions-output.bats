@@ -15,6 +15,8 @@ setup_file() {
 		KEPT void nap(int us) { if (us) usleep(us); sum++; }
 		KEPT void fault(char *page) { for (int i = 0; i < 3; i++) page[i] = (char)sum; }
 		KEPT void down(int depth) { if (depth) down(depth - 1); sum++; }
+		static void (*volatile next)(int) = nap;
+		KEPT void jump(void) { sum++; next(0); }
 		KEPT void *worker(void *arg) { down(4); sum++; return arg; }
 		int main(int argc, char **argv)
 		{
@@ -33,6 +35,7 @@ setup_file() {
 			pthread_create(&thread, NULL, worker, NULL);
 			pthread_join(thread, NULL);
 			down(1);
+			jump();
 			return 0;
 		}
 	EOF
@@ -47,7 +50,7 @@ saved_line() {
 }
 
 @test "functions nest with marked regions, and have the times of their calls" {
-	count -e page-faults --function fault,nap,down --prometheus feed "$APP" 7 0 0 0 20000
+	count -e page-faults --function fault,nap,down --prometheus feed "$APP" 7 0 0 20000
 	equal "$(jq -r 'select(.region) | [.region, .calls, .threads, .way // "-"] | join(",")' rows | sort | xargs)" \
 		'down,7,2,agent fault,1,1,agent nap,4,1,agent touch,1,1,- touch/fault,7,1,agent'
 	equal "$(rows 'select(.region == "touch/fault") | value')" 7
@@ -70,14 +73,20 @@ saved_line() {
 }
 
 @test "the times are of all runs, or of one thread, or of one interval" {
-	count -r 3 -e page-faults --function nap "$APP" 1 0 0
+	count -r 3 -e page-faults --function nap "$APP" 1 0
 	equal "$(rows 'select(.region == "nap") | .calls, ([."ns-buckets"[][1]] | add)')" '2 6'
 	count --per-thread -e page-faults --function down "$APP" 1
 	equal "$(rows 'select(.region == "down") | .calls, ."ns-min" == ."ns-max"')" '2 true 5 true'
-	count -I 20 --summary -e page-faults --function nap "$APP" 1 0 70000 0
+	count -I 20 --summary -e page-faults --function nap "$APP" 1 0 70000
 	equal "$(jq -sc '[.[] | select(.region == "nap")] | map(select(.interval)) as $parts | last |
 		[.calls, ($parts | map(.calls) | add), ."ns-max" == ($parts | map(."ns-max") | max),
 		 ."ns-min" == ($parts | map(."ns-min" // empty) | min)]' rows)" '[3,3,true,true]'
+}
+
+@test "a call that ends at a jump through a pointer is told of once" {
+	run -0 pmutool stat -r 2 -e page-faults --function jump,down "$APP" 1
+	equal "$(grep warning <<<"$output" | cut -d , -f 1)" \
+		"pmutool: warning: function 'jump': some calls ended at a tail call that cannot be followed"
 }
 
 @test "the median of merged files is that of all their calls" {

@@ -2,12 +2,26 @@
 #include "tests/support/fuzz.h"
 
 #include "base/mem.h"
+#include "function/names_pattern.h"
 #include "symbol/demangle.h"
 #include "symbol/disassembly.h"
 #include "symbol/shorten.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* The text is both a symbol and a list for --function. */
+static void fit_patterns(const char *text)
+{
+	scoped(name_patterns_free) struct name_patterns patterns = {0};
+	scoped(name_spelling_free) struct name_spelling spelling = name_spelling_of(text);
+
+	name_own(spelling.plain);
+	if (error_discard(name_patterns_parse(&patterns, text)))
+		return;
+	vec_each(pattern, &patterns)
+		name_pattern_fit(pattern, &spelling, false, false);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -22,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	free(demangle_stem(text, &(uint32_t){0}));
 	shorten_match(text, shown);
 	shorten_match(shown, text);
+	fit_patterns(text);
 	disassembly_parse(text, &code);
 	return 0;
 }

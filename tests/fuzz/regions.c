@@ -1,7 +1,7 @@
 /*
  * A thread's table of regions, which the program may fill with anything. The first byte is the
- * number of events. Each record is then a parent, flags, calls, a name's length and so many bytes,
- * and a byte for each of its words.
+ * number of events, and says if there are functions. Each record is then a parent, flags, calls, a
+ * name's length and so many bytes, and a byte for each of its words.
  */
 #include "tests/support/fuzz.h"
 
@@ -50,6 +50,15 @@ static void write_table(int fd, const struct region_config *config, struct fuzz_
 		for (uint32_t i = 0; i < words; i++)
 			copy.record.words[i] = next_word(input);
 		copy.record.words[words + WORD_TIME] = copy.record.words[WORD_TIME];
+		if (config->has_functions) {
+			struct region_durations *durations =
+				(void *)(copy.bytes + region_durations_offset(words));
+
+			copy.record.reentries = next_word(input);
+			copy.record.strays = next_word(input);
+			region_durations_add(durations, next_word(input));
+			durations->buckets[(size_t)next(input) * 2] = next_word(input);
+		}
 		if (pwrite(fd, &copy, region_record_size(config),
 			   (off_t)region_record_offset(config, index)) < 0)
 			abort();
@@ -59,12 +68,16 @@ static void write_table(int fd, const struct region_config *config, struct fuzz_
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fuzz_input input = {data, data + size};
-	const uint16_t events = next(&input) % 4;
+	const uint8_t first = next(&input);
+	const uint16_t events = first % 4;
+	const struct strings functions = {(char *[]){(char[]){"f"}, (char[]){"a/b"}}, .len = 2};
 	const struct region_config config = {.words = 1U + WORD_VALUES + events,
 					     .group_count = 1,
+					     .has_functions = first >> 7,
 					     .groups = {{.count = events, .word = 1}}};
 	scoped(closep) int fd = memfd_create("table", MFD_CLOEXEC);
-	scoped(region_tree_free) struct region_tree tree = {0};
+	scoped(region_tree_free) struct region_tree tree = {.functions =
+								    first >> 7 ? &functions : NULL};
 	struct region_costs costs = {0};
 
 	write_table(fd, &config, &input);
@@ -76,6 +89,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vec_each(total, &totals) {
 		if (!total->region)
 			continue;
+
+		scoped(distribution_free) struct distribution given = {0};
+		scoped(distribution_free) struct distribution all =
+			region_durations_since(&total->durations, &given);
+
+		if (distribution_landmark(&all, LANDMARK_MEDIAN) >
+		    distribution_landmark(&all, LANDMARK_P99))
+			abort();
 		free(region_path(total->region));
 		if (total->region->depth >= REGION_DEPTH_MAX ||
 		    region_compare(total->region->parent, total->region) >= 0 ||
