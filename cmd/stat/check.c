@@ -17,6 +17,43 @@ static bool has_piped_list(const struct strings *events)
 	return false;
 }
 
+struct option_rule {
+	bool broken;
+	const char *rule;
+};
+
+static void enforce(const struct option_rule *rules, size_t count, const struct argp_state *state)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (rules[i].broken)
+			option_fail(state, "%s", rules[i].rule);
+	}
+}
+
+static void check_functions(const struct count_request *request, const struct argp_state *state)
+{
+	const struct target_request *target = &request->target;
+	const struct count_timing *timing = &request->timing;
+	const bool on_cpus = target_scope(target) == SCOPE_CPUS;
+	const bool functions = request->functions.len;
+	const struct option_rule rules[] = {
+		{request->function_way && !functions,
+		 "--function-by says how functions are entered: name some with --function"},
+		{functions && (on_cpus || target->no_inherit),
+		 "--function counts inside a command, or in -p or -t: leave out -a, -C and -i"},
+		{functions && (timing->delay_ns || request->no_events || timing->control.commands ||
+			       request->filters.len),
+		 "--function counts events in every call: leave out -D, -n, --control and "
+		 "--filter"},
+		{request->function_way == FUNCTION_BY_AGENT && target->tasks.len,
+		 "the agent cannot enter a process that is running: leave out --function-by agent"},
+		{request->function_way == FUNCTION_BY_PROBE && request->regions,
+		 "only the agent sees marked regions: leave out --regions or --function-by probe"},
+	};
+
+	enforce(rules, ARRAY_LEN(rules), state);
+}
+
 void stat_options_check(const struct stat_options *options, const struct argp_state *state)
 {
 	const struct count_request *request = &options->request;
@@ -27,11 +64,7 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 	const bool repeats = timing->repeat != 1;
 	const bool reruns = repeats || timing->exact;
 	const bool versus = options->versus.len;
-	const bool functions = request->functions.len;
-	const struct {
-		bool broken;
-		const char *rule;
-	} rules[] = {
+	const struct option_rule rules[] = {
 		{!versus && (!isnan(options->gate.limit) || options->filter.focus.len ||
 			     options->filter.ignore.len),
 		 "--fail-above, --focus and --ignore are for a comparison: add --vs"},
@@ -64,18 +97,6 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "-i"},
 		{request->regions && (timing->delay_ns || request->no_events),
 		 "--regions counts events from the command's start: leave out -D and -n"},
-		{request->function_way && !functions,
-		 "--function-by says how functions are entered: name some with --function"},
-		{functions && (on_cpus || target->no_inherit),
-		 "--function counts inside a command, or in -p or -t: leave out -a, -C and -i"},
-		{functions && (timing->delay_ns || request->no_events || timing->control.commands ||
-			       request->filters.len),
-		 "--function counts events in every call: leave out -D, -n, --control and "
-		 "--filter"},
-		{request->function_way == FUNCTION_BY_AGENT && target->tasks.len,
-		 "the agent cannot enter a process that is running: leave out --function-by agent"},
-		{request->function_way == FUNCTION_BY_PROBE && request->regions,
-		 "only the agent sees marked regions: leave out --regions or --function-by probe"},
 		{reruns && !target->command,
 		 "-r and --exact run a command several times: give one, such as 'sleep 1'"},
 		{timing->exact && timing->interval_ns,
@@ -101,8 +122,6 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "give --all-user or --all-kernel, not both"},
 	};
 
-	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-		if (rules[i].broken)
-			option_fail(state, "%s", rules[i].rule);
-	}
+	enforce(rules, ARRAY_LEN(rules), state);
+	check_functions(request, state);
 }

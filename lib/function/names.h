@@ -24,7 +24,7 @@ struct function_symbols {
 };
 
 /* `lists` are as typed after each --function. */
-struct error *function_names_new(const struct strings *lists, struct function_names **names);
+struct error *function_names_new(const struct strings *lists, struct function_names **made);
 void function_names_free(struct function_names *names);
 
 /* The wanted functions of an open module. */

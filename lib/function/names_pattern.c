@@ -20,7 +20,8 @@
 static const char *skip(const char *at)
 {
 	const char *next = shorten_skip(at);
-	const bool is_operator = next == text_after(at, "operator");
+	const bool is_operator =
+		(size_t)(next - at) == strlen("operator") && text_after(at, "operator");
 
 	return next + (is_operator && (*next == '*' || (*next == ',' && next[1] == '(')));
 }
