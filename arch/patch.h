@@ -88,6 +88,9 @@ struct patch_job {
 		VEC(struct stub_row);
 	} rows;
 	struct {
+		VEC(struct stub_island); /* in order */
+	} islands;
+	struct {
 		VEC(struct patch_failure);
 	} failures;
 	/* The least and the greatest address that the stubs must reach, or be reached from. */

@@ -279,6 +279,13 @@ static void add_change(struct patch_job *job, uint64_t address, uint8_t before, 
 	reach(job, address);
 }
 
+static int compare_islands(const void *left, const void *right)
+{
+	const struct stub_island *a = left, *b = right;
+
+	return COMPARE(a->address, b->address);
+}
+
 static void make_patches(const struct patch_plan *plan)
 {
 	struct patch_job *job = plan->job;
@@ -289,9 +296,14 @@ static void make_patches(const struct patch_plan *plan)
 		if (window_needs_jump(&window))
 			change_window(job, &window, changes);
 	}
-	vec_each(island, &plan->islands)
+	vec_each(island, &plan->islands) {
+		const uint32_t door = island->to->doors[island->door];
+
 		change_to_jump(changes + island->place, OP_JUMP, island->address,
-			       job->stubs + island->to->doors[island->door]);
+			       job->stubs + door);
+		vec_push(&job->islands, {island->address, door});
+	}
+	vec_sort(&job->islands, compare_islands);
 	vec_each(piece, &plan->pieces) {
 		if (piece_is_aimed(piece) && !piece->is_moved)
 			change_branch(plan, piece, changes);

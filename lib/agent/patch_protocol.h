@@ -27,6 +27,21 @@ struct code_patch {
 	uint8_t before[PATCH_LONGEST], after[PATCH_LONGEST];
 };
 
+/*
+ * A jump to the stubs that is not in the place of what it stands for, so the module's unwind tables
+ * are wrong about it.
+ */
+struct stub_island {
+	uint64_t address;
+	uint64_t offset; /* in the stubs, of where it leads */
+};
+
+/* These follow the stubs' frame description, in the order of their addresses. */
+struct stub_islands {
+	uint64_t count;
+	struct stub_island at[];
+};
+
 struct letter_module {
 	uint64_t bias, address; /* the second is any that its file is mapped at */
 	uint64_t inode;

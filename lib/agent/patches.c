@@ -21,6 +21,7 @@ static struct patched_module {
 	char *stubs; /* NULL if the entry is free */
 	size_t size;
 	const void *unwind_entry;
+	uint64_t first_island, last_island;
 	struct code_patch
 		first; /* by which it is known, since another may be loaded in its place */
 } patched[MOST_PATCHED];
@@ -175,6 +176,13 @@ static int open_code(const struct dl_phdr_info *module, bool writable)
 	return 0;
 }
 
+static const struct stub_islands *islands_of(const struct patched_module *module)
+{
+	const uint32_t *length = module->unwind_entry;
+
+	return (const void *)((const char *)(length + 1) + *length);
+}
+
 static struct patched_module *free_entry(void)
 {
 	for (size_t i = 0; i < patched_count; i++) {
@@ -208,7 +216,12 @@ static int install(const struct dl_phdr_info *module, const struct letter_order 
 
 	if (!errnum) {
 		*entry = (struct patched_module){NULL, order->size, stubs + order->unwind_entry,
-						 *patches};
+						 .first = *patches};
+
+		const struct stub_islands *islands = islands_of(entry);
+
+		entry->first_island = islands->count ? islands->at[0].address : UINT64_MAX;
+		entry->last_island = islands->count ? islands->at[islands->count - 1].address : 0;
 		__atomic_store_n(&entry->stubs, stubs, __ATOMIC_RELEASE);
 
 		const uint64_t mask = signal_mask(SIG_BLOCK, ~SIGNAL_BIT(SIGILL));
@@ -242,13 +255,40 @@ struct unwind_bases {
 
 static const void *(*find_description)(void *address, struct unwind_bases *bases);
 
+static const struct stub_island *find_island(const struct patched_module *module, uintptr_t address)
+{
+	/* The table is not read for other modules' code, since it goes when this one is unloaded.
+	 */
+	if (address < module->first_island || address > module->last_island)
+		return NULL;
+
+	const struct stub_islands *islands = islands_of(module);
+
+	for (size_t low = 0, high = islands->count; low < high;) {
+		const size_t middle = (low + high) / 2;
+
+		if (islands->at[middle].address == address)
+			return &islands->at[middle];
+		if (islands->at[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
+/* An island gets the rule of the place that it leads to, as if the stubs started that far before
+ * it. */
 static const void *find_with_stubs(void *address, struct unwind_bases *bases)
 {
 	for (size_t i = 0; i < __atomic_load_n(&patched_count, __ATOMIC_RELAXED); i++) {
 		char *stubs = __atomic_load_n(&patched[i].stubs, __ATOMIC_ACQUIRE);
+		const struct stub_island *island =
+			stubs ? find_island(&patched[i], (uintptr_t)address) : NULL;
 
-		if (stubs && (size_t)((char *)address - stubs) < patched[i].size) {
-			*bases = (struct unwind_bases){.function = stubs};
+		if (island || (stubs && (size_t)((char *)address - stubs) < patched[i].size)) {
+			*bases = (struct unwind_bases){
+				.function = island ? (char *)address - island->offset : stubs};
 			return patched[i].unwind_entry;
 		}
 	}

@@ -105,5 +105,10 @@ uint32_t unwind_entry_add(struct patch_job *job)
 	vec_each(row, &job->rows)
 		add_row(job, row, row == job->rows.at ? NULL : row - 1);
 	end_entry(job, description);
+	put(job, job->islands.len, sizeof(uint64_t));
+	vec_each(island, &job->islands) {
+		put(job, island->address + job->bias, sizeof(uint64_t));
+		put(job, island->offset, sizeof(uint64_t));
+	}
 	return (uint32_t)(description - sizeof(uint32_t));
 }

@@ -97,6 +97,13 @@ calls() {
 	equal "$(calls print_stack) $(calls load)" '2 1'
 }
 
+@test "and from each instruction of x86 code that has too little room for plain jumps" {
+	[[ $(uname -m) == x86_64 ]] || skip "other machines' jumps fit anywhere"
+	faults by_island,by_call,by_cold_part cramped
+	equal "$(<counted)$(<errors)" '1010 101011 0 cut short'
+	equal "$(found)" 'by_island:3:0 by_island/by_call:3:0 by_island/by_call/by_cold_part:3:0'
+}
+
 @test "a cancelled thread cleans up, and its key's destructor is counted" {
 	faults wait_for_ever,last,pause counted cancellation
 	equal "$(calls wait_for_ever)" 1
