@@ -180,6 +180,22 @@ static void log_span(struct probe_calls *calls, uint32_t record, struct region_r
 		agent_observe_span(calls->layout->observer, region_of(calls, record), &log.span);
 }
 
+/* A group that has been off its PMU in every call so far is shown as enabled and not running. */
+static void keep_least(const struct region_config *config, uint64_t *least, const uint64_t *words)
+{
+	least[WORD_TIME] = MIN(least[WORD_TIME] ?: UINT64_MAX, words[WORD_TIME]);
+	for (uint32_t i = 0; i < config->group_count; i++) {
+		uint64_t *kept = least + config->groups[i].word;
+		const uint64_t *call = words + config->groups[i].word;
+		const bool is_first = !kept[WORD_RUNNING];
+
+		for (uint32_t j = WORD_RUNNING;
+		     call[WORD_RUNNING] && j < WORD_VALUES + (uint32_t)config->groups[i].count; j++)
+			kept[j] = is_first ? call[j] : MIN(kept[j], call[j]);
+		kept[WORD_ENABLED] = kept[WORD_RUNNING] ?: 1;
+	}
+}
+
 /* Of the innermost. If `now` is NULL, it was left unseen. */
 static void end_call(struct probe_calls *calls, const struct probe_reading *now, bool leaves)
 {
@@ -197,11 +213,10 @@ static void end_call(struct probe_calls *calls, const struct probe_reading *now,
 		return;
 	}
 	measure(calls->layout, start, call, now, words);
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count; i++)
 		record->words[i] += words[i];
-		if (calls->least)
-			calls->least[i] = record->calls ? MIN(calls->least[i], words[i]) : words[i];
-	}
+	if (calls->least)
+		keep_least(calls->layout->config, calls->least, words);
 	record->calls++;
 	record->leaves += leaves;
 	region_durations_add((void *)((char *)record + region_durations_offset(count)),

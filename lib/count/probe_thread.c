@@ -12,7 +12,7 @@ enum {
 	RING_LEAST = 128 << 10,
 	WAKE_BYTES = 32 << 10,
 	READ_MOST = 16 << 10, /* the kernel's limit on a group's reading */
-	CALIBRATION_HITS = 24,
+	CALIBRATION_PAIRS = 16,
 };
 
 /* In the kernel's order. The group's values follow, and then the rest of a probe's sample. */
@@ -452,7 +452,7 @@ struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prob
 {
 	const struct uprobe probe = {
 		.count = 2, .sites = {{.code.kind = SITE_RETURN}, {.code.kind = SITE_ENTRY}}};
-	void (*volatile call)(void) = landmark;
+	void (*call)(void) = landmark;
 	const uint64_t set = prober_probe_self(prober, landmark, probe);
 	struct probe_plan quiet = *plan;
 	struct probed_thread thread;
@@ -469,8 +469,12 @@ struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prob
 				   ?: probed_thread_add_set(&thread, set);
 
 	thread.calls.least = cost;
-	for (int i = 0; !errnum && i < CALIBRATION_HITS; i++)
+	/* The compiler must not know the function, and nothing else is run between two of these. */
+	__asm__("" : "+r"(call));
+	for (int i = 0; !errnum && i < CALIBRATION_PAIRS; i++) {
 		call();
+		call();
+	}
 	if (!errnum)
 		probed_thread_drain(&thread);
 	probed_thread_close(&thread);
