@@ -10,6 +10,7 @@ enum probe_fit {
 	PROBE_FITS,
 	PROBE_FITS_NEXT, /* it uses only registers, so a probe on the next one sees the same */
 	PROBE_MISREAD,   /* the kernel would accept a probe, and then run something else */
+	PROBE_REFUSED,   /* as is known without the slow trial that finds any others */
 	PROBE_UNDECIDED, /* a branch, and the sampled registers do not show whether it is taken */
 };
 
@@ -54,6 +55,8 @@ static inline struct probed_instruction probe_instruction(const uint8_t *bytes)
 
 	const int vector = *at == 0xc5 ? 2 : *at == 0xc4 ? 3 : *at == 0x62 ? 4 : 0;
 
+	if (memchr(bytes, 0x3e, (size_t)(at - bytes))) /* notrack */
+		return (struct probed_instruction){.fit = PROBE_REFUSED};
 	if (vector)
 		return (struct probed_instruction){
 			.fit = (uint8_t)probe_fit_vector(at[vector], at[vector + 1])};

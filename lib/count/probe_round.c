@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 
 enum {
-	WAKES_AT_ONCE = 64
+	WAKES_AT_ONCE = 64,
+	CHURN_AS_OTHERS = 16,
 };
 
 struct followed_process {
@@ -131,8 +133,9 @@ static struct followed_thread *add_thread(struct probe_round *round, pid_t tid,
 	struct followed_thread *thread = xcalloc(1, sizeof(*thread));
 	const pid_t pid = (pid_t)procfs_process_of((uint32_t)tid);
 	struct epoll_event wait = {EPOLLIN, {.ptr = thread}};
-	int errnum =
-		probed_thread_open(&thread->probed, &round->plan, tid, start, round->threads.len);
+	/* A large ring takes milliseconds to make, which many short threads would feel. */
+	const size_t others = MAX(round->threads.len, MIN(round->begun / 4, CHURN_AS_OTHERS));
+	int errnum = probed_thread_open(&thread->probed, &round->plan, tid, start, others);
 
 	if (!errnum && epoll_ctl(round->waits, EPOLL_CTL_ADD,
 				 probed_thread_descriptor(&thread->probed), &wait))
@@ -142,6 +145,7 @@ static struct followed_thread *add_thread(struct probe_round *round, pid_t tid,
 		free_thread(thread);
 		return NULL;
 	}
+	round->begun++;
 	join_process(round, thread, pid, begins_process && tid == pid);
 	name_thread(round, thread);
 	return *vec_push(&round->threads, thread);

@@ -17,8 +17,9 @@ struct probe_round {
 	uint64_t cost[REGION_WORDS];
 	struct {
 		VEC(struct followed_thread *);
-	} threads; /* that have not ended, the newest last */
-	uint64_t lost, missed;
+	} threads;              /* that have not ended, the newest last */
+	uint64_t begun, missed; /* threads */
+	uint64_t lost;          /* hits */
 	const struct region *left_open;
 };
 

@@ -283,13 +283,12 @@ static const char *add_site(struct prober *prober, const struct probed_file *fil
 
 	struct uprobe *probe = add_probe(probes, file->module, address);
 
-	vec_each(offset, &file->refused) {
-		if (*offset == probe->place.offset)
-			return site->code.kind == SITE_ENTRY
-				       ? "the kernel will not probe its first instruction"
-				       : "the kernel will not probe an instruction by which it "
-					 "ends";
-	}
+	vec_each(offset, &file->refused)
+		instruction.fit = *offset == probe->place.offset ? PROBE_REFUSED : instruction.fit;
+	if (instruction.fit == PROBE_REFUSED)
+		return site->code.kind == SITE_ENTRY
+			       ? "the kernel will not probe its first instruction"
+			       : "the kernel will not probe an instruction by which it ends";
 	if (probe->count == PROBE_SITES)
 		return "too many functions begin at its first instruction";
 	probe->instruction.has_popped = instruction.has_popped;

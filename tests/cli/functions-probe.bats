@@ -63,8 +63,9 @@ definitions() {
 }
 
 @test "a library is counted from its constructor on, though every signal is blocked" {
-	run -0 probe plugin_touch probed load "$TEST_BIN/libprobed.so"
-	equal "$(found)" plugin_touch:3:3
+	run -0 probe 'plugin_*' probed load "$TEST_BIN/libprobed.so"
+	equal "$(found)" 'plugin_touch:3:3 plugin_choose:6:3'
+	lacks "$output" 'was not seen'
 }
 
 @test "longjmp ends the calls that it leaves, and signals still arrive" {
