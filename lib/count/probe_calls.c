@@ -137,7 +137,7 @@ static uint32_t find_record(struct probe_calls *calls, uint32_t function)
 
 static struct open_call *innermost(const struct probe_calls *calls)
 {
-	return calls->stack.len ? &calls->stack.at[calls->stack.len - 1] : NULL;
+	return &calls->stack.at[calls->stack.len - 1];
 }
 
 static void begin_call(struct probe_calls *calls, uint32_t function, uint64_t frame,
@@ -229,9 +229,9 @@ static void pass_site(struct probe_calls *calls, struct probe_site site, uint64_
 		      const struct probe_reading *now)
 {
 	const enum site_kind kind = site.code.kind;
-	const struct open_call *call;
 
-	while ((call = innermost(calls)) && call->frame <= frame) {
+	while (calls->stack.len && innermost(calls)->frame <= frame) {
+		const struct open_call *call = innermost(calls);
 		const bool is_here = call->frame == frame;
 
 		if (kind == SITE_ENTRY && is_here && site.has_loop &&

@@ -287,9 +287,10 @@ static void finish_hit(struct probed_thread *thread)
 	probe_calls_note(&thread->calls, now);
 	if (thread->hit && now->fresh >> thread->plan->layout.steady & 1) {
 		now->rotated |= all_groups(thread) & ~now->fresh;
-		probe_calls_hit(&thread->calls, thread->hit, thread->regs, now);
+		probe_calls_hit(&thread->calls, &thread->plan->probes->at[thread->hit - 1],
+				thread->regs, now);
 	}
-	thread->hit = NULL;
+	thread->hit = 0;
 	now->fresh = 0;
 }
 
@@ -317,7 +318,7 @@ static void take_sample(struct probed_thread *thread, const struct sample_head *
 	const struct sample_tail *tail = (const void *)((const char *)sample + size);
 	const bool is_hit =
 		sample->header.size >= size + sizeof(*tail) && tail->raw.number < plan->probes->len;
-	const struct uprobe *hit = is_hit ? &plan->probes->at[tail->raw.number] : NULL;
+	const uint32_t hit = is_hit ? tail->raw.number + 1 : 0;
 
 	if (thread->hit && (hit != thread->hit || thread->now.fresh >> member->group & 1))
 		finish_hit(thread);
@@ -421,7 +422,7 @@ void probed_thread_settle(struct probed_thread *thread)
 	struct probe_reading reading;
 
 	expect_hits(thread, read_groups(thread, &reading));
-	thread->hit = NULL;
+	thread->hit = 0;
 	thread->now = reading;
 	thread->now.fresh = 0;
 }

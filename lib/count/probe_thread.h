@@ -36,7 +36,7 @@ struct probed_thread {
 	uint64_t born, died; /* by probe_clock(); the second is 0 if it is not known */
 
 	/* The hit whose samples, one from each group, are still coming. */
-	const struct uprobe *hit;
+	uint32_t hit; /* its probe's number, from 1; or 0 */
 	uint64_t regs[PROBE_REGS];
 
 	uint64_t hits; /* that the members which it has now are known to have had */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load stat
 
 setup() {
@@ -30,6 +30,15 @@ start_waiting() {
 	await test -e ready
 }
 
+# total FUNCTION KEY: over the intervals.
+total() {
+	jq -s "[.[] | select(.region == \"$1\").$2] | add" rows
+}
+
+has_waited() {
+	[[ -e rows ]] && (($(grep -c await_line rows) > 1))
+}
+
 keeper_of() {
 	awk '/^TracerPid/ { print $2 }' "/proc/$1/status"
 }
@@ -47,10 +56,10 @@ definitions() {
 }
 
 @test "threads, children and later programs are counted from their first calls" {
-	run -0 probe outer,touch probed threads fork exec "$TEST_BIN/probed-static" fork threads
+	run -0 probe outer,touch probed threads fork exec "$TEST_BIN/probed-static" fork calls threads
 	equal "$output" ''
-	equal "$(found)" 'outer:40:560 outer/touch:80:560'
-	equal "$(rows 'select(.region == "outer") | .threads')" 8
+	equal "$(found)" 'outer:45:630 outer/touch:90:630'
+	equal "$(rows 'select(.region == "outer") | .threads')" 9
 }
 
 @test "watchpoints are exact, in the calls and in the whole run" {
@@ -94,34 +103,44 @@ definitions() {
 @test "-p counts old and new threads, but no call that was open already" {
 	start_waiting mark ready wait calls threads load "$TEST_BIN/libprobed.so" mark worked wait
 	run -0 probe outer,await_line,plugin_touch -p "$target" \
-		sh -c 'echo >&8; until [ -e worked ]; do sleep 0.01; done; sleep 0.05'
+		sh -c 'echo >&8; until [ -e worked ]; do sleep 0.01; done'
 	equal "$(rows 'select(.region and .calls > 0) | "\(.region):\(.calls):\(.raw)"')" 'outer:20:280 plugin_touch:3:3'
 	equal "$(keeper_of "$target")" 0
 	echo >&8
 	wait "$target"
 }
 
-@test "-I, --per-thread, -r and --timeout work as with regions" {
+@test "--per-thread and -r work as with regions" {
 	run -0 probe outer --per-thread probed threads
 	equal "$(found)" 'outer:5:70 outer:5:70 outer:5:70'
 	run -0 probe outer -r 2 probed calls
 	equal "$(rows 'select(.region) | .calls, value')" '5 70'
+}
+
+@test "-I shows a call while it is open, and says so if counting ends first" {
 	mkfifo lines
-	run -0 probe outer,await_line -I 20 --timeout 500 probed calls wait <>lines
-	contains "$output" "a call of 'await_line' was still open"
-	equal "$(jq -s '[.[] | select(.region == "outer").raw] | add' rows)" 70
-	equal "$(jq -s '[.[] | select(.region == "await_line" and .seconds > 0)] | length > 1' rows)" true
+	pmutool stat -j -o rows -e page-faults:u --function outer,await_line -I 20 \
+		probed-static calls wait <>lines 2>warnings 3>&- &
+	target=$!
+	await has_waited
+	kill "$target"
+	wait "$target" || true
+	contains "$(<warnings)" "a call of 'await_line' was still open"
+	equal "$(total outer raw) $(total await_line calls)" '70 0'
 }
 
 @test "hits that are lost are told, and spoil no other call" {
-	start_waiting mark ready wait empty 80000 mark flooded wait calls mark worked wait
-	pmutool stat -j -o rows -e page-faults:u --function empty,outer -p "$target" 2>warnings sh -c '
+	start_waiting mark ready wait empty 50000 mark flooded wait calls mark worked wait
+	run -0 probe empty,outer -I 20 -p "$target" sh -c '
 		kill -STOP $PPID; echo >&8
 		until [ -e flooded ]; do sleep 0.01; done
-		kill -CONT $PPID; sleep 0.3; echo >&8
+		kill -CONT $PPID
+		until grep -q empty rows; do sleep 0.01; done
+		echo >&8
 		until [ -e worked ]; do sleep 0.01; done'
-	contains "$(<warnings)" 'of the probes came faster than pmutool could read'
-	matches "$(found)" '^empty:[0-9]{5}:0 outer:5:70$'
+	contains "$output" 'of the probes came faster than pmutool could read'
+	equal "$(total empty raw) $(total outer calls) $(total outer raw)" '0 5 70'
+	near "$(total empty calls)" 25000 24000
 }
 
 @test "if pmutool is killed the program runs on, and nothing is left in tracefs" {

@@ -6,7 +6,7 @@ void plugin_touch(void);
 
 static volatile char *page;
 
-__attribute__((noipa)) void plugin_touch(void)
+__attribute__((noinline)) void plugin_touch(void)
 {
 	*page = 1;
 }
@@ -24,7 +24,7 @@ __asm__(".text\n"
 	".cfi_endproc\n"
 	".size plugin_choose, . - plugin_choose\n");
 #else
-__attribute__((noipa)) void plugin_choose(volatile char *to)
+__attribute__((noinline)) void plugin_choose(volatile char *to)
 {
 	if (to)
 		*to = 1;
@@ -36,7 +36,8 @@ __attribute__((constructor)) static void begin(void)
 	const size_t size = (size_t)getpagesize();
 
 	for (int i = 0; i < 3; i++) {
-		page = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		page = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			    0);
 		plugin_touch();
 		plugin_choose(NULL);
 		plugin_choose(page + size);

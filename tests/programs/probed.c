@@ -13,7 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define COUNTED static __attribute__((noinline))
+#else
 #define COUNTED static __attribute__((noipa))
+#endif
 
 enum {
 	PAGES = 7,
@@ -43,7 +47,7 @@ static __attribute__((noinline)) void warm_up(void)
 	for (size_t i = 0; i < sizeof(stack); i += 512)
 		stack[i] = 0;
 	for (const volatile char *at = &__executable_start; at < &etext; at += 4096)
-		sink = *at;
+		sink = (unsigned char)*at;
 	watched = 0;
 }
 
