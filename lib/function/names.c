@@ -190,9 +190,28 @@ static void find_several(struct function_names *names, const struct name_candida
 	}
 }
 
+/* A profile shows a stripped function as FILE+0xOFFSET, so that is a name too. */
+struct code_symbols names_read_symbols(const struct function_names *names, struct module *module)
+{
+	struct code_symbols symbols = code_symbols_read(module);
+
+	vec_each(pattern, &names->patterns) {
+		const char *rest = text_after(pattern->name, basename(module->path));
+		char *end = NULL;
+		uint64_t address = 0;
+
+		/* The unwind tables must say that a function starts there. */
+		if (rest && text_after(rest, "+0x") &&
+		    module_address(module, strtoull(rest + 1, &end, 16), &address) && !*end &&
+		    module_function(module, address + 1).start == address)
+			vec_push(&symbols, {pattern->name, "", .address = address});
+	}
+	return symbols;
+}
+
 struct function_symbols function_names_match(struct function_names *names, struct module *module)
 {
-	scoped(code_symbols_free) struct code_symbols symbols = code_symbols_read(module);
+	scoped(code_symbols_free) struct code_symbols symbols = names_read_symbols(names, module);
 	scoped(name_candidates_free) struct name_candidates candidates =
 		name_candidates_find(names, module, &symbols);
 	struct function_symbols found = {0};

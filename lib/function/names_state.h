@@ -69,6 +69,8 @@ struct name_candidates {
 
 /* Gives the module's number among those searched. */
 uint32_t names_add_module(struct function_names *names, const struct module *module);
+/* The module's symbols, and its stripped functions that are named by their place. */
+struct code_symbols names_read_symbols(const struct function_names *names, struct module *module);
 struct name_candidates name_candidates_find(struct function_names *names, struct module *module,
 					    const struct code_symbols *symbols);
 /* Keeps each pattern's closest fits, and sorts them by address, the best name of each first. */

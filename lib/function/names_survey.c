@@ -21,6 +21,7 @@ struct surveyed_module {
 
 struct name_survey {
 	VEC(struct surveyed_module);
+	const struct function_names *names;
 	struct intern paths;
 	bool may_grow; /* more code may come than these modules have */
 };
@@ -86,7 +87,7 @@ static void add_module(struct name_survey *survey, const char *path, struct modu
 		return;
 	}
 
-	const struct code_symbols symbols = code_symbols_read(module);
+	const struct code_symbols symbols = names_read_symbols(survey->names, module);
 
 	if (!name_is_runtime(path)) {
 		vec_each(import, &symbols.imports)
@@ -228,7 +229,7 @@ static void add_target(struct name_survey *survey, const struct target_request *
 struct error *function_names_check(struct function_names *names,
 				   const struct target_request *target, struct strings *warnings)
 {
-	scoped(survey_free) struct name_survey survey = {0};
+	scoped(survey_free) struct name_survey survey = {.names = names};
 
 	if (target->command)
 		follow_command(names, target->command[0]);
@@ -264,7 +265,8 @@ static void offer_module(const struct surveyed_module *each, const struct intern
 
 struct strings function_names_starting(const struct target_request *target, const char *typed)
 {
-	scoped(survey_free) struct name_survey survey = {0};
+	static const struct function_names none;
+	scoped(survey_free) struct name_survey survey = {.names = &none};
 	scoped(intern_free) struct intern imports = {0}, offers = {0};
 	const char *colon = name_pattern_colon(typed);
 	scoped(freep) char *module = colon ? xstrndup(typed, (size_t)(colon - typed)) : NULL;
