@@ -132,6 +132,7 @@ struct agent {
 struct function_busy {
 	uintptr_t level; /* how many hooks are at work, each in a signal handler within the last */
 	uintptr_t frame; /* of the first */
+	bool in_hook; /* and not in the program's signal handler, if the agent calls that */
 };
 
 enum {

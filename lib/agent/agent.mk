@@ -6,9 +6,12 @@ AGENT_SOURCES := $(wildcard lib/agent/*.c arch/$(AGENT_ARCH)/agent/*.[cS]) \
 	lib/python/capture.c lib/python/layout.c
 AGENT_OBJECTS := $(AGENT_SOURCES:%=$(O)/obj/agent/%.o)
 
+# Arm's call stubs have no unwind tables, and a signal handler may walk the stack from inside us.
+AGENT_FLAGS := -fPIC -fvisibility=hidden -fno-lto $(if $(filter arm64,$(AGENT_ARCH)),-fno-plt)
+
 $(O)/obj/agent/%.o: % $(O)/flags
 	@mkdir -p $(@D)
-	$(call say,CC)$(CC) $(PLAIN_CFLAGS) -fPIC -fvisibility=hidden -fno-lto $(OWN_FLAGS) -MMD -MP -c -o $@ $<
+	$(call say,CC)$(CC) $(PLAIN_CFLAGS) $(AGENT_FLAGS) $(OWN_FLAGS) -MMD -MP -c -o $@ $<
 
 # Moving four counts to vector registers and back takes longer than adding them.
 $(O)/obj/agent/arch/powerpc/agent/ebb_region.c.o: OWN_FLAGS := -fno-tree-vectorize

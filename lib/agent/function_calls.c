@@ -190,10 +190,10 @@ void function_slow(struct site_visit *visit, enum site_work work)
 			       is_inside(outer.frame, visit->frame);
 
 	if (left_hook)
-		outer.level = 0;
+		outer = (struct function_busy){0};
 	/* Even errno is reached by a call of libc's, which may itself be counted. */
 	function_busy = (struct function_busy){outer.level + 1,
-					       outer.level ? outer.frame : (uintptr_t)&outer};
+					       outer.level ? outer.frame : (uintptr_t)&outer, true};
 	signal_fence();
 	finish_visit(visit, work, left_hook);
 	signal_fence();
@@ -222,7 +222,7 @@ void function_calibrate(void)
 {
 	const struct function_busy outer = function_busy;
 
-	function_busy.level = 0;
+	function_busy = (struct function_busy){0};
 	try_function(0, try_inner);
 	function_busy = outer;
 }

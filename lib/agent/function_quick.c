@@ -26,6 +26,7 @@ ALWAYS_INLINE enum site_work end(struct region_stack *stack, struct region_node 
 
 	if (unlikely(!ebb_add_call(stack, node, epoch, count, &now, &time)))
 		return LEFT_ALL;
+	signal_fence(); /* gcc would otherwise load early, and run out of registers */
 	function_add_time(node, time);
 	signal_fence();
 	stack->current = node->parent;
@@ -57,7 +58,7 @@ static bool is_ours(const struct site_visit *visit)
 {
 	if (function_busy.level >= FUNCTION_MUTED)
 		return true;
-	return (visit->code.serves_agent || function_busy.level) && agent_holds(visit->caller);
+	return (visit->code.serves_agent || function_busy.in_hook) && agent_holds(visit->caller);
 }
 
 static enum site_work at_entry(const struct site_visit *visit, struct region_stack *stack)

@@ -314,6 +314,7 @@ static int run_c11(void *arg)
 static struct thread_launch *before_create(void *routine, void *arg)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	agent_start();
 	if (!agent.trigger)
@@ -337,6 +338,7 @@ static struct thread_launch *before_create(void *routine, void *arg)
 static void after_create(struct thread_launch *launch, const pthread_t *thread)
 {
 	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
 
 	if (launch && !thread) {
 		count_thread(-1);

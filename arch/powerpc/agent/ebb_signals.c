@@ -302,12 +302,15 @@ void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext
 	const bool turned_off = (is_kept(number) || action->flags & SA_ONSTACK) && ebb_turn_off();
 	const uint64_t blocked = thread.blocked;
 	const uint64_t in_call = ebb.in_call;
+	const bool in_hook = function_busy.in_hook;
 
 	if (turned_off)
 		thread_account(ACCOUNT_SAMPLED);
 	/* If this handles a fault in the user's EBB handler and jumps away, no entry is running. */
 	ebb.in_call = 0;
+	function_busy.in_hook = false;
 	action->handler(number, info, context);
+	function_busy.in_hook = in_hook;
 	ebb.in_call = in_call;
 	thread.blocked = blocked;
 	/* The mask is about to be replaced by the interrupted code's. */
