@@ -1,7 +1,7 @@
 /*
- * pair_cost regions|long-names|papi [EVENT]...: prints the nanoseconds that a begin and an end
- * take, or two PAPI_read() calls. PAPI is opened at run time, so that it is not needed to build
- * this.
+ * pair_cost regions|long-names|function|papi [EVENT]...: prints the nanoseconds that a begin and an
+ * end take, or a call of empty(), or two PAPI_read() calls. PAPI is opened at run time, so that it
+ * is not needed to build this.
  */
 #include "tests/programs/scenario.h"
 
@@ -51,12 +51,19 @@ static void time_papi(char **events)
 
 #define PAIR(name) (pmutool_region_begin(name), pmutool_region_end(name))
 
+DISTINCT static void empty(void)
+{
+	__asm__ volatile("");
+}
+
 int main(int argc, char **argv)
 {
 	must(argc > 1 && argc < 8);
 	PAIR("first");
 	if (strcmp(argv[1], "papi") == 0)
 		time_papi(argv + 2);
+	else if (strcmp(argv[1], "function") == 0)
+		PRINT_COST(empty());
 	else if (strcmp(argv[1], "long-names") == 0)
 		PRINT_COST(PAIR("exchange the halo cells"));
 	else
