@@ -43,6 +43,9 @@ privilege and install nothing, and the guests have no network.
 *arm64*
 	Linux 6.12 on four CPUs with watchpoints, for *pmutool-percpu*(7).
 
+*armv9*
+	The same with branch protection and SVE, for *pmutool-functions*(7).
+
 *skylake*, *icelake*, *sapphirerapids*, *zen3*
 	Linux 6.12 on one server CPU of that generation. The kernel's own Intel or
 	AMD driver runs over the register model described below.

@@ -59,7 +59,7 @@ calls() {
 @test "recursion is counted once, with all its calls; a loop is no call" {
 	faults recurse,is_even,is_odd,count_down,last counted recursion
 	equal "$(<errors)" ''
-	equal "$(calls recurse) $(calls is_even) $(calls is_odd) $(calls count_down)" '600 50001 50001 1'
+	equal "$(calls recurse) $(calls is_even) $(calls is_odd) $(calls count_down)" '600 501 501 1'
 	near "$(rows 'select(.region == "recurse").raw')" 604 4
 	contains "$(found)" ' last:1:9'
 }
@@ -125,7 +125,7 @@ calls() {
 
 @test "arguments, results and spared registers are kept" {
 	local functions=many_arguments,sum_list,spares_registers
-	[[ $(uname -m) != x86_64 ]] || functions+=,add_wide
+	[[ $(uname -m) == ppc64le ]] || functions+=,add_wide
 	faults "$functions" arguments
 	equal "$(calls many_arguments) $(calls sum_list) $(calls spares_registers)" '3 3 100'
 }

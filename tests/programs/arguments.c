@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 
 typedef double vector __attribute__((vector_size(16)));
 
@@ -51,6 +52,16 @@ __attribute__((target("avx"))) static double use_wide(void)
 {
 	return add_wide((wide_vector){1, 2, 3, 4}, (wide_vector){5, 6, 7, 8})[3];
 }
+#elif defined(__aarch64__)
+/* Its callee gets a whole SVE vector and a predicate. Gives the sum of 1, 2, 3 and 4, and 2 more.
+ */
+long use_wide(void);
+__asm__(".arch_extension sve\n"
+	".type add_wide, %function\n"
+	"add_wide: uaddv d0, p1, z7.d; fmov x0, d0; ret\n"
+	".size add_wide, . - add_wide\n"
+	"use_wide: mov x9, x30; index z7.d, 1, 1; ptrue p1.d, vl4; bl add_wide; add x0, x0, 2; ret "
+	"x9");
 #endif
 
 int main(int argc, char **argv __attribute__((unused)))
@@ -68,6 +79,8 @@ int main(int argc, char **argv __attribute__((unused)))
 		       sum_list(10, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10.));
 #ifdef __x86_64__
 		printf("%g\n", __builtin_cpu_supports("avx") ? use_wide() : 12);
+#elif defined(__aarch64__)
+		printf("%ld\n", getauxval(AT_HWCAP) & HWCAP_SVE ? use_wide() : 12);
 #endif
 	}
 	for (long i = 0; i < 100 * n; i++) {

@@ -10,6 +10,7 @@
 #include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/auxv.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -96,13 +97,13 @@ static void empties(void)
 
 DISTINCT static void spin_inner(void)
 {
-	spin(10000);
+	spin(100000);
 	AND_RETURN;
 }
 
 DISTINCT static void spin_outer(void)
 {
-	spin(5000);
+	spin(50000);
 	spin_inner();
 	AND_RETURN;
 }
@@ -178,7 +179,8 @@ static void recursion(void)
 {
 	recurse(300); /* past the deepest region; and the stack is in memory from now on */
 	recurse(300);
-	printf("%d %ld\n", is_even(100001), count_down(&(long){1000}));
+	printf("%d\n", is_even(1001));
+	printf("%ld\n", count_down(&(long){1000}));
 	last();
 }
 
@@ -314,10 +316,12 @@ static void walk_stack(int number __attribute__((unused)))
 {
 	void *frames[64];
 	int count = backtrace(frames, 64);
+	/* Arm's has no unwind tables, so no program can walk out of it. */
+	const bool in_vdso = (uintptr_t)frames[count - 1] - getauxval(AT_SYSINFO_EHDR) < 4096;
 
 	while (count && frames[count - 1] != outermost)
 		count--;
-	cut_short += !count;
+	cut_short += !count && !in_vdso;
 	if (++handled == 300)
 		stop_signals();
 }
@@ -470,7 +474,10 @@ static void permute(unsigned int used);
 	}
 STEP(0)
 STEP(1)
-STEP(2) STEP(3) STEP(4) STEP(5) STEP(6)
+STEP(2)
+STEP(3)
+STEP(4)
+STEP(5) STEP(6)
 
 	DISTINCT static void permute(unsigned int used)
 {

@@ -6,7 +6,7 @@ shopt -s inherit_errexit nullglob
 
 VM=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TOP=${VM%/tests/vm}
-MACHINES=(centriq power8 power9 power10 power11 arm64 skylake icelake sapphirerapids alderlake zen3)
+MACHINES=(centriq power8 power9 power10 power11 arm64 armv9 skylake icelake sapphirerapids alderlake zen3)
 # QEMU numbers 16 CPUs to a cluster, so the second cluster's two are its 17th and 18th.
 CENTRIQ_BOARD=(-machine 'virt,gic-version=3' -cpu cortex-a57 -smp 18)
 # One instruction is one nanosecond and idle time is skipped, so counts do not depend on the host.
@@ -27,7 +27,7 @@ is_machine() {
 machine_arch() {
 	case $1 in
 	power*) echo ppc64el ;;
-	centriq | arm64) echo arm64 ;;
+	centriq | arm*) echo arm64 ;;
 	*) echo amd64 ;;
 	esac
 }
@@ -60,9 +60,12 @@ machine_board() {
 		need qemu-system-aarch64 qemu-system-arm
 		board=(qemu-system-aarch64 "${CENTRIQ_BOARD[@]}" "${uarts[@]}")
 		;;
-	arm64)
+	arm*)
+		# The architecture's own way to sign a pointer is slow to emulate.
+		local cpu=cortex-a57
+		[[ $1 == arm64 ]] || cpu=max,pauth-impdef=on,sve256=on
 		need qemu-system-aarch64 qemu-system-arm
-		board=(qemu-system-aarch64 -machine 'virt,gic-version=3' -cpu cortex-a57 -smp 4
+		board=(qemu-system-aarch64 -machine 'virt,gic-version=3' -cpu "$cpu" -smp 4
 			"${uarts[@]}")
 		;;
 	*)
