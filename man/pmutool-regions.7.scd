@@ -279,8 +279,8 @@ A function's lines have more. With *--function*, the pair is one call of a funct
 *way*
 	"agent" or "probe".
 
-In CSV, five fields follow perf's: the path, the calls, the seconds, "too short"
-or nothing, and the threads. *--function* adds the four times, the way, and the
+In CSV, four fields follow perf's: the path, the calls, the seconds, and "too
+short" or nothing. *--function* adds the threads, the four times, the way, and the
 nanoseconds that a call costs. Prometheus samples get the label _region_. *pmutool report*
 merges and compares the files of *--save*, as from the ranks of an MPI job; see
 *pmutool-compare*(7).

@@ -63,18 +63,21 @@ static void print_metric(const struct stat_options *options, const struct row *r
 static void print_region(const struct row_region *region, struct csv *csv)
 {
 	if (!region->path) {
-		print_blanks(csv, 5);
+		print_blanks(csv, 4);
 		return;
 	}
 	csv_field(csv, "%s", region->path);
 	csv_field(csv, "%.0f", region->calls);
 	csv_field(csv, "%.9f", region->seconds);
 	csv_field(csv, "%s", region->is_short ? "too short" : "");
-	csv_field(csv, "%.0f", region->threads.threads);
 }
 
 static void print_function(const struct row_region *region, struct csv *csv)
 {
+	if (region->path)
+		csv_field(csv, "%.0f", region->threads.threads);
+	else
+		print_blanks(csv, 1);
 	if (!region->durations) {
 		print_blanks(csv, LANDMARKS + 2);
 		return;

@@ -95,7 +95,7 @@ in_shell() {
 	completes 'conflicts @eve' 'conflicts @events.txt'
 	completes 'stat -e cs:u -- pmutool cpuma' 'stat -e cs:u -- pmutool cpumask'
 	completes 'ebb-run basenam' 'ebb-run basename'
-	completes "stat -p $$ --function libc:strfr" "stat -p $$ --function libc:strfry"
+	completes "stat -p $$ --function libc:strverscm" "stat -p $$ --function libc:strverscmp"
 }
 
 # fish shows a completion nothing that follows the cursor.
