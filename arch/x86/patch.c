@@ -165,7 +165,7 @@ static void emit_call(const struct patch_plan *plan, const struct piece *piece)
 	} else {
 		uint8_t *opcode = memchr(emit_copy(plan, piece), OP_POINTER, piece->length);
 
-		opcode[1] ^= (2 ^ 4) << 3; /* from call to jmp */
+		opcode[1] ^= (0x2 ^ 0x4) << 3; /* from call to jmp */
 	}
 	aim_here(job, push);
 	emit_number(job, job->bias + piece_end(piece), WORD);
