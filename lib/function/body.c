@@ -3,7 +3,8 @@
 #include "function/pointers.h"
 
 enum {
-	LONGEST_PADDING = 256
+	LONGEST_PADDING = 256,
+	LOCK = 0xf0,
 };
 
 static const char undecodable[] = "some of its code cannot be decoded";
@@ -25,7 +26,17 @@ static void add_root(struct exploration *work, uint64_t address)
 		vec_push(&work->roots, address);
 }
 
-/* glibc skips a lock prefix by a jump. Any other overlap means that data was taken for code. */
+/* glibc jumps over a lock prefix while there is only one thread. */
+static bool skips_lock(const struct body *body, uint64_t address)
+{
+	const uint8_t *prefix = image_bytes(body->extents->image, address, 1);
+	const int length = body_byte(body, address) & BYTE_LENGTH;
+
+	return body->extents->image->is_x86 && prefix && *prefix == LOCK && length > 1 &&
+	       (body_byte(body, address + 1) & BYTE_LENGTH) == length - 1;
+}
+
+/* Any other overlap means that data was taken for code. */
 static bool claim(struct body *body, uint64_t address, const struct decoded *instruction)
 {
 	const unsigned int length = instruction->length, flow = instruction->flow;
@@ -44,9 +55,7 @@ static bool claim(struct body *body, uint64_t address, const struct decoded *ins
 	if (flow != FLOW_STOP && flow != FLOW_JUMP && flow != FLOW_JUMP_POINTER &&
 	    flow != FLOW_RETURN)
 		*bytes |= BYTE_GOES_ON;
-	return !overlaps ||
-	       (flow == FLOW_NEXT && ((body_byte(body, address - 1) & BYTE_LENGTH) == length + 1 ||
-				      (body_byte(body, address + 1) & BYTE_LENGTH) == length - 1));
+	return !overlaps || skips_lock(body, address - 1) || skips_lock(body, address);
 }
 
 static void note_operands(struct exploration *work, uint64_t address,

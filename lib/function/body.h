@@ -73,3 +73,12 @@ static inline uint8_t body_byte(const struct body *body, uint64_t address)
 {
 	return extent_holds(body->extent, address) ? body->bytes[address - body->extent->start] : 0;
 }
+
+/* Whether an instruction starts there that overlaps no other. One that does must stay as it is. */
+static inline bool body_has_step(const struct body *body, uint64_t address)
+{
+	const uint8_t byte = body_byte(body, address), length = byte & BYTE_LENGTH;
+
+	return length && !(byte & BYTE_INSIDE) &&
+	       (length == 1 || !(body_byte(body, address + 1) & BYTE_LENGTH));
+}

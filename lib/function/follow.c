@@ -64,7 +64,9 @@ uint64_t follow_choice(struct follower *follower, size_t module, uint64_t resolv
 static const char *add_site(struct follow_walk *walk, size_t module, struct body *body,
 			    uint64_t address, enum site_kind kind)
 {
-	const char *bar = follow_bar(&walk->follower->modules->at[module], address);
+	const char *bar = body_has_step(body, address)
+				  ? follow_bar(&walk->follower->modules->at[module], address)
+				  : "it starts or ends in the middle of an instruction";
 
 	if (!bar)
 		vec_push(&walk->follower->findings, {module, {address, .code.kind = kind}, body});
@@ -288,8 +290,6 @@ const char *follow_function(struct follower *follower, size_t module, uint64_t f
 	struct body *body = body_reach(extents, home, walk.entry);
 	const char *failure = check_entry(body, function, walk.entry) ?: body->flaw;
 
-	if (!failure && !(body_byte(body, walk.entry) & BYTE_LENGTH))
-		failure = "it does not start with an instruction";
 	follower->walks++;
 	failure = failure ?: add_site(&walk, module, body, walk.entry, SITE_ENTRY);
 	failure = failure ?: follow_body(&walk, module, body);

@@ -46,4 +46,4 @@ uint64_t follow_choice(struct follower *follower, size_t module, uint64_t resolv
 
 /* Adds the entry and the sites that it leads to; or else gives the reason, and adds nothing. */
 const char *follow_function(struct follower *follower, size_t module, uint64_t function,
-			    union site_code entry);
+			    union site_code code);

@@ -11,7 +11,7 @@ enum {
 	CHUNK = 64 << 10,
 	SLACK = 2 * INSTRUCTION_LONGEST,
 	MOST_SEGMENTS = 64,
-	MOST_CODE = INT32_MAX, /* from its first byte to its last */
+	MOST_CODE = 1000 << 20, /* from its first byte to its last */
 };
 
 static const struct image_machine {
@@ -166,7 +166,7 @@ uint64_t image_offset_target(struct code_image *image, uint64_t entry, uint64_t 
 	int32_t offset;
 
 	if (!bytes)
-		return 0;
+		return UINT64_MAX;
 	memcpy(&offset, bytes, sizeof(offset));
 	return base + (uint64_t)(int64_t)offset;
 }
@@ -213,7 +213,7 @@ static struct image_symbol symbol_of(const struct code_image *image, const char 
 struct image_symbols image_symbols(const struct code_image *image)
 {
 	GUARD_LIBDW(image->module);
-	const int count = dwfl_module_getsymtab(image->module->handle);
+	const int count = module_count_symbols(image->module);
 	struct image_symbols symbols = {0};
 
 	for (int i = 0; i < count; i++) {

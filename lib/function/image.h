@@ -62,7 +62,7 @@ void image_free(struct code_image *image);
  */
 const uint8_t *image_bytes(struct code_image *image, uint64_t address, uint64_t size);
 
-/* The target of an entry in a table of 32-bit distances from `base`, or 0. */
+/* The target of an entry in a table of 32-bit distances from `base`, or UINT64_MAX. */
 uint64_t image_offset_target(struct code_image *image, uint64_t entry, uint64_t base);
 /* Assembly, such as GMP's, may leave the first entry 0 if it has no such case. */
 uint64_t image_first_entry(struct code_image *image, uint64_t table);

@@ -32,6 +32,7 @@ static void add_exits(struct follower *follower, size_t module, struct body *bod
 	vec_each(exit, &body->exits) {
 		if ((exit->kind == EXIT_RETURN || exit->kind == EXIT_POINTER ||
 		     exit->kind == EXIT_SWITCH) &&
+		    body_has_step(body, exit->address) &&
 		    !follow_bar(&follower->modules->at[module], exit->address))
 			vec_push(&follower->findings,
 				 {module, {exit->address, .code.kind = SITE_LANDING}, body});

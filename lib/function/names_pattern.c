@@ -254,7 +254,7 @@ static bool is_in_code(const struct module *module, uint64_t address)
 struct code_symbols code_symbols_read(struct module *module)
 {
 	GUARD_LIBDW(module);
-	const int count = dwfl_module_getsymtab(module->handle);
+	const int count = module_count_symbols(module);
 	struct code_symbols symbols = {0};
 	const char *unit = "";
 

@@ -18,7 +18,7 @@ static bool read_memory(pid_t tid, uint64_t address, void *to, size_t size)
 uint64_t probe_find_function(struct module *module, const char *name)
 {
 	GUARD_LIBDW(module);
-	const int count = dwfl_module_getsymtab(module->handle);
+	const int count = module_count_symbols(module);
 	GElf_Sym symbol;
 	GElf_Addr address = 0;
 

@@ -274,11 +274,24 @@ static void hand_over(struct follower *follower)
 	}
 }
 
+/* A later function's way into a body may have cast doubt on an earlier one's sites there. */
+static bool has_stale_site(const struct follower *follower)
+{
+	vec_each(finding, &follower->findings) {
+		if (finding->body && (finding->body->is_garbled ||
+				      !body_has_step(finding->body, finding->site.address)))
+			return true;
+	}
+	return false;
+}
+
 bool site_finder_find(struct site_finder *finder, struct modules_sites *modules)
 {
-	begin(finder, modules);
-	for (size_t i = 0; i < modules->len; i++)
-		add_module(finder, i);
+	do {
+		begin(finder, modules);
+		for (size_t i = 0; i < modules->len; i++)
+			add_module(finder, i);
+	} while (has_stale_site(&finder->follower));
 	if (finder->follower.lacks_choice)
 		return false;
 	hand_over(&finder->follower);

@@ -261,15 +261,6 @@ static void count_short_jumps(const struct body *body, uint8_t *marks)
 	}
 }
 
-/* Instructions that overlap get no step, so that they stay as they are. */
-static bool is_shared(const struct body *body, uint64_t address)
-{
-	const uint8_t byte = body_byte(body, address);
-
-	return byte & BYTE_INSIDE ||
-	       ((byte & BYTE_LENGTH) > 1 && body_byte(body, address + 1) & BYTE_LENGTH);
-}
-
 /* Gives whether the last step ends the body, and nothing runs on from it. */
 static bool list_steps(struct body *body)
 {
@@ -286,7 +277,7 @@ static bool list_steps(struct body *body)
 		const uint8_t byte = body_byte(body, address);
 		uint64_t end = address + (byte & BYTE_LENGTH);
 
-		if (end > address && !is_shared(body, address)) {
+		if (body_has_step(body, address)) {
 			vec_push(&code->steps, {address, is_unknown || !goes_on, !is_unknown});
 			is_unknown = byte & BYTE_CALLS;
 			goes_on = byte & BYTE_GOES_ON;

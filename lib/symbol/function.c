@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
 	RANK_SIZED = 1 << 19,
@@ -43,6 +44,68 @@ bool module_is_code(const GElf_Sym *symbol, const char *name)
 	return name && *name && *name != '$' && symbol->st_shndx != SHN_UNDEF &&
 	       symbol->st_shndx != SHN_ABS &&
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+/* If no section of symbols can be read, libdwfl reads those that the dynamic linker would. */
+static bool dynamic_names_end(const struct module *module)
+{
+	uint64_t start = 0, size = 0;
+	GElf_Phdr header;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+		Elf_Data *data =
+			header.p_type != PT_DYNAMIC
+				? NULL
+				: elf_getdata_rawchunk(module->elf, (int64_t)header.p_offset,
+						       header.p_filesz, ELF_T_DYN);
+
+		for (int j = 0; gelf_getdyn(data, j, &entry) && entry.d_tag != DT_NULL; j++) {
+			start = entry.d_tag == DT_STRTAB ? entry.d_un.d_ptr : start;
+			size = entry.d_tag == DT_STRSZ ? entry.d_un.d_val : size;
+		}
+	}
+	vec_each(segment, &module->segments) {
+		const uint64_t at = start - segment->value;
+		char last = 0;
+
+		if (size && at < segment->end - segment->start &&
+		    pread(module->fd, &last, 1, (off_t)(segment->start + at + size - 1)) > 0 &&
+		    last)
+			return false;
+	}
+	return true;
+}
+
+static bool names_end(const struct module *module, int index)
+{
+	Elf *elf = NULL;
+	GElf_Shdr header;
+
+	dwfl_module_getsym_info(module->handle, index, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &elf,
+				NULL);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		const size_t names = header.sh_link;
+
+		if (gelf_getshdr(elf_getscn(elf, names), &header) && header.sh_type == SHT_STRTAB &&
+		    header.sh_size && !elf_strptr(elf, names, header.sh_size - 1))
+			return false;
+	}
+	return true;
+}
+
+/* The first symbol and the last may be from two files, if one is MiniDebugInfo. */
+int module_count_symbols(const struct module *module)
+{
+	const int count = dwfl_module_getsymtab(module->handle);
+
+	if (count <= 0 || !names_end(module, 0) || !names_end(module, count - 1))
+		return 0;
+	return module->is_debug_file || dynamic_names_end(module) ? count : 0;
 }
 
 /* The linker's stubs for calls between modules have no symbols. They get the lowest value. */
@@ -96,7 +159,7 @@ const char *module_symbol_of(const struct module *module, const struct range *ra
 static void read_symbols(struct module *module, const struct addresses *only)
 {
 	GUARD_LIBDW(module);
-	const int count = dwfl_module_getsymtab(module->handle);
+	const int count = module_count_symbols(module);
 	bool has_locals = false;
 	GElf_Shdr table;
 
@@ -136,7 +199,7 @@ static const char *symbol_name(struct module *module, const struct range *range)
 static void read_variables(struct module *module)
 {
 	GUARD_LIBDW(module);
-	const int count = dwfl_module_getsymtab(module->handle);
+	const int count = module_count_symbols(module);
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;

@@ -128,7 +128,10 @@ struct module_function module_function(struct module *module, uint64_t address);
 /* The symbol of the variable at that address, or NULL. It lives as long as the module is open. */
 const char *module_variable(struct module *module, uint64_t address);
 
-/* For this folder. The second gives the name and the symbol of one of `symbols`, or NULL. */
+/* How many symbols libdwfl has; none if a name might run past the end of its table. */
+int module_count_symbols(const struct module *module);
+
+/* The second gives the name and the symbol of one of `symbols`, or NULL. */
 bool module_is_code(const GElf_Sym *symbol, const char *name);
 const char *module_symbol_of(const struct module *module, const struct range *range,
 			     GElf_Sym *symbol);

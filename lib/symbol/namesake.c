@@ -27,7 +27,7 @@ static int compare_namesakes(const void *left, const void *right)
 static void list_named(struct module *module, const struct intern *names,
 		       struct namesake_list *list)
 {
-	const int count = dwfl_module_getsymtab(module->handle);
+	const int count = module_count_symbols(module);
 	const char *unit = "";
 
 	for (int i = 0; i < count; i++) {

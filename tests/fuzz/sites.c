@@ -6,6 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* libelf 0.188 loses a table of names that libdwfl has it read from some damaged files. */
+const char *__lsan_default_suppressions(void); // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+const char *__lsan_default_suppressions(void)  // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+{
+	return "leak:libelf.so";
+}
+
 static void check_body(const struct code_body *body, uint64_t earliest)
 {
 	if (body->start < earliest || body->end <= body->start || body->padded_end < body->end)
