@@ -89,6 +89,31 @@ saved_line() {
 		"pmutool: warning: function 'jump': some calls ended at a tail call that cannot be followed"
 }
 
+@test "a call that never returns is a call with no counts, and a mark may share a function's row" {
+	gcc -O2 -I"$ROOT/lib/agent" -o app -xc - <<-'EOF'
+		#include <pmutool.h>
+		#include <ucontext.h>
+		static ucontext_t back, away;
+		static char stack[1 << 16];
+		static volatile long sum;
+		__attribute__((noipa)) void lost(void) { sum++; swapcontext(&away, &back); sum++; }
+		__attribute__((noipa)) void outer(void) { sum++; swapcontext(&back, &away); sum++; }
+		int main(void)
+		{
+			getcontext(&away);
+			away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof(stack)};
+			makecontext(&away, lost, 0);
+			outer();
+			pmutool_region_begin("outer");
+			pmutool_region_end("outer");
+		}
+	EOF
+	run -0 count -e page-faults --function outer,lost ./app
+	contains "$output" "function 'lost': the end of some calls was not seen"
+	equal "$(rows 'select(.region) | .region, .calls, .threads, ."ns-max" != null, .status')" \
+		'outer 2 1 true counted outer/lost 1 1 false not counted'
+}
+
 @test "the median of merged files is that of all their calls" {
 	saved_line 99 101 '[[100,150]]' >a.json
 	saved_line 200 9100 '[[200,46],[5000,3],[9000,1]]' >b.json
