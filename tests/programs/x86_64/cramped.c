@@ -15,11 +15,11 @@ long step_through(long number, long (*function)(long));
 
 /* clang-format off */
 __asm__(".pushsection .text\n"
-	/* The island for its return lies where the frame is much larger. */
+	/* The island for its return lies where the frame is larger. */
 	BEGIN(by_island)
-	"push %rbx;" GROW(8) "sub $4096, %rsp;" GROW(4096)
+	"push $0;" GROW(8) "push $0;" GROW(8) "push $0;" GROW(8)
 	"lea 1(%rdi), %rdi; lea 2(%rdi), %rdi; lea 3(%rdi), %rdi; lea 4(%rdi), %rdi\n"
-	"add $4096, %rsp;" GROW(-4096) "call by_call; pop %rbx;" GROW(-8) "ret\n"
+	"add $16, %rsp;" GROW(-16) "call by_call; pop %rdx;" GROW(-8) "ret\n"
 	END(by_island)
 	BEGIN(by_call)
 	"push %rbx;" GROW(8) "call by_cold_part; add $1000, %rax; pop %rbx;" GROW(-8) "ret\n"
