@@ -63,11 +63,12 @@ static uint64_t reach(struct patch_job *job, uint64_t address)
 static void stand_for(struct patch_job *job, uint64_t address, int32_t pushed)
 {
 	const struct stub_row row = {(uint32_t)job->code.len, address, pushed, -1};
-	struct stub_row *last = job->rows.len ? &job->rows.at[job->rows.len - 1] : NULL;
+	const size_t last = job->rows.len - 1;
 
-	if (last && last->offset == row.offset)
-		*last = row;
-	else if (!last || last->address != address || last->pushed != pushed)
+	if (job->rows.len && job->rows.at[last].offset == row.offset)
+		job->rows.at[last] = row;
+	else if (!job->rows.len || job->rows.at[last].address != address ||
+		 job->rows.at[last].pushed != pushed)
 		vec_push(&job->rows, row);
 }
 
@@ -270,9 +271,12 @@ static void change_branch(const struct patch_plan *plan, const struct piece *bra
 
 static void add_change(struct patch_job *job, uint64_t address, uint8_t before, uint8_t after)
 {
-	struct code_patch *patch = job->patches.len ? &job->patches.at[job->patches.len - 1] : NULL;
+	if (!job->patches.len)
+		vec_push(&job->patches, {.address = address});
 
-	if (!patch || patch->address + patch->length != address || patch->length == PATCH_LONGEST)
+	struct code_patch *patch = &job->patches.at[job->patches.len - 1];
+
+	if (patch->address + patch->length != address || patch->length == PATCH_LONGEST)
 		patch = vec_push(&job->patches, {.address = address});
 	patch->before[patch->length] = before;
 	patch->after[patch->length++] = after;

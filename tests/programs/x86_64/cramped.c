@@ -55,7 +55,7 @@ int main(void)
 	/* The first call loads the unwinder, and has the agent make its records. */
 	walk_stack(0);
 	by_island(0);
-	signal(SIGTRAP, walk_stack);
+	sigaction(SIGTRAP, &(struct sigaction){.sa_handler = walk_stack}, NULL);
 	for (long number = 0; number < 2; number++)
 		printf("%ld ", step_through(number, by_island));
 	printf("%d cut short\n", cut_short);

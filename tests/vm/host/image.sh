@@ -40,7 +40,10 @@ make_sysroot() {
 }
 
 sysroot() {
-	cached "sysroot-$1" make_sysroot "$1" "${SYSROOT_PACKAGES[@]}"
+	local packages=("${SYSROOT_PACKAGES[@]}")
+	# The others go without, which keeps the build that has no Zydis tried.
+	[[ $1 != amd64 ]] || packages+=(libzydis-dev)
+	cached "sysroot-$1" make_sysroot "$1" "${packages[@]}"
 }
 
 # make_layer ARCH HELD PACKAGE...: packs PACKAGE..., less the package files listed in HELD.
