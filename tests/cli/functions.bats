@@ -101,7 +101,8 @@ calls() {
 	[[ $(uname -m) == x86_64 ]] || skip "other machines' jumps fit anywhere"
 	faults by_island,by_call,by_cold_part cramped
 	equal "$(<counted)$(<errors)" '1010 101011 0 cut short'
-	equal "$(found)" 'by_island:3:0 by_island/by_call:3:0 by_island/by_call/by_cold_part:3:0'
+	equal "$(rows 'select(.region) | "\(.region):\(.calls)"')" \
+		'by_island:3 by_island/by_call:3 by_island/by_call/by_cold_part:3'
 }
 
 @test "a cancelled thread cleans up, and its key's destructor is counted" {
