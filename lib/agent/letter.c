@@ -125,13 +125,8 @@ static void converse(struct letter *letter)
 	}
 }
 
-void letter_send(unsigned long long old, bool at_start)
+static void write_letter(struct agent_slot *slot, unsigned long long old, bool at_start)
 {
-	struct agent_slot *slot = agent.log.slot;
-
-	if (!agent.config.functions || !slot || slot->serial != agent.log.serial || !is_served())
-		return;
-
 	const uint64_t offset =
 		agent_table_offset(&agent.config, (uint32_t)(slot - agent.header->slots));
 	struct letter *letter = footprint_map_shared(offset, agent.config.table_size);
@@ -147,4 +142,19 @@ void letter_send(unsigned long long old, bool at_start)
 	if (letter->module_count)
 		converse(letter);
 	footprint_unmap(letter, agent.config.table_size);
+}
+
+void letter_send(unsigned long long old, bool at_start)
+{
+	struct agent_slot *slot = agent.log.slot;
+	struct region_thread *thread = region_stack->current ? region_self : NULL;
+
+	if (!agent.config.functions || !slot || slot->serial != agent.log.serial || !is_served())
+		return;
+	/* The regions around a dlopen() are not charged with the wait. */
+	if (thread)
+		region_hold(thread);
+	write_letter(slot, old, at_start);
+	if (thread)
+		region_release(thread, false);
 }
