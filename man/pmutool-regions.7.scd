@@ -264,6 +264,7 @@ In JSON, a region's lines have these keys, which those of the whole run lack.
 
 *method*, *pair-cost*, *pair-ns*
 	How the event was read, and what a begin and an end add to it and to the time.
+	The second is null if the event was off its counter while that was measured.
 
 A function's lines have more. With *--function*, the pair is one call of a function.
 

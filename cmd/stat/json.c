@@ -133,7 +133,10 @@ static void add_region(const struct report *report, const struct row *row, json 
 	if (!row->event || !row->cost.method)
 		return;
 	json_add_text(line, "method", row->cost.method);
-	json_add_uint(line, "pair-cost", row->cost.count);
+	if (row->cost.has_count)
+		json_add_uint(line, "pair-cost", row->cost.count);
+	else
+		json_add_text(line, "pair-cost", NULL);
 	json_add_uint(line, "pair-ns", row->cost.ns);
 }
 
