@@ -25,6 +25,10 @@ code. *-d* names the variables and mappings that an event touches.
 *pmutool-python*(7). Stacks are whole up to 1 MiB. jitdump files and stripped Go are
 named, and a runtime that lacks a flag is told which; see *pmutool-runtimes*(7).
 
+*stat --function* counts inside any function of a program that is not changed, and
+gives the times of its calls; see *pmutool-functions*(7). On x86-64 it needs the
+library Zydis 4, with which x86 stacks are now read too.
+
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
 

@@ -38,7 +38,8 @@ _lib/python_ (capture.h)
 
 _arch_ (models.h)
 	Each PMU's rules as data and a few callbacks, compiled on every host; each
-	processor's registers for unwinding; and POWER's EBB handler.
+	processor's registers, instructions and patches; and the agent's parts that are
+	written for one processor, such as POWER's EBB handler.
 
 _lib/perf_ (perf.h)
 	One perf group: open, enable, read, map. Probing.
@@ -70,6 +71,10 @@ _lib/process_ (processes.h)
 
 _lib/unwind_ (unwinder.h)
 	From a sample's call chain or copied stack to its frames, with Python's among them.
+
+_lib/function_ (sites.h)
+	The functions of *stat --function*: their names, the sites at which their calls
+	begin and end, and the patches or probes for those.
 
 _lib/profile_ (profile.h)
 	The collector, which adds samples up in bounded memory, and the profile that it
@@ -144,15 +149,20 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 	A stretch of a round: one lap, or one interval of *-I*.
 
 *counter source*
-	One way to count: the kernel's groups, opened from outside the target, or the
-	agent inside it.
+	One way to count: the kernel's groups, opened from outside the target, the
+	agent inside it, or the kernel's probes.
 
 *observation*
 	What one event counted in one run, slice and place. A region is a place too, and
 	its calls and times are observed like events.
 
 *region*
-	A part of a program that its author has named with _pmutool.h_.
+	A part of a program that its author has named with _pmutool.h_, or a function that
+	is counted.
+
+*site*, *stub*, *hook*
+	A site is an instruction at which a counted call begins or ends. The agent
+	replaces it with a jump to a stub, which calls the agent's hook.
 
 *span*
 	What one call of a region covered of a counter that threads share, such as the

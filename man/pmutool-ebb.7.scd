@@ -7,7 +7,7 @@ pmutool-ebb - the sampling agent, the user's handler, and their limits
 # DESCRIPTION
 
 Under the *ebb* and *timer* back ends, *pmutool-ebb-run*(1) preloads an agent
-into the program, and so does *stat* for *--regions* and *--per-thread*.
+into the program, and so does *stat* for *--regions*, *--function* and *--per-thread*.
 The agent needs only glibc, and its sample path allocates
 nothing and takes no lock.
 

@@ -156,7 +156,7 @@ $ pmutool ebb-run -g -o ls.svg ls -R /usr/include
 # SEE ALSO
 
 *pmutool-events*(7), *pmutool-metrics*(7), *pmutool-regions*(7),
-*pmutool-stacks*(7), *pmutool-python*(7), *pmutool-runtimes*(7),
+*pmutool-functions*(7), *pmutool-stacks*(7), *pmutool-python*(7),
 *pmutool-runtimes*(7), *pmutool-planner*(7), *pmutool-ebb*(7),
 *pmutool-percpu*(7), *pmutool-vm*(7), *pmutool-design*(7),
 *pmutool-benchmarks*(7), *pmutool-changes*(7), *perf*(1), *perf_event_open*(2)

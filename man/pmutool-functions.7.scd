@@ -1,0 +1,153 @@
+pmutool-functions(7)
+
+# NAME
+
+pmutool-functions - count inside any function of an unmodified program
+
+# SYNOPSIS
+
+*pmutool stat --function* _NAME_[,...] [*-e* _EVENTS_] [*-M* _METRICS_] _COMMAND_
+
+*pmutool stat --function* _NAME_[,...] [*-e* _EVENTS_] [*-M* _METRICS_] *-p* _PIDS_
+
+# DESCRIPTION
+
+*stat --function* counts from each call of a function to its return, in every
+thread and process. The program need not be changed or rebuilt, and the function
+may be in a library, even one that is loaded later.
+
+```
+$ pmutool stat --function lzma_code,malloc -e page-faults xz -kf data
+```
+
+A function is a region, so all of *pmutool-regions*(7) applies. Functions nest in
+each other and in marked regions, and each includes what it calls. The OpenMP
+workers of a block are counted in the functions around it. A function also has the
+least, median, 99th percentile and longest time of a call. The last is cut off
+here, and a star marks a row whose calls are too short to trust:
+
+```
+region      calls        time  page-faults       min    median        p99
+malloc *      223    1.137 ms            7  4.298 us  4.480 us  14.080 us
+lzma_code     251  975.673 ms         5409  5.009 us  4.588 ms   7.471 ms
+  malloc *      2   15.398 us            1  5.139 us  5.139 us  10.259 us
+```
+
+*pmutool-stat*(1) says how to name a function. To find the ones worth counting, use
+*pmutool record -g*. A name from its report works here, even that of a stripped
+function, such as *liblzma.so.5.4.1+0x15ae0*.
+
+# WHAT A CALL IS
+
+*Recursion*
+	A call inside another of the same function adds to *calls*, but opens no new
+	region, so nothing is counted twice. The times are those of the outermost calls.
+	If the compiler has made the recursion a loop, there is one call.
+
+*Tail calls*
+	A compiler may end _f_ with a jump to _g_, which then returns for both. pmutool
+	follows such jumps, so _g_ is counted in _f_, as the source says. It cannot follow
+	a jump through a pointer, or from a library that was loaded later into an
+	earlier one. There the call ends at the jump, and a warning names the function.
+
+*Exceptions, longjmp and cancellation*
+	A call that is left in one of these ways ends there, with its counts. That needs
+	glibc's *longjmp*(3) and libgcc's unwinder, with symbols if it is linked in.
+	Otherwise the call is among the *calls* but adds no counts, and a warning says so.
+
+*Exit*
+	A call that is open when its thread or process exits ends there too, so *main*
+	can be counted. After a crash or a kill it is left out, with a warning.
+
+*Fork*
+	A child starts with no call open.
+
+*Other stacks*
+	Coroutines switch stacks unseen. A call that is suspended meanwhile may count
+	another coroutine's work, since it counts what its thread does. One whose
+	end cannot be told adds no counts, with the same warning.
+
+*Many paths*
+	A thread keeps 4000 paths apart, such as _a/b/c_ and _b/a/c_. Calls on further
+	paths are shown at the top level, with a warning. None is lost.
+
+# THE TWO WAYS IN
+
+The last line of the table gives the way, and what one call costs. That cost is
+measured in each run, and is not taken off. A function's own count has about half of
+it, and those around it have all of it. A row for which it matters is marked as too
+short to trust. *pmutool-benchmarks*(7) has figures.
+
+*--function-by agent*
+	The default for a command. It needs no privilege. Where the counters can be
+	read without the kernel, as under EBB, a call makes no system call. Each module
+	waits once while pmutool reads its code, which adds some tens of milliseconds to
+	the elapsed time, but not to any region.
+
+*--function-by probe*
+	The default for *-p*, *-t* and static programs. It uses the kernel's uprobes,
+	needs root, and costs several times as much. Calls that are open when it
+	attaches are not counted, and marked regions and uncore events are not available.
+
+# HOW IT WORKS
+
+pmutool follows the function's code, and finds its _sites_: the entry, and each
+return, also in its cold parts and in the functions that it jumps to. It adds the
+last jump of *longjmp*(3) and of the C++ unwinder. A call is known by the stack
+pointer at its entry, which is the same again at its return.
+
+No return address is ever changed, and no frame is added. That is why exceptions,
+*backtrace*(3), shadow stacks and signed return addresses work as they do alone.
+No file is changed either, and if pmutool is killed, the program runs on.
+
+*The agent* replaces each site in memory with a jump to a stub. The stub calls the
+agent, which keeps every register, and then runs the instructions that the jump
+displaced. The agent gives libgcc's unwinder the way out of the stubs, for a
+signal that arrives in one. A call needs up to 6 KiB more of the stack.
+
+*The probes* are events in tracefs. A process named _probe-keeper_ traces the
+program, as a debugger does, so that each new thread and library has its probes
+before it runs. It removes them when pmutool ends or is killed. Meanwhile no
+debugger can attach, and a signal that the program ignores may still interrupt a
+call such as *epoll_wait*(2).
+
+# REFUSALS
+
+A function that cannot be entered safely is refused by name, with the reason, and
+the others are counted. If all that a name means is refused, the status is 125.
+These are refused both ways:
+
+- Go functions, since Go moves their stacks;
+- code with no caller, such as *\_start*, or that returns on another frame, such as
+  *vfork*(2) and *swapcontext*(3);
+- code whose end is not known, or that cannot be decoded;
+- an IFUNC that chooses the vDSO, such as *time*(2).
+
+The agent also refuses these, for which probes may serve:
+
+- a function in which no jump fits, on x86-64, or whose first instruction is a
+  call, on arm64 and POWER;
+- one with no free memory within a jump of it: 32 MiB on POWER, 128 MiB on arm64;
+- one in a library that was built with *-nostartfiles* and is loaded later;
+- *syscall*(2), which the agent stands in for;
+- any, where a policy such as SELinux's forbids a program to change its code.
+
+Probes refuse the instructions that the kernel cannot step over, such as some of
+AVX's, and an IFUNC whose choice they cannot learn.
+
+# BUGS
+
+POWER and arm64 have run only under emulation, and x86-64 shadow stacks not at all.
+
+The agent does not see the threads that libc starts by itself, as for *timer_create*(2).
+A warning counts the calls in those.
+
+Arm's vDSO has no unwind tables, and the agent reads the clock there. A
+*backtrace*(3) from a signal that arrives at that moment ends in the vDSO.
+
+Under probes, if two threads make a process's first calls at the same moment, one of
+those calls may be off by one page fault.
+
+# SEE ALSO
+
+*pmutool-stat*(1), *pmutool-regions*(7), *pmutool-ebb*(7)
