@@ -23,14 +23,14 @@ $ pmutool stat --function lzma_code,malloc -e page-faults xz -kf data
 A function is a region, so all of *pmutool-regions*(7) applies. Functions nest in
 each other and in marked regions, and each includes what it calls. The OpenMP
 workers of a block are counted in the functions around it. A function also has the
-least, median, 99th percentile and longest time of a call. The last is cut off
-here, and a star marks a row whose calls are too short to trust:
+least, median, 99th percentile and longest time of a call. Two of those are
+left out here. A star marks a row whose calls are too short to trust:
 
 ```
-region      calls        time  page-faults       min    median        p99
-malloc *      223    1.137 ms            7  4.298 us  4.480 us  14.080 us
-lzma_code     251  975.673 ms         5409  5.009 us  4.588 ms   7.471 ms
-  malloc *      2   15.398 us            1  5.139 us  5.139 us  10.259 us
+region      calls        time  page-faults    median        p99
+malloc *      223    1.137 ms            7  4.480 us  14.080 us
+lzma_code     251  975.673 ms         5409  4.588 ms   7.471 ms
+  malloc *      2   15.398 us            1  5.139 us  10.259 us
 ```
 
 *pmutool-stat*(1) says how to name a function. To find the ones worth counting, use
