@@ -71,17 +71,21 @@ uint32_t names_add_module(struct function_names *names, const struct module *mod
 	return number;
 }
 
-static char *region_name_of(const struct function_names *names, const struct module *module,
+static char *region_name_of(struct function_names *names, const struct module *module,
 			    const struct name_candidate *candidate)
 {
 	const struct name_pattern *pattern = &names->patterns.at[candidate->pattern];
-	const struct name_search *search = &names->searches[candidate->pattern];
+	struct name_search *search = &names->searches[candidate->pattern];
 	const size_t skipped =
 		pattern->module && !search->keeps_module ? strlen(pattern->module) + 1 : 0;
-	char *name = xstrdup(pattern->is_glob || search->has_several || search->functions.len
-				     ? candidate->identity
-				     : pattern->typed + skipped);
+	const bool is_as_typed = !pattern->is_glob && !search->has_several && !search->has_region &&
+				 !candidate->is_aside;
+	const char *wanted = is_as_typed ? pattern->typed + skipped : candidate->identity;
+	scoped(freep) char *valid = text_utf8(wanted);
+	/* JSON would show all invalid bytes alike, and so could give two functions one name. */
+	char *name = text_equal(valid, wanted) ? take(valid) : text_safe(wanted);
 
+	search->has_region |= is_as_typed;
 	while (intern_find(&names->region_names, name, strlen(name)) != INTERN_NONE) {
 		scoped(freep) char *taken = name;
 
@@ -129,8 +133,8 @@ static struct function_place *find_place(struct function_names *names, uint32_t 
 
 char *names_sharing(const struct function_names *names, const char *name, uint32_t function)
 {
-	return xasprintf("'%s' is the same code as '%s', whose row has the calls of both", name,
-			 names->regions.at[function]);
+	return xasprintf("the row of '%s' also has the calls of '%s', since they are the same code",
+			 names->regions.at[function], name);
 }
 
 static void note_sharing(struct function_names *names, const char *name, uint32_t function)
@@ -142,7 +146,7 @@ static void note_sharing(struct function_names *names, const char *name, uint32_
 
 /* `first` is the one at its address that has named the function. */
 static void add_member(struct function_names *names, const struct name_candidate *candidate,
-		       const struct name_candidate *first, uint32_t number)
+		       const struct name_candidate *first, uint32_t number, bool in_runtime)
 {
 	const struct name_pattern *pattern = &names->patterns.at[candidate->pattern];
 	struct named_function *function = &names->functions.at[number];
@@ -151,6 +155,9 @@ static void add_member(struct function_names *names, const struct name_candidate
 	if (intern_add(&names->members, key, sizeof(key)) == before)
 		vec_push(&names->searches[candidate->pattern].functions, number);
 	function->is_typed |= !pattern->is_glob;
+	/* The C++ library has many overloads that a program never uses. */
+	function->keeps_row |= !pattern->is_glob && !candidate->is_aside &&
+			       !(in_runtime && names->searches[candidate->pattern].has_several);
 	function->is_indirect |= candidate->symbol.is_indirect;
 	function->has_part |= candidate->has_part;
 	function->only_part |= candidate->is_part;
@@ -167,6 +174,7 @@ static void note_folded(struct function_names *names, const struct code_symbols 
 		const struct function_symbol *counted = after ? &found->at[after - 1] : NULL;
 
 		if (!counted || counted->address != symbol->address || symbol->is_label ||
+		    counted->is_indirect != symbol->is_indirect ||
 		    !names->functions.at[counted->function].is_typed)
 			continue;
 
@@ -176,17 +184,6 @@ static void note_folded(struct function_names *names, const struct code_symbols 
 
 		if (!strstr(name, other.full) && !strstr(other.full, name))
 			note_sharing(names, other.full, counted->function);
-	}
-}
-
-static void find_several(struct function_names *names, const struct name_candidates *candidates)
-{
-	scoped(freep) const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
-
-	vec_each(one, candidates) {
-		firsts[one->pattern] = firsts[one->pattern] ?: one->identity;
-		names->searches[one->pattern].has_several |=
-			!text_equal(firsts[one->pattern], one->identity);
 	}
 }
 
@@ -214,28 +211,32 @@ struct function_symbols function_names_match(struct function_names *names, struc
 	scoped(code_symbols_free) struct code_symbols symbols = names_read_symbols(names, module);
 	scoped(name_candidates_free) struct name_candidates candidates =
 		name_candidates_find(names, module, &symbols);
+	scoped(freep) const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
 	struct function_symbols found = {0};
 	const struct name_candidate *first = NULL;
+	const bool in_runtime = name_is_runtime(module->path);
 	uint32_t number = INTERN_NONE;
 
 	names_add_module(names, module);
 	name_candidates_choose(names, &candidates);
-	find_several(names, &candidates);
+	name_candidates_compare(names, &candidates, firsts);
 	vec_each(one, &candidates) {
-		if (!first || first->symbol.address != one->symbol.address) {
+		if (!first || !name_candidates_share_code(first, one)) {
 			first = one;
 			number = find_function(names, module, one);
 		}
 		if (number == INTERN_NONE)
 			continue;
-		add_member(names, one, first, number);
+		add_member(names, one, first, number, in_runtime);
 		if (one != first)
 			continue;
 		find_place(names, number, module, one->symbol.address);
 		vec_push(&found,
-			 {one->symbol.address, number, one->symbol.name, one->symbol.is_indirect});
+			 {one->symbol.address, number, one->symbol.name,
+			  names->patterns.at[one->pattern].is_glob ? SIZE_MAX : one->pattern,
+			  one->symbol.is_indirect});
 	}
-	if (found.len && !name_is_runtime(module->path))
+	if (found.len && !in_runtime)
 		note_folded(names, &symbols, &found);
 	return found;
 }
@@ -259,6 +260,19 @@ void function_names_share(struct function_names *names, uint32_t function, uint3
 		return;
 	names->functions.at[function].is_shared = true;
 	note_sharing(names, names->regions.at[function], counted);
+}
+
+struct indexes function_names_with_rows(const struct function_names *names)
+{
+	struct indexes found = {0};
+
+	vec_each(place, &names->places) {
+		const struct named_function *function = &names->functions.at[place->function];
+
+		if (function->keeps_row && !function->is_shared && !place->refusal)
+			vec_push(&found, place->function);
+	}
+	return found;
 }
 
 void function_names_called(struct function_names *names, uint32_t function)

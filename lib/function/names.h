@@ -15,12 +15,12 @@ struct function_symbol {
 	uint64_t address;
 	uint32_t function;
 	const char *symbol; /* it lives as long as the module is open */
+	size_t rank;        /* of names that share their code, the lowest has the row */
 	bool is_indirect;   /* an IFUNC: the code at the address only chooses the function */
 };
 
 struct function_symbols {
-	VEC(struct function_symbol); /* in the order of their addresses, each of which is there once
-				      */
+	VEC(struct function_symbol); /* in the order of their addresses */
 };
 
 /* `lists` are as typed after each --function. */
@@ -38,6 +38,8 @@ void function_names_refuse(struct function_names *names, uint32_t function,
 /* Says that the function has the code of another, `counted`, which gets the calls of both. */
 void function_names_share(struct function_names *names, uint32_t function, uint32_t counted);
 void function_names_called(struct function_names *names, uint32_t function);
+/* Those that have a row even with no calls, once for each module in which they are counted. */
+struct indexes function_names_with_rows(const struct function_names *names);
 
 /*
  * Before the run: an error if some name is in none of the target's modules, and it cannot load or

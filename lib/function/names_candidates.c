@@ -161,12 +161,20 @@ static void part_namesakes(struct name_candidate *first, const struct name_candi
 	}
 }
 
-static bool is_in_file(const struct name_pattern *pattern, const struct code_symbol *symbol,
+static bool has_tag(const char *name, const char *tag)
+{
+	const char *at = strrchr(name, '@');
+
+	return at && text_equal(at + 1, tag);
+}
+
+/* What follows the @ may also be a symbol's version, or a body of a destructor. */
+static bool is_in_file(const struct name_pattern *pattern, const struct name_candidate *candidate,
 		       struct lazy_lines *lazy)
 {
-	const char *version = strrchr(symbol->name, '@');
+	const struct code_symbol *symbol = &candidate->symbol;
 
-	if (version && text_equal(version + 1, pattern->file))
+	if (has_tag(symbol->name, pattern->file) || has_tag(candidate->identity, pattern->file))
 		return true;
 
 	const struct source_frame frame = frame_at(lazy, symbol->address);
@@ -195,6 +203,40 @@ static void settle_parts(struct name_candidate *first, const struct name_candida
 	}
 }
 
+/*
+ * One body of a constructor or destructor may call another, so to count them as one function would
+ * count an object twice. Where they are not the same code, each is a function of its own.
+ */
+static void part_bodies(struct name_candidate *first, const struct name_candidate *end,
+			const struct name_pattern *patterns)
+{
+	static const char *const words[] = {[STRUCTOR_BASE] = "base",
+					    [STRUCTOR_UNIFIED] = "unified",
+					    [STRUCTOR_DELETING] = "deleting"};
+	uint64_t addresses[ARRAY_LEN(words)] = {0};
+
+	for (const struct name_candidate *one = first; one < end; one++) {
+		if (!is_copy(one))
+			addresses[demangle_structor(one->spelling.stem)] = one->symbol.address;
+	}
+
+	const uint64_t usual = addresses[STRUCTOR_COMPLETE] ?: addresses[STRUCTOR_BASE];
+
+	for (struct name_candidate *one = first; one < end; one++) {
+		const enum structor_body body = demangle_structor(one->spelling.stem);
+		const struct name_pattern *pattern = &patterns[one->pattern];
+
+		if (!words[body] ||
+		    (body != STRUCTOR_DELETING && (!usual || addresses[body] == usual)))
+			continue;
+
+		scoped(freep) char *name = one->identity;
+
+		one->identity = xasprintf("%s@%s", name, words[body]);
+		one->is_aside = !pattern->file && !text_equal(pattern->name, one->spelling.bare);
+	}
+}
+
 /* The end of those from `first` on that have its identity. */
 static struct name_candidate *end_of_group(const struct name_candidates *candidates,
 					   struct name_candidate *first)
@@ -205,6 +247,17 @@ static struct name_candidate *end_of_group(const struct name_candidates *candida
 		end++;
 	return end;
 }
+
+static struct name_candidate *first_group(struct name_candidates *candidates)
+{
+	vec_sort(candidates, by_identity);
+	return candidates->at;
+}
+
+/* Each run of candidates that have one identity. The body may change their identities. */
+#define each_group(first, end, candidates) \
+	for (struct name_candidate *first = first_group(candidates), *end = NULL; \
+	     first && (end = end_of_group(candidates, first)) > first; first = end)
 
 struct name_candidates name_candidates_find(struct function_names *names, struct module *module,
 					    const struct code_symbols *symbols)
@@ -219,25 +272,17 @@ struct name_candidates name_candidates_find(struct function_names *names, struct
 		names->searches[i].has_module = true;
 		add_fits(names, i, in_runtime, symbols, &found);
 	}
-	vec_sort(&found, by_identity);
-	for (size_t i = 0; i < found.len;) {
-		const struct name_candidate *end = end_of_group(&found, found.at + i);
-
-		part_namesakes(found.at + i, end, &lazy);
-		i = (size_t)(end - found.at);
-	}
-	vec_sort(&found, by_identity);
-	for (size_t i = 0; i < found.len;) {
-		const struct name_candidate *end = end_of_group(&found, found.at + i);
-
-		settle_parts(found.at + i, end);
-		i = (size_t)(end - found.at);
-	}
+	each_group(first, end, &found)
+		part_namesakes(first, end, &lazy);
+	each_group(first, end, &found)
+		part_bodies(first, end, names->patterns.at);
+	each_group(first, end, &found)
+		settle_parts(first, end);
 	vec_each(one, &found) {
 		const struct name_pattern *pattern = &names->patterns.at[one->pattern];
 		scoped(freep) char *identity = NULL;
 
-		if (pattern->file && !is_in_file(pattern, &one->symbol, &lazy))
+		if (pattern->file && !is_in_file(pattern, one, &lazy))
 			one->fit = FIT_NONE;
 		if (!names->searches[one->pattern].keeps_module)
 			continue;
@@ -256,12 +301,26 @@ static int by_address(const void *left, const void *right, void *arg)
 	const struct name_pattern *patterns = arg;
 
 	return COMPARE(a->symbol.address, b->symbol.address)
+		       ?: COMPARE(a->symbol.is_indirect, b->symbol.is_indirect)
 		       ?: COMPARE(patterns[a->pattern].is_glob, patterns[b->pattern].is_glob)
 		       ?: COMPARE(a->pattern, b->pattern)
 		       ?: COMPARE(a->symbol.is_local, b->symbol.is_local)
 		       ?: COMPARE(strspn(a->identity, "_"), strspn(b->identity, "_"))
 		       ?: COMPARE(strlen(a->identity), strlen(b->identity))
 			       ?: strcmp(a->identity, b->identity);
+}
+
+void name_candidates_compare(struct function_names *names, const struct name_candidates *candidates,
+			     const char **firsts)
+{
+	vec_each(one, candidates) {
+		const char **first = &firsts[one->pattern];
+
+		if (one->is_aside)
+			continue;
+		*first = *first ?: one->identity;
+		names->searches[one->pattern].has_several |= !text_equal(*first, one->identity);
+	}
 }
 
 void name_candidates_choose(struct function_names *names, struct name_candidates *candidates)

@@ -50,10 +50,14 @@ static void offer_symbols(struct nearest *nearest, const struct name_pattern *pa
 {
 	scoped(code_symbols_free) struct code_symbols symbols = code_symbols_read(module);
 	const char *own = name_own(pattern->plain);
-	const bool hides_locals = name_is_runtime(module->path) && !pattern->module;
+	const bool is_scoped = own != pattern->plain;
+	const bool hides_obscure = name_is_runtime(module->path) && !pattern->module;
 
 	vec_each(symbol, &symbols) {
-		if (symbol->is_label || (symbol->is_local && hides_locals) ||
+		const bool is_obscure =
+			symbol->is_local || (text_after(symbol->name, "_Z") && !is_scoped);
+
+		if (symbol->is_label || (is_obscure && hides_obscure) ||
 		    !may_be_near(symbol->name, own))
 			continue;
 
@@ -64,10 +68,12 @@ static void offer_symbols(struct nearest *nearest, const struct name_pattern *pa
 			xasprintf("%s%s%s", pattern->details ? spelling.full : spelling.plain,
 				  *unit ? "@" : "", unit);
 
-		nearest_offer(nearest,
-			      strstr(pattern->plain, "::") ? spelling.plain
-							   : name_own(spelling.plain),
-			      text);
+		/* Nothing is nearer than the right name in another scope. */
+		if (text_equal(name_own(spelling.plain), own))
+			nearest_offer(nearest, nearest->wanted, text);
+		else
+			nearest_offer(nearest,
+				      is_scoped ? spelling.plain : name_own(spelling.plain), text);
 	}
 }
 

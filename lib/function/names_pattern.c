@@ -55,6 +55,19 @@ static bool is_wildcard(const char *at)
 		!text_after(at, "[clone "));
 }
 
+/* A star that stands for a whole argument, as in f<*> or f(int, *), and not for a pointer. */
+static bool has_any_argument(const char *name)
+{
+	for (const char *star = name; (star = strchr(star, '*')); star++) {
+		const char *at = star - (star > name && star[-1] == ' ');
+
+		if (at - name > 1 && strchr("<(,", at[-1]) && at[-2] != ' ' && star[1] &&
+		    strchr(">),", star[1]))
+			return true;
+	}
+	return false;
+}
+
 /* All but its wildcards stand for themselves, such as the brackets of operator[]. */
 static char *glob_of(const char *name)
 {
@@ -128,6 +141,16 @@ static char *plain_of(const char *name)
 	return shorten_plain(joined);
 }
 
+static void make_globs(struct name_pattern *pattern)
+{
+	scoped(freep) char *plain = pattern->plain;
+	scoped(freep) char *details = pattern->details;
+	scoped(freep) char *inner = details ? glob_of(details) : NULL;
+
+	pattern->plain = glob_of(plain);
+	pattern->details = inner ? xasprintf("*%s*", inner) : NULL;
+}
+
 static struct error *parse(struct name_pattern *pattern)
 {
 	const char *colon = name_pattern_colon(pattern->typed);
@@ -147,7 +170,11 @@ static struct error *parse(struct name_pattern *pattern)
 		    !text_after(at, "<>") && !pattern->details)
 			pattern->details = without_spaces(pattern->name);
 	}
-	pattern->plain = (pattern->is_glob ? glob_of : plain_of)(pattern->name);
+	pattern->is_glob |= has_any_argument(pattern->name);
+	pattern->plain =
+		(pattern->is_glob && !pattern->details ? xstrdup : plain_of)(pattern->name);
+	if (pattern->is_glob)
+		make_globs(pattern);
 	pattern->needle = needle_of(pattern->name);
 	if (is_cold(pattern->name))
 		return error_hint(error_new(ERROR_INPUT,
@@ -295,9 +322,12 @@ struct name_spelling name_spelling_of(const char *symbol)
 
 	spelling.stem = demangle_stem(spelling.bare, &(uint32_t){0});
 	spelling.full = demangle(spelling.stem);
-	/* The body of an OpenMP block is no copy of the function that it was written in. */
-	spelling.plain = strstr(spelling.stem, "._omp_fn.") ? xstrdup(spelling.full)
-							    : plain_of(spelling.full);
+
+	/* What still has a suffix is no copy: an OpenMP block's body, or one of target_clones. */
+	const bool is_apart =
+		strstr(spelling.full, "._omp_fn.") || strstr(spelling.full, " [clone ");
+
+	spelling.plain = (is_apart ? xstrdup : plain_of)(spelling.full);
 	return spelling;
 }
 
@@ -334,15 +364,28 @@ static enum name_fit fit_glob(const struct name_pattern *pattern,
 			      const struct name_spelling *spelling)
 {
 	const bool is_mangled = text_after(pattern->name, "_Z") || text_after(pattern->name, "_R");
-	const char *name = is_mangled         ? spelling->stem
-			   : pattern->details ? spelling->full
-					      : spelling->plain;
+	const char *name = is_mangled ? spelling->stem : spelling->plain;
+	scoped(freep) char *details = pattern->details ? without_spaces(spelling->full) : NULL;
 
+	if (details && fnmatch(pattern->details, details, 0))
+		return FIT_NONE;
 	for (const char *at = name; at && !is_special(spelling->stem); at = past_scope(at)) {
 		if (!fnmatch(pattern->plain, at, 0))
 			return at == name ? FIT_WHOLE : FIT_PART;
 	}
 	return FIT_NONE;
+}
+
+/* The source leaves out an anonymous namespace, and a library's inline one, as in std::__1::. */
+static bool is_same_path(const char *plain, const char *typed)
+{
+	for (const char *next = NULL; (next = past_scope(plain)); plain = next) {
+		if (strncmp(plain, typed, (size_t)(next - plain)) == 0)
+			typed += next - plain;
+		else if (!text_after(plain, "__") && !text_after(plain, "(anonymous namespace)"))
+			return false;
+	}
+	return text_equal(plain, typed);
 }
 
 static enum name_fit fit_name(const struct name_pattern *pattern,
@@ -359,10 +402,11 @@ static enum name_fit fit_name(const struct name_pattern *pattern,
 	if (is_special(spelling->stem) || (strchr(pattern->name, '.') && !pattern->details))
 		return FIT_NONE;
 	for (const char *at = spelling->plain; at && !fit; at = past_scope(at)) {
-		if (text_equal(at, pattern->plain))
-			fit = at == spelling->plain ? FIT_WHOLE : FIT_PART;
+		if (is_same_path(at, pattern->plain))
+			fit = text_equal(spelling->plain, pattern->plain) ? FIT_WHOLE : FIT_PART;
 	}
-	if (fit && text_equal(spelling->full, pattern->name) && *pattern->name == '<')
+	if (text_equal(spelling->full, pattern->name) &&
+	    (pattern->details || *pattern->name == '<'))
 		return FIT_SPELT;
 	if (!fit || !pattern->details)
 		return fit;

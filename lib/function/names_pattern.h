@@ -21,7 +21,7 @@ struct name_pattern {
 	char *program;       /* the file of the command, if that is the module; or NULL */
 	char *name;          /* what lies between them */
 	char *plain;         /* with no arguments or parameters; for a glob, what fnmatch() gets */
-	char *details;       /* the name without spaces if it has either; or NULL */
+	char *details;       /* likewise with them, and with no spaces; NULL if it has neither */
 	char *needle;        /* a word that is in every symbol that fits, or "" */
 	bool is_glob;
 	bool is_imported; /* by the program or one of its own libraries */

@@ -9,6 +9,7 @@
 struct name_search {
 	enum name_fit least; /* a looser fit is passed over */
 	bool has_several;    /* so that no function's region takes the name as it was typed */
+	bool has_region;     /* one has taken it */
 	bool keeps_module;   /* another pattern has the same name in another module */
 	bool has_module;     /* a module that it allows has been seen */
 	char *rival;         /* a function that was passed over, or NULL */
@@ -18,7 +19,8 @@ struct name_search {
 struct named_function {
 	char *full;  /* as in struct name_spelling */
 	char *local; /* its own name if it is static, and so may have no other in DWARF; or NULL */
-	bool is_typed; /* and not only found by a glob */
+	bool is_typed;  /* and not only found by a glob */
+	bool keeps_row; /* even if it is never called */
 	bool is_indirect, is_called;
 	bool has_part;  /* its head was inlined, and the rest is a function of its own */
 	bool only_part; /* and no whole copy is left */
@@ -61,6 +63,8 @@ struct name_candidate {
 	enum name_fit fit;
 	char *identity; /* the same for the copies of a function, and unlike its namesakes' */
 	bool is_part, has_part;
+	bool is_aside; /* it is counted beside the function that has the name, as ~T()@deleting is
+			*/
 };
 
 struct name_candidates {
@@ -73,8 +77,19 @@ uint32_t names_add_module(struct function_names *names, const struct module *mod
 struct code_symbols names_read_symbols(const struct function_names *names, struct module *module);
 struct name_candidates name_candidates_find(struct function_names *names, struct module *module,
 					    const struct code_symbols *symbols);
+/* An IFUNC has the address of its resolver, which is another function. */
+static inline bool name_candidates_share_code(const struct name_candidate *a,
+					      const struct name_candidate *b)
+{
+	return a->symbol.address == b->symbol.address &&
+	       a->symbol.is_indirect == b->symbol.is_indirect;
+}
+
 /* Keeps each pattern's closest fits, and sorts them by address, the best name of each first. */
 void name_candidates_choose(struct function_names *names, struct name_candidates *candidates);
+/* Notes the patterns that mean several functions. `firsts` gets each one's first identity. */
+void name_candidates_compare(struct function_names *names, const struct name_candidates *candidates,
+			     const char **firsts);
 void name_candidates_free(struct name_candidates *candidates);
 
 /* Says that the name's calls are in that function's row. The caller frees it. */

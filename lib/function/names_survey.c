@@ -119,12 +119,11 @@ static void add_imports(const struct name_survey *survey, struct intern *imports
 	}
 }
 
-/* Gives for each pattern the identity of its first function, or NULL. */
-static const char **settle(struct function_names *names, struct name_survey *survey)
+/* `best` gets each pattern's closest fit. */
+static void settle(struct function_names *names, struct name_survey *survey, enum name_fit *best)
 {
-	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
 	scoped(intern_free) struct intern imports = {0};
-	const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
+	scoped(freep) const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
 
 	add_imports(survey, &imports);
 	vec_each(pattern, &names->patterns)
@@ -139,13 +138,8 @@ static const char **settle(struct function_names *names, struct name_survey *sur
 	}
 	vec_each(each, survey) {
 		name_candidates_choose(names, &each->candidates);
-		vec_each(one, &each->candidates) {
-			firsts[one->pattern] = firsts[one->pattern] ?: one->identity;
-			names->searches[one->pattern].has_several |=
-				!text_equal(firsts[one->pattern], one->identity);
-		}
+		name_candidates_compare(names, &each->candidates, firsts);
 	}
-	return firsts;
 }
 
 static size_t count_functions(const struct name_survey *survey)
@@ -154,8 +148,7 @@ static size_t count_functions(const struct name_survey *survey)
 
 	vec_each(each, survey) {
 		vec_each(one, &each->candidates) {
-			if (one == each->candidates.at ||
-			    one[-1].symbol.address != one->symbol.address)
+			if (one == each->candidates.at || !name_candidates_share_code(one - 1, one))
 				intern_add_text(&identities, one->identity);
 		}
 	}
@@ -165,12 +158,13 @@ static size_t count_functions(const struct name_survey *survey)
 static struct error *check(struct function_names *names, struct name_survey *survey,
 			   struct strings *warnings)
 {
-	scoped(freep) const char **firsts = settle(names, survey);
+	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
 
+	settle(names, survey, best);
 	if (count_functions(survey) > FUNCTIONS_MAX)
 		return names_too_many();
 	for (size_t i = 0; i < names->patterns.len; i++) {
-		if (firsts[i])
+		if (best[i])
 			continue;
 		if (!survey->may_grow)
 			return names_not_found(names, i);

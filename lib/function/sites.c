@@ -161,18 +161,20 @@ static const char *agent_refusal(struct followed_file *file, uint64_t address)
 	return NULL;
 }
 
-/* Two IFUNCs may choose the same code, as memcpy() and memmove() do. */
-static const struct function_symbol *find_sharer(struct follower *follower, size_t module,
-						 const struct function_symbol *symbol,
-						 uint64_t chosen)
+/* Whose row has that code. Two IFUNCs may choose the same, as memcpy() and memmove() do. */
+static const struct function_symbol *find_owner(struct follower *follower, size_t module,
+						uint64_t chosen)
 {
+	const struct function_symbol *first = NULL;
+
 	vec_each(other, &follower->files.at[module]->wanted) {
-		if (!other->is_indirect ? other->address == chosen
-					: other < symbol && follow_choice(follower, module,
-									  other->address) == chosen)
+		if (!other->is_indirect && other->address == chosen)
 			return other;
+		if (other->is_indirect && (!first || other->rank < first->rank) &&
+		    follow_choice(follower, module, other->address) == chosen)
+			first = other;
 	}
-	return NULL;
+	return first;
 }
 
 /* Gives why it is not counted, or NULL. */
@@ -198,11 +200,12 @@ static const char *add_function(struct site_finder *finder, size_t module,
 	if (!chosen)
 		return NULL;
 	if (chosen < file->image.code_start || chosen >= file->image.code_end)
-		return "it is an IFUNC, and the code that it chooses was not found in its file";
+		return "it is an IFUNC whose choice is unknown or in another file, such as the "
+		       "vDSO";
 
-	const struct function_symbol *other = find_sharer(follower, module, symbol, chosen);
+	const struct function_symbol *other = find_owner(follower, module, chosen);
 
-	if (!other)
+	if (other == symbol)
 		return follow_function(follower, module, chosen, code);
 	function_names_share(finder->names, symbol->function, other->function);
 	return NULL;

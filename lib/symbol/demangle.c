@@ -15,6 +15,8 @@
  */
 char *cplus_demangle_v3(const char *mangled, int options);
 char *rust_demangle(const char *mangled, int options);
+int is_gnu_v3_mangled_ctor(const char *mangled);
+int is_gnu_v3_mangled_dtor(const char *mangled);
 enum {
 	DMGL_PARAMS = 1 << 0,
 	DMGL_NO_RECURSE_LIMIT = 1 << 18,
@@ -68,6 +70,21 @@ char *demangle_fortran(const char *symbol)
 	return text_after(symbol, "_Q") ? from_flang(symbol + 2) : NULL;
 }
 
+enum structor_body demangle_structor(const char *symbol)
+{
+	/* In the order of libiberty's gnu_v3_ctor_kinds and gnu_v3_dtor_kinds. */
+	static const enum structor_body constructors[8] = {
+		[1] = STRUCTOR_COMPLETE, [2] = STRUCTOR_BASE, [4] = STRUCTOR_UNIFIED};
+	static const enum structor_body destructors[8] = {STRUCTOR_NONE, STRUCTOR_DELETING,
+							  STRUCTOR_COMPLETE, STRUCTOR_BASE,
+							  STRUCTOR_UNIFIED};
+
+	if (!text_after(symbol, "_Z") || strlen(symbol) > LONGEST_SYMBOL)
+		return STRUCTOR_NONE;
+	return constructors[is_gnu_v3_mangled_ctor(symbol) & 7]
+		       ?: destructors[is_gnu_v3_mangled_dtor(symbol) & 7];
+}
+
 bool demangle_is_rust(const char *symbol)
 {
 	/* Its older names are C++'s, with a hash as their last part. */
@@ -85,7 +102,7 @@ static size_t drop_suffix(const char *text, size_t len, uint32_t *serial)
 {
 	static const char *const kinds[] = {".lto_priv",   ".llvm", ".__uniq", ".constprop",
 					    ".isra",       ".part", ".cold",   ".specialized",
-					    ".localalias", ".abi0"};
+					    ".localalias", ".abi0", ".ifunc"};
 	const size_t serials = 3;
 	size_t end = len;
 

@@ -10,6 +10,17 @@ char *demangle(const char *symbol);
 /* "kern::daxpy" for gfortran's or flang's symbol, to free; NULL for any other. */
 char *demangle_fortran(const char *symbol);
 
+/* C++ gives a constructor or a destructor several bodies, which have one name. */
+enum structor_body {
+	STRUCTOR_NONE,
+	STRUCTOR_COMPLETE,
+	STRUCTOR_BASE,     /* leaves out the virtual bases */
+	STRUCTOR_UNIFIED,  /* gcc's, which does the work of both */
+	STRUCTOR_DELETING, /* destroys the object, and then frees it */
+};
+
+enum structor_body demangle_structor(const char *symbol);
+
 /* Whether Rust made it. Its copies of a generic function have one name on purpose. */
 bool demangle_is_rust(const char *symbol);
 

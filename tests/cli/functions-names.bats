@@ -27,6 +27,9 @@ setup_file() {
 		KEPT void idle(void) { WORK(5); }
 		KEPT void first(void) { WORK(6); }
 		void second(void) __attribute__((alias("first")));
+		static KEPT void chosen(void) { WORK(11); }
+		static void (*choose(void))(void) { return chosen; }
+		void indirect(void) __attribute__((ifunc("choose")));
 
 		/* The symbols that gcc gives its copies, whatever this compiler would do. */
 		static KEPT void copy(void) __asm__("cloned.constprop.0");
@@ -49,6 +52,7 @@ setup_file() {
 			TIMES(3) helper();
 			melted(), both(), call();
 			first(), second();
+			TIMES(4) indirect();
 			cloned(), copy(), copy();
 			split(), rest(), tail();
 			TIMES(100) move(bytes, bytes + 1, 4), drop(NULL);
@@ -67,6 +71,11 @@ setup_file() {
 			KEPT void run() { WORK(6); }
 		};
 		template <class A, class B> KEPT void pair(A, B) { WORK(sizeof(B)); }
+		namespace { KEPT void hidden() { WORK(9); } }
+		inline namespace v1 { KEPT void newest() { WORK(10); } }
+		struct Shape { KEPT virtual ~Shape() { WORK(11); } };
+		KEPT void variant() __asm__("_ZN3geo6newestEv.avx2");
+		void variant() { WORK(12); }
 		}
 		KEPT void run(int) { [&]() KEPT { WORK(7); }(); WORK(8); }
 		int main()
@@ -82,6 +91,9 @@ setup_file() {
 			TIMES(7) geo::pair(1, 2L);
 			TIMES(8) grid.run();
 			TIMES(9) run(0);
+			geo::hidden(), geo::newest(), geo::variant();
+			TIMES(2) geo::Shape();
+			TIMES(3) { geo::Shape *volatile shape = new geo::Shape; delete shape; }
 		}
 	EOF
 	gcc -O2 -g -o app app.c left.c
@@ -109,13 +121,36 @@ calls() {
 		'both=1 cloned=3 first=2 headless=1 split=1'
 	contains "$(xargs -0 <warnings)" "'both', 'split': the compiler also inlined it" \
 		"'headless': the compiler inlined its start" "'idle': found, but never called: 0 calls" \
-		"'second' is the same code as 'first'"
+		"the row of 'first' also has the calls of 'second'"
 	equal "$(calls split.part.0 "$BATS_FILE_TMPDIR/app")" split.part.0=2
 }
 
 @test "libc's functions, by their aliases and as IFUNCs" {
 	calls libc:__libc_free,libc.so.6:memmove "$BATS_FILE_TMPDIR/app"
 	equal "$(rows 'select(.region) | "\(.region) \(.calls >= 100)"')" 'memmove true __libc_free true'
+}
+
+@test "an IFUNC is not its resolver" {
+	equal "$(calls indirect "$BATS_FILE_TMPDIR/app")" indirect=4
+	equal "$(<warnings)" ''
+	matches "$(calls choose,indirect "$BATS_FILE_TMPDIR/app")" '^choose=[0-9] indirect=4$'
+}
+
+@test "a stripped function, by its place in the file" {
+	local app=$BATS_FILE_TMPDIR/app place
+	place=$(objdump -F --disassemble=first "$app" | sed -n 's/.*Offset: \(0x[0-9a-f]*\)):$/\1/p')
+	strip -o bare "$app"
+	equal "$(calls "bare+$place" ./bare)" "bare+$place=2"
+	run -125 pmutool stat --function "bare+$(printf %#x $((place + 4)))" ./bare
+	contains "$output" 'no function is named'
+}
+
+@test "names that differ only in bytes that are not UTF-8 keep their own rows" {
+	objcopy --redefine-sym left=$'odd\xfe' --redefine-sym idle=$'odd\xff' \
+		--redefine-sym split=$'odd\e[0m"/' "$BATS_FILE_TMPDIR/app" app
+	equal "$(calls $'odd\xff,app:odd*' ./app)" $'odd\e[0m"//=1 odd\\xfe=1'
+	run -0 pmutool stat -e cs --function 'app:odd*' ./app
+	contains "$output" 'odd\x1b[0m"//'
 }
 
 @test "C++ by a plain name, a qualified one, or a symbol" {
@@ -127,6 +162,18 @@ calls() {
 		'_ZN3geo4Grid4stepEv=1 pair<int,long>=7 solve(int, char *)=3'
 	equal "$(calls 'grid:pai?,Gr*::operator[]' "$grid")" \
 		'geo::Grid::operator[](int)=5 void geo::pair<int, char>(int, char)=6 void geo::pair<int, long>(int, long)=7'
+}
+
+@test "C++: a star for an argument, hidden scopes, and a destructor's bodies" {
+	local grid=$BATS_FILE_TMPDIR/grid
+	equal "$(calls 'pair<*, long>,solve(int, *)' "$grid")" \
+		'geo::Grid::solve(int, char*)=3 void geo::pair<int, long>(int, long)=7'
+	equal "$(calls 'geo::hidden,newest,~Shape' "$grid")" \
+		'geo::Shape::~Shape()@deleting/~Shape=3 geo::Shape::~Shape()@deleting=3 geo::hidden=1 newest=1 ~Shape=2'
+	equal "$(calls '~Shape@deleting,geo::newest() [clone .avx2]' "$grid")" \
+		'geo::newest() [clone .avx2]=1 ~Shape@deleting=3'
+	run -125 pmutool stat --function geo::newest "$grid"
+	contains "$output" 'did you mean geo::v1::newest'
 }
 
 @test "Fortran's procedures" {
