@@ -265,12 +265,15 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 *step@left.c*
 	The one from that source file.
 
-*'lzma\_\*'*
+*'lzma\_\*'*, *'solve<\*>'*
 	A shell pattern. The signs in *operator\** and *operator[]* are not wildcards.
 
 *libc:malloc*
 	Only in that module: a file's name, with or without its version, a path or a
 	pattern.
+
+*liblzma.so.5.4.1+0x15ae0*
+	A stripped function, as a profile names it: by where it starts in its file.
 
 If a name fits one function, its region has the name that was typed, less the
 module. Overloads, and static functions of one name, get their full names, as in
@@ -286,11 +289,16 @@ The copies that a compiler makes, such as _solve.constprop.0_, are counted as th
 function, and so are its versions and its namesakes in other modules. Inlined
 copies are not; a warning says so where the symbols or DWARF show them. Nor is
 _solve.part.0_, unless it is named or is all that is left of _solve_. Names that
-share their code, as _memcpy_ and _memmove_ may, share a row.
+share their code, as _memcpy_ and _memmove_ may, share the row of the one that
+is named first.
+
+A C++ destructor or constructor may have further bodies that call each other. Each
+of those has its own row, and a name that ends in *@deleting*, *@base* or *@unified*.
 
 A name that is not found gives status 125 and the nearest names: at once, or
 after the counts if the command could have loaded or run other code. A function
-that was never called has no row, and a warning gives it 0 calls.
+that was never called gets a warning. It also has a row with 0 calls, unless only
+a pattern names it or *--per-thread* is given.
 
 Completion offers the functions of *-p* or *-t*, and in bash and zsh those of the
 command that follows the cursor.

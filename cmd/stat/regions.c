@@ -179,7 +179,7 @@ static void fit_line(struct region_grid *grid, const struct region_line *line)
 
 static void fill_grid(struct region_grid *grid)
 {
-	bool has_functions = false;
+	bool has_durations = false;
 
 	vec_each(row, grid->report->rows) {
 		if (!row->aggregate->region)
@@ -187,13 +187,13 @@ static void fill_grid(struct region_grid *grid)
 		if (!grid->lines.len || row->aggregate != row[-1].aggregate)
 			vec_push(&grid->lines, {.rows = row});
 		grid->lines.at[grid->lines.len - 1].count++;
-		has_functions |= row->region.durations != NULL;
+		has_durations |= row->region.durations && row->region.durations->len;
 	}
 	keep_longest(grid);
 	shorten_names(grid);
 	vec_each(line, &grid->lines)
 		fit_line(grid, line);
-	for (enum landmark landmark = 0; has_functions && landmark < LANDMARKS; landmark++)
+	for (enum landmark landmark = 0; has_durations && landmark < LANDMARKS; landmark++)
 		vec_push(&grid->columns, {.title = xstrdup(landmark_name(landmark)),
 					  .width = strlen("999.999 ms"),
 					  .landmark = landmark});

@@ -183,14 +183,24 @@ static void observe_calls(const struct agent_observer *observer, const struct re
 			 reading_exact(gain(&given->calls, total->calls), 1));
 }
 
+/* Whether the round has not met it before. */
+static bool note_function(struct agent_observer *observer, uint32_t function)
+{
+	const size_t before = observer->called.keys.len;
+
+	return intern_add(&observer->called, &function, sizeof(function)) == before;
+}
+
 static void observe_region(struct agent_observer *observer, struct region_total *total,
 			   struct thread_record *given, struct observation seen, bool is_final)
 {
 	uint64_t more[REGION_WORDS] = {0};
 
 	/* It has a record from its first entry on, whether or not that call has ended. */
-	if (total->function >= 0)
+	if (total->function >= 0) {
 		function_names_called(observer->context->functions, (uint32_t)total->function);
+		note_function(observer, (uint32_t)total->function);
+	}
 	find_stops(observer, total);
 	gain_words(config_of(observer)->words, given->words, total->words, more);
 
@@ -402,9 +412,51 @@ static void observe_missing(struct agent_observer *observer, uint64_t missed)
 		agent_words_observe(&words, observation_at(observer, &place));
 }
 
+/* Its counts are exactly 0. A reading says so by having run, if only for a nanosecond. */
+static void observe_uncalled(struct agent_observer *observer, const char *name)
+{
+	const struct count_place place = {.cpu = -1,
+					  .thread = observer->context->target->threads.at,
+					  .region = region_tree_add(observer->tree, NULL, name)};
+	struct observation seen = observation_at(observer, &place);
+	uint64_t counts[REGION_WORDS] = {[WORD_TIME] = 1};
+
+	if (!place.region)
+		return;
+	vec_each(member, &observer->plan->members) {
+		if (member->group)
+			counts[member->group->word + WORD_ENABLED] =
+				counts[member->group->word + WORD_RUNNING] = 1;
+	}
+
+	struct agent_words words = words_of(observer, counts, EVENTS_ALL);
+
+	words.costs = &observer->costs;
+	words.elapsed = reading_exact(0, 1);
+	agent_words_observe(&words, seen);
+	observe_quantity(observer, seen, QUANTITY_TIME, words.elapsed);
+	observe_quantity(observer, seen, QUANTITY_ELAPSED, words.elapsed);
+	seen.durations = &(struct distribution){0};
+	observe_quantity(observer, seen, QUANTITY_CALLS, words.elapsed);
+}
+
+/* So that a script or the gate can tell no calls from no such function. */
+static void observe_all_uncalled(struct agent_observer *observer)
+{
+	const struct function_names *names = observer->context->functions;
+	scoped(indexes_free) struct indexes wanted = function_names_with_rows(names);
+
+	vec_each(function, &wanted) {
+		if (note_function(observer, (uint32_t)*function))
+			observe_uncalled(observer, function_names_regions(names)->at[*function]);
+	}
+}
+
 void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 {
 	observe_missing(observer, missed);
+	if (observer->context->functions && !observer->context->request->per_thread)
+		observe_all_uncalled(observer);
 	warn_of_regions(observer, had_strangers,
 			"other threads were busy meanwhile, and are left out; to count a thread, "
 			"begin the region in it too");
@@ -524,5 +576,6 @@ void agent_observer_free(struct agent_observer *observer)
 		region_crowd_free(&each->crowd);
 	}
 	vec_free(&observer->regions);
+	intern_free(&observer->called);
 	free(take(observer->loans_given));
 }

@@ -20,10 +20,11 @@ struct observed_thread {
 	} given; /* for each of its records, what the sink has had */
 };
 
-/* Of one round. Set the first two members, and zero the rest. */
+/* Of one round. Set the first three members, and zero the rest. */
 struct agent_observer {
 	struct count_context *context;
 	const struct region_plan *plan;
+	struct region_tree *tree;
 
 	uint64_t threads, unfinished, workers; /* the last are OpenMP's */
 	uint64_t ebb_cpu_ns;                   /* that the threads have accounted for */
@@ -31,6 +32,7 @@ struct agent_observer {
 	struct {
 		VEC(struct observed_region);
 	} regions;             /* by their numbers */
+	struct intern called;  /* the numbers of functions */
 	uint64_t *loans_given; /* the words of each loan */
 };
 

@@ -146,7 +146,7 @@ static struct error *prepare(struct counter_source *source)
 	TRY(launcher_open(&agent->launcher, &plan->agent));
 	agent->launcher.rings.header->regions = plan->shared;
 	agent->launcher.rings.consumer = &agent->consumer;
-	agent->observer = (struct agent_observer){context, .plan = plan};
+	agent->observer = (struct agent_observer){context, plan, .tree = &agent->tree};
 	context->environment = agent->launcher.environment;
 	return agent->server ? patch_server_open(agent->server, &agent->launcher.rings) : NULL;
 }

@@ -47,7 +47,7 @@ static struct error *prepare(struct counter_source *source)
 				  "a probe can read only its own thread's events, and not "
 				  "those of the uncore"),
 			"leave those out, or count a command that can load the agent");
-	round->observer = (struct agent_observer){context, .plan = &round->regions};
+	round->observer = (struct agent_observer){context, &round->regions, .tree = &probes->tree};
 	probe_plan_make(&round->plan, &round->regions);
 	round->plan.probes = &probes->prober.probes;
 	round->plan.layout.observer = &round->observer;

@@ -10,9 +10,8 @@
 #include <sys/platform/ppc.h>
 #endif
 
-/* NULL if the tree is full. */
-static const struct region *find_or_add(struct region_tree *tree, const struct region *parent,
-					const char *name)
+const struct region *region_tree_add(struct region_tree *tree, const struct region *parent,
+				     const char *name)
 {
 	const size_t size = strlen(name) + 1;
 	const uint32_t key[] = {parent ? parent->number : 0, intern_add_text(&tree->names, name)};
@@ -137,7 +136,7 @@ bool region_table_next(struct region_table *table, struct region_tree *tree,
 	table->damaged = !name || (parent && parent->depth + 1 == REGION_DEPTH_MAX);
 	if (!table->damaged &&
 	    (record->calls || name != record->name || !(record->flags & REGION_MISMATCHED)) &&
-	    !(region = find_or_add(tree, parent, name)))
+	    !(region = region_tree_add(tree, parent, name)))
 		return false;
 	if (!table->damaged)
 		vec_push(&table->regions, region);

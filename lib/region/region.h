@@ -32,6 +32,9 @@ struct region_tree {
 	bool overflowed; /* there were more than REGION_TREE_MAX */
 };
 
+/* Adds it if it is not there. NULL if the tree is full. */
+const struct region *region_tree_add(struct region_tree *tree, const struct region *parent,
+				     const char *name);
 void region_tree_free(struct region_tree *tree);
 
 /* With each slash doubled, to tell it from those that part a path. The caller frees it. */

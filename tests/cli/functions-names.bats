@@ -118,7 +118,7 @@ calls() {
 
 @test "a compiler's copies are the function, and what is left out is said" {
 	equal "$(calls cloned,split,headless,both,idle --function first,second "$BATS_FILE_TMPDIR/app")" \
-		'both=1 cloned=3 first=2 headless=1 split=1'
+		'both=1 cloned=3 first=2 headless=1 idle=0 split=1'
 	contains "$(xargs -0 <warnings)" "'both', 'split': the compiler also inlined it" \
 		"'headless': the compiler inlined its start" "'idle': found, but never called: 0 calls" \
 		"the row of 'first' also has the calls of 'second'"
@@ -148,7 +148,7 @@ calls() {
 @test "names that differ only in bytes that are not UTF-8 keep their own rows" {
 	objcopy --redefine-sym left=$'odd\xfe' --redefine-sym idle=$'odd\xff' \
 		--redefine-sym split=$'odd\e[0m"/' "$BATS_FILE_TMPDIR/app" app
-	equal "$(calls $'odd\xff,app:odd*' ./app)" $'odd\e[0m"//=1 odd\\xfe=1'
+	equal "$(calls $'odd\xff,app:odd*' ./app)" $'odd\e[0m"//=1 odd\\xfe=1 odd\\xff=0'
 	run -0 pmutool stat -e cs --function 'app:odd*' ./app
 	contains "$output" 'odd\x1b[0m"//'
 }

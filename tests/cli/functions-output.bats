@@ -134,6 +134,20 @@ saved_line() {
 	contains "$output" 'page-faults in touch/fault grew past the limit'
 }
 
+@test "a function that is never called has a row of zeros, which the gate judges" {
+	gcc -o app -xc - <<-'EOF'
+		static char fresh[100 << 16];
+		void spare(void) { for (int i = 0; i < 100; i++) fresh[i << 16] = 1; }
+		int main(int argc, char **argv) { if (argc > 1) spare(); }
+	EOF
+	count --save a.json -r 2 -e page-faults --function spare ./app
+	equal "$(rows 'select(.region) | .region, .calls, .threads, .seconds + 0, value, .status, ."ns-max"')" \
+		'spare 0 0 0 0 counted null'
+	pmutool stat --quiet --save b.json -r 2 -e page-faults --function spare ./app called
+	run -1 pmutool report --diff a.json b.json --fail-above 10 --focus spare
+	contains "$output" 'in spare grew past the limit of 10%: from 0'
+}
+
 @test "a glob's table keeps the longest, and a long name is cut only there" {
 	local long
 	long=f$(printf 'x%.0s' {1..5000})
