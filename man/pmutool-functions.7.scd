@@ -85,7 +85,8 @@ short to trust. *pmutool-benchmarks*(7) has figures.
 	the elapsed time, but not to any region.
 
 *--function-by probe*
-	The default for *-p*, *-t* and static programs. It uses the kernel's uprobes,
+	The default for *-p*, *-t* and static programs, also behind a wrapper such as
+	*taskset*. It uses the kernel's uprobes,
 	needs root, and costs several times as much. Calls that are open when it
 	attaches are not counted, and marked regions and uncore events are not available.
 
@@ -129,7 +130,7 @@ The agent also refuses these, for which probes may serve:
   call, on arm64 and POWER;
 - one with no free memory within a jump of it: 32 MiB on POWER, 128 MiB on arm64;
 - one in a library that was built with *-nostartfiles* and is loaded later;
-- *syscall*(2), which the agent stands in for;
+- *syscall*(2), *\_exit*(2) and the *exec*(3) family, which the agent stands in for;
 - any, where a policy such as SELinux's forbids a program to change its code.
 
 Probes refuse the instructions that the kernel cannot step over, such as some of

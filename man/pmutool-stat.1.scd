@@ -277,7 +277,7 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 If a name fits one function, its region has the name that was typed, less the
 module. Overloads, and static functions of one name, get their full names, as in
-*step@left.c*. At most 4,096 functions are counted. If a pattern gives more than
+*step@left.c*; after LTO, that needs DWARF. At most 4,096 functions are counted. If a pattern gives more than
 100 lines, the table keeps those that took longest; the other forms have all.
 
 A name that fits in full rules out those that it only ends, and a warning names

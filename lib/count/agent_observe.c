@@ -13,6 +13,15 @@ enum {
 	MOST_NAMED = 6 /* functions in one warning */
 };
 
+/* Each has a warning, in agent_observe_finish(). */
+enum region_doubt {
+	DOUBT_STRANGERS = 1 << 0,
+	DOUBT_ESTIMATED = 1 << 1,
+	DOUBT_LEAVES = 1 << 2,
+	DOUBT_STRAYS = 1 << 3,
+	DOUBT_PAST_LIMIT = 1 << 4,
+};
+
 /* What the sink has had of one of a thread's records. */
 struct thread_record {
 	uint64_t calls, pairs, time, overhead;
@@ -26,8 +35,8 @@ struct observed_region {
 	const struct region *region; /* NULL until a thread has run it */
 	struct region_crowd crowd;
 	uint64_t *given, elapsed_given;
-	bool has_news;
-	bool is_marked, has_leaves, has_strays, is_past_limit;
+	bool has_news, is_marked;
+	unsigned int doubts; /* those that a thread's record has raised */
 };
 
 /* Raises `given` to `now`, and gives by how much. A call that is dropped takes nothing back. */
@@ -132,9 +141,9 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 	observed->given = observed->given ?: xcalloc(config->words, sizeof(uint64_t));
 	observed->has_news = true;
 	observed->is_marked |= !is_function;
-	observed->has_leaves |= total->has_leaves;
-	observed->has_strays |= total->has_strays;
-	observed->is_past_limit |= total->is_spare;
+	observed->doubts |= (total->has_leaves ? DOUBT_LEAVES : 0) |
+			    (total->has_strays ? DOUBT_STRAYS : 0) |
+			    (total->is_spare ? DOUBT_PAST_LIMIT : 0);
 	gain_words(config->words, given->ended, total->ended, ended);
 	region_crowd_add(&observed->crowd, config, total,
 			 (struct crowd_news){more, ended, calls_ns, .is_new = !given->has_run,
@@ -310,42 +319,18 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 	observer->workers += is_final && is_worker;
 }
 
-static bool had_strangers(const struct agent_observer *observer,
-			  const struct observed_region *observed)
-{
-	return observed->is_marked &&
-	       region_crowd_had_strangers(&observed->crowd, observer->workers);
-}
-
-static bool has_leaves(const struct agent_observer *observer,
-		       const struct observed_region *observed)
-{
-	(void)observer;
-	return observed->has_leaves;
-}
-
-static bool has_strays(const struct agent_observer *observer,
-		       const struct observed_region *observed)
-{
-	(void)observer;
-	return observed->has_strays;
-}
-
-static bool is_past_limit(const struct agent_observer *observer,
-			  const struct observed_region *observed)
-{
-	(void)observer;
-	return observed->is_past_limit;
-}
-
-static bool is_estimated(const struct agent_observer *observer,
-			 const struct observed_region *observed)
+static unsigned int doubts_of(const struct agent_observer *observer,
+			      const struct observed_region *observed)
 {
 	const struct region_crowd *crowd = &observed->crowd;
 	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
+	unsigned int doubts = observed->doubts;
 
-	return !observer->context->request->per_thread && !crowd->was_reset &&
-	       time.certain < time.all;
+	if (observed->is_marked && region_crowd_had_strangers(crowd, observer->workers))
+		doubts |= DOUBT_STRANGERS;
+	if (!observer->context->request->per_thread && !crowd->was_reset && time.certain < time.all)
+		doubts |= DOUBT_ESTIMATED;
+	return doubts;
 }
 
 static void warn_of_some(const struct agent_observer *observer, const char *kind, const char *names,
@@ -356,9 +341,7 @@ static void warn_of_some(const struct agent_observer *observer, const char *kind
 	count_log_warn(observer->context->log, "%s '%s'%s: %s", kind, names, others ?: "", what);
 }
 
-static void warn_of_regions(const struct agent_observer *observer,
-			    bool (*applies)(const struct agent_observer *observer,
-					    const struct observed_region *observed),
+static void warn_of_regions(const struct agent_observer *observer, enum region_doubt doubt,
 			    const char *what)
 {
 	const struct region *first = NULL;
@@ -367,7 +350,7 @@ static void warn_of_regions(const struct agent_observer *observer,
 	size_t count = 0;
 
 	vec_each(each, &observer->regions) {
-		if (!each->region || !applies(observer, each))
+		if (!each->region || !(doubts_of(observer, each) & doubt))
 			continue;
 		if (!each->is_marked)
 			intern_add_text(&functions, each->region->name);
@@ -457,19 +440,19 @@ void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 	observe_missing(observer, missed);
 	if (observer->context->functions && !observer->context->request->per_thread)
 		observe_all_uncalled(observer);
-	warn_of_regions(observer, had_strangers,
+	warn_of_regions(observer, DOUBT_STRANGERS,
 			"other threads were busy meanwhile, and are left out; to count a thread, "
 			"begin the region in it too");
-	warn_of_regions(observer, is_estimated,
+	warn_of_regions(observer, DOUBT_ESTIMATED,
 			"its threads made too many short calls to log, so the time in which "
 			"any was inside is estimated from a sample");
-	warn_of_regions(observer, has_leaves,
+	warn_of_regions(observer, DOUBT_LEAVES,
 			"some calls ended at a tail call that cannot be followed, as one through a "
 			"pointer, so what ran after that is not counted in them");
-	warn_of_regions(observer, has_strays,
+	warn_of_regions(observer, DOUBT_STRAYS,
 			"the end of some calls was not seen, as after a switch of stacks, so they "
 			"are in its calls but add nothing to its time and counts");
-	warn_of_regions(observer, is_past_limit,
+	warn_of_regions(observer, DOUBT_PAST_LIMIT,
 			"a thread passed the limit on paths or on their depth, so its further "
 			"calls are shown at the top level, and are also in their callers' counts");
 }

@@ -116,8 +116,9 @@ static void free_source(struct counter_source *source)
 }
 
 /* Whether functions are for the probes. If the user did not ask for those, `reason` says why. */
-static bool is_for_probes(const struct count_request *request, char **reason)
+static bool is_for_probes(const struct count_context *context, char **reason)
 {
+	const struct count_request *request = context->request;
 	char buffer[PATH_MAX];
 
 	if (request->function_way != FUNCTION_BY_AUTO)
@@ -127,7 +128,8 @@ static bool is_for_probes(const struct count_request *request, char **reason)
 		return true;
 	}
 
-	const char *program = preload_search(request->target.command[0], buffer);
+	const char *program = function_names_static_program(context->functions)
+				      ?: preload_search(request->target.command[0], buffer);
 	const enum obstacle obstacle = preload_check(program);
 
 	if (request->regions || !obstacle || obstacle == OBSTACLE_MISSING || access(program, X_OK))
@@ -151,7 +153,7 @@ struct error *probe_source_choose(struct count_context *context, struct counter_
 	scoped(freep) char *reason = NULL;
 	struct probe_events events;
 
-	if (!context->functions || !is_for_probes(context->request, &reason))
+	if (!context->functions || !is_for_probes(context, &reason))
 		return NULL;
 
 	struct error *error = probe_events_open(&events);

@@ -1,5 +1,6 @@
 #include "function/extents.h"
 
+#include "symbol/demangle.h"
 #include "symbol/stub.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ static void divide(struct extents *extents, const struct image_symbols *symbols)
 static void add_symbol(struct extents *extents, const struct image_symbol *symbol)
 {
 	struct code_extent *extent = extents_find(extents, symbol->address);
-	const bool is_cold = strstr(strchrnul(symbol->name, '.'), ".cold");
+	const bool is_cold = demangle_is_cold(symbol->name);
 
 	if (!is_cold)
 		vec_push(&extents->named, symbol->address);

@@ -55,19 +55,22 @@ void function_names_free(struct function_names *names)
 	free(names);
 }
 
-uint32_t names_add_module(struct function_names *names, const struct module *module)
+struct module *names_copy_module(const struct module *module)
 {
-	const uint32_t number = intern_add_text(&names->module_paths, module->path);
-
-	if (number < names->modules.len)
-		return number;
-
 	struct module *copy = module_new(module->path, module->build_id, module->stamp);
 
 	copy->user = module->user;
 	if (module->identity)
 		module_add_identity(copy, module->identity);
-	vec_push(&names->modules, copy);
+	return copy;
+}
+
+uint32_t names_add_module(struct function_names *names, const struct module *module)
+{
+	const uint32_t number = intern_add_text(&names->module_paths, module->path);
+
+	if (number == names->modules.len)
+		vec_push(&names->modules, names_copy_module(module));
 	return number;
 }
 

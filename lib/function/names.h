@@ -48,6 +48,8 @@ struct indexes function_names_with_rows(const struct function_names *names);
  */
 struct error *function_names_check(struct function_names *names,
 				   const struct target_request *target, struct strings *warnings);
+/* After that: a static program in which a name was first found, as behind taskset; or NULL. */
+const char *function_names_static_program(const struct function_names *names);
 /*
  * After the last module. Adds what the user should know: refusals, inlined copies, and names that
  * share their code. The error is for a name that matched nothing, or nothing that was not refused.

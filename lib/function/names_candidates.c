@@ -133,8 +133,14 @@ static void part_namesakes(struct name_candidate *first, const struct name_candi
 	scoped(strings_free) struct strings homes = {0};
 	bool differ = false;
 
-	for (const struct name_candidate *one = first; one < end; one++)
-		differ |= !text_equal(one->symbol.unit, first->symbol.unit);
+	/* LTO makes one unit of many, and numbers their statics to tell them apart. */
+	for (const struct name_candidate *one = first; one < end; one++) {
+		uint32_t serial = 0;
+
+		free(demangle_stem(one->spelling.bare, &serial));
+		differ |= !text_equal(one->symbol.unit, first->symbol.unit) ||
+			  (serial && end - first > 1);
+	}
 	if (!differ || demangle_is_rust(first->spelling.stem))
 		return;
 	differ = false;

@@ -24,12 +24,8 @@ struct error *names_too_many(void)
 /* The caller frees it. NULL if it can no longer be read. */
 static struct module *open_again(const struct module *closed)
 {
-	scoped(module_freep) struct module *module =
-		module_new(closed->path, closed->build_id, closed->stamp);
+	scoped(module_freep) struct module *module = names_copy_module(closed);
 
-	module->user = closed->user;
-	if (closed->identity)
-		module_add_identity(module, closed->identity);
 	return module_reopen(module) ? take(module) : NULL;
 }
 
@@ -332,7 +328,14 @@ static struct error *check_search(const struct function_names *names, size_t ind
 				  const bool *is_countable)
 {
 	const struct indexes *functions = &names->searches[index].functions;
+	const char *home = names->searches[index].home;
 
+	if (!functions->len && home)
+		return error_hint(error_new(ERROR_NOT_FOUND,
+					    "'%s' is in %s, which was not seen to run",
+					    names->patterns.at[index].typed, home),
+				  "check that the command runs it; a static program needs "
+				  "--function-by probe");
 	if (!functions->len)
 		return names_not_found(names, index);
 	vec_each(number, functions) {

@@ -116,13 +116,6 @@ static char *without_spaces(const char *text)
 	return copy;
 }
 
-static bool is_cold(const char *name)
-{
-	const char *cold = strstr(name, ".cold");
-
-	return cold && strchr(".]", cold[strlen(".cold")]);
-}
-
 /* Rust's <Type>::method and <Type as Trait>::method are both Type::method. */
 static char *plain_of(const char *name)
 {
@@ -176,7 +169,7 @@ static struct error *parse(struct name_pattern *pattern)
 	if (pattern->is_glob)
 		make_globs(pattern);
 	pattern->needle = needle_of(pattern->name);
-	if (is_cold(pattern->name))
+	if (demangle_is_cold(pattern->name))
 		return error_hint(error_new(ERROR_INPUT,
 					    "'%s' is a part of a function, and is never called",
 					    pattern->name),
@@ -223,19 +216,37 @@ static bool is_version_of(const char *file, const char *name)
 	       (!*rest || *rest == '.' || (*rest == '-' && isdigit((unsigned char)rest[1])));
 }
 
-bool name_is_runtime(const char *module_path)
+/* The names end with NULL. */
+static bool is_library(const char *path, const char *const *names)
 {
-	static const char *const names[] = {
-		"libc",    "libm",   "libmvec",   "libpthread",  "libdl",      "librt",
-		"ld",      "ld64",   "libgcc_s",  "libstdc++",   "libc++",     "libc++abi",
-		"libgomp", "libomp", "libatomic", "libgfortran", "libquadmath"};
-	const char *file = basename(module_path);
-
-	for (size_t i = 0; i < ARRAY_LEN(names) && strstr(file, ".so"); i++) {
-		if (is_version_of(file, names[i]))
+	for (; *names && strstr(basename(path), ".so"); names++) {
+		if (is_version_of(basename(path), *names))
 			return true;
 	}
-	return text_after(file, "ld-linux");
+	return false;
+}
+
+bool name_is_linker(const char *module_path)
+{
+	static const char *const names[] = {"ld", "ld64", NULL};
+
+	return is_library(module_path, names) || text_after(basename(module_path), "ld-linux");
+}
+
+bool name_is_libc(const char *module_path)
+{
+	static const char *const names[] = {"libc", "libpthread", "libdl", "librt", NULL};
+
+	return is_library(module_path, names) || name_is_linker(module_path);
+}
+
+bool name_is_runtime(const char *module_path)
+{
+	static const char *const names[] = {"libm",      "libmvec",     "libgcc_s",    "libstdc++",
+					    "libc++",    "libc++abi",   "libgomp",     "libomp",
+					    "libatomic", "libgfortran", "libquadmath", NULL};
+
+	return is_library(module_path, names) || name_is_libc(module_path);
 }
 
 bool name_pattern_has_module(const struct name_pattern *pattern, const char *path)
@@ -266,18 +277,6 @@ bool name_pattern_has_file(const struct name_pattern *pattern, const char *path)
 	return false;
 }
 
-static bool is_in_code(const struct module *module, uint64_t address)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
-		    address - header.sh_addr < header.sh_size)
-			return true;
-	}
-	return false;
-}
-
 struct code_symbols code_symbols_read(struct module *module)
 {
 	GUARD_LIBDW(module);
@@ -301,8 +300,10 @@ struct code_symbols code_symbols_read(struct module *module)
 			unit = name;
 		else if (symbol.st_shndx == SHN_UNDEF && *name)
 			vec_push(&symbols.imports, name);
-		if (!module_is_code(&symbol, name) || stub_is_symbol(name) || is_cold(name) ||
-		    (type == STT_NOTYPE && (is_local || !is_in_code(module, start))))
+		if (!module_is_code(&symbol, name) || stub_is_symbol(name) ||
+		    demangle_is_cold(name) ||
+		    (type == STT_NOTYPE &&
+		     (is_local || !module_is_in_section_of(module, start, start))))
 			continue;
 		vec_push(&symbols, {name, is_local ? unit : "", start, is_local,
 				    type == STT_GNU_IFUNC, type == STT_NOTYPE});

@@ -14,6 +14,7 @@ struct name_search {
 	bool has_module;     /* a module that it allows has been seen */
 	char *rival;         /* a function that was passed over, or NULL */
 	struct indexes functions;
+	const char *home; /* the first of `modules` to have it before the run, or NULL */
 };
 
 struct named_function {
@@ -43,6 +44,7 @@ struct function_names {
 	struct strings regions;
 	struct intern identities, region_names; /* both by the functions' numbers */
 	bool overflowed;
+	const char *static_program; /* one of the homes, or NULL */
 
 	/* Closed copies of the modules that were searched, to be opened again for a message. */
 	struct {
@@ -71,6 +73,8 @@ struct name_candidates {
 	VEC(struct name_candidate);
 };
 
+/* A closed module for the same file. The caller frees it. */
+struct module *names_copy_module(const struct module *module);
 /* Gives the module's number among those searched. */
 uint32_t names_add_module(struct function_names *names, const struct module *module);
 /* The module's symbols, and its stripped functions that are named by their place. */

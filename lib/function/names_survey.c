@@ -119,9 +119,35 @@ static void add_imports(const struct name_survey *survey, struct intern *imports
 	}
 }
 
-/* `best` gets each pattern's closest fit. */
-static void settle(struct function_names *names, struct name_survey *survey, enum name_fit *best)
+/* A library names no dynamic linker either, so a program is known by its type or its entry. */
+static bool is_static_program(const struct surveyed_module *each)
 {
+	GElf_Ehdr header;
+	bool is_program = gelf_getehdr(each->module->elf, &header) && header.e_type == ET_EXEC;
+
+	vec_each(symbol, &each->symbols)
+		is_program |= text_equal(symbol->name, "_start");
+	return is_program && preload_check(each->module->path) == OBSTACLE_STATIC;
+}
+
+static void note_home(struct function_names *names, const struct surveyed_module *each)
+{
+	const uint32_t module = names_add_module(names, each->module);
+
+	vec_each(one, &each->candidates) {
+		struct name_search *search = &names->searches[one->pattern];
+
+		if (search->home)
+			continue;
+		search->home = names->modules.at[module]->path;
+		if (!names->static_program && is_static_program(each))
+			names->static_program = search->home;
+	}
+}
+
+static void settle(struct function_names *names, struct name_survey *survey)
+{
+	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
 	scoped(intern_free) struct intern imports = {0};
 	scoped(freep) const char **firsts = xcalloc(names->patterns.len, sizeof(*firsts));
 
@@ -139,6 +165,7 @@ static void settle(struct function_names *names, struct name_survey *survey, enu
 	vec_each(each, survey) {
 		name_candidates_choose(names, &each->candidates);
 		name_candidates_compare(names, &each->candidates, firsts);
+		note_home(names, each);
 	}
 }
 
@@ -155,16 +182,19 @@ static size_t count_functions(const struct name_survey *survey)
 	return identities.keys.len;
 }
 
+const char *function_names_static_program(const struct function_names *names)
+{
+	return names->static_program;
+}
+
 static struct error *check(struct function_names *names, struct name_survey *survey,
 			   struct strings *warnings)
 {
-	scoped(freep) enum name_fit *best = xcalloc(names->patterns.len, sizeof(*best));
-
-	settle(names, survey, best);
+	settle(names, survey);
 	if (count_functions(survey) > FUNCTIONS_MAX)
 		return names_too_many();
 	for (size_t i = 0; i < names->patterns.len; i++) {
-		if (best[i])
+		if (names->searches[i].home)
 			continue;
 		if (!survey->may_grow)
 			return names_not_found(names, i);

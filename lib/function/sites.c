@@ -1,8 +1,8 @@
 #include "function/sites.h"
 
 #include "agent/agent.h"
-#include "base/text.h"
 #include "function/landings.h"
+#include "function/names_pattern.h"
 #include "function/targets.h"
 
 #include <string.h>
@@ -64,14 +64,6 @@ void modules_sites_free(struct modules_sites *modules)
 	vec_free(modules);
 }
 
-/* Such a file is NAME.so.6, or before glibc 2.34 NAME-2.31.so. */
-static bool is_library(const struct module *module, const char *name)
-{
-	const char *rest = text_after(basename(module->path), name);
-
-	return rest && (text_after(rest, ".so") || text_after(rest, "-2."));
-}
-
 static struct followed_file *file_of(struct site_finder *finder, struct module *module)
 {
 	vec_each(file, &finder->files) {
@@ -82,11 +74,8 @@ static struct followed_file *file_of(struct site_finder *finder, struct module *
 	struct followed_file *file = *vec_push(&finder->files, xcalloc(1, sizeof(*file)));
 
 	image_init(&file->image, module);
-	file->is_linker = is_library(module, "ld") || is_library(module, "ld64") ||
-			  text_after(basename(module->path), "ld-linux");
-	file->is_libc = file->is_linker || is_library(module, "libc") ||
-			is_library(module, "libpthread") || is_library(module, "libdl") ||
-			is_library(module, "librt");
+	file->is_linker = name_is_linker(module->path);
+	file->is_libc = name_is_libc(module->path);
 	if (!file->image.flaw)
 		landings_seek(file);
 	return file;
@@ -127,13 +116,16 @@ static void begin(struct site_finder *finder, struct modules_sites *modules)
 	}
 }
 
-static bool is_export(struct code_image *image, const char *name, uint64_t address)
+/* The names end with NULL. */
+static bool is_export(struct code_image *image, const char *const *names, uint64_t address)
 {
-	const struct image_symbols found = image_exports(image, name);
+	for (; *names; names++) {
+		const struct image_symbols found = image_exports(image, *names);
 
-	vec_each(symbol, &found) {
-		if (symbol->address == address)
-			return true;
+		vec_each(symbol, &found) {
+			if (symbol->address == address)
+				return true;
+		}
 	}
 	return false;
 }
@@ -142,21 +134,25 @@ static bool is_export(struct code_image *image, const char *name, uint64_t addre
 static bool is_forwarded(struct code_image *image, uint64_t address)
 {
 #define NAME_OF(name) #name,
-	static const char *const names[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr"};
+	static const char *const names[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr",
+					    NULL};
 #undef NAME_OF
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		if (is_export(image, names[i], address))
-			return true;
-	}
-	return false;
+	return is_export(image, names, address);
 }
 
 static const char *agent_refusal(struct followed_file *file, uint64_t address)
 {
-	if (file->is_libc && is_export(&file->image, "syscall", address))
+	static const char *const last[] = {"_exit",   "execl",   "execle",   "execlp",
+					   "execv",   "execve",  "execveat", "execvp",
+					   "execvpe", "fexecve", NULL};
+
+	if (file->is_libc && is_export(&file->image, last, address))
+		return "the agent hands over its counts before that call; try --function-by probe";
+	if (file->is_libc && is_export(&file->image, (const char *[]){"syscall", NULL}, address))
 		return "the agent cannot tell the program's calls of it from its own";
-	if (file->is_linker && is_export(&file->image, "_dl_debug_state", address))
+	if (file->is_linker &&
+	    is_export(&file->image, (const char *[]){"_dl_debug_state", NULL}, address))
 		return "a debugger keeps a breakpoint there";
 	return NULL;
 }

@@ -85,6 +85,13 @@ enum structor_body demangle_structor(const char *symbol)
 		       ?: destructors[is_gnu_v3_mangled_dtor(symbol) & 7];
 }
 
+bool demangle_is_cold(const char *name)
+{
+	const char *cold = strstr(name, ".cold");
+
+	return cold && strchr(".]", cold[strlen(".cold")]);
+}
+
 bool demangle_is_rust(const char *symbol)
 {
 	/* Its older names are C++'s, with a hash as their last part. */

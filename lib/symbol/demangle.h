@@ -21,6 +21,9 @@ enum structor_body {
 
 enum structor_body demangle_structor(const char *symbol);
 
+/* Whether it names the part of a function that the compiler moved away, as "f.cold" does. */
+bool demangle_is_cold(const char *name);
+
 /* Whether Rust made it. Its copies of a generic function have one name on purpose. */
 bool demangle_is_rust(const char *symbol);
 

@@ -412,7 +412,7 @@ static bool has_unwind_table(struct module *module)
 	return with >= without;
 }
 
-static bool is_in_section_of(const struct module *module, uint64_t start, uint64_t address)
+bool module_is_in_section_of(const struct module *module, uint64_t start, uint64_t address)
 {
 	GElf_Shdr header;
 
@@ -461,7 +461,7 @@ static const struct range *find_sizeless(struct module *module, uint64_t address
 		return is_label && first && first->start == entry ? first : range;
 	if (module->is_stripped && (range->start == last_entry || !has_unwind_table(module)))
 		return NULL;
-	return is_in_section_of(module, range->start, address) ? range : NULL;
+	return module_is_in_section_of(module, range->start, address) ? range : NULL;
 }
 
 struct module_function module_function(struct module *module, uint64_t address)

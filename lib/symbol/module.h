@@ -118,6 +118,9 @@ static inline bool module_section(const struct module *module, const char *name,
 	return module_elf_section(module->elf, name, header);
 }
 
+/* Whether one section of code has both addresses. */
+bool module_is_in_section_of(const struct module *module, uint64_t start, uint64_t address);
+
 struct module_function {
 	const char *name; /* NULL if it is stripped; lives as long as the module is open */
 	uint64_t start;   /* the address itself if nothing says where the function starts */

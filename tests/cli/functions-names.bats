@@ -109,6 +109,8 @@ calls() {
 @test "statics are told apart by their files, with or without DWARF" {
 	cp "$BATS_FILE_TMPDIR/app" .
 	equal "$(calls helper ./app)" 'helper@app.c=3 helper@left.c=2'
+	gcc -O2 -g -flto -o joined "$BATS_FILE_TMPDIR"/{app,left}.c
+	equal "$(calls helper ./joined)" 'helper@app.c=3 helper@left.c=2'
 	objcopy --only-keep-debug app app.debug
 	strip -g -K left.c -K app.c -o bare app
 	equal "$(calls helper@left.c ./bare)" 'helper@left.c=2'
@@ -210,6 +212,19 @@ calls() {
 	contains "$output" helper@left.c
 	run -125 pmutool stat -e page-faults --function first,helpre sh -c ./app
 	matches "$output" "first( \\*)? +2 .*no function is named 'helpre'.*did you mean helper"
+}
+
+@test "a static program behind a wrapper gets probes, and is named if it cannot" {
+	run -125 pmutool stat --function outer --function-by agent env probed-static calls
+	contains "$output" "'outer' is in " 'probed-static, which was not seen to run'
+	needs_kernel probes
+	equal "$(calls outer env probed-static calls)" outer=5
+}
+
+@test "the agent refuses the calls that end a program, which it would miss" {
+	run -125 count -e cs --function _exit,execvp env sh -c exit
+	contains "$(xargs -0 <<<"$output")" "'_exit' is refused: the agent hands over its counts"
+	equal "$(rows 'select(.region)')" ''
 }
 
 @test "bad lists and options, and too many functions" {
