@@ -86,9 +86,9 @@ short to trust. *pmutool-benchmarks*(7) has figures.
 
 *--function-by probe*
 	The default for *-p*, *-t* and static programs, also behind a wrapper such as
-	*taskset*. It uses the kernel's uprobes,
-	needs root, and costs several times as much. Calls that are open when it
-	attaches are not counted, and marked regions and uncore events are not available.
+	*taskset*. It uses the kernel's uprobes, needs root, and costs several times as
+	much. Calls that are open when it attaches are not counted, and marked regions
+	and uncore events are not available.
 
 # HOW IT WORKS
 

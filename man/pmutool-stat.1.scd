@@ -277,8 +277,9 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 
 If a name fits one function, its region has the name that was typed, less the
 module. Overloads, and static functions of one name, get their full names, as in
-*step@left.c*; after LTO, that needs DWARF. At most 4,096 functions are counted. If a pattern gives more than
-100 lines, the table keeps those that took longest; the other forms have all.
+*step@left.c*; after LTO, that needs DWARF. At most 4,096 functions are counted.
+If a pattern gives more than 100 lines, the table keeps those that took longest;
+the other forms have all.
 
 A name that fits in full rules out those that it only ends, and a warning names
 one of them. What is internal to the C and C++ libraries comes last, and so does
@@ -289,8 +290,8 @@ The copies that a compiler makes, such as _solve.constprop.0_, are counted as th
 function, and so are its versions and its namesakes in other modules. Inlined
 copies are not; a warning says so where the symbols or DWARF show them. Nor is
 _solve.part.0_, unless it is named or is all that is left of _solve_. Names that
-share their code, as _memcpy_ and _memmove_ may, share the row of the one that
-is named first.
+share their code, as _memcpy_ and _memmove_ may, share the row of the one that is
+named first.
 
 A C++ destructor or constructor may have further bodies that call each other. Each
 of those has its own row, and a name that ends in *@deleting*, *@base* or *@unified*.

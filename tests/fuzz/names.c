@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (strlen(shown) > width || shorten_match(text, text) != MATCH_EXACT)
 		abort();
 	free(demangle_fortran(text));
+	demangle_structor(text);
 	free(demangle_stem(text, &(uint32_t){0}));
 	shorten_match(text, shown);
 	shorten_match(shown, text);

@@ -73,8 +73,9 @@ registers() {
 check "every register is kept, with and without a system call" registers
 
 jumps() {
-	count $EVENT tail_caller,tail_callee counted tails
-	equal "$(paths)" 'tail_caller:4 tail_caller/tail_callee:4 tail_callee:8'
+	count $EVENT tail_caller,tail_callee,is_odd counted tails
+	equal "$(paths)" 'tail_caller:4 tail_caller/tail_callee:4 tail_callee:8 is_odd:0'
+	equal "$(jq -r 'select(.region == "is_odd") | "\(.raw) \(.status)"' rows)" '0 counted'
 	count $EVENT is_even,is_odd,count_down,recurse counted recursion
 	equal "$(paths)" 'recurse:600 is_even:501 is_even/is_odd:501 count_down:1'
 	count $EVENT 'parse::level<49>,parse::level<48>,parse::level<3>' thrower
