@@ -16,7 +16,7 @@ count() {
 	events=$1 functions=$2
 	shift 2
 	alone=$("$@" 2>/dev/null)
-	run pmutool stat --function "$functions" --function-by $WAY -j -o rows -e "$events" "$@"
+	run pmutool stat --function "$functions" --function-by "$WAY" -j -o rows -e "$events" "$@"
 	equal "$status" 0 "the status, after '$err'"
 	equal "$out" "$alone" "the output of $*"
 }
@@ -43,9 +43,9 @@ over() {
 instructions() {
 	requires emulator
 	WAY=$1
-	count $EVENT spin_outer,spin_inner counted spins 100
+	count "$EVENT" spin_outer,spin_inner counted spins 100
 	equal "$(jq -r 'select(.region) | "\(.calls) \(.way) \(.status)"' rows | uniq)" "100 $WAY counted"
-	[ "$WAY" = probe ] || equal "$(jq -r 'select(.region).method' rows | uniq)" $METHOD
+	[ "$WAY" = probe ] || equal "$(jq -r 'select(.region).method' rows | uniq)" "$METHOD"
 	over spin_outer/spin_inner 100000 1
 	over spin_outer 150000 2
 }
@@ -66,38 +66,38 @@ registers() {
 	functions=many_arguments,sum_list,spares_registers
 	[ "$METHOD" = ebb ] || functions=$functions,add_wide
 	for event in $EVENT page-faults; do
-		count "$event" $functions arguments
+		count "$event" "$functions" arguments
 		equal "$(calls many_arguments) $(calls sum_list) $(calls spares_registers)" '3 3 100'
 	done
 }
 check "every register is kept, with and without a system call" registers
 
 jumps() {
-	count $EVENT tail_caller,tail_callee,is_odd counted tails
+	count "$EVENT" tail_caller,tail_callee,is_odd counted tails
 	equal "$(paths)" 'tail_caller:4 tail_caller/tail_callee:4 tail_callee:8 is_odd:0'
 	equal "$(jq -r 'select(.region == "is_odd") | "\(.raw) \(.status)"' rows)" '0 counted'
-	count $EVENT is_even,is_odd,count_down,recurse counted recursion
+	count "$EVENT" is_even,is_odd,count_down,recurse counted recursion
 	equal "$(paths)" 'recurse:600 is_even:501 is_even/is_odd:501 count_down:1'
-	count $EVENT 'parse::level<49>,parse::level<48>,parse::level<3>' thrower
+	count "$EVENT" 'parse::level<49>,parse::level<48>,parse::level<3>' thrower
 	equal "$err" ''
 	equal "level<3> $(calls 'parse::level<3>')" "$(echo "$alone" | grep '^level<3>')"
 }
 check "tail calls, recursion, loops and exceptions" jumps
 
 signals() {
-	count $EVENT in_loop,in_handler counted signals 1
+	count "$EVENT" in_loop,in_handler counted signals 1
 	equal "$(calls in_handler) $(calls in_loop)" "300 $err"
-	count $EVENT stack_outer,stack_tail,print_stack,in_loop,load counted backtraces
+	count "$EVENT" stack_outer,stack_tail,print_stack,in_loop,load counted backtraces
 	match "$out" '^0 of 301 cut short'
 }
 check "signals, and backtraces from inside the stubs" signals
 
 libraries() {
-	count $EVENT plugin_work,plugin_static,plugin_triple counted late
+	count "$EVENT" plugin_work,plugin_static,plugin_triple counted late
 	equal "$(calls plugin_work) $(calls plugin_static) $(calls plugin_triple)" '6 9 6'
-	count $EVENT split,empty,fork counted forks
+	count "$EVENT" split,empty,fork counted forks
 	equal "$(paths)" 'split:1 split/fork:1 empty:7'
-	count $EVENT main,call_exit,wait_for_ever counted exits
+	count "$EVENT" main,call_exit,wait_for_ever counted exits
 	equal "$(calls main) $(calls call_exit) $(calls wait_for_ever) $err" '1 1 1 '
 }
 check "a later library, a child, and calls that exit() cuts short" libraries
