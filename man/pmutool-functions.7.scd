@@ -60,7 +60,12 @@ function, such as *liblzma.so.5.4.1+0x15ae0*.
 	can be counted. After a crash or a kill it is left out, with a warning.
 
 *Fork*
-	A child starts with no call open.
+	A child starts with no call open. The agent leaves out the calls of a child of
+	*vfork*(2) or *posix_spawn*(3) before its exec, with a warning.
+
+*Start-up*
+	Counting begins before the first constructor of the program or of a library.
+	What the dynamic linker and libc call before that is not seen.
 
 *Other stacks*
 	Coroutines switch stacks unseen. A call that is suspended meanwhile may count
@@ -131,6 +136,7 @@ The agent also refuses these, for which probes may serve:
 - one with no free memory within a jump of it: 32 MiB on POWER, 128 MiB on arm64;
 - one in a library that was built with *-nostartfiles* and is loaded later;
 - *syscall*(2), *\_exit*(2) and the *exec*(3) family, which the agent stands in for;
+- V8's built-in functions, of which it runs a copy;
 - any, where a policy such as SELinux's forbids a program to change its code.
 
 Probes refuse the instructions that the kernel cannot step over, such as some of
@@ -141,7 +147,11 @@ AVX's, and an IFUNC whose choice they cannot learn.
 POWER and arm64 have run only under emulation, and x86-64 shadow stacks not at all.
 
 The agent does not see the threads that libc starts by itself, as for *timer_create*(2).
-A warning counts the calls in those.
+A warning counts the calls in those. Another warning says if *dlmopen*(3) was used,
+since the agent does not see those libraries.
+
+Use probes for a program that copies its own machine code, or that forbids the
+agent's system calls with seccomp. The agent would make either one crash.
 
 Arm's vDSO has no unwind tables, and the agent reads the clock there. A
 *backtrace*(3) from a signal that arrives at that moment ends in the vDSO.

@@ -147,6 +147,24 @@ static void open_log(void)
 	channel_publish(&agent.log, SLOT_PROCESS);
 }
 
+static void before_fork(void)
+{
+	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
+
+	modules_hold_updates(true);
+	region_around_fork(true);
+}
+
+static void after_fork_in_parent(void)
+{
+	KEEP_ERRNO;
+	MUTE_FUNCTIONS;
+
+	region_around_fork(false);
+	modules_hold_updates(false);
+}
+
 /* The child has the parent's variables, but none of its rings, timers or events. */
 static void after_fork(void)
 {
@@ -253,7 +271,7 @@ void agent_start(void)
 	agent.trigger = find_trigger();
 	agent.trigger->install();
 	region_install();
-	pthread_atfork(NULL, NULL, after_fork);
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork);
 	modules_update();
 	thread_begin_main();
 	agent_account(ACCOUNT_STARTING, self.accounted);
@@ -266,9 +284,14 @@ EXPORTED pid_t _Fork(void)
 		return -1;
 	}
 
+	/* It may be called from a signal handler, and so must wait for no lock. */
+	region_around_fork(true);
+
 	const pid_t pid = agent.next._Fork();
 
-	if (pid == 0 && agent.trigger)
+	if (pid)
+		region_around_fork(false);
+	else if (agent.trigger)
 		after_fork();
 	return pid;
 }

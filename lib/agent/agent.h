@@ -130,26 +130,36 @@ struct agent {
 
 /* While the agent is at work, the functions that it calls are not counted as the program's. */
 struct function_busy {
-	uintptr_t level; /* how many hooks are at work, each in a signal handler within the last */
-	uintptr_t frame; /* of the first */
-	bool in_hook; /* and not in the program's signal handler, if the agent calls that */
+	uint8_t level;   /* how many hooks are at work, each in a signal handler within the last */
+	uint8_t calling; /* CALLING_ bits; 0 while the agent runs a signal handler of the program's
+			  */
+	bool is_quick;   /* a hook is on its quick path, which `level` leaves out */
+	uintptr_t frame; /* of the first hook */
 };
 
 enum {
-	FUNCTION_MUTED = 3 /* from this level up, no call is counted */
+	CALLING_SIMPLY = 1, /* functions that call no others */
+	CALLING_DEEPLY = 2,
 };
 
 extern PER_THREAD struct function_busy function_busy;
 
-static inline void function_unmute(const uintptr_t *level)
+static inline void function_unmute(const uint8_t *calling)
 {
-	function_busy.level = *level;
+	function_busy.calling = *calling;
 }
 
-/* To the end of the scope. It is for work that calls more of libc than its simplest functions. */
+/* To the end of the scope, no call of libc's is counted. */
 #define MUTE_FUNCTIONS \
-	const uintptr_t unmuted __attribute__((cleanup(function_unmute), unused)) = \
-		__atomic_exchange_n(&function_busy.level, FUNCTION_MUTED, __ATOMIC_RELAXED)
+	const uint8_t unmuted __attribute__((cleanup(function_unmute), unused)) = \
+		function_busy.calling; \
+	function_busy.calling |= CALLING_DEEPLY
+
+/* A signal handler has interrupted a hook. If it forks, the child goes on with that work too. */
+static inline bool function_is_interrupted(void)
+{
+	return function_busy.level || function_busy.is_quick;
+}
 
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
 extern char _end[] __attribute__((visibility("hidden")));
@@ -295,8 +305,12 @@ struct footprint_cost {
 
 /* Gives false if the limits leave no room for even one thread. */
 bool footprint_begin(void);
-/* Unmaps all the private memory but the thread's own, `kept`, and forgets the rest's cost. */
+/*
+ * Unmaps all the private memory but the thread's own, `kept`, and forgets the rest's cost. For an
+ * interrupted hook it leaves all in place, with blank pages for what the child does not get.
+ */
 void footprint_after_fork(const void *kept);
+void footprint_map_blank(const volatile void *start, size_t size);
 
 /* Asks before mapping anything. If a limit is too near, it makes a note and gives false. */
 bool footprint_take(struct footprint_cost cost);
@@ -320,6 +334,10 @@ void function_end_all(void);
 
 /* Logs the libraries that have been loaded since the last call. */
 void modules_update(void);
+/* The same as the process exits, for any that were loaded unnoticed. */
+void modules_at_exit(void);
+/* A child would find the linker's lock held for ever, so a fork waits for an update to end. */
+void modules_hold_updates(bool hold);
 /* Logs all that the parent had logged. */
 void modules_after_fork(void);
 
@@ -337,6 +355,8 @@ void region_thread_end(void);
 /* Saves the totals as final, for an exec or an exit; or takes that back after a failed exec. */
 void region_finish_process(bool for_exec);
 void region_after_failed_exec(void);
+/* Before a fork, and after it in the parent. */
+void region_around_fork(bool is_before);
 /* Before the footprint lets go of the memory. */
 void region_after_fork(void);
 /* Follows `self.paused`. */

@@ -174,6 +174,13 @@ bool footprint_begin(void)
 	return true;
 }
 
+void footprint_map_blank(const volatile void *start, size_t size)
+{
+	syscall(SYS_mmap, (uintptr_t)start & -(uintptr_t)getpagesize(), size,
+		(long)(PROT_READ | PROT_WRITE),
+		(long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED), -1L, 0L);
+}
+
 void footprint_after_fork(const void *kept)
 {
 	for (size_t i = 0; i < footprint.used; i++) {
@@ -181,7 +188,9 @@ void footprint_after_fork(const void *kept)
 
 		if (!range->start || range->start == kept)
 			continue;
-		if (!range->shared && range->size)
+		if (range->size && range->shared && function_is_interrupted())
+			footprint_map_blank(range->start, range->size);
+		else if (range->size && !range->shared && !function_is_interrupted())
 			munmap(range->start, range->size);
 		*range = (struct footprint_range){0};
 	}

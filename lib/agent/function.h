@@ -19,6 +19,11 @@ struct site_visit {
 	uint64_t now, time;
 };
 
+/* If a library stands in for libc's functions, its own may bring the hook back without end. */
+enum {
+	FUNCTION_DEEPEST = 3
+};
+
 enum site_work {
 	LEFT_NOTHING,
 	LEFT_ALL,
@@ -50,6 +55,18 @@ void function_calibrate(void);
 void function_name(char name[static REGION_FUNCTION_NAME], uint32_t number);
 
 #pragma GCC visibility pop
+
+/* Whether the agent has made this call for its own needs. */
+static inline bool function_is_ours(const struct site_visit *visit)
+{
+	const bool serves_agent = visit->code.serves_agent;
+
+	if (!serves_agent && !function_busy.calling)
+		return false;
+	return agent_holds(visit->caller) ||
+	       (serves_agent && function_busy.calling & CALLING_DEEPLY) ||
+	       function_busy.level >= FUNCTION_DEEPEST;
+}
 
 static inline size_t function_bucket(const struct region_node *parent, uint32_t function)
 {

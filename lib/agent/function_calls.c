@@ -11,6 +11,7 @@
 enum {
 	XSAVE_VECTORS = 0xe6, /* SSE, AVX and AVX-512; we leave x87 and AMX alone */
 	ARM_HAS_SVE = 1 << 22,
+	DOUBTS = 100, /* more sites than a thread passes between a hazard and its child's start */
 };
 
 PER_THREAD struct function_busy function_busy;
@@ -112,7 +113,9 @@ static void end_call(struct region_thread *thread, struct region_node *call)
 		region_leave(thread, call);
 	else
 		region_end_overlapping(thread, call);
-	function_add_time(call, call->record->words[WORD_TIME] - before);
+	/* A call that lies wholly in a pause has no time to tell. */
+	if (call->earlier_time || call->record->words[WORD_TIME] != before || !thread->holds)
+		function_add_time(call, call->record->words[WORD_TIME] - before);
 	call->has_begun = false;
 }
 
@@ -158,22 +161,40 @@ static void pass_site(struct region_thread *thread, union site_code code, uintpt
 		begin_call(thread, code.function + 1U, frame);
 }
 
-__attribute__((noinline)) static void finish_visit(const struct site_visit *visit,
-						   enum site_work work, bool left_hook)
+/* Such a child has the thread's memory, but not its counters. Only a system call can tell. */
+static bool is_borrowed(struct region_thread *thread, bool is_hazard)
+{
+	if (!thread->doubts && !is_hazard)
+		return false;
+	if (!agent_is_home())
+		return true;
+	thread->doubts = is_hazard ? DOUBTS : thread->doubts - 1;
+	region_new_epoch(thread);
+	region_show_starts(thread);
+	return false;
+}
+
+__attribute__((noinline)) static void
+finish_visit(const struct site_visit *visit, enum site_work work, bool is_counted, bool left_hook)
 {
 	KEEP_ERRNO;
 	struct region_thread *thread = region_stack->current ? region_self : NULL;
 
+	if (visit->code.is_hazard)
+		region_fd_doubt_all();
 	if (!thread) {
 		/* libc calls its own functions as a thread starts and ends. */
-		if (!visit->code.serves_agent)
+		if (is_counted && visit->code.kind == SITE_ENTRY && !visit->code.serves_agent)
 			agent_note(NOTE_FUNCTION_UNSEEN, 0, NULL);
-	} else if (work == LEFT_STAMP) {
+	} else if (work == LEFT_STAMP && thread->stack->current->function) {
 		region_stamp(thread, thread->stack->current);
 		thread->stack->current->has_begun = true;
 	} else if (work == LEFT_LOG) {
 		region_log_late(visit->ended, visit->now, visit->time);
-	} else {
+	} else if (is_borrowed(thread, visit->code.is_hazard)) {
+		if (is_counted && visit->code.kind == SITE_ENTRY)
+			agent_note(NOTE_FUNCTION_BORROWED, 0, NULL);
+	} else if (is_counted) {
 		if (left_hook)
 			mend_hook(thread);
 		pass_site(thread, visit->code, visit->frame);
@@ -182,6 +203,8 @@ __attribute__((noinline)) static void finish_visit(const struct site_visit *visi
 
 void function_slow(struct site_visit *visit, enum site_work work)
 {
+	const bool is_counted =
+		!visit->code.is_hazard || !(visit->code.is_uncounted || function_is_ours(visit));
 	struct function_busy outer = function_busy;
 
 	visit->frame -= visit->code.has_popped ? sizeof(uintptr_t) : 0;
@@ -191,19 +214,21 @@ void function_slow(struct site_visit *visit, enum site_work work)
 
 	if (left_hook)
 		outer = (struct function_busy){0};
+	outer.is_quick &= work != LEFT_LOG;
 	/* Even errno is reached by a call of libc's, which may itself be counted. */
-	function_busy = (struct function_busy){outer.level + 1,
-					       outer.level ? outer.frame : (uintptr_t)&outer, true};
+	function_busy =
+		(struct function_busy){(uint8_t)(outer.level + 1), CALLING_SIMPLY,
+				       .frame = outer.level ? outer.frame : (uintptr_t)&outer};
 	signal_fence();
-	finish_visit(visit, work, left_hook);
+	finish_visit(visit, work, is_counted, left_hook);
 	signal_fence();
 	function_busy = outer;
 }
 
 void function_end_all(void)
 {
-	if (region_stack->current)
-		pass_site(region_self, (union site_code){.kind = SITE_LANDING}, UINTPTR_MAX - 1);
+	function_slow(&(struct site_visit){{.kind = SITE_LANDING}, .frame = UINTPTR_MAX - 1},
+		      LEFT_ALL);
 }
 
 static void try_function(uint32_t number, void (*inner)(void))

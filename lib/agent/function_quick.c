@@ -53,20 +53,14 @@ ALWAYS_INLINE enum site_work end(struct region_stack *stack, struct region_node 
 #define UNDER_EBB(step, stack, node, arg) LEFT_ALL
 #endif
 
-/* Whether the agent has made this call for its own needs. */
-static bool is_ours(const struct site_visit *visit)
-{
-	if (function_busy.level >= FUNCTION_MUTED)
-		return true;
-	return (visit->code.serves_agent || function_busy.in_hook) && agent_holds(visit->caller);
-}
-
 static enum site_work at_entry(const struct site_visit *visit, struct region_stack *stack)
 {
 	const struct region_node *parent = stack->current;
 	const uint32_t function = visit->code.function + 1U;
 
-	if (is_ours(visit))
+	if (visit->code.is_hazard)
+		return LEFT_ALL;
+	if (function_is_ours(visit))
 		return LEFT_NOTHING;
 	if (!parent || visit->frame > parent->call->frame ||
 	    (visit->frame == parent->call->frame && !visit->code.is_jumped_to))
@@ -79,20 +73,34 @@ static enum site_work at_entry(const struct site_visit *visit, struct region_sta
 	return UNDER_EBB(begin, stack, node, visit->frame);
 }
 
-enum site_work function_quick(struct site_visit *visit)
+static enum site_work at_end(struct site_visit *visit, struct region_stack *stack)
 {
-	struct region_stack *stack = region_stack;
 	struct region_node *node = stack->current;
 
-	if (visit->code.kind == SITE_ENTRY)
-		return at_entry(visit, stack);
-	if (visit->code.kind == SITE_LANDING)
-		return node && (node->call->function || function_busy.level) ? LEFT_ALL
-									     : LEFT_NOTHING;
-	if (!node || visit->frame < node->call->frame || is_ours(visit))
+	if (!node)
 		return LEFT_NOTHING;
-	if (visit->code.kind != SITE_RETURN || !node->has_begun || visit->frame != node->frame ||
-	    visit->frame == node->parent->call->frame)
-		return LEFT_ALL;
-	return UNDER_EBB(end, stack, node, visit);
+	if (visit->code.kind == SITE_RETURN && node->has_begun && visit->frame == node->frame &&
+	    visit->frame != node->parent->call->frame)
+		return UNDER_EBB(end, stack, node, visit);
+	if (visit->code.kind == SITE_LANDING)
+		return node->call->function || function_busy.level ? LEFT_ALL : LEFT_NOTHING;
+	return visit->frame < node->call->frame || function_is_ours(visit) ? LEFT_NOTHING
+									   : LEFT_ALL;
+}
+
+enum site_work function_quick(struct site_visit *visit)
+{
+	const bool was_quick = function_busy.is_quick;
+
+	function_busy.is_quick = true;
+	signal_fence();
+
+	const enum site_work work = visit->code.kind == SITE_ENTRY ? at_entry(visit, region_stack)
+								   : at_end(visit, region_stack);
+
+	signal_fence();
+	/* The visit then holds a node, until function_slow() is done with it. */
+	if (work != LEFT_LOG)
+		function_busy.is_quick = was_quick;
+	return work;
 }

@@ -20,6 +20,7 @@ static struct {
 	unsigned long long adds;
 	bool needs_barriers; /* before the next mapping that is logged */
 	bool stalled;        /* the launcher let us down once, and is not waited for again */
+	bool is_forked;
 	size_t known_size;
 	_Alignas(struct agent_mapping) char known[KNOWN_BYTES];
 	union {
@@ -30,6 +31,9 @@ static struct {
 
 /* Never contended. ThreadSanitizer sees our copying but not the linker's lock, so it gets this. */
 static pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Recursive, since a signal handler may fork. */
+static pthread_mutex_t update_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static void log_record(const struct agent_record *record)
 {
@@ -290,8 +294,29 @@ void modules_update(void)
 	KEEP_ERRNO;
 	MUTE_FUNCTIONS;
 
-	if (agent.trigger && agent_is_home())
-		dl_iterate_phdr(update_locked, NULL);
+	if (!agent.trigger || !agent_is_home())
+		return;
+	modules_hold_updates(true);
+	dl_iterate_phdr(update_locked, NULL);
+	modules_hold_updates(false);
+}
+
+/* Only the wait for patches makes an update long. */
+void modules_hold_updates(bool hold)
+{
+	if (agent.config.functions)
+		(hold ? pthread_mutex_lock : pthread_mutex_unlock)(&update_lock);
+}
+
+void modules_at_exit(void)
+{
+	if (!agent.trigger || !agent.config.functions)
+		return;
+	if (!modules.is_forked)
+		modules_update();
+	/* From glibc 2.35, that says that there is a second list of modules. */
+	if (_r_debug.r_version > 1)
+		agent_note(NOTE_FUNCTION_UNPATCHED, EXDEV, NULL);
 }
 
 void modules_after_fork(void)
@@ -300,6 +325,8 @@ void modules_after_fork(void)
 
 	/* Another thread may have been moving the records when the process forked. */
 	visible_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	update_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	modules.is_forked = true;
 	for (size_t size; at < modules.known_size; at += size) {
 		size = known_at(at)->record.size;
 		if (known_at(at)->record.type != RECORD_MAPPING || !size || size % 8 ||

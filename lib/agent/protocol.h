@@ -139,6 +139,7 @@ enum region_note_kind {
 	NOTE_REGION_NO_COUNTERS,
 	NOTE_FUNCTION_NO_MEMORY, /* counts calls */
 	NOTE_FUNCTION_UNSEEN,    /* likewise, in a thread that has no regions */
+	NOTE_FUNCTION_BORROWED,  /* and in a child of vfork() */
 	NOTE_FUNCTION_UNPATCHED,
 	NOTE_ALL_KINDS,
 };

@@ -64,6 +64,13 @@ static bool add_chunk(struct region_thread *thread)
 	return true;
 }
 
+void region_wipe_on_fork(const struct region_thread *thread, bool wipe)
+{
+	for (uint32_t i = 0; i < thread->chunk_count; i++)
+		madvise(thread->chunks[i].nodes, NODE_CHUNK,
+			wipe ? MADV_WIPEONFORK : MADV_KEEPONFORK);
+}
+
 void region_unmap_nodes(struct region_thread *thread)
 {
 	for (uint32_t i = 0; i < thread->chunk_count; i++) {

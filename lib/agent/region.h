@@ -59,6 +59,7 @@ struct region_counter {
 	int fd;
 	uint64_t id; /* the kernel's, or 0 if there is no descriptor */
 	struct perf_event_mmap_page *page;
+	uint64_t sure_until; /* see region_fd_is_sure() */
 };
 
 struct region_group_state {
@@ -85,6 +86,7 @@ struct region_thread {
 	const struct region_node *beginning; /* it is current, but has no start yet */
 	uint32_t node_count, chunk_count, depth_at_fork;
 	bool calibrated, paused, logging;
+	uint32_t doubts;         /* at so many more sites, it may be a child of vfork() that runs */
 	uint64_t touched;        /* bytes of its ring that will cause no page fault */
 	uint32_t tid, finishing; /* for ebb_finish.c */
 
@@ -149,6 +151,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 /* The same under any parent, while regions are open. None of them is charged with it. */
 struct region_node *region_add_quietly(struct region_thread *thread, struct region_node *parent,
 				       const char *name);
+void region_wipe_on_fork(const struct region_thread *thread, bool wipe);
 void region_unmap_nodes(struct region_thread *thread);
 
 /* region_log.c: what the launcher needs to tell how the calls of different threads overlap. */
@@ -236,6 +239,10 @@ void region_counters_close(struct region_thread *thread, bool mapped);
 int region_fd_keep(struct region_counter *counter, int fd);
 /* False once the program has closed it. */
 bool region_fd_is_ours(const struct region_counter *counter);
+/* The same before a read. Where functions are counted, it mostly needs no system call. */
+bool region_fd_is_sure(struct region_counter *counter);
+/* The program is about to replace a descriptor. */
+void region_fd_doubt_all(void);
 void region_fd_close(struct region_counter *counter);
 
 /* arch/powerpc/agent/ebb_region.c */

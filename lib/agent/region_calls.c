@@ -53,9 +53,7 @@ void exported_resume(void)
 /* A library's destructor runs after the program's own, and after those that atexit() was given. */
 __attribute__((destructor)) static void at_exit(void)
 {
-	/* The launcher learns of any library that was loaded unnoticed. */
-	if (agent.config.functions)
-		modules_update();
+	modules_at_exit();
 	thread_settle();
 #ifdef __powerpc64__
 	if (ebb_finish_after_destructors())

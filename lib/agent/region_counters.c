@@ -47,9 +47,13 @@ static int open_own(struct region_thread *thread, uint32_t group)
 	struct region_counter *counters = counters_of(thread, group);
 
 	for (uint32_t i = 0; i < config->count; i++) {
-		const long fd =
-			syscall(SYS_perf_event_open, &region_config.attrs[config->first_event + i],
-				0, -1, i ? counters[0].fd : -1, PERF_FLAG_FD_CLOEXEC);
+		union region_attr attr = region_config.attrs[config->first_event + i];
+
+		if (config->count == 1)
+			attr.attr.read_format &= ~(uint64_t)PERF_FORMAT_GROUP;
+
+		const long fd = syscall(SYS_perf_event_open, &attr, 0, -1, i ? counters[0].fd : -1,
+					PERF_FLAG_FD_CLOEXEC);
 		const int errnum = region_fd_keep(&counters[i], (int)fd);
 
 		if (errnum)
@@ -100,12 +104,13 @@ static int open_shared(struct region_thread *thread, uint32_t group)
 
 static bool read_by_call(struct region_thread *thread, uint32_t group, uint64_t *words)
 {
-	const struct region_counter *leader = counters_of(thread, group);
+	struct region_counter *leader = counters_of(thread, group);
 	const size_t size = (WORD_VALUES + (size_t)region_config.groups[group].count) * 8;
 
 	/* Not read(), at which a thread can be cancelled. An evicted pinned group gives 0. */
-	const bool was_read = region_fd_is_ours(leader) &&
-			      syscall(SYS_read, leader->fd, words, size) == (long)size;
+	const bool was_read = region_fd_is_sure(leader) &&
+			      region_group_was_read(&region_config.groups[group], words,
+						    syscall(SYS_read, leader->fd, words, size));
 
 	words[WORD_GAP] = 0;
 	return was_read;

@@ -10,8 +10,13 @@
 
 /* The kernel's table of descriptors reaches to the highest, and every fork copies it. */
 enum {
-	HIGHEST_FLOOR = 16384
+	HIGHEST_FLOOR = 16384,
+	/* Both by agent_clock(). */
+	QUICKEST_OPEN = 16, /* far less than it takes to make a descriptor */
+	SLOWEST_DUP = 100000000,
 };
+
+static uint64_t doubted_until;
 
 static int duplicate(int fd, rlim_t floor)
 {
@@ -58,6 +63,7 @@ int region_fd_keep(struct region_counter *counter, int fd)
 		return errno;
 	counter->fd = syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) ? -1 : duplicate_aside(fd);
 	counter->id = counter->fd < 0 ? 0 : id;
+	counter->sure_until = 0;
 
 	const int errnum = counter->id ? 0 : errno;
 
@@ -72,6 +78,29 @@ bool region_fd_is_ours(const struct region_counter *counter)
 
 	return counter->id && syscall(SYS_ioctl, counter->fd, PERF_EVENT_IOC_ID, &id) == 0 &&
 	       id == counter->id;
+}
+
+/*
+ * To get our number, the program must either ask for it, and the agent has sites in those calls; or
+ * close it and use up the numbers below, which takes time. A read of a closed one merely fails.
+ */
+bool region_fd_is_sure(struct region_counter *counter)
+{
+	const uint64_t now = region_config.has_functions ? agent_clock() : UINT64_MAX;
+
+	if (counter->id && now < counter->sure_until &&
+	    now > __atomic_load_n(&doubted_until, __ATOMIC_RELAXED))
+		return true;
+	if (!region_fd_is_ours(counter))
+		return false;
+	counter->sure_until =
+		region_config.has_functions ? now + (uint64_t)counter->fd * QUICKEST_OPEN : 0;
+	return true;
+}
+
+void region_fd_doubt_all(void)
+{
+	agent_raise(&doubted_until, agent_clock() + SLOWEST_DUP);
 }
 
 void region_fd_close(struct region_counter *counter)

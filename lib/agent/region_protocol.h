@@ -15,6 +15,7 @@
 #include "agent/function_protocol.h"
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
@@ -86,6 +87,21 @@ struct region_group {
 	uint16_t first_event, count;
 	uint16_t word; /* its first */
 };
+
+/*
+ * Whether read(2), which gave that length, has filled the group's words. A thread opens a lone
+ * event as no group, which the kernel reads sooner. Its count then comes first, and is moved here.
+ */
+static inline bool region_group_was_read(const struct region_group *group, uint64_t *words,
+					 long length)
+{
+	const long word = sizeof(*words);
+
+	if (group->count != 1 || length != WORD_VALUES * word)
+		return length == (WORD_VALUES + group->count) * word;
+	words[WORD_VALUES] = words[0];
+	return true;
+}
 
 /* perf_event_attr, with room for fields that our kernel headers may predate. */
 union region_attr {

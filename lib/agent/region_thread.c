@@ -53,21 +53,32 @@ static bool is_sound(const struct region_config *config)
 	return sound;
 }
 
-/* The nodes themselves are wiped by the fork. */
-static void before_fork(void)
+/* The nodes themselves are wiped by the fork, unless the child will go on with work on them. */
+void region_around_fork(bool is_before)
 {
-	if (region_self && region_stack->current)
-		region_self->depth_at_fork = region_stack->current->depth;
+	if (!region_self || !region_stack->current)
+		return;
+	region_self->depth_at_fork = 0;
+	for (const struct region_node *node = region_stack->current; node->depth;
+	     node = node->parent)
+		region_self->depth_at_fork += !node->function;
+	if (function_is_interrupted())
+		region_wipe_on_fork(region_self, !is_before);
+}
+
+static void at_quick_end(void)
+{
+	region_finish_process(false);
 }
 
 void region_install(void)
 {
-	pthread_atfork(before_fork, NULL, NULL);
 	if (!agent.config.counting)
 		return;
 	region_config = agent.header->regions.config;
 	if (!is_sound(&region_config))
 		region_config = (struct region_config){0};
+	at_quick_exit(at_quick_end);
 	function_install();
 #ifdef __powerpc64__
 	ebb_region_choose_calls();
@@ -263,11 +274,15 @@ void region_pause(void)
 
 void region_thread_begin(void)
 {
-	if (region_config.from_start)
-		make_state();
 	/* A function may first be called where there is little stack, as in a signal handler. */
-	if (region_config.has_functions)
+	if (region_config.has_functions) {
+		const uint64_t mask = region_block_signals();
+
 		region_thread();
+		signal_mask(SIG_SETMASK, mask);
+	} else if (region_config.from_start) {
+		make_state();
+	}
 	/* The child of a paused thread is paused. */
 	if (self.paused)
 		region_pause();
@@ -395,11 +410,26 @@ void region_after_failed_exec(void)
 #endif
 }
 
+/* The hook's work goes on, but has no effect. */
+static void leave_to_hook(struct region_thread *thread)
+{
+	for (size_t i = 0; i < REGION_EVENTS; i++) {
+		if (thread->counters[i].page)
+			footprint_map_blank(thread->counters[i].page, 1);
+	}
+	if (thread->stack->on_pmu)
+		footprint_map_blank(thread->stack->on_pmu, 1);
+	for (size_t i = 0; i < REGION_GROUPS; i++)
+		thread->groups[i].retry_at = UINT64_MAX;
+}
+
 /* The child starts with no region open, and lets go of what all its parent's threads held. */
 void region_after_fork(void)
 {
 	if (region_self)
 		region_inherited += region_self->depth_at_fork;
+	if (region_self && function_is_interrupted())
+		leave_to_hook(region_self);
 	forget_self();
 	has_tried = false;
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

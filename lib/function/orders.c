@@ -141,7 +141,7 @@ static void refuse_all(const struct patch_errand *errand, size_t index, const ch
 	const struct module_sites *module = &errand->modules.at[index];
 
 	vec_each(site, &module->sites) {
-		if (site->code.kind == SITE_ENTRY)
+		if (site->code.kind == SITE_ENTRY && !site->code.is_uncounted)
 			function_names_refuse(errand->names, site->code.function, module->module,
 					      reason);
 	}

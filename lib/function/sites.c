@@ -1,6 +1,7 @@
 #include "function/sites.h"
 
 #include "agent/agent.h"
+#include "base/text.h"
 #include "function/landings.h"
 #include "function/names_pattern.h"
 #include "function/targets.h"
@@ -130,31 +131,51 @@ static bool is_export(struct code_image *image, const char *const *names, uint64
 	return false;
 }
 
-/* The agent calls these on the program's behalf, so those calls are the program's. */
-static bool is_forwarded(struct code_image *image, uint64_t address)
-{
 #define NAME_OF(name) #name,
-	static const char *const names[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr",
-					    NULL};
-#undef NAME_OF
 
-	return is_export(image, names, address);
+/* The agent calls these on the program's behalf, so those calls are the program's. */
+static const char *const forwarded[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr", NULL};
+/* It stands in for these, or has handed over its counts by the time that they are called. */
+static const char *const replaced[] = {"syscall", "_exit", "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", NULL};
+/* See site_code.is_hazard. */
+static const char *const hazards[] = {"vfork",        "clone",       "posix_spawn",
+				      "posix_spawnp", "pidfd_spawn", "pidfd_spawnp",
+				      "dup2",         "dup3",        NULL};
+
+static const char *agent_refusal(struct followed_file *file, const struct function_symbol *symbol)
+{
+	if (file->is_libc && is_export(&file->image, replaced, symbol->address))
+		return "the agent stands in for it; try --function-by probe";
+	if (file->is_linker && is_export(&file->image, (const char *[]){"_dl_debug_state", NULL}, symbol->address))
+		return "a debugger keeps a breakpoint there";
+	if (text_after(symbol->symbol, "Builtins_"))
+		return "V8 runs a copy of its built-in functions; try --function-by probe";
+	return NULL;
 }
 
-static const char *agent_refusal(struct followed_file *file, uint64_t address)
+static void add_hazards(struct follower *follower, size_t module)
 {
-	static const char *const last[] = {"_exit",   "execl",   "execle",   "execlp",
-					   "execv",   "execve",  "execveat", "execvp",
-					   "execvpe", "fexecve", NULL};
+	struct followed_file *file = follower->files.at[module];
+	struct extents *extents = follow_extents(file);
 
-	if (file->is_libc && is_export(&file->image, last, address))
-		return "the agent hands over its counts before that call; try --function-by probe";
-	if (file->is_libc && is_export(&file->image, (const char *[]){"syscall", NULL}, address))
-		return "the agent cannot tell the program's calls of it from its own";
-	if (file->is_linker &&
-	    is_export(&file->image, (const char *[]){"_dl_debug_state", NULL}, address))
-		return "a debugger keeps a breakpoint there";
-	return NULL;
+	for (const char *const *name = hazards; *name; name++) {
+		const struct image_symbols found = image_exports(&file->image, *name);
+
+		vec_each(symbol, &found) {
+			const uint64_t entry = extents_entry_site(extents, symbol->address);
+			struct code_extent *extent = extents_find(extents, entry);
+			struct body *body =
+				extent ? body_reach(extents, extent, symbol->address) : NULL;
+
+			if (body && !body->is_garbled && body_has_step(body, entry) &&
+			    !follow_bar(&follower->modules->at[module], entry))
+				vec_push(
+					&follower->findings,
+					{module,
+					 {entry, .code = {.is_hazard = true, .is_uncounted = true}},
+					 body});
+		}
+	}
 }
 
 /* Whose row has that code. Two IFUNCs may choose the same, as memcpy() and memmove() do. */
@@ -183,11 +204,12 @@ static const char *add_function(struct site_finder *finder, size_t module,
 	union site_code code = {0};
 
 	if (!refusal && finder->is_for_agent)
-		refusal = agent_refusal(file, symbol->address);
+		refusal = agent_refusal(file, symbol);
 	if (refusal)
 		return refusal;
 	code.function = symbol->function % FUNCTIONS_MAX;
-	code.serves_agent = file->is_libc && !is_forwarded(&file->image, symbol->address);
+	code.serves_agent = file->is_libc && !is_export(&file->image, forwarded, symbol->address);
+	code.is_hazard = file->is_libc && is_export(&file->image, hazards, symbol->address);
 	if (!symbol->is_indirect)
 		return follow_function(follower, module, symbol->address, code);
 
@@ -224,8 +246,11 @@ static void add_module(struct site_finder *finder, size_t index)
 			function_names_refuse(finder->names, symbol->function, module->module,
 					      refusal);
 	}
-	if (!module->refusal && !file->image.flaw)
-		landings_add(&finder->follower, index);
+	if (module->refusal || file->image.flaw)
+		return;
+	landings_add(&finder->follower, index);
+	if (finder->is_for_agent && file->is_libc)
+		add_hazards(&finder->follower, index);
 }
 
 /* At one address: arrivals, the entry, and then the way out that says the most. */

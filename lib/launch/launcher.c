@@ -120,15 +120,21 @@ static char *explain_region(enum region_note_kind kind, const struct agent_note 
 				 "share of memory; raise 'ulimit -v', -d or -f",
 				 name);
 	case NOTE_FUNCTION_UNSEEN:
-		return xasprintf(
-			"a function's call in %s is not counted: the agent was not in its thread, "
-			"which may be one that libc starts by itself; try --function-by probe",
-			name);
+		return xasprintf("a function's call in %s is not counted: the agent was not in its "
+				 "thread, which was starting or ending, or is one that libc starts "
+				 "by itself; try --function-by probe",
+				 name);
+	case NOTE_FUNCTION_BORROWED:
+		return xasprintf("a function's call in a child of %s is not counted: it came "
+				 "between vfork() or posix_spawn() and the exec",
+				 name);
 	case NOTE_FUNCTION_UNPATCHED:
 		return xasprintf(
 			"some of the functions of %s are not counted: %s", name,
-			note->errnum == E2BIG
-				? "it loaded too many libraries at once"
+			note->errnum == E2BIG ? "it loaded too many libraries at once"
+			: note->errnum == EXDEV
+				? "the agent cannot see what dlmopen() loads; try --function-by "
+				  "probe"
 				: "the agent had no room to patch them; raise 'ulimit -v'");
 	default:
 		return xasprintf("a thread of %s could not open its counters: %s", name,

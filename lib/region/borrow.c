@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 /* The program may have closed the descriptor, and its number may now be that of a pipe. */
-static bool read_group(pid_t pid, union region_descriptor where, uint64_t *words, size_t size)
+static bool read_group(pid_t pid, union region_descriptor where, const struct region_group *group,
+		       uint64_t *words)
 {
+	const size_t size = (WORD_VALUES + (size_t)group->count) * sizeof(*words);
 	scoped(closep) int process = (int)syscall(SYS_pidfd_open, pid, 0);
 	scoped(closep) int fd =
 		process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, (int)where.fd, 0);
@@ -20,7 +22,7 @@ static bool read_group(pid_t pid, union region_descriptor where, uint64_t *words
 		return false;
 
 	const bool was_read = ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 && (uint32_t)id == where.id &&
-			      read(fd, words, size) == (ssize_t)size;
+			      region_group_was_read(group, words, read(fd, words, size));
 
 	errno = 0;
 	return was_read;
@@ -35,9 +37,7 @@ bool region_borrow(const struct region_config *config, pid_t pid, const uint64_t
 		const struct region_group *group = &config->groups[i];
 		const union region_descriptor where = {start[group->word + WORD_GAP]};
 
-		if (where.word &&
-		    !read_group(pid, where, now + group->word,
-				(WORD_VALUES + (size_t)group->count) * sizeof(*now))) {
+		if (where.word && !read_group(pid, where, group, now + group->word)) {
 			*denied = errno == ESRCH || errno == EBADF ? 0 : errno;
 			return false;
 		}

@@ -131,6 +131,9 @@ static void add_record(struct table_reading *reading, const struct region_record
 	memcpy(total->ended, record->words, has_words ? words * sizeof(uint64_t) : 0);
 	tidy_words(reading->config, total->ended);
 	memcpy(total->words, total->ended, words * sizeof(uint64_t));
+	for (uint32_t i = 0; index == REGION_AROUND && i < reading->config->group_count; i++)
+		totals->had_no_counters |=
+			total->ended[reading->config->groups[i].word + WORD_GAP] != 0;
 	if (index == REGION_ROOT) {
 		totals->finished = record->flags & REGION_FINISHED;
 		totals->fell_back = record->flags & REGION_FELL_BACK;
@@ -291,7 +294,7 @@ void thread_totals_free(struct thread_totals *totals)
 void region_costs_update(struct region_costs *costs, const struct thread_totals *totals,
 			 uint32_t words)
 {
-	if (totals->len < REGION_FIRST)
+	if (totals->len < REGION_FIRST || totals->had_no_counters)
 		return;
 
 	const uint64_t *around = totals->at[REGION_AROUND].ended,

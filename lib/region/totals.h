@@ -34,6 +34,7 @@ struct region_total {
 struct thread_totals {
 	VEC(struct region_total); /* for each record; the root's is the whole thread's */
 	bool finished, fell_back, damaged;
+	bool had_no_counters;           /* while it measured the cost of its calls */
 	bool is_current;                /* its counters were read just now */
 	const struct region *left_open; /* one that it never ended, or NULL */
 	int denied;                     /* why its counters could not be read from outside, or 0 */

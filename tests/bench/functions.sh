@@ -16,17 +16,19 @@ figure "POWER9, a call under EBB, four events: instructions" "$(cost ebb)" at-mo
 figure "the same by probes" "$(cost probe)"
 figure "the agent through read(), one software event" "$(cost read)"
 
-# call_ns WAY: from the difference that 200,000 more calls make.
+# call_ns WAY EVENTS: from the difference that 200,000 more calls make.
 call_ns() {
-	local count=(pmutool stat --function empty --function-by "$1" -e page-faults -o /dev/null counted empties)
+	local count=(pmutool stat --function empty --function-by "$1" -e "$2" -o /dev/null counted empties)
 	awk -v few="$(seconds "${count[@]}" 1)" -v many="$(seconds "${count[@]}" 200001)" \
 		'BEGIN { printf "%.0f\n", (many - few) * 1e9 / 200000 }'
 }
 
-agent=$(call_ns agent) probe=$(call_ns probe)
-figure "a call here by the agent, one software event: ns" "$agent"
-figure "the same by probes" "$probe"
-figure "agent / probes" "$(ratio "$agent" "$probe")" at-most 0.25
+for events in page-faults task-clock,context-switches,cpu-migrations,page-faults; do
+	agent=$(call_ns agent $events) probe=$(call_ns probe $events)
+	figure "a call here by the agent, ${events/,*/ and three more}: ns" "$agent"
+	figure "the same by probes" "$probe"
+	figure "agent / probes" "$(ratio "$agent" "$probe")" at-most 0.25
+done
 
 # agreement MACHINE: from the lines "hottest PROGRAM EQUAL NEAR COMPARED CHOSEN".
 agreement() {
@@ -39,6 +41,7 @@ agreement() {
 	done
 }
 
-sh "$ROOT/tests/bench/guest/hottest.sh" >here
+# Debian's programs, and not a wrapper that has their name.
+PATH=/usr/bin:$PATH sh "$ROOT/tests/bench/guest/hottest.sh" >here
 agreement here <here
 agreement POWER9 <power9

@@ -223,7 +223,7 @@ calls() {
 
 @test "the agent refuses the calls that end a program, which it would miss" {
 	run -125 count -e cs --function _exit,execvp env sh -c exit
-	contains "$(xargs -0 <<<"$output")" "'_exit' is refused: the agent hands over its counts"
+	contains "$(xargs -0 <<<"$output")" "'_exit' is refused: the agent stands in for it"
 	equal "$(rows 'select(.region)')" ''
 }
 

@@ -124,6 +124,31 @@ calls() {
 	equal "$(calls split) $(calls fork) $(calls empty)" '1 1 7'
 }
 
+@test "a child that is forked in a signal handler goes on, and so does one forked under the linker's lock" {
+	faults step,last hazards fork_in_handler
+	equal "$(calls last)" 31
+	faults step hazards fork_under_lock
+	equal "$(<counted) $(calls step)" 'status 0x0 2'
+}
+
+@test "a child of vfork() leaves its parent's counters alone, and its calls are said to be missing" {
+	faults borrow,step,last,libc:dup2 hazards borrowing
+	contains "$(found)" borrow:1: borrow/last:1:9
+	equal "$(rows 'select(.region == "borrow").status')" counted
+	contains "$(<errors)" 'between vfork() or posix_spawn() and the exec (and 1 more'
+}
+
+@test "a descriptor that takes the place of the agent's is never read" {
+	ulimit -n 1024
+	faults step hazards replacing
+	equal "$(<counted)" 'all of it'
+}
+
+@test "a handler's calls are counted while a library is being patched" {
+	faults step,plugin_work hazards loading
+	equal "$(calls step)" "$(head -n 1 errors)"
+}
+
 @test "arguments, results and spared registers are kept" {
 	local functions=many_arguments,sum_list,spares_registers
 	[[ $(uname -m) == ppc64le ]] || functions+=,add_wide
@@ -170,6 +195,18 @@ calls() {
 @test "if pmutool is killed, the program runs on, and can still load a library" {
 	pmutool stat --function empty,plugin_work -e page-faults counted launcher_killed 2>&1 | cat >out
 	equal "$(<out)" 'ran on'
+}
+
+@test "xz, sqlite3 and python3 give the same output with all their exported functions counted" {
+	seq 20000 >numbers
+	faults 'liblzma:*' xz -0 -c numbers
+	(($(calls lzma_code) > 10))
+	faults 'libsqlite3:sqlite3*' sqlite3 :memory: 'create table t(a); insert into t values (1), (2); select sum(a) from t'
+	equal "$(<counted) $(calls sqlite3_open_v2)" '3 1'
+	lacks "$(<errors)" 'not seen'
+	faults 'PyDict_*,PyObject_*,_PyEval_EvalFrameDefault,Py_BytesMain' /usr/bin/python3 -S -c 'print(sum(range(9)))'
+	equal "$(<counted) $(calls Py_BytesMain)" '36 1'
+	lacks "$(<errors)" 'not seen'
 }
 
 @test "a call makes no system call that a region would not" {

@@ -92,7 +92,7 @@ address_of() {
 	run -0 list-sites puts,system,vfork,syscall "$libc" "$(cc -print-file-name=libgcc_s.so.1)"
 	matches "$output" 'libc[^ ]* [0-9a-f]+ landing'
 	contains "$output" 'landing _Unwind_RaiseException' 'entry puts serves-agent' $'entry system\n' \
-		'it returns twice' 'from its own'
+		'it returns twice' 'stands in for it'
 }
 
 # The labels that the compiler's own code and tables refer to. Of a call site, only its pad counts.

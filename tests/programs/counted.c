@@ -36,9 +36,10 @@ DISTINCT static void outer(void)
 	AND_RETURN;
 }
 
+/* As in any real function, its entry and its return are two instructions. */
 DISTINCT static void empty(void)
 {
-	AND_RETURN;
+	__asm__ volatile("" : : "r"(1L));
 }
 
 DISTINCT static void last(void)
@@ -477,9 +478,10 @@ STEP(1)
 STEP(2)
 STEP(3)
 STEP(4)
-STEP(5) STEP(6)
+STEP(5)
+STEP(6)
 
-	DISTINCT static void permute(unsigned int used)
+DISTINCT static void permute(unsigned int used)
 {
 	static void (*const steps[])(unsigned int) = {step_0, step_1, step_2, step_3,
 						      step_4, step_5, step_6};

@@ -3,7 +3,7 @@
 COUNTED_FLAGS := -O2 -g $(if $(filter x86_64,$(MACHINE)),-fcf-protection) \
 	$(if $(filter aarch64,$(MACHINE)),-mbranch-protection=standard)
 $(O)/tests/bin/libcounted.so $(O)/tests/bin/arguments: private PROGRAM_FLAGS = $(COUNTED_FLAGS)
-$(O)/tests/bin/counted: private PROGRAM_FLAGS = $(COUNTED_FLAGS) -no-pie -Wl,-z,now,-rpath,'$$ORIGIN'
+$(O)/tests/bin/counted $(O)/tests/bin/hazards: private PROGRAM_FLAGS = $(COUNTED_FLAGS) -no-pie -Wl,-z,now,-rpath,'$$ORIGIN'
 
 test-programs: $(if $(shell command -v clang),$(O)/tests/bin/thrower)
 $(O)/tests/bin/thrower: tests/programs/thrower.cc $(O)/flags

@@ -60,8 +60,8 @@ static void print_sites(const struct module_sites *module, const struct strings 
 		const union site_code code = site->code;
 
 		printf("%s %" PRIx64 " %s %s%s%s%s\n", basename(module->module->path), site->address,
-		       kinds[code.kind],
-		       code.kind == SITE_ENTRY
+		       code.is_uncounted ? "hazard" : kinds[code.kind],
+		       code.kind == SITE_ENTRY && !code.is_uncounted
 			       ? regions->at[code.function]
 			       : module_function(module->module, site->address).name ?: "?",
 		       code.is_jumped_to ? " jumped-to" : "", site->has_loop ? " has-loop" : "",

@@ -302,15 +302,15 @@ void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext
 	const bool turned_off = (is_kept(number) || action->flags & SA_ONSTACK) && ebb_turn_off();
 	const uint64_t blocked = thread.blocked;
 	const uint64_t in_call = ebb.in_call;
-	const bool in_hook = function_busy.in_hook;
+	const uint8_t calling = function_busy.calling;
 
 	if (turned_off)
 		thread_account(ACCOUNT_SAMPLED);
 	/* If this handles a fault in the user's EBB handler and jumps away, no entry is running. */
 	ebb.in_call = 0;
-	function_busy.in_hook = false;
+	function_busy.calling = 0;
 	action->handler(number, info, context);
-	function_busy.in_hook = in_hook;
+	function_busy.calling = calling;
 	ebb.in_call = in_call;
 	thread.blocked = blocked;
 	/* The mask is about to be replaced by the interrupted code's. */

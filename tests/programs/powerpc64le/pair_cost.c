@@ -51,9 +51,10 @@ static void time_papi(char **events)
 
 #define PAIR(name) (pmutool_region_begin(name), pmutool_region_end(name))
 
+/* As in any real function, its entry and its return are two instructions. */
 DISTINCT static void empty(void)
 {
-	__asm__ volatile("");
+	__asm__ volatile("" : : "r"(1L));
 }
 
 int main(int argc, char **argv)

@@ -92,6 +92,14 @@ signals() {
 }
 check "signals, and backtraces from inside the stubs" signals
 
+children() {
+	count $EVENT step,last hazards fork_in_handler
+	equal "$(calls last)" 31
+	count $EVENT borrow,step,last,libc:dup2 hazards borrowing
+	equal "$(jq -r 'select(.region == "borrow") | "\(.calls) \(.status)"' rows) $(calls last)" '1 counted 1'
+}
+check "a fork in a signal handler, and children that borrow their parent's memory" children
+
 libraries() {
 	count "$EVENT" plugin_work,plugin_static,plugin_triple counted late
 	equal "$(calls plugin_work) $(calls plugin_static) $(calls plugin_triple)" '6 9 6'
