@@ -79,6 +79,8 @@ static void measure(const struct probe_layout *layout, const uint64_t *start,
 		for (uint32_t j = first + WORD_RUNNING;
 		     j < first + WORD_VALUES + config->groups[i].count; j++)
 			words[j] = has_started ? excess(now->words[j], start[j]) : 0;
+		/* A function of one instruction begins and ends at one hit. Its 0 is a count. */
+		words[first + WORD_RUNNING] |= has_started && !words[WORD_TIME];
 		words[first + WORD_ENABLED] =
 			MAX(words[first + WORD_RUNNING],
 			    now->rotated >> i & 1 ? excess(now->cpu_ns, call->cpu_ns) : 0);
@@ -300,10 +302,10 @@ struct thread_totals probe_calls_totals(struct probe_calls *calls,
 	measure(layout, birth, &life, request.now, record_at(calls, REGION_LIFE)->words);
 	measure(layout, birth, &life, request.now, record_at(calls, REGION_ROOT)->words);
 	record_at(calls, REGION_ROOT)->flags = request.is_final ? REGION_FINISHED : 0;
-	/* An empty call spans one hit, and the call around it spans three. */
+	/* About half of a call's cost falls inside it. */
 	for (uint32_t i = 0; i < layout->config->words; i++) {
-		record_at(calls, REGION_EMPTY)->words[i] = request.cost[i];
-		record_at(calls, REGION_AROUND)->words[i] = 3 * request.cost[i];
+		record_at(calls, REGION_EMPTY)->words[i] = request.cost[i] / 2;
+		record_at(calls, REGION_AROUND)->words[i] = request.cost[i] / 2 + request.cost[i];
 	}
 
 	struct thread_totals totals = thread_totals_read(layout->config, layout->tree,

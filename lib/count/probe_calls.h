@@ -58,7 +58,7 @@ void probe_calls_end_all(struct probe_calls *calls, const struct probe_reading *
 struct probe_totals_request {
 	const struct probe_reading *now;
 	uint64_t born;        /* as a WORD_TIME */
-	const uint64_t *cost; /* the words of one hit */
+	const uint64_t *cost; /* the words of one call */
 	bool adds_open, is_final;
 };
 

@@ -443,18 +443,29 @@ void probed_thread_drop_sets(struct probed_thread *thread)
 	thread->sets = thread->hits = 0;
 }
 
-static __attribute__((noinline)) void landmark(void)
+/*
+ * The kernel emulates some instructions, and takes a second trap to step over the others. So these
+ * stand for a call's two sites: most functions begin with a store, and end with a return.
+ */
+static __attribute__((noinline)) void like_entry(volatile int *place)
+{
+	*place = 0;
+}
+
+static __attribute__((noinline)) void like_return(void)
 {
 	__asm__ volatile("");
 }
 
-/* Each hit of the landmark ends one call and begins the next. */
+/* Each hit of the first ends one call and begins the next, which so spans a hit of each. */
 struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prober, uint64_t *cost)
 {
 	const struct uprobe probe = {
 		.count = 2, .sites = {{.code.kind = SITE_RETURN}, {.code.kind = SITE_ENTRY}}};
-	void (*call)(void) = landmark;
-	const uint64_t set = prober_probe_self(prober, landmark, probe);
+	void (*enter)(volatile int *) = like_entry, (*leave)(void) = like_return;
+	const uint64_t set =
+		prober_probe_self(prober, (const uintptr_t[]){(uintptr_t)enter, (uintptr_t)leave},
+				  (struct uprobe[]){probe, {.count = 0}}, 2);
 	struct probe_plan quiet = *plan;
 	struct probed_thread thread;
 
@@ -470,11 +481,11 @@ struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prob
 				   ?: probed_thread_add_set(&thread, set);
 
 	thread.calls.least = cost;
-	/* The compiler must not know the function, and nothing else is run between two of these. */
-	__asm__("" : "+r"(call));
-	for (int i = 0; !errnum && i < CALIBRATION_PAIRS; i++) {
-		call();
-		call();
+	/* The compiler must not know the functions. */
+	__asm__("" : "+r"(enter), "+r"(leave));
+	for (int i = 0, place; !errnum && i < CALIBRATION_PAIRS; i++) {
+		enter(&place);
+		leave();
 	}
 	if (!errnum)
 		probed_thread_drain(&thread);

@@ -68,5 +68,5 @@ void probed_thread_settle(struct probed_thread *thread);
 /* At an exec, which ends its open calls. */
 void probed_thread_drop_sets(struct probed_thread *thread);
 
-/* Fills in the words of what one hit costs, as a function of our own shows. */
+/* Fills in the words of what one call costs, as functions of our own show. */
 struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prober, uint64_t *cost);

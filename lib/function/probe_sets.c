@@ -416,21 +416,23 @@ void prober_update(struct prober *prober, struct probed_process *process, pid_t 
 		vec_push(&process->files, mapped->file);
 }
 
-uint64_t prober_probe_self(struct prober *prober, void (*function)(void), struct uprobe probe)
+uint64_t prober_probe_self(struct prober *prober, const uintptr_t *addresses, struct uprobe *probes,
+			   size_t count)
 {
 	scoped(procfs_maps_free) struct procfs_maps maps = {0};
 	scoped(closep) int program = open("/proc/self/exe", O_PATH | O_CLOEXEC);
-	const uint64_t address = (uintptr_t)function;
 	uint64_t id = 0;
 
 	error_discard(procfs_read_maps((uint32_t)getpid(), &maps));
+	for (size_t i = 0; i < count; i++) {
+		const struct procfs_map *map = procfs_find_map(&maps, addresses[i]);
 
-	const struct procfs_map *map = procfs_find_map(&maps, address);
-
-	if (!map)
-		return 0;
-	probe.place = (struct probe_place){program, address - map->start + map->offset};
-	errno = find_set(prober, &(struct probe_list){&probe, .len = 1}, 0, &id);
+		if (!map)
+			return 0;
+		probes[i].place =
+			(struct probe_place){program, addresses[i] - map->start + map->offset};
+	}
+	errno = find_set(prober, &(struct probe_list){probes, .len = count}, 0, &id);
 	return id;
 }
 

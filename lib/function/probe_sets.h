@@ -70,8 +70,9 @@ enum probe_moment {
 /* Adds a set for the modules that are new to the process, if they have sites. */
 void prober_update(struct prober *prober, struct probed_process *process, pid_t tid,
 		   enum probe_moment moment);
-/* Gives the event of a set that has only this probe, on a function of our own; or 0. */
-uint64_t prober_probe_self(struct prober *prober, void (*function)(void), struct uprobe probe);
+/* Puts the probes at those addresses of our own program, and gives their set's event, or 0. */
+uint64_t prober_probe_self(struct prober *prober, const uintptr_t *addresses, struct uprobe *probes,
+			   size_t count);
 void probed_process_free(struct probed_process *process);
 
 void prober_end_round(struct prober *prober);
