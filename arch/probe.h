@@ -3,8 +3,10 @@
 
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/procfs.h>
 
 enum probe_fit {
 	PROBE_FITS,
@@ -18,6 +20,12 @@ struct probed_instruction {
 	uint8_t fit;
 	bool has_popped;    /* as a landing: the return address is gone from the stack already */
 	uint32_t condition; /* for probe_is_taken(); 0 if it has none */
+};
+
+/* The system call from which a stopped thread is about to return. */
+struct failed_call {
+	uint64_t errnum; /* 0 if there is none, or it cannot be made again */
+	uint64_t number, arguments[4];
 };
 
 /* A sample has the PROBE_REGS registers of PROBE_REGS_MASK. The first is the stack pointer. */
@@ -84,6 +92,20 @@ static inline bool probe_is_taken(uint32_t condition, const uint64_t *regs)
 	return !condition || holds[condition >> 1 & 7] != (condition & 1);
 }
 
+static inline struct failed_call probe_failed_call(const elf_gregset_t regs)
+{
+	struct user_regs_struct named;
+
+	memcpy(&named, regs, sizeof(named));
+	return (struct failed_call){
+		-named.rax, named.orig_rax, {named.rdi, named.rsi, named.rdx, named.r10}};
+}
+
+static inline void probe_set_errnum(elf_gregset_t regs, uint64_t errnum)
+{
+	regs[offsetof(struct user_regs_struct, rax) / sizeof(*regs)] = -errnum;
+}
+
 #elif defined(__aarch64__)
 
 #define PROBE_MACHINE EM_AARCH64
@@ -104,6 +126,15 @@ static inline bool probe_is_taken(uint32_t condition, const uint64_t *regs)
 	(void)regs;
 	return !condition;
 }
+
+/* The result has replaced the first argument, and the kernel does not show its copy. */
+static inline struct failed_call probe_failed_call(const elf_gregset_t regs)
+{
+	(void)regs;
+	return (struct failed_call){0};
+}
+
+#define probe_set_errnum(regs, errnum) ((void)0)
 
 #else
 
@@ -134,6 +165,29 @@ static inline bool probe_is_taken(uint32_t condition, const uint64_t *regs)
 	const bool bit_agrees = options & 16 || (regs[2] >> (31 - bit) & 1) == (options >> 3 & 1);
 
 	return !condition || (counter_agrees && bit_agrees);
+}
+
+enum {
+	POWER_FIRST_ARGUMENT = 34,
+	POWER_CR = 38,
+	POWER_TRAP = 40,
+	POWER_TRAP_SC = 0xc00,   /* gives an errno as it is, and sets CR0's SO */
+	POWER_TRAP_SCV = 0x3000, /* gives it negated */
+};
+
+static inline struct failed_call probe_failed_call(const elf_gregset_t regs)
+{
+	const uint64_t trap = regs[POWER_TRAP] & 0xfff0;
+	const bool sc_failed = trap == POWER_TRAP_SC && regs[POWER_CR] >> 28 & 1;
+
+	return (struct failed_call){trap == POWER_TRAP_SCV ? -regs[3] : regs[3] * sc_failed,
+				    regs[0],
+				    {regs[POWER_FIRST_ARGUMENT], regs[4], regs[5], regs[6]}};
+}
+
+static inline void probe_set_errnum(elf_gregset_t regs, uint64_t errnum)
+{
+	regs[3] = (regs[POWER_TRAP] & 0xfff0) == POWER_TRAP_SCV ? -errnum : errnum;
 }
 
 #endif

@@ -261,7 +261,8 @@ static void take_notice(struct probe_round *round, const struct keeper_notice *n
 	}
 	if (thread)
 		give_sets(round, thread);
-	probe_keeper_resume(&round->keeper, notice->tid, thread ? thread->process->probed.hook : 0,
+	probe_keeper_resume(&round->keeper, notice->tid,
+			    thread ? thread->process->probed.hooks : (struct probe_hooks){0},
 			    notice->news != KEEPER_FOUND);
 }
 

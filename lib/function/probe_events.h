@@ -26,6 +26,16 @@ struct probe_event {
 	int anchor;
 };
 
+/* The events at which the keeper stops a thread (probe_keeper.h), or 0. */
+struct probe_hooks {
+	uint64_t ids[2];
+};
+
+enum {
+	HOOK_LINKER,
+	HOOK_LEAK_CHECK,
+};
+
 /* What a probe puts in its sample, as PERF_SAMPLE_RAW. */
 struct __attribute__((packed)) probe_raw {
 	uint32_t size;

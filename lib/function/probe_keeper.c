@@ -1,5 +1,6 @@
 #include "function/probe_keeper.h"
 
+#include "arch/probe.h"
 #include "base/clock.h"
 #include "base/idmap.h"
 #include "symbol/procfs.h"
@@ -11,6 +12,8 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,20 +21,26 @@ enum {
 	PIPE_BYTES = 1 << 20, /* room for a message about every thread, so that no write waits */
 	RETRY_MS = 10,
 	PATIENCE_SECONDS = 30,
+	LEAVE_TRIES = 100, /* a thread that has ended, or sleeps deeply, does not stop */
+	KERNEL_ERESTARTNOHAND = 514,
+	CALL_EPOLL_PWAIT2 = 441, /* newer than the oldest headers that we build with */
 };
 
 struct keeper_order {
 	pid_t tid;        /* or 0, to hold no more */
 	uint32_t is_held; /* if not, a hold that has begun meanwhile must go on */
-	uint64_t hook;
+	struct probe_hooks hooks;
 };
 
 struct tracee {
 	pid_t tid;
 	bool is_alive;
-	int held; /* the status of the stop in which it waits for us, or 0 */
-	uint64_t hook;
-	int hook_fd;
+	bool is_leaving; /* its next stop is its last */
+	int held;        /* the status of the stop in which it waits for us, or 0 */
+	struct keeper_hook {
+		uint64_t id; /* or 0 */
+		int fd;
+	} hooks[2];
 };
 
 struct keeping {
@@ -72,60 +81,120 @@ static struct tracee *add(struct keeping *keeping, pid_t tid)
 	return tracee;
 }
 
-static void drop_hook(struct tracee *tracee)
+static void drop_hook(struct keeper_hook *hook)
 {
-	if (tracee->hook)
-		close(tracee->hook_fd);
-	tracee->hook = 0;
+	if (hook->id)
+		close(hook->fd);
+	hook->id = 0;
+}
+
+static void drop_hooks(struct tracee *tracee)
+{
+	drop_hook(&tracee->hooks[HOOK_LINKER]);
+	drop_hook(&tracee->hooks[HOOK_LEAK_CHECK]);
 }
 
 static void forget(struct tracee *tracee)
 {
 	if (!tracee)
 		return;
-	drop_hook(tracee);
+	drop_hooks(tracee);
 	tracee->is_alive = false;
 }
 
 /* Only we have this descriptor, so no SIGSTOP can come once we are gone. */
-static void set_hook(const struct keeping *keeping, struct tracee *tracee, uint64_t hook)
+static void set_hook(const struct keeping *keeping, pid_t tid, struct keeper_hook *hook,
+		     uint64_t id)
 {
-	const union event_attr attr = probe_attr(hook);
-	const struct f_owner_ex owner = {F_OWNER_TID, tracee->tid};
+	const union event_attr attr = probe_attr(id);
+	const struct f_owner_ex owner = {F_OWNER_TID, tid};
 
-	if (hook == tracee->hook)
+	if (id == hook->id)
 		return;
-	drop_hook(tracee);
-	if (!hook)
+	drop_hook(hook);
+	if (!id)
 		return;
 
-	const int fd = perf_open(&attr, (struct perf_site){tracee->tid, .cpu = -1}, -1);
+	const int fd = perf_open(&attr, (struct perf_site){tid, .cpu = -1}, -1);
 
 	if (fd >= 0 && !fcntl(fd, F_SETOWN_EX, &owner) && !fcntl(fd, F_SETSIG, SIGSTOP) &&
 	    !fcntl(fd, F_SETFL, O_ASYNC)) {
-		tracee->hook = hook;
-		tracee->hook_fd = fd;
+		*hook = (struct keeper_hook){id, fd};
 		return;
 	}
 	if (errno != ESRCH)
-		tell(keeping,
-		     &(struct keeper_notice){KEEPER_NO_HOOK, tracee->tid, .errnum = errno});
+		tell(keeping, &(struct keeper_notice){KEEPER_NO_HOOK, tid, .errnum = errno});
 	if (fd >= 0)
 		close(fd);
 }
 
+/* A hook's SIGSTOP that is still on its way would stop the process once we are gone. */
+static bool awaits_stop(const struct tracee *tracee)
+{
+	scoped(freep) char *status =
+		tracee->is_alive ? procfs_text((uint32_t)tracee->tid, "status") : NULL;
+	const char *pending = status ? strstr(status, "\nSigPnd:") : NULL;
+
+	return pending && strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGSTOP - 1) & 1;
+}
+
+static bool is_endless_wait(const struct failed_call *call)
+{
+	switch (call->number) {
+#ifdef SYS_epoll_wait
+	case SYS_epoll_wait:
+#endif
+	case SYS_epoll_pwait:
+		return (int)call->arguments[3] < 0;
+	case CALL_EPOLL_PWAIT2:
+#ifdef SYS_semtimedop
+	case SYS_semtimedop:
+#endif
+		return !call->arguments[3];
+	case SYS_rt_sigtimedwait:
+		return !call->arguments[2];
+	default:
+		return false;
+	}
+}
+
+/*
+ * A traced thread is woken even by a signal that it ignores, and a few calls then fail with EINTR.
+ * With this result the kernel makes the call again, unless a handler runs. A call with a time limit
+ * is left to fail, since it would wait for the whole of that again.
+ */
+static void resume_wait(pid_t tid)
+{
+	elf_gregset_t regs;
+	struct iovec all = {regs, sizeof(regs)};
+
+	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &all) || all.iov_len != sizeof(regs))
+		return;
+
+	const struct failed_call call = probe_failed_call(regs);
+
+	if (call.errnum != EINTR || !is_endless_wait(&call))
+		return;
+	probe_set_errnum(regs, KERNEL_ERESTARTNOHAND);
+	ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &all);
+}
+
 /* A thread whose process has been stopped, as by Ctrl-Z, stays stopped. */
-static void go_on(pid_t tid, int status, int signal)
+static void go_on(struct tracee *tracee, int status, int signal)
 {
 	const bool is_stopped = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
 
-	ptrace(is_stopped ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, (long)signal);
+	resume_wait(tracee->tid);
+	if (!tracee->is_leaving || awaits_stop(tracee))
+		ptrace(is_stopped ? PTRACE_LISTEN : PTRACE_CONT, tracee->tid, NULL, (long)signal);
+	else if (!ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)signal))
+		forget(tracee);
 }
 
 static void let_go(struct tracee *tracee)
 {
 	if (tracee->held)
-		go_on(tracee->tid, tracee->held, 0);
+		go_on(tracee, tracee->held, 0);
 	tracee->held = 0;
 }
 
@@ -139,18 +208,55 @@ static void hold(const struct keeping *keeping, struct tracee *tracee, int statu
 		tell(keeping, &(struct keeper_notice){news, tracee->tid, .former = former});
 }
 
-static bool is_at_hook(pid_t tid, int status)
+/* The descriptor of the hook that has stopped it, or -1. */
+static int hook_reached(pid_t tid, int status)
 {
 	siginfo_t signal;
 
-	return status >> 8 == SIGSTOP && !ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal) &&
-	       signal.si_code == POLL_IN;
+	if (status >> 8 != SIGSTOP || ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal))
+		return -1;
+	return signal.si_code == POLL_IN ? signal.si_fd : -1;
+}
+
+/* Gives whether it was ours. */
+static bool begin_leaving(const struct keeping *keeping, pid_t tid)
+{
+	struct tracee *tracee = find(keeping, tid);
+
+	if (!tracee)
+		return false;
+	drop_hooks(tracee);
+	tracee->is_leaving = true;
+	if (tracee->held)
+		let_go(tracee);
+	else
+		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	return true;
+}
+
+static void take_statuses(struct keeping *keeping);
+
+/* That thread is held until we have left the others. */
+static void leave_peers(struct keeping *keeping, pid_t tid)
+{
+	for (int i = 0; i < LEAVE_TRIES; i++) {
+		scoped(procfs_ids_free) struct procfs_ids peers = procfs_threads((uint32_t)tid);
+		bool has_any = false;
+
+		vec_each(peer, &peers)
+			has_any |= (pid_t)*peer != tid && begin_leaving(keeping, (pid_t)*peer);
+		if (!has_any)
+			return;
+		poll(NULL, 0, RETRY_MS);
+		take_statuses(keeping);
+	}
 }
 
 static void take_status(struct keeping *keeping, pid_t tid, int status)
 {
 	struct tracee *tracee = find(keeping, tid);
 	unsigned long former = (unsigned long)tid;
+	const int hook = hook_reached(tid, status);
 
 	if (!WIFSTOPPED(status)) {
 		forget(tracee);
@@ -162,10 +268,14 @@ static void take_status(struct keeping *keeping, pid_t tid, int status)
 		hold(keeping, add(keeping, tid), status, KEEPER_EXECUTED, (pid_t)former);
 	} else if (!tracee) {
 		hold(keeping, add(keeping, tid), status, KEEPER_STARTED, tid);
-	} else if (is_at_hook(tid, status)) {
-		hold(keeping, tracee, status, KEEPER_LOADED, tid);
+	} else if (hook < 0) {
+		go_on(tracee, status, status >> 16 ? 0 : WSTOPSIG(status));
+	} else if (tracee->hooks[HOOK_LEAK_CHECK].id && hook == tracee->hooks[HOOK_LEAK_CHECK].fd) {
+		tracee->held = status;
+		leave_peers(keeping, tid);
+		begin_leaving(keeping, tid);
 	} else {
-		go_on(tid, status, status >> 16 ? 0 : WSTOPSIG(status));
+		hold(keeping, tracee, status, KEEPER_LOADED, tid);
 	}
 }
 
@@ -183,7 +293,7 @@ static void release(struct keeping *keeping)
 {
 	keeping->is_released = true;
 	idmap_each(struct tracee, tracee, &keeping->tracees) {
-		drop_hook(tracee);
+		drop_hooks(tracee);
 		let_go(tracee);
 	}
 }
@@ -198,7 +308,8 @@ static bool take_order(struct keeping *keeping)
 	if (!order.tid)
 		release(keeping);
 	if (tracee && !keeping->is_released) {
-		set_hook(keeping, tracee, order.hook);
+		for (size_t i = 0; !tracee->is_leaving && i < ARRAY_LEN(tracee->hooks); i++)
+			set_hook(keeping, tracee->tid, &tracee->hooks[i], order.hooks.ids[i]);
 		if (order.is_held)
 			let_go(tracee);
 	}
@@ -246,15 +357,10 @@ static void seize_all(struct keeping *keeping, const struct target_threads *thre
 	tell(keeping, &(struct keeper_notice){.news = KEEPER_READY});
 }
 
-/* A hook's SIGSTOP that is still on its way would stop the process once we are gone. */
-static bool awaits_stop(const struct keeping *keeping)
+static bool any_awaits_stop(const struct keeping *keeping)
 {
 	idmap_each(struct tracee, tracee, &keeping->tracees) {
-		scoped(freep) char *status =
-			tracee->is_alive ? procfs_text((uint32_t)tracee->tid, "status") : NULL;
-		const char *pending = status ? strstr(status, "\nSigPnd:") : NULL;
-
-		if (pending && strtoull(strchr(pending, ':') + 1, NULL, 16) >> (SIGSTOP - 1) & 1)
+		if (awaits_stop(tracee))
 			return true;
 	}
 	return false;
@@ -311,7 +417,8 @@ static _Noreturn void keep(struct keeping *keeping, const struct target_threads 
 	const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
 
 	for (;; poll(waits, 1, RETRY_MS)) {
-		const bool is_done = probe_events_remove(keeping->events) && !awaits_stop(keeping);
+		const bool is_done =
+			probe_events_remove(keeping->events) && !any_awaits_stop(keeping);
 
 		take_statuses(keeping);
 		if (is_done || clock_ns(CLOCK_MONOTONIC) > deadline)
@@ -352,9 +459,10 @@ int probe_keeper_next(const struct probe_keeper *keeper, struct keeper_notice *n
 		       : -1;
 }
 
-void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, uint64_t hook, bool is_held)
+void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, struct probe_hooks hooks,
+			 bool is_held)
 {
-	const struct keeper_order order = {tid, is_held, hook};
+	const struct keeper_order order = {tid, is_held, hooks};
 
 	TEMP_FAILURE_RETRY(write(keeper->orders, &order, sizeof(order)));
 }
@@ -362,7 +470,7 @@ void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, uint64_t 
 void probe_keeper_release(const struct probe_keeper *keeper)
 {
 	if (keeper->pid)
-		probe_keeper_resume(keeper, 0, 0, false);
+		probe_keeper_resume(keeper, 0, (struct probe_hooks){0}, false);
 }
 
 void probe_keeper_close(struct probe_keeper *keeper)

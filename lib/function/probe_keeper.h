@@ -6,6 +6,9 @@
  * the linker's hook for debuggers. That probe sends its thread a SIGSTOP, the one signal that the
  * program cannot block or take, and the keeper drops it. If pmutool is killed, the keeper lets
  * every thread go, removes our events from tracefs, and ends.
+ *
+ * A thread can have only one tracer, and LeakSanitizer needs to be it. So a second hook makes the
+ * keeper leave a process whose leak check begins.
  */
 #pragma once
 
@@ -40,8 +43,9 @@ struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_event
 				 const struct target_threads *threads, bool finds_peers);
 /* Gives 1, or 0 if there is no notice yet, or -1 if the keeper has died. */
 int probe_keeper_next(const struct probe_keeper *keeper, struct keeper_notice *notice, bool waits);
-/* Gives the thread the event with that id as its hook, or none for 0, and ends its hold. */
-void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, uint64_t hook, bool is_held);
+/* Gives the thread those hooks, and ends its hold. */
+void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, struct probe_hooks hooks,
+			 bool is_held);
 /* From now on, no thread is held. */
 void probe_keeper_release(const struct probe_keeper *keeper);
 /* Waits for its end. Close the events' descriptors first. */

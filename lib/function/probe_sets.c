@@ -11,11 +11,13 @@
 #define LINKER_HOOK "_dl_debug_state"
 /* A static program's glibc calls this once its IFUNCs have chosen, and before any constructor. */
 #define STATIC_HOOK "__libc_init_first"
+/* LeakSanitizer's __sanitizer::StopTheWorld(), which traces every thread of its process. */
+#define LEAK_CHECK_HOOK "_ZN11__sanitizer12StopTheWorldEPFvRKNS_20SuspendedThreadsListEPvES3_"
 
 struct probed_file {
 	struct module *module;
-	bool is_usable, has_sought_hooks;
-	uint64_t hooks[2];
+	bool is_usable, has_sought_hooks, has_sought_leak_check;
+	uint64_t hooks[2], leak_check;
 	struct addresses refused; /* the offsets of instructions that the kernel will not probe */
 };
 
@@ -238,13 +240,29 @@ static void find_hook(struct prober *prober, struct probed_process *process,
 			add_probe(&probes, file->module, file->hooks[i]);
 	}
 
-	const int errnum = probes.len ? find_set(prober, &probes, tid, &process->hook) : 0;
+	uint64_t *id = &process->hooks.ids[HOOK_LINKER];
+	const int errnum = probes.len ? find_set(prober, &probes, tid, id) : 0;
 
-	if (is_dynamic && !process->hook && errnum != ESRCH)
+	if (is_dynamic && !*id && errnum != ESRCH)
 		strings_add(&prober->warnings,
 			    "no function is counted in the libraries that %s loads from now on: %s",
 			    file->module->path,
 			    errnum ? strerror(errnum) : "it has no " LINKER_HOOK);
+}
+
+static void find_leak_check(struct prober *prober, struct probed_process *process,
+			    struct probed_file *file, pid_t tid, bool is_program)
+{
+	scoped(probe_list_free) struct probe_list probes = {0};
+
+	if (!file->has_sought_leak_check &&
+	    (is_program || module_export(file->module, "__lsan_do_leak_check").address))
+		file->leak_check = probe_find_function(file->module, LEAK_CHECK_HOOK);
+	file->has_sought_leak_check = true;
+	if (!file->leak_check)
+		return;
+	add_probe(&probes, file->module, file->leak_check);
+	find_set(prober, &probes, tid, &process->hooks.ids[HOOK_LEAK_CHECK]);
 }
 
 /* The instruction after that one, if nothing else leads there; or 0. */
@@ -392,7 +410,8 @@ static bool add_set(struct prober *prober, struct probed_process *process,
 void prober_update(struct prober *prober, struct probed_process *process, pid_t tid,
 		   enum probe_moment moment)
 {
-	if (moment == MOMENT_AT_HOOK && process->hook && probe_linker_is_busy(process->linker, tid))
+	if (moment == MOMENT_AT_HOOK && process->hooks.ids[HOOK_LINKER] &&
+	    probe_linker_is_busy(process->linker, tid))
 		return;
 
 	scoped(bytes_free) struct bytes vector = procfs_bytes((uint32_t)tid, "auxv");
@@ -404,10 +423,11 @@ void prober_update(struct prober *prober, struct probed_process *process, pid_t 
 		if (!process->linker.module && holds(mapped, base ?: entry))
 			find_hook(prober, process, mapped, tid,
 				  base || is_linker(mapped->file->module));
+		find_leak_check(prober, process, mapped->file, tid, holds(mapped, entry));
 	}
 
 	/* A tail call is followed only into the modules that come in the same set. */
-	const bool can_wait = moment == MOMENT_EXECUTED && process->hook;
+	const bool can_wait = moment == MOMENT_EXECUTED && process->hooks.ids[HOOK_LINKER];
 
 	if (!files.len || (can_wait && (base || is_linker(process->linker.module))) ||
 	    !add_set(prober, process, &files, tid, can_wait))

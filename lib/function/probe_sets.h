@@ -58,7 +58,7 @@ struct probed_process {
 		VEC(uint64_t);
 	} sets;                      /* their events' ids */
 	struct loaded_module linker; /* or the static program itself */
-	uint64_t hook;               /* for the keeper */
+	struct probe_hooks hooks;
 };
 
 enum probe_moment {

@@ -84,6 +84,25 @@ definitions() {
 	near "$(rows 'select(.region == "leap") | .raw')" 5 1
 }
 
+@test "a function of one instruction has a count of 0" {
+	run -0 probe nothing probed nothing nothing
+	equal "$(rows 'select(.region) | .calls, .raw, .status')" '2 0 counted'
+}
+
+@test "a signal that the program ignores does not end its endless wait, and one that it handles does" {
+	[[ $(uname -m) != aarch64 ]] || skip "a tracer cannot make the call again there"
+	run -0 probe empty probed epoll
+	equal "$output" $'1\n-1'
+}
+
+@test "LeakSanitizer can trace every thread, and so finds what it does alone" {
+	gcc -O2 -fsanitize=leak -pthread -o checked "$ROOT/tests/programs/probed.c" -ldl
+	./checked rest || skip "LeakSanitizer does not work here"
+	run -0 probe empty,rest ./checked rest empty 3
+	equal "$output" ''
+	equal "$(rows 'select(.region) | "\(.region):\(.calls)"' | xargs -n1 | sort | xargs)" 'empty:3 rest:1'
+}
+
 @test "an IFUNC is counted in the variant that it chose, and does its work" {
 	local program before
 	for program in probed probed-static; do

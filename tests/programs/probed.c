@@ -6,9 +6,11 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -89,6 +91,11 @@ COUNTED void leap(char *memory)
 COUNTED void empty(void)
 {
 	sink++;
+}
+
+COUNTED void nothing(void)
+{
+	__asm__ volatile("");
 }
 
 COUNTED void await_line(void)
@@ -185,6 +192,52 @@ static void leaps(void)
 	}
 }
 
+static bool is_asleep(pid_t pid)
+{
+	char path[32], state = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+
+	FILE *file = fopen(path, "r");
+
+	if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+		abort();
+	fclose(file);
+	return state == 'S';
+}
+
+/* Prints what an endless epoll_wait() gives, if that signal comes before the event does. */
+static void wait_through(int number)
+{
+	struct epoll_event event = {.events = EPOLLIN};
+	const int waits = epoll_create1(0);
+	int ends[2];
+
+	if (pipe(ends) || epoll_ctl(waits, EPOLL_CTL_ADD, ends[0], &event))
+		abort();
+	if (!fork()) {
+		/* The signal wakes the parent before kill() returns, unless it is dropped. */
+		for (int i = 0; i < 2; i++) {
+			while (!is_asleep(getppid()))
+				usleep(1000);
+			kill(getppid(), i ? 0 : number);
+		}
+		_exit(0); /* and so the pipe hangs up */
+	}
+	close(ends[1]);
+	printf("%d\n", epoll_wait(waits, &event, 1, -1));
+	wait(NULL);
+}
+
+static void *rest(void *unused)
+{
+	void *volatile held = malloc(100); /* a leak, to a check that cannot see this thread */
+
+	for (sink = 1; held;)
+		pause();
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -213,6 +266,16 @@ int main(int argc, char **argv)
 		} else if (!strcmp(*step, "signal")) {
 			signal(SIGUSR1, on_signal);
 			raise(SIGUSR1);
+		} else if (!strcmp(*step, "epoll")) {
+			signal(SIGUSR1, on_signal);
+			wait_through(SIGCHLD);
+			wait_through(SIGUSR1);
+		} else if (!strcmp(*step, "rest")) {
+			sink = 0;
+			for (pthread_create(&thread, NULL, rest, NULL); !sink;)
+				usleep(1000);
+		} else if (!strcmp(*step, "nothing")) {
+			nothing();
 		} else if (!strcmp(*step, "empty")) {
 			for (long i = strtol(*++step, NULL, 10); i > 0; i--)
 				empty();
