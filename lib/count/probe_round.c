@@ -103,10 +103,9 @@ static void end_thread(struct probe_round *round, struct followed_thread *thread
 		probe_calls_end_all(&probed->calls, &probed->now);
 	round->left_open = round->left_open ?: probe_calls_innermost(&probed->calls);
 	round->lost += probed->lost;
-	observe_thread(round, thread,
-		       (struct probe_totals_request){
-			       &probed->now, .adds_open = round->regions.shared.config.is_live,
-			       .is_final = true});
+	observe_thread(
+		round, thread,
+		(struct probe_totals_request){&probed->now, .adds_open = true, .is_final = true});
 	vec_each(other, &round->threads) {
 		if (*other != thread)
 			round->threads.at[kept++] = *other;
@@ -398,10 +397,9 @@ void probe_round_finish(struct probe_round *round)
 		scoped(freep) char *path = region_path(round->left_open);
 
 		count_log_warn(round->context->log,
-			       "a call of '%s' was still open when counting ended, so it is %s",
-			       path,
-			       round->regions.shared.config.is_live ? "counted only up to then"
-								    : "not counted");
+			       "a call of '%s' was still open when counting ended, so it is in the "
+			       "time and counts up to then, and not among the calls",
+			       path);
 	}
 }
 

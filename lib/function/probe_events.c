@@ -1,6 +1,7 @@
 #include "function/probe_events.h"
 
 #include "base/file.h"
+#include "symbol/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -128,6 +129,14 @@ bool probe_is_refusal(int errnum)
 	       errnum == EINVAL;
 }
 
+/* One that was killed with pmutool stays a zombie until init reaps it, which some never do. */
+static bool has_ended(pid_t keeper)
+{
+	scoped(freep) char *status = procfs_text((uint32_t)keeper, "status");
+
+	return (kill(keeper, 0) && errno == ESRCH) || (status && strstr(status, "\nState:\tZ"));
+}
+
 bool probe_events_remove(const struct probe_events *events)
 {
 	scoped(closep) int fd = openat(events->folder, "uprobe_events", O_RDONLY | O_CLOEXEC);
@@ -151,8 +160,7 @@ bool probe_events_remove(const struct probe_events *events)
 		const pid_t keeper = (pid_t)strtol(line + 2 + strlen(prefix), NULL, 10);
 		const bool is_ours = keeper == events->keeper;
 
-		if ((is_ours || (kill(keeper, 0) && errno == ESRCH)) &&
-		    dprintf(events->list, "-:%s\n", line + 2) < 0)
+		if ((is_ours || has_ended(keeper)) && dprintf(events->list, "-:%s\n", line + 2) < 0)
 			is_clear &= !is_ours || errno != EBUSY;
 	}
 	return is_clear;

@@ -40,6 +40,7 @@ struct tracee {
 	struct keeper_hook {
 		uint64_t id; /* or 0 */
 		int fd;
+		int lifeline[2]; /* a pipe; see set_hook() */
 	} hooks[2];
 };
 
@@ -83,8 +84,11 @@ static struct tracee *add(struct keeping *keeping, pid_t tid)
 
 static void drop_hook(struct keeper_hook *hook)
 {
-	if (hook->id)
-		close(hook->fd);
+	if (!hook->id)
+		return;
+	closep(&hook->fd);
+	closep(&hook->lifeline[0]); /* first, so that it sends nothing */
+	closep(&hook->lifeline[1]);
 	hook->id = 0;
 }
 
@@ -102,30 +106,35 @@ static void forget(struct tracee *tracee)
 	tracee->is_alive = false;
 }
 
-/* Only we have this descriptor, so no SIGSTOP can come once we are gone. */
+static bool send_when_ready(int fd, pid_t tid, int signal)
+{
+	return fd >= 0 && !fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) &&
+	       !fcntl(fd, F_SETSIG, signal) && !fcntl(fd, F_SETFL, O_ASYNC);
+}
+
+/*
+ * If we are killed, the kernel closes our descriptors from the highest down. So the hook ends
+ * first, and then the pipe hangs up and sends a SIGCONT, which cancels a SIGSTOP that we had not
+ * yet taken.
+ */
 static void set_hook(const struct keeping *keeping, pid_t tid, struct keeper_hook *hook,
 		     uint64_t id)
 {
 	const union event_attr attr = probe_attr(id);
-	const struct f_owner_ex owner = {F_OWNER_TID, tid};
 
 	if (id == hook->id)
 		return;
 	drop_hook(hook);
 	if (!id)
 		return;
-
-	const int fd = perf_open(&attr, (struct perf_site){tid, .cpu = -1}, -1);
-
-	if (fd >= 0 && !fcntl(fd, F_SETOWN_EX, &owner) && !fcntl(fd, F_SETSIG, SIGSTOP) &&
-	    !fcntl(fd, F_SETFL, O_ASYNC)) {
-		*hook = (struct keeper_hook){id, fd};
+	*hook = (struct keeper_hook){id, -1, {-1, -1}};
+	if (!pipe(hook->lifeline) && send_when_ready(hook->lifeline[0], tid, SIGCONT))
+		hook->fd = perf_open(&attr, (struct perf_site){tid, .cpu = -1}, -1);
+	if (send_when_ready(hook->fd, tid, SIGSTOP))
 		return;
-	}
 	if (errno != ESRCH)
 		tell(keeping, &(struct keeper_notice){KEEPER_NO_HOOK, tid, .errnum = errno});
-	if (fd >= 0)
-		close(fd);
+	drop_hook(hook);
 }
 
 /* A hook's SIGSTOP that is still on its way would stop the process once we are gone. */

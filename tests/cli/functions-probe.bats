@@ -8,7 +8,7 @@ setup() {
 }
 
 teardown() {
-	[[ -z ${target-} ]] || { kill "$target" && wait "$target"; } 2>/dev/null || true
+	[[ -z ${target-} ]] || { kill -KILL "$target" && wait "$target"; } 2>/dev/null || true
 }
 
 # probe FUNCTIONS ARG...: counts their page faults.
@@ -129,6 +129,13 @@ definitions() {
 	wait "$target"
 }
 
+@test "a call that is open when counting ends has its counts so far" {
+	start_waiting mark ready wait linger
+	run -0 probe linger -p "$target" sh -c 'echo >&8; until [ -e lingering ]; do sleep 0.01; done'
+	contains "$output" "a call of 'linger' was still open"
+	equal "$(rows 'select(.region) | .calls, .raw >= 7, .status')" '0 true counted'
+}
+
 @test "--per-thread and -r work as with regions" {
 	run -0 probe outer --per-thread probed threads
 	equal "$(found)" 'outer:5:70 outer:5:70 outer:5:70'
@@ -173,6 +180,22 @@ definitions() {
 	echo >&8
 	wait "$target"
 	await is_gone "$keeper"
+	lacks "$(definitions)" "_$keeper/"
+}
+
+@test "if the keeper is killed too, the program is not left stopped, and the next run cleans up" {
+	start_waiting mark ready wait load "$TEST_BIN/libprobed.so" mark loaded
+	pmutool stat -e page-faults --function outer -p "$target" -I 10 -o counts 3>&- &
+	local tool=$! keeper
+	await test -s counts
+	keeper=$(keeper_of "$target")
+	kill -STOP "$keeper"
+	echo >&8
+	await grep -q 'tracing stop' "/proc/$target/status"
+	kill -KILL "$tool" "$keeper"
+	await test -e loaded
+	wait "$tool" || await is_gone "$keeper"
+	probe empty probed empty 1
 	lacks "$(definitions)" "_$keeper/"
 }
 

@@ -107,6 +107,13 @@ COUNTED void await_line(void)
 	sink++;
 }
 
+COUNTED void linger(void)
+{
+	touch(fresh(PAGES));
+	fclose(fopen("lingering", "w"));
+	await_line();
+}
+
 #ifdef __x86_64__
 /* The kernel will not probe a `lock`. */
 void locked(volatile int *number);
@@ -274,6 +281,8 @@ int main(int argc, char **argv)
 			sink = 0;
 			for (pthread_create(&thread, NULL, rest, NULL); !sink;)
 				usleep(1000);
+		} else if (!strcmp(*step, "linger")) {
+			linger();
 		} else if (!strcmp(*step, "nothing")) {
 			nothing();
 		} else if (!strcmp(*step, "empty")) {
