@@ -84,6 +84,18 @@ definitions() {
 	near "$(rows 'select(.region == "leap") | .raw')" 5 1
 }
 
+@test "the probes and the agent agree on what a call is" {
+	local scenario way functions='tail_*,pointer_caller,recurse,is_*,count_down,yield,resume,call_exit,wait_for_ever,main'
+	for scenario in tails recursion coroutines exits; do
+		for way in agent probe; do
+			count --function-by $way -e page-faults:u --function "$functions" counted $scenario &>$way
+			rows 'select(.region) | "\(.region):\(.calls):\(.status)"' | xargs -n1 | sort >>$way
+		done
+		contains "$(<probe)" main:1:counted
+		diff <(sort agent) <(sort probe)
+	done
+}
+
 @test "a function of one instruction has a count of 0" {
 	run -0 probe nothing probed nothing nothing
 	equal "$(rows 'select(.region) | .calls, .raw, .status')" '2 0 counted'
