@@ -42,6 +42,9 @@ over() {
 
 instructions() {
 	requires emulator
+	# The emulator's Arm also counts what other CPUs do meanwhile, as when pmutool reads the probes.
+	read -r self _ </proc/self/stat
+	taskset -cp 0 "$self"
 	WAY=$1
 	count "$EVENT" spin_outer,spin_inner counted spins 100
 	equal "$(jq -r 'select(.region) | "\(.calls) \(.way) \(.status)"' rows | uniq)" "100 $WAY counted"
