@@ -57,7 +57,7 @@ function, such as *liblzma.so.5.4.1+0x15ae0*.
 
 *Exit*
 	A call that is open when its thread or process exits ends there too, so *main*
-	can be counted. After a crash or a kill it is left out, with a warning.
+	can be counted. After a crash or a kill the agent leaves it out, with a warning.
 
 *Fork*
 	A child starts with no call open. The agent leaves out the calls of a child of
@@ -92,8 +92,10 @@ short to trust. *pmutool-benchmarks*(7) has figures.
 *--function-by probe*
 	The default for *-p*, *-t* and static programs, also behind a wrapper such as
 	*taskset*. It uses the kernel's uprobes, needs root, and costs several times as
-	much. Calls that are open when it attaches are not counted, and marked regions
-	and uncore events are not available.
+	much. A call that is open when it attaches is not counted. One that is open when
+	counting ends adds its time and counts so far, but is not among the *calls*.
+	Marked regions and uncore events are not available, and an OpenMP worker counts
+	only in the functions that it calls itself.
 
 # HOW IT WORKS
 
@@ -113,9 +115,17 @@ signal that arrives in one. A call needs up to 6 KiB more of the stack.
 
 *The probes* are events in tracefs. A process named _probe-keeper_ traces the
 program, as a debugger does, so that each new thread and library has its probes
-before it runs. It removes them when pmutool ends or is killed. Meanwhile no
-debugger can attach, and a signal that the program ignores may still interrupt a
-call such as *epoll_wait*(2).
+before it runs. That wait is in the time of a call such as *dlopen*(3). The keeper
+removes the probes when pmutool ends or is killed. If the keeper is killed too, the
+program gets a SIGCONT and runs on, and the next run removes them.
+
+While the program is traced:
+
+- No debugger can attach. LeakSanitizer can, if its symbols are there: the keeper
+  leaves a process whose leak check begins, and counts no thread that starts later.
+- A signal that the program ignores, such as SIGCHLD, still wakes it. A wait with a
+  time limit, as in *epoll_wait*(2) or *sigtimedwait*(2), then fails with EINTR.
+  Without a limit those wait on, except on arm64.
 
 # REFUSALS
 
@@ -140,7 +150,8 @@ The agent also refuses these, for which probes may serve:
 - any, where a policy such as SELinux's forbids a program to change its code.
 
 Probes refuse the instructions that the kernel cannot step over, such as some of
-AVX's, and an IFUNC whose choice they cannot learn.
+AVX's, and an IFUNC whose choice they cannot learn, as in a library that
+*dlopen*(3) has yet to relocate.
 
 # BUGS
 
@@ -157,7 +168,9 @@ Arm's vDSO has no unwind tables, and the agent reads the clock there. A
 *backtrace*(3) from a signal that arrives at that moment ends in the vDSO.
 
 Under probes, if two threads make a process's first calls at the same moment, one of
-those calls may be off by one page fault.
+those calls may be off by one page fault. And if a signal handler calls a counted
+function on a signal stack that lies above the thread's frames, the calls that it
+interrupted add no counts, with a warning.
 
 # SEE ALSO
 
