@@ -52,7 +52,6 @@ void function_install(void);
 void function_slow(struct site_visit *visit, enum site_work work);
 /* Makes a call of function 0 around one of function 1, to measure their cost. */
 void function_calibrate(void);
-void function_name(char name[static REGION_FUNCTION_NAME], uint32_t number);
 
 #pragma GCC visibility pop
 

@@ -31,15 +31,6 @@ void function_install(void)
 #endif
 }
 
-void function_name(char name[static REGION_FUNCTION_NAME], uint32_t number)
-{
-	char *end = stpcpy(name, REGION_FUNCTION_MARK);
-
-	for (int shift = SITE_FUNCTION_BITS - 4; shift >= 0; shift -= 4)
-		*end++ = (char)('a' + (number >> shift & 15));
-	*end = '\0';
-}
-
 static bool is_on_signal_stack(uintptr_t frame)
 {
 	return frame - (uintptr_t)self.signal_stack.ss_sp < self.signal_stack.ss_size;
@@ -76,7 +67,7 @@ static struct region_node *add_node(struct region_thread *thread, uint32_t funct
 	struct region_node *parent = thread->stack->current;
 	char name[REGION_FUNCTION_NAME];
 
-	function_name(name, function - 1);
+	region_function_name(name, function - 1);
 	if (thread->node_count >= REGION_FIRST + REGION_PATHS_MAX ||
 	    parent->depth == REGION_DEPTH_MAX)
 		return find_spare(thread, name, function);

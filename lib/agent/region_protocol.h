@@ -17,6 +17,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 /* The same on all our machines, and newer than the oldest headers that we build with. */
@@ -210,6 +211,15 @@ struct region_record {
 enum {
 	REGION_FUNCTION_NAME = sizeof(REGION_FUNCTION_MARK) + SITE_FUNCTION_BITS / 4
 };
+
+static inline void region_function_name(char name[static REGION_FUNCTION_NAME], uint32_t number)
+{
+	char *end = stpcpy(name, REGION_FUNCTION_MARK);
+
+	for (int shift = SITE_FUNCTION_BITS - 4; shift >= 0; shift -= 4)
+		*end++ = (char)('a' + (number >> shift & 15));
+	*end = '\0';
+}
 
 /* The number in such a name, or -1 for any other. */
 static inline int region_function_of(const char *name)

@@ -194,8 +194,8 @@ static void calibrate(struct region_thread *thread)
 	const uint64_t mask = region_block_signals();
 
 	if (region_config.has_functions) {
-		function_name(around_name, 0);
-		function_name(empty_name, 1);
+		region_function_name(around_name, 0);
+		region_function_name(empty_name, 1);
 	}
 
 	struct region_node *around = region_add_node(thread, around_name);

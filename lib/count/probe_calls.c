@@ -127,10 +127,8 @@ static uint32_t find_record(struct probe_calls *calls, uint32_t function)
 	number = intern_add(&calls->keys, key, sizeof(key));
 	if (number == count) {
 		struct region_record *record = record_at(calls, REGION_FIRST + number);
-		char *end = stpcpy(record->name, REGION_FUNCTION_MARK);
 
-		for (int shift = SITE_FUNCTION_BITS - 4; shift >= 0; shift -= 4)
-			*end++ = (char)('a' + (function >> shift & 15));
+		region_function_name(record->name, function);
 		record->parent = is_spare ? REGION_ROOT : key[0];
 		record->flags = is_spare ? REGION_OVERLAPS | REGION_SPARE : 0;
 	}
