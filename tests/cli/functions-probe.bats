@@ -88,11 +88,11 @@ definitions() {
 	local scenario way functions='tail_*,pointer_caller,recurse,is_*,count_down,yield,resume,call_exit,wait_for_ever,main'
 	for scenario in tails recursion coroutines exits; do
 		for way in agent probe; do
-			count --function-by $way -e page-faults:u --function "$functions" counted $scenario &>$way
-			rows 'select(.region) | "\(.region):\(.calls):\(.status)"' | xargs -n1 | sort >>$way
+			count --function-by $way -e page-faults:u --function "$functions" counted $scenario &>said
+			rows 'select(.region) | "\(.region):\(.calls):\(.status)"' | xargs -n1 | sort - said >$way
 		done
 		contains "$(<probe)" main:1:counted
-		diff <(sort agent) <(sort probe)
+		diff agent probe
 	done
 }
 
