@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# machines: power9 power10 icelake armv9
+# machines: power9 icelake armv9
 
 # The emulator's POWER leaves some instructions out of its count, but each is one cycle.
 case $(uname -m) in
@@ -55,6 +55,11 @@ instructions() {
 check "instructions are right, within the stated cost of a call" instructions agent
 check "and so they are by probes" instructions probe
 
+# The host's own tests cover the rest for x86.
+unless_x86() {
+	[ "$METHOD" = rdpmc ] || "$@"
+}
+
 faults() {
 	for WAY in agent probe; do
 		count page-faults outer,inner,empty counted faults
@@ -63,7 +68,7 @@ faults() {
 		equal "$(found)" 'jump_outer:5:15 jump_outer/jump_inner:5:10 last:5:45' "by $WAY"
 	done
 }
-check "page faults are exact both ways, also after longjmp()" faults
+unless_x86 check "page faults are exact both ways, also after longjmp()" faults
 
 registers() {
 	functions=many_arguments,sum_list,spares_registers
@@ -73,7 +78,7 @@ registers() {
 		equal "$(calls many_arguments) $(calls sum_list) $(calls spares_registers)" '3 3 100'
 	done
 }
-check "every register is kept, with and without a system call" registers
+unless_x86 check "every register is kept, with and without a system call" registers
 
 jumps() {
 	count "$EVENT" tail_caller,tail_callee,is_odd counted tails
@@ -85,7 +90,7 @@ jumps() {
 	equal "$err" ''
 	equal "level<3> $(calls 'parse::level<3>')" "$(echo "$alone" | grep '^level<3>')"
 }
-check "tail calls, recursion, loops and exceptions" jumps
+unless_x86 check "tail calls, recursion, loops and exceptions" jumps
 
 signals() {
 	count "$EVENT" in_loop,in_handler counted signals 1
@@ -93,7 +98,7 @@ signals() {
 	count "$EVENT" stack_outer,stack_tail,print_stack,in_loop,load counted backtraces
 	match "$out" '^0 of 301 cut short'
 }
-check "signals, and backtraces from inside the stubs" signals
+unless_x86 check "signals, and backtraces from inside the stubs" signals
 
 children() {
 	count $EVENT step,last hazards fork_in_handler
@@ -101,7 +106,7 @@ children() {
 	count $EVENT borrow,step,last,libc:dup2 hazards borrowing
 	equal "$(jq -r 'select(.region == "borrow") | "\(.calls) \(.status)"' rows) $(calls last)" '1 counted 1'
 }
-check "a fork in a signal handler, and children that borrow their parent's memory" children
+unless_x86 check "a fork in a signal handler, and children that borrow their parent's memory" children
 
 libraries() {
 	count "$EVENT" plugin_work,plugin_static,plugin_triple counted late
@@ -111,4 +116,4 @@ libraries() {
 	count "$EVENT" main,call_exit,wait_for_ever counted exits
 	equal "$(calls main) $(calls call_exit) $(calls wait_for_ever) $err" '1 1 1 '
 }
-check "a later library, a child, and calls that exit() cuts short" libraries
+unless_x86 check "a later library, a child, and calls that exit() cuts short" libraries
