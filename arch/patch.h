@@ -47,7 +47,12 @@ struct code_body {
 };
 
 struct code_bodies {
-	VEC(const struct code_body *); /* in order */
+	VEC(const struct code_body *);
+};
+
+/* On x86 a site that lacks room may use some in code that is this near. */
+enum {
+	PATCH_NEARBY = 128
 };
 
 /* From `offset` up to the next row, the stubs stand for that instruction, to an unwinder. */

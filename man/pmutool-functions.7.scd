@@ -141,8 +141,8 @@ These are refused both ways:
 
 The agent also refuses these, for which probes may serve:
 
-- a function in which no jump fits, on x86-64, or whose first instruction is a
-  call, on arm64 and POWER;
+- a function in which no jump fits, as one of a single byte on x86-64, or whose first
+  instruction is a call, on arm64 and POWER;
 - one with no free memory within a jump of it: 32 MiB on POWER, 128 MiB on arm64;
 - one in a library that was built with *-nostartfiles* and is loaded later;
 - *syscall*(2), *\_exit*(2) and the *exec*(3) family, which the agent stands in for;
@@ -162,7 +162,7 @@ A warning counts the calls in those. Another warning says if *dlmopen*(3) was us
 since the agent does not see those libraries.
 
 Use probes for a program that copies its own machine code, or that forbids the
-agent's system calls with seccomp. The agent would make either one crash.
+agent's system calls with seccomp. The agent may make either one crash.
 
 Arm's vDSO has no unwind tables, and the agent reads the clock there. A
 *backtrace*(3) from a signal that arrives at that moment ends in the vDSO.

@@ -31,6 +31,24 @@ static void add_range(const struct code_image *image, struct ranges *all, uint64
 		ranges_add(all, start, size, 0);
 }
 
+/*
+ * gcc's start-up code has no sizes, and each function ends where the next begins. It comes just
+ * before the program's own, which in a small program may have no other room for a patch.
+ */
+static uint64_t size_of(const struct image_symbol *symbol, const struct image_symbols *all)
+{
+	static const char *const sizeless[] = {"register_tm_clones", "__do_global_dtors_aux", NULL};
+	uint64_t size = UINT64_MAX;
+
+	if (symbol->size || !image_symbol_is(symbol, sizeless))
+		return symbol->size;
+	vec_each(other, all) {
+		if (other->address > symbol->address)
+			size = MIN(size, other->address - symbol->address);
+	}
+	return size;
+}
+
 static void divide(struct extents *extents, const struct image_symbols *symbols)
 {
 	struct ranges all = {0};
@@ -39,7 +57,7 @@ static void divide(struct extents *extents, const struct image_symbols *symbols)
 		add_range(extents->image, &all, entry->start, entry->end - entry->start);
 	vec_each(symbol, symbols) {
 		if (!stub_is_symbol(symbol->name))
-			add_range(extents->image, &all, symbol->address, symbol->size);
+			add_range(extents->image, &all, symbol->address, size_of(symbol, symbols));
 	}
 	ranges_seal(&all);
 	vec_each(range, &all) {

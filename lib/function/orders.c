@@ -62,7 +62,7 @@ static struct letter_order *add_order(struct patch_errand *errand, enum order_ki
 	return vec_push(&errand->orders, {kind, errand->places[index].number, .address = address});
 }
 
-/* Gives false if some of its sites had to be barred. */
+/* Gives false if some of its sites failed. Each is tried once more, with the room around it. */
 static bool order_map(struct patch_errand *errand, size_t index)
 {
 	struct module_sites *module = &errand->modules.at[index];
@@ -70,8 +70,16 @@ static bool order_map(struct patch_errand *errand, size_t index)
 	uint64_t entry = 0;
 	scoped(patch_job_free) struct patch_job job = make_patches(errand, index, bias, &entry);
 
-	vec_each(failure, &job.failures)
-		vec_push(&module->barred, *failure);
+	for (size_t i = 0, known = module->cramped.len; i < job.failures.len; i++) {
+		bool had_neighbours = false;
+
+		for (size_t j = 0; j < known; j++)
+			had_neighbours |= module->cramped.at[j] == job.failures.at[i].address;
+		if (had_neighbours)
+			vec_push(&module->barred, job.failures.at[i]);
+		else
+			vec_push(&module->cramped, job.failures.at[i].address);
+	}
 	if (job.failures.len)
 		return false;
 

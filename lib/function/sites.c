@@ -61,6 +61,7 @@ void modules_sites_free(struct modules_sites *modules)
 		vec_free(&module->bodies);
 		vec_free(&module->indirect);
 		vec_free(&module->barred);
+		vec_free(&module->cramped);
 	}
 	vec_free(modules);
 }
@@ -136,7 +137,9 @@ static bool is_export(struct code_image *image, const char *const *names, uint64
 /* The agent calls these on the program's behalf, so those calls are the program's. */
 static const char *const forwarded[] = {WRAPPED(NAME_OF) WRAPPED_NEWER(NAME_OF) "confstr", NULL};
 /* It stands in for these, or has handed over its counts by the time that they are called. */
-static const char *const replaced[] = {"syscall", "_exit", "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", NULL};
+static const char *const replaced[] = {"syscall", "_exit",   "execl",   "execle",
+				       "execlp",  "execv",   "execve",  "execveat",
+				       "execvp",  "execvpe", "fexecve", NULL};
 /* See site_code.is_hazard. */
 static const char *const hazards[] = {"vfork",        "clone",       "posix_spawn",
 				      "posix_spawnp", "pidfd_spawn", "pidfd_spawnp",
@@ -146,7 +149,8 @@ static const char *agent_refusal(struct followed_file *file, const struct functi
 {
 	if (file->is_libc && is_export(&file->image, replaced, symbol->address))
 		return "the agent stands in for it; try --function-by probe";
-	if (file->is_linker && is_export(&file->image, (const char *[]){"_dl_debug_state", NULL}, symbol->address))
+	if (file->is_linker &&
+	    is_export(&file->image, (const char *[]){"_dl_debug_state", NULL}, symbol->address))
 		return "a debugger keeps a breakpoint there";
 	if (text_after(symbol->symbol, "Builtins_"))
 		return "V8 runs a copy of its built-in functions; try --function-by probe";
@@ -298,6 +302,26 @@ static void hand_over(struct follower *follower)
 	}
 }
 
+static void add_neighbours(struct module_sites *module, struct extents *extents, uint64_t address)
+{
+	const size_t first =
+		count_up_to(extents->at, extents->len, end, address - MIN(address, PATCH_NEARBY));
+
+	for (struct code_extent *extent = extents->at + first;
+	     extent < extents->at + extents->len && extent->start < address + PATCH_NEARBY;
+	     extent++) {
+		struct body *body = extent->flaw || extent->is_second
+					    ? NULL
+					    : body_reach(extents, extent, extent->start);
+		bool is_new = body && !body->flaw && !body->is_garbled;
+
+		vec_each(known, &module->bodies)
+			is_new &= (*known)->start != extent->start;
+		if (is_new)
+			vec_push(&module->bodies, targets_describe(body));
+	}
+}
+
 /* A later function's way into a body may have cast doubt on an earlier one's sites there. */
 static bool has_stale_site(const struct follower *follower)
 {
@@ -319,5 +343,10 @@ bool site_finder_find(struct site_finder *finder, struct modules_sites *modules)
 	if (finder->follower.lacks_choice)
 		return false;
 	hand_over(&finder->follower);
+	for (size_t i = 0; i < modules->len; i++) {
+		vec_each(address, &modules->at[i].cramped)
+			add_neighbours(&modules->at[i],
+				       follow_extents(finder->follower.files.at[i]), *address);
+	}
 	return true;
 }

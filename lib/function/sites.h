@@ -29,6 +29,8 @@ struct module_sites {
 	struct {
 		VEC(struct patch_failure);
 	} barred; /* the caller adds the instructions that it cannot use as sites */
+	/* The caller adds those at which it lacks room. `bodies` then has their neighbours too. */
+	struct addresses cramped;
 	/* If the caller sets it, the module can have no site. Its exports still hide later ones. */
 	const char *refusal;
 	bool is_agent; /* the same, but none of its functions is wanted */

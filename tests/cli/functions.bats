@@ -71,7 +71,6 @@ calls() {
 }
 
 @test "so does an exception, and each call is counted" {
-	local name count
 	faults parse::level thrower
 	lacks "$(<errors)" 'not seen'
 	jq -r 'select(.region) | "\(.region | split("/")[-1] | match("level<[0-9]+>").string) \(.calls)"' rows |
@@ -103,6 +102,16 @@ calls() {
 	equal "$(<counted)$(<errors)" '1010 101011 0 cut short'
 	equal "$(rows 'select(.region) | "\(.region):\(.calls)"')" \
 		'by_island:3 by_island/by_call:3 by_island/by_call/by_cold_part:3'
+}
+
+@test "tiny functions that are built without optimization find room beside them" {
+	printf '%s\n' 'void c(void) {}' 'void b(void) { c(); }' 'void a(void) { b(); }' \
+		'int main(void) { a(); a(); }' >tiny.c
+	cc -O0 -o tiny tiny.c
+	faults b ./tiny
+	equal "$(calls b)" 2
+	faults a,b,c,main ./tiny
+	equal "$(rows 'select(.region).calls')" '1 2 2 2'
 }
 
 @test "a cancelled thread cleans up, and its key's destructor is counted" {
