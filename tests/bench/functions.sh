@@ -6,10 +6,10 @@ source "$ROOT/tests/bench/common.sh"
 
 "$ROOT/tests/vm/run" power9 --with python3,xz-utils,sqlite3 --timeout 3000 \
 	--file "$ROOT/tests/bench/guest/call-cost.sh" --file "$ROOT/tests/bench/guest/hottest.sh" \
-	-- sh -c 'sh call-cost.sh && SAMPLING="-c 20000" EVENTS=cycles sh hottest.sh' >power9
+	-- sh -c 'sh call-cost.sh && SAMPLING="-c 20000" EVENTS=cycles sh hottest.sh' >guest
 
 cost() {
-	awk -v name="$1" '$1 == name { print $2 }' power9
+	awk -v name="$1" '$1 == name { print $2 }' guest
 }
 
 figure "POWER9, a call under EBB, four events: instructions" "$(cost ebb)" at-most 400
@@ -42,6 +42,6 @@ agreement() {
 }
 
 # Debian's programs, and not a wrapper that has their name.
-PATH=/usr/bin:$PATH sh "$ROOT/tests/bench/guest/hottest.sh" >here
-agreement here <here
-agreement POWER9 <power9
+PATH=/usr/bin:$PATH sh "$ROOT/tests/bench/guest/hottest.sh" >host
+agreement here <host
+agreement POWER9 <guest

@@ -346,7 +346,7 @@ DISTINCT static void backtraces(void)
 	every_100_us(walk_stack, 0);
 	while (handled < 300)
 		in_loop();
-	must(signal(SIGSEGV, walk_and_jump) != SIG_ERR);
+	must(!sigaction(SIGSEGV, &(struct sigaction){.sa_handler = walk_and_jump}, NULL));
 	if (!sigsetjmp(landing, 1))
 		load(NULL);
 	printf("%ld of %ld cut short\n", cut_short, handled);

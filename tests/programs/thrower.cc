@@ -2,7 +2,9 @@
 // It needs no C++ header, so that the guests' can be built without their C++ compiler.
 #include <stdio.h>
 
-enum { LEVELS = 50 };
+enum {
+	LEVELS = 50
+};
 
 static long calls[LEVELS], cleanups, caught;
 

@@ -101,9 +101,9 @@ signals() {
 unless_x86 check "signals, and backtraces from inside the stubs" signals
 
 children() {
-	count $EVENT step,last hazards fork_in_handler
+	count "$EVENT" step,last hazards fork_in_handler
 	equal "$(calls last)" 31
-	count $EVENT borrow,step,last,libc:dup2 hazards borrowing
+	count "$EVENT" borrow,step,last,libc:dup2 hazards borrowing
 	equal "$(jq -r 'select(.region == "borrow") | "\(.calls) \(.status)"' rows) $(calls last)" '1 counted 1'
 }
 unless_x86 check "a fork in a signal handler, and children that borrow their parent's memory" children
