@@ -23,6 +23,10 @@ NO_VECTORS := lib/agent/function_quick \
 $(NO_VECTORS:%=$(O)/obj/agent/%.c.o): OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding \
 	$(if $(filter powerpc,$(AGENT_ARCH)),-msoft-float -mno-altivec -mno-vsx -mlong-double-64,-mgeneral-regs-only)
 
+# gcc would load early, run out of registers, and save seven more at each call.
+$(O)/obj/agent/lib/agent/function_quick.c.o: OWN_FLAGS += -fno-schedule-insns \
+	-Wno-ignored-optimization-argument
+
 # Lazy binding would run the dynamic linker inside a handler.
 $(O)/libpmutool-agent.so: $(AGENT_OBJECTS) $(AGENT_VERSIONS)
 	$(call say,LD)$(CC) $(PLAIN_CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete \

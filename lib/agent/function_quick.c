@@ -26,7 +26,6 @@ ALWAYS_INLINE enum site_work end(struct region_stack *stack, struct region_node 
 
 	if (unlikely(!ebb_add_call(stack, node, epoch, count, &now, &time)))
 		return LEFT_ALL;
-	signal_fence(); /* gcc would otherwise load early, and run out of registers */
 	function_add_time(node, time);
 	signal_fence();
 	stack->current = node->parent;

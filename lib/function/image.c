@@ -204,10 +204,10 @@ static struct image_symbol symbol_of(const struct code_image *image, const char 
 {
 	const bool is_power = image->arch == &unwind_ppc64;
 
-	return (struct image_symbol){name, address, symbol->st_size,
-				     is_power ? (uint8_t)PPC64_LOCAL_ENTRY_OFFSET(symbol->st_other)
-					      : 0,
-				     GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
+	return (struct image_symbol){
+		name, address, symbol->st_size,
+		(uint8_t)(is_power ? PPC64_LOCAL_ENTRY_OFFSET(symbol->st_other) : 0),
+		GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC};
 }
 
 struct image_symbols image_symbols(const struct code_image *image)

@@ -348,7 +348,7 @@ DISTINCT static void backtraces(void)
 		in_loop();
 	must(!sigaction(SIGSEGV, &(struct sigaction){.sa_handler = walk_and_jump}, NULL));
 	if (!sigsetjmp(landing, 1))
-		load(NULL);
+		load(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	printf("%ld of %ld cut short\n", cut_short, handled);
 }
 
