@@ -184,13 +184,13 @@ struct agent_slot {
 	uint32_t threads; /* how many a process has begun to start */
 	uint32_t parent;  /* the id of the process that a process is a fork of, or 0 */
 	uint32_t has_timer, has_table;
-	uint32_t mail; /* see patch_protocol.h */
 	char name[16];
 
 	/* Robust, and never unlocked: the kernel marks it when the thread exits, execs or is
 	 * killed. */
 	pthread_mutex_t life;
 	_Alignas(128) uint64_t tail; /* bytes ever read */
+	uint32_t mail;               /* see patch_protocol.h */
 };
 
 struct agent_header {
