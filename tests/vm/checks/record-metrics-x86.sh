@@ -119,7 +119,7 @@ in_step() {
 check "a program whose cycle is a round of the buckets gets right ones" in_step
 
 answer() {
-	profile 300 --topdown
+	profile 300 --topdown -F 4000
 	run pmutool report profile
 	if [ "$shares" = 1 ]; then
 		no_match "$out" '^Largest'
