@@ -154,11 +154,45 @@ The same, against the goal                             ! 156      100
 With a name of 23 bytes                                ! 241      200
 Two PAPI_read calls                                    6,388
 PAPI / EBB                                                41       25
-Through read(), with one software event                8,101
+Through read(), with one software event                6,817
 Without pmutool                                            8       10
 Peak memory, a million calls / a thousand               1.03      1.1
 Memory for each region                                8.6 kB
 ```
+
+# FUNCTIONS
+
+_functions_. What one call of a counted function costs: in instructions on POWER9
+(_emulated_), and in time on the host, with one software event or with four.
+
+```
+                                                       Value   Target
+POWER9, the agent under EBB, four events                 383      400
+POWER9, the agent through read(), one event            5,513
+POWER9, probes, four events                           18,584
+Host, one event: the agent; probes           3.1 us; 13.7 us
+  agent / probes                                        0.23     0.25
+Host, four events: the agent; probes         3.9 us; 14.6 us
+  agent / probes                                      ! 0.27     0.25
+```
+
+Nearly all of the agent's time on the host is its two calls of *read*(2).
+
+The script also counts the 50 hottest functions of four programs, or as many as have
+samples. Each must print what it prints alone. The calls are compared with the
+kernel's count of each entry in another run, or with the C++ program's own count.
+
+```
+Functions: with the same calls, of all              Host    POWER9
+xz                                              26 of 26  35 of 36
+sqlite3                                         49 of 50  45 of 50
+python3                                         46 of 50  47 of 50
+C++ that throws                                 50 of 50  50 of 50
+```
+
+All the others but one are in libc, and differ by at most 8 calls: a program with the
+agent loads one more library. One of Python's differs by 0.2%, and also varies from
+one run to the next.
 
 # THE COST OF A SAMPLE
 
