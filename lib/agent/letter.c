@@ -74,8 +74,8 @@ static uint64_t resolve(uint64_t address)
 	uint64_t (*resolver)(uint64_t, const uint64_t *) = (__typeof__(resolver))address;
 
 #ifdef __aarch64__
-	return resolver(features[1] | UINT64_C(1) << 62,
-			features); /* that bit says that there are more */
+	/* That bit says that there is a second argument. */
+	return resolver(features[1] | UINT64_C(1) << 62, features);
 #else
 	return resolver(features[1], features);
 #endif

@@ -37,7 +37,9 @@ static void fork_and_return(int number __attribute__((unused)))
 /* The child goes on with whatever the signal interrupted. */
 static void fork_in_handler(void)
 {
-	must(signal(SIGALRM, fork_and_return) != SIG_ERR);
+	must(!sigaction(SIGALRM,
+			&(struct sigaction){.sa_handler = fork_and_return, .sa_flags = SA_RESTART},
+			NULL));
 	for (int before = -1; forks < 30 && !is_child; step()) {
 		if (before != forks) {
 			before = forks;
@@ -136,7 +138,8 @@ DISTINCT static void borrow(void)
 	}
 	/* NOLINTEND */
 	print_status_of(pid);
-	must(!posix_spawn_file_actions_init(&actions) && !posix_spawn_file_actions_adddup2(&actions, 1, 2));
+	must(!posix_spawn_file_actions_init(&actions) &&
+	     !posix_spawn_file_actions_adddup2(&actions, 1, 2));
 	must(!posix_spawn(&pid, *words, &actions, NULL, words, environ));
 	print_status_of(pid);
 	last();

@@ -25,8 +25,9 @@ static uint64_t address_of(const struct module *module, const char *name)
 		const char *each = dwfl_module_getsym_info(module->handle, i, &symbol, &address,
 							   NULL, NULL, NULL);
 
-		if (each && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && strcspn(each, "@") == strlen(name) &&
-		    !strncmp(each, name, strlen(name)))
+		if (each && symbol.st_shndx != SHN_UNDEF &&
+		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+		    strcspn(each, "@") == strlen(name) && !strncmp(each, name, strlen(name)))
 			return address;
 	}
 	return 0;
