@@ -59,8 +59,8 @@ enum {
 struct stub_row {
 	uint32_t offset;
 	uint64_t address;
-	int32_t pushed; /* how far the stack pointer is below the one that the instruction expects
-			 */
+	/* How far the stack pointer is below the one that the instruction expects. */
+	int32_t pushed;
 	/* Where the link register is kept, from the stub's stack pointer; or -1 if it is live. */
 	int32_t link;
 };

@@ -130,9 +130,9 @@ struct agent {
 
 /* While the agent is at work, the functions that it calls are not counted as the program's. */
 struct function_busy {
-	uint8_t level;   /* how many hooks are at work, each in a signal handler within the last */
-	uint8_t calling; /* CALLING_ bits; 0 while the agent runs a signal handler of the program's
-			  */
+	uint8_t level; /* how many hooks are at work, each in a signal handler within the last */
+	/* CALLING_ bits; 0 while the agent runs a signal handler of the program's. */
+	uint8_t calling;
 	bool is_quick;   /* a hook is on its quick path, which `level` leaves out */
 	uintptr_t frame; /* of the first hook */
 };

@@ -20,6 +20,7 @@
 #include "agent/region_protocol.h"
 
 #include <limits.h>
+#include <linux/limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>

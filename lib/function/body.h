@@ -52,8 +52,8 @@ struct body {
 	bool jumps_by_return;
 	bool runs_on; /* past its end */
 	bool is_swept, has_cases_elsewhere;
-	bool loads_stack; /* it sets the stack pointer to something that may be no frame of its own
-			   */
+	/* It sets the stack pointer to something that may be no frame of its own. */
+	bool loads_stack;
 	struct addresses sums; /* for each jump to a sum, the base of that, or 0 */
 	size_t untraced;       /* how many jump through a pointer of unknown origin */
 

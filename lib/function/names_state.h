@@ -65,8 +65,8 @@ struct name_candidate {
 	enum name_fit fit;
 	char *identity; /* the same for the copies of a function, and unlike its namesakes' */
 	bool is_part, has_part;
-	bool is_aside; /* it is counted beside the function that has the name, as ~T()@deleting is
-			*/
+	/* It is counted beside the function that has the name, as ~T()@deleting is. */
+	bool is_aside;
 };
 
 struct name_candidates {
