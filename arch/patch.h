@@ -105,13 +105,9 @@ struct patch_job {
 void patch_job_free(struct patch_job *job);
 
 /*
- * On x86-64 a stub moves the stack pointer down by PATCH_RED_ZONE, pushes the site's code, calls
+ * On x86-64 a stub moves the stack pointer down by SITE_RED_ZONE, pushes the site's code, calls
  * the hook, and moves the stack pointer back. It changes no flag meanwhile.
  */
-enum {
-	PATCH_RED_ZONE = SITE_RED_ZONE
-};
-
 void patch_x86_64(struct patch_job *job);
 void patch_arm64(struct patch_job *job);
 void patch_ppc64(struct patch_job *job);

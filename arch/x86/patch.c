@@ -75,15 +75,15 @@ static void stand_for(struct patch_job *job, uint64_t address, int32_t pushed)
 static void emit_hook(struct patch_job *job, const struct piece *piece, union site_code code)
 {
 	code.has_popped = code.kind == SITE_LANDING && piece->flow == FLOW_JUMP_POINTER;
-	EMIT(job, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-PATCH_RED_ZONE); /* lea -128(%rsp), %rsp */
-	stand_for(job, piece->address, PATCH_RED_ZONE);
+	EMIT(job, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-SITE_RED_ZONE); /* lea -128(%rsp), %rsp */
+	stand_for(job, piece->address, SITE_RED_ZONE);
 	EMIT(job, 0x68); /* push */
 	emit_number(job, code.word, 4);
-	stand_for(job, piece->address, PATCH_RED_ZONE + WORD);
+	stand_for(job, piece->address, SITE_RED_ZONE + WORD);
 	EMIT(job, OP_POINTER, 0x15); /* call *hook(%rip) */
 	emit_distance(job, job->stubs);
 	EMIT(job, 0x48, 0x8d, 0xa4, 0x24); /* lea 136(%rsp), %rsp */
-	emit_number(job, PATCH_RED_ZONE + WORD, 4);
+	emit_number(job, SITE_RED_ZONE + WORD, 4);
 	stand_for(job, piece->address, 0);
 }
 
