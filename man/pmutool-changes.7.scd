@@ -187,6 +187,7 @@ Its reports say more.
 - On POWER, *stat --regions* counts the threads that are alive at an exit or an exec,
   and the whole run's *running* is CPU time. A system call of over 2^31 cycles makes
   its regions and the run partial; they were shown as exact.
+- A region's *pair-cost* is null where it could not be measured. It used to be 0.
 - With *stat -r* and *--exact*, every run reads a file on standard input from the
   same place. Only the first run used to get it.
 - *stat* marks its counts as partial where the kernel stops them because the command

@@ -139,7 +139,8 @@ These are refused both ways:
 - code whose end is not known, or that cannot be decoded;
 - an IFUNC that chooses the vDSO, such as *time*(2).
 
-The agent also refuses these, for which probes may serve:
+The agent also refuses these. *--function-by probe* may serve for them, but *auto* does
+not turn to it, since the command has started by then.
 
 - a function in which no jump fits, as one of a single byte on x86-64, or whose first
   instruction is a call, on arm64 and POWER;
@@ -163,6 +164,10 @@ since the agent does not see those libraries.
 
 Use probes for a program that copies its own machine code, or that forbids the
 agent's system calls with seccomp. The agent may make either one crash.
+
+To save a system call, the agent trusts for up to 0.3 ms that a counter's descriptor
+is still its own, unless libc's *dup2*(2) or *dup3*(2) is called. If a raw system call
+puts another file at that very number meanwhile, the agent reads from that file.
 
 Arm's vDSO has no unwind tables, and the agent reads the clock there. A
 *backtrace*(3) from a signal that arrives at that moment ends in the vDSO.
