@@ -188,7 +188,9 @@ For the functions of *stat --function*, a second table has the least, median, 99
 percentile and longest time of a call, over the calls of all the files. A
 comparison shows them for each side, and the gate does not judge them.
 
-Profiles are added up instead, and *--sort rank* shows each rank's share. To
+Profiles are added up instead, and *--sort rank* shows each rank's own work apart
+from its time in MPI; see MPI in *pmutool-report*(1). The counts of a whole rank
+include its spinning there, so mark the work as a region to see an imbalance. To
 compare jobs, first merge each job's profiles into one file with *-o*: *--diff*
 takes every file for a run, and would count the ranks' imbalance as noise.
 

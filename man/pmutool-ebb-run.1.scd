@@ -184,8 +184,8 @@ power$ pmutool ebb-run --topdown ./app
 One profile for each MPI rank, and a report of them all:
 
 ```
-mpirun pmutool ebb-run -o prof.%r.pb.gz ./app
-pmutool report prof.*.pb.gz
+mpirun pmutool ebb-run -g -o prof.%r.pb.gz ./app
+pmutool report prof.*.pb.gz --sort rank
 ```
 
 # SEE ALSO

@@ -138,15 +138,19 @@ in:
 	frame a line or a module.
 
 *thread*, *process*
-	One thread or one process. A process is shown with its command line, if it
-	was still running when pmutool read its first sample.
+	One thread or one process. A process is shown with any rank, and with its
+	command line if it was still running when pmutool read its first sample. A
+	long line starts where it differs from the others. A forked server's child has
+	the title that it had when pmutool last looked, such as *postgres: walwriter*.
+	Where there are many processes of a few names, a table by *comm* follows.
 
 *comm*
-	All the processes of one name. Unlike in perf, a thread that has named itself
-	stays with its process; *thread* shows its own name.
+	All the processes of one name, and how many of them had samples. Use it for a
+	build. Unlike in perf, a thread that has named itself stays with its process;
+	*thread* shows its own name.
 
 *rank*
-	The MPI or Slurm rank, from the process's environment.
+	The MPI or Slurm rank, from the process's environment; see *MPI*.
 
 *cpu*
 	The CPU that took the sample. A flat EBB profile, which is one with no stacks
@@ -163,6 +167,37 @@ in:
 
 In flame graphs, folded stacks and *--tree callees*, the keys from *thread* to
 *region* become the roots of the stacks, such as *worker-412/415* or *rank 3*.
+
+# MPI
+
+A rank that waits for another spins, so all ranks look equally busy. With
+*--sort rank* or *--sort process*, the time inside MPI is therefore set apart, and
+the rank with the most work of its own comes first:
+
+```
+ Self            Own work   In MPI   Unsure  Rank
+50.6%  ███████▉    1.73 s  38.0 ms  1.90 ms     1
+49.4%  ███░░░░░    578 ms   1.15 s  1.90 ms     0
+
+The 2 ranks spend 34% in MPI. Their own work goes from 578 ms
+(rank 0) to 1.73 s (rank 1), which is 1.50 times the mean.
+```
+
+*In MPI*
+	MPI's libraries, components and transports, such as UCX, libfabric and PAMI,
+	and with *-g* all that they call. Open MPI, Spectrum MPI, and MPICH with its
+	derivatives are known by their libraries' names, and a static MPI by its
+	functions' names. Waiting and communicating are not told apart.
+
+*Unsure*
+	The kernel and the C library, where no caller is known. Without *-g*, that
+	has both MPI's *sched_yield* and the program's *memcpy*.
+
+*Own work*
+	The rest. The bar is solid for this part.
+
+A rank's threads are added up, so an OpenMP thread that spins counts as own work.
+A comparison does not set MPI apart.
 
 # FILTERS
 
@@ -442,13 +477,18 @@ One document, with these keys. What a file does not say is null.
 
 *functions*, *modules*, *commands*, *processes*, *threads*, *ranks*, *regions*, *data*
 	Each row has a *name*, and those of *module*, *path*, *build_id*, *host*,
-	*pid*, *tid*, *command*, *rank*, *cpu*, *file*, *line*, *address* and
-	*inlined* that apply. *self* and
+	*pid*, *tid*, *command*, *rank*, *cpu*, *file*, *line*, *address*,
+	*inlined* and a count of *processes* that apply. *self* and
 	*total* count samples. Beside them are *self_weight*, *total_weight*,
 	*self_percent* and *total_percent*. With *--diff*, *before* has the earlier
 	figures and *change* the difference in *self_weight* for each run.
 	*pmutool-compare*(7) has the keys of the verdict. A Python function always
 	has its *file*, and no *@* in its *name*.
+
+*own_weight*, *mpi_weight*, *unsure_weight*
+	In a profile with MPI, the parts of a rank's or a process's *self_weight*. The
+	object *mpi* has their sums over its *ranks*, and the *imbalance*: the most
+	own work of a rank, over the mean.
 
 *counters*, *ipc*, *metrics*
 	For the whole profile and each row, with further events or metrics. A metric is
@@ -730,10 +770,11 @@ $ pmutool report timed.pb.gz --time 0.05,
 $ pmutool report timed.pb.gz -o app.speedscope.json
 ```
 
-Profile every rank of an MPI job, and see which did the work:
+Profile every rank of an MPI job, and see which did the work, and where:
 
 ```
-mpirun pmutool ebb-run -o prof.%r.pb.gz ./app
+mpirun pmutool record -g -o prof.%r.pb.gz ./app
+pmutool report prof.*.pb.gz --sort rank
 pmutool report prof.*.pb.gz --sort rank,function
 ```
 

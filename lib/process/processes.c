@@ -196,7 +196,21 @@ static void describe(struct image *image)
 	}
 }
 
-struct sampled_task processes_find(struct processes *processes, uint32_t pid, uint32_t tid)
+/* A server's child starts with its parent's words, and writes its own later. */
+static void describe_again(const struct process *process)
+{
+	struct image *image = process->image;
+	const uint64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
+
+	if (now < image->stale_ns)
+		return;
+	if (image->stale_ns && !process->ended)
+		describe(image);
+	image->fresh_for_ns = 2 * image->fresh_for_ns ?: 20 * NS_PER_MS;
+	image->stale_ns = now + image->fresh_for_ns;
+}
+
+static struct sampled_task find_task(struct processes *processes, uint32_t pid, uint32_t tid)
 {
 	const struct thread *latest = processes->latest.thread;
 
@@ -211,6 +225,15 @@ struct sampled_task processes_find(struct processes *processes, uint32_t pid, ui
 	process->ended = !!process->ended;
 	processes->latest = (struct sampled_task){process, find_thread(processes, process, tid)};
 	return processes->latest;
+}
+
+struct sampled_task processes_find(struct processes *processes, uint32_t pid, uint32_t tid)
+{
+	const struct sampled_task task = find_task(processes, pid, tid);
+
+	if (task.process->forked && processes->host.live)
+		describe_again(task.process);
+	return task;
 }
 
 static void fork_process(struct processes *processes, uint32_t parent, uint32_t child,

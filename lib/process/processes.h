@@ -22,8 +22,9 @@ struct image {
 
 	bool described; /* /proc has been asked for the above */
 	bool over;
-	struct indexes codes; /* the files that it was seen to run */
-	uint32_t generated;   /* its CODE_GENERATED, or 0 */
+	uint64_t stale_ns, fresh_for_ns; /* of a forked one's command line */
+	struct indexes codes;            /* the files that it was seen to run */
+	uint32_t generated;              /* its CODE_GENERATED, or 0 */
 	size_t references;
 	size_t *bytes; /* the count of memory that it is part of */
 };

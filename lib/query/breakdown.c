@@ -31,7 +31,8 @@ struct breakdown_builder {
 
 	struct intern module_names;
 	struct indexes namesakes; /* the first module with each name */
-	struct intern tasks, codes, pairs;
+	struct intern tasks, codes, pairs, processes;
+	uint8_t *parts;    /* from mpi_find_parts(), if the rows are to have them */
 	uint32_t *task_of; /* for each label set, its task plus one */
 	size_t *first_of;  /* for each location, where its run starts in `runs`, plus one */
 	struct {
@@ -263,14 +264,27 @@ static void credit(const struct breakdown_builder *builder, struct breakdown_row
 	add_self(figures, sample, sum);
 	if (!in_base || query->metrics.len)
 		query_add_values(query, row_values(query, row, in_base, false), sample->values);
-	if (builder->by & BY_PROCESS && !row->command && !query->base)
+	if (builder->parts)
+		row->parts[mpi_part_of(builder->parts, sample->key)] += sum.weight;
+	if (builder->by & BY_PROCESS && !row->command && !query->base) {
 		row->command = label_of(query->profile, sample->key->labels, LABEL_COMMAND).text;
+		row->rank = number_plus_one(query->profile, sample->key->labels, LABEL_RANK);
+	}
+}
+
+static bool is_new_process(struct breakdown_builder *builder, uint32_t labels)
+{
+	const struct task_key task = breakdown_task(builder->query, labels, BY_PROCESS);
+	const size_t known = builder->processes.keys.len;
+
+	return task.pid && intern_add(&builder->processes, &task, sizeof(task)) == known;
 }
 
 static void credit_sample(struct breakdown_builder *builder, const struct query_sample *sample,
 			  bool in_base)
 {
 	const struct profile_sample *key = sample->key;
+	const bool new_labels = !builder->task_of[key->labels];
 	const uint32_t task = find_task(builder, key->labels);
 
 	if (task == INTERN_NONE || (builder->by == BY_BRANCH && key->depth != 2))
@@ -282,8 +296,11 @@ static void credit_sample(struct breakdown_builder *builder, const struct query_
 								     .from = key->locations[1]}
 						 : (struct code_key){0},
 			0, false);
+		struct breakdown_row *row = find_row(builder, task, &use);
 
-		credit(builder, find_row(builder, task, &use), sample, in_base, true);
+		credit(builder, row, sample, in_base, true);
+		if (builder->by == BY_COMM && new_labels)
+			row->processes += is_new_process(builder, key->labels);
 		return;
 	}
 	for (size_t depth = 0; depth < (builder->by & BY_DATA ? 1 : key->depth); depth++) {
@@ -336,14 +353,20 @@ static int compare_texts(const struct query *query, uint32_t a, uint32_t b)
 		      : strcmp(profile_text(query->profile, a), profile_text(query->profile, b));
 }
 
+static uint64_t own_weight(const struct breakdown_row *row)
+{
+	return (row->rank || row->key.task.rank) && breakdown_is_parted(row) ? row->parts[PART_OWN]
+									     : row->now.self.weight;
+}
+
 /* Outside a comparison the base is 0, and the distance from it is the weight. */
 static int compare_rows(const void *left, const void *right, void *query)
 {
 	const struct breakdown_row *a = left;
 	const struct breakdown_row *b = right;
 
-	return COMPARE(b->cause, a->cause) ?: COMPARE(distance(query, b->now.self.weight, b->base.self.weight),
-		       distance(query, a->now.self.weight, a->base.self.weight))
+	return COMPARE(b->cause, a->cause) ?: COMPARE(distance(query, own_weight(b), b->base.self.weight),
+		       distance(query, own_weight(a), a->base.self.weight))
 		       ?: COMPARE(distance(query, b->now.total.weight, b->base.total.weight),
 				  distance(query, a->now.total.weight, a->base.total.weight))
 		       ?: compare_texts(query, a->key.name, b->key.name)
@@ -385,6 +408,9 @@ static struct breakdown run(struct breakdown_builder *builder)
 	const struct profile *profile = query->profile;
 
 	choose_columns(builder);
+	if (builder->by & (BY_RANK | BY_PROCESS) && !(builder->by & (BY_CODE | BY_DATA)) &&
+	    !query->base)
+		builder->parts = mpi_find_parts(profile);
 	builder->first_of = xcalloc(profile->locations.keys.len + 1, sizeof(*builder->first_of));
 	builder->task_of = xcalloc(profile->label_sets.keys.len, sizeof(*builder->task_of));
 	query_each_side(side, query) {
@@ -395,6 +421,7 @@ static struct breakdown run(struct breakdown_builder *builder)
 	}
 	free(builder->first_of);
 	free(builder->task_of);
+	free(builder->parts);
 	vec_free(&builder->runs);
 	vec_free(&builder->shown);
 	vec_free(&builder->namesakes);
@@ -402,6 +429,7 @@ static struct breakdown run(struct breakdown_builder *builder)
 	intern_free(&builder->tasks);
 	intern_free(&builder->codes);
 	intern_free(&builder->pairs);
+	intern_free(&builder->processes);
 	breakdown_rank(query, builder->by == BY_BRANCH ? NULL : query->ranking, &builder->rows);
 	return builder->rows;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/estimate.h"
+#include "query/mpi.h"
 
 /* Follows the name of a function that was only ever inlined. */
 #define BREAKDOWN_INLINED " (inlined)"
@@ -78,14 +79,25 @@ struct breakdown_row {
 	struct breakdown_figures now, base;
 	uint64_t *values; /* for breakdown_sums(); it starts with `now.self` for each column */
 	double cause; /* of the metric that ranks the rows, or in a comparison the change in that */
-	uint32_t function; /* one that it stands for, with BY_FUNCTION or BY_LINE */
-	uint32_t command;  /* a command line that it has, with BY_PROCESS */
-	bool real;         /* somewhere it is a function of its own, and not inlined */
-	bool fine;         /* it is a line or an inlined function, and so a part of a function */
+	uint32_t function;         /* one that it stands for, with BY_FUNCTION or BY_LINE */
+	uint32_t command;          /* a command line that it has, with BY_PROCESS */
+	uint64_t rank;             /* likewise, plus one */
+	size_t processes;          /* how many it adds up, with BY_COMM alone */
+	uint64_t parts[MPI_PARTS]; /* of a rank's or a process's weight, in a profile with MPI */
+	bool real;                 /* somewhere it is a function of its own, and not inlined */
+	bool fine; /* it is a line or an inlined function, and so a part of a function */
 	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
 };
 
-/* Rows come heaviest first, or in a comparison most changed first; or as the query ranks them. */
+static inline bool breakdown_is_parted(const struct breakdown_row *row)
+{
+	return row->parts[PART_UNSURE] || row->parts[PART_OWN] || row->parts[PART_MPI];
+}
+
+/*
+ * Rows come heaviest first, or in a comparison most changed first; or as the query ranks them.
+ * An MPI rank goes by the weight of its own work.
+ */
 struct breakdown {
 	VEC(struct breakdown_row);
 };

@@ -133,8 +133,10 @@ static void add_task(const struct document *document, json *object, unsigned int
 		json_add_uint(object, "tid", task->tid);
 	if (by & BY_PROCESS)
 		add_text(document, object, "command", row->command);
-	if (by & BY_RANK)
-		add_number(object, "rank", task->rank);
+	if (by & BY_RANK || row->rank)
+		add_number(object, "rank", task->rank ?: row->rank);
+	if (row->processes)
+		json_add_uint(object, "processes", row->processes);
 	if (by & BY_CPU)
 		add_number(object, "cpu", task->cpu);
 	if (by & BY_DATA)
@@ -212,6 +214,8 @@ static void add_list(const struct document *document, const char *name, unsigned
 			add_code(document, object, by, row);
 		add_task(document, object, by, row);
 		add_sums(document, object, &row->now, document->summary.now.self.weight);
+		if (breakdown_is_parted(row))
+			profile_add_parts(row->parts, object);
 		metrics_json_add(query, breakdown_sums(query, row, false, false), object);
 		if (by & BY_CODE && !(by & BY_DATA) && document->summary.stacks)
 			metrics_json_add_as(query, breakdown_sums(query, row, false, true),
@@ -326,6 +330,7 @@ void profile_print_json(const struct query *query, const struct profile_style *s
 	add_list(&document, "threads", BY_THREAD, MOST_TASKS, false);
 	add_list(&document, "regions", BY_REGION, MOST_TASKS, true);
 	add_list(&document, "ranks", BY_RANK, MOST_TASKS, !(sort & BY_RANK));
+	profile_add_ranks(query, root);
 	if (sort & BY_CPU)
 		add_list(&document, "cpus", BY_CPU, MOST_TASKS, false);
 	if (sort & BY_LINE)

@@ -19,14 +19,17 @@ enum key_column {
 	KEY_COLUMN_TID,
 	KEY_COLUMN_HOST,
 	KEY_COLUMN_COMMAND,
+	KEY_COLUMN_PROCESSES,
 	KEY_COLUMNS,
 };
 
 struct key_columns {
 	const struct profile *profile;
+	const struct breakdown_row *rows;
+	size_t count;
 	enum key_column at[KEY_COLUMNS]; /* up to a 0 */
 	size_t reserved;                 /* the width beside a function's name */
-	bool many_hosts, with_function;
+	bool many_hosts, with_function, by_rank;
 };
 
 /* Adds them for those rows, after columns that are `used` wide. */

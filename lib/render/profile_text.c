@@ -17,6 +17,7 @@ enum {
 	SIDE_ROWS = 10,
 	BAR_WIDTH = 8,
 	FIGURE_WIDTH = 8, /* a percentage and its gap */
+	AMOUNT_WIDTH = 9, /* "1.25 ms" and its gap */
 	NAME_WIDTH = 24,  /* what the metrics leave to a row's name */
 };
 
@@ -25,6 +26,7 @@ struct text_report {
 	const struct profile_style *style;
 	struct breakdown_summary summary;
 	bool with_totals, with_bar;
+	uint64_t heaviest_parted; /* of the table's rows that have MPI's part set apart, or 0 */
 	FILE *out;
 };
 
@@ -100,13 +102,13 @@ static void print_header(const struct text_report *report)
 		terminal_paragraph(report->out, "Warning   ", "%s", warning->text);
 }
 
-/* Solid for the function itself, in eighths of a column, and shaded for what it calls. */
-static void add_bar(struct table *table, const struct breakdown_row *row, uint64_t whole)
+/* Solid for a row's own weight, in eighths of a column, and shaded for what it calls. */
+static void add_bar(struct table *table, uint64_t own, uint64_t all, uint64_t whole)
 {
 	static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
 	const bool draw = words_can_draw();
-	const long self = lround(percent_of(row->now.self.weight, whole) * BAR_WIDTH * 8 / 100);
-	const long total = lround(percent_of(row->now.total.weight, whole) * BAR_WIDTH / 100);
+	const long self = lround(percent_of(own, whole) * BAR_WIDTH * 8 / 100);
+	const long total = lround(percent_of(all, whole) * BAR_WIDTH / 100);
 	char bar[BAR_WIDTH * sizeof("█")] = "";
 	char *end = bar;
 
@@ -179,7 +181,13 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 		table_column(table, "", 0);
 	if (report->with_totals)
 		table_column(table, "Total", COLUMN_RIGHT);
+	if (report->heaviest_parted) {
+		table_column(table, "Own work", COLUMN_RIGHT);
+		table_column(table, "In MPI", COLUMN_RIGHT);
+		table_column(table, "Unsure", COLUMN_RIGHT);
+	}
 	return (report->with_totals ? 2U : 1U) * FIGURE_WIDTH +
+	       (report->heaviest_parted ? MPI_PARTS * AMOUNT_WIDTH + 1U : 0) +
 	       (report->with_bar ? BAR_WIDTH + 2U : 0);
 }
 
@@ -201,9 +209,13 @@ static void add_figures(const struct text_report *report, struct table *table,
 	}
 	words_percent_cell(table, row->now.self.weight, whole);
 	if (report->with_bar)
-		add_bar(table, row, whole);
+		add_bar(table,
+			report->heaviest_parted ? row->parts[PART_OWN] : row->now.self.weight,
+			row->now.total.weight, report->heaviest_parted ?: whole);
 	if (report->with_totals)
 		words_percent_cell(table, row->now.total.weight, whole);
+	for (size_t i = 0; report->heaviest_parted && i < MPI_PARTS; i++)
+		add_owned(table, words_amount(query->profile, query->weight, row->parts[i]));
 }
 
 static void print_rest(const struct text_report *report, const struct breakdown *rows, size_t shown)
@@ -263,6 +275,11 @@ static void print_table(struct text_report *report, const struct breakdown *rows
 	scoped(table_freep) struct table *table = table_new();
 	struct breakdown shown = {rows->at, MIN(rows->len, most), 0};
 
+	report->heaviest_parted = 0;
+	vec_each(row, &shown)
+		if (breakdown_is_parted(row))
+			report->heaviest_parted =
+				MAX(report->heaviest_parted, row->now.self.weight);
 	report->with_totals = report->summary.stacks && by & BY_CODE && !(by & BY_DATA);
 	report->with_bar = extra_span_fit(&extras, 0, 0, 2 * FIGURE_WIDTH + BAR_WIDTH + NAME_WIDTH,
 					  report->out)
@@ -372,6 +389,38 @@ static void explain_missing(const struct text_report *report, const struct break
 			"--sample-cpu");
 }
 
+/* The table of a build has hundreds of tiny rows, of a few names. */
+static void print_commands(struct text_report *report, const struct breakdown *processes)
+{
+	scoped(breakdown_free) struct breakdown rows =
+		breakdown_make(report->query, BY_COMM, false);
+
+	if (2 * rows.len > processes->len)
+		return;
+	fputc('\n', report->out);
+	terminal_line(report->out, STYLE_BOLD, "Added up by name, as with --sort comm:");
+	print_table(report, &rows, (struct sort_keys){{BY_COMM}}, SIDE_ROWS);
+}
+
+/* What follows the main table, where that alone would mislead. */
+static void explain_tasks(struct text_report *report, const struct breakdown *rows, unsigned int by)
+{
+	const bool parted = report->heaviest_parted;
+	uint64_t unsure = 0;
+
+	vec_each(row, rows)
+		unsure += row->parts[PART_UNSURE];
+	if (percent_of(unsure, report->summary.now.self.weight) >= 1)
+		terminal_paragraph(
+			report->out, "Note: ",
+			"Unsure is in the kernel or the C library, with no caller known%s",
+			report->summary.stacks ? "" : "; record with -g to tell whose it is");
+	if (by == BY_FUNCTION || by & (BY_RANK | BY_PROCESS))
+		profile_print_ranks(report->query, parted, report->out);
+	if (by == BY_PROCESS && !parted && !report->style->top && rows->len > 2 * DEFAULT_ROWS)
+		print_commands(report, rows);
+}
+
 /* Such a row says only that the program was started. */
 static void drop_startup(const struct query *query, struct breakdown *rows)
 {
@@ -433,6 +482,7 @@ struct error *profile_print_text(const struct query *query, const struct profile
 		drop_startup(query, &rows);
 	print_table(&report, &rows, style->sort, style->top ?: DEFAULT_ROWS);
 	explain_missing(&report, &rows, sort);
+	explain_tasks(&report, &rows, sort);
 	if (!query->base && !(sort & BY_DATA))
 		print_data(&report, style->top ?: SIDE_ROWS);
 	if (!query->base)

@@ -52,7 +52,12 @@ void profile_print_annotation(const struct query *query, const struct annotation
 void profile_print_timeline(const struct query *query, const struct profile_style *style,
 			    FILE *out);
 
-/* The last two in JSON. */
+/* Prints nothing but for several MPI ranks. They are `listed` if the table had a row for each. */
+void profile_print_ranks(const struct query *query, bool listed, FILE *out);
+
+/* The last three in JSON. */
 void profile_add_annotation(const struct query *query, const struct annotation *annotation,
 			    json *root);
 void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root);
+void profile_add_ranks(const struct query *query, json *root);
+void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);

@@ -63,13 +63,49 @@ build_pprof() {
 	diff <(pmutool report --format folded out.pb.gz) <(pmutool report --format folded copy.pb.gz)
 }
 
-@test "each rank under mpirun saves a profile, and one report merges them" {
+# Sets MPIRUN to a command that needs only loopback and shared memory.
+needs_mpirun() {
 	needs mpirun
-	# The ranks never talk to each other, so nothing but loopback is needed.
 	# Open MPI 5 refuses loopback by name, and uses it alone on one host.
 	[[ $(mpirun --version) =~ \)\ [1-4]\. ]] && export OMPI_MCA_oob_tcp_if_include=lo
-	mpirun --allow-run-as-root --oversubscribe --bind-to none -n 3 \
-		pmutool ebb-run -o 'prof.%r.pb.gz' calls 100 inline </dev/null
+	export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader HWLOC_COMPONENTS=-gl
+	MPIRUN=(mpirun --allow-run-as-root --oversubscribe --bind-to none)
+}
+
+@test "a 1:3 imbalance of ranks is plain, though the idle one spins" {
+	needs_mpirun
+	needs cc
+	needs_perf_events
+	# Open MPI's headers are in a far larger package.
+	cat >job.c <<-'EOF'
+		#include "tests/programs/burn.h"
+		extern char ompi_mpi_comm_world[];
+		int MPI_Init(int *, char ***), MPI_Comm_rank(void *, int *), MPI_Barrier(void *), MPI_Finalize(void);
+		BURNER(work)
+		int main(void)
+		{
+			int rank;
+			MPI_Init(0, 0);
+			MPI_Comm_rank(ompi_mpi_comm_world, &rank);
+			burn(work, rank ? 0.3 : 0.1);
+			MPI_Barrier(ompi_mpi_comm_world);
+			return MPI_Finalize();
+		}
+	EOF
+	cc -O1 -I"$ROOT" -o job job.c -l:libmpi.so.40
+	OMPI_MCA_mpi_yield_when_idle=1 pmutool record -q -g -e cpu-clock -o job.pb.gz "${MPIRUN[@]}" -n 2 ./job </dev/null
+	OMPI_MCA_mpi_yield_when_idle=0 "${MPIRUN[@]}" -n 2 pmutool record -q -e cpu-clock -o 'rank.%r.pb.gz' ./job </dev/null
+	pmutool report -o with-stacks.json job.pb.gz
+	pmutool report -o flat.json rank.*.pb.gz
+	for file in with-stacks.json flat.json; do
+		equal "$(jq -c '[.processes[] | select(.name == "job") | [.rank, .mpi_weight > 0]]' $file)" '[[1,true],[0,true]]'
+		near "$(jq '.ranks | INDEX(.rank) | .["1"].own_weight / .["0"].own_weight' $file)" 3 0.5
+	done
+}
+
+@test "each rank under mpirun saves a profile, and one report merges them" {
+	needs_mpirun
+	"${MPIRUN[@]}" -n 3 pmutool ebb-run -o 'prof.%r.pb.gz' calls 100 inline </dev/null
 	equal "$(echo prof.*)" "prof.0.pb.gz prof.1.pb.gz prof.2.pb.gz"
 	sum=$(for file in prof.*; do pmutool report -j "$file"; done | jq -s 'map(.samples) | add')
 	pmutool report prof.*.pb.gz -o all.json
