@@ -175,9 +175,9 @@ A rank that waits for another spins, so all ranks look equally busy. With
 the rank with the most work of its own comes first:
 
 ```
- Self            Own work   In MPI   Unsure  Rank
-50.6%  ███████▉    1.73 s  38.0 ms  1.90 ms     1
-49.4%  ███░░░░░    578 ms   1.15 s  1.90 ms     0
+Own work   In MPI   Unsure            Rank
+  1.73 s  38.0 ms  1.90 ms  ███████▉     1
+  578 ms   1.15 s  1.90 ms  ███░░░░░     0
 
 The 2 ranks spend 34% in MPI. Their own work goes from 578 ms
 (rank 0) to 1.73 s (rank 1), which is 1.50 times the mean.
@@ -196,8 +196,9 @@ The 2 ranks spend 34% in MPI. Their own work goes from 578 ms
 *Own work*
 	The rest. The bar is solid for this part.
 
-A rank's threads are added up, so an OpenMP thread that spins counts as own work.
-A comparison does not set MPI apart.
+A rank's threads are added up. So an OpenMP thread that spins counts as own work,
+and with *--wall* the sleep of MPI's helper threads counts as time in MPI;
+*--sort rank,thread* parts them. A comparison does not set MPI apart.
 
 # FILTERS
 

@@ -176,19 +176,19 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 		return (report->with_totals ? 4U : 3U) * (FIGURE_WIDTH + 1) +
 		       (comparison_knows_noise(query) ? FIGURE_WIDTH + 4U : 0);
 	}
-	table_column(table, "Self", COLUMN_RIGHT);
-	if (report->with_bar)
-		table_column(table, "", 0);
-	if (report->with_totals)
-		table_column(table, "Total", COLUMN_RIGHT);
 	if (report->heaviest_parted) {
 		table_column(table, "Own work", COLUMN_RIGHT);
 		table_column(table, "In MPI", COLUMN_RIGHT);
 		table_column(table, "Unsure", COLUMN_RIGHT);
+	} else {
+		table_column(table, "Self", COLUMN_RIGHT);
 	}
-	return (report->with_totals ? 2U : 1U) * FIGURE_WIDTH +
-	       (report->heaviest_parted ? MPI_PARTS * AMOUNT_WIDTH + 1U : 0) +
-	       (report->with_bar ? BAR_WIDTH + 2U : 0);
+	if (report->with_bar)
+		table_column(table, "", 0);
+	if (report->with_totals)
+		table_column(table, "Total", COLUMN_RIGHT);
+	return (report->heaviest_parted ? MPI_PARTS * AMOUNT_WIDTH + 1U : FIGURE_WIDTH) +
+	       (report->with_totals ? FIGURE_WIDTH : 0U) + (report->with_bar ? BAR_WIDTH + 2U : 0);
 }
 
 static void add_figures(const struct text_report *report, struct table *table,
@@ -207,15 +207,16 @@ static void add_figures(const struct text_report *report, struct table *table,
 			add_change(report, table, row->base.total.weight, row->now.total.weight);
 		return;
 	}
-	words_percent_cell(table, row->now.self.weight, whole);
+	for (size_t i = 0; report->heaviest_parted && i < MPI_PARTS; i++)
+		add_owned(table, words_amount(query->profile, query->weight, row->parts[i]));
+	if (!report->heaviest_parted)
+		words_percent_cell(table, row->now.self.weight, whole);
 	if (report->with_bar)
 		add_bar(table,
 			report->heaviest_parted ? row->parts[PART_OWN] : row->now.self.weight,
 			row->now.total.weight, report->heaviest_parted ?: whole);
 	if (report->with_totals)
 		words_percent_cell(table, row->now.total.weight, whole);
-	for (size_t i = 0; report->heaviest_parted && i < MPI_PARTS; i++)
-		add_owned(table, words_amount(query->profile, query->weight, row->parts[i]));
 }
 
 static void print_rest(const struct text_report *report, const struct breakdown *rows, size_t shown)

@@ -112,7 +112,7 @@ report() {
 			3 pid=1 rank=0|poll@/lib/libc.so.6
 			2 pid=1 rank=0|[cut off]|poll@/lib/libc.so.6|do_poll@[kernel]
 			33 pid=2 rank=1|exp@/lib/libm.so.6
-			1 pid=3|main|wait@/opt/$library
+			1 pid=1234567 process=hydra_pmi_proxy command=/usr/bin/hydra_pmi_proxy|main|wait@/opt/$library
 		EOF
 		report all.pb.gz
 		for list in ranks processes; do
@@ -127,6 +127,7 @@ report() {
 		contains "$(tr -s ' \n' ' ' <<<"$output")" 'no caller known' '29% to 36% in MPI' \
 			'from 11.0 ms (rank 0) to 33.0 ms (rank 1), which is 1.50 times'
 	done
+	equal "$(on_terminal 80 pmutool report all.pb.gz --sort process | sed 's/\x1b[^m]*m//g' | grep -c '.\{81\}')" 0
 	contains "$(pmutool report all.pb.gz | tr '\n' ' ')" '--sort rank'
 }
 
