@@ -72,6 +72,23 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 	return value;
 }
 
+void option_ids(const struct argp_state *state, const char *option, const char *text,
+		uint64_t least, struct indexes *ids)
+{
+	scoped(strings_free) struct strings words = {0};
+	const size_t before = ids->len;
+
+	strings_split(&words, text, ", \t\r\n");
+	vec_each(word, &words) {
+		if (**word)
+			vec_push(ids, option_number(state, option, *word, least, INT32_MAX));
+	}
+	if (ids->len == before)
+		option_fail(state,
+			    "%s was given no id; if pidof or pgrep made the list, it found nothing",
+			    option);
+}
+
 unsigned int option_choice(const struct argp_state *state, const char *option, const char *text,
 			   const char *choices)
 {

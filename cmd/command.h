@@ -59,6 +59,9 @@ __attribute__((format(printf, 2, 3))) _Noreturn void option_fail(const struct ar
 								 const char *format, ...);
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
 		       uint64_t least, uint64_t most);
+/* Adds the ids in a list with commas or white space between them, as pidof and pgrep print it. */
+void option_ids(const struct argp_state *state, const char *option, const char *text,
+		uint64_t least, struct indexes *ids);
 /* The index of the text in "a|b|c". */
 unsigned int option_choice(const struct argp_state *state, const char *option, const char *text,
 			   const char *choices);

@@ -2,20 +2,28 @@
 
 #include "cmd/command.h"
 
-#include <limits.h>
+enum {
+	KEY_DESCENDANTS = 0x2900
+};
 
 static void add_tasks(struct target_request *request, const struct argp_state *state,
 		      const char *text, bool whole_process)
 {
-	scoped(strings_free) struct strings ids = {0};
+	struct indexes ids = {0};
 
-	strings_split(&ids, text, ",");
-	vec_each(id, &ids) {
-		const uint64_t number =
-			option_number(state, whole_process ? "-p" : "-t", *id, 1, INT_MAX);
+	option_ids(state, whole_process ? "-p" : "-t", text, 1, &ids);
+	vec_each(id, &ids)
+		vec_push(&request->tasks, {(pid_t)*id, whole_process});
+	vec_free(&ids);
+}
 
-		vec_push(&request->tasks, {(pid_t)number, whole_process});
+static bool names_a_process(const struct target_request *request)
+{
+	vec_each(task, &request->tasks) {
+		if (task->whole_process)
+			return true;
 	}
+	return false;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -38,6 +46,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case 't':
 		add_tasks(request, state, arg, key == 'p');
 		return 0;
+	case KEY_DESCENDANTS:
+		request->descendants = true;
+		return 0;
 	case 'i':
 		request->no_inherit = true;
 		return 0;
@@ -49,6 +60,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		if (request->tasks.len && (request->all_cpus || request->has_cpus))
 			option_fail(state,
 				    "-p and -t follow tasks to any CPU: leave out -a and -C");
+		if (request->descendants && !names_a_process(request))
+			option_fail(state, "--descendants adds the children of a running process: "
+					   "name it with -p; a command's are included anyway");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -62,6 +76,8 @@ const struct argp target_argp = {
 			{"cpu", 'C', "LIST", 0, "On these CPUs, such as 0-3,8", 0},
 			{"pid", 'p', "PID", 0, "In running processes, such as 12,34", 0},
 			{"tid", 't', "TID", 0, "In running threads", 0},
+			{"descendants", KEY_DESCENDANTS, NULL, 0,
+			 "Also in the children that -p has, and theirs", 0},
 			{"no-inherit", 'i', NULL, 0, "Leave out new processes and threads", 0},
 			{0}},
 	.parser = parse,

@@ -23,10 +23,10 @@ each rank saves to a file of its own: rank 3's is _pmutool.3.pb.gz_.
 
 A running target is never stopped, traced or signalled. The run ends at the
 first of: _COMMAND_'s end, *--timeout*, SIGTERM or SIGHUP, and the end of all the
-processes that *-p* or *-t* named. With no _COMMAND_, so does Ctrl-C or any other
-signal; otherwise those go to the command (see SIGNALS in *pmutool*(1)). What was
-sampled is saved in each case. A _COMMAND_ that is still running is then sent
-SIGTERM, and SIGKILL three seconds later.
+processes that *-p* or *-t* named or *--descendants* added. With no _COMMAND_, so
+does Ctrl-C or any other signal; otherwise those go to the command (see SIGNALS
+in *pmutool*(1)). What was sampled is saved in each case. A _COMMAND_ that is
+still running is then sent SIGTERM, and SIGKILL three seconds later.
 
 This is the sampler of *pmutool-ebb-run*(1), which describes the back ends.
 *record* prefers *perf*, because that sees the kernel. The other two can only
@@ -40,7 +40,12 @@ the length of the run, as *sleep 10* does.
 
 *-p*, *--pid* _PID_[,_PID_]...
 	Running processes, with the threads and processes that they start from now
-	on. Children that they already have are not included.
+	on. Children that they already have are left out, and a warning says how
+	many. Spaces or newlines may part the ids, as in *-p "$(pidof nginx)"*.
+
+*--descendants*
+	Add the children that the processes of *-p* already have, and theirs. With
+	*-i*, it adds those and no later ones. See "Attaching to a service" below.
 
 *-t*, *--tid* _TID_[,_TID_]...
 	Running threads, with those that they start.
@@ -75,6 +80,19 @@ What each target needs, unless you are root:
 :  1 or less
 |  CPUs and cgroups
 :  0 or less
+
+## Attaching to a service
+
+A server such as nginx or PostgreSQL works in its children. Name its first
+process, and add *--descendants*. A descendant is a process whose parent, or its
+parent and so on, is that one. A daemon that has left its parent is none, and is
+best reached by *-G*. Nor are pmutool and its _COMMAND_, so *-p $$* is safe. A
+descendant that this user may not measure is left out, with a warning.
+
+With *-p*, a thread or process that is born while pmutool attaches is measured
+once, like any other. To be sure of that, pmutool may have to open a parent's
+events several times. If births come too fast for it to succeed within some
+seconds, it goes ahead, and a warning says how many tasks may be missing.
 
 # SAMPLING
 
@@ -346,6 +364,12 @@ Ten seconds of a server, as a flame graph:
 
 ```
 # pmutool record -g -p "$(pidof redis-server)" -o redis.svg sleep 10
+```
+
+A server with all of its workers:
+
+```
+# pmutool record -g --descendants -p "$(pgrep -o nginx)" sleep 10
 ```
 
 The whole system, by process, and one service:

@@ -82,9 +82,15 @@ counted system-wide and labelled so; with *-p* or *-t* it is refused.
 	none is left.
 
 *-p*, *--pid* _PID_[,...]; *-t*, *--tid* _TID_[,...]
-	Every thread of these processes, or these threads. With no command, the run
-	ends within 50 ms of their end. A thread that starts while the counters are
-	being opened may be missed.
+	Every thread of these processes, or these threads, with all that they start.
+	Spaces or newlines may part the ids, as in *-p "$(pidof nginx)"*. With no
+	command, the run ends within 50 ms of their end. Children that a process
+	already has are left out, and a warning says how many.
+
+*--descendants*
+	Add the children that the processes of *-p* already have, and theirs. With no
+	command, the run lasts until these have ended too. See "Attaching to a
+	service" in *pmutool-record*(1).
 
 *-G*, *--cgroup* _NAMES_
 	With *-a* or *-C*, count only while a cgroup runs. One name applies to every

@@ -13,7 +13,7 @@ void complete_functions(struct answer *answer, char **command, const char *tasks
 	scoped(strings_free) struct strings ids = {0};
 	uint64_t id = 0;
 
-	strings_split(&ids, tasks ?: "", ",");
+	strings_split(&ids, tasks ?: "", ", ");
 	vec_each(text, &ids) {
 		if (number_parse(*text, &id) && id <= INT_MAX)
 			vec_push(&target.tasks, {.id = (pid_t)id});

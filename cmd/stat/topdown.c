@@ -119,6 +119,8 @@ static char *spell_target(const struct count_request *request)
 		strings_add(&words, "%s%s", cpus ? "-C " : "-a", cpus ?: "");
 	vec_each(task, &target->tasks)
 		strings_add(&words, "-%c %d", task->whole_process ? 'p' : 't', task->id);
+	if (target->descendants)
+		strings_add(&words, "--descendants");
 	/* record takes only one. */
 	if (target->cgroups.len && *target->cgroups.at[0]) {
 		strings_add(&words, "-G");

@@ -51,15 +51,6 @@ static bool parse_time(const char *text, struct filter *filter)
 	       parse_seconds(comma + 1, &filter->to_ns) && filter->from_ns < filter->to_ns;
 }
 
-static void add_ids(const struct argp_state *state, const char *option, const char *text,
-		    struct indexes *ids)
-{
-	scoped(freep) char *copy = xstrdup(text);
-
-	for (char *rest = copy; rest;)
-		vec_push(ids, option_number(state, option, strsep(&rest, ","), 0, INT32_MAX));
-}
-
 void view_add_pattern(const struct argp_state *state, struct filter_patterns *patterns,
 		      const char *text)
 {
@@ -82,10 +73,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		strings_add(&filter->names, "%s", arg);
 		break;
 	case KEY_PID:
-		add_ids(state, "--pid", arg, &filter->pids);
+		option_ids(state, "--pid", arg, 0, &filter->pids);
 		break;
 	case KEY_TID:
-		add_ids(state, "--tid", arg, &filter->tids);
+		option_ids(state, "--tid", arg, 0, &filter->tids);
 		break;
 	case KEY_TIME:
 		if (filter->to_ns)

@@ -124,12 +124,20 @@ static bool keeps_to_its_kind(const struct cgroup_counters *counters, const stru
 	return true;
 }
 
+static struct cpuset own_cpus(const struct cgroup_counters *counters, const struct bank *bank)
+{
+	return cpuset_and(&counters->topology.online, &bank->pmu->cpus);
+}
+
 size_t bank_guess_sets(const struct cgroup_counters *counters, const struct bank *bank)
 {
 	const struct target *target = counters->context->target;
 
-	if (!bank->cpu_wide)
-		return target->threads.len;
+	if (!bank->cpu_wide) {
+		const struct cpuset own = own_cpus(counters, bank);
+
+		return target->threads.len * (bank->by_cpu ? cpuset_count(&own) : 1);
+	}
 
 	const struct cpuset *all =
 		bank->pmu->has_cpus ? &bank->pmu->cpus : &counters->topology.online;
@@ -145,27 +153,34 @@ struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank)
 		return lay_out_cpus(counters, bank);
 	}
 
-	const struct target_threads *threads = &counters->context->target->threads;
+	const struct target *target = counters->context->target;
 	const struct cpuset others = cpuset_minus(&counters->topology.online, &bank->pmu->cpus);
-	const struct cpuset own = cpuset_and(&counters->topology.online, &bank->pmu->cpus);
+	const struct cpuset own = own_cpus(counters, bank);
 
 	bank->is_hybrid = bank->pmu->has_cpus && !cpuset_empty(&others);
 	bank->has_clock = bank->is_hybrid || bank->turns > 1;
 
 	/* Each fork copies every set, so there is one for each CPU only where there must be. */
-	const bool by_cpu =
+	bank->by_cpu =
 		bank->is_hybrid && (cpuset_empty(&own) || bank->pmu->whole ||
 				    !keeps_to_its_kind(counters, bank, cpuset_next(&own, 0)));
-
-	for (size_t i = 0; i < threads->len; i++) {
-		if (!by_cpu) {
-			add_set(bank, -1, &threads->at[i]);
-			continue;
-		}
-		cpuset_each(cpu, &own)
-			add_set(bank, cpu, &threads->at[i]);
-	}
+	if (target->scope == SCOPE_COMMAND && target->threads.len)
+		bank_thread_sets(counters, bank, 0, target->threads.at, &(size_t){0});
 	return NULL;
+}
+
+struct counter_set *bank_thread_sets(const struct cgroup_counters *counters, struct bank *bank,
+				     size_t number, const struct target_thread *thread,
+				     size_t *count)
+{
+	const struct cpuset own = own_cpus(counters, bank);
+
+	*count = bank->cpu_wide ? 0 : bank->by_cpu ? cpuset_count(&own) : 1;
+	for (int cpu = -1; bank->sets.len < (number + 1) * *count;) {
+		cpu = bank->by_cpu ? cpuset_next(&own, cpu + 1) : -1;
+		add_set(bank, cpu, thread);
+	}
+	return *count ? &bank->sets.at[number * *count] : NULL;
 }
 
 static double seconds_in(const struct cgroup_counters *counters, uint64_t time)

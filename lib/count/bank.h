@@ -63,6 +63,7 @@ struct bank {
 	 * the other kinds, so a set's clock has a part on each CPU of its own kind.
 	 */
 	bool is_hybrid;
+	bool by_cpu;    /* each thread has a set for each CPU of that kind */
 	bool has_clock; /* a software event, which runs whenever the task or cgroup does */
 	bool has_per_pkg;
 	struct indexes planned; /* the schedule's groups, which `groups` are made from */
@@ -158,10 +159,14 @@ struct error *counter_set_stop(const struct bank *bank, struct counter_set *set)
 struct error *counter_set_give_way(struct cgroup_counters *counters, const struct bank *bank,
 				   struct counter_set *set, uint32_t lap);
 
-/* About how many sets bank_lay_out() will give it. */
+/* About how many sets it will have. */
 size_t bank_guess_sets(const struct cgroup_counters *counters, const struct bank *bank);
-/* Gives the bank a set, not yet open, for each place that the target asks for. */
+/* Gives the bank a set, not yet open, for each place of the target's but running threads. */
 struct error *bank_lay_out(struct cgroup_counters *counters, struct bank *bank);
+/* The first of the `count` sets of the thread with that number. A new thread's are added. */
+struct counter_set *bank_thread_sets(const struct cgroup_counters *counters, struct bank *bank,
+				     size_t number, const struct target_thread *thread,
+				     size_t *count);
 /* Follows CPUs that have come or gone since. */
 struct error *bank_follow(struct cgroup_counters *counters, struct bank *bank);
 /* Notes a gap that lasted from the set's death until now. */

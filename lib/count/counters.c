@@ -122,23 +122,58 @@ struct error *counters_lay_out(struct cgroup_counters *counters, size_t round)
 	return NULL;
 }
 
+static struct error *open_thread(void *arg, size_t number, const struct target_thread *thread)
+{
+	struct cgroup_counters *counters = arg;
+	size_t count = 0;
+
+	vec_each(bank, &counters->banks) {
+		struct counter_set *sets = bank_thread_sets(counters, bank, number, thread, &count);
+
+		for (size_t i = 0; i < count; i++)
+			TRY(counter_set_open(counters, bank, &sets[i]));
+	}
+	return NULL;
+}
+
+/* If they are not opened again, they are like those of a thread that has ended. */
+static void close_thread(void *arg, size_t number)
+{
+	struct cgroup_counters *counters = arg;
+	size_t count = 0;
+
+	vec_each(bank, &counters->banks) {
+		struct counter_set *sets = bank_thread_sets(counters, bank, number, NULL, &count);
+
+		for (size_t i = 0; i < count; i++) {
+			counter_set_close(bank, &sets[i]);
+			sets[i].live = true;
+		}
+	}
+}
+
 struct error *counters_open(struct cgroup_counters *counters)
 {
+	struct target *target = counters->context->target;
 	size_t descriptors = 0;
 
 	vec_each(bank, &counters->banks) {
 		const size_t width = bank->cpu_wide ? bank->first_spare : bank->width;
 
-		vec_each(set, &bank->sets)
-			descriptors += width + (bank->is_hybrid && set->cpu < 0
-							? cpuset_count(&bank->pmu->cpus)
-							: bank->has_clock);
+		descriptors +=
+			(bank->sets.len ?: bank_guess_sets(counters, bank)) *
+			(width + (bank->is_hybrid && !bank->by_cpu ? cpuset_count(&bank->pmu->cpus)
+								   : bank->has_clock));
 	}
 	TRY(perf_reserve(descriptors));
 	vec_each(bank, &counters->banks) {
 		vec_each(set, &bank->sets)
 			TRY(counter_set_open(counters, bank, set));
 	}
+	if (target->scope == SCOPE_TASKS)
+		TRY(target_attach(target,
+				  &(struct attach_calls){open_thread, close_thread, counters}));
+	count_log_warn_all(counters->context->log, &target->warnings);
 	if (perf_leaves_out_guests())
 		count_log_warn(counters->context->log,
 			       "the core's events leave out guests, since a virtual machine has "

@@ -310,18 +310,13 @@ static void drain(struct probe_round *round)
 	agent_observe_settle(&round->observer);
 }
 
-static bool wants_whole_processes(const struct target_request *request)
-{
-	return request->tasks.len && request->tasks.at->whole_process;
-}
-
 struct error *probe_round_open(struct probe_round *round)
 {
-	const struct target *target = round->context->target;
+	struct target *target = round->context->target;
 	struct keeper_notice notice;
 
 	TRY(probe_keeper_start(&round->keeper, round->prober->events, &target->threads,
-			       wants_whole_processes(target->request)));
+			       &target->family));
 	round->context->wake = round->waits = epoll_create1(EPOLL_CLOEXEC);
 	if (round->waits < 0 || epoll_ctl(round->waits, EPOLL_CTL_ADD, round->keeper.notices,
 					  &(struct epoll_event){.events = EPOLLIN}))

@@ -69,7 +69,8 @@ void rotation_choose(struct rotation *rotation, struct cgroup_counters *counters
 		pace_shuffle(&rotation->dice, &bank->order, bank->turns);
 		bank->turn = bank->order.at[0];
 		rotation->turns = MAX(rotation->turns, bank->turns);
-		rotation->pace.sets += bank->sets.len;
+		rotation->pace.sets +=
+			bank->cpu_wide ? bank->sets.len : bank_guess_sets(counters, bank);
 		rotation->pace.tick = MAX(rotation->pace.tick, bank->tick);
 	}
 	rotation->pace.turns = rotation->turns;

@@ -23,7 +23,7 @@ enum agent_share {
 struct count_context {
 	const struct count_request *request;
 	const struct count_plan *plan;
-	const struct target *target;
+	struct target *target;
 	const struct count_sink *sink;
 	struct count_log *log;
 	struct function_names *functions; /* that are to be counted, or NULL */

@@ -232,21 +232,32 @@ static void add_command(struct name_survey *survey, char *const *command)
 		closure_search(&closure, command + 1);
 }
 
+static void add_running(struct name_survey *survey, uint32_t id)
+{
+	scoped(procfs_maps_free) struct procfs_maps maps = {0};
+
+	survey->may_grow |= error_discard(procfs_read_maps(id, &maps));
+	vec_each(map, &maps) {
+		if (*map->path == '/')
+			add_module(survey, map->path,
+				   (struct module_user){id, .address = map->start}, map->inode);
+	}
+}
+
 static void add_target(struct name_survey *survey, const struct target_request *target)
 {
+	scoped(family_close) struct task_family family = {0};
+	scoped(target_threads_free) struct target_threads threads = {0};
+
 	if (!target->tasks.len && target->command)
 		add_command(survey, target->command);
-	vec_each(task, &target->tasks) {
-		scoped(procfs_maps_free) struct procfs_maps maps = {0};
-		const uint32_t id = (uint32_t)task->id;
-
-		survey->may_grow |= error_discard(procfs_read_maps(id, &maps));
-		vec_each(map, &maps) {
-			if (*map->path == '/')
-				add_module(survey, map->path,
-					   (struct module_user){id, .address = map->start},
-					   map->inode);
-		}
+	vec_each(task, &target->tasks)
+		add_running(survey, (uint32_t)task->id);
+	if (target->descendants)
+		error_discard(family_open(&family, &target->tasks, true, &threads));
+	vec_each(member, &family) {
+		if (member->kinship != KIN_NAMED)
+			add_running(survey, (uint32_t)member->task.id);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/idmap.h"
 #include "symbol/procfs.h"
+#include "target/attach.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -347,21 +348,35 @@ static bool seize(struct keeping *keeping, pid_t tid, bool has_peers, bool tells
 	return !errnum;
 }
 
-static void seize_all(struct keeping *keeping, const struct target_threads *threads,
-		      bool finds_peers)
+/* Gives whether any was new to us. */
+static bool seize_each(struct keeping *keeping, const struct target_threads *threads,
+		       const struct task_family *family, bool tells_failure)
 {
-	vec_each(thread, threads)
-		seize(keeping, thread->tid, finds_peers, true);
-	/* The threads that were not yet ours may have started more. */
-	vec_each(thread, threads) {
-		for (bool again = finds_peers && thread->tid == thread->pid; again;) {
-			scoped(procfs_ids_free) struct procfs_ids peers =
-				procfs_threads((uint32_t)thread->pid);
+	scoped(target_threads_free) struct target_threads seized = {0};
 
-			again = false;
-			vec_each(peer, &peers)
-				again |= seize(keeping, (pid_t)*peer, true, false);
-		}
+	vec_each(thread, threads) {
+		const struct family_member *member = family_find(family, thread->pid);
+
+		if ((!member || family_measures(member)) &&
+		    seize(keeping, thread->tid, member && member->task.whole_process,
+			  tells_failure))
+			vec_push(&seized, *thread);
+	}
+	if (family->len)
+		attach_await_forks(&seized);
+	return seized.len;
+}
+
+static void seize_all(struct keeping *keeping, const struct target_threads *threads,
+		      struct task_family *family)
+{
+	seize_each(keeping, threads, family, true);
+	/* The threads that were not yet ours may have started more. */
+	for (bool again = family->len; again;) {
+		scoped(target_threads_free) struct target_threads latest = {0};
+
+		error_discard(family_list(family, &latest));
+		again = seize_each(keeping, &latest, family, false);
 	}
 	tell(keeping, &(struct keeper_notice){.news = KEEPER_READY});
 }
@@ -410,10 +425,10 @@ static void stand_apart(struct keeping *keeping)
 
 /* Our end detaches every thread, without a stop. */
 static _Noreturn void keep(struct keeping *keeping, const struct target_threads *threads,
-			   bool finds_peers)
+			   struct task_family *family)
 {
 	stand_apart(keeping);
-	seize_all(keeping, threads, finds_peers);
+	seize_all(keeping, threads, family);
 
 	struct pollfd waits[] = {{keeping->signals, POLLIN, 0}, {keeping->orders, POLLIN, 0}};
 
@@ -436,7 +451,7 @@ static _Noreturn void keep(struct keeping *keeping, const struct target_threads 
 }
 
 struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_events *events,
-				 const struct target_threads *threads, bool finds_peers)
+				 const struct target_threads *threads, struct task_family *family)
 {
 	int orders[2] = {-1, -1}, notices[2] = {-1, -1};
 	const pid_t pid = pipe2(orders, O_CLOEXEC) || pipe2(notices, O_CLOEXEC) ? -1 : fork();
@@ -444,8 +459,7 @@ struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_event
 
 	events->keeper = pid ?: getpid();
 	if (!pid)
-		keep(&(struct keeping){events, orders[0], .notices = notices[1]}, threads,
-		     finds_peers);
+		keep(&(struct keeping){events, orders[0], .notices = notices[1]}, threads, family);
 	closep(&orders[0]);
 	closep(&notices[1]);
 	if (pid < 0) {

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "function/probe_events.h"
-#include "target/tasks.h"
+#include "target/family.h"
 
 enum keeper_news {
 	KEEPER_FOUND, /* a thread that was there already. It is not held. */
@@ -38,9 +38,12 @@ struct probe_keeper {
 	int orders, notices;
 };
 
-/* It follows those threads, and all that they start. This sets the events' `keeper`. */
+/*
+ * It follows those threads, the rest of the family, which may be empty, and all that they start.
+ * This sets the events' `keeper`.
+ */
 struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_events *events,
-				 const struct target_threads *threads, bool finds_peers);
+				 const struct target_threads *threads, struct task_family *family);
 /* Gives 1, or 0 if there is no notice yet, or -1 if the keeper has died. */
 int probe_keeper_next(const struct probe_keeper *keeper, struct keeper_notice *notice, bool waits);
 /* Gives the thread those hooks, and ends its hold. */

@@ -19,7 +19,7 @@ enum {
 static struct rlimit original_limit;
 static bool guests_left_out;
 
-static bool raise_limit(void)
+bool perf_raise_limit(void)
 {
 	struct rlimit limit;
 
@@ -44,7 +44,7 @@ struct error *perf_reserve(size_t count)
 	/* Counting the open ones costs time, so it waits until the limit is near. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) || count + 256 < limit.rlim_cur)
 		return NULL;
-	raise_limit();
+	perf_raise_limit();
 	error_discard(file_list("/proc/self/fd", &open));
 
 	const size_t needed = count + open.len + SPARE_DESCRIPTORS;
@@ -69,7 +69,7 @@ static int open_as_given(const union event_attr *attr, struct perf_site site, in
 			syscall(SYS_perf_event_open, &copy, site.pid, site.cpu, leader, flags);
 		const int errnum = errno;
 
-		if (fd >= 0 || (errnum != EINTR && (errnum != EMFILE || !raise_limit()))) {
+		if (fd >= 0 || (errnum != EINTR && (errnum != EMFILE || !perf_raise_limit()))) {
 			errno = errnum;
 			return (int)fd;
 		}

@@ -37,6 +37,8 @@ int perf_try(const struct event *event, struct perf_site site);
 /* Makes room for `count` more descriptors, or says how many the hard limit would have to allow. */
 struct error *perf_reserve(size_t count);
 
+/* Raises the soft limit on descriptors to the hard one, and gives whether it was lower. */
+bool perf_raise_limit(void);
 /* Puts back the descriptor limit that pmutool started with. Safe between fork and exec. */
 void perf_restore_limit(void);
 

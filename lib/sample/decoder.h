@@ -28,7 +28,6 @@ struct decoder_config {
 	const struct sample_host *host; /* read when it is needed, so a file may tell it late */
 	struct tracker_config tasks;
 	int64_t clock_shift_ns; /* records have the kernel's time, even in a time namespace */
-	bool inherited_twice;   /* a thread may have the events twice; their ids tell them apart */
 };
 
 /* What did not reach the sink, or did only in part. */

@@ -270,20 +270,6 @@ static void add_with_others(struct sample_reader *reader, struct tracked_thread 
 	reader->sample.others = NULL;
 }
 
-/* A thread that started while we attached may have inherited the events and been given them too. */
-static bool is_duplicate(const struct sample_reader *reader, struct tracked_thread *thread)
-{
-	if (!reader->decoder->config.inherited_twice)
-		return false;
-
-	const uint64_t ring =
-		(uint64_t)(reader->event - reader->decoder->events.at) << 32 | reader->sample.cpu;
-	uint64_t *first = counter_totals_find(&thread->totals, ~ring, 1);
-
-	*first = *first ?: reader->id;
-	return *first != reader->id;
-}
-
 /* False if the event was not meant to see that mode. */
 static bool settle_mode(const struct decoder_event *event, struct sink_sample *sample,
 			unsigned int mode)
@@ -356,7 +342,7 @@ bool decoder_take_sample(struct decoder *decoder, const struct decoder_event *ev
 	struct tracked_thread *thread =
 		tracker_meet(decoder->tracker, sample->pid, sample->tid, sample->time_ns);
 
-	if (is_duplicate(&reader, thread) || (decoder->config.tasks.wall && thread->ended) ||
+	if ((decoder->config.tasks.wall && thread->ended) ||
 	    !settle_mode(event, sample, header->misc & PERF_RECORD_MISC_CPUMODE_MASK))
 		return true;
 	decoder->counts.maps_unknown += !sample->kernel && thread->maps_unknown;

@@ -1,6 +1,7 @@
 /* Where the `perf` back end opens its events: on a command, on running tasks, or on whole CPUs. */
 #include "sample/perf_peeks.h"
 
+#include "base/clock.h"
 #include "symbol/procfs.h"
 
 #include <errno.h>
@@ -95,11 +96,9 @@ static struct error *reserve(const struct sampler *sampler, size_t sites)
 static struct error *attach_thread(const struct sampler *sampler, uint32_t tid, bool sampled)
 {
 	struct perf_state *state = sampler->state;
-	const size_t before = state->attached.keys.len;
 
-	if (intern_add(&state->attached, &tid, sizeof(tid)) < before)
-		return NULL;
-	if (before % DRAIN_EVERY == 0)
+	intern_add(&state->attached, &tid, sizeof(tid));
+	if (state->attached.keys.len % DRAIN_EVERY == 1)
 		perf_rings_drain(state->reader);
 
 	struct error *error = open_on_cpus(sampler, (struct perf_site){.pid = (pid_t)tid}, sampled);
@@ -109,24 +108,83 @@ static struct error *attach_thread(const struct sampler *sampler, uint32_t tid, 
 	return error;
 }
 
-/*
- * A thread that starts meanwhile inherits the events only if its creator had them by then, so the
- * list is read again until it has no new thread. In a process that starts threads all the time that
- * never happens, but after a few passes they all inherit.
- */
-static struct error *attach_process(const struct sampler *sampler, uint32_t pid, bool sampled)
+/* The other threads of a process map code that those of -t may run. */
+static struct error *attach_peers(const struct sampler *sampler, uint32_t tid)
 {
 	const struct perf_state *state = sampler->state;
 	size_t before = SIZE_MAX;
 
 	for (int pass = 0; pass < MOST_PASSES && before != state->attached.keys.len; pass++) {
-		scoped(procfs_ids_free) struct procfs_ids tids = procfs_threads(pid);
+		scoped(procfs_ids_free) struct procfs_ids peers = procfs_threads(tid);
 
 		before = state->attached.keys.len;
-		vec_each(tid, &tids)
-			TRY(attach_thread(sampler, *tid, sampled));
+		vec_each(peer, &peers) {
+			if (intern_find(&state->attached, peer, sizeof(*peer)) == INTERN_NONE)
+				TRY(attach_thread(sampler, *peer, false));
+		}
 	}
 	return NULL;
+}
+
+/* Where each thread's are among the opened groups. */
+struct group_range {
+	size_t from, to;
+};
+
+struct thread_groups {
+	VEC(struct group_range);
+	const struct sampler *sampler;
+};
+
+static struct error *open_thread(void *arg, size_t number, const struct target_thread *thread)
+{
+	struct thread_groups *ranges = arg;
+	const struct sampler *sampler = ranges->sampler;
+	const struct perf_state *state = sampler->state;
+	const struct task_id *task = &family_find(&sampler->target->family, thread->pid)->task;
+	const size_t from = state->groups.len;
+	scoped(error_freep) struct error *error =
+		attach_thread(sampler, (uint32_t)thread->tid, true);
+
+	if (number == ranges->len)
+		vec_push(ranges, {0});
+	ranges->at[number] = (struct group_range){from, state->groups.len};
+	/* The tracker must know it for sampled before it hears of a child. */
+	if (task->whole_process)
+		tracker_watch(decoder_tracker(state->decoder), (uint32_t)thread->pid,
+			      (uint32_t)thread->tid, 0);
+	if (!error || error->kind != ERROR_PERMISSION)
+		return take(error);
+	return error_hint(error_new(ERROR_PERMISSION, "this user may not sample %s %d",
+				    task->whole_process ? "process" : "thread", task->id),
+			  "run as the user that it belongs to, or as root");
+}
+
+static void close_thread(void *arg, size_t number)
+{
+	const struct thread_groups *ranges = arg;
+	struct perf_state *state = ranges->sampler->state;
+
+	perf_rings_drain(state->reader);
+	for (size_t i = ranges->at[number].from; i < ranges->at[number].to; i++)
+		perf_group_close(&state->groups.at[i].fds);
+}
+
+static struct error *attach_threads(const struct sampler *sampler)
+{
+	struct opened_groups *groups = &((struct perf_state *)sampler->state)->groups;
+	struct thread_groups ranges = {.sampler = sampler};
+	struct error *error = target_attach(
+		sampler->target, &(struct attach_calls){open_thread, close_thread, &ranges});
+	size_t kept = 0;
+
+	vec_free(&ranges);
+	vec_each(group, groups) {
+		if (group->fds.len)
+			groups->at[kept++] = *group;
+	}
+	groups->len = kept;
+	return error;
 }
 
 static void watch_task(struct tracker *tracker, const struct task_id *task)
@@ -141,40 +199,24 @@ static void watch_task(struct tracker *tracker, const struct task_id *task)
 	}
 }
 
-/* The target has listed the threads, and made sure of that, but more may have started since. */
-static struct error *attach_task(const struct sampler *sampler, const struct task_id *task)
-{
-	vec_each(thread, &sampler->target->threads) {
-		if (thread->pid == task->id)
-			TRY(attach_thread(sampler, (uint32_t)thread->tid, true));
-	}
-	return task->whole_process ? attach_process(sampler, (uint32_t)task->id, true) : NULL;
-}
-
 static struct error *attach_tasks(const struct sampler *sampler)
 {
-	const struct target_request *request = sampler->target->request;
+	const struct task_family *family = &sampler->target->family;
 	struct perf_state *state = sampler->state;
 
 	TRY(reserve(sampler, sampler->target->threads.len));
-	vec_each(task, &request->tasks) {
-		scoped(error_freep) struct error *error = attach_task(sampler, task);
-
-		if (error && error->kind == ERROR_PERMISSION)
-			return error_hint(
-				error_new(ERROR_PERMISSION, "this user may not sample %s %d",
-					  task->whole_process ? "process" : "thread", task->id),
-				"run as the user that it belongs to, or as root");
-		TRY(take(error));
+	TRY(attach_threads(sampler));
+	vec_each(member, family) {
+		if (!member->task.whole_process)
+			TRY(attach_peers(sampler, (uint32_t)member->task.id));
 	}
-	/* The other threads of a process map code that the chosen ones may run. */
-	vec_each(task, &request->tasks) {
-		if (!task->whole_process)
-			TRY(attach_process(sampler, (uint32_t)task->id, false));
+	for (size_t i = 0; i < family->len; i++) {
+		if (i % DRAIN_EVERY == 0)
+			perf_rings_drain(state->reader);
+		if (family_measures(&family->at[i]))
+			watch_task(decoder_tracker(state->decoder), &family->at[i].task);
 	}
-	perf_rings_drain(state->reader);
-	vec_each(task, &request->tasks)
-		watch_task(decoder_tracker(state->decoder), task);
+	tracker_end_vanished(decoder_tracker(state->decoder), clock_ns(CLOCK_MONOTONIC));
 	return NULL;
 }
 
@@ -236,8 +278,7 @@ static void open_reader(struct sampler *sampler)
 		 .inherit = !target->request->no_inherit,
 		 .wall = sampler->request->wall,
 		 .stack_bytes = sampler->request->stack_bytes},
-		procfs_clock_shift_ns(),
-		.inherited_twice = target->scope == SCOPE_TASKS});
+		procfs_clock_shift_ns()});
 	state->reader = perf_rings_new(state->decoder);
 	sampler->tracker = decoder_tracker(state->decoder);
 	vec_each(group, &sampler->plan.groups)

@@ -291,7 +291,7 @@ static struct error *step(void *arg)
 		start_profile(sampler);
 	sampler->watcher.done =
 		(sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->end_ns) ||
-		(target->scope == SCOPE_TASKS && !tasks_alive(&target->watches));
+		(target->scope == SCOPE_TASKS && !family_alive(&target->family));
 	if (sampler->started && !sampler->watcher.done &&
 	    clock_ns(CLOCK_MONOTONIC) >= sampler->switch_ns)
 		switch_profile(sampler);

@@ -4,6 +4,7 @@
 #include "base/idmap.h"
 #include "base/text.h"
 #include "process/processes.h"
+#include "target/tasks.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -331,6 +332,18 @@ void tracker_exec(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
 	thread->sampled |= tracker->config.all_sampled;
 	if (thread->sampled)
 		tell_state(tracker, pid, pid, THREAD_RUNNING, time_ns);
+}
+
+void tracker_end_vanished(struct tracker *tracker, uint64_t time_ns)
+{
+	idmap_each(struct tracked_thread, thread, &tracker->threads) {
+		struct task_state state;
+
+		if (thread->alive &&
+		    (task_read((pid_t)thread->pid, (pid_t)thread->tid, &state) || state.ended))
+			tracker_exit(tracker, &(struct task_record){thread->pid, .tid = thread->tid,
+								    .time_ns = time_ns});
+	}
 }
 
 struct procfs_ids tracker_survivors(const struct tracker *tracker, bool only_new)

@@ -67,5 +67,8 @@ void tracker_exec(struct tracker *tracker, uint32_t pid, uint64_t time_ns);
 /* Whether that was the last thread of its process. */
 bool tracker_exit(struct tracker *tracker, const struct task_record *record);
 
+/* Ends the threads that /proc no longer shows. One that ended without events left no record. */
+void tracker_end_vanished(struct tracker *tracker, uint64_t time_ns);
+
 /* The processes that have not been seen to end, or only those of them that were seen to start. */
 struct procfs_ids tracker_survivors(const struct tracker *tracker, bool only_new);

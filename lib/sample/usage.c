@@ -1,13 +1,15 @@
 #include "sample/usage.h"
 
 #include "base/clock.h"
+#include "base/saturate.h"
 #include "base/text.h"
 
 #include <sys/param.h>
 #include <unistd.h>
 
 enum {
-	LARGEST_STAT = 16 << 20
+	LARGEST_STAT = 16 << 20,
+	TASKS_AT_ONCE = 16,
 };
 
 static void add_times(struct procfs_times *sum, struct procfs_times more)
@@ -32,8 +34,8 @@ static struct procfs_times read_cpus(const struct cpuset *cpus)
 		for (size_t i = 0; i < ARRAY_LEN(ns); i++)
 			ns[i] = tick * strtoull(at, &at, 10);
 		if (!cpus || cpuset_has(cpus, cpu))
-			add_times(&sum,
-				  (struct procfs_times){ns[0] + ns[1], ns[2] + ns[5] + ns[6], 0});
+			add_times(&sum, (struct procfs_times){ns[0] + ns[1],
+							      .system_ns = ns[2] + ns[5] + ns[6]});
 	}
 	return sum;
 }
@@ -54,37 +56,47 @@ static struct procfs_times read_cgroup(const struct target *target)
 	if (target->cpus || error_discard(file_read(path, LARGEST_STAT, &text)))
 		return (struct procfs_times){0};
 	return (struct procfs_times){microseconds_after(text.at, "\nuser_usec "),
-				     microseconds_after(text.at, "\nsystem_usec "), 0};
+				     .system_ns = microseconds_after(text.at, "\nsystem_usec ")};
 }
 
-/* A task that was named twice, or a thread of a process that was named too, is sampled once. */
-static bool is_repeat(const struct target *target, const struct task_id *task)
+static void read_task(struct usage_task *task, const struct family_member *member)
 {
-	const uint32_t pid = procfs_process_of((uint32_t)task->id);
-
-	vec_each(other, &target->request->tasks) {
-		const bool wins = other->whole_process == task->whole_process
-					  ? other < task
-					  : other->whole_process;
-
-		if (wins &&
-		    (other->id == task->id || (other->whole_process && (uint32_t)other->id == pid)))
-			return true;
-	}
-	return false;
+	if (!task->is_gone && family_measures(member))
+		task->is_gone = !procfs_read_times((uint32_t)member->task.id,
+						   member->task.whole_process, &task->latest);
 }
 
 void usage_update(struct usage *usage, const struct target *target)
 {
-	for (size_t i = 0; i < target->request->tasks.len; i++) {
-		const struct task_id *task = &target->request->tasks.at[i];
-
-		if (i == usage->tasks.len)
-			vec_push(&usage->tasks, {.repeat = is_repeat(target, task)});
-		if (!usage->tasks.at[i].repeat)
-			procfs_read_times((uint32_t)task->id, task->whole_process,
-					  &usage->tasks.at[i].times);
+	for (size_t i = 0; i < MIN(usage->tasks.len, TASKS_AT_ONCE); i++) {
+		usage->turn = (usage->turn + 1) % usage->tasks.len;
+		read_task(&usage->tasks.at[usage->turn], &target->family.at[usage->turn]);
 	}
+}
+
+/* The time of a process that has gone is in its parent's too, if that has waited for it. */
+static struct procfs_times read_tasks(struct usage *usage, const struct task_family *family)
+{
+	struct procfs_times sum = {0}, gone = {0}, reaped = {0};
+
+	for (size_t i = 0; i < family->len; i++) {
+		const bool is_new = i == usage->tasks.len;
+		struct usage_task *task =
+			is_new ? vec_push(&usage->tasks, {0}) : &usage->tasks.at[i];
+
+		read_task(task, &family->at[i]);
+		if (is_new)
+			task->first = task->latest;
+		add_times(&sum, task->latest);
+		if (task->is_gone)
+			add_times(&gone, task->latest);
+		reaped.user_ns += excess(task->latest.reaped_user_ns, task->first.reaped_user_ns);
+		reaped.system_ns +=
+			excess(task->latest.reaped_system_ns, task->first.reaped_system_ns);
+	}
+	sum.user_ns -= MIN(gone.user_ns, reaped.user_ns);
+	sum.system_ns -= MIN(gone.system_ns, reaped.system_ns);
+	return sum;
 }
 
 static void add_process(struct procfs_times *sum, uint32_t pid)
@@ -117,14 +129,11 @@ static struct procfs_times read_target(struct usage *usage, const struct target 
 	if (target->scope == SCOPE_CPUS)
 		return target->cgroups.len ? read_cgroup(target) : read_cpus(target->cpus);
 	if (target->scope == SCOPE_COMMAND && !command->running)
-		return (struct procfs_times){command->user_ns, command->system_ns, 0};
+		return (struct procfs_times){command->user_ns, .system_ns = command->system_ns};
 	/* A command that has yet to exec has used next to nothing. */
 	if (target->scope == SCOPE_COMMAND)
 		return command->held ? sum : read_running_command(usage, command->pid);
-	usage_update(usage, target);
-	vec_each(task, &usage->tasks)
-		add_times(&sum, task->times);
-	return sum;
+	return read_tasks(usage, &target->family);
 }
 
 void usage_start(struct usage *usage, const struct target *target)
@@ -137,13 +146,15 @@ struct procfs_times usage_total(struct usage *usage, const struct target *target
 {
 	struct procfs_times sum = read_target(usage, target);
 
-	/* Of the children of running tasks, only those that we saw start are sampled. */
+	/* Of the children of running tasks, those that we saw start are sampled too. */
 	if (target->scope == SCOPE_TASKS && !target->request->no_inherit) {
 		scoped(procfs_ids_free) struct procfs_ids children =
 			tracker_survivors(tracker, true);
 
-		vec_each(pid, &children)
-			add_process(&sum, *pid);
+		vec_each(pid, &children) {
+			if (!family_find(&target->family, (pid_t)*pid))
+				add_process(&sum, *pid);
+		}
 	}
 	sum.user_ns -= MIN(sum.user_ns, usage->start.user_ns);
 	sum.system_ns -= MIN(sum.system_ns, usage->start.system_ns);

@@ -6,9 +6,9 @@
 #include "target/target.h"
 
 struct usage_task {
-	struct procfs_times
-		times; /* the latest reading, which is all that is left once it has ended */
-	bool repeat;
+	struct procfs_times first;
+	struct procfs_times latest; /* which is all that is left once it has gone */
+	bool is_gone;
 };
 
 /* A zeroed one has not started, and counts from the start of a command. */
@@ -16,7 +16,8 @@ struct usage {
 	struct procfs_times start;
 	struct {
 		VEC(struct usage_task);
-	} tasks;
+	} tasks;               /* for each member of the target's family */
+	size_t turn;           /* of the next to be read */
 	size_t most_processes; /* of a running command, whose times /proc rounds down to ticks */
 };
 

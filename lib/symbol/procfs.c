@@ -335,6 +335,7 @@ bool procfs_read_times(uint32_t id, bool whole_process, struct procfs_times *tim
 		ticks[CUTIME] = ticks[CSTIME] = 0;
 	*times = (struct procfs_times){
 		tick * (ticks[UTIME] + ticks[CUTIME]), tick * (ticks[STIME] + ticks[CSTIME]),
-		clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + tick * ticks[STARTTIME]};
+		clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + tick * ticks[STARTTIME],
+		tick * ticks[CUTIME], tick * ticks[CSTIME]};
 	return true;
 }

@@ -76,7 +76,8 @@ bool procfs_is_on_cpu(uint32_t tid, uint32_t cpu);
 
 struct procfs_times {
 	uint64_t user_ns, system_ns;
-	uint64_t start_ns; /* since 1970 */
+	uint64_t start_ns;                         /* since 1970 */
+	uint64_t reaped_user_ns, reaped_system_ns; /* the children's part of the first two */
 };
 
 /* A whole process's times include those of the children that it has waited for. */

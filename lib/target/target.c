@@ -50,8 +50,8 @@ char *target_describe(const struct target_request *request)
 
 	if (!tasks)
 		return xasprintf("'%s'", text);
-	return xasprintf("%s id '%s'", request->tasks.at[0].whole_process ? "process" : "thread",
-			 text);
+	return xasprintf("%s id '%s'%s", request->tasks.at[0].whole_process ? "process" : "thread",
+			 text, request->descendants ? " and descendants" : "");
 }
 
 void target_request_free(struct target_request *request)
@@ -101,7 +101,8 @@ struct error *target_open(struct target *target, const struct target_request *re
 static void forget_run(struct target *target)
 {
 	workload_close(&target->command);
-	task_watches_free(&target->watches);
+	attachment_free(&target->attachment);
+	family_close(&target->family);
 	vec_free(&target->threads);
 	free(take(target->failure));
 	target->status = 0;
@@ -140,9 +141,18 @@ struct error *target_prepare(struct target *target, char *const environment[])
 
 		snprintf(thread->name, sizeof(thread->name), "%s", basename(request->command[0]));
 	}
-	vec_each(task, &request->tasks)
-		TRY(tasks_add(&target->threads, &target->watches, task->id, task->whole_process));
-	return NULL;
+	if (target->scope != SCOPE_TASKS)
+		return NULL;
+	return family_open(&target->family, &request->tasks, request->descendants,
+			   &target->threads);
+}
+
+struct error *target_attach(struct target *target, const struct attach_calls *calls)
+{
+	/* /proc is read between the openings, and must not find the descriptors used up. */
+	perf_raise_limit();
+	return attach_family(&target->attachment, &target->family, &target->threads,
+			     !target->request->no_inherit, calls, &target->warnings);
 }
 
 struct error *target_release(struct target *target)
@@ -160,7 +170,7 @@ static bool is_over(struct target *target)
 	struct sigaction action = {0};
 
 	if (!target->command.pid)
-		return caught || (target->scope == SCOPE_TASKS && !tasks_alive(&target->watches));
+		return caught || (target->scope == SCOPE_TASKS && !family_alive(&target->family));
 	if (!target->command.running || !caught || target->request->patient)
 		return !target->command.running;
 	sigaction(caught, NULL, &action);

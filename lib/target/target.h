@@ -8,15 +8,16 @@
  *
  *	target_open()
  *	for each run:
- *		target_prepare(); open events on .threads or .cpus; target_release();
+ *		target_prepare(); open events on .threads or .cpus, or target_attach();
+ *		target_release();
  *		target_follow(); stop the events; target_end();
  *	target_close()
  */
 #pragma once
 
 #include "base/cpuset.h"
+#include "target/attach.h"
 #include "target/signals.h"
-#include "target/tasks.h"
 #include "target/workload.h"
 
 #include <poll.h>
@@ -29,17 +30,11 @@ enum target_scope {
 	SCOPE_TASKS,   /* running tasks and all that they start */
 };
 
-struct task_id {
-	pid_t id;
-	bool whole_process;
-};
-
 /* What the user asked for. A zeroed one is every CPU, until a signal comes. */
 struct target_request {
 	char **command; /* or NULL */
-	struct {
-		VEC(struct task_id);
-	} tasks;
+	struct task_ids tasks;
+	bool descendants; /* of the processes among those */
 	bool all_cpus, has_cpus;
 	struct cpuset cpus;
 	struct strings cgroups;
@@ -72,7 +67,8 @@ struct target {
 	/* Of the current run. */
 	struct workload command;
 	struct target_threads threads; /* the command's one, or the tasks'; none for CPUs */
-	struct task_watches watches;
+	struct task_family family;
+	struct attachment attachment;
 	int status;    /* to exit with, once the run has ended or failed to start */
 	char *failure; /* how the command fell short of a normal end with status 0, or NULL */
 };
@@ -96,9 +92,11 @@ void target_close(struct target *target);
 
 /*
  * Finds the tasks' threads, and forks the command, which waits before its exec. A NULL environment
- * is our own. Open events at once: a thread that starts before they are open is missed.
+ * is our own.
  */
 struct error *target_prepare(struct target *target, char *const environment[]);
+/* For running tasks: has events opened on each thread that does not inherit them. */
+struct error *target_attach(struct target *target, const struct attach_calls *calls);
 /* Lets the command exec. If it cannot, `status` is 126 or 127. */
 struct error *target_release(struct target *target);
 /* Waits until the command or the tasks end, a signal ends the run, or the watcher does or fails. */

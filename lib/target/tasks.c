@@ -1,78 +1,69 @@
 #include "target/tasks.h"
 
 #include "base/file.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "perf/perf.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <mntent.h>
 #include <unistd.h>
 
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
-	FAMILY_MAX = 65536
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_FAULTS = 10,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME = 15,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+	FLAG_EXITING = 4,
 };
 
-/* An open /proc/PID/stat stays with its task when the number is reused, as a pidfd would. */
-struct task_watch {
-	int fd;
-	bool whole_process;
-};
-
-struct task_state {
-	char name[sizeof(((struct target_thread *)0)->name)];
-	bool ended, stopped;
-	bool exiting; /* or ended */
-	long threads;
-};
-
-static int open_state(pid_t id, pid_t tid)
+int task_read(pid_t id, pid_t tid, struct task_state *state)
 {
 	scoped(freep) char *path = xasprintf("/proc/%d/task/%d/stat", id, tid);
-
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-static long number_after(const char *field, int spaces, long otherwise)
-{
-	for (int i = 0; field && i < spaces; i++)
-		field = strchr(field + 1, ' ');
-	return field ? strtol(field, NULL, 10) : otherwise;
-}
-
-static bool read_state(int fd, struct task_state *state)
-{
-	enum {
-		FIELDS_BEFORE_FLAGS = 7, /* after the name; see proc(5) */
-		FIELDS_BEFORE_THREADS = 18,
-		FLAG_EXITING = 4,
-	};
+	scoped(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint64_t fields[STAT_START + 1] = {0};
 	char text[1024] = "";
 
-	if (TEMP_FAILURE_RETRY(pread(fd, text, sizeof(text) - 1, 0)) <= 0)
-		return false;
+	*state = (struct task_state){0};
+	if (fd < 0 || TEMP_FAILURE_RETRY(read(fd, text, sizeof(text) - 1)) < 0)
+		return errno == ENOENT ? ESRCH : errno;
 
 	const char *name = strchr(text, '(');
-	const char *field = strrchr(text, ')');
+	char *at = strrchr(text, ')');
 
-	if (!name || !field || !field[1])
-		return false;
-	snprintf(state->name, sizeof(state->name), "%.*s", (int)(field - name - 1), name + 1);
-	state->ended = field[2] == 'Z' || field[2] == 'X';
-	state->stopped = field[2] == 'T' || field[2] == 't';
-	state->exiting = number_after(field, FIELDS_BEFORE_FLAGS, FLAG_EXITING) & FLAG_EXITING;
-	state->threads = number_after(field, FIELDS_BEFORE_THREADS, 1);
-	return true;
+	if (!name || !at || !at[1] || !at[2])
+		return ESRCH;
+	snprintf(state->name, sizeof(state->name), "%.*s", (int)(at - name - 1), name + 1);
+
+	const char letter = at[2];
+
+	at += strlen(") R");
+	for (size_t i = STAT_PARENT; i < ARRAY_LEN(fields); i++)
+		fields[i] = strtoull(at, &at, 10);
+	state->ended = letter == 'Z' || letter == 'X';
+	state->stopped = letter == 'T' || letter == 't';
+	state->exiting = fields[STAT_FLAGS] & FLAG_EXITING;
+	state->busy = letter == 'R' || letter == 'D';
+	state->has_run = letter != 'R' || fields[STAT_FAULTS] || fields[STAT_USER_TIME] ||
+			 fields[STAT_SYSTEM_TIME];
+	state->parent = (pid_t)fields[STAT_PARENT];
+	state->threads = fields[STAT_THREADS];
+	state->start = fields[STAT_START];
+	return 0;
 }
 
-/* A process lives on after its first thread has ended. */
-static bool is_alive(const struct task_watch *watch)
+pid_t task_process(pid_t tid)
 {
-	struct task_state state;
+	static const char key[] = "\nTgid:";
+	scoped(freep) char *path = xasprintf("/proc/%d/status", tid);
+	scoped(bytes_free) struct bytes text = {0};
+	const char *line =
+		error_discard(file_read(path, 1 << 20, &text)) ? NULL : strstr(text.at, key);
 
-	return read_state(watch->fd, &state) &&
-	       (!state.ended || (watch->whole_process && state.threads > 1));
+	return line ? (pid_t)strtol(line + strlen(key), NULL, 10) : tid;
 }
 
 /* In a new PID namespace, /proc may still number the tasks as the old one does. */
@@ -86,102 +77,68 @@ static bool is_proc_ours(void)
 
 bool task_is_short_of_exit(pid_t pid)
 {
-	scoped(closep) int fd = open_state(pid, pid);
 	struct task_state state;
 
-	return read_state(fd, &state) && !state.exiting && is_proc_ours();
+	return !task_read(pid, pid, &state) && !state.exiting && is_proc_ours();
 }
 
 bool task_is_going_on(pid_t pid)
 {
-	scoped(closep) int fd = open_state(pid, pid);
 	struct task_state state;
 
-	return read_state(fd, &state) && !state.stopped && !state.ended && is_proc_ours();
+	return !task_read(pid, pid, &state) && !state.stopped && !state.ended && is_proc_ours();
 }
 
-static struct error *add_thread(struct target_threads *threads, pid_t id, pid_t tid)
+static int by_parent(const void *a, const void *b)
 {
-	scoped(closep) int fd = open_state(id, tid);
-	struct task_state state;
+	const struct process_link *left = a, *right = b;
 
-	if (fd < 0 && errno != ENOENT && errno != ESRCH)
-		return error_errno(errno, "cannot look at thread %d", tid);
-	vec_each(thread, threads) {
-		if (thread->tid == tid)
-			return NULL;
+	return COMPARE(left->parent, right->parent) ?: COMPARE(left->pid, right->pid);
+}
+
+struct process_tree process_tree_read(void)
+{
+	scoped(strings_free) struct strings names = {0};
+	struct process_tree tree = {0};
+
+	if (is_proc_ours())
+		error_discard(file_list("/proc", &names));
+	vec_each(name, &names) {
+		const pid_t pid = (pid_t)strtol(*name, NULL, 10);
+		struct task_state state;
+
+		if (pid && !task_read(pid, pid, &state) && (!state.ended || state.threads > 1))
+			vec_push(&tree, {state.parent, pid, state.start});
 	}
-	if (read_state(fd, &state) && !state.ended)
-		memcpy(vec_push(threads, {.pid = id, .tid = tid})->name, state.name,
-		       sizeof(state.name));
-	return NULL;
+	vec_sort(&tree, by_parent);
+	return tree;
 }
 
-struct error *tasks_add(struct target_threads *threads, struct task_watches *watches, pid_t id,
-			bool whole_process)
+void process_tree_free(struct process_tree *tree)
 {
-	const char *kind = whole_process ? "process" : "thread";
-
-	TRY(perf_reserve(1));
-
-	const int fd = open_state(id, id);
-
-	if (fd < 0 && errno != ENOENT && errno != ESRCH)
-		return error_errno(errno, "cannot look at %s %d", kind, id);
-	if (!is_alive(vec_push(watches, {fd, whole_process})))
-		return error_hint(error_new(ERROR_NOT_FOUND, "there is no running %s %d", kind, id),
-				  "'ps -eL' lists the processes and their threads");
-	if (!whole_process)
-		return add_thread(threads, id, id);
-
-	scoped(freep) char *folder = xasprintf("/proc/%d/task", id);
-	scoped(strings_free) struct strings tids = {0};
-
-	TRY(file_list(folder, &tids));
-	vec_each(tid, &tids)
-		TRY(add_thread(threads, id, (pid_t)strtol(*tid, NULL, 10)));
-	return NULL;
+	vec_free(tree);
 }
 
-bool tasks_alive(struct task_watches *watches)
+const struct process_link *process_tree_next(const struct process_tree *tree,
+					     const struct process_link *previous, pid_t parent)
 {
-	while (watches->len && !is_alive(&watches->at[watches->len - 1]))
-		closep(&watches->at[--watches->len].fd);
-	return watches->len;
+	const size_t next = previous ? (size_t)(previous - tree->at) + 1
+				     : count_up_to(tree->at, tree->len, parent, parent - 1);
+
+	return next < tree->len && tree->at[next].parent == parent ? &tree->at[next] : NULL;
 }
 
-void task_watches_free(struct task_watches *watches)
-{
-	vec_each(watch, watches)
-		closep(&watch->fd);
-	vec_free(watches);
-}
-
-static void add_children(struct pids *family, pid_t parent)
-{
-	scoped(freep) char *folder = xasprintf("/proc/%d/task", parent);
-	scoped(strings_free) struct strings threads = {0};
-
-	error_discard(file_list(folder, &threads));
-	vec_each(thread, &threads) {
-		scoped(freep) char *path = xasprintf("%s/%s/children", folder, *thread);
-		scoped(bytes_free) struct bytes list = {0};
-		uint64_t pid = 0;
-
-		if (error_discard(file_read(path, 8 * FAMILY_MAX, &list)))
-			continue;
-		for (const char *at = list.at; number_scan(&at, 10, &pid); at += *at == ' ')
-			vec_push(family, (pid_t)pid);
-	}
-}
-
+/* The tree is not read in one instant, so a reused id could close a loop in it. */
 struct pids tasks_descendants(pid_t pid)
 {
+	scoped(process_tree_free) struct process_tree tree = process_tree_read();
 	struct pids family = {0};
 
-	add_children(&family, pid);
-	for (size_t i = 0; i < family.len && i < FAMILY_MAX; i++)
-		add_children(&family, family.at[i]);
+	for (size_t i = 0; i <= family.len && i < tree.len; i++) {
+		const pid_t parent = i ? family.at[i - 1] : pid;
+
+		process_tree_each_child(child, &tree, parent) vec_push(&family, child->pid);
+	}
 	return family;
 }
 

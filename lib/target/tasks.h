@@ -4,7 +4,17 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#include <stdint.h>
 #include <sys/types.h>
+
+struct task_id {
+	pid_t id;
+	bool whole_process;
+};
+
+struct task_ids {
+	VEC(struct task_id);
+};
 
 struct target_thread {
 	pid_t pid; /* what it was asked for by: its process, or with -t the thread itself */
@@ -16,27 +26,56 @@ struct target_threads {
 	VEC(struct target_thread); /* each once */
 };
 
-struct task_watches {
-	VEC(struct task_watch);
+static inline void target_threads_free(struct target_threads *threads)
+{
+	vec_free(threads);
+}
+
+struct task_state {
+	char name[sizeof(((struct target_thread *)0)->name)];
+	bool ended, stopped;
+	bool exiting; /* or ended */
+	bool busy;    /* it runs, is ready to, or sleeps deeply in the kernel */
+	bool has_run; /* it is known to have been on a CPU */
+	pid_t parent;
+	uint64_t threads; /* of its process */
+	uint64_t start;   /* in clock ticks since the boot */
 };
 
-/* Adds one thread, or every thread of its process, and a watch for its end. */
-struct error *tasks_add(struct target_threads *threads, struct task_watches *watches, pid_t id,
-			bool whole_process);
-/* Whether any of the watched tasks still runs. */
-bool tasks_alive(struct task_watches *watches);
-void task_watches_free(struct task_watches *watches);
+/* `id` is the thread or its process. Gives 0, ESRCH if it is gone, or another errno. */
+int task_read(pid_t id, pid_t tid, struct task_state *state);
+/* The id of the thread's process, or its own if that cannot be read. */
+pid_t task_process(pid_t tid);
 
 /* Whether a process's first thread is known not to have begun to exit. */
 bool task_is_short_of_exit(pid_t pid);
 /* Whether it is known to be neither stopped nor ended. */
 bool task_is_going_on(pid_t pid);
 
+struct process_link {
+	pid_t parent, pid;
+	uint64_t start;
+};
+
+/* Every running process, in order of parent. Not every kernel lists a process's children. */
+struct process_tree {
+	VEC(struct process_link);
+};
+
+struct process_tree process_tree_read(void);
+void process_tree_free(struct process_tree *tree);
+
+#define process_tree_each_child(child, tree, id) \
+	for (const struct process_link *child = process_tree_next(tree, NULL, id); child; \
+	     (child) = process_tree_next(tree, child, id))
+const struct process_link *process_tree_next(const struct process_tree *tree,
+					     const struct process_link *previous, pid_t parent);
+
 struct pids {
 	VEC(pid_t);
 };
 
-/* Its children, theirs and so on; none on a kernel without CONFIG_PROC_CHILDREN. */
+/* Its children, theirs and so on. */
 struct pids tasks_descendants(pid_t pid);
 
 /* Opens a cgroup's folder, named from the top of the hierarchy or by its full path. */

@@ -120,8 +120,8 @@ all_near() {
 	make_pmu tree cpu_atom 10 cpus=16-31 format/event=config:0-7
 	machine - 32
 	simulate -t $$ -e cycles,instructions,branches --timeout 100
-	# Each CPU adds only a clock.
-	equal "$descriptors" $((2 * 3 + 32))
+	# Each CPU adds only a clock. One more event anchors the thread while those are opened.
+	equal "$descriptors" $((2 * 3 + 32 + 1))
 }
 
 @test "beside a guest with a mediated PMU, the host's time alone is counted and estimated" {

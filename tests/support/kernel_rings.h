@@ -55,7 +55,7 @@ static inline struct kernel_rings *kernel_rings_new(struct kernel_rings_options 
 		&(struct decoder_config){sink ?: collector_sink(rings->collector),
 					 &rings->host,
 					 {.attached = options.attached, .wall = options.wall},
-					 .inherited_twice = options.fields & PERF_SAMPLE_ID});
+					 .clock_shift_ns = 0});
 	decoder_add_event(rings->decoder, &event);
 	event.leaving = true;
 	decoder_add_event(rings->decoder, &event);

@@ -166,19 +166,6 @@ TEST(the_kernels_chain_stands_on_the_users)
 	assert_int_equal(profile_location(profile, sample->locations[3])->offset, 8);
 }
 
-TEST(a_thread_that_has_the_events_twice_is_counted_once)
-{
-	MACHINE(.period = 1, .fields = PERF_SAMPLE_ID);
-
-	for (uint64_t time = 1; time <= 6; time++)
-		put(machine, 0, SAMPLE, CODE, TASK(1), time, 70 + time % 2);
-	put(machine, 1, SAMPLE, CODE, TASK(1), 7, 80);
-
-	scoped(profile_freep) struct profile *profile = finish(machine);
-
-	assert_int_equal(samples_in(profile, NULL, COLUMN_SAMPLES), 4);
-}
-
 TEST(samples_of_a_process_that_cannot_be_read_are_counted)
 {
 	MACHINE(.period = 1, .attached = true);
@@ -264,7 +251,6 @@ RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(records_wrap_and_other_counts_become_differences),
 	  cmocka_unit_test(a_user_event_that_skids_into_the_kernel_stays_with_its_program),
 	  cmocka_unit_test(the_kernels_chain_stands_on_the_users),
-	  cmocka_unit_test(a_thread_that_has_the_events_twice_is_counted_once),
 	  cmocka_unit_test(samples_of_a_process_that_cannot_be_read_are_counted),
 	  cmocka_unit_test(every_moment_of_a_life_is_running_blocked_or_preempted),
 	  cmocka_unit_test(a_life_ends_with_the_profile_whatever_is_recorded_later),
