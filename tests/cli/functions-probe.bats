@@ -161,7 +161,7 @@ definitions() {
 		probed-static calls wait <>lines 2>warnings 3>&- &
 	target=$!
 	await has_waited
-	kill "$target"
+	kill -INT "$target" # The program, as a background job, is deaf to it.
 	wait "$target" || true
 	contains "$(<warnings)" "a call of 'await_line' was still open"
 	equal "$(total outer raw) $(total await_line calls)" '70 0'
