@@ -125,8 +125,8 @@ static struct error *add_line(struct profile *profile, struct folded_line line, 
 	if (first == PROFILE_MAX_DEPTH)
 		locations[--first] = add_frame(profile, "[unknown]", strlen("[unknown]"));
 	for (size_t side = 0; side < sides; side++) {
-		if (!profile_add_signed(profile, side, 0, &locations[first],
-					PROFILE_MAX_DEPTH - first, &counts[side]))
+		if (!profile_add_keyed(profile, (struct profile_sample){.negative = side},
+				       &locations[first], PROFILE_MAX_DEPTH - first, &counts[side]))
 			return error_new(ERROR_LIMIT,
 					 "its counts are too large to add up in 63 bits");
 	}

@@ -17,7 +17,8 @@ enum {
 	PB_PERIOD,
 	PB_COMMENT,
 	PB_DEFAULT_TYPE,
-	PB_PROFILE_FIELDS
+	PB_PROFILE_FIELDS,
+	PB_STEP = 1000 /* our own: a step of a wait's cause, as a sample that has no values */
 };
 
 enum {
@@ -30,7 +31,15 @@ enum {
 	PB_SAMPLE_LOCATION = 1,
 	PB_SAMPLE_VALUE,
 	PB_SAMPLE_LABEL,
-	PB_SAMPLE_TRACK = 1000 /* our own */
+	PB_SAMPLE_TRACK = 1000, /* our own, as is the next */
+	PB_SAMPLE_WAITS,
+};
+
+enum {
+	PB_WAITS_COUNT = 1,
+	PB_WAITS_LONGEST,
+	PB_WAITS_LONGEST_AT,
+	PB_WAITS_STEP, /* repeated; the file's first step is 1 */
 };
 
 enum {

@@ -2,7 +2,7 @@
  * A file's tables may come in any order, so each gets a pass of its own. An entry refers only to
  * tables read before its own, which leaves no room for a cycle and no need for recursion.
  */
-#include "format/pprof_fields.h"
+#include "format/pprof_reader.h"
 
 #include "format/gzip.h"
 #include "profile/users.h"
@@ -11,33 +11,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* From the file's IDs to the profile's numbers. */
-struct id {
-	uint64_t id;
-	uint32_t number;
-	uint64_t bias; /* of a mapping: turns an address into an offset */
-};
-
-struct ids {
-	VEC(struct id);
-};
-
-struct reader {
-	struct profile *profile;
-	struct pb_span file;
-	uint64_t fields[PB_PROFILE_FIELDS];
-	struct {
-		VEC(uint32_t);
-	} texts;
-	struct ids mappings, functions, locations;
-	struct profile_column columns[PROFILE_MAX_COLUMNS];
-	size_t column_count, comment_count;
-	int samples_column;
-	struct pprof_comments comments;
-	struct identity author;
-	uint32_t *stack; /* room for the deepest */
-};
-
 static void reader_free(struct reader *reader)
 {
 	free(reader->stack);
@@ -45,35 +18,8 @@ static void reader_free(struct reader *reader)
 	vec_free(&reader->mappings);
 	vec_free(&reader->functions);
 	vec_free(&reader->locations);
+	vec_free(&reader->steps);
 	profile_info_free(&reader->comments.info);
-}
-
-static struct error *damaged(const char *what)
-{
-	return error_new(ERROR_INPUT, "it is damaged: %s", what);
-}
-
-static struct error *too_many(const char *what, size_t limit)
-{
-	return error_new(ERROR_LIMIT, "it has more than the limit of %zu %s", limit, what);
-}
-
-static struct error *read_numbers(struct pb_span bytes, uint64_t *values, size_t count)
-{
-	return pb_read_numbers(bytes, values, count) ? NULL : damaged("an entry is malformed");
-}
-
-static struct error *find_text(const struct reader *reader, uint64_t index, uint32_t *text)
-{
-	if (index >= reader->texts.len)
-		return damaged("it refers to a string that it does not hold");
-	*text = reader->texts.at[index];
-	return NULL;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(((const struct id *)a)->id, ((const struct id *)b)->id);
 }
 
 static struct error *seal_ids(struct ids *ids)
@@ -84,16 +30,6 @@ static struct error *seal_ids(struct ids *ids)
 			return damaged("an ID is 0 or is used twice");
 	}
 	return NULL;
-}
-
-/* Writers nearly always count from 1. */
-static const struct id *find_id(const struct ids *ids, uint64_t id)
-{
-	if (id - 1 < ids->len && ids->at[id - 1].id == id)
-		return &ids->at[id - 1];
-	return ids->len ? bsearch(&(struct id){.id = id}, ids->at, ids->len, sizeof(*ids->at),
-				  compare_ids)
-			: NULL;
 }
 
 static struct error *read_string(struct reader *reader, struct pb_span bytes)
@@ -249,107 +185,6 @@ static struct error *read_location(struct reader *reader, struct pb_span bytes)
 	return NULL;
 }
 
-struct sample {
-	size_t depth, frames, value_count, label_count;
-	uint32_t *locations;
-	uint64_t values[PROFILE_MAX_COLUMNS];
-	struct profile_label labels[PPROF_MAX_LABELS];
-};
-
-static struct error *read_stack(const struct reader *reader, struct pb_span bytes,
-				struct sample *sample)
-{
-	for (uint64_t id = 0; pb_read_varint(&bytes, &id);) {
-		const struct id *location = find_id(&reader->locations, id);
-
-		if (!location)
-			return damaged("it refers to a location that it does not hold");
-		if (sample->depth == PROFILE_MAX_DEPTH)
-			return too_many("frames in one stack", PROFILE_MAX_DEPTH);
-		sample->locations[sample->depth++] = location->number;
-		sample->frames += profile_location(reader->profile, location->number)->count;
-		if (sample->frames > PPROF_MAX_FRAMES)
-			return too_many("frames over all the inlined calls of one stack",
-					PPROF_MAX_FRAMES);
-	}
-	return bytes.broken ? damaged("a stack is malformed") : NULL;
-}
-
-static struct error *read_values(const struct reader *reader, struct pb_span bytes,
-				 struct sample *sample)
-{
-	for (uint64_t value = 0; pb_read_varint(&bytes, &value);) {
-		if (sample->value_count == reader->column_count)
-			return damaged("a sample has too many values");
-		sample->values[sample->value_count++] = value;
-	}
-	return bytes.broken ? damaged("a sample's values are malformed") : NULL;
-}
-
-static struct error *read_label(const struct reader *reader, struct pb_span bytes,
-				struct sample *sample)
-{
-	uint64_t fields[PB_LABEL_FIELDS];
-
-	if (sample->label_count == PPROF_MAX_LABELS)
-		return too_many("labels on one sample", PPROF_MAX_LABELS);
-
-	struct profile_label *label = &sample->labels[sample->label_count++];
-
-	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
-	label->number = fields[PB_LABEL_NUMBER];
-	TRY(find_text(reader, fields[PB_LABEL_KEY], &label->key));
-	return find_text(reader, fields[PB_LABEL_TEXT], &label->text);
-}
-
-/* A difference, such as Go's heap over some seconds, has negative weights for what went down. */
-static bool turn_if_negative(const struct profile *profile, struct sample *sample)
-{
-	const bool negative = sample->values[profile->weight] > INT64_MAX;
-
-	for (size_t i = 0; negative && i < sample->value_count; i++)
-		sample->values[i] = -sample->values[i];
-	return negative;
-}
-
-static struct error *read_sample(struct reader *reader, struct pb_span bytes)
-{
-	struct profile *profile = reader->profile;
-	struct sample sample;
-	struct pb_span track = {0};
-
-	sample.locations = reader->stack;
-	sample.depth = sample.frames = sample.value_count = sample.label_count = 0;
-	for (struct pb_field field; pb_read_field(&bytes, &field);) {
-		if (field.number == PB_SAMPLE_LOCATION)
-			TRY(read_stack(reader, field.bytes, &sample));
-		else if (field.number == PB_SAMPLE_VALUE)
-			TRY(read_values(reader, field.bytes, &sample));
-		else if (field.number == PB_SAMPLE_LABEL)
-			TRY(read_label(reader, field.bytes, &sample));
-		else if (field.number == PB_SAMPLE_TRACK)
-			track = field.bytes;
-	}
-	if (bytes.broken || sample.value_count != reader->column_count)
-		return damaged("a sample is malformed or lacks a value");
-	if (!sample.depth)
-		sample.locations[sample.depth++] = profile_add_location(
-			profile, 0, 0,
-			&(struct profile_line){profile_add_nameless(profile, 0, 0), 0}, 1);
-
-	const bool negative = turn_if_negative(profile, &sample);
-
-	if (reader->samples_column >= 0 && sample.values[reader->samples_column] > INT64_MAX)
-		return damaged("a sample's count and its weight have opposite signs");
-	if (!profile_add_signed(profile, negative,
-				profile_add_labels(profile, sample.labels, sample.label_count),
-				sample.locations, sample.depth, sample.values))
-		return error_new(ERROR_LIMIT, "its counts are too large to add up in 63 bits");
-	if (track.at && !pprof_read_track(track, sample.values, profile))
-		return damaged("a sample's times are malformed");
-	return NULL;
-}
-
 static const struct pprof_table {
 	unsigned int field;
 	const char *what;
@@ -361,7 +196,8 @@ static const struct pprof_table {
   MAPPINGS = {PB_MAPPING, "mappings", PPROF_MAX_ENTRIES, read_mapping},
   FUNCTIONS = {PB_FUNCTION, "functions", PPROF_MAX_FUNCTIONS, read_function},
   LOCATIONS = {PB_LOCATION, "locations", PPROF_MAX_ENTRIES, read_location},
-  SAMPLES = {PB_SAMPLE, "samples", PPROF_MAX_ENTRIES, read_sample};
+  STEPS = {PB_STEP, "wakers", PPROF_MAX_ENTRIES, pprof_read_step},
+  SAMPLES = {PB_SAMPLE, "samples", PPROF_MAX_ENTRIES, pprof_read_sample};
 
 static struct error *read_table(struct reader *reader, const struct pprof_table *table)
 {
@@ -530,6 +366,7 @@ static struct error *read_message(const void *bytes, size_t size, struct profile
 	TRY(seal_ids(&reader.functions));
 	TRY(read_table(&reader, &LOCATIONS));
 	TRY(seal_ids(&reader.locations));
+	TRY(read_table(&reader, &STEPS));
 	return read_samples(&reader);
 }
 

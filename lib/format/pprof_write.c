@@ -28,6 +28,7 @@ struct writer {
 		VEC(uint32_t);
 	} locations; /* in order of ID */
 	bool *functions;
+	struct intern steps; /* their numbers, in order of ID */
 };
 
 static void flush(struct writer *writer)
@@ -86,13 +87,13 @@ static void give_short_ids(struct writer *writer)
 		give_id(writer, (uint32_t)callers.at[i]);
 }
 
-static void put_stack(struct writer *writer, const struct profile_sample *sample)
+static void put_stack(struct writer *writer, const uint32_t *locations, size_t depth)
 {
 	const size_t start = pb_begin(&writer->file, PB_SAMPLE_LOCATION);
-	const uint32_t *const ids = writer->ids, *const end = sample->locations + sample->depth;
-	uint8_t *at = pb_room(&writer->file, sample->depth * (size_t)PB_LONGEST_VARINT);
+	const uint32_t *const ids = writer->ids, *const end = locations + depth;
+	uint8_t *at = pb_room(&writer->file, depth * (size_t)PB_LONGEST_VARINT);
 
-	for (const uint32_t *location = sample->locations; location < end; location++) {
+	for (const uint32_t *location = locations; location < end; location++) {
 		const uint32_t id = ids[*location];
 
 		if (__builtin_expect(id - 1 < SHORT_IDS, 1))
@@ -121,12 +122,48 @@ static void encode_labels(const struct intern_key *set, struct pb_buffer *fields
 	}
 }
 
+static void put_labels(struct writer *writer, uint32_t number)
+{
+	struct pb_buffer *labels = &writer->labels[number];
+
+	if (!labels->len)
+		encode_labels(&writer->profile->label_sets.keys.at[number], labels);
+	pb_append(&writer->file, labels->at, labels->len);
+}
+
+static void put_waits(struct writer *writer, struct sample_waits waits, uint32_t cause)
+{
+	struct pb_buffer *file = &writer->file;
+	const size_t start = pb_begin(file, PB_SAMPLE_WAITS);
+	size_t count = 0;
+	const uint32_t *steps = profile_cause(writer->profile, cause, &count);
+
+	pb_put_number(file, PB_WAITS_COUNT, waits.count);
+	pb_put_number(file, PB_WAITS_LONGEST, waits.longest_ns);
+	pb_put_number(file, PB_WAITS_LONGEST_AT, waits.longest_at_ns);
+	for (size_t i = 0; i < count; i++)
+		pb_put_number(file, PB_WAITS_STEP,
+			      intern_add(&writer->steps, &steps[i], sizeof(*steps)) + 1);
+	pb_end(file, start);
+}
+
+static void put_step(struct writer *writer, uint32_t number)
+{
+	size_t depth = 0;
+	const struct profile_step *step = profile_step(writer->profile, number, &depth);
+	const size_t start = pb_begin(&writer->file, PB_STEP);
+
+	put_stack(writer, step->locations, depth);
+	put_labels(writer, step->labels);
+	end_entry(writer, start);
+}
+
 static void put_sample(struct writer *writer, const struct query *side,
 		       const struct query_sample *sample)
 {
 	const struct profile *profile = writer->profile;
 	const struct profile_sample *key = sample->key;
-	struct pb_buffer *file = &writer->file, *labels = &writer->labels[key->labels];
+	struct pb_buffer *file = &writer->file;
 	uint64_t any = 0;
 
 	for (size_t i = 0; i < profile->column_count; i++)
@@ -136,16 +173,16 @@ static void put_sample(struct writer *writer, const struct query *side,
 
 	const size_t start = pb_begin(file, PB_SAMPLE);
 
-	put_stack(writer, key);
+	put_stack(writer, key->locations, key->depth);
 
 	size_t part = pb_begin(file, PB_SAMPLE_VALUE);
 
 	for (size_t i = 0; i < profile->column_count; i++)
 		pb_put_varint(file, key->negative ? -sample->values[i] : sample->values[i]);
 	pb_end(file, part);
-	if (!labels->len)
-		encode_labels(&profile->label_sets.keys.at[key->labels], labels);
-	pb_append(file, labels->at, labels->len);
+	put_labels(writer, key->labels);
+	if (key->cause)
+		put_waits(writer, query_waits(side, sample), key->cause);
 	if (timeline_count(&profile->samples.timeline, query_track(side, sample))) {
 		part = pb_begin(file, PB_SAMPLE_TRACK);
 		pprof_put_track(side, sample, file);
@@ -277,6 +314,7 @@ static void writer_free(struct writer *writer)
 	free(writer->ids);
 	vec_free(&writer->locations);
 	free(writer->functions);
+	intern_free(&writer->steps);
 }
 
 static void put_profile(struct writer *writer)
@@ -290,6 +328,8 @@ static void put_profile(struct writer *writer)
 		vec_each(sample, side)
 			put_sample(writer, side, sample);
 	}
+	vec_each(step, &writer->steps.keys)
+		put_step(writer, *(const uint32_t *)step->bytes);
 	put_mappings(writer);
 	vec_each(location, &writer->locations)
 		put_location(writer, *location);

@@ -133,6 +133,13 @@ static void replace_locations(struct profile *profile, const uint32_t *replaceme
 	}
 	sample_table_rekey(&profile->samples, change_stack, stacks);
 	profile_count_frames(profile);
+	/* Steps are known only by their numbers, so it does no harm if two become alike. */
+	vec_each(key, &profile->steps.keys) {
+		struct profile_step *step = key->bytes;
+
+		for (size_t i = 0; i < key->size / sizeof(uint32_t) - 1; i++)
+			step->locations[i] = replacements[step->locations[i]];
+	}
 }
 
 void naming_improve(struct profile *profile, const char *symfs,

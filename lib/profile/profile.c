@@ -30,6 +30,8 @@ void profile_free(struct profile *profile)
 	intern_free(&profile->functions);
 	intern_free(&profile->locations);
 	intern_free(&profile->label_sets);
+	intern_free(&profile->steps);
+	intern_free(&profile->causes);
 	sample_table_free(&profile->samples);
 	vec_free(&profile->users);
 	free(profile);
@@ -93,6 +95,22 @@ uint32_t profile_add_labels(struct profile *profile, const struct profile_label 
 	return intern_add(&profile->label_sets, labels, count * sizeof(*labels));
 }
 
+uint32_t profile_add_step(struct profile *profile, uint32_t labels, const uint32_t *locations,
+			  size_t depth)
+{
+	const size_t size = sizeof(struct profile_step) + depth * sizeof(*locations);
+	scoped(freep) struct profile_step *step = xcalloc(1, size);
+
+	step->labels = labels;
+	memcpy(step->locations, locations, depth * sizeof(*locations));
+	return intern_add(&profile->steps, step, size);
+}
+
+uint32_t profile_add_cause(struct profile *profile, const uint32_t *steps, size_t count)
+{
+	return intern_add(&profile->causes, steps, count * sizeof(*steps)) + 1;
+}
+
 uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t offset)
 {
 	scoped(freep) char *name =
@@ -135,21 +153,20 @@ static uint64_t magnitude(uint64_t value)
 	return value > INT64_MAX ? -value : value;
 }
 
-bool profile_add_signed(struct profile *profile, bool negative, uint32_t labels,
-			const uint32_t *locations, size_t depth, const uint64_t *values)
+bool profile_add_keyed(struct profile *profile, struct profile_sample key,
+		       const uint32_t *locations, size_t depth, const uint64_t *values)
 {
 	for (size_t i = 0; i < profile->column_count; i++) {
 		if (magnitude(values[i]) > INT64_MAX - profile->totals[i])
 			return false;
 	}
 
-	const struct profile_sample key = {.stack = profile_add_stack(profile, locations, depth),
-					   .labels = profile->unlabelled ? 0 : labels,
-					   .run = (uint32_t)profile->earlier_runs.len,
-					   .negative = negative};
-
+	key.stack = profile_add_stack(profile, locations, depth);
+	key.run = (uint32_t)profile->earlier_runs.len;
+	if (profile->unlabelled)
+		key.labels = key.cause = 0;
 	profile->latest = sample_table_find(&profile->samples, &key);
-	profile->negatives += negative;
+	profile->negatives += key.negative;
 	for (size_t i = 0; i < profile->column_count; i++) {
 		sample_table_values(&profile->samples, profile->latest)[i] += values[i];
 		profile->totals[i] += magnitude(values[i]);
@@ -160,7 +177,8 @@ bool profile_add_signed(struct profile *profile, bool negative, uint32_t labels,
 bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
 			size_t depth, const uint64_t *values)
 {
-	return profile_add_signed(profile, false, labels, locations, depth, values);
+	return profile_add_keyed(profile, (struct profile_sample){.labels = labels}, locations,
+				 depth, values);
 }
 
 void profile_add_time(struct profile *profile, uint64_t time_ns, const uint64_t *values)
@@ -172,7 +190,8 @@ size_t profile_bytes(const struct profile *profile)
 {
 	return intern_bytes(&profile->texts) + intern_bytes(&profile->modules) +
 	       intern_bytes(&profile->functions) + intern_bytes(&profile->locations) +
-	       intern_bytes(&profile->label_sets) + sample_table_bytes(&profile->samples);
+	       intern_bytes(&profile->label_sets) + intern_bytes(&profile->steps) +
+	       intern_bytes(&profile->causes) + sample_table_bytes(&profile->samples);
 }
 
 void profile_count_frames(struct profile *profile)
@@ -194,7 +213,7 @@ bool profile_thin_stacks(struct profile *profile)
 static void drop_labels(const void *arg, size_t sample, struct profile_sample *key)
 {
 	(void)arg, (void)sample;
-	key->labels = 0;
+	key->labels = key->cause = 0;
 }
 
 bool profile_drop_labels(struct profile *profile)

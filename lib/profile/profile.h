@@ -18,12 +18,20 @@ enum {
 	PROFILE_MAX_COLUMNS = SAMPLE_TABLE_MAX_WIDTH,
 	PROFILE_MAX_INLINED = 256, /* lines of one location */
 	PROFILE_MAX_DEPTH = 65536, /* locations of one sample */
+	PROFILE_MAX_STEPS = 12,    /* of one cause */
 };
 
 /* The root of a stack whose outer frames are missing. */
 #define PROFILE_CUT "[cut off]"
 /* Stands outside Python frames that may not be those of the sample's native frames. */
 #define PROFILE_INEXACT "[inexact]"
+/* The root of a waker's stack that is an interrupt's, and no thread's. */
+#define PROFILE_INTERRUPT "[interrupt]"
+/* Stands for the waker of a wait that outlasted the profile. */
+#define PROFILE_UNFINISHED "[still waiting]"
+/* Follows an interrupt after which the thread at once waited again. That wait's cause comes next.
+ */
+#define PROFILE_RESUMED "[waited again]"
 
 /* Columns with a fixed meaning. The last two belong to samples whose stack is {to, from}. */
 #define COLUMN_SAMPLES "samples"
@@ -87,6 +95,17 @@ struct profile_label {
 	uint64_t number; /* if the text is 0 */
 };
 
+/*
+ * A wait's cause is a list of steps. The first is the thread that ended the wait, with the stack
+ * from which it did. The second is what that thread was doing meanwhile, under one of a wall-clock
+ * profile's marks. If that was a wait too, the third is its waker, and so on. The list ends where
+ * no more is known, so it may be empty.
+ */
+struct profile_step {
+	uint32_t labels;
+	uint32_t locations[]; /* the leaf first; at least one */
+};
+
 struct profile {
 	/* The files that are read add up to one run, until profile_next_run() starts another. */
 	struct profile_info info;
@@ -99,6 +118,7 @@ struct profile {
 	size_t weight; /* the column that percentages are of, unless a query names another */
 
 	struct intern texts, modules, functions, locations, label_sets;
+	struct intern steps, causes; /* a cause is the numbers of its steps; its own is one more */
 	struct sample_table samples;
 	uint64_t totals[PROFILE_MAX_COLUMNS]; /* over all runs and without signs; at most INT64_MAX
 					       */
@@ -135,6 +155,9 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth);
 uint32_t profile_add_labels(struct profile *profile, const struct profile_label *labels,
 			    size_t count);
+uint32_t profile_add_step(struct profile *profile, uint32_t labels, const uint32_t *locations,
+			  size_t depth);
+uint32_t profile_add_cause(struct profile *profile, const uint32_t *steps, size_t count);
 
 /* The function that stands for nameless code: "libz.so+0x1f40", or "[unknown]" with no module. */
 uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t offset);
@@ -147,9 +170,9 @@ bool profile_is_nameless(const struct profile *profile, const struct profile_loc
 bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
 			size_t depth, const uint64_t *values);
 
-/* The same for a file that is itself a difference, where `negative` marks what went down. */
-bool profile_add_signed(struct profile *profile, bool negative, uint32_t labels,
-			const uint32_t *locations, size_t depth, const uint64_t *values);
+/* The same with the labels, the cause and the sign of `key`. */
+bool profile_add_keyed(struct profile *profile, struct profile_sample key,
+		       const uint32_t *locations, size_t depth, const uint64_t *values);
 
 /* Says when some of the values that were last added occurred, since the start of their run. */
 void profile_add_time(struct profile *profile, uint64_t time_ns, const uint64_t *values);
@@ -240,6 +263,21 @@ static inline const struct profile_sample *profile_sample(const struct profile *
 static inline const uint64_t *profile_values(const struct profile *profile, size_t sample)
 {
 	return sample_table_values(&profile->samples, sample);
+}
+
+static inline const struct profile_step *profile_step(const struct profile *profile, uint32_t step,
+						      size_t *depth)
+{
+	*depth = profile->steps.keys.at[step].size / sizeof(uint32_t) - 1;
+	return profile->steps.keys.at[step].bytes;
+}
+
+/* The numbers of its steps. */
+static inline const uint32_t *profile_cause(const struct profile *profile, uint32_t cause,
+					    size_t *count)
+{
+	*count = cause ? profile->causes.keys.at[cause - 1].size / sizeof(uint32_t) : 0;
+	return cause ? profile->causes.keys.at[cause - 1].bytes : NULL;
 }
 
 /* Calls `visit` for each location, once for each run that has it. */

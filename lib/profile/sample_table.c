@@ -1,5 +1,7 @@
 #include "profile/sample_table.h"
 
+#include "base/saturate.h"
+
 #include <string.h>
 
 enum {
@@ -21,6 +23,7 @@ void sample_table_free(struct sample_table *table)
 
 	vec_free(&all);
 	vec_free(&all.values);
+	vec_free(&all.waits);
 	intern_free(&all.stacks);
 	timeline_free(&all.timeline);
 	free(all.slots);
@@ -29,7 +32,8 @@ void sample_table_free(struct sample_table *table)
 /* The key's slot, or the empty one where it belongs. */
 static inline uint32_t *slot_for(const struct sample_table *table, const struct profile_sample *key)
 {
-	const uint64_t both = ((uint64_t)(key->labels + (key->run << 12)) << 32) + key->stack;
+	const uint64_t both = ((uint64_t)(key->labels + (key->run << 12)) << 32) + key->stack +
+			      ((uint64_t)key->cause << 16);
 
 	for (size_t i = (both ^ both >> 21) * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
 		uint32_t *slot = &table->slots[i & (table->slot_count - 1)];
@@ -40,7 +44,8 @@ static inline uint32_t *slot_for(const struct sample_table *table, const struct 
 		const struct profile_sample *held = &table->at[*slot - 1];
 
 		if (held->stack == key->stack && held->labels == key->labels &&
-		    held->run == key->run && held->negative == key->negative)
+		    held->cause == key->cause && held->run == key->run &&
+		    held->negative == key->negative)
 			return slot;
 	}
 }
@@ -103,6 +108,23 @@ void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t t
 	timeline_add(&table->timeline, sample, time_ns, length_ns, values);
 }
 
+void sample_waits_add(struct sample_waits *sum, struct sample_waits more)
+{
+	add_saturating(&more.count, sum->count);
+	if (more.longest_ns > sum->longest_ns)
+		*sum = more;
+	sum->count = more.count;
+}
+
+void sample_table_add_waits(struct sample_table *table, size_t sample, struct sample_waits waits)
+{
+	if (!waits.count)
+		return;
+	while (table->waits.len <= sample)
+		vec_push(&table->waits, {0});
+	sample_waits_add(&table->waits.at[sample], waits);
+}
+
 static uint64_t scaled(struct sample_move *move, uint64_t value)
 {
 	if (move->scale == 1 || !value)
@@ -162,6 +184,7 @@ void sample_table_copy(struct sample_table *to, const struct profile_sample *key
 	const uint64_t *values = sample_table_values(from, sample);
 	const bool timed = timeline_count(times, sample);
 
+	sample_table_add_waits(to, number, sample_table_waits(from, sample));
 	if (timed) {
 		timeline_widen(&to->timeline, times->slice_ns);
 		to->timeline.width = to->width;
@@ -221,7 +244,7 @@ size_t sample_table_row_bytes(const struct sample_table *table)
 	const size_t track = sizeof(struct timeline_track) + 2 * (sizeof(uint64_t) + values);
 
 	return table->len * (sizeof(*table->at) + values + 3 * sizeof(*table->slots)) +
-	       table->timeline.len * track;
+	       table->timeline.len * track + table->waits.len * sizeof(*table->waits.at);
 }
 
 size_t sample_table_bytes(const struct sample_table *table)

@@ -17,10 +17,19 @@ struct profile_sample {
 	const uint32_t
 		*locations; /* the leaf first; the table sets this and `depth` from `stack` */
 	uint32_t stack, labels;
-	uint32_t run;        /* which of a profile's runs it is from */
+	uint32_t cause; /* of a wait, what ended it (profile.h); or 0 if that was not recorded */
+	uint32_t run;   /* which of a profile's runs it is from */
 	uint32_t depth : 24; /* at least 1 */
 	bool negative;       /* a file that is a difference gave its values with the other sign */
 };
+
+/* What a sample's values cannot say of the waits that it stands for. */
+struct sample_waits {
+	uint64_t count;                     /* UINT64_MAX if that is not known */
+	uint64_t longest_ns, longest_at_ns; /* its start, since that of the run */
+};
+
+void sample_waits_add(struct sample_waits *sum, struct sample_waits more);
 
 /* A zeroed one is empty. Set `width` before adding to it. */
 struct sample_table {
@@ -31,7 +40,10 @@ struct sample_table {
 	} values;
 	struct intern stacks;
 	struct timeline timeline; /* a track for each sample; empty unless times were kept */
-	uint32_t *slots;          /* a hash table of the samples' numbers, plus one */
+	struct {
+		VEC(struct sample_waits);
+	} waits;         /* for each sample, as far as any has one */
+	uint32_t *slots; /* a hash table of the samples' numbers, plus one */
 	size_t slot_count;
 };
 
@@ -61,6 +73,14 @@ static inline uint64_t *sample_table_values(const struct sample_table *table, si
 void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t time_ns,
 			   uint64_t length_ns, const uint64_t *values);
 
+void sample_table_add_waits(struct sample_table *table, size_t sample, struct sample_waits waits);
+
+static inline struct sample_waits sample_table_waits(const struct sample_table *table,
+						     size_t sample)
+{
+	return sample < table->waits.len ? table->waits.at[sample] : (struct sample_waits){0};
+}
+
 /* Where a value goes in another table. */
 struct sample_move {
 	uint8_t from, to;
@@ -73,7 +93,8 @@ struct sample_moves {
 	VEC(struct sample_move);
 };
 
-/* Adds a sample of another table, with its times, under a new key. With NULL, no value moves. */
+/* Adds a sample of another table, with its times and waits, under a new key. With NULL, no value
+ * moves. */
 void sample_table_copy(struct sample_table *to, const struct profile_sample *key,
 		       const struct sample_table *from, size_t sample, struct sample_moves *moves);
 

@@ -129,9 +129,16 @@ bool thin_stacks(struct sample_table *table, size_t weight_column, uint32_t mark
 	return true;
 }
 
-static void change_labels(const void *labels, size_t sample, struct profile_sample *key)
+struct label_draw {
+	const struct sample_table *table;
+	const uint32_t *winners;
+};
+
+static void change_labels(const void *arg, size_t sample, struct profile_sample *key)
 {
-	key->labels = ((const uint32_t *)labels)[sample];
+	const struct label_draw *draw = arg;
+
+	*key = draw->table->at[draw->winners[sample]];
 }
 
 bool thin_labels(struct sample_table *table, size_t weight_column, const uint32_t *kinds)
@@ -148,8 +155,6 @@ bool thin_labels(struct sample_table *table, size_t weight_column, const uint32_
 	if (pair_up(entries, table->len, winners) <= table->len / 16)
 		return false;
 	free(take(entries));
-	for (size_t i = 0; i < table->len; i++)
-		winners[i] = table->at[winners[i]].labels;
-	sample_table_rekey(table, change_labels, winners);
+	sample_table_rekey(table, change_labels, &(struct label_draw){table, winners});
 	return true;
 }

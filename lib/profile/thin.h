@@ -18,7 +18,7 @@ bool thin_stacks(struct sample_table *table, size_t weight_column, uint32_t mark
 
 /*
  * Pairs samples that have the same stack, whose weight therefore stays exact. Where it can, it
- * pairs those whose label sets have the same number in `kinds`.
+ * pairs those whose label sets have the same number in `kinds`. A cause goes with its labels.
  */
 bool thin_labels(struct sample_table *table, size_t weight_column, const uint32_t *kinds);
 

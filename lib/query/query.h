@@ -80,6 +80,15 @@ static inline size_t query_track(const struct query *query, const struct query_s
 	return (size_t)(sample->key - query->profile->samples.at);
 }
 
+/* A part of the run has an unknown share of them. */
+static inline struct sample_waits query_waits(const struct query *query,
+					      const struct query_sample *sample)
+{
+	return sample->key->cause && !query->trimmed
+		       ? sample_table_waits(&query->profile->samples, query_track(query, sample))
+		       : (struct sample_waits){.count = UINT64_MAX};
+}
+
 /* Loops with `entry` pointing at each of the timeline's entries that were chosen of a sample. */
 #define query_each_time(entry, query, sample) \
 	timeline_between(entry, &(query)->profile->samples.timeline, query_track(query, sample), \
