@@ -68,6 +68,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 
 	if (request->period && request->frequency)
 		option_fail(state, "-c and -F both set the rate; give one of them");
+	request->wall |= sampling->view.style.waits;
 	request->stacks |= request->wall;
 	request->only_copies = request->stack_bytes && request->stack_bytes < DEFAULT_STACK_BYTES;
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
@@ -154,7 +155,7 @@ static const struct argp_option options[] = {
 	{"stack-size", KEY_STACK_SIZE, "BYTES", 0,
 	 "How much stack -g copies under perf and timer (default: 32768)", 0},
 	{"no-python", KEY_NO_PYTHON, 0, 0, "Show the interpreter's frames in place of Python's", 0},
-	{"wall", KEY_WALL, 0, 0, "Add the time that threads spend waiting; implies -g", 0},
+	{"wall", KEY_WALL, 0, 0, "Add what threads wait for, and for whom; implies -g", 0},
 	{"all-user", KEY_ALL_USER, 0, 0, "Leave the kernel out", 0},
 	{"data", 'd', 0, 0, "Name the variable or mapping that each event touched", 0},
 	{"delay", 'D', "MS", 0, "Start after MS milliseconds", 0},

@@ -29,6 +29,13 @@ named, and a runtime that lacks a flag is told which; see *pmutool-runtimes*(7).
 gives the times of its calls; see *pmutool-functions*(7). On x86-64 it needs the
 library Zydis 4, with which x86 stacks are now read too.
 
+*record --wall* says who ended each wait, and *report --waits* shows the waits by function,
+with the chain of threads behind each; see *pmutool-waits*(7). *--descendants* attaches
+*stat* and *record* to a whole service, and *-p* takes the output of *pidof* and *pgrep*.
+
+With MPI, *--sort rank* and *--sort process* set the time inside MPI apart from each
+rank's own work.
+
 *stat --vs* runs two commands in turns and says what changed. With *--fail-above* it
 is a gate for CI; see *pmutool-compare*(7).
 
@@ -51,6 +58,12 @@ and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid
 With *-g*, Python's frames take the place of the interpreter's.
 	*Upgrade:* give *--no-python* where a script looks for functions such as
 	*\_PyEval_EvalFrameDefault*, or compares with an earlier profile.
+
+With *--wall*, the text report and the phases leave out threads that only wait for work.
+	*Upgrade:* give *--idle* where a script reads their rows from the text.
+
+With *--wall*, the time from a waking until the thread runs is *[preempted]*.
+	It was part of *[blocked in* _FUNCTION_*]*. The two still add up to the same.
 
 A stack is right, or is marked; see *pmutool-stacks*(7).
 	Stubs, the vDSO, assembly, Go's system stack, POWER's interrupts and threads that

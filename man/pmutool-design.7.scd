@@ -85,7 +85,7 @@ _lib/sample_ (sampler.h)
 	file go through one decoder. _plan.h_ says which events a run samples, and when.
 
 _lib/query_ (query.h)
-	Questions about a profile: filters, rows by any keys, stacks, comparisons.
+	Questions about a profile: filters, rows by any keys, stacks, waits, comparisons.
 
 _lib/count_ (count.h)
 	The counting engine: a request goes in, and its counter sources give
@@ -186,6 +186,13 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
 
 *collector*, *snapshot*
 	The sink that makes profiles, and a profile of what it holds at one moment.
+
+*waker*, *cause*, *step*
+	A waker is the thread or the interrupt that ends a wait. A wait's cause is a list of
+	steps: its waker, what that was doing meanwhile, that wait's waker, and so on.
+
+*wait point*
+	Where a stack waits or wakes, as a function of the program's own.
 
 *query*
 	A choice of a profile's samples, and of the event that weighs them. It never

@@ -78,8 +78,7 @@ See THE KERNEL in *pmutool-record*(1).
 	mode, which matters only under *perf*; see *pmutool-record*(1).
 
 *--wall*
-	Add the time that threads spend waiting. It needs *perf*; see WAITING in
-	*pmutool-record*(1).
+	Add the time that threads spend waiting. It needs *perf*; see *pmutool-waits*(7).
 
 *--all-user*
 	Leave the kernel out.
@@ -136,6 +135,9 @@ See THE KERNEL in *pmutool-record*(1).
 
 *--source* _FUNCTION_
 	Show its hottest lines beside their source.
+
+*--waits*, *--idle*
+	Show only the waits, which implies *--wall*; and show idle threads too.
 
 *--color-by* _METRIC_
 	Colour a flame graph by this metric.

@@ -149,7 +149,8 @@ seconds, it goes ahead, and a warning says how many tasks may be missing.
 	see *pmutool-python*(7).
 
 *--wall*
-	Add the time that threads spend waiting; see WAITING. It implies *-g*.
+	Add the time that threads spend waiting, and who keeps them waiting; see
+	*pmutool-waits*(7). It implies *-g*.
 
 *--all-user*
 	Leave the kernel out. An event's own *:u* or *:k* comes first.
@@ -187,6 +188,9 @@ seconds, it goes ahead, and a warning says how many tasks may be missing.
 
 *-s*, *--sort*, *--top*, *--tree*, *--source*, *--inline*, *--no-inline*
 	Shape a text or JSON report, as in *pmutool-report*(1).
+
+*--waits*, *--idle*
+	The same for the waits. *--waits* implies *--wall*.
 
 *--color-by* _METRIC_
 	Colour a flame graph by this metric.
@@ -287,28 +291,6 @@ kernel's frames stand on top of the user code that called them. Their module is
 _/proc/kallsyms_. No kernel address is saved, so sharing a profile does not give
 away where the kernel was loaded.
 
-# WAITING
-
-A program that sleeps for a second and works for 20 ms spends all of its CPU
-time working. *--wall* answers the other question, where the elapsed time went.
-Each thread then adds up to its lifetime, so four threads that live for a second
-make four seconds. Time off the CPU goes to the stack with which the thread left
-it, under one of these marks:
-
-*[blocked in* _FUNCTION_*]*
-	It waited for something, such as a lock, a pipe, a disk or a timer, in that
-	function of the kernel. The time until it got a CPU again is included.
-
-*[preempted]*
-	It was ready to run, and the CPU was another thread's.
-
-Waits are timed, not sampled. In counts of samples, a wait stands as the number
-that would have fallen in it. Each wait costs a copy of the stack, so for a
-program that switches very often use *--call-graph fp* or a smaller
-*--stack-size*. A thread that is already blocked when *record* attaches has its
-user stack read from _/proc_, which needs the right to trace it; its mark names
-the call that it is in. *--wall* cannot be used with *-C*.
-
 # CONTAINERS
 
 Run *record* on the host, with *-p* or *-G*. Code is named from the file that
@@ -395,5 +377,5 @@ What a slow command waits for:
 # SEE ALSO
 
 *pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
-*pmutool-metrics*(7), *pmutool-stacks*(7), *pmutool-python*(7), *pmutool-runtimes*(7),
+*pmutool-metrics*(7), *pmutool-waits*(7), *pmutool-stacks*(7), *pmutool-python*(7), *pmutool-runtimes*(7),
 *pmutool-benchmarks*(7)

@@ -83,6 +83,13 @@ read, compare nor filter files.
 	In text and JSON, show the function's instructions with their shares. The
 	name is taken as for *--source*. See *Instructions* below.
 
+*--waits*
+	For a profile that was taken with *--wall*, show only the waits: each function's,
+	and the chain of threads that kept it waiting. See *pmutool-waits*(7).
+
+*--idle*
+	In such a profile, also show the threads that only waited for work.
+
 *--symfs* _DIR_
 	Look in _DIR_ first for each file that ran: under its whole path, and then by
 	its name alone. _DIR_ may also hold debug files, under _usr/lib/debug_. See
@@ -197,8 +204,8 @@ The 2 ranks spend 34% in MPI. Their own work goes from 578 ms
 	The rest. The bar is solid for this part.
 
 A rank's threads are added up. So an OpenMP thread that spins counts as own work,
-and with *--wall* the sleep of MPI's helper threads counts as time in MPI;
-*--sort rank,thread* parts them. A comparison does not set MPI apart.
+and with *--wall* the sleep of MPI's helper threads counts as time in MPI, unless it is
+left out as idle; *--sort rank,thread* parts them. A comparison does not set MPI apart.
 
 # FILTERS
 
@@ -522,6 +529,9 @@ One document, with these keys. What a file does not say is null.
 *branches*
 	Each has *from*, *to*, *count* and *mispredicted*.
 
+*waits*, *ready*, *idle_ns*
+	With *--wall*; see *pmutool-waits*(7).
+
 *timeline*
 	If the profile has one. Each of its *threads* has *weights*, one for each
 	*step_ns* from *from_ns* on. Each of its *phases* has *from_ns*, *to_ns*,
@@ -720,6 +730,14 @@ Timeline
 	Field 1000 of each sample, which other readers skip. It is a packed list:
 	the length of a slice in ms, and then for each slice in which the sample
 	occurs, its distance from the one before and a value for each sample type.
+
+Waits
+	Field 1001 of each sample of time off the CPU, which other readers skip. Its fields
+	1 to 3 are the number of waits, and the length and the start of the longest in
+	nanoseconds. A number of 2^64-1 is unknown. Field 4 repeats, and gives the steps of
+	the waits' cause: the waker, what that was doing, its waker, and so on. A step is
+	field 1000 of the profile, which repeats and counts from 1. It has the form of a
+	sample with no values.
 
 Comments
 	*pmutool.*_KEY_*=*_VALUE_, for the keys *format*, *command*, *backend*,

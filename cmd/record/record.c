@@ -154,7 +154,9 @@ static void print_summary(const struct query *query, const struct view *view, co
 	vec_each(warning, &query->info.warnings)
 		command_warn("%s", warning->text);
 	terminal_paragraph(stderr, "", "%s", headline);
-	if (!profile_print_answer(query, false, stderr)) {
+	if (waits_apply(query)) {
+		profile_summarize_waits(query, &view->style, stderr);
+	} else if (!profile_print_answer(query, false, stderr)) {
 		print_hottest(query, summary.stacks);
 		profile_print_metrics(query, stderr);
 	}

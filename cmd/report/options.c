@@ -133,6 +133,8 @@ struct error *report_check_for_counts(const struct report_options *options)
 		{view->style.source, "--source"},
 		{view->annotate.function, "--annotate"},
 		{view->inlined_given, view->style.inlined ? "--inline" : "--no-inline"},
+		{view->style.waits, "--waits"},
+		{view->style.idle, "--idle"},
 		{view->timeline_given, "--timeline"},
 		{view->filter.to_ns, "--time"},
 		{view->filter.names.len, "--comm"},

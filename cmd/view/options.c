@@ -19,6 +19,8 @@ enum {
 	KEY_INLINE,
 	KEY_NO_INLINE,
 	KEY_COLOR_BY,
+	KEY_WAITS,
+	KEY_IDLE,
 };
 
 static const struct argp_option options[] = {
@@ -36,6 +38,8 @@ static const struct argp_option options[] = {
 	 0},
 	{"source", KEY_SOURCE, "FUNCTION", 0, "Show its hottest lines beside their source", 0},
 	{"annotate", KEY_ANNOTATE, "FUNCTION", 0, "Show its instructions, each with its share", 0},
+	{"waits", KEY_WAITS, NULL, 0, "With --wall, show each wait and what ended it", 0},
+	{"idle", KEY_IDLE, NULL, 0, "With --wall, show the threads that wait for work too", 0},
 	{"color-by", KEY_COLOR_BY, "METRIC", 0, "Colour a flame graph by this metric", 0},
 	{"symfs", KEY_SYMFS, "DIR", 0,
 	 "Look in DIR first for the program's files and their debug files", 0},
@@ -105,6 +109,13 @@ static void settle(struct view *view, const struct argp_state *state)
 			    style->source ? "--source" : "--tree");
 	if (view->annotate.function && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
 		option_fail(state, "--annotate is only for the text report and JSON");
+	if (style->waits && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
+		option_fail(state, "--waits is only for the text report and JSON");
+	if (style->waits &&
+	    (style->source || style->tree != TREE_DEFAULT || view->annotate.function))
+		option_fail(
+			state,
+			"--waits shows only the waits: leave out --tree, --source and --annotate");
 	if (view->colouring && view->format != FORMAT_SVG)
 		option_fail(state, "--color-by is only for a flame graph: give -o NAME.svg");
 	if (!view->annotate.function && view->annotate.objdump)
@@ -150,6 +161,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_COLOR_BY:
 		view->colouring = arg;
+		break;
+	case KEY_WAITS:
+		view->style.waits = true;
+		break;
+	case KEY_IDLE:
+		view->style.idle = true;
 		break;
 	case KEY_SYMFS:
 		if (stat(arg, &status) || !S_ISDIR(status.st_mode))

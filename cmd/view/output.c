@@ -10,6 +10,7 @@
 #include "format/speedscope.h"
 #include "profile/shown.h"
 #include "query/unnamed.h"
+#include "query/wait_points.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -159,6 +160,17 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	}
 
 	const struct query *query = *result;
+
+	if (style.waits && !waits_apply(query))
+		return query->base
+			       ? error_hint(error_new(ERROR_INPUT,
+						      "a difference has no table of waits"),
+					    "show each of the profiles by itself")
+			       : error_hint(error_new(ERROR_INPUT,
+						      "--waits: the profile has %s, and no waits",
+						      query_event(query)),
+					    "profile the program again with --wall");
+
 	scoped(error_freep) struct error *untimed =
 		view->timeline_given ? query_need_timeline(query, "--timeline") : NULL;
 

@@ -1,6 +1,7 @@
 #include "function/probe_events.h"
 
 #include "base/file.h"
+#include "pmu/tracepoint.h"
 #include "symbol/procfs.h"
 
 #include <errno.h>
@@ -8,43 +9,16 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-/* The same on all our machines, and newer than the oldest headers that we build with. */
-enum {
-	CALL_FSOPEN = 430,
-	CALL_FSCONFIG,
-	CALL_FSMOUNT,
-	CREATE_SUPERBLOCK = 6,
-	CLOSE_ON_EXEC = 1,
-};
 
 enum {
 	KERNEL_ENOTSUPP = 524,
 	LIST_LIMIT = 64 << 20,
 };
 
-/* A mount that is attached nowhere ends with its descriptor. */
-static int reach_tracefs(void)
-{
-	const int folder = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
-
-	if (folder >= 0 && (!faccessat(folder, "events", F_OK, AT_EACCESS) || errno != ENOENT))
-		return folder;
-	if (folder >= 0)
-		close(folder);
-
-	scoped(closep) int setup = (int)syscall(CALL_FSOPEN, "tracefs", CLOSE_ON_EXEC);
-
-	if (setup < 0 || syscall(CALL_FSCONFIG, setup, CREATE_SUPERBLOCK, NULL, NULL, 0))
-		return -1;
-	return (int)syscall(CALL_FSMOUNT, setup, CLOSE_ON_EXEC, 0);
-}
-
 struct error *probe_events_open(struct probe_events *events)
 {
-	*events = (struct probe_events){reach_tracefs(), .list = -1};
+	*events = (struct probe_events){tracepoint_reach(), .list = -1};
 	if (events->folder >= 0)
 		events->list =
 			openat(events->folder, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);

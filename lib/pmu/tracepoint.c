@@ -1,10 +1,22 @@
 #include "pmu/tracepoint.h"
 
+#include "base/file.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* The same on all our machines, and newer than the oldest headers that we build with. */
+enum {
+	CALL_FSOPEN = 430,
+	CALL_FSCONFIG,
+	CALL_FSMOUNT,
+	CREATE_SUPERBLOCK = 6,
+	CLOSE_ON_EXEC = 1,
+};
 
 /* Tracefs's events folder, below the sysroot, or why there is none to read. */
 static struct error *tracepoint_folder(const char **folder)
@@ -88,5 +100,47 @@ struct error *tracepoint_id(const char *name, uint64_t *id)
 	TRY(tracepoint_folder(&folder));
 	TRY(sysroot_read_int(&value, "%s/%.*s/%s/id", folder, len, name, name + len + 1));
 	*id = (uint64_t)value;
+	return NULL;
+}
+
+/* A mount that is attached nowhere ends with its descriptor. */
+int tracepoint_reach(void)
+{
+	const int folder = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+
+	if (folder >= 0 && (!faccessat(folder, "events", F_OK, AT_EACCESS) || errno != ENOENT))
+		return folder;
+	if (folder >= 0)
+		close(folder);
+
+	scoped(closep) int setup = (int)syscall(CALL_FSOPEN, "tracefs", CLOSE_ON_EXEC);
+
+	if (setup < 0 || syscall(CALL_FSCONFIG, setup, CREATE_SUPERBLOCK, NULL, NULL, 0))
+		return -1;
+	return (int)syscall(CALL_FSMOUNT, setup, CLOSE_ON_EXEC, 0);
+}
+
+struct error *tracepoint_find(const char *name, const char *field, uint64_t *id, size_t *offset)
+{
+	scoped(freep) char *path = xasprintf("events/%s/format", name);
+	scoped(freep) char *lead = xasprintf(" %s;\toffset:", field);
+	scoped(bytes_free) struct bytes format = {0};
+	scoped(closep) int folder = tracepoint_reach();
+	scoped(closep) int fd = folder < 0 ? -1 : openat(folder, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		return error_new(ERROR_PERMISSION, "this user may not read tracefs");
+	if (fd < 0)
+		return error_hint(error_errno(errno, "cannot read %s in tracefs", path),
+				  "use a kernel with CONFIG_EVENT_TRACING, and as root: mount -t "
+				  "tracefs nodev /sys/kernel/tracing");
+	TRY(file_read_fd(fd, path, 1 << 16, &format));
+
+	const char *number = strstr(format.at, "\nID: "), *place = strstr(format.at, lead);
+
+	if (!number || !place)
+		return error_new(ERROR_UNSUPPORTED, "%s has no field %s", name, field);
+	*id = strtoull(number + strlen("\nID: "), NULL, 10);
+	*offset = strtoul(place + strlen(lead), NULL, 10);
 	return NULL;
 }

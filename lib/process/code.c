@@ -161,6 +161,7 @@ void code_free(struct processes *processes)
 	vec_free(&processes->codes);
 	intern_free(&processes->code_keys);
 	intern_free(&processes->frames);
+	intern_free(&processes->kernel_names);
 	free(processes->kernel.build_id);
 	free(processes->kernel.anchor);
 	vec_free(&processes->kernel.modules);
@@ -453,6 +454,23 @@ uint32_t processes_frame(struct processes *processes, const struct process *proc
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address)
 {
 	return resolve_cached(processes, NULL, KERNEL_TOKEN, address);
+}
+
+/* The kernel has no code at such low addresses. They are aligned, as instructions are. */
+uint32_t processes_kernel_name(struct processes *processes, const char *name)
+{
+	const uint64_t number = intern_add_text(&processes->kernel_names, name);
+
+	return processes_kernel_frame(processes, (number + 1) * sizeof(uint64_t));
+}
+
+const char *processes_kernel_name_at(const struct processes *processes, uint64_t offset)
+{
+	const uint64_t number = offset / sizeof(uint64_t) - 1;
+
+	return number < processes->kernel_names.keys.len
+		       ? processes->kernel_names.keys.at[number].bytes
+		       : NULL;
 }
 
 uint32_t processes_python_frame(struct processes *processes, struct python_frame frame)

@@ -68,8 +68,11 @@ struct frame {
 
 /* The frames that are no code. */
 enum {
-	FRAME_CUT,      /* the missing part of a stack */
-	FRAME_OVERFLOW, /* any new address, once there are too many frames */
+	FRAME_CUT,       /* the missing part of a stack */
+	FRAME_OVERFLOW,  /* any new address, once there are too many frames */
+	FRAME_INTERRUPT, /* these three are in the causes of waits: see profile.h */
+	FRAME_UNFINISHED,
+	FRAME_RESUMED,
 	/* The leaves of a wall-clock profile. The first is for a thread with no sample at all. */
 	FRAME_RUNNING,
 	FRAME_BLOCKED,
@@ -115,6 +118,10 @@ bool process_has_code(const struct process *process, uint64_t address);
 uint32_t processes_frame(struct processes *processes, const struct process *process,
 			 uint64_t address);
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address);
+/* For a function of the kernel's that /proc gave by name alone. */
+uint32_t processes_kernel_name(struct processes *processes, const char *name);
+/* That name, from the frame's offset; or NULL for one that is an address. */
+const char *processes_kernel_name_at(const struct processes *processes, uint64_t offset);
 /* With PYTHON_NO_FUNCTION, it is the mark of Python frames that may not fit the native ones. */
 uint32_t processes_python_frame(struct processes *processes, struct python_frame frame);
 

@@ -68,7 +68,7 @@ struct processes {
 		VEC(struct code);
 	} codes;
 	struct intern data; /* each a name, a zero and a path */
-	struct intern frames;
+	struct intern frames, kernel_names;
 	size_t most_frames;
 	struct recorded_kernel kernel;
 	struct generated_state generated;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/vec.h"
 #include "python/decode.h"
 
 #include <stdbool.h>
@@ -90,11 +91,14 @@ struct sink_sample {
 	uint32_t count; /* if not 0, it is the sum of that many samples that were alike */
 	uint32_t cpu;
 	bool has_cpu;
-	bool leaving; /* it only gives the stack with which the thread is leaving the CPU */
+	bool leaving;      /* it only gives the stack with which the thread is leaving the CPU */
+	uint32_t wakee;    /* if not 0, it only gives the stack from which that thread is woken */
+	bool in_interrupt; /* by an interrupt, and not by the sample's thread */
 
 	/* For a stack that ends in the kernel: its callers there, and where user code left off. */
 	struct sink_returns kernel_returns;
 	uint64_t user_address;
+	const struct strings *kernel_names; /* for a user address: what /proc says is inside it */
 
 	/* The user code's callers, in one of three forms. A stack may have returns beside it. */
 	const struct sink_chain *chain;

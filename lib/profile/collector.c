@@ -8,8 +8,10 @@
 #include <sys/param.h>
 
 enum {
-	FRAME_BYTES = 128, /* so that the frames take at most half as much as the samples */
-	CHECK_EVERY = 64,  /* new rows */
+	FRAME_BYTES = 128,    /* so that the frames take at most half as much as the samples */
+	CHECK_EVERY = 64,     /* new rows */
+	CAUSES_SHARE = 4,     /* they may take one part in this many, beside the samples */
+	INTERRUPT_DEPTH = 16, /* enough to tell its device, and little of what it interrupted */
 };
 
 static void check_memory(struct collector *collector)
@@ -66,27 +68,31 @@ static inline uint64_t admit(struct collected_event *event, size_t column, uint6
 }
 
 static inline uint32_t find_row(struct collector *collector, struct sample_table *table,
-				uint32_t labels, const uint32_t *frames, size_t depth)
+				uint32_t labels, uint32_t cause, const uint32_t *frames,
+				size_t depth)
 {
 	const size_t before = table->len;
 	const uint32_t row = sample_table_find(
 		table, &(struct profile_sample){.stack = sample_table_stack(table, frames, depth),
-						.labels = labels});
+						.labels = labels,
+						.cause = cause});
 
 	collector->unchecked_rows += table->len - before;
 	return row;
 }
 
-/* Adds `count` samples, and the sample's weight, to a stack. A wait has a length. */
+/* Adds `count` samples, and the sample's weight, to a stack. `wall` may be NULL. */
 static inline void charge(struct collector *collector, struct thread *thread,
 			  const struct sink_sample *sample, const uint32_t *frames, size_t depth,
-			  uint64_t count, uint64_t length_ns)
+			  uint64_t count, const struct wall_charge *wall)
 {
 	struct collected_event *event = &collector->events.at[sample->event];
 	struct sample_table *table = &event->table;
 	const uint32_t labels = find_context(
 		collector, thread, sample->has_cpu ? sample->cpu + 1 : 0, sample->data_address);
-	const uint32_t row = find_row(collector, table, labels, frames, depth);
+	const uint32_t row =
+		find_row(collector, table, labels, wall ? wall->cause : 0, frames, depth);
+	const uint64_t at_ns = excess(sample->time_ns, collector->start_ns);
 	uint64_t *sums = sample_table_values(table, row);
 	uint64_t values[1 + COLLECTOR_MAX_GROUP];
 
@@ -97,8 +103,10 @@ static inline void charge(struct collector *collector, struct thread *thread,
 		sums[i] += values[i] =
 			sample->others ? admit(event, i, sample->others[i - 2], 1) : 0;
 	if (collector->keep_times && sample->time_ns)
-		sample_table_add_time(table, row, excess(sample->time_ns, collector->start_ns),
-				      length_ns, values);
+		sample_table_add_time(table, row, at_ns, wall ? wall->length_ns : 0, values);
+	if (wall && wall->counts_wait)
+		sample_table_add_waits(table, row,
+				       (struct sample_waits){1, wall->length_ns, at_ns});
 }
 
 static void take_wall_charge(void *arg, const struct wall_charge *time)
@@ -107,7 +115,7 @@ static void take_wall_charge(void *arg, const struct wall_charge *time)
 	const struct sink_sample *sample = &time->sample;
 
 	charge(collector, processes_find(collector->processes, sample->pid, sample->tid).thread,
-	       sample, time->frames, time->depth, time->count, time->length_ns);
+	       sample, time->frames, time->depth, time->count, time);
 }
 
 /* The kernel's half of the address space has the top bit set on every supported machine. */
@@ -123,7 +131,7 @@ static void add_branch(struct collector *collector, const struct process *proces
 {
 	const uint32_t ends[] = {branch_frame(collector, process, branch->to),
 				 branch_frame(collector, process, branch->from)};
-	const uint32_t row = find_row(collector, &collector->branches, 0, ends, ARRAY_LEN(ends));
+	const uint32_t row = find_row(collector, &collector->branches, 0, 0, ends, ARRAY_LEN(ends));
 	uint64_t *values = sample_table_values(&collector->branches, row);
 
 	values[0]++;
@@ -136,28 +144,72 @@ static bool is_early(const struct collector *collector, uint64_t time_ns)
 	return time_ns ? time_ns < collector->from_ns : collector->from_ns == UINT64_MAX;
 }
 
+/* Fills in the collector's frames, and gives how many. */
+static size_t find_stack(struct collector *collector, struct process *process,
+			 const struct sink_sample *sample)
+{
+	uint32_t *frames = collector->frames;
+	const size_t named = sample->kernel_names ? sample->kernel_names->len : 0;
+
+	processes_advance(collector->processes, process, sample->time_ns);
+
+	size_t depth = unwinder_walk(collector->unwinder, process, sample, frames);
+
+	if (sample->source && sample->source->deepen && !sample->wakee &&
+	    unwinder_ran_out(collector->unwinder))
+		sample->source->deepen(sample->source);
+	if (sample->source || sample->python)
+		depth = splicer_splice(collector->splicer, process, sample, frames, depth);
+	if (!named || named + depth > UNWIND_MAX_DEPTH)
+		return depth;
+	memmove(frames + named, frames, depth * sizeof(*frames));
+	for (size_t i = 0; i < named; i++)
+		frames[i] =
+			processes_kernel_name(collector->processes, sample->kernel_names->at[i]);
+	return named + depth;
+}
+
+static uint32_t add_waker(struct collector *collector, const struct sink_sample *sample)
+{
+	uint32_t *frames = collector->frames;
+
+	if (!sample->in_interrupt) {
+		const struct sampled_task task =
+			processes_find(collector->processes, sample->pid, sample->tid);
+
+		return causes_add_step(&collector->causes, task.thread, frames,
+				       find_stack(collector, task.process, sample));
+	}
+
+	struct sink_sample inner = {.address = sample->address,
+				    .kernel = true,
+				    .kernel_returns = sample->kernel_returns};
+
+	inner.kernel_returns.count = MIN(inner.kernel_returns.count, INTERRUPT_DEPTH);
+
+	const size_t depth = unwinder_walk(collector->unwinder, NULL, &inner, frames);
+
+	frames[depth] = FRAME_INTERRUPT;
+	return causes_add_step(&collector->causes, NULL, frames, depth + 1);
+}
+
 static void take_sample(struct sink *sink, const struct sink_sample *sample)
 {
 	struct collector *collector = (struct collector *)sink;
 	uint32_t *frames = collector->frames;
 	struct sink_sample named;
 
-	if (is_early(collector, sample->time_ns) && !sample->leaving)
+	if (sample->wakee && wall_awaits(collector->wall, sample))
+		wall_wake(collector->wall, sample, add_waker(collector, sample));
+	if (sample->wakee || (is_early(collector, sample->time_ns) && !sample->leaving))
 		return;
 	collector->start_ns = collector->start_ns ?: sample->time_ns;
 	collector->latest_ns = MAX(collector->latest_ns, sample->time_ns);
 
 	const struct sampled_task task =
 		processes_find(collector->processes, sample->pid, sample->tid);
+	const size_t depth = find_stack(collector, task.process, sample);
 
-	processes_advance(collector->processes, task.process, sample->time_ns);
-
-	size_t depth = unwinder_walk(collector->unwinder, task.process, sample, frames);
-
-	if (sample->source && sample->source->deepen && unwinder_ran_out(collector->unwinder))
-		sample->source->deepen(sample->source);
-	if (sample->source || sample->python)
-		depth = splicer_splice(collector->splicer, task.process, sample, frames, depth);
 	for (size_t i = 0; i < sample->branch_count; i++)
 		add_branch(collector, task.process, &sample->branches[i]);
 	if (collector->name_data && sample->data_address) {
@@ -169,7 +221,7 @@ static void take_sample(struct sink *sink, const struct sink_sample *sample)
 	if (collector->wall)
 		wall_add(collector->wall, sample, frames, depth);
 	else
-		charge(collector, task.thread, sample, frames, depth, sample->count ?: 1, 0);
+		charge(collector, task.thread, sample, frames, depth, sample->count ?: 1, NULL);
 	check_memory(collector);
 }
 
@@ -207,7 +259,7 @@ __attribute__((noinline)) static void fill_entry(struct collector *collector,
 
 	settle_entry(collector, index);
 	collector->flat.samples[index] = find_row(collector, &collector->events.at[0].table,
-						  collector->latest_labels, &frame, 1);
+						  collector->latest_labels, 0, &frame, 1);
 	collector->flat.used = true;
 }
 
@@ -299,12 +351,14 @@ struct collector *collector_new(const struct collector_config *config)
 	collector->unwinder = unwinder_new(collector->processes);
 	collector->splicer = splicer_new(collector->processes);
 	if (config->wall_period_ns)
-		collector->wall = wall_new(config->wall_period_ns, take_wall_charge, collector);
+		collector->wall = wall_new(config->wall_period_ns, collector->processes,
+					   &collector->causes, take_wall_charge, collector);
 	collector->keep_times = config->keep_times;
 	collector->name_data = config->name_data;
 	collector->branches.width = 2;
 	collector->most_bytes = config->most_bytes ?: MIN(share, COLLECTOR_MAX_BYTES);
 	collector->thin_at = collector->most_bytes;
+	collector->causes.most_bytes = collector->most_bytes / CAUSES_SHARE;
 	processes_limit_frames(collector->processes, collector->most_bytes / FRAME_BYTES);
 	intern_add_text(&collector->regions, "");
 	return collector;
@@ -395,12 +449,14 @@ static void drop_samples(struct collector *collector)
 	sample_table_free(&collector->branches);
 	windows_free(&collector->windows);
 	collector_drop_contexts(collector);
+	causes_clear(&collector->causes);
 }
 
 void collector_clear(struct collector *collector, uint64_t now_ns)
 {
 	if (collector->wall) {
 		wall_flush(collector->wall, now_ns);
+		wall_forget(collector->wall);
 		collector->cleared_running_ns = wall_running_ns(collector->wall);
 	}
 	drop_samples(collector);

@@ -26,6 +26,7 @@ struct collector_config {
 	/*
 	 * If not 0, it is a wall-clock profile, of a clock that is sampled that often. It then
 	 * needs every thread's SINK_STATE changes, and a `leaving` sample before each wait.
+	 * Only such a profile takes samples that have a `wakee`.
 	 */
 	uint64_t wall_period_ns;
 	bool name_data;    /* a data address becomes the name of its variable or mapping */

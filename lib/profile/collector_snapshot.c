@@ -17,6 +17,7 @@ struct snapshot {
 	struct frame_use *uses;
 	uint32_t *locations;      /* of each frame */
 	uint32_t *labels;         /* of each context, once it has them */
+	uint32_t *steps;          /* each of the causes' plus one, once it has been copied */
 	uint32_t *frames, *stack; /* room for a stack, and for its locations */
 	bool has_links;           /* some frame is POWER's LR in the kernel */
 };
@@ -32,6 +33,17 @@ static void find_uses(struct snapshot *snapshot, const struct sample_table *tabl
 	for (size_t i = 0; table != &snapshot->collector->branches && i < table->len; i++)
 		snapshot->uses[table->at[i].locations[0]].leaf_samples +=
 			sample_table_values(table, i)[0];
+}
+
+static void find_steps_uses(struct snapshot *snapshot, const struct causes *causes)
+{
+	for (uint32_t i = 0; i < causes->steps.keys.len; i++) {
+		size_t depth = 0;
+		const struct cause_step *step = causes_step(causes, i, &depth);
+
+		while (depth--)
+			snapshot->uses[step->frames[depth]].used = true;
+	}
 }
 
 static uint32_t add_labels(struct snapshot *snapshot, const struct sample_context *context)
@@ -107,9 +119,12 @@ static size_t drop_stale(const struct snapshot *snapshot, const uint32_t *all, s
 	return kept;
 }
 
-static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
+/* Gives the stack's locations, in the snapshot's room, and changes `count` to their number. */
+static const uint32_t *locate(const struct snapshot *snapshot, const uint32_t *frames,
+			      size_t *count)
 {
 	uint32_t *locations = snapshot->stack;
+	size_t depth = *count;
 
 	if (snapshot->has_links) {
 		depth = drop_stale(snapshot, frames, depth);
@@ -123,7 +138,41 @@ static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, siz
 						     depth, locations)
 				    : 0;
 
-	return sample_table_stack(&snapshot->profile->samples, locations + leaf, depth - leaf);
+	*count = depth - leaf;
+	return locations + leaf;
+}
+
+static uint32_t add_stack(struct snapshot *snapshot, const uint32_t *frames, size_t depth)
+{
+	const uint32_t *locations = locate(snapshot, frames, &depth);
+
+	return sample_table_stack(&snapshot->profile->samples, locations, depth);
+}
+
+static uint32_t add_step(struct snapshot *snapshot, uint32_t number)
+{
+	size_t depth = 0;
+	const struct cause_step *step = causes_step(&snapshot->collector->causes, number, &depth);
+	const uint32_t labels =
+		step->thread
+			? add_labels(snapshot, &(struct sample_context){.thread = step->thread})
+			: 0;
+	const uint32_t *locations = locate(snapshot, step->frames, &depth);
+
+	return profile_add_step(snapshot->profile, labels, locations, depth);
+}
+
+static uint32_t add_cause(struct snapshot *snapshot, uint32_t number)
+{
+	struct cause cause = causes_at(&snapshot->collector->causes, number);
+
+	for (uint32_t *step = cause.steps; step < cause.steps + cause.count; step++) {
+		uint32_t *copied = &snapshot->steps[*step];
+
+		*copied = *copied ?: add_step(snapshot, *step) + 1;
+		*step = *copied - 1;
+	}
+	return number ? profile_add_cause(snapshot->profile, cause.steps, cause.count) : 0;
 }
 
 static void copy_sample(struct snapshot *snapshot, struct column_table *from, size_t sample,
@@ -138,8 +187,10 @@ static void copy_sample(struct snapshot *snapshot, struct column_table *from, si
 		*labels = add_labels(snapshot, collector_context(snapshot->collector, context));
 	sample_table_copy(
 		&snapshot->profile->samples,
-		&(struct profile_sample){.stack = stack, .labels = labelled ? *labels : 0}, table,
-		sample, &from->moves);
+		&(struct profile_sample){.stack = stack,
+					 .labels = labelled ? *labels : 0,
+					 .cause = add_cause(snapshot, table->at[sample].cause)},
+		table, sample, &from->moves);
 }
 
 /* Samples go in the order of their leaves' addresses, in which a file of them packs best. */
@@ -184,6 +235,10 @@ static void warn_of_limits(const struct collector *collector, struct profile *pr
 			     "%" PRIu64 " windows were left out: only those at the first %d "
 			     "distinct places are kept",
 			     collector->windows.left_out, WINDOWS_MOST_ROWS);
+	if (collector->causes.abridged)
+		profile_warn(profile,
+			     "there were too many distinct wakers to keep, so later ones lack "
+			     "their threads or are unknown; --switch-output starts afresh");
 	if (collector->thinned_stacks)
 		profile_warn(profile, THIN_STACKS_WARNING);
 	if (collector->thinned_labels)
@@ -207,13 +262,11 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 		xcalloc(processes_frame_count(collector->processes), sizeof(*uses));
 	scoped(freep) uint32_t *labels = xcalloc(collector->contexts.keys.len + 1, sizeof(*labels));
 	scoped(freep) uint32_t *room = xreallocarray(NULL, UNWIND_MAX_DEPTH, 2 * sizeof(*room));
-	struct snapshot snapshot = {collector,
-				    last,
-				    profile,
-				    .uses = uses,
-				    .labels = labels,
-				    .frames = room,
-				    .stack = room + UNWIND_MAX_DEPTH};
+	scoped(freep) uint32_t *steps =
+		xcalloc(collector->causes.steps.keys.len + 1, sizeof(*steps));
+	struct snapshot snapshot = {
+		collector,        last,           profile,        .uses = uses,
+		.labels = labels, .steps = steps, .frames = room, .stack = room + UNWIND_MAX_DEPTH};
 
 	snapshot.tables = columns_add(collector, profile);
 	warn_of_limits(collector, profile);
@@ -222,6 +275,7 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	for (uint32_t i = 0; i < processes_frame_count(collector->processes) && !snapshot.has_links;
 	     i++)
 		snapshot.has_links = unwinder_is_kernel_link(collector->processes, i);
+	find_steps_uses(&snapshot, &collector->causes);
 	windows_use(&collector->windows, uses);
 	snapshot.locations = naming_frames(profile, collector->processes, uses, request);
 	columns_weigh_turns(&snapshot.tables, profile, snapshot.locations);

@@ -71,6 +71,7 @@ struct collector {
 	struct unwinder *unwinder;
 	struct splicer *splicer;
 	struct wall *wall; /* or NULL */
+	struct causes causes;
 	bool keep_times, name_data;
 	uint64_t start_ns, latest_ns; /* of the profile, and of its latest sample */
 	uint64_t from_ns;             /* earlier samples are dropped */

@@ -142,6 +142,9 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 		    (shift || (recorded && !text_equal(recorded, symbol->module ?: ""))))
 			symbol = NULL;
 
+		const char *name = processes_kernel_name_at(state->processes, item->offset)
+					   ?: symbol ? symbol->name
+						     : NULL;
 		const char *path = recorded
 					   ?: symbol && symbol->module ? symbol->module
 								       : code->path;
@@ -150,8 +153,8 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 			scheduler <= address && address < scheduler_end;
 		namer_place(&state->namer, &(struct naming_item){.number = item->number},
 			    add_module(profile, path, NULL),
-			    symbol ? namer_add_symbol(&state->namer, symbol->name, 0)
-				   : namer_add_plain(profile, path));
+			    name ? namer_add_symbol(&state->namer, name, 0)
+				 : namer_add_plain(profile, path));
 	}
 }
 
@@ -204,6 +207,11 @@ static void name_code(void *arg, const struct naming_item *first, const struct n
 uint32_t *naming_frames(struct profile *profile, const struct processes *processes,
 			struct frame_use *uses, const struct naming_request *request)
 {
+	static const char *const fixed[] = {[FRAME_CUT] = PROFILE_CUT,
+					    [FRAME_OVERFLOW] = "[later addresses]",
+					    [FRAME_INTERRUPT] = PROFILE_INTERRUPT,
+					    [FRAME_UNFINISHED] = PROFILE_UNFINISHED,
+					    [FRAME_RESUMED] = PROFILE_RESUMED};
 	const size_t count = processes_frame_count(processes);
 	struct frame_namer state = {
 		{profile, request, .locations = xcalloc(count, sizeof(uint32_t))},
@@ -212,12 +220,12 @@ uint32_t *naming_frames(struct profile *profile, const struct processes *process
 		.generated = {&state.namer, processes, .uses = uses}};
 	struct naming_items items = {0};
 
-	if (uses[FRAME_CUT].used)
-		namer_place(&state.namer, &(struct naming_item){.number = FRAME_CUT}, 0,
-			    namer_add_plain(profile, PROFILE_CUT));
+	for (uint32_t number = 0; number < ARRAY_LEN(fixed); number++) {
+		if (uses[number].used)
+			namer_place(&state.namer, &(struct naming_item){.number = number}, 0,
+				    namer_add_plain(profile, fixed[number]));
+	}
 	if (uses[FRAME_OVERFLOW].used) {
-		namer_place(&state.namer, &(struct naming_item){.number = FRAME_OVERFLOW}, 0,
-			    namer_add_plain(profile, "[later addresses]"));
 		profile_warn(profile,
 			     "there was room for only %zu distinct addresses, so those that came "
 			     "later are shown as [later addresses]; --switch-output starts afresh",

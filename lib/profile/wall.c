@@ -1,41 +1,21 @@
-#include "profile/wall.h"
+#include "profile/wall_state.h"
 
-#include "base/idmap.h"
 #include "base/saturate.h"
 #include "unwind/unwinder.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-struct wall_stack {
-	VEC(uint32_t);
+enum {
+	LEAVING_NS = 200000 /* a thread may be woken while it is still on its way off the CPU */
 };
 
-struct wall_thread {
-	uint32_t pid, tid;
-	enum sink_thread_state state;
-	uint64_t since_ns;          /* its time before this is accounted for */
-	uint64_t run_ns;            /* on the CPU since its latest sample */
-	uint64_t waited_ns;         /* off the CPU since the latest whole period */
-	struct wall_stack left;     /* with which it left the CPU */
-	struct wall_stack last_run; /* of its latest sample */
-	uint32_t last_cpu;
-	bool has_cpu;
-};
-
-struct wall {
-	uint64_t period_ns, from_ns, to_ns;
-	uint64_t running_ns;
-	struct idmap threads;
-	struct wall_stack marked; /* the stack of the wait in hand */
-	void (*charge)(void *arg, const struct wall_charge *charge);
-	void *arg;
-};
-
-struct wall *wall_new(uint64_t period_ns,
+struct wall *wall_new(uint64_t period_ns, const struct processes *processes, struct causes *causes,
 		      void (*charge)(void *arg, const struct wall_charge *charge), void *arg)
 {
-	const struct wall wall = {period_ns, 0, UINT64_MAX, .charge = charge, .arg = arg};
+	const struct wall wall = {
+		period_ns,        0,         UINT64_MAX, .processes = processes, .causes = causes,
+		.charge = charge, .arg = arg};
 
 	return xmemdup(&wall, sizeof(wall));
 }
@@ -46,6 +26,8 @@ static void free_thread(void *object)
 
 	vec_free(&thread->left);
 	vec_free(&thread->last_run);
+	vec_free(&thread->history);
+	vec_free(&thread->interrupted);
 	free(thread);
 }
 
@@ -87,37 +69,32 @@ static struct wall_thread *find_thread(struct wall *wall, uint32_t pid, uint32_t
 	return thread;
 }
 
-/* Accounts for the thread's time up to `now`. */
-static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now)
+/* Accounts for the thread's time up to `now`. `unseen` is the step for a waker that is missing. */
+static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now, uint32_t unseen)
 {
 	const uint64_t from = MAX(thread->since_ns, wall->from_ns);
-	const uint64_t length = excess(now, from);
-	struct wall_stack *stack = &wall->marked;
+	uint64_t ready = from;
 
-	thread->since_ns = MAX(thread->since_ns, now);
-	if (!length || thread->state == THREAD_ENDED)
-		return;
-	if (thread->state == THREAD_RUNNING) {
-		thread->run_ns += length;
-		wall->running_ns += length;
-		return;
+	if (thread->state == THREAD_BLOCKED) {
+		const struct wall_waking waking = thread->waking;
+		const bool woken =
+			waking.time_ns && waking.time_ns + LEAVING_NS >= thread->since_ns;
+
+		ready = MAX(from, woken ? MIN(waking.time_ns, now) : now);
+		if (ready > from)
+			wall_charge_blocked(wall, thread, from, ready,
+					    woken ? waking : (struct wall_waking){.step = unseen});
+		thread->state = woken ? THREAD_PREEMPTED : THREAD_BLOCKED;
+		thread->waking.time_ns = 0;
 	}
-	stack->len = 0;
-	vec_push(stack, thread->state == THREAD_BLOCKED ? FRAME_BLOCKED : FRAME_PREEMPTED);
-	vec_each(frame, &thread->left)
-		vec_push(stack, *frame);
-
-	/* A wait counts as the samples that would have fallen in it, to keep counts in proportion.
-	 */
-	const uint64_t count = (thread->waited_ns + length) / wall->period_ns;
-
-	thread->waited_ns = (thread->waited_ns + length) % wall->period_ns;
-	wall->charge(wall->arg,
-		     &(struct wall_charge){{thread->pid, thread->tid, from, .weight = length},
-					   stack->at,
-					   stack->len,
-					   count,
-					   length});
+	thread->since_ns = MAX(thread->since_ns, now);
+	if (thread->state == THREAD_PREEMPTED && now > ready)
+		wall_charge_ready(wall, thread, ready, now);
+	if (thread->state == THREAD_RUNNING) {
+		thread->run_ns += excess(now, from);
+		thread->awake_ns += excess(now, from);
+		wall->running_ns += excess(now, from);
+	}
 }
 
 /* Time on the CPU goes to the latest sample: `count` is 0 if that has been counted already. */
@@ -134,8 +111,7 @@ static void charge_run(struct wall *wall, struct wall_thread *thread, uint64_t t
 				      .cpu = thread->last_cpu, .has_cpu = thread->has_cpu},
 				     stack->len ? stack->at : &unsampled,
 				     stack->len ?: 1,
-				     count,
-				     0});
+				     .count = count});
 	thread->run_ns = 0;
 }
 
@@ -146,11 +122,16 @@ void wall_change(struct wall *wall, const struct sink_change *change)
 
 	struct wall_thread *thread = find_thread(wall, change->pid, change->tid);
 
-	advance(wall, thread, change->time_ns);
+	if (thread->state == THREAD_ENDED) {
+		thread->history.since_ns = change->time_ns;
+		thread->history.len = 0;
+	}
+	advance(wall, thread, change->time_ns, INTERN_NONE);
 	thread->state = change->state;
 	if (thread->state == THREAD_RUNNING || thread->state == THREAD_ENDED)
 		thread->left.len = 0;
 	if (thread->state == THREAD_ENDED) {
+		wall_settle(wall, thread);
 		charge_run(wall, thread, thread->since_ns, 0);
 		thread->last_run.len = 0;
 		thread->has_cpu = false;
@@ -174,7 +155,7 @@ void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_
 
 	struct wall_thread *thread = find_thread(wall, sample->pid, sample->tid);
 
-	advance(wall, thread, sample->time_ns);
+	advance(wall, thread, sample->time_ns, INTERN_NONE);
 	thread->left.len = 0;
 	if (sample->leaving) {
 		set_stack(&thread->left, frames, depth, UNWIND_MAX_DEPTH - 2);
@@ -190,11 +171,39 @@ void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_
 	}
 }
 
+bool wall_awaits(const struct wall *wall, const struct sink_sample *sample)
+{
+	const struct wall_thread *thread = idmap_find(&wall->threads, sample->wakee);
+
+	return thread && sample->time_ns <= wall->to_ns &&
+	       (thread->state == THREAD_RUNNING ||
+		(thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->since_ns));
+}
+
+void wall_wake(struct wall *wall, const struct sink_sample *sample, uint32_t step)
+{
+	struct wall_thread *thread = idmap_find(&wall->threads, sample->wakee);
+
+	thread->waking =
+		(struct wall_waking){sample->time_ns, step, sample->in_interrupt ? 0 : sample->tid ?: UINT32_MAX};
+}
+
 void wall_flush(struct wall *wall, uint64_t now_ns)
 {
+	const uint32_t unfinished = wall_mark_step(wall, FRAME_UNFINISHED);
+
 	idmap_each(struct wall_thread, thread, &wall->threads) {
-		advance(wall, thread, now_ns);
+		advance(wall, thread, now_ns, unfinished);
+		wall_settle(wall, thread);
 		charge_run(wall, thread, thread->since_ns, 0);
+	}
+}
+
+void wall_forget(struct wall *wall)
+{
+	idmap_each(struct wall_thread, thread, &wall->threads) {
+		thread->history.len = 0;
+		thread->waking.time_ns = 0;
 	}
 }
 

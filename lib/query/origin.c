@@ -33,6 +33,15 @@ bool origin_is_startup(const char *function)
 	return matches_any(function, patterns);
 }
 
+bool origin_is_kernel(const char *module_path)
+{
+	static const char *const others[] = {
+		"\\[jit]",      "\\[python]",  "\\[vdso*]", "\\[vsyscall]",
+		"\\[uprobes*]", "\\[unknown]", NULL};
+
+	return *module_path == '[' && !matches_any(module_path, others);
+}
+
 bool origin_is_wait(const char *function)
 {
 	return matches_any(function, (const char *[]){"\\[blocked*]", "\\[preempted]", NULL});

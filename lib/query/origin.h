@@ -9,5 +9,8 @@ bool origin_is_startup(const char *function);
 /* Whether it is not from the kernel, a system's library or its language's standard library. */
 bool origin_is_own(const char *function, const char *module_path, const char *file);
 
+/* Whether the module is the kernel, or one of the kernel's own modules. */
+bool origin_is_kernel(const char *module_path);
+
 /* Whether it is no code, but a wall-clock profile's mark of time off the CPU. */
 bool origin_is_wait(const char *function);

@@ -16,6 +16,8 @@ struct profile_style {
 	const char *source; /* the function whose lines are shown, or NULL for the hottest */
 	size_t top;         /* rows of a table, or 0 for the form's own default */
 	bool inlined;       /* inlined functions are frames of their own */
+	bool waits;         /* the text report is of the waits alone */
+	bool idle;          /* threads that wait for work are shown too */
 	const struct annotation *annotation; /* for text and JSON, or NULL */
 };
 

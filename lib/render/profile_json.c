@@ -341,6 +341,8 @@ void profile_print_json(const struct query *query, const struct profile_style *s
 		add_data_list(&document);
 		add_list(&document, "branches", BY_BRANCH, MOST_ADDRESSES, true);
 	}
+	if (waits_apply(query))
+		profile_add_waits(query, style, root);
 	if (!query->base && query_has_timeline(query))
 		profile_add_timeline(query, style, root);
 	if (style->annotation)

@@ -457,8 +457,9 @@ static void print_data(struct text_report *report, size_t most)
 	print_table(report, &data, (struct sort_keys){{BY_DATA, BY_FUNCTION}}, most);
 }
 
-struct error *profile_print_text(const struct query *query, const struct profile_style *style,
-				 FILE *out)
+/* `whole` is the query with its idle threads. */
+static struct error *print_body(const struct query *query, const struct query *whole,
+				const struct profile_style *style, FILE *out)
 {
 	struct text_report report = {query, style, breakdown_summarize(query), .out = out};
 	const unsigned int sort = sort_set(&style->sort);
@@ -466,7 +467,6 @@ struct error *profile_print_text(const struct query *query, const struct profile
 	const bool overview = sort == BY_FUNCTION && style->tree == TREE_DEFAULT &&
 			      !style->source && !style->annotation && !query->base;
 
-	print_header(&report);
 	if (!rows.len && query->info.filter)
 		return NULL;
 	if (!rows.len) {
@@ -476,6 +476,10 @@ struct error *profile_print_text(const struct query *query, const struct profile
 					   : "No samples were taken.");
 		return NULL;
 	}
+	if ((overview || style->waits) && waits_apply(whole))
+		profile_print_waits(whole, style, out);
+	if (style->waits && waits_apply(whole))
+		return NULL;
 	if (overview && !query->ranking)
 		profile_print_answer(query, style->inlined, out);
 	profile_print_metrics(query, out);
@@ -500,4 +504,14 @@ struct error *profile_print_text(const struct query *query, const struct profile
 	if (style->annotation)
 		profile_print_annotation(query, style->annotation, out);
 	return style->source ? print_asked_source(&report) : NULL;
+}
+
+struct error *profile_print_text(const struct query *query, const struct profile_style *style,
+				 FILE *out)
+{
+	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle);
+
+	print_header(&(struct text_report){query, style, breakdown_summarize(query), .out = out});
+	profile_print_idle(query, &rest.idle, "Idle      ", out);
+	return print_body(&rest.query, query, style, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/entry.h"
+#include "query/idle.h"
 #include "render/extra_columns.h"
 #include "render/json.h"
 #include "render/profile.h"
@@ -61,3 +62,11 @@ void profile_add_annotation(const struct query *query, const struct annotation *
 void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root);
 void profile_add_ranks(const struct query *query, json *root);
 void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);
+
+/* These are for a query that waits_apply() to. The first says what idle_fold() has left out. */
+void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
+			FILE *out);
+void profile_print_waits(const struct query *query, const struct profile_style *style, FILE *out);
+void profile_summarize_waits(const struct query *query, const struct profile_style *style,
+			     FILE *out);
+void profile_add_waits(const struct query *query, const struct profile_style *style, json *root);

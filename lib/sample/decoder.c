@@ -50,6 +50,8 @@ struct decoder *decoder_new(const struct decoder_config *config)
 	struct decoder *decoder = xcalloc(1, sizeof(*decoder));
 
 	decoder->config = *config;
+	if (config->in_namespace)
+		decoder->outer_ids = xcalloc(DECODER_OUTER_IDS, sizeof(*decoder->outer_ids));
 	decoder->tracker = tracker_new(config->sink, &config->tasks);
 	return decoder;
 }
@@ -63,6 +65,7 @@ void decoder_free(struct decoder *decoder)
 	intern_free(&decoder->ids);
 	vec_free(&decoder->id_events);
 	counter_totals_free(&decoder->totals);
+	free(decoder->outer_ids);
 	free(decoder);
 }
 
@@ -90,7 +93,7 @@ struct tracker *decoder_tracker(const struct decoder *decoder)
 
 bool decoder_may_reorder(const struct decoder *decoder, uint32_t event)
 {
-	return !decoder->events.at[event].leaving;
+	return !decoder->events.at[event].leaving && !decoder->events.at[event].wakee_offset;
 }
 
 uint32_t decoder_event_of_id(const struct decoder *decoder, uint64_t id)

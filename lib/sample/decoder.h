@@ -17,6 +17,7 @@ struct decoder_event {
 	uint32_t number;             /* the `event` of its samples */
 	uint32_t twin;               /* if not 0, they are that event's too */
 	uint64_t chain_limit;        /* a call chain of this many addresses was cut short */
+	size_t wakee_offset;         /* if not 0, it is sched:sched_waking, with its pid there */
 	bool leaving;                /* its samples are of threads leaving the CPU */
 	bool by_chain;               /* its copy of the stack is only to start its chain from */
 	bool user_only;              /* a sample in the kernel goes to the user code under it */
@@ -28,6 +29,7 @@ struct decoder_config {
 	const struct sample_host *host; /* read when it is needed, so a file may tell it late */
 	struct tracker_config tasks;
 	int64_t clock_shift_ns; /* records have the kernel's time, even in a time namespace */
+	bool in_namespace;      /* tracepoints have other thread ids than samples do */
 };
 
 /* What did not reach the sink, or did only in part. */

@@ -1,6 +1,7 @@
 /* PERF_RECORD_SAMPLE, whose fields are those that its event's sample_type has, in a fixed order. */
 #include "sample/decoder_state.h"
 
+#include "pmu/tracepoint.h"
 #include "profile/collector.h"
 
 #include <string.h>
@@ -18,6 +19,9 @@ struct sample_reader {
 	const uint64_t *totals;
 	size_t total_count, stride;
 	size_t id_offset; /* from a total to its counter's id, or 0 if there is none */
+
+	const char *raw; /* a tracepoint's record */
+	uint32_t raw_size;
 
 	bool narrow; /* it is of a 32-bit program */
 	struct sink_stack stack;
@@ -116,13 +120,15 @@ static bool read_chain(struct sample_reader *reader)
 }
 
 /* Its size is half a word, and the two together fill whole words. */
-static bool skip_raw(struct sample_reader *reader)
+static bool read_raw(struct sample_reader *reader)
 {
-	uint32_t size = 0;
+	const size_t half = sizeof(reader->raw_size);
 
-	if (reader->cursor.left >= sizeof(size))
-		memcpy(&size, reader->cursor.at, sizeof(size));
-	return next_words(reader, ((uint64_t)size + sizeof(size) + 7) / 8);
+	if (reader->cursor.left < half)
+		return false;
+	memcpy(&reader->raw_size, reader->cursor.at, half);
+	reader->raw = reader->cursor.at + half;
+	return next_words(reader, (reader->raw_size + half + 7) / 8);
 }
 
 static bool read_branches(struct sample_reader *reader)
@@ -299,13 +305,13 @@ static inline bool read_sample(struct sample_reader *reader, struct decoder *dec
 	reader->attr = &event->full.attr;
 	reader->cursor =
 		(struct record_cursor){(const char *)(header + 1), header->size - sizeof(*header)};
-	reader->total_count = 0;
+	reader->total_count = reader->raw_size = 0;
 	reader->narrow = false;
 	reader->sample = (struct sink_sample){
 		.event = event->number, .leaving = event->leaving, .by_returns = event->by_chain};
 	return read_start(reader, cpu) && (!has(reader, PERF_SAMPLE_READ) || read_totals(reader)) &&
 	       (!has(reader, PERF_SAMPLE_CALLCHAIN) || read_chain(reader)) &&
-	       (!has(reader, PERF_SAMPLE_RAW) || skip_raw(reader)) &&
+	       (!has(reader, PERF_SAMPLE_RAW) || read_raw(reader)) &&
 	       (!has(reader, PERF_SAMPLE_BRANCH_STACK) || read_branches(reader)) &&
 	       (!has(reader, PERF_SAMPLE_REGS_USER) || !has(reader, PERF_SAMPLE_STACK_USER) ||
 		read_stack(reader));
@@ -329,6 +335,47 @@ bool decoder_glimpse(const struct decoder *decoder, uint32_t event,
 	return true;
 }
 
+/* Gives 0 if the record is too short. */
+static uint32_t raw_word(const struct sample_reader *reader, size_t offset)
+{
+	uint32_t word = 0;
+
+	if (offset + sizeof(word) <= reader->raw_size)
+		memcpy(&word, reader->raw + offset, sizeof(word));
+	return word;
+}
+
+static void note_outer_id(const struct sample_reader *reader)
+{
+	const uint32_t outer = raw_word(reader, offsetof(struct tracepoint_common, pid));
+
+	reader->decoder->outer_ids[outer % DECODER_OUTER_IDS] =
+		(struct outer_id){outer, reader->sample.tid};
+}
+
+/* The sample's own thread is the waker, and need not be one that is sampled. */
+static void add_waking(struct sample_reader *reader)
+{
+	struct decoder *decoder = reader->decoder;
+	struct sink_sample *sample = &reader->sample;
+
+	sample->wakee = raw_word(reader, reader->event->wakee_offset);
+	if (decoder->outer_ids) {
+		const struct outer_id *known =
+			&decoder->outer_ids[sample->wakee % DECODER_OUTER_IDS];
+
+		sample->wakee = known->outer == sample->wakee ? known->tid : 0;
+	}
+	if (!sample->wakee || !tracker_samples(decoder->tracker, sample->wakee))
+		return;
+	sample->kernel = true;
+	sample->in_interrupt =
+		reader->raw[offsetof(struct tracepoint_common, flags)] & TRACEPOINT_IN_INTERRUPT;
+	if (!sample->in_interrupt)
+		tracker_meet_waker(decoder->tracker, sample->pid, sample->tid, sample->time_ns);
+	decoder->config.sink->add(decoder->config.sink, sample);
+}
+
 bool decoder_take_sample(struct decoder *decoder, const struct decoder_event *event, uint32_t cpu,
 			 const struct perf_event_header *header)
 {
@@ -337,6 +384,12 @@ bool decoder_take_sample(struct decoder *decoder, const struct decoder_event *ev
 
 	if (!read_sample(&reader, decoder, event, cpu, header))
 		return false;
+	if (event->wakee_offset) {
+		add_waking(&reader);
+		return true;
+	}
+	if (event->leaving && decoder->outer_ids)
+		note_outer_id(&reader);
 	decoder->counts.narrow_stacks += reader.narrow;
 
 	struct tracked_thread *thread =

@@ -4,7 +4,8 @@
 #include "sample/decoder.h"
 
 enum {
-	DECODER_MAX_BRANCHES = UINT16_MAX / sizeof(struct perf_branch_entry)
+	DECODER_MAX_BRANCHES = UINT16_MAX / sizeof(struct perf_branch_entry),
+	DECODER_OUTER_IDS = 1 << 16,
 };
 
 struct decoder {
@@ -20,6 +21,9 @@ struct decoder {
 	struct intern ids;
 	struct indexes id_events;
 	struct counter_totals totals; /* of the counters that no thread inherits */
+	struct outer_id {
+		uint32_t outer, tid;
+	} * outer_ids; /* in a namespace: the threads that left a CPU, by the ends of their ids */
 
 	/* Room for the parts of a sample that change their form. */
 	struct sink_branch branches[DECODER_MAX_BRANCHES];

@@ -19,6 +19,13 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 		vec_push(&state->groups, {.ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
+
+	const int errnum = role == ROLE_WAKES && state->wakes.own_filter
+				   ? perf_group_filter(&group->fds, 0, state->wakes.own_filter)
+				   : 0;
+
+	if (errnum)
+		return error_errno(errnum, "cannot filter the kernel's tracepoint");
 	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
 }
 
@@ -54,7 +61,11 @@ static struct error *open_on_cpu(const struct sampler *sampler, struct perf_site
 		event += (uint32_t)group->len;
 	}
 	if (here && sampler->request->wall)
-		TRY(open_role(sampler, ROLE_SWITCHES, site, state->rings.len / 2 + ring, false));
+		TRY(open_role(sampler, ROLE_SWITCHES, site,
+			      perf_first_ring(state, RING_SWITCHES) + ring, false));
+	if (here && state->wakes.id)
+		TRY(open_role(sampler, ROLE_WAKES, site, perf_first_ring(state, RING_WAKES) + ring,
+			      false));
 	return NULL;
 }
 
@@ -85,7 +96,7 @@ static struct error *reserve(const struct sampler *sampler, size_t sites)
 	size_t count = 0;
 
 	cpuset_each(cpu, &state->online) {
-		count += (size_t)state->witnessed + sampler->request->wall;
+		count += (size_t)state->witnessed + sampler->request->wall + !!state->wakes.id;
 		vec_each(group, &sampler->plan.groups)
 			count += perf_events_on(group, cpu) ? group->len : 0;
 	}
@@ -256,11 +267,9 @@ static void add_rings(struct perf_state *state, const struct perf_group *ring, u
 	}
 }
 
-static void add_layout(const struct sampler *sampler, const struct plan_group *group, size_t member)
+static void add_layout(const struct perf_state *state, struct decoder_event layout)
 {
-	const struct decoder_event layout = perf_events_layout(sampler, group, member);
-
-	decoder_add_event(((struct perf_state *)sampler->state)->decoder, &layout);
+	decoder_add_event(state->decoder, &layout);
 }
 
 static void open_reader(struct sampler *sampler)
@@ -277,17 +286,22 @@ static void open_reader(struct sampler *sampler)
 		 .all_sampled = target->scope == SCOPE_CPUS,
 		 .inherit = !target->request->no_inherit,
 		 .wall = sampler->request->wall,
+		 .with_kernel = !sampler->request->all_user,
 		 .stack_bytes = sampler->request->stack_bytes},
-		procfs_clock_shift_ns()});
+		procfs_clock_shift_ns(),
+		.in_namespace = state->wakes.switch_id});
 	state->reader = perf_rings_new(state->decoder);
 	sampler->tracker = decoder_tracker(state->decoder);
 	vec_each(group, &sampler->plan.groups)
 		for (size_t i = 0; i < group->len; i++, events++)
-			add_layout(sampler, group, i);
+			add_layout(state, perf_events_layout(sampler, group, i));
 	add_rings(state, state->rings.at, 0, sampler->plan.sources.len > 1);
-	if (sampler->request->wall) {
-		add_layout(sampler, NULL, 0);
-		add_rings(state, state->rings.at + state->rings.len / 2, events, false);
+	for (enum perf_ring_kind kind = RING_SWITCHES;
+	     perf_first_ring(state, kind) < state->rings.len; kind++) {
+		add_layout(state,
+			   perf_events_role_layout(sampler, kind == RING_WAKES ? ROLE_WAKES
+									       : ROLE_SWITCHES));
+		add_rings(state, state->rings.at + perf_first_ring(state, kind), events++, false);
 	}
 }
 

@@ -71,7 +71,7 @@ static struct error *choose_kernel(struct sampler *sampler)
 	return NULL;
 }
 
-/* Gives 0 or an errno. Those for switches get `factor` times the size. */
+/* Gives 0 or an errno. Those of --wall get `factor` times the size. */
 static int map_rings(struct perf_state *state, size_t size, size_t factor)
 {
 	const size_t cpus = cpuset_count(&state->online);
@@ -118,8 +118,9 @@ static struct error *open_rings(struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
 	const union event_attr attr = perf_events_ring_attr();
+	const int last = state->wakes.id ? RING_WAKES : sampler->request->wall ? RING_SWITCHES : 0;
 
-	for (int kind = 0; kind <= sampler->request->wall; kind++) {
+	for (int kind = 0; kind <= last; kind++) {
 		cpuset_each(cpu, &state->online) {
 			const struct perf_site site = {.cpu = cpu};
 			struct perf_group *group = vec_push(&state->rings, {0});
@@ -146,6 +147,8 @@ static struct error *perf_prepare(struct sampler *sampler)
 	TRY(perf_events_choose(sampler));
 	sampler->with_kernel = sampler->request->wall ||
 			       !event_attr(backend_lead(sampler), -1).attr.exclude_kernel;
+	if (sampler->request->wall)
+		perf_wakes_choose(sampler);
 	return open_rings(sampler);
 }
 
@@ -177,7 +180,9 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid __attribute_
 	sampler->watcher.fd_count = state->polls.len;
 	sampler->watcher.cpus_changed = note_cpus;
 	sampler->due_ns = state->turns.len ? clock_ns(CLOCK_MONOTONIC) : 0;
-	return perf_attach_target(sampler);
+	TRY(perf_attach_target(sampler));
+	perf_wakes_step(sampler);
+	return NULL;
 }
 
 static struct error *perf_drain(struct sampler *sampler)
@@ -192,6 +197,9 @@ static struct error *perf_drain(struct sampler *sampler)
 	if (state->peeks)
 		perf_peeks_step(state->peeks);
 	sampler->drain_interval = MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
+	/* More threads are likely to follow, and their first waits may be short. */
+	if (sampler->request->wall && perf_wakes_step(sampler))
+		sampler->drain_interval = NS_PER_MS;
 	return NULL;
 }
 
@@ -220,6 +228,7 @@ static void perf_stop(struct sampler *sampler)
 	perf_turns_free(&state->turns);
 	vec_each(group, &state->groups)
 		error_discard(perf_group_enable(&group->fds, false));
+	perf_wakes_close(&state->wakes);
 }
 
 /* A ring tells of its losses only with the next record that fits, and there may be none. */
@@ -251,7 +260,7 @@ static void report_losses(const struct sampler *sampler, struct profile *profile
 	if (profile->info.lost)
 		profile_warn(profile, "the kernel lost %" PRIu64 " records; if that is many, %s",
 			     profile->info.lost,
-			     sampler->request->wall ? "waits lack their stacks: lower "
+			     sampler->request->wall ? "waits lack their stacks and wakers: lower "
 						      "--stack-size, or use --call-graph fp"
 						    : "lower the rate");
 	else if (target->scope == SCOPE_COMMAND && !target->request->no_inherit &&
@@ -283,12 +292,19 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 {
 	const struct perf_state *state = sampler->state;
 	const struct decoder_counts *counts = decoder_counts(state->decoder);
+	const struct error *lack = state->wakes.lack;
 
 	if (counts->throttled)
 		coverage_suspect(coverage, "while the kernel throttled sampling");
 	if (sampler->obstacle == OBSTACLE_PRIVILEGED)
 		coverage_suspect(coverage, "in %s", sampler->program);
 	report_losses(sampler, profile);
+	if (lack)
+		profile_warn(profile, "%s: %s%s%s",
+			     state->wakes.id ? "some wakers are unknown"
+					     : "wakers are unknown, and each wait includes the "
+					       "time until it got a CPU",
+			     lack->message, lack->hint ? "; " : "", lack->hint ?: "");
 	perf_coverage_report(sampler, profile, coverage);
 	if (state->peeks)
 		perf_peeks_report(state->peeks, profile);
@@ -326,6 +342,7 @@ static void perf_close(void *arg)
 		perf_group_close(&group->fds);
 	vec_free(&state->groups);
 	perf_turns_free(&state->turns);
+	perf_wakes_free(&state->wakes);
 	perf_groups_close(&state->rings);
 	perf_rings_free(state->reader);
 	decoder_free(state->decoder);

@@ -153,35 +153,71 @@ static union event_attr member_attr(const struct sampler *sampler, const struct 
 
 static union event_attr role_attr(const struct sampler *sampler, enum perf_role role)
 {
+	const struct perf_wakes *wakes = &((const struct perf_state *)sampler->state)->wakes;
+	const uint64_t tracepoint = role == ROLE_SWITCHES ? wakes->switch_id : wakes->id;
 	union event_attr full = role == ROLE_NEWS ? perf_events_ring_attr()
 						  : software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
+	struct perf_event_attr *attr = &full.attr;
 
-	ask_for_records(sampler, &full.attr);
-	set_start(sampler, true, &full.attr);
+	ask_for_records(sampler, attr);
+	set_start(sampler, role < ROLE_WAKERS, attr);
 	if (role == ROLE_NEWS) {
 		ask_for_news(sampler, &full);
-	} else {
-		full.attr.sample_period = 1;
-		ask_for_stacks(sampler, backend_lead(sampler), &full.attr);
+		return full;
+	}
+	attr->sample_period = 1;
+	ask_for_stacks(sampler, backend_lead(sampler), attr);
+	if (tracepoint) {
+		attr->type = PERF_TYPE_TRACEPOINT;
+		attr->config = tracepoint;
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	}
+	/* Only the kernel's frames tell a timer from a disk. */
+	if (role >= ROLE_WAKES)
+		attr->exclude_callchain_kernel = 0;
+	if (role >= ROLE_WAKERS)
+		attr->inherit = 0;
+	if (role == ROLE_INTERRUPTS) {
+		attr->sample_stack_user = 0;
+		attr->exclude_callchain_user = 1;
 	}
 	return full;
+}
+
+static struct decoder_event layout_of(const struct sampler *sampler, union event_attr full,
+				      const struct event *event)
+{
+	const struct perf_state *state = sampler->state;
+
+	/* The news in a ring is read as its first event's, whoever asked for it. */
+	ask_for_news(sampler, &full);
+	return (struct decoder_event){full, .chain_limit = state->chain_limit,
+				      .by_chain = !state->copying,
+				      .user_only = is_user_only(event)};
+}
+
+struct decoder_event perf_events_role_layout(const struct sampler *sampler, enum perf_role role)
+{
+	const struct perf_state *state = sampler->state;
+	struct decoder_event layout =
+		layout_of(sampler, role_attr(sampler, role), backend_lead(sampler));
+
+	layout.leaving = role == ROLE_SWITCHES;
+	layout.wakee_offset = layout.leaving ? 0 : state->wakes.tid_offset;
+	return layout;
 }
 
 struct decoder_event perf_events_layout(const struct sampler *sampler,
 					const struct plan_group *group, size_t member)
 {
 	const struct perf_state *state = sampler->state;
-	const struct event *event = group ? &group->at[member].event : backend_lead(sampler);
+	const struct event *event = &group->at[member].event;
 	const struct perf_event_attr wanted = event_attr(event, -1).attr;
-	struct decoder_event layout = {
-		group ? member_attr(sampler, group, member) : role_attr(sampler, ROLE_SWITCHES),
-		.chain_limit = state->chain_limit, .by_chain = !state->copying, .leaving = !group,
-		.user_only = wanted.exclude_kernel};
-	const struct indexes *sources = group ? &group->at[member].sources : NULL;
+	const struct indexes *sources = &group->at[member].sources;
+	struct decoder_event layout =
+		layout_of(sampler, member_attr(sampler, group, member), event);
 
-	/* The news in a ring is read as its first event's, whoever asked for it. */
-	ask_for_news(sampler, &layout.full);
-	if (!sources || !sources->len)
+	if (!sources->len)
 		return layout;
 	layout.number = (uint32_t)sources->at[0];
 	layout.twin = sources->len > 1 ? (uint32_t)sources->at[1] : 0;

@@ -19,7 +19,7 @@ enum {
 };
 
 struct peeked_cpu {
-	struct perf_ring rings[2];
+	struct perf_ring rings[SENTRY_RINGS];
 	size_t ring_count;
 	struct sentry *sentry; /* or NULL */
 };
@@ -248,6 +248,18 @@ static bool may_wake(const struct sampler *sampler, const struct opened_group *g
 }
 
 /* An event that wakes a sentry would wake us too, so we wait for the sentry's alarm instead. */
+void perf_peeks_listen(const struct perf_peeks *peeks, const struct perf_group *group, size_t ring)
+{
+	const struct perf_state *state = peeks->sampler->state;
+	const struct sentry *sentry = peeks->cpus.at[ring % peeks->cpus.len].sentry;
+
+	if (!sentry)
+		return;
+	vec_each(fd, group)
+		sentry_listen(sentry, *fd);
+	state->polls.at[ring].fd = peeks->orders.alarm;
+}
+
 static void start_sentries(struct perf_peeks *peeks)
 {
 	struct perf_state *state = peeks->sampler->state;
@@ -262,13 +274,14 @@ static void start_sentries(struct perf_peeks *peeks)
 			cpu->sentry = sentry_start(&peeks->orders, cpu->rings, cpu->ring_count);
 	}
 	vec_each(group, &state->groups) {
-		const struct sentry *sentry = peeks->cpus.at[group->ring % peeks->cpus.len].sentry;
-
-		if (!sentry || !may_wake(peeks->sampler, group))
-			continue;
-		vec_each(fd, &group->fds)
-			sentry_listen(sentry, *fd);
-		state->polls.at[group->ring].fd = peeks->orders.alarm;
+		if (may_wake(peeks->sampler, group))
+			perf_peeks_listen(peeks, &group->fds, group->ring);
+	}
+	vec_each(batch, &state->wakes) {
+		vec_each(group, &batch->wakers)
+			perf_peeks_listen(peeks, group,
+					  perf_first_ring(state, RING_WAKES) +
+						  (size_t)(group - batch->wakers.at));
 	}
 }
 

@@ -15,6 +15,9 @@ struct sink *perf_peeks_sink(struct perf_peeks *peeks);
 /* Says where a CPU's samples go. Add them in the order of the state's rings. */
 void perf_peeks_add_ring(struct perf_peeks *peeks, const struct perf_ring *ring);
 
+/* For an event that is opened later, and writes to that one of the state's rings. */
+void perf_peeks_listen(const struct perf_peeks *peeks, const struct perf_group *group, size_t ring);
+
 /* For after each drain, once every event is open. */
 void perf_peeks_step(struct perf_peeks *peeks);
 

@@ -1,5 +1,5 @@
 /*
- * Reads the kernel's ring buffers, one or two for each CPU, into a decoder.
+ * Reads the kernel's ring buffers, up to three for each CPU, into a decoder.
  *
  * A sample must come after the changes that happened before it, on any CPU, since those say what
  * its addresses mean. Among themselves, samples need no order. So between two changes each ring is

@@ -1,8 +1,9 @@
 /*
  * What the files of the `perf` back end share.
  *
- * Each CPU has one ring, and with --wall a second for the stacks of threads that leave the CPU, so
- * that a flood of those cannot crowd out the small records which time the waits. A ring belongs to
+ * Each CPU has one ring. With --wall it has one more for the stacks of threads that leave the CPU,
+ * and one for those of their wakers, so that a flood of stacks cannot crowd out the small records
+ * which time the waits. A ring belongs to
  * an idle event on pmutool itself, since any sampled thread may end. The real events are opened for
  * each CPU and each thread (or cgroup), and write to that CPU's ring.
  */
@@ -11,11 +12,22 @@
 #include "sample/backend.h"
 #include "sample/perf_rings.h"
 #include "sample/perf_turns.h"
+#include "sample/perf_wakes.h"
 
 /* What an event is opened for, if not for one of the plan's groups. */
 enum perf_role {
 	ROLE_NEWS,     /* the news of mappings and tasks */
 	ROLE_SWITCHES, /* a stack at each context switch */
+	/* These three are as in perf_wakes.h, and have one layout. */
+	ROLE_WAKES,      /* on the target, for the threads that it wakes */
+	ROLE_WAKERS,     /* on a CPU, for the threads that wake the target */
+	ROLE_INTERRUPTS, /* the same for interrupts */
+};
+
+enum perf_ring_kind {
+	RING_SAMPLES,
+	RING_SWITCHES,
+	RING_WAKES,
 };
 
 /* How one of the plan's columns is sampled. */
@@ -41,9 +53,10 @@ struct perf_state {
 	bool old_kernel; /* before Linux 6.0: no count of losses, and perhaps no build IDs */
 	/* Some group needs counters, so news comes from an event of its own, which is always on. */
 	bool witnessed;
-	struct perf_groups rings; /* each online CPU's in turn, and then those for switches */
+	struct perf_groups rings; /* for each kind, each online CPU's in turn */
 	struct opened_groups groups;
 	struct perf_turns turns;
+	struct perf_wakes wakes;
 	struct {
 		VEC(struct pollfd);
 	} polls;
@@ -53,13 +66,18 @@ struct perf_state {
 	uint64_t chain_limit; /* of a call chain, where an event has one */
 	bool copying;         /* registers, and a copy of the stack */
 
-	/* Its events are the members of the plan's groups in order, and then any for switches. */
+	/* Its events are the members of the plan's groups in order, and then those of --wall. */
 	struct decoder *decoder;
 	struct perf_rings *reader;
 	struct perf_peeks *peeks;      /* or NULL, without stacks */
 	struct perf_totals start, end; /* of this profile */
 	uint64_t lost_before;          /* in earlier profiles of the run */
 };
+
+static inline size_t perf_first_ring(const struct perf_state *state, enum perf_ring_kind kind)
+{
+	return kind * cpuset_count(&state->online);
+}
 
 /* Settles the events, their rates and their CPUs, and proves that they open. */
 struct error *perf_events_choose(struct sampler *sampler);
@@ -76,9 +94,10 @@ struct error *perf_events_open_role(const struct sampler *sampler, enum perf_rol
 struct error *perf_events_try_alone(const struct sampler *sampler, const struct event *event,
 				    const struct column_sampling *how, struct perf_site site);
 
-/* How the records of a group's member are to be read, or with NULL those of switches. */
+/* How the records of a group's member are to be read, and those of a role. */
 struct decoder_event perf_events_layout(const struct sampler *sampler,
 					const struct plan_group *group, size_t member);
+struct decoder_event perf_events_role_layout(const struct sampler *sampler, enum perf_role role);
 
 /* An event that does nothing but own a ring. */
 union event_attr perf_events_ring_attr(void);

@@ -13,7 +13,7 @@
 /* One of the plan's groups, open on one thread or cgroup and one CPU. */
 struct opened_group {
 	struct perf_group fds;
-	const struct plan_group *planned; /* or NULL for one that brings news or switches */
+	const struct plan_group *planned; /* or NULL for one that brings news, switches or wakes */
 	size_t ring;                      /* which of the back end's it writes to */
 	bool is_witness; /* it is always on, and the groups after it are at the same place */
 };

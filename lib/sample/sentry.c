@@ -33,7 +33,7 @@ struct sentry_ring {
 /* The thread must never wait for us, or the sampled one would run on. So it only tries the lock. */
 struct sentry {
 	struct sentry_orders *orders;
-	struct sentry_ring rings[2];
+	struct sentry_ring rings[SENTRY_RINGS];
 	size_t ring_count;
 	pthread_t thread;
 	pid_t tid;

@@ -12,7 +12,8 @@
 #include "sample/perf_rings.h"
 
 enum {
-	SENTRY_RUNTIMES = 1024
+	SENTRY_RUNTIMES = 1024,
+	SENTRY_RINGS = 3,
 };
 
 /* What all sentries share. We change it, and they read it, with atomic operations. */
@@ -37,7 +38,7 @@ struct sentry_peek {
 
 struct sentry;
 
-/* For that CPU's one or two rings. NULL if it cannot have a thread. */
+/* For that CPU's rings. NULL if it cannot have a thread. */
 struct sentry *sentry_start(struct sentry_orders *orders, const struct perf_ring *rings,
 			    size_t count);
 void sentry_stop(struct sentry *sentry);

@@ -12,7 +12,15 @@
 #include <unistd.h>
 
 enum {
-	BLOCKED_STACK_BYTES = (1024 + 128) << 10
+	BLOCKED_STACK_BYTES = (1024 + 128) << 10,
+	OUTSIDER_NS = 250000000, /* for which what /proc said of one is believed */
+};
+
+/* A thread outside the target. The first of a process stands for its mappings too. */
+struct outsider {
+	uint64_t read_ns;
+	uint8_t spared;
+	char name[32];
 };
 
 struct tracked_process {
@@ -28,7 +36,8 @@ struct tracked_process {
 struct tracker {
 	struct sink *sink;
 	struct tracker_config config;
-	struct idmap processes, threads;
+	struct idmap processes, threads, outsiders;
+	struct procfs_ids newcomers;
 };
 
 uint64_t *counter_totals_find(struct counter_totals *totals, uint64_t counter, size_t width)
@@ -67,6 +76,8 @@ void tracker_free(struct tracker *tracker)
 {
 	idmap_free(&tracker->threads, free_thread);
 	idmap_free(&tracker->processes, free);
+	idmap_free(&tracker->outsiders, free);
+	procfs_ids_free(&tracker->newcomers);
 	free(tracker);
 }
 
@@ -131,9 +142,31 @@ static void tell_state(const struct tracker *tracker, uint32_t pid, uint32_t tid
 	sink_tell(tracker->sink, SINK_STATE, pid, tid, .state = state, .time_ns = time_ns);
 }
 
+static void start_sampling(struct tracker *tracker, struct tracked_thread *thread)
+{
+	thread->sampled = true;
+	if (tracker->config.wall)
+		vec_push(&tracker->newcomers, thread->tid);
+}
+
+bool tracker_samples(const struct tracker *tracker, uint32_t tid)
+{
+	const struct tracked_thread *thread = idmap_find(&tracker->threads, tid);
+
+	return thread && thread->alive && thread->sampled;
+}
+
+struct procfs_ids tracker_take_newcomers(struct tracker *tracker)
+{
+	const struct procfs_ids tids = tracker->newcomers;
+
+	tracker->newcomers = (struct procfs_ids){0};
+	return tids;
+}
+
 void tracker_begin(struct tracker *tracker, uint32_t pid)
 {
-	add_thread(tracker, pid, pid)->sampled = true;
+	start_sampling(tracker, add_thread(tracker, pid, pid));
 	find_process(tracker, pid)->known = true;
 }
 
@@ -197,6 +230,21 @@ static size_t read_stack(const struct tracker *tracker, uint32_t tid, uint64_t s
 	return size > 0 ? (size_t)size : 0;
 }
 
+/* Root sees lines such as "[<0>] pipe_read+0x2f/0x90", and its owner the first of those names. */
+static struct strings read_kernel_names(uint32_t tid)
+{
+	scoped(freep) char *text = procfs_text(tid, "stack") ?: procfs_text(tid, "wchan");
+	struct strings names = {0};
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *name = text_after(line, "[<0>] ") ?: line;
+
+		if (*name && *name != '0' && *name != '[')
+			strings_add(&names, "%.*s", (int)strcspn(name, "+"), name);
+	}
+	return names;
+}
+
 /* The line ends with the stack pointer and the program counter. The thread is not disturbed. */
 static void read_blocked_stack(const struct tracker *tracker, struct sink_sample sample,
 			       const char *call)
@@ -211,7 +259,10 @@ static void read_blocked_stack(const struct tracker *tracker, struct sink_sample
 	regs[UNWIND_NATIVE->pc] = sample.address = strtoull(pc, NULL, 16);
 
 	scoped(freep) void *bytes = mem_check(malloc(BLOCKED_STACK_BYTES));
+	scoped(strings_free) struct strings names =
+		tracker->config.with_kernel ? read_kernel_names(sample.tid) : (struct strings){0};
 
+	sample.kernel_names = &names;
 	sample.stack = &(struct sink_stack){
 		regs, bytes, read_stack(tracker, sample.tid, regs[UNWIND_NATIVE->sp], bytes),
 		~(UINT64_C(1) << UNWIND_NATIVE->sp | UINT64_C(1) << UNWIND_NATIVE->pc)};
@@ -224,7 +275,7 @@ void tracker_watch(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t
 {
 	struct tracked_thread *thread = find_thread(tracker, tid);
 
-	thread->sampled = true;
+	start_sampling(tracker, thread);
 	if (!tracker->config.wall || !thread->alive)
 		return;
 
@@ -266,6 +317,54 @@ struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint3
 	return thread;
 }
 
+static bool expire_outsider(void *object)
+{
+	struct outsider *outsider = object;
+
+	if (!idmap_is_over(&outsider->spared))
+		return false;
+	free(outsider);
+	return true;
+}
+
+static void read_outsider(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
+{
+	struct outsider *outsider = idmap_find(&tracker->outsiders, tid);
+
+	if (!outsider) {
+		outsider = xcalloc(1, sizeof(*outsider));
+		idmap_add(&tracker->outsiders, tid, outsider, expire_outsider);
+	}
+	outsider->spared = 1;
+	if (outsider->read_ns && time_ns < outsider->read_ns + OUTSIDER_NS)
+		return;
+	outsider->read_ns = time_ns;
+
+	scoped(freep) char *name = procfs_text(tid, "comm");
+
+	/* Its new name is the only sign that it runs another program. */
+	if (name && tid == pid && !text_equal(name, outsider->name))
+		sink_tell(tracker->sink, SINK_EXEC, .pid = pid);
+	if (name)
+		snprintf(outsider->name, sizeof(outsider->name), "%s", name);
+	read_name(tracker, pid, tid);
+	if (tid != pid)
+		return;
+	read_mappings(tracker, pid, pid);
+	/* We shall not hear of its end, so the sink may drop it once it falls silent. */
+	sink_tell(tracker->sink, SINK_EXIT, pid, .uncertain = true);
+}
+
+void tracker_meet_waker(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
+{
+	const struct tracked_process *process = idmap_find(&tracker->processes, pid);
+
+	if (process && process->known)
+		return;
+	read_outsider(tracker, pid, pid, time_ns);
+	read_outsider(tracker, pid, tid, time_ns);
+}
+
 void tracker_fork(struct tracker *tracker, const struct task_record *record)
 {
 	const struct tracked_thread parent =
@@ -282,10 +381,11 @@ void tracker_fork(struct tracker *tracker, const struct task_record *record)
 	struct tracked_thread *thread = add_thread(tracker, record->pid, record->tid);
 
 	counter_totals_free(&thread->totals);
-	thread->sampled =
-		tracker->config.all_sampled || (parent.sampled && tracker->config.inherit);
-	if (thread->sampled)
+	thread->sampled = false;
+	if (tracker->config.all_sampled || (parent.sampled && tracker->config.inherit)) {
+		start_sampling(tracker, thread);
 		tell_state(tracker, record->pid, record->tid, THREAD_PREEMPTED, record->time_ns);
+	}
 }
 
 /* A recording may not name every thread, so a process also lives as long as its first does. */
@@ -329,7 +429,8 @@ void tracker_exec(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
 
 	if (took_over)
 		counter_totals_free(&thread->totals);
-	thread->sampled |= tracker->config.all_sampled;
+	if (thread->sampled ? took_over : tracker->config.all_sampled)
+		start_sampling(tracker, thread);
 	if (thread->sampled)
 		tell_state(tracker, pid, pid, THREAD_RUNNING, time_ns);
 }

@@ -16,6 +16,7 @@ struct tracker_config {
 	bool all_sampled;     /* whole CPUs are sampled, and so every thread that is met */
 	bool inherit;         /* a sampled thread's children are sampled */
 	bool wall;            /* the sink wants to know where threads already wait */
+	bool with_kernel;     /* and the kernel's part of their stacks */
 	uint32_t stack_bytes; /* to copy from such a thread */
 };
 
@@ -55,6 +56,14 @@ void tracker_watch(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t
 /* Call it before a thread's record is used. The result lasts until the next call. */
 struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint32_t tid,
 				    uint64_t time_ns);
+
+/* The same for one that woke another. It may be outside the target, and then sends no records. */
+void tracker_meet_waker(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns);
+
+/* Whether the thread is alive and sampled. */
+bool tracker_samples(const struct tracker *tracker, uint32_t tid);
+/* With `wall`, the threads that have become so since the last call. The caller frees the list. */
+struct procfs_ids tracker_take_newcomers(struct tracker *tracker);
 
 /* As in the kernel's records of forks and exits. */
 struct task_record {

@@ -69,3 +69,15 @@ warnings() {
 share() {
 	jq -n "$(percent out.json "$1" total) as \$a | 100 * \$a / (\$a + $(percent out.json "$2" total))"
 }
+
+needs_kernel_names() {
+	needs_kernel kernel
+	grep -qv '^0\{16\}' /proc/kallsyms || skip "this user cannot see the kernel's addresses"
+}
+
+# The kernel's tracepoints name threads by their ids in the first PID namespace.
+needs_wakers() {
+	needs_kernel probes
+	needs_kernel_names
+	[[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "this is a PID namespace"
+}

@@ -3,11 +3,6 @@
 # shellcheck disable=SC2016
 load record
 
-needs_kernel_names() {
-	needs_kernel kernel
-	grep -qv '^0\{16\}' /proc/kallsyms || skip "this user cannot see the kernel's addresses"
-}
-
 # faked KIND ARG...: on a made-up PMU. The sanitizers allow nothing to be loaded before them.
 faked() {
 	FAKE_PMU=$1 LD_PRELOAD=$TEST_BIN/libfakepmu.so ASAN_OPTIONS=verify_asan_link_order=0 record "${@:2}"

@@ -50,7 +50,7 @@ bar() {
 		300 tid=8 thread=pool at=0|run|[blocked in futex_wait]
 		300 tid=9 thread=pool at=0|run|[blocked in futex_wait]
 	EOF
-	LC_ALL=C run -0 pmutool report app.pb.gz
+	LC_ALL=C run -0 pmutool report --idle app.pb.gz
 	contains "$output" "$(bar '#' 30)$(bar _ 30)" "_ is waiting" "and 2 more threads"
 	pmutool report app.pb.gz -o out.json
 	equal "$(phases out.json)" "solve 0,[blocked in read] 300"

@@ -1,0 +1,61 @@
+/* What wall.c, which follows each thread's state, shares with the file that charges its waits. */
+#pragma once
+
+#include "base/idmap.h"
+#include "profile/history.h"
+#include "profile/wall.h"
+
+struct wall_waking {
+	uint64_t time_ns; /* or 0 if there has been none */
+	uint32_t step;
+	uint32_t tid; /* or 0 for an interrupt */
+};
+
+struct wall_stack {
+	VEC(uint32_t);
+};
+
+struct wall_thread {
+	uint32_t pid, tid;
+	enum sink_thread_state state;
+	uint64_t since_ns;          /* its time before this is accounted for */
+	uint64_t run_ns;            /* on the CPU since its latest sample */
+	uint64_t awake_ns;          /* on the CPU since it was last blocked */
+	uint64_t waited_ns;         /* off the CPU since the latest whole period */
+	struct wall_stack left;     /* with which it left the CPU */
+	struct wall_stack last_run; /* of its latest sample */
+	uint32_t last_cpu;
+	bool has_cpu;
+	struct wall_waking waking;
+	struct history history;
+	/* Its latest waits at one point, which interrupts ended. Each has that step as its cause.
+	 */
+	struct {
+		VEC(struct history_entry);
+	} interrupted;
+};
+
+struct wall {
+	uint64_t period_ns, from_ns, to_ns;
+	uint64_t running_ns;
+	struct idmap threads;
+	const struct processes *processes;
+	struct causes *causes;
+	struct wall_stack marked; /* the stack of the wait in hand */
+	void (*charge)(void *arg, const struct wall_charge *charge);
+	void *arg;
+};
+
+static inline uint32_t wall_mark_step(const struct wall *wall, uint32_t mark)
+{
+	return causes_add_step(wall->causes, NULL, &mark, 1);
+}
+
+/* Each charges the time between two moments to the stack with which the thread left the CPU. */
+void wall_charge_blocked(struct wall *wall, struct wall_thread *thread, uint64_t from_ns,
+			 uint64_t to_ns, struct wall_waking waking);
+void wall_charge_ready(struct wall *wall, struct wall_thread *thread, uint64_t from_ns,
+		       uint64_t to_ns);
+
+/* Charges the waits that were held back in case the thread resumed them. */
+void wall_settle(struct wall *wall, struct wall_thread *thread);

@@ -1,0 +1,312 @@
+#include "query/idle.h"
+
+#include <sys/param.h>
+
+/* Parts of a thread's life. */
+#define NEARLY_ALL 0.9
+#define NEGLIGIBLE 0.01
+
+enum idleness {
+	NOT_IDLE,
+	KEEPS_OTHERS_WAITING,
+	PERHAPS_IDLE, /* if the program is busy elsewhere; if not, this wait may be all that it does
+		       */
+	SURELY_IDLE,
+};
+
+/* A thread's time at one site. */
+struct stay {
+	const struct wait_point *point;
+	uint32_t thread;
+	uint64_t ns, endings[WAIT_ENDINGS];
+	uint64_t by_peers;      /* ended by a thread that waits there too */
+	uint64_t by_idle;       /* while its waker was idle */
+	uint64_t others_waited; /* for this thread, meanwhile */
+	enum idleness idleness;
+};
+
+struct surveyed_thread {
+	uint64_t life_ns;
+	size_t outermost; /* the least depth at which it waits, plus one; or 0 */
+	bool in_target, is_counted;
+};
+
+struct idle_survey {
+	const struct query *query;
+	struct wait_points *points;
+	struct surveyed_thread *threads;
+	struct intern keys; /* of each stay: its site and its thread */
+	struct {
+		VEC(struct stay);
+	} stays;
+	struct indexes crowds; /* how many threads wait at each site */
+	uint32_t *stay_of;     /* each of the query's samples, plus one; 0 unless it is blocked */
+};
+
+static struct stay *find_stay(const struct idle_survey *survey, uint32_t site, uint32_t thread)
+{
+	const uint32_t number =
+		intern_find(&survey->keys, (uint32_t[]){site, thread}, 2 * sizeof(uint32_t));
+
+	return number == INTERN_NONE ? NULL : &survey->stays.at[number];
+}
+
+static void add_sample(struct idle_survey *survey, size_t index)
+{
+	const struct query_sample *sample = &survey->query->at[index];
+	const struct wait_point *point = points_of_sample(survey->points, sample->key);
+	const uint32_t key[] = {point->site, points_thread(survey->points, sample->key->labels)};
+	const uint64_t ns = sample->values[survey->query->weight];
+
+	survey->threads[key[1]].life_ns += ns;
+	if (point->state != POINT_BLOCKED || !ns)
+		return;
+
+	const uint32_t number = intern_add(&survey->keys, key, sizeof(key));
+
+	while (survey->crowds.len <= point->site)
+		vec_push(&survey->crowds, 0);
+	if (number == survey->stays.len) {
+		vec_push(&survey->stays, {point, .thread = key[1]});
+		survey->crowds.at[point->site]++;
+	}
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been pushed.
+	survey->stays.at[number].ns += ns;
+	survey->stay_of[index] = number + 1;
+}
+
+/* A blocked sample, for the passes that follow. */
+struct blocked {
+	struct stay *stay;
+	uint64_t ns;
+	struct wait_steps steps;
+};
+
+static struct blocked blocked_at(const struct idle_survey *survey, size_t index)
+{
+	const struct query_sample *sample = &survey->query->at[index];
+	struct blocked blocked = {.ns = sample->values[survey->query->weight]};
+
+	if (survey->stay_of[index]) {
+		blocked.stay = &survey->stays.at[survey->stay_of[index] - 1];
+		blocked.steps = points_cause(survey->points, sample->key);
+	}
+	return blocked;
+}
+
+/* Where the waker at that step was waiting meanwhile, or NULL. */
+static struct stay *waker_stay(const struct idle_survey *survey, struct blocked blocked,
+			       size_t step)
+{
+	const struct wait_point *point =
+		step + 1 < blocked.steps.count
+			? points_of_step(survey->points, blocked.steps.at[step + 1], false)
+			: NULL;
+
+	return point && point->state == POINT_BLOCKED
+		       ? find_stay(survey, point->site,
+				   points_waker(survey->points, blocked.steps.at[step]))
+		       : NULL;
+}
+
+static enum wait_ending add_ending(const struct idle_survey *survey, struct blocked blocked)
+{
+	enum wait_ending ending =
+		blocked.steps.count
+			? points_of_step(survey->points, *blocked.steps.at, true)->ending
+			: ENDED_UNKNOWN;
+
+	if (ending == ENDED_THREAD) {
+		const uint32_t waker = points_waker(survey->points, *blocked.steps.at);
+
+		ending = survey->threads[waker].in_target ? ENDED_THREAD : ENDED_OUTSIDE;
+		blocked.stay->by_peers +=
+			find_stay(survey, blocked.stay->point->site, waker) ? blocked.ns : 0;
+	}
+	blocked.stay->endings[ending] += blocked.ns;
+	return ending;
+}
+
+/* The last wait of every thread may be unfinished, so that ending counts only if there is no other.
+ */
+static enum wait_ending usual_ending(const struct stay *stay)
+{
+	enum wait_ending usual = stay->endings[ENDED_UNKNOWN] ? ENDED_UNKNOWN : ENDED_NEVER;
+	uint64_t most = stay->endings[ENDED_UNKNOWN];
+
+	for (enum wait_ending ending = ENDED_THREAD; ending < WAIT_ENDINGS; ending++) {
+		usual = stay->endings[ending] > most ? ending : usual;
+		most = MAX(most, stay->endings[ending]);
+	}
+	return usual;
+}
+
+static double share_of_life(const struct idle_survey *survey, const struct stay *stay)
+{
+	return (double)stay->ns / (double)survey->threads[stay->thread].life_ns;
+}
+
+static size_t depth_of(const struct idle_survey *survey, const struct stay *stay)
+{
+	size_t depth = 0;
+
+	points_path(survey->points, stay->point->path, &depth);
+	return stay->point->is_cut || !depth ? SIZE_MAX : depth + 1;
+}
+
+static bool is_held_up(const struct stay *stay)
+{
+	return stay->point->is_lock || (stay->point->is_disk && !stay->point->in_kernel) ||
+	       usual_ending(stay) == ENDED_DISK;
+}
+
+/* A thread gets its work in its outermost wait. Those further in are part of the work. */
+static enum idleness judge(const struct idle_survey *survey, const struct stay *stay)
+{
+	const struct wait_point *point = stay->point;
+	const enum wait_ending ending = usual_ending(stay);
+	const double share = share_of_life(survey, stay);
+	const bool outermost = depth_of(survey, stay) <= survey->threads[stay->thread].outermost;
+	const bool in_pool = survey->crowds.at[point->site] > 1 && outermost && !point->is_sleep;
+
+	if (is_held_up(stay))
+		return NOT_IDLE;
+	if (point->in_kernel && point->module && share >= NEARLY_ALL)
+		return SURELY_IDLE;
+	if (ending == ENDED_THREAD)
+		return (in_pool && share >= 0.5 && stay->by_peers < stay->ns / 2) ||
+				       (outermost && share >= NEARLY_ALL &&
+					stay->by_idle > stay->ns / 2)
+			       ? SURELY_IDLE
+			       : NOT_IDLE;
+	if ((point->is_event_loop && outermost) ||
+	    (in_pool && share >= NEARLY_ALL && ending != ENDED_OUTSIDE))
+		return SURELY_IDLE;
+	return share >= NEARLY_ALL || (in_pool && ending == ENDED_OUTSIDE) ? PERHAPS_IDLE
+									   : NOT_IDLE;
+}
+
+static void judge_all(struct idle_survey *survey)
+{
+	vec_each(stay, &survey->stays) {
+		size_t *outermost = &survey->threads[stay->thread].outermost;
+
+		if (!is_held_up(stay) && share_of_life(survey, stay) > NEGLIGIBLE)
+			*outermost = MIN(*outermost ?: SIZE_MAX, depth_of(survey, stay));
+	}
+	vec_each(stay, &survey->stays)
+		stay->idleness = judge(survey, stay);
+	for (size_t i = 0; i < survey->query->len; i++) {
+		const struct blocked blocked = blocked_at(survey, i);
+		const struct stay *waker = waker_stay(survey, blocked, 0);
+
+		if (waker && waker->idleness == SURELY_IDLE)
+			blocked.stay->by_idle += blocked.ns;
+	}
+	vec_each(stay, &survey->stays)
+		stay->idleness = judge(survey, stay);
+	for (size_t i = 0; i < survey->query->len; i++) {
+		const struct blocked blocked = blocked_at(survey, i);
+
+		for (size_t step = 0; step < blocked.steps.count && !blocked.stay->idleness;
+		     step += 2) {
+			struct stay *waker = waker_stay(survey, blocked, step);
+
+			if (waker)
+				waker->others_waited += blocked.ns;
+		}
+	}
+	vec_each(stay, &survey->stays) {
+		if (stay->idleness && stay->others_waited > stay->ns / 2)
+			stay->idleness = KEEPS_OTHERS_WAITING;
+	}
+}
+
+/* The least idleness that is left out. */
+static enum idleness find_bar(const struct idle_survey *survey)
+{
+	uint64_t busy = query_weight(survey->query), longest = 0;
+	bool serves = false;
+
+	vec_each(stay, &survey->stays) {
+		busy -= stay->idleness >= PERHAPS_IDLE ? stay->ns : 0;
+		longest = MAX(longest, survey->threads[stay->thread].life_ns);
+		serves |= stay->idleness == SURELY_IDLE && stay->point->is_event_loop;
+	}
+	return serves || busy >= longest / 2 ? PERHAPS_IDLE : SURELY_IDLE;
+}
+
+struct idle idle_find(const struct query *query, struct wait_points *points)
+{
+	const struct profile *profile = query->profile;
+	scoped(freep) struct surveyed_thread *threads =
+		xcalloc(profile->label_sets.keys.len, sizeof(*threads));
+	scoped(freep) uint32_t *stay_of = xcalloc(query->len + 1, sizeof(*stay_of));
+	struct idle_survey survey = {query, points, threads, .stay_of = stay_of};
+	struct idle idle = {.of_samples = xcalloc(query->len + 1, sizeof(*idle.of_samples))};
+
+	vec_each(sample, &profile->samples)
+		threads[points_thread(points, sample->labels)].in_target = true;
+	for (size_t i = 0; i < query->len; i++)
+		add_sample(&survey, i);
+	for (size_t i = 0; i < query->len; i++) {
+		if (stay_of[i])
+			idle.of_samples[i].ending = add_ending(&survey, blocked_at(&survey, i));
+	}
+	judge_all(&survey);
+
+	const enum idleness bar = find_bar(&survey);
+
+	for (size_t i = 0; i < query->len; i++) {
+		const struct blocked blocked = blocked_at(&survey, i);
+
+		idle.of_samples[i].is_cause =
+			blocked.stay && blocked.stay->idleness == KEEPS_OTHERS_WAITING;
+		if (!blocked.stay || blocked.stay->idleness < bar)
+			continue;
+		idle.of_samples[i].is_idle = true;
+		idle.weight += blocked.ns;
+		idle.threads += !threads[blocked.stay->thread].is_counted;
+		threads[blocked.stay->thread].is_counted = true;
+	}
+	intern_free(&survey.keys);
+	vec_free(&survey.stays);
+	indexes_free(&survey.crowds);
+	return idle;
+}
+
+void idle_free(struct idle *idle)
+{
+	free(idle->of_samples);
+	*idle = (struct idle){0};
+}
+
+struct idle_rest idle_fold(const struct query *query, bool keep)
+{
+	scoped(points_freep) struct wait_points *points =
+		waits_apply(query) && !keep ? points_new(query, false) : NULL;
+	struct idle_rest rest = {*query, points ? idle_find(query, points) : (struct idle){0}};
+
+	/* With nothing else to show, the idle threads are the answer. */
+	if (!rest.idle.weight || rest.idle.weight == query_weight(query)) {
+		idle_free(&rest.idle);
+		return rest;
+	}
+	rest.query.at = xcalloc(query->len, sizeof(*query->at));
+	rest.query.len = 0;
+	for (size_t i = 0; i < query->len; i++) {
+		if (!rest.idle.of_samples[i].is_idle)
+			rest.query.at[rest.query.len++] = query->at[i];
+		for (size_t k = 0;
+		     rest.idle.of_samples[i].is_idle && k < query->profile->column_count; k++)
+			rest.query.totals[k] -= query->at[i].values[k];
+	}
+	return rest;
+}
+
+void idle_rest_free(struct idle_rest *rest)
+{
+	if (rest->idle.weight)
+		free(rest->query.at);
+	idle_free(&rest->idle);
+}

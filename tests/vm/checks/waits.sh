@@ -1,0 +1,21 @@
+# shellcheck shell=sh disable=SC2154,SC2016
+# machines: centriq power9
+# options: --with jq --file tests/support/waits.jq
+
+so() {
+	jq -e -L "$FILES" "include \"waits\"; $1" out.json >/dev/null ||
+		fail "not so: $1: $(jq -c '.warnings[], (.waits[] | del(.. | .stacks?, .threads?))' out.json)"
+}
+
+culprits_found() {
+	requires root
+	pmutool record -q --wall -o out.json culprits file mutex condition pipe chain
+	so 'wait("on_mutex") | blame("release_mutex") >= 0.9'
+	so 'wait("on_condition") | blame("release_condition") >= 0.9'
+	so 'wait("on_read") | blame("release_read") >= 0.9'
+	so 'wait("on_file") | blame("release_file") >= 0.9'
+	so 'wait("lookup") | blame("refresh") >= 0.9'
+	so 'wait("lookup") | .total_ns as $all | meanwhile("refresh"; "refresh") | blame("release_store") * .total_ns >= 0.9 * $all'
+	so 'wait("hold") | blame("[timer]") >= 0.8'
+}
+check "the culprit gets the wait on a mutex, a condition variable, a pipe, a file lock and a chain" culprits_found
