@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -32,7 +33,8 @@ struct attaching {
 	struct task_family *family;
 	const struct attach_calls *calls;
 	struct marks marks;
-	struct target_threads bare;   /* known to have no events */
+	bool is_short;              /* of descriptors, so that there are no more marks or anchors */
+	struct target_threads bare; /* known to have no events */
 	struct target_threads opened; /* in this pass */
 	size_t denied;                /* likewise */
 };
@@ -45,8 +47,13 @@ struct attach_verdict {
 	size_t doubtful;        /* newcomers that are not known to have everything */
 };
 
+/* A busy parent's anchor stays, since a swap could also hide a child from the start of counting. */
 static void attaching_free(struct attaching *attaching)
 {
+	vec_each(owner, attaching->owners) {
+		if (!(*owner)->wants_marks)
+			perf_group_close(&(*owner)->anchor);
+	}
 	marks_free(&attaching->marks);
 	vec_free(&attaching->bare);
 	vec_free(&attaching->opened);
@@ -82,6 +89,15 @@ static int open_idle_event(struct perf_group *group, pid_t tid)
 	return perf_group_add(group, &attr, (struct perf_site){tid, .cpu = -1});
 }
 
+/* Since the event was opened, or UINT64_MAX if that is not known. */
+static uint64_t cpu_time(const struct perf_group *idle)
+{
+	uint64_t words[2] = {0};
+
+	return idle->len && perf_group_read(idle, 0, words, sizeof(words)) > 0 ? words[1]
+									       : UINT64_MAX;
+}
+
 static bool is_busy(const struct target_thread *thread)
 {
 	struct task_state state;
@@ -103,11 +119,7 @@ static void await_cpu_time(struct target_threads *threads, uint64_t deadline)
 	}
 	threads->len = kept;
 	for (size_t i = 0; i < kept && clock_ns(CLOCK_MONOTONIC) < deadline;) {
-		uint64_t words[2] = {0};
-
-		if (clocks.at[i].len &&
-		    perf_group_read(&clocks.at[i], 0, words, sizeof(words)) > 0 &&
-		    words[1] < NS_PER_MS && is_busy(&threads->at[i]))
+		if (cpu_time(&clocks.at[i]) < NS_PER_MS && is_busy(&threads->at[i]))
 			poll(NULL, 0, 1);
 		else
 			i++;
@@ -135,6 +147,21 @@ void attach_await_forks(const struct target_threads *threads)
 	await_cpu_time(&busy, deadline);
 }
 
+/* The events that were asked for come first. `newest` is the lowest descriptor that was free. */
+static void spare_descriptors(struct attaching *attaching, int newest)
+{
+	struct rlimit limit;
+
+	if (attaching->is_short || newest < 0 || getrlimit(RLIMIT_NOFILE, &limit) ||
+	    (rlim_t)newest < limit.rlim_cur / 4 * 3)
+		return;
+	attaching->is_short = true;
+	vec_each(owner, attaching->owners) {
+		marks_close(&attaching->marks, (*owner)->pair);
+		perf_group_close(&(*owner)->anchor);
+	}
+}
+
 static struct error *open_thread(struct attaching *attaching, const struct target_thread *thread)
 {
 	struct family_member *member = family_find(attaching->family, thread->pid);
@@ -158,12 +185,14 @@ static struct error *open_thread(struct attaching *attaching, const struct targe
 
 	owner->thread = *vec_push(&attaching->opened, *thread);
 	owner->is_open = true;
-	if (owner->wants_marks) {
-		/* It stays, since a swap could also hide a new child from the start of counting. */
+	spare_descriptors(attaching, perf_group_leader(&anchor));
+	if (!attaching->is_short) {
 		owner->anchor = anchor;
 		anchor = (struct perf_group){0};
-		owner->pair = marks_begin(&attaching->marks, thread->tid, number);
 	}
+	owner->pair = owner->wants_marks && !attaching->is_short
+			      ? marks_begin(&attaching->marks, thread->tid, number)
+			      : 0;
 	TRY(attaching->calls->open(attaching->calls->arg, number, &owner->thread));
 	marks_end(&attaching->marks, owner->pair);
 	return NULL;
@@ -247,8 +276,7 @@ static struct error *judge(struct attaching *attaching, struct attach_verdict *v
 	return NULL;
 }
 
-/* A newcomer with no mark has no events only once its creator has none that it could have hidden.
- */
+/* A newcomer with no mark may be the heir of any suspect that has run, and has no sure marks. */
 static void carry_out(struct attaching *attaching, const struct attach_verdict *verdict)
 {
 	for (size_t i = 0; i < attaching->owners->len; i++) {
@@ -256,7 +284,7 @@ static void carry_out(struct attaching *attaching, const struct attach_verdict *
 
 		if (intern_find(&verdict->suspects, &owner->thread.pid, sizeof(pid_t)) !=
 			    INTERN_NONE &&
-		    !marks_are_sure(&attaching->marks, owner->pair))
+		    !marks_are_sure(&attaching->marks, owner->pair) && cpu_time(&owner->anchor))
 			do_over(attaching, i);
 	}
 	vec_each(number, &verdict->torn)

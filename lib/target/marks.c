@@ -2,7 +2,6 @@
 
 #include "pmu/topology.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -59,21 +58,16 @@ static void open_rings(struct marks *marks)
 	}
 }
 
-/* Gives its first id. Half of the descriptors are left for the events that matter. */
+/* Gives its first id. */
 static uint64_t open_mark(const struct marks *marks, struct mark_pair *pair)
 {
 	const size_t first = pair->events.len;
 	const struct perf_group *ring = marks->rings.at;
-	struct rlimit limit = {0};
 
-	getrlimit(RLIMIT_NOFILE, &limit);
 	cpuset_each(cpu, &marks->cpus) {
-		const struct perf_group *event = ring && !open_event(&pair->events, pair->tid, cpu)
-							 ? &pair->events.at[pair->events.len - 1]
-							 : NULL;
-
-		if (!event || (rlim_t)perf_group_leader(event) > limit.rlim_max / 2 ||
-		    error_discard(perf_group_redirect(event, ring++))) {
+		if (!ring || open_event(&pair->events, pair->tid, cpu) ||
+		    error_discard(
+			    perf_group_redirect(&pair->events.at[pair->events.len - 1], ring++))) {
 			perf_groups_close(&pair->events);
 			break;
 		}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # -p and the children of its processes, in stat and in record.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load record
 
 setup() {

@@ -94,8 +94,7 @@ static void *breed(void *unused)
 {
 	for (int i = 0; i < count && access("stop", F_OK); i++, shared->bred++) {
 		start(live);
-		if (uses_threads)
-			usleep(1);
+		usleep(3 * (unsigned int)i); /* ever slower, so as to outlast the attaching */
 	}
 	for (shared->breeders--;;)
 		pause();
