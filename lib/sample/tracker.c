@@ -313,6 +313,8 @@ struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint3
 
 	if (!tid || tid == UINT32_MAX)
 		thread->ended = 1;
+	if (!thread->alive)
+		thread->pid = pid;
 	thread->maps_unknown = process->maps_unknown;
 	return thread;
 }
@@ -440,8 +442,8 @@ void tracker_end_vanished(struct tracker *tracker, uint64_t time_ns)
 	idmap_each(struct tracked_thread, thread, &tracker->threads) {
 		struct task_state state;
 
-		if (thread->alive &&
-		    (task_read((pid_t)thread->pid, (pid_t)thread->tid, &state) || state.ended))
+		if (thread->pid && !thread->ended &&
+		    (task_read((pid_t)thread->pid, (pid_t)thread->tid, &state) || state.exiting))
 			tracker_exit(tracker, &(struct task_record){thread->pid, .tid = thread->tid,
 								    .time_ns = time_ns});
 	}
