@@ -181,7 +181,9 @@ struct waits waits_make(const struct query *query, bool inlined, bool by_thread)
 
 		if (point->state == POINT_BLOCKED && !idle.of_samples[i].is_idle)
 			path_of(&builder, point)
-				->endings[point->is_lock ? KIND_LOCK : idle.of_samples[i].ending] +=
+				->endings[point->is_lock && !point->is_sleep
+						  ? KIND_LOCK
+						  : idle.of_samples[i].ending] +=
 				query->at[i].values[query->weight];
 	}
 	for (size_t i = 0; i < query->len; i++)

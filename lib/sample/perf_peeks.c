@@ -238,11 +238,14 @@ void perf_peeks_add_ring(struct perf_peeks *peeks, const struct perf_ring *ring)
 	cpu->rings[cpu->ring_count++] = *ring;
 }
 
-/* On a whole CPU a sentry is sampled too, and each of its own switches or calls would wake it. */
+/*
+ * On a whole CPU a sentry is sampled too, and each of its own switches or calls would wake it. So
+ * would the target's sample of that very waking.
+ */
 static bool may_wake(const struct sampler *sampler, const struct opened_group *group)
 {
 	if (sampler->target->scope != SCOPE_CPUS)
-		return true;
+		return group->ring < perf_first_ring(sampler->state, RING_WAKES);
 	return group->planned && (group->planned->pmu->kind == PMU_CORE ||
 				  backend_is_clock(&group->planned->at->event));
 }
