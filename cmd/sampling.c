@@ -70,6 +70,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 		option_fail(state, "-c and -F both set the rate; give one of them");
 	request->wall |= sampling->view.style.waits;
 	request->stacks |= request->wall;
+	request->stack_bytes_given = request->stack_bytes;
 	request->only_copies = request->stack_bytes && request->stack_bytes < DEFAULT_STACK_BYTES;
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
 	request->timeline = sampling->view.timeline;

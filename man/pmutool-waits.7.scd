@@ -150,7 +150,7 @@ thread left it, under one of these marks:
 	It was ready to run and had no CPU, since another thread had taken it or it had
 	only just been woken.
 
-Waits are timed, not sampled. In counts of samples, a wait stands as the number that
+Waits are timed, not sampled. In counts of samples, any time stands as the number that
 would have fallen in it. A thread that is already blocked when *record* attaches has its
 stack read from _/proc_, which needs the right to trace it.
 
@@ -184,7 +184,7 @@ of the target's threads, so other programs are sampled only when they wake one o
 
 Some wakers are unknown even so:
 
-- For up to 20 ms after its birth, a thread's waker may go unseen.
+- For some 20 ms after a thread's birth, a waker from outside the target may go unseen.
 - A process outside the target that ends within 20 ms of its first waking has only an id.
 - Inside a PID namespace, only the target's own threads are seen. Record from the host.
 
@@ -192,10 +192,19 @@ Some wakers are unknown even so:
 
 # COST
 
-Each wait costs a copy of the waiter's stack and one of the waker's. For a program that
-switches very often, use *--call-graph fp* or a smaller *--stack-size*. Memory follows the
-distinct stacks and threads, within the usual bound, and not the number of waits.
-*pmutool-benchmarks*(7) has figures.
+Each wait costs a copy of the waiter's stack and one of the waker's. While the target's
+threads switch more than 2,000 times a second, pmutool spares them, and says so in a warning.
+Every wait is still timed and given its waker, but:
+
+- Running time is sampled a tenth as often, unless you gave *-F* or *-c*.
+- A waker's stack lacks the kernel's frames, so a thread of the kernel's is only *[kernel]*,
+  and there is no *[exit]*.
+- Unless you gave *--stack-size*, 4 KiB of a waker's stack is copied, and 8 KiB of a
+  waiter's. A deeper one is marked as cut off. If over 1% of the waiters' are, the whole
+  size is used again.
+
+Memory follows the distinct stacks and threads, within the usual bound, and not the number
+of waits. *pmutool-benchmarks*(7) has figures.
 
 On POWER and arm64 this has run only under emulation.
 

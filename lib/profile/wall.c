@@ -62,6 +62,7 @@ static struct wall_thread *find_thread(struct wall *wall, uint32_t pid, uint32_t
 	if (!thread) {
 		thread = xcalloc(1, sizeof(*thread));
 		thread->state = THREAD_ENDED;
+		thread->spare_run_ns = wall->period_ns / 2;
 		idmap_add(&wall->threads, tid, thread, expire_thread);
 	}
 	thread->pid = pid;
@@ -97,21 +98,21 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now,
 	}
 }
 
-/* Time on the CPU goes to the latest sample: `count` is 0 if that has been counted already. */
-static void charge_run(struct wall *wall, struct wall_thread *thread, uint64_t time_ns,
-		       uint64_t count)
+/* Time on the CPU goes to the latest sample. */
+static void charge_run(struct wall *wall, struct wall_thread *thread, uint64_t time_ns)
 {
 	static const uint32_t unsampled = FRAME_RUNNING;
 	const struct wall_stack *stack = &thread->last_run;
 
 	if (thread->run_ns)
-		wall->charge(wall->arg,
-			     &(struct wall_charge){
-				     {thread->pid, thread->tid, time_ns, .weight = thread->run_ns,
-				      .cpu = thread->last_cpu, .has_cpu = thread->has_cpu},
-				     stack->len ? stack->at : &unsampled,
-				     stack->len ?: 1,
-				     .count = count});
+		wall->charge(
+			wall->arg,
+			&(struct wall_charge){
+				{thread->pid, thread->tid, time_ns, .weight = thread->run_ns,
+				 .cpu = thread->last_cpu, .has_cpu = thread->has_cpu},
+				stack->len ? stack->at : &unsampled,
+				stack->len ?: 1,
+				.count = wall_count(wall, &thread->spare_run_ns, thread->run_ns)});
 	thread->run_ns = 0;
 }
 
@@ -132,7 +133,7 @@ void wall_change(struct wall *wall, const struct sink_change *change)
 		thread->left.len = 0;
 	if (thread->state == THREAD_ENDED) {
 		wall_settle(wall, thread);
-		charge_run(wall, thread, thread->since_ns, 0);
+		charge_run(wall, thread, thread->since_ns);
 		thread->last_run.len = 0;
 		thread->has_cpu = false;
 	}
@@ -167,7 +168,7 @@ void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_
 		set_stack(&thread->last_run, frames, depth, depth);
 		thread->last_cpu = sample->cpu;
 		thread->has_cpu = sample->has_cpu;
-		charge_run(wall, thread, sample->time_ns, 1);
+		charge_run(wall, thread, sample->time_ns);
 	}
 }
 
@@ -195,7 +196,7 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	idmap_each(struct wall_thread, thread, &wall->threads) {
 		advance(wall, thread, now_ns, unfinished);
 		wall_settle(wall, thread);
-		charge_run(wall, thread, thread->since_ns, 0);
+		charge_run(wall, thread, thread->since_ns);
 	}
 }
 

@@ -18,12 +18,12 @@ struct wall_stack {
 struct wall_thread {
 	uint32_t pid, tid;
 	enum sink_thread_state state;
-	uint64_t since_ns;          /* its time before this is accounted for */
-	uint64_t run_ns;            /* on the CPU since its latest sample */
-	uint64_t awake_ns;          /* on the CPU since it was last blocked */
-	uint64_t waited_ns;         /* off the CPU since the latest whole period */
-	struct wall_stack left;     /* with which it left the CPU */
-	struct wall_stack last_run; /* of its latest sample */
+	uint64_t since_ns;                    /* its time before this is accounted for */
+	uint64_t run_ns;                      /* on the CPU since its latest sample */
+	uint64_t awake_ns;                    /* on the CPU since it was last blocked */
+	uint64_t spare_run_ns, spare_wait_ns; /* beyond their whole periods */
+	struct wall_stack left;               /* with which it left the CPU */
+	struct wall_stack last_run;           /* of its latest sample */
 	uint32_t last_cpu;
 	bool has_cpu;
 	struct wall_waking waking;
@@ -45,6 +45,14 @@ struct wall {
 	void (*charge)(void *arg, const struct wall_charge *charge);
 	void *arg;
 };
+
+/* Time counts as the samples that would have fallen in it, which keeps counts in proportion. */
+static inline uint64_t wall_count(const struct wall *wall, uint64_t *spare_ns, uint64_t ns)
+{
+	ns += *spare_ns;
+	*spare_ns = ns % wall->period_ns;
+	return ns / wall->period_ns;
+}
 
 static inline uint32_t wall_mark_step(const struct wall *wall, uint32_t mark)
 {

@@ -49,21 +49,19 @@ static uint32_t point_of(const struct wall *wall, const struct wall_stack *stack
 	return hash;
 }
 
-/* It goes to the stack in hand. Its samples are those that would have fallen in it. */
+/* It goes to the stack in hand. */
 static void charge_part(struct wall *wall, struct wall_thread *thread, struct history_entry wait,
 			bool counts_wait)
 {
-	const uint64_t waited = thread->waited_ns + wait.part.ns;
 	const struct wall_charge charge = {
 		{thread->pid, thread->tid, wait.from_ns, .weight = wait.part.ns},
 		wall->marked.at,
 		wall->marked.len,
-		waited / wall->period_ns,
+		wall_count(wall, &thread->spare_wait_ns, wait.part.ns),
 		wait.to_ns - wait.from_ns,
 		wait.part.cause,
 		counts_wait};
 
-	thread->waited_ns = waited % wall->period_ns;
 	history_add(&thread->history, wait);
 	wall->charge(wall->arg, &charge);
 }

@@ -368,7 +368,8 @@ static void add_waking(struct sample_reader *reader)
 	}
 	if (!sample->wakee || !tracker_samples(decoder->tracker, sample->wakee))
 		return;
-	sample->kernel = true;
+	sample->kernel = sample->kernel_returns.count || !sample->user_address;
+	sample->address = sample->kernel ? sample->address : sample->user_address;
 	sample->in_interrupt =
 		reader->raw[offsetof(struct tracepoint_common, flags)] & TRACEPOINT_IN_INTERRUPT;
 	if (!sample->in_interrupt)

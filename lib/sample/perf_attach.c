@@ -16,7 +16,7 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 {
 	struct perf_state *state = sampler->state;
 	struct opened_group *group =
-		vec_push(&state->groups, {.ring = ring, .is_witness = is_witness});
+		vec_push(&state->groups, {.role = role, .ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
 
@@ -63,6 +63,9 @@ static struct error *open_on_cpu(const struct sampler *sampler, struct perf_site
 	if (here && sampler->request->wall)
 		TRY(open_role(sampler, ROLE_SWITCHES, site,
 			      perf_first_ring(state, RING_SWITCHES) + ring, false));
+	if (here && perf_haste_may_shorten(sampler))
+		TRY(open_role(sampler, ROLE_SHORT_SWITCHES, site,
+			      perf_first_ring(state, RING_SWITCHES) + ring, false));
 	if (here && state->wakes.id)
 		TRY(open_role(sampler, ROLE_WAKES, site, perf_first_ring(state, RING_WAKES) + ring,
 			      false));
@@ -96,7 +99,8 @@ static struct error *reserve(const struct sampler *sampler, size_t sites)
 	size_t count = 0;
 
 	cpuset_each(cpu, &state->online) {
-		count += (size_t)state->witnessed + sampler->request->wall + !!state->wakes.id;
+		count += (size_t)state->witnessed + sampler->request->wall + !!state->wakes.id +
+			 perf_haste_may_shorten(sampler);
 		vec_each(group, &sampler->plan.groups)
 			count += perf_events_on(group, cpu) ? group->len : 0;
 	}
@@ -222,7 +226,7 @@ static struct error *attach_tasks(const struct sampler *sampler)
 			TRY(attach_peers(sampler, (uint32_t)member->task.id));
 	}
 	for (size_t i = 0; i < family->len; i++) {
-		if (i % DRAIN_EVERY == 0)
+		if (i % DRAIN_EVERY == 0 || sampler->request->wall)
 			perf_rings_drain(state->reader);
 		if (family_measures(&family->at[i]))
 			watch_task(decoder_tracker(state->decoder), &family->at[i].task);
@@ -318,4 +322,12 @@ struct error *perf_attach_target(struct sampler *sampler)
 	tracker_begin(decoder_tracker(state->decoder), (uint32_t)target->command.pid);
 	TRY(reserve(sampler, 1));
 	return open_on_cpus(sampler, (struct perf_site){.pid = target->command.pid}, true);
+}
+
+void perf_enable_role(const struct perf_state *state, enum perf_role role, bool on)
+{
+	vec_each(group, &state->groups) {
+		if (!group->planned && group->role == (int)role)
+			error_discard(perf_group_enable(&group->fds, on));
+	}
 }

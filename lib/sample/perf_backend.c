@@ -197,6 +197,8 @@ static struct error *perf_drain(struct sampler *sampler)
 	if (state->peeks)
 		perf_peeks_step(state->peeks);
 	sampler->drain_interval = MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
+	if (sampler->request->wall)
+		perf_haste_step(sampler);
 	/* More threads are likely to follow, and their first waits may be short. */
 	if (sampler->request->wall && perf_wakes_step(sampler))
 		sampler->drain_interval = NS_PER_MS;
@@ -210,6 +212,8 @@ static void perf_start(struct sampler *sampler)
 	/* A command has yet to run, unless there was a delay. */
 	if (sampler->target->scope != SCOPE_COMMAND || sampler->request->delay_ns)
 		state->start = perf_totals_read(sampler);
+	/* Those were of waits before the profile, while we were busy attaching. */
+	state->lost_before = state->start.lost_waits;
 }
 
 /* A child that saves the profile would read the counters too late. */
@@ -229,6 +233,7 @@ static void perf_stop(struct sampler *sampler)
 	vec_each(group, &state->groups)
 		error_discard(perf_group_enable(&group->fds, false));
 	perf_wakes_close(&state->wakes);
+	state->haste.since_ns = UINT64_MAX;
 }
 
 /* A ring tells of its losses only with the next record that fits, and there may be none. */
@@ -244,6 +249,7 @@ static void perf_clear(struct sampler *sampler)
 
 	if (state->peeks)
 		perf_peeks_clear(state->peeks);
+	state->haste.was_on = state->haste.on;
 	state->start = state->end;
 	state->lost_before = count_lost(state);
 	*counts = (struct decoder_counts){.lost = counts->lost};
@@ -305,6 +311,7 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 					     : "wakers are unknown, and each wait includes the "
 					       "time until it got a CPU",
 			     lack->message, lack->hint ? "; " : "", lack->hint ?: "");
+	perf_haste_report(sampler, profile);
 	perf_coverage_report(sampler, profile, coverage);
 	if (state->peeks)
 		perf_peeks_report(state->peeks, profile);

@@ -64,6 +64,7 @@ struct perf_totals perf_totals_read(const struct sampler *sampler)
 		const struct counter_reading reading = read_counter(state, group, 0);
 
 		totals.lost += reading.lost;
+		totals.lost_waits += group->role == ROLE_NEWS ? 0 : reading.lost;
 		if (group->is_witness)
 			totals.witnessed += witnessed = reading.running;
 	}

@@ -153,14 +153,14 @@ static union event_attr member_attr(const struct sampler *sampler, const struct 
 
 static union event_attr role_attr(const struct sampler *sampler, enum perf_role role)
 {
-	const struct perf_wakes *wakes = &((const struct perf_state *)sampler->state)->wakes;
-	const uint64_t tracepoint = role == ROLE_SWITCHES ? wakes->switch_id : wakes->id;
+	const struct perf_state *state = sampler->state;
+	const uint64_t tracepoint = role < ROLE_WAKES ? state->wakes.switch_id : state->wakes.id;
 	union event_attr full = role == ROLE_NEWS ? perf_events_ring_attr()
 						  : software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
 	struct perf_event_attr *attr = &full.attr;
 
 	ask_for_records(sampler, attr);
-	set_start(sampler, role < ROLE_WAKERS, attr);
+	set_start(sampler, role < ROLE_WAKERS && role != ROLE_SHORT_SWITCHES, attr);
 	if (role == ROLE_NEWS) {
 		ask_for_news(sampler, &full);
 		return full;
@@ -174,11 +174,14 @@ static union event_attr role_attr(const struct sampler *sampler, enum perf_role 
 	}
 	/* Only the kernel's frames tell a timer from a disk. */
 	if (role >= ROLE_WAKES)
-		attr->exclude_callchain_kernel = 0;
+		attr->exclude_callchain_kernel = role == ROLE_WAKERS && state->haste.on;
 	if (role >= ROLE_WAKERS)
 		attr->inherit = 0;
-	if (role == ROLE_INTERRUPTS) {
-		attr->sample_stack_user = 0;
+	if (role == ROLE_INTERRUPTS || role == ROLE_SHORT_SWITCHES ||
+	    (role == ROLE_WAKERS && state->haste.on && perf_haste_may_shorten(sampler))) {
+		attr->sample_stack_user = role == ROLE_WAKERS       ? HASTY_WAKER_BYTES
+					  : role == ROLE_INTERRUPTS ? 0
+								    : HASTY_WAITER_BYTES;
 		attr->exclude_callchain_user = 1;
 	}
 	return full;

@@ -49,6 +49,7 @@ struct perf_peeks {
 	struct indexes indexes; /* of each CPU's, plus one */
 	struct sentry_orders orders;
 	bool started;
+	bool is_short; /* the sample in hand was copied in haste */
 
 	struct identified identified[SENTRY_RUNTIMES];
 	struct peek_counts counts;
@@ -67,7 +68,12 @@ static struct perf_peeks *peeks_of(struct sink_source *source)
 
 static void deepen(struct sink_source *source)
 {
-	__atomic_store_n(&peeks_of(source)->orders.deep, true, __ATOMIC_RELEASE);
+	struct perf_peeks *peeks = peeks_of(source);
+
+	if (peeks->is_short)
+		((struct perf_state *)peeks->sampler->state)->haste.cut++;
+	else
+		__atomic_store_n(&peeks->orders.deep, true, __ATOMIC_RELEASE);
 }
 
 static struct python_runtime identify(struct perf_peeks *peeks, uint32_t pid,
@@ -167,6 +173,9 @@ static void take_sample(struct sink *sink, const struct sink_sample *bare)
 	struct sink_sample sample = *bare;
 	struct sink_stack whole;
 
+	((struct perf_state *)peeks->sampler->state)->haste.switches +=
+		bare->leaving && bare->has_cpu;
+	peeks->is_short = bare->leaving && bare->stack && bare->stack->size == HASTY_WAITER_BYTES;
 	sample.source = &peeks->source;
 	/* Native frames that were read late might never have been on one stack. */
 	if (exact && peeks->source.deepen &&

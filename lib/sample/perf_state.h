@@ -10,14 +10,16 @@
 #pragma once
 
 #include "sample/backend.h"
+#include "sample/perf_haste.h"
 #include "sample/perf_rings.h"
 #include "sample/perf_turns.h"
 #include "sample/perf_wakes.h"
 
 /* What an event is opened for, if not for one of the plan's groups. */
 enum perf_role {
-	ROLE_NEWS,     /* the news of mappings and tasks */
-	ROLE_SWITCHES, /* a stack at each context switch */
+	ROLE_NEWS,           /* the news of mappings and tasks */
+	ROLE_SWITCHES,       /* a stack at each context switch */
+	ROLE_SHORT_SWITCHES, /* the same in haste */
 	/* These three are as in perf_wakes.h, and have one layout. */
 	ROLE_WAKES,      /* on the target, for the threads that it wakes */
 	ROLE_WAKERS,     /* on a CPU, for the threads that wake the target */
@@ -40,6 +42,7 @@ struct column_sampling {
 /* What the kernel has counted. Times are in nanoseconds. */
 struct perf_totals {
 	uint64_t lost, witnessed;
+	uint64_t lost_waits; /* of those, the stacks of waiters and wakers */
 	struct column_totals {
 		uint64_t count, running;
 		uint64_t witnessed; /* for how long it would have run with the PMU to itself */
@@ -57,6 +60,7 @@ struct perf_state {
 	struct opened_groups groups;
 	struct perf_turns turns;
 	struct perf_wakes wakes;
+	struct perf_haste haste;
 	struct {
 		VEC(struct pollfd);
 	} polls;
@@ -104,6 +108,9 @@ union event_attr perf_events_ring_attr(void);
 
 /* Opens the events on the target, and reads from /proc what it has so far. */
 struct error *perf_attach_target(struct sampler *sampler);
+
+/* Starts or stops the target's events of that role. */
+void perf_enable_role(const struct perf_state *state, enum perf_role role, bool on);
 
 struct perf_totals perf_totals_read(const struct sampler *sampler);
 /* Tells the collector of any event whose samples stand for more than it counted. */

@@ -14,6 +14,7 @@
 struct opened_group {
 	struct perf_group fds;
 	const struct plan_group *planned; /* or NULL for one that brings news, switches or wakes */
+	int role;                         /* without that, its enum perf_role */
 	size_t ring;                      /* which of the back end's it writes to */
 	bool is_witness; /* it is always on, and the groups after it are at the same place */
 };

@@ -153,8 +153,8 @@ static int compare_tids(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-/* Batches that are not half full of living threads make way, once the new ones are open. */
-static void add_threads(const struct sampler *sampler, struct procfs_ids *tids)
+/* Batches with fewer than `least` living threads make way, once the new ones are open. */
+static void add_threads(const struct sampler *sampler, struct procfs_ids *tids, size_t least)
 {
 	struct perf_wakes *wakes = &((struct perf_state *)sampler->state)->wakes;
 	scoped(perf_wakes_free) struct perf_wakes old = {0};
@@ -167,7 +167,7 @@ static void add_threads(const struct sampler *sampler, struct procfs_ids *tids)
 			if (tracker_samples(sampler->tracker, *tid))
 				vec_push(tids, *tid);
 		}
-		if (tids->len - before < BATCH_THREADS / 2) {
+		if (tids->len - before < least) {
 			vec_push(&old, *batch);
 			continue;
 		}
@@ -185,17 +185,12 @@ static void add_threads(const struct sampler *sampler, struct procfs_ids *tids)
 		open_batch(sampler, tids->at + i, MIN(kept - i, BATCH_THREADS));
 }
 
-static void switch_own(struct perf_state *state, bool off)
+void perf_wakes_reopen(const struct sampler *sampler)
 {
-	const size_t first = perf_first_ring(state, RING_WAKES);
+	scoped(procfs_ids_free) struct procfs_ids tids = {0};
 
-	if (state->wakes.own_are_off == off)
-		return;
-	state->wakes.own_are_off = off;
-	vec_each(group, &state->groups) {
-		if (group->ring >= first)
-			error_discard(perf_group_enable(&group->fds, !off));
-	}
+	if (((const struct perf_state *)sampler->state)->wakes.own_filter)
+		add_threads(sampler, &tids, SIZE_MAX);
 }
 
 bool perf_wakes_step(struct sampler *sampler)
@@ -212,10 +207,13 @@ bool perf_wakes_step(struct sampler *sampler)
 	if (!state->wakes.own_filter)
 		return false;
 	state->wakes.born_ns = tids.len ? start : state->wakes.born_ns;
-	switch_own(state, start > state->wakes.born_ns + QUIET_MS * NS_PER_MS);
+	if (state->wakes.own_are_off != (start > state->wakes.born_ns + QUIET_MS * NS_PER_MS)) {
+		perf_enable_role(state, ROLE_WAKES, state->wakes.own_are_off);
+		state->wakes.own_are_off = !state->wakes.own_are_off;
+	}
 	if (!tids.len)
 		return false;
-	add_threads(sampler, &tids);
+	add_threads(sampler, &tids, BATCH_THREADS / 2);
 	state->wakes.due_ns = start + MIN(REST_PER_COST * (clock_ns(CLOCK_MONOTONIC) - start),
 					  LONGEST_REST_MS * NS_PER_MS);
 	return true;

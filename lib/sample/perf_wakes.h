@@ -42,5 +42,8 @@ void perf_wakes_choose(struct sampler *sampler);
 /* Adds the threads that the tracker has met since the last call. Gives whether there were any. */
 bool perf_wakes_step(struct sampler *sampler);
 
+/* For when the events' attributes have changed. */
+void perf_wakes_reopen(const struct sampler *sampler);
+
 void perf_wakes_close(struct perf_wakes *wakes);
 void perf_wakes_free(struct perf_wakes *wakes);

@@ -39,8 +39,9 @@ struct sampler_request {
 	bool stacks;
 	bool frame_pointers;  /* the kernel follows those, and copies no stack */
 	uint32_t stack_bytes; /* how much is copied where stacks are unwound afterwards */
-	bool only_copies;     /* a stack that is longer than that is cut */
-	bool no_python;       /* the interpreter's own frames are shown */
+	bool stack_bytes_given;
+	bool only_copies; /* a stack that is longer than that is cut */
+	bool no_python;   /* the interpreter's own frames are shown */
 	bool branches;
 	bool data;           /* name the memory that each sample touched */
 	bool regions;        /* the samples are to say which region they fell in */

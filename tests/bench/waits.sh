@@ -46,8 +46,9 @@ ours() {
 	pmutool record -q --wall "${@:2}" -o out.pb.gz -p "$pids" bash -c "window $1"
 }
 
+# A switch brings about two samples: the thread's own, and its waker's.
 our_loss() {
-	pmutool report -j out.pb.gz 2>/dev/null | jq '100 * .lost / (.lost + .samples)'
+	pmutool report -j out.pb.gz 2>/dev/null | jq '100 * .lost / (.lost + 2 * ([.ready[].count] | add))'
 }
 
 # Each event's own lines follow the totals, where LOST_SAMPLES counts notices and not samples.

@@ -67,6 +67,17 @@ observe() {
 	so 'wait("tick") | blame("[timer]") >= 0.75'
 }
 
+@test "at thousands of waits a second, less is copied, and each is still counted and blamed" {
+	needs_wakers
+	observe culprits hurried >switches
+	so 'wait("hold") | .total_ns >= 39e6 and blame("[timer]") == 1'
+	[[ $(jq .lost out.json) == 0 ]] || skip "this machine is too busy to keep up"
+	so "([.waits[].count] | add) / $(<switches) | . > 0.9 and . <= 1.01"
+	so 'wait("on_turn") | .max_ns >= 39e6 and blame("release_read") + blame("answer") >= 0.99'
+	so '.cut_stacks == 0 and (.samples * .period / .weight | . > 0.98 and . < 1.02)'
+	so '(.warnings | any(contains("copied shorter"))) or .duration_ns > 2e9'
+}
+
 # Sets WAITER to a process that waits for a file lock, once the file "go" is there.
 launch_outsider() {
 	launch culprits outsider

@@ -13,12 +13,14 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum {
 	ROUNDS = 5,
 	HOLD_US = 40000,
 	QUEUE = 4,
+	TURNS = 2000,
 };
 
 BURNER(compute)
@@ -28,7 +30,7 @@ struct scene {
 	sem_t held, done, inner_held;
 	pthread_mutex_t lock, inner;
 	pthread_cond_t news;
-	int pending, ends[2];
+	int pending, ends[2], back[2];
 };
 
 static struct scene *new_scene(void)
@@ -406,13 +408,61 @@ static void starved(struct scene *scene)
 	pthread_join(sleeper, NULL);
 }
 
+DISTINCT static void on_turn(int end)
+{
+	char byte;
+
+	must(read(end, &byte, 1) == 1);
+}
+
+static void *answer(void *arg)
+{
+	const struct scene *scene = arg;
+
+	for (int turn = 0; turn < TURNS; turn++) {
+		on_turn(scene->ends[0]);
+		must(write(scene->back[1], "", 1) == 1);
+	}
+	return arg;
+}
+
+/* Thousands of waits a second, and a long one among them. It prints how often it was blocked. */
+static void hurried(struct scene *scene)
+{
+	struct rusage usage;
+
+	must(!pipe(scene->back));
+
+	const pthread_t other = start(answer, scene);
+
+	for (int turn = 0; turn < TURNS; turn++) {
+		must(!usleep(1));
+		if (turn == TURNS - 1)
+			hold();
+		release_read(scene);
+		on_turn(scene->back[0]);
+	}
+	pthread_join(other, NULL);
+	must(!getrusage(RUSAGE_SELF, &usage));
+	printf("%ld\n", usage.ru_nvcsw);
+}
+
 static const struct play {
 	const char *name;
 	void (*run)(struct scene *scene);
-} plays[] = {{"mutex", mutex},     {"condition", condition}, {"pipe", through_pipe},
-	     {"network", network}, {"file", file},           {"outsider", outsider},
-	     {"chain", chain},     {"disk", disk},           {"pool", pool},
-	     {"starved", starved}, {"impatient", impatient}, {0}};
+} plays[] = {{"mutex", mutex},
+	     {"condition", condition},
+	     {"pipe", through_pipe},
+	     {"network", network},
+	     {"file", file},
+	     {"outsider", outsider},
+	     {"chain", chain},
+	     {"disk", disk},
+	     {"pool", pool},
+	     {"starved", starved},
+	     {"impatient", impatient},
+	     {"hurried", hurried},
+	     {0}};
 
 static void *perform(void *name)
 {

@@ -1,0 +1,169 @@
+/* How a wait is split by what its waker did, on made-up samples whose times are exact. */
+#include "tests/support/unit.h"
+
+#include "query/waits.h"
+#include "tests/support/profiles.h"
+
+/* Eight functions of 64 bytes, f0 to f7. */
+__asm__(".pushsection .text\nfunctions:\n.irp n,0,1,2,3,4,5,6,7\n"
+	".type f\\n, %function\nf\\n: .fill 64\n.size f\\n, 64\n.endr\n.popsection");
+extern const char functions[] __attribute__((visibility("hidden")));
+
+#define MS UINT64_C(1000000)
+
+enum {
+	WAITER = PID + 1,
+	HOLDER,
+};
+
+#define COLLECTOR(name, bytes) \
+	scoped(collector_freep) struct collector *name = profiles_collector_with( \
+		(struct collector_config){.wall_period_ns = MS, .most_bytes = (bytes)})
+#define WAITS(name, collector) \
+	scoped(profile_freep) struct profile *profile = feed_snapshot(collector); \
+	scoped(query_freep) struct query *query = profiles_query(profile); \
+	scoped(waits_free) struct waits name = waits_make(query, false, true)
+
+static uint64_t address_in(size_t function)
+{
+	return (uint64_t)functions + 64 * function + 8;
+}
+
+static void run(struct collector *collector, uint32_t tid, uint64_t now)
+{
+	sink_tell(collector_sink(collector), SINK_STATE, PID, tid, .state = THREAD_RUNNING,
+		  .time_ns = now);
+}
+
+static void block(struct collector *collector, uint32_t tid, size_t function, uint64_t now)
+{
+	feed_sample(collector,
+		    &(struct sink_sample){PID, tid, now, address_in(function), .leaving = true});
+	sink_tell(collector_sink(collector), SINK_STATE, PID, tid, .state = THREAD_BLOCKED,
+		  .time_ns = now);
+}
+
+static void wake(struct collector *collector, uint32_t waker, size_t function, uint64_t now)
+{
+	feed_sample(collector,
+		    &(struct sink_sample){PID, waker, now, address_in(function), .wakee = WAITER});
+}
+
+static const struct wait_node *child(const struct waits *waits, const struct wait_node *node,
+				     enum wait_role role, const char *name)
+{
+	static const struct wait_node none;
+
+	waits_each(each, waits, node, role) {
+		if (strcmp(waits_name(each), name) == 0)
+			return each;
+	}
+	return &none;
+}
+
+/* The holder sleeps in f2 outside the lock, and waits 5,000 times in f3 inside it. */
+TEST(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones)
+{
+	COLLECTOR(collector, 0);
+	uint64_t now = MS;
+
+	run(collector, WAITER, now);
+	run(collector, HOLDER, now);
+	for (int round = 0; round < 5; round++) {
+		block(collector, HOLDER, 2, now);
+		run(collector, HOLDER, now += 3000 * MS);
+		block(collector, WAITER, 0, now);
+		for (int i = 0; i < 5000; i++) {
+			block(collector, HOLDER, 3, now += MS / 20);
+			run(collector, HOLDER, now += 3 * MS / 20);
+		}
+		wake(collector, HOLDER, 1, now);
+		run(collector, WAITER, now += MS);
+	}
+
+	WAITS(waits, collector);
+	const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+	const struct wait_node *waker = child(&waits, row, WAIT_WAKER, "f1");
+
+	assert_int_equal(row->waits.count, 5);
+	assert_int_equal(row->waits.longest_ns, 1000 * MS);
+	assert_int_equal(row->ready_ns, 5 * MS);
+	assert_int_equal(waker->ns, 5000 * MS);
+	assert_in_range(child(&waits, waker, WAIT_DOING, "f3")->ns, 3650 * MS, 3850 * MS);
+	assert_int_equal(child(&waits, waker, WAIT_DOING, "f2")->ns, 0);
+}
+
+TEST(a_waking_counts_once_and_even_if_it_comes_before_the_switch)
+{
+	COLLECTOR(collector, 0);
+
+	run(collector, WAITER, MS);
+	wake(collector, HOLDER, 1, 2 * MS - 1000);
+	block(collector, WAITER, 0, 2 * MS);
+	run(collector, WAITER, 3 * MS);
+	/* This one found the thread before it had left, and has nothing to do with its next wait.
+	 */
+	wake(collector, HOLDER, 2, 4 * MS);
+	block(collector, WAITER, 0, 10 * MS);
+	wake(collector, HOLDER, 3, 20 * MS);
+	wake(collector, HOLDER, 4, 21 * MS);
+	run(collector, WAITER, 22 * MS);
+	feed_sample(collector,
+		    &(struct sink_sample){PID, WAITER, 23 * MS, .address = address_in(0)});
+
+	WAITS(waits, collector);
+	const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+
+	assert_int_equal(row->ns, 10 * MS);
+	assert_int_equal(child(&waits, row, WAIT_WAKER, "f3")->ns, 10 * MS);
+	assert_int_equal(row->ready_ns, 3 * MS);
+}
+
+static void take_turns(struct collector *collector, uint32_t count, uint32_t wakers)
+{
+	run(collector, WAITER, MS);
+	for (uint64_t i = 0, now = MS; i < count; i++) {
+		block(collector, WAITER, 0, now += MS);
+		wake(collector, HOLDER + (uint32_t)(i % wakers), 1, now += MS);
+		run(collector, WAITER, now);
+	}
+}
+
+TEST(memory_follows_the_distinct_wakers_and_not_the_waits)
+{
+	size_t bytes[2];
+
+	for (size_t i = 0; i < ARRAY_LEN(bytes); i++) {
+		COLLECTOR(collector, 0);
+
+		take_turns(collector, i ? 100000 : 100, 10);
+
+		scoped(profile_freep) struct profile *profile = feed_snapshot(collector);
+
+		bytes[i] = profile_bytes(profile);
+	}
+	assert_int_equal(bytes[0], bytes[1]);
+}
+
+TEST(with_too_many_wakers_their_function_is_still_known)
+{
+	COLLECTOR(collector, 1 << 20);
+
+	take_turns(collector, 100000, 100000);
+
+	WAITS(waits, collector);
+	const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+	uint64_t blamed = 0;
+
+	waits_each(waker, &waits, row, WAIT_WAKER)
+		blamed += strcmp(waits_name(waker), "f1") == 0 ? waker->ns : 0;
+	assert_int_equal(row->waits.count, 100000);
+	assert_int_equal(blamed, 100000 * MS);
+	assert_true(profile->steps.keys.len < 5000);
+	assert_non_null(strstr(profile->info.warnings.at[0].text, "distinct wakers"));
+}
+
+RUN_TESTS(cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
+	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
+	  cmocka_unit_test(memory_follows_the_distinct_wakers_and_not_the_waits),
+	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known))
