@@ -18,10 +18,10 @@ perf() {
 }
 
 trace() {
-	perf record -q --no-bpf-event -B -N -e sched:sched_switch -e sched:sched_waking "$@"
+	perf record -q --no-bpf-event -B -N -o perf.data -e sched:sched_switch -e sched:sched_waking "$@"
 }
 
-if ! trace -o probe.data true 2>/dev/null; then
+if ! trace true 2>/dev/null; then
 	echo "no comparison with perf: it is missing, or may not trace the scheduler here"
 	exit
 fi
@@ -53,7 +53,7 @@ our_loss() {
 
 # Each event's own lines follow the totals, where LOST_SAMPLES counts notices and not samples.
 perf_loss() {
-	perf report --stats | awk '/^sched:/ { own = 1 } own && /events:/ { n[$1] += $3 }
+	perf report -i perf.data --stats | awk '/^sched:/ { own = 1 } own && /events:/ { n[$1] += $3 }
 		END { print 100 * n["LOST_SAMPLES"] / (n["LOST_SAMPLES"] + n["SAMPLE"]) }'
 }
 
