@@ -126,7 +126,8 @@ fewest callers. These waits are idle:
   unless the program's own threads usually end it.
 - The outermost wait that several threads share, as a pool does. It must take half of
   a thread's life if other threads hand out the work, and otherwise nine tenths.
-- A wait that takes nine tenths of a thread's life, for a thread that was itself idle.
+- An outermost wait that takes nine tenths of a thread's life, if its waker was itself idle,
+  or if it has no more callers than the wait of such an event loop. That is a server's helper.
 - If the program has such an event loop, or is busy elsewhere for half of the run: a wait
   that takes nine tenths of a thread's life and that none of the program's threads ends,
   and a pool's wait for the network or for another program.
@@ -193,7 +194,8 @@ Some wakers are unknown even so:
 # COST
 
 Each wait costs a copy of the waiter's stack and one of the waker's. While the target's
-threads switch more than 2,000 times a second, pmutool spares them, and says so in a warning.
+threads switch more than 2,000 times a second, pmutool spares them, unless they run Python,
+and says so in a warning.
 Every wait is still timed and given its waker, but:
 
 - Running time is sampled a tenth as often, unless you gave *-F* or *-c*.

@@ -39,6 +39,7 @@ struct idle_survey {
 	struct {
 		VEC(struct stay);
 	} stays;
+	size_t loop_depth;     /* of the deepest event loop that is idle, as in depth_of(); or 0 */
 	struct indexes crowds; /* how many threads wait at each site */
 	uint32_t *stay_of;     /* each of the query's samples, plus one; 0 unless it is blocked */
 };
@@ -173,12 +174,14 @@ static enum idleness judge(const struct idle_survey *survey, const struct stay *
 		return NOT_IDLE;
 	if (point->in_kernel && point->module && share >= NEARLY_ALL)
 		return SURELY_IDLE;
-	if (ending == ENDED_THREAD)
-		return (in_pool && share >= 0.5 && stay->by_peers < stay->ns / 2) ||
-				       (outermost && share >= NEARLY_ALL &&
-					stay->by_idle > stay->ns / 2)
-			       ? SURELY_IDLE
-			       : NOT_IDLE;
+	if (ending == ENDED_THREAD) {
+		const bool helps = stay->by_idle > stay->ns / 2 ||
+				   depth_of(survey, stay) <= survey->loop_depth;
+		const bool is_fed =
+			in_pool ? share >= 0.5 : outermost && share >= NEARLY_ALL && helps;
+
+		return is_fed && stay->by_peers < stay->ns / 2 ? SURELY_IDLE : NOT_IDLE;
+	}
 	if ((point->is_event_loop && outermost) ||
 	    (in_pool && share >= NEARLY_ALL && ending != ENDED_OUTSIDE))
 		return SURELY_IDLE;
@@ -194,8 +197,12 @@ static void judge_all(struct idle_survey *survey)
 		if (!is_held_up(stay) && share_of_life(survey, stay) > NEGLIGIBLE)
 			*outermost = MIN(*outermost ?: SIZE_MAX, depth_of(survey, stay));
 	}
-	vec_each(stay, &survey->stays)
+	vec_each(stay, &survey->stays) {
 		stay->idleness = judge(survey, stay);
+		if (stay->idleness == SURELY_IDLE && stay->point->is_event_loop &&
+		    !stay->point->is_cut)
+			survey->loop_depth = MAX(survey->loop_depth, depth_of(survey, stay));
+	}
 	for (size_t i = 0; i < survey->query->len; i++) {
 		const struct blocked blocked = blocked_at(survey, i);
 		const struct stay *waker = waker_stay(survey, blocked, 0);
@@ -226,14 +233,12 @@ static void judge_all(struct idle_survey *survey)
 static enum idleness find_bar(const struct idle_survey *survey)
 {
 	uint64_t busy = query_weight(survey->query), longest = 0;
-	bool serves = false;
 
 	vec_each(stay, &survey->stays) {
 		busy -= stay->idleness >= PERHAPS_IDLE ? stay->ns : 0;
 		longest = MAX(longest, survey->threads[stay->thread].life_ns);
-		serves |= stay->idleness == SURELY_IDLE && stay->point->is_event_loop;
 	}
-	return serves || busy >= longest / 2 ? PERHAPS_IDLE : SURELY_IDLE;
+	return survey->loop_depth || busy >= longest / 2 ? PERHAPS_IDLE : SURELY_IDLE;
 }
 
 struct idle idle_find(const struct query *query, struct wait_points *points)

@@ -44,7 +44,7 @@ void perf_haste_step(struct sampler *sampler)
 		return;
 
 	const double rate = (double)haste->switches * NS_PER_SECOND / (double)span;
-	const bool on = rate > (haste->on ? HASTE_UNTIL : HASTE_FROM);
+	const bool on = !haste->has_python && rate > (haste->on ? HASTE_UNTIL : HASTE_FROM);
 
 	haste->too_deep |= haste->cut > haste->switches / 100;
 	haste->since_ns = now;

@@ -22,7 +22,8 @@ struct sampler;
 struct perf_haste {
 	bool on, was_on; /* the second since the profile started */
 	bool short_copies, too_deep;
-	uint64_t since_ns;      /* UINT64_MAX once the events are stopped */
+	bool has_python;   /* whose frames need a sentry at every sample, so there is no haste */
+	uint64_t since_ns; /* UINT64_MAX once the events are stopped */
 	uint64_t switches, cut; /* since then; the caller counts these */
 };
 

@@ -254,7 +254,8 @@ void perf_peeks_add_ring(struct perf_peeks *peeks, const struct perf_ring *ring)
 static bool may_wake(const struct sampler *sampler, const struct opened_group *group)
 {
 	if (sampler->target->scope != SCOPE_CPUS)
-		return group->ring < perf_first_ring(sampler->state, RING_WAKES);
+		return group->role != ROLE_SHORT_SWITCHES &&
+		       group->ring < perf_first_ring(sampler->state, RING_WAKES);
 	return group->planned && (group->planned->pmu->kind == PMU_CORE ||
 				  backend_is_clock(&group->planned->at->event));
 }
@@ -265,7 +266,7 @@ void perf_peeks_listen(const struct perf_peeks *peeks, const struct perf_group *
 	const struct perf_state *state = peeks->sampler->state;
 	const struct sentry *sentry = peeks->cpus.at[ring % peeks->cpus.len].sentry;
 
-	if (!sentry)
+	if (!sentry || (state->haste.on && ring >= perf_first_ring(state, RING_WAKES)))
 		return;
 	vec_each(fd, group)
 		sentry_listen(sentry, *fd);
@@ -299,6 +300,7 @@ static void start_sentries(struct perf_peeks *peeks)
 
 void perf_peeks_step(struct perf_peeks *peeks)
 {
+	((struct perf_state *)peeks->sampler->state)->haste.has_python = peeks->orders.latest;
 	if (!peeks->started && (peeks->orders.deep || peeks->orders.latest))
 		start_sentries(peeks);
 	if (peeks->orders.alarm >= 0)

@@ -119,12 +119,12 @@ launch_outsider() {
 	observe --timeline culprits pool
 	run -0 pmutool report out.pb.gz
 	for text in "$output" "$(<summary)"; do
-		matches "$text" 'Idle:? +[78][0-9.]*% .* in 5 threads that waited for work.*--idle.*stall waited'
+		matches "$text" 'Idle:? +[78][0-9.]*% .* in 6 threads that waited for work.*--idle.*stall waited'
 		lacks "$text" 'take_job waited'
 		equal "$(grep -E 'blocked in .*(futex|poll)' <<<"$text")" ''
 	done
 	so '[.timeline.phases[].name | select(test("blocked"))] | length == 1 and (.[0] | test("sleep"))'
-	so '.waits[0].name == "stall" and ([.waits[] | select(.idle).name] | sort) == ["event_loop", "take_job"]'
+	so '.waits[0].name == "stall" and ([.waits[] | select(.idle).name] | sort) == ["event_loop", "helper", "take_job"]'
 	so '.idle_ns == ([.waits[] | select(.idle).total_ns] | add) and .weight == ([.threads[].self_weight] | add)'
 	contains "$(pmutool report --format folded out.pb.gz)" take_job
 	run -0 pmutool report --idle out.pb.gz

@@ -365,19 +365,30 @@ DISTINCT static void *event_loop(void *arg)
 	return arg;
 }
 
+DISTINCT static void *helper(void *arg)
+{
+	struct scene *scene = arg;
+
+	while (!sem_wait(&scene->held))
+		;
+	return arg;
+}
+
 DISTINCT static void stall(void)
 {
 	must(!usleep(ROUNDS * HOLD_US));
 }
 
-/* One thread works, stalls and works, beside a pool that gets a job or two. */
+/* One thread works, stalls and works, beside a pool and a helper that get a job or two. */
 static void pool(struct scene *scene)
 {
 	start(event_loop, NULL);
+	start(helper, scene);
 	for (int i = 0; i < QUEUE; i++)
 		start(take_job, scene);
 	burn(compute, 0.1);
 	pthread_cond_signal(&scene->news);
+	must(!sem_post(&scene->held));
 	stall();
 	pthread_cond_signal(&scene->news);
 	burn(compute, 0.1);
