@@ -255,8 +255,10 @@ struct idle idle_find(const struct query *query, struct wait_points *points)
 	for (size_t i = 0; i < query->len; i++)
 		add_sample(&survey, i);
 	for (size_t i = 0; i < query->len; i++) {
-		if (stay_of[i])
-			idle.of_samples[i].ending = add_ending(&survey, blocked_at(&survey, i));
+		const struct blocked blocked = blocked_at(&survey, i);
+
+		if (blocked.stay)
+			idle.of_samples[i].ending = add_ending(&survey, blocked);
 	}
 	judge_all(&survey);
 

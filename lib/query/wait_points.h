@@ -53,7 +53,7 @@ void points_freep(struct wait_points **pointer);
 /* These last as long as the points do. An even step of a cause is a waker's. */
 const struct wait_point *points_of_sample(struct wait_points *points,
 					  const struct profile_sample *sample);
-const struct wait_point *points_of_step(struct wait_points *points, uint32_t step, bool is_waker);
+const struct wait_point *points_of_step(struct wait_points *points, uint32_t number, bool is_waker);
 
 /* A sample's cause, with the steps that would only mislead left out. */
 struct wait_steps {

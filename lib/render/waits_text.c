@@ -83,7 +83,7 @@ static char *threads_of(const struct waits_report *report, const struct wait_nod
 	const struct wait_node *first = waits_first(&report->waits, node, WAIT_THREAD);
 	const size_t others = node->children[WAIT_THREAD].len - 1;
 
-	if (!first || (node->point->in_kernel && !has_most(first, node)))
+	if (!first || (first->point->in_kernel && !has_most(first, node)))
 		return xstrdup("");
 
 	const struct task_key task = breakdown_task(report->query, first->labels, BY_THREAD);
