@@ -53,7 +53,11 @@ A row is the innermost function of the program's own on the waiting thread's sta
 *lookup*, and not the *pthread_mutex_lock* that it called. The call follows in brackets.
 A function has one row, unless it serves callers whose waits are of different kinds.
 Those rows are told apart by their callers, each after a *<*. Callers that have no
-name are not listed.
+name are not listed. A function that ends by making the call may have left no frame,
+and its caller then stands for it. *--inline* names inlined functions.
+
+The waits are those of threads. A goroutine, or a task of an event loop, that waits
+while its thread goes on is not seen.
 
 *Blocked*
 	The time from leaving the CPU until being woken, over all threads.
@@ -83,11 +87,14 @@ one that is not being profiled. Otherwise it is one of these:
 *[exit]*
 	The end of the thread or process that was waited for.
 
-*[still waiting]*
-	Nothing, until the profile ended.
+*[still waiting]*, *[process ended]*
+	Nothing, until the profile ended, or until another thread ended the process.
 
 *[unknown]*
 	The waking was not seen; see WHAT IT NEEDS.
+
+A wait that lasted _until a signal came_ may not have got what it wanted. The threads
+of a deadlock are shown so if you kill the program.
 
 ## Chains
 
@@ -130,14 +137,21 @@ fewest callers. These waits are idle:
   or if it has no more callers than the wait of such an event loop. That is a server's helper.
 - If the program has such an event loop, or is busy elsewhere for half of the run: a wait
   that takes nine tenths of a thread's life and that none of the program's threads ends,
-  and a pool's wait for the network or for another program.
+  and a pool's wait for the network or for another program. A wait for other threads or
+  processes to end is such a wait.
+- A single wait that takes three quarters of a thread's life and that another thread ends, if
+  three or more threads have one. Those are a runtime's spare helpers.
+- The waits of Go's scheduler.
 
 These never are:
 
 - A wait for the disk or for a lock. A lock is known by a word such as *lock* or *mutex* in the
   name of the call, or of one of the six functions above it.
 - A wait during most of which other threads were waiting for this one.
+- A pool's wait that its own members usually end, as at a barrier.
 - The waits of a profile that has nothing else.
+
+The whole profile is judged, whatever *--focus*, *--tid* or *--time* keep of it.
 
 # STACKS
 
@@ -166,7 +180,7 @@ A row
 
 A waker
 	*name*, *total_ns*, and the *thread*, *pid*, *tid* and *command*, which are null for an
-	interrupt. What it did meanwhile is in *running_ns*, *ready_ns* and *waits*, each of
+	interrupt. *signal* says whether it sent one. What it did meanwhile is in *running_ns*, *ready_ns* and *waits*, each of
 	which has *name*, *total_ns* and *wakers* again.
 
 Each of those also has *stacks*, with the *call*, the *functions* from its own outwards and

@@ -4,13 +4,18 @@
 
 /* Parts of a thread's life. */
 #define NEARLY_ALL 0.9
+#define MOST 0.75
 #define NEGLIGIBLE 0.01
+
+/* One or two dormant threads may be kept waiting. More are a runtime's spare helpers. */
+enum {
+	MANY_DORMANT = 3
+};
 
 enum idleness {
 	NOT_IDLE,
 	KEEPS_OTHERS_WAITING,
-	PERHAPS_IDLE, /* if the program is busy elsewhere; if not, this wait may be all that it does
-		       */
+	PERHAPS_IDLE, /* only if the program is busy elsewhere */
 	SURELY_IDLE,
 };
 
@@ -18,8 +23,8 @@ enum idleness {
 struct stay {
 	const struct wait_point *point;
 	uint32_t thread;
-	uint64_t ns, endings[WAIT_ENDINGS];
-	uint64_t by_peers;      /* ended by a thread that waits there too */
+	uint64_t ns, longest_ns, endings[WAIT_ENDINGS];
+	uint64_t by_peers;      /* ended by a thread that waits there too, or passes there */
 	uint64_t by_idle;       /* while its waker was idle */
 	uint64_t others_waited; /* for this thread, meanwhile */
 	enum idleness idleness;
@@ -28,11 +33,13 @@ struct stay {
 struct surveyed_thread {
 	uint64_t life_ns;
 	size_t outermost; /* the least depth at which it waits, plus one; or 0 */
-	bool in_target, is_counted;
+	bool is_counted;
 };
 
 struct idle_survey {
-	const struct query *query;
+	const struct sample_table *samples; /* all, since a filter must not change a verdict */
+	size_t weight;
+	uint64_t total_ns;
 	struct wait_points *points;
 	struct surveyed_thread *threads;
 	struct intern keys; /* of each stay: its site and its thread */
@@ -40,8 +47,9 @@ struct idle_survey {
 		VEC(struct stay);
 	} stays;
 	size_t loop_depth;     /* of the deepest event loop that is idle, as in depth_of(); or 0 */
+	size_t dormant;        /* threads */
 	struct indexes crowds; /* how many threads wait at each site */
-	uint32_t *stay_of;     /* each of the query's samples, plus one; 0 unless it is blocked */
+	uint32_t *stay_of;     /* each sample, plus one; 0 unless it is blocked */
 };
 
 static struct stay *find_stay(const struct idle_survey *survey, uint32_t site, uint32_t thread)
@@ -52,13 +60,19 @@ static struct stay *find_stay(const struct idle_survey *survey, uint32_t site, u
 	return number == INTERN_NONE ? NULL : &survey->stays.at[number];
 }
 
+static uint64_t ns_of(const struct idle_survey *survey, size_t index)
+{
+	return survey->samples->values.at[index * survey->samples->width + survey->weight];
+}
+
 static void add_sample(struct idle_survey *survey, size_t index)
 {
-	const struct query_sample *sample = &survey->query->at[index];
-	const struct wait_point *point = points_of_sample(survey->points, sample->key);
-	const uint32_t key[] = {point->site, points_thread(survey->points, sample->key->labels)};
-	const uint64_t ns = sample->values[survey->query->weight];
+	const struct profile_sample *sample = &survey->samples->at[index];
+	const struct wait_point *point = points_of_sample(survey->points, sample);
+	const uint32_t key[] = {point->site, points_thread(survey->points, sample->labels)};
+	const uint64_t ns = ns_of(survey, index);
 
+	survey->total_ns += ns;
 	survey->threads[key[1]].life_ns += ns;
 	if (point->state != POINT_BLOCKED || !ns)
 		return;
@@ -73,6 +87,9 @@ static void add_sample(struct idle_survey *survey, size_t index)
 	}
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been pushed.
 	survey->stays.at[number].ns += ns;
+	survey->stays.at[number].longest_ns =
+		MAX(survey->stays.at[number].longest_ns,
+		    sample_table_waits(survey->samples, index).longest_ns);
 	survey->stay_of[index] = number + 1;
 }
 
@@ -85,12 +102,11 @@ struct blocked {
 
 static struct blocked blocked_at(const struct idle_survey *survey, size_t index)
 {
-	const struct query_sample *sample = &survey->query->at[index];
-	struct blocked blocked = {.ns = sample->values[survey->query->weight]};
+	struct blocked blocked = {.ns = ns_of(survey, index)};
 
 	if (survey->stay_of[index]) {
 		blocked.stay = &survey->stays.at[survey->stay_of[index] - 1];
-		blocked.steps = points_cause(survey->points, sample->key);
+		blocked.steps = points_cause(survey->points, &survey->samples->at[index]);
 	}
 	return blocked;
 }
@@ -112,24 +128,25 @@ static struct stay *waker_stay(const struct idle_survey *survey, struct blocked 
 
 static enum wait_ending add_ending(const struct idle_survey *survey, struct blocked blocked)
 {
-	enum wait_ending ending =
-		blocked.steps.count
-			? points_of_step(survey->points, *blocked.steps.at, true)->ending
-			: ENDED_UNKNOWN;
+	const struct wait_point *from =
+		blocked.steps.count ? points_of_step(survey->points, *blocked.steps.at, true)
+				    : NULL;
+	enum wait_ending ending = from ? from->ending : ENDED_UNKNOWN;
 
 	if (ending == ENDED_THREAD) {
 		const uint32_t waker = points_waker(survey->points, *blocked.steps.at);
 
-		ending = survey->threads[waker].in_target ? ENDED_THREAD : ENDED_OUTSIDE;
-		blocked.stay->by_peers +=
-			find_stay(survey, blocked.stay->point->site, waker) ? blocked.ns : 0;
+		ending = survey->threads[waker].life_ns ? ENDED_THREAD : ENDED_OUTSIDE;
+		/* The last to reach a barrier may never have waited at it. */
+		if (from->path == blocked.stay->point->path ||
+		    find_stay(survey, blocked.stay->point->site, waker))
+			blocked.stay->by_peers += blocked.ns;
 	}
 	blocked.stay->endings[ending] += blocked.ns;
 	return ending;
 }
 
-/* The last wait of every thread may be unfinished, so that ending counts only if there is no other.
- */
+/* Any thread's last wait may be unfinished, so that ending counts only if there is no other. */
 static enum wait_ending usual_ending(const struct stay *stay)
 {
 	enum wait_ending usual = stay->endings[ENDED_UNKNOWN] ? ENDED_UNKNOWN : ENDED_NEVER;
@@ -161,6 +178,13 @@ static bool is_held_up(const struct stay *stay)
 	       usual_ending(stay) == ENDED_DISK;
 }
 
+/* One wait took most of the thread's life, as when it is woken only to be told to end. */
+static bool is_dormant(const struct idle_survey *survey, const struct stay *stay)
+{
+	return !is_held_up(stay) && !stay->point->is_sleep && usual_ending(stay) == ENDED_THREAD &&
+	       (double)stay->longest_ns >= MOST * (double)survey->threads[stay->thread].life_ns;
+}
+
 /* A thread gets its work in its outermost wait. Those further in are part of the work. */
 static enum idleness judge(const struct idle_survey *survey, const struct stay *stay)
 {
@@ -170,8 +194,12 @@ static enum idleness judge(const struct idle_survey *survey, const struct stay *
 	const bool outermost = depth_of(survey, stay) <= survey->threads[stay->thread].outermost;
 	const bool in_pool = survey->crowds.at[point->site] > 1 && outermost && !point->is_sleep;
 
+	if (point->is_scheduler)
+		return SURELY_IDLE;
 	if (is_held_up(stay))
 		return NOT_IDLE;
+	if (survey->dormant >= MANY_DORMANT && is_dormant(survey, stay))
+		return SURELY_IDLE;
 	if (point->in_kernel && point->module && share >= NEARLY_ALL)
 		return SURELY_IDLE;
 	if (ending == ENDED_THREAD) {
@@ -194,6 +222,7 @@ static void judge_all(struct idle_survey *survey)
 	vec_each(stay, &survey->stays) {
 		size_t *outermost = &survey->threads[stay->thread].outermost;
 
+		survey->dormant += is_dormant(survey, stay);
 		if (!is_held_up(stay) && share_of_life(survey, stay) > NEGLIGIBLE)
 			*outermost = MIN(*outermost ?: SIZE_MAX, depth_of(survey, stay));
 	}
@@ -203,7 +232,7 @@ static void judge_all(struct idle_survey *survey)
 		    !stay->point->is_cut)
 			survey->loop_depth = MAX(survey->loop_depth, depth_of(survey, stay));
 	}
-	for (size_t i = 0; i < survey->query->len; i++) {
+	for (size_t i = 0; i < survey->samples->len; i++) {
 		const struct blocked blocked = blocked_at(survey, i);
 		const struct stay *waker = waker_stay(survey, blocked, 0);
 
@@ -212,7 +241,7 @@ static void judge_all(struct idle_survey *survey)
 	}
 	vec_each(stay, &survey->stays)
 		stay->idleness = judge(survey, stay);
-	for (size_t i = 0; i < survey->query->len; i++) {
+	for (size_t i = 0; i < survey->samples->len; i++) {
 		const struct blocked blocked = blocked_at(survey, i);
 
 		for (size_t step = 0; step < blocked.steps.count && !blocked.stay->idleness;
@@ -232,7 +261,7 @@ static void judge_all(struct idle_survey *survey)
 /* The least idleness that is left out. */
 static enum idleness find_bar(const struct idle_survey *survey)
 {
-	uint64_t busy = query_weight(survey->query), longest = 0;
+	uint64_t busy = survey->total_ns, longest = 0;
 
 	vec_each(stay, &survey->stays) {
 		busy -= stay->idleness >= PERHAPS_IDLE ? stay->ns : 0;
@@ -246,35 +275,39 @@ struct idle idle_find(const struct query *query, struct wait_points *points)
 	const struct profile *profile = query->profile;
 	scoped(freep) struct surveyed_thread *threads =
 		xcalloc(profile->label_sets.keys.len, sizeof(*threads));
-	scoped(freep) uint32_t *stay_of = xcalloc(query->len + 1, sizeof(*stay_of));
-	struct idle_survey survey = {query, points, threads, .stay_of = stay_of};
+	scoped(freep) uint32_t *stay_of = xcalloc(profile->samples.len + 1, sizeof(*stay_of));
+	scoped(freep) enum wait_ending *endings =
+		xcalloc(profile->samples.len + 1, sizeof(*endings));
+	struct idle_survey survey = {&profile->samples, query->weight, .points = points,
+				     .threads = threads, .stay_of = stay_of};
 	struct idle idle = {.of_samples = xcalloc(query->len + 1, sizeof(*idle.of_samples))};
 
-	vec_each(sample, &profile->samples)
-		threads[points_thread(points, sample->labels)].in_target = true;
-	for (size_t i = 0; i < query->len; i++)
+	for (size_t i = 0; i < profile->samples.len; i++)
 		add_sample(&survey, i);
-	for (size_t i = 0; i < query->len; i++) {
+	for (size_t i = 0; i < profile->samples.len; i++) {
 		const struct blocked blocked = blocked_at(&survey, i);
 
 		if (blocked.stay)
-			idle.of_samples[i].ending = add_ending(&survey, blocked);
+			endings[i] = add_ending(&survey, blocked);
 	}
 	judge_all(&survey);
 
 	const enum idleness bar = find_bar(&survey);
 
 	for (size_t i = 0; i < query->len; i++) {
-		const struct blocked blocked = blocked_at(&survey, i);
+		const size_t index = query_track(query, &query->at[i]);
+		const struct stay *stay = blocked_at(&survey, index).stay;
 
-		idle.of_samples[i].is_cause =
-			blocked.stay && blocked.stay->idleness == KEEPS_OTHERS_WAITING;
-		if (!blocked.stay || blocked.stay->idleness < bar)
+		if (!stay)
 			continue;
-		idle.of_samples[i].is_idle = true;
-		idle.weight += blocked.ns;
-		idle.threads += !threads[blocked.stay->thread].is_counted;
-		threads[blocked.stay->thread].is_counted = true;
+		idle.of_samples[i] = (struct idle_verdict){stay->idleness >= bar,
+							   stay->idleness == KEEPS_OTHERS_WAITING,
+							   endings[index]};
+		if (stay->idleness < bar)
+			continue;
+		idle.weight += query->at[i].values[query->weight];
+		idle.threads += !threads[stay->thread].is_counted;
+		threads[stay->thread].is_counted = true;
 	}
 	intern_free(&survey.keys);
 	vec_free(&survey.stays);

@@ -1,6 +1,7 @@
 /*
  * Which waits of a wall-clock profile are only for work to come. pmutool-waits(7) gives the rules.
- * They are applied to all the time that one thread spent at one site (wait_points.h).
+ * They are applied to all the time that one thread spent at one site (wait_points.h), in the
+ * whole profile.
  */
 #pragma once
 

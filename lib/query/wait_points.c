@@ -19,13 +19,16 @@ enum {
 	NAMES_EXIT = 1 << 7,
 	NAMES_INTERRUPT = 1 << 8, /* its callers are what was interrupted */
 	NAMES_CALL = 1 << 9,      /* a library's, though it may be linked into the program */
-	NAME_KINDS = 10,
+	NAMES_SIGNAL = 1 << 10,
+	NAMES_PROCESS_END = 1 << 11, /* one thread takes the others with it */
+	NAMES_SCHEDULER = 1 << 12,   /* a runtime's, which has nothing to run */
+	NAME_KINDS = 13,
 	LOCK_DEPTH = 6, /* a program's own lock may lie that far above its call */
 };
 
 static const char *const name_patterns[NAME_KINDS] = {
 	"(^|[^a-z])(f|rd|wr|rw|spin)?lock([^a-z]|$)|Lock([^a-z]|$)|[Mm]utex|^rwsem_|_setlk$|"
-	"^(_*pthread_barrier_wait|GOMP_barrier|__kmpc_barrier)|take_gil",
+	"^(_*pthread_barrier_wait|GOMP_barrier|__kmpc_barrier)|take_gil|^ObjectMonitor::enter",
 	"[Cc]ond([^a-z]|$|ition|var)|[Qq]ueue|Event\\.|join|[Ww]orker",
 	"nanosleep",
 	"epoll_?p?wait|accept4?$|io_uring_enter",
@@ -42,6 +45,9 @@ static const char *const name_patterns[NAME_KINDS] = {
 	"lockf|"
 	"f(data)?sync|(recv|send)(from|to|m?msg)?|accept4?|connect|open|close|wait(pid|4)?|pause|"
 	"kill)(64)?$|java[./]util[./]concurrent|jdk[./]internal",
+	"^complete_signal$",
+	"^zap_other_threads$",
+	"^runtime\\.(find[Rr]unnable|stopm|sysmon|templateThread)$",
 };
 
 /* In the order of their claim to name a point. */
@@ -184,25 +190,32 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 		unsigned int names;
 		enum wait_ending ending;
 		const char *name;
-	} kinds[] = {{NAMES_EXIT, ENDED_EXIT, "[exit]"},
+	} kinds[] = {{NAMES_PROCESS_END, ENDED_NEVER, "[process ended]"},
+		     {NAMES_EXIT, ENDED_EXIT, "[exit]"},
 		     {NAMES_TIMER, ENDED_TIMER, "[timer]"},
 		     {NAMES_DISK, ENDED_DISK, "[disk]"},
 		     {NAMES_NETWORK, ENDED_OUTSIDE, "[network]"}};
 	const bool is_interrupt = text_equal(frames[count - 1].name, PROFILE_INTERRUPT);
-	unsigned int found = 0;
+	unsigned int found = 0, all = 0;
 	size_t end = 0;
 
 	for (; end < count && frames[end].origin == OF_KERNEL &&
 	       !(frames[end].names & NAMES_INTERRUPT);
-	     end++)
-		found = (frames[end].names & NAMES_EXIT) ?: found ?: frames[end].names & (NAMES_TIMER | NAMES_DISK | NAMES_NETWORK);
+	     end++) {
+		/* The innermost tells, as a timer may send a packet. */
+		if (!found)
+			found = frames[end].names & (NAMES_TIMER | NAMES_DISK | NAMES_NETWORK);
+		all |= frames[end].names;
+	}
+	found = (point->in_kernel ? found : 0) | (all & (NAMES_EXIT | NAMES_PROCESS_END));
+	point->is_signal = all & NAMES_SIGNAL && !(all & NAMES_EXIT);
 	point->ending = text_equal(frames->name, PROFILE_UNFINISHED) ? ENDED_NEVER
 			: is_interrupt                               ? ENDED_OUTSIDE
 								     : ENDED_THREAD;
 	if (point->in_kernel)
 		point->name = point->ending == ENDED_THREAD ? "[kernel]" : frames[count - 1].name;
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-		if (found & kinds[i].names && (point->in_kernel || kinds[i].ending == ENDED_EXIT)) {
+		if (found & kinds[i].names) {
 			point->ending = kinds[i].ending;
 			point->name = kinds[i].name;
 			break;
@@ -264,6 +277,7 @@ static struct wait_point digest(struct wait_points *points, const uint32_t *loca
 				   .is_disk = names & NAMES_DISK,
 				   .is_sleep = names & NAMES_SLEEP,
 				   .is_event_loop = names & NAMES_EVENT_LOOP,
+				   .is_scheduler = names & NAMES_SCHEDULER,
 				   .in_kernel = frames[own].origin <= OF_KERNEL,
 				   .is_cut = text_equal(frames[count - 1].name, PROFILE_CUT)};
 
@@ -310,17 +324,18 @@ struct wait_steps points_cause(struct wait_points *points, const struct profile_
 	const uint32_t *steps = profile_cause(profile, sample->cause, &count);
 
 	for (size_t i = 0; i < count; i += 2) {
+		const struct wait_point *waker = points_of_step(points, steps[i], true);
 		const struct wait_point *doing =
 			i + 1 < count ? points_of_step(points, steps[i + 1], false) : NULL;
 		const bool resumed = doing && doing->state == POINT_RESUMED;
 
 		if (wait->is_lock && i + 2 < count &&
-		    (resumed ? points_of_step(points, steps[i], true)->ending == ENDED_TIMER
+		    (resumed ? waker->ending == ENDED_TIMER
 			     : doing->is_lock && doing->name == wait->name &&
 				       doing->call == wait->call))
 			continue;
 		kept.at[kept.count++] = steps[i];
-		if (!doing || resumed)
+		if (!doing || resumed || waker->ending == ENDED_NEVER)
 			break;
 		kept.at[kept.count++] = steps[i + 1];
 		wait = doing;

@@ -17,7 +17,7 @@ enum wait_state {
 /* How a wait ended. */
 enum wait_ending {
 	ENDED_UNKNOWN,
-	ENDED_NEVER,
+	ENDED_NEVER, /* it lasted as long as the profile, or its process */
 	ENDED_THREAD,
 	ENDED_EXIT,    /* a thread woke it by ending */
 	ENDED_OUTSIDE, /* the network, or another device */
@@ -37,7 +37,8 @@ struct wait_point {
 	uint32_t site; /* the same with the call */
 	enum wait_state state;
 	enum wait_ending ending; /* of the wait that it ends, if it is a waker's */
-	bool is_lock, is_disk, is_sleep, is_event_loop;
+	bool is_lock, is_disk, is_sleep, is_event_loop, is_scheduler;
+	bool is_signal; /* that is how it wakes */
 	bool in_kernel; /* it has no user code */
 	bool is_cut;
 };

@@ -96,13 +96,14 @@ static void add_cause(struct waits_builder *builder, size_t node,
 		const struct profile_step *step =
 			profile_step(builder->query->profile, steps.at[i], &(size_t){0});
 		struct wait_key key = {node, i % 2 ? WAIT_DOING : WAIT_WAKER,
-				       .name = (uintptr_t)point->name};
+				       (uintptr_t)point->name, point->is_signal};
 
-		if (key.role == WAIT_DOING)
-			key.more = point->state == POINT_BLOCKED ? (uintptr_t)point->call
-								 : point->state + 1;
+		if (key.role == WAIT_DOING && point->state == POINT_BLOCKED)
+			key.more = (uintptr_t)point->call;
+		else if (key.role == WAIT_DOING)
+			key.name = point->state;
 		else if (builder->by_thread)
-			key.more = points_waker(points, steps.at[i]);
+			key.more += 2 * (uint64_t)points_waker(points, steps.at[i]);
 		node = add_node(builder, key, (struct wait_share){point, step->labels, ns});
 	}
 }

@@ -84,6 +84,7 @@ static void add_wakers(const struct waits_document *document, json *parent,
 		json *object = add_node(document, list, waker);
 
 		add_thread(document->query->profile, object, waker->labels);
+		json_add_bool(object, "signal", waker->point && waker->point->is_signal);
 		if (followed++ >= MOST_FOLLOWED || waker->ns < wait->ns / MOST_WAKERS)
 			continue;
 

@@ -3,7 +3,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/shown.h"
 #include "query/waits.h"
+#include "symbol/shorten.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -17,6 +19,7 @@ enum {
 	MOST_BRANCHES = 3, /* under one node of a chain */
 	SMALL_PART = 20,   /* less than one part in this many of a wait is not shown by itself */
 	BESIDE_NAME = 40,
+	LONG_NAME = 40,
 };
 
 struct waits_report {
@@ -31,21 +34,35 @@ static char *time_of(const struct waits_report *report, uint64_t ns)
 	return words_amount(report->query->profile, report->query->weight, ns);
 }
 
-/* "read < get_request < serve", as far as all its stacks agree. Nameless callers would only
- * clutter. */
+/* Fit for a sentence. A lambda that is inlined into its std::thread stands for that. */
+static char *name_of(const struct waits_report *report, const char *name)
+{
+	const char *body =
+		text_after(name, "std::thread::_State_impl<std::thread::_Invoker<std::tuple<");
+	const char *end = body ? strstr(body, "}> > >::_M_run()") : NULL;
+	scoped(freep) char *brief =
+		end ? xstrndup(body, (size_t)(end + 1 - body))
+		: strlen(name) > LONG_NAME && strstr(name, "::") && !strchr(name, SHOWN_AT)
+			? shorten_plain(name)
+			: xstrdup(name);
+
+	return words_function(brief, true, report->out, BESIDE_NAME);
+}
+
+/* "read < get_request < serve", as far as all its stacks agree, without nameless callers. */
 static char *path_of(const struct waits_report *report, const struct wait_node *node,
 		     size_t callers)
 {
 	scoped(strings_free) struct strings names = {0};
 
-	vec_push(&names, words_function(waits_name(node), true, report->out, BESIDE_NAME));
+	vec_push(&names, name_of(report, waits_name(node)));
 	for (size_t i = 1; i < node->depth && names.len <= callers && !node->point->in_kernel;
 	     i++) {
 		const char *name =
 			points_path(report->waits.points, node->point->path, &(size_t){0})[i];
 
-		if (!strstr(name, "+0x"))
-			vec_push(&names, words_function(name, true, report->out, BESIDE_NAME));
+		if (!strstr(name, "+0x") && !text_equal(name, POINT_UNKNOWN))
+			vec_push(&names, name_of(report, name));
 	}
 	return strings_join(&names, " < ");
 }
@@ -64,6 +81,15 @@ static char *title_of(const struct waits_report *report, const struct wait_node 
 static bool has_most(const struct wait_node *part, const struct wait_node *whole)
 {
 	return part && part->ns > whole->ns / 2;
+}
+
+/* As the program spells it: wait4, and not the C library's __GI___wait4. NULL gives "". */
+static char *call_name(const struct waits_report *report, const char *call)
+{
+	call = call ? text_after(call, "__GI_") ?: call : "";
+	return name_of(
+		report,
+		call + (text_after(call, "__") && !strstr(call, "::") ? strspn(call, "_") : 0));
 }
 
 /* What most of it was in, such as pthread_mutex_lock; or NULL. */
@@ -106,8 +132,13 @@ static char *waker_words(const struct waits_report *report, const struct wait_no
 
 	if (!waker->point)
 		return xstrdup("for an unknown cause");
-	return ending == ENDED_NEVER ? xstrdup("until the profile ended")
-				     : xasprintf("for %s%s", name, threads);
+	if (ending == ENDED_NEVER)
+		return xasprintf("until %s ended",
+				 text_equal(waker->point->name, PROFILE_UNFINISHED)
+					 ? "the profile"
+					 : "its process");
+	return xasprintf("%s %s%s", waker->point->is_signal ? "until a signal came from" : "for",
+			 name, threads);
 }
 
 /* "which was itself in fsync, called by flush". `how` is "" or such as "mostly ". */
@@ -123,8 +154,7 @@ static char *doing_words(const struct waits_report *report, const struct wait_no
 
 	scoped(freep) char *name =
 		callers ? path_of(report, doing, callers) : title_of(report, doing);
-	scoped(freep) char *call =
-		words_function(point->call ?: "", true, report->out, BESIDE_NAME);
+	scoped(freep) char *call = call_name(report, point->call);
 
 	return xasprintf("which was itself %sin %s%s%s", how, call, *call ? ", called by " : "",
 			 name);
@@ -232,7 +262,7 @@ static void add_row(const struct waits_report *report, struct table *table,
 	scoped(freep) char *count = words_count(row->waits.count);
 	scoped(freep) char *longest = time_of(report, row->waits.longest_ns);
 	scoped(freep) char *title = blocked ? title_of(report, row) : path_of(report, row, 0);
-	const char *call = blocked ? call_of(report, row) : NULL;
+	scoped(freep) char *call = call_name(report, blocked ? call_of(report, row) : NULL);
 
 	table_row(table);
 	add_time(report, table, row->ns);
@@ -247,8 +277,8 @@ static void add_row(const struct waits_report *report, struct table *table,
 		table_cell(table, "-");
 	else if (blocked)
 		add_time(report, table, row->ready_ns);
-	table_cell(table, "%s%s%s%.60s%s", row->is_idle ? "(idle) " : "", title, call ? " (" : "",
-		   call ?: "", call ? ")" : "");
+	table_cell(table, "%s%s%s%s%s", row->is_idle ? "(idle) " : "", title, *call ? " (" : "",
+		   call, *call ? ")" : "");
 }
 
 static void print_table(const struct waits_report *report, enum wait_role role, size_t most)

@@ -135,10 +135,26 @@ launch_outsider() {
 	so 'wait("take_job") | .count == null and .total_ns <= 200e6'
 }
 
-# idle_rows: of the profile on standard input.
+@test "a team that waits for its slowest is not idle, and helpers that are woken only to end are" {
+	needs_wakers
+	observe culprits team spares
+	so 'wait("meet") | (.idle | not) and .total_ns >= 400e6 and blame("meet") >= 0.9'
+	so '[.waits[] | select(.idle).name | select(test("^spare_"))] | length == 3'
+}
+
+@test "a wait that a signal or the end of its process cuts short says so" {
+	needs_wakers
+	observe sh -c 'timeout 0.2 sleep 60; culprits pool'
+	so '[.waits[] | select(.threads[0].thread == "sleep").wakers[] | select(.signal).thread] == ["timeout"]'
+	so 'wait("helper") | blame("[process ended]") > 0 and all(.wakers[]; .signal | not)'
+	run -0 pmutool report --waits --idle --top 20 out.pb.gz
+	contains "$output" 'until a signal came from' 'until its process ended'
+}
+
+# idle_rows [OPTION]...: of the profile on standard input.
 idle_rows() {
 	stacks app.pb.gz wall-clock
-	pmutool report -j app.pb.gz | jq -r '[.waits[] | select(.idle).name] | join(" ")'
+	pmutool report -j "$@" app.pb.gz | jq -r '[.waits[] | select(.idle).name] | join(" ")'
 }
 
 @test "a thread that is stuck on a lock is never idle, nor is the only wait of a program" {
@@ -166,6 +182,25 @@ idle_rows() {
 		400 tid=7|main|serve|handle|ask_database|epoll_wait|[blocked in ep_poll]
 	EOF
 	)" next_request
+}
+
+@test "a filter does not change which waits are idle, and those of Go's scheduler always are" {
+	cat >lines <<-'EOF'
+		500 tid=7|main|serve|next_request|epoll_wait|[blocked in ep_poll]
+		400 tid=7|main|serve|handle|ask_database|epoll_wait|[blocked in ep_poll]
+		300 tid=8|runtime.schedule|runtime.findRunnable|runtime.futex|[blocked in futex_wait]
+		600 tid=8|runtime.main|main.solve
+	EOF
+	equal "$(idle_rows <lines)" 'next_request runtime.futex'
+	equal "$(idle_rows --focus handle <lines)" ''
+}
+
+@test "a thread's lambda and a library's call are shown by their short names" {
+	stacks app.pb.gz wall-clock <<-'EOF'
+		9|std::thread::_State_impl<std::thread::_Invoker<std::tuple<main::{lambda()}> > >::_M_run()|__GI___wait4|[blocked in do_wait]
+		5|main|void std::this_thread::sleep_for<long, std::milli>(std::chrono::duration<long, std::milli> const&)|[blocked in hrtimer_nanosleep]
+	EOF
+	contains "$(pmutool report --waits app.pb.gz)" '  main::{lambda()} (wait4)' 'main (std::this_thread::sleep_for)'
 }
 
 @test "in a PID namespace the target's own wakers are named, and a warning says what would name all" {

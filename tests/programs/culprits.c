@@ -394,6 +394,68 @@ static void pool(struct scene *scene)
 	burn(compute, 0.1);
 }
 
+/* A barrier of the program's own, which no name gives away. */
+DISTINCT static void meet(struct scene *scene)
+{
+	must(!pthread_mutex_lock(&scene->lock));
+	if (++scene->pending % QUEUE)
+		must(!pthread_cond_wait(&scene->news, &scene->lock));
+	else
+		must(!pthread_cond_broadcast(&scene->news));
+	must(!pthread_mutex_unlock(&scene->lock));
+}
+
+static void *teammate(void *arg)
+{
+	struct scene *scene = arg;
+	const bool is_slow = !sem_trywait(&scene->held);
+
+	for (int round = 0; round < ROUNDS; round++) {
+		if (is_slow)
+			hold();
+		meet(scene);
+	}
+	return arg;
+}
+
+/* The slow one of a team is always the last, so it never waits for the others. */
+static void team(struct scene *scene)
+{
+	pthread_t threads[QUEUE];
+
+	must(!sem_post(&scene->held));
+	for (int i = 0; i < QUEUE; i++)
+		threads[i] = start(teammate, scene);
+	for (int i = 0; i < QUEUE; i++)
+		pthread_join(threads[i], NULL);
+}
+
+#define SPARE(name) \
+	DISTINCT static void *name(void *news) \
+	{ \
+		must(!sem_wait(news)); \
+		return news; \
+	}
+
+SPARE(spare_collector)
+SPARE(spare_compiler)
+SPARE(spare_cleaner)
+
+/* Unlike helpers, which are woken only to end. */
+static void spares(struct scene *scene)
+{
+	const pthread_t threads[] = {start(spare_collector, &scene->done),
+				     start(spare_compiler, &scene->done),
+				     start(spare_cleaner, &scene->done)};
+
+	for (int round = 0; round < 2 * ROUNDS; round++)
+		hold();
+	for (int i = 0; i < 3; i++)
+		must(!sem_post(&scene->done));
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+}
+
 DISTINCT static void *nap(void *arg)
 {
 	struct scene *scene = arg;
@@ -461,19 +523,11 @@ static void hurried(struct scene *scene)
 static const struct play {
 	const char *name;
 	void (*run)(struct scene *scene);
-} plays[] = {{"mutex", mutex},
-	     {"condition", condition},
-	     {"pipe", through_pipe},
-	     {"network", network},
-	     {"file", file},
-	     {"outsider", outsider},
-	     {"chain", chain},
-	     {"disk", disk},
-	     {"pool", pool},
-	     {"starved", starved},
-	     {"impatient", impatient},
-	     {"hurried", hurried},
-	     {0}};
+} plays[] = {{"mutex", mutex},         {"condition", condition}, {"pipe", through_pipe},
+	     {"network", network},     {"file", file},           {"outsider", outsider},
+	     {"chain", chain},         {"disk", disk},           {"pool", pool},
+	     {"team", team},           {"spares", spares},       {"starved", starved},
+	     {"impatient", impatient}, {"hurried", hurried},     {0}};
 
 static void *perform(void *name)
 {

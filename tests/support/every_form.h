@@ -3,6 +3,8 @@
 
 #include "format/folded.h"
 #include "format/pprof.h"
+#include "query/wait_points.h"
+#include "render/profile_words.h"
 
 #include <string.h>
 
@@ -24,6 +26,13 @@ static inline void every_form(const struct profile *profile, size_t runs_before,
 	if (error_discard(query_new(profile, &request, &query)))
 		return;
 	error_free(profile_print_text(query, &style, out));
+	if (waits_apply(query)) {
+		const struct profile_style waits = {
+			.inlined = style.inlined, .waits = true, .idle = choice % 2};
+
+		profile_print_waits(query, &waits, out);
+		profile_summarize_waits(query, &waits, out);
+	}
 	profile_print_json(query, &style, out);
 	folded_write(query, &style, out);
 	profile_print_flame(query, &style, out);
