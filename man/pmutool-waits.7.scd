@@ -56,6 +56,9 @@ Those rows are told apart by their callers, each after a *<*. Callers that have 
 name are not listed. A function that ends by making the call may have left no frame,
 and its caller then stands for it. *--inline* names inlined functions.
 
+The largest come first. A wait that would be idle, but that others waited for, counts for a
+quarter, so that it follows theirs.
+
 The waits are those of threads. A goroutine, or a task of an event loop, that waits
 while its thread goes on is not seen.
 
@@ -149,6 +152,7 @@ These never are:
   name of the call, or of one of the six functions above it.
 - A wait during most of which other threads were waiting for this one.
 - A pool's wait that its own members usually end, as at a barrier.
+- Repeated waits whose stacks were lost.
 - The waits of a profile that has nothing else.
 
 The whole profile is judged, whatever *--focus*, *--tid* or *--time* keep of it.
@@ -172,7 +176,6 @@ stack read from _/proc_, which needs the right to trace it.
 # JSON
 
 A wall-clock profile has *idle_ns*, and the lists *waits* and *ready*. Idle rows come last.
-A wait that would be idle, but that others waited for, comes after theirs.
 
 A row
 	*name*, *module*, *count*, *total_ns*, *max_ns* and *max_at_ns*, and its *threads*.

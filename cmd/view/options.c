@@ -112,10 +112,10 @@ static void settle(struct view *view, const struct argp_state *state)
 	if (style->waits && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
 		option_fail(state, "--waits is only for the text report and JSON");
 	if (style->waits &&
-	    (style->source || style->tree != TREE_DEFAULT || view->annotate.function))
-		option_fail(
-			state,
-			"--waits shows only the waits: leave out --tree, --source and --annotate");
+	    (style->source || style->tree != TREE_DEFAULT || view->annotate.function ||
+	     (view->format == FORMAT_TEXT && sort_set(&style->sort) != BY_FUNCTION)))
+		option_fail(state, "--waits shows only the waits: leave out --sort, --tree, "
+				   "--source and --annotate");
 	if (view->colouring && view->format != FORMAT_SVG)
 		option_fail(state, "--color-by is only for a flame graph: give -o NAME.svg");
 	if (!view->annotate.function && view->annotate.objdump)

@@ -196,7 +196,9 @@ static enum idleness judge(const struct idle_survey *survey, const struct stay *
 
 	if (point->is_scheduler)
 		return SURELY_IDLE;
-	if (is_held_up(stay))
+	/* Waits whose stacks were lost may be any, unless there is just one, as at attaching. */
+	if (is_held_up(stay) ||
+	    (!point->module && stay->longest_ns && stay->longest_ns < stay->ns / 2))
 		return NOT_IDLE;
 	if (survey->dormant >= MANY_DORMANT && is_dormant(survey, stay))
 		return SURELY_IDLE;
@@ -296,10 +298,12 @@ struct idle idle_find(const struct query *query, struct wait_points *points)
 
 	for (size_t i = 0; i < query->len; i++) {
 		const size_t index = query_track(query, &query->at[i]);
-		const struct stay *stay = blocked_at(&survey, index).stay;
 
-		if (!stay)
+		if (!stay_of[index])
 			continue;
+
+		const struct stay *stay = &survey.stays.at[stay_of[index] - 1];
+
 		idle.of_samples[i] = (struct idle_verdict){stay->idleness >= bar,
 							   stay->idleness == KEEPS_OTHERS_WAITING,
 							   endings[index]};

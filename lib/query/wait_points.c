@@ -64,6 +64,8 @@ struct named_frame {
 	uint32_t module;
 	uint16_t names;
 	enum function_origin origin;
+	enum wait_state state; /* of a stack that ends in it */
+	bool is_startup;
 };
 
 struct wait_points {
@@ -124,6 +126,15 @@ void points_freep(struct wait_points **pointer)
 	free(points);
 }
 
+static enum wait_state state_of(const struct named_frame *leaf)
+{
+	if (text_equal(leaf->name, PROFILE_RESUMED))
+		return POINT_RESUMED;
+	if (leaf->origin || !origin_is_wait(leaf->name))
+		return POINT_RUNNING;
+	return text_after(leaf->name, "[blocked") ? POINT_BLOCKED : POINT_READY;
+}
+
 static struct named_frame judge(const struct wait_points *points, uint32_t number, uint32_t module)
 {
 	const struct profile *profile = points->query->profile;
@@ -132,7 +143,8 @@ static struct named_frame judge(const struct wait_points *points, uint32_t numbe
 	const char *bare = profile_text(profile, shown_bare(function));
 	/* The types of its arguments say nothing of it. */
 	scoped(freep) char *name = xstrndup(bare, *bare == '(' ? strlen(bare) : strcspn(bare, "("));
-	struct named_frame frame = {profile_text(profile, function->name), .module = module};
+	struct named_frame frame = {profile_text(profile, function->name), .module = module,
+				    .is_startup = origin_is_startup(bare)};
 
 	for (size_t i = 0; module && i < NAME_KINDS; i++)
 		frame.names |= regexec(&points->patterns[i], name, 0, NULL, 0) ? 0 : 1U << i;
@@ -140,13 +152,14 @@ static struct named_frame judge(const struct wait_points *points, uint32_t numbe
 		frame.origin = OF_NOTHING;
 	else if (origin_is_kernel(path))
 		frame.origin = OF_KERNEL;
-	else if (origin_is_startup(bare) ||
+	else if (frame.is_startup ||
 		 (frame.names & NAMES_CALL && !profile_is_python(profile, module)))
 		frame.origin = OF_CALL;
 	else
 		frame.origin = origin_is_own(bare, path, profile_text(profile, function->file))
 				       ? OF_PROGRAM
 				       : OF_LIBRARY;
+	frame.state = state_of(&frame);
 	return frame;
 }
 
@@ -230,22 +243,13 @@ static uint32_t add_path(struct wait_points *points, const struct named_frame *f
 	size_t depth = count;
 
 	/* A stripped program's _start has no name. */
-	if (depth > 2 && origin_is_startup(frames[depth - 2].name))
+	if (depth > 2 && frames[depth - 2].is_startup)
 		depth--;
-	while (depth > 1 && origin_is_startup(frames[depth - 1].name))
+	while (depth > 1 && frames[depth - 1].is_startup)
 		depth--;
 	for (size_t i = 0; i < depth; i++)
 		names[i] = frames[i].name;
 	return intern_add(&points->paths, (const void *)names, depth * sizeof(*names));
-}
-
-static enum wait_state state_of(const struct named_frame *leaf)
-{
-	if (text_equal(leaf->name, PROFILE_RESUMED))
-		return POINT_RESUMED;
-	if (leaf->origin || !origin_is_wait(leaf->name))
-		return POINT_RUNNING;
-	return text_after(leaf->name, "[blocked") ? POINT_BLOCKED : POINT_READY;
 }
 
 static struct wait_point digest(struct wait_points *points, const uint32_t *locations, size_t depth,
@@ -272,7 +276,7 @@ static struct wait_point digest(struct wait_points *points, const uint32_t *loca
 				   own && frames[own - 1].origin > OF_KERNEL ? frames[own - 1].name
 									     : NULL,
 				   frames[own].module,
-				   .state = state_of(frames),
+				   .state = frames->state,
 				   .is_lock = is_lock(frames, own, count),
 				   .is_disk = names & NAMES_DISK,
 				   .is_sleep = names & NAMES_SLEEP,

@@ -87,6 +87,7 @@ static bool has_most(const struct wait_node *part, const struct wait_node *whole
 static char *call_name(const struct waits_report *report, const char *call)
 {
 	call = call ? text_after(call, "__GI_") ?: call : "";
+	call = text_after(call, "__libc_") ?: call;
 	return name_of(
 		report,
 		call + (text_after(call, "__") && !strstr(call, "::") ? strspn(call, "_") : 0));
@@ -190,7 +191,7 @@ static void print_sentence(const struct waits_report *report, const struct wait_
 
 	scoped(freep) char *sentence = strings_join(&parts, "");
 
-	terminal_paragraph(report->out, "  ", "%s.", sentence);
+	terminal_paragraph(report->out, "- ", "%s.", sentence);
 }
 
 static void print_branch(const struct waits_report *report, const struct wait_node *row,
@@ -392,7 +393,7 @@ void profile_summarize_waits(const struct query *query, const struct profile_sty
 		scoped(freep) char *most =
 			xasprintf(", %.0f%% of it in %s", percent_of(first->ns, ns), name);
 
-		terminal_paragraph(out, "  ", "Threads %s for %s%s.",
+		terminal_paragraph(out, "- ", "Threads %s for %s%s.",
 				   *role == WAIT_READY_ROW ? "lacked a CPU" : "ran", time,
 				   first->point->module ? most : "");
 	}

@@ -15,8 +15,8 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 			       struct perf_site site, size_t ring, bool is_witness)
 {
 	struct perf_state *state = sampler->state;
-	struct opened_group *group =
-		vec_push(&state->groups, {.role = role, .ring = ring, .is_witness = is_witness});
+	struct opened_group *group = vec_push(
+		&state->groups, {.role = (int)role, .ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
 

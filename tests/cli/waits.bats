@@ -195,6 +195,11 @@ idle_rows() {
 	equal "$(idle_rows --focus handle <lines)" ''
 }
 
+@test "waits whose stacks were lost are not idle, and a thread's only wait with no stack is" {
+	pmutool report -o out.json "$ROOT/tests/fuzz/corpus/pprof/waits"
+	so '[.waits[] | select(.name == "[unknown]") | [.idle, .count]] == [[false, 100], [true, 1]]'
+}
+
 @test "a thread's lambda and a library's call are shown by their short names" {
 	stacks app.pb.gz wall-clock <<-'EOF'
 		9|std::thread::_State_impl<std::thread::_Invoker<std::tuple<main::{lambda()}> > >::_M_run()|__GI___wait4|[blocked in do_wait]
@@ -229,4 +234,6 @@ idle_rows() {
 	contains "$output" 'for an unknown cause'
 	run ! pmutool report --waits -o out.svg app.pb.gz
 	contains "$output" 'only for the text report'
+	run -2 pmutool report --waits --sort thread app.pb.gz
+	contains "$output" 'leave out --sort'
 }
