@@ -194,6 +194,10 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	const uint32_t unfinished = wall_mark_step(wall, FRAME_UNFINISHED);
 
 	idmap_each(struct wall_thread, thread, &wall->threads) {
+		/* A waking from before it left, after which it never ran, was for an earlier wait.
+		 */
+		if (thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->since_ns)
+			thread->waking.time_ns = 0;
 		advance(wall, thread, now_ns, unfinished);
 		wall_settle(wall, thread);
 		charge_run(wall, thread, thread->since_ns);

@@ -39,6 +39,7 @@ struct decoder_counts {
 	uint64_t narrow_stacks; /* of 32-bit programs, which are not unwound */
 	uint64_t maps_unknown;  /* samples of user code in a process whose mappings are not known */
 	uint64_t ended_threads;
+	uint64_t wakings; /* of any thread, also outside the target */
 };
 
 struct decoder;

@@ -359,6 +359,7 @@ static void add_waking(struct sample_reader *reader)
 	struct decoder *decoder = reader->decoder;
 	struct sink_sample *sample = &reader->sample;
 
+	decoder->counts.wakings++;
 	sample->wakee = raw_word(reader, reader->event->wakee_offset);
 	if (decoder->outer_ids) {
 		const struct outer_id *known =

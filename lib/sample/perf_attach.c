@@ -19,13 +19,6 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 		&state->groups, {.role = (int)role, .ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
-
-	const int errnum = role == ROLE_WAKES && state->wakes.own_filter
-				   ? perf_group_filter(&group->fds, 0, state->wakes.own_filter)
-				   : 0;
-
-	if (errnum)
-		return error_errno(errnum, "cannot filter the kernel's tracepoint");
 	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
 }
 

@@ -169,6 +169,7 @@ static struct error *note_cpus(void *arg)
 		if (online && (!cpuset_has(&state->online, cpu) || cpuset_has(&state->gone, cpu)))
 			cpuset_add(&state->missed, cpu);
 	}
+	perf_wakes_reopen(sampler);
 	return NULL;
 }
 

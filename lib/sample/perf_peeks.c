@@ -128,9 +128,12 @@ static const struct python_stack *read_python(struct sink_source *source,
 					     identify(peeks, sample->pid, interpreter, bias)};
 	if (!known->runtime.known)
 		return NULL;
-	__atomic_store_n(&peeks->orders.runtimes[sample->pid % SENTRY_RUNTIMES], &known->runtime,
-			 __ATOMIC_RELEASE);
-	__atomic_store_n(&peeks->orders.latest, &known->runtime, __ATOMIC_RELEASE);
+	/* A waker may be an outsider, for whose sake the target is not to be slowed. */
+	if (!sample->wakee) {
+		__atomic_store_n(&peeks->orders.runtimes[sample->pid % SENTRY_RUNTIMES],
+				 &known->runtime, __ATOMIC_RELEASE);
+		__atomic_store_n(&peeks->orders.latest, &known->runtime, __ATOMIC_RELEASE);
+	}
 	peeks->peek.pid = sample->pid;
 	peeks->peek.tid = sample->tid;
 	peeks->peek.sp = sample->stack ? sample->stack->regs[UNWIND_NATIVE->sp] : 0;

@@ -5,14 +5,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum {
 	BATCH_THREADS = 80, /* whose filter stays within the kernel's limit of a page */
 	REST_PER_COST = 10, /* opening events may take one part in this many of our time */
 	LONGEST_REST_MS = 200,
-	QUIET_MS = 500, /* without a new thread */
+	/* The target's own events are stopped when both have passed without a new thread. */
+	QUIET_MS = 500,
+	QUIET_WAKINGS = 1000,
+	SWEEP_MS = 1000, /* between looks for ended threads, whose ids may go to other programs */
 };
 
 #define FIRST_PID_NAMESPACE 0xeffffffc /* its inode */
@@ -22,16 +24,6 @@ static bool in_pid_namespace(void)
 	struct stat space;
 
 	return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_NAMESPACE;
-}
-
-/* It ends that file. */
-static uint64_t latest_pid(void)
-{
-	scoped(bytes_free) struct bytes text = {0};
-
-	return error_discard(file_read("/proc/loadavg", 256, &text))
-		       ? 0
-		       : strtoull(strrchr(text.at, ' ') ?: "", NULL, 10);
 }
 
 static struct error *try_tracepoint(struct sampler *sampler, struct perf_wakes *wakes)
@@ -76,7 +68,7 @@ void perf_wakes_choose(struct sampler *sampler)
 						   "threads are seen to wake it"),
 					 "record from the host, with -p or -G");
 	else
-		wakes->own_filter = xasprintf("pid>%" PRIu64, latest_pid());
+		wakes->by_id = true;
 }
 
 /* A binary search, since every waking on the machine has to pass through it. */
@@ -153,8 +145,12 @@ static int compare_tids(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-/* Batches with fewer than `least` living threads make way, once the new ones are open. */
-static void add_threads(const struct sampler *sampler, struct procfs_ids *tids, size_t least)
+/*
+ * Batches with fewer than `least` living threads make way, once the new ones are open. With `sweep`
+ * so do those with any that has ended.
+ */
+static void add_threads(const struct sampler *sampler, struct procfs_ids *tids, size_t least,
+			bool sweep)
 {
 	struct perf_wakes *wakes = &((struct perf_state *)sampler->state)->wakes;
 	scoped(perf_wakes_free) struct perf_wakes old = {0};
@@ -167,7 +163,7 @@ static void add_threads(const struct sampler *sampler, struct procfs_ids *tids, 
 			if (tracker_samples(sampler->tracker, *tid))
 				vec_push(tids, *tid);
 		}
-		if (tids->len - before < least) {
+		if (tids->len - before < MAX(least, sweep ? batch->tids.len : 0)) {
 			vec_push(&old, *batch);
 			continue;
 		}
@@ -189,34 +185,51 @@ void perf_wakes_reopen(const struct sampler *sampler)
 {
 	scoped(procfs_ids_free) struct procfs_ids tids = {0};
 
-	if (((const struct perf_state *)sampler->state)->wakes.own_filter)
-		add_threads(sampler, &tids, SIZE_MAX);
+	if (((const struct perf_state *)sampler->state)->wakes.by_id)
+		add_threads(sampler, &tids, SIZE_MAX, false);
+}
+
+static void switch_own(struct perf_state *state, bool has_new, uint64_t now)
+{
+	struct perf_wakes *wakes = &state->wakes;
+	uint64_t *wakings = &decoder_counts(state->decoder)->wakings;
+
+	/* The first threads were there before us. */
+	if (has_new && wakes->due_ns) {
+		wakes->born_ns = now;
+		*wakings = 0;
+	}
+	if (wakes->own_are_off
+		    ? has_new
+		    : now > wakes->born_ns + QUIET_MS * NS_PER_MS && *wakings > QUIET_WAKINGS) {
+		perf_enable_role(state, ROLE_WAKES, wakes->own_are_off);
+		wakes->own_are_off = !wakes->own_are_off;
+	}
 }
 
 bool perf_wakes_step(struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
+	struct perf_wakes *wakes = &state->wakes;
 	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
-	if (start < state->wakes.due_ns)
+	if (start < wakes->due_ns)
 		return true;
 
 	scoped(procfs_ids_free) struct procfs_ids tids =
 		tracker_take_newcomers(decoder_tracker(state->decoder));
+	const bool has_new = tids.len, sweep = start > wakes->swept_ns + SWEEP_MS * NS_PER_MS;
 
-	if (!state->wakes.own_filter)
+	if (!wakes->by_id)
 		return false;
-	state->wakes.born_ns = tids.len ? start : state->wakes.born_ns;
-	if (state->wakes.own_are_off != (start > state->wakes.born_ns + QUIET_MS * NS_PER_MS)) {
-		perf_enable_role(state, ROLE_WAKES, state->wakes.own_are_off);
-		state->wakes.own_are_off = !state->wakes.own_are_off;
-	}
-	if (!tids.len)
+	switch_own(state, has_new, start);
+	if (!has_new && !sweep)
 		return false;
-	add_threads(sampler, &tids, BATCH_THREADS / 2);
-	state->wakes.due_ns = start + MIN(REST_PER_COST * (clock_ns(CLOCK_MONOTONIC) - start),
-					  LONGEST_REST_MS * NS_PER_MS);
-	return true;
+	add_threads(sampler, &tids, has_new ? BATCH_THREADS / 2 : 0, sweep);
+	wakes->swept_ns = sweep ? start : wakes->swept_ns;
+	wakes->due_ns = start + MIN(REST_PER_COST * (clock_ns(CLOCK_MONOTONIC) - start),
+				    LONGEST_REST_MS * NS_PER_MS);
+	return has_new;
 }
 
 void perf_wakes_close(struct perf_wakes *wakes)
@@ -224,7 +237,7 @@ void perf_wakes_close(struct perf_wakes *wakes)
 	vec_each(batch, wakes)
 		close_batch(batch);
 	vec_free(wakes);
-	free(take(wakes->own_filter));
+	wakes->by_id = false;
 }
 
 void perf_wakes_free(struct perf_wakes *wakes)

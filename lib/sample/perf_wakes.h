@@ -4,8 +4,8 @@
  * filter in the kernel that passes only the target's thread ids. Nothing else is sampled.
  *
  * A filter cannot be changed, so new threads need new events, and those come a moment late. To
- * bridge that, the target's threads have the tracepoint too, for when they wake a new one.
- * That doubles some samples, so it is on only while threads are being born.
+ * bridge that, the target's threads have the tracepoint too, with no filter, since a new thread may
+ * get any id. That doubles some samples, so it is stopped if there are many and no thread is born.
  */
 #pragma once
 
@@ -30,10 +30,11 @@ struct perf_wakes {
 	 * This is then sched:sched_switch, whose samples have both ids of a thread. Otherwise 0.
 	 */
 	uint64_t switch_id;
-	char *own_filter;         /* for the events on the target itself, or NULL */
-	struct error *lack;       /* why some wakers or all are unknown, or NULL */
-	uint64_t due_ns, born_ns; /* when events may next be opened, and were last */
-	bool own_are_off;
+	bool by_id;                 /* there are to be batches */
+	bool own_are_off;           /* the events on the target itself */
+	struct error *lack;         /* why some wakers or all are unknown, or NULL */
+	uint64_t due_ns;            /* when events may next be opened */
+	uint64_t born_ns, swept_ns; /* when threads were last added, and ended ones taken out */
 };
 
 /* Finds out what the kernel allows. */
@@ -42,7 +43,7 @@ void perf_wakes_choose(struct sampler *sampler);
 /* Adds the threads that the tracker has met since the last call. Gives whether there were any. */
 bool perf_wakes_step(struct sampler *sampler);
 
-/* For when the events' attributes have changed. */
+/* For when the events' attributes have changed, or a CPU has come back. */
 void perf_wakes_reopen(const struct sampler *sampler);
 
 void perf_wakes_close(struct perf_wakes *wakes);

@@ -8,17 +8,18 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
 	BLOCKED_STACK_BYTES = (1024 + 128) << 10,
-	OUTSIDER_NS = 250000000, /* for which what /proc said of one is believed */
+	OUTSIDER_NS = 250000000, /* the longest for which what /proc said of one is believed */
 };
 
 /* A thread outside the target. The first of a process stands for its mappings too. */
 struct outsider {
-	uint64_t read_ns;
+	uint64_t met_ns, due_ns; /* when it first woke the target, and is next to be read */
 	uint8_t spared;
 	char name[32];
 };
@@ -335,12 +336,14 @@ static void read_outsider(struct tracker *tracker, uint32_t pid, uint32_t tid, u
 
 	if (!outsider) {
 		outsider = xcalloc(1, sizeof(*outsider));
+		outsider->met_ns = time_ns;
 		idmap_add(&tracker->outsiders, tid, outsider, expire_outsider);
 	}
 	outsider->spared = 1;
-	if (outsider->read_ns && time_ns < outsider->read_ns + OUTSIDER_NS)
+	if (time_ns <= outsider->due_ns)
 		return;
-	outsider->read_ns = time_ns;
+	/* One that is new to us may be about to exec, or be loading its libraries. */
+	outsider->due_ns = time_ns + MIN(time_ns - outsider->met_ns, OUTSIDER_NS);
 
 	scoped(freep) char *name = procfs_text(tid, "comm");
 
@@ -361,7 +364,9 @@ void tracker_meet_waker(struct tracker *tracker, uint32_t pid, uint32_t tid, uin
 {
 	const struct tracked_process *process = idmap_find(&tracker->processes, pid);
 
-	if (process && process->known)
+	/* With --no-inherit we hear of a child's birth, and of nothing that it does after. */
+	if (process && process->known &&
+	    (!process->seen_to_start || tracker->config.inherit || tracker->config.all_sampled))
 		return;
 	read_outsider(tracker, pid, pid, time_ns);
 	read_outsider(tracker, pid, tid, time_ns);

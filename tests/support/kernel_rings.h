@@ -12,7 +12,9 @@ struct kernel_rings_options {
 	uint64_t fields;     /* of sample_type, beside the address, the task and the time */
 	uint64_t chain_limit;
 	bool user_only, attached, build_ids;
-	bool wall; /* the last ring is for threads that leave the CPU */
+	bool wall;           /* the last ring is for threads that leave the CPU */
+	size_t wakee_offset; /* with that, the first ring is for wakings */
+	bool in_namespace;
 };
 
 struct kernel_rings {
@@ -31,7 +33,8 @@ static inline struct kernel_rings *kernel_rings_new(struct kernel_rings_options 
 {
 	struct kernel_rings *rings = xcalloc(1, sizeof(*rings));
 	struct decoder_event event = {.chain_limit = options.chain_limit,
-				      .user_only = options.user_only};
+				      .user_only = options.user_only,
+				      .wakee_offset = options.wakee_offset};
 
 	event.full.attr = (struct perf_event_attr){
 		.sample_period = options.period,
@@ -51,13 +54,16 @@ static inline struct kernel_rings *kernel_rings_new(struct kernel_rings_options 
 		xcalloc(options.rings * options.words, sizeof(uint64_t)),
 		{UNWIND_NATIVE, .live = true},
 		.collector = samples_collector(options.events ?: 1, options.wall ? 10 : 0)};
-	rings->decoder = decoder_new(
-		&(struct decoder_config){sink ?: collector_sink(rings->collector),
-					 &rings->host,
-					 {.attached = options.attached, .wall = options.wall},
-					 .clock_shift_ns = 0});
+	rings->decoder =
+		decoder_new(&(struct decoder_config){sink ?: collector_sink(rings->collector),
+						     &rings->host,
+						     {.attached = options.attached,
+						      .all_sampled = options.wakee_offset,
+						      .wall = options.wall},
+						     .in_namespace = options.in_namespace});
 	decoder_add_event(rings->decoder, &event);
 	event.leaving = true;
+	event.wakee_offset = 0;
 	decoder_add_event(rings->decoder, &event);
 	rings->reader = perf_rings_new(rings->decoder);
 	for (uint32_t i = 0; i < options.rings; i++) {

@@ -119,6 +119,22 @@ TEST(a_waking_counts_once_and_even_if_it_comes_before_the_switch)
 	assert_int_equal(row->ready_ns, 3 * MS);
 }
 
+TEST(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time)
+{
+	COLLECTOR(collector, 0);
+
+	run(collector, WAITER, MS);
+	wake(collector, HOLDER, 1, 2 * MS - 1000);
+	block(collector, WAITER, 0, 2 * MS);
+
+	scoped(profile_freep) struct profile *profile =
+		collector_snapshot(collector, 100 * MS, &(struct naming_request){0});
+	scoped(query_freep) struct query *query = profiles_query(profile);
+	scoped(waits_free) struct waits waits = waits_make(query, false, true);
+
+	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ns, 98 * MS);
+}
+
 static void take_turns(struct collector *collector, uint32_t count, uint32_t wakers)
 {
 	run(collector, WAITER, MS);
@@ -165,5 +181,6 @@ TEST(with_too_many_wakers_their_function_is_still_known)
 
 RUN_TESTS(cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
 	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
+	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
 	  cmocka_unit_test(memory_follows_the_distinct_wakers_and_not_the_waits),
 	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known))

@@ -19,3 +19,17 @@ culprits_found() {
 	so 'wait("hold") | blame("[timer]") >= 0.8'
 }
 check "the culprit gets the wait on a mutex, a condition variable, a pipe, a file lock and a chain" culprits_found
+
+# The target sleeps on CPU 0, so only an event on CPU 1 itself can see its waker.
+cpu_comes_back() {
+	requires hotplug
+	online=/sys/devices/system/cpu/cpu1/online
+	mkfifo pipe
+	taskset -c 0 cat <>pipe >/dev/null &
+	sleep 0.1
+	pmutool record -q --wall -o out.json -p $! sh -c "echo 0 >$online; echo 1 >$online; sleep 0.2
+		taskset -c 1 sh -c 'echo >pipe; sleep 0.1; :'"
+	kill $!
+	so '[.waits[].wakers[].thread] | any(. == "sh")'
+}
+[ "$(nproc)" = 1 ] || check "a waker is seen on a CPU that has been offline" cpu_comes_back

@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# Wakers that are hard to catch: those of new threads, and those outside the target.
+# shellcheck disable=SC2016
+load record
+
+@test "a thread that is born after a quiet spell, and soon ends, still has its waker" {
+	needs_wakers
+	record --wall sh -c 'sleep 0.55; bash -c "/bin/true; /bin/true; :"; :'
+	holds '[.waits[] | select(.threads[0].name == "bash" and any(.stacks[].call; . // "" | test("wait"))).wakers[].name] | all(. != "[unknown]")'
+}
+
+@test "with --no-inherit a child that wakes its parent is named for the program that it runs" {
+	needs_wakers
+	record --wall --no-inherit sh -c ': "$(exec bash -c "sleep 0.1; echo; sleep 0.2; :")"'
+	holds '.waits[0].wakers | any(.thread == "bash" and .name != "[kernel]")'
+}
+
+@test "a Python outside the target that wakes it brings no sentries to slow it" {
+	needs_wakers
+	mkfifo pipe
+	launch sh -c 'exec cat <>pipe'
+	await runs "$TARGET" cat
+	record --wall -p "$TARGET" /usr/bin/python3 -S -c 'if 1:
+		import os, time
+		for _ in range(10):
+			os.write(os.open("pipe", os.O_WRONLY), b"x")
+			time.sleep(0.02)
+		print(len(os.listdir(f"/proc/{os.getppid()}/task")))' >threads
+	holds '.waits[0].wakers | any(.name == "<module>")'
+	equal "$(<threads)" 1
+}
