@@ -167,7 +167,7 @@ thread left it, under one of these marks:
 
 *[preempted]*
 	It was ready to run and had no CPU, since another thread had taken it or it had
-	only just been woken.
+	only just been woken. A thread that has yet to run at all has no stack.
 
 Waits are timed, not sampled. In counts of samples, any time stands as the number that
 would have fallen in it. A thread that is already blocked when *record* attaches has its
@@ -199,11 +199,15 @@ To name the wakers takes the tracepoint *sched:sched_waking* on every CPU. Root 
 and so has a user with *CAP_PERFMON* who may read _/sys/kernel/tracing_. Without it, a
 warning says so, and each wait includes its ready time. The kernel passes on only the wakings
 of the target's threads, so other programs are sampled only when they wake one of those.
+That takes two open files on each CPU for every 40 to 80 threads.
 
 Some wakers are unknown even so:
 
-- For some 20 ms after a thread's birth, a waker from outside the target may go unseen.
-- A process outside the target that ends within 20 ms of its first waking has only an id.
+- For some 20 ms after a thread's birth, only the target's own threads are sure to be
+  seen to wake it, and not as they exit. After half a second and a thousand wakings with no
+  birth, the next new thread may miss those too.
+- A process outside the target is looked up within 20 ms of its first waking. If it has ended by
+  then it has only an id, and if it has run another program, it gets that one's name.
 - Inside a PID namespace, only the target's own threads are seen. Record from the host.
 
 *--wall* cannot be used with *-C*.
@@ -215,7 +219,8 @@ threads switch more than 2,000 times a second, pmutool spares them, unless they 
 and says so in a warning.
 Every wait is still timed and given its waker, but:
 
-- Running time is sampled a tenth as often, unless you gave *-F* or *-c*.
+- Running time is sampled a tenth as often, unless you gave *-F* or *-c*. Threads that
+  were born during the recording keep the rate with which they started.
 - A waker's stack lacks the kernel's frames, so a thread of the kernel's is only *[kernel]*,
   and there is no *[exit]*.
 - Unless you gave *--stack-size*, 4 KiB of a waker's stack is copied, and 8 KiB of a

@@ -79,7 +79,7 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now,
 	if (thread->state == THREAD_BLOCKED) {
 		const struct wall_waking waking = thread->waking;
 		const bool woken =
-			waking.time_ns && waking.time_ns + LEAVING_NS >= thread->since_ns;
+			waking.time_ns && waking.time_ns + LEAVING_NS >= thread->changed_ns;
 
 		ready = MAX(from, woken ? MIN(waking.time_ns, now) : now);
 		if (ready > from)
@@ -129,6 +129,7 @@ void wall_change(struct wall *wall, const struct sink_change *change)
 	}
 	advance(wall, thread, change->time_ns, INTERN_NONE);
 	thread->state = change->state;
+	thread->changed_ns = change->time_ns;
 	if (thread->state == THREAD_RUNNING || thread->state == THREAD_ENDED)
 		thread->left.len = 0;
 	if (thread->state == THREAD_ENDED) {
@@ -178,7 +179,7 @@ bool wall_awaits(const struct wall *wall, const struct sink_sample *sample)
 
 	return thread && sample->time_ns <= wall->to_ns &&
 	       (thread->state == THREAD_RUNNING ||
-		(thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->since_ns));
+		(thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->changed_ns));
 }
 
 void wall_wake(struct wall *wall, const struct sink_sample *sample, uint32_t step)
@@ -196,7 +197,7 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	idmap_each(struct wall_thread, thread, &wall->threads) {
 		/* A waking from before it left, after which it never ran, was for an earlier wait.
 		 */
-		if (thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->since_ns)
+		if (thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->changed_ns)
 			thread->waking.time_ns = 0;
 		advance(wall, thread, now_ns, unfinished);
 		wall_settle(wall, thread);

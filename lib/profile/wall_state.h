@@ -18,6 +18,7 @@ struct wall_stack {
 struct wall_thread {
 	uint32_t pid, tid;
 	enum sink_thread_state state;
+	uint64_t changed_ns;                  /* when it entered that */
 	uint64_t since_ns;                    /* its time before this is accounted for */
 	uint64_t run_ns;                      /* on the CPU since its latest sample */
 	uint64_t awake_ns;                    /* on the CPU since it was last blocked */

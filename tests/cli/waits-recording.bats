@@ -5,8 +5,10 @@ load record
 
 @test "a thread that is born after a quiet spell, and soon ends, still has its waker" {
 	needs_wakers
-	record --wall sh -c 'sleep 0.55; bash -c "/bin/true; /bin/true; :"; :'
-	holds '[.waits[] | select(.threads[0].name == "bash" and any(.stacks[].call; . // "" | test("wait"))).wakers[].name] | all(. != "[unknown]")'
+	mkfifo pipe
+	record --wall sh -c 'sleep 0.6; (read -r _ <pipe) & (sleep 0.002; echo >pipe); wait'
+	# Whichever opens the pipe first waits for the other, unless it is preempted just then.
+	holds '[.waits[] | select(any(.stacks[].call; . // "" | test("open"))) | select(.name | test("dash|open")) | .wakers[].name] | all(. != "[unknown]")'
 }
 
 @test "with --no-inherit a child that wakes its parent is named for the program that it runs" {

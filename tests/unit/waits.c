@@ -135,6 +135,25 @@ TEST(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time)
 	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ns, 98 * MS);
 }
 
+/* With --switch-output, a profile may end after records that have yet to be read. */
+TEST(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait)
+{
+	COLLECTOR(collector, 0);
+
+	run(collector, WAITER, MS);
+	block(collector, WAITER, 0, 2 * MS);
+	collector_clear(collector, 10 * MS);
+	wake(collector, HOLDER, 1, 9 * MS);
+	run(collector, WAITER, 15 * MS);
+	block(collector, WAITER, 0, 16 * MS);
+	run(collector, WAITER, 17 * MS);
+
+	WAITS(waits, collector);
+
+	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ns, MS);
+	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ready_ns, 5 * MS);
+}
+
 static void take_turns(struct collector *collector, uint32_t count, uint32_t wakers)
 {
 	run(collector, WAITER, MS);
@@ -182,5 +201,6 @@ TEST(with_too_many_wakers_their_function_is_still_known)
 RUN_TESTS(cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
 	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
 	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
+	  cmocka_unit_test(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait),
 	  cmocka_unit_test(memory_follows_the_distinct_wakers_and_not_the_waits),
 	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known))
