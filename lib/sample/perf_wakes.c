@@ -225,9 +225,13 @@ bool perf_wakes_step(struct sampler *sampler)
 	switch_own(state, has_new, start);
 	if (!has_new && !sweep)
 		return false;
+
+	/* Elapsed time would lengthen the rest on a busy machine, where we are already late. */
+	const uint64_t spent = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	add_threads(sampler, &tids, has_new ? BATCH_THREADS / 2 : 0, sweep);
 	wakes->swept_ns = sweep ? start : wakes->swept_ns;
-	wakes->due_ns = start + MIN(REST_PER_COST * (clock_ns(CLOCK_MONOTONIC) - start),
+	wakes->due_ns = start + MIN(REST_PER_COST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - spent),
 				    LONGEST_REST_MS * NS_PER_MS);
 	return has_new;
 }

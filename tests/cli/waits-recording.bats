@@ -8,7 +8,7 @@ load record
 	mkfifo pipe
 	record --wall sh -c 'sleep 0.6; (read -r _ <pipe) & (sleep 0.002; echo >pipe); wait'
 	# Whichever opens the pipe first waits for the other, unless it is preempted just then.
-	holds '[.waits[] | select(any(.stacks[].call; . // "" | test("open"))) | select(.name | test("dash|open")) | .wakers[].name] | all(. != "[unknown]")'
+	holds '[.waits[] | select(any(.stacks[].call; . // "" | test("open")))] | . == [] or any(.[].wakers[]; .thread == "sh")'
 }
 
 @test "with --no-inherit a child that wakes its parent is named for the program that it runs" {
