@@ -65,6 +65,14 @@ With *--wall*, the text report and the phases leave out threads that only wait f
 With *--wall*, the time from a waking until the thread runs is *[preempted]*.
 	It was part of *[blocked in* _FUNCTION_*]*. The two still add up to the same.
 
+A thread that was blocked before *--wall* attached has the kernel's frames too.
+	Its mark names the kernel's function, as those of later waits do, and no longer
+	the call. One wait had two rows.
+
+*-p* warns if it leaves out children that a process already has.
+	Among the rows of *stat*, that is a line that starts with *#* in CSV, and
+	*warnings* in JSON. *-p* no longer misses a thread that is born while it attaches.
+
 A stack is right, or is marked; see *pmutool-stacks*(7).
 	Stubs, the vDSO, assembly, Go's system stack, POWER's interrupts and threads that
 	were already blocked lost callers, or had false ones. The agent's frames are left

@@ -62,7 +62,7 @@ enum function_origin {
 struct named_frame {
 	const char *name;
 	uint32_t module;
-	uint16_t names;
+	unsigned int names;
 	enum function_origin origin;
 	enum wait_state state; /* of a stack that ends in it */
 	bool is_startup;

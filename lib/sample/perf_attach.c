@@ -19,6 +19,9 @@ static struct error *open_role(const struct sampler *sampler, enum perf_role rol
 		&state->groups, {.role = (int)role, .ring = ring, .is_witness = is_witness});
 
 	TRY(perf_events_open_role(sampler, role, site, &group->fds));
+	/* It only saves work, so a refusal does not matter. */
+	if (role == ROLE_WAKES && state->wakes.own_filter)
+		perf_group_filter(&group->fds, 0, state->wakes.own_filter);
 	return perf_group_redirect(&group->fds, &state->rings.at[ring]);
 }
 

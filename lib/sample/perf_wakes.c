@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -24,6 +25,16 @@ static bool in_pid_namespace(void)
 	struct stat space;
 
 	return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_NAMESPACE;
+}
+
+/* New threads get ids above the latest, and low ones once those run out. The caller frees it. */
+static char *filter_for_newborns(pid_t oldest)
+{
+	scoped(bytes_free) struct bytes text = {0};
+
+	if (error_discard(file_read("/proc/loadavg", 256, &text)))
+		return NULL;
+	return xasprintf("pid<%d||pid>%ld", oldest, strtol(strrchr(text.at, ' ') ?: "", NULL, 10));
 }
 
 static struct error *try_tracepoint(struct sampler *sampler, struct perf_wakes *wakes)
@@ -69,6 +80,8 @@ void perf_wakes_choose(struct sampler *sampler)
 					 "record from the host, with -p or -G");
 	else
 		wakes->by_id = true;
+	if (wakes->by_id && sampler->target->scope == SCOPE_TASKS)
+		wakes->own_filter = filter_for_newborns(sampler->target->request->tasks.at->id);
 }
 
 /* A binary search, since every waking on the machine has to pass through it. */
@@ -248,4 +261,5 @@ void perf_wakes_free(struct perf_wakes *wakes)
 {
 	perf_wakes_close(wakes);
 	error_free(wakes->lack);
+	free(wakes->own_filter);
 }

@@ -4,8 +4,9 @@
  * filter in the kernel that passes only the target's thread ids. Nothing else is sampled.
  *
  * A filter cannot be changed, so new threads need new events, and those come a moment late. To
- * bridge that, the target's threads have the tracepoint too, with no filter, since a new thread may
- * get any id. That doubles some samples, so it is stopped if there are many and no thread is born.
+ * bridge that, the target's threads have the tracepoint too. That doubles some samples, so it
+ * leaves out the ids of a running server's threads, and is stopped if there are many and none is
+ * born.
  */
 #pragma once
 
@@ -32,6 +33,7 @@ struct perf_wakes {
 	uint64_t switch_id;
 	bool by_id;                 /* there are to be batches */
 	bool own_are_off;           /* the events on the target itself */
+	char *own_filter;           /* for those, or NULL */
 	struct error *lack;         /* why some wakers or all are unknown, or NULL */
 	uint64_t due_ns;            /* when events may next be opened */
 	uint64_t born_ns, swept_ns; /* when threads were last added, and ended ones taken out */

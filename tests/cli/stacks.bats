@@ -50,7 +50,7 @@ share_of() {
 		launch stuck "$mode"
 		await test -e ready
 		await grep -q '^State:.S' "/proc/$TARGET/status"
-		pmutool record -q --wall --no-inline -p "$TARGET" --timeout 50 -o out.folded
+		pmutool record -q --wall --all-user --no-inline -p "$TARGET" --timeout 50 -o out.folded
 		matches "$(<out.folded)" '^_start;[^[]*;main;roomy;wait_for_lock;wait_in_set;[^;]*;\[blocked'
 	done
 }
