@@ -307,7 +307,7 @@ redis: our CPU time / perf's                            0.21     0.33
 redis: file size / perf's                             0.0002     0.01
 redis: its time for a request / under perf            ! 1.11        1
 redis: peak memory for 50 s / for 5 s                   1.07      1.1
-Attaching to 1,000 threads: time / perf's               0.42        1
+Attaching to 1,000 threads: time / perf's               0.57        1
 dlopen and dlclose with 1,000 threads / alone           1.27        2
 Address space of -g for a process                    3.3 MiB
 And for each further thread                          771 KiB    1 MiB
@@ -371,6 +371,47 @@ py-spy --native at 1 kHz                              8,700%
 *The first row misses the target.* A sentry takes about 40 us of the program's CPU for
 each sample. In this virtual machine, waking one that reads nothing costs about as
 much again.
+
+# WAITS
+
+_waits_. A loaded server under *record --wall*, beside *perf record -e
+sched:sched_switch -e sched:sched_waking*. Both get the same list of pids, and the
+same kind of stacks: our default against *--call-graph dwarf*, and *--call-graph fp*
+against *-g*. redis has 20 clients that each send 8 SETs at a time. PostgreSQL runs
+pgbench's default transaction for 8 clients that are already connected, at scale 8,
+with *fsync* and autovacuum off. The clients share the cores with the server.
+
+Throughput is read from the server's own count, over 2 s in which the profiler is
+already sampling, so attaching and saving are left out. A round has a run of each
+kind and one with no profiler, and each figure is the median of six rounds.
+
+```
+                                           redis   pgbench   Target
+Requests a second with no profiler       525,000     4,335
+Unwind tables: throughput / under perf    ! 0.98    ! 0.94        1
+  Ours / with no profiler                   0.97      0.67
+  perf's / with no profiler                 0.99      0.71
+  Records that we lost                        0%        0%
+  Records that perf lost                      0%      1.2%
+Frame pointers: throughput / under perf   ! 0.96    ! 0.79        1
+  Ours / with no profiler                   0.95      0.63
+  perf's / with no profiler                 0.99      0.79
+  Records that we lost                        0%        0%
+  Records that perf lost                      0%        0%
+Peak memory while sampling, 20 s / 2 s      0.96    ! 1.47      1.1
+  In the longer run                      6.7 MiB    17 MiB
+```
+
+A tool's losses are a share of its samples and lost records together. A record that
+is lost costs the server less than one that is kept, so losses flatter a tool's
+throughput. Memory is with unwind tables, and is read before the profile is named
+and saved.
+
+pgbench keeps both cores busy and waits some 20,000 times a second, so the server pays for
+all the work of either tool. perf only writes its samples down, while pmutool also samples
+running time and unwinds as it goes. Redis's ratios vary by a tenth from run to run. The
+memory that pgbench adds is mostly for new addresses at which a thread was preempted or
+sampled, and stops at the collector's bound.
 
 # LARGE FILES, MACHINES AND RUNS
 

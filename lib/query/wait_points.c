@@ -225,8 +225,11 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 	point->ending = text_equal(frames->name, PROFILE_UNFINISHED) ? ENDED_NEVER
 			: is_interrupt                               ? ENDED_OUTSIDE
 								     : ENDED_THREAD;
-	if (point->in_kernel)
-		point->name = point->ending == ENDED_THREAD ? "[kernel]" : frames[count - 1].name;
+	/* An outsider that has gone has user frames too, though none has a name. */
+	if (point->in_kernel && point->ending == ENDED_THREAD)
+		point->name = frames[count - 1].origin == OF_KERNEL ? "[kernel]" : POINT_UNKNOWN;
+	else if (point->in_kernel)
+		point->name = frames[count - 1].name;
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
 		if (found & kinds[i].names) {
 			point->ending = kinds[i].ending;

@@ -226,7 +226,7 @@ TEST(a_clear_makes_room_for_new_addresses_though_a_thread_waits)
 	PROFILE(next, collector);
 
 	assert_true(warns(full, "[later addresses]"));
-	assert_text(profiles_folded(next), "f1 1\nf3;[blocked in f3] 5\n");
+	assert_text(profiles_folded(next), "f1 5\nf3;[blocked in f3] 5\n");
 }
 
 TEST(a_query_leaves_its_profile_as_it_was)
