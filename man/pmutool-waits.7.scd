@@ -221,8 +221,8 @@ Every wait is still timed and given its waker, but:
 
 - Running time is sampled a tenth as often, unless you gave *-F* or *-c*. Threads that
   were born during the recording keep the rate with which they started.
-- A waker's stack lacks the kernel's frames, so a thread of the kernel's is only *[kernel]*,
-  and there is no *[exit]*.
+- A waker's stack lacks the kernel's frames, so there is no *[exit]*. A thread of the
+  kernel's is *[disk]* if it ends a wait in a file system, and otherwise *[kernel]*.
 - Unless you gave *--stack-size*, 4 KiB of a waker's stack is copied, and 8 KiB of a
   waiter's. A deeper one is marked as cut off. If over 1% of the waiters' are, the whole
   size is used again.

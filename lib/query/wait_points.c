@@ -50,6 +50,8 @@ static const char *const name_patterns[NAME_KINDS] = {
 	"^runtime\\.(find[Rr]unnable|stopm|sysmon|templateThread)$",
 };
 
+static const char disk_name[] = "[disk]", kernel_name[] = "[kernel]";
+
 /* In the order of their claim to name a point. */
 enum function_origin {
 	OF_NOTHING, /* such as the mark of a cut stack */
@@ -206,7 +208,7 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 	} kinds[] = {{NAMES_PROCESS_END, ENDED_NEVER, "[process ended]"},
 		     {NAMES_EXIT, ENDED_EXIT, "[exit]"},
 		     {NAMES_TIMER, ENDED_TIMER, "[timer]"},
-		     {NAMES_DISK, ENDED_DISK, "[disk]"},
+		     {NAMES_DISK, ENDED_DISK, disk_name},
 		     {NAMES_NETWORK, ENDED_OUTSIDE, "[network]"}};
 	const bool is_interrupt = text_equal(frames[count - 1].name, PROFILE_INTERRUPT);
 	unsigned int found = 0, all = 0;
@@ -227,7 +229,7 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 								     : ENDED_THREAD;
 	/* An outsider that has gone has user frames too, though none has a name. */
 	if (point->in_kernel && point->ending == ENDED_THREAD)
-		point->name = frames[count - 1].origin == OF_KERNEL ? "[kernel]" : POINT_UNKNOWN;
+		point->name = frames[count - 1].origin == OF_KERNEL ? kernel_name : POINT_UNKNOWN;
 	else if (point->in_kernel)
 		point->name = frames[count - 1].name;
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
@@ -336,6 +338,11 @@ struct wait_steps points_cause(struct wait_points *points, const struct profile_
 			i + 1 < count ? points_of_step(points, steps[i + 1], false) : NULL;
 		const bool resumed = doing && doing->state == POINT_RESUMED;
 
+		/* A kernel thread's stack need not tell, and on a busy target it is not taken. */
+		if (wait->is_disk && waker->name == kernel_name) {
+			points->of_steps[2 * (size_t)steps[i] + 1].name = disk_name;
+			points->of_steps[2 * (size_t)steps[i] + 1].ending = ENDED_DISK;
+		}
 		if (wait->is_lock && i + 2 < count &&
 		    (resumed ? waker->ending == ENDED_TIMER
 			     : doing->is_lock && doing->name == wait->name &&

@@ -60,6 +60,13 @@ observe() {
 	so 'wait("on_mutex") | meanwhile("release_mutex"; "save").total_ns > 0'
 }
 
+@test "a kernel thread that ends a write is the disk, however fast the writes come" {
+	needs_wakers
+	[[ $(stat -fc %T .) == @(ext2/ext3|xfs) ]] || skip "this folder is on no plain disk"
+	observe --timeout 700 dd if=/dev/zero of=data bs=4k count=20000 oflag=dsync
+	so '.waits[0] | blame("[kernel]") < 0.01 and blame("[disk]") >= 0.5'
+}
+
 @test "a wait for a lock that times out and goes on is still the holder's" {
 	needs_wakers
 	observe culprits impatient
