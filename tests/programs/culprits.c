@@ -207,6 +207,8 @@ static void file_lock(struct scene *scene, bool attached)
 	while (attached && access("go", F_OK))
 		usleep(2000);
 	for (int round = 0; round < ROUNDS; round++) {
+		/* Or the waiter might find its turn there already, and not block. */
+		must(!attached || !usleep(HOLD_US / 4));
 		must(!flock(file, LOCK_EX) && !sem_post(&scene->held));
 		hold();
 		release_file(file);
