@@ -107,8 +107,8 @@ Only the time that the two share counts. A thread that sleeps for a minute and t
 holds a lock through an *fsync* is blamed for the *fsync*, and not for the sleep.
 
 A chain has up to six threads, or two for a wait of under 1 ms. What takes less than a
-sixteenth of a wait is not followed. A waker's last 48 waits are known exactly, and
-earlier ones as sums over stretches of time, so the split of a long wait can be off by a
+sixteenth of a wait is not followed. A waker's latest waits are known exactly, and
+earlier ones as sums over stretches of time, perhaps without their own wakers, so the split of a long wait can be off by a
 few percent.
 
 ## Queues and time limits

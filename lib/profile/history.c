@@ -1,6 +1,7 @@
 #include "profile/history.h"
 
 #include "base/saturate.h"
+#include "profile/causes.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -10,13 +11,15 @@ enum {
 	KEPT = HISTORY_ENTRIES * 3 / 4,
 };
 
-static bool is_alike(const struct history_part *a, const struct history_part *b)
+/* One call, such as fsync, may wait in several of the kernel's functions. */
+static bool is_alike(const struct history_part *a, const struct history_part *b, bool any_cause)
 {
-	return a->step == b->step && a->cause == b->cause;
+	return a->point == b->point && (a->point || a->step == b->step) &&
+	       (any_cause || a->cause == b->cause);
 }
 
 /* Moves each entry into the next that is alike, if the two span little enough. */
-static void join(struct history *history, uint64_t now_ns, uint64_t fineness)
+static void join(struct history *history, uint64_t now_ns, uint64_t fineness, bool any_cause)
 {
 	const struct history_entry *end = history->at + history->len;
 	size_t kept = 0;
@@ -24,12 +27,14 @@ static void join(struct history *history, uint64_t now_ns, uint64_t fineness)
 	vec_each(entry, history) {
 		struct history_entry *next = entry + 1;
 
-		while (next < end && !is_alike(&next->part, &entry->part))
+		while (next < end && !is_alike(&next->part, &entry->part, any_cause))
 			next++;
 		if (next < end &&
 		    next->to_ns - entry->from_ns <= excess(now_ns, next->to_ns) / fineness) {
 			next->from_ns = MIN(next->from_ns, entry->from_ns);
 			next->part.ns += entry->part.ns;
+			if (next->part.cause != entry->part.cause)
+				next->part.cause = CAUSE_UNKNOWN;
 		} else {
 			history->at[kept++] = *entry;
 		}
@@ -39,8 +44,10 @@ static void join(struct history *history, uint64_t now_ns, uint64_t fineness)
 
 static void make_room(struct history *history, uint64_t now_ns)
 {
-	for (uint64_t fineness = FINEST; fineness && history->len > KEPT; fineness /= 4)
-		join(history, now_ns, fineness);
+	for (int any_cause = 0; any_cause <= 1; any_cause++) {
+		for (uint64_t fineness = FINEST; fineness && history->len > KEPT; fineness /= 4)
+			join(history, now_ns, fineness, any_cause);
+	}
 	if (history->len <= KEPT)
 		return;
 	history->since_ns = MAX(history->since_ns, history->at[history->len - KEPT - 1].to_ns);
@@ -65,7 +72,7 @@ void history_parts_add(struct history_parts *parts, struct history_part more)
 {
 	struct history_part *part = parts->at;
 
-	while (part < parts->at + parts->len && !is_alike(part, &more))
+	while (part < parts->at + parts->len && !is_alike(part, &more, false))
 		part++;
 	if (part < parts->at + parts->len)
 		part->ns += more.ns;

@@ -23,7 +23,7 @@ struct history_entry {
 	uint64_t from_ns, to_ns; /* the time is spread evenly between these */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. Waits that were joined across causes have an unknown one. */
 struct history {
 	VEC(struct history_entry); /* in order of their ends */
 	uint64_t since_ns;         /* it knows nothing before this */

@@ -61,7 +61,8 @@ static const struct wait_node *child(const struct waits *waits, const struct wai
 	return &none;
 }
 
-/* The holder sleeps in f2 outside the lock, and waits 5,000 times in f3 inside it. */
+/* The holder sleeps in f2 outside the lock, and waits 5,000 times in f3 inside it, for 500 wakers.
+ */
 TEST(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones)
 {
 	COLLECTOR(collector, 0);
@@ -75,7 +76,11 @@ TEST(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones)
 		block(collector, WAITER, 0, now);
 		for (int i = 0; i < 5000; i++) {
 			block(collector, HOLDER, 3, now += MS / 20);
-			run(collector, HOLDER, now += 3 * MS / 20);
+			feed_sample(collector,
+				    &(struct sink_sample){PID, HOLDER + 1 + (uint32_t)i % 500,
+							  now += 3 * MS / 20, address_in(4),
+							  .wakee = HOLDER});
+			run(collector, HOLDER, now);
 		}
 		wake(collector, HOLDER, 1, now);
 		run(collector, WAITER, now += MS);
