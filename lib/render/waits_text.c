@@ -361,8 +361,7 @@ void profile_print_waits(const struct query *query, const struct profile_style *
 	if (style->waits) {
 		print_table(&report, WAIT_READY_ROW, style->top ?: BRIEF_ROWS);
 		if (!print_each(&report, style->top ?: BRIEF_ROWS, NULL, print_detail))
-			terminal_paragraph(out, "",
-					   "\nNo thread was blocked in the middle of its work.");
+			fputs("\nNo thread was blocked in the middle of its work.\n", out);
 	}
 	waits_free(&report.waits);
 }

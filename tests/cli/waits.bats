@@ -237,6 +237,9 @@ idle_rows() {
 	stacks app.pb.gz <<<'3|main|solve'
 	run -2 pmutool report --waits app.pb.gz
 	contains "$output" 'no waits' --wall
+	stacks busy.pb.gz wall-clock <<<'3|main|solve'
+	run -0 pmutool report --waits busy.pb.gz
+	equal "${lines[-1]}" 'No thread was blocked in the middle of its work.'
 	run -0 pmutool report --waits "$FIXTURES/release/1.1.0/wall.pb.gz"
 	contains "$output" 'for an unknown cause'
 	run ! pmutool report --waits -o out.svg app.pb.gz
