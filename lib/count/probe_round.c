@@ -130,7 +130,7 @@ static struct followed_thread *add_thread(struct probe_round *round, pid_t tid,
 					  enum probe_start start, bool begins_process)
 {
 	struct followed_thread *thread = xcalloc(1, sizeof(*thread));
-	const pid_t pid = (pid_t)procfs_process_of((uint32_t)tid);
+	const pid_t pid = task_process(tid);
 	struct epoll_event wait = {EPOLLIN, {.ptr = thread}};
 	/* A large ring takes milliseconds to make, which many short threads would feel. */
 	const size_t others = MAX(round->threads.len, MIN(round->begun / 4, CHURN_AS_OTHERS));

@@ -81,7 +81,6 @@ struct wait_points {
 	struct intern paths, sites, threads;
 	struct wait_point *of_stacks, *of_steps;
 	uint32_t *thread_of; /* for each label set, its thread plus one */
-	struct indexes labels;
 };
 
 bool waits_apply(const struct query *query)
@@ -121,7 +120,6 @@ void points_freep(struct wait_points **pointer)
 	intern_free(&points->paths);
 	intern_free(&points->sites);
 	intern_free(&points->threads);
-	indexes_free(&points->labels);
 	free(points->of_stacks);
 	free(points->of_steps);
 	free(points->thread_of);
@@ -367,11 +365,8 @@ uint32_t points_thread(struct wait_points *points, uint32_t labels)
 {
 	if (!points->thread_of[labels]) {
 		const struct task_key task = breakdown_task(points->query, labels, BY_THREAD);
-		const uint32_t thread = intern_add(&points->threads, &task, sizeof(task));
 
-		if (thread == points->labels.len)
-			vec_push(&points->labels, labels);
-		points->thread_of[labels] = thread + 1;
+		points->thread_of[labels] = intern_add(&points->threads, &task, sizeof(task)) + 1;
 	}
 	return points->thread_of[labels] - 1;
 }
@@ -380,9 +375,4 @@ uint32_t points_waker(struct wait_points *points, uint32_t step)
 {
 	return points_thread(points,
 			     profile_step(points->query->profile, step, &(size_t){0})->labels);
-}
-
-uint32_t points_labels(const struct wait_points *points, uint32_t thread)
-{
-	return (uint32_t)points->labels.at[thread];
 }

@@ -70,5 +70,3 @@ const char *const *points_path(const struct wait_points *points, uint32_t path, 
 /* Numbers the threads from 0, by their labels or by those of a waker's step. */
 uint32_t points_thread(struct wait_points *points, uint32_t labels);
 uint32_t points_waker(struct wait_points *points, uint32_t step);
-/* The first label set that had that number. */
-uint32_t points_labels(const struct wait_points *points, uint32_t thread);

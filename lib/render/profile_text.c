@@ -476,10 +476,8 @@ static struct error *print_body(const struct query *query, const struct query *w
 					   : "No samples were taken.");
 		return NULL;
 	}
-	if ((overview || style->waits) && waits_apply(whole))
+	if (overview && waits_apply(whole))
 		profile_print_waits(whole, style, out);
-	if (style->waits && waits_apply(whole))
-		return NULL;
 	if (overview && !query->ranking)
 		profile_print_answer(query, style->inlined, out);
 	profile_print_metrics(query, out);
@@ -513,5 +511,8 @@ struct error *profile_print_text(const struct query *query, const struct profile
 
 	print_header(&(struct text_report){query, style, breakdown_summarize(query), .out = out});
 	profile_print_idle(query, &rest.idle, "Idle      ", out);
-	return print_body(&rest.query, query, style, out);
+	if (!style->waits || !waits_apply(query) || !query_weight(query))
+		return print_body(&rest.query, query, style, out);
+	profile_print_waits(query, style, out);
+	return NULL;
 }

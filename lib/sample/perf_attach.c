@@ -200,7 +200,7 @@ static struct error *attach_threads(const struct sampler *sampler)
 
 static void watch_task(struct tracker *tracker, const struct task_id *task)
 {
-	const uint32_t pid = procfs_process_of((uint32_t)task->id);
+	const uint32_t pid = (uint32_t)task_process(task->id);
 	scoped(procfs_ids_free) struct procfs_ids tids = procfs_threads(pid);
 
 	tracker_read(tracker, pid, 0);

@@ -286,14 +286,6 @@ bool procfs_identity(uint32_t pid, struct identity *identity)
 	return true;
 }
 
-uint32_t procfs_process_of(uint32_t tid)
-{
-	uint64_t pid = tid;
-
-	procfs_status(tid, "Tgid", &pid);
-	return (uint32_t)pid;
-}
-
 enum { /* the numbers of the fields of "stat" in proc(5) */
 	AFTER_NAME = 3,
 	UTIME = 14,

@@ -65,9 +65,6 @@ bool procfs_status(uint32_t tid, const char *key, uint64_t *value);
 /* The ids with which the process reads files. Those of a set-user-ID program are its caller's. */
 bool procfs_identity(uint32_t pid, struct identity *identity);
 
-/* The id of the thread's process, or its own if that cannot be read. */
-uint32_t procfs_process_of(uint32_t tid);
-
 /* How far our time namespace has moved CLOCK_MONOTONIC from the kernel's own; usually 0. */
 int64_t procfs_clock_shift_ns(void);
 

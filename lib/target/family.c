@@ -58,8 +58,7 @@ static void add_descendants(struct task_family *family)
 			continue;
 		if (!tree.len)
 			tree = process_tree_read();
-		process_tree_each_child(child, &tree, task.id)
-		{
+		process_tree_each_child(child, &tree, task.id) {
 			if (child->pid != family->self)
 				add_member(family, (struct family_member){{child->pid, true},
 									  task.id,

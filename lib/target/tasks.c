@@ -137,7 +137,8 @@ struct pids tasks_descendants(pid_t pid)
 	for (size_t i = 0; i <= family.len && i < tree.len; i++) {
 		const pid_t parent = i ? family.at[i - 1] : pid;
 
-		process_tree_each_child(child, &tree, parent) vec_push(&family, child->pid);
+		process_tree_each_child(child, &tree, parent)
+			vec_push(&family, child->pid);
 	}
 	return family;
 }
