@@ -20,6 +20,11 @@ bool perf_haste_may_shorten(const struct sampler *sampler)
 	return request->wall && !request->frame_pointers && !request->stack_bytes_given;
 }
 
+static bool may_slow_clock(const struct sampler *sampler)
+{
+	return !sampler->request->frequency && !sampler->request->period;
+}
+
 /* Threads that have already inherited the clock keep their period. */
 static void set_clock(const struct sampler *sampler, bool slow)
 {
@@ -27,7 +32,7 @@ static void set_clock(const struct sampler *sampler, bool slow)
 	const uint64_t period = sampler->period * (slow ? CLOCK_SLOWING : 1);
 
 	vec_each(group, &state->groups) {
-		if (group->planned && !sampler->request->frequency && !sampler->request->period)
+		if (group->planned && may_slow_clock(sampler))
 			ioctl(perf_group_leader(&group->fds), PERF_EVENT_IOC_PERIOD, &period);
 	}
 }
@@ -68,8 +73,10 @@ void perf_haste_report(const struct sampler *sampler, struct profile *profile)
 	if (((const struct perf_state *)sampler->state)->haste.was_on)
 		profile_warn(
 			profile,
-			"threads switched over %d times a second, so to spare them, stacks were "
-			"copied shorter and running time was sampled less often; every wait "
-			"was still timed",
-			HASTE_FROM);
+			"threads switched over %d times a second, so to spare them, %s%s; every "
+			"wait was still timed",
+			HASTE_FROM,
+			perf_haste_may_shorten(sampler) ? "stacks were copied shorter"
+							: "wakers' stacks lack the kernel's frames",
+			may_slow_clock(sampler) ? " and running time was sampled less often" : "");
 }

@@ -85,6 +85,13 @@ observe() {
 	so '(.warnings | any(contains("copied shorter"))) or .duration_ns > 2e9'
 }
 
+@test "the warning of haste claims no saving that the options rule out" {
+	needs_wakers
+	observe -F 500 --stack-size 16384 culprits hurried >switches
+	so '(.warnings | any(contains("to spare them"))) or .duration_ns > 2e9'
+	so '.warnings | any(test("copied shorter|less often")) | not'
+}
+
 # Sets WAITER to a process that waits for a file lock, once the file "go" is there.
 launch_outsider() {
 	launch culprits outsider
