@@ -251,7 +251,7 @@ static void perf_clear(struct sampler *sampler)
 	if (state->peeks)
 		perf_peeks_clear(state->peeks);
 	state->haste.was_on = state->haste.on;
-	state->start = state->end;
+	perf_coverage_clear(sampler);
 	state->lost_before = count_lost(state);
 	*counts = (struct decoder_counts){.lost = counts->lost};
 }

@@ -115,7 +115,8 @@ static bool counts_what_it_samples(const struct sampler *sampler, size_t column)
 static double calibration(const struct sampler *sampler, size_t column)
 {
 	const struct perf_state *state = sampler->state;
-	const double count = (double)since_start(state, column).count;
+	const double count =
+		(double)(since_start(state, column).count + state->columns[column].backlog);
 	const double weight = sampled_weight(sampler, column);
 	const bool adjusted =
 		!state->columns[column].period && counts_what_it_samples(sampler, column);
@@ -133,6 +134,20 @@ void perf_coverage_calibrate(const struct sampler *sampler)
 		state->columns[column].has_sampled |= sampled_weight(sampler, column) > 0;
 		collector_calibrate(sampler->collector, i, calibration(sampler, column));
 	}
+}
+
+void perf_coverage_clear(const struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
+
+	for (size_t i = 0; i < sampler->plan.columns.len; i++) {
+		const uint64_t count = since_start(state, i).count;
+		uint64_t *backlog = &state->columns[i].backlog;
+
+		*backlog =
+			MIN(excess(*backlog + count, (uint64_t)sampled_weight(sampler, i)), count);
+	}
+	state->start = state->end;
 }
 
 static uint64_t samples_of(const struct profile *profile, const struct plan_column *column)

@@ -37,6 +37,7 @@ struct column_sampling {
 	uint64_t period, frequency; /* one of them */
 	bool unfiltered;            /* its PMU takes no exclude_ bits */
 	bool has_sampled;           /* in any part of the run that has ended */
+	uint64_t backlog;           /* counted in the last part, and in none of its samples */
 };
 
 /* What the kernel has counted. Times are in nanoseconds. */
@@ -115,6 +116,8 @@ void perf_enable_role(const struct perf_state *state, enum perf_role role, bool 
 struct perf_totals perf_totals_read(const struct sampler *sampler);
 /* Tells the collector of any event whose samples stand for more than it counted. */
 void perf_coverage_calibrate(const struct sampler *sampler);
+/* Starts the next part of a run, whose samples may stand for the end of this part's count. */
+void perf_coverage_clear(const struct sampler *sampler);
 /* Gives each event its coverage, and adds the gaps in the lead's. */
 void perf_coverage_report(const struct sampler *sampler, struct profile *profile,
 			  struct coverage *coverage);

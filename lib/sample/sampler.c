@@ -252,32 +252,37 @@ static void set_deadline(struct sampler *sampler)
 	sampler->watcher.deadline = MIN(sampler->watcher.deadline, sampler->due_ns ?: UINT64_MAX);
 }
 
+static struct error *drain(struct sampler *sampler)
+{
+	collector_begin_drain(sampler->collector, clock_ns(CLOCK_MONOTONIC));
+	return sampler->backend->drain(sampler);
+}
+
 /* If the profile cannot be saved yet, it goes on until the next drain. */
-static void switch_profile(struct sampler *sampler)
+static struct error *switch_profile(struct sampler *sampler)
 {
 	const struct sampler_request *request = sampler->request;
-	const uint64_t now = sampler->taken_ns = clock_ns(CLOCK_MONOTONIC);
 
 	sampler->used = usage_total(&sampler->usage, sampler->target, sampler->tracker);
+	/* The last drain may have been long, and what came meanwhile is counted in this part. */
+	TRY(drain(sampler));
+
+	const uint64_t now = sampler->taken_ns = clock_ns(CLOCK_MONOTONIC);
+
 	sampler->cut_short = true;
 	collector_settle(sampler->collector);
 	if (sampler->backend->end)
 		sampler->backend->end(sampler);
 	if (!request->save(request->arg, sampler)) {
 		sampler->switch_ns = now + sampler->drain_interval;
-		return;
+		return NULL;
 	}
-	collector_clear(sampler->collector, now);
 	sampler->backend->clear(sampler);
+	collector_clear(sampler->collector, now);
 	usage_clear(&sampler->usage, sampler->used);
 	sampler->switch_ns =
 		MAX(sampler->switch_ns, now - request->switch_ns / 2) + request->switch_ns;
-}
-
-static struct error *drain(struct sampler *sampler)
-{
-	collector_begin_drain(sampler->collector, clock_ns(CLOCK_MONOTONIC));
-	return sampler->backend->drain(sampler);
+	return NULL;
 }
 
 static struct error *step(void *arg)
@@ -294,7 +299,7 @@ static struct error *step(void *arg)
 		(target->scope == SCOPE_TASKS && !family_alive(&target->family));
 	if (sampler->started && !sampler->watcher.done &&
 	    clock_ns(CLOCK_MONOTONIC) >= sampler->switch_ns)
-		switch_profile(sampler);
+		TRY(switch_profile(sampler));
 	set_deadline(sampler);
 	return NULL;
 }

@@ -25,7 +25,7 @@ has_places() {
 	needs_perf_events
 	pmutool record -q -e page-faults:u,minor-faults:u --switch-output 100ms -o part.pb.gz faults turns
 	pmutool report -o out.json part.*.pb.gz
-	holds '.profiles > 1 and .weight > 63000 and .weight < 64200 and .events[1].covered > 0.97'
+	holds '.profiles > 1 and .weight > 63700 and .weight < 64200 and .events[1].covered > 0.97'
 }
 
 @test "a group with :S is read at the samples of its first event" {
