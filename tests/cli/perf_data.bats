@@ -9,6 +9,11 @@ setup() {
 	export PERF_BUILDID_DIR=$PWD/build-ids
 }
 
+teardown() {
+	end_processes
+	[[ -z ${PUBLIC-} ]] || rm -r "$PUBLIC"
+}
+
 perf_record() {
 	perf record -q --no-bpf-event -N "$@"
 }
@@ -103,6 +108,11 @@ report() {
 }
 
 @test "a pipe, a compressed file and a gzipped one give what the plain file does" {
+	# From a pipe, root opens only what everyone may read, and the checkout may be private.
+	PUBLIC=$(mktemp -d /tmp/pmutool-test.XXXXXX)
+	install -m 755 "$TEST_BIN"/{calls,libcalls.so,split} "$PUBLIC"
+	chmod 755 "$PUBLIC"
+	local PATH=$PUBLIC:$PATH
 	perf_record -e cpu-clock:u -g -o - "${FAMILY[@]}" | tee piped.data | pmutool report -j - >piped.json
 	same_as_perf piped.data
 	report piped.data
