@@ -3,6 +3,7 @@
 load record
 
 setup() {
+	PUBLIC=
 	cd "$BATS_TEST_TMPDIR" || return
 	needs perf
 	needs_perf_events
@@ -11,7 +12,7 @@ setup() {
 
 teardown() {
 	end_processes
-	[[ -z ${PUBLIC-} ]] || rm -r "$PUBLIC"
+	[[ -z $PUBLIC ]] || rm -r "$PUBLIC"
 }
 
 perf_record() {
