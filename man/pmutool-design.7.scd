@@ -241,7 +241,7 @@ the resources that events fight over, and *--model*.
 *CFLAGS*, *CPPFLAGS*, *LDFLAGS* and *LDLIBS*.
 
 The oldest that it has been built with are gcc 9, glibc 2.28, Linux 4.18's headers,
-elfutils 0.176, json-c 0.13 and libsmartcols 2.35, which is about the age of RHEL 8.
+elfutils 0.176, json-c 0.13 and ncurses 6.1, which is about the age of RHEL 8.
 The tests are run on Debian 12. On Debian 11 it has only been built. On Debian 13
 the x86 and Arm guests have run, but not the POWER ones. RHEL, SLES and Ubuntu
 themselves, and so the *dnf* and *zypper* lines, have not been tried. The test

@@ -6,6 +6,7 @@
 #include <langinfo.h>
 #include <stdint.h>
 #include <sys/param.h>
+#include <wchar.h>
 
 /* The length of the character at `at`, or 0 if it is not valid UTF-8. */
 static size_t decode(const char *at, uint32_t *code)
@@ -162,4 +163,36 @@ size_t text_common_parts(const char *a, const char *b)
 		if (!i || !j || a[i - 1] != b[j - 1])
 			return count;
 	}
+}
+
+size_t text_fit(const char *text, size_t *columns)
+{
+	mbstate_t state = {0};
+	size_t used = 0;
+	size_t len = 0;
+
+	while (text[len]) {
+		wchar_t wide = 0;
+		size_t step = 1;
+		size_t width = 1;
+
+		if (text[len] & 0x80) {
+			step = mbrtowc(&wide, text + len, strnlen(text + len, 4), &state);
+			width = wcwidth(wide) > 0 ? (size_t)wcwidth(wide) : 0;
+		}
+		if (used + width > *columns)
+			break;
+		used += width;
+		len += step;
+	}
+	*columns = used;
+	return len;
+}
+
+size_t text_width(const char *text)
+{
+	size_t columns = SIZE_MAX;
+
+	text_fit(text, &columns);
+	return columns;
 }

@@ -11,6 +11,10 @@ char *text_safe(const char *text);
 /* The same, and so does all but ASCII unless the locale is UTF-8: every character has a width. */
 char *text_for_locale(const char *text);
 
+/* Of such a text: the bytes that fit in *columns, which becomes the columns that they take. */
+size_t text_fit(const char *text, size_t *columns);
+size_t text_width(const char *text);
+
 /* For JSON and XML, which must be UTF-8: each invalid byte becomes U+FFFD. */
 char *text_utf8(const char *text);
 

@@ -37,11 +37,12 @@ static struct speedscope_samples list_samples(const struct query *query,
 {
 	struct speedscope_samples samples = {0};
 
-	for (size_t i = 0; i < stacks->of_sample.len; i++) {
+	for (size_t i = 0; i < query->len; i++) {
 		if (!query->at[i].values[query->weight])
 			continue;
 
-		const struct stack *stack = &stacks->at[stacks->of_sample.at[i]];
+		const struct stack *stack =
+			&stacks->at[stacks->of_sample[query_track(query, &query->at[i])] - 1];
 
 		if (!timed) {
 			vec_push(&samples, {stack, 0, query->at[i].values[query->weight]});

@@ -1,44 +1,47 @@
 #include "query/breakdown.h"
 
 #include "base/text.h"
+#include "query/codes.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-/* The part of a row's key that a frame gives. */
-struct code_key {
-	uint32_t name, module, file, line, from, to;
-};
-
+/* The latest task that a code was met with, and their row plus one. */
 struct code_use {
-	uint32_t code;      /* INTERN_NONE ends a run */
-	uint32_t task, row; /* the latest task that it was met with, and their row plus one */
-	uint32_t function;
-	bool real;
+	uint32_t task, row;
 };
 
 /* A row is one of the tasks with one of the codes. Both are found once, and then go by number. */
 struct breakdown_builder {
-	const struct query *query;
-	unsigned int by;
-	bool inlined;
-	uint32_t only;          /* if not 0, go by the lines of the functions with this name */
-	uint32_t within;        /* if not 0, only by what was inlined in them */
+	struct codes codes;
 	const uint32_t *region; /* if not NULL, only the samples in the one with this name */
-	int count, weight;      /* columns, or -1 */
-	struct indexes shown;   /* the columns whose values give a sample a row */
-	size_t width;           /* of a row's values */
+	const struct breakdown_key *around; /* if not NULL, a row's task is its relation to this */
+	uint32_t centre;                    /* that one's code */
+	int count, weight;                  /* columns, or -1 */
+	struct indexes shown;               /* the columns whose values give a sample a row */
+	size_t width;                       /* of a row's values */
+	bool keeps_all;                     /* those include the totals, and any base's */
 
-	struct intern module_names;
-	struct indexes namesakes; /* the first module with each name */
-	struct intern tasks, codes, pairs, processes;
+	struct intern tasks, pairs, processes;
 	uint8_t *parts;    /* from mpi_find_parts(), if the rows are to have them */
 	uint32_t *task_of; /* for each label set, its task plus one */
-	size_t *first_of;  /* for each location, where its run starts in `runs`, plus one */
 	struct {
 		VEC(struct code_use);
-	} runs; /* the innermost first */
+	} uses; /* for each code */
 	struct breakdown rows;
+
+	/* Every frame touches these, so they are kept small, and apart from the rows. */
+	struct {
+		VEC(struct breakdown_sum);
+	} totals;                    /* on the side in hand */
+	struct code_numbers seen_in; /* the serial number of the last sample in each total */
+
+	/* The sample in hand. */
+	const struct query_sample *sample;
+	uint32_t serial;
+	struct breakdown_sum sum;
+	struct indexes filled; /* its columns that are not 0, if the totals need them */
+	bool in_base;
 };
 
 unsigned int sort_set(const struct sort_keys *keys)
@@ -118,74 +121,17 @@ bool breakdown_is_cut(const struct profile *profile, uint32_t number)
 	return !location->module && text_equal(profile_text(profile, name), PROFILE_CUT);
 }
 
-/* Modules go by file name, so that two builds, or two hosts' copies, share their rows. */
-static uint32_t first_namesake(struct breakdown_builder *builder, uint32_t own)
-{
-	const uint32_t module = query_alias(&builder->query->module_aliases, own);
-	const char *name = profile_module_name(builder->query->profile, module);
-	const uint32_t number = intern_add_text(&builder->module_names, name);
-
-	if (number == builder->namesakes.len)
-		vec_push(&builder->namesakes, module);
-	return (uint32_t)builder->namesakes.at[number];
-}
-
-static struct code_use use_code(struct breakdown_builder *builder, struct code_key key,
-				uint32_t function, bool real)
-{
-	return (struct code_use){intern_add(&builder->codes, &key, sizeof(key)),
-				 .function = function, .real = real};
-}
-
-static void add_run(struct breakdown_builder *builder, uint32_t number)
-{
-	const struct profile *profile = builder->query->profile;
-	const struct profile_location *location = profile_location(profile, number);
-	const bool by_line = builder->by & BY_LINE;
-	const uint32_t last = location->count - 1;
-	const uint32_t module = first_namesake(builder, location->module);
-
-	if (builder->within &&
-	    (!last || profile_real_function(profile, location)->name != builder->within))
-		return;
-	for (uint32_t i = by_line || builder->inlined ? 0 : last; i <= last; i++) {
-		const struct profile_line *line = &location->lines[i];
-		const struct profile_function *function = profile_function(profile, line->function);
-		struct code_key key = {.module = module};
-
-		if (builder->only && function->name != builder->only)
-			continue;
-		if (builder->by & (BY_FUNCTION | BY_LINE))
-			key.name = function->name;
-		if (by_line) {
-			key.file = function->file;
-			key.line = line->line;
-		}
-		vec_push(&builder->runs, use_code(builder, key, line->function, i == last));
-	}
-}
-
-static struct code_use *location_codes(struct breakdown_builder *builder, uint32_t location)
-{
-	if (!builder->first_of[location]) {
-		builder->first_of[location] = builder->runs.len + 1;
-		if (!breakdown_is_cut(builder->query->profile, location))
-			add_run(builder, location);
-		vec_push(&builder->runs, {.code = INTERN_NONE});
-	}
-	return &builder->runs.at[builder->first_of[location] - 1];
-}
-
 /* INTERN_NONE if the samples with those labels are left out. */
 static uint32_t find_task(struct breakdown_builder *builder, uint32_t labels)
 {
-	if (!builder->task_of[labels]) {
-		const struct task_key task = breakdown_task(builder->query, labels, builder->by);
+	const struct query *query = builder->codes.query;
 
-		if ((builder->by & BY_DATA && !task.data && !task.data_address) ||
+	if (!builder->task_of[labels]) {
+		const struct task_key task = breakdown_task(query, labels, builder->codes.by);
+
+		if ((builder->codes.by & BY_DATA && !task.data && !task.data_address) ||
 		    (builder->region &&
-		     label_of(builder->query->profile, labels, LABEL_REGION).text !=
-			     *builder->region))
+		     label_of(query->profile, labels, LABEL_REGION).text != *builder->region))
 			return INTERN_NONE;
 		builder->task_of[labels] = intern_add(&builder->tasks, &task, sizeof(task)) + 1;
 	}
@@ -198,29 +144,34 @@ static uint64_t *row_values(const struct query *query, const struct breakdown_ro
 	return row->values + (2U * in_base + total) * query->profile->column_count;
 }
 
-static struct breakdown_row *find_row(struct breakdown_builder *builder, uint32_t task,
-				      struct code_use *use)
+__attribute__((noinline)) static uint32_t add_row(struct breakdown_builder *builder, uint32_t task,
+						  uint32_t number)
 {
-	if (use->row && use->task == task)
-		return &builder->rows.at[use->row - 1];
-
-	const uint32_t pair[] = {task, use->code};
+	const uint32_t pair[] = {task, number};
 	const uint32_t row = intern_add(&builder->pairs, pair, sizeof(pair));
-	const struct code_key *code = builder->codes.keys.at[use->code].bytes;
+	const struct code_key *code = builder->codes.keys.keys.at[number].bytes;
+	const struct task_key *key = builder->tasks.keys.at[builder->around ? 0 : task].bytes;
 
-	if (row == builder->rows.len)
-		vec_push(&builder->rows,
-			 {.key = {code->name, code->module, code->file, code->line, code->from,
-				  code->to,
-				  *(const struct task_key *)builder->tasks.keys.at[task].bytes},
-			  .values = xcalloc(builder->width, sizeof(uint64_t)),
-			  .function = use->function});
-	use->task = task;
-	use->row = row + 1;
-	builder->rows.at[row].real |= use->real;
-	builder->rows.at[row].fine = builder->by & (BY_LINE | BY_DATA) ||
-				     (builder->by & BY_FUNCTION && !builder->rows.at[row].real);
-	return &builder->rows.at[row];
+	if (row == builder->rows.len) {
+		vec_push(&builder->rows, {.key = {code->name, code->module, code->file, code->line,
+						  code->from, code->to, *key},
+					  .values = xcalloc(builder->width, sizeof(uint64_t)),
+					  .relation = builder->around ? task : RELATION_NONE});
+		vec_push(&builder->totals, {0});
+		vec_push(&builder->seen_in, 0);
+	}
+	while (builder->uses.len <= number)
+		vec_push(&builder->uses, {0});
+	builder->uses.at[number] = (struct code_use){task, row + 1};
+	return row;
+}
+
+static inline uint32_t find_row(struct breakdown_builder *builder, uint32_t task, uint32_t code)
+{
+	if (code < builder->uses.len && builder->uses.at[code].row &&
+	    builder->uses.at[code].task == task)
+		return builder->uses.at[code].row - 1;
+	return add_row(builder, task, code);
 }
 
 static void add_sum(struct breakdown_sum *sum, struct breakdown_sum more)
@@ -247,69 +198,145 @@ static struct breakdown_sum sum_of(const struct query_sample *sample, int count,
 				      weight < 0 ? 0 : sample->values[weight]};
 }
 
-static void credit(const struct breakdown_builder *builder, struct breakdown_row *row,
-		   const struct query_sample *sample, bool in_base, bool self)
+static void credit_values(const struct breakdown_builder *builder, const uint32_t *rows,
+			  size_t count)
 {
-	const struct query *query = builder->query;
-	const struct breakdown_sum sum = sum_of(sample, builder->count, builder->weight);
-	struct breakdown_figures *figures = in_base ? &row->base : &row->now;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t *values = row_values(builder->codes.query, &builder->rows.at[rows[i]],
+					      builder->in_base, true);
 
-	if (row->seen_in != sample)
-		add_sum(&figures->total, sum);
-	if (row->seen_in != sample && query->metrics.len)
-		query_add_values(query, row_values(query, row, in_base, true), sample->values);
-	row->seen_in = sample;
-	if (!self)
-		return;
-	add_self(figures, sample, sum);
-	if (!in_base || query->metrics.len)
-		query_add_values(query, row_values(query, row, in_base, false), sample->values);
+		vec_each(column, &builder->filled)
+			values[*column] += builder->sample->values[*column];
+	}
+}
+
+/* A row may come twice, and counts once. No branch asks that, since it could not be predicted. */
+static void credit_totals(const struct breakdown_builder *builder, uint32_t *rows, size_t count)
+{
+	const struct breakdown_sum sum = builder->sum;
+	const uint32_t serial = builder->serial;
+	struct breakdown_sum *totals = builder->totals.at;
+	uint32_t *seen_in = builder->seen_in.at;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t row = rows[kept] = rows[i];
+
+		kept += seen_in[row] != serial;
+		seen_in[row] = serial;
+	}
+	for (size_t i = 0; i < kept; i++) {
+		totals[rows[i]].samples += sum.samples;
+		totals[rows[i]].weight += sum.weight;
+	}
+	if (builder->filled.len)
+		credit_values(builder, rows, kept);
+}
+
+static void credit_self(const struct breakdown_builder *builder, uint32_t number)
+{
+	const struct query *query = builder->codes.query;
+	const struct query_sample *sample = builder->sample;
+	struct breakdown_row *row = &builder->rows.at[number];
+
+	add_self(builder->in_base ? &row->base : &row->now, sample, builder->sum);
+	if (!builder->in_base || builder->keeps_all)
+		query_add_values(query, row_values(query, row, builder->in_base, false),
+				 sample->values);
 	if (builder->parts)
-		row->parts[mpi_part_of(builder->parts, sample->key)] += sum.weight;
-	if (builder->by & BY_PROCESS && !row->command && !query->base) {
+		row->parts[mpi_part_of(builder->parts, sample->key)] += builder->sum.weight;
+	if (builder->codes.by & BY_PROCESS && !row->command && !query->base) {
 		row->command = label_of(query->profile, sample->key->labels, LABEL_COMMAND).text;
 		row->rank = number_plus_one(query->profile, sample->key->labels, LABEL_RANK);
 	}
 }
 
+static uint32_t credit(struct breakdown_builder *builder, uint32_t task, uint32_t code, bool self)
+{
+	const uint32_t row = find_row(builder, task, code);
+
+	credit_totals(builder, (uint32_t[]){row}, 1);
+	if (self)
+		credit_self(builder, row);
+	return row;
+}
+
+/* A function's calls to itself count as one call. */
+static void credit_around(struct breakdown_builder *builder)
+{
+	const struct code_numbers *stack = &builder->codes.stack;
+
+	for (size_t first = 0, end = 1; first < stack->len; first = end++) {
+		if (stack->at[first] != builder->centre)
+			continue;
+		while (end < stack->len && stack->at[end] == builder->centre)
+			end++;
+		credit(builder, RELATION_ITSELF, builder->centre, !first);
+		if (first)
+			credit(builder, RELATION_CALLEE, stack->at[first - 1], first == 1);
+		if (end < stack->len)
+			credit(builder, RELATION_CALLER, stack->at[end], !first);
+	}
+}
+
+static void credit_stack(struct breakdown_builder *builder, uint32_t task)
+{
+	const struct code_numbers stack = builder->codes.stack;
+
+	if (builder->codes.by & ~(unsigned int)BY_CODE) {
+		vec_each(code, &stack)
+			*code = find_row(builder, task, *code);
+	} else {
+		/* With only one task, each code's row has the code's own number. */
+		while (builder->rows.len < builder->codes.facts.len)
+			add_row(builder, task, (uint32_t)builder->rows.len);
+	}
+	if (builder->codes.has_leaf)
+		credit_self(builder, stack.at[0]);
+	credit_totals(builder, stack.at, stack.len);
+}
+
 static bool is_new_process(struct breakdown_builder *builder, uint32_t labels)
 {
-	const struct task_key task = breakdown_task(builder->query, labels, BY_PROCESS);
+	const struct task_key task = breakdown_task(builder->codes.query, labels, BY_PROCESS);
 	const size_t known = builder->processes.keys.len;
 
 	return task.pid && intern_add(&builder->processes, &task, sizeof(task)) == known;
 }
 
-static void credit_sample(struct breakdown_builder *builder, const struct query_sample *sample,
-			  bool in_base)
+static void credit_sample(struct breakdown_builder *builder, const struct query_sample *sample)
 {
+	const struct query *query = builder->codes.query;
+	const unsigned int by = builder->codes.by;
 	const struct profile_sample *key = sample->key;
 	const bool new_labels = !builder->task_of[key->labels];
 	const uint32_t task = find_task(builder, key->labels);
 
-	if (task == INTERN_NONE || (builder->by == BY_BRANCH && key->depth != 2))
+	if (task == INTERN_NONE || (by == BY_BRANCH && key->depth != 2))
 		return;
-	if (!(builder->by & BY_CODE)) {
-		struct code_use use = use_code(
-			builder,
-			builder->by == BY_BRANCH ? (struct code_key){.to = key->locations[0],
-								     .from = key->locations[1]}
-						 : (struct code_key){0},
-			0, false);
-		struct breakdown_row *row = find_row(builder, task, &use);
-
-		credit(builder, row, sample, in_base, true);
-		if (builder->by == BY_COMM && new_labels)
-			row->processes += is_new_process(builder, key->labels);
+	builder->sample = sample;
+	builder->serial++;
+	builder->sum = sum_of(sample, builder->count, builder->weight);
+	builder->filled.len = 0;
+	for (size_t i = 0; builder->keeps_all && i < query->profile->column_count; i++)
+		if (sample->values[i])
+			vec_push(&builder->filled, i);
+	if (by & BY_CODE) {
+		codes_walk(&builder->codes, key, by & BY_DATA ? 1 : key->depth);
+		if (builder->around)
+			credit_around(builder);
+		else
+			credit_stack(builder, task);
 		return;
 	}
-	for (size_t depth = 0; depth < (builder->by & BY_DATA ? 1 : key->depth); depth++) {
-		struct code_use *uses = location_codes(builder, key->locations[depth]);
 
-		for (size_t i = 0; uses[i].code != INTERN_NONE; i++)
-			credit(builder, find_row(builder, task, &uses[i]), sample, in_base,
-			       !depth && !i);
-	}
+	const struct code_key code = {.to = by == BY_BRANCH ? key->locations[0] : 0,
+				      .from = by == BY_BRANCH ? key->locations[1] : 0};
+	const uint32_t row = credit(builder, task,
+				    codes_add(&builder->codes, code, (struct code_facts){0}), true);
+
+	if (by == BY_COMM && new_labels)
+		builder->rows.at[row].processes += is_new_process(builder, key->labels);
 }
 
 static bool is_shown(const struct breakdown_builder *builder, const struct query_sample *sample)
@@ -324,20 +351,23 @@ static bool is_shown(const struct breakdown_builder *builder, const struct query
 /* A row may have only another event's samples. */
 static void choose_columns(struct breakdown_builder *builder)
 {
-	const struct query *query = builder->query;
-	const bool branches = builder->by == BY_BRANCH;
+	const struct query *query = builder->codes.query;
+	const bool branches = builder->codes.by == BY_BRANCH;
 
 	builder->count =
 		branches ? profile_find_column(query->profile, COLUMN_MISPREDICTED) : query->count;
 	builder->weight = branches ? profile_find_column(query->profile, COLUMN_BRANCHES)
 				   : (int)query->weight;
 	for (int i = 0; i < (int)query->profile->column_count; i++) {
-		if (i == builder->count || i == builder->weight ||
-		    (!branches && (!query->base || query->metrics.len) &&
-		     query_is_extra(query, (size_t)i)))
+		const bool is_extra = !branches && (!query->base || query->metrics.len) &&
+				      query_is_extra(query, (size_t)i);
+
+		if (i == builder->count || i == builder->weight || is_extra)
 			vec_push(&builder->shown, (size_t)i);
+		builder->keeps_all |= is_extra;
 	}
-	builder->width = query->profile->column_count * (!query->metrics.len ? 1
+	builder->keeps_all |= query->metrics.len > 0;
+	builder->width = query->profile->column_count * (!builder->keeps_all ? 1
 							 : query->base       ? 4
 									     : 2);
 }
@@ -380,78 +410,129 @@ static int compare_rows(const void *left, const void *right, void *query)
 		       ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
-static double own_cause(const struct query *query, const struct query_metric *metric,
-			const struct breakdown_row *row, bool in_base)
+static double cause_of(const struct query *query, const struct query_metric *metric,
+		       const struct breakdown_row *row, bool in_base, bool total)
 {
-	const double cause = estimate_cause(metric, breakdown_sums(query, row, in_base, false));
+	const double cause =
+		metric    ? estimate_cause(metric, breakdown_sums(query, row, in_base, total))
+		: in_base ? query_per_run(query->base, row->base.total.weight)
+			  : query_per_run(query, row->now.total.weight);
 
 	return isfinite(cause) ? cause : 0;
 }
 
-void breakdown_rank(const struct query *query, const struct query_metric *metric,
+static void rank_by(const struct query *query, const struct query_metric *metric, bool total,
 		    struct breakdown *rows)
 {
-	for (size_t i = 0; metric && i < rows->len; i++) {
+	for (size_t i = 0; (metric || total) && i < rows->len; i++) {
 		struct breakdown_row *row = &rows->at[i];
 
-		row->cause = own_cause(query, metric, row, false);
+		row->cause = cause_of(query, metric, row, false, total);
 		if (query->base)
-			row->cause = fabs(row->cause - own_cause(query, metric, row, true));
+			row->cause = fabs(row->cause - cause_of(query, metric, row, true, total));
 	}
 	if (rows->len)
 		qsort_r(rows->at, rows->len, sizeof(*rows->at), compare_rows, (void *)query);
 }
 
+void breakdown_rank(const struct query *query, const struct query_metric *metric,
+		    struct breakdown *rows)
+{
+	rank_by(query, metric, false, rows);
+}
+
+void breakdown_rank_totals(const struct query *query, struct breakdown *rows)
+{
+	rank_by(query, query->ranking, true, rows);
+}
+
+static void credit_side(struct breakdown_builder *builder, const struct query *side)
+{
+	builder->in_base = side != builder->codes.query;
+	vec_each(sample, side) {
+		if (is_shown(builder, sample))
+			credit_sample(builder, sample);
+	}
+	for (size_t i = 0; i < builder->totals.len; i++) {
+		struct breakdown_row *row = &builder->rows.at[i];
+
+		(builder->in_base ? &row->base : &row->now)->total = builder->totals.at[i];
+		builder->totals.at[i] = (struct breakdown_sum){0};
+	}
+}
+
+static void add_facts(struct breakdown_builder *builder)
+{
+	const unsigned int by = builder->codes.by;
+
+	for (size_t i = 0; i < builder->rows.len; i++) {
+		const uint32_t *pair = builder->pairs.keys.at[i].bytes;
+		struct breakdown_row *row = &builder->rows.at[i];
+
+		row->function = builder->codes.facts.at[pair[1]].function;
+		row->real = builder->codes.facts.at[pair[1]].real;
+		row->fine = by & (BY_LINE | BY_DATA) || (by & BY_FUNCTION && !row->real);
+	}
+}
+
 static struct breakdown run(struct breakdown_builder *builder)
 {
-	const struct query *query = builder->query;
-	const struct profile *profile = query->profile;
+	const struct query *query = builder->codes.query;
+	const unsigned int by = builder->codes.by;
 
 	choose_columns(builder);
-	if (builder->by & (BY_RANK | BY_PROCESS) && !(builder->by & (BY_CODE | BY_DATA)) &&
-	    !query->base)
-		builder->parts = mpi_find_parts(profile);
-	builder->first_of = xcalloc(profile->locations.keys.len + 1, sizeof(*builder->first_of));
-	builder->task_of = xcalloc(profile->label_sets.keys.len, sizeof(*builder->task_of));
-	query_each_side(side, query) {
-		vec_each(sample, side) {
-			if (is_shown(builder, sample))
-				credit_sample(builder, sample, side != query);
-		}
-	}
-	free(builder->first_of);
+	if (by & (BY_RANK | BY_PROCESS) && !(by & (BY_CODE | BY_DATA)) && !query->base)
+		builder->parts = mpi_find_parts(query->profile);
+	builder->task_of = xcalloc(query->profile->label_sets.keys.len, sizeof(*builder->task_of));
+	query_each_side(side, query)
+		credit_side(builder, side);
+	add_facts(builder);
 	free(builder->task_of);
 	free(builder->parts);
-	vec_free(&builder->runs);
 	vec_free(&builder->shown);
-	vec_free(&builder->namesakes);
-	intern_free(&builder->module_names);
+	vec_free(&builder->filled);
+	vec_free(&builder->uses);
+	vec_free(&builder->totals);
+	vec_free(&builder->seen_in);
+	codes_free(&builder->codes);
 	intern_free(&builder->tasks);
-	intern_free(&builder->codes);
 	intern_free(&builder->pairs);
 	intern_free(&builder->processes);
-	breakdown_rank(query, builder->by == BY_BRANCH ? NULL : query->ranking, &builder->rows);
+	rank_by(query, by == BY_BRANCH ? NULL : query->ranking, builder->around, &builder->rows);
 	return builder->rows;
 }
 
 struct breakdown breakdown_make(const struct query *query, unsigned int by, bool inlined)
 {
-	return run(&(struct breakdown_builder){.query = query, .by = by, .inlined = inlined});
+	return run(&(struct breakdown_builder){.codes = {query, by, .inlined = inlined}});
+}
+
+struct breakdown breakdown_around(const struct query *query, const struct breakdown_key *key,
+				  bool inlined)
+{
+	struct breakdown_builder builder = {{query, BY_FUNCTION, .inlined = inlined},
+					    .around = key};
+	const struct code_key centre = {key->name,
+					.module = codes_module(&builder.codes, key->module)};
+
+	builder.centre = codes_add(&builder.codes, centre, (struct code_facts){0});
+	return run(&builder);
 }
 
 struct breakdown breakdown_in_region(const struct query *query, uint32_t name, bool inlined)
 {
-	return run(&(struct breakdown_builder){query, BY_FUNCTION, inlined, .region = &name});
+	return run(&(struct breakdown_builder){{query, BY_FUNCTION, .inlined = inlined},
+					       .region = &name});
 }
 
 struct breakdown breakdown_function_lines(const struct query *query, uint32_t name)
 {
-	return run(&(struct breakdown_builder){.query = query, .by = BY_LINE, .only = name});
+	return run(&(struct breakdown_builder){.codes = {query, BY_LINE, .only = name}});
 }
 
 struct breakdown breakdown_inlined_in(const struct query *query, uint32_t name)
 {
-	return run(&(struct breakdown_builder){.query = query, .by = BY_LINE, .within = name});
+	return run(&(struct breakdown_builder){.codes = {query, BY_LINE, .within = name}});
 }
 
 void breakdown_free(struct breakdown *breakdown)

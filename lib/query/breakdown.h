@@ -74,6 +74,14 @@ struct breakdown_figures {
 	struct breakdown_runs runs; /* of the self weight */
 };
 
+/* What a row is to the function of breakdown_around(). */
+enum breakdown_relation {
+	RELATION_NONE,
+	RELATION_CALLER,
+	RELATION_ITSELF,
+	RELATION_CALLEE,
+};
+
 struct breakdown_row {
 	struct breakdown_key key;
 	struct breakdown_figures now, base;
@@ -86,7 +94,7 @@ struct breakdown_row {
 	uint64_t parts[MPI_PARTS]; /* of a rank's or a process's weight, in a profile with MPI */
 	bool real;                 /* somewhere it is a function of its own, and not inlined */
 	bool fine; /* it is a line or an inlined function, and so a part of a function */
-	const struct query_sample *seen_in; /* the last in a total, so that recursion counts once */
+	enum breakdown_relation relation;
 };
 
 static inline bool breakdown_is_parted(const struct breakdown_row *row)
@@ -113,6 +121,16 @@ struct breakdown breakdown_function_lines(const struct query *query, uint32_t na
 /* The lines of the functions that were inlined in those with this name. */
 struct breakdown breakdown_inlined_in(const struct query *query, uint32_t name);
 
+/*
+ * The function with that key, and those that call it and that it calls. A caller's row has what the
+ * function took when that one called it. A callee's has what it took when the function called it.
+ */
+struct breakdown breakdown_around(const struct query *query, const struct breakdown_key *key,
+				  bool inlined);
+
+/* Sorts the rows by their totals: of the metric that ranks them, or else of the weight. */
+void breakdown_rank_totals(const struct query *query, struct breakdown *rows);
+
 /* Sorts the rows by how much of the metric they cause by themselves. */
 void breakdown_rank(const struct query *query, const struct query_metric *metric,
 		    struct breakdown *rows);
@@ -133,7 +151,7 @@ bool breakdown_is_cut(const struct profile *profile, uint32_t location);
 
 /*
  * A row's own samples on one side of the query, or with `total` also those of what it calls. The
- * base's and the totals are kept only for a query that has metrics.
+ * base's and the totals are kept only for a query that shows metrics or further events.
  */
 struct sample_sums breakdown_sums(const struct query *query, const struct breakdown_row *row,
 				  bool in_base, bool total);

@@ -335,6 +335,33 @@ struct estimate estimate_metric(const struct query_metric *metric, struct sample
 	return estimate;
 }
 
+struct estimate estimate_event(size_t column, struct sample_sums sums)
+{
+	const struct column_measure *event = measure_of(sums, column);
+	const double count = event->is_event ? estimate_count(column, sums) : NAN;
+	struct estimate estimate = {count, NAN, NAN, count};
+	struct formula_node node = {.operation = FORMULA_OPERAND};
+	const struct formula formula = {.nodes = {&node, 1, 1}, .operands = {&column, 1, 1}};
+	struct estimator estimator;
+
+	if (!(count > 0) || event->count < 0 || event->method == METHOD_READ)
+		return estimate;
+	start(&estimator, &formula, sums);
+
+	const double value = evaluate(&estimator);
+
+	estimate.low = count * (1 - distance(&estimator, value, -1) / value);
+	estimate.high = count * (1 + distance(&estimator, value, 1) / value);
+	return estimate;
+}
+
+double estimate_margin(struct estimate estimate)
+{
+	const double wider = fmax(estimate.high - estimate.value, estimate.value - estimate.low);
+
+	return isfinite(wider) ? wider : NAN;
+}
+
 static double evaluate_at(const struct formula *formula, struct sample_sums sums, bool traces)
 {
 	struct estimator estimator;

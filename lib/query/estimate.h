@@ -29,6 +29,12 @@ struct estimate estimate_metric(const struct query_metric *metric, struct sample
 /* An event's value in its column's unit, or NaN if it was not measured there. */
 double estimate_count(size_t column, struct sample_sums sums);
 
+/* The same with its interval. */
+struct estimate estimate_event(size_t column, struct sample_sums sums);
+
+/* The wider side of the interval, or NaN. */
+double estimate_margin(struct estimate estimate);
+
 /* How much of the metric those samples cause, as cause.h defines it; or NaN. */
 double estimate_cause(const struct query_metric *metric, struct sample_sums sums);
 

@@ -10,12 +10,19 @@ enum {
 	KERNEL_NAME_LENGTH = 15, /* it cuts a task's name there */
 };
 
-/* What is known of a function or a stack. */
+/* What is known of a function, a location or a stack. */
 enum {
-	TESTED = 1 << 0,
-	FOCUSED = 1 << 1,
-	IGNORED = 1 << 2,
-	CUT = 1 << 3,
+	FOCUSED = 1 << 0,
+	IGNORED = 1 << 1,
+	CUT = 1 << 2,
+};
+
+/* What a filter comes to in one profile, which holds for both sides. */
+struct filter_tests {
+	const bool *label_sets;
+	uint8_t *locations; /* or NULL, if no stack is tested */
+	bool focuses, ignores;
+	bool turned; /* the samples that fail are kept */
 };
 
 static void free_patterns(struct filter_patterns *patterns)
@@ -82,7 +89,6 @@ static uint8_t *test_names(const struct filter *filter, const struct profile *pr
 		const struct profile_function *function = profile_function(profile, i);
 
 		names[function->name] |=
-			TESTED |
 			(matches_function(&filter->focus, profile, function) ? FOCUSED : 0) |
 			(matches_function(&filter->ignore, profile, function) ? IGNORED : 0);
 	}
@@ -128,30 +134,24 @@ static bool test_labels(const struct filter *filter, const struct query *query, 
 	       is_numbered(profile, labels, LABEL_TID, &filter->tids);
 }
 
-static uint8_t test_stack(const struct profile *profile, const struct profile_sample *sample,
-			  uint8_t *stacks, const uint8_t *names)
+static uint8_t test_stack(const struct profile_sample *sample, const uint8_t *locations)
 {
-	uint8_t *found = &stacks[sample->stack];
+	uint8_t found = 0;
 
-	if (*found)
-		return *found;
-	for (size_t i = 0; i < sample->depth; i++)
-		*found |= test_location(profile, profile_location(profile, sample->locations[i]),
-					names);
-	if (breakdown_is_cut(profile, sample->locations[sample->depth - 1]))
-		*found |= CUT;
-	return *found;
+	for (size_t i = 0; locations && i < sample->depth; i++)
+		found |= locations[sample->locations[i]];
+	return found;
 }
 
-static bool passes(const struct filter *filter, uint8_t found)
+static bool passes(const struct filter_tests *tests, uint8_t found)
 {
-	return (!filter->focus.len || found & FOCUSED) && !(found & IGNORED);
+	return (!tests->focuses || found & FOCUSED) && !(found & IGNORED);
 }
 
 /* Whether the frames that a stack lacks could have changed the outcome. */
-static bool is_unseen(const struct filter *filter, uint8_t found)
+static bool is_unseen(const struct filter_tests *tests, uint8_t found)
 {
-	return found & CUT && !(found & IGNORED) && (filter->ignore.len || !passes(filter, found));
+	return found & CUT && !(found & IGNORED) && (tests->ignores || !passes(tests, found));
 }
 
 /* The boundary between slices that is nearest to a time. */
@@ -180,32 +180,20 @@ static void keep_time(const struct filter *filter, struct query *query)
 	}
 }
 
-/* What the filter has found out, which holds for both sides. */
-struct filter_memory {
-	uint8_t *names, *stacks;
-	bool *label_sets;
-};
-
 /* Gives the weight that it had to decide on without the whole stack. */
-static uint64_t narrow(const struct filter *filter, const struct filter_memory *known,
-		       struct query *query)
+static uint64_t narrow_side(const struct filter_tests *tests, struct query *query)
 {
 	const uint64_t count = query->count < 0 ? 0 : query->totals[query->count];
 	uint64_t unseen = 0;
 	size_t kept = 0;
 
-	if (filter->to_ns)
-		keep_time(filter, query);
 	memset(query->totals, 0, sizeof(query->totals));
 	vec_each(sample, query) {
-		if (!known->label_sets[sample->key->labels])
-			continue;
+		const bool labelled = tests->label_sets[sample->key->labels];
+		const uint8_t found = labelled ? test_stack(sample->key, tests->locations) : 0;
 
-		const uint8_t found =
-			test_stack(query->profile, sample->key, known->stacks, known->names);
-
-		unseen += is_unseen(filter, found) ? sample->values[query->weight] : 0;
-		if (!passes(filter, found))
+		unseen += is_unseen(tests, found) ? sample->values[query->weight] : 0;
+		if ((labelled && passes(tests, found)) == tests->turned)
 			continue;
 		for (size_t i = 0; i < query->profile->column_count; i++)
 			query->totals[i] += sample->values[i];
@@ -222,11 +210,8 @@ static uint64_t whole_weight(const struct query *query)
 	return query_weight(query) + (query->base ? query_weight(query->base) : 0);
 }
 
-static void describe(const struct filter *filter, struct query *query, uint64_t before,
-		     uint64_t unseen)
+static void describe(const char *words, struct query *query, uint64_t before, uint64_t unseen)
 {
-	const uint64_t slice_ns = query->profile->samples.timeline.slice_ns;
-	scoped(freep) char *words = strings_join(&filter->words, " ");
 	scoped(freep) char *earlier = query->info.filter;
 	scoped(freep) char *earlier_words = query->info.filtered_by;
 
@@ -242,32 +227,63 @@ static void describe(const struct filter *filter, struct query *query, uint64_t 
 			     words, percent_of(unseen, before));
 	if (before && !whole_weight(query))
 		warnings_add(&query->info.warnings, "no sample passes %s", words);
-	if (filter->to_ns && (filter->from_ns % slice_ns ||
-			      (filter->to_ns != UINT64_MAX && filter->to_ns % slice_ns)))
-		warnings_add(&query->info.warnings,
-			     "--time was rounded to the timeline's slices of %g s",
-			     (double)slice_ns / NS_PER_SECOND);
+}
+
+static void narrow(const struct filter_tests *tests, const char *words, struct query *query)
+{
+	const struct profile *profile = query->profile;
+	const uint64_t before = whole_weight(query);
+	uint64_t unseen = 0;
+
+	for (uint32_t i = 0; tests->locations && i < profile->locations.keys.len; i++)
+		tests->locations[i] |= breakdown_is_cut(profile, i) ? CUT : 0;
+	query_each_side(side, query)
+		unseen += narrow_side(tests, side);
+	describe(words, query, before, unseen);
+}
+
+void filter_choose(const struct filter_choice *choice, struct query *query)
+{
+	const size_t count = query->profile->locations.keys.len;
+	scoped(freep) uint8_t *locations = choice->locations ? xcalloc(count + 1, 1) : NULL;
+
+	for (size_t i = 0; locations && i < count; i++)
+		locations[i] = choice->locations[i] ? FOCUSED : 0;
+	narrow(&(struct filter_tests){choice->label_sets, locations, locations,
+				      .turned = choice->drop},
+	       choice->words, query);
 }
 
 struct error *filter_apply(const struct filter *filter, struct query *query)
 {
 	const struct profile *profile = query->profile;
-	const uint64_t before = whole_weight(query);
+	const uint64_t slice_ns = profile->samples.timeline.slice_ns;
 
-	if (!filter->words.len || !before)
+	if (!filter->words.len || !whole_weight(query))
 		return NULL;
 	if (filter->to_ns)
 		TRY(query_need_timeline(query, "--time"));
 
+	scoped(freep) char *words = strings_join(&filter->words, " ");
 	scoped(freep) uint8_t *names = test_names(filter, profile);
-	scoped(freep) uint8_t *stacks = xcalloc(profile->samples.stacks.keys.len, 1);
+	scoped(freep) uint8_t *locations = xcalloc(profile->locations.keys.len + 1, 1);
 	scoped(freep) bool *label_sets = xcalloc(profile->label_sets.keys.len, sizeof(bool));
-	uint64_t unseen = 0;
 
+	for (uint32_t i = 0; i < profile->locations.keys.len; i++)
+		locations[i] = test_location(profile, profile_location(profile, i), names);
 	for (uint32_t i = 0; i < profile->label_sets.keys.len; i++)
 		label_sets[i] = test_labels(filter, query, i);
-	query_each_side(side, query)
-		unseen += narrow(filter, &(struct filter_memory){names, stacks, label_sets}, side);
-	describe(filter, query, before, unseen);
+	query_each_side(side, query) {
+		if (filter->to_ns)
+			keep_time(filter, side);
+	}
+	narrow(&(struct filter_tests){label_sets, locations, filter->focus.len,
+				      .ignores = filter->ignore.len},
+	       words, query);
+	if (filter->to_ns && (filter->from_ns % slice_ns ||
+			      (filter->to_ns != UINT64_MAX && filter->to_ns % slice_ns)))
+		warnings_add(&query->info.warnings,
+			     "--time was rounded to the timeline's slices of %g s",
+			     (double)slice_ns / NS_PER_SECOND);
 	return NULL;
 }

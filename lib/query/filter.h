@@ -33,5 +33,15 @@ struct error *filter_add_pattern(struct filter_patterns *patterns, const char *t
 /* Whether any of them does. */
 bool filter_matches(const struct filter_patterns *patterns, const char *text);
 
+/* The samples that have one of those label sets and, unless it is NULL, one of those locations. */
+struct filter_choice {
+	const bool *label_sets, *locations;
+	bool drop; /* it is the others that are kept */
+	const char *words;
+};
+
+/* Narrows a query further. */
+void filter_choose(const struct filter_choice *choice, struct query *query);
+
 /* For query_new(). It narrows both sides of a comparison. */
 struct error *filter_apply(const struct filter *filter, struct query *query);

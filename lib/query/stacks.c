@@ -15,7 +15,6 @@ struct builder {
 	struct intern roots;
 	uint32_t *roots_of; /* for each label set, a number in `roots` plus one */
 	bool many_hosts;
-	size_t width;     /* of a stack's values, which are the query's and then its base's */
 	size_t *first_of; /* where each location's names start in `runs`, plus one */
 	struct {
 		VEC(uint32_t);
@@ -186,10 +185,6 @@ static struct stack expand(struct builder *builder, const struct profile_sample 
 		stack.depth += (uint32_t)count;
 	}
 	stack.names = xcalloc(stack.depth, sizeof(*stack.names));
-	if (builder->width) {
-		stack.number = (uint32_t)builder->stacks.values.len;
-		vec_push(&builder->stacks.values, xcalloc(builder->width, sizeof(uint64_t)));
-	}
 	for (size_t i = 0; i < roots->size / sizeof(uint32_t); i++)
 		stack.names[builder->form.reversed ? stack.depth - 1 - i : i] =
 			((const uint32_t *)roots->bytes)[i];
@@ -206,22 +201,27 @@ static struct stack expand(struct builder *builder, const struct profile_sample 
 	return stack;
 }
 
+static uint32_t count_shared(const struct stack *a, const struct stack *b)
+{
+	uint32_t count = 0;
+
+	while (count < a->depth && count < b->depth && a->names[count] == b->names[count])
+		count++;
+	return count;
+}
+
+/* They are indexes of stacks. */
 static int compare_stacks(const void *left, const void *right, void *arg)
 {
-	const struct builder *builder = arg;
-	const struct stack *a = left;
-	const struct stack *b = right;
+	const struct stacks *stacks = arg;
+	const struct stack *a = &stacks->at[*(const uint32_t *)left];
+	const struct stack *b = &stacks->at[*(const uint32_t *)right];
+	const uint32_t i = count_shared(a, b);
 
-	for (size_t i = 0; i < a->depth && i < b->depth; i++) {
-		if (a->names[i] == b->names[i])
-			continue;
-
-		const struct stacks_name *names = builder->stacks.names.at;
-
-		return strcmp(names[a->names[i]].text, names[b->names[i]].text)
-			       ?: COMPARE(a->names[i], b->names[i]);
-	}
-	return COMPARE(a->depth, b->depth);
+	if (i == a->depth || i == b->depth)
+		return COMPARE(a->depth, b->depth);
+	return strcmp(stacks->names.at[a->names[i]].text, stacks->names.at[b->names[i]].text)
+		       ?: COMPARE(a->names[i], b->names[i]);
 }
 
 static void add_sums(uint64_t *samples, uint64_t *weight, const struct stack *stack)
@@ -232,67 +232,81 @@ static void add_sums(uint64_t *samples, uint64_t *weight, const struct stack *st
 	}
 }
 
-static uint64_t *values_of(const struct stacks *stacks, const struct stack *stack)
+static void sort_and_merge(struct stacks *stacks, size_t samples)
 {
-	return stacks->values.at[stack->number];
-}
+	const size_t count = stacks->len;
+	scoped(freep) struct stack *unsorted = NULL;
+	scoped(freep) uint32_t *order = xcalloc(count + 1, sizeof(*order));
+	scoped(freep) uint32_t *moved = xcalloc(count + 1, sizeof(*moved));
 
-static void add_values(const struct builder *builder, const struct stack *sum,
-		       const struct stack *more)
-{
-	for (size_t i = 0; i < builder->width; i++)
-		values_of(&builder->stacks, sum)[i] += values_of(&builder->stacks, more)[i];
-}
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), compare_stacks, stacks);
+	unsorted = take(stacks->at);
+	stacks->len = stacks->cap = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct stack stack = unsorted[order[i]];
 
-/* Each stack ends up with the values of those before it too, so that a node's are a difference. */
-static void sort_and_merge(struct builder *builder)
-{
-	struct stacks *stacks = &builder->stacks;
-	size_t kept = 0;
-
-	if (stacks->len)
-		qsort_r(stacks->at, stacks->len, sizeof(*stacks->at), compare_stacks, builder);
-	vec_each(stack, stacks) {
-		if (kept && !compare_stacks(&stacks->at[kept - 1], stack, builder)) {
-			add_sums(stacks->at[kept - 1].samples, stacks->at[kept - 1].weight, stack);
-			add_values(builder, &stacks->at[kept - 1], stack);
-			free(stack->names);
-		} else {
-			stacks->at[kept++] = *stack;
-		}
+		stack.shared = i ? count_shared(&stacks->at[stacks->len - 1], &stack) : 0;
+		/* A stack sorts before those that it starts, so this one equals the last. */
+		if (i && stack.shared == stack.depth)
+			free(stack.names);
+		else
+			vec_push(stacks, stack);
+		moved[order[i] + 1] = (uint32_t)stacks->len;
 	}
-	stacks->len = kept;
-	for (size_t i = 1; i < kept; i++)
-		add_values(builder, &stacks->at[i], &stacks->at[i - 1]);
+	for (size_t i = 0; i < samples; i++)
+		stacks->of_sample[i] = moved[stacks->of_sample[i]];
 }
 
 static void add_sample(struct builder *builder, struct intern *expanded,
-		       const struct query_sample *sample, bool in_base)
+		       const struct query_sample *sample)
 {
 	const struct query *query = builder->query;
-	const uint64_t weight = sample->values[query->weight];
-	const uint64_t samples = query->count < 0 ? 0 : sample->values[query->count];
-	size_t index = 0;
 
-	if (weight || samples || builder->width) {
-		const uint32_t key[] = {sample->key->stack,
-					find_roots(builder, sample->key->labels)};
+	if (!builder->form.measured && !sample->values[query->weight] &&
+	    (query->count < 0 || !sample->values[query->count]))
+		return;
 
-		index = intern_add(expanded, key, sizeof(key));
-		if (index == builder->stacks.len)
-			vec_push(&builder->stacks,
-				 expand(builder, sample->key, &builder->roots.keys.at[key[1]]));
-		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been pushed.
-		builder->stacks.at[index].samples[in_base] += samples;
-		builder->stacks.at[index].weight[in_base] += weight;
-		if (builder->width)
-			query_add_values(query,
-					 values_of(&builder->stacks, &builder->stacks.at[index]) +
-						 in_base * query->profile->column_count,
-					 sample->values);
+	const uint32_t key[] = {sample->key->stack, find_roots(builder, sample->key->labels)};
+	const uint32_t index = intern_add(expanded, key, sizeof(key));
+
+	if (index == builder->stacks.len)
+		vec_push(&builder->stacks,
+			 expand(builder, sample->key, &builder->roots.keys.at[key[1]]));
+	builder->stacks.of_sample[query_track(query, sample)] = index + 1;
+}
+
+static void weigh_sample(struct stacks *stacks, const struct query *query,
+			 const struct query_sample *sample, bool in_base)
+{
+	const size_t number = stacks->of_sample[query_track(query, sample)];
+
+	if (!number || !stacks->at)
+		return;
+	stacks->at[number - 1].samples[in_base] +=
+		query->count < 0 ? 0 : sample->values[query->count];
+	stacks->at[number - 1].weight[in_base] += sample->values[query->weight];
+	if (stacks->width)
+		query_add_values(query,
+				 stacks->values + number * stacks->width +
+					 in_base * query->profile->column_count,
+				 sample->values);
+}
+
+void stacks_weigh(struct stacks *stacks, const struct query *query)
+{
+	const size_t count = (stacks->len + 1) * stacks->width;
+
+	memset(stacks->values, 0, count * sizeof(*stacks->values));
+	vec_each(stack, stacks)
+		*stack = (struct stack){stack->names, stack->depth, .shared = stack->shared};
+	query_each_side(side, query) {
+		vec_each(sample, side)
+			weigh_sample(stacks, query, sample, side != query);
 	}
-	if (builder->form.unsorted)
-		vec_push(&builder->stacks.of_sample, index);
+	for (size_t i = stacks->width; i < count; i++)
+		stacks->values[i] += stacks->values[i - stacks->width];
 }
 
 struct stacks stacks_build(const struct query *query, struct stacks_form form)
@@ -309,15 +323,19 @@ struct stacks stacks_build(const struct query *query, struct stacks_form form)
 				  .first_of = first_of};
 	/* Many ranks may share a stack, so each is expanded once for each list of roots. */
 	scoped(intern_free) struct intern expanded = {0};
+	struct stacks *stacks = &builder.stacks;
 
-	builder.width = form.measured ? profile->column_count * (query->base ? 2 : 1) : 0;
-	builder.stacks.by_line = builder.by & BY_LINE;
+	stacks->width = form.measured ? profile->column_count * (query->base ? 2 : 1) : 0;
+	stacks->by_line = builder.by & BY_LINE;
+	stacks->of_sample = xcalloc(profile->samples.len + 1, sizeof(*stacks->of_sample));
 	query_each_side(side, query) {
 		vec_each(sample, side)
-			add_sample(&builder, &expanded, sample, side != query);
+			add_sample(&builder, &expanded, sample);
 	}
 	if (!form.unsorted)
-		sort_and_merge(&builder);
+		sort_and_merge(stacks, profile->samples.len);
+	stacks->values = xcalloc((stacks->len + 1) * stacks->width + 1, sizeof(*stacks->values));
+	stacks_weigh(stacks, query);
 	intern_free(&builder.names);
 	intern_free(&builder.roots);
 	vec_free(&builder.runs);
@@ -328,13 +346,11 @@ void stacks_free(struct stacks *stacks)
 {
 	vec_each(stack, stacks)
 		free(stack->names);
-	vec_each(values, &stacks->values)
-		free(*values);
-	vec_free(&stacks->values);
+	free(take(stacks->values));
 	vec_each(name, &stacks->names)
 		free(name->text);
 	vec_free(&stacks->names);
-	vec_free(&stacks->of_sample);
+	free(take(stacks->of_sample));
 	vec_free(stacks);
 }
 
@@ -357,8 +373,7 @@ struct stacks_nodes stacks_children(const struct stacks *stacks, const struct st
 
 		if (stack->depth == node->depth)
 			continue;
-		if (!child ||
-		    stack->names[node->depth] != stacks->at[child->first].names[node->depth])
+		if (!child || stack->shared <= node->depth)
 			child = vec_push(&children, {.first = i, .depth = node->depth + 1});
 		child->end = i + 1;
 		add_sums(child->samples, child->weight, stack);
@@ -373,8 +388,8 @@ struct sample_sums stacks_sums(const struct query *query, const struct stacks *s
 	const size_t count = query->profile->column_count;
 
 	for (size_t i = 0, at = in_base * count; i < count; i++, at++)
-		values[i] = (node->end ? values_of(stacks, &stacks->at[node->end - 1])[at] : 0) -
-			    (node->first ? values_of(stacks, &stacks->at[node->first - 1])[at] : 0);
+		values[i] = stacks->values[node->end * stacks->width + at] -
+			    stacks->values[node->first * stacks->width + at];
 	return (struct sample_sums){in_base ? query->base : query, values,
 				    .fine = node->depth &&
 					    (stacks->by_line || !stacks_name(stacks, node)->real)};

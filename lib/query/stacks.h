@@ -14,7 +14,7 @@ struct stacks_name {
 struct stack {
 	uint32_t *names; /* indexes into the list of names, the outermost first */
 	uint32_t depth;
-	uint32_t number;                /* of its values */
+	uint32_t shared;                /* how many of them the stack before it has too */
 	uint64_t samples[2], weight[2]; /* the query's, and its base's */
 };
 
@@ -23,11 +23,12 @@ struct stacks {
 	struct {
 		VEC(struct stacks_name);
 	} names;
-	struct {
-		VEC(uint64_t *);
-	} values; /* for stacks_sums() */
+	/* For stacks_sums(): the sum of all stacks before each, on one side and then on the other.
+	 */
+	uint64_t *values;
+	size_t width;
 	bool by_line;
-	struct indexes of_sample; /* if `unsorted`, the stack of each of the query's samples */
+	uint32_t *of_sample; /* the stack of each of the profile's samples plus one, or 0 */
 };
 
 struct stacks_form {
@@ -44,6 +45,12 @@ struct stacks_form {
 
 struct stacks stacks_build(const struct query *query, struct stacks_form form);
 void stacks_free(struct stacks *stacks);
+
+/*
+ * Gives them the figures of another query, of the same profile and with no further samples. That is
+ * far quicker than to build them again. They must be `measured`, and many may then weigh nothing.
+ */
+void stacks_weigh(struct stacks *stacks, const struct query *query);
 
 /* A node of the tree that the stacks form: those that share their first `depth` names. */
 struct stacks_node {

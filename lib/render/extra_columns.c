@@ -117,19 +117,21 @@ static void add_events(struct extra_columns *columns, bool of_data)
 					   EXTRA_EVENT, .event = i,
 					   .title = xstrndup(profile_column_name(query->profile, i),
 							     LONGEST_TITLE)},
-				   AMOUNT_WIDTH);
+				   columns->with_margins ? 2 * AMOUNT_WIDTH : AMOUNT_WIDTH);
 	}
 }
 
 struct extra_columns extra_columns_choose(const struct query *query, enum extra_choice choice)
 {
-	struct extra_columns columns = {.query = query};
+	struct extra_columns columns = {.query = query, .with_margins = choice == EXTRAS_ALL};
 
 	if (choice != EXTRAS_OF_DATA)
 		add_metrics(&columns);
 	else if (query->ranking)
 		columns = extra_columns_of_cause(query, query->ranking);
-	if (choice == EXTRAS_OF_DATA ||
+	for (size_t i = 0; choice == EXTRAS_ALL && i < query->metrics.len; i++)
+		add_metric(&columns, &query->metrics.at[i]);
+	if (choice == EXTRAS_OF_DATA || choice == EXTRAS_ALL ||
 	    (choice == EXTRAS_OF_EITHER && (!columns.len || columns.at[0].metric->unasked)))
 		add_events(&columns, choice == EXTRAS_OF_DATA);
 	return columns;
@@ -184,7 +186,7 @@ void extra_span_add_titles(struct extra_span span, struct table *table)
 		table_column(table, span.columns->at[i].title, COLUMN_RIGHT);
 }
 
-static char *event_text(size_t event, struct sample_sums sums)
+static char *event_text(size_t event, struct sample_sums sums, bool with_margin)
 {
 	const double count = estimate_count(event, sums);
 
@@ -193,9 +195,13 @@ static char *event_text(size_t event, struct sample_sums sums)
 
 	scoped(freep) char *amount =
 		words_amount(sums.side->profile, event, (uint64_t)llround(count));
+	const char *mark = column_is_estimated(&sums.side->measures.at[event]) ? "~" : "";
+	const double margin = with_margin ? estimate_margin(estimate_event(event, sums)) : NAN;
 
-	return xasprintf("%s%s", column_is_estimated(&sums.side->measures.at[event]) ? "~" : "",
-			 amount);
+	if (isnan(margin))
+		return xasprintf("%s%s", mark, amount);
+	return xasprintf("%s%s%s%.0f%%", mark, amount, words_plus_minus(),
+			 fmax(100 * margin / count, 1));
 }
 
 static char *change_text(const struct query_metric *metric, struct sample_sums now,
@@ -215,7 +221,7 @@ static char *cell_text(const struct extra_columns *columns, const struct extra_c
 		       struct sample_sums now, struct sample_sums before)
 {
 	if (column->kind == EXTRA_EVENT)
-		return event_text(column->event, now);
+		return event_text(column->event, now, columns->with_margins);
 	if (column->kind == EXTRA_METRIC)
 		return before.values
 			       ? change_text(column->metric, now, before)

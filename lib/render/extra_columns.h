@@ -21,12 +21,14 @@ struct extra_columns {
 	VEC(struct extra_column);
 	const struct query *query;
 	double all_caused; /* for EXTRA_CAUSE */
+	bool with_margins; /* events have their intervals too */
 };
 
 enum extra_choice {
 	EXTRAS_OF_METRICS,
 	EXTRAS_OF_DATA,   /* the events that say which data they touched */
 	EXTRAS_OF_EITHER, /* the events too, unless metrics were asked for */
+	EXTRAS_ALL,       /* every metric and every event */
 };
 
 struct extra_columns extra_columns_choose(const struct query *query, enum extra_choice choice);

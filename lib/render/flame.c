@@ -206,36 +206,6 @@ static void put_colour(const struct graph *graph, const struct stacks_node *node
 	}
 }
 
-static char *describe(const struct graph *graph, const struct box *box)
-{
-	const struct stacks_node *node = &box->node;
-	const struct query *query = graph->query;
-	const struct stacks_name *name = node->depth ? stacks_name(&graph->stacks, node) : NULL;
-	scoped(freep) char *amount = words_amount(query->profile, query->weight,
-						  query_whole_per_run(query, node->weight[0]));
-	const uint64_t samples = query_whole_per_run(query, node->samples[0]);
-	scoped(freep) char *count = words_count(samples);
-	scoped(freep) char *change = words_change(query, node->weight[1], node->weight[0]);
-	scoped(strings_free) struct strings parts = {0};
-
-	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], graph->summary.now.self.weight));
-	strings_add(&parts, "%s", amount);
-	if (graph->summary.counted)
-		strings_add(&parts, "%s sample%s", count, text_plural(samples));
-	if (query->base)
-		strings_add(&parts, "change %s", change);
-	if (graph->metric) {
-		scoped(freep) char *figure = metric_words(graph->metric, box->figure, WORDS_RANGE);
-
-		strings_add(&parts, "%s %s", graph->metric->stored->name,
-			    isnan(box->figure.value) ? "has no figure" : figure);
-	}
-	if (name && name->module)
-		strings_add(&parts, "%sin %s", name->real ? "" : "inlined ",
-			    profile_module_name(query->profile, name->module));
-	return strings_join(&parts, ", ");
-}
-
 /* An inner <svg> clips its label, so the graph fits any window with no text to measure. */
 static void put_box(const struct graph *graph, const struct box *box)
 {
@@ -244,7 +214,8 @@ static void put_box(const struct graph *graph, const struct box *box)
 	const char *name = frame ? frame->text : "all";
 	const uint64_t whole = graph->summary.now.self.weight;
 	scoped(freep) char *label = shorten_details(name, LABEL_WIDTH);
-	scoped(freep) char *description = describe(graph, box);
+	scoped(freep) char *description =
+		words_box(graph->query, &graph->stacks, node, graph->metric);
 	FILE *out = graph->out;
 
 	fprintf(out,

@@ -48,8 +48,7 @@ char *metric_words(const struct query_metric *metric, struct estimate estimate,
 	if (isnan(estimate.value))
 		return xstrdup("-");
 
-	const double wider = fmax(estimate.high - estimate.value, estimate.value - estimate.low);
-	const double margin = isfinite(wider) ? wider : NAN;
+	const double margin = estimate_margin(estimate);
 	const char *percent = is_percentage(metric) ? "%" : "";
 	const struct number_form form =
 		metric_is_share(metric->stored) && fabs(estimate.value) < 1000
@@ -68,7 +67,7 @@ char *metric_words(const struct query_metric *metric, struct estimate estimate,
 		return xasprintf("%s%s (%s to %s)", value, percent, low, high);
 	if (estimate.value == 0 && estimate.low == 0)
 		return xasprintf("<%s%s", reach, percent);
-	return xasprintf("%s%s%s%s", value, words_can_draw() ? "±" : "+-", reach, percent);
+	return xasprintf("%s%s%s%s", value, words_plus_minus(), reach, percent);
 }
 
 const char *metric_words_unit(const struct query_metric *metric)

@@ -17,6 +17,7 @@ struct profile_style {
 	size_t top;         /* rows of a table, or 0 for the form's own default */
 	bool inlined;       /* inlined functions are frames of their own */
 	bool waits;         /* the text report is of the waits alone */
+	bool brief;         /* the text report ends with its table */
 	bool idle;          /* threads that wait for work are shown too */
 	const struct annotation *annotation; /* for text and JSON, or NULL */
 };

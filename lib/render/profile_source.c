@@ -31,6 +31,7 @@ static void add_line(struct source_listing *listing, uint32_t line, const struct
 	if (!text && !row)
 		return;
 	table_row(listing->table);
+	table_link(listing->table, line);
 	for (int column = 0; column <= listing->summary.stacks; column++) {
 		if (row)
 			words_percent_cell(listing->table,
@@ -155,12 +156,15 @@ static uint32_t print_inlined(const struct query *query, uint32_t name, uint64_t
 
 /* Adds to `weights`, which has FRAME_ENTRIES for each row, what the sample has inside its lines. */
 static void weigh_entries(const struct source_listing *listing, const struct query_sample *sample,
-			  uint64_t *weights)
+			  const bool *has_function, uint64_t *weights)
 {
 	const struct profile *profile = listing->query->profile;
 	const struct breakdown *rows = &listing->rows;
 
 	for (size_t depth = 1; depth < sample->key->depth; depth++) {
+		if (!has_function[sample->key->locations[depth]])
+			continue;
+
 		const struct profile_location *location =
 			profile_location(profile, sample->key->locations[depth]);
 
@@ -188,9 +192,19 @@ static void print_entries(const struct source_listing *listing, FILE *out)
 {
 	const size_t count = listing->rows.len * FRAME_ENTRIES;
 	scoped(freep) uint64_t *weights = xcalloc(count, sizeof(*weights));
+	const struct profile *profile = listing->query->profile;
+	scoped(freep) bool *has_function = xcalloc(profile->locations.keys.len + 1, sizeof(bool));
 
+	for (uint32_t i = 0; i < profile->locations.keys.len; i++) {
+		const struct profile_location *location = profile_location(profile, i);
+
+		for (size_t k = 0; k < location->count; k++)
+			has_function[i] |=
+				profile_function(profile, location->lines[k].function)->name ==
+				listing->rows.at[0].key.name;
+	}
 	vec_each(sample, listing->query)
-		weigh_entries(listing, sample, weights);
+		weigh_entries(listing, sample, has_function, weights);
 	for (size_t i = 0; i < count; i++) {
 		const double percent = percent_of(weights[i], query_weight(listing->query));
 

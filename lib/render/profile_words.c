@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/shown.h"
 #include "query/comparison.h"
+#include "render/metric_words.h"
 #include "symbol/shorten.h"
 
 #include <inttypes.h>
@@ -144,6 +145,43 @@ char *words_place(const struct profile *profile, uint32_t location_number)
 bool words_can_draw(void)
 {
 	return text_equal(nl_langinfo(CODESET), "UTF-8");
+}
+
+const char *words_plus_minus(void)
+{
+	return words_can_draw() ? "±" : "+-";
+}
+
+char *words_box(const struct query *query, const struct stacks *stacks,
+		const struct stacks_node *node, const struct query_metric *metric)
+{
+	const struct stacks_name *name = node->depth ? stacks_name(stacks, node) : NULL;
+	scoped(freep) char *amount = words_amount(query->profile, query->weight,
+						  query_whole_per_run(query, node->weight[0]));
+	const uint64_t samples = query_whole_per_run(query, node->samples[0]);
+	scoped(freep) char *count = words_count(samples);
+	scoped(freep) char *change = words_change(query, node->weight[1], node->weight[0]);
+	scoped(strings_free) struct strings parts = {0};
+
+	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], query_weight(query)));
+	strings_add(&parts, "%s", amount);
+	if (query->count >= 0)
+		strings_add(&parts, "%s sample%s", count, text_plural(samples));
+	if (query->base)
+		strings_add(&parts, "change %s", change);
+	if (metric) {
+		uint64_t values[PROFILE_MAX_COLUMNS];
+		const struct estimate estimate =
+			estimate_metric(metric, stacks_sums(query, stacks, node, false, values));
+		scoped(freep) char *figure = metric_words(metric, estimate, WORDS_RANGE);
+
+		strings_add(&parts, "%s %s", metric->stored->name,
+			    isnan(estimate.value) ? "has no figure" : figure);
+	}
+	if (name && name->module)
+		strings_add(&parts, "%sin %s", name->real ? "" : "inlined ",
+			    profile_module_name(query->profile, name->module));
+	return strings_join(&parts, ", ");
 }
 
 void words_percent_cell(struct table *table, uint64_t part, uint64_t whole)

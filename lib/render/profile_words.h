@@ -3,6 +3,7 @@
 
 #include "query/entry.h"
 #include "query/idle.h"
+#include "query/stacks.h"
 #include "render/extra_columns.h"
 #include "render/json.h"
 #include "render/profile.h"
@@ -26,11 +27,16 @@ char *words_place(const struct profile *profile, uint32_t location_number);
 
 /* Whether the locale can show blocks and lines. */
 bool words_can_draw(void);
+const char *words_plus_minus(void);
 
 void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
 
 /* A function's name, shortened to leave `reserved` columns of `out` for the rest of its line. */
 char *words_function(const char *name, bool real, FILE *out, size_t reserved);
+
+/* The figures of a flame graph's box, with those of `metric` unless that is NULL. */
+char *words_box(const struct query *query, const struct stacks *stacks,
+		const struct stacks_node *node, const struct query_metric *metric);
 
 /* What ran inside a frame, up to its verb: "faults there have". */
 const char *words_entry(enum frame_entry entry);
@@ -44,9 +50,10 @@ void profile_print_metrics(const struct query *query, FILE *out);
 
 /* The sections that follow the main table of the text report. */
 void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out);
-/* Prints nothing for a function with no lines, unless it was `asked` for. */
+/* Prints nothing for a function with no lines, unless it was `asked` for. A link is a line. */
 void profile_print_source(const struct query *query, uint32_t name, uint32_t module, bool asked,
 			  size_t top, FILE *out);
+/* A link is an instruction's index, plus one. */
 void profile_print_annotation(const struct query *query, const struct annotation *annotation,
 			      FILE *out);
 /* The profile must have a timeline. */
@@ -66,6 +73,7 @@ void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);
 /* These are for a query that waits_apply() to. The first says what idle_fold() has left out. */
 void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
 			FILE *out);
+/* A link has a module in its upper half, and a function's name in the lower. */
 void profile_print_waits(const struct query *query, const struct profile_style *style, FILE *out);
 void profile_summarize_waits(const struct query *query, const struct profile_style *style,
 			     FILE *out);

@@ -1,12 +1,9 @@
 #include "render/table.h"
 
 #include "base/text.h"
-#include "base/vec.h"
+#include "render/page.h"
 
-#include <libsmartcols/libsmartcols.h>
-#include <stdint.h>
 #include <sys/param.h>
-#include <wchar.h>
 
 enum {
 	GAP = 2,
@@ -32,7 +29,10 @@ struct table {
 	struct {
 		VEC(struct table_cell);
 	} cells;
-	size_t rows, next_column;
+	struct {
+		VEC(uint64_t);
+	} links; /* of each row */
+	size_t next_column;
 };
 
 struct table *table_new(void)
@@ -50,6 +50,7 @@ void table_freep(struct table **table)
 		free(cell->text);
 	vec_free(&(*table)->columns);
 	vec_free(&(*table)->cells);
+	vec_free(&(*table)->links);
 	free(take(*table));
 }
 
@@ -60,41 +61,13 @@ void table_column(struct table *table, const char *title, unsigned int flags)
 
 void table_row(struct table *table)
 {
-	table->rows++;
+	vec_push(&table->links, PAGE_NO_LINK);
 	table->next_column = 0;
 }
 
-/* The bytes that fit in *columns, which becomes the columns that they take. */
-static size_t measure(const char *text, size_t *columns)
+void table_link(struct table *table, uint64_t link)
 {
-	mbstate_t state = {0};
-	size_t used = 0;
-	size_t len = 0;
-
-	while (text[len]) {
-		wchar_t wide = 0;
-		size_t step = 1;
-		size_t width = 1;
-
-		if (text[len] & 0x80) {
-			step = mbrtowc(&wide, text + len, strnlen(text + len, 4), &state);
-			width = (size_t)MAX(wcwidth(wide), 0);
-		}
-		if (used + width > *columns)
-			break;
-		used += width;
-		len += step;
-	}
-	*columns = used;
-	return len;
-}
-
-static size_t width_of(const char *text)
-{
-	size_t columns = SIZE_MAX;
-
-	measure(text, &columns);
-	return columns;
+	table->links.at[table->links.len - 1] = link;
 }
 
 void table_cell(struct table *table, const char *format, ...)
@@ -106,12 +79,17 @@ void table_cell(struct table *table, const char *format, ...)
 	scoped(freep) char *raw = xvasprintf(format, args);
 	va_end(args);
 
-	/* libsmartcols 2.38 loops for ever on bytes that the locale cannot decode. */
 	char *text = text_for_locale(raw);
-	const size_t width = width_of(text);
+	const size_t width = text_width(text);
 
 	column->widest = MAX(column->widest, width);
-	vec_push(&table->cells, {table->rows - 1, table->next_column++, text, STYLE_PLAIN});
+	vec_push(&table->cells, {table->links.len - 1, table->next_column++, text, STYLE_PLAIN});
+}
+
+void table_take(struct table *table, char *text)
+{
+	table_cell(table, "%s", text);
+	free(text);
 }
 
 void table_style(struct table *table, enum style style)
@@ -124,7 +102,16 @@ static bool is_shown(const struct column *column)
 	return column->widest || !(column->flags & COLUMN_OPTIONAL);
 }
 
-/* libsmartcols would cut without a mark and wrap inside words, so the widths are settled here. */
+void table_hold_widths(struct table *table, struct indexes *widths)
+{
+	for (size_t i = 0; i < table->columns.len; i++) {
+		size_t *held = i < widths->len ? &widths->at[i] : vec_push(widths, 0);
+
+		table->columns.at[i].widest = *held = MAX(*held, table->columns.at[i].widest);
+	}
+}
+
+/* The widest of the columns that may be cut gives way first. */
 static size_t *fit_widths(const struct table *table, size_t room)
 {
 	size_t *widths = xcalloc(table->columns.len, sizeof(*widths));
@@ -133,7 +120,7 @@ static size_t *fit_widths(const struct table *table, size_t room)
 	for (size_t i = 0; i < table->columns.len; i++) {
 		const struct column *column = &table->columns.at[i];
 
-		widths[i] = MAX(column->widest, width_of(column->title));
+		widths[i] = MAX(column->widest, text_width(column->title));
 		total += is_shown(column) ? widths[i] + GAP : 0;
 	}
 	for (; room && total > room + GAP; total--) {
@@ -155,11 +142,11 @@ static size_t *fit_widths(const struct table *table, size_t room)
 static char *next_piece(const char **rest, unsigned int flags, size_t width)
 {
 	const char *text = *rest;
-	size_t len = measure(text, &(size_t){width});
+	size_t len = text_fit(text, &(size_t){width});
 
 	if (text[len] && !(flags & COLUMN_WRAP)) {
 		*rest = "";
-		return xasprintf("%.*s...", (int)measure(text, &(size_t){width - 3}), text);
+		return xasprintf("%.*s...", (int)text_fit(text, &(size_t){width - 3}), text);
 	}
 	for (size_t end = len; text[len] && end; end--) {
 		if (text[end] == ' ' || text[end - 1] == ',') {
@@ -171,56 +158,44 @@ static char *next_piece(const char **rest, unsigned int flags, size_t width)
 	return xstrndup(text, len);
 }
 
-static void check(int status)
+struct table_layout {
+	const struct table *table;
+	const size_t *widths;
+	size_t indent;
+	FILE *out;
+};
+
+/* Prints a line of the cells, one for each column, and moves them on. Gives whether more remains.
+ */
+static bool print_line(const struct table_layout *layout, const char **rests,
+		       const enum style *styles)
 {
-	if (status)
-		mem_exhausted();
-}
+	size_t blanks = layout->indent; /* which are printed only if something follows them */
+	bool more = false;
 
-/* Adds the lines of the row whose cells are first..end. */
-static void add_lines(const struct table *table, struct libscols_table *layout,
-		      const struct table_cell *first, const struct table_cell *end,
-		      const size_t *widths, FILE *out)
-{
-	scoped(freep) const char **rests = xcalloc(table->columns.len, sizeof(*rests));
+	for (size_t i = 0; i < layout->table->columns.len; i++) {
+		const struct column *column = &layout->table->columns.at[i];
 
-	for (bool more = true; more;) {
-		struct libscols_line *line = mem_check(scols_table_new_line(layout, NULL));
+		if (!is_shown(column))
+			continue;
 
-		more = false;
-		for (const struct table_cell *cell = first; cell < end; cell++) {
-			const size_t i = cell->column;
+		scoped(freep) char *piece = next_piece(&rests[i], column->flags, layout->widths[i]);
+		const size_t spare = layout->widths[i] - text_width(piece);
+		const char *style = styles[i] ? terminal_style(layout->out, styles[i]) : "";
+		size_t len = strlen(piece);
 
-			rests[i] = rests[i] ?: cell->text;
-			check(scols_line_refer_data(
-				line, i,
-				next_piece(&rests[i], table->columns.at[i].flags, widths[i])));
-			more |= *rests[i] != '\0';
-			if (cell->style != STYLE_PLAIN && *terminal_style(out, cell->style))
-				check(scols_cell_set_color(scols_line_get_cell(line, i),
-							   terminal_style(out, cell->style)));
-		}
+		while (len && piece[len - 1] == ' ')
+			len--;
+		blanks += column->flags & COLUMN_RIGHT ? spare : 0;
+		if (len)
+			fprintf(layout->out, "%*s%s%.*s%s", (int)blanks, "", style, (int)len, piece,
+				*style ? terminal_style(layout->out, STYLE_PLAIN) : "");
+		blanks = (len ? 0 : blanks) + strlen(piece + len) + GAP +
+			 (column->flags & COLUMN_RIGHT ? 0 : spare);
+		more |= *rests[i] != '\0';
 	}
-}
-
-static struct libscols_table *new_layout(const struct table *table, FILE *out)
-{
-	struct libscols_table *layout = mem_check(scols_new_table());
-	bool titled = false;
-
-	vec_each(column, &table->columns) {
-		const int flags = (column->flags & COLUMN_RIGHT ? SCOLS_FL_RIGHT : 0) |
-				  (is_shown(column) ? 0 : SCOLS_FL_HIDDEN);
-
-		mem_check(scols_table_new_column(layout, column->title, 0, flags));
-		titled |= *column->title != '\0';
-	}
-	scols_table_enable_noheadings(layout, !titled);
-	scols_table_enable_noencoding(layout, true);
-	scols_table_enable_colors(layout, *terminal_style(out, STYLE_BOLD) != '\0');
-	scols_table_set_termforce(layout, SCOLS_TERMFORCE_NEVER);
-	check(scols_table_set_column_separator(layout, "  "));
-	return layout;
+	fputc('\n', layout->out);
+	return more;
 }
 
 void table_print(const struct table *table, FILE *out, size_t indent)
@@ -228,27 +203,27 @@ void table_print(const struct table *table, FILE *out, size_t indent)
 	if (!table->cells.len)
 		return;
 
-	const size_t width = terminal_width(out);
+	const size_t width = terminal_width(out), count = table->columns.len;
 	scoped(freep) size_t *widths = fit_widths(table, width > indent ? width - indent : 0);
-	struct libscols_table *layout = new_layout(table, out);
+	scoped(freep) const char **rests = xcalloc(count, sizeof(*rests));
+	scoped(freep) enum style *styles = xcalloc(count, sizeof(*styles));
+	const struct table_layout layout = {table, widths, indent, out};
 	const struct table_cell *cell = table->cells.at;
-	scoped(freep) char *text = NULL;
+	bool more = false;
 
-	for (size_t row = 0; row < table->rows; row++) {
-		const struct table_cell *first = cell;
-
-		while (cell < table->cells.at + table->cells.len && cell->row == row)
-			cell++;
-		add_lines(table, layout, first, cell, widths, out);
+	for (size_t i = 0; i < count; i++) {
+		rests[i] = table->columns.at[i].title;
+		more |= *rests[i] != '\0';
 	}
-	check(scols_print_table_to_string(layout, &text));
-	scols_unref_table(layout);
-	for (char *rest = mem_check(text); rest;) {
-		const char *line = strsep(&rest, "\n");
-		size_t len = strlen(line);
-
-		while (len && line[len - 1] == ' ')
-			len--;
-		fprintf(out, "%*s%.*s\n", len ? (int)indent : 0, "", (int)len, line);
+	for (; more; more = print_line(&layout, rests, styles))
+		page_link(out, PAGE_TITLES);
+	for (size_t row = 0; row < table->links.len; row++) {
+		for (; cell < table->cells.at + table->cells.len && cell->row == row; cell++) {
+			rests[cell->column] = cell->text;
+			styles[cell->column] = cell->style;
+		}
+		do
+			page_link(out, table->links.at[row]);
+		while (print_line(&layout, rests, styles));
 	}
 }

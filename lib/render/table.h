@@ -1,12 +1,14 @@
 /*
  * This folder turns results and profiles into text: tables for people, and CSV, JSON, Prometheus
  * and SVG for programs. Names come from users, sysfs and symbol tables, so each format's writer
- * escapes them, and no caller has to. This header has the aligned tables, which libsmartcols lays
- * out.
+ * escapes them, and no caller has to. This header has the aligned tables.
  */
 #pragma once
 
+#include "base/vec.h"
 #include "render/terminal.h"
+
+#include <stdint.h>
 
 enum {
 	COLUMN_RIGHT = 1 << 0,
@@ -26,8 +28,19 @@ void table_column(struct table *table, const char *title, unsigned int flags);
 /* Starts a row. Its cells follow from left to right; those left out are empty. */
 void table_row(struct table *table);
 __attribute__((format(printf, 2, 3))) void table_cell(struct table *table, const char *format, ...);
+/* The same for a string, which it frees. */
+void table_take(struct table *table, char *text);
 /* Styles the latest cell. */
 void table_style(struct table *table, enum style style);
+
+/* On a page (page.h), says what the latest row leads to. */
+void table_link(struct table *table, uint64_t link);
+
+/*
+ * For a table that scrolls, so that its columns stand still. Makes each at least as wide as it has
+ * been, and brings `widths` up to date.
+ */
+void table_hold_widths(struct table *table, struct indexes *widths);
 
 /* Prints nothing if there are no rows. Write errors stay in the stream. */
 void table_print(const struct table *table, FILE *out, size_t indent);

@@ -2,29 +2,42 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "render/page.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-const char *terminal_style(FILE *out, enum style style)
+const char *terminal_escape(enum style style)
 {
 	static const char *const escapes[] = {
 		[STYLE_PLAIN] = "\033[0m", [STYLE_BOLD] = "\033[1m",   [STYLE_DIM] = "\033[2m",
 		[STYLE_RED] = "\033[31m",  [STYLE_GREEN] = "\033[32m", [STYLE_YELLOW] = "\033[33m",
 	};
-	const char *no_color = getenv("NO_COLOR");
-	const char *term = getenv("TERM");
 
-	if ((no_color && *no_color) || !term || text_equal(term, "dumb") || !isatty(fileno(out)))
-		return "";
 	return escapes[style];
+}
+
+bool terminal_refuses_colour(void)
+{
+	return *(getenv("NO_COLOR") ?: "");
+}
+
+const char *terminal_style(FILE *out, enum style style)
+{
+	const bool wanted = page_of(out) ||
+			    (!terminal_refuses_colour() &&
+			     !text_equal(getenv("TERM") ?: "dumb", "dumb") && isatty(fileno(out)));
+
+	return wanted ? terminal_escape(style) : "";
 }
 
 size_t terminal_width(FILE *out)
 {
 	struct winsize size = {0};
 
+	if (page_of(out))
+		return page_of(out)->width;
 	if (ioctl(fileno(out), TIOCGWINSZ, &size))
 		return 0;
 	/* A serial console reports no size. */

@@ -10,10 +10,17 @@ enum style {
 	STYLE_DIM,
 	STYLE_RED,
 	STYLE_GREEN,
-	STYLE_YELLOW
+	STYLE_YELLOW,
+	STYLES,
 };
 
-/* The escape that starts a style (STYLE_PLAIN ends one), or "" where colour is not wanted. */
+/* The escape that starts a style. STYLE_PLAIN ends one. */
+const char *terminal_escape(enum style style);
+
+/* Whether the user has asked for no colour. */
+bool terminal_refuses_colour(void);
+
+/* That escape, or "" where it is not wanted. */
 const char *terminal_style(FILE *out, enum style style);
 
 /* The width in columns, or 0 if it is not a terminal. */

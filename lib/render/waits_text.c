@@ -264,8 +264,12 @@ static void add_row(const struct waits_report *report, struct table *table,
 	scoped(freep) char *longest = time_of(report, row->waits.longest_ns);
 	scoped(freep) char *title = blocked ? title_of(report, row) : path_of(report, row, 0);
 	scoped(freep) char *call = call_name(report, blocked ? call_of(report, row) : NULL);
+	const uint32_t name = intern_find(&report->query->profile->texts, row->point->name,
+					  strlen(row->point->name));
 
 	table_row(table);
+	if (name != INTERN_NONE)
+		table_link(table, (uint64_t)row->point->module << 32 | name);
 	add_time(report, table, row->ns);
 	table_cell(table, "%s", known ? count : "-");
 	table_cell(table, "%s", known ? longest : "-");

@@ -67,8 +67,8 @@ as_another_user() {
 
 @test "the Debian package names its libraries, is hardened, and works for an ordinary user" {
 	plain_make -C "$ROOT" O="$PWD" deb >log 2>&1 || fail "$(tail -n 30 log | cut -c-200)"
-	contains "$(dpkg-deb -f pmutool_*.deb Depends)" libc6 libdw1 libelf1 libjson-c5 libsmartcols1
-	contains "$(dpkg-deb -f pmutool_*.deb Recommends)" libpfm4 libzydis4
+	contains "$(dpkg-deb -f pmutool_*.deb Depends)" libc6 libdw1 libelf1 libjson-c5
+	contains "$(dpkg-deb -f pmutool_*.deb Recommends)" libncursesw6 libpfm4 libzydis4
 	dpkg-deb -x pmutool_*.deb root
 	contains "$(<root/usr/share/doc/pmutool/libiberty.notice)" "Free Software Foundation"
 	contains "$(readelf -Wdl --dyn-syms root/usr/bin/pmutool)" PIE BIND_NOW GNU_RELRO \

@@ -2,9 +2,9 @@
 # What a guest is made of. Each function without "make_" prints a folder in the cache.
 
 # gojq stands in for jq, whose release 1.6 takes 200 million instructions to start.
-RUNTIME_PACKAGES=(busybox gojq libc6 libgcc-s1 libstdc++6 libelf1 libdw1 libsmartcols1 libjson-c5
+RUNTIME_PACKAGES=(busybox gojq libc6 libgcc-s1 libstdc++6 libelf1 libdw1 libjson-c5
 	zlib1g libpfm4)
-SYSROOT_PACKAGES=(libc6-dev libgcc-s1 libstdc++6 libelf-dev libdw-dev libsmartcols-dev libjson-c-dev
+SYSROOT_PACKAGES=(libc6-dev libgcc-s1 libstdc++6 libelf-dev libdw-dev libncurses-dev libjson-c-dev
 	zlib1g-dev libpfm4-dev libiberty-dev libzstd-dev)
 
 triplet() {
