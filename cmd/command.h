@@ -30,7 +30,7 @@ struct command {
 };
 
 extern const struct command list_command, stat_command, conflicts_command, cpumask_command,
-	record_command, ebb_run_command, report_command;
+	record_command, top_command, ebb_run_command, report_command;
 
 /* NULL-ended. */
 extern const struct command *const commands[];

@@ -13,8 +13,9 @@
 const char *argp_program_version = "pmutool " PMUTOOL_VERSION;
 
 const struct command *const commands[] = {
-	&list_command,   &stat_command,    &conflicts_command, &cpumask_command,
-	&record_command, &ebb_run_command, &report_command,    NULL,
+	&list_command,    &stat_command,   &conflicts_command,
+	&cpumask_command, &record_command, &top_command,
+	&ebb_run_command, &report_command, NULL,
 };
 
 const struct command *command_find(const char *name)

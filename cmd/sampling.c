@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/metrics.h"
+#include "cmd/target.h"
 
 #include <sys/param.h>
 
@@ -17,6 +18,7 @@ enum {
 	KEY_WALL,
 	KEY_ALL_USER,
 	KEY_NO_PYTHON,
+	KEY_TIMEOUT,
 };
 
 enum {
@@ -176,10 +178,48 @@ const struct argp sampling_argp = {
 						{0}},
 };
 
+static error_t parse_target(int key, char *arg, struct argp_state *state)
+{
+	struct sampling *sampling = state->input;
+	struct target_request *target = &sampling->target;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = target;
+		break;
+	case 'G':
+		if (!*arg || target->cgroups.len)
+			option_fail(state, "-G takes one cgroup, and includes those below it");
+		strings_add(&target->cgroups, "%s", arg);
+		break;
+	case KEY_TIMEOUT:
+		sampling->request.timeout_ns = sampling_milliseconds(state, "--timeout", arg, 1);
+		break;
+	case ARGP_KEY_END:
+		if (target->cgroups.len && target->tasks.len)
+			option_fail(state,
+				    "-G samples whatever runs in the cgroup: leave out -p and -t");
+		target->all_cpus |= target->cgroups.len > 0;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp sampling_target_argp = {
+	.options = (const struct argp_option[]){{"cgroup", 'G', "NAME", 0,
+						 "In this cgroup, and those below it", 0},
+						{"timeout", KEY_TIMEOUT, "MS", 0,
+						 "Stop after sampling for MS milliseconds", 0},
+						{0}},
+	.parser = parse_target,
+	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 0}, {0}},
+};
+
 bool sampling_ending_is_unknown(const struct view *view)
 {
-	return view->path && !view->format_given && view->format == FORMAT_TEXT &&
-	       !text_ends_with(view->path, ".txt");
+	return view->path && !view->format_given && view->format != view_format_of(view->path);
 }
 
 void sampling_free(struct sampling *sampling)

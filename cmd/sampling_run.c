@@ -20,12 +20,40 @@ struct sampling_state {
 	bool warned; /* that the latest profile could not be saved */
 };
 
-/* What %p stands for in the output's name. */
-static pid_t main_process(const struct target *target)
+pid_t sampling_process(const struct target *target)
 {
 	if (target->scope == SCOPE_CPUS)
 		return getpid();
 	return target->scope == SCOPE_TASKS ? target->request->tasks.at[0].id : target->command.pid;
+}
+
+struct error *sampling_prepare(struct sampling *sampling, struct target *target,
+			       struct sampler **sampler)
+{
+	sampling->request.argv = sampling->target.command;
+	sampling->request.catalog = command_catalog(NULL);
+	TRY(target_open(target, &sampling->target));
+	TRY(sampler_new(&sampling->request, target, sampler));
+	return target_prepare(target, sampler_environment(*sampler));
+}
+
+void sampling_note_target(const struct target *target, struct profile *profile)
+{
+	/* Those of a patient target say only what the exit status does. */
+	for (size_t i = 0; !target->request->patient && i < target->warnings.len; i++)
+		profile_warn(profile, "%s", target->warnings.at[i]);
+	if (target->failure)
+		profile->info.failure = xstrdup(target->failure);
+}
+
+int sampling_close(struct target *target, bool ran, struct error *error)
+{
+	/* A command that could not be run has 126 or 127. */
+	const int status = error && (ran || !target->status) ? STATUS_OWN_FAILURE : target->status;
+
+	command_status(error);
+	target_close(target);
+	return status;
 }
 
 static struct error *open_output(struct sampling_state *state)
@@ -63,7 +91,6 @@ static struct error *open_last_output(struct sampling_state *state)
 static struct error *save(struct sampling_state *state, struct sampler **sampler)
 {
 	struct sampling *sampling = state->sampling;
-	const struct target *target = &state->target;
 	const struct naming_request naming = view_naming(&sampling->view);
 	scoped(profile_freep) struct profile *profile = sampler_finish(*sampler, &naming);
 	scoped(query_freep) struct query *query = NULL;
@@ -72,11 +99,7 @@ static struct error *save(struct sampling_state *state, struct sampler **sampler
 	/* A child shares the agent's memory and the events, so it leaves those alone. */
 	if (!state->is_saver)
 		sampler_freep(sampler);
-	/* Those of a patient target say only what the exit status does. */
-	for (size_t i = 0; !sampling->target.patient && i < target->warnings.len; i++)
-		profile_warn(profile, "%s", target->warnings.at[i]);
-	if (target->failure)
-		profile->info.failure = xstrdup(target->failure);
+	sampling_note_target(&state->target, profile);
 	TRY(view_write(&sampling->view, profile, 0, &query));
 	if (sampling->saved)
 		sampling->saved(query, &sampling->view, file);
@@ -137,10 +160,8 @@ static struct error *profile_target(struct sampling_state *state)
 	struct target *target = &state->target;
 	scoped(sampler_freep) struct sampler *sampler = NULL;
 
-	TRY(target_open(target, &sampling->target));
-	TRY(sampler_new(&sampling->request, target, &sampler));
-	TRY(target_prepare(target, sampler_environment(sampler)));
-	state->pid = main_process(target);
+	TRY(sampling_prepare(sampling, target, &sampler));
+	state->pid = sampling_process(target);
 	next_name(sampling);
 	TRY(open_output(state));
 	/* That was only a trial, since each name has the time at which its profile ends. */
@@ -163,18 +184,12 @@ int sampling_run(struct sampling *sampling)
 	struct sampling_state state = {.sampling = sampling};
 
 	sampling->view.file_flags |= OUTFILE_RUN;
-	sampling->request.argv = sampling->target.command;
-	sampling->request.catalog = command_catalog(NULL);
 	sampling->request.save = save_in_child;
 	sampling->request.arg = &state;
 
 	struct error *error = profile_target(&state);
-	/* A command that could not be run has 126 or 127. */
-	const bool ours = error && (state.ran || !state.target.status);
-	const int status = state.target.status;
+	const int status = sampling_close(&state.target, state.ran, error);
 
-	command_status(error);
 	reap_saver(&state, 0);
-	target_close(&state.target);
-	return ours || state.saver_failed ? STATUS_OWN_FAILURE : status;
+	return state.saver_failed ? STATUS_OWN_FAILURE : status;
 }

@@ -1,7 +1,6 @@
 #include "cmd/command.h"
 #include "cmd/path.h"
 #include "cmd/sampling.h"
-#include "cmd/target.h"
 
 #include "base/clock.h"
 #include "base/number.h"
@@ -10,8 +9,7 @@
 #include "render/terminal.h"
 
 enum {
-	KEY_TIMEOUT = 0x100,
-	KEY_SWITCH_OUTPUT,
+	KEY_SWITCH_OUTPUT = 0x100,
 	SHORTEST_SWITCH_MS = 100,
 	LONGEST_SWITCH = 100000, /* of any unit */
 	SUMMARY_ROWS = 5,
@@ -26,14 +24,8 @@ struct record_options {
 /* Known by its address, since -o may give the same name. */
 static const char default_path[] = VIEW_DEFAULT_FILE;
 
-static void settle(struct sampling *sampling, const struct argp_state *state)
+static void settle(struct view *view)
 {
-	struct target_request *target = &sampling->target;
-	struct view *view = &sampling->view;
-
-	if (target->cgroups.len && target->tasks.len)
-		option_fail(state, "-G samples whatever runs in the cgroup: leave out -p and -t");
-	target->all_cpus |= target->cgroups.len > 0;
 	if (sampling_ending_is_unknown(view))
 		view->format = FORMAT_PPROF;
 	if (view->path != default_path)
@@ -73,16 +65,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &sampling->target;
-		state->child_inputs[1] = sampling;
-		break;
-	case 'G':
-		if (!*arg || sampling->target.cgroups.len)
-			option_fail(state, "-G takes one cgroup, and includes those below it");
-		strings_add(&sampling->target.cgroups, "%s", arg);
-		break;
-	case KEY_TIMEOUT:
-		sampling->request.timeout_ns = sampling_milliseconds(state, "--timeout", arg, 1);
+		state->child_inputs[0] = state->child_inputs[1] = sampling;
 		break;
 	case KEY_SWITCH_OUTPUT:
 		sampling->request.switch_ns = parse_duration(state, arg);
@@ -91,7 +74,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->quiet = true;
 		break;
 	case ARGP_KEY_END:
-		settle(sampling, state);
+		settle(&sampling->view);
 		if (sampling->request.switch_ns && text_equal(sampling->view.path ?: "-", "-"))
 			option_fail(state,
 				    "--switch-output writes several files, so give -o a name");
@@ -105,10 +88,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options =
 		(const struct argp_option[]){
-			{0, 0, 0, 0, "Target:", 1},
-			{"cgroup", 'G', "NAME", 0, "In this cgroup, and those below it", 0},
-			{"timeout", KEY_TIMEOUT, "MS", 0, "Stop after sampling for MS milliseconds",
-			 0},
 			{"switch-output", KEY_SWITCH_OUTPUT, "TIME", 0,
 			 "Save a profile every TIME, such as 30s or 5m, with the time in its name",
 			 3},
@@ -122,7 +101,7 @@ static const struct argp argp = {
 	       "'pmutool report' shows it. "
 	       "With -p, -t, -a, -C or -G, a command only sets the length of the run. The exit "
 	       "status is the command's own, or 125 if pmutool itself fails.",
-	.children = (const struct argp_child[]){{&target_argp, 0, NULL, 1},
+	.children = (const struct argp_child[]){{&sampling_target_argp, 0, "Target:", 1},
 						{&sampling_argp, 0, NULL, 2},
 						{0}},
 };

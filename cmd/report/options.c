@@ -6,11 +6,14 @@
 #include "query/comparison.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
 	KEY_DIFF = 0x100,
 	KEY_AFTER,
 	KEY_FAIL_ABOVE,
+	KEY_TUI,
+	KEY_STDIO,
 };
 
 static const struct argp_option option_table[] = {
@@ -19,6 +22,8 @@ static const struct argp_option option_table[] = {
 	 "Rank rows and size flame graphs by this one of the events, or rank rows by how much of "
 	 "this metric they cause",
 	 0},
+	{"tui", KEY_TUI, NULL, 0, "Browse the profile in the terminal; ? lists the keys", 0},
+	{"stdio", KEY_STDIO, NULL, 0, "Print the report, which is the default", 0},
 	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
 	{"after", KEY_AFTER, NULL, 0,
 	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
@@ -49,6 +54,19 @@ static void settle_sides(struct report_options *options, const struct argp_state
 			    "a difference cannot be saved as pprof: choose another --format");
 }
 
+static void settle_browser(struct report_options *options, const struct argp_state *state)
+{
+	struct view *view = &options->view;
+
+	if (view->path || view->format != FORMAT_TEXT)
+		option_fail(state, "--tui writes no file until its key w is pressed: leave out -o, "
+				   "-j and --format");
+	if (!isnan(options->gate.limit) || view->timeline_given)
+		option_fail(state, "%s is only for the printed report: leave out --tui",
+			    view->timeline_given ? "--timeline" : "--fail-above");
+	view->browses = isatty(STDOUT_FILENO);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct report_options *options = state->input;
@@ -62,6 +80,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'e':
 		options->view.event = arg;
+		break;
+	case KEY_TUI:
+	case KEY_STDIO:
+		options->tui = key == KEY_TUI;
 		break;
 	case KEY_DIFF:
 		options->diff = true;
@@ -80,6 +102,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		strings_add(&options->files, "%s", text_equal(arg, "-") ? "/dev/stdin" : arg);
 		break;
 	case ARGP_KEY_SUCCESS:
+		if (options->tui)
+			settle_browser(options, state);
 		if (options->diff)
 			settle_sides(options, state);
 		else if (options->split || !isnan(options->gate.limit))
@@ -101,6 +125,7 @@ const struct argp report_argp = {
 	       ".\v"
 	       "Examples:\n"
 	       "  pmutool report app.pb.gz --source solve\n"
+	       "  pmutool report --tui app.pb.gz\n"
 	       "  pmutool report -e tma_backend_bound --sort line\n"
 	       "  pmutool report prof.*.pb.gz -o all.svg\n"
 	       "  pmutool report perf.data --sort comm,function\n"
@@ -123,6 +148,7 @@ struct error *report_check_for_counts(const struct report_options *options)
 	} unfit[] = {
 		{view->format != FORMAT_TEXT && view->format != FORMAT_JSON, "that format"},
 		{sort_set(&view->style.sort) != BY_FUNCTION, "--sort"},
+		{view->browses, "--tui"},
 		{view->event, "-e"},
 		{view->metrics.names.len, "-M"},
 		{view->metrics.formulas.len, "--metric"},

@@ -95,6 +95,8 @@ static struct error *show(struct report_options *options)
 	scoped(query_freep) struct query *query = NULL;
 
 	naming_improve(contents.profile, view->symfs, &naming);
+	if (view->browses)
+		return view_browse(view, contents.profile, options->before, &options->signal);
 	TRY(view_write(view, contents.profile, options->before, &query));
 	return gate_judge_profile(&options->gate, query);
 }
@@ -127,7 +129,7 @@ static int run(int argc, char **argv)
 							  : "a job's pmutool.*.pb.gz");
 	view_close(&options.view);
 	strings_free(&options.files);
-	return gate_status(&options.gate, error);
+	return gate_status(&options.gate, error) ?: options.signal ? 128 + options.signal : 0;
 }
 
 const struct command report_command = {

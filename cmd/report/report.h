@@ -12,6 +12,8 @@ struct report_options {
 	struct strings files;
 	size_t before; /* how many of the first files are "before"; 0 without --diff */
 	bool diff, split;
+	bool tui;
+	int signal; /* that ended the browser, or 0 */
 	struct gate gate;
 };
 

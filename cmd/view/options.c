@@ -80,6 +80,17 @@ const char *view_ending(const char *path)
 	return known ? end - known : strrchr(basename(path), '.') ?: end;
 }
 
+enum view_format view_format_of(const char *path)
+{
+	return *find_ending(path)->text || text_ends_with(path, ".txt") ? find_ending(path)->format
+									: FORMAT_PPROF;
+}
+
+bool view_inlines(enum view_format format)
+{
+	return format == FORMAT_FOLDED || format == FORMAT_SVG || format == FORMAT_SPEEDSCOPE;
+}
+
 static void parse_sort(const struct argp_state *state, const char *text, struct sort_keys *keys)
 {
 	scoped(freep) char *copy = xstrdup(text);
@@ -102,8 +113,7 @@ static void settle(struct view *view, const struct argp_state *state)
 	if (!view->format_given)
 		view->format = find_ending(view->path ?: "")->format;
 	if (!view->inlined_given)
-		style->inlined = view->format == FORMAT_FOLDED || view->format == FORMAT_SVG ||
-				 view->format == FORMAT_SPEEDSCOPE;
+		style->inlined = view_inlines(view->format);
 	if (view->format != FORMAT_TEXT && (style->source || style->tree != TREE_DEFAULT))
 		option_fail(state, "%s is only for the text report",
 			    style->source ? "--source" : "--tree");
@@ -198,9 +208,9 @@ const struct argp view_argp = {.options = options, .parser = parse};
 struct naming_request view_naming(struct view *view)
 {
 	const struct profile_style *style = &view->style;
-	struct naming_request naming = {LINES_NONE, view_progress, view};
+	struct naming_request naming = {LINES_NONE, view_progress, .arg = view};
 
-	if (view->format == FORMAT_PPROF || style->inlined || style->source ||
+	if (view->format == FORMAT_PPROF || view->browses || style->inlined || style->source ||
 	    sort_set(&style->sort) & BY_LINE || view->annotate.function ||
 	    (view->explains && view->format == FORMAT_TEXT))
 		naming.lines = LINES_ALL;

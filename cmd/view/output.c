@@ -136,6 +136,21 @@ static struct error *annotate(const struct view *view, const struct query *query
 	return NULL;
 }
 
+struct error *view_write_query(struct view *view, const struct query *query)
+{
+	struct view_piece piece = {view->format, query, &view->style, NULL};
+
+	if (query->base && (view->format == FORMAT_PPROF || view->format == FORMAT_SPEEDSCOPE))
+		return error_hint(
+			error_new(ERROR_INPUT, "a difference cannot be saved in that form"),
+			"give a name that ends in .svg, .json, .folded or .txt");
+	if (view->format == FORMAT_PPROF && !pprof_fits(query))
+		return error_hint(
+			error_new(ERROR_LIMIT, "the file would be too large to read again"),
+			"focus on a part of the profile");
+	return outfile_save(&view->file, (struct outfile_printer){print, &piece});
+}
+
 struct error *view_write(struct view *view, struct profile *profile, size_t runs_before,
 			 struct query **result)
 {

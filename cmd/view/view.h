@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/outfile.h"
+#include "browser/browser.h"
 #include "profile/naming.h"
-#include "render/profile.h"
 
 #include <argp.h>
 #include <sys/types.h>
@@ -38,6 +38,7 @@ struct view {
 	const char *symfs;            /* or NULL */
 	struct annotation_request annotate;
 	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
+	bool browses;   /* it is shown in the browser */
 	bool timeline;  /* the samples' times are wanted */
 	bool explains;  /* the profile will have a top-down tree, whose answer names lines */
 	bool quiet;     /* the profile's warnings are not repeated on standard error */
@@ -70,6 +71,11 @@ struct naming_request view_naming(struct view *view);
 /* Where the ending of a file's name starts, as ".pb.gz" does; at its end if it has none. */
 const char *view_ending(const char *path);
 
+/* The form that a file of that name has. With no known ending, it is pprof. */
+enum view_format view_format_of(const char *path);
+/* Whether that form shows inlined functions apart, unless it is told not to. */
+bool view_inlines(enum view_format format);
+
 /* Shows how far long work has got, if standard error is a terminal. `arg` is the view. */
 void view_progress(void *arg, const char *what, size_t done, size_t total);
 void view_clear_progress(struct view *view);
@@ -81,6 +87,15 @@ void view_clear_progress(struct view *view);
  */
 struct error *view_write(struct view *view, struct profile *profile, size_t runs_before,
 			 struct query **result);
+
+/* The same for a query that has been made already. It fails where the form cannot hold that. */
+struct error *view_write_query(struct view *view, const struct query *query);
+
+/* The caller adds where the profile comes from. */
+struct browser_request view_browser_request(struct view *view, size_t runs_before);
+/* Shows the profile in the browser, until the user quits or a `signal` comes. */
+struct error *view_browse(struct view *view, struct profile *profile, size_t runs_before,
+			  int *signal);
 
 /* Drops an output that was not written. Suits scoped(). */
 void view_close(struct view *view);

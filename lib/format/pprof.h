@@ -1,6 +1,7 @@
 /* pprof files. pmutool-report(1) describes the layout, which every later release must read. */
 #pragma once
 
+#include "base/file.h"
 #include "query/query.h"
 
 enum {
@@ -32,6 +33,9 @@ void pprof_write(const struct query *query, FILE *out);
 /* As "samples (count), cycles (count)". The caller frees it. */
 char *pprof_describe_columns(const struct profile *profile, const struct profile_column *columns,
 			     size_t count);
+
+/* The whole profile as a file, without gzip. The caller frees it. */
+struct error *pprof_encode(const struct profile *profile, struct bytes *file);
 
 /* Adds one profile to another, as if it had been saved and read. */
 struct error *pprof_merge(const struct profile *from, const char *name, struct profile *to);

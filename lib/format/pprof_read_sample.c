@@ -111,7 +111,7 @@ static struct error *read_waits(const struct reader *reader, struct pb_span byte
 
 	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
 	*waits = (struct sample_waits){fields[PB_WAITS_COUNT], fields[PB_WAITS_LONGEST],
-				       fields[PB_WAITS_LONGEST_AT]};
+				       reader->profile->origin_ns + fields[PB_WAITS_LONGEST_AT]};
 	for (struct pb_field field; count < ARRAY_LEN(steps) && pb_read_field(&bytes, &field);) {
 		const struct id *step = find_id(&reader->steps, field.value);
 

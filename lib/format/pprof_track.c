@@ -43,7 +43,7 @@ bool pprof_read_track(struct pb_span bytes, const uint64_t *values, struct profi
 			    __builtin_sub_overflow(left[i], entry[i], &left[i]))
 				return false;
 		}
-		profile_add_time(profile, slice * slice_ms * NS_PER_MS, entry);
+		profile_add_time(profile, profile->origin_ns + slice * slice_ms * NS_PER_MS, entry);
 	}
 	return !bytes.broken;
 }

@@ -376,15 +376,24 @@ void pprof_write(const struct query *query, FILE *out)
 	gzip_close(writer.gzip);
 }
 
-struct error *pprof_merge(const struct profile *from, const char *name, struct profile *to)
+struct error *pprof_encode(const struct profile *profile, struct bytes *file)
 {
 	scoped(query_freep) struct query *query = NULL;
 
-	TRY(query_new(from, NULL, &query));
+	TRY(query_new(profile, NULL, &query));
 
 	scoped(writer_free) struct writer writer = writer_of(query);
 
 	writer.keeps = true;
 	put_profile(&writer);
-	return pprof_parse(writer.file.at, writer.file.len, name, to);
+	*file = (struct bytes){(char *)take(writer.file.at), writer.file.len};
+	return NULL;
+}
+
+struct error *pprof_merge(const struct profile *from, const char *name, struct profile *to)
+{
+	scoped(bytes_free) struct bytes file = {0};
+
+	TRY(pprof_encode(from, &file));
+	return pprof_parse(file.at, file.len, name, to);
 }

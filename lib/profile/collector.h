@@ -81,6 +81,13 @@ void collector_stop(struct collector *collector, uint64_t now_ns);
 void collector_settle(struct collector *collector);
 
 /*
+ * Reads the symbols that the next snapshot will want. That may take longer than the rings last, so
+ * it calls `between` after each file, which may add samples.
+ */
+struct error *collector_prepare(struct collector *collector, struct naming_cache *cache,
+				struct error *(*between)(void *arg), void *arg);
+
+/*
  * The profile up to `now_ns`, or with 0 up to the stop or the latest sample. Collecting may go on.
  * The caller owns the profile, and fills in the rest of its `info`.
  */

@@ -247,7 +247,7 @@ static void deny_figure(struct profile *profile, struct profile_event *event, co
 		return;
 	event->method = METHOD_NONE;
 	event->reason = xstrdup(reason);
-	profile_warn(profile, "%s has no figure: %s", event->name, reason);
+	profile_warn(profile, NO_FIGURE_WARNING, event->name, reason);
 }
 
 void columns_weigh_turns(struct column_tables *tables, struct profile *profile,

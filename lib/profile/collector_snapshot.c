@@ -290,6 +290,12 @@ static struct profile *take_snapshot(struct collector *collector, uint64_t now_n
 	return profile;
 }
 
+struct error *collector_prepare(struct collector *collector, struct naming_cache *cache,
+				struct error *(*between)(void *arg), void *arg)
+{
+	return naming_prepare(cache, collector->processes, between, arg);
+}
+
 struct profile *collector_snapshot(struct collector *collector, uint64_t now_ns,
 				   const struct naming_request *request)
 {

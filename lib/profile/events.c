@@ -36,6 +36,11 @@ static double squares(const struct profile_event *event)
 				  : 0;
 }
 
+static bool lacked_turn(const struct profile_event *event)
+{
+	return event->method == METHOD_NONE && event->basis && event->share <= 0;
+}
+
 static void merge(struct profile_event *event, const struct profile_event *more)
 {
 	const double amount = event->amount + more->amount;
@@ -43,7 +48,13 @@ static void merge(struct profile_event *event, const struct profile_event *more)
 	const double occurred = event->amount / fmax(event->covered, 1e-9);
 	const double more_occurred = more->amount / fmax(more->covered, 1e-9);
 
-	if (event->method != more->method || event->scale != more->scale ||
+	/* Where it had no turn, its basis is 0, so the other's samples are scaled up for both. */
+	if (lacked_turn(event) && !lacked_turn(more)) {
+		event->method = more->method;
+		free(event->reason);
+		event->reason = more->reason ? xstrdup(more->reason) : NULL;
+	}
+	if ((event->method != more->method && !lacked_turn(more)) || event->scale != more->scale ||
 	    !text_equal(event->basis ?: "", more->basis ?: "") ||
 	    !text_equal(event->whole ?: "", more->whole ?: "")) {
 		event->method = METHOD_NONE;
@@ -58,7 +69,7 @@ static void merge(struct profile_event *event, const struct profile_event *more)
 	event->covered = mean(event->covered, occurred, more->covered, more_occurred);
 	event->sampled = mean(event->sampled, occurred, more->sampled, more_occurred);
 	event->period = fmax(event->period, more->period);
-	event->share = mean(event->share, event->amount, more->share, more->amount);
+	event->share = mean(event->share ?: more->share, event->amount, more->share, more->amount);
 	event->amount = amount;
 	event->samples = samples;
 }

@@ -11,6 +11,8 @@
 #include "base/vec.h"
 
 #define LEAST_SILENT_COVERAGE 0.9 /* less has a warning */
+#define UNSAMPLED_WARNING "%.0f%% of the CPU time was not sampled: %s"
+#define NO_FIGURE_WARNING "%s has no figure: %s"
 
 /* In the order of the enum. */
 #define EVENT_METHODS "overflow", "read", "windows", "none"

@@ -11,7 +11,7 @@ struct file_namer {
 	struct namer *namer;
 	struct module *file;
 	struct lines *dwarf; /* or NULL */
-	struct namesakes namesakes;
+	const struct namesakes *namesakes;
 	uint32_t module;
 
 	/* Items come in order, so most are in the same function as the one before. */
@@ -22,6 +22,14 @@ struct file_namer {
 		bool known;
 	} latest;
 };
+
+void naming_cache_free(struct naming_cache *cache)
+{
+	kernel_names_free(&cache->kernel);
+	vec_each(file, &cache->files)
+		module_free(*file);
+	vec_free(&cache->files);
+}
 
 static void show_progress(const struct namer *namer, const char *what)
 {
@@ -70,8 +78,8 @@ static uint32_t add_named(struct file_namer *file, const struct source_frame *so
 	scoped(freep) char *home = source->home ? lines_home(source) : NULL;
 	struct profile_function function =
 		of_symbol(file->namer, source->function, profile_add_string(profile, path));
-	const struct symbol_place place = symbol ? namesakes_place(&file->namesakes, symbol->start)
-						 : (struct symbol_place){0};
+	const struct symbol_place place =
+		symbol ? namesakes_place(file->namesakes, symbol->start) : (struct symbol_place){0};
 
 	if (text_equal(source->function, STUB_NAME) || demangle_is_rust(source->function))
 		return profile_add_function(profile, function);
@@ -156,15 +164,23 @@ void namer_name_file(struct namer *namer, struct module *file, uint32_t module,
 {
 	struct profile *profile = namer->profile;
 	const char *path = profile_text(profile, profile_module(profile, module)->path);
-	struct file_namer state = {namer, file && file->handle ? file : NULL, .module = module};
+	const bool keep = namer->request->cache;
+	scoped(namesakes_free) struct namesakes namesakes = {0};
+	struct file_namer state = {namer, file && file->handle ? file : NULL,
+				   .namesakes = &namesakes, .module = module};
 
 	show_progress(namer, path);
-	if (state.file) {
+	if (state.file && keep) {
+		state.namesakes = namesakes_keep(file);
+	} else if (state.file) {
 		expect_items(file, first, end);
-		state.namesakes = namesakes_find(file);
+		namesakes = namesakes_find(file);
 	}
-	/* Only DWARF can say that two of one name are copies of one function in a header. */
-	state.dwarf = state.file && (with_lines || state.namesakes.any) ? lines_new(file) : NULL;
+	/*
+	 * Only DWARF can say that two of one name are copies of one function in a header. But a
+	 * sampler that goes on cannot wait for that to be read.
+	 */
+	state.dwarf = state.file && (with_lines || namesakes.any) ? lines_new(file) : NULL;
 
 	scoped(freep) char *unread = state.file && with_lines ? debugfile_unread(file) : NULL;
 
@@ -176,12 +192,11 @@ void namer_name_file(struct namer *namer, struct module *file, uint32_t module,
 		name_item(&state, item);
 	}
 	lines_freep(&state.dwarf);
-	namesakes_free(&state.namesakes);
 	if (!state.file)
 		return;
 	if (state.file->symbols_lost)
 		profile_warn(profile, "cannot read the symbols of %s" NAMING_OFFSETS, path);
-	state.file->symbols_read = false;
+	state.file->symbols_read &= keep;
 }
 
 bool namer_wants_lines(const struct namer *namer, uint64_t part, uint64_t whole)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/naming_kernel.h"
 #include "profile/profile.h"
 #include "symbol/module.h"
 
@@ -14,11 +15,22 @@ enum naming_lines {
 	LINES_ALL,
 };
 
+/* What one naming leaves for the next, where one follows every second. A zeroed one is empty. */
+struct naming_cache {
+	struct kernel_names kernel;
+	struct {
+		VEC(struct module *);
+	} files; /* that naming_improve() has found. A collector keeps its own open. */
+};
+
+void naming_cache_free(struct naming_cache *cache);
+
 struct naming_request {
 	enum naming_lines lines;
 	/* Called often while naming, if not NULL. */
 	void (*progress)(void *arg, const char *what, size_t done, size_t total);
 	void *arg;
+	struct naming_cache *cache; /* or NULL */
 };
 
 /* Names what a saved profile has as offsets, from any files that can be found. `symfs` may be NULL.

@@ -1,12 +1,12 @@
 #include "profile/naming_frames.h"
 
 #include "base/text.h"
-#include "kernel/vmlinux.h"
 #include "profile/naming_generated.h"
+#include "profile/naming_kernel.h"
 #include "profile/users.h"
-#include "symbol/search.h"
+#include "symbol/namesake.h"
 
-#include <unistd.h>
+#include <sys/resource.h>
 
 struct frame_namer {
 	struct namer namer;
@@ -23,14 +23,22 @@ static uint32_t add_module(struct profile *profile, const char *path, const char
 							  profile_add_string(profile, build_id)});
 }
 
+static bool may_stay_open(const struct module *file)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)(file->fd + 1) < limit.rlim_cur / 2;
+}
+
 static void name_file(struct frame_namer *state, const struct code *code,
 		      const struct naming_item *first, const struct naming_item *end,
 		      uint64_t samples)
 {
 	struct profile *profile = state->namer.profile;
 	struct module *file = code->module;
+	const bool keep = state->namer.request->cache;
 
-	if (file && !module_reopen(file))
+	if (file && !(keep ? module_recheck(file) : module_reopen(file)))
 		profile_warn(profile, NAMING_OFFSETS_WARNING, file->failure->message);
 	if (file && code->unproven)
 		profile_warn(profile, NAMING_UNPROVEN_WARNING, file->path);
@@ -46,94 +54,32 @@ static void name_file(struct frame_namer *state, const struct code *code,
 			namer_wants_lines(&state->namer, samples, state->samples));
 	/* There may be more modules than descriptors. One that was deleted cannot be opened again.
 	 */
-	if (file && module_is_at_path(file))
+	if (file && !(keep && may_stay_open(file)) && module_is_at_path(file))
 		module_close(file);
-}
-
-static uint64_t address_of(const struct kernel_symbols *symbols, const char *name)
-{
-	const struct kernel_symbol *symbol = kernel_symbols_find(symbols, name);
-
-	return symbol ? symbol->address : 0;
-}
-
-static bool is_running_kernel(const struct sample_host *host, const struct recorded_kernel *kernel)
-{
-	scoped(freep) char *running = NULL;
-
-	if (host->live || !kernel->build_id)
-		return host->live || host->local;
-	return !error_discard(vmlinux_running_build_id(&running)) &&
-	       text_equal(running, kernel->build_id);
-}
-
-static struct error *read_kernel_symbols(const struct sample_host *host,
-					 const struct recorded_kernel *kernel,
-					 struct kernel_symbols *symbols)
-{
-	scoped(strings_free) struct strings copies = {0};
-	scoped(freep) char *cache = module_perf_cache();
-
-	if (is_running_kernel(host, kernel))
-		return kallsyms_read(symbols);
-	if (host->symfs) {
-		strings_add(&copies, "%s/proc/kallsyms", host->symfs);
-		strings_add(&copies, "%s/kallsyms", host->symfs);
-	}
-	if (kernel->build_id)
-		strings_add(&copies, "%s/[kernel.kallsyms]/%s/kallsyms", cache, kernel->build_id);
-	vec_each(copy, &copies) {
-		if (access(*copy, F_OK) == 0)
-			return kallsyms_read_copy(*copy, symbols);
-	}
-	if (!kernel->build_id && !host->name)
-		return error_hint(
-			error_new(ERROR_NOT_FOUND, "the file does not say which kernel ran"),
-			"if it is the one that runs here, give --symfs /");
-	return error_hint(error_new(ERROR_NOT_FOUND, "it is not the kernel that runs here"),
-			  "give --symfs a folder with a copy of its /proc/kallsyms");
-}
-
-/* Each boot puts the kernel at a new address. Gives how far the symbols are from the samples. */
-static struct error *find_shift(const struct recorded_kernel *kernel,
-				const struct kernel_symbols *symbols, uint64_t *shift)
-{
-	const uint64_t now = kernel->anchor ? address_of(symbols, kernel->anchor) : 0;
-
-	if (!now || !kernel->address)
-		return error_hint(error_new(ERROR_INPUT, "the recording does not say where it lay"),
-				  "record as root");
-	*shift = now - kernel->address;
-	return NULL;
 }
 
 /* A saved profile may be shared, so it holds no kernel address. */
 static void name_kernel(struct frame_namer *state, const struct code *code,
 			const struct naming_item *first, const struct naming_item *end)
 {
-	const struct sample_host *host = processes_host(state->processes);
 	const struct recorded_kernel *kernel = processes_kernel(state->processes);
 	struct profile *profile = state->namer.profile;
-	scoped(kernel_symbols_free) struct kernel_symbols symbols = {0};
-	uint64_t shift = 0;
-	scoped(error_freep) struct error *error = read_kernel_symbols(host, kernel, &symbols)
-							  ?: host->live
-							     ? NULL
-							     : find_shift(kernel, &symbols, &shift);
+	struct naming_cache *cache = state->namer.request->cache;
+	scoped(kernel_names_free) struct kernel_names own = {0};
+	struct kernel_names *names = cache ? &cache->kernel : &own;
 
-	if (error) {
+	if (!names->read_ns)
+		kernel_names_read(names, state->processes);
+
+	const struct error *error = names->failure;
+	const uint64_t shift = names->shift;
+
+	if (error)
 		profile_warn(profile, "the kernel's functions have no names: %s%s%s",
 			     error->message, error->hint ? "; " : "", error->hint ?: "");
-		symbols.len = 0;
-	}
-	kernel_symbols_sort(&symbols);
-
-	const uint64_t scheduler = address_of(&symbols, "__sched_text_start");
-	const uint64_t scheduler_end = address_of(&symbols, "__sched_text_end");
-
 	for (const struct naming_item *item = first; item < end; item++) {
 		const uint64_t address = item->offset + shift;
-		const struct kernel_symbol *symbol = kernel_symbols_at(&symbols, address);
+		const struct kernel_symbol *symbol = kernel_symbols_at(&names->symbols, address);
 		const struct space_map *map = space_find(&kernel->modules, item->offset);
 		const char *recorded = map ? kernel->names.at[map->module] : NULL;
 
@@ -150,7 +96,7 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 								       : code->path;
 
 		state->uses[item->number].in_scheduler =
-			scheduler <= address && address < scheduler_end;
+			names->scheduler <= address && address < names->scheduler_end;
 		namer_place(&state->namer, &(struct naming_item){.number = item->number},
 			    add_module(profile, path, NULL),
 			    name ? namer_add_symbol(&state->namer, name, 0)
@@ -202,6 +148,29 @@ static void name_code(void *arg, const struct naming_item *first, const struct n
 		name_python(state, code, first, end);
 	else
 		name_file(state, code, first, end, samples);
+}
+
+struct error *naming_prepare(struct naming_cache *cache, const struct processes *processes,
+			     struct error *(*between)(void *arg), void *arg)
+{
+	const size_t count = processes_code_count(processes);
+	scoped(freep) bool *used = xcalloc(count, sizeof(*used));
+
+	for (uint32_t i = 0; i < processes_frame_count(processes); i++)
+		used[processes_frame_at(processes, i)->code] = true;
+	for (uint32_t i = 0; i < count; i++) {
+		struct module *file = used[i] ? processes_code_at(processes, i)->module : NULL;
+
+		if (!file || file->namesakes || !module_open(file))
+			continue;
+		namesakes_keep(file);
+		if (!may_stay_open(file) && module_is_at_path(file))
+			module_close(file);
+		TRY(between(arg));
+	}
+	if (kernel_names_are_stale(&cache->kernel, processes))
+		kernel_names_read(&cache->kernel, processes);
+	return NULL;
 }
 
 uint32_t *naming_frames(struct profile *profile, const struct processes *processes,

@@ -15,6 +15,7 @@ struct saved_namer {
 	const char *symfs;
 	struct saved_module *modules;
 	bool improved;
+	struct naming_cache earlier; /* its files are closed, unless they are needed again */
 };
 
 static void survey(const struct profile *profile, struct saved_module *modules)
@@ -80,6 +81,15 @@ static uint64_t end_of_runs(const struct profile *profile)
 							    : 0;
 }
 
+static struct module *take_earlier(struct saved_namer *state, const char *build_id)
+{
+	vec_each(file, &state->earlier.files) {
+		if (*file && *build_id && text_equal((*file)->build_id, build_id))
+			return take(*file);
+	}
+	return NULL;
+}
+
 static void name_module(void *arg, const struct naming_item *first, const struct naming_item *end)
 {
 	struct saved_namer *state = arg;
@@ -94,10 +104,15 @@ static void name_module(void *arg, const struct naming_item *first, const struct
 					     .until_ns = end_of_runs(profile),
 					     .elsewhere = true};
 	const size_t before = profile->locations.keys.len;
-	scoped(module_freep) struct module *file = NULL;
+	struct naming_cache *cache = state->namer.request->cache;
+	scoped(module_freep) struct module *found = take_earlier(state, search.build_id);
 
-	if (error_discard(module_search(&search, &file)) || !module_reopen(file))
+	if (found ? !module_recheck(found)
+		  : error_discard(module_search(&search, &found)) || !module_reopen(found))
 		return;
+
+	struct module *file = cache ? *vec_push(&cache->files, take(found)) : found;
+
 	namer_name_file(&state->namer, file, first->file, first, end,
 			wants_lines(state, first->file));
 	if (profile->locations.keys.len == before)
@@ -161,7 +176,12 @@ void naming_improve(struct profile *profile, const char *symfs,
 		if (may_gain(&state, location->module))
 			vec_push(&items, {location->offset, location->module, i});
 	}
+	if (request->cache) {
+		state.earlier.files = request->cache->files;
+		request->cache->files = (__typeof__(state.earlier.files)){0};
+	}
 	namer_run(&state.namer, &items, name_module, &state);
+	naming_cache_free(&state.earlier);
 	if (state.improved)
 		replace_locations(profile, locations);
 }

@@ -129,9 +129,10 @@ struct profile {
 
 	struct {
 		VEC(uint32_t);
-	} users;        /* a text for each module, as far as any has one: see users.h */
-	bool from_file; /* some of it was read, and not sampled by this process */
-	uid_t author;   /* of the file that is being read; 0, who is believed, unless it is set */
+	} users;            /* a text for each module, as far as any has one: see users.h */
+	bool from_file;     /* some of it was read, and not sampled by this process */
+	uint64_t origin_ns; /* how far into the run the file that is being read starts */
+	uid_t author; /* of the file that is being read; 0, who is believed, unless it is set */
 };
 
 struct profile *profile_new(void);

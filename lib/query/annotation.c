@@ -100,16 +100,23 @@ static const struct profile_location *find_hottest(const struct annotator *annot
 	return hottest;
 }
 
-static struct error *choose_function(struct annotator *annotator, const char *typed)
+static struct error *choose_function(struct annotator *annotator,
+				     const struct annotation_request *request)
 {
 	const struct profile *profile = annotator->query->profile;
 	struct annotation *annotation = annotator->annotation;
+	const char *typed = request->function;
 	struct lookup_result found;
 
-	TRY(lookup_function(annotator->query, typed, &found));
+	if (request->row)
+		found = (struct lookup_result){request->row->name, .module = request->row->module};
+	else
+		TRY(lookup_function(annotator->query, typed, &found));
 	annotator->hottest = find_hottest(annotator, &found);
 	if (!annotator->hottest)
-		return error_new(ERROR_NOT_FOUND, "'%s' has samples only before the change", typed);
+		return error_new(ERROR_NOT_FOUND, "'%s' has %s", typed,
+				 annotator->query->base ? "samples only before the change"
+							: "no samples");
 	annotation->name = profile_real_function(profile, annotator->hottest)->name;
 	annotation->module = annotator->hottest->module;
 	if (annotation->name != found.name)
@@ -268,7 +275,7 @@ struct error *annotation_make(const struct query *query, const struct annotation
 							     .weights = weigh_locations(query)};
 	uint64_t address = 0;
 
-	TRY(choose_function(&annotator, request->function));
+	TRY(choose_function(&annotator, request));
 	TRY(open_module(&annotator, symfs));
 	if (!module_address(annotator.module, annotator.hottest->offset, &address))
 		return error_new(ERROR_INPUT, "the profile's offsets lie outside %s",

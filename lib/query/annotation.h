@@ -11,7 +11,8 @@
 
 struct annotation_request {
 	const char *function;
-	const char *objdump; /* or NULL */
+	const char *objdump;             /* or NULL */
+	const struct breakdown_key *row; /* if not NULL, it is the function of that */
 };
 
 struct annotation_row {

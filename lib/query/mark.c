@@ -94,6 +94,20 @@ struct mark mark_copy(const struct mark *mark)
 	return copy;
 }
 
+struct mark mark_function(const struct mark *mark)
+{
+	struct mark function = mark_copy(mark);
+
+	function.by = BY_FUNCTION;
+	function.of_line |= (mark->by & BY_LINE) != 0;
+	function.key = (struct breakdown_key){0};
+	for (size_t i = 1; i < MARK_TEXTS; i++)
+		*function.texts[i] = '\0';
+	free(function.title);
+	function.title = xstrdup(function.texts[0]);
+	return function;
+}
+
 void mark_free(struct mark *mark)
 {
 	each_string(mark, release);
@@ -167,7 +181,8 @@ static bool has_code(const struct mark *mark, const struct profile *profile,
 {
 	const bool by_line = mark->by & BY_LINE;
 
-	for (uint32_t i = inlined || by_line ? 0 : location->count - 1; i < location->count; i++) {
+	for (uint32_t i = inlined || by_line || mark->of_line ? 0 : location->count - 1;
+	     i < location->count; i++) {
 		const struct profile_line *line = &location->lines[i];
 		const struct profile_function *function = profile_function(profile, line->function);
 

@@ -17,11 +17,14 @@ struct mark {
 	char *texts[MARK_TEXTS];
 	char *module;
 	char *bare, *source; /* of a function, whose shown name depends on what else ran */
+	bool of_line;        /* it is the function of a line, and so may have been inlined */
 	char *title;         /* for people: "malloc", "grid.c:41" or "thread worker 412" */
 };
 
 struct mark mark_make(const struct query *query, unsigned int by, const struct breakdown_key *key);
 struct mark mark_copy(const struct mark *mark);
+/* Of just its function. */
+struct mark mark_function(const struct mark *mark);
 void mark_free(struct mark *mark);
 
 /* Gives the key the numbers of the query's profile. False if that has no such names. */

@@ -12,7 +12,14 @@
 
 /* Any other link means what its printer says. */
 #define PAGE_NO_LINK UINT64_C(0)
-#define PAGE_TITLES UINT64_MAX /* of a table's columns */
+#define PAGE_TITLES UINT64_MAX      /* of a table's columns */
+#define PAGE_PROSE (UINT64_MAX - 1) /* the first line of a paragraph */
+
+/* For a line of source, or an instruction of it. The hottest has the highest link. */
+static inline uint64_t page_source_link(double percent, uint32_t line)
+{
+	return (uint64_t)(1 + 1000 * percent) << 32 | line;
+}
 
 struct page_line {
 	const char *text; /* with terminal_style()'s escapes */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "query/cause.h"
 #include "render/metrics_json.h"
+#include "render/page.h"
 #include "render/source_file.h"
 
 #include <inttypes.h>
@@ -157,7 +158,7 @@ static void add_instruction(const struct annotation_listing *listing, size_t ind
 	const size_t count = listing->open.len;
 
 	table_row(listing->table);
-	table_link(listing->table, index + 1);
+	table_link(listing->table, page_source_link(percent, row->line));
 	if (row->self.weight)
 		words_percent_cell(listing->table, row->self.weight, annotation->self.weight);
 	else

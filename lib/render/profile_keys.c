@@ -41,7 +41,7 @@ static const struct key_column_form {
 	[KEY_COLUMN_PROCESSES] = {"Processes", COLUMN_RIGHT | COLUMN_OPTIONAL, {0}},
 };
 
-static void choose(struct key_columns *columns, const struct sort_keys *keys)
+static void choose(struct key_columns *columns, const struct sort_keys *keys, bool tight)
 {
 	const unsigned int by = sort_set(keys);
 	/* A column that has a key of its own waits for that. */
@@ -49,7 +49,7 @@ static void choose(struct key_columns *columns, const struct sort_keys *keys)
 	size_t count = 0;
 
 	/* A function's module would crowd out its line or its data, and a command line the code. */
-	taken |= by & (BY_LINE | BY_DATA) ? 1U << KEY_COLUMN_MODULE : 0;
+	taken |= tight || by & (BY_LINE | BY_DATA) ? 1U << KEY_COLUMN_MODULE : 0;
 	taken |= by & BY_CODE ? 1U << KEY_COLUMN_COMMAND : 0;
 	for (size_t i = 0; !i || keys->at[i]; i++) {
 		const enum key_column column =
@@ -136,11 +136,11 @@ static char *cell_text(const struct key_columns *columns, enum key_column column
 
 struct key_columns key_columns_add(const struct profile *profile, const struct sort_keys *keys,
 				   const struct breakdown_row *rows, size_t count, size_t used,
-				   struct table *table)
+				   bool tight, struct table *table)
 {
 	struct key_columns columns = {profile, rows, count, .reserved = used};
 
-	choose(&columns, keys);
+	choose(&columns, keys, tight);
 	for (size_t i = 0; i < count; i++)
 		columns.many_hosts |= rows[i].key.task.host != rows[0].key.task.host;
 	for (const enum key_column *column = columns.at; *column; column++) {

@@ -32,10 +32,10 @@ struct key_columns {
 	bool many_hosts, with_function, by_rank;
 };
 
-/* Adds them for those rows, after columns that are `used` wide. */
+/* Adds them for those rows, after columns that are `used` wide. If `tight`, no module follows. */
 struct key_columns key_columns_add(const struct profile *profile, const struct sort_keys *keys,
 				   const struct breakdown_row *rows, size_t count, size_t used,
-				   struct table *table);
+				   bool tight, struct table *table);
 
 void key_columns_fill(const struct key_columns *columns, const struct breakdown_row *row,
 		      struct table *table, FILE *out);

@@ -33,7 +33,7 @@ static void print_owners(const struct extra_columns *columns, enum breakdown_by 
 	extra_span_add_titles(span, table);
 
 	const struct key_columns keys = key_columns_add(query->profile, &(struct sort_keys){{by}},
-							owners, count, span.width, table);
+							owners, count, span.width, false, table);
 
 	for (size_t i = 0; i < count; i++) {
 		table_row(table);

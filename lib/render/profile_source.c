@@ -1,7 +1,9 @@
 /* A function's hottest lines beside their source. */
 #include "render/profile_words.h"
 
+#include "base/text.h"
 #include "profile/users.h"
+#include "render/page.h"
 #include "render/source_file.h"
 
 #include <inttypes.h>
@@ -31,7 +33,10 @@ static void add_line(struct source_listing *listing, uint32_t line, const struct
 	if (!text && !row)
 		return;
 	table_row(listing->table);
-	table_link(listing->table, line);
+	table_link(listing->table, page_source_link(row ? percent_of(row->now.total.weight,
+								     query_weight(listing->query))
+							: 0,
+						    line));
 	for (int column = 0; column <= listing->summary.stacks; column++) {
 		if (row)
 			words_percent_cell(listing->table,
@@ -65,12 +70,14 @@ static int compare_lines(const void *a, const void *b)
 }
 
 /*
- * Keeps the rows of the hottest file, by line. Each row's cause becomes its total, of the weight or
- * of the metric that ranks the rows. Gives the least of the `top` hottest.
+ * Keeps the rows of the module's hottest file, by line. Each row's cause becomes its total, of the
+ * weight or of the metric that ranks the rows. Gives the least of the `top` hottest.
  */
-static double choose_rows(const struct query *query, struct breakdown *rows, bool in_python,
+static double choose_rows(const struct query *query, struct breakdown *rows, uint32_t module,
 			  size_t top)
 {
+	const char *module_name =
+		profile_module_name(query->profile, query_alias(&query->module_aliases, module));
 	size_t kept = 0;
 
 	vec_each(row, rows)
@@ -84,9 +91,9 @@ static double choose_rows(const struct query *query, struct breakdown *rows, boo
 		const struct breakdown_key *first = &rows->at[0].key;
 
 		if (row->key.line &&
-		    profile_is_python(query->profile, row->key.module) == in_python &&
+		    text_equal(profile_module_name(query->profile, row->key.module), module_name) &&
 		    (row->now.total.weight || row->cause > 0) &&
-		    (!kept || (row->key.file == first->file && row->key.module == first->module)))
+		    (!kept || row->key.file == first->file))
 			rows->at[kept++] = *row;
 		else
 			free(row->values);
@@ -245,14 +252,14 @@ static void print_listing(struct source_listing *listing, const char *function, 
 }
 
 /* Adds the weight of the function's lines to *weight. False if it has none. */
-static bool print_function(const struct query *query, uint32_t name, bool in_python, size_t top,
+static bool print_function(const struct query *query, uint32_t name, uint32_t module, size_t top,
 			   bool asked, uint64_t *weight, FILE *out)
 {
 	struct source_listing listing = {query, breakdown_summarize(query),
 					 .rows = breakdown_function_lines(query, name)};
 	scoped(freep) char *function =
 		words_function(profile_text(query->profile, name), true, out, 20);
-	const double least = choose_rows(query, &listing.rows, in_python, top);
+	const double least = choose_rows(query, &listing.rows, module, top);
 	const bool found = listing.rows.len;
 
 	vec_each(row, &listing.rows)
@@ -271,13 +278,12 @@ void profile_print_source(const struct query *query, uint32_t name, uint32_t mod
 	uint64_t weight = 0;
 
 	top = top ?: asked ? 20 : 3;
-	if (print_function(query, name, profile_is_python(query->profile, module), top, asked,
-			   &weight, out)) {
+	if (print_function(query, name, module, top, asked, &weight, out)) {
 		const uint32_t inlined = print_inlined(query, name, weight, out);
 
 		/* Otherwise all that was shown of the hot loop would be a call. */
 		if (inlined && inlined != name)
-			print_function(query, inlined, false, top, asked, &weight, out);
+			print_function(query, inlined, module, top, asked, &weight, out);
 	} else if (asked) {
 		fputc('\n', out);
 		terminal_paragraph(out, "",

@@ -182,7 +182,7 @@ static void print_block(const struct text_report *report, const struct breakdown
 
 	const struct key_columns columns =
 		key_columns_add(query->profile, keys, rows->at, rows->len,
-				(used ?: FIGURE_WIDTH) + extras.width, table);
+				(used ?: FIGURE_WIDTH) + extras.width, false, table);
 
 	vec_each(row, rows) {
 		table_row(table);
@@ -246,12 +246,41 @@ void profile_print_table(struct text_report *report, const struct breakdown *row
 	}
 }
 
-size_t profile_print_window(struct text_report *report, const struct table_window *window)
+static void add_window_columns(const struct text_report *report, struct table *table)
+{
+	table_column(table, "", COLUMN_OPTIONAL);
+	add_figure_columns(report, table);
+}
+
+static void start_window_row(const struct text_report *report, struct table *table,
+			     const struct breakdown_row *row)
 {
 	static const char *const relations[] = {[RELATION_NONE] = "",
 						[RELATION_CALLER] = "caller",
 						[RELATION_ITSELF] = "======",
 						[RELATION_CALLEE] = "callee"};
+
+	table_row(table);
+	table_cell(table, "%s", relations[row->relation]);
+	table_style(table, row->relation == RELATION_ITSELF ? STYLE_BOLD : STYLE_DIM);
+	add_figures(report, table, row);
+}
+
+/* A screen has no column to spare for a guess. */
+static size_t measure_figures(const struct text_report *report, const struct breakdown *rows,
+			      struct indexes *widths)
+{
+	scoped(table_freep) struct table *table = table_new();
+
+	add_window_columns(report, table);
+	vec_each(row, rows)
+		start_window_row(report, table, row);
+	table_hold_widths(table, widths);
+	return table_width(table);
+}
+
+size_t profile_print_window(struct text_report *report, const struct table_window *window)
+{
 	const struct query *query = report->query;
 	const unsigned int by = sort_set(&window->keys);
 	scoped(extra_columns_free) struct extra_columns extras =
@@ -263,23 +292,21 @@ size_t profile_print_window(struct text_report *report, const struct table_windo
 	report->with_margin =
 		!query->base && !waits_apply(query) && query->count != (int)query->weight;
 	choose_figures(report, window->rows, by, &extras);
-	table_column(table, "", COLUMN_OPTIONAL);
 
-	const size_t used =
-		add_figure_columns(report, table) + (shown.at->relation ? FIGURE_WIDTH : 0U);
+	const size_t used = measure_figures(report, &shown, window->widths);
 	const struct extra_span span = extra_span_fit(&extras, MIN(window->first_extra, extras.len),
 						      1, used + NAME_WIDTH, report->out);
 
+	add_window_columns(report, table);
 	extra_span_add_titles(span, table);
 
-	const struct key_columns columns = key_columns_add(query->profile, &window->keys, shown.at,
-							   shown.len, used + span.width, table);
+	const bool is_tight = used + span.width + 2 * NAME_WIDTH > terminal_width(report->out);
+	const struct key_columns columns =
+		key_columns_add(query->profile, &window->keys, shown.at, shown.len,
+				used + span.width, is_tight, table);
 
 	vec_each(row, &shown) {
-		table_row(table);
-		table_cell(table, "%s", relations[row->relation]);
-		table_style(table, row->relation == RELATION_ITSELF ? STYLE_BOLD : STYLE_DIM);
-		add_figures(report, table, row);
+		start_window_row(report, table, row);
 		add_extras(query, span, row, window->by_total && report->with_totals, table);
 		key_columns_fill(&columns, row, table, report->out);
 	}

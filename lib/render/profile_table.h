@@ -18,7 +18,7 @@ struct text_report {
 	uint64_t heaviest_parted; /* of the table's rows that have MPI's part set apart, or 0 */
 };
 
-/* With `brief`, only what bears on how far the figures can be trusted. */
+/* With `brief`, only its figures: not the command, the methods or the warnings. */
 void profile_print_header(const struct text_report *report, bool brief);
 
 /* The columns that do not fit follow in further tables, for the first rows that have a figure. */

@@ -84,8 +84,8 @@ void profile_print_header(const struct text_report *report, bool brief)
 			"%.1f%% are cut off, so outer functions' totals are too low%s",
 			percent_of(summary->cut.weight, summary->now.self.weight),
 			may_lack_java_flag(query) ? "; give java -XX:+PreserveFramePointer" : "");
-	vec_each(warning, &info->warnings)
-		terminal_paragraph(report->out, "Warning   ", "%s", warning->text);
+	for (size_t i = 0; !brief && i < info->warnings.len; i++)
+		terminal_paragraph(report->out, "Warning   ", "%s", info->warnings.at[i].text);
 }
 
 static void print_branches(const struct text_report *report, size_t most)
@@ -294,7 +294,7 @@ struct error *profile_print_text(const struct query *query, const struct profile
 
 	profile_print_header(
 		&(struct text_report){query, style, breakdown_summarize(query), .out = out}, false);
-	profile_print_idle(query, &rest.idle, "Idle      ", out);
+	profile_print_idle(query, &rest.idle, "Idle      ", "--idle", out);
 	if (!style->waits || !waits_apply(query) || !query_weight(query))
 		return print_body(&rest.query, query, style, out);
 	profile_print_waits(query, style, out);

@@ -50,10 +50,9 @@ void profile_print_metrics(const struct query *query, FILE *out);
 
 /* The sections that follow the main table of the text report. */
 void profile_print_tree(const struct query *query, const struct profile_style *style, FILE *out);
-/* Prints nothing for a function with no lines, unless it was `asked` for. A link is a line. */
+/* Prints nothing for a function with no lines, unless it was `asked` for. */
 void profile_print_source(const struct query *query, uint32_t name, uint32_t module, bool asked,
 			  size_t top, FILE *out);
-/* A link is an instruction's index, plus one. */
 void profile_print_annotation(const struct query *query, const struct annotation *annotation,
 			      FILE *out);
 /* The profile must have a timeline. */
@@ -72,7 +71,7 @@ void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);
 
 /* These are for a query that waits_apply() to. The first says what idle_fold() has left out. */
 void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
-			FILE *out);
+			const char *remedy, FILE *out);
 /* A link has a module in its upper half, and a function's name in the lower. */
 void profile_print_waits(const struct query *query, const struct profile_style *style, FILE *out);
 void profile_summarize_waits(const struct query *query, const struct profile_style *style,

@@ -111,18 +111,28 @@ void table_hold_widths(struct table *table, struct indexes *widths)
 	}
 }
 
+static size_t natural_width(const struct column *column)
+{
+	return MAX(column->widest, text_width(column->title));
+}
+
+size_t table_width(const struct table *table)
+{
+	size_t total = 0;
+
+	vec_each(column, &table->columns)
+		total += is_shown(column) ? natural_width(column) + GAP : 0;
+	return total;
+}
+
 /* The widest of the columns that may be cut gives way first. */
 static size_t *fit_widths(const struct table *table, size_t room)
 {
 	size_t *widths = xcalloc(table->columns.len, sizeof(*widths));
-	size_t total = 0;
+	size_t total = table_width(table);
 
-	for (size_t i = 0; i < table->columns.len; i++) {
-		const struct column *column = &table->columns.at[i];
-
-		widths[i] = MAX(column->widest, text_width(column->title));
-		total += is_shown(column) ? widths[i] + GAP : 0;
-	}
+	for (size_t i = 0; i < table->columns.len; i++)
+		widths[i] = natural_width(&table->columns.at[i]);
 	for (; room && total > room + GAP; total--) {
 		size_t *widest = NULL;
 

@@ -42,5 +42,8 @@ void table_link(struct table *table, uint64_t link);
  */
 void table_hold_widths(struct table *table, struct indexes *widths);
 
+/* With a gap after each column, if nothing is cut. */
+size_t table_width(const struct table *table);
+
 /* Prints nothing if there are no rows. Write errors stay in the stream. */
 void table_print(const struct table *table, FILE *out, size_t indent);

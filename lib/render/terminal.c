@@ -88,6 +88,7 @@ void terminal_paragraph(FILE *out, const char *lead, const char *format, ...)
 
 	const char *at = text;
 
+	page_link(out, PAGE_PROSE);
 	do {
 		const size_t len = width > indent ? line_length(at, width - indent) : strlen(at);
 

@@ -343,16 +343,16 @@ static struct waits_report start_report(const struct query *query,
 }
 
 void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
-			FILE *out)
+			const char *remedy, FILE *out)
 {
 	scoped(freep) char *time = words_amount(query->profile, query->weight, idle->weight);
 
 	if (idle->weight)
 		terminal_paragraph(out, lead,
 				   "%.1f%% (%s), in %zu thread%s that waited for work, is left out "
-				   "below; --idle shows it",
+				   "below; %s shows it",
 				   percent_of(idle->weight, query_weight(query)), time,
-				   idle->threads, text_plural(idle->threads));
+				   idle->threads, text_plural(idle->threads), remedy);
 }
 
 void profile_print_waits(const struct query *query, const struct profile_style *style, FILE *out)
@@ -380,7 +380,7 @@ void profile_summarize_waits(const struct query *query, const struct profile_sty
 		profile_print_idle(
 			query,
 			&(struct idle){NULL, report.waits.idle_ns, report.waits.idle_threads},
-			"Idle: ", out);
+			"Idle: ", "--idle", out);
 	print_each(&report, SENTENCES, "", print_sentence);
 	for (const enum wait_role *role = roles; role < roles + ARRAY_LEN(roles); role++) {
 		const struct wait_node *first = waits_first(&report.waits, report.waits.at, *role);

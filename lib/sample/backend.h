@@ -24,7 +24,8 @@ struct sampler {
 	struct sample_host host;
 	struct python_names python;
 	struct collector *collector;
-	struct sink *sink; /* for the back end, from attach() on */
+	struct naming_cache names; /* for snapshots */
+	struct sink *sink;         /* for the back end, from attach() on */
 
 	/* A back end's prepare() sets these. */
 	void *state;

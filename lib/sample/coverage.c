@@ -71,7 +71,7 @@ static void warn(struct coverage *coverage, struct profile *profile, double unex
 
 	scoped(freep) char *causes = strings_join(&parts, "; ");
 
-	profile_warn(profile, "%.0f%% of the CPU time was not sampled: %s",
+	profile_warn(profile, UNSAMPLED_WARNING,
 		     100 - floor(100 * profile_covered(&profile->info) + 1e-6), causes);
 }
 

@@ -243,7 +243,7 @@ static void describe(struct profile *profile, const struct plan_column *column,
 						      : "another user had the counters throughout");
 	}
 	if (warn && event->reason)
-		profile_warn(profile, "%s has no figure: %s", column->name, event->reason);
+		profile_warn(profile, NO_FIGURE_WARNING, column->name, event->reason);
 	else if (warn && result.running * result.sampled < LEAST_SILENT_COVERAGE)
 		profile_warn(profile, "%.0f%% of %s was not sampled, mostly %s",
 			     100 - floor(100 * result.running * result.sampled), column->name,

@@ -143,6 +143,7 @@ void sampler_freep(struct sampler **pointer)
 		return;
 	drop_backend(sampler);
 	collector_freep(&sampler->collector);
+	naming_cache_free(&sampler->names);
 	python_names_free(&sampler->python);
 	strings_free(&sampler->passed_over);
 	usage_free(&sampler->usage);
@@ -252,8 +253,10 @@ static void set_deadline(struct sampler *sampler)
 	sampler->watcher.deadline = MIN(sampler->watcher.deadline, sampler->due_ns ?: UINT64_MAX);
 }
 
-static struct error *drain(struct sampler *sampler)
+static struct error *drain(void *arg)
 {
+	struct sampler *sampler = arg;
+
 	collector_begin_drain(sampler->collector, clock_ns(CLOCK_MONOTONIC));
 	return sampler->backend->drain(sampler);
 }
@@ -263,6 +266,8 @@ static struct error *switch_profile(struct sampler *sampler)
 {
 	const struct sampler_request *request = sampler->request;
 
+	if (request->ask)
+		TRY(collector_prepare(sampler->collector, &sampler->names, drain, sampler));
 	sampler->used = usage_total(&sampler->usage, sampler->target, sampler->tracker);
 	/* The last drain may have been long, and what came meanwhile is counted in this part. */
 	TRY(drain(sampler));
@@ -294,7 +299,15 @@ static struct error *step(void *arg)
 	usage_update(&sampler->usage, target);
 	if (!sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->start_ns)
 		start_profile(sampler);
+
+	const struct sampler_request *request = sampler->request;
+	const enum sampler_wish wish = request->ask ? request->ask(request->arg) : WISH_NEXT;
+
+	if (wish == WISH_HOLD)
+		sampler->switch_ns = MAX(sampler->switch_ns,
+					 clock_ns(CLOCK_MONOTONIC) + sampler->drain_interval);
 	sampler->watcher.done =
+		wish == WISH_STOP ||
 		(sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->end_ns) ||
 		(target->scope == SCOPE_TASKS && !family_alive(&target->family));
 	if (sampler->started && !sampler->watcher.done &&
@@ -401,7 +414,7 @@ static void describe_events(const struct sample_plan *plan, struct profile *prof
 		event = profile_events_push(events, column->name, METHOD_NONE);
 		event->reason = xstrdup(column->reason);
 		event->covered = 0;
-		profile_warn(profile, "%s has no figure: %s", column->name, column->reason);
+		profile_warn(profile, NO_FIGURE_WARNING, column->name, column->reason);
 	}
 	vec_each(warning, &plan->warnings)
 		profile_warn(profile, "%s", *warning);
@@ -415,13 +428,12 @@ static char *describe_target(const struct target_request *request)
 						      : target_describe(request);
 }
 
-struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming)
+static struct profile *describe(const struct sampler *sampler, struct profile *profile)
 {
 	const double cpu =
 		(double)(sampler->used.user_ns + sampler->used.system_ns) / NS_PER_SECOND;
 	const uint64_t end_ns =
 		clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - sampler->taken_ns);
-	struct profile *profile = collector_finish(sampler->collector, sampler->taken_ns, naming);
 
 	profile->info.start_ns = end_ns - profile->info.duration_ns;
 	profile->info.command = describe_target(sampler->target->request);
@@ -444,4 +456,17 @@ struct profile *sampler_finish(struct sampler *sampler, const struct naming_requ
 	formulas_store(&sampler->plan, &profile->info);
 	reconcile(sampler, profile);
 	return profile;
+}
+
+struct profile *sampler_snapshot(struct sampler *sampler)
+{
+	const struct naming_request naming = {.cache = &sampler->names};
+
+	return describe(sampler,
+			collector_snapshot(sampler->collector, sampler->taken_ns, &naming));
+}
+
+struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming)
+{
+	return describe(sampler, collector_finish(sampler->collector, sampler->taken_ns, naming));
 }

@@ -25,6 +25,13 @@ enum sampler_backend {
 	BACKEND_TIMER,
 };
 
+/* What a viewer wants of the run just now. */
+enum sampler_wish {
+	WISH_NEXT, /* the next profile, when it is due */
+	WISH_HOLD, /* none yet, so the one in hand goes on */
+	WISH_STOP,
+};
+
 struct sampler;
 
 /* All that it points to must outlive the sampler. */
@@ -62,6 +69,9 @@ struct sampler_request {
 	uint64_t switch_ns;
 	bool (*save)(void *arg, struct sampler *sampler);
 	void *arg;
+
+	/* For a live view, or else NULL. It is asked at each drain. */
+	enum sampler_wish (*ask)(void *arg);
 };
 
 /* The rate at which that many CPUs are sampled unless the user gives one. */
@@ -83,6 +93,9 @@ struct error *sampler_start(struct sampler *sampler);
 
 /* Gathers samples until the run is over, and ends the target. */
 struct error *sampler_follow(struct sampler *sampler);
+
+/* For a live view: in save(), or after the run. It has no lines. The caller owns it. */
+struct profile *sampler_snapshot(struct sampler *sampler);
 
 /* Call it once: after the run, or in a child that save() has forked. The caller owns the profile.
  */

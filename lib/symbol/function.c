@@ -390,7 +390,7 @@ static int compare_addresses(const void *left, const void *right)
 
 void module_expect(struct module *module, struct addresses *addresses)
 {
-	for (size_t i = 1; i < addresses->len; i++) {
+	for (size_t i = 1; addresses && i < addresses->len; i++) {
 		if (addresses->at[i] < addresses->at[i - 1])
 			vec_sort(addresses, compare_addresses);
 	}

@@ -5,6 +5,7 @@
 #include "base/untrusted.h"
 #include "symbol/debugfile.h"
 #include "symbol/go.h"
+#include "symbol/namesake.h"
 #include "symbol/procfs.h"
 
 #include <elfutils/libdwelf.h>
@@ -98,6 +99,9 @@ struct module *module_new(const char *path, const char *build_id, struct module_
 
 void module_close(struct module *module)
 {
+	if (module->namesakes)
+		namesakes_free(module->namesakes);
+	free(module->namesakes);
 	go_free(module->go);
 	dwfl_end(module->session);
 	elf_end(module->elf);
@@ -347,15 +351,20 @@ static void map_instead(struct module *module)
 	module->failure = start_session(module);
 }
 
-bool module_reopen(struct module *module)
+bool module_recheck(struct module *module)
 {
 	struct stat status;
 
 	if (module->fd >= 0 &&
 	    (fstat(module->fd, &status) || !same_contents(module->stamp, stamp_of(&status))))
 		module_close(module);
+	return module_open(module);
+}
+
+bool module_reopen(struct module *module)
+{
 	/* Another user could truncate a file of theirs while we had it mapped. */
-	if (module_open(module) && module->stamp.size > LARGEST_READ &&
+	if (module_recheck(module) && module->stamp.size > LARGEST_READ &&
 	    (!module->owner || module->owner == geteuid()))
 		map_instead(module);
 	return module->handle;

@@ -60,6 +60,7 @@ struct module {
 	uint64_t eh_frame_address;
 	struct go_table *go; /* see module_go() */
 	bool go_sought;
+	struct namesakes *namesakes; /* see namesakes_keep() */
 
 	/* Addresses are named in order, so most are in the function of the one before. */
 	struct {
@@ -102,7 +103,10 @@ void module_close(struct module *module);
 /* Whether its path leads to the open file, so that closing it loses nothing for now. */
 bool module_is_at_path(const struct module *module);
 
-/* The same after the run: it also notices a file that was overwritten since it was opened. */
+/* As module_open(), but it also notices a file that was overwritten since it was opened. */
+bool module_recheck(struct module *module);
+
+/* The same after the run, when a large file may be mapped. */
 bool module_reopen(struct module *module);
 
 /* The address of a file offset in an open module. */
@@ -143,5 +147,8 @@ struct addresses {
 	VEC(uint64_t);
 };
 
-/* Reads only the symbols of those addresses, which is faster. Clear `symbols_read` after them. */
+/*
+ * Reads only the symbols of those addresses, which is faster. Clear `symbols_read` after them. With
+ * NULL, it reads all.
+ */
 void module_expect(struct module *module, struct addresses *addresses);

@@ -108,6 +108,17 @@ struct namesakes namesakes_find(struct module *module)
 	return namesakes;
 }
 
+const struct namesakes *namesakes_keep(struct module *module)
+{
+	if (module->namesakes)
+		return module->namesakes;
+	module_expect(module, NULL);
+
+	const struct namesakes found = namesakes_find(module);
+
+	return module->namesakes = xmemdup(&found, sizeof(found));
+}
+
 void namesakes_free(struct namesakes *namesakes)
 {
 	intern_free(&namesakes->starts);

@@ -18,6 +18,8 @@ struct namesakes {
 
 /* For the symbols that module_expect() has read. It lasts as long as the module is open. */
 struct namesakes namesakes_find(struct module *module);
+/* The same for all of its symbols. The module holds both them and the result until it is closed. */
+const struct namesakes *namesakes_keep(struct module *module);
 void namesakes_free(struct namesakes *namesakes);
 
 struct symbol_place namesakes_place(const struct namesakes *namesakes, uint64_t start);

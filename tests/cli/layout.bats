@@ -2,7 +2,7 @@
 load common
 
 @test "includes point only towards base" {
-	local layers=(base pmu metric plan python arch perf target schedule symbol kernel region launch process unwind function profile sample query count result render format cmd) i allowed='' folder
+	local layers=(base pmu metric plan python arch perf target schedule symbol kernel region launch process unwind function profile sample query count result render format browser cmd) i allowed='' folder
 	cd "$ROOT"
 	for i in "${layers[@]}"; do
 		allowed+="${allowed:+|}$i"

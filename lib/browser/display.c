@@ -1,0 +1,326 @@
+#include "browser/display.h"
+
+#include "base/clock.h"
+#include "base/saturate.h"
+#include "base/text.h"
+#include "render/page.h"
+
+#define NCURSES_NOMACROS 1
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* From <term.h>, whose macros take such names as `lines` and `columns`. */
+int setupterm(const char *name, int fd, int *status);
+
+#define CURSES_CALLS(call) \
+	call(setupterm) call(tigetstr) call(tigetnum) call(newterm) call(endwin) call(newwin) \
+		call(cbreak) call(noecho) call(nonl) call(keypad) call(wtimeout) call(curs_set) \
+			call(set_escdelay) call(typeahead) call(start_color) \
+				call(use_default_colors) call(init_pair) call(getmaxx) \
+					call(getmaxy) call(werase) call(wmove) call(wattr_set) \
+						call(waddnstr) call(wrefresh) call(clearok) \
+							call(wget_wch)
+
+enum {
+	/* How long Esc may be from the rest of an arrow's sequence, which comes in one packet. */
+	ESCAPE_MS = 5,
+};
+
+#define DECLARE(name) __typeof__(name) *(name);
+static struct {
+	CURSES_CALLS(DECLARE)
+} curses;
+
+static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+
+static struct {
+	WINDOW *window;
+	FILE *keys;
+	bool coloured;
+	bool hung_up;
+	int held; /* a key that followed Esc, or 0 */
+	volatile sig_atomic_t continued;
+
+	/* All that rescue() needs, since ncurses is not safe in a signal handler. */
+	struct termios modes;
+	char *farewell;
+	struct sigaction actions[ARRAY_LEN(faults)];
+	struct undo undo;
+} display;
+
+static struct error *load(void)
+{
+	void *library = dlopen("libncursesw.so.6", RTLD_LAZY | RTLD_LOCAL);
+	bool whole = library;
+
+#define FIND(name) whole = whole && (curses.name = dlsym(library, #name));
+	CURSES_CALLS(FIND)
+	return whole ? NULL
+		     : error_hint(error_new(ERROR_UNSUPPORTED, "%s", dlerror()),
+				  "install ncurses 6, which Debian calls libncursesw6");
+}
+
+static const char *capability(const char *name)
+{
+	return curses.tigetstr((char *)name) ?: "";
+}
+
+struct error *display_check(void)
+{
+	TRY(load());
+	if (curses.setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && *capability("cup"))
+		return NULL;
+	return error_hint(error_new(ERROR_UNSUPPORTED,
+				    "the terminal '%.80s' is unknown, or cannot move its cursor",
+				    getenv("TERM") ?: ""),
+			  "set TERM to one that is like yours, such as xterm");
+}
+
+static void rescue(void *arg __attribute__((unused)))
+{
+	tcsetattr(STDOUT_FILENO, TCSANOW, &display.modes);
+	(void)!write(STDOUT_FILENO, display.farewell, strlen(display.farewell));
+}
+
+static void release_faults(void)
+{
+	for (size_t i = 0; i < ARRAY_LEN(faults); i++)
+		sigaction(faults[i], &display.actions[i], NULL);
+}
+
+static void on_fault(int number)
+{
+	rescue(NULL);
+	release_faults();
+	raise(number);
+}
+
+static void on_continue(int number __attribute__((unused)))
+{
+	display.continued = true;
+}
+
+/* These two wait for display_wait(), so that neither can come just before it sleeps. */
+static sigset_t wakers(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGWINCH);
+	sigaddset(&set, SIGCONT);
+	return set;
+}
+
+static void guard(void)
+{
+	const sigset_t held = wakers();
+	sigset_t caught;
+
+	display.farewell = xasprintf("%s%s%s%s", capability("sgr0"), capability("cnorm"),
+				     capability("rmkx"), capability("rmcup"));
+	display.undo = (struct undo){.run = rescue};
+	undo_push(&display.undo);
+	sigemptyset(&caught);
+	for (size_t i = 0; i < ARRAY_LEN(faults); i++) {
+		sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault},
+			  &display.actions[i]);
+		sigaddset(&caught, faults[i]);
+	}
+	sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue}, NULL);
+	sigprocmask(SIG_UNBLOCK, &caught, NULL);
+	sigprocmask(SIG_BLOCK, &held, NULL);
+}
+
+/* A style's pair has its own number, and a tint's follows those. */
+static void choose_colours(void)
+{
+	static const short inks[STYLES] = {[STYLE_RED] = COLOR_RED,
+					   [STYLE_GREEN] = COLOR_GREEN,
+					   [STYLE_YELLOW] = COLOR_YELLOW};
+	/* Of 8 colours, and of 256. */
+	static const short tints[TINTS][2] = {
+		[TINT_WARM] = {COLOR_YELLOW, 222},  [TINT_WARMER] = {COLOR_YELLOW, 215},
+		[TINT_KERNEL] = {COLOR_GREEN, 151}, [TINT_NEUTRAL] = {COLOR_WHITE, 250},
+		[TINT_MORE] = {COLOR_RED, 210},     [TINT_LESS] = {COLOR_CYAN, 153},
+		[TINT_FOUND] = {COLOR_MAGENTA, 213}};
+	const int count = curses.tigetnum((char[]){"colors"});
+
+	display.coloured = !terminal_refuses_colour() && count >= 8 && curses.start_color() == OK &&
+			   curses.use_default_colors() == OK;
+	for (short i = STYLE_RED; display.coloured && i < STYLES; i++)
+		curses.init_pair(i, inks[i], -1);
+	for (int i = TINT_WARM; display.coloured && i < TINTS; i++)
+		curses.init_pair((short)(STYLES + i), COLOR_BLACK, tints[i][count == 256]);
+}
+
+struct error *display_open(void)
+{
+	TRY(display_check());
+
+	/* Standard input may be the profile, or the command's. */
+	const int fd = isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					    : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || tcgetattr(STDOUT_FILENO, &display.modes))
+		return error_hint(error_errno(errno, "cannot read keys from the terminal"),
+				  "give --stdio");
+	display.keys = mem_check(fdopen(fd, "r"));
+	/* ncurses would take these for the size, whatever became of the window. */
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
+	mem_check(curses.newterm(NULL, stdout, display.keys));
+	guard();
+	display.window = mem_check(curses.newwin(0, 0, 0, 0));
+	curses.cbreak();
+	curses.noecho();
+	curses.nonl();
+	curses.curs_set(0);
+	curses.typeahead(-1);
+	curses.keypad(display.window, true);
+	curses.wtimeout(display.window, 0);
+	if (!getenv("ESCDELAY"))
+		curses.set_escdelay(ESCAPE_MS);
+	choose_colours();
+	return NULL;
+}
+
+void display_close(void)
+{
+	if (!take(display.window))
+		return;
+	curses.endwin();
+	/* Its handler would draw the screen again. */
+	signal(SIGTSTP, SIG_DFL);
+	release_faults();
+	undo_drop(&display.undo);
+	free(take(display.farewell));
+	fclosep(&display.keys);
+}
+
+void display_clear(void)
+{
+	curses.werase(display.window);
+}
+
+struct area display_area(void)
+{
+	return (struct area){.height = (size_t)curses.getmaxy(display.window),
+			     .width = (size_t)curses.getmaxx(display.window)};
+}
+
+void display_show(void)
+{
+	curses.wrefresh(display.window);
+}
+
+void display_repaint(void)
+{
+	curses.clearok(display.window, true);
+}
+
+static void set_look(struct look look)
+{
+	const bool plain = look.reversed || !display.coloured;
+	const bool bold = look.style == STYLE_BOLD || (plain && look.tint == TINT_FOUND);
+	const int pair = plain                     ? 0
+			 : look.tint               ? STYLES + (int)look.tint
+			 : look.style >= STYLE_RED ? (int)look.style
+						   : 0;
+
+	curses.wattr_set(display.window,
+			 (bold ? A_BOLD : 0) | (look.reversed ? A_REVERSE : 0) |
+				 (look.style == STYLE_DIM && !look.reversed ? A_DIM : 0) |
+				 (look.underlined ? A_UNDERLINE : 0),
+			 (short)pair, NULL);
+}
+
+void display_put(struct area area, struct look look, const char *text)
+{
+	enum style style = STYLE_PLAIN;
+	size_t room = area.width;
+
+	if (!area.height || curses.wmove(display.window, (int)area.top, (int)area.left) != OK)
+		return;
+	for (bool whole = true; *text && room && whole;) {
+		scoped(freep) char *piece = page_next_piece(&text, &style);
+		size_t width = room;
+		const size_t len = text_fit(piece, &width);
+
+		set_look((struct look){style ?: look.style, look.tint, look.reversed,
+				       look.underlined});
+		curses.waddnstr(display.window, piece, (int)len);
+		room -= width;
+		whole = !piece[len];
+	}
+	set_look(look);
+	while ((look.reversed || look.underlined || look.tint) && room--)
+		curses.waddnstr(display.window, " ", 1);
+}
+
+static int read_key(void)
+{
+	static const int known[][2] = {
+		{KEY_UP, PRESS_UP},       {KEY_DOWN, PRESS_DOWN},      {KEY_LEFT, PRESS_LEFT},
+		{KEY_RIGHT, PRESS_RIGHT}, {KEY_PPAGE, PRESS_PAGE_UP},  {KEY_NPAGE, PRESS_PAGE_DOWN},
+		{KEY_HOME, PRESS_HOME},   {KEY_END, PRESS_END},        {KEY_BTAB, PRESS_BACK_TAB},
+		{KEY_ENTER, PRESS_ENTER}, {KEY_BACKSPACE, PRESS_ERASE}};
+	wint_t key = 0;
+	const int kind = curses.wget_wch(display.window, &key);
+
+	if (kind == ERR)
+		return PRESS_NONE;
+	if (kind != KEY_CODE_YES)
+		return key == '\n'                  ? PRESS_ENTER
+		       : key == '\b' || key == 0x7f ? PRESS_ERASE
+						    : (int)key;
+	for (size_t i = 0; i < ARRAY_LEN(known); i++)
+		if (known[i][0] == (int)key)
+			return known[i][1];
+	return PRESS_OTHER;
+}
+
+int display_key(void)
+{
+	if (display.hung_up)
+		return PRESS_HANGUP;
+	/* After SIGSTOP, which no handler sees, the shell has had the terminal. */
+	if (display.continued) {
+		display.continued = false;
+		curses.endwin();
+		return PRESS_OTHER;
+	}
+
+	const int key = display.held ?: read_key();
+	int next = key == PRESS_ESCAPE ? read_key() : PRESS_NONE;
+
+	display.held = next == PRESS_NONE || next == '[' ? 0 : next;
+	if (next != '[')
+		return key;
+	/* The digits of a sequence that the terminal's description lacks are no keys. */
+	do
+		next = read_key();
+	while (next >= ' ' && next < '@');
+	return PRESS_OTHER;
+}
+
+void display_wait(struct pollfd *fds, size_t count, uint64_t deadline)
+{
+	const struct timespec timeout = clock_timespec(excess(deadline, clock_ns(CLOCK_MONOTONIC)));
+	scoped(freep) struct pollfd *all = xcalloc(count + 1, sizeof(*all));
+	sigset_t mask;
+
+	sigprocmask(SIG_BLOCK, NULL, &mask);
+	sigdelset(&mask, SIGWINCH);
+	sigdelset(&mask, SIGCONT);
+	memcpy(all, fds, count * sizeof(*fds));
+	all[count] = (struct pollfd){display.keys ? fileno(display.keys) : -1, .events = POLLIN};
+	ppoll(all, count + 1, deadline == UINT64_MAX ? NULL : &timeout, &mask);
+	memcpy(fds, all, count * sizeof(*fds));
+	display.hung_up |= (all[count].revents & (POLLHUP | POLLERR)) != 0;
+}
