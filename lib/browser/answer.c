@@ -1,6 +1,7 @@
 /* From the profile to the query of the place's question, keeping each for as long as it holds. */
 #include "browser/sheet.h"
 
+#include "base/text.h"
 #include "query/unnamed.h"
 
 #include <string.h>
@@ -13,11 +14,19 @@ static void forget_query(struct browser *browser)
 	browser->serial = 0;
 }
 
+static void forget_rows(struct kept_rows *kept)
+{
+	free(take(kept->place));
+	breakdown_free(&kept->rows);
+}
+
 void browser_forget(struct browser *browser)
 {
 	forget_query(browser);
 	query_freep(&browser->whole);
 	stacks_free(&browser->stacks);
+	for (size_t i = 0; i < ARRAY_LEN(browser->kept); i++)
+		forget_rows(&browser->kept[i]);
 	browser->profile = NULL;
 }
 
@@ -33,7 +42,11 @@ static struct error *fetch(struct browser *browser, bool with_lines)
 	browser->is_current = true;
 	browser->has_lines = with_lines || !request->live;
 	whole.event = NULL;
-	return browser->profile ? query_new(browser->profile, &whole, &browser->whole) : NULL;
+	if (!browser->profile)
+		return NULL;
+	TRY(query_new(browser->profile, &whole, &browser->whole));
+	unnamed_warn(browser->whole);
+	return NULL;
 }
 
 static struct error *ask(struct browser *browser, struct place *place)
@@ -44,9 +57,11 @@ static struct error *ask(struct browser *browser, struct place *place)
 	forget_query(browser);
 	request.event = place->event;
 	TRY(query_new(browser->profile, &request, &browser->query));
+	warnings_free(&browser->query->info.warnings);
+	vec_each(warning, &browser->whole->info.warnings)
+		warnings_copy(&browser->query->info.warnings, "", warning);
 	vec_each(focus, &place->focus)
 		mark_narrow(&focus->mark, focus->drops, style->inlined, browser->query);
-	unnamed_warn(browser->query);
 	browser->question = place->question;
 	browser->rest = idle_fold(browser->query, place->with_idle);
 	browser->report = (struct text_report){
@@ -75,6 +90,38 @@ struct error *browser_answer(struct browser *browser, bool with_lines)
 	if (browser->profile && (!browser->query || browser->question != place->question))
 		TRY(ask(browser, place));
 	return NULL;
+}
+
+static char *describe(const struct browser *browser, const struct place *place)
+{
+	scoped(strings_free) struct strings parts = {0};
+
+	strings_add(&parts, "%u %u %d %d %s", place->kind == PLACE_CALLS ? place->serial : 0,
+		    sort_set(&place->keys), place->by_total, place->with_idle,
+		    browser->query->ranking ? place->event : query_event(browser->query));
+	vec_each(focus, &place->focus)
+		strings_add(&parts, "%u", focus->serial);
+	return strings_join(&parts, "\n");
+}
+
+struct breakdown *browser_rows(struct browser *browser)
+{
+	struct kept_rows *kept = browser->kept;
+	scoped(freep) char *place = describe(browser, browser_place(browser));
+	size_t index = 0;
+
+	while (index + 1 < ARRAY_LEN(browser->kept) && !text_equal(kept[index].place ?: "", place))
+		index++;
+
+	const struct kept_rows found = kept[index];
+
+	memmove(kept + 1, kept, index * sizeof(*kept));
+	*kept = found;
+	if (!text_equal(kept->place ?: "", place)) {
+		forget_rows(kept);
+		kept->place = take(place);
+	}
+	return &kept->rows;
 }
 
 const struct stacks *browser_stacks(struct browser *browser)

@@ -144,7 +144,7 @@ static void draw_header(const struct browser *browser, struct area *area, size_t
 	if (browser->rest.idle.weight)
 		report.summary = breakdown_summarize(query);
 	profile_print_header(&report, true);
-	profile_print_idle(query, &browser->rest.idle, "Idle      ", "key I", report.out);
+	profile_print_idle(query, &browser->rest.idle, "Idle      ", " (I)", report.out);
 	page_close(&page);
 	if (query->info.command)
 		put_words(take_first(area), (struct look){0}, "Command   %s%s%s",
@@ -307,7 +307,6 @@ void browser_closep(struct browser **pointer)
 	display_close();
 	browser_forget(browser);
 	places_free(&browser->places);
-	breakdown_free(&browser->rows);
 	vec_free(&browser->matching);
 	page_free(&browser->page);
 	vec_free(&browser->widths);
@@ -334,10 +333,7 @@ bool browser_is_frozen(const struct browser *browser)
 	return browser->frozen;
 }
 
-/*
- * A key that is waiting acts on the picture that the user saw, and any further one on what the one
- * before it left. So each is drawn, though only the last picture is shown.
- */
+/* A key that is waiting acts on the picture that the user saw, and not on a newer profile's. */
 struct error *browser_step(struct browser *browser, bool *quit)
 {
 	int key = browser->width ? display_key() : PRESS_NONE;

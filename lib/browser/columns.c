@@ -69,7 +69,7 @@ void columns_print(const struct browser *browser, FILE *out)
 			column->metric ? query_metrics_find(&query->metrics, column->event) : NULL;
 
 		table_row(table);
-		table_link(table, i + 1);
+		table_link(table, page_hot_link(i == columns.current, (uint32_t)i));
 		table_cell(table, "%s", i == columns.current ? ">" : "");
 		table_take(
 			table,

@@ -126,7 +126,7 @@ static void focus(struct browser *browser, int key)
 
 	struct place *place = places_ask(&browser->places);
 
-	vec_push(&place->focus, {mark, key == 'x'});
+	vec_push(&place->focus, {mark, place->serial, key == 'x'});
 	/* The search has served to find the row. */
 	free(take(place->search));
 	place->has_cursor &= key != 'x';

@@ -36,7 +36,7 @@ static struct place *push(struct places *places)
 	place->event = last->event ? xstrdup(last->event) : NULL;
 	place->with_idle = last->with_idle;
 	vec_each(focus, &last->focus)
-		vec_push(&place->focus, {mark_copy(&focus->mark), focus->drops});
+		vec_push(&place->focus, {mark_copy(&focus->mark), focus->serial, focus->drops});
 	return place;
 }
 

@@ -18,7 +18,8 @@ enum place_kind {
 
 struct place_focus {
 	struct mark mark;
-	bool drops; /* it leaves the row out */
+	unsigned int serial; /* of the place that first had it */
+	bool drops;          /* it leaves the row out */
 };
 
 struct place {

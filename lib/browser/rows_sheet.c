@@ -29,17 +29,17 @@ static void make(struct browser *browser)
 	struct place *place = browser_place(browser);
 	const struct query *query = browser->report.query;
 	const bool inlined = browser->request->style->inlined;
+	struct breakdown *rows = browser_rows(browser);
 
-	breakdown_free(&browser->rows);
-	if (place->kind == PLACE_ROWS) {
-		browser->rows = breakdown_make(query, sort_set(&place->keys), inlined);
-		if (place->by_total)
-			breakdown_rank_totals(query, &browser->rows);
-	} else if (mark_bind(&place->subject, query)) {
-		browser->rows = breakdown_around(query, &place->subject.key,
-						 inlined || place->subject.of_line);
-		arrange_calls(&browser->rows);
+	if (!rows->len && place->kind == PLACE_ROWS) {
+		*rows = (place->by_total ? breakdown_by_total
+					 : breakdown_make)(query, sort_set(&place->keys), inlined);
+	} else if (!rows->len && mark_bind(&place->subject, query)) {
+		*rows = breakdown_around(query, &place->subject.key,
+					 inlined || place->subject.of_line);
+		arrange_calls(rows);
 	}
+	browser->rows = *rows;
 }
 
 /* Any of the row's names, in any letter case. */
@@ -199,7 +199,7 @@ static void enter(struct browser *browser)
 		struct place *next = places_go(&browser->places, PLACE_ROWS);
 
 		next->question = next->serial;
-		vec_push(&next->focus, {.mark = task});
+		vec_push(&next->focus, {task, .serial = next->serial});
 	}
 }
 

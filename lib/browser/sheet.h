@@ -14,6 +14,12 @@ struct flame_box {
 	size_t left, width;
 };
 
+/* The rows of an earlier place. Users go back and forth between a few. */
+struct kept_rows {
+	char *place; /* all that they depend on, in words */
+	struct breakdown rows;
+};
+
 struct browser {
 	const struct browser_request *request;
 	struct places places;
@@ -21,8 +27,9 @@ struct browser {
 	/* Each of these groups is made from the one before, when it is next needed. */
 	const struct profile *profile;
 	bool is_current, has_lines;
-	struct query *whole;  /* before any focus */
-	struct stacks stacks; /* of that */
+	struct query *whole;      /* before any focus */
+	struct stacks stacks;     /* of that */
+	struct kept_rows kept[6]; /* the latest first */
 
 	struct query *query; /* for the place's question */
 	unsigned int question;
@@ -30,9 +37,9 @@ struct browser {
 	struct text_report report; /* of what is left beside the idle threads */
 	bool stacks_weighed;
 
-	unsigned int serial; /* of the place that the sheet was made for, or 0 */
-	size_t width;        /* likewise */
-	struct breakdown rows;
+	unsigned int serial;       /* of the place that the sheet was made for, or 0 */
+	size_t width;              /* likewise */
+	struct breakdown rows;     /* which `kept` owns */
 	struct breakdown matching; /* copies of those that a search has left */
 	struct breakdown listed;   /* the one or the other */
 	struct page page;
@@ -89,6 +96,8 @@ const struct sheet_calls *browser_sheet(const struct browser *browser);
 /* Brings the profile and the query up to the place. There is no query while there is no profile. */
 struct error *browser_answer(struct browser *browser, bool with_lines);
 void browser_forget(struct browser *browser);
+/* The place's rows if they have been kept, or else an empty breakdown to fill. */
+struct breakdown *browser_rows(struct browser *browser);
 /* Weighed by the place's question. */
 const struct stacks *browser_stacks(struct browser *browser);
 
@@ -121,7 +130,7 @@ struct sort_columns {
 /* The caller frees the vector. */
 struct sort_columns columns_list(const struct browser *browser);
 void columns_choose(struct browser *browser, struct sort_column column);
-/* A link is an index in the list, plus one. */
+/* Each line's link has its index in the list. */
 void columns_print(const struct browser *browser, FILE *out);
 
 /* The sheets that Tab goes through. The first few have their digits. */

@@ -48,7 +48,8 @@ static void print_about(const struct browser *browser, FILE *out)
 	profile_print_header(&(struct text_report){query, browser->request->style,
 						   breakdown_summarize(query), .out = out},
 			     false);
-	profile_print_idle(query, &browser->rest.idle, "Idle      ", "the key I", out);
+	profile_print_idle(query, &browser->rest.idle, "Idle      ", " below; the key I shows it",
+			   out);
 	if (!query->base && !query->ranking)
 		profile_print_answer(browser->report.query, browser->request->style->inlined, out);
 	profile_print_metrics(browser->report.query, out);
@@ -116,7 +117,7 @@ static bool is_link(uint64_t link)
 /* The hottest line, of those of the place's source line if it has any; or the first link. */
 static size_t find_start(const struct page *page, const struct place *place)
 {
-	const bool has_heat = place->kind == PLACE_SOURCE || place->kind == PLACE_CODE;
+	const bool has_heat = place->kind != PLACE_WAITS;
 	uint64_t best = 0;
 	size_t start = 0;
 
@@ -272,7 +273,7 @@ static void enter(struct browser *browser)
 		struct sort_columns columns = columns_list(browser);
 
 		places_back(&browser->places);
-		columns_choose(browser, columns.at[link - 1]);
+		columns_choose(browser, columns.at[(uint32_t)link]);
 		vec_free(&columns);
 	}
 }

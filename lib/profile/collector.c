@@ -497,15 +497,17 @@ void collector_freep(struct collector **pointer)
 	free(collector);
 }
 
-bool collector_any_file(const struct collector *collector, bool (*holds)(const char *path))
+bool collector_any_file(struct collector *collector, bool (*holds)(const char *path))
 {
 	for (uint32_t i = 0; i < processes_code_count(collector->processes); i++) {
 		const struct code *code = processes_code_at(collector->processes, i);
 
-		if (code->kind == CODE_FILE && holds(code->path))
-			return true;
+		if (code->kind != CODE_FILE || !code->module || code->module->was_asked)
+			continue;
+		code->module->was_asked = true;
+		collector->any_file = collector->any_file || holds(code->path);
 	}
-	return false;
+	return collector->any_file;
 }
 
 uint64_t collector_running_ns(const struct collector *collector)

@@ -101,8 +101,11 @@ struct profile *collector_finish(struct collector *collector, uint64_t now_ns,
 /* Drops the samples up to `now_ns`, where the next profile starts. */
 void collector_clear(struct collector *collector, uint64_t now_ns);
 
-/* Whether that holds of the path of any file that was mapped, with samples or without. */
-bool collector_any_file(const struct collector *collector, bool (*holds)(const char *path));
+/*
+ * Whether that holds of the path of any file that was mapped, with samples or without. It is asked
+ * only once of each file, so it must always be the same question.
+ */
+bool collector_any_file(struct collector *collector, bool (*holds)(const char *path));
 
 /* In a wall-clock profile, the threads' time on the CPU. */
 uint64_t collector_running_ns(const struct collector *collector);

@@ -77,6 +77,7 @@ struct collector {
 	uint64_t from_ns;             /* earlier samples are dropped */
 	uint64_t stop_ns;             /* or 0 */
 	uint64_t cleared_running_ns;
+	bool any_file; /* the answer of collector_any_file() so far */
 
 	struct {
 		VEC(struct collected_event);

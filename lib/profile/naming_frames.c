@@ -1,6 +1,8 @@
 #include "profile/naming_frames.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "profile/naming_generated.h"
 #include "profile/naming_kernel.h"
 #include "profile/users.h"
@@ -150,6 +152,35 @@ static void name_code(void *arg, const struct naming_item *first, const struct n
 		name_file(state, code, first, end, samples);
 }
 
+struct kernel_reader {
+	struct kernel_names *names;
+	const struct processes *processes;
+};
+
+static void *run_reader(void *arg)
+{
+	const struct kernel_reader *reader = arg;
+
+	kernel_names_read(reader->names, reader->processes);
+	return NULL;
+}
+
+/* The kernel takes a tenth of a second to list its symbols, so a thread waits for that. */
+static struct error *read_kernel(struct kernel_reader *reader, struct error *(*between)(void *arg),
+				 void *arg)
+{
+	struct error *error = NULL;
+	pthread_t thread;
+
+	if (!thread_start_quiet(&thread, run_reader, reader))
+		return run_reader(reader);
+	while (pthread_timedjoin_np(
+		thread, NULL,
+		(struct timespec[]){clock_timespec(clock_ns(CLOCK_REALTIME) + 2 * NS_PER_MS)}))
+		error = error ?: between(arg);
+	return error;
+}
+
 struct error *naming_prepare(struct naming_cache *cache, const struct processes *processes,
 			     struct error *(*between)(void *arg), void *arg)
 {
@@ -169,7 +200,8 @@ struct error *naming_prepare(struct naming_cache *cache, const struct processes 
 		TRY(between(arg));
 	}
 	if (kernel_names_are_stale(&cache->kernel, processes))
-		kernel_names_read(&cache->kernel, processes);
+		return read_kernel(&(struct kernel_reader){&cache->kernel, processes}, between,
+				   arg);
 	return NULL;
 }
 

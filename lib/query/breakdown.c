@@ -16,6 +16,7 @@ struct breakdown_builder {
 	struct codes codes;
 	const uint32_t *region; /* if not NULL, only the samples in the one with this name */
 	const struct breakdown_key *around; /* if not NULL, a row's task is its relation to this */
+	bool by_total;                      /* the rows are ranked by their totals */
 	uint32_t centre;                    /* that one's code */
 	int count, weight;                  /* columns, or -1 */
 	struct indexes shown;               /* the columns whose values give a sample a row */
@@ -389,16 +390,18 @@ static uint64_t own_weight(const struct breakdown_row *row)
 									     : row->now.self.weight;
 }
 
-/* Outside a comparison the base is 0, and the distance from it is the weight. */
+/* What mostly decides a row's place, which is small enough for the cache. */
+struct row_order {
+	double cause, self, total;
+	const struct breakdown_row *row;
+};
+
 static int compare_rows(const void *left, const void *right, void *query)
 {
-	const struct breakdown_row *a = left;
-	const struct breakdown_row *b = right;
+	const struct row_order *first = left, *second = right;
+	const struct breakdown_row *a = first->row, *b = second->row;
 
-	return COMPARE(b->cause, a->cause) ?: COMPARE(distance(query, own_weight(b), b->base.self.weight),
-		       distance(query, own_weight(a), a->base.self.weight))
-		       ?: COMPARE(distance(query, b->now.total.weight, b->base.total.weight),
-				  distance(query, a->now.total.weight, a->base.total.weight))
+	return COMPARE(second->cause, first->cause) ?: COMPARE(second->self, first->self) ?: COMPARE(second->total, first->total)
 		       ?: compare_texts(query, a->key.name, b->key.name)
 		       ?: compare_texts(query, a->key.task.thread, b->key.task.thread)
 		       ?: compare_texts(query, a->key.task.process, b->key.task.process)
@@ -408,6 +411,26 @@ static int compare_rows(const void *left, const void *right, void *query)
 		       ?: COMPARE(a->key.task.rank, b->key.task.rank)
 		       ?: COMPARE(a->key.task.cpu, b->key.task.cpu)
 		       ?: memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+/* Outside a comparison the base is 0, and the distance from it is the weight. */
+static void sort_rows(const struct query *query, struct breakdown *rows)
+{
+	scoped(freep) struct row_order *order = xcalloc(rows->len + 1, sizeof(*order));
+	scoped(freep) struct breakdown_row *unsorted = rows->at;
+
+	for (size_t i = 0; i < rows->len; i++) {
+		const struct breakdown_row *row = &unsorted[i];
+
+		order[i] = (struct row_order){
+			row->cause, distance(query, own_weight(row), row->base.self.weight),
+			distance(query, row->now.total.weight, row->base.total.weight), row};
+	}
+	qsort_r(order, rows->len, sizeof(*order), compare_rows, (void *)query);
+	rows->cap = rows->len + 1;
+	rows->at = xreallocarray(NULL, rows->cap, sizeof(*rows->at));
+	for (size_t i = 0; i < rows->len; i++)
+		rows->at[i] = *order[i].row;
 }
 
 static double cause_of(const struct query *query, const struct query_metric *metric,
@@ -431,19 +454,13 @@ static void rank_by(const struct query *query, const struct query_metric *metric
 		if (query->base)
 			row->cause = fabs(row->cause - cause_of(query, metric, row, true, total));
 	}
-	if (rows->len)
-		qsort_r(rows->at, rows->len, sizeof(*rows->at), compare_rows, (void *)query);
+	sort_rows(query, rows);
 }
 
 void breakdown_rank(const struct query *query, const struct query_metric *metric,
 		    struct breakdown *rows)
 {
 	rank_by(query, metric, false, rows);
-}
-
-void breakdown_rank_totals(const struct query *query, struct breakdown *rows)
-{
-	rank_by(query, query->ranking, true, rows);
 }
 
 static void credit_side(struct breakdown_builder *builder, const struct query *side)
@@ -498,7 +515,7 @@ static struct breakdown run(struct breakdown_builder *builder)
 	intern_free(&builder->tasks);
 	intern_free(&builder->pairs);
 	intern_free(&builder->processes);
-	rank_by(query, by == BY_BRANCH ? NULL : query->ranking, builder->around, &builder->rows);
+	rank_by(query, by == BY_BRANCH ? NULL : query->ranking, builder->by_total, &builder->rows);
 	return builder->rows;
 }
 
@@ -507,11 +524,16 @@ struct breakdown breakdown_make(const struct query *query, unsigned int by, bool
 	return run(&(struct breakdown_builder){.codes = {query, by, .inlined = inlined}});
 }
 
+struct breakdown breakdown_by_total(const struct query *query, unsigned int by, bool inlined)
+{
+	return run(&(struct breakdown_builder){{query, by, .inlined = inlined}, .by_total = true});
+}
+
 struct breakdown breakdown_around(const struct query *query, const struct breakdown_key *key,
 				  bool inlined)
 {
-	struct breakdown_builder builder = {{query, BY_FUNCTION, .inlined = inlined},
-					    .around = key};
+	struct breakdown_builder builder = {
+		{query, BY_FUNCTION, .inlined = inlined}, .around = key, .by_total = true};
 	const struct code_key centre = {key->name,
 					.module = codes_module(&builder.codes, key->module)};
 
@@ -545,6 +567,8 @@ void breakdown_free(struct breakdown *breakdown)
 struct breakdown_summary breakdown_summarize(const struct query *query)
 {
 	struct breakdown_summary summary = {.counted = query->count >= 0};
+	const bool may_be_cut = intern_find(&query->profile->texts, PROFILE_CUT,
+					    strlen(PROFILE_CUT)) != INTERN_NONE;
 
 	query_each_side(side, query) {
 		vec_each(sample, side) {
@@ -554,7 +578,7 @@ struct breakdown_summary breakdown_summarize(const struct query *query)
 
 			add_self(side == query ? &summary.now : &summary.base, sample, sum);
 			summary.stacks |= key->depth > 1 && (sum.samples || sum.weight);
-			if (side == query &&
+			if (side == query && may_be_cut &&
 			    breakdown_is_cut(query->profile, key->locations[key->depth - 1]))
 				add_sum(&summary.cut, sum);
 		}

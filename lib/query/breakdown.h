@@ -112,6 +112,9 @@ struct breakdown {
 
 struct breakdown breakdown_make(const struct query *query, unsigned int by, bool inlined);
 
+/* The same, in order of their totals: of the metric that ranks rows, or else of the weight. */
+struct breakdown breakdown_by_total(const struct query *query, unsigned int by, bool inlined);
+
 /* The functions that ran in the region with this name, or with 0 in none. */
 struct breakdown breakdown_in_region(const struct query *query, uint32_t name, bool inlined);
 
@@ -127,9 +130,6 @@ struct breakdown breakdown_inlined_in(const struct query *query, uint32_t name);
  */
 struct breakdown breakdown_around(const struct query *query, const struct breakdown_key *key,
 				  bool inlined);
-
-/* Sorts the rows by their totals: of the metric that ranks them, or else of the weight. */
-void breakdown_rank_totals(const struct query *query, struct breakdown *rows);
 
 /* Sorts the rows by how much of the metric they cause by themselves. */
 void breakdown_rank(const struct query *query, const struct query_metric *metric,

@@ -2,8 +2,6 @@
 
 #include "query/breakdown.h"
 
-#include <string.h>
-
 /* What `of_location` holds. */
 enum {
 	NOT_MET,
@@ -21,16 +19,13 @@ void codes_free(struct codes *codes)
 	vec_free(&codes->runs);
 	vec_free(&codes->stack);
 	free(codes->of_module);
+	free(codes->of_function);
 	free(codes->of_location);
 }
 
 uint32_t codes_add(struct codes *codes, struct code_key key, struct code_facts facts)
 {
-	uint32_t *latest = &codes->of_function[facts.function % ARRAY_LEN(codes->of_function)];
-	const bool is_latest = *latest < codes->facts.len &&
-			       !memcmp(codes->keys.keys.at[*latest].bytes, &key, sizeof(key));
-	const uint32_t code = *latest =
-		is_latest ? *latest : intern_add(&codes->keys, &key, sizeof(key));
+	const uint32_t code = intern_add(&codes->keys, &key, sizeof(key));
 
 	if (code == codes->facts.len)
 		vec_push(&codes->facts, facts);
@@ -82,7 +77,7 @@ static void add_run(struct codes *codes, const struct profile_location *location
 	}
 }
 
-__attribute__((noinline)) static uint32_t meet(struct codes *codes, uint32_t location)
+static uint32_t work_out(struct codes *codes, uint32_t location)
 {
 	const struct profile *profile = codes->query->profile;
 	const size_t start = codes->runs.len;
@@ -94,10 +89,24 @@ __attribute__((noinline)) static uint32_t meet(struct codes *codes, uint32_t loc
 	const uint32_t count = codes->runs.at[start] = (uint32_t)(codes->runs.len - start - 1);
 
 	if (count > 1)
-		return codes->of_location[location] = FIRST_RUN + (uint32_t)start;
+		return FIRST_RUN + (uint32_t)start;
 	codes->runs.len = start;
-	return codes->of_location[location] =
-		       count ? FIRST_CODE + codes->runs.at[start + 1] : NO_CODE;
+	return count ? FIRST_CODE + codes->runs.at[start + 1] : NO_CODE;
+}
+
+/* A function has many locations, and most are just like the one before. */
+__attribute__((noinline)) static uint32_t meet(struct codes *codes, uint32_t number)
+{
+	const struct profile_location *location = profile_location(codes->query->profile, number);
+	const struct profile_line *real = &location->lines[location->count - 1];
+	const uint32_t line = codes->by & BY_LINE ? real->line : 0;
+	struct code_memory *latest = &codes->of_function[real->function];
+
+	if (location->count > 1 && (codes->inlined || codes->by & BY_LINE))
+		return codes->of_location[number] = work_out(codes, number);
+	if (latest->known == NOT_MET || latest->module != location->module || latest->line != line)
+		*latest = (struct code_memory){location->module, line, work_out(codes, number)};
+	return codes->of_location[number] = latest->known;
 }
 
 static void reserve(struct code_numbers *numbers, size_t count)
@@ -114,9 +123,14 @@ void codes_walk(struct codes *codes, const struct profile_sample *sample, size_t
 	const uint32_t *locations = sample->locations;
 	size_t count = 0;
 
-	if (!codes->of_location)
-		codes->of_location = xcalloc(codes->query->profile->locations.keys.len + 1,
-					     sizeof(*codes->of_location));
+	if (!codes->of_location) {
+		const struct profile *profile = codes->query->profile;
+
+		codes->of_location =
+			xcalloc(profile->locations.keys.len, sizeof(*codes->of_location));
+		codes->of_function =
+			xcalloc(profile->functions.keys.len, sizeof(*codes->of_function));
+	}
 	reserve(stack, depth);
 
 	const uint32_t *of_location = codes->of_location;

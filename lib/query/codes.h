@@ -32,9 +32,11 @@ struct codes {
 		VEC(struct code_facts);
 	} facts;
 	struct intern module_names;
-	struct indexes namesakes;      /* the first module with each name */
-	uint32_t *of_module;           /* its namesake, plus one */
-	uint32_t of_function[1 << 12]; /* a guess at a function's code, which spares a hash */
+	struct indexes namesakes; /* the first module with each name */
+	uint32_t *of_module;      /* its namesake, plus one */
+	struct code_memory {
+		uint32_t module, line, known;
+	} * of_function; /* what its latest location came to */
 	uint32_t *of_location;
 	struct code_numbers runs; /* for a location with several: how many, and then each */
 	struct code_numbers stack;

@@ -196,12 +196,19 @@ static char *event_text(size_t event, struct sample_sums sums, bool with_margin)
 	scoped(freep) char *amount =
 		words_amount(sums.side->profile, event, (uint64_t)llround(count));
 	const char *mark = column_is_estimated(&sums.side->measures.at[event]) ? "~" : "";
-	const double margin = with_margin ? estimate_margin(estimate_event(event, sums)) : NAN;
+	const struct estimate all = estimate_event(event, sums);
 
-	if (isnan(margin))
+	if (!with_margin || isnan(estimate_margin(all)))
 		return xasprintf("%s%s", mark, amount);
-	return xasprintf("%s%s%s%.0f%%", mark, amount, words_plus_minus(),
-			 fmax(100 * margin / count, 1));
+
+	const struct profile *profile = sums.side->profile;
+	const bool is_time =
+		text_equal(profile_text(profile, profile->columns[event].unit), "nanoseconds");
+	const double unit = is_time ? 1e6 : 1;
+	scoped(freep) char *figure = estimate_words(
+		(struct estimate){all.value / unit, all.low / unit, all.high / unit, NAN});
+
+	return xasprintf("%s%s%s", mark, figure, is_time ? " ms" : "");
 }
 
 static char *change_text(const struct query_metric *metric, struct sample_sums now,

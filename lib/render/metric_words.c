@@ -42,6 +42,16 @@ static char *spell(const struct number_form *form, double number, bool is_margin
 			 (is_margin ? fmax(steps, 1) : steps) * step + 0.0, form->suffix);
 }
 
+char *estimate_words(struct estimate estimate)
+{
+	const double margin = estimate_margin(estimate);
+	const struct number_form form = choose_form(fmax(estimate.value, margin), margin);
+	scoped(freep) char *value = spell(&form, estimate.value, false);
+	scoped(freep) char *reach = spell(&form, margin, true);
+
+	return xasprintf("%s%s%s", value, words_plus_minus(), reach);
+}
+
 char *metric_words(const struct query_metric *metric, struct estimate estimate,
 		   enum metric_wording wording)
 {

@@ -14,5 +14,8 @@ enum metric_wording {
 char *metric_words(const struct query_metric *metric, struct estimate estimate,
 		   enum metric_wording wording);
 
+/* The same for an amount with an interval, as in "31k+-4k". */
+char *estimate_words(struct estimate estimate);
+
 /* Its unit, unless that is a part of its figures; or "". */
 const char *metric_words_unit(const struct query_metric *metric);

@@ -15,10 +15,10 @@
 #define PAGE_TITLES UINT64_MAX      /* of a table's columns */
 #define PAGE_PROSE (UINT64_MAX - 1) /* the first line of a paragraph */
 
-/* For a line of source, or an instruction of it. The hottest has the highest link. */
-static inline uint64_t page_source_link(double percent, uint32_t line)
+/* A link to a number, such as a source line's. The cursor starts at the highest percentage. */
+static inline uint64_t page_hot_link(double percent, uint32_t number)
 {
-	return (uint64_t)(1 + 1000 * percent) << 32 | line;
+	return (uint64_t)(1 + 1000 * percent) << 32 | number;
 }
 
 struct page_line {

@@ -158,7 +158,7 @@ static void add_instruction(const struct annotation_listing *listing, size_t ind
 	const size_t count = listing->open.len;
 
 	table_row(listing->table);
-	table_link(listing->table, page_source_link(percent, row->line));
+	table_link(listing->table, page_hot_link(percent, row->line));
 	if (row->self.weight)
 		words_percent_cell(listing->table, row->self.weight, annotation->self.weight);
 	else

@@ -33,10 +33,10 @@ static void add_line(struct source_listing *listing, uint32_t line, const struct
 	if (!text && !row)
 		return;
 	table_row(listing->table);
-	table_link(listing->table, page_source_link(row ? percent_of(row->now.total.weight,
-								     query_weight(listing->query))
-							: 0,
-						    line));
+	table_link(listing->table, page_hot_link(row ? percent_of(row->now.total.weight,
+								  query_weight(listing->query))
+						     : 0,
+						 line));
 	for (int column = 0; column <= listing->summary.stacks; column++) {
 		if (row)
 			words_percent_cell(listing->table,

@@ -294,7 +294,7 @@ struct error *profile_print_text(const struct query *query, const struct profile
 
 	profile_print_header(
 		&(struct text_report){query, style, breakdown_summarize(query), .out = out}, false);
-	profile_print_idle(query, &rest.idle, "Idle      ", "--idle", out);
+	profile_print_idle(query, &rest.idle, "Idle      ", IDLE_BY_OPTION, out);
 	if (!style->waits || !waits_apply(query) || !query_weight(query))
 		return print_body(&rest.query, query, style, out);
 	profile_print_waits(query, style, out);

@@ -69,6 +69,8 @@ void profile_add_timeline(const struct query *query, const struct profile_style 
 void profile_add_ranks(const struct query *query, json *root);
 void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);
 
+#define IDLE_BY_OPTION " below; --idle shows it"
+
 /* These are for a query that waits_apply() to. The first says what idle_fold() has left out. */
 void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
 			const char *remedy, FILE *out);

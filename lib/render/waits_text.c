@@ -349,8 +349,8 @@ void profile_print_idle(const struct query *query, const struct idle *idle, cons
 
 	if (idle->weight)
 		terminal_paragraph(out, lead,
-				   "%.1f%% (%s), in %zu thread%s that waited for work, is left out "
-				   "below; %s shows it",
+				   "%.1f%% (%s), in %zu thread%s that waited for work, is left out"
+				   "%s",
 				   percent_of(idle->weight, query_weight(query)), time,
 				   idle->threads, text_plural(idle->threads), remedy);
 }
@@ -380,7 +380,7 @@ void profile_summarize_waits(const struct query *query, const struct profile_sty
 		profile_print_idle(
 			query,
 			&(struct idle){NULL, report.waits.idle_ns, report.waits.idle_threads},
-			"Idle: ", "--idle", out);
+			"Idle: ", IDLE_BY_OPTION, out);
 	print_each(&report, SENTENCES, "", print_sentence);
 	for (const enum wait_role *role = roles; role < roles + ARRAY_LEN(roles); role++) {
 		const struct wait_node *first = waits_first(&report.waits, report.waits.at, *role);

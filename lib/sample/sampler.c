@@ -309,7 +309,8 @@ static struct error *step(void *arg)
 	sampler->watcher.done =
 		wish == WISH_STOP ||
 		(sampler->started && clock_ns(CLOCK_MONOTONIC) >= sampler->end_ns) ||
-		(target->scope == SCOPE_TASKS && !family_alive(&target->family));
+		(target->scope == SCOPE_TASKS && target->command.pid &&
+		 !family_alive(&target->family));
 	if (sampler->started && !sampler->watcher.done &&
 	    clock_ns(CLOCK_MONOTONIC) >= sampler->switch_ns)
 		TRY(switch_profile(sampler));
@@ -339,6 +340,7 @@ struct error *sampler_follow(struct sampler *sampler)
 {
 	sampler->watcher.step = step;
 	sampler->watcher.arg = sampler;
+	sampler->watcher.steps_often = true;
 	set_deadline(sampler);
 
 	scoped(error_freep) struct error *error =

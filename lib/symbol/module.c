@@ -115,6 +115,7 @@ void module_close(struct module *module)
 				  .failure = module->failure,
 				  .user = module->user,
 				  .attempts = module->attempts,
+				  .was_asked = module->was_asked,
 				  .identity = module->identity,
 				  .symfs = module->symfs,
 				  .refusal = module->refusal,

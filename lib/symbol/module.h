@@ -36,6 +36,7 @@ struct module {
 	struct error *failure;     /* why it could not be opened */
 	struct module_user user;   /* the latest that it was sought through */
 	unsigned int attempts;
+	bool was_asked;            /* for an owner that asks something once of each file */
 	struct identity *identity; /* what all who ran it may read, or NULL if none is known */
 	const char *symfs;         /* a further folder for its debug file, or NULL */
 	struct error *refusal;     /* the first of its debug files that was not to be read */

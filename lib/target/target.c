@@ -170,7 +170,7 @@ static bool is_over(struct target *target)
 	struct sigaction action = {0};
 
 	if (!target->command.pid)
-		return caught || (target->scope == SCOPE_TASKS && !family_alive(&target->family));
+		return caught;
 	if (!target->command.running || !caught || target->request->patient)
 		return !target->command.running;
 	sigaction(caught, NULL, &action);
@@ -208,22 +208,25 @@ static struct error *sleep_once(struct target *target, struct workload *child, s
 struct error *target_follow(struct target *target, struct target_watcher *watcher)
 {
 	scoped(closep) int hotplug = watcher->cpus_changed ? hotplug_open() : -1;
+	const bool checks_tasks = target->scope == SCOPE_TASKS && !target->command.pid;
+	uint64_t check_ns = checks_tasks ? 0 : TARGET_FOREVER;
 
 	while (!watcher->done) {
 		const size_t count = watcher->fd_count;
 		scoped(freep) struct pollfd *fds = xcalloc(2 + count, sizeof(*fds));
-		uint64_t deadline = watcher->deadline;
 
 		fds[1] = (struct pollfd){.fd = hotplug, .events = POLLIN};
 		for (size_t i = 0; i < count; i++)
 			fds[2 + i] = (struct pollfd){watcher->fds[i].fd, watcher->fds[i].events, 0};
-		if (target->scope == SCOPE_TASKS && !target->command.pid)
-			deadline = MIN(deadline,
-				       clock_ns(CLOCK_MONOTONIC) + TASK_CHECK_MS * NS_PER_MS);
-		TRY(sleep_once(target, &target->command, fds, 2 + count, deadline));
+		check_ns = check_ns ?: clock_ns(CLOCK_MONOTONIC) + TASK_CHECK_MS * NS_PER_MS;
+		TRY(sleep_once(target, &target->command, fds, 2 + count,
+			       MIN(watcher->deadline, check_ns)));
 		for (size_t i = 0; i < count; i++)
 			watcher->fds[i].revents = fds[2 + i].revents;
-		if (is_over(target))
+		if (checks_tasks &&
+		    (!watcher->steps_often || clock_ns(CLOCK_MONOTONIC) >= check_ns))
+			check_ns = 0;
+		if (is_over(target) || (!check_ns && !family_alive(&target->family)))
 			break;
 		if (watcher->cpus_changed && fds[1].revents && hotplug_drain(hotplug))
 			TRY(watcher->cpus_changed(watcher->arg));

@@ -79,6 +79,7 @@ struct target_watcher {
 	size_t fd_count;
 	uint64_t deadline; /* on CLOCK_MONOTONIC, or TARGET_FOREVER */
 	bool done;         /* ends the run */
+	bool steps_often; /* so that to ask each time whether the tasks still run would cost much */
 	/* Called at the deadline, when one of `fds` is ready, and perhaps at other times. */
 	struct error *(*step)(void *arg);
 	/* Called first when a CPU may have come or gone, unless it is NULL. */
