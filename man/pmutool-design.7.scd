@@ -95,10 +95,14 @@ _lib/result_ (results.h)
 	From observations to rows: scaling, intervals, repeats and saved counts.
 
 _lib/render_ (table.h)
-	Tables, CSV, JSON, Prometheus, flame graphs.
+	Tables, CSV, JSON, Prometheus, flame graphs. Text can go to a page in memory.
 
 _lib/format_ (input.h)
-	Reading and writing pprof, folded stacks and speedscope.
+	Reading and writing pprof, folded stacks and speedscope; the last few seconds of a
+	live run.
+
+_lib/browser_ (browser.h)
+	The view of *top* and *report --tui*. It draws the text report's own pages.
 
 _cmd_ (command.h)
 	The subcommands: parse, call, print. Completion reads their option tables.
@@ -212,9 +216,10 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
   reads an error's text.
 - Start-up counts, since *stat* wraps short commands. sysfs is read only as far
   as the events need, the vendor tables are an index that is mapped and not
-  parsed, and libpfm4, libzstd, Zydis and debuginfod are loaded on demand.
+  parsed, and ncurses, libpfm4, libzstd, Zydis and debuginfod are loaded on demand.
 - Nothing slow runs where rings are read. A thread thins a full profile, and a
-  child process names and saves each part of *--switch-output*.
+  child process names and saves each part of *--switch-output*. The view of *top*
+  is another process than its sampler, which keeps its symbols between updates.
 - The product holds no simulator and no test switch. Tests use made-up trees
   through *--sysroot*, and real drivers in guests.
 - Options, exit statuses, JSON keys and the agent's header are only ever added

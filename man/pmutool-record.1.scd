@@ -376,6 +376,6 @@ What a slow command waits for:
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-report*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
+*pmutool*(1), *pmutool-report*(1), *pmutool-top*(1), *pmutool-ebb-run*(1), *pmutool-events*(7),
 *pmutool-metrics*(7), *pmutool-waits*(7), *pmutool-stacks*(7), *pmutool-python*(7), *pmutool-runtimes*(7),
 *pmutool-benchmarks*(7)

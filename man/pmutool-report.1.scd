@@ -109,6 +109,14 @@ read, compare nor filter files.
 	stacks, flame graphs and speedscope. The second, which is how *perf report*
 	counts, is the default for text and JSON.
 
+*--tui*
+	Browse the profile in the terminal, from its functions down to their instructions.
+	*pmutool-top*(1) describes the view and its keys. Filters, *-e*, metrics and *--diff*
+	apply to it, and *--sort*, *--source*, *--annotate* and *--waits* say where it starts.
+
+*--stdio*
+	Print the report, which is the default.
+
 *-i*, *--input* _FILE_
 	Read _FILE_, as if it were named without *-i*.
 

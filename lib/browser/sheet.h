@@ -29,7 +29,7 @@ struct browser {
 	bool is_current, has_lines;
 	struct query *whole;      /* before any focus */
 	struct stacks stacks;     /* of that */
-	struct kept_rows kept[6]; /* the latest first */
+	struct kept_rows kept[12]; /* the latest first */
 
 	struct query *query; /* for the place's question */
 	unsigned int question;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 load common
 
-COMMANDS=(list stat conflicts cpumask record ebb-run report)
+COMMANDS=(list stat conflicts cpumask record top ebb-run report)
 
 # The options in a text, one a line, less those that argp gives every command.
 options() {

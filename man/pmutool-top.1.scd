@@ -1,0 +1,240 @@
+pmutool-top(1)
+
+# NAME
+
+pmutool-top - a live profile, and the browser that shows it or a saved one
+
+# SYNOPSIS
+
+*pmutool top* [_OPTION_]... [[*--*] _COMMAND_ [_ARG_]...]
+
+*pmutool report --tui* [_OPTION_]... [_FILE_]...
+
+# DESCRIPTION
+
+*top* samples a target as *pmutool-record*(1) does, and shows its last five seconds
+in the terminal, with an update every second. With no target it samples the whole
+system. *report --tui* shows saved profiles in the same view, and with *--diff* it
+compares them.
+
+The view starts with the hottest functions. Enter goes into a row, Esc comes back,
+*?* lists the keys and *q* quits. Every table and listing is that of
+*pmutool-report*(1), so that page explains the columns.
+
+The header gives the event, the samples, the losses and the coverage of what is shown,
+and then its warnings. One that starts with "in one update" has the figures of a single
+update. If the header does not fit, *i* shows all of it.
+
+Where the output is no terminal, *top* prints a plain table for each update, and
+*report --tui* prints the usual report.
+
+# THE SCREENS
+
+*Functions*, *Threads*, *Processes*, *Lines*, *Modules*
+	A table, as from *report --sort*. Tab also leads to commands, CPUs, regions, ranks
+	and data, where the profile has those. The figure after a share is its 95% interval
+	from sampling: *14.9% ±1.7* is 13.2% to 16.6%. The line below the table has the
+	row's name in full.
+
+	Enter on a thread or a process focuses on it, and lists its functions. On a module it
+	lists that one's functions, on a function it shows its calls, and on a line its source.
+
+*Callers and callees*
+	The function is in the middle, with its callers above it and its callees below, and
+	the heaviest of each next to it. A row counts only that one call: a caller's Total is
+	what the function took when that caller called it. Enter on a caller or a callee
+	makes it the middle. Enter on the function itself shows its source.
+
+*Source*, *Instructions*
+	As from *report --source* and *--annotate*, with the cursor on the hottest line. Enter
+	on a line of source leads to its instructions.
+
+*Flame*
+	A flame graph that hangs from its root. The arrows move between boxes, and Enter
+	makes one fill the width. A box that is narrower than a column shows only once you
+	zoom in above it. The kernel is green. In a comparison, red has grown and blue has
+	shrunk. When rows are sorted by a metric, red has more of it than the whole profile
+	and blue has less, beyond their intervals.
+
+*Waits*
+	For *--wall*, as from *report --waits*; see *pmutool-waits*(7). Enter on a wait shows
+	the calls of its function.
+
+# KEYS
+
+Arrows, *h* *j* *k* *l*, PgUp, PgDn, Space, Home, End, *g*, *G*
+	Move. In a table, left and right bring in the columns that do not fit.
+
+Enter, Esc
+	Go into a row, and go back a step. Any change of screen, search, focus or order is a
+	step. Backspace is the same as Esc.
+
+*1* to *9*, Tab, Shift-Tab
+	Show a tab.
+
+*c*, *s*, *a*
+	Show the callers and callees, the source, or the instructions of the function at the
+	cursor.
+
+*/*
+	Search for plain text, in any letter case. A table keeps the rows that have it, and
+	their figures do not change. Elsewhere the matches are marked, and *n* and *N* go from
+	one to the next. A flame graph also says what share of the profile they have.
+
+*f*, *x*, *u*
+	*f* focuses on the row: every screen then has only the samples in its Total, and
+	shares are of those. *x* leaves those samples out instead. Each narrows what the ones
+	before it left, and *u* undoes the last.
+
+*<*, *>*, *e*
+	Sort by the event or metric before or after, or choose one from a list. That is the same
+	as *report -e*: an event becomes the one that Self and Total are of, and sizes the flame
+	graph, and a metric ranks rows by how much of it they own.
+
+*t*
+	Sort by Total, or by Self again. The columns of metrics and further events then include
+	what each row calls, as they always do among callers and callees.
+
+*I*
+	In a wall-clock profile, show the threads that only waited for work, or fold them again.
+
+*i*
+	Show the whole header, the whole profile's metrics, and its largest top-down loss.
+
+*p*
+	Freeze the live view, or let it go on. All other keys work on the frozen seconds.
+
+*w*
+	Save the samples that are shown, with their focus. The name's ending chooses the form, as
+	for *record -o*. A file of that name is kept, with _.old_ after its name.
+
+*o*
+	Show the end of what _COMMAND_ has printed.
+
+Ctrl-L, Ctrl-Z, *q*
+	Draw the screen again; suspend the view, with any _COMMAND_; quit.
+
+# OPTIONS
+
+*-I*, *--interval* _MS_
+	Update every _MS_ milliseconds: 1000 by default, and at least 100. If updates are so
+	large that they would take more than a quarter of a CPU to show, they come less often.
+	No sample is dropped for that.
+
+*--window* _MS_
+	Show the last _MS_ milliseconds, in whole updates. The default is 5000. Rare functions
+	and metrics need more samples, and so a longer window.
+
+*-n*, *--updates* _N_
+	Stop after _N_ updates.
+
+*--stdio*
+	Print plain tables, even on a terminal.
+
+*-o*, *--output* _FILE_
+	At the end, save what was last shown, before any focus.
+
+*--format* _FORMAT_, *-j*, *--json*, *--color-by* _METRIC_, *--timeline*
+	Choose the form of that file. With *-j* and no *-o*, each update is printed as a JSON
+	document.
+
+*-s*, *--sort*, *--source*, *--annotate*, *--waits*, *--tree*
+	Choose the first screen, or what the plain tables show. For the view, *--tree callees*
+	is the flame graph.
+
+*--top*, *--idle*, *--inline*, *--no-inline*, *--symfs*, *--objdump*
+	As in *pmutool-report*(1).
+
+The targets, and what is sampled, are as in *pmutool-record*(1):
+
+*-p*, *--pid*, *--descendants*, *-t*, *--tid*, *-i*, *--no-inherit*
+	Running processes or threads.
+
+*-a*, *--all-cpus*, *-C*, *--cpu*, *-G*, *--cgroup*, *--timeout*
+	CPUs or a cgroup, and the length of the run.
+
+*-e*, *--event*, *-M*, *--metrics*, *--metric*, *--topdown*, *--td-level*
+	Events and metrics. Each is a column, and can rank the rows.
+
+*-c*, *--count*, *-F*, *--freq*, *-D*, *--delay*, *--all-user*, *-d*, *--data*
+	The rate, the start, and what a sample holds.
+
+*-g*, *--call-graph*, *--stack-size*, *--no-python*, *--wall*
+	Stacks and waits. Callers, totals and the flame graph need stacks.
+
+*-b*, *--branches*, *--backend*, *--handler*, *--sysroot*
+	The back end.
+
+# A COMMAND'S OUTPUT
+
+While the view has the terminal, _COMMAND_ writes to a terminal of its own, and reads
+nothing in place of your keys. Whatever you have redirected stays as it is. All that
+it prints is kept in a file in *TMPDIR* or _/var/tmp_, and is printed when you quit. Of
+more than 64 KiB only the end is printed, and the file stays, with a line that names it.
+
+When the target ends, its last seconds stay on the screen until you quit, unless *-n* or
+*--timeout* was given. If you quit first, _COMMAND_ is sent SIGTERM, and SIGKILL three
+seconds later. Signals are treated as in *record*.
+
+# THE TERMINAL
+
+The view needs _libncursesw.so.6_, and a terminal that *TERM* describes. Without those,
+*top* warns and prints plain tables. It follows the window's size, draws in ASCII unless
+the locale is UTF-8, and uses no colour if *NO_COLOR* is set. On a slow line that splits
+an arrow key's bytes, set *ESCDELAY* to some hundreds of milliseconds.
+
+The terminal is put back after any signal that can be caught, and after a crash.
+
+# HOW IT DIFFERS FROM RECORD
+
+*top* names code from the files on this machine, and reads source lines only for a screen
+or a file that needs them. Only then does it ask debuginfod. It reads the kernel's symbols
+again when a module comes or goes, but a new BPF program may lack its name, or have an
+earlier one's, for ten seconds.
+
+A wait that spans several updates is shown as one wait, as far as it lies in the window.
+What its waker was doing is known only for its part in the last of those updates.
+
+# EXIT STATUS
+
+That of *pmutool-record*(1). If you quit before the command has ended, it is 0.
+*report --tui* gives 0, 2 after an error, or 128+_N_ if signal _N_ ended it.
+
+# EXAMPLES
+
+A server and its workers, with call stacks:
+
+```
+# pmutool top -g --descendants -p "$(pgrep -o nginx)"
+```
+
+Each function's stalls, as they happen:
+
+```
+power$ pmutool top --topdown ./app
+```
+
+What a database is waiting for:
+
+```
+# pmutool top --waits --descendants -p "$(pgrep -o postgres)"
+```
+
+Two plain tables, for a log:
+
+```
+$ pmutool top --stdio -n 2 -I 200 ./app 1
+```
+
+A saved profile, and two of them compared:
+
+```
+$ pmutool record -g -o new.pb.gz ./app
+$ pmutool report --tui new.pb.gz
+power$ pmutool report --tui --diff old.pb.gz new.pb.gz
+```
+
+# SEE ALSO
+
+*pmutool*(1), *pmutool-record*(1), *pmutool-report*(1), *pmutool-metrics*(7),
+*pmutool-waits*(7), *pmutool-benchmarks*(7)
