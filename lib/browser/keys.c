@@ -200,13 +200,16 @@ static void start_prompt(struct browser *browser, int key)
 {
 	char name[64] = "";
 
-	if (key == '/')
-		free(take(places_stay(&browser->places)->search));
-	else
+	if (key == '/') {
+		struct place *place = places_stay(&browser->places);
+
+		free(take(place->search));
+	} else {
 		strftime(name, sizeof(name),
 			 browser->query->base ? "pmutool.%Y%m%d%H%M%S.svg"
 					      : "pmutool.%Y%m%d%H%M%S.pb.gz",
 			 gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+	}
 	free(browser->typed);
 	browser->typed = xstrdup(name);
 	browser->prompt = key == '/' ? PROMPT_SEARCH : PROMPT_SAVE;

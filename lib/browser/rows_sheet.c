@@ -138,11 +138,15 @@ static char *detail_of(const struct browser *browser, const struct breakdown_row
 	scoped(freep) char *amount =
 		words_amount(query->profile, query->weight, query_whole_per_run(query, sum.weight));
 	scoped(freep) char *count = words_count(samples);
+	scoped(strings_free) struct strings parts = {0};
 
-	if (query->count < 0 || query->count == (int)query->weight)
-		return xasprintf("%s %s: %s", total ? "Total" : "Self", amount, mark.title);
-	return xasprintf("%s %s in %s sample%s: %s", total ? "Total" : "Self", amount, count,
-			 text_plural(samples), mark.title);
+	strings_add(&parts, "%s %s", total ? "Total" : "Self", amount);
+	if (query->count >= 0 && query->count != (int)query->weight)
+		strings_add(&parts, " in %s sample%s", count, text_plural(samples));
+	if (row->key.name && row->key.module)
+		strings_add(&parts, ", in %s", mark.module);
+	strings_add(&parts, ": %s", mark.title);
+	return strings_join(&parts, "");
 }
 
 static struct sheet_words draw(struct browser *browser, struct area area)

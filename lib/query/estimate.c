@@ -355,6 +355,24 @@ struct estimate estimate_event(size_t column, struct sample_sums sums)
 	return estimate;
 }
 
+struct estimate estimate_share(struct sample_sums sums)
+{
+	struct query side = *sums.side;
+	scoped(freep) struct column_measure *measures =
+		xmemdup(side.measures.at, side.profile->column_count * sizeof(*measures));
+
+	measures[side.weight].all = (double)query_weight(&side);
+	side.measures.at = measures;
+	sums.side = &side;
+
+	const struct estimate amount = estimate_event(side.weight, sums);
+	const double share = percent_of(sums.values[side.weight], query_weight(&side));
+
+	return (struct estimate){
+		share, share * amount.low / amount.value,
+		amount.high > 0 ? fmin(share * amount.high / amount.value, 100) : NAN, share};
+}
+
 double estimate_margin(struct estimate estimate)
 {
 	const double wider = fmax(estimate.high - estimate.value, estimate.value - estimate.low);

@@ -32,6 +32,9 @@ double estimate_count(size_t column, struct sample_sums sums);
 /* The same with its interval. */
 struct estimate estimate_event(size_t column, struct sample_sums sums);
 
+/* Their percentage of the query's own event. After a filter, that is of what is left. */
+struct estimate estimate_share(struct sample_sums sums);
+
 /* The wider side of the interval, or NaN. */
 double estimate_margin(struct estimate estimate);
 

@@ -217,9 +217,9 @@ static void describe(const char *words, struct query *query, uint64_t before, ui
 
 	query->info.filtered_by =
 		xasprintf("%s%s%s", earlier_words ?: "", earlier_words ? " " : "", words);
-	query->info.filter =
-		xasprintf("%s%s%s keeps %.1f%% of the profile", earlier ?: "",
-			  earlier ? "; then " : "", words, percent_of(whole_weight(query), before));
+	query->info.filter = xasprintf(
+		"%s%s%s keeps %.1f%% of %s", earlier ?: "", earlier ? "; then " : "", words,
+		percent_of(whole_weight(query), before), earlier ? "that" : "the profile");
 	if (percent_of(unseen, before) >= 0.05)
 		warnings_add(&query->info.warnings,
 			     "%s could not see the whole stack of %.1f%% of the profile, since "

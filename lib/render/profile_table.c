@@ -13,7 +13,8 @@ enum {
 	FIGURE_WIDTH = 8, /* a percentage and its gap */
 	MARGIN_WIDTH = 7, /* "+-1.5" and its gap */
 	AMOUNT_WIDTH = 9, /* "1.25 ms" and its gap */
-	NAME_WIDTH = 24,  /* what the metrics leave to a row's name */
+	MODULE_WIDTH = 16,
+	NAME_WIDTH = 24, /* what the metrics leave to a row's name */
 };
 
 /* Solid for a row's own weight, in eighths of a column, and shaded for what it calls. */
@@ -69,15 +70,13 @@ static void add_noise(const struct text_report *report, struct table *table,
 static void add_margin(const struct text_report *report, struct table *table,
 		       const struct breakdown_row *row)
 {
-	const struct query *query = report->query;
-	const double margin = estimate_margin(
-		estimate_event(query->weight, breakdown_sums(query, row, false, false)));
+	const double margin =
+		estimate_margin(estimate_share(breakdown_sums(report->query, row, false, false)));
 
 	if (isnan(margin) || !row->now.self.weight)
 		table_cell(table, "%s", "");
 	else
-		table_cell(table, "%s%.1f", words_plus_minus(),
-			   fmax(100 * margin / (double)query_weight(query), 0.1));
+		table_cell(table, "%s%.1f", words_plus_minus(), fmax(margin, 0.1));
 	table_style(table, STYLE_DIM);
 }
 
@@ -300,7 +299,8 @@ size_t profile_print_window(struct text_report *report, const struct table_windo
 	add_window_columns(report, table);
 	extra_span_add_titles(span, table);
 
-	const bool is_tight = used + span.width + 2 * NAME_WIDTH > terminal_width(report->out);
+	const bool is_tight =
+		used + span.width + NAME_WIDTH + MODULE_WIDTH > terminal_width(report->out);
 	const struct key_columns columns =
 		key_columns_add(query->profile, &window->keys, shown.at, shown.len,
 				used + span.width, is_tight, table);

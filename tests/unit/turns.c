@@ -215,6 +215,29 @@ static double worst_error(double period, double cycle)
 	return worst;
 }
 
+/* A quiet update of a live view, or a short part of a run, may pass before an event has a turn. */
+TEST(a_profile_in_which_an_event_had_no_turn_does_not_cost_it_its_figure_in_a_sum)
+{
+	for (size_t quiet = 0; quiet < 2; quiet++) {
+		scoped(profile_events_free) struct profile_events sum = {0};
+
+		for (size_t i = 0; i < 2; i++) {
+			scoped(profile_events_free) struct profile_events part = {0};
+			struct profile_event *event = profile_events_push(
+				&part, "misses", i == quiet ? METHOD_NONE : METHOD_OVERFLOW);
+
+			event->basis = xstrdup("basis:1");
+			event->reason = i == quiet ? xstrdup("it had no turn") : NULL;
+			event->share = i == quiet ? 0 : 0.25;
+			event->amount = event->samples = i == quiet ? 0 : 100;
+			profile_events_add(&sum, &part);
+		}
+		assert_int_equal(sum.at->method, METHOD_OVERFLOW);
+		assert_null(sum.at->reason);
+		assert_true(sum.at->share == 0.25);
+	}
+}
+
 TEST(no_rate_keeps_step_with_a_round_cycle)
 {
 	static const double cycles_ms[] = {0.25, 0.5,         1,  2,  2.5, 4,  5,
@@ -241,7 +264,9 @@ TEST(no_rate_keeps_step_with_a_round_cycle)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(what_fits_is_one_group_and_software_events_are_apart),
+RUN_TESTS(cmocka_unit_test(
+		  a_profile_in_which_an_event_had_no_turn_does_not_cost_it_its_figure_in_a_sum),
+	  cmocka_unit_test(what_fits_is_one_group_and_software_events_are_apart),
 	  cmocka_unit_test(each_turn_begins_with_the_lead),
 	  cmocka_unit_test(a_companion_is_opened_before_its_dependant_and_takes_no_samples),
 	  cmocka_unit_test(one_counter_serves_both_names_that_it_has_on_a_hybrid_machine),

@@ -1,6 +1,8 @@
 /* How a wait is split by what its waker did, on made-up samples whose times are exact. */
 #include "tests/support/unit.h"
 
+#include "format/pprof.h"
+#include "format/recent.h"
 #include "query/waits.h"
 #include "tests/support/profiles.h"
 
@@ -159,6 +161,59 @@ TEST(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait)
 	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ready_ns, 5 * MS);
 }
 
+static void end_update(struct collector *collector, struct recent *recent, uint64_t now)
+{
+	scoped(profile_freep) struct profile *profile =
+		collector_snapshot(collector, now, &(struct naming_request){0});
+	struct recent_part part = {.duration_ns = profile->info.duration_ns};
+
+	profile_warn(profile, "always");
+	profile_warn(profile, "at %d", (int)(now / MS));
+	assert_null(pprof_encode(profile, &part.file));
+	recent_add(recent, part);
+	collector_clear(collector, now);
+}
+
+/* Updates end every 100 ms. One wait lasts from 150 to 430 ms, and a short one follows it. */
+TEST(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches)
+{
+	static const struct {
+		uint64_t span_ms, ns, longest_ns, at_ns;
+	} windows[] = {{500, 290 * MS, 280 * MS, 50 * MS}, {150, 140 * MS, 130 * MS, 0}};
+
+	for (size_t i = 0; i < ARRAY_LEN(windows); i++) {
+		COLLECTOR(collector, 0);
+		scoped(recent_free) struct recent recent = {.span_ns = windows[i].span_ms * MS};
+		scoped(profile_freep) struct profile *profile = NULL;
+
+		collector_start(collector, 100 * MS);
+		run(collector, WAITER, 100 * MS);
+		block(collector, WAITER, 0, 150 * MS);
+		for (uint64_t now = 200; now <= 400; now += 100)
+			end_update(collector, &recent, now * MS);
+		wake(collector, HOLDER, 1, 430 * MS);
+		run(collector, WAITER, 430 * MS);
+		block(collector, WAITER, 0, 440 * MS);
+		wake(collector, HOLDER, 2, 450 * MS);
+		run(collector, WAITER, 450 * MS);
+		end_update(collector, &recent, 500 * MS);
+		assert_null(recent_profile(&recent, &profile));
+
+		scoped(query_freep) struct query *query = profiles_query(profile);
+		scoped(waits_free) struct waits waits = waits_make(query, false, true);
+		const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+
+		assert_int_equal(row->ns, windows[i].ns);
+		assert_int_equal(row->waits.count, 2);
+		assert_int_equal(row->waits.longest_ns, windows[i].longest_ns);
+		assert_int_equal(row->waits.longest_at_ns, windows[i].at_ns);
+		assert_int_equal(child(&waits, row, WAIT_WAKER, "f1")->ns, windows[i].longest_ns);
+		assert_int_equal(profile->info.warnings.len, 2);
+		assert_string_equal(profile->info.warnings.at[0].text, "always");
+		assert_string_equal(profile->info.warnings.at[1].text, "in one update, at 500");
+	}
+}
+
 static void take_turns(struct collector *collector, uint32_t count, uint32_t wakers)
 {
 	run(collector, WAITER, MS);
@@ -203,7 +258,8 @@ TEST(with_too_many_wakers_their_function_is_still_known)
 	assert_non_null(strstr(profile->info.warnings.at[0].text, "distinct wakers"));
 }
 
-RUN_TESTS(cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
+RUN_TESTS(cmocka_unit_test(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches),
+	  cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
 	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
 	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
 	  cmocka_unit_test(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait),

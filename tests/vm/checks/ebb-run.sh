@@ -15,6 +15,15 @@ split_is_found() {
 }
 check "auto takes EBB, and finds a known split within 2 points" split_is_found
 
+live() {
+	requires ebb
+	pmutool top --backend ebb -c 100000 -I 100 -o profile.json split 0.25 >tables
+	at_least "$(grep -c '% .* heavy ' tables)" 2 updates
+	match "$(cat profile.json)" '"backend":"ebb".*"lost":0,'
+	splits heavy light 75 3
+}
+check "top finds it too, over several updates" live
+
 every_counter() {
 	requires ebb
 	for event in r2001e r3001e r4001e; do

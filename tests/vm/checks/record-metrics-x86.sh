@@ -17,6 +17,10 @@ profile() {
 	# shellcheck disable=SC2086
 	pmutool record -o profile "$@" $program
 	unset_code
+	read_figures
+}
+
+read_figures() {
 	pmutool report -j profile >profile.json
 	jq -r '.functions[] | .name as $name | .metrics // {} | to_entries[] |
 		"\($name) \(.key) \(.value.value) \(.value.low) \(.value.high)"' profile.json >reported
@@ -87,6 +91,18 @@ crowded() {
 	all_right $((2 * (9 * counters / 2 + shares)))
 }
 check "with three times as many events as fit, their metrics and top-down shares are right" crowded
+
+# Each update is scaled by itself, and the table has their sum.
+live() {
+	set_code turns 600 -m
+	pmutool top --all-user --topdown -F 10000 -I 100 -o profile turns 600 >tables
+	unset_code
+	at_least "$(grep -c ^Event tables)" 3 updates
+	match "$(cat tables)" 'Self .*front.* Function'
+	read_figures
+	all_right $((2 * shares))
+}
+check "top --topdown gives each function's shares, over several updates" live
 
 # Each sample must be a fair draw, so the period is longer than the functions take to come round.
 # The figures of one run stray together, so if they are near a bound, those of more runs join them.
