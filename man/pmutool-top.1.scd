@@ -112,7 +112,8 @@ Enter, Esc
 	Show the end of what _COMMAND_ has printed.
 
 Ctrl-L, Ctrl-Z, *q*
-	Draw the screen again; suspend the view, with any _COMMAND_; quit.
+	Draw the screen again; suspend the view, with any _COMMAND_; quit. A running target is
+	still sampled while the view is suspended.
 
 # OPTIONS
 
@@ -167,10 +168,13 @@ The targets, and what is sampled, are as in *pmutool-record*(1):
 
 # A COMMAND'S OUTPUT
 
-While the view has the terminal, _COMMAND_ writes to a terminal of its own, and reads
-nothing in place of your keys. Whatever you have redirected stays as it is. All that
-it prints is kept in a file in *TMPDIR* or _/var/tmp_, and is printed when you quit. Of
-more than 64 KiB only the end is printed, and the file stays, with a line that names it.
+While the view has the terminal, _COMMAND_ writes to a terminal of its own, and its standard
+input is empty. Whatever you have redirected stays as it is. For a command that asks
+for a password on _/dev/tty_, give *--stdio*, or start it first and use *-p*.
+
+All that it prints is kept in a file _pmutool-output.XXXXXX_, in *TMPDIR* or _/var/tmp_, and
+is printed when you quit. Of more than 64 KiB only the end is printed, and the file stays,
+with a line that names it. The file also stays if the terminal has gone.
 
 When the target ends, its last seconds stay on the screen until you quit, unless *-n* or
 *--timeout* was given. If you quit first, _COMMAND_ is sent SIGTERM, and SIGKILL three
@@ -197,7 +201,7 @@ What its waker was doing is known only for its part in the last of those updates
 
 # EXIT STATUS
 
-That of *pmutool-record*(1). If you quit before the command has ended, it is 0.
+That of *pmutool-record*(1). A command that ends because you quit gives 0.
 *report --tui* gives 0, 2 after an error, or 128+_N_ if signal _N_ ended it.
 
 # EXAMPLES

@@ -46,21 +46,37 @@ static enum sampler_wish ask(void *arg)
 						    : WISH_HOLD;
 }
 
-static struct error *send_update(struct feeder *feeder, struct sampler *sampler,
-				 enum feed_news news)
+static struct error *send_profile(struct feeder *feeder, const struct profile *profile,
+				  enum feed_news news)
 {
-	scoped(profile_freep) struct profile *profile = sampler_snapshot(sampler);
 	scoped(bytes_free) struct bytes file = {0};
 
-	sampling_note_target(&feeder->target, profile);
 	TRY(pprof_encode(profile, &file));
 	errno = ENOSPC;
 	if (pwrite(feeder->file, file.at, file.len, 0) != (ssize_t)file.len)
 		return error_errno(errno, "cannot pass an update on");
-	tell(feeder,
-	     (struct feed_message){news, file.len, .duration_ns = profile->info.duration_ns});
+	tell(feeder, (struct feed_message){news, file.len, profile->info.duration_ns,
+					   (uint64_t)sampling_process(&feeder->target)});
 	feeder->asked = false;
 	return NULL;
+}
+
+static struct error *send_update(struct feeder *feeder, struct sampler *sampler,
+				 enum feed_news news)
+{
+	scoped(profile_freep) struct profile *profile = sampler_snapshot(sampler);
+
+	sampling_note_target(&feeder->target, profile);
+	return send_profile(feeder, profile, news);
+}
+
+static struct error *send_formulas(struct feeder *feeder, const struct sampler *sampler)
+{
+	scoped(profile_freep) struct profile *profile = profile_new();
+
+	profile_add_column(profile, COLUMN_SAMPLES, "count");
+	sampler_add_formulas(sampler, profile);
+	return send_profile(feeder, profile, FEED_PREPARED);
 }
 
 static bool save(void *arg, struct sampler *sampler)
@@ -80,10 +96,17 @@ static struct error *sample(struct feeder *feeder, bool *ran)
 	TRY(sampling_prepare(feeder->sampling, &feeder->target, &sampler));
 	/* The command has its environment by now. A download would outlast the rings. */
 	unsetenv("DEBUGINFOD_URLS");
+	/* A running target would overflow the rings while the view was suspended. */
+	signal(SIGTSTP, SIG_IGN);
+	signal(SIGTTIN, SIG_IGN);
+	signal(SIGTTOU, SIG_IGN);
+	TRY(send_formulas(feeder, sampler));
+	listen_once(feeder, 0);
+	if (feeder->dismissed)
+		return NULL;
 	TRY(sampler_start(sampler));
 	*ran = true;
-	tell(feeder, (struct feed_message){FEED_STARTED,
-					   .target = (uint64_t)sampling_process(&feeder->target)});
+	tell(feeder, (struct feed_message){.news = FEED_STARTED});
 	TRY(sampler_follow(sampler));
 	TRY(take(feeder->failure));
 	if (!feeder->asked && !feeder->dismissed)
@@ -133,8 +156,7 @@ struct error *feed_start(struct feed *feed, struct sampling *sampling, int outpu
 
 	closep(&ends[pid ? 1 : 0]);
 	if (pid == 0)
-		_exit(run_child(&(struct feeder){sampling, .socket = ends[1], .file = feed->file,
-						 .asked = true},
+		_exit(run_child(&(struct feeder){sampling, .socket = ends[1], .file = feed->file},
 				output));
 	feed->socket = ends[0];
 	feed->pid = error ? 0 : pid;
@@ -164,7 +186,7 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 		got = recv(feed->socket, &message, sizeof(message), 0);
 	while (got < 0 && (errno == EINTR || errno == ECONNRESET));
 	*news = (enum feed_news)message.news;
-	if (*news == FEED_STARTED)
+	if (*news == FEED_PREPARED)
 		feed->target = (pid_t)message.target;
 	if (*news == FEED_ENDED)
 		reap(feed);

@@ -18,6 +18,7 @@ struct feed {
 };
 
 enum feed_news {
+	FEED_PREPARED, /* the command waits to be run until feed_ask() */
 	FEED_STARTED,
 	FEED_UPDATE,
 	FEED_LAST_UPDATE,
@@ -27,7 +28,7 @@ enum feed_news {
 /* Unless `output` is -1, that replaces the terminal for the child and its command. */
 struct error *feed_start(struct feed *feed, struct sampling *sampling, int output);
 
-/* With an update, the caller gets a part. */
+/* With an update the caller gets a part, and with FEED_PREPARED a file of the formulas. */
 struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_part *part);
 /* Call it after each update, when there is time for another. */
 void feed_ask(const struct feed *feed);

@@ -85,6 +85,7 @@ static int run(int argc, char **argv)
 	struct top_options options = {.sampling = {.request = {.perf_first = true,
 							       .or_clock = true,
 							       .switch_ns = NS_PER_SECOND},
+						   .view.also_shown = true,
 						   .needs_mode = true},
 				      .window_ns = 5 * NS_PER_SECOND};
 

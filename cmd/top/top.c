@@ -26,6 +26,7 @@ struct top {
 	struct recent recent;
 	struct naming_cache names;
 	struct profile *profile;
+	struct view screen; /* how updates are shown; the options' own view is for -o */
 	struct browser_request request;
 	struct browser *browser; /* or NULL for plain tables */
 	uint64_t updates;
@@ -58,15 +59,9 @@ static struct error *fetch(void *arg, bool with_lines, const struct profile **pr
 /* A function that has no samples just now is no reason to stop. */
 static struct error *print_update(struct top *top)
 {
-	const struct view *saved = &top->options->sampling.view;
-	struct view view = {.format = saved->path ? FORMAT_TEXT : saved->format,
-			    .style = saved->style,
-			    .symfs = saved->symfs,
-			    .annotate = saved->annotate};
+	struct view view = top->screen;
 	scoped(query_freep) struct query *query = NULL;
 
-	view.style.brief = true;
-	view.style.inlined &= saved->inlined_given;
 	TRY(add_up(top, view_naming(&view)));
 	if (top->updates > 1 && view.format == FORMAT_TEXT)
 		fputc('\n', stdout);
@@ -89,8 +84,15 @@ static struct error *take_news(struct top *top)
 	struct recent_part part = {0};
 
 	TRY(feed_read(&top->feed, &news, &part));
-	if (news == FEED_STARTED && options->sampling.view.path)
-		TRY(view_open(&options->sampling.view, top->feed.target, stdout));
+	if (news == FEED_PREPARED) {
+		scoped(bytes_free) struct bytes formulas = part.file;
+
+		TRY(recent_read_formulas(&top->recent, &formulas));
+		top->ask_ns = 0;
+		return options->sampling.view.path
+			       ? view_open(&options->sampling.view, top->feed.target, stdout)
+			       : NULL;
+	}
 	if (news == FEED_STARTED)
 		return options->stdio ? NULL : browser_open(&top->request, &top->browser);
 	if (news == FEED_ENDED) {
@@ -128,13 +130,12 @@ static struct error *step(struct top *top)
 	struct pollfd fds[] = {{top->signals.fd, POLLIN, 0}, {top->feed.socket, POLLIN, 0}};
 	const uint64_t updates = top->updates;
 	bool quit = false;
-
-	display_wait(fds, ARRAY_LEN(fds), top->ask_ns);
-
+	/* A key is meant for the update that is on the screen. */
+	const bool has_key = display_wait(fds, ARRAY_LEN(fds), top->ask_ns);
 	const uint64_t busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	pass_signals(top);
-	if (fds[1].revents)
+	if (fds[1].revents && !has_key)
 		TRY(take_news(top));
 	if (top->browser)
 		TRY(browser_step(top->browser, &quit));
@@ -169,7 +170,7 @@ static struct error *follow(struct top *top)
 	TRY(signals_hold(&top->signals));
 	TRY(feed_start(&top->feed, sampling, captures ? top->capture.terminal : -1));
 	capture_start(&top->capture);
-	top->request = view_browser_request(&sampling->view, 0);
+	top->request = view_browser_request(&top->screen, 0);
 	top->request.live = true;
 	top->request.output = captures ? top->capture.file : -1;
 	top->request.fetch = fetch;
@@ -186,8 +187,22 @@ static struct error *save_last(struct top *top)
 
 	if (!view->file.stream || !top->recent.len)
 		return NULL;
+	if (view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
+		view->annotate.function = NULL;
 	TRY(add_up(top, view_naming(view)));
 	return view_write(view, top->profile, 0, &query);
+}
+
+static struct view screen_of(const struct view *saved)
+{
+	struct view screen = {.format = saved->path ? FORMAT_TEXT : saved->format,
+			      .style = saved->style,
+			      .symfs = saved->symfs,
+			      .annotate = saved->annotate};
+
+	screen.style.brief = true;
+	screen.style.inlined &= saved->inlined_given;
+	return screen;
 }
 
 int top_run(struct top_options *options)
@@ -195,6 +210,7 @@ int top_run(struct top_options *options)
 	scoped(freep) struct top *top = xcalloc(1, sizeof(*top));
 
 	top->options = options;
+	top->screen = screen_of(&options->sampling.view);
 	top->feed.socket = top->feed.file = -1;
 	top->ask_ns = TARGET_FOREVER;
 	/* Updates come a little early or late. */

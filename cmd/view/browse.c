@@ -1,6 +1,7 @@
 /* The browser, as the view's options set it up. */
 #include "cmd/view/view.h"
 
+#include "base/text.h"
 #include "browser/display.h"
 #include "profile/shown.h"
 #include "target/signals.h"
@@ -13,7 +14,10 @@ static struct error *save(const struct browser_request *request, const char *pat
 			    .format = view_format_of(path),
 			    .style = {.inlined = request->style->inlined},
 			    .file_flags = OUTFILE_KEEP_OLD};
-	struct error *error = outfile_open(&view.file, path, view.file_flags);
+	scoped(freep) char *at_home = text_after(path, "~/") && getenv("HOME")
+					      ? xasprintf("%s%s", getenv("HOME"), path + 1)
+					      : NULL;
+	struct error *error = outfile_open(&view.file, at_home ?: path, view.file_flags);
 
 	view.style.inlined |= view_inlines(view.format);
 	error = error ?: view_write_query(&view, query);

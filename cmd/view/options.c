@@ -114,16 +114,19 @@ static void settle(struct view *view, const struct argp_state *state)
 		view->format = find_ending(view->path ?: "")->format;
 	if (!view->inlined_given)
 		style->inlined = view_inlines(view->format);
-	if (view->format != FORMAT_TEXT && (style->source || style->tree != TREE_DEFAULT))
+
+	const enum view_format shown = view->also_shown && view->path ? FORMAT_TEXT : view->format;
+
+	if (shown != FORMAT_TEXT && (style->source || style->tree != TREE_DEFAULT))
 		option_fail(state, "%s is only for the text report",
 			    style->source ? "--source" : "--tree");
-	if (view->annotate.function && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
+	if (view->annotate.function && shown != FORMAT_TEXT && shown != FORMAT_JSON)
 		option_fail(state, "--annotate is only for the text report and JSON");
-	if (style->waits && view->format != FORMAT_TEXT && view->format != FORMAT_JSON)
+	if (style->waits && shown != FORMAT_TEXT && shown != FORMAT_JSON)
 		option_fail(state, "--waits is only for the text report and JSON");
 	if (style->waits &&
 	    (style->source || style->tree != TREE_DEFAULT || view->annotate.function ||
-	     (view->format == FORMAT_TEXT && sort_set(&style->sort) != BY_FUNCTION)))
+	     (shown == FORMAT_TEXT && sort_set(&style->sort) != BY_FUNCTION)))
 		option_fail(state, "--waits shows only the waits: leave out --sort, --tree, "
 				   "--source and --annotate");
 	if (view->colouring && view->format != FORMAT_SVG)

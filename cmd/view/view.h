@@ -38,10 +38,11 @@ struct view {
 	const char *symfs;            /* or NULL */
 	struct annotation_request annotate;
 	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
-	bool browses;   /* it is shown in the browser */
-	bool timeline;  /* the samples' times are wanted */
-	bool explains;  /* the profile will have a top-down tree, whose answer names lines */
-	bool quiet;     /* the profile's warnings are not repeated on standard error */
+	bool also_shown; /* a file is not all that the style is for, so it need not suit that */
+	bool browses;    /* it is shown in the browser */
+	bool timeline;   /* the samples' times are wanted */
+	bool explains;   /* the profile will have a top-down tree, whose answer names lines */
+	bool quiet;      /* the profile's warnings are not repeated on standard error */
 	bool format_given, inlined_given, timeline_given;
 	unsigned int file_flags; /* for outfile_open() */
 	struct outfile file;

@@ -243,7 +243,6 @@ static struct error *draw(struct browser *browser)
 	return NULL;
 }
 
-/* The name may have no samples yet in a live view. */
 static struct error *open_named(struct browser *browser, enum place_kind kind, const char *name)
 {
 	struct lookup_result found;
@@ -257,24 +256,25 @@ static struct error *open_named(struct browser *browser, enum place_kind kind, c
 	return NULL;
 }
 
-/* Goes where the command line says, once there is a profile. */
+/* Goes where the command line says. In a live view, a function may take a while to have samples. */
 static struct error *start(struct browser *browser)
 {
 	const struct browser_request *request = browser->request;
+	const char *function = request->annotate.function ?: request->style->source;
 
 	TRY(browser_answer(browser, false));
 	if (browser->started || !browser->query)
 		return NULL;
-	browser->started = true;
-	if (request->style->waits && waits_apply(browser->query))
+	if (function)
+		TRY(open_named(browser, request->annotate.function ? PLACE_CODE : PLACE_SOURCE,
+			       function));
+	else if (request->style->waits && waits_apply(browser->query))
 		places_go(&browser->places, PLACE_WAITS);
-	if (request->style->tree == TREE_CALLEES)
+	else if (request->style->tree == TREE_CALLEES)
 		places_go(&browser->places, PLACE_FLAME);
-	if (request->style->source)
-		TRY(open_named(browser, PLACE_SOURCE, request->style->source));
-	return request->annotate.function
-		       ? open_named(browser, PLACE_CODE, request->annotate.function)
-		       : NULL;
+	free(take(browser->message));
+	browser->started = true;
+	return NULL;
 }
 
 struct error *browser_open(const struct browser_request *request, struct browser **result)
@@ -339,6 +339,7 @@ struct error *browser_step(struct browser *browser, bool *quit)
 	int key = browser->width ? display_key() : PRESS_NONE;
 
 	do {
+		browser->started |= browser->query && key != PRESS_NONE && key != PRESS_OTHER;
 		*quit = key != PRESS_NONE && !keys_press(browser, key);
 		if (*quit)
 			return NULL;

@@ -16,16 +16,19 @@
 #include <unistd.h>
 
 /* From <term.h>, whose macros take such names as `lines` and `columns`. */
+struct term;
 int setupterm(const char *name, int fd, int *status);
+struct term *set_curterm(struct term *terminal);
+int del_curterm(struct term *terminal);
 
+/* clang-format off */
 #define CURSES_CALLS(call) \
-	call(setupterm) call(tigetstr) call(tigetnum) call(newterm) call(endwin) call(newwin) \
-		call(cbreak) call(noecho) call(nonl) call(keypad) call(wtimeout) call(curs_set) \
-			call(set_escdelay) call(typeahead) call(start_color) \
-				call(use_default_colors) call(init_pair) call(getmaxx) \
-					call(getmaxy) call(werase) call(wmove) call(wattr_set) \
-						call(waddnstr) call(wrefresh) call(clearok) \
-							call(wget_wch)
+	call(setupterm) call(set_curterm) call(del_curterm) call(tigetstr) call(tigetnum) \
+	call(newterm) call(endwin) call(newwin) call(cbreak) call(noecho) call(nonl) call(keypad) \
+	call(wtimeout) call(curs_set) call(set_escdelay) call(typeahead) call(start_color) \
+	call(use_default_colors) call(init_pair) call(getmaxx) call(getmaxy) call(werase) \
+	call(wmove) call(wattr_set) call(waddnstr) call(wrefresh) call(clearok) call(wget_wch)
+/* clang-format on */
 
 enum {
 	/* How long Esc may be from the rest of an arrow's sequence, which comes in one packet. */
@@ -74,7 +77,12 @@ static const char *capability(const char *name)
 struct error *display_check(void)
 {
 	TRY(load());
-	if (curses.setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && *capability("cup"))
+
+	const bool fits =
+		curses.setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && *capability("cup");
+
+	curses.del_curterm(curses.set_curterm(NULL));
+	if (fits)
 		return NULL;
 	return error_hint(error_new(ERROR_UNSUPPORTED,
 				    "the terminal '%.80s' is unknown, or cannot move its cursor",
@@ -159,13 +167,23 @@ static void choose_colours(void)
 		curses.init_pair((short)(STYLES + i), COLOR_BLACK, tints[i][count == 256]);
 }
 
+/*
+ * Standard input may be the profile, or the command's. The terminal is opened anew so that a read
+ * never blocks, even if another process takes the key that was waiting.
+ */
+static int open_keys(void)
+{
+	const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	const int fd = isatty(STDIN_FILENO) ? open("/proc/self/fd/0", flags) : -1;
+
+	return fd < 0 ? open("/dev/tty", flags) : fd;
+}
+
 struct error *display_open(void)
 {
 	TRY(display_check());
 
-	/* Standard input may be the profile, or the command's. */
-	const int fd = isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					    : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+	const int fd = open_keys();
 
 	if (fd < 0 || tcgetattr(STDOUT_FILENO, &display.modes))
 		return error_hint(error_errno(errno, "cannot read keys from the terminal"),
@@ -309,7 +327,7 @@ int display_key(void)
 	return PRESS_OTHER;
 }
 
-void display_wait(struct pollfd *fds, size_t count, uint64_t deadline)
+bool display_wait(struct pollfd *fds, size_t count, uint64_t deadline)
 {
 	const struct timespec timeout = clock_timespec(excess(deadline, clock_ns(CLOCK_MONOTONIC)));
 	scoped(freep) struct pollfd *all = xcalloc(count + 1, sizeof(*all));
@@ -323,4 +341,5 @@ void display_wait(struct pollfd *fds, size_t count, uint64_t deadline)
 	ppoll(all, count + 1, deadline == UINT64_MAX ? NULL : &timeout, &mask);
 	memcpy(fds, all, count * sizeof(*fds));
 	display.hung_up |= (all[count].revents & (POLLHUP | POLLERR)) != 0;
+	return all[count].revents;
 }

@@ -78,5 +78,8 @@ void display_put(struct area area, struct look look, const char *text);
 /* The next key that is waiting, or PRESS_NONE. */
 int display_key(void);
 
-/* Sleeps until a key comes, the terminal changes, one of `fds` is ready or the deadline passes. */
-void display_wait(struct pollfd *fds, size_t count, uint64_t deadline);
+/*
+ * Sleeps until a key comes, the terminal changes, one of `fds` is ready or the deadline passes.
+ * Gives whether it was a key.
+ */
+bool display_wait(struct pollfd *fds, size_t count, uint64_t deadline);

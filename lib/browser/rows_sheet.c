@@ -31,6 +31,8 @@ static void make(struct browser *browser)
 	const bool inlined = browser->request->style->inlined;
 	struct breakdown *rows = browser_rows(browser);
 
+	if (!rows->len)
+		breakdown_free(rows);
 	if (!rows->len && place->kind == PLACE_ROWS) {
 		*rows = (place->by_total ? breakdown_by_total
 					 : breakdown_make)(query, sort_set(&place->keys), inlined);

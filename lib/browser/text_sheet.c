@@ -272,7 +272,8 @@ static void enter(struct browser *browser)
 	} else if (kind == PLACE_COLUMNS && link) {
 		struct sort_columns columns = columns_list(browser);
 
-		places_back(&browser->places);
+		while (browser_place(browser)->kind == PLACE_COLUMNS)
+			places_back(&browser->places);
 		columns_choose(browser, columns.at[(uint32_t)link]);
 		vec_free(&columns);
 	}

@@ -21,6 +21,15 @@ static void drop_old(struct recent *recent, size_t first)
 	recent->len -= oldest - first;
 }
 
+struct error *recent_read_formulas(struct recent *recent, const struct bytes *file)
+{
+	scoped(profile_freep) struct profile *profile = profile_new();
+
+	TRY(pprof_parse(file->at, file->len, "the formulas", profile));
+	profile_metrics_add(&recent->formulas, &profile->info.metrics);
+	return NULL;
+}
+
 void recent_add(struct recent *recent, struct recent_part part)
 {
 	vec_push(recent, part);
@@ -63,6 +72,8 @@ struct error *recent_profile(const struct recent *recent, struct profile **resul
 		error_free(error);
 		error = add_up(&recent->at[first], recent->at + count, result);
 	}
+	if (*result)
+		profile_metrics_add(&(*result)->info.metrics, &recent->formulas);
 	return error;
 }
 
@@ -71,4 +82,5 @@ void recent_free(struct recent *recent)
 	vec_each(part, recent)
 		bytes_free(&part->file);
 	vec_free(recent);
+	profile_metrics_free(&recent->formulas);
 }

@@ -16,8 +16,12 @@ struct recent_part {
 struct recent {
 	VEC(struct recent_part); /* the oldest first */
 	uint64_t span_ns;        /* it keeps the fewest that come to this */
-	size_t frozen;           /* if not 0, that many of the first are shown, and stay */
+	struct profile_metrics formulas;
+	size_t frozen; /* if not 0, that many of the first are shown, and stay */
 };
+
+/* Updates come without the run's formulas. This takes them from a file that has nothing else. */
+struct error *recent_read_formulas(struct recent *recent, const struct bytes *file);
 
 /* It takes the file. */
 void recent_add(struct recent *recent, struct recent_part part);

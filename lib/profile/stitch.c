@@ -68,6 +68,8 @@ static void join(struct stitcher *stitcher, size_t index, size_t rest)
 	const uint32_t *own = profile_cause(profile, stitcher->causes[index], &count);
 	const uint32_t *next = profile_cause(profile, stitcher->causes[rest], &more);
 
+	if (!count)
+		return;
 	if (count == 1 && waits[index].count && waits[rest].count) {
 		waits[index].longest_ns += starts_run(stitcher, rest) ? waits[rest].longest_ns : 0;
 		waits[rest].count--;

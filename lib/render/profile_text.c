@@ -71,6 +71,10 @@ void profile_print_header(const struct text_report *report, bool brief)
 	if (query->base)
 		print_times(report->out, "Before    ", &query->base->info);
 	print_times(report->out, query->base ? "After     " : "Time      ", info);
+	/* A live view's rows would jump whenever its target was idle. */
+	if (brief && !query->base && info->duration_ns && !profile_has_cpu(info))
+		terminal_paragraph(report->out, "Time      ", "%.2f s wall",
+				   (double)info->duration_ns / 1e9);
 	if (info->backend && !brief)
 		terminal_paragraph(report->out, "Back end  ", "%s%s%s", info->backend,
 				   info->reason ? ": " : "", info->reason ?: "");

@@ -164,7 +164,8 @@ char *words_box(const struct query *query, const struct stacks *stacks,
 	scoped(strings_free) struct strings parts = {0};
 
 	strings_add(&parts, "%.2f%%", percent_of(node->weight[0], query_weight(query)));
-	strings_add(&parts, "%s", amount);
+	if (!weighs_samples(query))
+		strings_add(&parts, "%s", amount);
 	if (query->count >= 0)
 		strings_add(&parts, "%s sample%s", count, text_plural(samples));
 	if (query->base)

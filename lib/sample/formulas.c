@@ -1,6 +1,7 @@
 #include "sample/formulas.h"
 
 #include "metric/constants.h"
+#include "profile/events.h"
 
 /* A list of events, and the column of each operand of the formulas that go with it. */
 struct formula_operands {
@@ -140,16 +141,16 @@ static void store_constants(const struct sample_plan *plan, struct profile_metri
 	}
 }
 
-void formulas_store(const struct sample_plan *plan, struct profile_info *info)
+void formulas_store(const struct sample_plan *plan, struct profile_metrics *all)
 {
 	size_t hardware = 0;
 
 	vec_each(column, &plan->columns)
 		hardware += pmu_is_hardware(column->event->pmu);
 	store(&(struct formula_operands){plan, &plan->list, &plan->origin_columns, true},
-	      &plan->metrics, &info->metrics);
+	      &plan->metrics, all);
 	if (hardware > 1 || (hardware && plan->metrics.len))
-		store_library(plan, &info->metrics);
+		store_library(plan, all);
 	if (plan->columns.len > 1 || plan->metrics.len)
-		store_constants(plan, &info->metrics);
+		store_constants(plan, all);
 }

@@ -455,7 +455,6 @@ static struct profile *describe(const struct sampler *sampler, struct profile *p
 			     "(mem:), a precise event of loads or stores (:pp) or one of POWER's "
 			     "marked events");
 	describe_events(&sampler->plan, profile);
-	formulas_store(&sampler->plan, &profile->info);
 	reconcile(sampler, profile);
 	return profile;
 }
@@ -468,7 +467,16 @@ struct profile *sampler_snapshot(struct sampler *sampler)
 			collector_snapshot(sampler->collector, sampler->taken_ns, &naming));
 }
 
+void sampler_add_formulas(const struct sampler *sampler, struct profile *profile)
+{
+	formulas_store(&sampler->plan, &profile->info.metrics);
+}
+
 struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming)
 {
-	return describe(sampler, collector_finish(sampler->collector, sampler->taken_ns, naming));
+	struct profile *profile =
+		describe(sampler, collector_finish(sampler->collector, sampler->taken_ns, naming));
+
+	sampler_add_formulas(sampler, profile);
+	return profile;
 }

@@ -94,8 +94,12 @@ struct error *sampler_start(struct sampler *sampler);
 /* Gathers samples until the run is over, and ends the target. */
 struct error *sampler_follow(struct sampler *sampler);
 
-/* For a live view: in save(), or after the run. It has no lines. The caller owns it. */
+/*
+ * For a live view: in save(), or after the run. The caller owns it. It has no lines and no
+ * formulas, since those take longer to make than the rings last.
+ */
 struct profile *sampler_snapshot(struct sampler *sampler);
+void sampler_add_formulas(const struct sampler *sampler, struct profile *profile);
 
 /* Call it once: after the run, or in a child that save() has forked. The caller owns the profile.
  */

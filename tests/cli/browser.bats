@@ -72,7 +72,9 @@ record_real() {
 	shows_report "$TABLE" p --focus '^load$'
 	press u
 	shows_report "$TABLE" p
-	press / z q z
+	press / a Enter / e Enter Escape
+	sees 'search: a '
+	press Escape / z q z
 	sees 'No row matches'
 	press Enter Enter f c Escape
 	shows_report "$TABLE" p
@@ -128,7 +130,7 @@ record_real() {
 	sees 'Total +density +page-faults:u +Function' '%  ±[0-9.]+ .* heavy'
 	press e
 	sees '^Sort by' '^> .* cpu-clock:u$' "^ +$(pmutool report real | awk '$2 == "density" { print $1 }') +density\$"
-	press End Enter
+	press / f a u Enter Enter
 	sees '^Functions, by self page-faults:u'
 	matches "$(screen | table_rows "$TABLE" 1)" "^$(pmutool report -e page-faults:u real | table_rows "$TABLE" 1 | cut -d ' ' -f 1-3) .*±.* ms poke"
 	press '<'

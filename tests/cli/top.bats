@@ -71,8 +71,12 @@ launch_two_phases() {
 	run -127 pmutool top no-such-program
 	contains "$output" 'command not found'
 	run -125 pmutool top -e no-such-event true
-	run -125 pmutool top -o missing/file split 100
+	run -125 pmutool top -o missing/file touch ran
 	contains "$output" missing/file
+	[[ ! -e ran ]]
+	run -0 pmutool top -g --tree callees -o graph.svg split 0.1
+	contains "$output" 'then what it calls'
+	contains "$(<graph.svg)" '<svg' heavy
 	run -125 pmutool top -I 10 true
 	run -125 pmutool top --format svg true
 	contains "$output" 'give -o a name'
@@ -117,6 +121,24 @@ launch_two_phases() {
 	press u
 	sees '^\[heavy +\] *\[light +\]'
 	quit
+}
+
+@test "--source waits for its function, and a suspended view loses no sample of a running target" {
+	needs_perf_events
+	launch_two_phases
+	start_shell
+	start pmutool top -g -I 100 --source spin --descendants -p "$TARGET"
+	sees "no function named 'spin'"
+	touch go
+	sees '^Source of spin'
+	press C-z
+	sees Stopped
+	sleep 1
+	tm send-keys fg Enter
+	press i
+	sees '^About' '^Time +([2-9]|1\.[1-9]).* s wall' ' 0 lost'
+	press q
+	await is_gone "$(<pid)"
 }
 
 @test "a command's output is kept from the screen, can be read there, and is printed at the end" {

@@ -101,6 +101,11 @@ live() {
 	match "$(cat tables)" 'Self .*front.* Function'
 	read_figures
 	all_right $((2 * shares))
+	# Copied stacks fill the rings soonest.
+	set_code turns 300 -m
+	pmutool top --all-user --topdown -g -I 100 turns 300 >tables
+	unset_code
+	match "$(grep ^Event tables | tail -n 1)" ', 0 lost'
 }
 check "top --topdown gives each function's shares, over several updates" live
 
