@@ -53,6 +53,9 @@ and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid
 
 *record --switch-output* saves as it goes.
 
+*top* shows a live profile, and *report --tui* browses a saved one; see *pmutool-top*(1).
+They load ncurses 6, and building needs its header. libsmartcols is no longer needed.
+
 ## Profiles
 
 With *-g*, Python's frames take the place of the interpreter's.

@@ -814,5 +814,5 @@ $ pmutool report --diff app.pb.gz new.pb.gz
 
 # SEE ALSO
 
-*pmutool*(1), *pmutool-compare*(7), *pmutool-record*(1), *pmutool-ebb-run*(1),
-*perf-report*(1)
+*pmutool*(1), *pmutool-compare*(7), *pmutool-record*(1), *pmutool-top*(1),
+*pmutool-ebb-run*(1), *perf-report*(1)

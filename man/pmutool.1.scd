@@ -29,6 +29,9 @@ pmutool - count and sample hardware events, with their conflicts planned for
 	Profile a command, running processes or the whole system, and save the
 	profile. See *pmutool-record*(1).
 
+*top*
+	Show such a profile live, and browse it. See *pmutool-top*(1).
+
 *ebb-run*
 	Profile a program, on POWER through Event-Based Branches. See
 	*pmutool-ebb-run*(1).
@@ -114,7 +117,7 @@ and so does *stat --vs*.
 *conflicts* also gives 1 if the events cannot all count at once, and 3 if it
 cannot tell.
 
-*stat*, *record* and *ebb-run* give the command's own status, 128+_N_ if signal
+*stat*, *record*, *top* and *ebb-run* give the command's own status, 128+_N_ if signal
 _N_ ended it, 126 if it could not be run, 127 if it was not found, and 125
 for a failure of pmutool's own.
 

@@ -41,6 +41,7 @@ static struct {
 } curses;
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+static const int wakers[] = {SIGWINCH, SIGTSTP, SIGCONT};
 
 static struct {
 	WINDOW *window;
@@ -48,7 +49,8 @@ static struct {
 	bool coloured;
 	bool hung_up;
 	int held; /* a key that followed Esc, or 0 */
-	volatile sig_atomic_t continued;
+	volatile sig_atomic_t suspended, continued;
+	struct sigaction stop_action;
 
 	/* All that rescue() needs, since ncurses is not safe in a signal handler. */
 	struct termios modes;
@@ -109,25 +111,42 @@ static void on_fault(int number)
 	raise(number);
 }
 
-static void on_continue(int number __attribute__((unused)))
+static void on_job_control(int number)
 {
-	display.continued = true;
+	*(number == SIGTSTP ? &display.suspended : &display.continued) = true;
 }
 
-/* These two wait for display_wait(), so that neither can come just before it sleeps. */
-static sigset_t wakers(void)
+/* These wait for display_wait(), so that none can come just before it sleeps. */
+static void hold_wakers(int how)
 {
 	sigset_t set;
 
 	sigemptyset(&set);
-	sigaddset(&set, SIGWINCH);
-	sigaddset(&set, SIGCONT);
-	return set;
+	for (size_t i = 0; i < ARRAY_LEN(wakers); i++)
+		sigaddset(&set, wakers[i]);
+	sigprocmask(how, &set, NULL);
+}
+
+/* ncurses has a handler too, but it ignores a Ctrl-Z that comes while it draws. */
+static void catch_job_control(void)
+{
+	const struct sigaction action = {.sa_handler = on_job_control};
+
+	hold_wakers(SIG_BLOCK);
+	sigaction(SIGCONT, &action, NULL);
+	sigaction(SIGTSTP, NULL, &display.stop_action);
+	if (display.stop_action.sa_handler != SIG_IGN)
+		sigaction(SIGTSTP, &action, NULL);
+}
+
+static void release_job_control(void)
+{
+	sigaction(SIGTSTP, &display.stop_action, NULL);
+	hold_wakers(SIG_UNBLOCK);
 }
 
 static void guard(void)
 {
-	const sigset_t held = wakers();
 	sigset_t caught;
 
 	display.farewell = xasprintf("%s%s%s%s", capability("sgr0"), capability("cnorm"),
@@ -140,9 +159,7 @@ static void guard(void)
 			  &display.actions[i]);
 		sigaddset(&caught, faults[i]);
 	}
-	sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue}, NULL);
 	sigprocmask(SIG_UNBLOCK, &caught, NULL);
-	sigprocmask(SIG_BLOCK, &held, NULL);
 }
 
 /* A style's pair has its own number, and a tint's follows those. */
@@ -192,6 +209,7 @@ struct error *display_open(void)
 	/* ncurses would take these for the size, whatever became of the window. */
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
+	catch_job_control();
 	mem_check(curses.newterm(NULL, stdout, display.keys));
 	guard();
 	display.window = mem_check(curses.newwin(0, 0, 0, 0));
@@ -213,8 +231,7 @@ void display_close(void)
 	if (!take(display.window))
 		return;
 	curses.endwin();
-	/* Its handler would draw the screen again. */
-	signal(SIGTSTP, SIG_DFL);
+	release_job_control();
 	release_faults();
 	undo_drop(&display.undo);
 	free(take(display.farewell));
@@ -307,6 +324,14 @@ int display_key(void)
 {
 	if (display.hung_up)
 		return PRESS_HANGUP;
+	if (display.suspended) {
+		curses.endwin();
+		release_job_control();
+		raise(SIGTSTP);
+		catch_job_control();
+		display.suspended = display.continued = false;
+		return PRESS_OTHER;
+	}
 	/* After SIGSTOP, which no handler sees, the shell has had the terminal. */
 	if (display.continued) {
 		display.continued = false;
@@ -334,8 +359,8 @@ bool display_wait(struct pollfd *fds, size_t count, uint64_t deadline)
 	sigset_t mask;
 
 	sigprocmask(SIG_BLOCK, NULL, &mask);
-	sigdelset(&mask, SIGWINCH);
-	sigdelset(&mask, SIGCONT);
+	for (size_t i = 0; i < ARRAY_LEN(wakers); i++)
+		sigdelset(&mask, wakers[i]);
 	memcpy(all, fds, count * sizeof(*fds));
 	all[count] = (struct pollfd){display.keys ? fileno(display.keys) : -1, .events = POLLIN};
 	ppoll(all, count + 1, deadline == UINT64_MAX ? NULL : &timeout, &mask);

@@ -195,8 +195,7 @@ launch_two_phases() {
 		*) kill -"${way%:*}" "$(<pid)" ;;
 		esac
 		await is_gone "$child"
-		# The shell gives up the rest of its line at Ctrl-C.
-		[[ $way == C-c:* ]] || ends_with "${way#*:}"
+		ends_with "${way#*:}"
 		[[ $way == KILL:* ]] || await has_state "$before"
 	done
 }
