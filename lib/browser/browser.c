@@ -106,12 +106,13 @@ static void draw_tabs(const struct browser *browser, struct area row)
 				: browser->ending ? " ENDED "
 						  : " LIVE ");
 	for (const struct browser_tab *tab = browser_tabs; tab < browser_tabs + TABS; tab++) {
+		if (tab != current && !tab_applies(browser, tab))
+			continue;
 		chosen = tab == current ? words.len : chosen;
-		if (tab == current || tab_applies(browser, tab))
-			vec_push(&words, tab_words(tab));
-		needed += current && tab <= current && (tab == current || tab_applies(browser, tab))
-				  ? strlen(words.at[words.len - 1])
-				  : 0;
+
+		const size_t width = strlen(*vec_push(&words, tab_words(tab)));
+
+		needed += current && tab <= current ? width : 0;
 	}
 	for (size_t i = 0; i < words.len; i++) {
 		const size_t width = strlen(words.at[i]);

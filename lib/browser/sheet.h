@@ -27,8 +27,8 @@ struct browser {
 	/* Each of these groups is made from the one before, when it is next needed. */
 	const struct profile *profile;
 	bool is_current, has_lines;
-	struct query *whole;      /* before any focus */
-	struct stacks stacks;     /* of that */
+	struct query *whole;       /* before any focus */
+	struct stacks stacks;      /* of that */
 	struct kept_rows kept[12]; /* the latest first */
 
 	struct query *query; /* for the place's question */

@@ -29,7 +29,8 @@ static bool may_stay_open(const struct module *file)
 {
 	struct rlimit limit;
 
-	return getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)(file->fd + 1) < limit.rlim_cur / 2;
+	return getrlimit(RLIMIT_NOFILE, &limit) || file->fd < 0 ||
+	       (rlim_t)file->fd < limit.rlim_cur / 2;
 }
 
 static void name_file(struct frame_namer *state, const struct code *code,

@@ -226,7 +226,7 @@ static void credit_totals(const struct breakdown_builder *builder, uint32_t *row
 		kept += seen_in[row] != serial;
 		seen_in[row] = serial;
 	}
-	for (size_t i = 0; i < kept; i++) {
+	for (size_t i = 0; i < kept && i < count; i++) {
 		totals[rows[i]].samples += sum.samples;
 		totals[rows[i]].weight += sum.weight;
 	}

@@ -1,7 +1,8 @@
-"""keys.py ROUNDS KEYS COMMAND...: how long a program in a terminal takes to answer each key.
+"""keys.py ROUNDS KEYS COMMAND...: how soon a program in a terminal answers.
 
-It prints a line for each of the comma-separated keys: the median milliseconds from the key to the
-last byte of the answer, and the key. The program is started afresh for each round.
+For each of the comma-separated keys, it prints the median milliseconds from
+the key to the last byte of the answer, and the key. The program is started
+afresh for each round.
 """
 import fcntl
 import os
@@ -13,8 +14,8 @@ import sys
 import termios
 import time
 
-NAMED = {"Enter": "\r", "Esc": "\033", "Down": "\033OB", "Up": "\033OA", "Right": "\033OC",
-         "End": "\033OF", "Home": "\033OH", "PgDn": "\033[6~", "Tab": "\t"}
+NAMED = {"Enter": "\r", "Esc": "\033", "Down": "\033OB", "Up": "\033OA",
+         "End": "\033OF", "Home": "\033OH", "PgDn": "\033[6~"}
 QUIET = 0.25
 
 
@@ -23,7 +24,8 @@ def last_byte(terminal, patience):
     last = None
     while select.select([terminal], [], [], patience)[0]:
         # A word that it is busy is not yet the answer.
-        patience = 5 if b"Disassembling" in os.read(terminal, 1 << 16) else QUIET
+        busy = b"Disassembling" in os.read(terminal, 1 << 16)
+        patience = 1 if busy else QUIET
         last = time.perf_counter()
     return last
 
@@ -32,7 +34,8 @@ def one_round(keys, command):
     pid, terminal = pty.fork()
     if not pid:
         fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
-        os.execvpe(command[0], command, dict(os.environ, TERM="xterm-256color", LC_ALL="C.UTF-8"))
+        os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
+        os.execvp(command[0], command)
     seen = b""
     while b"q quit" not in seen:
         seen += os.read(terminal, 1 << 16)

@@ -23,7 +23,7 @@ figure "clang's profile: stacks that differ in their functions" "$stacks" at-lea
 
 # Every kind of key, on the heaviest rows: after t, the first function has all of the profile.
 keys=Down,PgDn,End,Home,Enter,Up,Enter,s,Esc,Esc,Esc,/,m,a,Enter,x,u,t,Enter,Esc,f,u
-keys+=,2,Down,Enter,Down,/,a,l,Enter,f,u,3,Enter,u,4,5,6,Enter,1,i,?,e,1,'>'
+keys+=',2,Down,Enter,Down,/,a,l,Enter,f,u,3,Enter,u,4,5,6,Enter,1,i,?,e,1,>'
 /usr/bin/python3 "$ROOT/tests/bench/keys.py" 5 "$keys" pmutool report --tui all.pb.gz >answers
 figure "ms to answer a key: the median of $(wc -l <answers)" "$(cut -d ' ' -f 1 answers | median)" at-most 50
 read -r slowest key < <(sort -gr answers)

@@ -214,13 +214,13 @@ record_real() {
 	sees ' \\x1b\]2:title\\x07\\x1b\[2J ' ' %s%n ' ' 名前 '
 	press 2
 	sees '^\[\\x1b\]2:title' '\[名前 +\]'
-	contains "$(screen -e)" $'\e[30m'
+	contains "$(tm capture-pane -pe)" $'\e[30m'
 	quit
 	start env LC_ALL=C NO_COLOR=1 pmutool report --tui odd.folded
 	sees ' \\xe5\\x90\\x8d' '####'
 	press 2
 	sees '^\[main '
-	equal "$(screen -e | LC_ALL=C grep -P '[\x80-\xff]|\e\[(\d+;)*([34][0-8]|9\d)[;m]')" ''
+	equal "$(tm capture-pane -pe | LC_ALL=C grep -P '[\x80-\xff]|\e\[(\d+;)*([34][0-8]|9\d)[;m]')" ''
 	quit
 }
 
@@ -244,7 +244,7 @@ record_real() {
 
 @test "the terminal is put back after q, any signal and Ctrl-Z" {
 	local before signal
-	start_shell
+	start_shell 80 24
 	before=$(terminal_state)
 	tm send-keys 'ulimit -c 0' Enter
 	for signal in TERM INT HUP QUIT USR1 ALRM ABRT ILL; do
@@ -266,7 +266,7 @@ record_real() {
 }
 
 @test "it ends when its terminal goes, even if it is deaf to that" {
-	start_shell
+	start_shell 80 24
 	start env --ignore-signal=HUP pmutool report --tui p
 	sees 'q quit'
 	tm kill-server
@@ -274,7 +274,7 @@ record_real() {
 }
 
 @test "keys come from the terminal when the profile comes from standard input" {
-	start_shell
+	start_shell 80 24
 	start sh -c 'cat p | pmutool report --tui -'
 	shows_report "$TABLE" p
 	quit

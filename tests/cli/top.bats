@@ -25,7 +25,8 @@ launch_two_phases() {
 	for backend in perf timer; do
 		pmutool top -g --backend "$backend" -I 100 --window 60000 -o out.json split 0.8 >tables
 		(($(grep -c ^Event tables) >= 3))
-		near "$(share heavy light)" 75 6
+		# A timer may fire only at the kernel's ticks, and 200 samples stray by 3 points.
+		near "$(share heavy light)" 75 13
 		near "$(jq '[.functions[].self_weight] | add / 1e9' out.json)" 0.8 0.12
 		holds '.covered > 0.85 and .lost == 0 and (.warnings | any(test("more like it")) | not)'
 	done
@@ -111,7 +112,7 @@ launch_two_phases() {
 
 @test "the cursor and the focus stay with their function as the updates come" {
 	needs_perf_events
-	start_shell
+	start_shell 80 24
 	start pmutool top -g -I 100 --window 400 split 100
 	sees ' light '
 	press / l i g h t Enter f
@@ -126,7 +127,7 @@ launch_two_phases() {
 @test "--source waits for its function, and a suspended view loses no sample of a running target" {
 	needs_perf_events
 	launch_two_phases
-	start_shell
+	start_shell 80 24
 	start pmutool top -g -I 100 --source spin --descendants -p "$TARGET"
 	sees "no function named 'spin'"
 	touch go
@@ -144,7 +145,7 @@ launch_two_phases() {
 @test "a command's output is kept from the screen, can be read there, and is printed at the end" {
 	local before
 	needs_perf_events
-	start_shell
+	start_shell 80 24
 	before=$(terminal_state)
 	start pmutool top -I 100 sh -c \
 		'echo first; echo second >&2; cat; test -t 1 && echo terminal; split 0.1; (sleep 1; while [ ! -e go ]; do sleep 0.05; done; echo late) & exit 3'
@@ -162,7 +163,7 @@ launch_two_phases() {
 
 @test "a long output is not held up, and stays whole in a file" {
 	needs_perf_events
-	start_shell
+	start_shell 80 24
 	start pmutool top -I 100 seq 200000
 	sees ENDED
 	quit
@@ -173,7 +174,7 @@ launch_two_phases() {
 @test "q, Ctrl-C and signals end the command and put the terminal back; Ctrl-Z stops both" {
 	local before way child
 	needs_perf_events
-	start_shell
+	start_shell 80 24
 	before=$(terminal_state)
 	for way in q:0 C-c:130 TERM:143 HUP:129 KILL:137; do
 		rm -f child

@@ -12,10 +12,10 @@ teardown() {
 	[[ ! $(compgen -G "$BATS_TEST_TMPDIR/sanitizer.*") ]] || fail "$(cat "$BATS_TEST_TMPDIR"/sanitizer.*)"
 }
 
-# start_shell [COLUMNS ROWS]: an interactive one, for job control.
+# start_shell COLUMNS ROWS: an interactive one, for job control.
 start_shell() {
 	needs tmux
-	tm new-session -d -x "${1:-80}" -y "${2:-24}" env PS1='ready> ' HISTFILE= TMPDIR="$PWD" \
+	tm new-session -d -x "$1" -y "$2" env PS1='ready> ' HISTFILE= TMPDIR="$PWD" \
 		ASAN_OPTIONS="log_path=$PWD/sanitizer" UBSAN_OPTIONS="log_path=$PWD/sanitizer" \
 		dash -i 3>&-
 	sees '^ready>'
@@ -31,7 +31,7 @@ start() {
 
 # browse ARG...: report --tui, in a new shell unless there is one.
 browse() {
-	[[ -S tmux ]] || start_shell
+	[[ -S tmux ]] || start_shell 80 24
 	start pmutool report --tui "$@"
 	sees 'q quit'
 }
@@ -44,7 +44,7 @@ press() {
 }
 
 screen() {
-	tm capture-pane -p "$@"
+	tm capture-pane -p
 }
 
 shows() {
