@@ -192,7 +192,8 @@ The terminal is put back after any signal that can be caught, and after a crash.
 # HOW IT DIFFERS FROM RECORD
 
 *top* names code from the files on this machine, and reads source lines only for a screen
-or a file that needs them. Only then does it ask debuginfod. It reads the kernel's symbols
+or a file that needs them. Only then does it ask debuginfod. So a file that was deleted,
+or is in a container, has lines only while its process runs. *top* reads the kernel's symbols
 again when a module comes or goes, but a new BPF program may lack its name, or have an
 earlier one's, for ten seconds.
 

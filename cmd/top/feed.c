@@ -8,11 +8,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct feed_message {
-	uint64_t news, size, duration_ns, target;
+	uint64_t news, size, leads_size, duration_ns, target;
 };
 
 struct feeder {
@@ -52,11 +53,16 @@ static struct error *send_profile(struct feeder *feeder, const struct profile *p
 	scoped(bytes_free) struct bytes file = {0};
 
 	TRY(pprof_encode(profile, &file));
+
+	const struct iovec pieces[] = {{file.at, file.len},
+				       {profile->leads.at, profile->leads.len}};
+
 	errno = ENOSPC;
-	if (pwrite(feeder->file, file.at, file.len, 0) != (ssize_t)file.len)
+	if (pwritev(feeder->file, pieces, 2, 0) != (ssize_t)(file.len + profile->leads.len))
 		return error_errno(errno, "cannot pass an update on");
-	tell(feeder, (struct feed_message){news, file.len, profile->info.duration_ns,
-					   (uint64_t)sampling_process(&feeder->target)});
+	tell(feeder,
+	     (struct feed_message){news, file.len, profile->leads.len, profile->info.duration_ns,
+				   (uint64_t)sampling_process(&feeder->target)});
 	feeder->asked = false;
 	return NULL;
 }
@@ -196,10 +202,15 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 	if (!message.size)
 		return NULL;
 	*part = (struct recent_part){{xcalloc(message.size + 1, 1), message.size},
+				     {xcalloc(message.leads_size + 1, 1), message.leads_size},
 				     message.duration_ns};
-	if (pread(feed->file, part->file.at, message.size, 0) == (ssize_t)message.size)
+
+	const struct iovec pieces[] = {{part->file.at, part->file.len},
+				       {part->leads.at, part->leads.len}};
+
+	if (preadv(feed->file, pieces, 2, 0) == (ssize_t)(message.size + message.leads_size))
 		return NULL;
-	bytes_free(&part->file);
+	recent_part_free(part);
 	return error_errno(errno, "cannot read an update");
 }
 

@@ -85,9 +85,9 @@ static struct error *take_news(struct top *top)
 
 	TRY(feed_read(&top->feed, &news, &part));
 	if (news == FEED_PREPARED) {
-		scoped(bytes_free) struct bytes formulas = part.file;
+		scoped(recent_part_free) struct recent_part formulas = part;
 
-		TRY(recent_read_formulas(&top->recent, &formulas));
+		TRY(recent_read_formulas(&top->recent, &formulas.file));
 		top->ask_ns = 0;
 		return options->sampling.view.path
 			       ? view_open(&options->sampling.view, top->feed.target, stdout)

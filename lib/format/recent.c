@@ -2,8 +2,15 @@
 
 #include "format/pprof.h"
 #include "profile/stitch.h"
+#include "symbol/lead.h"
 
 #include <string.h>
+
+void recent_part_free(struct recent_part *part)
+{
+	bytes_free(&part->file);
+	bytes_free(&part->leads);
+}
 
 /* Drops the parts from `first` on that the later ones make needless. */
 static void drop_old(struct recent *recent, size_t first)
@@ -15,7 +22,7 @@ static void drop_old(struct recent *recent, size_t first)
 	if (oldest == first)
 		return;
 	for (size_t i = first; i < oldest; i++)
-		bytes_free(&recent->at[i].file);
+		recent_part_free(&recent->at[i]);
 	memmove(&recent->at[first], &recent->at[oldest],
 		(recent->len - oldest) * sizeof(*recent->at));
 	recent->len -= oldest - first;
@@ -50,6 +57,7 @@ static struct error *add_up(const struct recent_part *first, const struct recent
 
 	for (const struct recent_part *part = first; part < end; part++) {
 		TRY(pprof_parse(part->file.at, part->file.len, "an update", profile));
+		leads_append(&profile->leads, &part->leads);
 		profile->origin_ns += profile->info.duration_ns;
 		profile_next_run(profile);
 	}
@@ -80,7 +88,7 @@ struct error *recent_profile(const struct recent *recent, struct profile **resul
 void recent_free(struct recent *recent)
 {
 	vec_each(part, recent)
-		bytes_free(&part->file);
+		recent_part_free(part);
 	vec_free(recent);
 	profile_metrics_free(&recent->formulas);
 }

@@ -8,9 +8,11 @@
 #include "profile/profile.h"
 
 struct recent_part {
-	struct bytes file;
+	struct bytes file, leads;
 	uint64_t duration_ns;
 };
+
+void recent_part_free(struct recent_part *part);
 
 /* Set `span_ns`, and leave the rest zeroed. */
 struct recent {
@@ -23,7 +25,7 @@ struct recent {
 /* Updates come without the run's formulas. This takes them from a file that has nothing else. */
 struct error *recent_read_formulas(struct recent *recent, const struct bytes *file);
 
-/* It takes the file. */
+/* It takes what the part holds. */
 void recent_add(struct recent *recent, struct recent_part part);
 void recent_freeze(struct recent *recent, bool frozen);
 

@@ -6,6 +6,7 @@
 #include "profile/naming_generated.h"
 #include "profile/naming_kernel.h"
 #include "profile/users.h"
+#include "symbol/lead.h"
 #include "symbol/namesake.h"
 
 #include <sys/resource.h>
@@ -53,6 +54,8 @@ static void name_file(struct frame_namer *state, const struct code *code,
 
 		users_add(profile, module, &user);
 	}
+	if (file && processes_host(state->processes)->live)
+		leads_add(&profile->leads, file);
 	namer_name_file(&state->namer, file, module, first, end,
 			namer_wants_lines(&state->namer, samples, state->samples));
 	/* There may be more modules than descriptors. One that was deleted cannot be opened again.

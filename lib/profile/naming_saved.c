@@ -8,6 +8,7 @@
 struct saved_module {
 	uint64_t weight; /* of its own samples */
 	bool has_lines, has_offsets;
+	const struct lead *lead; /* or NULL */
 };
 
 struct saved_namer {
@@ -25,6 +26,12 @@ static void survey(const struct profile *profile, struct saved_module *modules)
 
 		modules[location->module].has_lines |= location->lines[0].line != 0;
 		modules[location->module].has_offsets |= profile_is_nameless(profile, location);
+	}
+	for (uint32_t i = 0; i < profile->modules.keys.len; i++) {
+		const struct profile_module *module = profile_module(profile, i);
+
+		modules[i].lead = leads_find(&profile->leads, profile_text(profile, module->path),
+					     profile_text(profile, module->build_id));
 	}
 	for (size_t i = 0; i < profile->samples.len; i++) {
 		const uint32_t leaf = profile_sample(profile, i)->locations[0];
@@ -44,7 +51,7 @@ static bool wants_lines(const struct saved_namer *state, uint32_t module)
 
 /*
  * A module with lines was named from its debug file, though perhaps in only some of the merged
- * files. Without a build ID, only the user can vouch.
+ * files. Without a build ID or a lead, only the user can vouch.
  */
 static bool may_gain(const struct saved_namer *state, uint32_t number)
 {
@@ -55,8 +62,8 @@ static bool may_gain(const struct saved_namer *state, uint32_t number)
 	if ((known->has_lines && !known->has_offsets) ||
 	    *profile_text(profile, module->path) != '/')
 		return false;
-	return module->build_id ? known->has_offsets || wants_lines(state, number)
-				: known->has_offsets && state->symfs;
+	return module->build_id || known->lead ? known->has_offsets || wants_lines(state, number)
+					       : known->has_offsets && state->symfs;
 }
 
 static void withdraw_warning(struct warnings *warnings, const char *path)
@@ -81,10 +88,11 @@ static uint64_t end_of_runs(const struct profile *profile)
 							    : 0;
 }
 
-static struct module *take_earlier(struct saved_namer *state, const char *build_id)
+static struct module *take_earlier(struct saved_namer *state, const struct module_search *search)
 {
 	vec_each(file, &state->earlier.files) {
-		if (*file && *build_id && text_equal((*file)->build_id, build_id))
+		if (*file && text_equal((*file)->build_id, search->build_id) &&
+		    module_is_proven(search, *file))
 			return take(*file);
 	}
 	return NULL;
@@ -100,12 +108,13 @@ static void name_module(void *arg, const struct naming_item *first, const struct
 					     .build_id = profile_text(profile, module->build_id),
 					     .symfs = state->symfs,
 					     .user = &user,
+					     .lead = state->modules[first->file].lead,
 					     .debug_file_will_do = true,
 					     .until_ns = end_of_runs(profile),
 					     .elsewhere = true};
 	const size_t before = profile->locations.keys.len;
 	struct naming_cache *cache = state->namer.request->cache;
-	scoped(module_freep) struct module *found = take_earlier(state, search.build_id);
+	scoped(module_freep) struct module *found = take_earlier(state, &search);
 
 	if (found ? !module_recheck(found)
 		  : error_discard(module_search(&search, &found)) || !module_reopen(found))
@@ -121,7 +130,7 @@ static void name_module(void *arg, const struct naming_item *first, const struct
 	withdraw_warning(&profile->info.warnings, search.path);
 	vec_each(run, &profile->earlier_runs)
 		withdraw_warning(&run->warnings, search.path);
-	if (!module->build_id)
+	if (!module_is_proven(&search, file))
 		profile_warn(profile, NAMING_UNPROVEN_WARNING, file->path);
 }
 

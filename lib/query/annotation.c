@@ -138,6 +138,8 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 		.build_id = profile_text(profile, module->build_id),
 		.symfs = symfs,
 		.user = &annotation->user,
+		.lead = leads_find(&profile->leads, profile_text(profile, module->path),
+				   profile_text(profile, module->build_id)),
 		.until_ns = info->start_ns ? info->start_ns + info->duration_ns : 0};
 
 	if (profile_is_python(profile, annotation->module))
@@ -158,7 +160,7 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 		return error_hint(error, "give --symfs a folder with the %s that ran%s%.100s", name,
 				  module->build_id ? ", whose build ID is " : "", search.build_id);
 	annotation->path = xstrdup(annotator->module->path);
-	if (!module->build_id)
+	if (!module_is_proven(&search, annotator->module))
 		strings_add(&annotation->notes, NAMING_UNPROVEN_WARNING, name);
 	return NULL;
 }

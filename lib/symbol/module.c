@@ -73,8 +73,7 @@ struct module_stamp module_stamp(const char *path, struct module_user user, uint
 	return (struct module_stamp){0};
 }
 
-/* Renaming or removing a file moves its change time, so that is not compared. */
-static bool same_contents(struct module_stamp a, struct module_stamp b)
+bool module_same_contents(struct module_stamp a, struct module_stamp b)
 {
 	return a.inode == b.inode && a.size == b.size && a.modified_ns == b.modified_ns;
 }
@@ -176,7 +175,7 @@ static struct error *open_checked(struct module *module, const struct identity *
 	module->fd = untrusted_open(user, name, &status);
 	if (module->fd < 0)
 		return untrusted_error(errno, user, module->path);
-	if (!*module->build_id && !same_contents(module->stamp, stamp_of(&status)))
+	if (!*module->build_id && !module_same_contents(module->stamp, stamp_of(&status)))
 		return changed(module);
 	/* Not mapped during the run: that would kill us with SIGBUS if the file were truncated. */
 	module->elf = elf_begin(module->fd, ELF_C_READ, NULL);
@@ -334,7 +333,8 @@ bool module_is_at_path(const struct module *module)
 {
 	struct stat status;
 
-	return !stat(module->path, &status) && same_contents(module->stamp, stamp_of(&status));
+	return !stat(module->path, &status) &&
+	       module_same_contents(module->stamp, stamp_of(&status));
 }
 
 /* libdw reads every DWARF section whole, which for a large file takes far longer than its use. */
@@ -357,7 +357,7 @@ bool module_recheck(struct module *module)
 	struct stat status;
 
 	if (module->fd >= 0 &&
-	    (fstat(module->fd, &status) || !same_contents(module->stamp, stamp_of(&status))))
+	    (fstat(module->fd, &status) || !module_same_contents(module->stamp, stamp_of(&status))))
 		module_close(module);
 	return module_open(module);
 }

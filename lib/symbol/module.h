@@ -74,6 +74,8 @@ struct module {
 
 /* The stamp of the user's file of that inode, or of any if it is 0. */
 struct module_stamp module_stamp(const char *path, struct module_user user, uint64_t inode);
+/* Renaming or removing a file moves its change time, so that is not compared. */
+bool module_same_contents(struct module_stamp a, struct module_stamp b);
 char *module_format_build_id(const uint8_t *bytes, size_t size);
 
 /* The file must have the build ID, or if that is "" the stamp. MODULE_VDSO is our own vDSO. */

@@ -1,7 +1,7 @@
-/* Finds a file that ran earlier, or on another machine, when no process leads to it any more. */
+/* Finds a file that ran earlier, or on another machine. */
 #pragma once
 
-#include "symbol/module.h"
+#include "symbol/lead.h"
 
 struct module_search {
 	const char *path;     /* where it was when it ran */
@@ -9,6 +9,7 @@ struct module_search {
 	const char *symfs;    /* a folder with copies or debug files, or NULL; it must outlive the
 				 module */
 	const struct identity *user; /* whose rights count at `path`, or NULL for our own */
+	const struct lead *lead;     /* which then stands for `path`; or NULL */
 	bool debug_file_will_do;     /* names are wanted, and not the code itself */
 
 	/* Without a build ID, these are all that can show that a file is the one that ran. */
@@ -22,6 +23,9 @@ struct module_search {
  * The module that it gives is open, and has the path of what was found.
  */
 struct error *module_search(const struct module_search *search, struct module **module);
+
+/* Whether what was found is known to be the file that ran. */
+bool module_is_proven(const struct module_search *search, const struct module *module);
 
 /* The folder in which perf keeps copies of what it has profiled. The caller frees it. */
 char *module_perf_cache(void);

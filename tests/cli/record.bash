@@ -23,6 +23,11 @@ runs() {
 	[[ $(<"/proc/$1/comm") == "$2" ]]
 }
 
+needs_namespaces() {
+	needs_perf_events
+	unshare -mpf true 2>/dev/null || skip "this user may not make namespaces here"
+}
+
 # Only a real-time thread is sure to get the CPU at a sample.
 needs_promptness() {
 	needs_perf_events

@@ -3,11 +3,6 @@
 # shellcheck disable=SC2016
 load record
 
-needs_namespaces() {
-	needs_perf_events
-	unshare -mpf true 2>/dev/null || skip "this user may not make namespaces here"
-}
-
 # library FILE [FLAG]...
 library() {
 	cc -O2 -shared -fPIC -I"$ROOT" "${@:2}" -o "$1" "$ROOT/tests/programs/libcalls.c"

@@ -56,6 +56,55 @@ launch_two_phases() {
 	holds '[.waits[].wakers[] | select(.name == "[still waiting]").total_ns] | add < 1e8'
 }
 
+# build NAME ARG...: a program whose line 3 loops as often as its argument says, or for good.
+build() {
+	printf '#include <stdlib.h>\nint main(int argc, char **argv) {\n%s\n}\n' \
+		'for (volatile long i = argc > 1 ? atol(argv[1]) : -1; i; i--) continue;' >"$1.c"
+	cc -g -o "$1" "$1.c" "${@:2}"
+}
+
+@test "it has the lines and code of a file with no build ID, and never those of another" {
+	needs_perf_events
+	needs objdump
+	build app -Wl,--build-id=none
+	run -0 pmutool top --sort line ./app 300000000
+	contains "$output" app.c:3
+	lacks "$output" 'no build ID'
+	run -0 pmutool top --annotate main ./app 300000000
+	contains "$output" app.c:3
+	lacks "$output" 'no build ID'
+	build other -Wl,--build-id=none
+	run -0 pmutool top -I 60000 --sort line sh -c './app 300000000; mv other app'
+	lacks "$output" other.c
+	build app -Wl,--build-id=none
+	build other -Wl,--build-id=none
+	run -0 pmutool top -I 60000 --sort line sh -c './app 300000000; mv other app; ./app 1000000'
+	contains "$output" main
+	lacks "$output" other.c
+}
+
+@test "it has the lines and code of a deleted program, and of one in a container" {
+	local id
+	needs_namespaces
+	needs objdump
+	mkdir box
+	for id in sha1 none; do
+		build app -Wl,--build-id=$id
+		build other -Wl,--build-id=$id
+		mv other box/app
+		launch unshare -m sh -c 'mount -t tmpfs none box && cp app box && exec box/app'
+		await runs "$TARGET" app
+		contains "$(pmutool top -n 1 -I 200 --sort line -p "$TARGET")" app.c:3
+		contains "$(pmutool record --timeout 200 -o out.txt --annotate main -p "$TARGET" 2>&1 && cat out.txt)" app.c:3
+		kill "$TARGET"
+		launch ./app
+		await runs "$TARGET" app
+		rm app
+		contains "$(pmutool top -n 1 -I 200 --annotate main -p "$TARGET")" app.c:3
+		kill "$TARGET"
+	done
+}
+
 @test "a reader that stops, or goes, costs no sample and no wait for ever" {
 	needs_perf_events
 	# The pipe is full from the start, and the run is many times what the rings hold.
