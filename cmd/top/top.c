@@ -5,8 +5,8 @@
 #include "base/saturate.h"
 #include "browser/display.h"
 #include "cmd/command.h"
-#include "cmd/top/capture.h"
 #include "cmd/top/feed.h"
+#include "cmd/top/transcript.h"
 #include "profile/shown.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ enum {
 struct top {
 	struct top_options *options;
 	struct signals signals;
-	struct capture capture;
+	struct transcript transcript;
 	struct feed feed;
 	struct recent recent;
 	struct naming_cache names;
@@ -163,16 +163,16 @@ static struct error *follow(struct top *top)
 		command_warn("%s, so the tables are plain; %s", unfit->message, unfit->hint);
 	options->stdio |= unfit != NULL;
 	if (!options->stdio && sampling->target.command)
-		TRY(capture_open(&top->capture));
+		TRY(transcript_open(&top->transcript));
 
-	const bool captures = top->capture.path;
+	const bool keeps_output = top->transcript.path;
 
 	TRY(signals_hold(&top->signals));
-	TRY(feed_start(&top->feed, sampling, captures ? top->capture.terminal : -1));
-	capture_start(&top->capture);
+	TRY(feed_start(&top->feed, sampling, keeps_output ? top->transcript.terminal : -1));
+	transcript_start(&top->transcript);
 	top->request = view_browser_request(&top->screen, 0);
 	top->request.live = true;
-	top->request.output = captures ? top->capture.file : -1;
+	top->request.output = keeps_output ? top->transcript.file : -1;
 	top->request.fetch = fetch;
 	top->request.arg = top;
 	while (!top->done)
@@ -221,7 +221,7 @@ int top_run(struct top_options *options)
 
 	browser_closep(&top->browser);
 	feed_stop(&top->feed);
-	capture_close(&top->capture);
+	transcript_close(&top->transcript);
 
 	const bool failed = command_status(error) | command_status(save_last(top));
 

@@ -10,10 +10,10 @@
 #include <pthread.h>
 
 /* It must not move. */
-struct capture {
+struct transcript {
 	int terminal; /* for the command */
 	int file;
-	char *path; /* of that, or NULL if there is no capture */
+	char *path; /* of that, or NULL if there is no transcript */
 	int source, stop;
 	pthread_t thread;
 	bool has_thread;
@@ -24,9 +24,9 @@ struct capture {
 };
 
 /* Start with a zeroed one, and close it after an error too. */
-struct error *capture_open(struct capture *capture);
+struct error *transcript_open(struct transcript *transcript);
 /* Call it once the child has been forked. */
-void capture_start(struct capture *capture);
+void transcript_start(struct transcript *transcript);
 
 /* Prints all that was kept. Of a long output it prints the end, and says where the file is. */
-void capture_close(struct capture *capture);
+void transcript_close(struct transcript *transcript);
