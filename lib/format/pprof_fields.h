@@ -39,7 +39,9 @@ enum {
 	PB_WAITS_COUNT = 1,
 	PB_WAITS_LONGEST,
 	PB_WAITS_LONGEST_AT,
-	PB_WAITS_STEP, /* repeated; the file's first step is 1 */
+	PB_WAITS_STEP,  /* repeated; the file's first step is 1 */
+	PB_WAITS_FIRST, /* only from pprof_encode() */
+	PB_WAITS_FIELDS
 };
 
 enum {

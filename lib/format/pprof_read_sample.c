@@ -105,13 +105,14 @@ struct error *pprof_read_step(struct reader *reader, struct pb_span bytes)
 static struct error *read_waits(const struct reader *reader, struct pb_span bytes,
 				struct sample_waits *waits, uint32_t *cause)
 {
-	uint64_t fields[PB_WAITS_STEP];
+	uint64_t fields[PB_WAITS_FIELDS];
 	uint32_t steps[PROFILE_MAX_STEPS];
 	size_t count = 0;
 
 	TRY(read_numbers(bytes, fields, ARRAY_LEN(fields)));
 	*waits = (struct sample_waits){fields[PB_WAITS_COUNT], fields[PB_WAITS_LONGEST],
-				       reader->profile->origin_ns + fields[PB_WAITS_LONGEST_AT]};
+				       reader->profile->origin_ns + fields[PB_WAITS_LONGEST_AT],
+				       fields[PB_WAITS_FIRST]};
 	for (struct pb_field field; count < ARRAY_LEN(steps) && pb_read_field(&bytes, &field);) {
 		const struct id *step = find_id(&reader->steps, field.value);
 

@@ -141,6 +141,8 @@ static void put_waits(struct writer *writer, struct sample_waits waits, uint32_t
 	pb_put_number(file, PB_WAITS_COUNT, waits.count);
 	pb_put_number(file, PB_WAITS_LONGEST, waits.longest_ns);
 	pb_put_number(file, PB_WAITS_LONGEST_AT, waits.longest_at_ns);
+	if (writer->keeps)
+		pb_put_number(file, PB_WAITS_FIRST, waits.first_ns);
 	for (size_t i = 0; i < count; i++)
 		pb_put_number(file, PB_WAITS_STEP,
 			      intern_add(&writer->steps, &steps[i], sizeof(*steps)) + 1);

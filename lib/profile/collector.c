@@ -106,7 +106,8 @@ static inline void charge(struct collector *collector, struct thread *thread,
 		sample_table_add_time(table, row, at_ns, wall ? wall->length_ns : 0, values);
 	if (wall && wall->counts_wait)
 		sample_table_add_waits(table, row,
-				       (struct sample_waits){1, wall->length_ns, at_ns});
+				       (struct sample_waits){1, wall->length_ns, at_ns,
+							     at_ns ? 0 : wall->length_ns});
 }
 
 static void take_wall_charge(void *arg, const struct wall_charge *time)

@@ -110,10 +110,12 @@ void sample_table_add_time(struct sample_table *table, size_t sample, uint64_t t
 
 void sample_waits_add(struct sample_waits *sum, struct sample_waits more)
 {
-	add_saturating(&more.count, sum->count);
-	if (more.longest_ns > sum->longest_ns)
-		*sum = more;
-	sum->count = more.count;
+	add_saturating(&sum->count, more.count);
+	sum->first_ns = sum->first_ns ?: more.first_ns;
+	if (more.longest_ns <= sum->longest_ns)
+		return;
+	sum->longest_ns = more.longest_ns;
+	sum->longest_at_ns = more.longest_at_ns;
 }
 
 void sample_table_add_waits(struct sample_table *table, size_t sample, struct sample_waits waits)

@@ -27,6 +27,8 @@ struct profile_sample {
 struct sample_waits {
 	uint64_t count;                     /* UINT64_MAX if that is not known */
 	uint64_t longest_ns, longest_at_ns; /* its start, since that of the run */
+	uint64_t first_ns; /* the length of one that starts with the run; for stitch.h, and not
+			      saved */
 };
 
 void sample_waits_add(struct sample_waits *sum, struct sample_waits more);

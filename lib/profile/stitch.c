@@ -12,9 +12,8 @@ struct stitch_site {
 
 struct stitcher {
 	struct profile *profile;
-	uint64_t *starts_ns; /* of each run */
 	struct intern sites;
-	struct indexes firsts; /* of each site, the sample that holds its first wait */
+	struct indexes firsts; /* of each site, the sample whose wait starts with the run */
 	uint32_t *causes;      /* of each sample */
 };
 
@@ -36,26 +35,12 @@ static struct stitch_site site_of(const struct profile *profile, size_t index, u
 	return (struct stitch_site){tid ? tid->number : 0, sample->stack, sample->run + later};
 }
 
-static bool starts_run(const struct stitcher *stitcher, size_t index)
-{
-	const struct sample_table *table = &stitcher->profile->samples;
-
-	return table->waits.at[index].longest_at_ns == stitcher->starts_ns[table->at[index].run];
-}
-
-/* A sample tells only when its longest wait began. If that is no help, the heaviest is taken. */
 static void note_first(struct stitcher *stitcher, size_t index)
 {
-	const struct profile *profile = stitcher->profile;
-	const struct stitch_site site = site_of(profile, index, 0);
-	const uint32_t number = intern_add(&stitcher->sites, &site, sizeof(site));
-	size_t *first = number < stitcher->firsts.len ? &stitcher->firsts.at[number]
-						      : vec_push(&stitcher->firsts, index);
+	const struct stitch_site site = site_of(stitcher->profile, index, 0);
 
-	if ((COMPARE(starts_run(stitcher, index), starts_run(stitcher, *first))
-		     ?: COMPARE(profile_values(profile, index)[profile->weight],
-				profile_values(profile, *first)[profile->weight])) > 0)
-		*first = index;
+	if (intern_add(&stitcher->sites, &site, sizeof(site)) == stitcher->firsts.len)
+		vec_push(&stitcher->firsts, index);
 }
 
 /* What the waker was doing is known only for the wait's last piece, so the others do not get it. */
@@ -71,7 +56,8 @@ static void join(struct stitcher *stitcher, size_t index, size_t rest)
 	if (!count)
 		return;
 	if (count == 1 && waits[index].count && waits[rest].count) {
-		waits[index].longest_ns += starts_run(stitcher, rest) ? waits[rest].longest_ns : 0;
+		waits[index].longest_ns += waits[rest].first_ns;
+		waits[index].first_ns += waits[index].first_ns ? waits[rest].first_ns : 0;
 		waits[rest].count--;
 	}
 	more = MIN(more, more > 2 && is_mark(profile, next[1], PROFILE_RESUMED) ? 3 : 1);
@@ -97,7 +83,7 @@ static void join_waits(struct stitcher *stitcher)
 
 		if (rest < stitcher->firsts.len)
 			join(stitcher, i, stitcher->firsts.at[rest]);
-		if (profile->samples.waits.at[i].count)
+		if (profile->samples.waits.at[i].first_ns)
 			note_first(stitcher, i);
 	}
 }
@@ -150,14 +136,13 @@ static void choose_warnings(struct profile *profile)
 }
 
 /* In a sum of unrelated runs, one with no CPU time makes all unknown. Here it was merely idle. */
-static struct error *add_infos(struct profile *profile, uint64_t *starts_ns)
+static struct error *add_infos(struct profile *profile)
 {
 	struct profile_info *info = &profile->info;
 	struct profile_cpu cpu = {0};
 	bool has_rate = false;
 
 	vec_each(run, &profile->earlier_runs) {
-		*starts_ns++ = info->duration_ns;
 		TRY(profile_info_add(info, run));
 		cpu.user_ns += run->cpu.user_ns;
 		cpu.system_ns += run->cpu.system_ns;
@@ -173,12 +158,10 @@ static struct error *add_infos(struct profile *profile, uint64_t *starts_ns)
 
 struct error *stitch_runs(struct profile *profile)
 {
-	scoped(freep) uint64_t *starts_ns =
-		xcalloc(profile->earlier_runs.len + 1, sizeof(*starts_ns));
 	scoped(freep) uint32_t *causes = xcalloc(profile->samples.len + 1, sizeof(*causes));
-	struct stitcher stitcher = {profile, starts_ns, .causes = causes};
+	struct stitcher stitcher = {profile, .causes = causes};
 
-	TRY(add_infos(profile, starts_ns));
+	TRY(add_infos(profile));
 	choose_warnings(profile);
 	for (size_t i = 0; i < profile->samples.len; i++)
 		causes[i] = profile_sample(profile, i)->cause;

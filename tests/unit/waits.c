@@ -214,6 +214,33 @@ TEST(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches)
 	}
 }
 
+TEST(a_joined_wait_is_the_longest_even_if_another_is_longer_than_its_last_piece)
+{
+	COLLECTOR(collector, 0);
+	scoped(recent_free) struct recent recent = {.span_ns = 500 * MS};
+	scoped(profile_freep) struct profile *profile = NULL;
+
+	collector_start(collector, 100 * MS);
+	run(collector, WAITER, 100 * MS);
+	block(collector, WAITER, 0, 150 * MS);
+	end_update(collector, &recent, 200 * MS);
+	wake(collector, HOLDER, 1, 220 * MS);
+	run(collector, WAITER, 220 * MS);
+	block(collector, WAITER, 0, 230 * MS);
+	wake(collector, HOLDER, 1, 290 * MS);
+	run(collector, WAITER, 290 * MS);
+	end_update(collector, &recent, 300 * MS);
+	assert_null(recent_profile(&recent, &profile));
+
+	scoped(query_freep) struct query *query = profiles_query(profile);
+	scoped(waits_free) struct waits waits = waits_make(query, false, true);
+	const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+
+	assert_int_equal(row->waits.count, 2);
+	assert_int_equal(row->waits.longest_ns, 70 * MS);
+	assert_int_equal(row->waits.longest_at_ns, 50 * MS);
+}
+
 static void take_turns(struct collector *collector, uint32_t count, uint32_t wakers)
 {
 	run(collector, WAITER, MS);
@@ -259,6 +286,8 @@ TEST(with_too_many_wakers_their_function_is_still_known)
 }
 
 RUN_TESTS(cmocka_unit_test(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches),
+	  cmocka_unit_test(
+		  a_joined_wait_is_the_longest_even_if_another_is_longer_than_its_last_piece),
 	  cmocka_unit_test(a_long_wait_is_split_by_thousands_of_short_ones_and_not_by_earlier_ones),
 	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
 	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
