@@ -48,17 +48,16 @@ use() {
 	done | awk '{ ms += $1; kib += $2 } END { print ms, kib }'
 }
 
-# watch SECONDS COMMAND...: prints its use after 10 s, and at the end.
+# watch SECONDS COMMAND...: prints its use after 10 s, and at the end if it then shows a table.
 watch() {
 	local pid
 	pid=$(tm new-session -dP -F '#{pane_pid}' -x 120 -y 40 "${@:2}")
 	sleep 10
 	use "$pid"
 	sleep $(($1 - 10))
-	use "$pid"
-	tm capture-pane -p | grep -q dictFind
-	tm send-keys q
-	while [[ -e /proc/$pid ]]; do sleep 0.1; done
+	tm capture-pane -p | grep -c '%.*\[kernel\]' >/dev/null && use "$pid"
+	tm kill-server
+	while pgrep -r D,R,S -s "$pid" >/dev/null; do sleep 0.1; done
 }
 
 while read -r mode rate <&3; do
