@@ -15,14 +15,12 @@ enum {
 struct annotator {
 	const struct query *query;
 	struct annotation *annotation;
-	uint64_t *weights; /* of the samples with each location in their stack */
 	const struct profile_location *hottest;
 	struct module *module;
 };
 
 static void annotator_free(struct annotator *annotator)
 {
-	free(annotator->weights);
 	module_free(annotator->module);
 }
 
@@ -56,11 +54,29 @@ struct sample_sums annotation_sums(const struct query *query, const struct annot
 	return (struct sample_sums){query, values, .fine = true};
 }
 
-static uint64_t *weigh_locations(const struct query *query)
+/* A walk of the stacks is far quicker with this than with a look at each location. */
+static bool *locations_of(const struct profile *profile, uint32_t name, bool inlined)
+{
+	bool *named = xcalloc(profile->locations.keys.len + 1, sizeof(*named));
+
+	for (uint32_t number = 0; number < profile->locations.keys.len; number++) {
+		const struct profile_location *location = profile_location(profile, number);
+
+		for (size_t i = inlined ? 0 : location->count - 1; i < location->count; i++)
+			named[number] |=
+				profile_function(profile, location->lines[i].function)->name ==
+				name;
+	}
+	return named;
+}
+
+/* Of the samples with each of the function's locations in their stack. */
+static uint64_t *weigh_locations(const struct query *query, uint32_t name)
 {
 	const size_t count = query->profile->locations.keys.len + 1;
 	uint64_t *weights = xcalloc(count, sizeof(*weights));
 	scoped(freep) size_t *seen_in = xcalloc(count, sizeof(*seen_in));
+	scoped(freep) bool *named = locations_of(query->profile, name, true);
 
 	for (size_t i = 0; i < query->len; i++) {
 		const struct profile_sample *sample = query->at[i].key;
@@ -68,8 +84,9 @@ static uint64_t *weigh_locations(const struct query *query)
 		for (size_t depth = 0; depth < sample->depth; depth++) {
 			const uint32_t location = sample->locations[depth];
 
-			if (seen_in[location] != i + 1)
-				weights[location] += query->at[i].values[query->weight];
+			if (!named[location] || seen_in[location] == i + 1)
+				continue;
+			weights[location] += query->at[i].values[query->weight];
 			seen_in[location] = i + 1;
 		}
 	}
@@ -77,24 +94,22 @@ static uint64_t *weigh_locations(const struct query *query)
 }
 
 /* The hottest place where the function's code lies, whether by itself or inlined. */
-static const struct profile_location *find_hottest(const struct annotator *annotator,
+static const struct profile_location *find_hottest(const struct query *query,
 						   const struct lookup_result *found)
 {
-	const struct profile *profile = annotator->query->profile;
+	const struct profile *profile = query->profile;
 	const char *module = profile_module_name(profile, found->module);
+	scoped(freep) uint64_t *weights = weigh_locations(query, found->name);
 	const struct profile_location *hottest = NULL;
 	uint64_t most = 0;
 
 	for (uint32_t number = 0; number < profile->locations.keys.len; number++) {
 		const struct profile_location *location = profile_location(profile, number);
 
-		for (size_t i = 0; annotator->weights[number] > most && i < location->count; i++) {
-			if (profile_function(profile, location->lines[i].function)->name ==
-				    found->name &&
-			    text_equal(profile_module_name(profile, location->module), module)) {
-				most = annotator->weights[number];
-				hottest = location;
-			}
+		if (weights[number] > most &&
+		    text_equal(profile_module_name(profile, location->module), module)) {
+			most = weights[number];
+			hottest = location;
 		}
 	}
 	return hottest;
@@ -112,7 +127,7 @@ static struct error *choose_function(struct annotator *annotator,
 		found = (struct lookup_result){request->row->name, .module = request->row->module};
 	else
 		TRY(lookup_function(annotator->query, typed, &found));
-	annotator->hottest = find_hottest(annotator, &found);
+	annotator->hottest = find_hottest(annotator->query, &found);
 	if (!annotator->hottest)
 		return error_new(ERROR_NOT_FOUND, "'%s' has %s", typed,
 				 annotator->query->base ? "samples only before the change"
@@ -212,6 +227,7 @@ static void add_samples(const struct annotator *annotator, uint64_t end)
 	const struct profile *profile = query->profile;
 	struct annotation *annotation = annotator->annotation;
 	scoped(freep) size_t *seen_in = xcalloc(annotation->code.len, sizeof(*seen_in));
+	scoped(freep) bool *named = locations_of(profile, annotation->name, false);
 	uint64_t elsewhere = 0;
 
 	for (size_t i = 0; i < query->len; i++) {
@@ -219,13 +235,14 @@ static void add_samples(const struct annotator *annotator, uint64_t end)
 		const uint64_t *values = query->at[i].values;
 
 		for (size_t depth = 0; depth < sample->depth; depth++) {
+			if (!named[sample->locations[depth]])
+				continue;
+
 			const struct profile_location *location =
 				profile_location(profile, sample->locations[depth]);
 			size_t index = INSTRUCTION_NONE;
 			uint64_t address = 0;
 
-			if (profile_real_function(profile, location)->name != annotation->name)
-				continue;
 			if (location->module == annotation->module &&
 			    module_address(annotator->module, location->offset, &address) &&
 			    address < end)
@@ -273,8 +290,7 @@ static void add_lines(struct annotation *annotation, struct module *module)
 struct error *annotation_make(const struct query *query, const struct annotation_request *request,
 			      const char *symfs, struct annotation *annotation)
 {
-	scoped(annotator_free) struct annotator annotator = {query, annotation,
-							     .weights = weigh_locations(query)};
+	scoped(annotator_free) struct annotator annotator = {.query = query, annotation};
 	uint64_t address = 0;
 
 	TRY(choose_function(&annotator, request));

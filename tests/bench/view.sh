@@ -30,7 +30,7 @@ read -r slowest key < <(sort -gr answers)
 figure "the slowest, which is $key" "$slowest" at-most 50
 figure "keys that take longer than 50 ms" "$(awk '$1 > 50' answers | wc -l)" at-most 0
 /usr/bin/python3 "$ROOT/tests/bench/keys.py" 5 /,_,i,n,t,Enter,a pmutool report --tui all.pb.gz >answers
-figure "ms for the instructions of _int_malloc, which objdump gives" "$(tail -n 1 answers | cut -d ' ' -f 1)" at-most 50
+figure "ms for the instructions of _int_malloc" "$(tail -n 1 answers | cut -d ' ' -f 1)" at-most 50
 
 tm() {
 	tmux -S "$PWD/tmux" -f /dev/null "$@"
