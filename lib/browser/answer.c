@@ -25,6 +25,7 @@ void browser_forget(struct browser *browser)
 	forget_query(browser);
 	query_freep(&browser->whole);
 	stacks_free(&browser->stacks);
+	free(take(browser->verdicts));
 	for (size_t i = 0; i < ARRAY_LEN(browser->kept); i++)
 		forget_rows(&browser->kept[i]);
 	browser->profile = NULL;
@@ -63,7 +64,7 @@ static struct error *ask(struct browser *browser, struct place *place)
 	vec_each(focus, &place->focus)
 		mark_narrow(&focus->mark, focus->drops, style->inlined, browser->query);
 	browser->question = place->question;
-	browser->rest = idle_fold(browser->query, place->with_idle);
+	browser->rest = idle_fold(browser->query, place->with_idle, &browser->verdicts);
 	browser->report = (struct text_report){
 		&browser->rest.query, style, .summary = breakdown_summarize(&browser->rest.query)};
 	return NULL;

@@ -34,7 +34,8 @@ struct browser {
 	struct query *query; /* for the place's question */
 	unsigned int question;
 	struct idle_rest rest;
-	struct text_report report; /* of what is left beside the idle threads */
+	struct idle_verdict *verdicts; /* of the whole profile */
+	struct text_report report;     /* of what is left beside the idle threads */
 	bool stacks_weighed;
 
 	unsigned int serial;       /* of the place that the sheet was made for, or 0 */

@@ -33,7 +33,6 @@ struct stay {
 struct surveyed_thread {
 	uint64_t life_ns;
 	size_t outermost; /* the least depth at which it waits, plus one; or 0 */
-	bool is_counted;
 };
 
 struct idle_survey {
@@ -272,17 +271,15 @@ static enum idleness find_bar(const struct idle_survey *survey)
 	return survey->loop_depth || busy >= longest / 2 ? PERHAPS_IDLE : SURELY_IDLE;
 }
 
-struct idle idle_find(const struct query *query, struct wait_points *points)
+struct idle_verdict *idle_judge(const struct query *query, struct wait_points *points)
 {
 	const struct profile *profile = query->profile;
 	scoped(freep) struct surveyed_thread *threads =
 		xcalloc(profile->label_sets.keys.len, sizeof(*threads));
 	scoped(freep) uint32_t *stay_of = xcalloc(profile->samples.len + 1, sizeof(*stay_of));
-	scoped(freep) enum wait_ending *endings =
-		xcalloc(profile->samples.len + 1, sizeof(*endings));
+	struct idle_verdict *verdicts = xcalloc(profile->samples.len + 1, sizeof(*verdicts));
 	struct idle_survey survey = {&profile->samples, query->weight, .points = points,
 				     .threads = threads, .stay_of = stay_of};
-	struct idle idle = {.of_samples = xcalloc(query->len + 1, sizeof(*idle.of_samples))};
 
 	for (size_t i = 0; i < profile->samples.len; i++)
 		add_sample(&survey, i);
@@ -290,60 +287,73 @@ struct idle idle_find(const struct query *query, struct wait_points *points)
 		const struct blocked blocked = blocked_at(&survey, i);
 
 		if (blocked.stay)
-			endings[i] = add_ending(&survey, blocked);
+			verdicts[i].ending = add_ending(&survey, blocked);
 	}
 	judge_all(&survey);
 
 	const enum idleness bar = find_bar(&survey);
 
-	for (size_t i = 0; i < query->len; i++) {
-		const size_t index = query_track(query, &query->at[i]);
-
-		if (!stay_of[index])
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		if (!stay_of[i])
 			continue;
 
-		const struct stay *stay = &survey.stays.at[stay_of[index] - 1];
+		const struct stay *stay = &survey.stays.at[stay_of[i] - 1];
 
-		idle.of_samples[i] = (struct idle_verdict){stay->idleness >= bar,
-							   stay->idleness == KEEPS_OTHERS_WAITING,
-							   endings[index]};
-		if (stay->idleness < bar)
-			continue;
-		idle.weight += query->at[i].values[query->weight];
-		idle.threads += !threads[stay->thread].is_counted;
-		threads[stay->thread].is_counted = true;
+		verdicts[i].is_idle = stay->idleness >= bar;
+		verdicts[i].is_cause = stay->idleness == KEEPS_OTHERS_WAITING;
+		verdicts[i].thread = stay->thread;
 	}
 	intern_free(&survey.keys);
 	vec_free(&survey.stays);
 	indexes_free(&survey.crowds);
+	return verdicts;
+}
+
+struct idle idle_sum(const struct query *query, const struct idle_verdict *verdicts)
+{
+	scoped(freep) bool *counted =
+		xcalloc(query->profile->label_sets.keys.len, sizeof(*counted));
+	struct idle idle = {0};
+
+	vec_each(sample, query) {
+		const struct idle_verdict *verdict = &verdicts[query_track(query, sample)];
+
+		if (!verdict->is_idle)
+			continue;
+		idle.weight += sample->values[query->weight];
+		idle.threads += !counted[verdict->thread];
+		counted[verdict->thread] = true;
+	}
 	return idle;
 }
 
-void idle_free(struct idle *idle)
+struct idle_rest idle_fold(const struct query *query, bool keep, struct idle_verdict **verdicts)
 {
-	free(idle->of_samples);
-	*idle = (struct idle){0};
-}
+	struct idle_rest rest = {.query = *query};
 
-struct idle_rest idle_fold(const struct query *query, bool keep)
-{
-	scoped(points_freep) struct wait_points *points =
-		waits_apply(query) && !keep ? points_new(query, false) : NULL;
-	struct idle_rest rest = {*query, points ? idle_find(query, points) : (struct idle){0}};
+	if (keep || !waits_apply(query))
+		return rest;
+	if (!*verdicts) {
+		scoped(points_freep) struct wait_points *points = points_new(query, false);
+
+		*verdicts = idle_judge(query, points);
+	}
+
+	const struct idle idle = idle_sum(query, *verdicts);
 
 	/* With nothing else to show, the idle threads are the answer. */
-	if (!rest.idle.weight || rest.idle.weight == query_weight(query)) {
-		idle_free(&rest.idle);
+	if (!idle.weight || idle.weight == query_weight(query))
 		return rest;
-	}
+	rest.idle = idle;
 	rest.query.at = xcalloc(query->len, sizeof(*query->at));
 	rest.query.len = 0;
-	for (size_t i = 0; i < query->len; i++) {
-		if (!rest.idle.of_samples[i].is_idle)
-			rest.query.at[rest.query.len++] = query->at[i];
-		for (size_t k = 0;
-		     rest.idle.of_samples[i].is_idle && k < query->profile->column_count; k++)
-			rest.query.totals[k] -= query->at[i].values[k];
+	vec_each(sample, query) {
+		const bool is_idle = (*verdicts)[query_track(query, sample)].is_idle;
+
+		if (!is_idle)
+			rest.query.at[rest.query.len++] = *sample;
+		for (size_t k = 0; is_idle && k < query->profile->column_count; k++)
+			rest.query.totals[k] -= sample->values[k];
 	}
 	return rest;
 }
@@ -352,5 +362,5 @@ void idle_rest_free(struct idle_rest *rest)
 {
 	if (rest->idle.weight)
 		free(rest->query.at);
-	idle_free(&rest->idle);
+	rest->idle = (struct idle){0};
 }

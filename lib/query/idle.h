@@ -13,17 +13,19 @@ struct idle_verdict {
 	/* It would be, but others waited for it. It then ranks below them. */
 	bool is_cause;
 	enum wait_ending ending; /* of the sample's own waits; an outside thread's is OUTSIDE */
+	uint32_t thread;         /* as points_thread() gives it */
 };
 
-/* A zeroed one has found nothing. */
+/* One for each sample of the profile, whatever the query has chosen. The caller frees them. */
+struct idle_verdict *idle_judge(const struct query *query, struct wait_points *points);
+
+/* How much of a query is idle. */
 struct idle {
-	struct idle_verdict *of_samples; /* for each of the query's */
 	uint64_t weight;
 	size_t threads;
 };
 
-struct idle idle_find(const struct query *query, struct wait_points *points);
-void idle_free(struct idle *idle);
+struct idle idle_sum(const struct query *query, const struct idle_verdict *verdicts);
 
 /* A query without those samples. It borrows all else from the whole. */
 struct idle_rest {
@@ -31,6 +33,9 @@ struct idle_rest {
 	struct idle idle;
 };
 
-/* If `keep` is set, or the profile has no waits, it leaves nothing out. */
-struct idle_rest idle_fold(const struct query *query, bool keep);
+/*
+ * If `keep` is set, or the profile has no waits, it leaves nothing out. `*verdicts` starts as NULL,
+ * serves every query of that profile, and is the caller's to free.
+ */
+struct idle_rest idle_fold(const struct query *query, bool keep, struct idle_verdict **verdicts);
 void idle_rest_free(struct idle_rest *rest);

@@ -172,23 +172,23 @@ struct waits waits_make(const struct query *query, bool inlined, bool by_thread)
 	struct waits_builder builder = {query, by_thread,
 					.waits.points = points_new(query, inlined)};
 	struct waits *waits = &builder.waits;
-	scoped(idle_free) struct idle idle = idle_find(query, waits->points);
+	scoped(freep) struct idle_verdict *verdicts = idle_judge(query, waits->points);
+	const struct idle idle = idle_sum(query, verdicts);
 
 	vec_push(waits, {0});
 	waits->idle_ns = idle.weight;
 	waits->idle_threads = idle.threads;
-	for (size_t i = 0; i < query->len; i++) {
-		const struct wait_point *point = points_of_sample(waits->points, query->at[i].key);
+	vec_each(sample, query) {
+		const struct wait_point *point = points_of_sample(waits->points, sample->key);
+		const struct idle_verdict *verdict = &verdicts[query_track(query, sample)];
+		const size_t kind =
+			point->is_lock && !point->is_sleep ? KIND_LOCK : verdict->ending;
 
-		if (point->state == POINT_BLOCKED && !idle.of_samples[i].is_idle)
-			path_of(&builder, point)
-				->endings[point->is_lock && !point->is_sleep
-						  ? KIND_LOCK
-						  : idle.of_samples[i].ending] +=
-				query->at[i].values[query->weight];
+		if (point->state == POINT_BLOCKED && !verdict->is_idle)
+			path_of(&builder, point)->endings[kind] += sample->values[query->weight];
 	}
-	for (size_t i = 0; i < query->len; i++)
-		add_sample(&builder, &query->at[i], idle.of_samples[i]);
+	vec_each(sample, query)
+		add_sample(&builder, sample, verdicts[query_track(query, sample)]);
 	vec_each(sample, query) {
 		const struct wait_point *point = points_of_sample(waits->points, sample->key);
 

@@ -187,7 +187,8 @@ static const char *text_or_null(const struct query *query, uint64_t text)
 
 void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root)
 {
-	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle);
+	scoped(freep) struct idle_verdict *verdicts = NULL;
+	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle, &verdicts);
 	const struct activity_phases phases = activity_phases(&rest.query, style->inlined);
 	const struct activity_steps steps = activity_divide(query, JSON_STEPS);
 	scoped(activity_strips_free) struct activity_strips strips = activity_strips(query, steps);

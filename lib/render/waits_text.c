@@ -377,10 +377,9 @@ void profile_summarize_waits(const struct query *query, const struct profile_sty
 	const enum wait_role roles[] = {WAIT_READY_ROW, WAIT_RUNNING_ROW};
 
 	if (!report.with_idle)
-		profile_print_idle(
-			query,
-			&(struct idle){NULL, report.waits.idle_ns, report.waits.idle_threads},
-			"Idle: ", IDLE_BY_OPTION, out);
+		profile_print_idle(query,
+				   &(struct idle){report.waits.idle_ns, report.waits.idle_threads},
+				   "Idle: ", IDLE_BY_OPTION, out);
 	print_each(&report, SENTENCES, "", print_sentence);
 	for (const enum wait_role *role = roles; role < roles + ARRAY_LEN(roles); role++) {
 		const struct wait_node *first = waits_first(&report.waits, report.waits.at, *role);
