@@ -23,8 +23,8 @@ The made-up trees have 2,000 events and 1,024 CPUs, and a tenth of that.
 
 ```
                                                        Value   Target
-stat: wall time / perf's                              ! 0.31     0.30
-stat: peak memory / perf's                              0.29     0.33
+stat: wall time / perf's                              ! 0.34     0.30
+stat: peak memory / perf's                              0.31     0.33
 Ice Lake, a vendor's event: instructions / perf's       0.09     0.25
 list: wall time / perf's                                0.20     0.25
 list: large tree / small                                 4.3       10
@@ -33,7 +33,8 @@ Completing an event on the large tree                   6 ms    50 ms
 Searching the largest table, of 5,777 events           22 ms    50 ms
 ```
 
-The first row varies from 0.29 to 0.31 between runs, and the third is _emulated_.
+The first two rows are from two cores of an AMD EPYC, and the third is _emulated_. Only
+the view in the terminal loads ncurses, so *stat* does not pay for it.
 
 All 11 named Centriq L2 events for a second (_emulated_). Six share three
 columns, so half the time is the most that each can get:
@@ -413,6 +414,40 @@ running time and unwinds as it goes. Redis's ratios vary by a tenth from run to 
 memory that pgbench adds is mostly for new addresses at which a thread was preempted or
 sampled, and stops at the collector's bound.
 
+# THE VIEW IN THE TERMINAL
+
+_view_, on two cores of an AMD EPYC. A key's time runs until the last byte of its answer,
+on a screen of 160 by 50, and is the median of five fresh starts of *report --tui*. The
+first profile is of clang compiling C++, with 102,000 stacks that differ in their
+functions. The second is made up: it has 142,000 stacks of wall-clock time, and nearly
+every wait is at a place of its own.
+
+```
+Milliseconds to answer a key                           Value   Target
+clang: the median of 45 keys, of every kind                6       50
+  The slowest, which leaves a function out              ! 55       50
+  The instructions of _int_malloc                       ! 63       50
+Wall-clock: the slowest key for functions and threads     17       50
+  The table of waits                                   ! 306       50
+```
+
+Two of the 45 keys miss the target. A new focus adds up every stack that is left, and the
+table of waits is made whole before its first rows are shown.
+
+*top* and *perf top* each watch redis under the load of WAITS for 30 s, with the same
+event, rate and kind of stacks, and an update every second. Each one's children are
+counted. The figures are medians of three rounds.
+
+```
+CPU time / perf top's                                  Value   Target
+Unwind tables, 1000 Hz                                  0.36      0.5
+  Without the first 10 s, in which symbols are read   ! 0.52      0.5
+Frame pointers, 4000 Hz                                 0.33      0.5
+  Without the first 10 s                                0.38      0.5
+```
+
+*top -g* holds 25 MB, and after 100 s that is 1.01 times what it was after 10 s.
+
 # LARGE FILES, MACHINES AND RUNS
 
 _stream_. The _perf.data_ is of python3 with four threads, and has 217 MB of copied
@@ -481,7 +516,7 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
 is 20 minutes. *On two virtual cores of an AMD EPYC, whose speed varies by half, it
-misses that:* it took 23 to 26, of which lint had 2 and the guests 13 or 14.
+often misses that:* it took 18 to 26, of which lint had 1 or 2 and the guests 9 to 14.
 Preparing the guests for the first time takes about 3 more.
 
 # SEE ALSO

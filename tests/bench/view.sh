@@ -32,10 +32,34 @@ figure "keys that take longer than 50 ms" "$(awk '$1 > 50' answers | wc -l)" at-
 /usr/bin/python3 "$ROOT/tests/bench/keys.py" 5 /,_,i,n,t,Enter,a pmutool report --tui all.pb.gz >answers
 figure "ms for the instructions of _int_malloc" "$(tail -n 1 answers | cut -d ' ' -f 1)" at-most 50
 
+# Each of 8 threads sleeps 15,000 times, at the end of a random path through four functions.
+cat >sleepers.c <<'END'
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void (*next[4])(int, int);
+#define STEP(n) static void f##n(int left, int way) { if (left) next[way & 3](left - 1, way >> 2); else usleep(500); }
+STEP(0) STEP(1) STEP(2) STEP(3)
+static void *run(void *arg) { for (int i = 0; i < 15000; i++) f0(14, rand()); return arg; }
+int main(void)
+{
+	pthread_t threads[8];
+	next[0] = f0, next[1] = f1, next[2] = f2, next[3] = f3;
+	for (int i = 0; i < 8; i++) pthread_create(&threads[i], NULL, run, NULL);
+	for (int i = 0; i < 8; i++) pthread_join(threads[i], NULL);
+}
+END
+cc -O0 -pthread -o sleepers sleepers.c
+pmutool record -q --wall --call-graph fp -o wall.pb.gz ./sleepers 2>/dev/null
+figure "a wall-clock profile: stacks" "$(pmutool report --format folded wall.pb.gz 2>/dev/null | wc -l)" at-least 100000
+/usr/bin/python3 "$ROOT/tests/bench/keys.py" 5 Down,Enter,Esc,f,u,x,u,t,I,2,3,7 pmutool report --tui wall.pb.gz >answers
+figure "ms for its slowest key but the last" "$(sed '$d' answers | sort -gr | awk 'NR == 1 { print $1 }')" at-most 50
+figure "ms for its table of waits" "$(tail -n 1 answers | cut -d ' ' -f 1)" at-most 50
+
 tm() {
 	tmux -S "$PWD/tmux" -f /dev/null "$@"
 }
-trap 'tm kill-server 2>/dev/null; stop_redis' EXIT
+trap 'stop_redis; tm kill-server 2>/dev/null || true' EXIT
 start_redis
 load_redis
 
