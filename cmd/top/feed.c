@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct feed_message {
-	uint64_t news, size, leads_size, duration_ns, target;
+	uint64_t news, size, clues_size, duration_ns, target;
 };
 
 struct feeder {
@@ -55,13 +55,13 @@ static struct error *send_profile(struct feeder *feeder, const struct profile *p
 	TRY(pprof_encode(profile, &file));
 
 	const struct iovec pieces[] = {{file.at, file.len},
-				       {profile->leads.at, profile->leads.len}};
+				       {profile->clues.at, profile->clues.len}};
 
 	errno = ENOSPC;
-	if (pwritev(feeder->file, pieces, 2, 0) != (ssize_t)(file.len + profile->leads.len))
+	if (pwritev(feeder->file, pieces, 2, 0) != (ssize_t)(file.len + profile->clues.len))
 		return error_errno(errno, "cannot pass an update on");
 	tell(feeder,
-	     (struct feed_message){news, file.len, profile->leads.len, profile->info.duration_ns,
+	     (struct feed_message){news, file.len, profile->clues.len, profile->info.duration_ns,
 				   (uint64_t)sampling_process(&feeder->target)});
 	feeder->asked = false;
 	return NULL;
@@ -202,13 +202,13 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 	if (!message.size)
 		return NULL;
 	*part = (struct recent_part){{xcalloc(message.size + 1, 1), message.size},
-				     {xcalloc(message.leads_size + 1, 1), message.leads_size},
+				     {xcalloc(message.clues_size + 1, 1), message.clues_size},
 				     message.duration_ns};
 
 	const struct iovec pieces[] = {{part->file.at, part->file.len},
-				       {part->leads.at, part->leads.len}};
+				       {part->clues.at, part->clues.len}};
 
-	if (preadv(feed->file, pieces, 2, 0) == (ssize_t)(message.size + message.leads_size))
+	if (preadv(feed->file, pieces, 2, 0) == (ssize_t)(message.size + message.clues_size))
 		return NULL;
 	recent_part_free(part);
 	return error_errno(errno, "cannot read an update");

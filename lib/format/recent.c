@@ -2,14 +2,14 @@
 
 #include "format/pprof.h"
 #include "profile/stitch.h"
-#include "symbol/lead.h"
+#include "symbol/clue.h"
 
 #include <string.h>
 
 void recent_part_free(struct recent_part *part)
 {
 	bytes_free(&part->file);
-	bytes_free(&part->leads);
+	bytes_free(&part->clues);
 }
 
 /* Drops the parts from `first` on that the later ones make needless. */
@@ -57,7 +57,7 @@ static struct error *add_up(const struct recent_part *first, const struct recent
 
 	for (const struct recent_part *part = first; part < end; part++) {
 		TRY(pprof_parse(part->file.at, part->file.len, "an update", profile));
-		leads_append(&profile->leads, &part->leads);
+		clues_append(&profile->clues, &part->clues);
 		profile->origin_ns += profile->info.duration_ns;
 		profile_next_run(profile);
 	}

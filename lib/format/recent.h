@@ -8,7 +8,7 @@
 #include "profile/profile.h"
 
 struct recent_part {
-	struct bytes file, leads;
+	struct bytes file, clues;
 	uint64_t duration_ns;
 };
 

@@ -6,7 +6,7 @@
 #include "profile/naming_generated.h"
 #include "profile/naming_kernel.h"
 #include "profile/users.h"
-#include "symbol/lead.h"
+#include "symbol/clue.h"
 #include "symbol/namesake.h"
 
 #include <sys/resource.h>
@@ -55,7 +55,7 @@ static void name_file(struct frame_namer *state, const struct code *code,
 		users_add(profile, module, &user);
 	}
 	if (file && processes_host(state->processes)->live)
-		leads_add(&profile->leads, file);
+		clues_add(&profile->clues, file);
 	namer_name_file(&state->namer, file, module, first, end,
 			namer_wants_lines(&state->namer, samples, state->samples));
 	/* There may be more modules than descriptors. One that was deleted cannot be opened again.

@@ -8,7 +8,7 @@
 struct saved_module {
 	uint64_t weight; /* of its own samples */
 	bool has_lines, has_offsets;
-	const struct lead *lead; /* or NULL */
+	const struct clue *clue; /* or NULL */
 };
 
 struct saved_namer {
@@ -30,7 +30,7 @@ static void survey(const struct profile *profile, struct saved_module *modules)
 	for (uint32_t i = 0; i < profile->modules.keys.len; i++) {
 		const struct profile_module *module = profile_module(profile, i);
 
-		modules[i].lead = leads_find(&profile->leads, profile_text(profile, module->path),
+		modules[i].clue = clues_find(&profile->clues, profile_text(profile, module->path),
 					     profile_text(profile, module->build_id));
 	}
 	for (size_t i = 0; i < profile->samples.len; i++) {
@@ -51,7 +51,7 @@ static bool wants_lines(const struct saved_namer *state, uint32_t module)
 
 /*
  * A module with lines was named from its debug file, though perhaps in only some of the merged
- * files. Without a build ID or a lead, only the user can vouch.
+ * files. Without a build ID or a clue, only the user can vouch.
  */
 static bool may_gain(const struct saved_namer *state, uint32_t number)
 {
@@ -62,7 +62,7 @@ static bool may_gain(const struct saved_namer *state, uint32_t number)
 	if ((known->has_lines && !known->has_offsets) ||
 	    *profile_text(profile, module->path) != '/')
 		return false;
-	return module->build_id || known->lead ? known->has_offsets || wants_lines(state, number)
+	return module->build_id || known->clue ? known->has_offsets || wants_lines(state, number)
 					       : known->has_offsets && state->symfs;
 }
 
@@ -108,7 +108,7 @@ static void name_module(void *arg, const struct naming_item *first, const struct
 					     .build_id = profile_text(profile, module->build_id),
 					     .symfs = state->symfs,
 					     .user = &user,
-					     .lead = state->modules[first->file].lead,
+					     .clue = state->modules[first->file].clue,
 					     .debug_file_will_do = true,
 					     .until_ns = end_of_runs(profile),
 					     .elsewhere = true};

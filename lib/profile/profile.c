@@ -34,7 +34,7 @@ void profile_free(struct profile *profile)
 	intern_free(&profile->causes);
 	sample_table_free(&profile->samples);
 	vec_free(&profile->users);
-	bytes_free(&profile->leads);
+	bytes_free(&profile->clues);
 	free(profile);
 }
 

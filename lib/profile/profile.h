@@ -131,7 +131,7 @@ struct profile {
 	struct {
 		VEC(uint32_t);
 	} users;            /* a text for each module, as far as any has one: see users.h */
-	struct bytes leads; /* to the files of a run that was just sampled: see symbol/lead.h */
+	struct bytes clues; /* to the files of a run that was just sampled: see symbol/clue.h */
 	bool from_file;     /* some of it was read, and not sampled by this process */
 	uint64_t origin_ns; /* how far into the run the file that is being read starts */
 	uid_t author; /* of the file that is being read; 0, who is believed, unless it is set */

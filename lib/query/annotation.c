@@ -153,7 +153,7 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 		.build_id = profile_text(profile, module->build_id),
 		.symfs = symfs,
 		.user = &annotation->user,
-		.lead = leads_find(&profile->leads, profile_text(profile, module->path),
+		.clue = clues_find(&profile->clues, profile_text(profile, module->path),
 				   profile_text(profile, module->build_id)),
 		.until_ns = info->start_ns ? info->start_ns + info->duration_ns : 0};
 

@@ -23,21 +23,21 @@ static struct error *open_place(const struct module_search *search, const char *
 				struct module **result)
 {
 	const bool at_path = text_equal(place, search->path);
-	const struct lead *lead = at_path ? search->lead : NULL;
+	const struct clue *clue = at_path ? search->clue : NULL;
 	const struct module_stamp stamp =
-		lead ? lead->stamp : module_stamp(place, (struct module_user){0}, 0);
+		clue ? clue->stamp : module_stamp(place, (struct module_user){0}, 0);
 	/* The reader chose the other places, unless the profile's path climbs out of them. */
 	const bool named = text_after(place, search->path) || strstr(search->path, "../");
 	scoped(module_freep) struct module *module = module_new(place, search->build_id, stamp);
 
-	if (at_path && !lead && search->elsewhere && !*search->build_id)
+	if (at_path && !clue && search->elsewhere && !*search->build_id)
 		return error_new(ERROR_NOT_FOUND, "no build ID tells which %s ran", place);
 	module->symfs = search->symfs;
 	if (search->user)
 		module_add_identity(module, search->user);
-	if (lead && !module_open_through(module, lead->user))
+	if (clue && !module_open_through(module, clue->user))
 		return take(module->failure);
-	if (!lead)
+	if (!clue)
 		TRY(module_open_as(module, named ? search->user : NULL));
 	if (module->is_debug_file && !search->debug_file_will_do)
 		return error_new(ERROR_NOT_FOUND, "%s is a debug file, and holds no code", place);
@@ -100,7 +100,7 @@ static void list_copies(const struct module_search *search, struct strings *plac
 bool module_is_proven(const struct module_search *search, const struct module *module)
 {
 	return *search->build_id ||
-	       (search->lead && module_same_contents(module->stamp, search->lead->stamp));
+	       (search->clue && module_same_contents(module->stamp, search->clue->stamp));
 }
 
 struct error *module_search(const struct module_search *search, struct module **module)

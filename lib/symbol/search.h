@@ -1,7 +1,7 @@
 /* Finds a file that ran earlier, or on another machine. */
 #pragma once
 
-#include "symbol/lead.h"
+#include "symbol/clue.h"
 
 struct module_search {
 	const char *path;     /* where it was when it ran */
@@ -9,7 +9,7 @@ struct module_search {
 	const char *symfs;    /* a folder with copies or debug files, or NULL; it must outlive the
 				 module */
 	const struct identity *user; /* whose rights count at `path`, or NULL for our own */
-	const struct lead *lead;     /* which then stands for `path`; or NULL */
+	const struct clue *clue;     /* which then stands for `path`; or NULL */
 	bool debug_file_will_do;     /* names are wanted, and not the code itself */
 
 	/* Without a build ID, these are all that can show that a file is the one that ran. */
