@@ -516,7 +516,7 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 
 *make check* keeps both cores busy, so its time follows the host's speed. The target
 is 20 minutes. *On two virtual cores of an AMD EPYC, whose speed varies by half, it
-often misses that:* it took 18 to 26, of which lint had 1 or 2 and the guests 9 to 14.
+often misses that:* it took 16 to 26, of which lint had 1 or 2 and the guests 8 to 14.
 Preparing the guests for the first time takes about 3 more.
 
 # SEE ALSO
