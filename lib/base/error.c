@@ -101,3 +101,8 @@ bool error_discard(struct error *error)
 	error_free(error);
 	return failed;
 }
+
+char *error_words(const struct error *error)
+{
+	return xasprintf("%s%s%s", error->message, error->hint ? "; " : "", error->hint ?: "");
+}

@@ -41,6 +41,9 @@ ERROR_MAKER(2) struct error *error_errno(int errnum, const char *format, ...);
 ERROR_MAKER(2) struct error *error_hint(struct error *error, const char *format, ...);
 ERROR_MAKER(2) struct error *error_context(struct error *error, const char *format, ...);
 
+/* Its message and any hint, on one line. The caller frees it. */
+char *error_words(const struct error *error);
+
 void error_free(struct error *error);
 void error_freep(struct error **error);
 

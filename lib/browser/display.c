@@ -198,8 +198,6 @@ static int open_keys(void)
 
 struct error *display_open(void)
 {
-	TRY(display_check());
-
 	const int fd = open_keys();
 
 	if (fd < 0 || tcgetattr(STDOUT_FILENO, &display.modes))

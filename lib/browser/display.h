@@ -53,7 +53,7 @@ struct area {
 	size_t top, left, height, width;
 };
 
-/* Fails where display_open() would for want of the library or of a fit terminal. */
+/* Loads the library, and fails for want of that or of a fit terminal. It must come first. */
 struct error *display_check(void);
 
 /* It draws on standard output, and reads keys from the same terminal. */

@@ -101,11 +101,20 @@ static bool is_found(const struct browser *browser, const struct flame_box *box)
 	       strcasestr(stacks_name(&browser->stacks, &box->node)->text, search);
 }
 
+/* Of the metric that ranks rows. */
+static struct estimate figure_of(const struct browser *browser, const struct stacks_node *node)
+{
+	const struct query *query = browser->report.query;
+	uint64_t values[PROFILE_MAX_COLUMNS];
+
+	return estimate_metric(query->ranking,
+			       stacks_sums(query, &browser->stacks, node, false, values));
+}
+
 static enum tint tint_of(const struct browser *browser, const struct flame_box *box)
 {
 	const struct query *query = browser->report.query;
 	const struct stacks_node *node = &box->node;
-	uint64_t values[PROFILE_MAX_COLUMNS];
 
 	if (is_found(browser, box))
 		return TINT_FOUND;
@@ -120,8 +129,7 @@ static enum tint tint_of(const struct browser *browser, const struct flame_box *
 	if (!node->depth || (query->ranking && box->width < LEAST_MEASURED))
 		return TINT_NEUTRAL;
 	if (query->ranking) {
-		const struct estimate own = estimate_metric(
-			query->ranking, stacks_sums(query, &browser->stacks, node, false, values));
+		const struct estimate own = figure_of(browser, node);
 		const struct estimate all = estimate_metric(query->ranking, sums_of_all(query));
 
 		return !estimates_differ(own, all) ? TINT_NEUTRAL
@@ -250,8 +258,10 @@ static struct sheet_words draw(struct browser *browser, struct area area)
 	browser->selected = find_selected(browser, place);
 
 	const struct stacks_node *node = &browser->boxes.at[browser->selected].node;
+	const struct query_metric *metric = query->base ? NULL : query->ranking;
 	scoped(freep) char *figures =
-		words_box(query, &browser->stacks, node, query->base ? NULL : query->ranking);
+		words_box(query, &browser->stacks, node, metric,
+			  metric ? figure_of(browser, node) : (struct estimate){0});
 
 	browser->count = browser->boxes.at[browser->boxes.len - 1].node.depth + 1;
 	browser->height = area.height;

@@ -224,10 +224,10 @@ static void save(struct browser *browser)
 	scoped(error_freep) struct error *error =
 		browser_answer(browser, true)
 			?: request->save(request, browser->typed, browser->query);
+	scoped(freep) char *words = error ? error_words(error) : NULL;
 
-	if (error)
-		browser_say(browser, "%s%s%s", error->message, error->hint ? "; " : "",
-			    error->hint ?: "");
+	if (words)
+		browser_say(browser, "%s", words);
 	else
 		browser_say(browser, "Saved to %s", browser->typed);
 }

@@ -16,8 +16,9 @@ enum {
 
 static void print_error(struct error *error, FILE *out)
 {
-	terminal_paragraph(out, "", "%s%s%s.", error->message, error->hint ? "; " : "",
-			   error->hint ?: "");
+	scoped(freep) char *words = error_words(error);
+
+	terminal_paragraph(out, "", "%s.", words);
 	error_free(error);
 }
 

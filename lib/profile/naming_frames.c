@@ -77,12 +77,11 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 	if (!names->read_ns)
 		kernel_names_read(names, state->processes);
 
-	const struct error *error = names->failure;
+	scoped(freep) char *failure = names->failure ? error_words(names->failure) : NULL;
 	const uint64_t shift = names->shift;
 
-	if (error)
-		profile_warn(profile, "the kernel's functions have no names: %s%s%s",
-			     error->message, error->hint ? "; " : "", error->hint ?: "");
+	if (failure)
+		profile_warn(profile, "the kernel's functions have no names: %s", failure);
 	for (const struct naming_item *item = first; item < end; item++) {
 		const uint64_t address = item->offset + shift;
 		const struct kernel_symbol *symbol = kernel_symbols_at(&names->symbols, address);

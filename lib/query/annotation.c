@@ -54,29 +54,13 @@ struct sample_sums annotation_sums(const struct query *query, const struct annot
 	return (struct sample_sums){query, values, .fine = true};
 }
 
-/* A walk of the stacks is far quicker with this than with a look at each location. */
-static bool *locations_of(const struct profile *profile, uint32_t name, bool inlined)
-{
-	bool *named = xcalloc(profile->locations.keys.len + 1, sizeof(*named));
-
-	for (uint32_t number = 0; number < profile->locations.keys.len; number++) {
-		const struct profile_location *location = profile_location(profile, number);
-
-		for (size_t i = inlined ? 0 : location->count - 1; i < location->count; i++)
-			named[number] |=
-				profile_function(profile, location->lines[i].function)->name ==
-				name;
-	}
-	return named;
-}
-
 /* Of the samples with each of the function's locations in their stack. */
 static uint64_t *weigh_locations(const struct query *query, uint32_t name)
 {
 	const size_t count = query->profile->locations.keys.len + 1;
 	uint64_t *weights = xcalloc(count, sizeof(*weights));
 	scoped(freep) size_t *seen_in = xcalloc(count, sizeof(*seen_in));
-	scoped(freep) bool *named = locations_of(query->profile, name, true);
+	scoped(freep) bool *named = lookup_locations(query->profile, name, true);
 
 	for (size_t i = 0; i < query->len; i++) {
 		const struct profile_sample *sample = query->at[i].key;
@@ -227,7 +211,7 @@ static void add_samples(const struct annotator *annotator, uint64_t end)
 	const struct profile *profile = query->profile;
 	struct annotation *annotation = annotator->annotation;
 	scoped(freep) size_t *seen_in = xcalloc(annotation->code.len, sizeof(*seen_in));
-	scoped(freep) bool *named = locations_of(profile, annotation->name, false);
+	scoped(freep) bool *named = lookup_locations(profile, annotation->name, false);
 	uint64_t elsewhere = 0;
 
 	for (size_t i = 0; i < query->len; i++) {

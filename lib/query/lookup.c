@@ -113,3 +113,18 @@ char *lookup_advice(const struct profile *profile, const struct lookup_result *r
 		result->namesakes, text_plural(result->namesakes), result->rival ? ", as in " : "",
 		profile_text(profile, result->rival));
 }
+
+bool *lookup_locations(const struct profile *profile, uint32_t name, bool inlined)
+{
+	bool *named = xcalloc(profile->locations.keys.len + 1, sizeof(*named));
+
+	for (uint32_t number = 0; number < profile->locations.keys.len; number++) {
+		const struct profile_location *location = profile_location(profile, number);
+
+		for (size_t i = inlined ? 0 : location->count - 1; i < location->count; i++)
+			named[number] |=
+				profile_function(profile, location->lines[i].function)->name ==
+				name;
+	}
+	return named;
+}

@@ -16,3 +16,9 @@ struct error *lookup_function(const struct query *query, const char *typed,
 
 /* What to tell the user if there are namesakes. The caller frees it. */
 char *lookup_advice(const struct profile *profile, const struct lookup_result *result);
+
+/*
+ * For each location, whether it is in a function of that name, or with `inlined` in an inlined copy
+ * too. A walk of the stacks is far quicker with this than with a look at each. The caller frees it.
+ */
+bool *lookup_locations(const struct profile *profile, uint32_t name, bool inlined);

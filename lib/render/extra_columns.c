@@ -196,9 +196,10 @@ static char *event_text(size_t event, struct sample_sums sums, bool with_margin)
 	scoped(freep) char *amount =
 		words_amount(sums.side->profile, event, (uint64_t)llround(count));
 	const char *mark = column_is_estimated(&sums.side->measures.at[event]) ? "~" : "";
-	const struct estimate all = estimate_event(event, sums);
+	const struct estimate all = with_margin ? estimate_event(event, sums)
+						: (struct estimate){count, NAN, NAN, count};
 
-	if (!with_margin || isnan(estimate_margin(all)))
+	if (isnan(estimate_margin(all)))
 		return xasprintf("%s%s", mark, amount);
 
 	const struct profile *profile = sums.side->profile;

@@ -215,7 +215,7 @@ static void put_box(const struct graph *graph, const struct box *box)
 	const uint64_t whole = graph->summary.now.self.weight;
 	scoped(freep) char *label = shorten_details(name, LABEL_WIDTH);
 	scoped(freep) char *description =
-		words_box(graph->query, &graph->stacks, node, graph->metric);
+		words_box(graph->query, &graph->stacks, node, graph->metric, box->figure);
 	FILE *out = graph->out;
 
 	fprintf(out,

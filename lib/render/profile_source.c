@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "profile/users.h"
+#include "query/lookup.h"
 #include "render/page.h"
 #include "render/source_file.h"
 
@@ -199,17 +200,9 @@ static void print_entries(const struct source_listing *listing, FILE *out)
 {
 	const size_t count = listing->rows.len * FRAME_ENTRIES;
 	scoped(freep) uint64_t *weights = xcalloc(count, sizeof(*weights));
-	const struct profile *profile = listing->query->profile;
-	scoped(freep) bool *has_function = xcalloc(profile->locations.keys.len + 1, sizeof(bool));
+	scoped(freep) bool *has_function =
+		lookup_locations(listing->query->profile, listing->rows.at[0].key.name, true);
 
-	for (uint32_t i = 0; i < profile->locations.keys.len; i++) {
-		const struct profile_location *location = profile_location(profile, i);
-
-		for (size_t k = 0; k < location->count; k++)
-			has_function[i] |=
-				profile_function(profile, location->lines[k].function)->name ==
-				listing->rows.at[0].key.name;
-	}
 	vec_each(sample, listing->query)
 		weigh_entries(listing, sample, has_function, weights);
 	for (size_t i = 0; i < count; i++) {

@@ -153,7 +153,8 @@ const char *words_plus_minus(void)
 }
 
 char *words_box(const struct query *query, const struct stacks *stacks,
-		const struct stacks_node *node, const struct query_metric *metric)
+		const struct stacks_node *node, const struct query_metric *metric,
+		struct estimate estimate)
 {
 	const struct stacks_name *name = node->depth ? stacks_name(stacks, node) : NULL;
 	scoped(freep) char *amount = words_amount(query->profile, query->weight,
@@ -171,9 +172,6 @@ char *words_box(const struct query *query, const struct stacks *stacks,
 	if (query->base)
 		strings_add(&parts, "change %s", change);
 	if (metric) {
-		uint64_t values[PROFILE_MAX_COLUMNS];
-		const struct estimate estimate =
-			estimate_metric(metric, stacks_sums(query, stacks, node, false, values));
 		scoped(freep) char *figure = metric_words(metric, estimate, WORDS_RANGE);
 
 		strings_add(&parts, "%s %s", metric->stored->name,

@@ -34,9 +34,10 @@ void words_percent_cell(struct table *table, uint64_t part, uint64_t whole);
 /* A function's name, shortened to leave `reserved` columns of `out` for the rest of its line. */
 char *words_function(const char *name, bool real, FILE *out, size_t reserved);
 
-/* The figures of a flame graph's box, with those of `metric` unless that is NULL. */
+/* The figures of a flame graph's box, with its `estimate` of `metric` unless that is NULL. */
 char *words_box(const struct query *query, const struct stacks *stacks,
-		const struct stacks_node *node, const struct query_metric *metric);
+		const struct stacks_node *node, const struct query_metric *metric,
+		struct estimate estimate);
 
 /* What ran inside a frame, up to its verb: "faults there have". */
 const char *words_entry(enum frame_entry entry);

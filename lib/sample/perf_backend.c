@@ -299,7 +299,7 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 {
 	const struct perf_state *state = sampler->state;
 	const struct decoder_counts *counts = decoder_counts(state->decoder);
-	const struct error *lack = state->wakes.lack;
+	scoped(freep) char *lack = state->wakes.lack ? error_words(state->wakes.lack) : NULL;
 
 	if (counts->throttled)
 		coverage_suspect(coverage, "while the kernel throttled sampling");
@@ -307,11 +307,11 @@ static void perf_report(const struct sampler *sampler, struct profile *profile,
 		coverage_suspect(coverage, "in %s", sampler->program);
 	report_losses(sampler, profile);
 	if (lack)
-		profile_warn(profile, "%s: %s%s%s",
+		profile_warn(profile, "%s: %s",
 			     state->wakes.id ? "some wakers are unknown"
 					     : "wakers are unknown, and each wait includes the "
 					       "time until it got a CPU",
-			     lack->message, lack->hint ? "; " : "", lack->hint ?: "");
+			     lack);
 	perf_haste_report(sampler, profile);
 	perf_coverage_report(sampler, profile, coverage);
 	if (state->peeks)
