@@ -69,7 +69,8 @@ static void merge(struct profile_event *event, const struct profile_event *more)
 	event->covered = mean(event->covered, occurred, more->covered, more_occurred);
 	event->sampled = mean(event->sampled, occurred, more->sampled, more_occurred);
 	event->period = fmax(event->period, more->period);
-	event->share = mean(event->share ?: more->share, event->amount, more->share, more->amount);
+	event->share = mean(event->share != 0 ? event->share : more->share, event->amount,
+			    more->share, more->amount);
 	event->amount = amount;
 	event->samples = samples;
 }
