@@ -64,7 +64,8 @@ BASE_CPPFLAGS := -D_GNU_SOURCE -DPMUTOOL_VERSION='"$(VERSION)"' \
 # Without sanitizers: for the agent and the test programs, which run in other processes.
 PLAIN_CFLAGS = -std=gnu11 $(SYSROOT_FLAGS) $(BASE_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS)
 ALL_CFLAGS = $(PLAIN_CFLAGS) $(SANITIZERS)
-LIBS := -Wl,--as-needed -ldw -lelf -ljson-c -liberty -lz -lm -ldl -pthread
+# The other libraries are loaded on demand; see lib/base/library.h.
+LIBS := -Wl,--as-needed -liberty -lm -ldl -pthread
 
 ifeq ($(V),1)
 say :=

@@ -13,7 +13,7 @@ CC_FOR_BUILD ?= cc
 
 INDEX_SOURCES := .packaging/compile-tables.c $(wildcard lib/pmu/vendor_*.c) \
 	$(addprefix lib/pmu/,cpuid.c listfile.c) \
-	$(addprefix lib/base/,cpuset.c encoding.c error.c file.c intern.c mem.c number.c pattern.c \
+	$(addprefix lib/base/,cpuset.c encoding.c error.c file.c intern.c library.c mem.c number.c pattern.c \
 		sysroot.c text.c vec.c)
 
 $(O)/obj/for-build/%.o: %.c
@@ -21,7 +21,7 @@ $(O)/obj/for-build/%.o: %.c
 	$(call say,CC)$(CC_FOR_BUILD) -std=gnu11 -O1 $(BASE_CPPFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 $(O)/compile-tables: $(patsubst %.c,$(O)/obj/for-build/%.o,$(INDEX_SOURCES))
-	$(call say,LD)$(CC_FOR_BUILD) $(LDFLAGS_FOR_BUILD) -o $@ $^ -ljson-c -lz
+	$(call say,LD)$(CC_FOR_BUILD) $(LDFLAGS_FOR_BUILD) -o $@ $^ -ldl
 
 test-programs: $(O)/compile-tables
 

@@ -1,5 +1,6 @@
 #include "cmd/command.h"
 
+#include "base/library.h"
 #include "base/nearest.h"
 #include "base/outfile.h"
 #include "base/pipe.h"
@@ -35,6 +36,14 @@ static void out_of_memory(void)
 	/* Not exit(), which would flush half of a result. */
 	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
 	_exit(argp_err_exit_status);
+}
+
+static void library_is_missing(struct error *error)
+{
+	const int status = command_status(error);
+
+	fflush(stderr);
+	_exit(status);
 }
 
 /*
@@ -110,6 +119,7 @@ int main(int argc, char **argv)
 {
 	argp_err_exit_status = STATUS_ERROR;
 	mem_on_exhausted(out_of_memory);
+	library_on_missing(library_is_missing);
 	reserve_standard_descriptors();
 	stdout = pipe_guard(stdout);
 	stderr = pipe_guard(stderr);

@@ -2,6 +2,7 @@
 #include "cmd/sampling.h"
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "cmd/command.h"
 
 #include <errno.h>
@@ -32,6 +33,9 @@ struct error *sampling_prepare(struct sampling *sampling, struct target *target,
 {
 	sampling->request.argv = sampling->target.command;
 	sampling->request.catalog = command_catalog(NULL);
+	TRY(library_load(&zlib_library));
+	TRY(library_load(&elfutils_library));
+	TRY(library_load(&json_library));
 	TRY(target_open(target, &sampling->target));
 	TRY(sampler_new(&sampling->request, target, sampler));
 	return target_prepare(target, sampler_environment(*sampler));

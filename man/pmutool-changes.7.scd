@@ -56,6 +56,12 @@ and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid
 *top* shows a live profile, and *report --tui* browses a saved one; see *pmutool-top*(1).
 They load ncurses 6, and building needs its header. libsmartcols is no longer needed.
 
+## Programs that pause
+
+A program that was compiled with the _pmutool.h_ of release 1.0.0 no longer pauses.
+	It still runs and is profiled, and its handler still works. *Upgrade:* compile it
+	again with the installed header. Its source needs no change.
+
 ## Profiles
 
 With *-g*, Python's frames take the place of the interpreter's.

@@ -216,7 +216,9 @@ _pmutool.h_ is the one installed header; the rest of _lib_ is a private archive.
   reads an error's text.
 - Start-up counts, since *stat* wraps short commands. sysfs is read only as far
   as the events need, the vendor tables are an index that is mapped and not
-  parsed, and ncurses, libpfm4, libzstd, Zydis and debuginfod are loaded on demand.
+  parsed, and every library but glibc's is loaded on demand. So include
+  _base/elfutils.h_, _base/json_c.h_ or _base/zlib.h_, and list there any further
+  function that you call.
 - Nothing slow runs where rings are read. A thread thins a full profile, and a
   child process names and saves each part of *--switch-output*. The view of *top*
   is another process than its sampler, which keeps its symbols between updates.

@@ -1,6 +1,7 @@
 #include "cmd/stat/output.h"
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "cmd/path.h"
 #include "cmd/stat/notes.h"
 
@@ -20,6 +21,8 @@ struct error *output_init(struct output *output, const struct stat_options *opti
 	*output = (struct output){.options = options, .target = target, .format = &table_format};
 	if (options->json || options->separator)
 		output->format = options->json ? &json_format : &csv_format;
+	if (options->json || options->save)
+		TRY(library_load(&json_library));
 	/* Whole reports in one write are quicker, and do not mingle with the command's lines. */
 	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
 	/* Later, the number of --log-fd could be that of a descriptor of our own. */

@@ -296,7 +296,7 @@ EXPORTED pid_t _Fork(void)
 	return pid;
 }
 
-void pmutool_agent_pause(int change)
+void agent_pause(int change)
 {
 	if (self.paused + change < 0)
 		return;

@@ -180,6 +180,8 @@ extern const struct trigger timer_trigger, ebb_trigger, no_trigger;
 const struct wrapped *agent_next(void);     /* may leave WRAPPED_NEWER unset */
 const struct wrapped *agent_next_all(void); /* may allocate memory */
 void agent_start(void);
+/* The work of pmutool_pause(), with 1, and of pmutool_resume(), with -1. */
+void agent_pause(int change);
 /* Whether it must start before any library's constructor, whose calls may be counted. */
 bool agent_is_wanted_early(void);
 

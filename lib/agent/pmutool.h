@@ -61,7 +61,6 @@ __attribute__((visibility("default"))) size_t pmutool_confstr(int key, char *ans
 							      size_t size) __asm__("confstr");
 __attribute__((weak, visibility("default"))) size_t pmutool_agent_find(int key, char *answer,
 								       size_t size);
-__attribute__((weak, visibility("default"))) void pmutool_agent_pause(int change);
 
 /* All are null without the agent. */
 static __inline__ void pmutool_ask_agent(struct pmutool_agent_calls *calls)
@@ -147,9 +146,6 @@ static __inline__ void pmutool_pause(void)
 	static const char mark __attribute__((section(".pmutool.pause"))) = 1;
 
 	__asm__("" : : "r"(&mark));
-#ifdef __PIC__
-	__asm__("" : : "r"(pmutool_agent_pause));
-#endif
 	PMUTOOL_CALL_HOOK(pmutool_hooks()->pause, 1);
 }
 

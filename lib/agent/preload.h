@@ -11,7 +11,6 @@
 #define AGENT_VARIABLE "PMUTOOL_AGENT"
 #define AGENT_EARLY ":early"
 #define AGENT_HANDLER "pmutool_handler"
-#define AGENT_PAUSE "pmutool_agent_pause"
 
 /* A Go program that can load the agent exports this. It keeps no room below its stack pointer. */
 #define GO_RUNTIME "_cgo_topofstack"

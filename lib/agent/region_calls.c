@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-struct pmutool_agent_calls region_calls = {region_begin, region_end, pmutool_agent_pause};
+struct pmutool_agent_calls region_calls = {region_begin, region_end, agent_pause};
 
 size_t pmutool_agent_find(int key __attribute__((unused)), char *answer, size_t size)
 {
@@ -42,12 +42,12 @@ void exported_end(const char *name)
 
 void exported_pause(void)
 {
-	pmutool_agent_pause(1);
+	agent_pause(1);
 }
 
 void exported_resume(void)
 {
-	pmutool_agent_pause(-1);
+	agent_pause(-1);
 }
 
 /* A library's destructor runs after the program's own, and after those that atexit() was given. */

@@ -47,12 +47,7 @@ void undo_forget_all(void)
 	undo_list = NULL;
 }
 
-void mem_on_exhausted(void (*handler)(void))
-{
-	exhausted_handler = handler;
-}
-
-void mem_exhausted(void)
+void undo_run_all(void)
 {
 	while (undo_list) {
 		const struct undo *undo = undo_list;
@@ -60,6 +55,16 @@ void mem_exhausted(void)
 		undo_list = undo->next;
 		undo->run(undo->arg);
 	}
+}
+
+void mem_on_exhausted(void (*handler)(void))
+{
+	exhausted_handler = handler;
+}
+
+void mem_exhausted(void)
+{
+	undo_run_all();
 	if (exhausted_handler)
 		exhausted_handler();
 	abort();

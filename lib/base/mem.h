@@ -37,6 +37,7 @@ void undo_push(struct undo *undo);
 void undo_drop(const struct undo *undo);
 /* For the child of a fork, which must not undo its parent's work. */
 void undo_forget_all(void);
+void undo_run_all(void);
 
 /*
  * Running out of memory is the one failure that is not returned: input sizes are bounded, so no

@@ -7,7 +7,7 @@
 #include "launch/ebb_group.h"
 #include "launch/launcher.h"
 #include "launch/pauses.h"
-#include "launch/symbols.h"
+#include "launch/sections.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -132,8 +132,7 @@ static struct error *prepare(struct counter_source *source)
 		.schedule = &context->plan->cgroups.at->schedule, /* a command has only one */
 		.log = context->log,
 		.round = context->round,
-		.allow_ebb = ebb_is_available() &&
-			     symbols_find(agent->program, GO_RUNTIME) != SYMBOL_EXPORTED,
+		.allow_ebb = ebb_is_available() && !sections_export(agent->program, GO_RUNTIME),
 		.per_thread = context->request->per_thread,
 		.is_live = context->request->timing.interval_ns,
 		.has_functions = agent->server,

@@ -1,10 +1,9 @@
 #include "format/gzip.h"
 
+#include "base/zlib.h"
+
 #include <errno.h>
 #include <sys/param.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 /* zlib's way to ask for a gzip header around the largest window. */
 enum {

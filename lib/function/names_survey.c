@@ -100,11 +100,11 @@ static void add_module(struct name_survey *survey, const char *path, struct modu
 	vec_push(survey, {take(module), .symbols = symbols});
 }
 
-static bool add_file(const char *path, Elf *elf, void *survey)
+static bool add_file(const char *path, const struct sections *sections, void *survey)
 {
 	scoped(freep) char *real = realpath(path, NULL);
 
-	(void)elf;
+	(void)sections;
 	add_module(survey, real ?: path, (struct module_user){0}, 0);
 	return false;
 }

@@ -1,11 +1,11 @@
 #include "kernel/kcore.h"
 
+#include "base/elfutils.h"
 #include "base/sysroot.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,11 +1,10 @@
 #include "kernel/vmlinux.h"
 
+#include "base/elfutils.h"
 #include "base/sysroot.h"
 #include "base/untrusted.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <gelf.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* The running kernel's ELF file: its symbols, and the types in its DWARF. */
 #pragma once
 
-#include "kernel/kallsyms.h"
+#include "base/elfutils.h"
 
-#include <elfutils/libdw.h>
+#include "kernel/kallsyms.h"
 
 /* A zeroed one is closed. */
 struct vmlinux {

@@ -7,7 +7,6 @@
 #include "base/untrusted.h"
 
 #include <dlfcn.h>
-#include <gelf.h>
 #include <glob.h>
 #include <libgen.h>
 #include <limits.h>
@@ -122,30 +121,33 @@ static void add_library(struct closure_files *files, const char *library, const 
 	files->closure->has_gaps = true;
 }
 
-static void add_needs(struct closure_files *files, const char *path, Elf *elf)
+static void add_needs(struct closure_files *files, const char *path,
+		      const struct sections *sections)
 {
 	scoped(strings_free) struct strings libraries = {0}, own = {0};
-	GElf_Ehdr file = {0};
-	GElf_Shdr header;
-	GElf_Dyn entry;
 
-	files->closure->has_gaps |= !gelf_getehdr(elf, &file) || !file.e_shoff;
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		Elf_Data *data = header.sh_type == SHT_DYNAMIC ? elf_getdata(section, NULL) : NULL;
+	files->closure->has_gaps |= !sections->len;
+	for (size_t i = 0; i < sections->len; i++) {
+		if (sections->at[i].sh_type != SHT_DYNAMIC)
+			continue;
 
-		for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
-			const char *text = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+		scoped(bytes_free) struct bytes table = sections_read(sections, i);
+		scoped(bytes_free) struct bytes names =
+			sections_read(sections, sections->at[i].sh_link);
+		const Elf64_Dyn *entries = (void *)table.at;
 
-			if (text && entry.d_tag == DT_NEEDED)
+		for (size_t j = 0; j < table.len / sizeof(*entries); j++) {
+			const Elf64_Sxword tag = entries[j].d_tag;
+			const char *text = sections_string(&names, entries[j].d_un.d_val);
+
+			if (*text && tag == DT_NEEDED)
 				strings_add(&libraries, "%s", text);
-			else if (text && (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH))
-				add_folders(entry.d_tag == DT_RPATH ? &files->inherited : &own,
-					    text, path);
+			else if (*text && (tag == DT_RPATH || tag == DT_RUNPATH))
+				add_folders(tag == DT_RPATH ? &files->inherited : &own, text, path);
 		}
 	}
 	vec_each(library, &libraries)
-		add_library(files, *library, &own, file.e_machine);
+		add_library(files, *library, &own, sections->header.e_machine);
 }
 
 static void add_preloads(struct closure_files *files)
@@ -162,14 +164,13 @@ static void add_preloads(struct closure_files *files)
 
 static bool visit(struct closure_files *files, const char *path)
 {
-	scoped(closep) int fd = untrusted_open(NULL, path, &(struct stat){0});
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	const bool is_done = files->closure->visit(path, elf, files->closure->arg);
+	scoped(sections_close) struct sections sections;
 
-	if (!is_done)
-		add_needs(files, path, elf);
-	elf_end(elf);
-	return is_done;
+	sections_open(&sections, path);
+	if (files->closure->visit(path, &sections, files->closure->arg))
+		return true;
+	add_needs(files, path, &sections);
+	return false;
 }
 
 bool closure_search(struct closure *closure, char *const *words)
@@ -178,7 +179,6 @@ bool closure_search(struct closure *closure, char *const *words)
 	const char *of_user = getenv("LD_LIBRARY_PATH");
 	char buffer[PATH_MAX];
 
-	elf_version(EV_CURRENT);
 	for (size_t i = 0; words[i] && i < MOST_WORDS; i++) {
 		const char *program = *words[i] == '-' ? "" : preload_search(words[i], buffer);
 

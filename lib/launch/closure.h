@@ -1,13 +1,12 @@
 /* The files that a command loads at its start, learnt without running any of its code. */
 #pragma once
 
-#include <libelf.h>
-#include <stdbool.h>
+#include "launch/sections.h"
 
 /* Set the first three members, and zero the rest. */
 struct closure {
-	/* Gives true to end the search. `elf` is NULL if the file cannot be read. */
-	bool (*visit)(const char *path, Elf *elf, void *arg);
+	/* Gives true to end the search. */
+	bool (*visit)(const char *path, const struct sections *sections, void *arg);
 	void *arg;
 	bool with_system; /* the libraries in the system's folders too, and those of LD_PRELOAD */
 	bool has_gaps;    /* a file was not found, or is a script */

@@ -1,11 +1,11 @@
 /* What the fields of a table's entry mean to perf. */
 #include "pmu/vendor_json.h"
 
+#include "base/json_c.h"
 #include "base/number.h"
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 
 struct vendor_word {
 	const char *from, *to;

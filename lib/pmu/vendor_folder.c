@@ -1,11 +1,11 @@
 /* Finds the maps and the tables in a folder laid out like perf's pmu-events/arch. */
 #include "pmu/vendor_json.h"
 
+#include "base/json_c.h"
 #include "base/text.h"
 #include "pmu/cpuid.h"
 #include "pmu/listfile.h"
 
-#include <json-c/json.h>
 #include <sys/stat.h>
 
 #define BLANKS " \t"

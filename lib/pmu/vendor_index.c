@@ -5,9 +5,9 @@
 #include "pmu/vendor_index.h"
 
 #include "base/text.h"
+#include "base/zlib.h"
 
 #include <endian.h>
-#include <zlib.h>
 
 #define MAGIC "pmutool tables\n"
 #define FIELDS(type) (sizeof(type) / sizeof(char *))

@@ -1,10 +1,10 @@
 /* Parses a table's file, and hands on its entries. */
 #include "pmu/vendor_json.h"
 
+#include "base/json_c.h"
 #include "base/text.h"
 #include "pmu/cpuid.h"
 
-#include <json-c/json.h>
 #include <sys/param.h>
 
 enum {

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/zlib.h"
 #include "kernel/vmlinux.h"
 #include "symbol/search.h"
 
 #include <unistd.h>
-#include <zlib.h>
 
 enum {
 	LARGEST_MODULES = 1 << 20,

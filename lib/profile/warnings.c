@@ -2,9 +2,9 @@
 
 #include "base/saturate.h"
 #include "base/text.h"
+#include "base/zlib.h"
 
 #include <inttypes.h>
-#include <zlib.h>
 
 enum {
 	MOST_WARNINGS = 100,

@@ -3,9 +3,8 @@
 
 #include "base/cpuset.h"
 #include "base/distribution.h"
+#include "base/json_c.h"
 #include "base/vec.h"
-
-#include <json-c/json_object.h>
 
 typedef struct json_object json;
 

@@ -2,10 +2,10 @@
  */
 #include "result/saved.h"
 
+#include "base/json_c.h"
 #include "base/number.h"
 #include "base/text.h"
 
-#include <json-c/json.h>
 #include <sys/param.h>
 
 enum {

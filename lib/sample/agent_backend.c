@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "launch/symbols.h"
+#include "launch/sections.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -45,7 +45,7 @@ static struct error *find_handler(const char *name, char *path)
 		return error_hint(error_new(ERROR_INPUT, "cannot read the handler %s: %s", name,
 					    strerror(errno)),
 				  "give the path of a shared library");
-	if (symbols_find(path, AGENT_HANDLER) != SYMBOL_EXPORTED)
+	if (!sections_export(path, AGENT_HANDLER))
 		return error_hint(error_new(ERROR_INPUT, "%s is not a library that exports %s()",
 					    name, AGENT_HANDLER),
 				  "include <pmutool.h>, define it, and build with -shared -fPIC");

@@ -4,7 +4,7 @@
 #include "arch/powerpc/ebb_event.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "launch/symbols.h"
+#include "launch/sections.h"
 #include "sample/ebb_config.h"
 
 #include <string.h>
@@ -111,7 +111,7 @@ static struct error *ebb_prepare(struct sampler *sampler)
 	if (!ebb_is_available())
 		return backend_refuse("this CPU has no Event-Based Branches",
 				      "they need POWER8 or later; use --backend perf or timer");
-	if (sampler->program && symbols_find(sampler->program, GO_RUNTIME) == SYMBOL_EXPORTED)
+	if (sampler->program && sections_export(sampler->program, GO_RUNTIME))
 		return error_hint(error_new(ERROR_UNSUPPORTED, "%s %s", sampler->program,
 					    preload_explain(OBSTACLE_GO)),
 				  "use --backend perf or timer");

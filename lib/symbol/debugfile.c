@@ -1,16 +1,16 @@
 #include "symbol/debugfile.h"
 
+#include "base/elfutils.h"
 #include "base/untrusted.h"
+#include "base/zlib.h"
 #include "symbol/guard.h"
 #include "symbol/procfs.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 int debugfile_try(struct module *module, int root, const char *path)
 {
@@ -179,8 +179,8 @@ static int find_in_places(struct module *module, const char *link, GElf_Word crc
 /* libdwfl has the client, and calls it for any module that has a build ID. */
 char *debugfile_download(const char *build_id, bool debug_file)
 {
-	static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-						 .find_debuginfo = dwfl_standard_find_debuginfo};
+	const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+					  .find_debuginfo = dwfl_standard_find_debuginfo};
 	unsigned char bytes[64];
 	size_t size = 0;
 

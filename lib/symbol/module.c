@@ -1,6 +1,7 @@
 #include "symbol/module.h"
 
 #include "base/clock.h"
+#include "base/elfutils.h"
 #include "base/text.h"
 #include "base/untrusted.h"
 #include "symbol/debugfile.h"
@@ -8,7 +9,6 @@
 #include "symbol/namesake.h"
 #include "symbol/procfs.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>

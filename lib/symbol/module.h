@@ -6,11 +6,11 @@
  */
 #pragma once
 
+#include "base/elfutils.h"
 #include "base/error.h"
 #include "base/identity.h"
 #include "symbol/ranges.h"
 
-#include <elfutils/libdwfl.h>
 #include <sys/stat.h>
 
 #define MODULE_VDSO "[vdso]"

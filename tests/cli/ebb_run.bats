@@ -188,5 +188,5 @@ copy_to() {
 	libc=$(ldd "$agent" | awk '/libc\.so/ { print $3 }')
 	exports() { nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | sort -u; }
 	equal "$(comm -23 <(exports "$agent") <(exports "$libc") | grep -v ^pidfd_spawn | xargs)" \
-		"__asan_default_options __gmon_start__ $(echo pmutool_{agent_{find,pause},pause,region_{begin,end},resume})"
+		"__asan_default_options __gmon_start__ $(echo pmutool_{agent_find,pause,region_{begin,end},resume})"
 }

@@ -376,6 +376,12 @@ samples_client() {
 	pmutool ebb-run --backend timer --handler ./handler.so -o client.folded ./client 2>log
 	matches "$(<log)" 'handler: [1-9][0-9]* samples, 0 wrong'
 	contains "$(<client.folded)" sampled
+	# pmutool-changes(7) says that a program needs a later header than 1.0.0's in order to pause.
+	if [[ $1 == */1.0.0/* ]]; then
+		cc -O1 -I"$ROOT/lib/agent" -o client "$OLD/client.c"
+		pmutool ebb-run --backend timer -o client.folded ./client 2>log
+		contains "$(<client.folded)" sampled
+	fi
 	lacks "$(<client.folded)" paused
 }
 
