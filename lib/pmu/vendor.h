@@ -25,10 +25,9 @@ struct vendor_event {
 	const char *terms;      /* as in sysfs: "event=0xd1,umask=0x1" */
 	const char *scale_unit; /* "64Bytes" */
 	const char *per_pkg, *deprecated;
-	const char *counters;  /* Counter: "0,1,2,3" or "Fixed counter 1" */
-	const char *msr_index; /* MSRIndex: "0x1a6,0x1a7"; its value is in `terms` */
-	const char *precise;   /* PEBS: "1" if it can be, "2" if it must be */
-	const char *latency;   /* RetirementLatencyMean: in cycles, over the vendor's workloads */
+	const char *counters; /* Counter: "0,1,2,3" or "Fixed counter 1" */
+	const char *precise;  /* PEBS: "1" if it can be, "2" if it must be */
+	const char *latency;  /* RetirementLatencyMean: in cycles, over the vendor's workloads */
 	const char *topic, *brief, *description, *errata;
 	const char *caution; /* why its encoding may be wrong */
 	const char *problem; /* why it cannot be used at all */
@@ -41,10 +40,7 @@ struct vendor_metric {
 	const char *groups;              /* MetricGroup: "TopdownL1;tma_L1_group" */
 	const char *scale_unit;          /* "100%" */
 	const char *threshold;           /* MetricThreshold, a formula */
-	const char *constraint;          /* MetricConstraint: "NO_GROUP_EVENTS_NMI" */
-	const char *aggregation;         /* AggregationMode: "PerChip" or "PerCore" */
 	const char *no_group;            /* MetricgroupNoGroup */
-	const char *default_group;       /* DefaultMetricgroupName */
 	const char *brief, *description;
 	const char *problem;
 };

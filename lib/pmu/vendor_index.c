@@ -14,7 +14,7 @@
 
 /* Raise the version with any change to the header or to a record's structure. */
 enum {
-	VERSION = 2,
+	VERSION = 3,
 	FIELDS_MAX = FIELDS(struct vendor_event)
 };
 

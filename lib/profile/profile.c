@@ -175,13 +175,6 @@ bool profile_add_keyed(struct profile *profile, struct profile_sample key,
 	return true;
 }
 
-bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
-			size_t depth, const uint64_t *values)
-{
-	return profile_add_keyed(profile, (struct profile_sample){.labels = labels}, locations,
-				 depth, values);
-}
-
 void profile_add_time(struct profile *profile, uint64_t time_ns, const uint64_t *values)
 {
 	sample_table_add_time(&profile->samples, profile->latest, time_ns, 0, values);

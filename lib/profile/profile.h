@@ -167,13 +167,10 @@ uint32_t profile_add_nameless(struct profile *profile, uint32_t module, uint64_t
 bool profile_is_nameless(const struct profile *profile, const struct profile_location *location);
 
 /*
- * Adds a value to each column. False, with nothing added, if a total would pass INT64_MAX. In other
- * tools' files, a column other than the weight may be negative, in two's complement.
+ * Adds a value to each column of the sample that has that stack, and the labels, the cause and the
+ * sign of `key`. False, with nothing added, if a total would pass INT64_MAX. In other tools' files,
+ * a column other than the weight may be negative, in two's complement.
  */
-bool profile_add_sample(struct profile *profile, uint32_t labels, const uint32_t *locations,
-			size_t depth, const uint64_t *values);
-
-/* The same with the labels, the cause and the sign of `key`. */
 bool profile_add_keyed(struct profile *profile, struct profile_sample key,
 		       const uint32_t *locations, size_t depth, const uint64_t *values);
 

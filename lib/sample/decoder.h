@@ -70,7 +70,6 @@ struct decoder_glimpse {
 	uint32_t pid, tid;
 	uint64_t time_ns, sp;
 	size_t copied; /* bytes of the stack */
-	bool leaving;
 };
 
 /*

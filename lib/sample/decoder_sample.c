@@ -328,10 +328,9 @@ bool decoder_glimpse(const struct decoder *decoder, uint32_t event,
 			 DECODER_UNKNOWN, header) ||
 	    !sample->stack)
 		return false;
-	*glimpse = (struct decoder_glimpse){
-		sample->pid,         sample->tid,
-		sample->time_ns,     sample->stack->regs[decoder->config.host->arch->sp],
-		sample->stack->size, sample->leaving};
+	*glimpse = (struct decoder_glimpse){sample->pid, sample->tid, sample->time_ns,
+					    sample->stack->regs[decoder->config.host->arch->sp],
+					    sample->stack->size};
 	return true;
 }
 

@@ -428,8 +428,7 @@ bool go_frame(const struct go_table *table, uint64_t address, struct go_frame *f
 	const int32_t size = value_at(table, &record, record.fields.sizes, address);
 	const uint8_t flags = flags_of(table, &record);
 
-	*frame = (struct go_frame){record.start, (uint32_t)size, flags & FLAG_TOPFRAME,
-				   flags & FLAG_SPWRITE};
+	*frame = (struct go_frame){(uint32_t)size, flags & FLAG_TOPFRAME, flags & FLAG_SPWRITE};
 	return size >= 0;
 }
 

@@ -17,7 +17,6 @@ void go_free(struct go_table *table);
 struct go_table *module_go(struct module *module);
 
 struct go_frame {
-	uint64_t start; /* of the function */
 	/*
 	 * How far the stack pointer is below where it was at the function's entry. On x86-64 the
 	 * return address is at sp + size. Elsewhere it is at sp, or if the size is 0 in the link

@@ -133,6 +133,5 @@ uint64_t jit_watch_moment(struct jit_watch *watch, uint64_t address, uint64_t ti
 void jit_watch_forget(struct jit_watch *watch)
 {
 	intern_free(&watch->blocks);
-	watch->blocks = (struct intern){0};
 	vec_free(&watch->moments);
 }

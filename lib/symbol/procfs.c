@@ -48,7 +48,8 @@ static void adopt_copies(struct procfs_maps *maps, const struct procfs_map *befo
 	}
 }
 
-void procfs_parse_maps(struct procfs_maps *maps)
+/* Parses maps->text in place, and skips lines that make no sense. */
+static void parse_maps(struct procfs_maps *maps)
 {
 	struct procfs_map file = {0};
 	uint64_t file_start = 0;
@@ -78,7 +79,7 @@ struct error *procfs_read_maps(uint32_t tid, struct procfs_maps *maps)
 
 	procfs_maps_free(maps);
 	TRY(file_read(path, LARGEST_MAPS, &maps->text));
-	procfs_parse_maps(maps);
+	parse_maps(maps);
 	return NULL;
 }
 

@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct go_frame frame;
 
 		if (function.start > address || (function.name && !*function.name) ||
-		    (go_frame(table, address, &frame) && frame.start > address))
+		    (go_frame(table, address, &frame) && frame.size > INT32_MAX))
 			abort();
 		for (size_t i = 0; i < count; i++) {
 			if (sources[i].file && strlen(sources[i].file) >= size)

@@ -73,8 +73,10 @@ static bool add_line(struct profile *profile, char *line)
 
 	uint64_t values[PROFILE_MAX_COLUMNS] = {count, count * NS_PER_MS};
 
-	if (!profile_add_sample(profile, add_labels(profile, words, &at_ms, &values[2]),
-				&locations[first], ARRAY_LEN(locations) - first, values))
+	if (!profile_add_keyed(profile,
+			       (struct profile_sample){
+				       .labels = add_labels(profile, words, &at_ms, &values[2])},
+			       &locations[first], ARRAY_LEN(locations) - first, values))
 		return false;
 	for (size_t i = 0; count && i < profile->column_count; i++)
 		values[i] /= count;

@@ -25,7 +25,8 @@ static void add_spliced(struct profile *rank, const struct profile *real, size_t
 	locations[0] =
 		profile_add_location(rank, leaf->module, leaf->offset + random_below(random, 64),
 				     leaf->lines, leaf->count);
-	profile_add_sample(rank, labels, locations, near + far, profile_values(real, number));
+	profile_add_keyed(rank, (struct profile_sample){.labels = labels}, locations, near + far,
+			  profile_values(real, number));
 }
 
 static bool write_rank(const struct input *input, const struct profile *real, uint32_t number)

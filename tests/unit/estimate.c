@@ -67,7 +67,7 @@ static void add_line(struct profile *profile, uint32_t function, uint32_t line,
 		line + 1};
 	const uint32_t location = profile_add_location(profile, 0, line, &place, 1);
 
-	assert_true(profile_add_sample(profile, 0, &location, 1, values));
+	assert_true(profile_add_keyed(profile, (struct profile_sample){0}, &location, 1, values));
 }
 
 /* Deals samples out at random, to lines in proportion to their time and their rate, if any. */

@@ -35,8 +35,10 @@ static struct profile *random_profile(void)
 		for (size_t depth = 0; depth < DEPTH; depth++)
 			stack[depth] = locations[random_below(
 				&random, 1 + random_below(&random, FUNCTIONS))];
-		profile_add_sample(profile, profile_add_labels(profile, &pid, 1), stack, DEPTH,
-				   &weight);
+		profile_add_keyed(
+			profile,
+			(struct profile_sample){.labels = profile_add_labels(profile, &pid, 1)},
+			stack, DEPTH, &weight);
 		profile_add_time(profile, i * 1000, &weight);
 	}
 	return profile;
