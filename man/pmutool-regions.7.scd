@@ -44,7 +44,8 @@ There is nothing to link with. pmutool preloads its agent (*pmutool-ebb*(7)),
 and without pmutool each call is a load and a branch. The calls work from shared
 libraries, from code that is not position-independent, in signal handlers, and
 behind a wrapper such as *taskset*(1) or a script. A statically linked program
-cannot load the agent.
+cannot load the agent. A forked child starts with no region open, and may end those
+that it inherited without a warning.
 
 Totals live in memory that pmutool shares, so a crash loses only the regions
 that were open. Where the whole run is the sum of the threads, pmutool also reads

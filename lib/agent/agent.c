@@ -171,8 +171,7 @@ static void after_fork(void)
 	KEEP_ERRNO;
 	MUTE_FUNCTIONS;
 
-	region_after_fork();
-	footprint_after_fork(self.memory);
+	footprint_after_fork(self.memory, region_after_fork());
 	open_log();
 	modules_after_fork();
 	thread_after_fork();

@@ -133,7 +133,6 @@ struct function_busy {
 	uint8_t level; /* how many hooks are at work, each in a signal handler within the last */
 	/* CALLING_ bits; 0 while the agent runs a signal handler of the program's. */
 	uint8_t calling;
-	bool is_quick;   /* a hook is on its quick path, which `level` leaves out */
 	uintptr_t frame; /* of the first hook */
 };
 
@@ -155,11 +154,28 @@ static inline void function_unmute(const uint8_t *calling)
 		function_busy.calling; \
 	function_busy.calling |= CALLING_DEEPLY
 
-/* A signal handler has interrupted a hook. If it forks, the child goes on with that work too. */
-static inline bool function_is_interrupted(void)
+/* Keeps the compiler from moving memory accesses across a point where a handler may run. */
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/*
+ * Set while the agent holds pointers to the thread's regions. If a signal handler forks then, the
+ * child goes on with that work, so it must keep the memory. A jump out of a handler may leave this
+ * set, which only makes later children keep the memory too.
+ */
+extern PER_THREAD bool region_in_use __attribute__((visibility("hidden")));
+
+static inline void region_restore_use(const bool *was_in_use)
 {
-	return function_busy.level || function_busy.is_quick;
+	signal_fence();
+	region_in_use = *was_in_use;
 }
+
+/* Sets that to the end of the scope. Every way into the regions begins with this. */
+#define USE_REGIONS \
+	const bool was_in_use __attribute__((cleanup(region_restore_use), unused)) = \
+		region_in_use; \
+	region_in_use = true; \
+	signal_fence()
 
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
 extern char _end[] __attribute__((visibility("hidden")));
@@ -308,10 +324,10 @@ struct footprint_cost {
 /* Gives false if the limits leave no room for even one thread. */
 bool footprint_begin(void);
 /*
- * Unmaps all the private memory but the thread's own, `kept`, and forgets the rest's cost. For an
- * interrupted hook it leaves all in place, with blank pages for what the child does not get.
+ * Unmaps all the private memory but the thread's own, `kept`, and forgets the rest's cost. If the
+ * rest `is_in_use`, it stays, and blank pages stand in for the shared memory that a child lacks.
  */
-void footprint_after_fork(const void *kept);
+void footprint_after_fork(const void *kept, bool is_in_use);
 void footprint_map_blank(const volatile void *start, size_t size);
 
 /* Asks before mapping anything. If a limit is too near, it makes a note and gives false. */
@@ -359,8 +375,8 @@ void region_finish_process(bool for_exec);
 void region_after_failed_exec(void);
 /* Before a fork, and after it in the parent. */
 void region_around_fork(bool is_before);
-/* Before the footprint lets go of the memory. */
-void region_after_fork(void);
+/* Before the footprint lets go of the memory. Gives whether interrupted work still uses that. */
+bool region_after_fork(void);
 /* Follows `self.paused`. */
 void region_pause(void);
 
@@ -400,6 +416,22 @@ bool signal_stack_remove(void);
 
 /* Gives the old mask. */
 uint64_t signal_mask(int how, uint64_t mask);
+
+/* Gives the old mask. Under EBB, SIGILL must always get through. */
+static inline uint64_t signal_block_all(void)
+{
+	return signal_mask(SIG_BLOCK, ~SIGNAL_BIT(SIGILL));
+}
+
+static inline void signal_restore_mask(const uint64_t *mask)
+{
+	signal_mask(SIG_SETMASK, *mask);
+}
+
+/* To the end of the scope, no handler of the program's can run, nor so jump away or fork. */
+#define BLOCK_SIGNALS \
+	const uint64_t old_mask __attribute__((cleanup(signal_restore_mask), unused)) = \
+		signal_block_all()
 
 /* The kernel's layout, which is the same on all our machines. */
 struct kernel_action {

@@ -104,6 +104,8 @@ bool channel_write(const struct channel *channel, const struct channel_part *par
 
 	if (!channel_put(&out, parts, count))
 		return false;
+	/* A fork in a signal handler changes the slot, so that is read as late as can be. */
+	signal_fence();
 	__atomic_store_n(&channel->slot->head, out.next * sizeof(uint64_t), __ATOMIC_RELEASE);
 	return true;
 }

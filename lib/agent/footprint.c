@@ -181,16 +181,16 @@ void footprint_map_blank(const volatile void *start, size_t size)
 		(long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED), -1L, 0L);
 }
 
-void footprint_after_fork(const void *kept)
+void footprint_after_fork(const void *kept, bool is_in_use)
 {
 	for (size_t i = 0; i < footprint.used; i++) {
 		struct footprint_range *range = &footprint.ranges[i];
 
 		if (!range->start || range->start == kept)
 			continue;
-		if (range->size && range->shared && function_is_interrupted())
+		if (range->size && range->shared && is_in_use)
 			footprint_map_blank(range->start, range->size);
-		else if (range->size && !range->shared && !function_is_interrupted())
+		else if (range->size && !range->shared && !is_in_use)
 			munmap(range->start, range->size);
 		*range = (struct footprint_range){0};
 	}

@@ -125,8 +125,6 @@ static void mend_hook(struct region_thread *thread)
 {
 	thread->beginning = NULL;
 	thread->logging = false;
-	while (thread->holds > thread->paused)
-		region_release(thread, false);
 }
 
 static void pass_site(struct region_thread *thread, union site_code code, uintptr_t frame)
@@ -194,6 +192,7 @@ finish_visit(const struct site_visit *visit, enum site_work work, bool is_counte
 
 void function_slow(struct site_visit *visit, enum site_work work)
 {
+	USE_REGIONS;
 	const bool is_counted =
 		!visit->code.is_hazard || !(visit->code.is_uncounted || function_is_ours(visit));
 	struct function_busy outer = function_busy;
@@ -205,7 +204,6 @@ void function_slow(struct site_visit *visit, enum site_work work)
 
 	if (left_hook)
 		outer = (struct function_busy){0};
-	outer.is_quick &= work != LEFT_LOG;
 	/* Even errno is reached by a call of libc's, which may itself be counted. */
 	function_busy =
 		(struct function_busy){(uint8_t)(outer.level + 1), CALLING_SIMPLY,

@@ -89,17 +89,8 @@ static enum site_work at_end(struct site_visit *visit, struct region_stack *stac
 
 enum site_work function_quick(struct site_visit *visit)
 {
-	const bool was_quick = function_busy.is_quick;
+	USE_REGIONS;
 
-	function_busy.is_quick = true;
-	signal_fence();
-
-	const enum site_work work = visit->code.kind == SITE_ENTRY ? at_entry(visit, region_stack)
-								   : at_end(visit, region_stack);
-
-	signal_fence();
-	/* The visit then holds a node, until function_slow() is done with it. */
-	if (work != LEFT_LOG)
-		function_busy.is_quick = was_quick;
-	return work;
+	return visit->code.kind == SITE_ENTRY ? at_entry(visit, region_stack)
+					      : at_end(visit, region_stack);
 }

@@ -25,6 +25,7 @@ static PER_THREAD const char *resetting; /* the name that likwid_reset() was giv
 static bool end_marked(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_thread();
 
 	/* The program is not to blame if the agent had no room. */
@@ -59,6 +60,7 @@ static int likwid_register(const char *name __attribute__((unused)))
 static int likwid_start(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_thread();
 	const struct region_node *node = thread && name ? region_find_open(thread, name) : NULL;
 
@@ -121,6 +123,7 @@ static bool reset_worker(struct region_thread *thread)
 static int likwid_reset(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	const struct region_thread *thread = region_thread();
 
 	if (thread && name && region_find_open(thread, name))
@@ -157,6 +160,7 @@ static void likwid_get(const char *name, int *event_count, double *events __attr
 		       double *seconds, int *calls)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct marker_sum sum = {0};
 
 	each_node(region_thread(), name, add_node, &sum);
@@ -184,6 +188,7 @@ static int papi_end(const char *name)
 static int papi_read(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	const struct region_thread *thread = region_thread();
 
 	return !thread || thread->skipped || region_find_open(thread, name ?: "") ? PAPI_OK

@@ -266,9 +266,14 @@ static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((
 	return 0;
 }
 
-/* This runs for the first module only, and holds the linker's recursive lock for two more walks. */
-static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((unused)),
-			 void *arg __attribute__((unused)))
+/*
+ * This runs for the first module only, and holds the linker's recursive lock for two more walks.
+ *
+ * It blocks signals, since a child that a handler forked would go on with its parent's log and
+ * letter. That is not done before the lock is ours: its holder may be waiting for a signal of its
+ * own to stop this thread, as some garbage collectors do.
+ */
+static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *mask)
 {
 	const unsigned long long added = info->dlpi_adds - modules.adds;
 	const bool at_start = !modules.adds;
@@ -276,6 +281,7 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 
 	if (!added)
 		return 1;
+	*(uint64_t *)mask = signal_block_all();
 	/* A new library may lie where an unloaded one did. */
 	modules.needs_barriers = info->dlpi_subs != 0;
 	modules.adds = info->dlpi_adds;
@@ -296,9 +302,14 @@ void modules_update(void)
 
 	if (!agent.trigger || !agent_is_home())
 		return;
+
+	uint64_t mask = UINT64_MAX; /* no thread's, since SIGKILL cannot be blocked */
+
 	modules_hold_updates(true);
-	dl_iterate_phdr(update_locked, NULL);
+	dl_iterate_phdr(update_locked, &mask);
 	modules_hold_updates(false);
+	if (mask != UINT64_MAX)
+		signal_mask(SIG_SETMASK, mask);
 }
 
 /* Only the wait for patches makes an update long. */

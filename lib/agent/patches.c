@@ -223,16 +223,11 @@ static int install(const struct dl_phdr_info *module, const struct letter_order 
 		entry->first_island = islands->count ? islands->at[0].address : UINT64_MAX;
 		entry->last_island = islands->count ? islands->at[islands->count - 1].address : 0;
 		__atomic_store_n(&entry->stubs, stubs, __ATOMIC_RELEASE);
-
-		const uint64_t mask = signal_mask(SIG_BLOCK, ~SIGNAL_BIT(SIGILL));
-
-		/* One patch may lead to another, so nothing but this loop runs until all are made.
-		 */
+		/* One patch may lead to another, so this loop calls nothing, and signals wait. */
 		for (const struct code_patch *patch = patches; patch < end; patch++) {
 			copy((uint8_t *)patch->address, patch->after, patch->length);
 			flush((char *)patch->address, patch->length);
 		}
-		signal_mask(SIG_SETMASK, mask);
 	}
 	open_code(module, false);
 	return errnum;

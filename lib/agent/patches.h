@@ -1,5 +1,7 @@
-/* Patching the modules whose functions are counted. All of it runs in a callback of
- * dl_iterate_phdr(). */
+/*
+ * Patching the modules whose functions are counted. All of it runs in a callback of
+ * dl_iterate_phdr(), with signals blocked.
+ */
 #pragma once
 
 #include "agent/patch_protocol.h"

@@ -40,11 +40,12 @@ static const struct footprint_cost chunk_cost = {NODE_CHUNK + REGION_CHUNK, 2};
 
 static bool add_chunk(struct region_thread *thread)
 {
-	const uint32_t slot = (uint32_t)(self.channel.slot - agent.header->slots);
+	const uint32_t slot = (uint32_t)(thread->channel.slot - agent.header->slots);
 	const uint64_t offset = agent_table_offset(&agent.config, slot) +
 				thread->chunk_count * (uint64_t)REGION_CHUNK;
 
-	if (!agent.config.table_size || !footprint_take(chunk_cost))
+	/* In a forked child, the parent's table must not grow. */
+	if (!agent.config.table_size || thread->is_inherited || !footprint_take(chunk_cost))
 		return false;
 
 	char *records = footprint_map_shared(offset, REGION_CHUNK);
@@ -57,7 +58,7 @@ static bool add_chunk(struct region_thread *thread)
 		return false;
 	}
 	madvise(nodes, NODE_CHUNK, MADV_WIPEONFORK);
-	self.channel.slot->has_table = true;
+	thread->channel.slot->has_table = true;
 	thread->chunks[thread->chunk_count].nodes = nodes;
 	thread->chunks[thread->chunk_count++].records = records;
 	thread->stack = (struct region_stack *)thread->chunks[0].nodes;
@@ -105,6 +106,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 		.parent = parent,
 		.same_hash = *bucket,
 		.record = record,
+		.thread = thread,
 		.name_mask = size < 8 ? (UINT64_C(1) << 8 * size) - 1 : UINT64_MAX,
 		.short_until = size <= 8 ? SMALLEST_PAGE - 7 : 0,
 		.name_size = (uint16_t)size,
@@ -128,9 +130,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 struct region_node *region_add_quietly(struct region_thread *thread, struct region_node *parent,
 				       const char *name)
 {
-	region_hold(thread);
-
-	const uint64_t mask = region_block_signals();
+	UNCOUNTED(thread);
 	struct region_node *current = thread->stack->current;
 
 	thread->stack->current = parent;
@@ -138,18 +138,14 @@ struct region_node *region_add_quietly(struct region_thread *thread, struct regi
 	struct region_node *node = region_add_node(thread, name);
 
 	thread->stack->current = current;
-	signal_mask(SIG_SETMASK, mask);
-	region_release(thread, false);
 	return node;
 }
 
 static void complain(struct region_thread *thread, unsigned int kind, const char *name,
 		     const char *open_name)
 {
+	UNCOUNTED(thread);
 	char subject[sizeof(agent.header->notes[0].subject)];
-
-	region_hold(thread);
-
 	char *end = mempcpy(subject, name, strnlen(name, QUOTED_MAX));
 
 	if (strnlen(name, QUOTED_MAX + 1) > QUOTED_MAX)
@@ -158,8 +154,8 @@ static void complain(struct region_thread *thread, unsigned int kind, const char
 		end = mempcpy(stpcpy(end, "' came while '"), open_name,
 			      strnlen(open_name, QUOTED_MAX));
 	*end = '\0';
-	agent_note(kind, 0, subject);
-	region_release(thread, false);
+	if (!thread->is_inherited)
+		agent_note(kind, 0, subject);
 }
 
 static struct region_node *add_child(struct region_thread *thread, const char *name)
@@ -184,7 +180,7 @@ static struct region_node *add_child(struct region_thread *thread, const char *n
 static void make_current(struct region_thread *thread, struct region_node *node)
 {
 	thread->stack->current = node;
-	region_tag_samples(node == thread->root ? 0 : node->index);
+	region_tag_samples(node == thread->root || thread->is_inherited ? 0 : node->index);
 	signal_fence();
 }
 
@@ -222,6 +218,7 @@ static uint64_t name_bits(const char *name)
 void region_begin(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_thread();
 
 	if (!thread && self.channel.slot)
@@ -311,6 +308,7 @@ static bool end_skipped(struct region_thread *thread, const char *name)
 void region_end(const char *name)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_thread();
 
 	if (!thread || (thread->skipped && end_skipped(thread, name)))

@@ -19,6 +19,7 @@ struct region_node {
 	struct region_node *last_child, *successor;
 	struct region_node *parent, *same_hash;
 	struct region_record *record;
+	struct region_thread *thread;
 	uint64_t name_mask;   /* of the bytes of its first word that the name and its NUL fill */
 	uint32_t short_until; /* the first offset in a page at which one load cannot check it */
 	uint16_t name_size;   /* with the NUL */
@@ -81,13 +82,14 @@ typedef unsigned __int128 region_depths;
 struct region_thread {
 	struct region_thread *next;
 	struct region_stack *stack;
-	struct agent_slot *slot;
+	struct channel channel; /* a copy of the thread's, so that a fork does not change it */
 	struct region_node *root;
 	const struct region_node *beginning; /* it is current, but has no start yet */
 	uint32_t node_count, chunk_count, depth_at_fork;
 	bool calibrated, paused, logging;
-	uint32_t doubts;         /* at so many more sites, it may be a child of vfork() that runs */
-	uint64_t touched;        /* bytes of its ring that will cause no page fault */
+	bool is_inherited; /* it is the parent's, which a forked child keeps for `region_in_use` */
+	uint32_t doubts;   /* at so many more sites, it may be a child of vfork() that runs */
+	uint64_t touched;  /* bytes of its ring that will cause no page fault */
 	uint32_t tid, finishing; /* for ebb_finish.c */
 
 	/* Regions past a limit are skipped with all that they hold. */
@@ -120,9 +122,6 @@ extern PER_THREAD struct region_thread *region_self; /* or NULL */
 extern PER_THREAD struct region_stack *region_stack; /* never NULL */
 /* How many regions were open at the fork that made this thread. Their ends are no mistake. */
 extern PER_THREAD uint32_t region_inherited;
-
-/* Keeps the compiler from moving memory accesses across a point where a handler may run. */
-#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 static inline uint64_t region_epoch(const struct region_stack *stack)
 {
@@ -183,9 +182,10 @@ void region_show_starts(const struct region_thread *thread);
 
 /* The calling thread's state, which is made at its first call; or NULL if it cannot have any. */
 struct region_thread *region_thread(void);
-/* No signal handler may find the tree half changed. Gives the old mask. */
-uint64_t region_block_signals(void);
-/* The same, and no other thread may change the list of threads or the limit on descriptors. */
+/*
+ * Blocks signals, and keeps other threads from changing the list of threads or the limit on
+ * descriptors. Gives the old mask.
+ */
 uint64_t region_lock(void);
 void region_unlock(uint64_t mask);
 /* Saves the thread's totals as final, or takes that back. */
@@ -205,6 +205,20 @@ const uint64_t *region_elapsed(struct region_thread *thread, struct region_node 
 /* Nothing between these is counted. A pause, unlike our own work, is part of the thread's life. */
 void region_hold(struct region_thread *thread);
 void region_release(struct region_thread *thread, bool is_pause);
+
+static inline void region_end_own_work(struct region_thread *const *thread)
+{
+	region_release(*thread, false);
+}
+
+/*
+ * The rest of the scope is the agent's own work, which no region is charged with. Signals wait,
+ * since a handler's regions would count nothing, and a jump out of one would never end the hold.
+ */
+#define UNCOUNTED(thread) \
+	BLOCK_SIGNALS; \
+	struct region_thread *const held __attribute__((cleanup(region_end_own_work))) = thread; \
+	region_hold(held)
 
 /* The group's words have dropped by these amounts. */
 void region_carry(struct region_thread *thread, uint32_t group, const uint64_t *amounts);

@@ -21,9 +21,10 @@ static void close_group(struct region_thread *thread, uint32_t group, bool mappe
 	struct region_counter *counters = counters_of(thread, group);
 
 	for (uint32_t i = region_config.groups[group].count; i--;) {
-		if (counters[i].page && mapped)
+		if (counters[i].page && mapped) {
 			munmap(counters[i].page, (size_t)getpagesize());
-		counters[i].page = NULL;
+			counters[i].page = NULL;
+		}
 		region_fd_close(&counters[i]);
 	}
 }
@@ -185,7 +186,7 @@ void region_counters_reopen(struct region_thread *thread, uint32_t group)
 	const uint64_t now = agent_clock();
 
 	/* EBB's watchdog opens that group again. */
-	if (region_config.groups[group].method == REGION_EBB ||
+	if (region_config.groups[group].method == REGION_EBB || thread->is_inherited ||
 	    now < thread->groups[group].retry_at)
 		return;
 	thread->groups[group].retry_at = now + RETRY_AFTER;

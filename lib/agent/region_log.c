@@ -6,6 +6,7 @@
 enum {
 	SMALLEST_PAGE = 4096,
 	RINGS_IN_DRAIN = 8,
+	TOUCH_GROWTH = 4,
 	/* More than the spans of one call can take. */
 	RING_AHEAD = (REGION_GROUPS + 1) * sizeof(struct agent_span) +
 		     REGION_WORDS * sizeof(struct region_range),
@@ -18,10 +19,10 @@ static bool is_crowded(void)
 }
 
 /* With many threads each gets a smaller part of its ring, so that one drain stays short. */
-static bool is_launcher_behind(void)
+static bool is_launcher_behind(const struct region_thread *thread)
 {
 	const uint64_t slots = __atomic_load_n(&agent.header->slots_used, __ATOMIC_RELAXED);
-	const uint64_t waiting = agent.config.ring_size - channel_room(&self.channel);
+	const uint64_t waiting = agent.config.ring_size - channel_room(&thread->channel);
 
 	return waiting > RINGS_IN_DRAIN * agent.config.ring_size / MAX(slots, 2 * RINGS_IN_DRAIN);
 }
@@ -51,8 +52,9 @@ static bool write_span(struct region_thread *thread, const struct region_node *n
 	thread->logging = true;
 	signal_fence();
 
-	const bool written = channel_write(
-		&self.channel, (struct channel_part[]){{&span, sizeof(span)}, {ranges, size}}, 2);
+	const bool written =
+		channel_write(&thread->channel,
+			      (struct channel_part[]){{&span, sizeof(span)}, {ranges, size}}, 2);
 
 	signal_fence();
 	thread->logging = false;
@@ -76,7 +78,7 @@ static void log_call(struct region_thread *thread, struct region_node *node,
 	if (is_within_tick && !logs_all)
 		return;
 	/* Once one call has been left out, only those that span a tick are of use. */
-	if (is_within_tick && is_launcher_behind()) {
+	if (is_within_tick && is_launcher_behind(thread)) {
 		node->logged = REGION_LOGGED_CALLS;
 		return;
 	}
@@ -155,7 +157,7 @@ void region_split_group(struct region_thread *thread, uint32_t group, const uint
 
 static bool has_threads(void)
 {
-	return __atomic_load_n(&agent.log.slot->threads, __ATOMIC_RELAXED) > 1;
+	return agent.log.slot && __atomic_load_n(&agent.log.slot->threads, __ATOMIC_RELAXED) > 1;
 }
 
 uint64_t region_clock_ns(clockid_t clock)
@@ -171,12 +173,11 @@ static uint64_t others_cpu_time(struct region_thread *thread)
 {
 	if (!has_threads())
 		return 0;
-	region_hold(thread);
 
+	UNCOUNTED(thread);
 	const uint64_t own = region_clock_ns(CLOCK_THREAD_CPUTIME_ID),
 		       all = region_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-	region_release(thread, false);
 	return all - own;
 }
 
@@ -193,16 +194,20 @@ void region_watch(struct region_thread *thread, struct region_node *node)
 	node->log_at = 0;
 }
 
+/* Takes the ring's page faults ahead of need. That costs system calls, so the steps grow. */
 void region_touch_ring(struct region_thread *thread)
 {
-	const uint64_t needed = MIN(self.channel.slot->head + RING_AHEAD, agent.config.ring_size);
+	const uint64_t needed =
+		MIN(thread->channel.slot->head + RING_AHEAD, agent.config.ring_size);
 
 	if (thread->touched >= needed || !region_config.words)
 		return;
-	region_hold(thread);
-	for (; thread->touched < needed; thread->touched += SMALLEST_PAGE)
-		__atomic_fetch_or(self.channel.ring + thread->touched, 0, __ATOMIC_RELAXED);
-	region_release(thread, false);
+
+	UNCOUNTED(thread);
+	const uint64_t goal = MIN(TOUCH_GROWTH * needed, agent.config.ring_size);
+
+	for (; thread->touched < goal; thread->touched += SMALLEST_PAGE)
+		__atomic_fetch_or(thread->channel.ring + thread->touched, 0, __ATOMIC_RELAXED);
 }
 
 void region_after_end(struct region_thread *thread, struct region_node *node)
@@ -221,7 +226,7 @@ void region_log_late(struct region_node *node, uint64_t end, uint64_t time)
 {
 	KEEP_ERRNO;
 
-	log_call(region_self, node, (struct region_range){end - time, end},
+	log_call(node->thread, node, (struct region_range){end - time, end},
 		 node->record->words[WORD_TIME] - time, NULL);
-	region_after_end(region_self, node);
+	region_after_end(node->thread, node);
 }

@@ -179,6 +179,7 @@ region_team region_team_lead(struct region_node *innermost)
 void region_team_join(region_team team)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	const struct region_node *innermost =
 		(const void *)(team & ~(region_team)(TEAM_PRESENT | TEAM_PAUSED));
 	struct team_chain chain;
@@ -220,6 +221,7 @@ void region_team_join(region_team team)
 void region_team_leave(void)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_stack->current ? region_self : NULL;
 
 	if (!thread || !thread->joined)
@@ -265,7 +267,9 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 		region_calls.region_end(node->name);
 		return;
 	}
-	region_hold(thread);
+
+	UNCOUNTED(thread);
+
 	for (struct region_node *at; (at = thread->stack->current) != node; count++) {
 		inner[count].node = at;
 		inner[count].has_begun = at->has_begun;
@@ -291,5 +295,4 @@ void region_end_overlapping(struct region_thread *thread, struct region_node *no
 		if (joined & bit_of(inner[count].node))
 			mark_joined(thread, moved);
 	}
-	region_release(thread, false);
 }

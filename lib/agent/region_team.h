@@ -28,6 +28,7 @@ region_team region_team_lead(struct region_node *innermost);
 /* For a team that the calling thread is about to start. It lasts as long as that thread. */
 static inline region_team region_team_here(void)
 {
+	USE_REGIONS;
 	struct region_node *node = region_stack->current;
 
 	if (node && node->depth)

@@ -18,16 +18,11 @@ struct region_config region_config;
 PER_THREAD struct region_thread *region_self;
 PER_THREAD struct region_stack *region_stack = &no_stack;
 PER_THREAD uint32_t region_inherited;
-
-/* Under EBB, SIGILL must always get through. */
-uint64_t region_block_signals(void)
-{
-	return signal_mask(SIG_BLOCK, ~SIGNAL_BIT(SIGILL));
-}
+PER_THREAD bool region_in_use;
 
 uint64_t region_lock(void)
 {
-	const uint64_t mask = region_block_signals();
+	const uint64_t mask = signal_block_all();
 
 	pthread_mutex_lock(&lock);
 	return mask;
@@ -58,11 +53,12 @@ void region_around_fork(bool is_before)
 {
 	if (!region_self || !region_stack->current)
 		return;
-	region_self->depth_at_fork = 0;
+	/* The interrupted work may be a begin whose region is not yet current. */
+	region_self->depth_at_fork = region_in_use;
 	for (const struct region_node *node = region_stack->current; node->depth;
 	     node = node->parent)
 		region_self->depth_at_fork += !node->function;
-	if (function_is_interrupted())
+	if (region_in_use)
 		region_wipe_on_fork(region_self, !is_before);
 }
 
@@ -127,6 +123,7 @@ static struct region_thread *new_thread(void)
 	}
 	/* Its pages are touched now, so that no region is charged with their faults. */
 	explicit_bzero(thread, state_size());
+	thread->channel = self.channel;
 
 	struct region_node *life = region_add_node(thread, "life");
 
@@ -157,21 +154,20 @@ static void start_counting(struct region_thread *thread)
 
 static void make_state(void)
 {
-	const uint64_t mask = region_block_signals();
-	struct region_thread *thread = self.channel.slot ? new_thread() : NULL;
+	BLOCK_SIGNALS;
+	/* A signal handler may have made it since the caller looked. */
+	struct region_thread *thread = self.channel.slot && !has_tried ? new_thread() : NULL;
 
 	has_tried = true;
-	if (thread) {
-		thread->slot = self.channel.slot;
-		region_self = thread;
-		region_stack = thread->stack;
-		start_counting(thread);
-		pthread_mutex_lock(&lock);
-		thread->next = threads;
-		threads = thread;
-		pthread_mutex_unlock(&lock);
-	}
-	signal_mask(SIG_SETMASK, mask);
+	if (!thread)
+		return;
+	region_self = thread;
+	region_stack = thread->stack;
+	start_counting(thread);
+	pthread_mutex_lock(&lock);
+	thread->next = threads;
+	threads = thread;
+	pthread_mutex_unlock(&lock);
 }
 
 static void keep_least(uint64_t *least, struct region_record *record, bool is_first)
@@ -191,8 +187,11 @@ static void calibrate(struct region_thread *thread)
 {
 	char around_name[REGION_FUNCTION_NAME] = "\n", empty_name[REGION_FUNCTION_NAME] = "\t";
 	const size_t words = region_config.words;
-	const uint64_t mask = region_block_signals();
+	BLOCK_SIGNALS;
 
+	/* A signal handler may have come first, or have forked. */
+	if (thread->calibrated || thread->is_inherited)
+		return;
 	if (region_config.has_functions) {
 		region_function_name(around_name, 0);
 		region_function_name(empty_name, 1);
@@ -228,7 +227,6 @@ static void calibrate(struct region_thread *thread)
 	thread->root->last_child = empty->last_child;
 	region_hold(thread);
 	region_release(thread, false);
-	signal_mask(SIG_SETMASK, mask);
 }
 
 static void follow_pause(struct region_thread *thread)
@@ -266,6 +264,7 @@ struct region_thread *region_thread(void)
 void region_pause(void)
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 	struct region_thread *thread = region_config.words ? region_thread() : NULL;
 
 	if (thread)
@@ -276,10 +275,9 @@ void region_thread_begin(void)
 {
 	/* A function may first be called where there is little stack, as in a signal handler. */
 	if (region_config.has_functions) {
-		const uint64_t mask = region_block_signals();
+		BLOCK_SIGNALS;
 
 		region_thread();
-		signal_mask(SIG_SETMASK, mask);
 	} else if (region_config.from_start) {
 		make_state();
 	}
@@ -289,11 +287,11 @@ void region_thread_begin(void)
 }
 
 /* A thread that the end of its process kills does not get to do this itself. */
-static void save_name(const struct region_thread *thread)
+static void save_name(struct agent_slot *slot)
 {
-	char path[64], name[sizeof(thread->slot->name)] = "";
+	char path[64], name[sizeof(slot->name)] = "";
 
-	stpcpy(agent_put_number(stpcpy(path, "/proc/self/task/"), thread->slot->tid), "/comm");
+	stpcpy(agent_put_number(stpcpy(path, "/proc/self/task/"), slot->tid), "/comm");
 
 	const long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 	const long length = fd < 0 ? 0 : syscall(SYS_read, fd, name, sizeof(name));
@@ -303,7 +301,7 @@ static void save_name(const struct region_thread *thread)
 	if (length <= 0)
 		return;
 	name[length - 1] = '\0';
-	memcpy(thread->slot->name, name, sizeof(name));
+	memcpy(slot->name, name, sizeof(name));
 }
 
 void region_finish(struct region_thread *thread)
@@ -325,7 +323,7 @@ void region_finish(struct region_thread *thread)
 	    !(innermost->function && is_saved))
 		innermost->record->flags |= REGION_LEFT_OPEN;
 	if (region_config.has_names)
-		save_name(thread);
+		save_name(thread->channel.slot);
 }
 
 void region_unfinish(struct region_thread *thread)
@@ -345,6 +343,7 @@ static void forget_self(void)
 
 void region_thread_end(void)
 {
+	BLOCK_SIGNALS;
 	struct region_thread *thread = region_self;
 
 	has_tried = true;
@@ -384,6 +383,7 @@ static bool finish_other(struct region_thread *thread)
 void region_finish_process(bool for_exec __attribute__((unused)))
 {
 	KEEP_ERRNO;
+	USE_REGIONS;
 
 	if (!threads || !agent.config.counting || !agent_is_home())
 		return;
@@ -410,31 +410,36 @@ void region_after_failed_exec(void)
 #endif
 }
 
-/* The hook's work goes on, but has no effect. */
-static void leave_to_hook(struct region_thread *thread)
+/* The work that a signal handler interrupted goes on in the child, but must have no effect. */
+static void disconnect(struct region_thread *thread)
 {
+	static struct agent_slot no_slot;
+
+	thread->is_inherited = true;
+	thread->channel.slot = &no_slot;
 	for (size_t i = 0; i < REGION_EVENTS; i++) {
 		if (thread->counters[i].page)
 			footprint_map_blank(thread->counters[i].page, 1);
 	}
 	if (thread->stack->on_pmu)
 		footprint_map_blank(thread->stack->on_pmu, 1);
-	for (size_t i = 0; i < REGION_GROUPS; i++)
-		thread->groups[i].retry_at = UINT64_MAX;
 }
 
 /* The child starts with no region open, and lets go of what all its parent's threads held. */
-void region_after_fork(void)
+bool region_after_fork(void)
 {
+	const bool is_in_use = region_self && region_in_use;
+
 	if (region_self)
 		region_inherited += region_self->depth_at_fork;
-	if (region_self && function_is_interrupted())
-		leave_to_hook(region_self);
+	if (is_in_use)
+		disconnect(region_self);
 	forget_self();
 	has_tried = false;
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (; threads; threads = threads->next)
 		region_counters_close(threads, false);
+	return is_in_use;
 }
 
 static void nothing(void)

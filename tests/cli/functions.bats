@@ -228,3 +228,18 @@ calls() {
 	done
 	near "${counts[1]}" "${counts[0]}" 5
 }
+
+@test "a handler may fork while a library is being patched" {
+	# The agent runs an IFUNC's resolver to learn which function to patch.
+	cat >raiser.c <<-'EOF'
+		#include <signal.h>
+		volatile int count;
+		void work(void) { count++; }
+		static void plain(void) { count--; }
+		static void *choose(void) { raise(SIGALRM); return plain; }
+		void chosen(void) __attribute__((ifunc("choose")));
+	EOF
+	cc -shared -fPIC -o raiser.so raiser.c
+	count --function work,chosen -e page-faults hazards fork_while_loading ./raiser.so
+	equal "$(calls work)" 2
+}

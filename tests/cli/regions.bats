@@ -265,3 +265,20 @@ agent.pmutool_region_end(b"py")'
 	run -0 pmutool ebb-run --backend perf --sort region regions sampled
 	contains "$output" 'No sample has a region'
 }
+
+@test "a child that is forked in a signal handler goes on, and counts its own regions" {
+	run -0 faults regions fork_in_handler
+	equal "$output" ''
+	contains "$(found)" outer:1: ' after:31:279'
+	run -0 pmutool ebb-run --backend timer -o profile.json regions fork_in_handler
+}
+
+@test "a signal handler's region is counted, whatever the agent was doing" {
+	faults regions busy_handler
+	equal "$(jq -sc '[.[] | select(.region // "" | endswith("handler")) | .raw >= .calls] | unique' rows)" '[true]'
+}
+
+@test "a jump out of a signal handler spoils no later region" {
+	faults regions timeouts
+	contains "$(found)" limited:20: ' after:1:9'
+}

@@ -168,5 +168,16 @@ static void loading(void)
 	fprintf(stderr, "%ld\n", steps);
 }
 
+/* The argument is a library that raises SIGALRM while it is being patched. */
+static void fork_while_loading(void)
+{
+	must(!sigaction(SIGALRM, &(struct sigaction){.sa_handler = fork_and_return}, NULL));
+
+	void *library = dlopen(scenario_argument, RTLD_NOW);
+
+	must(library && (forks || is_child));
+	((void (*)(void))dlsym(library, "work"))();
+}
+
 RUN_SCENARIOS(SCENARIO(fork_in_handler), SCENARIO(fork_under_lock), SCENARIO(replacing),
-	      SCENARIO(borrowing), SCENARIO(loading))
+	      SCENARIO(borrowing), SCENARIO(loading), SCENARIO(fork_while_loading))

@@ -281,6 +281,86 @@ static void interrupted(void)
 	printf("%lu %d\n", count, (int)handled);
 }
 
+static void on_alarm(void (*handler)(int))
+{
+	must(!sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler}, NULL));
+}
+
+static void touch_in_handler(int number __attribute__((unused)))
+{
+	region("handler", 1);
+}
+
+/* Most of the signals come while the agent is making the record of a new path. */
+static void busy_handler(void)
+{
+	on_alarm(touch_in_handler);
+	setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+	for (int i = 0; i < 1500; i++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "n%d", i);
+		region(name, 0);
+	}
+	signal(SIGALRM, SIG_IGN);
+}
+
+static sigjmp_buf out_of_handler;
+
+static void jump_back(int number __attribute__((unused)))
+{
+	siglongjmp(out_of_handler, 1);
+}
+
+/* A time limit cuts short whatever it finds, the agent's own work included. */
+static void timeouts(void)
+{
+	static volatile int names;
+
+	on_alarm(jump_back);
+	for (volatile int i = 0; i < 20; i++) {
+		begin("limited");
+		if (!sigsetjmp(out_of_handler, true)) {
+			setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100}}, NULL);
+			for (char name[32];;) {
+				snprintf(name, sizeof(name), "n%d", names++ % 3000);
+				region(name, 0);
+			}
+		}
+		end("limited");
+	}
+	region("after", 9);
+}
+
+static volatile sig_atomic_t is_child;
+
+static void fork_and_return(int number __attribute__((unused)))
+{
+	const pid_t pid = fork();
+	int status = -1;
+
+	is_child = !pid;
+	must(!pid || (waitpid(pid, &status, 0) == pid && !status));
+	handled++;
+}
+
+/* Each child goes on with the begin or the end that the signal interrupted. */
+static void fork_in_handler(void)
+{
+	on_alarm(fork_and_return);
+	begin("outer");
+	for (int seen = -1; handled < 30 && !is_child; region("pair", 0)) {
+		if (seen != handled) {
+			seen = handled;
+			setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL);
+		}
+	}
+	signal(SIGALRM, SIG_IGN);
+	end("outer");
+	region("warm", 1);
+	region("after", 9);
+}
+
 static void sampled(void)
 {
 	begin("step");
@@ -361,4 +441,5 @@ RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pa
 	      SCENARIO(execs), SCENARIO(paused), SCENARIO(crash), SCENARIO(unbegun),
 	      SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes), SCENARIO(descriptors),
 	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering),
-	      SCENARIO(slashes), SCENARIO(sampled_slashes))
+	      SCENARIO(slashes), SCENARIO(sampled_slashes), SCENARIO(busy_handler),
+	      SCENARIO(timeouts), SCENARIO(fork_in_handler))

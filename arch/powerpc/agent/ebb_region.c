@@ -54,7 +54,7 @@ void ebb_region_lose(void)
 void ebb_region_carry(bool is_branch)
 {
 	struct region_thread *thread = region_stack->current ? region_self : NULL;
-	const uint64_t mask = region_block_signals();
+	const uint64_t mask = signal_block_all();
 	uint64_t words[WORD_VALUES + PMCS];
 	const bool was_live = thread && thread->groups[0].live && ebb_region_read(words);
 
@@ -141,11 +141,11 @@ OUT_OF_LINE void log_late(struct region_node *node, uint64_t now, uint64_t time)
 	region_log_late(node, now, time);
 }
 
-OUT_OF_LINE void stamp_again(void)
+OUT_OF_LINE void stamp_again(struct region_node *node)
 {
 	KEEP_ERRNO;
 
-	region_stamp(region_self, region_stack->current);
+	region_stamp(node->thread, node);
 }
 
 /*
@@ -171,7 +171,7 @@ ALWAYS_INLINE void begin(const char *name, unsigned int count, void (*longer)(co
 	stack->current = node;
 	signal_fence();
 	if (unlikely(!ebb_stamp(stack, node, epoch, count)))
-		stamp_again();
+		stamp_again(node);
 }
 
 ALWAYS_INLINE void end(const char *name, unsigned int count, void (*longer)(const char *))
