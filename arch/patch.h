@@ -42,6 +42,7 @@ struct code_body {
 			 * It is 0 too if code that has no step may run into it.
 			 */
 			uint8_t branches;
+			bool must_stay; /* the kernel knows it by its address */
 		});
 	} steps;
 };

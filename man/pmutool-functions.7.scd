@@ -111,7 +111,8 @@ No file is changed either, and if pmutool is killed, the program runs on.
 *The agent* replaces each site in memory with a jump to a stub. The stub calls the
 agent, which keeps every register, and then runs the instructions that the jump
 displaced. The agent gives libgcc's unwinder the way out of the stubs, for a
-signal that arrives in one. A call needs up to 6 KiB more of the stack.
+signal that arrives in one. The instructions of a restartable sequence, as in
+tcmalloc, stay in place if the file lists it in its section *\_\_rseq_cs*. A call needs up to 6 KiB more of the stack.
 
 *The probes* are events in tracefs. A process named _probe-keeper_ traces the
 program, as a debugger does, so that each new thread and library has its probes

@@ -89,7 +89,8 @@ static void add_instruction(struct patch_plan *plan, const struct code_step *ste
 	/* Code that nothing is known to reach is reached in some other way. */
 	piece.is_target = !piece.is_dead && (step->is_target || !follows || !piece_goes_on(before));
 	piece.is_fixed =
-		!piece.is_dead && (decoded.is_fixed || !decoded.length || piece_calls(&piece));
+		step->must_stay ||
+		(!piece.is_dead && (decoded.is_fixed || !decoded.length || piece_calls(&piece)));
 	/* A branch may skip a prefix, so that two instructions share their bytes. */
 	if (piece_end(before) > step->address)
 		before->is_fixed = piece.is_fixed = true;
@@ -189,6 +190,7 @@ void patch_plan_read(struct patch_plan *plan)
 
 		if (next == listed->step.address) {
 			listed[1].step.is_target |= listed->step.is_target;
+			listed[1].step.must_stay |= listed->step.must_stay;
 			listed->step.branches = listed[1].step.branches = 0;
 			continue;
 		}

@@ -6,13 +6,16 @@
 
 #include "function/pointers.h"
 
+#include <linux/rseq.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-	/* A byte's mark is how many direct jumps lead there, or this if anything else may. */
-	MARK_OTHER = UINT8_MAX,
-	SHORT_REACH = 130, /* of a short jump, from its start */
+	/* A byte's mark is how many direct jumps lead there, or one of these two. */
+	MARK_OTHER = UINT8_MAX - 1, /* something else may lead there too */
+	MARK_STAYS,                 /* the same, and it must not be changed or moved */
+	RSEQ_SIGNATURE = 7, /* bytes before a sequence's way out, with the opcode that hides them */
+	SHORT_REACH = 130,  /* of a short jump, from its start */
 	LONGEST_PADDING = 64,
 };
 
@@ -46,7 +49,7 @@ static uint8_t *mark_at(const struct extents *extents, uint64_t address)
 static void mark(const struct extents *extents, uint64_t address)
 {
 	if (is_code(extents->image, address))
-		*mark_at(extents, address) = MARK_OTHER;
+		*mark_at(extents, address) = MAX(*mark_at(extents, address), MARK_OTHER);
 }
 
 static void count_jump(uint8_t *count)
@@ -179,6 +182,35 @@ static void mark_all(const struct extents *extents, const struct addresses *addr
 		mark(extents, *address);
 }
 
+static void mark_staying(const struct extents *extents, uint64_t start, uint64_t size)
+{
+	if (is_code(extents->image, start) && size <= extents->image->code_end - start)
+		memset(mark_at(extents, start), MARK_STAYS, size);
+}
+
+/*
+ * The kernel restarts such a sequence (rseq) only if it interrupts the thread between the listed
+ * addresses. In a stub, an instruction of one could write to the data of a CPU that the thread has
+ * left. The data must have been relocated.
+ */
+static void mark_restartable(const struct extents *extents)
+{
+	struct rseq_cs sequence;
+	GElf_Shdr section;
+
+	if (!module_section(extents->image->module, "__rseq_cs", &section))
+		return;
+
+	const uint8_t *bytes = image_bytes(extents->image, section.sh_addr, section.sh_size);
+
+	for (uint64_t at = 0; bytes && at + sizeof(sequence) <= section.sh_size;
+	     at += sizeof(sequence)) {
+		memcpy(&sequence, bytes + at, sizeof(sequence));
+		mark_staying(extents, sequence.start_ip, sequence.post_commit_offset);
+		mark_staying(extents, sequence.abort_ip - RSEQ_SIGNATURE, RSEQ_SIGNATURE);
+	}
+}
+
 static void mark_module(struct extents *extents)
 {
 	const struct code_image *image = extents->image;
@@ -196,6 +228,7 @@ static void mark_module(struct extents *extents)
 	mark_all(extents, &extents->named);
 	extents_read_stored(extents);
 	mark_all(extents, &extents->stored);
+	mark_restartable(extents);
 	vec_free(&tables);
 	vec_free(&pads);
 }
@@ -278,7 +311,8 @@ static bool list_steps(struct body *body)
 		uint64_t end = address + (byte & BYTE_LENGTH);
 
 		if (body_has_step(body, address)) {
-			vec_push(&code->steps, {address, is_unknown || !goes_on, !is_unknown});
+			vec_push(&code->steps,
+				 {address, is_unknown || !goes_on, .branches = !is_unknown});
 			is_unknown = byte & BYTE_CALLS;
 			goes_on = byte & BYTE_GOES_ON;
 			address = end;
@@ -289,7 +323,7 @@ static bool list_steps(struct body *body)
 		is_unknown |= byte & BYTE_LENGTH || skip_padding(image, address, end) != end;
 		for (; !is_unknown && address < end;
 		     address += image_instruction(image, address).length)
-			vec_push(&code->steps, {address, false, true});
+			vec_push(&code->steps, {address, .branches = true});
 		address = end;
 	}
 	return !is_unknown && !goes_on;
@@ -329,7 +363,8 @@ static void mark_steps(struct body *body)
 			is_understood ? marks[step->address - code->start] : MARK_OTHER;
 
 		step->is_target |= count;
-		step->branches = step->branches && count != MARK_OTHER ? count : 0;
+		step->branches = step->branches && count < MARK_OTHER ? count : 0;
+		step->must_stay = marks[step->address - code->start] == MARK_STAYS;
 	}
 	for (uint64_t at = code->end; at < code->start + size; at++) {
 		if (marks[at - code->start] || !is_understood) {
@@ -353,6 +388,6 @@ const struct code_body *targets_describe(struct body *body)
 		return code;
 	}
 	vec_each(step, &code->steps)
-		*step = (struct code_step){step->address, true, 0};
+		*step = (struct code_step){step->address, .is_target = true};
 	return code;
 }

@@ -243,3 +243,9 @@ calls() {
 	count --function work,chosen -e page-faults hazards fork_while_loading ./raiser.so
 	equal "$(calls work)" 2
 }
+
+@test "no instruction of a restartable sequence is moved" {
+	[[ $(uname -m) == x86_64 ]] || skip "other machines move only the sites themselves"
+	faults add_one restartable
+	equal "$(calls add_one)" 1
+}
