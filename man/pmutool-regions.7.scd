@@ -150,10 +150,11 @@ eight copies of libgomp and four of libomp are followed.
 - A worker may begin a region in one block and end it in a later one. Inside a
   region of the first thread's, it is counted only during the blocks.
 
-Only the first thread is counted if the runtime is linked statically or loaded
-with *RTLD_DEEPBIND*. The same goes for libomp with *OMP_TOOL=disabled* or with
-another OMPT tool, since it takes only one: a tool that the program loads, one in
-*OMP_TOOL_LIBRARIES*, or ThreadSanitizer's.
+Only the first thread is counted if the runtime is linked statically, or under EBB
+if it is loaded with *RTLD_DEEPBIND*. The same goes for libomp with
+*OMP_TOOL=disabled*, or if it has another OMPT tool, since it takes only one. That
+may be a tool that the program loads, one in *OMP_TOOL_LIBRARIES*, or
+ThreadSanitizer's.
 
 # PROGRAMS MARKED FOR LIKWID OR PAPI
 
@@ -303,6 +304,10 @@ another region.
   it still open, and drops that call.
 - A name has 1 to 255 bytes, regions nest 128 deep, and a thread has at most
   4000 paths. A region past a limit is skipped with all inside it.
+
+A thread that the agent does not see start is counted from its first region on.
+glibc starts such threads for *SIGEV_THREAD*, and so does a library that was loaded
+with *RTLD_DEEPBIND*. Under EBB their regions are left out, with a warning.
 
 Of a call that is left out, the part before a pause stays in its region's totals,
 and so does the part that an interval has shown.

@@ -80,7 +80,8 @@ struct channel {
 struct agent_thread {
 	struct channel channel;
 	bool armed;
-	char *memory; /* a guard page, the stack of any EBB entry, and the signal stack */
+	bool is_known; /* the agent has begun to follow it, or has tried to */
+	char *memory;  /* a guard page, the stack of any EBB entry, and the signal stack */
 	struct python_reader *python; /* after those, if the config asks for it */
 	uintptr_t stack_low, stack_high;
 	stack_t asked_stack;  /* what the program believes its alternate stack to be */
@@ -384,6 +385,8 @@ void region_pause(void);
 
 struct footprint_cost thread_cost(void);
 void thread_begin_main(void);
+/* Follows the calling thread from now on, if it was started behind the agent's back. */
+void thread_adopt(void);
 void thread_after_fork(void);
 void thread_before_exec(void);
 void thread_after_failed_exec(void);

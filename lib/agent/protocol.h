@@ -136,6 +136,7 @@ enum region_note_kind {
 	NOTE_REGION_NAME,
 	NOTE_REGION_DEPTH,
 	NOTE_REGION_COUNT,
+	NOTE_REGION_UNSEEN, /* in a thread that the agent is not in */
 	NOTE_REGION_NO_MEMORY,
 	NOTE_REGION_NO_COUNTERS,
 	NOTE_FUNCTION_NO_MEMORY, /* counts calls */

@@ -221,10 +221,10 @@ void region_begin(const char *name)
 	USE_REGIONS;
 	struct region_thread *thread = region_thread();
 
-	if (!thread && self.channel.slot)
-		agent_note(NOTE_REGION_NO_MEMORY, 0, name);
-	if (!thread)
+	if (!thread) {
+		region_note_uncounted(name);
 		return;
+	}
 
 	struct region_node *node = thread->skipped ? NULL : find_child(thread, name);
 

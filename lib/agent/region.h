@@ -182,6 +182,8 @@ void region_show_starts(const struct region_thread *thread);
 
 /* The calling thread's state, which is made at its first call; or NULL if it cannot have any. */
 struct region_thread *region_thread(void);
+/* Tells the launcher why a thread for which that gave NULL cannot count the region. */
+void region_note_uncounted(const char *name);
 /*
  * Blocks signals, and keeps other threads from changing the list of threads or the limit on
  * descriptors. Gives the old mask.

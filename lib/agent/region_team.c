@@ -190,8 +190,8 @@ void region_team_join(region_team team)
 
 	struct region_thread *thread = chain.count || region_self ? region_thread() : NULL;
 
-	if (!thread && chain.count && self.channel.slot)
-		agent_note(NOTE_REGION_NO_MEMORY, 0, name_at(&chain, chain.count - 1));
+	if (!thread && chain.count)
+		region_note_uncounted(name_at(&chain, chain.count - 1));
 	if (!thread || thread->joined || (!chain.count && !thread->parked_count))
 		return;
 

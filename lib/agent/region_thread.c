@@ -156,7 +156,7 @@ static void make_state(void)
 {
 	BLOCK_SIGNALS;
 	/* A signal handler may have made it since the caller looked. */
-	struct region_thread *thread = self.channel.slot && !has_tried ? new_thread() : NULL;
+	struct region_thread *thread = self.channel.slot && !region_self ? new_thread() : NULL;
 
 	has_tried = true;
 	if (!thread)
@@ -247,8 +247,10 @@ static void follow_pause(struct region_thread *thread)
 
 struct region_thread *region_thread(void)
 {
-	if (!region_self && !has_tried && agent.trigger && agent_is_home())
+	if (!region_self && !has_tried && agent.trigger && agent_is_home()) {
+		thread_adopt();
 		make_state();
+	}
 
 	struct region_thread *thread = region_self;
 
@@ -259,6 +261,14 @@ struct region_thread *region_thread(void)
 		follow_pause(thread);
 	}
 	return thread;
+}
+
+void region_note_uncounted(const char *name)
+{
+	if (self.channel.slot)
+		agent_note(NOTE_REGION_NO_MEMORY, 0, name);
+	else if (agent.trigger && agent.config.counting)
+		agent_note(NOTE_REGION_UNSEEN, 0, name);
 }
 
 void region_pause(void)
@@ -273,6 +283,8 @@ void region_pause(void)
 
 void region_thread_begin(void)
 {
+	/* A signal handler may have tried while the thread had no slot. */
+	has_tried = false;
 	/* A function may first be called where there is little stack, as in a signal handler. */
 	if (region_config.has_functions) {
 		BLOCK_SIGNALS;
@@ -435,7 +447,7 @@ bool region_after_fork(void)
 	if (is_in_use)
 		disconnect(region_self);
 	forget_self();
-	has_tried = false;
+	has_tried = true; /* until the child has a slot of its own */
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (; threads; threads = threads->next)
 		region_counters_close(threads, false);

@@ -27,6 +27,7 @@ struct thread_launch {
 };
 
 static pthread_key_t ending;
+static bool has_key;
 
 static size_t entry_stack_size(void)
 {
@@ -209,10 +210,11 @@ static void end(void *memory)
 
 	if (!agent_is_home())
 		return;
-	/* libc calls this again after the destructors of the program's keys, which may be counted.
+	/* The destructors of the program's keys may have regions, so have libc call us after them.
 	 */
-	if (agent.config.functions && memory == self.memory) {
-		function_end_all();
+	if (agent.config.counting && memory == self.memory) {
+		if (agent.config.functions)
+			function_end_all();
 		pthread_setspecific(ending, &ending);
 		return;
 	}
@@ -246,11 +248,31 @@ void thread_begin_main(void)
 		self.stack_low = self.stack_high -
 				 (limit.rlim_cur < 8 * STACK_GAP ? limit.rlim_cur : STACK_GAP);
 	}
-	begin(pthread_key_create(&ending, end) ? NULL : take_memory());
+	self.is_known = true;
+	has_key = pthread_key_create(&ending, end) == 0;
+	begin(has_key ? take_memory() : NULL);
+}
+
+/* Gives true only once. A signal handler may adopt a thread that is just starting. */
+static bool meet_thread(void)
+{
+	return !__atomic_exchange_n(&self.is_known, true, __ATOMIC_SEQ_CST);
+}
+
+/* A trigger cannot be started here: in a signal handler, its mask and stack would not last. */
+void thread_adopt(void)
+{
+	MUTE_FUNCTIONS;
+
+	if (agent.trigger != &no_trigger || !has_key || agent_is_closed() || !meet_thread())
+		return;
+	count_thread(1);
+	begin(take_memory());
 }
 
 void thread_after_fork(void)
 {
+	self.is_known = true;
 	if (self.memory)
 		join_launcher();
 	else
@@ -291,7 +313,12 @@ static struct thread_launch begin_new(struct thread_launch *arg)
 	self.stack_high =
 		MIN(launch.stack_high, (uintptr_t)__builtin_frame_address(0) + OUTER_FRAMES);
 	self.stack_low = launch.stack_low;
-	begin(launch.memory);
+	if (meet_thread()) {
+		begin(launch.memory);
+	} else {
+		count_thread(-1);
+		give_memory(launch.memory);
+	}
 	agent_account(ACCOUNT_STARTING, self.accounted);
 	return launch;
 }

@@ -110,6 +110,11 @@ static char *explain_region(enum region_note_kind kind, const struct agent_note 
 		return xasprintf("region '%s' was skipped with all inside it: a thread has at most "
 				 "%d regions",
 				 name, REGION_PATHS_MAX);
+	case NOTE_REGION_UNSEEN:
+		return xasprintf("a call of region '%s' is not counted: the agent was not in its "
+				 "thread, which was starting or ending, or is one that libc starts "
+				 "by itself",
+				 name);
 	case NOTE_REGION_NO_MEMORY:
 		return xasprintf(
 			"region '%s' was skipped with all inside it: the agent has had its "

@@ -139,9 +139,8 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 	finds "$twice" ./host ./usual.so $lazy ./bundled.so $lazy
 	finds "$twice" ./host ./bundled.so $now ./usual.so $((now | global))
 	finds "$twice" ./host ./bundled.so $now ./llvm.so $now
-	# This copy starts its threads past the agent, so only its first thread is counted.
-	finds 'step:2:30 step/solve:4:30 step/solve/own:10:10' \
-		./host ./usual.so $((now | global)) ./bundled.so $((lazy | deep))
+	# This copy starts its threads past the agent, which adopts them at their first block.
+	finds "$twice" ./host ./usual.so $((now | global)) ./bundled.so $((lazy | deep))
 }
 
 @test "a runtime is followed even if a library's constructor starts it" {

@@ -282,3 +282,9 @@ agent.pmutool_region_end(b"py")'
 	faults regions timeouts
 	contains "$(found)" limited:20: ' after:1:9'
 }
+
+@test "regions count in a key's destructor, and in a thread that libc starts by itself" {
+	run -0 faults regions callbacks
+	equal "$output" ''
+	contains "$(found)" ' destructor:1:5' ' timer:1:5'
+}

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -361,6 +362,42 @@ static void fork_in_handler(void)
 	region("after", 9);
 }
 
+static void warm_region(void *name)
+{
+	region("warm", 1);
+	region(name, 5);
+}
+
+static void *set_key(void *key)
+{
+	must(!pthread_setspecific(*(pthread_key_t *)key, "destructor"));
+	return NULL;
+}
+
+static void on_timer(union sigval done)
+{
+	warm_region((char[]){"timer"});
+	sem_post(done.sival_ptr);
+}
+
+/* Regions in code that libc calls: as a thread ends, and in a thread of libc's own. */
+static void callbacks(void)
+{
+	static sem_t done;
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+				 .sigev_notify_function = on_timer,
+				 .sigev_value.sival_ptr = &done};
+	pthread_key_t key;
+	pthread_t thread;
+	timer_t timer;
+
+	must(!pthread_key_create(&key, warm_region));
+	must(!pthread_create(&thread, NULL, set_key, &key) && !pthread_join(thread, NULL));
+	must(!sem_init(&done, false, 0) && !timer_create(CLOCK_MONOTONIC, &event, &timer));
+	must(!timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL));
+	must(!TEMP_FAILURE_RETRY(sem_wait(&done)));
+}
+
 static void sampled(void)
 {
 	begin("step");
@@ -442,4 +479,4 @@ RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pa
 	      SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes), SCENARIO(descriptors),
 	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering),
 	      SCENARIO(slashes), SCENARIO(sampled_slashes), SCENARIO(busy_handler),
-	      SCENARIO(timeouts), SCENARIO(fork_in_handler))
+	      SCENARIO(timeouts), SCENARIO(fork_in_handler), SCENARIO(callbacks))
