@@ -2,16 +2,12 @@
 #include "tests/support/fuzz.h"
 
 #include "function/sites.h"
+#include "function/unwind_entry.h"
+#include "tests/support/libelf_leak.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-/* libelf 0.188 loses a table of names that libdwfl has it read from some damaged files. */
-const char *__lsan_default_suppressions(void); // NOLINT(bugprone-reserved-identifier,cert-dcl*)
-const char *__lsan_default_suppressions(void)  // NOLINT(bugprone-reserved-identifier,cert-dcl*)
-{
-	return "leak:libelf.so";
-}
 
 static void check_body(const struct code_body *body, uint64_t earliest)
 {
@@ -44,6 +40,46 @@ static void check_sites(const struct module_sites *module)
 	}
 }
 
+struct fuzzed_module {
+	struct site_finder *finder;
+	struct module *module;
+};
+
+static const uint8_t *bytes_at(void *arg, uint64_t address)
+{
+	const struct fuzzed_module *code = arg;
+
+	return site_finder_bytes(code->finder, code->module, address);
+}
+
+/* No two patches overlap, and each replaces the bytes that the file has. */
+static void check_patches(struct site_finder *finder, const struct module_sites *module)
+{
+	struct fuzzed_module code = {finder, module->module};
+	const uint64_t stubs = (module->module->high | 0xfff) + 1;
+	scoped(patch_job_free) struct patch_job job = {
+		&module->sites, &module->bodies, bytes_at, &code, .stubs = stubs, .hook = stubs};
+	GElf_Ehdr header;
+
+	if (!module->sites.len || !gelf_getehdr(module->module->elf, &header))
+		return;
+	(header.e_machine == EM_X86_64    ? patch_x86_64
+	 : header.e_machine == EM_AARCH64 ? patch_arm64
+					  : patch_ppc64)(&job);
+	if (job.failures.len)
+		return;
+	unwind_entry_add(&job);
+	vec_each(patch, &job.patches) {
+		if (patch->length > PATCH_LONGEST ||
+		    memcmp(patch->before, bytes_at(&code, patch->address), patch->length) != 0)
+			abort();
+		vec_each(other, &job.patches) {
+			if (other != patch && other->address - patch->address < patch->length)
+				abort();
+		}
+	}
+}
+
 static void search(struct module *module)
 {
 	scoped(strings_free) struct strings lists = {0};
@@ -62,6 +98,7 @@ static void search(struct module *module)
 			each->chosen = each->resolver + 16 ?: UINT64_MAX;
 	}
 	check_sites(sites);
+	check_patches(finder, sites);
 	site_finder_free(finder);
 	function_names_free(names);
 }

@@ -1,6 +1,10 @@
-/* A word of options, some words of stack, and then machine code, which becomes a program's file. */
+/*
+ * A word of options, some words of stack, and then a program: either an ELF file with its call
+ * frame information, or bare machine code.
+ */
 #include "tests/support/fuzz.h"
 
+#include "tests/support/libelf_leak.h"
 #include "unwind/unwinder.h"
 
 #include <string.h>
@@ -33,8 +37,9 @@ static int make_program(const uint8_t *code, size_t size)
 		 .e_phnum = 1},
 		{PT_LOAD, PF_R | PF_X, .p_filesz = all, .p_memsz = all, .p_align = 1}};
 	const int fd = memfd_create("code", MFD_CLOEXEC);
+	const bool is_file = size > SELFMAG && memcmp(code, ELFMAG, SELFMAG) == 0;
 
-	if (write(fd, &head, sizeof(head)) < 0 || write(fd, code, size) < 0)
+	if (write(fd, &head, is_file ? 0 : sizeof(head)) < 0 || write(fd, code, size) < 0)
 		abort();
 	return fd;
 }
