@@ -28,21 +28,22 @@ fresh() {
 	((${#files[@]} == 0)) || rm -rf "${files[@]}"
 }
 
-# points TOTAL
+# points TOTAL: a test whose runs are slow sets `few`.
 points() {
-	seq 1 $(($1 / ${FAULT_POINTS:-30} + 1)) "$1"
+	local usual=${few:+5}
+	seq 1 $(($1 / ${FAULT_POINTS:-${usual:-30}} + 1)) "$1"
 }
 
 fail_calls() {
 	local point status total call stray
 	fresh
-	failcall ../report 0 "$@" >../out 2>../err || true
+	${around:+"$around"} failcall ../report 0 "$@" >../out 2>../err || true
 	read -r total _ <../report
 	((total > 0))
 	for point in $(points "$total"); do
 		fresh
 		status=0
-		timeout 60 failcall ../report "$point" "$@" >../out 2>../err || status=$?
+		timeout 60 ${around:+"$around"} failcall ../report "$point" "$@" >../out 2>../err || status=$?
 		read -r _ call stray <../report
 		judge "$1 at call $point, $call" "$status" || bad=1
 		((!stray)) || fail "$1 at call $point, $call: left a child" || bad=1
@@ -52,24 +53,30 @@ fail_calls() {
 fail_allocations() {
 	local point status preload=(env LD_PRELOAD="$TEST_BIN/libfailalloc.so")
 	fresh
-	FAIL_REPORT=../report "${preload[@]}" "$@" >../out 2>../err || true
+	FAIL_REPORT=../report ${around:+"$around"} "${preload[@]}" "$@" >../out 2>../err || true
 	(($(<../report) > 0))
 	for point in $(points "$(<../report)"); do
 		fresh
 		status=0
-		FAIL_ALLOCATION=$point timeout 60 "${preload[@]}" "$@" >../out 2>../err || status=$?
+		FAIL_ALLOCATION=$point timeout 60 ${around:+"$around"} "${preload[@]}" "$@" >../out 2>../err || status=$?
 		judge "allocation $point" "$status" || bad=1
 	done
 }
 
 # survives NORMAL_STATUS FAILURE_STATUS CHECK_OF_THE_OUTPUT ARG...
+# Each run goes through the program `around`, if that is set.
 survives() {
-	local normal=$1 failure=$2 whole=$3 bad=0 untried='' plain=${PLAIN_BUILD:-$BUILD}/pmutool
+	local normal=$1 failure=$2 whole=$3 bad=0 status=0 untried='' plain=${PLAIN_BUILD:-$BUILD}/pmutool
 	shift 3
 	shopt -s nullglob
 	# A coverage build must not have the writing of its counts failed.
 	export GCOV_PREFIX=$PWD/counts
 	mkdir -p work && cd work || return
+	fresh
+	# A command that always failed would pass all the rest.
+	${around:+"$around"} pmutool "$@" >../out 2>../err || status=$?
+	((status == normal)) || fail "with no fault: status $status" "$(<../err)"
+	judge "with no fault" "$status"
 	if failcall ../report 0 error true || (($? != 77)); then
 		fail_calls error pmutool "$@"
 		fail_calls interrupt "$plain" "$@"
@@ -164,4 +171,99 @@ same() {
 	pmutool ebb-run --backend timer -g -o in.pb.gz split 0.05 2>/dev/null
 	pmutool report -o expected.svg in.pb.gz
 	survives 0 2 'cmp ../expected.svg out.svg' report -o out.svg ../in.pb.gz
+}
+
+@test "report on perf.data" {
+	local args=(report -j "$ROOT/tests/fuzz/corpus/perf-data/zstd")
+	# A file that cannot be read costs its names, and the report says so.
+	few=1 survives 0 2 "jq -e '.samples == $(pmutool "${args[@]}" | jq .samples)' ../out" "${args[@]}"
+}
+
+@test "report --waits" {
+	local args=(report --waits "$ROOT/tests/fuzz/corpus/pprof/waits")
+	few=1 survives 0 2 "$(same "${args[@]}")" "${args[@]}"
+}
+
+@test "report --tui leaves the terminal as it was" {
+	needs script
+	cat >on-terminal <<-'END'
+		#!/bin/bash
+		# Types the keys at the command, and gives status 99 if the terminal's modes have changed.
+		exec 7<>../keys
+		printf 'j\r2i?q' >&7
+		TERM=xterm script -qec "stty -icanon -echo rows 24 cols 80
+			modes=\$(stty -g); ${*@Q} 2>../tui-err; status=\$?
+			[ \$modes = \$(stty -g) ] && exit \$status || exit 99" /dev/null <&7
+		status=$?
+		cat ../tui-err >&2
+		exit $status
+	END
+	chmod +x on-terminal
+	mkfifo keys
+	few=1 around=$PWD/on-terminal survives 0 2 : report --tui "$ROOT/tests/fuzz/corpus/pprof/ours"
+}
+
+@test "top --stdio" {
+	needs_perf_events
+	few=1 survives 0 125 'gzip -t p.pb.gz' top --stdio --all-user -g -I 100 -o p.pb.gz deeds spin=5 sleep=110
+}
+
+@test "record with a metric and data addresses" {
+	needs_perf_events
+	few=1 survives 0 125 "jq -e '.metrics.minor.value == 1 or .warnings != []' p.json" \
+		record -d --all-user -c 1 -e page-faults --metric minor=minor-faults/page-faults \
+		-o p.json deeds faults=50
+}
+
+@test "record --switch-output" {
+	needs_perf_events
+	few=1 survives 0 125 'gzip -t p*.pb.gz </dev/null' \
+		record --all-user --switch-output 100ms -o p.pb.gz deeds spin=5 sleep=120
+}
+
+@test "record, with Python's frames" {
+	needs_perf_events
+	needs /usr/bin/python3
+	few=1 survives 0 125 'jq -e .samples p.json' record --all-user -g --backend perf -o p.json \
+		/usr/bin/python3 -S "$ROOT/tests/programs/pythonic.py" split 0.02
+}
+
+@test "stat and record with --descendants" {
+	needs_perf_events
+	brood server 2 >/dev/null 3>&- &
+	server=$!
+	await test -e ready
+	few=1 survives 0 125 "jq -se 'length == 1' counts" \
+		stat -j -o counts -e task-clock -p "$server" --descendants --timeout 10
+	cd ..
+	few=1 survives 0 125 'jq -e .samples p.json' \
+		record --all-user -o p.json -p "$server" --descendants --timeout 10
+}
+
+# has_calls REGION CALLS: a check that the count is right, or that a warning was given.
+has_calls() {
+	echo "jq -se 'map(select(.region == \"$1\").calls) == [$2]' counts || grep -q warning ../err"
+}
+
+@test "stat --regions" {
+	needs_perf_events
+	few=1 survives 0 125 "$(has_calls step 30)" stat -j -o counts -e page-faults:u --regions regions faults
+}
+
+@test "stat --function, by the agent" {
+	needs_perf_events
+	few=1 survives 0 125 "$(has_calls outer 5)" \
+		stat -j -o counts -e page-faults:u --function-by agent --function outer probed calls
+}
+
+@test "stat --function, by probes" {
+	needs_kernel probes
+	few=1 survives 0 125 "$(has_calls outer 5)" \
+		stat -j -o counts -e page-faults:u --function-by probe --function outer probed calls
+}
+
+@test "stat --per-thread" {
+	needs_perf_events
+	few=1 survives 0 125 "jq -se 'map(select(.thread)) | length == 2' counts || grep -q warning ../err" \
+		stat -j -o counts -e page-faults:u --per-thread deeds thread= faults=5
 }
