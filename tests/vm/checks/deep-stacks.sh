@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: centriq power9
+# hardware: x86 arm64 power
 # options: --file tests/support/depths.sh
 
 # shellcheck source=../../support/depths.sh

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9
+# hardware: power
 # options: --file tests/support/harmless.sh --with python3,xz-utils
 
 # shellcheck source=../../support/harmless.sh

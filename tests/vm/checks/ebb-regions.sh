@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # machines: power9
+# hardware: power
 
 # What each of the program's threads runs before it waits.
 WORK=5e6

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # machines: power9 icelake armv9
+# hardware: power
 
 # The emulator's POWER leaves some instructions out of its count, but each is one cycle.
 case $(uname -m) in

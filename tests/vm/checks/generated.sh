@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # machines: power9 arm64
+# hardware: x86 power
 
 # in_turn BACKEND FILE [OPTION]...: two functions share an address, and one has three parts in four.
 in_turn() {

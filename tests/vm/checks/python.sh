@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9
+# hardware: x86 arm64 power
 # options: --file tests/support/pythonic.sh --file tests/programs/pythonic.py --with python3
 
 # shellcheck source=../../support/pythonic.sh

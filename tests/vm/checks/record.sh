@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034,SC2016
 # machines: centriq power9
+# hardware: power
 # options: --file tests/support/harmless.sh
 
 # shellcheck source=../../support/harmless.sh

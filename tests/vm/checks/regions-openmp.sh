@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # machines: power9
+# hardware: power
 # options: --with libgomp1
 
 workers() {

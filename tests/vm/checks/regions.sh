@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # machines: power9 icelake zen3 centriq
+# hardware: skylake sapphirerapids power10 power11
 
 # The model's cycles for each instruction, the cheapest way to read, and events that do not all fit.
 case $(uname -m) in

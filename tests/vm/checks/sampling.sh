@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # machines: power9 arm64
+# hardware: x86 power
 # options: --file tests/support/harmless.sh
 
 # shellcheck source=../../support/harmless.sh

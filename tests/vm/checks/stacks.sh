@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # machines: power9 arm64
+# hardware: x86 power
 # options: --file tests/programs/calls-check
 
 # known_stacks BACKEND MILLISECONDS [OPTION]...
@@ -37,7 +38,7 @@ very_deep() {
 
 # Repeats of a stack are added up for a while, and must not cross into the next part.
 in_parts() {
-	requires ebb
+	requires ebb emulator
 	run pmutool record -q --backend ebb -g -c 100000 --switch-output 100ms -o out.pb.gz split 0.35
 	equal "$status" 0
 	set -- out.*.pb.gz

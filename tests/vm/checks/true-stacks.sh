@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # machines: power9 centriq
+# hardware: x86 arm64 power
 # options: --file tests/programs/tangle/judge
 
 # judged PROGRAM LEAST_WHOLE OPTION...

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # machines: centriq power9
+# hardware: x86 arm64 power
 # options: --with jq --file tests/support/waits.jq
 
 so() {

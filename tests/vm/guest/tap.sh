@@ -34,6 +34,7 @@ requires() {
 		sysctl) only_in_guest "changes a sysctl" ;;
 		root) [ "$(id -u)" = 0 ] || skip "needs root" ;;
 		ebb)
+			[ "$(uname -m)" = ppc64le ] || skip "EBB is POWER's"
 			case ${VM_QEMU-} in
 			[1-9][0-9].*) skip "QEMU $VM_QEMU interrupts the kernel on overflow, which breaks EBB" ;;
 			esac
