@@ -49,13 +49,13 @@ fields, in decimal or with *0x*. A one-bit field alone means 1. Every PMU takes
 renames the event in the output; put a label with commas in single quotes.
 *period=* and *freq=* matter only to sampling.
 
-perf's *metric-id* and *time* are accepted and do nothing. So are *percore*,
+perf's *metric-id*, *time* and *no-overwrite* are accepted and do nothing. So are *percore*,
 *call-graph*, *stack-size*, *max-stack*, *inherit* and *no-inherit*, with a
 warning, since pmutool takes those settings as options for the whole run.
 
 *cpu=* counts the event only on some CPUs: a number, a range, or a PMU that
-stands for its CPUs, as in *msr/tsc,cpu=cpu_core/*. It may be repeated. All of a
-group must have the same PMU and CPUs. Uncore events, breakpoints, sampling and
+stands for its CPUs, as in *msr/tsc,cpu=cpu_core/*. It may be repeated. If one member
+of a group has it, all must have the same PMU and CPUs. Uncore events, breakpoints, sampling and
 *--regions* refuse it.
 
 Any other value may be a range: *hv_24x7/PM_PB_CYC,chip=0-3/* is four events, each with a
@@ -149,15 +149,52 @@ an event that has one gets a warning.
 Intel's descriptions say "Sample with: _NAME_*\_PS*". That is _NAME_ in its
 precise form: it is sampled as _NAME_*:pp*, and counted as _NAME_.
 
-Every event and formula of Linux 6.12's tables is encoded or compiled by a test,
-but for names that only a running kernel defines. For uncore PMUs it checks the
-terms' names and not their widths. Linux 7.3's tables pass the same walk. The
-metrics under its _common_ folder are not read, and *aggr_nr()*, in metrics that
+A test encodes every event and compiles every formula of Linux 6.12's tables,
+except those with names that only a running kernel defines. For uncore PMUs it checks
+the terms' names and not their widths. Linux 7.3's tables pass that test too. The
+metrics in their _common_ folder are not read, and *aggr_nr()*, in metrics that
 *perf*'s build generates, is refused.
 
 A name that the tables lack is tried in libpfm4, if that is installed, so
 spellings such as *INST_RETIRED:ANY_P* work too. Each build of libpfm4 knows
 only its own architecture. *list* shows its names where there is no table.
+
+# PAPI'S AND LIKWID'S NAMES
+
+These are the same event on every processor, so they are taken, in *-e* and in
+formulas. A row keeps the name that you typed.
+
+[[ *Event*
+:[ *PAPI*
+:[ *likwid*
+|  cycles
+:  PAPI_TOT_CYC
+:  CPU_CLK_UNHALTED_CORE, CPU_CLOCKS_UNHALTED
+|  instructions
+:  PAPI_TOT_INS
+:  INSTR_RETIRED_ANY, RETIRED_INSTRUCTIONS
+|  ref-cycles
+:  PAPI_REF_CYC
+:  CPU_CLK_UNHALTED_REF
+
+Both tools count only user space by default, and pmutool counts the kernel too. To
+get their figure, add *:u* or give *--all-user*.
+
+PAPI's other presets mean different events on different processors. *PAPI_BR_MSP*,
+for example, leaves out indirect branches on some. Each is refused, with the nearest
+of our events as a hint.
+
+likwid's core counter may follow any name, as in *PM_L2_LD_MISS:PMC1* or
+*INSTR_RETIRED_ANY:FIXC0*. It is dropped, since the planner picks the counters. An
+uncore counter such as *MBOX0C0* is refused, because it also says which unit to
+count: name that PMU instead. Options such as *EDGEDETECT* are written as terms.
+
+likwid has an underscore where Intel has a dot, and for a few such names another
+encoding. So *L2_RQSTS_MISS* is refused, and the hint is *L2_RQSTS.MISS*.
+
+likwid's group files are not read. *-e @*_FILE_ answers one with its events as a
+list for *-e*, and its formulas can be given with *--metric*. For the usual groups,
+such as *-M FLOPS_DP*, the hint names the nearest of ours.
 
 # FILES OF EVENTS
 
@@ -199,8 +236,8 @@ take turns. *pmutool-planner*(7) has the rules in full, and the method.
 A list has at most 65,536 events, an event 4,096 bytes, and a file 4 MiB. Groups
 do not nest. A sysfs file has at most 64 KiB, and CPU numbers end at 8191. A
 vendor table has at most 200 files, each of 16 MiB and 500,000 values.
-A fault is reported with its line
-and character.
+A mistake in a
+list is reported with its line and character.
 
 # EXAMPLES
 

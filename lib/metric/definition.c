@@ -6,6 +6,7 @@
 #include "metric/metric.h"
 #include "pmu/advice.h"
 #include "pmu/cpuid.h"
+#include "pmu/dialect.h"
 
 EMBED(own_metrics, "lib/metric/own.json");
 EMBED(slots_metrics, "lib/metric/slots.json");
@@ -280,7 +281,7 @@ static struct error *unknown_metric(const struct metric_library *library, const 
 		library->no_table ?: "'pmutool list --metrics' shows those of this machine");
 
 	return error_hint(error_new(ERROR_NOT_FOUND, "unknown metric or group '%s'", name), "%s",
-			  hint);
+			  dialect_hint(name) ?: hint);
 }
 
 struct error *metric_library_select(const struct metric_library *library, const char *name,

@@ -2,6 +2,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "pmu/dialect.h"
 #include "pmu/generic.h"
 #include "pmu/libpfm.h"
 #include "pmu/published.h"
@@ -157,8 +158,8 @@ struct error *advice_unknown_event(struct catalog *catalog, const char *name)
 	scoped(freep) char *owner = whose_event(catalog, tables, name);
 	scoped(freep) char *fault = tables_fault(catalog, tables, name);
 
-	if (owner)
-		return error_hint(error, "%s", owner);
+	if (owner || dialect_hint(name))
+		return error_hint(error, "%s", owner ?: dialect_hint(name));
 	offer_all(catalog, tables, &nearest);
 
 	/* Only a plain word is shown in a command that may be pasted into a shell. */

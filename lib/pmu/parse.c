@@ -1,5 +1,6 @@
 #include "pmu/parse.h"
 
+#include "pmu/dialect.h"
 #include "pmu/listfile.h"
 #include "pmu/range.h"
 
@@ -28,6 +29,7 @@ static struct error *split_argument(const char *argument, struct items *items)
 	if (*argument != '@')
 		return syntax_split(argument, NULL, items);
 	TRY(listfile_read(argument + 1, &text));
+	TRY(dialect_check_file(argument + 1, text));
 	return syntax_split(text, argument + 1, items);
 }
 

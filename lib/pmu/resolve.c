@@ -2,6 +2,7 @@
 
 #include "pmu/advice.h"
 #include "pmu/breakpoint.h"
+#include "pmu/dialect.h"
 #include "pmu/generic.h"
 #include "pmu/libpfm.h"
 #include "pmu/published.h"
@@ -347,7 +348,7 @@ static struct error *add_plain(const struct lookup *lookup)
 	const bool raw = terms_parse_raw(lookup->name, &config[0]);
 	struct generic generic;
 
-	/* "read" is a PMU's event before it is r and the hex number ead. */
+	/* "read" could be the raw code 0xead, so a name with no digit goes to the PMUs first. */
 	if (!raw || !strpbrk(lookup->name, "0123456789"))
 		TRY(add_from_pmus(lookup));
 	if (lookup->found->len)
@@ -433,6 +434,28 @@ static struct error *add_any(struct lookup *lookup, const struct resolve_company
 	return take(no_pmu) ?: unknown(lookup, advice_unknown_event(lookup->catalog, lookup->name));
 }
 
+/* Takes the error from looking the item up as it was typed. The event keeps that as its name. */
+static struct error *add_translated(struct lookup *lookup, struct error *as_typed)
+{
+	scoped(error_freep) struct error *error = as_typed;
+	const struct item *typed = lookup->item;
+	struct item item = *typed;
+	scoped(freep) char *head = NULL;
+	struct error *refusal = dialect_translate(typed->head, &head);
+
+	if (!refusal && !head)
+		return take(error);
+	lookup->unknown = false;
+	if (refusal)
+		return refusal;
+	event_list_free(lookup->found);
+	item.head = head;
+	lookup->item = &item;
+	refusal = add_any(lookup, NULL);
+	lookup->item = typed;
+	return refusal;
+}
+
 struct error *resolve_item(struct catalog *catalog, const struct item *item,
 			   const struct resolve_company *company, struct event_list *found)
 {
@@ -440,6 +463,8 @@ struct error *resolve_item(struct catalog *catalog, const struct item *item,
 		.catalog = catalog, .item = item, .found = found};
 	struct error *error = add_any(&lookup, company);
 
+	if (error)
+		error = add_translated(&lookup, error);
 	if (error && !lookup.unknown)
 		error_context(error, "event '%.80s'", item->text);
 	return error ? item_error(item, error) : NULL;
