@@ -128,21 +128,23 @@ An event is measured in one of four ways:
 The 95% interval allows for sampling alone. It does not cover a sample's skid, an
 error in the vendor's formula, or the noise between runs.
 
-An event with _n_ samples in a row has a relative variance of about 1/_n_. That is
-less if the row has most of the event, whose total is known, and more if its
-samples weigh unlike. It is never less than one sample's. For an event that took
-turns, there is also the error in how much of the row those turns saw, which the
-events of one turn share.
+An event with _n_ samples in a row has a relative variance of about 1/_n_, so 100
+samples give about +-20%. The variance is smaller if the row has most of the event,
+because the event's total is known. It is larger if the samples have unequal weights.
+The error is never taken as less than one sample. An event that took turns has a
+further error, in how much of the row its turns saw; the events of one turn share
+that error.
 
-What a thread counts after its last sample is in no row. The whole program's figure
-includes it, but a row's does not, since most of it may belong to short threads that
-ran other code. Instead a row's interval reaches up by its share of that amount, or by
-all of it if it is over a tenth of the event. If the weights came to more than was
-counted, all rows are scaled down, and their intervals reach both ways likewise.
+What a thread counts after its last sample belongs to no row. The whole program's
+figure includes this remainder. A row's does not, since most of it may come from short
+threads that ran other code. Instead the upper end of a row's interval is raised: by
+the row's share of the remainder, or by all of the remainder if that is over a tenth of
+the event. If the samples' weights add up to more than the counter counted, all rows
+are scaled down, and both ends of their intervals move out in the same way.
 
 These errors are carried through the formula by the delta method. The ends of the
-interval are values of the formula itself, so a ratio's is even on a log scale, and
-one with *min* or *max* stops at that limit. A share that is the remainder of others
+interval are values of the formula itself. So a ratio's interval is symmetric on a log
+scale, as 2 is between 1 and 4, and a formula with *min* or *max* stops at that limit. A share that is the remainder of others
 has all their errors, and may come out a little below 0.
 
 A row has no figure if a divisor has fewer than 10 samples there, or if the turns

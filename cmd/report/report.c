@@ -37,7 +37,7 @@ static struct error *add_profile(struct report_options *options, size_t index,
 	return NULL;
 }
 
-/* Only a file that is written in its own format keeps what it had. */
+/* The output may replace an input only in the same form, since any other would lose data. */
 static struct error *check_overwrite(const struct view *view, const struct input *input)
 {
 	struct stat in, out;

@@ -155,8 +155,8 @@ static struct error *run_pair(struct versus *versus, enum saved_side first)
 }
 
 /*
- * Of each two pairs, each side leads one, since a run may gain from the one before it. Chance
- * decides which, so that no load on the machine can keep step with the order.
+ * A run may gain from the one before it. So in every two pairs of runs, each side goes first once.
+ * Chance decides which starts, so that no load on the machine can keep step with the order.
  */
 static struct error *run_pairs(struct versus *versus)
 {

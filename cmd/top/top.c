@@ -98,7 +98,7 @@ static struct error *take_news(struct top *top)
 	if (news == FEED_ENDED) {
 		scoped(freep) char *words = xasprintf("ended with status %d", top->feed.status);
 
-		/* What ended by itself is left on the screen. */
+		/* When the target ends before any limit does, the view stays open. */
 		top->done = !top->browser || !top->has_last || options->updates ||
 			    options->sampling.request.timeout_ns;
 		if (top->browser)

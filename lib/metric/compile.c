@@ -142,7 +142,7 @@ static size_t latency_node(struct metric_compiler *compiler, const char *name)
 	return node;
 }
 
-/* Likewise. Its name is one that no event and no constant can have. */
+/* An operand with that reason as its error, and a name that no event or constant can have. */
 static size_t unavailable_node(struct metric_compiler *compiler, const char *reason)
 {
 	scoped(freep) char *name = xasprintf("# %zu", compiler->questions);

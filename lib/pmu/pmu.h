@@ -14,7 +14,7 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
-/* A kernel picks all types but the first core PMU's at boot, so this is only a likely one. */
+/* A likely type for a PMU under --model. A real kernel picks all but the first core's at boot. */
 enum {
 	PMU_DYNAMIC_TYPE = 10
 };
@@ -80,7 +80,7 @@ struct pmu {
 	const struct pmu_spec *spec;     /* set under --model, where there is no sysfs or kernel */
 	struct pmu_published *published; /* what published.h has looked up */
 	const struct pmu *whole;         /* set in what pmu_narrow() gives, and otherwise NULL */
-	struct pmu *narrowed;            /* the first of those that it has given, or the next */
+	struct pmu *narrowed;            /* heads, or continues, the list of those copies */
 
 	bool loaded;           /* the rest is set by pmu_load() */
 	bool has_descriptions; /* an event_descs folder */

@@ -89,7 +89,7 @@ static const char *terms_of(const struct vendor_table *table, const char *pmu, c
 	return NULL;
 }
 
-/* A table does not give its PMU's version. These of family 6 have 6, as do later families. */
+/* A table does not give its PMU's version. These CPUs have version 6, as do later families. */
 static bool has_v6(const char *pattern)
 {
 	static const char *const ids[] = {"GenuineIntel-6-BD-0", "GenuineIntel-6-C5-0",
