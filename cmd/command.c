@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "cmd/habits.h"
+#include "cmd/option_list.h"
 #include "pmu/standin.h"
 #include "render/terminal.h"
 
@@ -13,7 +15,15 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+enum {
+	KEY_SYSROOT = 0x1000,
+	KEY_TABLES,
+	KEY_MODEL,
+	KEY_USAGE,
+};
+
 static const char *tables_chosen;
+static const char *running; /* "pmutool NAME" */
 
 int command_status(struct error *error)
 {
@@ -36,14 +46,67 @@ void command_warn(const char *format, ...)
 	terminal_paragraph(stderr, "pmutool: ", "warning: %s", text);
 }
 
+static const char *running_name(void)
+{
+	return text_after(running, "pmutool ");
+}
+
+static _Noreturn void fail_usage(const char *name, struct error *error)
+{
+	exit(command_status(error->hint ? error : error_hint(error, "see '%s --help'", name)));
+}
+
+static error_t parse_help(int key, char *arg __attribute__((unused)), struct argp_state *state)
+{
+	if (key == 'V')
+		puts(argp_program_version);
+	else if (key == '?' || key == 'h' || key == KEY_USAGE)
+		argp_help(state->root_argp, stdout,
+			  key == KEY_USAGE ? ARGP_HELP_USAGE : ARGP_HELP_STD_HELP, state->name);
+	else
+		return ARGP_ERR_UNKNOWN;
+	exit(0);
+}
+
+/* argp's own would print nothing, since it is told to leave the errors to us. */
+static const struct argp help_argp = {
+	.options = (const struct argp_option[]){{"help", '?', NULL, 0, "Give this help list", -1},
+						{NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
+						{"usage", KEY_USAGE, NULL, 0,
+						 "Give a short usage message", 0},
+						{"version", 'V', NULL, 0, "Print the version", 0},
+						{0}},
+	.parser = parse_help,
+};
+
 void command_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
+	const struct argp whole = {
+		.children = (const struct argp_child[]){{.argp = argp}, {.argp = &help_argp}, {0}}};
+
+	running = argv[0];
 	command_use_tables(getenv("PMUTOOL_TABLES"));
 
-	const error_t errnum = argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input);
+	const error_t errnum = argp_parse(&whole, argc, argv,
+					  ARGP_IN_ORDER | ARGP_NO_ERRS | ARGP_NO_HELP, NULL, input);
 
-	if (errnum)
-		exit(command_status(error_errno(errnum, "cannot read the options")));
+	if (!errnum)
+		return;
+
+	scoped(option_list_free) struct option_list options = {0};
+
+	option_list_gather(&whole, &options);
+	fail_usage(running,
+		   (errnum == EINVAL ? option_list_check(&options, running_name(), argv + 1) : NULL)
+			   ?: error_errno(errnum, "cannot read the options"));
+}
+
+struct error *command_hint_habit(struct error *error, const char *option, const char *word)
+{
+	scoped(freep) char *both = xasprintf("%s=%s", option, word);
+	const char *hint = habit_hint(running_name(), both);
+
+	return hint ? error_hint(error, "%s", hint) : error;
 }
 
 void option_fail(const struct argp_state *state, const char *format, ...)
@@ -57,7 +120,7 @@ void option_fail(const struct argp_state *state, const char *format, ...)
 	struct error *error = error_new(ERROR_INPUT, "%s", text);
 
 	free(text);
-	exit(command_status(error_hint(error, "see '%s --help'", state->name)));
+	fail_usage(state->name, error);
 }
 
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
@@ -93,22 +156,19 @@ unsigned int option_choice(const struct argp_state *state, const char *option, c
 			   const char *choices)
 {
 	const char *at = choices;
+	const char *wanted = habit_synonym(option, text);
 
 	for (unsigned int index = 0; *at; index++) {
 		const size_t len = strcspn(at, "|");
 
-		if (len == strlen(text) && strncmp(at, text, len) == 0)
+		if (len == strlen(wanted) && strncmp(at, wanted, len) == 0)
 			return index;
 		at += len + (at[len] == '|');
 	}
-	option_fail(state, "%s takes %s, not '%s'", option, choices, text);
+	fail_usage(state->name, command_hint_habit(error_new(ERROR_INPUT, "%s takes %s, not '%s'",
+							     option, choices, text),
+						   option, text));
 }
-
-enum {
-	KEY_SYSROOT = 0x1000,
-	KEY_TABLES,
-	KEY_MODEL
-};
 
 static struct error *use_sysroot(const char *dir, const char *source)
 {

@@ -54,6 +54,12 @@ __attribute__((format(printf, 1, 2))) void command_warn(const char *format, ...)
  */
 void command_parse(const struct argp *argp, int argc, char **argv, void *input);
 
+/*
+ * For an error about a word that followed an option. If perf or likwid gives the two another
+ * meaning, as with "top -d 2", that becomes the hint. It returns the error.
+ */
+struct error *command_hint_habit(struct error *error, const char *option, const char *word);
+
 /* For option parsers: each exits with a usage error if the argument is bad. */
 __attribute__((format(printf, 2, 3))) _Noreturn void option_fail(const struct argp_state *state,
 								 const char *format, ...);
@@ -66,8 +72,7 @@ void option_ids(const struct argp_state *state, const char *option, const char *
 unsigned int option_choice(const struct argp_state *state, const char *option, const char *text,
 			   const char *choices);
 
-/* Child parsers. Only --model takes an input, a `const struct pmu_spec **`. It includes --tables.
- */
+/* Child parsers. --model includes --tables, and its input is a `const struct pmu_spec **`. */
 extern const struct argp sysroot_argp, tables_argp, model_argp;
 
 /* What --tables does. NULL or "" means the installed ones. */

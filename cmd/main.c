@@ -6,6 +6,7 @@
 #include "base/pipe.h"
 #include "base/text.h"
 #include "cmd/complete/complete.h"
+#include "cmd/habits.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -96,7 +97,8 @@ static struct error *unknown_command(const char *name)
 
 	scoped(freep) char *hint = nearest_finish(&nearest, "'pmutool --help' shows the commands");
 
-	return error_hint(error_new(ERROR_INPUT, "unknown command '%.80s'", name), "%s", hint);
+	return error_hint(error_new(ERROR_INPUT, "unknown command '%.80s'", name), "%s",
+			  habit_hint("", name) ?: hint);
 }
 
 static int run(int argc, char **argv)

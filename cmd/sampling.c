@@ -41,8 +41,7 @@ static bool is_mode(const char *word)
 	return text_equal(name, "dwarf") || text_equal(name, "fp") || text_equal(name, "lbr");
 }
 
-/* perf's spelling, "MODE" or "dwarf,BYTES". The mode may be left out, as it could in release 1.0.
- */
+/* perf's spelling, "MODE" or "dwarf,BYTES". ebb-run also takes it with no mode. */
 static void parse_call_graph(struct sampling *sampling, const char *mode, struct argp_state *state)
 {
 	struct sampler_request *request = &sampling->request;
@@ -76,7 +75,7 @@ static void settle(struct sampling *sampling, const struct argp_state *state)
 	request->only_copies = request->stack_bytes && request->stack_bytes < DEFAULT_STACK_BYTES;
 	request->stack_bytes = (request->stack_bytes ?: DEFAULT_STACK_BYTES) & ~7U;
 	request->timeline = sampling->view.timeline;
-	request->cpus = sort_set(&sampling->view.style.sort) & BY_CPU;
+	request->cpus |= (sort_set(&sampling->view.style.sort) & BY_CPU) != 0;
 	request->regions = sort_set(&sampling->view.style.sort) & BY_REGION;
 	sampling->view.explains = request->metrics.topdown_level;
 	request->data |= (sort_set(&sampling->view.style.sort) & BY_DATA) != 0;

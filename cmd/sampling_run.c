@@ -43,7 +43,7 @@ struct error *sampling_prepare(struct sampling *sampling, struct target *target,
 
 void sampling_note_target(const struct target *target, struct profile *profile)
 {
-	/* Those of a patient target say only what the exit status does. */
+	/* For ebb-run's patient target, the warnings would only repeat the exit status. */
 	for (size_t i = 0; !target->request->patient && i < target->warnings.len; i++)
 		profile_warn(profile, "%s", target->warnings.at[i]);
 	if (target->failure)
@@ -53,8 +53,12 @@ void sampling_note_target(const struct target *target, struct profile *profile)
 int sampling_close(struct target *target, bool ran, struct error *error)
 {
 	/* A command that could not be run has 126 or 127. */
-	const int status = error && (ran || !target->status) ? STATUS_OWN_FAILURE : target->status;
+	const bool cannot_run = error && !ran && target->status;
+	const int status = error && !cannot_run ? STATUS_OWN_FAILURE : target->status;
 
+	if (cannot_run && target->request->command)
+		command_hint_habit(error, target->request->command[-1],
+				   target->request->command[0]);
 	command_status(error);
 	target_close(target);
 	return status;

@@ -25,7 +25,8 @@ excludes what.
 A _GLOB_ picks the PMUs, sections, topics and events that it matches, ignoring
 case. A plain word also picks each event whose name holds it, and a raw code such
 as *r300fc* picks the core events that have that code. *hw* and *sw* stand for
-*hardware* and *software*. Tracepoints are many, so the view for people shows
+*hardware* and *software*, and perf's *metric* and *metricgroup*, with or without
+an s, for *--metrics*. Tracepoints are many, so the view for people shows
 them only when you pick or search.
 
 *list* opens no event. Where pmutool has a model of the core, it marks the events

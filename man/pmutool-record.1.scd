@@ -23,9 +23,9 @@ each rank saves to a file of its own: rank 3's is _pmutool.3.pb.gz_.
 
 A running target is never stopped, traced or signalled. The run ends at the
 first of: _COMMAND_'s end, *--timeout*, SIGTERM or SIGHUP, and the end of all the
-processes that *-p* or *-t* named or *--descendants* added. With no _COMMAND_, so
-does Ctrl-C or any other signal; otherwise those go to the command (see SIGNALS
-in *pmutool*(1)). What was sampled is saved in each case. A _COMMAND_ that is
+processes that *-p* or *-t* named or *--descendants* added. Ctrl-C and other signals
+go to the command (see SIGNALS in *pmutool*(1)), or end the run if there is none.
+What was sampled is saved in each case. A _COMMAND_ that is
 still running is then sent SIGTERM, and SIGKILL three seconds later.
 
 This is the sampler of *pmutool-ebb-run*(1), which describes the back ends.
@@ -85,9 +85,9 @@ What each target needs, unless you are root:
 
 A server such as nginx or PostgreSQL works in its children. Name its first
 process, and add *--descendants*. A descendant is a process whose parent, or its
-parent and so on, is that one. A daemon that has left its parent is none, and is
-best reached by *-G*. Nor are pmutool and its _COMMAND_, so *-p $$* is safe. A
-descendant that this user may not measure is left out, with a warning.
+parent and so on, is that one. A daemon that has left its parent is no longer a
+descendant, and is best reached by *-G*. pmutool never adds itself or its _COMMAND_,
+so *-p $$* is safe. A descendant that this user may not measure is left out, with a warning.
 
 With *-p*, a thread or process that is born while pmutool attaches is measured
 once, like any other. To be sure of that, pmutool may have to open a parent's
@@ -120,12 +120,13 @@ seconds, it goes ahead, and a warning says how many tasks may be missing.
 *-F*, *--freq* _HZ_|max
 	Take about _HZ_ samples a second of CPU time: 4000 by default, and 1000
 	where each sample copies the stack. *max* is
-	*kernel.perf_event_max_sample_rate*. The rate is for each event. Where more
-	than two are on at once, they share twice the default: eight get 1000 each.
+	*kernel.perf_event_max_sample_rate*. Each event is sampled at that rate. But
+	where more than two events are on at once, the default is cut so that together
+	they take as many samples as two would: eight events get 1000 a second each.
 
-	Samples every 10 ms would find a 10 ms loop always at the same place. So a
-	rate, or a clock's period, is moved by up to 5%, to where it drifts past every
-	cycle of a round length, such as 4 ms or a sixtieth of a second.
+	Samples every 10 ms would find a 10 ms loop always at the same place. So pmutool
+	moves the rate, or a clock's period, by up to 5%. It picks a value that keeps step
+	with no loop of a round length, such as 4 ms or a sixtieth of a second.
 
 	So that pmutool keeps up on a large machine, the default is lower where the
 	target may use more than 100 CPUs, or 64 with copied stacks. All of them
@@ -198,6 +199,48 @@ seconds, it goes ahead, and a warning says how many tasks may be missing.
 *--annotate* _FUNCTION_, *--symfs* _DIR_, *--objdump* _FILE_
 	Add a function's instructions to such a report.
 
+# PERF'S OPTIONS
+
+These have the meaning that they have in *perf record*:
+
+*--off-cpu*
+	The same as *--wall*. The waits join the CPU time in one profile, where perf
+	makes them an event of their own.
+
+*--per-thread*
+	The same as *-i*: only the threads that are there at the start are sampled. To
+	tell threads apart no option is needed; see *report --sort thread*.
+
+*-T*, *--timestamp*
+	The same as *--timeline*.
+
+*--sample-cpu*
+	Keep each sample's CPU, for *report --sort cpu*. The back end *perf* does so
+	unasked.
+
+These ask for what is always so, and are taken for the sake of scripts:
+
+*-k*, *--clockid* monotonic
+	Samples are timed by CLOCK_MONOTONIC. That name, *mono* and *1* will do too. Any
+	other clock is refused.
+
+*-P*, *--period*
+	Each sample is weighed by its period.
+
+*-z*
+	A pprof file is compressed. It takes no level, and is refused with any other form.
+
+*-B*, *--no-buildid*, *-N*, *--no-buildid-cache*
+	pmutool makes no pass over the samples for build IDs, and copies no program to a
+	cache. The profile still has the build IDs of the files that it names.
+
+*--no-bpf-event*
+	The loading of BPF programs is not followed.
+
+Any other option of perf's is refused, with a hint that gives the nearest thing here
+or says that only perf does it. Two letters differ: *-s* is *--sort* and *-j* is
+*--json*, where perf has *--stat* and *--branch-filter*.
+
 # SEVERAL EVENTS
 
 Each event interrupts for itself, so it is charged to the code that caused it,
@@ -207,7 +250,8 @@ the _lead_: it ranks the rows of a report. With metrics and no *-e*, it is *cycl
 A run takes at most 80 events.
 
 Events that do not fit on the PMU together take turns, in the buckets that
-*pmutool-conflicts*(1) would show with the lead pinned. A turn lasts about 4 ms, and
+*pmutool-conflicts*(1) would show if the lead had the modifier *:D*, which keeps it on
+a counter throughout. A turn lasts about 4 ms, and
 more on many CPUs and late in a long run. The order and the lengths are random, so no
 program can keep step with them.
 
@@ -226,7 +270,7 @@ function, so a metric that needs one is refused, or left out if there are others
 sample of the first. That takes fewer interrupts, but gives all that was counted since
 the last sample to whichever function is then running. It is right only for functions
 that run far longer than a period. *--handler* reads in the same way. Under *perf*,
-it needs Linux 6.12 for any target but whole CPUs, or with *-i*.
+*:S* needs Linux 6.12 or later, unless the target is whole CPUs or *-i* is given.
 
 ## Coverage
 
@@ -266,9 +310,9 @@ At the bound, rare stacks are _thinned_. Two stacks that end at the same address
 are put in a pair, and one is drawn, by weight, to take the samples of both. Of
 stacks with 1 and 3 samples, the first becomes 4 once in four times, and otherwise
 the second does. The total, and the self figure of every function and line, thus
-stay exact. Callers and totals become estimates that are right on average. Where
-it is threads and CPUs that are many, those are paired in the same way, and their
-own figures become estimates. A warning says which was done.
+stay exact. Callers and totals become estimates that are right on average. If
+the memory goes on many threads or CPUs rather than on many stacks, those are paired
+in the same way, and their own figures become estimates. A warning says which was done.
 
 A profile has room for 393,216 distinct addresses, and for fewer under a tighter
 bound. Any after those are counted as *[later addresses]*, with a warning.

@@ -120,6 +120,9 @@ read, compare nor filter files.
 *-i*, *--input* _FILE_
 	Read _FILE_, as if it were named without *-i*.
 
+*-f*, *--force*
+	Read a file whoever owns it, which is the default.
+
 *--diff*
 	Compare two files, which may be of different builds.
 

@@ -12,7 +12,7 @@ pmutool-stat - count events in a command, in running tasks or on whole CPUs
 
 # DESCRIPTION
 
-*pmutool stat* takes the options of *perf stat* and prints its CSV and JSON
+*pmutool stat* takes most options of *perf stat* and prints its CSV and JSON
 lines. It plans which events share the hardware at a time
 (*pmutool-planner*(7)), opens an uncore event once for each of its domains, and
 says of every value how it was obtained.
@@ -287,9 +287,10 @@ module. Overloads, and static functions of one name, get their full names, as in
 If a pattern gives more than 100 lines, the table keeps those that took longest;
 the other forms have all.
 
-A name that fits in full rules out those that it only ends, and a warning names
-one of them. What is internal to the C and C++ libraries comes last, and so does
-what they export but the program never calls. So _step_ means the program's
+A function whose whole name fits wins over those whose names only end so: if there
+are both _solve_ and _Grid::solve_, then _solve_ means the first, and a warning names
+the other. The internal functions of the C and C++ libraries come last, and so do
+those that they export but the program never calls. So _step_ means the program's
 _Grid::step_, although libc has a _step_.
 
 The copies that a compiler makes, such as _solve.constprop.0_, are counted as the
@@ -317,8 +318,8 @@ command that follows the cursor.
 
 *estimated*
 	It took turns, and is scaled by time enabled over time running. The table
-	shows its share, *est.* and its error: see *ESTIMATES*. Copies of an event in several buckets are pooled
-	first. Each CPU, domain or thread is scaled alone, and then they are added.
+	shows its share, *est.* and its error: see *ESTIMATES*. Copies of an event in
+	several buckets are pooled first. Each CPU, domain or thread is scaled alone, and then they are added.
 
 *partial*
 	Some time or some CPUs are missing, and nothing is made up for them, so the
@@ -419,9 +420,9 @@ Each estimate has a 95% interval, which the table shows as a percentage, as in
 
 If an event's rate differs much from one lap to the next, it probably also
 differed in the turns that the event missed. The interval therefore comes from
-the differences between successive laps, with Student's t. It is widened by as
-much as the result would change if each lap were scaled alone, and by the time
-spent in switching. A metric's interval is found by carrying each lap's
+the differences between successive laps, with Student's t. Two things widen it:
+the time spent in switching, and how much the estimate would change if each lap were
+scaled alone and the laps then added. A metric's interval is found by carrying each lap's
 differences through its formula, so errors that its events share cancel, as they
 do in the metric. With fewer than 8 laps the error is unknown, and shown as "+-?".
 
@@ -562,8 +563,8 @@ pmutool's own failure, a full disk included. Stopping by *--timeout* or
 *--interval-count* gives 0, as in perf.
 
 With *--vs*: 0; 1 if *--fail-above* finds growth; or 2 if a run failed, the
-sides cannot be compared, or for any other error. One that comes before
-*--vs* has been read, such as a bad option ahead of it, still gives 125.
+sides cannot be compared, or for any other error. A bad option that stands before
+*--vs* on the command line still gives 125.
 
 # DIFFERENCES FROM PERF
 
@@ -571,6 +572,11 @@ An event that never ran shows 0.00 percent running, not 100.00. An output file
 has no "started on" line. *-p* or *-t* with *-a* or *-C* is refused. Guests'
 events are not excluded unless *:H* is given, or the PMU insists.
 The table has its own layout, so scripts should use *-x* or *-j*.
+
+*--save* and *pmutool report* take the place of *perf stat record* and
+*perf stat report*. An option that only perf has, such as *--bpf-counters* or
+*--per-cache*, is refused with a hint. So are likwid-perfctr's *-g* _GROUP_ and *-m*,
+which are *-M* and *--regions* here; *pmutool-events*(7) has likwid's event names.
 
 # EXAMPLES
 

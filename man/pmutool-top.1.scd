@@ -129,8 +129,11 @@ Ctrl-L, Ctrl-Z, *q*
 *-n*, *--updates* _N_
 	Stop after _N_ updates.
 
-*--stdio*
-	Print plain tables, even on a terminal.
+*--stdio*, *--tui*
+	Print plain tables, even on a terminal; or browse there, which is the default.
+
+*-E*, *--entries* _N_
+	perf's spelling of *--top*.
 
 *-o*, *--output* _FILE_
 	At the end, save what was last shown, before any focus.

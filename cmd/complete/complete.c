@@ -4,6 +4,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/option_list.h"
 #include "query/breakdown.h"
 
 #include <ctype.h>
@@ -29,33 +30,8 @@ void answer_offer(const struct answer *answer, const char *name, const char *end
 	printf("%s%s%s%s\n", answer->current, text + strlen(piece), *safe ? "\t" : "", safe);
 }
 
-struct option_list {
-	VEC(struct argp_option);
-};
-
-static void option_list_free(struct option_list *options)
-{
-	vec_free(options);
-}
-
-static void gather(const struct argp *argp, struct option_list *options)
-{
-	struct argp_option real = {0};
-
-	for (const struct argp_option *option = argp->options;
-	     option && (option->name || option->key || option->doc || option->group); option++) {
-		if (!(option->flags & OPTION_ALIAS))
-			real = *option;
-		if ((option->name || option->key) && !(option->flags & OPTION_DOC))
-			vec_push(options, {option->name, option->key, real.arg,
-					   real.flags | option->flags, real.doc, 0});
-	}
-	for (const struct argp_child *child = argp->children; child && child->argp; child++)
-		gather(child->argp, options);
-}
-
-/* The option in a word that has a value, if any. *value is where that starts, or NULL for the next
- * word. */
+/* The word's option, if that takes a value. *value is where it starts, or NULL for the next word.
+ */
 static const struct argp_option *valued_option(const struct option_list *options, const char *word,
 					       const char **value)
 {
@@ -184,14 +160,15 @@ static void complete_command(const struct argp *argp, char **words, int last)
 	const char *model = NULL;
 	bool options_over = false, lists_metrics = false;
 
-	gather(argp, &options);
+	option_list_gather(argp, &options);
 	sysroot_set(getenv("PMUTOOL_SYSROOT"));
 	command_use_tables(getenv("PMUTOOL_TABLES"));
 	for (int i = 1; i <= last; i++) {
-		const bool is_option = !options_over && *words[i] == '-';
+		const char *word = words[i];
+		const bool is_option = !options_over && *word == '-';
 		const char *value = NULL;
 		const struct argp_option *option =
-			is_option ? valued_option(&options, words[i], &value) : NULL;
+			is_option ? valued_option(&options, word, &value) : NULL;
 
 		if (option && !value && i < last)
 			value = words[++i];
@@ -213,8 +190,8 @@ static void complete_command(const struct argp *argp, char **words, int last)
 		} else if (i == last) {
 			complete_plain(&answer, argp->args_doc, model);
 		} else {
-			options_over |= text_equal(words[i], "--");
-			lists_metrics |= text_equal(words[i], "--metrics");
+			options_over |= text_equal(word, "--");
+			lists_metrics |= text_equal(word, "--metrics");
 		}
 	}
 }

@@ -20,12 +20,6 @@ static error_t parse_option(int key, char *arg __attribute__((unused)), struct a
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = sampling;
 		break;
-	case 'a':
-	case 'C':
-	case 'G':
-	case 'p':
-	case 't':
-		option_fail(state, "ebb-run only starts a command; use 'pmutool record -%c'", key);
 	case ARGP_KEY_ARG:
 		sampling->target.command = &state->argv[state->next - 1];
 		state->next = state->argc;
@@ -42,13 +36,6 @@ static error_t parse_option(int key, char *arg __attribute__((unused)), struct a
 }
 
 static const struct argp argp = {
-	/* These are record's, and are known here only to say so. */
-	.options = (const struct argp_option[]){{NULL, 'a', NULL, OPTION_HIDDEN, NULL, 0},
-						{NULL, 'C', "LIST", OPTION_HIDDEN, NULL, 0},
-						{NULL, 'G', "NAME", OPTION_HIDDEN, NULL, 0},
-						{"pid", 'p', "PID", OPTION_HIDDEN, NULL, 0},
-						{NULL, 't', "TID", OPTION_HIDDEN, NULL, 0},
-						{0}},
 	.parser = parse_option,
 	.args_doc = "[--] COMMAND [ARG]...",
 	.doc = "Run a command and show where it spends its time.\v"

@@ -3,6 +3,7 @@
 #include "arch/models.h"
 #include "base/outfile.h"
 #include "base/text.h"
+#include "cmd/habits.h"
 #include "cmd/list/show.h"
 #include "pmu/advice.h"
 #include "pmu/capture.h"
@@ -52,6 +53,13 @@ static const char *expand(const char *glob)
 	return text_equal_fold(glob, "sw") ? "software" : glob;
 }
 
+/* perf's names for what --metrics shows. */
+static bool means_metrics(const char *word)
+{
+	return text_equal(word, "metric") || text_equal(word, "metrics") ||
+	       text_equal(word, "metricgroup") || text_equal(word, "metricgroups");
+}
+
 static void add_words(const struct argp_state *state, const char *text, struct strings *words)
 {
 	if (!text[strspn(text, " ")])
@@ -93,7 +101,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->capture = arg;
 		return 0;
 	case ARGP_KEY_ARG:
-		strings_add(&options->request.globs, "%s", expand(arg));
+		if (means_metrics(arg))
+			options->metrics = true;
+		else
+			strings_add(&options->request.globs, "%s", expand(arg));
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, options);
@@ -152,7 +163,7 @@ static void show_names(const struct listing *listing, FILE *out)
 	}
 }
 
-/* "read" is a word before it is r and the hex number ead. */
+/* A raw code must have a digit here, or "read" would be taken for the code 0xead. */
 static struct error *find_codes(struct catalog *catalog, struct listing_request *request)
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
@@ -175,7 +186,7 @@ static bool core_refuses(const struct pmu *core, const struct entry *entry)
 	return model && error_discard(model_demand(model, &event, true, &(struct demand){0}));
 }
 
-/* Where a model knows that the one kind of core lacks an event. */
+/* Marks the events that the core's model refuses. A hybrid machine gets no marks. */
 static void mark_uncountable(struct catalog *catalog, struct listing *listing)
 {
 	scoped(pmu_list_free) struct pmu_list cores = {0};
@@ -201,6 +212,8 @@ static void warn_of_nothing(struct catalog *catalog, const struct listing_reques
 			   : request->codes.len ? "a code with no name can still be counted"
 						: "--search WORD looks in the descriptions too";
 
+	vec_each(glob, &request->globs)
+		next = habit_hint("list", *glob) ?: next;
 	command_warn("no PMU or event matches; %s%s%s%s", next, why ? " (" : "", why ?: "",
 		     why ? ")" : "");
 }

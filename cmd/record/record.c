@@ -10,6 +10,10 @@
 
 enum {
 	KEY_SWITCH_OUTPUT = 0x100,
+	KEY_NO_BPF_EVENT,
+	KEY_OFF_CPU,
+	KEY_PER_THREAD,
+	KEY_SAMPLE_CPU,
 	SHORTEST_SWITCH_MS = 100,
 	LONGEST_SWITCH = 100000, /* of any unit */
 	SUMMARY_ROWS = 5,
@@ -18,7 +22,7 @@ enum {
 
 struct record_options {
 	struct sampling sampling;
-	bool quiet;
+	bool quiet, compressed;
 };
 
 /* Known by its address, since -o may give the same name. */
@@ -31,7 +35,7 @@ static void settle(struct view *view)
 	if (view->path != default_path)
 		return;
 	view->file_flags = OUTFILE_KEEP_OLD;
-	/* The default name is for pprof alone. Other forms go where ebb-run's do. */
+	/* The default name is for pprof alone. Other forms go to standard error. */
 	if (view->format != FORMAT_PPROF)
 		view->path = NULL;
 	else if (path_has_rank())
@@ -58,6 +62,53 @@ static uint64_t parse_duration(const struct argp_state *state, const char *text)
 		text);
 }
 
+static void check_clock(const struct argp_state *state, const char *text)
+{
+	static const char *const names[] = {"monotonic", "mono", "CLOCK_MONOTONIC", "1"};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (text_equal_fold(text, names[i]))
+			return;
+	}
+	option_fail(state, "samples are timed by the monotonic clock alone, so -k cannot be '%s'",
+		    text);
+}
+
+static error_t parse_perf_option(struct record_options *options, int key, const char *arg,
+				 const struct argp_state *state)
+{
+	struct sampling *sampling = &options->sampling;
+
+	switch (key) {
+	case KEY_OFF_CPU:
+		sampling->request.wall = true;
+		return 0;
+	case KEY_PER_THREAD:
+		sampling->target.no_inherit = true;
+		return 0;
+	case KEY_SAMPLE_CPU:
+		sampling->request.cpus = true;
+		return 0;
+	case 'T':
+		sampling->view.timeline_given = true;
+		return 0;
+	case 'k':
+		check_clock(state, arg);
+		return 0;
+	case 'z':
+		options->compressed = true;
+		return 0;
+	/* What these ask for is always so. */
+	case 'B':
+	case 'N':
+	case 'P':
+	case KEY_NO_BPF_EVENT:
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct record_options *options = state->input;
@@ -78,9 +129,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		if (sampling->request.switch_ns && text_equal(sampling->view.path ?: "-", "-"))
 			option_fail(state,
 				    "--switch-output writes several files, so give -o a name");
+		if (options->compressed && sampling->view.format != FORMAT_PPROF)
+			option_fail(state, "only pprof is compressed: leave out -z");
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_perf_option(options, key, arg, state);
 	}
 	return 0;
 }
@@ -91,6 +144,22 @@ static const struct argp argp = {
 			{"switch-output", KEY_SWITCH_OUTPUT, "TIME", 0,
 			 "Save a profile every TIME, such as 30s or 5m, with the time in its name",
 			 3},
+			{NULL, 0, NULL, 0, "perf's spellings:", 5},
+			{"off-cpu", KEY_OFF_CPU, NULL, 0, "The same as --wall", 0},
+			{"per-thread", KEY_PER_THREAD, NULL, 0, "The same as --no-inherit", 0},
+			{"timestamp", 'T', NULL, 0, "The same as --timeline", 0},
+			{"sample-cpu", KEY_SAMPLE_CPU, NULL, 0,
+			 "Keep each sample's CPU, under any back end", 0},
+			{NULL, 0, NULL, 0, "perf's options for what is always so here:", 6},
+			{"clockid", 'k', "CLOCK", 0,
+			 "Time samples by CLOCK, which must be monotonic", 0},
+			{"period", 'P', NULL, 0, "Weigh each sample by its period", 0},
+			{NULL, 'z', NULL, 0, "Compress the profile", 0},
+			{"no-buildid", 'B', NULL, 0, "Make no pass over the samples for build IDs",
+			 0},
+			{"no-buildid-cache", 'N', NULL, 0, "Copy no program to a cache", 0},
+			{"no-bpf-event", KEY_NO_BPF_EVENT, NULL, 0,
+			 "Do not follow the loading of BPF programs", 0},
 			{"quiet", 'q', 0, 0, "Print no summary and no warnings", -1},
 			{0}},
 	.parser = parse_option,

@@ -24,6 +24,7 @@ static const struct argp_option option_table[] = {
 	 0},
 	{"tui", KEY_TUI, NULL, 0, "Browse the profile in the terminal; ? lists the keys", 0},
 	{"stdio", KEY_STDIO, NULL, 0, "Print the report, which is the default", 0},
+	{"force", 'f', NULL, 0, "Read FILE whoever owns it, which is the default", 0},
 	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
 	{"after", KEY_AFTER, NULL, 0,
 	 "For --diff with several runs a side: the FILEs from here on are the second side", 0},
@@ -84,6 +85,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_TUI:
 	case KEY_STDIO:
 		options->tui = key == KEY_TUI;
+		break;
+	case 'f':
 		break;
 	case KEY_DIFF:
 		options->diff = true;

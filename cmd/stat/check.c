@@ -54,6 +54,16 @@ static void check_functions(const struct count_request *request, const struct ar
 	enforce(rules, ARRAY_LEN(rules), state);
 }
 
+/* After likwid's "-g GROUP", the group's name has been taken for the command. */
+static _Noreturn void refuse_empty_group(const struct target_request *target)
+{
+	struct error *error = error_hint(error_new(ERROR_INPUT, "-g groups the events of -e"),
+					 "name some with -e");
+
+	exit(command_status(
+		command_hint_habit(error, "-g", target->command ? *target->command : "")));
+}
+
 void stat_options_check(const struct stat_options *options, const struct argp_state *state)
 {
 	const struct count_request *request = &options->request;
@@ -113,7 +123,6 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "--regions counts inside the command: leave out --control and --filter"},
 		{request->group && request->filters.len,
 		 "--filter goes with one -e, and -g joins them: use braces in its place"},
-		{request->group && !request->events.len, "-g groups the events of -e: name some"},
 		{options->metric_only && options->show_events,
 		 "give --metric-only or --show-events, not both"},
 		{options->json && options->separator, "give -j or -x, not both"},
@@ -122,6 +131,8 @@ void stat_options_check(const struct stat_options *options, const struct argp_st
 		 "give --all-user or --all-kernel, not both"},
 	};
 
+	if (request->group && !request->events.len)
+		refuse_empty_group(target);
 	enforce(rules, ARRAY_LEN(rules), state);
 	check_functions(request, state);
 }

@@ -37,7 +37,13 @@ static int run(int argc, char **argv)
 
 	scoped(measurement_free) struct measurement measurement = {0};
 	scoped(output_close) struct output output = {0};
-	const int failure = command_status(count(&options, &output, &measurement, catalog));
+	struct error *error = count(&options, &output, &measurement, catalog);
+	char *const *command = options.request.target.command;
+
+	if (error && measurement.cannot_run)
+		command_hint_habit(error, command[-1], command[0]);
+
+	const int failure = command_status(error);
 
 	/* A command that could not be run has a status of its own. */
 	return failure && !measurement.cannot_run ? failure : measurement.status;

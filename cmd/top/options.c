@@ -6,6 +6,7 @@
 
 enum {
 	KEY_STDIO = 0x100,
+	KEY_TUI,
 	KEY_WINDOW,
 	SHORTEST_INTERVAL_MS = 100,
 	LONGEST_WINDOW = 1000, /* in updates */
@@ -44,8 +45,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_WINDOW:
 		options->window_ns = sampling_milliseconds(state, "--window", arg, 1);
 		break;
+	case 'E':
+		options->sampling.view.style.top = option_number(state, "-E", arg, 1, UINT32_MAX);
+		break;
 	case KEY_STDIO:
-		options->stdio = true;
+	case KEY_TUI:
+		options->stdio = key == KEY_STDIO;
 		break;
 	case ARGP_KEY_END:
 		settle(options, state);
@@ -66,6 +71,8 @@ static const struct argp argp = {
 			 "Show the last MS milliseconds (default: 5000)", 0},
 			{"updates", 'n', "N", 0, "Stop after N updates", 0},
 			{"stdio", KEY_STDIO, 0, 0, "Print plain tables, even on a terminal", 0},
+			{"tui", KEY_TUI, 0, 0, "Browse on a terminal, which is the default", 0},
+			{"entries", 'E', "N", 0, "The same as --top", 0},
 			{0}},
 	.parser = parse,
 	.args_doc = "[[--] COMMAND [ARG]...]",
