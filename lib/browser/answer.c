@@ -57,6 +57,7 @@ static struct error *ask(struct browser *browser, struct place *place)
 
 	forget_query(browser);
 	request.event = place->event;
+	request.verdicts = &browser->verdicts;
 	TRY(query_new(browser->profile, &request, &browser->query));
 	warnings_free(&browser->query->info.warnings);
 	vec_each(warning, &browser->whole->info.warnings)
@@ -64,7 +65,7 @@ static struct error *ask(struct browser *browser, struct place *place)
 	vec_each(focus, &place->focus)
 		mark_narrow(&focus->mark, focus->drops, style->inlined, browser->query);
 	browser->question = place->question;
-	browser->rest = idle_fold(browser->query, place->with_idle, &browser->verdicts);
+	browser->rest = idle_fold(browser->query, place->with_idle);
 	browser->report = (struct text_report){
 		&browser->rest.query, style, .summary = breakdown_summarize(&browser->rest.query)};
 	return NULL;

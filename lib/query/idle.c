@@ -271,9 +271,10 @@ static enum idleness find_bar(const struct idle_survey *survey)
 	return survey->loop_depth || busy >= longest / 2 ? PERHAPS_IDLE : SURELY_IDLE;
 }
 
-struct idle_verdict *idle_judge(const struct query *query, struct wait_points *points)
+static struct idle_verdict *judge_samples(const struct query *query)
 {
 	const struct profile *profile = query->profile;
+	scoped(points_freep) struct wait_points *points = points_new(query, false);
 	scoped(freep) struct surveyed_thread *threads =
 		xcalloc(profile->label_sets.keys.len, sizeof(*threads));
 	scoped(freep) uint32_t *stay_of = xcalloc(profile->samples.len + 1, sizeof(*stay_of));
@@ -309,8 +310,16 @@ struct idle_verdict *idle_judge(const struct query *query, struct wait_points *p
 	return verdicts;
 }
 
-struct idle idle_sum(const struct query *query, const struct idle_verdict *verdicts)
+const struct idle_verdict *idle_judge(const struct query *query)
 {
+	if (!*query->verdicts)
+		*query->verdicts = judge_samples(query);
+	return *query->verdicts;
+}
+
+struct idle idle_sum(const struct query *query)
+{
+	const struct idle_verdict *verdicts = idle_judge(query);
 	scoped(freep) bool *counted =
 		xcalloc(query->profile->label_sets.keys.len, sizeof(*counted));
 	struct idle idle = {0};
@@ -327,19 +336,15 @@ struct idle idle_sum(const struct query *query, const struct idle_verdict *verdi
 	return idle;
 }
 
-struct idle_rest idle_fold(const struct query *query, bool keep, struct idle_verdict **verdicts)
+struct idle_rest idle_fold(const struct query *query, bool keep)
 {
 	struct idle_rest rest = {.query = *query};
 
 	if (keep || !waits_apply(query))
 		return rest;
-	if (!*verdicts) {
-		scoped(points_freep) struct wait_points *points = points_new(query, false);
 
-		*verdicts = idle_judge(query, points);
-	}
-
-	const struct idle idle = idle_sum(query, *verdicts);
+	const struct idle_verdict *verdicts = idle_judge(query);
+	const struct idle idle = idle_sum(query);
 
 	/* With nothing else to show, the idle threads are the answer. */
 	if (!idle.weight || idle.weight == query_weight(query))
@@ -348,7 +353,7 @@ struct idle_rest idle_fold(const struct query *query, bool keep, struct idle_ver
 	rest.query.at = xcalloc(query->len, sizeof(*query->at));
 	rest.query.len = 0;
 	vec_each(sample, query) {
-		const bool is_idle = (*verdicts)[query_track(query, sample)].is_idle;
+		const bool is_idle = verdicts[query_track(query, sample)].is_idle;
 
 		if (!is_idle)
 			rest.query.at[rest.query.len++] = *sample;

@@ -16,8 +16,8 @@ struct idle_verdict {
 	uint32_t thread;         /* as points_thread() gives it */
 };
 
-/* One for each sample of the profile, whatever the query has chosen. The caller frees them. */
-struct idle_verdict *idle_judge(const struct query *query, struct wait_points *points);
+/* One for each sample of the profile, whatever the query has chosen. The query keeps them. */
+const struct idle_verdict *idle_judge(const struct query *query);
 
 /* How much of a query is idle. */
 struct idle {
@@ -25,7 +25,7 @@ struct idle {
 	size_t threads;
 };
 
-struct idle idle_sum(const struct query *query, const struct idle_verdict *verdicts);
+struct idle idle_sum(const struct query *query);
 
 /* A query without those samples. It borrows all else from the whole. */
 struct idle_rest {
@@ -33,9 +33,6 @@ struct idle_rest {
 	struct idle idle;
 };
 
-/*
- * If `keep` is set, or the profile has no waits, it leaves nothing out. `*verdicts` starts as NULL,
- * serves every query of that profile, and is the caller's to free.
- */
-struct idle_rest idle_fold(const struct query *query, bool keep, struct idle_verdict **verdicts);
+/* If `keep` is set, or the profile has no waits, it leaves nothing out. */
+struct idle_rest idle_fold(const struct query *query, bool keep);
 void idle_rest_free(struct idle_rest *rest);

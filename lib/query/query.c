@@ -109,6 +109,8 @@ struct error *query_new(const struct profile *profile, const struct query_reques
 	} else if (profile->negatives) {
 		TRY(add_side(profile, weight, 0, runs, true, &query->base));
 	}
+	query_each_side(side, query)
+		side->verdicts = request->verdicts ?: &query->own_verdicts;
 	TRY(add_metrics(query, request, &no_event));
 	if (request->filter)
 		TRY(filter_apply(request->filter, query));
@@ -130,6 +132,7 @@ void query_freep(struct query **pointer)
 	vec_free(&query->name_aliases);
 	vec_free(query);
 	free(query->trimmed);
+	free(query->own_verdicts);
 	free(query->unlike);
 	free(query);
 }

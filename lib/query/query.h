@@ -13,6 +13,8 @@
 #include "query/measures.h"
 #include "query/metrics.h"
 
+struct idle_verdict;
+
 struct query_request {
 	const struct filter *filter; /* or NULL */
 	const char *event;           /* or a metric; or NULL for the profile's own choice */
@@ -20,6 +22,9 @@ struct query_request {
 	const struct metric_choice *metrics; /* to show beside the profile's own, or NULL */
 	const char *colouring;               /* one more of them, or NULL */
 	bool by_data; /* with no `event`, take one whose samples say which data they touched */
+	/* NULL, or where the queries of one profile share idle_judge()'s work. The caller frees it.
+	 */
+	struct idle_verdict **verdicts;
 };
 
 struct query_sample {
@@ -53,6 +58,10 @@ struct query {
 	struct column_measures measures;
 	struct query_metrics metrics;                   /* they serve the base too */
 	const struct query_metric *ranking, *colouring; /* those that the request names, or NULL */
+
+	/* idle_judge() keeps its result in `*verdicts`, which is the request's or `own_verdicts`.
+	 */
+	struct idle_verdict **verdicts, *own_verdicts;
 
 	struct query *base; /* or NULL */
 	char *unlike; /* the first way in which the sides' totals cannot be compared, or NULL */

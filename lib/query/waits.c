@@ -172,8 +172,8 @@ struct waits waits_make(const struct query *query, bool inlined, bool by_thread)
 	struct waits_builder builder = {query, by_thread,
 					.waits.points = points_new(query, inlined)};
 	struct waits *waits = &builder.waits;
-	scoped(freep) struct idle_verdict *verdicts = idle_judge(query, waits->points);
-	const struct idle idle = idle_sum(query, verdicts);
+	const struct idle_verdict *verdicts = idle_judge(query);
+	const struct idle idle = idle_sum(query);
 
 	vec_push(waits, {0});
 	waits->idle_ns = idle.weight;

@@ -294,8 +294,7 @@ static struct error *print_body(const struct query *query, const struct query *w
 struct error *profile_print_text(const struct query *query, const struct profile_style *style,
 				 FILE *out)
 {
-	scoped(freep) struct idle_verdict *verdicts = NULL;
-	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle, &verdicts);
+	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle);
 
 	profile_print_header(
 		&(struct text_report){query, style, breakdown_summarize(query), .out = out}, false);

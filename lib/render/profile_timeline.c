@@ -14,7 +14,6 @@ enum {
 	BUSY_FRACTION =
 		50, /* a thread is busy with one part in this many of the busiest's weight */
 	FEWEST_COLUMNS = 20,
-	COLUMNS = 60,
 	MOST_COLUMNS = 120,
 	BESIDE_STRIP = 34, /* a share, a thread's name and its ID */
 	BESIDE_LEADER = 36,
@@ -92,7 +91,7 @@ static uint64_t full_weight(const struct query *query, const struct activity_str
 static void print_strips(const struct query *query, const struct activity_phases *phases,
 			 size_t top, FILE *out)
 {
-	const size_t width = terminal_width(out) ?: COLUMNS + BESIDE_STRIP;
+	const size_t width = terminal_room(out);
 	const struct activity_steps steps = activity_divide(
 		query, MIN(MAX(width, FEWEST_COLUMNS + BESIDE_STRIP) - BESIDE_STRIP, MOST_COLUMNS));
 	scoped(activity_strips_free) struct activity_strips strips = activity_strips(query, steps);
@@ -187,8 +186,7 @@ static const char *text_or_null(const struct query *query, uint64_t text)
 
 void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root)
 {
-	scoped(freep) struct idle_verdict *verdicts = NULL;
-	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle, &verdicts);
+	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle);
 	const struct activity_phases phases = activity_phases(&rest.query, style->inlined);
 	const struct activity_steps steps = activity_divide(query, JSON_STEPS);
 	scoped(activity_strips_free) struct activity_strips strips = activity_strips(query, steps);
