@@ -10,6 +10,11 @@
 static struct error *save(const struct browser_request *request, const char *path,
 			  const struct query *query)
 {
+	if (text_equal(path, "-"))
+		return error_hint(
+			error_new(ERROR_INPUT, "'-' is standard output, which is the screen"),
+			"give the name of a file");
+
 	struct view view = {.path = path,
 			    .format = view_format_of(path),
 			    .style = {.inlined = request->style->inlined},

@@ -202,8 +202,11 @@ record_real() {
 	sees 'Saved to kept.pb.gz'
 	press w C-u missing/file Enter
 	sees 'missing/file.*No such'
+	press w C-u - Enter
+	sees 'standard output.*name of a file'
 	quit
 	equal "$(<kept.pb.gz.old)" precious
+	[[ ! -e ./- ]]
 	equal "$(pmutool report --format folded kept.pb.gz)" "$(pmutool report --format folded --focus '^copy$' p)"
 	contains "$(pmutool report kept.pb.gz)" 'focus on copy keeps 23.0%'
 }
