@@ -60,5 +60,5 @@ void verbose_open(const struct event *event, const union event_attr *attr, struc
 
 	scoped(freep) char *text = strings_join(&words, " ");
 
-	terminal_paragraph(stderr, "open ", "%s: %s", event->name, text);
+	terminal_line(stderr, STYLE_PLAIN, "open %s: %s", event->name, text);
 }

@@ -196,3 +196,20 @@ size_t text_width(const char *text)
 	text_fit(text, &columns);
 	return columns;
 }
+
+size_t text_line(const char *text, size_t room)
+{
+	if (strnlen(text, room + 1) <= room)
+		return strlen(text);
+
+	const char *space = memrchr(text, ' ', room + 1), *comma = memrchr(text, ',', room);
+
+	if (space && space > text)
+		return (size_t)(space - text);
+	if (comma)
+		return (size_t)(comma + 1 - text);
+
+	const size_t word = 1 + strcspn(text + 1, " ,");
+
+	return word + (text[word] == ',');
+}

@@ -15,6 +15,12 @@ char *text_for_locale(const char *text);
 size_t text_fit(const char *text, size_t *columns);
 size_t text_width(const char *text);
 
+/*
+ * The bytes of the text that go on a line of `room` bytes: up to a space, or else past a comma. A
+ * word that is longer, such as a path, is given whole.
+ */
+size_t text_line(const char *text, size_t room);
+
 /* For JSON and XML, which must be UTF-8: each invalid byte becomes U+FFFD. */
 char *text_utf8(const char *text);
 

@@ -11,7 +11,6 @@
 
 enum {
 	GAP = 2,
-	PLAIN_WIDTH = 80,
 	LONGEST_TITLE = 40,
 	AMOUNT_WIDTH = 6,
 	SHARE_WIDTH = 7,
@@ -157,7 +156,7 @@ void extra_columns_free(struct extra_columns *columns)
 struct extra_span extra_span_fit(const struct extra_columns *columns, size_t first, size_t least,
 				 size_t reserved, FILE *out)
 {
-	const size_t width = terminal_width(out) ?: PLAIN_WIDTH;
+	const size_t width = terminal_room(out);
 	struct extra_span span = {columns, first, first, 0};
 
 	while (span.end < columns->len &&

@@ -236,7 +236,8 @@ static void print_listing(struct source_listing *listing, const char *function, 
 	table_column(table, "Source", COLUMN_CUT | COLUMN_OPTIONAL);
 	add_lines(listing, least, top, context);
 	fputc('\n', out);
-	terminal_paragraph(out, "", "Hottest lines of %s, in %s", function, basename(path));
+	terminal_paragraph(out, "", "Hottest lines of %s%s%s", function, *path ? ", in " : "",
+			   basename(path));
 	if (listing->source.failure)
 		terminal_paragraph(out, "", "No source is shown: %s.",
 				   listing->source.failure->message);

@@ -14,7 +14,6 @@
 enum {
 	NARROWEST_NAME = 16,
 	LONGEST_FILE = 40,
-	LONGEST_NAME = 200, /* a file has no width, but one huge name would pad every row */
 };
 
 static char *in_unit(const char *unit, uint64_t amount)
@@ -177,7 +176,8 @@ char *words_box(const struct query *query, const struct stacks *stacks,
 		strings_add(&parts, "%s %s", metric->stored->name,
 			    isnan(estimate.value) ? "has no figure" : figure);
 	}
-	if (name && name->module)
+	if (name && name->module &&
+	    !text_equal(name->text, profile_module_name(query->profile, name->module)))
 		strings_add(&parts, "%sin %s", name->real ? "" : "inlined ",
 			    profile_module_name(query->profile, name->module));
 	return strings_join(&parts, ", ");
@@ -191,15 +191,19 @@ void words_percent_cell(struct table *table, uint64_t part, uint64_t whole)
 char *words_function(const char *name, bool real, FILE *out, size_t reserved)
 {
 	const char *mark = real ? "" : BREAKDOWN_INLINED;
-	const size_t width = MIN(terminal_width(out) ?: LONGEST_NAME, LONGEST_NAME + reserved);
+	const size_t width = terminal_wraps(out) ? terminal_room(out) : SIZE_MAX;
 	const size_t used = reserved + strlen(mark);
 	const size_t room = width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME;
 	/* Namesakes differ only in their files, so those stay. */
 	const char *at = strrchr(name, SHOWN_AT);
 	const char *file = at && strlen(at) < LONGEST_FILE ? at : "";
 	scoped(freep) char *bare = xstrndup(name, strlen(name) - strlen(file));
-	scoped(freep) char *text =
-		shorten_to_fit(bare, MAX(room - MIN(room, strlen(file)), NARROWEST_NAME / 2));
+	const size_t fit = MAX(room - MIN(room, strlen(file)), NARROWEST_NAME / 2);
+	/* In a pipe the scopes stay, for grep: such a name widens its own row alone. */
+	scoped(freep) char *brief = shorten_details(bare, fit);
+	scoped(freep) char *text = terminal_width(out)
+					   ? shorten_to_fit(bare, fit)
+					   : shorten_to_fit(brief, MAX(fit, PIPE_LONGEST));
 
 	return xasprintf("%s%s%s", text, file, mark);
 }

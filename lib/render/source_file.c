@@ -16,6 +16,9 @@ enum {
 static struct error *read_bytes(const struct query *query, const struct identity *user,
 				const char *path, struct bytes *bytes)
 {
+	if (!*path)
+		return error_new(ERROR_NOT_FOUND, "the profile does not name the file");
+
 	struct stat status;
 	scoped(closep) int fd = untrusted_open(user, path, &status);
 

@@ -1,5 +1,6 @@
 #include "render/table.h"
 
+#include "base/saturate.h"
 #include "base/text.h"
 #include "render/page.h"
 
@@ -7,7 +8,8 @@
 
 enum {
 	GAP = 2,
-	NARROWEST = 12
+	NARROWEST = 12,
+	NARROWEST_IN_PIPE = 36, /* so that an encoding or a short remark stays on its row's line */
 };
 
 struct column {
@@ -125,62 +127,100 @@ size_t table_width(const struct table *table)
 	return total;
 }
 
-/* The widest of the columns that may be cut gives way first. */
-static size_t *fit_widths(const struct table *table, size_t room)
+struct table_layout {
+	const struct table *table;
+	size_t *widths;
+	size_t indent;
+	bool is_terminal;
+	unsigned int yielding; /* the flags of the columns whose cells keep to their width */
+	size_t longest;        /* of a cell that may be cut, where it need not keep to its width */
+	FILE *out;
+};
+
+/* As wide as the column's cells are, but for those that would take most of the line. */
+static size_t usual_width(const struct table *table, size_t column, size_t room)
 {
-	size_t *widths = xcalloc(table->columns.len, sizeof(*widths));
-	size_t total = table_width(table);
+	const size_t most = room * 3 / 5;
+	size_t width = text_width(table->columns.at[column].title);
+
+	if (table->columns.at[column].widest <= most)
+		return natural_width(&table->columns.at[column]);
+	vec_each(cell, &table->cells) {
+		const size_t own = cell->column == column ? text_width(cell->text) : 0;
+
+		width = own <= most ? MAX(width, own) : width;
+	}
+	return width;
+}
+
+bool table_fits(const struct table *table, FILE *out, size_t indent)
+{
+	const size_t room = terminal_room(out);
+	size_t total = indent;
 
 	for (size_t i = 0; i < table->columns.len; i++)
-		widths[i] = natural_width(&table->columns.at[i]);
-	for (; room && total > room + GAP; total--) {
+		total += is_shown(&table->columns.at[i]) ? usual_width(table, i, room) + GAP : 0;
+	return total <= room + GAP;
+}
+
+/* The widest of the columns that may yield gives way first. */
+static void fit_widths(const struct table_layout *layout)
+{
+	const struct table *table = layout->table;
+	const size_t room = terminal_room(layout->out);
+	const size_t least = layout->is_terminal ? NARROWEST : NARROWEST_IN_PIPE;
+	size_t *widths = layout->widths, total = layout->indent;
+
+	for (size_t i = 0; i < table->columns.len; i++) {
+		const struct column *column = &table->columns.at[i];
+
+		widths[i] = layout->is_terminal || column->flags & layout->yielding
+				    ? natural_width(column)
+				    : usual_width(table, i, room);
+		total += is_shown(column) ? widths[i] + GAP : 0;
+	}
+	for (; total > room + GAP; total--) {
 		size_t *widest = NULL;
 
 		for (size_t i = 0; i < table->columns.len; i++) {
-			if ((table->columns.at[i].flags & (COLUMN_CUT | COLUMN_WRAP)) &&
-			    widths[i] > (widest ? *widest : NARROWEST))
+			if (table->columns.at[i].flags & layout->yielding &&
+			    widths[i] > (widest ? *widest : least))
 				widest = &widths[i];
 		}
 		if (!widest)
 			break;
 		--*widest;
 	}
-	return widths;
 }
 
 /* The next line's worth of a cell; *rest moves on to what remains of it. */
-static char *next_piece(const char **rest, unsigned int flags, size_t width)
+static char *next_piece(const struct table_layout *layout, size_t column, const char **rest)
 {
+	const unsigned int flags = layout->table->columns.at[column].flags;
+	const unsigned int yields = flags & layout->yielding;
+	const size_t width = yields               ? layout->widths[column]
+			     : flags & COLUMN_CUT ? layout->longest
+						  : SIZE_MAX;
 	const char *text = *rest;
 	size_t len = text_fit(text, &(size_t){width});
 
-	if (text[len] && !(flags & COLUMN_WRAP)) {
+	if (text[len] && !(yields & COLUMN_WRAP)) {
 		*rest = "";
 		return xasprintf("%.*s...", (int)text_fit(text, &(size_t){width - 3}), text);
 	}
-	for (size_t end = len; text[len] && end; end--) {
-		if (text[end] == ' ' || text[end - 1] == ',') {
-			len = end;
-			break;
-		}
-	}
+
+	const size_t words = text_line(text, len);
+
+	len = layout->is_terminal ? MIN(words, len) : words;
 	*rest = text + len + strspn(text + len, " ");
 	return xstrndup(text, len);
 }
 
-struct table_layout {
-	const struct table *table;
-	const size_t *widths;
-	size_t indent;
-	FILE *out;
-};
-
-/* Prints a line of the cells, one for each column, and moves them on. Gives whether more remains.
- */
+/* Prints one line of a row's cells, and moves them on. Gives whether more remains. */
 static bool print_line(const struct table_layout *layout, const char **rests,
 		       const enum style *styles)
 {
-	size_t blanks = layout->indent; /* which are printed only if something follows them */
+	size_t start = layout->indent, printed = 0;
 	bool more = false;
 
 	for (size_t i = 0; i < layout->table->columns.len; i++) {
@@ -189,19 +229,21 @@ static bool print_line(const struct table_layout *layout, const char **rests,
 		if (!is_shown(column))
 			continue;
 
-		scoped(freep) char *piece = next_piece(&rests[i], column->flags, layout->widths[i]);
-		const size_t spare = layout->widths[i] - text_width(piece);
+		scoped(freep) char *piece = next_piece(layout, i, &rests[i]);
+		const size_t width = text_width(piece), spare = excess(layout->widths[i], width);
+		const size_t due = start + (column->flags & COLUMN_RIGHT ? spare : 0);
+		const size_t blanks = MAX(excess(due, printed), printed ? GAP : 0U);
 		const char *style = styles[i] ? terminal_style(layout->out, styles[i]) : "";
 		size_t len = strlen(piece);
 
 		while (len && piece[len - 1] == ' ')
 			len--;
-		blanks += column->flags & COLUMN_RIGHT ? spare : 0;
-		if (len)
+		if (len) {
 			fprintf(layout->out, "%*s%s%.*s%s", (int)blanks, "", style, (int)len, piece,
 				*style ? terminal_style(layout->out, STYLE_PLAIN) : "");
-		blanks = (len ? 0 : blanks) + strlen(piece + len) + GAP +
-			 (column->flags & COLUMN_RIGHT ? 0 : spare);
+			printed += blanks + width - strlen(piece + len);
+		}
+		start += layout->widths[i] + GAP;
 		more |= *rests[i] != '\0';
 	}
 	fputc('\n', layout->out);
@@ -213,14 +255,20 @@ void table_print(const struct table *table, FILE *out, size_t indent)
 	if (!table->cells.len)
 		return;
 
-	const size_t width = terminal_width(out), count = table->columns.len;
-	scoped(freep) size_t *widths = fit_widths(table, width > indent ? width - indent : 0);
+	const size_t count = table->columns.len;
+	const bool is_terminal = terminal_width(out);
+	const unsigned int yielding =
+		(is_terminal ? COLUMN_CUT : 0U) | (terminal_wraps(out) ? COLUMN_WRAP : 0U);
+	scoped(freep) size_t *widths = xcalloc(count, sizeof(*widths));
 	scoped(freep) const char **rests = xcalloc(count, sizeof(*rests));
 	scoped(freep) enum style *styles = xcalloc(count, sizeof(*styles));
-	const struct table_layout layout = {table, widths, indent, out};
+	const size_t longest = yielding ? MAX(terminal_room(out), PIPE_LONGEST) : SIZE_MAX;
+	const struct table_layout layout = {table,    widths,  indent, is_terminal,
+					    yielding, longest, out};
 	const struct table_cell *cell = table->cells.at;
 	bool more = false;
 
+	fit_widths(&layout);
 	for (size_t i = 0; i < count; i++) {
 		rests[i] = table->columns.at[i].title;
 		more |= *rests[i] != '\0';

@@ -2,6 +2,9 @@
  * This folder turns results and profiles into text: tables for people, and CSV, JSON, Prometheus
  * and SVG for programs. Names come from users, sysfs and symbol tables, so each format's writer
  * escapes them, and no caller has to. This header has the aligned tables.
+ *
+ * A table is made to fit a terminal. In a pipe or a file, a very long cell instead pushes the
+ * rest of its own row to the right, and leaves the other rows as they would be without it.
  */
 #pragma once
 
@@ -13,7 +16,7 @@
 enum {
 	COLUMN_RIGHT = 1 << 0,
 	COLUMN_CUT = 1 << 1,      /* may be cut short to fit the terminal */
-	COLUMN_WRAP = 1 << 2,     /* folded between words to fit the terminal */
+	COLUMN_WRAP = 1 << 2,     /* goes on in further lines, if it does not fit */
 	COLUMN_OPTIONAL = 1 << 3, /* left out if no row fills it */
 };
 
@@ -44,6 +47,9 @@ void table_hold_widths(struct table *table, struct indexes *widths);
 
 /* With a gap after each column, if nothing is cut. */
 size_t table_width(const struct table *table);
+
+/* Whether it fits the stream's width with nothing cut, but for any very long cells. */
+bool table_fits(const struct table *table, FILE *out, size_t indent);
 
 /* Prints nothing if there are no rows. Write errors stay in the stream. */
 void table_print(const struct table *table, FILE *out, size_t indent);

@@ -1,12 +1,20 @@
 #include "render/terminal.h"
 
 #include "base/mem.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "render/page.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+enum {
+	USUAL_ROOM = 100,
+	LEAST_ROOM = 40,
+	MOST_ROOM = 10000,
+};
 
 const char *terminal_escape(enum style style)
 {
@@ -44,6 +52,26 @@ size_t terminal_width(FILE *out)
 	return size.ws_col ?: 80;
 }
 
+static uint64_t asked_room(void)
+{
+	uint64_t room = 0;
+
+	return number_parse(getenv("PMUTOOL_WIDTH") ?: getenv("COLUMNS") ?: "", &room) ? room
+										       : USUAL_ROOM;
+}
+
+size_t terminal_room(FILE *out)
+{
+	const uint64_t asked = asked_room() ?: USUAL_ROOM;
+
+	return terminal_width(out) ?: MIN(MAX(asked, LEAST_ROOM), MOST_ROOM);
+}
+
+bool terminal_wraps(FILE *out)
+{
+	return terminal_width(out) || asked_room();
+}
+
 __attribute__((format(printf, 1, 0))) static char *format_safe(const char *format, va_list args)
 {
 	scoped(freep) char *text = xvasprintf(format, args);
@@ -65,21 +93,10 @@ void terminal_line(FILE *out, enum style style, const char *format, ...)
 			terminal_style(out, STYLE_PLAIN));
 }
 
-/* How much of the text goes on a line: up to a space, and at least one word. */
-static size_t line_length(const char *text, size_t room)
-{
-	if (strnlen(text, room + 1) <= room)
-		return strlen(text);
-
-	const char *space = memrchr(text, ' ', room + 1);
-
-	return space ? (size_t)(space - text) : strcspn(text, " ");
-}
-
 void terminal_paragraph(FILE *out, const char *lead, const char *format, ...)
 {
 	const size_t indent = strlen(lead);
-	const size_t width = terminal_width(out);
+	const size_t width = terminal_wraps(out) ? terminal_room(out) : 0;
 	va_list args;
 
 	va_start(args, format);
@@ -90,7 +107,7 @@ void terminal_paragraph(FILE *out, const char *lead, const char *format, ...)
 
 	page_link(out, PAGE_PROSE);
 	do {
-		const size_t len = width > indent ? line_length(at, width - indent) : strlen(at);
+		const size_t len = width > indent ? text_line(at, width - indent) : strlen(at);
 
 		fprintf(out, "%-*s%.*s\n", (int)indent, at == text ? lead : "", (int)len, at);
 		at += len + strspn(at + len, " ");

@@ -7,6 +7,8 @@ export ROOT BUILD
 export TEST_BIN=$BUILD/tests/bin FIXTURES=$ROOT/tests/fixtures
 export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8 SHELL=$BASH
 unset PMUTOOL_SYSROOT DEBUGINFOD_URLS OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK SLURM_PROCID
+# A phrase that a test looks for stays on one line. readable.bats checks the wrapping.
+export PMUTOOL_WIDTH=0
 # A run whose output fails is saved here, and bats removes it.
 export TMPDIR=$BATS_RUN_TMPDIR
 

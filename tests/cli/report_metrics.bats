@@ -61,8 +61,9 @@ values() {
 
 @test "the tables, the trees and the source have the metrics, and fit 80 columns" {
 	profile pmutool.pb.gz 900
-	export LC_ALL=C
+	export LC_ALL=C PMUTOOL_WIDTH=80
 	run -0 pmutool report --tree callees --source main
+	contains "$output" $'lines of main\nNo source is shown: the profile does not name the file.'
 	matches "$output" '25.0% +25.0% +5\+-[0-9]% +90\+-6% .* walk'
 	matches "$output" $'100.0% +61\\+-1% +30\\+-1% [^\n]* main'
 	matches "$output" $'0.0% +25.0% +5\\+-[0-9]% +90\\+-6% [^\n]* 3\n'

@@ -202,7 +202,7 @@ tap_failed=0
 tap_root=$(mktemp -d) || exit
 trap 'rm -rf "$tap_root"' EXIT
 chmod 755 "$tap_root"
-export FILES="$PWD" LC_ALL=C
+export FILES="$PWD" LC_ALL=C PMUTOOL_WIDTH=0
 
 # shellcheck source=/dev/null
 . "$(realpath "$1")"
