@@ -25,8 +25,8 @@ $ pmutool conflicts --model centriq-l2 -e dcache-ops,ldrex,tlbi
 l2cache_0: 3 events, 2 buckets (optimal)
   by the model of the Qualcomm Centriq L2 PMU, CPU-wide
 
-  Conflict           Over
-  dcache-ops, ldrex  column 0
+  Conflict over  Events
+  column 0       dcache-ops, ldrex
 
             Bucket 1    Bucket 2
   column 0  dcache-ops  ldrex
@@ -37,6 +37,11 @@ l2cache_0: 3 events, 2 buckets (optimal)
     50%  dcache-ops, ldrex
   note: stat repeats events in other buckets that have room
 ```
+
+Each resource that events compete for is given once, with those events. Where it
+takes more than two events to run out, the row says how many, as in
+*5 events, 4 counters*: any four of that set would fit. *--json* lists each pair
+or set by itself.
 
 "Optimal" means proved. Otherwise the heading says how many buckets are needed
 at the least. Where a POWER event has several codes, the plan may use any of

@@ -8,8 +8,7 @@
 
 enum {
 	INDENT = 2,
-	PIPE_WIDTH = 80,
-	SHOWN_CONFLICTS = 20,
+	SHOWN_EQUIVALENTS = 20,
 };
 
 struct grid_view {
@@ -73,38 +72,68 @@ static void print_verdict(const struct grid_view *view)
 			      part->per_task ? "per task" : "CPU-wide");
 }
 
-static void add_names(const struct grid_view *view, struct table *table,
-		      const struct indexes *events)
+/* The caller frees it. */
+static char *list_names(const struct grid_view *view, const struct indexes *events)
 {
 	scoped(strings_free) struct strings names = {0};
 
 	vec_each(event, events)
 		vec_push(&names, short_name(view, *event));
+	return strings_join(&names, ", ");
+}
 
-	scoped(freep) char *joined = strings_join(&names, ", ");
+/* A row with the events of every conflict over the resource. */
+static void add_resource(const struct grid_view *view, const char *resource, struct table *table)
+{
+	scoped(freep) bool *involved = xcalloc(view->list->len, sizeof(*involved));
+	scoped(indexes_free) struct indexes events = {0};
+	size_t sets = 0; /* of more than two events */
 
-	table_cell(table, "%s", joined);
+	vec_each(conflict, &view->part->conflicts) {
+		if (!text_equal(conflict->resource, resource))
+			continue;
+		sets += conflict->events.len > 2;
+		vec_each(event, &conflict->events)
+			involved[*event] = true;
+	}
+	for (size_t i = 0; i < view->list->len; i++)
+		if (involved[i])
+			vec_push(&events, i);
+
+	scoped(freep) char *names = list_names(view, &events);
+
+	table_row(table);
+	table_cell(table, "%s", resource);
+	if (sets > 1)
+		table_cell(table, "%zu such sets, among %s", sets, names);
+	else
+		table_cell(table, "%s", names);
 }
 
 static void print_conflicts(const struct grid_view *view)
 {
 	const struct conflicts *conflicts = &view->part->conflicts;
 	scoped(table_freep) struct table *table = table_new();
+	scoped(intern_free) struct intern resources = {0};
+	scoped(strings_free) struct strings sorted = {0};
 
 	if (!conflicts->len)
 		return;
-	table_column(table, "Conflict", COLUMN_WRAP);
-	table_column(table, "Over", COLUMN_WRAP);
-	for (size_t i = 0; i < conflicts->len && i < SHOWN_CONFLICTS; i++) {
-		table_row(table);
-		add_names(view, table, &conflicts->at[i].events);
-		table_cell(table, "%s", conflicts->at[i].resource);
-	}
+	table_column(table, "Conflict over", COLUMN_WRAP);
+	table_column(table, "Events", COLUMN_WRAP);
+	vec_each(conflict, conflicts)
+		intern_add_text(&resources, conflict->resource);
+	vec_each(resource, &resources.keys)
+		vec_push(&sorted, xstrdup(resource->bytes));
+	strings_sort(&sorted);
+	vec_each(resource, &sorted)
+		add_resource(view, *resource, table);
 	fputc('\n', view->out);
 	table_print(table, view->out, INDENT);
-	if (conflicts->len > SHOWN_CONFLICTS)
-		terminal_line(view->out, STYLE_DIM, "  and %zu more, which --json lists",
-			      conflicts->len - SHOWN_CONFLICTS);
+	if (!conflicts->all_pairs)
+		terminal_paragraph(view->out, "  note: ",
+				   "with so many events not every pair was tried, so more of them "
+				   "may conflict");
 }
 
 /* Where counters have no names, a bucket is simply listed downwards. */
@@ -157,7 +186,7 @@ static size_t width_of(const struct grid_view *view, const struct schedule_bucke
 static void print_grid(const struct grid_view *view)
 {
 	const struct schedule_buckets *buckets = &view->part->buckets;
-	const size_t room = terminal_width(view->out) ?: PIPE_WIDTH;
+	const size_t room = terminal_room(view->out);
 
 	for (size_t first = 0, end = 0; first < buckets->len; first = end) {
 		scoped(table_freep) struct table *table = table_new();
@@ -204,7 +233,7 @@ static void add_share(const struct grid_view *view, struct table *table,
 
 	table_row(table);
 	table_cell(table, "%.*f%%", percent == floor(percent) ? 0 : 1, percent);
-	add_names(view, table, events);
+	table_take(table, list_names(view, events));
 }
 
 static void print_shares(const struct grid_view *view)
@@ -253,7 +282,7 @@ static void print_equivalents(const struct grid_view *view)
 
 		vec_each(copy, &view->schedule->events.at[*index].equivalents)
 			strings_add(&codes, "r%" PRIx64, view->list->at[*copy].config[0]);
-		if (!codes.len || count++ >= SHOWN_CONFLICTS)
+		if (!codes.len || count++ >= SHOWN_EQUIVALENTS)
 			continue;
 
 		scoped(freep) char *joined = strings_join(&codes, " or ");

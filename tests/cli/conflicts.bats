@@ -21,7 +21,7 @@ need_x86_breakpoints() {
 
 @test "a conflict is shown with its column, the grid and the shares" {
 	run -1 pmutool conflicts "${L2[@]}" -e dcache-ops,ldrex,tlbi
-	contains "$output" "3 events, 2 buckets (optimal)" "dcache-ops, ldrex  column 0" \
+	contains "$output" "3 events, 2 buckets (optimal)" "column 0       dcache-ops, ldrex" \
 		"column 0  dcache-ops  ldrex" "100%  tlbi" "50%  dcache-ops, ldrex"
 }
 
@@ -91,7 +91,7 @@ need_x86_breakpoints() {
 @test "a wide plan is folded to the terminal" {
 	head -n 60 "$ROOT/tests/bench/power9.events" >events
 	NO_COLOR=1 run on_terminal 80 pmutool conflicts --model power9 @events
-	contains "$output" "Bucket 12" "more, which --json lists"
+	contains "$output" "Bucket 12" "Conflict over"
 	(($(wc -L <<<"$output") <= 80))
 }
 
