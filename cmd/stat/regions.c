@@ -3,27 +3,23 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "result/topdown.h"
 #include "symbol/shorten.h"
 
-#include <sys/param.h>
-
 enum {
-	USUAL_WIDTH = 132, /* where there is no terminal to ask */
-	GUTTER = 2,
 	MOST_INDENT = 16,      /* levels; deeper ones give their depth as a number */
-	MOST_NAME = 48,        /* bytes, which a column allows for; a longer name only widens it */
-	FIXED_WIDTH = 30,      /* of the calls and the time */
-	THREADS_WIDTH = 21,    /* of the threads and the elapsed time */
 	LONGEST_FUNCTION = 64, /* bytes; a longer name is shortened */
 	MOST_LINES = 100,      /* if a glob has chosen the functions */
 };
 
-/* A row's value, or the usual figure beside it. With no row, the time of a function's call. */
+/*
+ * A row's value, or the usual figure beside it. A column with no row has the largest loss of the
+ * top-down tree, or else the time of a function's call.
+ */
 struct region_column {
 	const struct row *first;
-	bool is_figure;
+	bool is_figure, is_loss;
 	char *title;
-	size_t width;
 	enum landmark landmark;
 };
 
@@ -32,6 +28,7 @@ struct region_line {
 	const struct row *rows;
 	size_t count;
 	char *name; /* shortened, or NULL */
+	char *loss; /* the largest in its top-down tree; NULL if it has no tree */
 };
 
 struct region_grid {
@@ -51,8 +48,10 @@ static void grid_free(struct region_grid *grid)
 {
 	vec_each(column, &grid->columns)
 		free(column->title);
-	vec_each(line, &grid->lines)
+	vec_each(line, &grid->lines) {
 		free(line->name);
+		free(line->loss);
+	}
 	vec_free(&grid->columns);
 	vec_free(&grid->lines);
 }
@@ -90,21 +89,13 @@ static char *title_of(const struct row *row, bool is_figure)
 				      : xstrdup(row->figure.unit);
 }
 
-static void fit(struct region_grid *grid, const struct row *row, bool is_figure)
+static void add_column(struct region_grid *grid, const struct row *row, bool is_figure)
 {
-	struct region_column *found = NULL;
-
 	vec_each(column, &grid->columns) {
 		if (is_same_column(column->first, row) && column->is_figure == is_figure)
-			found = column;
+			return;
 	}
-	found = found
-			?: vec_push(&grid->columns,
-				    {row, is_figure, .title = title_of(row, is_figure)});
-
-	scoped(freep) char *text = cell_text(grid, found, row);
-
-	found->width = MAX(found->width, MAX(strlen(text), strlen(found->title)));
+	vec_push(&grid->columns, {row, is_figure, .title = title_of(row, is_figure)});
 }
 
 /* A ratio of two events says something new. A rate is only the count over the time beside it. */
@@ -164,22 +155,50 @@ static void shorten_names(struct region_grid *grid)
 	}
 }
 
-static void fit_line(struct region_grid *grid, const struct region_line *line)
+static struct rows rows_of(const struct region_line *line)
+{
+	return (struct rows){(struct row *)line->rows, line->count, 0};
+}
+
+/* A hybrid processor has a tree for each kind of core. */
+static char *loss_text(const struct region_line *line)
+{
+	const struct rows rows = rows_of(line);
+	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_rows(&rows);
+	scoped(strings_free) struct strings names = {0};
+
+	vec_each(tree, &trees) {
+		const struct topdown_verdict *loss = &tree->loss;
+
+		if (loss->cause)
+			strings_add(&names, "%5.1f%% %s", 100 * loss->cause->fraction,
+				    loss->cause->name);
+		else if (loss->stop == TOPDOWN_CLOSE)
+			strings_add(&names, "%s or %s", loss->pair[0]->name, loss->pair[1]->name);
+	}
+	return names.len ? strings_join(&names, ", ") : xstrdup("-");
+}
+
+static void add_columns_of(struct region_grid *grid, struct region_line *line)
 {
 	grid->has_threads |= line->rows->region.threads.threads > 1;
 	for (const struct row *row = line->rows; row < line->rows + line->count; row++) {
 		/* The whole run's rows have said why. */
 		if (row->status == COUNT_NOT_SUPPORTED)
 			continue;
-		fit(grid, row, false);
+		if (row_in_tree(row)) {
+			line->loss = line->loss ?: loss_text(line);
+			continue;
+		}
+		add_column(grid, row, false);
 		if (has_ratio(row))
-			fit(grid, row, true);
+			add_column(grid, row, true);
 	}
 }
 
 static void fill_grid(struct region_grid *grid)
 {
-	bool has_durations = false;
+	bool has_durations = false, has_losses = false;
 
 	vec_each(row, grid->report->rows) {
 		if (!row->aggregate->region)
@@ -191,12 +210,15 @@ static void fill_grid(struct region_grid *grid)
 	}
 	keep_longest(grid);
 	shorten_names(grid);
-	vec_each(line, &grid->lines)
-		fit_line(grid, line);
+	vec_each(line, &grid->lines) {
+		add_columns_of(grid, line);
+		has_losses |= line->loss != NULL;
+	}
+	if (has_losses)
+		vec_push(&grid->columns, {.is_loss = true, .title = xstrdup("largest loss")});
 	for (enum landmark landmark = 0; has_durations && landmark < LANDMARKS; landmark++)
-		vec_push(&grid->columns, {.title = xstrdup(landmark_name(landmark)),
-					  .width = strlen("999.999 ms"),
-					  .landmark = landmark});
+		vec_push(&grid->columns,
+			 {.title = xstrdup(landmark_name(landmark)), .landmark = landmark});
 }
 
 static char *duration_text(double seconds)
@@ -284,6 +306,10 @@ static void add_line(const struct region_grid *grid, const struct region_line *l
 	for (const struct region_column *column = from; column < to; column++) {
 		const struct row *row = line->rows;
 
+		if (column->is_loss) {
+			table_cell(table, "%s", line->loss ?: "");
+			continue;
+		}
 		if (!column->first) {
 			add_landmark(region, column->landmark, table);
 			continue;
@@ -300,10 +326,10 @@ static void add_line(const struct region_grid *grid, const struct region_line *l
 	}
 }
 
-static void print_block(const struct region_grid *grid, const struct region_column *from,
-			const struct region_column *to, FILE *out)
+static struct table *make_block(const struct region_grid *grid, const struct region_column *from,
+				const struct region_column *to)
 {
-	scoped(table_freep) struct table *table = table_new();
+	struct table *table = table_new();
 
 	if (!grid->report->totals)
 		table_column(table, "", COLUMN_RIGHT);
@@ -319,53 +345,67 @@ static void print_block(const struct region_grid *grid, const struct region_colu
 		table_column(table, "elapsed", COLUMN_RIGHT);
 	}
 	for (const struct region_column *column = from; column < to; column++)
-		table_column(table, column->title, COLUMN_RIGHT);
+		table_column(table, column->title, column->is_loss ? 0 : COLUMN_RIGHT);
 	vec_each(line, &grid->lines)
 		add_line(grid, line, from, to, table);
-	table_print(table, out, STAT_INDENT);
-	fputc('\n', out);
+	return table;
 }
 
-static size_t width_of_names(const struct region_grid *grid)
+/* The number of the column after that one. The times of a call stay together. */
+static size_t next_column(const struct region_grid *grid, size_t column)
 {
-	size_t width = strlen("region");
+	if (column == grid->columns.len)
+		return column;
+	return column +
+	       (grid->columns.at[column].first || grid->columns.at[column].is_loss ? 1 : LANDMARKS);
+}
 
-	vec_each(line, &grid->lines) {
-		const char *thread = line->rows->aggregate->name;
-		scoped(freep) char *name = name_text(grid, line);
+static bool block_fits(const struct region_grid *grid, size_t from, size_t to, FILE *out)
+{
+	scoped(table_freep) struct table *table =
+		make_block(grid, grid->columns.at + from, grid->columns.at + to);
 
-		width = MAX(width,
-			    MIN(strlen(name), MOST_NAME) + (thread ? strlen(thread) + GUTTER : 0));
-	}
-	return STAT_INDENT + width;
+	return table_fits(table, out, STAT_INDENT);
 }
 
 /* Columns that do not fit go on in another table below. */
 static void print_blocks(const struct region_grid *grid, FILE *out)
 {
-	const size_t most = terminal_width(out) ?: USUAL_WIDTH, names = width_of_names(grid);
-	const size_t fixed = grid->has_threads ? FIXED_WIDTH + THREADS_WIDTH : FIXED_WIDTH;
-	size_t from = 0, to = 0;
+	size_t to = 0;
 
 	do {
-		size_t width = names + (from ? 0 : fixed);
+		const size_t from = to;
 
-		for (; to < grid->columns.len; to++) {
-			const struct region_column *column = &grid->columns.at[to];
-			/* The times of a call stay together. */
-			const size_t count = column->first ? 1 : column->landmark ? 0 : LANDMARKS;
+		do
+			to = next_column(grid, to);
+		while (to < grid->columns.len &&
+		       block_fits(grid, from, next_column(grid, to), out));
 
-			width += count * (GUTTER + column->width);
-			if (count && to > from && width > most)
-				break;
-		}
-		print_block(grid, grid->columns.at + from, grid->columns.at + to, out);
-		from = to;
+		scoped(table_freep) struct table *table =
+			make_block(grid, grid->columns.at + from, grid->columns.at + to);
+
+		table_print(table, out, STAT_INDENT);
+		fputc('\n', out);
 	} while (to < grid->columns.len);
 	if (grid->hidden) {
 		terminal_paragraph(out, " ",
 				   "These %d took longest. -j, -x and --save have %zu more.",
 				   MOST_LINES, grid->hidden);
+		fputc('\n', out);
+	}
+}
+
+static void print_trees(const struct region_grid *grid, FILE *out)
+{
+	vec_each(line, &grid->lines) {
+		const struct rows rows = rows_of(line);
+		struct report own = *grid->report;
+
+		if (!line->loss)
+			continue;
+		own.rows = &rows;
+		terminal_paragraph(out, " ", "In %s:", line->name ?: line->rows->region.path);
+		topdown_print_tree(&own, out);
 		fputc('\n', out);
 	}
 }
@@ -482,6 +522,7 @@ void regions_print(const struct report *report, bool grouped, FILE *out)
 	if (!report->totals) {
 		fputc('\n', out);
 		print_blocks(&grid, out);
+		print_trees(&grid, out);
 		return;
 	}
 	terminal_paragraph(out, " ", "%s%s, each with those inside it:",
@@ -489,6 +530,7 @@ void regions_print(const struct report *report, bool grouped, FILE *out)
 			   report->options->aggregation ? "" : ", summed over threads");
 	fputc('\n', out);
 	print_blocks(&grid, out);
+	print_trees(&grid, out);
 	if (grid.has_threads)
 		print_spreads(&grid, out);
 	print_cost(&grid, out);

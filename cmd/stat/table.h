@@ -19,8 +19,8 @@ char *stat_table_value(const struct row *row, bool grouped);
 
 /* Prints nothing if no row is of a region. */
 void regions_print(const struct report *report, bool grouped, FILE *out);
-/* Prints nothing if no tree was asked for. */
+/* The top-down tree of the rows, if one was asked for; and that tree with its verdict in words. */
+void topdown_print_tree(const struct report *report, FILE *out);
 void topdown_print(const struct report *report, FILE *out);
-/* The `record` line that finds the code behind that tree's largest loss, if anything was measured.
- */
+/* The `record` line that finds the code behind the tree's largest loss, if it has one. */
 void topdown_print_advice(const struct report *report, FILE *out);

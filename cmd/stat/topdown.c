@@ -82,22 +82,36 @@ static void explain(const struct topdown_tree *tree, struct intern *described, F
 	explain_verdict(tree, &tree->loss, &wording);
 }
 
+static void print_trees(const struct report *report, const struct topdown_trees *trees, FILE *out)
+{
+	scoped(table_freep) struct table *table =
+		stat_table_new(report, "share", "  where the cycles go");
+
+	vec_each(tree, trees) {
+		vec_each(part, tree)
+			add_row(table, report, tree, part);
+	}
+	table_print(table, out, STAT_INDENT);
+}
+
+void topdown_print_tree(const struct report *report, FILE *out)
+{
+	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_rows(report->rows);
+
+	print_trees(report, &trees, out);
+}
+
 void topdown_print(const struct report *report, FILE *out)
 {
 	scoped(topdown_trees_free) struct topdown_trees trees = topdown_of_rows(report->rows);
-	scoped(table_freep) struct table *table =
-		stat_table_new(report, "share", "  where the cycles go");
 	scoped(intern_free) struct intern described = {0};
 	size_t count = 0;
 
-	vec_each(tree, &trees) {
-		vec_each(part, tree)
-			add_row(table, report, tree, part);
+	vec_each(tree, &trees)
 		count += tree->len;
-	}
 	if (report->totals && count && count < report->rows->len)
 		fputc('\n', out);
-	table_print(table, out, STAT_INDENT);
+	print_trees(report, &trees, out);
 	for (size_t i = 0; report->totals && i < trees.len; i++)
 		explain(&trees.at[i], &described, out);
 }
