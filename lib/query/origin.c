@@ -1,6 +1,7 @@
 #include "query/origin.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "python/decode.h"
 #include "symbol/shorten.h"
 
@@ -45,6 +46,19 @@ bool origin_is_kernel(const char *module_path)
 bool origin_is_wait(const char *function)
 {
 	return matches_any(function, (const char *[]){"\\[blocked*]", "\\[preempted]", NULL});
+}
+
+enum origin_kind origin_kind(const char *function, const char *module_path)
+{
+	if (origin_is_wait(function))
+		return ORIGIN_NONE;
+	if (origin_is_kernel(module_path) || (!*module_path && text_ends_with(function, "_[k]")))
+		return ORIGIN_KERNEL;
+	if (text_equal(module_path, "[jit]") || (!*module_path && text_ends_with(function, "_[j]")))
+		return ORIGIN_GENERATED;
+	if (text_equal(module_path, PYTHON_MODULE))
+		return ORIGIN_PYTHON;
+	return *function == '[' ? ORIGIN_NONE : ORIGIN_USER;
 }
 
 bool origin_is_own(const char *function, const char *module_path, const char *file)

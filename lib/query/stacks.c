@@ -46,7 +46,7 @@ static uint32_t add_frame(struct builder *builder, const struct profile_location
 	const bool real = index == location->count - 1;
 
 	if ((builder->by & BY_CODE) == BY_MODULE && location->module)
-		return add_name(builder, module, module, 0, true);
+		return add_name(builder, module, module, alias, true);
 
 	const uint32_t number = builder->by & BY_LINE ? line->line : 0;
 	scoped(freep) char *key =

@@ -4,8 +4,10 @@
  */
 #include "render/profile_words.h"
 
+#include "base/embed.h"
 #include "base/text.h"
 #include "query/cause.h"
+#include "query/origin.h"
 #include "query/stacks.h"
 #include "render/metric_words.h"
 #include "result/topdown.h"
@@ -13,16 +15,18 @@
 
 #include <math.h>
 
-#define EMBED(symbol, path) \
-	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char symbol[] __attribute__((visibility("hidden")))
-
 EMBED(flame_script, "lib/render/flame.js");
 EMBED(flame_style, "lib/render/flame.css");
 
 enum {
 	ROW = 17,
-	TOP = 104,
+	NOTES_TOP = 44, /* the first line below the title */
+	NOTE_LINE = 16,
+	CONTROLS = 44,    /* the height of the search field and of the line below it */
+	TITLE_WIDTH = 80, /* characters; these two fit a window of 900 pixels */
+	NOTE_WIDTH = 130,
+	MOST_WARNINGS = 10,
+	MOST_NAMED = 3,
 	BOTTOM = 12,
 	MOST_BOXES = 100000,
 	NARROWEST = 10000, /* a box is at least one part in this many */
@@ -31,10 +35,23 @@ enum {
 	LEGEND = 24,
 	SWATCHES = 5,
 	SWATCH_WIDTH = 76,
+	LETTER_WIDTH = 7,
 	SCALE_WIDTH = 200, /* a box of one part in this many may set the ends of the scale */
 };
 
 #define GREY "#c8c8c8"
+
+/* Light enough for black text, also when put_palette() darkens them. */
+static const struct palette {
+	const char *name;
+	int colour[3];
+} palettes[ORIGIN_KINDS] = {
+	[ORIGIN_USER] = {"user code", {238, 142, 84}},
+	[ORIGIN_KERNEL] = {"kernel", {112, 168, 232}},
+	[ORIGIN_GENERATED] = {"generated (JIT)", {120, 208, 160}},
+	[ORIGIN_PYTHON] = {"Python", {238, 222, 84}},
+	[ORIGIN_NONE] = {"not code", {200, 200, 200}},
+};
 
 struct box {
 	struct stacks_node node;
@@ -52,7 +69,10 @@ struct graph {
 	bool pruned;
 	const struct query_metric *metric; /* that gives the colours, or NULL */
 	double least, most;                /* the ends of their scale */
-	size_t top;
+	size_t roots;         /* the levels of threads, ranks and the like, above the code */
+	struct strings notes; /* the lines below the title */
+	size_t first_warning; /* among those */
+	size_t top;           /* where the boxes start */
 	FILE *out;
 };
 
@@ -153,7 +173,7 @@ static void put_swatch(const struct graph *graph, int place, double value)
 		isnan(value) ? "too few samples" : text);
 }
 
-static void put_legend(const struct graph *graph)
+static void put_scale(const struct graph *graph)
 {
 	const struct query_metric *metric = graph->metric;
 	const int count = graph->most > graph->least ? SWATCHES : 1;
@@ -164,14 +184,13 @@ static void put_legend(const struct graph *graph)
 			       : "",
 		metric->reason ?: "");
 
-	fprintf(graph->out, "<svg id=\"legend\" x=\"1%%\" y=\"%d\">\n", TOP);
 	for (int i = 0; i < count; i++)
 		put_swatch(graph, i,
 			   graph->least + (graph->most - graph->least) * i / (SWATCHES - 1));
 	put_swatch(graph, count, NAN);
 	fprintf(graph->out, "<text x=\"%d\" y=\"12.5\">", (count + 2) * SWATCH_WIDTH - 24);
 	put_text(title, graph->out);
-	fputs("</text></svg>\n", graph->out);
+	fputs("</text>\n", graph->out);
 }
 
 static unsigned int hash_text(const char *text)
@@ -183,27 +202,110 @@ static unsigned int hash_text(const char *text)
 	return hash >> 8;
 }
 
-static void put_colour(const struct graph *graph, const struct stacks_node *node, const char *name,
-		       bool real)
+static void put_change(double before, double after, FILE *out)
 {
-	const unsigned int hash = hash_text(name);
+	const int pale = 240 - (int)(140 * fabs(after - before) / fmax(fmax(before, after), 1));
 
-	if (graph->query->base) {
-		const double before = query_per_run(graph->query->base, node->weight[1]);
-		const double after = query_per_run(graph->query, node->weight[0]);
-		const int pale =
-			240 - (int)(140 * fabs(after - before) / fmax(fmax(before, after), 1));
+	fprintf(out, "#%02x%02x%02x", after > before ? 240 : pale, pale,
+		after < before ? 240 : pale);
+}
 
-		fprintf(graph->out, "#%02x%02x%02x", after > before ? 240 : pale, pale,
-			after < before ? 240 : pale);
-	} else if (!node->depth || name[0] == '[') {
-		fputs(GREY, graph->out);
-	} else if (real) {
-		fprintf(graph->out, "#%02x%02x%02x", 236 + hash % 20, 130 + hash / 20 % 90,
-			70 + hash / 1800 % 30);
-	} else {
-		fprintf(graph->out, "#%02x%02x%02x", 130 + hash % 30, 200 + hash / 30 % 20, 205);
+/* `shift` lightens or darkens it a little, so that neighbours differ. */
+static void put_palette(enum origin_kind kind, bool inlined, int shift, FILE *out)
+{
+	fputc('#', out);
+	for (size_t i = 0; i < ARRAY_LEN(palettes->colour); i++) {
+		const int level = palettes[kind].colour[i] + shift;
+
+		fprintf(out, "%02x", inlined ? (level + 255) / 2 : level);
 	}
+}
+
+static enum origin_kind kind_of(const struct graph *graph, const struct stacks_node *node)
+{
+	const struct profile *profile = graph->query->profile;
+
+	if (node->depth <= graph->roots)
+		return ORIGIN_NONE;
+
+	const struct stacks_name *frame = stacks_name(&graph->stacks, node);
+
+	return origin_kind(frame->text,
+			   profile_text(profile, profile_module(profile, frame->module)->path));
+}
+
+static void put_colour(const struct graph *graph, const struct stacks_node *node)
+{
+	const enum origin_kind kind = kind_of(graph, node);
+
+	if (kind == ORIGIN_NONE) {
+		fputs(GREY, graph->out);
+		return;
+	}
+
+	const struct stacks_name *frame = stacks_name(&graph->stacks, node);
+
+	put_palette(kind, !frame->real, (int)(hash_text(frame->text) % 25) - 12, graph->out);
+}
+
+/* Starts an entry of the legend at *x, and moves that on. The caller gives its colour. */
+static void begin_key(const char *name, size_t *x, FILE *out)
+{
+	fprintf(out, "<text x=\"%zu\" y=\"12.5\">%s</text>", *x + ROW + 4, name);
+	fprintf(out, "<rect x=\"%zu\" width=\"%d\" height=\"%d\" fill=\"", *x, ROW, ROW);
+	*x += 2 * (size_t)ROW + LETTER_WIDTH * strlen(name);
+}
+
+static void put_change_keys(FILE *out)
+{
+	static const char *const names[] = {"shrank", "the same", "grew"};
+	static const double afters[] = {1, 4, 16};
+
+	for (size_t i = 0, x = 0; i < ARRAY_LEN(names); i++) {
+		begin_key(names[i], &x, out);
+		put_change(afters[1], afters[i], out);
+		fputs("\"/>\n", out);
+	}
+}
+
+/* Only those that the graph has. */
+static void put_kind_keys(const struct graph *graph)
+{
+	bool has_kind[ORIGIN_KINDS] = {0};
+	enum origin_kind inlined = ORIGIN_NONE;
+	size_t x = 0;
+
+	vec_each(box, &graph->boxes) {
+		const enum origin_kind kind = kind_of(graph, &box->node);
+
+		has_kind[kind] |= box->node.depth > 0;
+		if (kind < inlined && !stacks_name(&graph->stacks, &box->node)->real)
+			inlined = kind;
+	}
+	for (enum origin_kind kind = 0; kind < ORIGIN_KINDS; kind++) {
+		if (!has_kind[kind])
+			continue;
+		begin_key(palettes[kind].name, &x, graph->out);
+		put_palette(kind, false, 0, graph->out);
+		fputs("\"/>\n", graph->out);
+	}
+	if (inlined == ORIGIN_NONE)
+		return;
+	begin_key("paler: inlined", &x, graph->out);
+	put_palette(inlined, true, 0, graph->out);
+	fputs("\"/>\n", graph->out);
+}
+
+static void put_legend(const struct graph *graph)
+{
+	fprintf(graph->out, "<svg id=\"legend\" x=\"1%%\" y=\"%zu\">\n", graph->top - LEGEND);
+	if (graph->metric)
+		put_scale(graph);
+	else if (graph->query->base)
+		put_change_keys(graph->out);
+	else
+		put_kind_keys(graph);
+	fputs("</svg>\n", graph->out);
 }
 
 /* An inner <svg> clips its label, so the graph fits any window with no text to measure. */
@@ -228,49 +330,120 @@ static void put_box(const struct graph *graph, const struct box *box)
 	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
 	if (graph->metric)
 		put_shade(graph, box->figure.value);
+	else if (graph->query->base)
+		put_change(query_per_run(graph->query->base, node->weight[1]),
+			   query_per_run(graph->query, node->weight[0]), out);
 	else
-		put_colour(graph, node, name, !frame || frame->real);
+		put_colour(graph, node);
 	fputs("\"/><text x=\"4\" y=\"12.5\">", out);
 	put_text(label, out);
 	fputs("</text></svg>\n", out);
 }
 
-static void put_line(const char *id, int y, const char *text, FILE *out)
+/* SVG does not wrap text. */
+static void add_note(struct graph *graph, const char *text)
 {
-	fprintf(out, "<text id=\"%s\" x=\"1%%\" y=\"%d\">", id, y);
-	put_text(text, out);
-	fputs("</text>\n", out);
+	scoped(freep) char *start = xstrndup(text, LONGEST_NAME);
+	scoped(freep) char *safe = text_safe(start);
+
+	for (const char *at = safe; *at;) {
+		const size_t len = text_line(at, NOTE_WIDTH);
+
+		vec_push(&graph->notes, xstrndup(at, len));
+		at += len + strspn(at + len, " ");
+	}
 }
 
-static void put_heading(const struct graph *graph)
+static void write_notes(struct graph *graph)
 {
 	const struct profile_info *info = &graph->query->info;
-	scoped(strings_free) struct strings notes = {0};
+	scoped(strings_free) struct strings parts = {0}, warnings = {0};
 
-	vec_push(&notes, words_headline(graph->query, &graph->summary));
+	vec_push(&parts, words_headline(graph->query, &graph->summary));
 	if (info->backend)
-		strings_add(&notes, "back end %s", info->backend);
+		strings_add(&parts, "back end %s", info->backend);
 	if (info->filter)
-		strings_add(&notes, "%s", info->filter);
-	if (graph->query->base && !graph->metric)
-		strings_add(&notes, "red grew and blue shrank");
+		strings_add(&parts, "%s", info->filter);
 	if (graph->pruned)
-		strings_add(&notes, "the smallest frames are left out");
-	vec_each(warning, &info->warnings)
-		strings_add(&notes, "warning: %s", warning->text);
+		strings_add(&parts, "the smallest frames are left out");
 
-	scoped(freep) char *summary = strings_join(&notes, "; ");
+	scoped(freep) char *summary = strings_join(&parts, "; ");
 
-	put_line("heading", 24, info->command ?: "Flame graph", graph->out);
-	put_line("summary", 44, summary, graph->out);
-	put_line("details", 94, "", graph->out);
-	fputs("<foreignObject x=\"1%\" y=\"52\" width=\"98%\" height=\"28\">"
-	      "<div xmlns=\"http://www.w3.org/1999/xhtml\" id=\"controls\">"
-	      "<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" "
-	      "aria-label=\"Search\"/>"
-	      "<button id=\"reset\">Reset (Esc)</button><span id=\"matched\"></span></div>"
-	      "</foreignObject>\n",
-	      graph->out);
+	add_note(graph, summary);
+	graph->first_warning = graph->notes.len;
+	for (size_t i = 0; i < info->warnings.len && i < MOST_WARNINGS; i++)
+		strings_add(&warnings, "Warning: %s", info->warnings.at[i].text);
+	if (info->warnings.len > MOST_WARNINGS)
+		strings_add(&warnings, "The text report has %zu more.",
+			    info->warnings.len - MOST_WARNINGS);
+	vec_each(warning, &warnings)
+		add_note(graph, *warning);
+}
+
+/* Such as "nginx (9 processes), php (4 processes)"; or NULL if the profile names none. */
+static char *name_processes(const struct query *query)
+{
+	scoped(breakdown_free) struct breakdown rows = breakdown_make(query, BY_COMM, false);
+	scoped(strings_free) struct strings names = {0};
+	size_t more = 0;
+
+	vec_each(row, &rows) {
+		const char *name = profile_text(query->profile, row->key.task.process);
+
+		if (*name && names.len == MOST_NAMED)
+			more++;
+		else if (*name && row->processes > 1)
+			strings_add(&names, "%s (%zu processes)", name, row->processes);
+		else if (*name)
+			strings_add(&names, "%s", name);
+	}
+	if (more)
+		strings_add(&names, "and %zu more", more);
+	return names.len ? strings_join(&names, ", ") : NULL;
+}
+
+/* Where pmutool attached, a profile has the ids in place of a command, and they tell a reader
+ * little. */
+static char *title_of(const struct query *query)
+{
+	const char *command = query->info.command;
+	const bool is_named = command && !text_after(command, "process id '") &&
+			      !text_after(command, "thread id '");
+	scoped(freep) char *names = is_named ? NULL : name_processes(query);
+	scoped(freep) char *title = text_safe(names ?: command ?: "Flame graph");
+	size_t len = strnlen(title, TITLE_WIDTH);
+
+	while ((title[len] & 0xc0) == 0x80) /* inside a character */
+		len--;
+	return xasprintf("%.*s%s", (int)len, title, title[len] ? "..." : "");
+}
+
+static void put_heading(const struct graph *graph, const char *title)
+{
+	const size_t controls = NOTES_TOP + graph->notes.len * NOTE_LINE - NOTE_LINE / 2;
+	FILE *out = graph->out;
+
+	fputs("<g><title>", out);
+	put_text(graph->query->info.command ?: title, out);
+	fputs("</title><text id=\"heading\" x=\"1%\" y=\"24\">", out);
+	put_text(title, out);
+	fputs("</text></g>\n", out);
+	for (size_t i = 0; i < graph->notes.len; i++) {
+		fprintf(out, "<text class=\"%s\" x=\"1%%\" y=\"%zu\">",
+			i < graph->first_warning ? "summary" : "warning",
+			NOTES_TOP + i * NOTE_LINE);
+		put_text(graph->notes.at[i], out);
+		fputs("</text>\n", out);
+	}
+	fprintf(out,
+		"<text id=\"details\" x=\"1%%\" y=\"%zu\"></text>\n"
+		"<foreignObject x=\"1%%\" y=\"%zu\" width=\"98%%\" height=\"28\">"
+		"<div xmlns=\"http://www.w3.org/1999/xhtml\" id=\"controls\">"
+		"<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" "
+		"aria-label=\"Search\"/>"
+		"<button id=\"reset\">Reset (Esc)</button><span id=\"matched\"></span></div>"
+		"</foreignObject>\n",
+		controls + CONTROLS - 2, controls);
 }
 
 void profile_print_flame(const struct query *query, const struct profile_style *style, FILE *out)
@@ -282,29 +455,37 @@ void profile_print_flame(const struct query *query, const struct profile_style *
 		stacks_build(query, (struct stacks_form){style->inlined, .measured = metric,
 							 .by = style->sort}),
 		.metric = metric,
-		.top = metric ? TOP + LEGEND : TOP,
+		.roots =
+			(size_t)__builtin_popcount(sort_set(&style->sort) & ~(unsigned int)BY_CODE),
 		.out = out};
 
 	lay_out(&graph);
 	if (metric)
 		measure_boxes(&graph);
+	write_notes(&graph);
+	graph.top = NOTES_TOP + graph.notes.len * NOTE_LINE + CONTROLS + LEGEND;
 
 	const size_t levels = graph.boxes.at[graph.boxes.len - 1].node.depth;
+	scoped(freep) char *title = title_of(query);
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\">\n"
-		"<style><![CDATA[\n%s]]></style>\n<rect width=\"100%%\" height=\"100%%\" "
+		"<title>",
+		graph.top + (levels + 1) * ROW + BOTTOM);
+	put_text(title, out);
+	fprintf(out,
+		"</title>\n<style><![CDATA[\n%s]]></style>\n<rect width=\"100%%\" height=\"100%%\" "
 		"fill=\"#fff\"/>\n",
-		graph.top + (levels + 1) * ROW + BOTTOM, flame_style);
-	put_heading(&graph);
-	if (metric)
-		put_legend(&graph);
+		flame_style);
+	put_heading(&graph, title);
+	put_legend(&graph);
 	fputs("<svg id=\"boxes\" x=\"1%\" width=\"98%\">\n", out);
 	vec_each(box, &graph.boxes)
 		put_box(&graph, box);
 	fprintf(out, "</svg>\n<script type=\"text/javascript\"><![CDATA[\n%s]]></script>\n</svg>\n",
 		flame_script);
 	vec_free(&graph.boxes);
+	strings_free(&graph.notes);
 	stacks_free(&graph.stacks);
 }

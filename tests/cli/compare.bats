@@ -36,7 +36,7 @@ runs() {
 	equal "$(pmutool report --diff old.*.pb.gz --after new.*.pb.gz --format folded)" \
 		$'main;parse 2010 2010\nmain;solve 6000 6000'
 	run -0 pmutool report --diff old.*.pb.gz --after new.*.pb.gz --format svg
-	equal "$(grep -oE '<rect[^>]*fill="#[0-9a-f]{6}"' <<<"$output" | grep -c 'f0f0f0')" 4
+	equal "$(grep -oE '<rect width[^>]*fill="#[0-9a-f]{6}"' <<<"$output" | grep -c 'f0f0f0')" 4
 }
 
 @test "--fail-above exits 1 only for growth past both the limit and the noise" {
