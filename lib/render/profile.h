@@ -13,12 +13,16 @@ enum profile_tree {
 struct profile_style {
 	struct sort_keys sort;
 	enum profile_tree tree;
-	const char *source; /* the function whose lines are shown, or NULL for the hottest */
-	size_t top;         /* rows of a table, or 0 for the form's own default */
-	bool inlined;       /* inlined functions are frames of their own */
-	bool waits;         /* the text report is of the waits alone */
-	bool brief;         /* the text report ends with its table */
-	bool idle;          /* threads that wait for work are shown too */
+	const char *source;   /* the function whose lines are shown, or NULL for the hottest */
+	size_t top;           /* rows of a table, or 0 for the form's own default */
+	bool inlined;         /* inlined functions are frames of their own */
+	bool waits;           /* the text report is of the waits alone */
+	bool brief;           /* the text report ends with its table */
+	bool idle;            /* threads that wait for work are shown too */
+	bool headless;        /* the text report starts with its table */
+	bool with_samples;    /* its tables say how many samples each row has */
+	bool self_only;       /* and have no column of totals */
+	double least_percent; /* they leave out rows with a smaller share, and so do its trees */
 	const struct annotation *annotation; /* for text and JSON, or NULL */
 };
 

@@ -4,6 +4,7 @@
 #include "render/change_words.h"
 #include "render/profile_keys.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -111,7 +112,10 @@ static size_t add_figure_columns(const struct text_report *report, struct table 
 		table_column(table, "", 0);
 	if (report->with_totals)
 		table_column(table, "Total", COLUMN_RIGHT);
-	return (report->heaviest_parted ? MPI_PARTS * AMOUNT_WIDTH + 1U : FIGURE_WIDTH) +
+	if (report->style->with_samples)
+		table_column(table, "Samples", COLUMN_RIGHT);
+	return (report->style->with_samples ? AMOUNT_WIDTH : 0U) +
+	       (report->heaviest_parted ? MPI_PARTS * AMOUNT_WIDTH + 1U : FIGURE_WIDTH) +
 	       (report->with_margin ? MARGIN_WIDTH : 0U) +
 	       (report->with_totals ? FIGURE_WIDTH : 0U) + (report->with_bar ? BAR_WIDTH + 2U : 0);
 }
@@ -141,9 +145,14 @@ static void add_figures(const struct text_report *report, struct table *table,
 	if (report->with_bar)
 		add_bar(table,
 			report->heaviest_parted ? row->parts[PART_OWN] : row->now.self.weight,
-			row->now.total.weight, report->heaviest_parted ?: whole);
+			report->style->self_only ? row->now.self.weight : row->now.total.weight,
+			report->heaviest_parted ?: whole);
 	if (report->with_totals)
 		words_percent_cell(table, row->now.total.weight, whole);
+	if (report->style->with_samples && report->summary.counted)
+		table_cell(table, "%" PRIu64, row->now.self.samples);
+	else if (report->style->with_samples)
+		table_cell(table, "-");
 }
 
 static void print_rest(const struct text_report *report, const struct breakdown *rows, size_t shown)
@@ -197,6 +206,29 @@ static void print_block(const struct text_report *report, const struct breakdown
 	table_print(table, report->out, 0);
 }
 
+static bool has_totals(const struct text_report *report, unsigned int by)
+{
+	return report->summary.stacks && by & BY_CODE && !(by & BY_DATA) &&
+	       !report->style->self_only;
+}
+
+/* As in perf, a row goes by its total where that is shown. The caller frees only the vector. */
+static struct breakdown large_rows(const struct text_report *report, const struct breakdown *rows,
+				   unsigned int by)
+{
+	struct breakdown large = {0};
+
+	vec_each(row, rows) {
+		const uint64_t weight =
+			has_totals(report, by) ? row->now.total.weight : row->now.self.weight;
+
+		if (weight && percent_of(weight, report->summary.now.self.weight) >=
+				      report->style->least_percent)
+			vec_push(&large, *row);
+	}
+	return large;
+}
+
 static void choose_figures(struct text_report *report, const struct breakdown *rows,
 			   unsigned int by, const struct extra_columns *extras)
 {
@@ -209,12 +241,12 @@ static void choose_figures(struct text_report *report, const struct breakdown *r
 			report->heaviest_parted =
 				MAX(report->heaviest_parted, row->now.self.weight);
 	report->with_margin &= !report->heaviest_parted;
-	report->with_totals = report->summary.stacks && by & BY_CODE && !(by & BY_DATA);
+	report->with_totals = has_totals(report, by);
 	report->with_bar = extra_span_fit(extras, 0, 0, beside, report->out).end == extras->len;
 }
 
-void profile_print_table(struct text_report *report, const struct breakdown *rows,
-			 struct sort_keys keys, size_t most)
+static void print_rows(struct text_report *report, const struct breakdown *rows,
+		       struct sort_keys keys, size_t most)
 {
 	const struct query *query = report->query;
 	const unsigned int by = sort_set(&keys);
@@ -243,6 +275,26 @@ void profile_print_table(struct text_report *report, const struct breakdown *row
 		print_block(report, &known, &keys, span, further, 0);
 		vec_free(&known);
 	}
+}
+
+void profile_print_table(struct text_report *report, const struct breakdown *rows,
+			 struct sort_keys keys, size_t most)
+{
+	const struct profile_style *style = report->style;
+
+	if (!style->least_percent && !style->self_only) {
+		print_rows(report, rows, keys, most);
+		return;
+	}
+
+	struct breakdown large = large_rows(report, rows, sort_set(&keys));
+
+	if (large.len)
+		print_rows(report, &large, keys,
+			   style->least_percent && !style->top ? SIZE_MAX : most);
+	else
+		terminal_paragraph(report->out, "", "No row reaches %g%%.", style->least_percent);
+	vec_free(&large);
 }
 
 static void add_window_columns(const struct text_report *report, struct table *table)

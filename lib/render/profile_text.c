@@ -296,8 +296,10 @@ struct error *profile_print_text(const struct query *query, const struct profile
 {
 	scoped(idle_rest_free) struct idle_rest rest = idle_fold(query, style->idle);
 
-	profile_print_header(
-		&(struct text_report){query, style, breakdown_summarize(query), .out = out}, false);
+	if (!style->headless)
+		profile_print_header(
+			&(struct text_report){query, style, breakdown_summarize(query), .out = out},
+			false);
 	profile_print_idle(query, &rest.idle, "Idle      ", IDLE_BY_OPTION, out);
 	if (!style->waits || !waits_apply(query) || !query_weight(query))
 		return print_body(&rest.query, query, style, out);

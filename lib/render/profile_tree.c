@@ -153,8 +153,9 @@ void profile_print_tree(const struct query *query, const struct profile_style *s
 				  stacks,
 				  stacks_root(&stacks),
 				  style->tree == TREE_DEFAULT
-					  ? (struct tree_limits){2, 3, 6}
-					  : (struct tree_limits){0.5, style->top ?: SIZE_MAX, 256},
+					  ? (struct tree_limits){style->least_percent ?: 2, 3, 6}
+					  : (struct tree_limits){style->least_percent ?: 0.5,
+								 style->top ?: SIZE_MAX, 256},
 				  extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out),
 				  table,
 				  out};
