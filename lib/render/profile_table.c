@@ -219,11 +219,15 @@ static struct breakdown large_rows(const struct text_report *report, const struc
 	struct breakdown large = {0};
 
 	vec_each(row, rows) {
-		const uint64_t weight =
-			has_totals(report, by) ? row->now.total.weight : row->now.self.weight;
+		const bool total = has_totals(report, by);
+		/* A function that has gone is news in a comparison, so either side may be large. */
+		const double percent =
+			fmax(percent_of(total ? row->now.total.weight : row->now.self.weight,
+					report->summary.now.self.weight),
+			     percent_of(total ? row->base.total.weight : row->base.self.weight,
+					report->summary.base.self.weight));
 
-		if (weight && percent_of(weight, report->summary.now.self.weight) >=
-				      report->style->least_percent)
+		if (percent > 0 && percent >= report->style->least_percent)
 			vec_push(&large, *row);
 	}
 	return large;
