@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every benchmark.
 set -euo pipefail
-export LC_ALL=C
+export LC_ALL=C PMUTOOL_WIDTH=0
 
 # figure TITLE VALUE [at-most|at-least TARGET]
 figure() {
