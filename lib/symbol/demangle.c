@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,10 @@
  * From libiberty's demangle.h. That header cannot be included: it brings an xmemdup() and a
  * basename() of its own, and distributions keep it in different places.
  */
-char *cplus_demangle_v3(const char *mangled, int options);
+typedef int demangler(const char *mangled, int options,
+		      void (*take_piece)(const char *piece, size_t size, void *arg), void *arg);
+demangler cplus_demangle_v3_callback;
+__attribute__((weak)) demangler rust_demangle_callback; /* only in later releases */
 char *rust_demangle(const char *mangled, int options);
 int is_gnu_v3_mangled_ctor(const char *mangled);
 int is_gnu_v3_mangled_dtor(const char *mangled);
@@ -22,17 +26,14 @@ enum {
 	DMGL_NO_RECURSE_LIMIT = 1 << 18,
 };
 
-/* To spare the stack, libiberty refuses C++ symbols over 1 KiB. Templates make longer ones. */
 enum {
-	LONGEST_SYMBOL = 8192
+	/* To spare the stack, libiberty refuses C++ symbols over 1 KiB. Templates make longer. */
+	LONGEST_SYMBOL = 8192,
+	LONGEST_NAME = 1 << 16,
+	HASH_DIGITS = 16, /* at the end of one of Rust's older symbols */
 };
 
-enum {
-	HASH_DIGITS = 16 /* of Rust's */
-};
-
-/* __MODULE_MOD_NAME, where a submodule is MODULE.SUBMODULE. Fortran's own names are in lower case.
- */
+/* __MODULE_MOD_NAME, where a submodule is MODULE.SUBMODULE. Both names are in lower case. */
 static char *from_gfortran(const char *module)
 {
 	const char *mark = strstr(module, "_MOD_");
@@ -44,8 +45,7 @@ static char *from_gfortran(const char *module)
 	return xasprintf("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
 }
 
-/* After _Q, a capital starts each module, submodule and host, and then the procedure or variable.
- */
+/* After _Q, a capital starts each part: module, submodule, host, and procedure or variable. */
 static char *from_flang(const char *at)
 {
 	scoped(freep) char *name = xcalloc(2 * strlen(at) + 1, 1);
@@ -110,7 +110,7 @@ static size_t drop_suffix(const char *text, size_t len, uint32_t *serial)
 	static const char *const kinds[] = {".lto_priv",   ".llvm", ".__uniq", ".constprop",
 					    ".isra",       ".part", ".cold",   ".specialized",
 					    ".localalias", ".abi0", ".ifunc"};
-	const size_t serials = 3;
+	const size_t serials = 3; /* the number after one of the first three tells statics apart */
 	size_t end = len;
 
 	while (end && strchr(DIGITS, text[end - 1]))
@@ -164,6 +164,47 @@ char *demangle_go_generic(const char *name)
 		       : NULL;
 }
 
+struct demangled {
+	jmp_buf too_long;
+	size_t len;
+	char text[LONGEST_NAME];
+};
+
+static void add_piece(const char *piece, size_t size, void *arg)
+{
+	struct demangled *name = arg;
+
+	if (size > sizeof(name->text) - name->len)
+		longjmp(name->too_long, 1);
+	memcpy(name->text + name->len, piece, size);
+	name->len += size;
+}
+
+/*
+ * A symbol refers back to its own earlier parts, so each few bytes of it can double the name: 250
+ * bytes of nested pairs spell gigabytes. A demangler has no way to be stopped, but those with a
+ * callback keep their state on the stack, so a jump out of one is safe.
+ */
+static char *run_demangler(demangler *run, const char *symbol, int options)
+{
+	struct demangled name;
+
+	name.len = 0;
+	if (setjmp(name.too_long))
+		return NULL;
+	return run(symbol, options, add_piece, &name) ? xstrndup(name.text, name.len) : NULL;
+}
+
+static char *from_rust(const char *symbol)
+{
+	if (!demangle_is_rust(symbol))
+		return NULL;
+	/* A libiberty that is too old to have the callback knows no Rust symbols that refer back.
+	 */
+	return rust_demangle_callback ? run_demangler(rust_demangle_callback, symbol, 0)
+				      : rust_demangle(symbol, 0);
+}
+
 char *demangle(const char *symbol)
 {
 	scoped(freep) char *bare = xstrndup(symbol, strcspn(symbol, "@") ?: strlen(symbol));
@@ -171,5 +212,7 @@ char *demangle(const char *symbol)
 		DMGL_PARAMS | (strlen(bare) > LONGEST_SYMBOL ? 0 : DMGL_NO_RECURSE_LIMIT);
 
 	/* Rust is tried first, since its older names are valid C++ too. */
-	return rust_demangle(bare, 0) ?: cplus_demangle_v3(bare, options) ?: demangle_fortran(bare) ?: take(bare);
+	char *name = from_rust(bare) ?: run_demangler(cplus_demangle_v3_callback, bare, options);
+
+	return name ?: demangle_fortran(bare) ?: take(bare);
 }

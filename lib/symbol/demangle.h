@@ -4,7 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The name as its source spells it, less any symbol version. The caller frees it. */
+/*
+ * The name as its source spells it, less any symbol version. If that would take more than 64 KiB,
+ * it stays as the linker spells it. The caller frees it.
+ */
 char *demangle(const char *symbol);
 
 /* "kern::daxpy" for gfortran's or flang's symbol, to free; NULL for any other. */

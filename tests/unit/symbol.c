@@ -128,6 +128,27 @@ TEST(a_long_symbol_is_demangled_too)
 	assert_text(demangle(symbol), name);
 }
 
+TEST(a_symbol_whose_name_would_take_gigabytes_stays_as_it_is)
+{
+	/* f<P<P<...>, P<...>>>(): each pair holds the one inside it twice. */
+	static const char cpp[] =
+		"_Z1fI1PIS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_"
+		"IS0_"
+		"IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IS0_IiiES1_ES2_ES3_ES4_ES5_ES6_ES7_ES8_ES9_"
+		"ESA_"
+		"ESB_ESC_ESD_ESE_ESF_ESG_ESH_ESI_ESJ_ESK_ESL_ESM_ESN_ESO_ESP_ESQ_ESR_ESS_EST_EEvv";
+	/* The same with Rust's tuples, where B names an earlier offset in the symbol. */
+	static const char rust[] =
+		"_RINvC1a1fTTTTTTTTTTTTTTTTTTTTTTTTTTTTTThhEBz_EBy_EBx_EBw_EBv_EBu_EBt_EBs_EBr_"
+		"E"
+		"Bq_EBp_EBo_EBn_EBm_EBl_EBk_EBj_EBi_EBh_EBg_EBf_EBe_EBd_EBc_EBb_EBa_EB9_EB8_EE";
+
+	assert_text(demangle("_Z1fI1PIS0_IiiES1_EEvv"), "void f<P<P<int, int>, P<int, int> > >()");
+	assert_text(demangle(cpp), cpp);
+	assert_text(demangle("_RINvC1a1fTThhEB8_EE"), "a::f::<((u8, u8), (u8, u8))>");
+	assert_text(demangle(rust), rust);
+}
+
 TEST(long_names_lose_their_details_first)
 {
 	const char *name = "std::map<std::pair<int, box<char>>>::at(key const&)";
@@ -147,4 +168,5 @@ RUN_TESTS(cmocka_unit_test(ranges_give_the_highest_value_that_covers),
 	  cmocka_unit_test(fortran_names_are_demangled_and_no_others),
 	  cmocka_unit_test(a_stem_lacks_only_what_a_compiler_adds_to_its_copies),
 	  cmocka_unit_test(a_long_symbol_is_demangled_too),
+	  cmocka_unit_test(a_symbol_whose_name_would_take_gigabytes_stays_as_it_is),
 	  cmocka_unit_test(long_names_lose_their_details_first))
