@@ -337,11 +337,14 @@ bool module_is_at_path(const struct module *module)
 	       module_same_contents(module->stamp, stamp_of(&status));
 }
 
-/* libdw reads every DWARF section whole, which for a large file takes far longer than its use. */
+/*
+ * libdw reads every DWARF section whole, which for a large file takes far longer than its use. The
+ * mapping is private, as are libdwfl's own of debug files, since lines.c mends the tables of lines.
+ */
 static void map_instead(struct module *module)
 {
 	int fd = module->fd;
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 
 	if (!elf)
 		return;
@@ -397,7 +400,7 @@ bool module_offset(const struct module *module, uint64_t distance, uint64_t *off
 	return false;
 }
 
-bool module_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *module_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	size_t names = 0;
 
@@ -405,7 +408,7 @@ bool module_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, header) &&
 		    text_equal(elf_strptr(elf, names, header->sh_name) ?: "", name))
-			return true;
+			return section;
 	}
-	return false;
+	return NULL;
 }

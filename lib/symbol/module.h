@@ -118,7 +118,8 @@ bool module_address(const struct module *module, uint64_t offset, uint64_t *addr
 /* The file offset of the byte that is loaded `distance` bytes after the file's first. */
 bool module_offset(const struct module *module, uint64_t distance, uint64_t *offset);
 
-bool module_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+/* The first section of that name, with its header; or NULL. */
+Elf_Scn *module_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 static inline bool module_section(const struct module *module, const char *name, GElf_Shdr *header)
 {

@@ -14,6 +14,11 @@ outcome() {
 		(.warnings[] | select(test("lib.so")))' out.json
 }
 
+# lines_of FUNCTION FILE: the distinct places of its bytes, as "INLINED:LINE FUNCTION:LINE".
+lines_of() {
+	list-names "$2" 1 | awk -v name="$1" '$2 == name' | cut -d' ' -f3- | sort -u
+}
+
 move_debug_out() {
 	objcopy --only-keep-debug "$@" lib.so lib.debug
 	objcopy --strip-debug --add-gnu-debuglink=lib.debug lib.so
@@ -53,4 +58,32 @@ move_debug_out() {
 	equal "$(outcome)" "calls.h churn"
 	rm shared.debug
 	contains "$(outcome)" "shared.debug is missing"
+}
+
+@test "the lines of a function that the linker discarded are given to no other" {
+	{
+		echo 'volatile long sum; int main(void) { for (long i = 0; i < 99; i++) sum += i; }'
+		echo 'void unused(void) {'
+		seq -f 'sum += %g;' 600
+		echo '}'
+	} >a.c
+	for flag in -gdwarf-4 -gdwarf-5 -gz=zlib -gz=zlib-gnu -gsplit-dwarf; do
+		cc -O1 -g $flag -pie -fPIE -ffunction-sections -Wl,--gc-sections -o lib.so a.c
+		equal "$flag $(lines_of main lib.so)" "$flag main:1"
+	done
+	move_debug_out
+	equal "$(lines_of main "$PWD/lib.so")" main:1
+}
+
+@test "a file that is large enough to be mapped has those lines mended too" {
+	{
+		echo 'volatile long sum; int main(void) { while (sum < 200000000) sum++; }'
+		echo 'void unused(void) {'
+		seq -f 'sum += %g;' 600
+		echo '}'
+	} >a.c
+	cc -O1 -g -pie -fPIE -ffunction-sections -Wl,--gc-sections -o a a.c
+	truncate -s 40M a
+	pmutool record -q --sort line -o out.json ./a
+	equal "$(jq -c '[.lines[] | select(.name == "main") | .line] | unique' out.json)" '[1]'
 }
