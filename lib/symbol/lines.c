@@ -224,10 +224,14 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name)
 	return dwarf_formudata(dwarf_attr(die, name, &(Dwarf_Attribute){0}), &value) ? 0 : value;
 }
 
-/* In C a linkage name is only an internal alias, such as __GI_memcpy. */
+/*
+ * In C a linkage name is only an internal alias, such as __GI_memcpy. Before DWARF 4 it had no
+ * attribute of its own, and compilers for every processor used that of MIPS.
+ */
 static const char *function_name(Dwarf_Die *die)
 {
-	const char *linkage = text_of(die, DW_AT_linkage_name);
+	const char *linkage =
+		text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
 	const bool mangled =
 		linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R');
 

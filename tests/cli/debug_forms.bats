@@ -87,3 +87,16 @@ move_debug_out() {
 	pmutool record -q --sort line -o out.json ./a
 	equal "$(jq -c '[.lines[] | select(.name == "main") | .line] | unique' out.json)" '[1]'
 }
+
+@test "an inlined C++ function has its whole name in DWARF 3 too" {
+	needs g++
+	cat >a.cc <<-'END'
+		volatile long sum;
+		struct tally { static void add(long n) { sum += n; } };
+		int main(int count, char **) { tally::add(count); }
+	END
+	for version in 3 5; do
+		g++ -O1 -gdwarf-$version -o a a.cc
+		contains "$(lines_of main a)" '_ZN5tally3addEl:2 main:3'
+	done
+}
