@@ -17,6 +17,10 @@
 #include <linux/openat2.h>
 #endif
 
+enum {
+	MOST_TRIES = 1000
+};
+
 /* What we had before we took on another user's ids. */
 struct own_ids {
 	gid_t *groups; /* NULL while nothing has changed */
@@ -59,8 +63,12 @@ int untrusted_find(int root, const char *path, int flags)
 		return openat(root, path, flags);
 #ifdef SYS_openat2
 	struct open_how how = {.flags = (unsigned int)flags, .resolve = RESOLVE_IN_ROOT};
-	const long fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
+	long fd = -1;
 
+	/* It gives up at a ".." if any process renamed or mounted anything during the look-up. */
+	errno = EAGAIN;
+	for (int tries = 0; fd < 0 && errno == EAGAIN && tries < MOST_TRIES; tries++)
+		fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
 	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
 		return (int)fd;
 #endif

@@ -4,10 +4,12 @@
 #include "base/untrusted.h"
 #include "tests/support/tree.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define ANYONE "65534:65534:"
@@ -64,6 +66,42 @@ TEST(reading_as_another_user_leaves_us_as_we_were)
 	assert_int_equal(death_signal, SIGTERM);
 }
 
+/* A real rename disturbs about one look-up in 10,000, so this stands in for the kernel. */
+static int disturbances;
+
+long syscall(long sysno, ...)
+{
+	long (*const real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+	long words[6] = {0};
+	va_list args;
+
+	if (sysno == SYS_openat2 && disturbances) {
+		disturbances--;
+		errno = EAGAIN;
+		return -1;
+	}
+	va_start(args, sysno);
+	for (size_t i = 0; i < (sysno == SYS_openat2 ? 4 : ARRAY_LEN(words)); i++)
+		words[i] = va_arg(args, long);
+	va_end(args);
+	return real(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+TEST(a_path_that_climbs_is_found_while_other_files_are_renamed)
+{
+	scoped(tree_remove) char *tree = tree_new();
+	scoped(closep) int root = open(tree, O_PATH | O_CLOEXEC);
+
+	tree_write(tree, "folder/file", "text");
+	disturbances = 3;
+
+	scoped(closep) int fd = untrusted_find(root, "/folder/../folder/file", 0);
+
+	assert_true(fd >= 0);
+	assert_int_equal(disturbances, 0);
+}
+
 RUN_TESTS(cmocka_unit_test(text_that_names_no_valid_user_stands_for_anyone),
 	  cmocka_unit_test(two_users_have_only_their_common_rights),
-	  cmocka_unit_test(reading_as_another_user_leaves_us_as_we_were))
+	  cmocka_unit_test(reading_as_another_user_leaves_us_as_we_were),
+	  cmocka_unit_test(a_path_that_climbs_is_found_while_other_files_are_renamed))
