@@ -168,3 +168,22 @@ share_of() {
 		kill "$TARGET"
 	done
 }
+
+@test "a function whose rule for its caller cannot be read is not taken for the root" {
+	[[ $(uname -m) == x86_64 ]] || skip "the rule is written for x86-64"
+	cat >a.c <<-'END'
+		volatile long sum;
+		__attribute__((noinline)) void spin(void)
+		{
+			/* The return address is given by an expression with an unknown operation. */
+			__asm__(".cfi_escape 0x10, 16, 1, 0xff");
+			while (sum < 100000000)
+				sum++;
+		}
+		int main(void) { spin(); }
+	END
+	cc -O1 a.c -o a
+	pmutool record -q --backend timer -g -o out.folded ./a
+	run -0 grep -E '(^|;)spin [0-9]+$' out.folded
+	matches "$output" '^\[cut off\];spin [0-9]+$'
+}
