@@ -67,7 +67,7 @@ static uint64_t time_written(FILE *in)
 
 	if (fstat(fileno(in), &status) || !S_ISREG(status.st_mode))
 		return clock_ns(CLOCK_REALTIME);
-	return (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+	return timespec_ns(status.st_mtim);
 }
 
 struct error *input_read(FILE *in, const char *name, struct input *input)

@@ -36,6 +36,19 @@ static uint64_t rank(const GElf_Sym *symbol, const char *name)
 	       (15 - MIN(strspn(name, "_"), 15)) << 12 | MIN(strcspn(name, "@"), 0xfff);
 }
 
+const char *module_symbol(const struct module *module, int index, GElf_Sym *symbol)
+{
+	GElf_Addr address = 0;
+
+	*symbol = (GElf_Sym){0};
+
+	const char *name =
+		dwfl_module_getsym_info(module->handle, index, symbol, &address, NULL, NULL, NULL);
+
+	symbol->st_value = address;
+	return name;
+}
+
 bool module_is_code(const GElf_Sym *symbol, const char *name)
 {
 	const unsigned int type = GELF_ST_TYPE(symbol->st_info);
@@ -137,21 +150,16 @@ static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sort
 }
 
 /* A range's value is the symbol's rank, and then its index from the other end. */
-static void add_symbol(struct ranges *ranges, int index, const GElf_Sym *symbol, const char *name,
-		       uint64_t start)
+static void add_symbol(struct ranges *ranges, int index, const GElf_Sym *symbol, const char *name)
 {
-	ranges_add(ranges, start, symbol->st_size ?: 1,
+	ranges_add(ranges, symbol->st_value, symbol->st_size ?: 1,
 		   rank(symbol, name) << 32 | (uint32_t)(INT_MAX - index));
 }
 
 const char *module_symbol_of(const struct module *module, const struct range *range,
 			     GElf_Sym *symbol)
 {
-	GElf_Addr start = 0;
-
-	return range->value ? dwfl_module_getsym_info(module->handle,
-						      INT_MAX - (int)(uint32_t)range->value, symbol,
-						      &start, NULL, NULL, NULL)
+	return range->value ? module_symbol(module, INT_MAX - (int)(uint32_t)range->value, symbol)
 			    : NULL;
 }
 
@@ -169,15 +177,13 @@ static void read_symbols(struct module *module, const struct addresses *only)
 			       (uint64_t)MAX(count, 0) < table.sh_size / table.sh_entsize;
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr start = 0;
-		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
-							   NULL, NULL);
+		const char *name = module_symbol(module, i, &symbol);
 
-		has_locals |=
-			module_is_code(&symbol, name) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-		if (module_is_code(&symbol, name) &&
-		    (!only || may_hold(start, symbol.st_size, only)))
-			add_symbol(&module->symbols, i, &symbol, name, start);
+		if (!module_is_code(&symbol, name))
+			continue;
+		has_locals |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+		if (!only || may_hold(symbol.st_value, symbol.st_size, only))
+			add_symbol(&module->symbols, i, &symbol, name);
 	}
 	module->is_stripped = !has_locals;
 	module->has_all_symbols = !only;
@@ -203,13 +209,11 @@ static void read_variables(struct module *module)
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr start = 0;
-		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
-							   NULL, NULL);
+		const char *name = module_symbol(module, i, &symbol);
 
 		if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size &&
 		    symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
-			add_symbol(&module->variables, i, &symbol, name, start);
+			add_symbol(&module->variables, i, &symbol, name);
 	}
 	ranges_seal(&module->variables);
 	module->variables_read = true;

@@ -67,10 +67,9 @@ static void take_entry(void *arg, const struct jit_entry *entry)
 
 static uint64_t time_of_change(const struct stat *status)
 {
-	const uint64_t written_ns = (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND +
-				    (uint64_t)status->st_mtim.tv_nsec;
+	const uint64_t age_ns = excess(clock_ns(CLOCK_REALTIME), timespec_ns(status->st_mtim));
 
-	return excess(clock_ns(CLOCK_MONOTONIC), excess(clock_ns(CLOCK_REALTIME), written_ns));
+	return excess(clock_ns(CLOCK_MONOTONIC), age_ns);
 }
 
 static void read_news(struct jit_watch *watch, int fd)

@@ -30,17 +30,12 @@ enum module_route {
 	ROUTES,
 };
 
-static uint64_t to_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* Deleting a file moves its change time, which then says nothing about its contents. */
 static struct module_stamp stamp_of(const struct stat *status)
 {
-	return (struct module_stamp){status->st_ino, (uint64_t)status->st_size,
-				     to_ns(status->st_mtim),
-				     to_ns(status->st_nlink ? status->st_ctim : status->st_mtim)};
+	return (struct module_stamp){
+		status->st_ino, (uint64_t)status->st_size, timespec_ns(status->st_mtim),
+		timespec_ns(status->st_nlink ? status->st_ctim : status->st_mtim)};
 }
 
 /* An O_PATH descriptor, or -1 and errno. */
@@ -398,6 +393,37 @@ bool module_offset(const struct module *module, uint64_t distance, uint64_t *off
 			return *offset < segment->end;
 	}
 	return false;
+}
+
+/* The vDSO has no file, and is in our own memory. */
+static size_t read_file(const struct module *module, uint64_t offset, void *bytes, size_t size)
+{
+	size_t whole = 0;
+	const char *image = module->fd < 0 ? elf_rawfile(module->elf, &whole) : NULL;
+
+	if (!image) {
+		const long got = TEMP_FAILURE_RETRY(pread(module->fd, bytes, size, (off_t)offset));
+
+		return got > 0 ? (size_t)got : 0;
+	}
+	if (offset >= whole)
+		return 0;
+	size = MIN(size, whole - offset);
+	memcpy(bytes, image + offset, size);
+	return size;
+}
+
+size_t module_read(const struct module *module, uint64_t address, void *bytes, size_t size)
+{
+	vec_each(segment, &module->segments) {
+		const uint64_t at = address - segment->value,
+			       length = segment->end - segment->start;
+
+		if (at < length && !module->is_debug_file)
+			return read_file(module, segment->start + at, bytes,
+					 MIN(size, length - at));
+	}
+	return 0;
 }
 
 Elf_Scn *module_elf_section(Elf *elf, const char *name, GElf_Shdr *header)

@@ -118,6 +118,9 @@ bool module_address(const struct module *module, uint64_t offset, uint64_t *addr
 /* The file offset of the byte that is loaded `distance` bytes after the file's first. */
 bool module_offset(const struct module *module, uint64_t distance, uint64_t *offset);
 
+/* Reads what is loaded at the address, as far as the end of its segment. Gives how many bytes. */
+size_t module_read(const struct module *module, uint64_t address, void *bytes, size_t size);
+
 /* The first section of that name, with its header; or NULL. */
 Elf_Scn *module_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
@@ -142,8 +145,10 @@ const char *module_variable(struct module *module, uint64_t address);
 /* How many symbols libdwfl has; none if a name might run past the end of its table. */
 int module_count_symbols(const struct module *module);
 
-/* The second gives the name and the symbol of one of `symbols`, or NULL. */
+/* Gives the name of one of those, or NULL. The symbol's value is then its address. */
+const char *module_symbol(const struct module *module, int index, GElf_Sym *symbol);
 bool module_is_code(const GElf_Sym *symbol, const char *name);
+/* As module_symbol(), for one of the ranges in `symbols`. */
 const char *module_symbol_of(const struct module *module, const struct range *range,
 			     GElf_Sym *symbol);
 

@@ -32,9 +32,7 @@ static void list_named(struct module *module, const struct intern *names,
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr start = 0;
-		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
-							   NULL, NULL);
+		const char *name = module_symbol(module, i, &symbol);
 
 		if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			unit = name;
@@ -44,7 +42,7 @@ static void list_named(struct module *module, const struct intern *names,
 		const uint32_t number = intern_find(names, name, strlen(name));
 
 		if (number != INTERN_NONE)
-			vec_push(list, {number, start,
+			vec_push(list, {number, symbol.st_value,
 					GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? unit : NULL});
 	}
 	vec_sort(list, compare_namesakes);

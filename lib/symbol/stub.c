@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <unistd.h>
-
 enum {
 	LONGEST_STUB = 8 /* instructions */
 };
@@ -78,16 +76,6 @@ static size_t match(const struct stub_shape *shape, const uint32_t *code)
 	return count;
 }
 
-static bool read_code(const struct module *module, uint64_t address, void *code, size_t size)
-{
-	vec_each(segment, &module->segments) {
-		if (address - segment->value < segment->end - segment->start)
-			return pread(module->fd, code, size,
-				     (off_t)(segment->start + (address - segment->value))) > 0;
-	}
-	return false;
-}
-
 bool stub_find(const struct module *module, uint64_t address, uint64_t *start)
 {
 	uint32_t code[2 * LONGEST_STUB] = {0};
@@ -95,8 +83,8 @@ bool stub_find(const struct module *module, uint64_t address, uint64_t *start)
 	const uint64_t first = (address / sizeof(*code) - own) * sizeof(*code);
 	GElf_Ehdr header;
 
-	if (module->is_debug_file || !gelf_getehdr(module->elf, &header) ||
-	    header.e_machine == EM_X86_64 || !read_code(module, first, code, sizeof(code)))
+	if (!gelf_getehdr(module->elf, &header) || header.e_machine == EM_X86_64 ||
+	    !module_read(module, first, code, sizeof(code)))
 		return false;
 	for (size_t at = 0; at <= own; at++) {
 		*start = first + at * sizeof(*code);

@@ -5,7 +5,6 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
 	BLOCK_SIZE = 1024,
@@ -35,42 +34,26 @@ void binary_free(struct binary *binary)
 	free(binary);
 }
 
-/* The vDSO is in our own memory. */
-static size_t read_file(const struct module *module, uint8_t *bytes, size_t size, uint64_t offset)
+/* Reads from that byte of the block on. */
+static void fill_from(struct binary_block *block, size_t first)
 {
-	size_t all = 0;
-	const char *image = module->fd < 0 ? elf_rawfile(module->elf, &all) : NULL;
-
-	if (!image)
-		return (size_t)MAX(pread(module->fd, bytes, size, (off_t)offset), 0);
-	if (offset >= all)
-		return 0;
-	memcpy(bytes, image + offset, MIN(size, all - offset));
-	return MIN(size, all - offset);
+	memset(block->bytes, 0, sizeof(block->bytes));
+	block->first = first;
+	block->end = first + module_read(block->binary->module, block->start + first,
+					 block->bytes + first, sizeof(block->bytes) - first);
 }
 
 static void fill_block(struct binary_block *block, const struct binary *binary, uint64_t address)
 {
-	struct module *module = binary->module;
+	const size_t at = address % BLOCK_SIZE;
 
-	memset(block, 0, sizeof(*block));
 	block->binary = binary;
-	block->start = address - address % BLOCK_SIZE;
-	if (!module_open(module) || module->is_debug_file)
-		return;
-	vec_each(segment, &module->segments) {
-		const uint64_t size = segment->end - segment->start;
-		const uint64_t from = MAX(block->start, segment->value);
-
-		if (address - segment->value >= size)
-			continue;
-		block->first = from - block->start;
-		block->end = block->first + read_file(module, block->bytes + block->first,
-						      MIN(sizeof(block->bytes) - block->first,
-							  size - (from - segment->value)),
-						      segment->start + (from - segment->value));
-		return;
-	}
+	block->start = address - at;
+	module_open(binary->module);
+	fill_from(block, 0);
+	/* The address's segment may start within the block. */
+	if (block->end <= at)
+		fill_from(block, at);
 }
 
 /* OVERLAP bytes, or NULL. They last until the next call. */

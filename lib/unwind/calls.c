@@ -1,6 +1,7 @@
 #include "unwind/calls.h"
 
 #include "base/text.h"
+#include "symbol/stub.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -107,7 +108,7 @@ static enum call_verdict reaches(const struct binary *binary, uint64_t target,
 			verdict = reaches(binary, to, goal, tail_calls - 1);
 		best = MAX(best, verdict);
 		/* A table of stubs may be one function. */
-		if (flow == FLOW_JUMP_POINTER && text_after(sweep.function.name ?: "", "[plt]"))
+		if (flow == FLOW_JUMP_POINTER && text_equal(sweep.function.name ?: "", STUB_NAME))
 			break;
 	}
 	return best;
