@@ -11,8 +11,7 @@ static double mean_variance(const struct change_side *side, const struct change_
 	return fmax(seen, side->least_variance) / (double)side->runs;
 }
 
-/* Welch's degrees of freedom, where the sides differ in size. Equal ones do not need his caution.
- */
+/* Welch's degrees of freedom. Sides with equally many runs need no such correction. */
 static double freedom(uint64_t runs, double variance, uint64_t other_runs, double other_variance)
 {
 	if (runs == other_runs || runs == 1 || other_runs == 1)

@@ -35,8 +35,7 @@ struct change_side {
 struct change {
 	double before, after; /* the means */
 	double margin;        /* half the width of the interval around after - before */
-	/* With one run a side the noise is unknown, and the margin is only the least that it can
-	 * be. */
+	/* False with one run on each side. The margin is then only a lower bound. */
 	bool noise_known;
 	bool has_interval; /* the noise is known, or else the error of the measurement itself is */
 	bool paired;
@@ -48,8 +47,8 @@ struct change {
 struct change change_judge(struct change_side before, struct change_side after, double chance);
 
 /*
- * The same for runs that were made in pairs, one of each side. `differences` has each pair's after
- * - before. What slows both runs of a pair, such as a busy spell of the machine, is then no noise.
+ * The same for runs that were made in pairs, one of each side. `differences` has the change within
+ * each pair. What slows both runs of a pair, such as a busy spell of the machine, is then no noise.
  */
 struct change change_judge_pairs(struct change_side before, struct change_side after,
 				 const struct stats *differences, double chance);

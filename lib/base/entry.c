@@ -16,7 +16,7 @@ enum {
 };
 
 /* In a user namespace root's files show another owner, and /proc is always one of them. */
-bool entry_is_strangers(uid_t owner)
+bool entry_distrusts(uid_t owner)
 {
 	struct stat roots;
 
@@ -37,11 +37,11 @@ bool entry_is_planted(const struct folder_entry *entry, const struct stat *file)
 	const bool same_owner = file->st_uid == folder.st_uid;
 
 	if (S_ISREG(file->st_mode) && file->st_nlink > 1 &&
-	    (shared || (!same_owner && entry_is_strangers(folder.st_uid))))
+	    (shared || (!same_owner && entry_distrusts(folder.st_uid))))
 		return true;
 	/* A team shares the files in its folder, unless that is sticky. */
 	return (open_to_all || (shared && folder.st_mode & S_ISVTX)) && !same_owner &&
-	       entry_is_strangers(file->st_uid);
+	       entry_distrusts(file->st_uid);
 }
 
 int entry_open(const struct folder_entry *entry, int flags, mode_t mode)
@@ -75,7 +75,7 @@ static struct error *examine(struct folder_entry *entry, char link[PATH_MAX])
 		return errno == ENOENT ? NULL : error_cause(errno);
 	if (!S_ISLNK(entry->status.st_mode))
 		return NULL;
-	if (entry_is_strangers(entry->status.st_uid))
+	if (entry_distrusts(entry->status.st_uid))
 		return error_hint(
 			error_new(ERROR_PERMISSION,
 				  "%s is a link that belongs to another user (ID %u)", entry->name,

@@ -26,8 +26,8 @@ struct error *entry_find(struct folder_entry *entry, const char *path, bool make
 /* Opens it, unless it has become a link meanwhile. Gives -1 and sets errno if it cannot. */
 int entry_open(const struct folder_entry *entry, int flags, mode_t mode);
 
-/* Whether that user is neither we nor root. */
-bool entry_is_strangers(uid_t owner);
+/* Whether that owner of a file is neither our own user nor root. */
+bool entry_distrusts(uid_t owner);
 
 /*
  * Whether somebody else may have put that file under the entry's name for us to write to: it is

@@ -26,8 +26,9 @@ void *idmap_find(const struct idmap *map, uint64_t id);
 void idmap_add(struct idmap *map, uint64_t id, void *object, bool (*expire)(void *object));
 
 /*
- * For an `expire` of tasks, which are still seen for a moment after their end, and so are spared
- * once. `ended` is 0 while one lives, and is set to 1 at its end.
+ * For an `expire` of tasks. A task is still seen for a moment after its end, so this gives true
+ * only the second time that it is asked after that. `ended` is 0 while the task lives; set it to 1
+ * at its end.
  */
 static inline bool idmap_is_over(uint8_t *ended)
 {

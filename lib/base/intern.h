@@ -38,8 +38,10 @@ uint32_t intern_find(const struct intern *intern, const void *bytes, size_t size
 /* Drops each key i for which numbers[i] is INTERN_NONE. The others get their new numbers there. */
 void intern_keep(struct intern *intern, uint32_t *numbers);
 
-/* For a last pass over the keys: frees most of those before that one. Only intern_free() may
- * follow. */
+/*
+ * Frees most of the keys before that one, to save memory in a last pass over them all. After that
+ * pass, only intern_free() may follow.
+ */
 void intern_free_before(struct intern *intern, uint32_t number);
 
 /* About how much memory it takes. */

@@ -159,7 +159,7 @@ static struct error *open_stream(struct outfile *file)
 	if (copy >= 0)
 		return adopt(file, copy);
 	if (entry_is_planted(&file->entry, status) ||
-	    (file->flags & OUTFILE_KEEP_OLD && entry_is_strangers(status->st_uid)))
+	    (file->flags & OUTFILE_KEEP_OLD && entry_distrusts(status->st_uid)))
 		return planted(file);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, S_ISFIFO(status->st_mode) ? &none : NULL, &held);

@@ -41,7 +41,7 @@ struct outfile_printer {
 /*
  * Proves that `path` can be written and that its disk is not full, and leaves what is there alone.
  * A pipe or a device is written in place, and so in the end is a file that cannot be renamed over.
- * A file that is replaced keeps its mode and its owner, unless a stranger planted it.
+ * A file that is replaced keeps its mode and its owner, unless another user planted it.
  */
 struct error *outfile_open(struct outfile *file, const char *path, unsigned int flags);
 

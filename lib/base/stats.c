@@ -80,8 +80,7 @@ double student_tails(double t, double freedom)
 				       : 1 - incomplete_beta(rest, x, 0.5, a);
 }
 
-/* Newton's method. The tails are convex in t, so from 0 each step falls short and none overshoots.
- */
+/* Newton's method. The tails are convex in t, so from 0 no step overshoots. */
 double student_quantile(double tails, double freedom)
 {
 	const double n = fmin(freedom, most_freedom);

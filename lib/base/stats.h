@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-/* A series, kept by Welford's method so that large values lose no precision. Zeroed, it is empty.
+/*
+ * A series, kept by Welford's method so that large values lose no precision. A zeroed one is empty.
  */
 struct stats {
 	uint64_t count;

@@ -91,7 +91,7 @@ static bool is_regular(int place, const struct stat *status)
 	       system.f_type != TRACEFS_MAGIC && system.f_type != DEBUGFS_MAGIC;
 }
 
-/* Cuts the path short as it climbs. */
+/* Whether everyone may search each folder on the path and read the file. It destroys `path`. */
 static bool is_public(char *path, const struct stat *file)
 {
 	struct stat folder;

@@ -53,8 +53,9 @@
 		low_; \
 	})
 
-/* The same, for keys that come nearly in order. `latest` holds the answer before, and gets this
- * one. */
+/*
+ * The same, and faster for keys that come nearly in order. `latest` keeps the answer between calls.
+ */
 #define count_up_to_near(items, count, member, key, latest) \
 	((latest) && (latest) < (count) && (items)[(latest)-1].member <= (key) && \
 			 (items)[latest].member > (key) \

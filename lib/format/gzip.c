@@ -5,11 +5,10 @@
 #include <errno.h>
 #include <sys/param.h>
 
-/* zlib's way to ask for a gzip header around the largest window. */
 enum {
-	GZIP_WINDOW = 16 + MAX_WBITS,
+	GZIP_WINDOW = 16 + MAX_WBITS, /* zlib's way to ask for gzip and the largest window */
 	BLOCK = 1 << 14,
-	SMALL_TABLES = 7, /* zlib goes through all of them for each 32 KiB */
+	SMALL_TABLES = 7, /* its memLevel; it goes through its tables for each 32 KiB */
 	LONGEST_MATCH = 258,
 };
 
@@ -106,8 +105,7 @@ struct gzip_writer {
 	FILE *out;
 };
 
-/* The usual level would take most of a profile's whole cost, for a file that is a little smaller.
- */
+/* zlib's usual level would take most of a profile's whole cost, and save little room. */
 struct gzip_writer *gzip_open(FILE *out)
 {
 	struct gzip_writer *writer = xcalloc(1, sizeof(*writer));
@@ -116,8 +114,10 @@ struct gzip_writer *gzip_open(FILE *out)
 	if (deflateInit2(&writer->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, SMALL_TABLES,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		mem_exhausted();
-	/* A profile repeats long runs, and the latest one that starts alike is nearly always the
-	 * best. */
+	/*
+	 * A profile repeats long runs of bytes, and the latest run that starts alike is nearly
+	 * always the best match. So zlib is told to try only that one.
+	 */
 	deflateTune(&writer->stream, 4, 4, LONGEST_MATCH, 1);
 	return writer;
 }

@@ -11,7 +11,7 @@
 
 #include <errno.h>
 
-/* They may come after any amount of the command's own output. */
+/* The counts may come after any amount of the command's own output. */
 static bool holds_counts(const char *text)
 {
 	return strchr(text, '{') &&
@@ -53,7 +53,7 @@ static struct error *identify(struct input *input)
 		return NULL;
 	}
 	input->kind = INPUT_FOLDED;
-	/* Its lines are "NAME NUMBER" as well, and only its comments tell it from folded stacks. */
+	/* Prometheus has lines of "NAME NUMBER" too, and only its comments tell them apart. */
 	if (!not_folded && text_after(text, "# HELP ") && strstr(text, "\n# TYPE "))
 		return error_hint(error_new(ERROR_UNSUPPORTED, "it is metrics for Prometheus"),
 				  "save counts with 'pmutool stat --save NAME'");

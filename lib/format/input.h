@@ -20,10 +20,9 @@ struct input {
 	uid_t author;     /* who may have written it */
 	enum input_kind kind;
 	struct bytes bytes;
-	const char *text; /* of folded stacks and counts: the bytes, which are UTF-8 by now */
-	FILE *stream; /* of perf.data, which may be too large to hold: what follows `bytes`' start
-		       */
-	FILE *opened; /* a stream that is ours to close */
+	const char *text;    /* of folded stacks and counts: the bytes, which are UTF-8 by now */
+	FILE *stream;        /* of perf.data, which may be too large to hold: all after its start */
+	FILE *opened;        /* a stream that is ours to close */
 	uint64_t written_ns; /* since 1970 */
 };
 

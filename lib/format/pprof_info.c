@@ -70,7 +70,10 @@ static struct error *read_amount(const char *comment, const char *value, uint64_
 	return number_parse(value, amount) && *amount <= INT64_MAX ? NULL : bad_comment(comment);
 }
 
-/* Releases up to 1.1.0 saved no kinds. Theirs are alike if only numbers and paths differ. */
+/*
+ * Releases up to 1.1.0 saved no kinds of warning. Two of their warnings are taken to be of one kind
+ * if only numbers and paths differ.
+ */
 static uint32_t kind_by_words(const char *text, size_t length)
 {
 	scoped(freep) char *pattern = xstrndup(text, length);

@@ -66,7 +66,10 @@ static struct error *read_comments(struct reader *reader, struct pb_span bytes)
 	return bytes.broken ? damaged("its comments are malformed") : NULL;
 }
 
-/* Another user can write anything in a file, so that user's rights count whatever it says. */
+/*
+ * A mapping says whose rights count for its file. That is believed only of our own profiles and
+ * root's: another user could claim anything, so there the author's rights count.
+ */
 static struct error *read_user(struct reader *reader, struct pb_span mapping, uint32_t module)
 {
 	uint32_t text = 0;
@@ -261,8 +264,10 @@ static struct error *settle_columns(struct reader *reader)
 	const char *its = reader->comments.info.columns =
 		pprof_describe_columns(profile, reader->columns, reader->column_count);
 
-	/* Privilege alone decides whether a run includes the kernel, so compared runs may differ
-	 * so. */
+	/*
+	 * Privilege alone decides whether a run includes the kernel, so cycles:u may be compared
+	 * with cycles.
+	 */
 	if ((profile->column_count == reader->column_count &&
 	     memcmp(profile->columns, reader->columns, size) == 0) ||
 	    (profile->earlier_runs.len && differ_only_in_modifiers(reader)))

@@ -16,8 +16,8 @@ struct pb_field {
 	uint64_t number;
 	bool is_bytes;
 	uint64_t value;
-	struct pb_span
-		bytes; /* for a varint, its own encoding, so that it reads as a packed list */
+	/* For a varint this is its own encoding, so that it reads as a packed list. */
+	struct pb_span bytes;
 };
 
 /* These are false at the end, and when the span is broken. */

@@ -43,7 +43,10 @@ void recent_add(struct recent *recent, struct recent_part part)
 	drop_old(recent, recent->frozen);
 }
 
-/* If any that came meanwhile were dropped, the rest fill the span, so no gap is ever shown. */
+/*
+ * Parts that come while it is frozen are dropped only once later ones fill the span. So the frozen
+ * parts are never shown together with later ones across a gap.
+ */
 void recent_freeze(struct recent *recent, bool frozen)
 {
 	recent->frozen = !frozen ? 0 : recent->frozen ?: recent->len;
@@ -61,7 +64,10 @@ static struct error *add_up(const struct recent_part *first, const struct recent
 		profile->origin_ns += profile->info.duration_ns;
 		profile_next_run(profile);
 	}
-	/* A quiet update may have samples of only a further event. The first follows "samples". */
+	/*
+	 * The weight is the run's first event, in the column after "samples". A quiet update that
+	 * had samples of only a further event may have named that one.
+	 */
 	if (profile->totals[1])
 		profile->weight = 1;
 	TRY(stitch_runs(profile));

@@ -57,8 +57,7 @@ static struct speedscope_samples list_samples(const struct query *query,
 	return samples;
 }
 
-/* The viewer lays weights end to end, so an empty stack fills the time when a thread did not run.
- */
+/* The viewer lays weights end to end, so an empty stack fills each pause of a thread. */
 static struct speedscope_samples with_gaps(const struct speedscope_sample *first,
 					   const struct speedscope_sample *end,
 					   uint64_t least_gap_ns)

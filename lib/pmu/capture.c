@@ -167,7 +167,7 @@ static struct error *fill(struct capture *capture)
 	capture->fd = entry_open(&capture->staging, O_PATH | O_DIRECTORY, 0);
 	if (capture->fd < 0 || fstat(capture->fd, &status))
 		return error_errno(errno, "cannot write in %s", capture->dir);
-	if (entry_is_strangers(status.st_uid))
+	if (entry_distrusts(status.st_uid))
 		return error_errno(EPERM, "cannot make a folder of our own in %s", capture->dir);
 	capture->path = xasprintf("/proc/self/fd/%d/.", capture->fd);
 	for (size_t i = 0; i < ARRAY_LEN(wanted); i++)

@@ -9,7 +9,7 @@
 enum {
 	MOST_THREADS = 16384,
 	DESCRIPTOR_SIZE = 2048, /* a pthread_t is larger, so no two can be that near */
-	FREE_SEARCH = 8,        /* threads that are looked at for each sample, on average */
+	FREE_SEARCH = 8,        /* states that a thread with no frames may search, per sample */
 	CHECKED_NAMES = 4,      /* of the innermost frames */
 	LAST_WORDS = 2,         /* are kept free, for the end of a run and for a cut */
 	OWNED_BY_C = 3,         /* such a frame only marks where a run began */
@@ -62,7 +62,7 @@ static uint64_t first_frame(struct capturing *capture, uint64_t state)
 
 	const uint64_t frame = load(capture, state + at->frame);
 
-	/* Those two reach it through a record on the C stack. */
+	/* In 3.11 and 3.12 that points at a _PyCFrame on the C stack, which has the frame. */
 	return minor == 11   ? load(capture, frame + WORD)
 	       : minor == 12 ? load(capture, frame)
 			     : frame;
@@ -156,9 +156,10 @@ static uint32_t offset_in_code(struct capturing *capture, uint64_t frame, uint64
 }
 
 /*
- * Code is freed, and other code takes its address, so it is known by what it points to as well.
- * Code that a loop generates can repeat even that. The hash of the name tells it apart, and is read
- * for the innermost frames only, since it lies elsewhere in memory.
+ * A code object may be freed and another take its address, so its identity also covers its name,
+ * file and lines, by their addresses. Code that a loop generates can repeat even those, and then
+ * only the hash of the name tells it apart. That lies elsewhere in memory, so it is read only for
+ * the innermost frames.
  */
 static bool add_frame(struct capturing *capture, uint64_t frame)
 {
@@ -180,7 +181,7 @@ static bool add_frame(struct capturing *capture, uint64_t frame)
 	uint64_t *described = &capture->reader->described[slot];
 	const bool seems_known = (*described & ~(uint64_t)of_name) == identity;
 
-	/* This is the interpreter's own, which checks what __init__ returned. */
+	/* From 3.13 the interpreter adds a frame of its own, to check what __init__ returned. */
 	if (name == file && !(uint32_t)load(capture, code + at->first_line))
 		return !capture->failed;
 	identity |= of_name & (seems_known && capture->depth >= CHECKED_NAMES

@@ -141,7 +141,7 @@ void debugfile_list_copies(const char *symfs, const char *build_id, const char *
 	strings_add(places, "%s/%s", symfs, name);
 }
 
-/* The user chose that folder, so our own rights count there. */
+/* A file under --symfs. Our own user chose that folder, so our own rights count there. */
 static int open_copy(struct module *module, const char *path, GElf_Word crc)
 {
 	int fd = untrusted_open(NULL, path, &(struct stat){0});
@@ -227,7 +227,7 @@ int debugfile_find(Dwfl_Module *module, void **arg, const char *name, Dwarf_Addr
 }
 
 /* libdw passes over a section that it cannot expand as if it were not there. */
-static bool has_closed_section(Elf *elf)
+static bool has_unexpandable_section(Elf *elf)
 {
 	GElf_Chdr header;
 
@@ -238,7 +238,7 @@ static bool has_closed_section(Elf *elf)
 	return false;
 }
 
-static bool debug_file_has_closed_section(struct module *module)
+static bool debug_file_has_unexpandable_section(struct module *module)
 {
 	const struct identity user = module_identity(module);
 	const char *path = NULL;
@@ -247,13 +247,15 @@ static bool debug_file_has_closed_section(struct module *module)
 
 	scoped(closep) int fd = path ? untrusted_open(&user, path, &(struct stat){0}) : -1;
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	const bool found = has_closed_section(elf);
+	const bool found = has_unexpandable_section(elf);
 
 	elf_end(elf);
 	return found;
 }
 
-/* Only the first is tried, since each is a file to open. */
+/*
+ * The name of the first unit's .dwo if libdw cannot find it. Others would each be a file to open.
+ */
 static const char *missing_split_unit(Dwarf *dwarf)
 {
 	Dwarf_Attribute name;
@@ -288,7 +290,7 @@ char *debugfile_unread(struct module *module)
 	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &(Dwarf_Addr){0});
 	const char *shared = NULL;
 
-	if (has_closed_section(module->elf) || debug_file_has_closed_section(module))
+	if (has_unexpandable_section(module->elf) || debug_file_has_unexpandable_section(module))
 		return xstrdup("its lines are not shown, since this libdw cannot expand its debug "
 			       "sections: zstd needs elfutils 0.189, or convert them with 'objcopy "
 			       "--compress-debug-sections=zlib'");

@@ -199,8 +199,7 @@ static char *from_rust(const char *symbol)
 {
 	if (!demangle_is_rust(symbol))
 		return NULL;
-	/* A libiberty that is too old to have the callback knows no Rust symbols that refer back.
-	 */
+	/* A libiberty that lacks the callback knows only Rust's older symbols. */
 	return rust_demangle_callback ? run_demangler(rust_demangle_callback, symbol, 0)
 				      : rust_demangle(symbol, 0);
 }

@@ -59,8 +59,11 @@ bool module_is_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-/* If no section of symbols can be read, libdwfl reads those that the dynamic linker would. */
-static bool dynamic_names_end(const struct module *module)
+/*
+ * Whether the dynamic linker's table of names ends in a NUL, which libdwfl does not check. It falls
+ * back on that table if no section of symbols can be read.
+ */
+static bool dynamic_names_are_terminated(const struct module *module)
 {
 	uint64_t start = 0, size = 0;
 	GElf_Phdr header;
@@ -90,7 +93,8 @@ static bool dynamic_names_end(const struct module *module)
 	return true;
 }
 
-static bool names_end(const struct module *module, int index)
+/* The same for the sections of the file that libdwfl has that symbol from. */
+static bool names_are_terminated(const struct module *module, int index)
 {
 	Elf *elf = NULL;
 	GElf_Shdr header;
@@ -116,9 +120,10 @@ int module_count_symbols(const struct module *module)
 {
 	const int count = dwfl_module_getsymtab(module->handle);
 
-	if (count <= 0 || !names_end(module, 0) || !names_end(module, count - 1))
+	if (count <= 0 || !names_are_terminated(module, 0) ||
+	    !names_are_terminated(module, count - 1))
 		return 0;
-	return module->is_debug_file || dynamic_names_end(module) ? count : 0;
+	return module->is_debug_file || dynamic_names_are_terminated(module) ? count : 0;
 }
 
 /* The linker's stubs for calls between modules have no symbols. They get the lowest value. */
@@ -133,7 +138,7 @@ static void add_stubs(struct module *module)
 	}
 }
 
-/* A symbol with no size may reach any address. */
+/* Whether the symbol may hold one of the addresses. One with no size may reach any after it. */
 static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sorted)
 {
 	size_t first = 0;
@@ -149,7 +154,7 @@ static bool may_hold(uint64_t start, uint64_t size, const struct addresses *sort
 	return first < sorted->len && (size <= 1 || sorted->at[first] - start < size);
 }
 
-/* A range's value is the symbol's rank, and then its index from the other end. */
+/* The highest value wins, so it is the symbol's rank, and then its index counted backwards. */
 static void add_symbol(struct ranges *ranges, int index, const GElf_Sym *symbol, const char *name)
 {
 	ranges_add(ranges, symbol->st_value, symbol->st_size ?: 1,
@@ -281,7 +286,11 @@ static void read_eh_frame(struct module *module)
 	module->eh_frame_address = header.sh_addr;
 }
 
-/* libdw would work out the rules of every register to say that, which takes 100 times as long. */
+/*
+ * Whether the unwind entry at `description`, whose code begins at `start`, reaches the address.
+ * libdw is asked only about unusual encodings, since it works out the rules of every register on
+ * the way, which takes 100 times as long.
+ */
 static bool is_described(struct module *module, uint64_t description, uint64_t start,
 			 uint64_t address)
 {
@@ -308,8 +317,10 @@ static bool is_described(struct module *module, uint64_t description, uint64_t s
 	return cfi && dwarf_cfi_addrframe(cfi, address - bias, &frame) == 0;
 }
 
-/* Where the last unwind entry up to the address starts, or 0. `latest.entry` is its number plus
- * one. */
+/*
+ * Where the last unwind entry at or before the address starts, or 0. It leaves that entry's number
+ * plus one in `latest.entry`.
+ */
 static uint64_t entry_before(struct module *module, uint64_t address)
 {
 	const struct frame_index *index = module->index;
@@ -320,7 +331,7 @@ static uint64_t entry_before(struct module *module, uint64_t address)
 	return after ? base + (uint64_t)(int64_t)index->entries[after - 1].start : 0;
 }
 
-/* Where the frame starts, as a hash of that rule; 0 if there is none. */
+/* A number that stands for the rule of the CFA at the address; 0 if there is none. */
 static uint64_t frame_base(struct module *module, uint64_t address)
 {
 	GUARD_LIBDW(module);
@@ -336,7 +347,10 @@ static uint64_t frame_base(struct module *module, uint64_t address)
 	return (ops->number2 << 16) + (ops->number << 8) + ops->atom;
 }
 
-/* Its unwind entry follows the function's, and unlike a function's it starts with a frame. */
+/*
+ * A cold part's unwind entry comes right after its function's. The next function's would start with
+ * the same rule, that of an empty frame, but a cold part starts inside its function's frame.
+ */
 struct module_export module_cold_part(struct module *module, uint64_t function)
 {
 	struct frame_description entry;
@@ -401,7 +415,9 @@ void module_expect(struct module *module, struct addresses *addresses)
 	prepare(module, addresses);
 }
 
-/* Whether its compiler made unwind entries. Those of the stubs and the start-up code do not tell.
+/*
+ * Whether the compiler made unwind entries, judged by the first functions that have symbols. The
+ * linker's stubs and the start-up code have entries in any case.
  */
 static bool has_unwind_table(struct module *module)
 {

@@ -60,7 +60,7 @@ struct go_table {
 	struct ranges functions; /* each to the offset of its record */
 	struct intern spellings; /* of the names that the symbol table spells otherwise */
 	struct intern plain;     /* the names of the functions in Go's own calling convention */
-	bool maps_runtime;       /* see is_stack_assembly() */
+	bool maps_runtime;       /* the runtime's own assembly has maps of its arguments */
 };
 
 /* runtime._func, from after its entry to before the part that differs between versions. */
@@ -211,7 +211,8 @@ static struct go_bytes find_moduledata(struct go_table *table)
 
 /*
  * Where calls have a short reach, a large program's code is in several sections, which the linker
- * may move apart. Gives each one's offsets, with its address. Go 1.26 has the list a word later.
+ * may move apart. Adds each one's range of offsets, with its address as the value. Go 1.26 has the
+ * list of them one word further on, so both places are tried.
  */
 static void read_texts(struct go_table *table, struct go_bytes moduledata, struct ranges *texts)
 {
@@ -433,8 +434,9 @@ bool go_frame(const struct go_table *table, uint64_t address, struct go_frame *f
 }
 
 /*
- * Assembly that Go code declares has a map of its arguments, if it takes them on the stack. Older
- * releases give most of the runtime's own no map, so those of theirs that use registers are listed.
+ * Whether it is assembly that takes its arguments on the stack. Such a function has a map of its
+ * arguments, by which it is known. But older releases give most of the runtime's own assembly no
+ * map. There, all of that counts except the functions in `others`, which use registers.
  */
 static bool is_stack_assembly(const struct go_table *table, const struct go_record *record)
 {

@@ -37,10 +37,13 @@ struct jit_source {
 	struct identity *user; /* the process's */
 	uint64_t since_ns;     /* an older file is an earlier process's */
 	uint32_t inner_pid;
-	bool contained; /* what `user` would say for paths that are not followed in its own root */
+	bool contained; /* it has another root folder; `user` leaves that out, for `folder` */
 };
 
-/* Ask while the process runs. If it has ended, it is taken to be like us, and to date from then. */
+/*
+ * Call it while the process runs. One that has ended is taken to have had our user and our /tmp,
+ * and to have started at `since_ns`.
+ */
 struct jit_source jit_source_of(uint32_t pid, uint64_t since_ns);
 /* For a recording: the map in /tmp under `root`, which must be the user's, ours or root's. */
 struct jit_source jit_source_under(const char *root, uint32_t pid, const struct identity *user);

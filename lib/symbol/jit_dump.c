@@ -17,8 +17,9 @@ enum {
 	LARGEST_LINES = 4 << 20,
 	MOST_PADDING = 7,
 	/*
-	 * perf puts each function this far into an ELF file, and takes the distance of a line for
-	 * its address there. So V8 and LLVM add it to every line, and others do not.
+	 * perf wraps each function in an ELF file, after a header of this size, and forgets the
+	 * header when it places the lines. So V8 and LLVM add this to the address of every line.
+	 * Other runtimes do not.
 	 */
 	PERF_BIAS = 0x40,
 };
@@ -162,7 +163,7 @@ static void take_move(const struct dump_reader *reader, const struct dump_record
 						  .moment = record->time});
 }
 
-/* One line that is nearer to its function's start than the bias shows that there is none. */
+/* A line that is nearer to its function's start than PERF_BIAS shows that the writer adds none. */
 static void take_lines(struct dump_reader *reader, const struct dump_record *record,
 		       uint64_t offset)
 {
@@ -218,7 +219,7 @@ static bool parse_lines(struct jit_dump *dump, const struct dump_record *record,
 			return false;
 		memcpy(&line, at, sizeof(line));
 		at = file_end + 1;
-		/* That stands for the file of the line before. */
+		/* The name "\xff" stands for the file of the line before. */
 		if (!text_equal(file, "\xff")) {
 			dump->file = dump->file ?: xstrdup(file);
 			own = text_equal(file, dump->file);

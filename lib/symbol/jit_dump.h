@@ -28,7 +28,7 @@ struct jit_dump {
 /* Whether a mapping of that path announces a dump. If so, gives the process id in its name. */
 bool jit_dump_is_named(const char *path, uint32_t *pid);
 
-/* False if the file is no dump. Otherwise it may be read. */
+/* Reads the header. False if the file is no dump. */
 bool jit_dump_start(struct jit_dump *dump);
 
 /* Visits the entries, up to the end or to any damage. */

@@ -35,7 +35,10 @@ void jit_match_start(struct jit_match *match)
 	}
 }
 
-/* Only the first query that it is in time for gets the entry; the rest inherit it at the end. */
+/*
+ * The entry goes only to the earliest query at or after its moment. jit_match_finish() passes it on
+ * to the later ones that got none.
+ */
 static void offer(struct jit_site *site, const struct jit_entry *entry)
 {
 	const size_t early =

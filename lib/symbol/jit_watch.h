@@ -1,11 +1,12 @@
 /*
- * Follows the growth of a map, to give each sample the size that the map had when it was taken. A
- * new size makes a new frame, so an address gets one only when a new line covers it. No names are
- * kept.
+ * Follows the growth of a map, to give each sample the size that the map had when it was taken.
+ * Samples with different sizes make different frames, which costs memory. So an address moves on to
+ * a new size only when a new line covers it. No names are kept.
  *
- * Samples are read a little after they are taken, and the lines of that while need times. The last
- * has the file's own. The others count from the look before, since new code is run at once, while
- * what it replaces has mostly been dead for long.
+ * Samples are read a little after they are taken, so a look may find lines that were written on
+ * either side of a sample. The last line is dated by the file's modification time. The others are
+ * taken to date from the look before, since new code is run at once, while the code that it
+ * replaces has mostly been dead for long.
  */
 #pragma once
 

@@ -247,7 +247,10 @@ static const char *call_file(struct dwarf_unit *unit, Dwarf_Die *call)
 	return dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
 }
 
-/* The function may be described in another unit, whose list of files then counts. */
+/*
+ * Finds the file that defines a static function. The function may be described in another unit,
+ * whose list of files then counts.
+ */
 static void find_home(struct dwarf_unit *unit, Dwarf_Die *die, struct source_frame *frame)
 {
 	Dwarf_Attribute attribute;

@@ -10,15 +10,15 @@ struct source_frame {
 	const char *folder;   /* what a relative `file` starts from; may be NULL */
 	const char *file;     /* may be NULL */
 	uint32_t line;
-	const char
-		*home;  /* the file that defines the function, like `file`; NULL if it is global */
+	/* The file that defines the function, in the form of `file`; NULL if it is global. */
+	const char *home;
 	bool is_global; /* false if nothing says */
 };
 
 /* Its file, from the root if the folder is known, or "". The caller frees it. */
 char *lines_path(const struct source_frame *frame);
 
-/* The same of its home, without "." and "..", by which two files may reach one header. */
+/* The same of its `home`. "." and ".." are resolved, so that a header has one path only. */
 char *lines_home(const struct source_frame *frame);
 
 struct lines;

@@ -35,8 +35,8 @@ struct module {
 	struct module_stamp stamp; /* of the file that ran */
 	struct error *failure;     /* why it could not be opened */
 	struct module_user user;   /* the latest that it was sought through */
-	unsigned int attempts;
-	bool was_asked;            /* for an owner that asks something once of each file */
+	unsigned int attempts;     /* to open it through further processes */
+	bool was_asked;            /* a mark for its owner, which looks at each file only once */
 	struct identity *identity; /* what all who ran it may read, or NULL if none is known */
 	const char *symfs;         /* a further folder for its debug file, or NULL */
 	struct error *refusal;     /* the first of its debug files that was not to be read */
@@ -92,7 +92,7 @@ bool module_open_through(struct module *module, struct module_user user);
 /* Opens it only by its path, and with that user's rights, as untrusted_open() does. */
 struct error *module_open_as(struct module *module, const struct identity *user);
 
-/* Says that the user ran it. */
+/* Notes that a user with these ids ran it. */
 void module_add_identity(struct module *module, const struct identity *identity);
 /* The same of a process, if that still runs and has the open file mapped. */
 void module_add_process(struct module *module, struct module_user user);
@@ -157,7 +157,7 @@ struct addresses {
 };
 
 /*
- * Reads only the symbols of those addresses, which is faster. Clear `symbols_read` after them. With
- * NULL, it reads all.
+ * Reads only the symbols that hold those addresses, which is faster, and sorts the addresses. Clear
+ * `symbols_read` before asking about any others. With NULL, it reads all.
  */
 void module_expect(struct module *module, struct addresses *addresses);

@@ -139,7 +139,7 @@ static const char *last_line(struct bytes *output)
 	return newline ? newline + 1 : output->at;
 }
 
-/* The file has no name, so it is objdump's standard input. */
+/* The copy has no name, so objdump gets it as its standard input. */
 static struct error *run(const char *program, int file, uint64_t start, uint64_t end,
 			 struct disassembly *code)
 {

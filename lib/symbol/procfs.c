@@ -34,7 +34,7 @@ static bool parse_map(const char *at, struct procfs_map *map, bool *executable)
 	return true;
 }
 
-/* Called for each part of a file that has another part before it. */
+/* Anonymous code between two parts of one file is a copy of that file's; see `file_start`. */
 static void adopt_copies(struct procfs_maps *maps, const struct procfs_map *before,
 			 const struct procfs_map *after, uint64_t file_start)
 {
@@ -251,8 +251,7 @@ bool procfs_status(uint32_t tid, const char *key, uint64_t *value)
 	return found;
 }
 
-/* The line has the real, effective, saved and file-system ids. The first that is not root's wins.
- */
+/* Of the real, effective, saved and file-system ids, gives the first that is not root's. */
 static bool read_id(const char *at, id_t *id)
 {
 	uint64_t number = 0;

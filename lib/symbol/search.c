@@ -26,7 +26,10 @@ static struct error *open_place(const struct module_search *search, const char *
 	const struct clue *clue = at_path ? search->clue : NULL;
 	const struct module_stamp stamp =
 		clue ? clue->stamp : module_stamp(place, (struct module_user){0}, 0);
-	/* The reader chose the other places, unless the profile's path climbs out of them. */
+	/*
+	 * The profile's user's rights count where the profile chose the place. We chose the others,
+	 * unless the profile's path climbs out of them.
+	 */
 	const bool named = text_after(place, search->path) || strstr(search->path, "../");
 	scoped(module_freep) struct module *module = module_new(place, search->build_id, stamp);
 
@@ -41,7 +44,7 @@ static struct error *open_place(const struct module_search *search, const char *
 		TRY(module_open_as(module, named ? search->user : NULL));
 	if (module->is_debug_file && !search->debug_file_will_do)
 		return error_new(ERROR_NOT_FOUND, "%s is a debug file, and holds no code", place);
-	/* A copy has the time at which it was made. */
+	/* Only the file at the old path can be judged so: a copy has its own time and inode. */
 	if (at_path && !*search->build_id &&
 	    ((search->until_ns && stamp.modified_ns > search->until_ns) ||
 	     (search->inode && stamp.inode != search->inode)))

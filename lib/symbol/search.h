@@ -6,8 +6,8 @@
 struct module_search {
 	const char *path;     /* where it was when it ran */
 	const char *build_id; /* "" if it is not known */
-	const char *symfs;    /* a folder with copies or debug files, or NULL; it must outlive the
-				 module */
+	/* A folder with copies or debug files, or NULL. It must outlive the module. */
+	const char *symfs;
 	const struct identity *user; /* whose rights count at `path`, or NULL for our own */
 	const struct clue *clue;     /* which then stands for `path`; or NULL */
 	bool debug_file_will_do;     /* names are wanted, and not the code itself */

@@ -146,7 +146,7 @@ uint32_t binaries_chain_rule(struct binaries *binaries)
 	return cfi_rule_add(&binaries->rules, arch, rule);
 }
 
-/* Under these the scheduler runs, while the goroutine that called them may run elsewhere. */
+/* Go's scheduler runs under these functions, while their caller may already run elsewhere. */
 static bool leaves_goroutine(const struct binary *binary, uint64_t address)
 {
 	const char *name = go_function(module_go(binary->module), address).name ?: "";

@@ -18,9 +18,10 @@ struct binaries {
 
 struct binary {
 	struct binaries *all;
-	uint32_t number;        /* which no other has, from 1 up */
-	struct module *module;  /* it is opened whenever it is needed */
-	struct space ranges[2]; /* to rules without the saved registers, and with them */
+	uint32_t number;       /* which no other has, from 1 up */
+	struct module *module; /* it is opened whenever it is needed */
+	/* Rules without the saved registers, and with them. A range's `module` is its rule. */
+	struct space ranges[2];
 };
 
 void binaries_free(struct binaries *binaries);

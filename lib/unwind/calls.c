@@ -194,7 +194,10 @@ bool calls_same_function(struct sites *sites, uint32_t a, uint32_t b)
 	return first.function.start == second.function.start;
 }
 
-/* Where those two have lost their names, they are told by having no return. */
+/*
+ * glibc calls main() from __libc_start_call_main, and a thread's function from start_thread. If
+ * those have lost their names, they are known by calling through a pointer and never returning.
+ */
 static bool starts_up(struct sites *sites, uint32_t call)
 {
 	const bool in_libc = sites_at(sites, call)->facts & SITE_LIBC;
@@ -267,7 +270,6 @@ bool calls_keep_record(struct sites *sites, uint32_t call, const struct cfi_rule
 	return sites->at[call].keeps_record - 1;
 }
 
-/* The vDSO's entries make a frame for their caller, which may have none, and then their own. */
 /* What is pushed after the first subtraction may be a call's arguments, so it stops there. */
 uint64_t calls_least_frame(struct sites *sites, uint32_t frame)
 {
@@ -308,6 +310,7 @@ uint64_t calls_least_frame(struct sites *sites, uint32_t frame)
 	return size;
 }
 
+/* The vDSO's entries make a frame for their caller, which may have none, and then their own. */
 size_t calls_count_frames(struct sites *sites, uint32_t frame, int32_t size)
 {
 	if (!size || !(sites_at(sites, frame)->facts & SITE_VDSO))

@@ -106,8 +106,7 @@ static bool set_column(struct rule_builder *builder, struct cfi_place *place, Dw
 	Dwarf_Op *ops = room;
 	size_t count = 0;
 
-	/* A rule that libdw cannot decode becomes an empty expression, which fails when it is run.
-	 */
+	/* What libdw cannot decode becomes an empty expression, which fails when it is run. */
 	if (dwarf_frame_register(frame, column, room, &ops, &count)) {
 		place->kind = CFI_EXPRESSION;
 		return false;

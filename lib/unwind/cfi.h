@@ -45,7 +45,7 @@ struct cfi_rule {
 	struct cfi_place caller; /* the return address; if unchanged, it is in the link register */
 	bool signal;             /* the caller was interrupted, so its address is exact */
 	bool outermost;          /* there is no caller */
-	bool inferred;           /* from the code, or from custom: no table says so */
+	bool inferred;           /* from the code or from convention: no table says so */
 	bool loose;              /* the caller's stack pointer is at the CFA or anywhere above */
 	bool switches;           /* the caller is on another stack, and the places say nothing */
 	bool framed;             /* the frame pointer points at a record of this frame */

@@ -1,4 +1,6 @@
-/* Walks a copy of the stack, by each frame's rule. Where that fails it searches, or joins a chain.
+/*
+ * Walks a copy of the stack, by each frame's rule. Where that fails, it searches the copy for a
+ * return address, or goes on along the kernel's chain.
  */
 #include "unwind/walk.h"
 
@@ -91,7 +93,9 @@ static inline enum step enter(struct walk *walk, struct position *at, const stru
 
 	if (kind == RETURN_FALSE)
 		return STEP_FALSE;
-	/* Where no call made it a return address, the instruction before has nothing to do with it.
+	/*
+	 * A frame is normally the call before the return address. A signal's handler and Go's
+	 * runtime return to places that follow no call, and there the frame is the address itself.
 	 */
 	if (!walk_push(walk, kind > RETURN_TO_CALL ? walk_frame(walk, caller) : frame))
 		return STEP_CUT;
@@ -119,8 +123,7 @@ static inline bool find_frame(const struct walk *walk, struct position *at,
 	return rule->record && cfi_knows(state, arch->frame);
 }
 
-/* Whether the frame pointer is at this frame's record, so that the kernel's chain goes on from it.
- */
+/* Whether the frame pointer is at this frame's record, from which the kernel's chain goes on. */
 static bool owns_record(const struct walk *walk, struct position *at, const struct cfi_rule *rule)
 {
 	uint64_t cfa = 0;
@@ -202,8 +205,9 @@ static enum step leave_at(struct walk *walk, struct position *at, const struct c
 }
 
 /*
- * A frame's unused words hold the frames of earlier calls, which lead to the root just as well. But
- * they do so through the function itself, or through the call that really led to it.
+ * A frame's unused words still hold the return addresses of earlier calls, and a walk from one of
+ * those reaches the root just as well. It is known by passing through the callee itself, or through
+ * a call that leads to the callee and not to the frame that the walk put there.
  */
 static bool is_stale(const struct walk *walk, uint32_t callee, size_t first, bool is_sure)
 {
@@ -254,7 +258,7 @@ static enum step try_word(struct walk *walk, const struct position *from,
 	return STEP_FALSE;
 }
 
-/* Tries the words that follow a call of which that can be said. */
+/* Tries each word that is the return address of a call for which calls_lead_to() gives `wanted`. */
 static enum step search_for(struct walk *walk, struct position *at,
 			    const struct stack_search *search, enum call_verdict wanted)
 {
@@ -283,8 +287,10 @@ static enum step search_for(struct walk *walk, struct position *at,
 			passed_one |= kind != RETURN_FALSE;
 			continue;
 		}
-		/* What was passed may have been the caller, by some way that the code does not
-		 * show. */
+		/*
+		 * A return address that was passed over may have been the true one, by some way
+		 * that the code does not show. A gap marks that doubt.
+		 */
 		trial.has_between = search->one_missing || (passed_one && !trial.is_sure);
 		trial.between = search->one_missing && !passed_one
 					? walk_between(walk, at->frame, trial.caller)

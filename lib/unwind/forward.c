@@ -254,7 +254,9 @@ static bool conclude(struct forward *run, const struct forward_path *path,
 	union cfi_draft draft = {.room = {0}};
 	struct cfi_rule *rule = &draft.rule;
 
-	/* V8 drops its arguments by putting the return address elsewhere, and keeps a frame record.
+	/*
+	 * V8 drops its arguments by moving the return address, so its frame record is the better
+	 * guide there.
 	 */
 	if (path->returns_elsewhere || end->outermost || end->signal || cfa.loaded ||
 	    (cfa.base == arch->sp && cfa.offset < 0))
@@ -265,7 +267,10 @@ static bool conclude(struct forward *run, const struct forward_path *path,
 		cfi_set(&rule->cfa, CFI_REGISTER, cfa.base, cfa.offset);
 	else
 		return false;
-	/* A chain has no r0. A prologue has yet to store that, and an epilogue has just loaded it.
+	/*
+	 * A sample with only POWER's chain has no r0, which holds the return address for a moment.
+	 * A prologue has yet to store it in the caller's frame, and then it is still in LR. An
+	 * epilogue has just loaded it from there.
 	 */
 	if (!run->request.with_saves && !caller.loaded && caller.base < arch->link &&
 	    end->caller.kind == CFI_UNCHANGED && !was_stored(path, caller))
@@ -284,7 +289,10 @@ static bool conclude_at_return(struct forward *run, const struct forward_path *p
 	const bool on_stack = run->arch->link == run->arch->pc;
 	struct cfi_rule end = {0};
 
-	/* A function that makes a call has a frame to give up. The one after it has not. */
+	/*
+	 * A function that makes a call has a frame to give up before it returns. If none was given
+	 * up, the path has run on into the next function.
+	 */
 	if (path->may_have_strayed && same(path->regs[run->arch->sp], path->sp_at_call))
 		return false;
 	cfi_set(&end.cfa, CFI_REGISTER, run->arch->sp, on_stack ? 8 : 0);

@@ -62,8 +62,7 @@ static struct code_roles find_roles(const struct code *code)
 		return roles;
 	roles.loop[1] = module_cold_part(code->module, roles.loop[0].address);
 	roles.has_symbols = module_section(code->module, ".symtab", &table);
-	/* A program of another name has the interpreter linked in, and code of its own beside it.
-	 */
+	/* A program of another name embeds the interpreter, and has code of its own too. */
 	if (strstr(name, "python"))
 		roles.usual = ROLE_HELPER;
 	return roles;

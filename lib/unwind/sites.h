@@ -32,7 +32,7 @@ enum site_return {
 struct site {
 	uint32_t rules[SITE_RULES]; /* a number plus 2, 1 for none, or 0 until it is sought */
 	uint8_t facts, returns;
-	uint8_t starts_up, keeps_record; /* for calls.c: 1 plus the answer */
+	uint8_t starts_up, keeps_record; /* calls.c's answers plus 1, or 0 until they are sought */
 };
 
 struct caller_code {
@@ -59,7 +59,10 @@ struct binary *sites_binary(struct sites *sites, uint32_t frame, uint64_t *addre
 
 bool sites_is_go(struct sites *sites, uint32_t frame);
 
-/* Most of a missing file's code has no frame pointer, so following one would invent callers. */
+/*
+ * Whether a recording's frame is in a file that is missing here. Most code has no frame pointer, so
+ * following one from there would invent callers.
+ */
 bool sites_lacks_file(const struct sites *sites, uint32_t frame);
 
 /* Gives every frame so far its site. */

@@ -32,7 +32,9 @@ static bool walk_returns(struct walk *walk, struct chain_position leaf, struct s
 				  MIN(returns.count, walk_room(walk)), walk->frames + walk->depth);
 
 	walk->depth += pushed;
-	/* Code with no frame pointer leaves any number in the chain, which ends it without a mark.
+	/*
+	 * Code with no frame pointer leaves some number in the chain that is no address. The stack
+	 * ends there, and is not marked as cut off.
 	 */
 	return pushed < returns.count ? walk_room(walk) != 0 : !returns.cut;
 }
@@ -47,7 +49,9 @@ static bool walk_kernel(struct walk *walk, const struct sink_sample *sample)
 	size_t link = walk->arch && walk->arch->return_in_next ? 0 : SIZE_MAX;
 	uint32_t frame = 0;
 
-	/* Some are the addresses of interrupted instructions, so only LR is moved back into a call.
+	/*
+	 * Some of these are the addresses of interrupted instructions, and not return addresses. So
+	 * only POWER's LR is moved back by a byte, into its call.
 	 */
 	for (size_t i = 0; i < returns->count && walk->depth < UNWIND_MAX_DEPTH / 2; i++) {
 		const uint64_t address = returns->at[i];

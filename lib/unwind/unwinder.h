@@ -1,7 +1,7 @@
 /*
- * A sample's raw parts in, its frames out. The kernel's frames come first. The user code's follow,
- * from a copy of the stack, from POWER's back chain, or from return addresses that the kernel
- * found.
+ * A sample's raw parts in, its frames out. The kernel's frames come first. Those of user code
+ * follow: from a copy of the stack, from POWER's back chain, or from the kernel's list of return
+ * addresses.
  */
 #pragma once
 
