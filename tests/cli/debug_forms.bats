@@ -19,6 +19,16 @@ lines_of() {
 	list-names "$2" 1 | awk -v name="$1" '$2 == name' | cut -d' ' -f3- | sort -u
 }
 
+# Writes a.c. All of main() is on line 1, and a function of some 10 KB follows that nothing calls.
+with_unused_function() {
+	{
+		echo 'volatile long sum; int main(void) { for (long i = 0; i < 300000000; i++) sum += i; }'
+		echo 'void unused(void) {'
+		seq -f 'sum += %g;' 600
+		echo '}'
+	} >a.c
+}
+
 move_debug_out() {
 	objcopy --only-keep-debug "$@" lib.so lib.debug
 	objcopy --strip-debug --add-gnu-debuglink=lib.debug lib.so
@@ -61,12 +71,7 @@ move_debug_out() {
 }
 
 @test "the lines of a function that the linker discarded are given to no other" {
-	{
-		echo 'volatile long sum; int main(void) { for (long i = 0; i < 99; i++) sum += i; }'
-		echo 'void unused(void) {'
-		seq -f 'sum += %g;' 600
-		echo '}'
-	} >a.c
+	with_unused_function
 	for flag in -gdwarf-4 -gdwarf-5 -gz=zlib -gz=zlib-gnu -gsplit-dwarf; do
 		cc -O1 -g $flag -pie -fPIE -ffunction-sections -Wl,--gc-sections -o lib.so a.c
 		equal "$flag $(lines_of main lib.so)" "$flag main:1"
@@ -76,12 +81,7 @@ move_debug_out() {
 }
 
 @test "a file that is large enough to be mapped has those lines mended too" {
-	{
-		echo 'volatile long sum; int main(void) { while (sum < 200000000) sum++; }'
-		echo 'void unused(void) {'
-		seq -f 'sum += %g;' 600
-		echo '}'
-	} >a.c
+	with_unused_function
 	cc -O1 -g -pie -fPIE -ffunction-sections -Wl,--gc-sections -o a a.c
 	truncate -s 40M a
 	pmutool record -q --sort line -o out.json ./a
