@@ -120,6 +120,20 @@ read, compare nor filter files.
 *-i*, *--input* _FILE_
 	Read _FILE_, as if it were named without *-i*.
 
+*-q*, *--quiet*
+	Print no header and no warnings.
+
+*-n*, *--show-nr-samples*
+	In text, add a column with the number of each row's own samples.
+
+*--no-children*
+	In text, leave out the column Total, and the rows that have no samples of their own.
+
+*--percent-limit* _PERCENT_
+	In text, show every row and every branch of a tree with at least that share, and
+	no other. As in perf, a row goes by its Total where that is shown, and otherwise by
+	its Self.
+
 *-f*, *--force*
 	Read a file whoever owns it, which is the default.
 

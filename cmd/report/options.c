@@ -1,10 +1,12 @@
 #include "cmd/report/report.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/metrics.h"
 #include "query/comparison.h"
 
+#include <float.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -14,6 +16,8 @@ enum {
 	KEY_FAIL_ABOVE,
 	KEY_TUI,
 	KEY_STDIO,
+	KEY_NO_CHILDREN,
+	KEY_PERCENT_LIMIT,
 };
 
 static const struct argp_option option_table[] = {
@@ -24,6 +28,12 @@ static const struct argp_option option_table[] = {
 	 0},
 	{"tui", KEY_TUI, NULL, 0, "Browse the profile in the terminal; ? lists the keys", 0},
 	{"stdio", KEY_STDIO, NULL, 0, "Print the report, which is the default", 0},
+	{"quiet", 'q', NULL, 0, "Print no header and no warnings", 0},
+	{"show-nr-samples", 'n', NULL, 0, "Add a column of each row's own samples", 0},
+	{"no-children", KEY_NO_CHILDREN, NULL, 0,
+	 "Leave out Total, and rows with no samples of their own", 0},
+	{"percent-limit", KEY_PERCENT_LIMIT, "PERCENT", 0,
+	 "Show all rows with at least that share, and no others", 0},
 	{"force", 'f', NULL, 0, "Read FILE whoever owns it, which is the default", 0},
 	{"diff", KEY_DIFF, NULL, 0, "Show what changed from the first FILE to the second", 0},
 	{"after", KEY_AFTER, NULL, 0,
@@ -34,6 +44,28 @@ static const struct argp_option option_table[] = {
 	 0},
 	{0},
 };
+
+/* One of the options that shape the printed table alone, or NULL if none was given. */
+static const char *table_option(const struct profile_style *style)
+{
+	return style->with_samples    ? "-n"
+	       : style->self_only     ? "--no-children"
+	       : style->least_percent ? "--percent-limit"
+				      : NULL;
+}
+
+static void check_table_options(const struct report_options *options,
+				const struct argp_state *state)
+{
+	const struct view *view = &options->view;
+
+	if (table_option(&view->style) &&
+	    (view->format != FORMAT_TEXT || options->tui || options->diff || view->style.waits))
+		option_fail(
+			state,
+			"%s is only for the text report's table, with no --tui, --diff or --waits",
+			table_option(&view->style));
+}
 
 static void settle_sides(struct report_options *options, const struct argp_state *state)
 {
@@ -71,6 +103,7 @@ static void settle_browser(struct report_options *options, const struct argp_sta
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct report_options *options = state->input;
+	struct profile_style *style = &options->view.style;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -85,6 +118,23 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_TUI:
 	case KEY_STDIO:
 		options->tui = key == KEY_TUI;
+		break;
+	case 'q':
+		options->view.quiet = style->headless = true;
+		break;
+	case 'n':
+		style->with_samples = true;
+		break;
+	case KEY_NO_CHILDREN:
+		style->self_only = true;
+		break;
+	case KEY_PERCENT_LIMIT:
+		if (!number_parse_real(arg, &style->least_percent) || style->least_percent < 0 ||
+		    style->least_percent > 100)
+			option_fail(state, "--percent-limit takes a number from 0 to 100, not '%s'",
+				    arg);
+		/* 0 asks for every row, but in the style it means that no limit was given. */
+		style->least_percent = MAX(style->least_percent, DBL_MIN);
 		break;
 	case 'f':
 		break;
@@ -105,6 +155,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		strings_add(&options->files, "%s", text_equal(arg, "-") ? "/dev/stdin" : arg);
 		break;
 	case ARGP_KEY_SUCCESS:
+		check_table_options(options, state);
 		if (options->tui)
 			settle_browser(options, state);
 		if (options->diff)
@@ -158,6 +209,8 @@ struct error *report_check_for_counts(const struct report_options *options)
 		{view->metrics.topdown_level, "--topdown"},
 		{view->symfs, "--symfs"},
 		{view->style.top, "--top"},
+		{view->style.headless, "-q"},
+		{table_option(&view->style), table_option(&view->style)},
 		{view->style.tree != TREE_DEFAULT, "--tree"},
 		{view->style.source, "--source"},
 		{view->annotate.function, "--annotate"},

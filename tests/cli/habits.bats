@@ -61,6 +61,32 @@ encoding() {
 	refused 2 --help report p.folded -s nonsense
 }
 
+# The functions in the table that report prints.
+table_rows() {
+	pmutool report p.folded -q "$@" | sed -n '/Self.*Function/,/^$/p; /Function, then/q' | grep -oE 'main|heavy|light|rare' | xargs
+}
+
+@test "report takes perf's -q, -n, --no-children and --percent-limit" {
+	local option
+	make_profile
+	equal "$(table_rows --percent-limit 0)" 'heavy light rare main'
+	equal "$(table_rows --percent-limit 9)" 'heavy light main'
+	equal "$(table_rows --percent-limit 9.1 --no-children)" heavy
+	equal "$(table_rows --no-children)" 'heavy light rare'
+	run -0 pmutool report p.folded -q -n --no-children --percent-limit=5 --tree callees
+	matches "$output" $'^\n? *Self +Samples +Function[^\n]*\n *90.0% [^\n]* 90 +heavy[^\n]*\n *9.0% [^\n]* 9 +light'
+	lacks "$output" rare
+	contains "$(pmutool report p.folded --no-children --percent-limit 95)" 'No row reaches 95%'
+	seq -f 'f%g 1' 30 >many.folded
+	equal "$(pmutool report many.folded --percent-limit 3 | grep -c '3\.3% ')" 30
+	for option in -n --no-children --percent-limit=1; do
+		refused 2 --help report p.folded "$option" -j
+		refused 2 --help report --diff p.folded p.folded "$option"
+	done
+	refused 2 --help report p.folded --percent-limit 101
+	refused 2 --help report p.folded --percent-limit nan
+}
+
 @test "top takes -E and --tui, and list takes perf's words for metrics" {
 	local word
 	for word in metric metrics metricgroup metricgroups; do
