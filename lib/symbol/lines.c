@@ -1,12 +1,11 @@
 #include "symbol/lines.h"
 
-#include "base/saturate.h"
 #include "base/text.h"
+#include "symbol/discarded.h"
 #include "symbol/go.h"
 #include "symbol/guard.h"
 
 #include <dwarf.h>
-#include <sys/param.h>
 
 enum {
 	MOST_NESTED = 256,
@@ -46,69 +45,16 @@ static void add_ranges(struct ranges *ranges, Dwarf_Die *die, uint64_t value)
 	}
 }
 
-/* The start of a unit's part of .debug_line. DWARF 5 has two more bytes after the version. */
-struct __attribute__((packed)) line_table_start {
-	uint32_t length;
-	uint16_t version;
-};
-
-/*
- * The linker leaves the lines of a function that it discarded, as --gc-sections does, at address 0.
- * If that function was large, they reach into the real code of a program that is linked near 0, as
- * any position-independent one is. libdw sorts all of a unit's lines together and would mix the
- * two. So before libdw reads the unit's table, this moves such a function to the top of memory.
- */
-static void move_discarded_lines(const Elf_Data *tables, Dwarf_Die *unit)
-{
-	static const uint8_t set_address_0[3 + sizeof(uint64_t)] = {0, 1 + sizeof(uint64_t),
-								    DW_LNE_set_address};
-	struct line_table_start table;
-	Dwarf_Word offset = 0;
-	uint32_t header_length = 0;
-
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &(Dwarf_Attribute){0}), &offset) ||
-	    excess(tables->d_size, offset) < sizeof(table) + 2 + sizeof(header_length))
-		return;
-
-	uint8_t *const bytes = (uint8_t *)tables->d_buf + offset;
-
-	memcpy(&table, bytes, sizeof(table));
-
-	const size_t length_at = sizeof(table) + (table.version >= 5 ? 2 : 0);
-	const size_t end = MIN(sizeof(table.length) + table.length, tables->d_size - offset);
-
-	memcpy(&header_length, bytes + length_at, sizeof(header_length));
-	for (size_t at = length_at + sizeof(header_length) + header_length; at < end;) {
-		uint8_t *found = memmem(bytes + at, end - at, set_address_0, sizeof(set_address_0));
-
-		if (!found)
-			break;
-		at = (size_t)(found - bytes) + sizeof(set_address_0);
-		bytes[at - 1] = 0x80;
-	}
-}
-
-static const Elf_Data *find_line_tables(Dwarf *dwarf)
-{
-	Elf *elf = dwarf_getelf(dwarf);
-	GElf_Shdr header;
-
-	return elf_getdata(module_elf_section(elf, ".debug_line", &header)
-				   ?: module_elf_section(elf, ".zdebug_line", &header),
-			   NULL);
-}
-
-/* Only the units with code at low addresses can be affected, which spares reading the others. */
+/* A discarded function can cover only low addresses, so most units need not be read for that. */
 static void mend_line_tables(struct lines *lines, Dwarf *dwarf)
 {
-	const Elf_Data *tables = find_line_tables(dwarf);
 	scoped(freep) bool *mended = xcalloc(lines->units.len, sizeof(*mended));
 
 	vec_each(code, &lines->code) {
-		if (code->start >= LARGEST_DISCARDED || !tables || !tables->d_buf)
+		if (code->start >= LARGEST_DISCARDED)
 			break;
 		if (!mended[code->value])
-			move_discarded_lines(tables, &lines->units.at[code->value].die);
+			discarded_move_lines(dwarf, &lines->units.at[code->value].die);
 		mended[code->value] = true;
 	}
 }
@@ -133,8 +79,7 @@ struct lines *lines_new(struct module *module)
 		vec_push(&lines->units, {.die = die});
 	}
 	ranges_seal(&lines->code);
-	if (dwarf)
-		mend_line_tables(lines, dwarf);
+	mend_line_tables(lines, dwarf);
 	return lines;
 }
 

@@ -334,7 +334,7 @@ bool module_is_at_path(const struct module *module)
 
 /*
  * libdw reads every DWARF section whole, which for a large file takes far longer than its use. The
- * mapping is private, as are libdwfl's own of debug files, since lines.c mends the tables of lines.
+ * mapping is private, as are libdwfl's own of debug files, since discarded.c writes to it.
  */
 static void map_instead(struct module *module)
 {

@@ -59,7 +59,8 @@ struct module {
 	uint64_t index_address;
 	const Elf_Data *eh_frame; /* those tables, once they are needed */
 	uint64_t eh_frame_address;
-	struct go_table *go; /* see module_go() */
+	bool debug_frame_mended; /* see discarded.h */
+	struct go_table *go;     /* see module_go() */
 	bool go_sought;
 	struct namesakes *namesakes; /* see namesakes_keep() */
 

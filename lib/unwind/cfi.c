@@ -1,5 +1,6 @@
 #include "unwind/cfi.h"
 
+#include "symbol/discarded.h"
 #include "symbol/guard.h"
 
 #include <dwarf.h>
@@ -34,6 +35,16 @@ static bool may_have_debug_frame(const struct module *module)
 	       !module_section(module, ".eh_frame", &header) || header.sh_size < 1024;
 }
 
+static Dwarf_CFI *read_debug_frame(struct module *module, Dwarf_Addr *bias)
+{
+	Dwarf *dwarf = dwfl_module_getdwarf(module->handle, bias);
+
+	if (dwarf && !module->debug_frame_mended)
+		discarded_move_frames(dwarf);
+	module->debug_frame_mended = true;
+	return dwfl_module_dwarf_cfi(module->handle, bias);
+}
+
 static Dwarf_Frame *find_frame(struct module *module, uint64_t address, Dwarf_Addr *bias)
 {
 	GUARD_LIBDW(module);
@@ -42,7 +53,7 @@ static Dwarf_Frame *find_frame(struct module *module, uint64_t address, Dwarf_Ad
 
 	if (cfi && dwarf_cfi_addrframe(cfi, address - *bias, &frame) == 0)
 		return frame;
-	cfi = may_have_debug_frame(module) ? dwfl_module_dwarf_cfi(module->handle, bias) : NULL;
+	cfi = may_have_debug_frame(module) ? read_debug_frame(module, bias) : NULL;
 	return cfi && dwarf_cfi_addrframe(cfi, address - *bias, &frame) == 0 ? frame : NULL;
 }
 

@@ -100,3 +100,18 @@ move_debug_out() {
 		contains "$(lines_of main a)" '_ZN5tally3addEl:2 main:3'
 	done
 }
+
+@test "the rules that a discarded function leaves in .debug_frame are used for no other" {
+	{
+		echo 'volatile long sum; void unused(void) { volatile char room[200]; room[0] = 0;'
+		seq -f 'sum += %g;' 600
+		echo '} void leaf(void) { for (long i = 0; i < 300000000; i++) sum += i; }'
+		echo 'int main(void) { leaf(); }'
+	} >a.c
+	cc -O1 -g -fno-inline -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-toplevel-reorder \
+		-pie -fPIE -ffunction-sections -Wl,--gc-sections -o a a.c
+	pmutool record -q -g -o out.folded ./a
+	run -0 grep -E 'leaf [0-9]+$' out.folded
+	matches "$output" ';main;leaf [0-9]+$'
+	lacks "$output" '[cut off]'
+}
