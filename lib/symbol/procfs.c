@@ -48,8 +48,7 @@ static void adopt_copies(struct procfs_maps *maps, const struct procfs_map *befo
 	}
 }
 
-/* Parses maps->text in place, and skips lines that make no sense. */
-static void parse_maps(struct procfs_maps *maps)
+void procfs_parse_maps(struct procfs_maps *maps)
 {
 	struct procfs_map file = {0};
 	uint64_t file_start = 0;
@@ -79,7 +78,7 @@ struct error *procfs_read_maps(uint32_t tid, struct procfs_maps *maps)
 
 	procfs_maps_free(maps);
 	TRY(file_read(path, LARGEST_MAPS, &maps->text));
-	parse_maps(maps);
+	procfs_parse_maps(maps);
 	return NULL;
 }
 

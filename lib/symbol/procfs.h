@@ -31,6 +31,8 @@ struct procfs_maps {
 };
 
 struct error *procfs_read_maps(uint32_t tid, struct procfs_maps *maps);
+/* Parses maps->text in place, and skips lines that make no sense. */
+void procfs_parse_maps(struct procfs_maps *maps);
 /* NULL if the address is in none. */
 const struct procfs_map *procfs_find_map(const struct procfs_maps *maps, uint64_t address);
 void procfs_maps_free(struct procfs_maps *maps);
