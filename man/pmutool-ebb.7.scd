@@ -7,9 +7,9 @@ pmutool-ebb - the sampling agent, the user's handler, and their limits
 # DESCRIPTION
 
 Under the *ebb* and *timer* back ends, *pmutool-ebb-run*(1) preloads an agent
-into the program, and so does *stat* for *--regions*, *--function* and *--per-thread*.
-The agent needs only glibc, and its sample path allocates
-nothing and takes no lock.
+into the program. So does *stat* for *--regions*, *--function* and *--per-thread*.
+The agent needs only glibc. To take a sample, it allocates nothing and takes no
+lock.
 
 With Event-Based Branches (EBB), a POWER8 or later CPU branches to the agent
 when a counter overflows, without entering the kernel. The code that it branches
@@ -38,10 +38,12 @@ history, and the sampled instruction and data addresses (SIAR and SDAR).
 
 The emulator counts only cycles and instructions. Every other event reads 0, so
 *--topdown* finds no stall and no cause there, and its figures for those have
-never been compared with a true answer on POWER. Own samples and turns are tested
-with several codes for cycles. Instructions bring no branch there, so IPC comes
-from windows, which hardware should not need. A cycle is an instruction, so what
-a sample costs in time or does to the caches is not known either.
+never been compared with a true answer on POWER. To test several events that take
+samples or turns, the checks use different event codes that all count cycles. An
+overflow of instructions brings no branch in the emulator, so there IPC comes from
+windows (see below), which hardware should not need. The emulator takes one cycle
+for each instruction, so we do not know what a sample costs in time, or what it
+does to the caches.
 
 The emulator needs no barriers either. The ISA says that a write to a register of
 the PMU may not take effect until a context-synchronizing instruction (version
@@ -53,11 +55,11 @@ the selftests nor IBM's PAFLib have a barrier.
 # SEVERAL EVENTS
 
 Each event has a PMC and takes its own samples, so it is charged to the code that
-caused it. The first is the _lead_: cycles, unless *-e* names another. A metric's
-run cycles share the lead's PMC and samples. Periods vary at random around their
-mean. Without *-c* or a *period=* term, that mean is adjusted to the frequency,
-down to 100 events, or 1000 for the lead. With *{a,b}:S* or *--handler*, the other
-events are only read at each sample of the first.
+caused it. The first is the _lead_: cycles, unless *-e* names another. If a metric
+needs run cycles, the lead's samples serve for those too. Periods vary at random
+around their mean. Without *-c* or a *period=* term, the agent adjusts that mean to
+meet the frequency, but never below 100 events, or 1000 for the lead. With
+*{a,b}:S* or *--handler*, the other events are only read at each sample of the first.
 
 All must be events of the core PMU, and those that take samples must leave the
 kernel out. Otherwise *auto* takes *perf*.
@@ -66,15 +68,18 @@ kernel out. Otherwise *auto* takes *perf*.
 
 Events that do not fit together take turns in each thread, with the lead in every
 turn. Their order and lengths are random, and each counter keeps the rest of its
-period until its next turn. A function's count is scaled up by how much of its
-lead those turns saw.
+period until its next turn. Counts are scaled up for each function: if an event's
+turns held a quarter of a function's cycles, its count there is multiplied by four.
 
 Only the kernel can change what a PMC counts, so each turn opens its events anew,
-at a tick of the watchdog. In the first lap a turn lasts 10 ms of user time. Turns
-then lengthen until a change takes a two-thousandth of one, or to a mean of 250 ms.
-An event that never had a turn has no figure. A thread stays in its turn while it
-has no watchdog or cannot open events, and once the program has installed a
-seccomp filter. The report says so for the last two.
+at a tick of the watchdog (see *Eviction* below). Until every event has had a turn,
+each lasts 10 ms of user time. Turns then lengthen until the changes between them
+take only 0.05% of the time, or until their mean is 250 ms. An event that never had
+a turn has no figure.
+
+A thread stays in its turn if it cannot open events, or once the program has
+installed a seccomp filter, and the report then warns. It also stays while it has
+no watchdog.
 
 ## Windows
 
@@ -160,20 +165,24 @@ not sampled, holds nothing.
 :  under *ebb*, 608 bytes during a sample
 
 Only the pages in use take memory. *-g* adds 17 KiB to each thread, for Python, and
-under *timer* 512 KiB to each ring. The agent holds the dynamic linker's lock only while it notes a new
-library, and *mlockall*(2) locks none of its memory.
+under *timer* 512 KiB to each ring. *mlockall*(2) locks none of the agent's memory.
+The agent holds the dynamic linker's lock only while it notes a new library, and
+that thread's signals wait meanwhile.
 
 The agent takes at most an eighth of the limits on address space and data
 (*ulimit -v* and *-d*), on mappings (*vm.max_map_count*) and on queued signals
 (*ulimit -i*). Threads beyond that share run unsampled, and the report says so.
 So a program behaves as it does alone if it leaves an eighth of each limit free,
-and 2 MiB more for the library itself. Under a limit on memory, the agent in fact
-keeps to 4 MiB and a thirty-second of the limit: 22 threads or so, of 512 MiB.
+and 2 MiB more for the library itself.
+
+Of a large limit on memory the agent takes less still: 4 MiB, plus 1/32 of the
+limit. With a limit of 512 MiB that is 20 MiB, which is enough to sample about 22
+threads under *timer*.
 
 EBB's pages come first out of the user's *kernel.perf_event_mlock_kb* for each
 CPU, and then out of *ulimit -l*. They do not count against *mlock*(2), but do
-against memory that is pinned for RDMA or io_uring. Watchdogs give up their
-pages when those run out. With 64 KiB pages and one event, the default allows 9
+against memory that is pinned for RDMA or io_uring. When the allowance runs out,
+threads give up their watchdogs to make room for counters. With 64 KiB pages and one event, the default allows 9
 threads for each CPU, and 8 MiB of *ulimit -l* allows 128 more. Where that makes
 fewer than 128, *auto* passes over EBB unless *-e*, a metric, *-b* or *--handler*
 is given.
@@ -186,7 +195,8 @@ is given.
 	nothing. If pmutool dies, the program carries on.
 
 *Descriptors*
-	The agent keeps none open. A mapping keeps each event alive.
+	While it samples, the agent keeps none open, since a mapping keeps each event
+	alive. For those that it keeps to count regions, see *pmutool-regions*(7).
 
 *Environment*
 	The agent removes its two variables before *main*(), and adds them again
@@ -215,7 +225,8 @@ is given.
 	still set their actions and block them: the agent remembers what it asked
 	for, and acts on it for any such signal that is not the agent's own. The
 	agent's signals arrive on an alternate stack, and none makes a system call
-	fail.
+	fail. A handler of the program's may fork or jump away, even if it has
+	interrupted the agent.
 
 *Signals during a sample*
 	A handler that interrupted an EBB entry would see the agent's registers, and

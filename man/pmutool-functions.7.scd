@@ -23,8 +23,8 @@ $ pmutool stat --function lzma_code,malloc -e page-faults xz -kf data
 A function is a region, so all of *pmutool-regions*(7) applies. Functions nest in
 each other and in marked regions, and each includes what it calls. The OpenMP
 workers of a block are counted in the functions around it. A function also has the
-least, median, 99th percentile and longest time of a call. Two of those are
-left out here. A star marks a row whose calls are too short to trust:
+least, median, 99th percentile and longest time of a call. This example leaves out
+the least and the longest. A star marks a row whose calls are too short to trust:
 
 ```
 region      calls        time  page-faults    median        p99
@@ -79,15 +79,16 @@ function, such as *liblzma.so.5.4.1+0x15ae0*.
 # THE TWO WAYS IN
 
 The last line of the table gives the way, and what one call costs. That cost is
-measured in each run, and is not taken off. A function's own count has about half of
-it, and those around it have all of it. A row for which it matters is marked as too
+measured in each run, and is not taken off. About half of it falls inside the
+function, and all of it inside the functions and regions around that. A row for which it matters is marked as too
 short to trust. *pmutool-benchmarks*(7) has figures.
 
 *--function-by agent*
 	The default for a command. It needs no privilege. Where the counters can be
 	read without the kernel, as under EBB, a call makes no system call. Each module
 	waits once while pmutool reads its code, which adds some tens of milliseconds to
-	the elapsed time, but not to any region.
+	the elapsed time, but not to any region. The waiting thread's signals are put off
+	until then.
 
 *--function-by probe*
 	The default for *-p*, *-t* and static programs, also behind a wrapper such as
@@ -122,11 +123,12 @@ program gets a SIGCONT and runs on, and the next run removes them.
 
 While the program is traced:
 
-- No debugger can attach. LeakSanitizer can, if its symbols are there: the keeper
-  leaves a process whose leak check begins, and counts no thread that starts later.
+- No debugger can attach. LeakSanitizer, which also needs to, works if the program
+  has its symbols: the keeper leaves a process as its leak check begins. A thread
+  that starts after that is not counted.
 - A signal that the program ignores, such as SIGCHLD, still wakes it. A wait with a
   time limit, as in *epoll_wait*(2) or *sigtimedwait*(2), then fails with EINTR.
-  Without a limit those wait on, except on arm64.
+  The same calls without a time limit go on waiting, except on arm64.
 
 # REFUSALS
 
@@ -140,8 +142,8 @@ These are refused both ways:
 - code whose end is not known, or that cannot be decoded;
 - an IFUNC that chooses the vDSO, such as *time*(2).
 
-The agent also refuses these. *--function-by probe* may serve for them, but *auto* does
-not turn to it, since the command has started by then.
+The agent also refuses these. *--function-by probe* may serve for them, but you must
+ask for it, since the command is already running when pmutool finds out.
 
 - a function in which no jump fits, as one of a single byte on x86-64, or whose first
   instruction is a call, on arm64 and POWER;
@@ -160,8 +162,8 @@ AVX's, and an IFUNC whose choice they cannot learn, as in a library that
 POWER and arm64 have run only under emulation, and x86-64 shadow stacks not at all.
 
 The agent does not see the threads that libc starts by itself, as for *timer_create*(2).
-A warning counts the calls in those. Another warning says if *dlmopen*(3) was used,
-since the agent does not see those libraries.
+Calls in those are left out, and a warning says how many. Nor does it see the
+libraries that *dlmopen*(3) loads, and another warning says if there were any.
 
 Use probes for a program that copies its own machine code, or that forbids the
 agent's system calls with seccomp. The agent may make either one crash.

@@ -48,10 +48,13 @@ cannot load the agent. A forked child starts with no region open, and may end th
 that it inherited without a warning.
 
 Totals live in memory that pmutool shares, so a crash loses only the regions
-that were open. Where the whole run is the sum of the threads, pmutool also reads
-their counters as they go, so a thread that is killed loses only its last 50 ms or
-2% of the run, and is marked as partial. What a thread does between *pmutool_pause*() and
-*pmutool_resume*() is left out of its regions and of the whole run.
+that were open. What a thread does between *pmutool_pause*() and *pmutool_resume*()
+is left out of its regions and of the whole run.
+
+For hardware events, and for all with *--per-thread*, the count of the whole run is
+the sum of the threads' own counts. pmutool reads those as the threads go, so one
+that is killed loses only its last 50 ms or 2% of the run. The count is then marked
+as partial.
 
 *--regions* goes with *-r*, *--exact*, *-I* and every form of output, but not with
 *-a*, *-C*, *-p*, *-t*, *-i*, *-D*, *--control* or *--filter*.
@@ -82,8 +85,9 @@ shared  time         1.936 ms  3.994 ms  6.116 ms       1.53
 
 A thread is in a region only if it began it, or works in an OpenMP block inside
 it. If the process's other threads used the CPU meanwhile, as those of a pool
-would, a warning says that they are left out. To tell, the agent looks at a
-region's first, second, third, fifth and ninth call, and so on.
+would, a warning says that they are left out. To tell, the agent measures their CPU
+time during a few of a region's calls: the first, second, third, fifth, ninth, and
+so on at doubling distances.
 
 To find the elapsed time, each thread logs when its calls began and ended, and
 pmutool takes the union of the logs. The threads share no counter or lock for it.
@@ -121,8 +125,8 @@ Others
 # OPENMP
 
 The workers of a parallel block are in all the regions that were open around it.
-That adds their counts, but no calls and no _time_. A region that a worker begins nests inside
-those, under the same path as the first thread's. Samples carry these regions
+That adds their counts, but no calls and no _time_. A region that a worker begins
+nests inside those, under the same path as the first thread's. Samples carry these regions
 too.
 
 ```
@@ -139,9 +143,10 @@ A runtime may come in by *dlopen*(3), under any name, as in a Python wheel. Up t
 eight copies of libgomp and four of libomp are followed.
 
 - A worker is inside until its share of the block is done, and while it runs the
-  block's tasks. Its wait for the next block is left out. With libgomp, in a
-  program that has tasks, its wait at the end of the block is counted. The first
-  thread's always is, so judge an imbalance by the least time and the most.
+  block's tasks. Its wait for the next block is left out. Its wait at the end of the
+  block is counted only with libgomp, in a program that has tasks. The first thread's
+  wait is always counted, which raises the mean. So judge an imbalance by comparing
+  the least time with the most.
 - If the first thread is paused as a block starts, its regions get nothing from the
   workers. They are not paused themselves, so their own regions and the whole run
   count. A pause inside a block stops only the thread that asks for it.
@@ -218,8 +223,9 @@ POWER's counters have 32 bits. The agent empties them every 10 ms of user time,
 and in the Event-Based Branch that an overflow causes. An overflow stops them all
 until that branch, which must wait for user code. So where the kernel is counted,
 a system call of over 2^31 cycles loses the rest, and its regions and the whole
-run are marked as partial. If *cycles* is among the events, the share is as good
-as the kernel's account of CPU time; otherwise it may be far too low.
+run are marked as partial, with the share that was counted. If *cycles* is among the
+events, that share is as exact as the kernel's account of CPU time. Otherwise it may
+be far too low.
 *--all-user* loses nothing.
 
 Under *ebb* the whole run is the sum of the threads' own counts, and those that
@@ -305,9 +311,11 @@ another region.
 - A name has 1 to 255 bytes, regions nest 128 deep, and a thread has at most
   4000 paths. A region past a limit is skipped with all inside it.
 
-A thread that the agent does not see start is counted from its first region on.
-glibc starts such threads for *SIGEV_THREAD*, and so does a library that was loaded
-with *RTLD_DEEPBIND*. Under EBB their regions are left out, with a warning.
+The agent does not see some threads start: those that glibc makes for
+*SIGEV_THREAD*, and those of a library that was loaded with *RTLD_DEEPBIND*. Such a
+thread is counted from its first region on. If it has none, it is missing from a
+whole run that is the sum of the threads. Under EBB it is never counted, and a
+warning names its region.
 
 Of a call that is left out, the part before a pause stays in its region's totals,
 and so does the part that an interval has shown.
@@ -317,7 +325,9 @@ A run has at most 100,000 regions, and 128 events in 32 groups.
 Memory follows the number of paths, not of calls, and stays within the agent's
 share of each limit. Each thread keeps a descriptor for each event that is not
 read under EBB. Those lie above the program's soft limit where the hard limit
-allows, so that the program loses none of its own.
+allows, so that the program loses none of its own. To put one there, the agent
+raises the soft limit for a moment. A child that another thread starts just then
+inherits the higher limit.
 
 *ebb*, *rdpmc* and *mrs* have run only under emulation.
 

@@ -114,8 +114,7 @@ static inline const uint8_t *piece_bytes(const struct patch_plan *plan, const st
 	return plan->job->bytes_at(plan->job->arg, piece->address);
 }
 
-/* How many of a direct branch's last bytes give its distance. No prefix looks like these opcodes.
- */
+/* How many of a direct branch's last bytes give its distance. No prefix has these values. */
 static inline size_t piece_distance_size(const struct patch_plan *plan, const struct piece *branch)
 {
 	const uint8_t *end = piece_bytes(plan, branch) + branch->length;

@@ -131,15 +131,15 @@ struct agent {
 
 /* While the agent is at work, the functions that it calls are not counted as the program's. */
 struct function_busy {
-	uint8_t level; /* how many hooks are at work, each in a signal handler within the last */
+	uint8_t level; /* how many hooks are at work; a signal handler may start one in another */
 	/* CALLING_ bits; 0 while the agent runs a signal handler of the program's. */
 	uint8_t calling;
 	uintptr_t frame; /* of the first hook */
 };
 
 enum {
-	CALLING_SIMPLY = 1, /* functions that call no others */
-	CALLING_DEEPLY = 2,
+	CALLING_SIMPLY = 1, /* only the calls that come straight from the agent are its own */
+	CALLING_DEEPLY = 2, /* so are those that libc makes meanwhile */
 };
 
 extern PER_THREAD struct function_busy function_busy;
@@ -234,11 +234,13 @@ static inline void agent_account(enum agent_account account, int64_t amount)
 	__atomic_fetch_add(&agent.header->accounts[account], amount, __ATOMIC_RELAXED);
 }
 
-/* The calling thread's, in nanoseconds; under EBB, only its user time. It runs on across an exec.
- */
+/* The calling thread's, in nanoseconds, also from before an exec. Under EBB, only user time. */
 int64_t agent_cpu_time(void);
 
-/* False in a child of vfork(), which borrows the parent's memory, or of a raw clone(). */
+/*
+ * Whether `agent` describes the calling process. It does not in a child of vfork(), which borrows
+ * its parent's memory, or in that of a raw clone().
+ */
 static inline bool agent_is_home(void)
 {
 	return getpid() == agent.pid;
@@ -282,8 +284,7 @@ static inline struct word_ring channel_words(const struct channel *channel)
 				  next, next + channel_room(channel) / word};
 }
 
-/* Fills in the first of the words that were written, as a struct agent_record, and publishes them.
- */
+/* Publishes the words that were written, after making the first a struct agent_record. */
 static inline void channel_commit(const struct channel *channel, const struct word_ring *out,
 				  enum agent_record_type type)
 {
@@ -408,7 +409,7 @@ char *thread_signal_stack(void);
 
 /* signals.c */
 
-/* Gives the thread our alternate stack unless it has a usable one, */
+/* Gives the thread our alternate stack unless it has a usable one. */
 void signal_stack_install(void);
 /* Gives false if the thread is running on it. */
 bool signal_stack_remove(void);
@@ -431,7 +432,7 @@ static inline void signal_restore_mask(const uint64_t *mask)
 	signal_mask(SIG_SETMASK, *mask);
 }
 
-/* To the end of the scope, no handler of the program's can run, nor so jump away or fork. */
+/* To the end of the scope, none of the program's signal handlers can run. */
 #define BLOCK_SIGNALS \
 	const uint64_t old_mask __attribute__((cleanup(signal_restore_mask), unused)) = \
 		signal_block_all()

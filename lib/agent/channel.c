@@ -56,7 +56,7 @@ bool channel_open(struct channel *channel)
 		return false;
 	}
 	slot->head = slot->tail = slot->lost = slot->barrier = slot->has_timer = slot->has_table =
-		slot->mail = 0;
+		slot->request_state = 0;
 	find_ids(slot);
 	prctl(PR_GET_NAME, slot->name);
 	*channel = (struct channel){slot, ring, 0};

@@ -11,7 +11,8 @@
 enum {
 	XSAVE_VECTORS = 0xe6, /* SSE, AVX and AVX-512; we leave x87 and AMX alone */
 	ARM_HAS_SVE = 1 << 22,
-	DOUBTS = 100, /* more sites than a thread passes between a hazard and its child's start */
+	VFORK_CHECKS =
+		100, /* more sites than lie between a call of vfork() and the child's start */
 };
 
 PER_THREAD struct function_busy function_busy;
@@ -42,7 +43,10 @@ static bool is_inside(uintptr_t a, uintptr_t b)
 	return is_on_signal_stack(a) == is_on_signal_stack(b) ? a < b : is_on_signal_stack(a);
 }
 
-/* Under the root in its record, but it takes whatever parent is current. */
+/*
+ * A thread that has no room for another path counts the call in the function's one spare node. The
+ * launcher shows that at the top level, but here it hangs under whichever node is current.
+ */
 static struct region_node *find_spare(struct region_thread *thread, const char *name,
 				      uint32_t function)
 {
@@ -120,7 +124,7 @@ static void drop_call(struct region_thread *thread, struct region_node *call)
 	region_show_starts(thread);
 }
 
-/* That jump has also left whatever the hook was doing. */
+/* A jump out of a signal handler has left a hook in the middle of its work. */
 static void mend_hook(struct region_thread *thread)
 {
 	thread->beginning = NULL;
@@ -150,14 +154,17 @@ static void pass_site(struct region_thread *thread, union site_code code, uintpt
 		begin_call(thread, code.function + 1U, frame);
 }
 
-/* Such a child has the thread's memory, but not its counters. Only a system call can tell. */
+/*
+ * Whether the caller is a child of vfork(), which has the thread's memory but not its counters.
+ * Only a system call can tell, so that is made only for a while after a call that may start one.
+ */
 static bool is_borrowed(struct region_thread *thread, bool is_hazard)
 {
-	if (!thread->doubts && !is_hazard)
+	if (!thread->vfork_checks && !is_hazard)
 		return false;
 	if (!agent_is_home())
 		return true;
-	thread->doubts = is_hazard ? DOUBTS : thread->doubts - 1;
+	thread->vfork_checks = is_hazard ? VFORK_CHECKS : thread->vfork_checks - 1;
 	region_new_epoch(thread);
 	region_show_starts(thread);
 	return false;

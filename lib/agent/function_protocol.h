@@ -46,15 +46,14 @@ union site_code {
 	struct {
 		uint32_t function : SITE_FUNCTION_BITS; /* of an entry */
 		uint32_t kind : 3;
-		uint32_t
-			is_jumped_to : 1; /* a counted call may come to this entry by a tail call */
+		uint32_t is_jumped_to : 1; /* a counted call may tail-call this entry */
 		uint32_t serves_agent : 1; /* libc's: calls from the agent are not the program's */
 		/*
 		 * It may start a child that borrows the thread's memory, as vfork() does, or put
 		 * another file in the place of the agent's, as dup2() does.
 		 */
 		uint32_t is_hazard : 1;
-		uint32_t is_uncounted : 1; /* the entry is there only for that */
+		uint32_t is_uncounted : 1; /* the site is there only because it is a hazard */
 		uint32_t : 4;
 		uint32_t has_popped : 1; /* a landing by a jump: the return address is gone */
 	};

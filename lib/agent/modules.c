@@ -78,43 +78,41 @@ static struct agent_mapping *known_at(size_t offset)
 	return (void *)(modules.known + offset);
 }
 
-/* A library that is loaded again where it was changes nothing, if its build ID proves it the same.
- */
-static bool is_known(const struct agent_mapping *new)
+/* Whether the same library, by its build ID, has been logged at this address already. */
+static bool is_known(const struct agent_mapping *added)
 {
-	for (size_t at = 0; new->build_id_size &&at < modules.known_size;
+	for (size_t at = 0; added->build_id_size && at < modules.known_size;
 	     at += known_at(at)->record.size) {
 		const struct agent_mapping *old = known_at(at);
 
-		if (old->start == new->start)
-			return old->size == new->size &&
-			       old->offset ==
-				       new->offset &&memcmp(old->build_id, new->build_id,
-							    AGENT_BUILD_ID) == 0 &&
-			       strcmp(old->path, new->path) == 0;
+		if (old->start == added->start)
+			return old->size == added->size && old->offset == added->offset &&
+			       memcmp(old->build_id, added->build_id, AGENT_BUILD_ID) == 0 &&
+			       strcmp(old->path, added->path) == 0;
 	}
 	return false;
 }
 
-static void remember(const struct agent_mapping *new)
+static void remember(const struct agent_mapping *added)
 {
 	for (size_t at = 0; at < modules.known_size;) {
 		struct agent_mapping *old = known_at(at);
 		const size_t size = old->record.size;
 
-		if (old->start < new->start + new->size &&new->start < old->start + old->size) {
+		if (old->start < added->start + added->size &&
+		    added->start < old->start + old->size) {
 			modules.known_size -= size;
 			memmove(old, known_at(at + size), modules.known_size - at);
 		} else {
 			at += size;
 		}
 	}
-	if (modules.known_size + new->record.size > KNOWN_BYTES) {
+	if (modules.known_size + added->record.size > KNOWN_BYTES) {
 		agent_note(NOTE_LOG_FULL, 0, NULL);
 		return;
 	}
-	memcpy(known_at(modules.known_size), new, new->record.size);
-	modules.known_size += new->record.size;
+	memcpy(known_at(modules.known_size), added, added->record.size);
+	modules.known_size += added->record.size;
 }
 
 static void read_notes(const struct dl_phdr_info *info, const Elf64_Phdr *segment, uint8_t *id,
@@ -230,7 +228,7 @@ static void log_module(const struct dl_phdr_info *info)
 	}
 }
 
-void modules_describe(const struct dl_phdr_info *info, struct letter_module *module)
+void modules_describe(const struct dl_phdr_info *info, struct request_module *module)
 {
 	find_path(info, module->path);
 	module->inode = inode_of(module->path);
@@ -270,7 +268,7 @@ static int log_unless_old(struct dl_phdr_info *info, size_t size __attribute__((
  * This runs for the first module only, and holds the linker's recursive lock for two more walks.
  *
  * It blocks signals, since a child that a handler forked would go on with its parent's log and
- * letter. That is not done before the lock is ours: its holder may be waiting for a signal of its
+ * request. That is not done before the lock is ours: its holder may be waiting for a signal of its
  * own to stop this thread, as some garbage collectors do.
  */
 static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *mask)
@@ -289,7 +287,7 @@ static int update_locked(struct dl_phdr_info *info, size_t size __attribute__((u
 	dl_iterate_phdr(count_module, &old);
 	old -= old < added ? old : added;
 	pthread_mutex_lock(&visible_lock);
-	letter_send(old, at_start);
+	patches_request(old, at_start);
 	dl_iterate_phdr(log_unless_old, &old);
 	pthread_mutex_unlock(&visible_lock);
 	return 1;

@@ -1,20 +1,20 @@
 /*
  * How an agent gets the patches for the modules that its process has just loaded.
  *
- * Only the launcher can read symbols and instructions. So the agent writes a letter that lists the
- * modules, rings the bell, and waits. The launcher adds orders to the letter. The agent carries
- * them out, writes down their results and rings again, until an answer has no orders. The letter
- * lies where a thread's slot would have its table of regions.
+ * Only the launcher can read symbols and instructions. So the agent writes a request that lists the
+ * modules, wakes the launcher through the header's `doorbell`, and waits. The launcher adds orders
+ * to the request. The agent carries them out, writes down their results and asks again, until an
+ * answer has no orders. A process's slot has no table of regions, so the request lies there.
  */
 #pragma once
 
 #include "agent/protocol.h"
 
-/* A process's `mail`. */
-enum mail_state {
-	MAIL_NONE,
-	MAIL_ASKED,
-	MAIL_ANSWERED,
+/* Of a process's slot. */
+enum request_state {
+	REQUEST_NONE,
+	REQUEST_ASKED,
+	REQUEST_ANSWERED,
 };
 
 enum {
@@ -42,7 +42,7 @@ struct stub_islands {
 	struct stub_island at[];
 };
 
-struct letter_module {
+struct request_module {
 	uint64_t bias, address; /* the second is any that its file is mapped at */
 	uint64_t inode;
 	uint32_t is_agent;
@@ -53,25 +53,27 @@ struct letter_module {
 };
 
 enum order_kind {
-	ORDER_RESOLVE, /* calls the IFUNC at `address`; gives the function */
-	ORDER_MAP, /* `size` bytes that start from `low` to `high`, near `address`; gives them, or 0
-		    */
-	ORDER_PATCH, /* fills those bytes, at `address`, and makes the patches; gives an errno */
+	/* Call the IFUNC at `address`. The result is the function that it chooses. */
+	ORDER_RESOLVE,
+	/* Map `size` bytes near `address`, starting from `low` to `high`. The result is where. */
+	ORDER_MAP,
+	/* Copy the stubs to `address`, and make the patches. The result is 0 or an errno. */
+	ORDER_PATCH,
 };
 
 /* Addresses are the process's. */
-struct letter_order {
+struct patch_order {
 	uint32_t kind, module;
 	uint64_t address, size, low, high;
-	uint64_t stubs, patches, patch_count; /* the first two are offsets in the letter */
+	uint64_t stubs, patches, patch_count; /* the first two are offsets in the request */
 	uint64_t unwind_entry;                /* an offset in the stubs */
 	uint64_t result;
 };
 
-struct letter {
+struct patch_request {
 	uint32_t step; /* how many answers it has had */
 	uint32_t module_count, order_count;
 	uint64_t hook;
 	uint64_t orders; /* their offset */
-	struct letter_module modules[];
+	struct request_module modules[];
 };

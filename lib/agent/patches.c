@@ -22,8 +22,8 @@ static struct patched_module {
 	size_t size;
 	const void *unwind_entry;
 	uint64_t first_island, last_island;
-	struct code_patch
-		first; /* by which it is known, since another may be loaded in its place */
+	/* The module is known by this patch, since another may be loaded at its address. */
+	struct code_patch first;
 } patched[MOST_PATCHED];
 static size_t patched_count;
 
@@ -97,7 +97,7 @@ void patches_forget_unloaded(void)
 	}
 }
 
-static char *map_at(uint64_t address, const struct letter_order *order)
+static char *map_at(uint64_t address, const struct patch_order *order)
 {
 	if (address < order->low || address > order->high)
 		return NULL;
@@ -114,7 +114,7 @@ static char *map_at(uint64_t address, const struct letter_order *order)
 }
 
 /* Below the module first, since the heap and the stack grow in the room above. */
-char *patches_map(const struct letter_order *order)
+char *patches_map(const struct patch_order *order)
 {
 	const uint64_t near = (order->address - order->size) & -(uint64_t)FIRST_STEP;
 	const uint64_t farthest = MAX(order->address - MIN(order->low, order->address),
@@ -130,8 +130,7 @@ char *patches_map(const struct letter_order *order)
 	return start;
 }
 
-/* The dynamic linker has had the branches of such a module guarded, and mprotect() would undo that.
- */
+/* PROT_BTI if the dynamic linker has set that for the module, since mprotect() would clear it. */
 static int guard_of(const struct dl_phdr_info *module __attribute__((unused)))
 {
 #ifdef __aarch64__
@@ -144,8 +143,7 @@ static int guard_of(const struct dl_phdr_info *module __attribute__((unused)))
 		const Elf64_Phdr *note = &module->dlpi_phdr[i];
 		const uint32_t *words = (const void *)(module->dlpi_addr + note->p_vaddr);
 
-		/* After its header come properties, each a type, a size, and 8 bytes for those of
-		 * Arm. */
+		/* After the note's header, each property has a type, a size and its data. */
 		for (size_t at = 4;
 		     note->p_type == PT_GNU_PROPERTY && 4 * (at + 3) <= note->p_filesz;
 		     at += 2 + roundup((size_t)words[at + 1], 8UL) / 4) {
@@ -192,10 +190,10 @@ static struct patched_module *free_entry(void)
 	return patched_count < MOST_PATCHED ? &patched[patched_count++] : NULL;
 }
 
-static int install(const struct dl_phdr_info *module, const struct letter_order *order,
-		   const char *letter)
+static int install(const struct dl_phdr_info *module, const struct patch_order *order,
+		   const char *request)
 {
-	const struct code_patch *patches = (const void *)(letter + order->patches);
+	const struct code_patch *patches = (const void *)(request + order->patches);
 	const struct code_patch *end = patches + order->patch_count;
 	struct patched_module *entry = free_entry();
 	char *stubs = (char *)order->address;
@@ -207,7 +205,7 @@ static int install(const struct dl_phdr_info *module, const struct letter_order 
 	}
 	if (!entry)
 		return ENOMEM;
-	memcpy(stubs, letter + order->stubs, order->size);
+	memcpy(stubs, request + order->stubs, order->size);
 	flush(stubs, order->unwind_entry);
 
 	const int errnum = mprotect(stubs, order->size, PROT_READ | PROT_EXEC)
@@ -233,10 +231,10 @@ static int install(const struct dl_phdr_info *module, const struct letter_order 
 	return errnum;
 }
 
-int patches_install(const struct dl_phdr_info *module, const struct letter_order *order,
-		    const char *letter)
+int patches_install(const struct dl_phdr_info *module, const struct patch_order *order,
+		    const char *request)
 {
-	const int errnum = install(module, order, letter);
+	const int errnum = install(module, order, request);
 
 	if (errnum)
 		munmap((void *)order->address, order->size);
@@ -252,8 +250,7 @@ static const void *(*find_description)(void *address, struct unwind_bases *bases
 
 static const struct stub_island *find_island(const struct patched_module *module, uintptr_t address)
 {
-	/* The table is not read for other modules' code, since it goes when this one is unloaded.
-	 */
+	/* The table is unmapped with its module, so it is read only for that module's code. */
 	if (address < module->first_island || address > module->last_island)
 		return NULL;
 
@@ -272,8 +269,10 @@ static const struct stub_island *find_island(const struct patched_module *module
 	return NULL;
 }
 
-/* An island gets the rule of the place that it leads to, as if the stubs started that far before
- * it. */
+/*
+ * An island is unwound by the rule of the stub that it jumps to. To get that, the unwinder is told
+ * that the stubs start as far before the island as they do before that stub.
+ */
 static const void *find_with_stubs(void *address, struct unwind_bases *bases)
 {
 	for (size_t i = 0; i < __atomic_load_n(&patched_count, __ATOMIC_RELAXED); i++) {
@@ -290,8 +289,7 @@ static const void *find_with_stubs(void *address, struct unwind_bases *bases)
 	return find_description(address, bases);
 }
 
-/* Not __register_frame(), after which libgcc takes a lock for every frame, even in a signal
- * handler. */
+/* __register_frame() would make libgcc take a lock for every frame, even in a signal handler. */
 void patches_attach(const struct dl_phdr_info *module)
 {
 	static const struct redirection lookup = {"_Unwind_Find_FDE", find_with_stubs};

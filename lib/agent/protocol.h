@@ -188,11 +188,10 @@ struct agent_slot {
 	uint32_t has_timer, has_table;
 	char name[16];
 
-	/* Robust, and never unlocked: the kernel marks it when the thread exits, execs or is
-	 * killed. */
+	/* Robust, and never unlocked. The kernel marks it when the thread ends or execs. */
 	pthread_mutex_t life;
 	_Alignas(128) uint64_t tail; /* bytes ever read */
-	uint32_t mail;               /* see patch_protocol.h */
+	uint32_t request_state;      /* see patch_protocol.h */
 };
 
 struct agent_header {
@@ -202,7 +201,7 @@ struct agent_header {
 	uint64_t slots_used;             /* no slot from here on was ever claimed */
 	uint32_t closed;                 /* nobody is reading any more */
 	uint32_t has_paused;
-	uint32_t bell;          /* a futex: some process has mail for the launcher */
+	uint32_t doorbell;      /* a futex: some process has a request for the launcher */
 	pthread_mutex_t server; /* robust; the launcher holds it for as long as it answers */
 	struct agent_note notes[NOTE_ALL_KINDS];
 	struct region_shared regions;

@@ -25,17 +25,15 @@ struct region_node {
 	uint16_t name_size;   /* with the NUL */
 	uint16_t index, depth;
 	bool mismatched;
-	bool is_paused;   /* its call is, for its OpenMP workers to see */
-	bool is_open;     /* in a live table: its start is that of a call that has not ended */
-	uint32_t logged;  /* calls, of REGION_LOGGED_CALLS */
-	uint64_t log_at;  /* a call that ends before this time has nothing to log */
-	uint64_t watched; /* when its watched call began, or 0; and the other threads' CPU time then
-			   */
-	uint64_t others_ns;
+	bool is_paused;     /* its call is, for its OpenMP workers to see */
+	bool is_open;       /* in a live table: its start is that of a call that has not ended */
+	uint32_t logged;    /* calls, of REGION_LOGGED_CALLS */
+	uint64_t log_at;    /* a call that ends before this time has nothing to log */
+	uint64_t watched;   /* when the open call began, if region_watch() chose it; or 0 */
+	uint64_t others_ns; /* the other threads' CPU time then */
 
-	/* See function.h. */
-	struct region_node
-		*call;         /* the nearest node of a function, from this one out; or the root */
+	/* See function.h. `call` is the nearest function's node, from this one out; or the root. */
+	struct region_node *call;
 	uint16_t function;     /* its number plus 1, or 0 for a marked region */
 	bool has_begun;        /* its call is open, and has its start */
 	bool is_spare;         /* see REGION_SPARE */
@@ -88,8 +86,8 @@ struct region_thread {
 	uint32_t node_count, chunk_count, depth_at_fork;
 	bool calibrated, paused, logging;
 	bool is_inherited; /* it is the parent's, which a forked child keeps for `region_in_use` */
-	uint32_t doubts;   /* at so many more sites, it may be a child of vfork() that runs */
-	uint64_t touched;  /* bytes of its ring that will cause no page fault */
+	uint32_t vfork_checks;   /* how many more sites must check for a child of vfork() */
+	uint64_t touched;        /* bytes of its ring that will cause no page fault */
 	uint32_t tid, finishing; /* for ebb_finish.c */
 
 	/* Regions past a limit are skipped with all that they hold. */
@@ -155,14 +153,14 @@ void region_unmap_nodes(struct region_thread *thread);
 
 /* region_log.c: what the launcher needs to tell how the calls of different threads overlap. */
 
-/* Before a call begins. */
+/* Before a call begins. For a few calls, it notes how much CPU time the other threads use. */
 void region_watch(struct region_thread *thread, struct region_node *node);
 /* Adds a call, or the part of it so far, to its record, and logs its span if that is due. */
 void region_add_elapsed(struct region_thread *thread, struct region_node *node,
 			const uint64_t *elapsed);
 /* After a call has ended. */
 void region_after_end(struct region_thread *thread, struct region_node *node);
-/* Both, for a call that has read only the clock of all that is shared, and has added itself. */
+/* Does the rest of those two for EBB's quick path, which has added the call to its record. */
 void region_log_late(struct region_node *node, uint64_t end, uint64_t time);
 /* Adds the open calls so far, for a pause; or one shared group's part, for a move to another. */
 void region_split(struct region_thread *thread);
@@ -253,7 +251,7 @@ void region_counters_close(struct region_thread *thread, bool mapped);
 
 /* Takes over the descriptor of a perf event. Gives 0 or an errno. */
 int region_fd_keep(struct region_counter *counter, int fd);
-/* False once the program has closed it. */
+/* Asks the kernel. False once the program has closed it. */
 bool region_fd_is_ours(const struct region_counter *counter);
 /* The same before a read. Where functions are counted, it mostly needs no system call. */
 bool region_fd_is_sure(struct region_counter *counter);

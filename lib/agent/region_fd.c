@@ -81,8 +81,9 @@ bool region_fd_is_ours(const struct region_counter *counter)
 }
 
 /*
- * To get our number, the program must either ask for it, and the agent has sites in those calls; or
- * close it and use up the numbers below, which takes time. A read of a closed one merely fails.
+ * The program can put a file at our descriptor's number in two ways. It can call dup2() or dup3(),
+ * which the agent sees where functions are counted. Or it can close ours and open so many files
+ * that it gets that number, which takes time. Until then, a read of the closed one merely fails.
  */
 bool region_fd_is_sure(struct region_counter *counter)
 {

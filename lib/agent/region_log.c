@@ -13,7 +13,7 @@ enum {
 };
 
 /* The first process and its first thread have the first two serial numbers. */
-static bool is_crowded(void)
+static bool run_has_threads(void)
 {
 	return __atomic_load_n(&agent.header->serial, __ATOMIC_RELAXED) > 2;
 }
@@ -68,12 +68,13 @@ static void log_call(struct region_thread *thread, struct region_node *node,
 	struct region_record *record = node->record;
 	const uint64_t tick = time.to >> REGION_TICK_SHIFT;
 	const bool is_within_tick = time.from >> REGION_TICK_SHIFT == tick;
-	const bool crowded = is_crowded(), logs_all = crowded && node->logged < REGION_LOGGED_CALLS;
+	const bool among_threads = run_has_threads(),
+		   logs_all = among_threads && node->logged < REGION_LOGGED_CALLS;
 
 	node->log_at = logs_all ? 0 : (tick + 1) << REGION_TICK_SHIFT;
-	if (crowded && !(record->flags & REGION_CROWDED)) {
+	if (among_threads && !(record->flags & REGION_AMONG_THREADS)) {
 		record->accounted_time = earlier;
-		record->flags |= REGION_CROWDED;
+		record->flags |= REGION_AMONG_THREADS;
 	}
 	if (is_within_tick && !logs_all)
 		return;
@@ -155,7 +156,7 @@ void region_split_group(struct region_thread *thread, uint32_t group, const uint
 	}
 }
 
-static bool has_threads(void)
+static bool process_has_threads(void)
 {
 	return agent.log.slot && __atomic_load_n(&agent.log.slot->threads, __ATOMIC_RELAXED) > 1;
 }
@@ -171,7 +172,7 @@ uint64_t region_clock_ns(clockid_t clock)
 /* That takes system calls, which no region is charged with. */
 static uint64_t others_cpu_time(struct region_thread *thread)
 {
-	if (!has_threads())
+	if (!process_has_threads())
 		return 0;
 
 	UNCOUNTED(thread);

@@ -141,17 +141,17 @@ struct region_shared {
 };
 
 enum {
-	REGION_MISMATCHED = 1, /* an end came under another name while it was the innermost */
-	REGION_ABANDONED = 2,  /* a region around it ended first */
-	REGION_LEFT_OPEN = 4,  /* it was the innermost when the thread finished */
-	REGION_FINISHED = 8,   /* on the root: its totals are final */
-	REGION_FELL_BACK = 16, /* on the root: a mapped group had to be read by read(2) */
-	REGION_CROWDED = 32,   /* there were other threads, and `accounted_time` is kept */
-	REGION_FROZE = 64,     /* some of its gap is from an overflow that froze POWER's PMCs */
-	REGION_OVERLAPS = 128, /* some of its counts are also those of a region beside it */
-	REGION_RESET = 256,    /* its totals were cleared, though its logged spans remain */
-	REGION_JOINED = 512,   /* the open call may be a join, and so no part of the calls' time */
-	REGION_PAUSED = 1024,  /* the thread paused during a call */
+	REGION_MISMATCHED = 1,     /* an end came under another name while it was the innermost */
+	REGION_ABANDONED = 2,      /* a region around it ended first */
+	REGION_LEFT_OPEN = 4,      /* it was the innermost when the thread finished */
+	REGION_FINISHED = 8,       /* on the root: its totals are final */
+	REGION_FELL_BACK = 16,     /* on the root: a mapped group had to be read by read(2) */
+	REGION_AMONG_THREADS = 32, /* the run had other threads, so `accounted_time` is kept */
+	REGION_FROZE = 64,         /* some of its gap is from an overflow that froze POWER's PMCs */
+	REGION_OVERLAPS = 128,     /* some of its counts are also those of a region beside it */
+	REGION_RESET = 256,        /* its totals were cleared, though its logged spans remain */
+	REGION_JOINED = 512,  /* the open call may be a join, and so no part of the calls' time */
+	REGION_PAUSED = 1024, /* the thread paused during a call */
 	REGION_OUT_OF_STEP = 2048, /* workers were counted at other times than its caller */
 	REGION_SPARE = 4096,       /* a function's, for the calls on all paths that found no room */
 };
@@ -194,12 +194,12 @@ struct region_record {
 	/* Of a few calls: their time, and the CPU time of the process's other threads meanwhile. */
 	uint64_t watched_time, others_ns;
 	/* Of a function. */
-	uint64_t reentries; /* calls inside one of its own, which are part of that, and not in
-			       `calls` */
-	uint64_t leaves;    /* of its `calls`, those that ended at a SITE_LEAVE */
-	uint64_t strays;    /* calls whose end was not seen, so that they have no counts */
-	uint64_t cut_call;  /* the one, from 1, that was open when the thread finished; or 0 */
-	uint64_t words[];   /* and then as many again, for the start */
+	uint64_t
+		reentries; /* recursive calls, which are part of the outermost and not in `calls` */
+	uint64_t leaves;   /* of its `calls`, those that ended at a SITE_LEAVE */
+	uint64_t strays;   /* calls whose end was not seen, so that they have no counts */
+	uint64_t cut_call; /* the one, from 1, that was open when the thread finished; or 0 */
+	uint64_t words[];  /* and then as many again, for the start */
 };
 
 /*

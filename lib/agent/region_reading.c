@@ -6,7 +6,7 @@
 void region_new_epoch(struct region_thread *thread)
 {
 	const bool fast = thread->calibrated && thread->groups[0].live && !thread->holds &&
-			  !thread->skipped && !thread->doubts && !region_config.is_live;
+			  !thread->skipped && !thread->vfork_checks && !region_config.is_live;
 
 	region_hide_starts(thread);
 	signal_fence();

@@ -48,7 +48,7 @@ static bool is_sound(const struct region_config *config)
 	return sound;
 }
 
-/* The nodes themselves are wiped by the fork, unless the child will go on with work on them. */
+/* A fork wipes the nodes, unless the child will go on with work that uses them. */
 void region_around_fork(bool is_before)
 {
 	if (!region_self || !region_stack->current)

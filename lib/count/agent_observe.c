@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/saturate.h"
 #include "count/agent_readings.h"
-#include "region/crowd.h"
+#include "region/combined.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +15,7 @@ enum {
 
 /* Each has a warning, in agent_observe_finish(). */
 enum region_doubt {
-	DOUBT_STRANGERS = 1 << 0,
+	DOUBT_THREADS_LEFT_OUT = 1 << 0,
 	DOUBT_ESTIMATED = 1 << 1,
 	DOUBT_LEAVES = 1 << 2,
 	DOUBT_STRAYS = 1 << 3,
@@ -33,7 +33,7 @@ struct thread_record {
 /* One region, and what the sink has had of the counts that its threads share. */
 struct observed_region {
 	const struct region *region; /* NULL until a thread has run it */
-	struct region_crowd crowd;
+	struct region_combined combined;
 	uint64_t *given, elapsed_given;
 	bool has_news, is_marked;
 	unsigned int doubts; /* those that a thread's record has raised */
@@ -78,7 +78,7 @@ bool agent_observe_span(struct agent_observer *observer, const struct region *re
 	    span->domain >= REGION_DOMAINS)
 		return false;
 	if (region)
-		region_overlap_add(&find_region(observer, region)->crowd.overlap, span->word,
+		region_overlap_add(&find_region(observer, region)->combined.overlap, span->word,
 				   span->domain, span->ranges, count, false);
 	return true;
 }
@@ -86,7 +86,7 @@ bool agent_observe_span(struct agent_observer *observer, const struct region *re
 void agent_observe_settle(struct agent_observer *observer)
 {
 	vec_each(each, &observer->regions)
-		region_overlap_settle(&each->crowd.overlap);
+		region_overlap_settle(&each->combined.overlap);
 }
 
 static struct observation observation_at(const struct agent_observer *observer,
@@ -129,8 +129,8 @@ static void find_stops(const struct agent_observer *observer, struct region_tota
 	}
 }
 
-static void join_crowd(struct agent_observer *observer, const struct region_total *total,
-		       struct thread_record *given, const uint64_t *more, uint64_t calls_ns)
+static void add_to_combined(struct agent_observer *observer, const struct region_total *total,
+			    struct thread_record *given, const uint64_t *more, uint64_t calls_ns)
 {
 	const struct region_config *config = config_of(observer);
 	struct observed_region *observed = find_region(observer, total->region);
@@ -145,9 +145,10 @@ static void join_crowd(struct agent_observer *observer, const struct region_tota
 			    (total->has_strays ? DOUBT_STRAYS : 0) |
 			    (total->is_spare ? DOUBT_PAST_LIMIT : 0);
 	gain_words(config->words, given->ended, total->ended, ended);
-	region_crowd_add(&observed->crowd, config, total,
-			 (struct crowd_news){more, ended, calls_ns, .is_new = !given->has_run,
-					     .is_new_caller = calls_ns && calls_ns == given->time});
+	region_combined_add(
+		&observed->combined, config, total,
+		(struct combined_gain){more, ended, calls_ns, .is_new = !given->has_run,
+				       .is_new_caller = calls_ns && calls_ns == given->time});
 	given->has_run = true;
 }
 
@@ -172,7 +173,7 @@ static void mark_out_of_step(struct agent_observer *observer, const struct regio
 	const uint64_t nothing[REGION_WORDS] = {0};
 	struct agent_words words = words_of(observer, nothing, EVENTS_OF_THREAD);
 
-	find_region(observer, total->region)->crowd.workers_ran_alone = true;
+	find_region(observer, total->region)->combined.workers_ran_alone = true;
 	words.unseen_ns = total->missed_ns ?: 1;
 	seen.thread = 0;
 	seen.trouble =
@@ -223,7 +224,7 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 			(uint64_t)MIN(region_costs_time(&observer->costs, total), 0x1p63);
 		const uint64_t calls_ns = gain(&given->time, time);
 
-		join_crowd(observer, total, given, more, calls_ns);
+		add_to_combined(observer, total, given, more, calls_ns);
 		observe_calls(observer, total, given, seen);
 		observe_quantity(observer, seen, QUANTITY_TIME, reading_exact(calls_ns, 1));
 		observe_quantity(observer, seen, QUANTITY_OVERHEAD,
@@ -236,7 +237,7 @@ static void observe_region(struct agent_observer *observer, struct region_total 
 		mark_out_of_step(observer, total, seen);
 	if (!is_final || !given->has_run)
 		return;
-	region_crowd_add_watch(&find_region(observer, total->region)->crowd, total);
+	region_combined_add_watch(&find_region(observer, total->region)->combined, total);
 	seen.is_recap = true;
 	observe_words(observer, given->words, total->froze, seen);
 }
@@ -322,13 +323,14 @@ void agent_observe_thread(struct agent_observer *observer, struct observed_threa
 static unsigned int doubts_of(const struct agent_observer *observer,
 			      const struct observed_region *observed)
 {
-	const struct region_crowd *crowd = &observed->crowd;
-	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
+	const struct region_combined *combined = &observed->combined;
+	const struct shared_count time = region_combined_count(combined, WORD_TIME, WORD_TIME);
 	unsigned int doubts = observed->doubts;
 
-	if (observed->is_marked && region_crowd_had_strangers(crowd, observer->workers))
-		doubts |= DOUBT_STRANGERS;
-	if (!observer->context->request->per_thread && !crowd->was_reset && time.certain < time.all)
+	if (observed->is_marked && region_combined_left_out_threads(combined, observer->workers))
+		doubts |= DOUBT_THREADS_LEFT_OUT;
+	if (!observer->context->request->per_thread && !combined->was_reset &&
+	    time.certain < time.all)
 		doubts |= DOUBT_ESTIMATED;
 	return doubts;
 }
@@ -440,7 +442,7 @@ void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 	observe_missing(observer, missed);
 	if (observer->context->functions && !observer->context->request->per_thread)
 		observe_all_uncalled(observer);
-	warn_of_regions(observer, DOUBT_STRANGERS,
+	warn_of_regions(observer, DOUBT_THREADS_LEFT_OUT,
 			"other threads were busy meanwhile, and are left out; to count a thread, "
 			"begin the region in it too");
 	warn_of_regions(observer, DOUBT_ESTIMATED,
@@ -457,14 +459,15 @@ void agent_observe_finish(struct agent_observer *observer, uint64_t missed)
 			"calls are shown at the top level, and are also in their callers' counts");
 }
 
-static void observe_crowd(const struct agent_observer *observer, struct observed_region *observed)
+static void observe_combined(const struct agent_observer *observer,
+			     struct observed_region *observed)
 {
-	const struct region_crowd *crowd = &observed->crowd;
+	const struct region_combined *combined = &observed->combined;
 	const struct region_config *config = config_of(observer);
 	const struct count_place place = {.cpu = -1,
 					  .thread = observer->context->target->threads.at,
 					  .region = observed->region};
-	const struct crowd_count time = region_crowd_count(crowd, WORD_TIME, WORD_TIME);
+	const struct shared_count time = region_combined_count(combined, WORD_TIME, WORD_TIME);
 	uint64_t now[REGION_WORDS] = {time.certain}, more[REGION_WORDS] = {0};
 
 	/* As with an event that takes turns, the count is of the time for which it ran. */
@@ -472,10 +475,11 @@ static void observe_crowd(const struct agent_observer *observer, struct observed
 		const uint32_t first = group->word;
 
 		for (uint32_t i = WORD_RUNNING; i < WORD_VALUES + (uint32_t)group->count; i++)
-			now[first + i] = region_crowd_count(crowd, first, first + i).certain;
+			now[first + i] = region_combined_count(combined, first, first + i).certain;
 		now[first + WORD_ENABLED] =
-			region_crowd_count(crowd, first, first + WORD_ENABLED).all;
-		now[first + WORD_GAP] = howmany(crowd->sums[first + WORD_GAP], crowd->threads);
+			region_combined_count(combined, first, first + WORD_ENABLED).all;
+		now[first + WORD_GAP] =
+			howmany(combined->sums[first + WORD_GAP], combined->threads);
 	}
 	gain_words(config->words, observed->given, now, more);
 
@@ -488,26 +492,27 @@ static void observe_crowd(const struct agent_observer *observer, struct observed
 	agent_words_observe(&words, observation_at(observer, &place));
 }
 
-/* An uncore event's whole run is read from the groups that we lend, one domain at a time. */
-static struct error *observe_loans(struct agent_observer *observer, int owner, struct slice slice)
+/* An uncore event's whole run is read from our own groups, one domain at a time. */
+static struct error *observe_uncore(struct agent_observer *observer, int owner, struct slice slice)
 {
 	const struct region_plan *plan = observer->plan;
 	const struct count_place place = {.cpu = owner};
 	uint64_t now[REGION_WORDS] = {0}, more[REGION_WORDS] = {0};
 	bool lent[REGION_GROUPS] = {0};
 
-	vec_each(loan, &plan->loans) {
-		const uint32_t count = WORD_VALUES + (uint32_t)loan->group->count;
+	vec_each(uncore, &plan->uncore) {
+		const uint32_t count = WORD_VALUES + (uint32_t)uncore->group->count;
 
-		if (loan->owner != owner)
+		if (uncore->owner != owner)
 			continue;
-		if (perf_group_read(&loan->opened, 0, now, count * sizeof(*now)) < 0)
+		if (perf_group_read(&uncore->opened, 0, now, count * sizeof(*now)) < 0)
 			return error_errno(errno, "cannot read an uncore group on CPU %d", owner);
 		now[WORD_GAP] =
 			excess(slice.end - slice.end / STOPPED_PART, now[WORD_ENABLED] + NS_PER_MS);
-		gain_words(count, observer->loans_given + (loan - plan->loans.at) * REGION_WORDS,
-			   now, more + loan->group->word);
-		lent[loan->group - config_of(observer)->groups] = true;
+		gain_words(count,
+			   observer->uncore_given + (uncore - plan->uncore.at) * REGION_WORDS, now,
+			   more + uncore->group->word);
+		lent[uncore->group - config_of(observer)->groups] = true;
 	}
 
 	struct agent_words words = words_of(observer, more, EVENTS_OF_UNCORE);
@@ -527,16 +532,17 @@ struct error *agent_observe_shared(struct agent_observer *observer, struct slice
 	agent_observe_settle(observer);
 	vec_each(each, &observer->regions) {
 		if (each->has_news)
-			observe_crowd(observer, each);
+			observe_combined(observer, each);
 		each->has_news = false;
-		region_overlap_forget_open(&each->crowd.overlap);
+		region_overlap_forget_open(&each->combined.overlap);
 	}
-	observer->loans_given =
-		observer->loans_given ?: xcalloc(plan->loans.len, REGION_WORDS * sizeof(uint64_t));
-	vec_each(loan, &plan->loans) {
-		if (!cpuset_has(&owners, loan->owner))
-			TRY(observe_loans(observer, loan->owner, slice));
-		cpuset_add(&owners, loan->owner);
+	observer->uncore_given =
+		observer->uncore_given
+			?: xcalloc(plan->uncore.len, REGION_WORDS * sizeof(uint64_t));
+	vec_each(uncore, &plan->uncore) {
+		if (!cpuset_has(&owners, uncore->owner))
+			TRY(observe_uncore(observer, uncore->owner, slice));
+		cpuset_add(&owners, uncore->owner);
 	}
 	return NULL;
 }
@@ -556,9 +562,9 @@ void agent_observer_free(struct agent_observer *observer)
 {
 	vec_each(each, &observer->regions) {
 		free(each->given);
-		region_crowd_free(&each->crowd);
+		region_combined_free(&each->combined);
 	}
 	vec_free(&observer->regions);
 	intern_free(&observer->called);
-	free(take(observer->loans_given));
+	free(take(observer->uncore_given));
 }

@@ -1,6 +1,6 @@
 /*
  * From the threads' totals to observations. Each thread's own counts are given as they grow, and
- * the sink adds them up. What the threads share is given once for each region (region/crowd.h).
+ * the sink adds them up. What the threads share is given once for each region (region/combined.h).
  */
 #pragma once
 
@@ -20,8 +20,9 @@ struct observed_thread {
 	} given; /* for each of its records, what the sink has had */
 };
 
-/* Of one round. Set the first three members, and zero the rest. */
+/* Of one round. */
 struct agent_observer {
+	/* The caller gives these. */
 	struct count_context *context;
 	const struct region_plan *plan;
 	struct region_tree *tree;
@@ -31,9 +32,9 @@ struct agent_observer {
 	struct region_costs costs;
 	struct {
 		VEC(struct observed_region);
-	} regions;             /* by their numbers */
-	struct intern called;  /* the numbers of functions */
-	uint64_t *loans_given; /* the words of each loan */
+	} regions;              /* by their numbers */
+	struct intern called;   /* the numbers of functions */
+	uint64_t *uncore_given; /* the words of each of the plan's uncore groups */
 };
 
 /* False if it makes no sense. */

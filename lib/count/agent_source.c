@@ -162,10 +162,10 @@ static struct error *start(struct counter_source *source)
 	const struct region_plan *plan = &own(source)->plan;
 
 	/* Under Yama, the threads may borrow our descriptors only if we say so. */
-	if (plan->loans.len)
+	if (plan->uncore.len)
 		prctl(PR_SET_PTRACER, source->context->target->command.pid);
-	vec_each(loan, &plan->loans)
-		TRY(perf_group_enable(&loan->opened, true));
+	vec_each(uncore, &plan->uncore)
+		TRY(perf_group_enable(&uncore->opened, true));
 	source->deadline = clock_ns(CLOCK_MONOTONIC) + DRAIN_MS * NS_PER_MS;
 	return NULL;
 }
@@ -299,8 +299,8 @@ static struct error *finish(struct counter_source *source)
 {
 	struct agent_source *agent = own(source);
 
-	vec_each(loan, &agent->plan.loans)
-		TRY(perf_group_enable(&loan->opened, false));
+	vec_each(uncore, &agent->plan.uncore)
+		TRY(perf_group_enable(&uncore->opened, false));
 	TRY(drain(agent));
 	rings_each_thread(&agent->launcher.rings, end_thread);
 	agent_observe_finish(&agent->observer, warn_of_missed(agent));

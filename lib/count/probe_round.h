@@ -4,11 +4,12 @@
 #include "count/probe_thread.h"
 #include "function/probe_keeper.h"
 
-/* It must not move. Set the first three members, and zero the rest. */
+/* It must not move. */
 struct probe_round {
+	/* The caller gives these. */
 	struct count_context *context;
 	struct prober *prober;
-	int waits; /* -1, and then an epoll descriptor that tells when a step is due */
+	int waits; /* -1 at first; once open, an epoll descriptor that says when a step is due */
 
 	struct region_plan regions;
 	struct probe_plan plan;

@@ -41,7 +41,7 @@ static struct error *prepare(struct counter_source *source)
 
 	*round = (struct probe_round){context, &probes->prober, .waits = -1};
 	TRY(region_plan_make(&round->regions, &request));
-	if (round->regions.loans.len)
+	if (round->regions.uncore.len)
 		return error_hint(
 			error_new(ERROR_UNSUPPORTED,
 				  "a probe can read only its own thread's events, and not "

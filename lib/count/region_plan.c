@@ -115,7 +115,7 @@ static struct error *draft_group(struct region_plan *plan, struct region_drafts 
 
 		int errnum = event->tool ? 0 : join(&drafts->at[home], event, member);
 
-		/* What the kernel refuses in company, it may take alone. */
+		/* The kernel may take alone an event that it refuses in a group. */
 		if (errnum && drafts->at[home].events.len) {
 			TRY(add_draft(drafts, group));
 			errnum = join(&drafts->at[drafts->len - 1], event, member);
@@ -183,8 +183,8 @@ static void choose_method(struct region_plan *plan, const struct region_drafts *
 		draft->method = REGION_READ;
 }
 
-static struct error *lend(struct region_plan *plan, const struct region_draft *draft,
-			  const struct region_group *group)
+static struct error *open_uncore(struct region_plan *plan, const struct region_draft *draft,
+				 const struct region_group *group)
 {
 	scoped(domains_free) struct domains domains = {0};
 	struct region_shared *shared = &plan->shared;
@@ -199,19 +199,20 @@ static struct error *lend(struct region_plan *plan, const struct region_draft *d
 				  REGION_DOMAINS),
 			"name fewer uncore events, or use --exact");
 	vec_each(domain, &domains) {
-		struct region_loan *loan = vec_push(&plan->loans, {group, .owner = domain->owner});
+		struct region_uncore *uncore =
+			vec_push(&plan->uncore, {group, .owner = domain->owner});
 		struct region_domain *lent = &shared->domains[shared->domain_count++];
 		const struct perf_site site = {.pid = -1, .cpu = domain->owner};
 
 		vec_each(event, &draft->events) {
-			const union event_attr attr = attr_of(draft, event, !loan->opened.len);
-			const int errnum = perf_group_add(&loan->opened, &attr, site);
+			const union event_attr attr = attr_of(draft, event, !uncore->opened.len);
+			const int errnum = perf_group_add(&uncore->opened, &attr, site);
 
 			if (errnum)
 				return perf_explain(errnum, event, &attr, site);
 		}
 		lent->group = (uint32_t)(group - shared->config.groups);
-		lent->fd = perf_group_leader(&loan->opened);
+		lent->fd = perf_group_leader(&uncore->opened);
 		for (int cpu = 0; cpu < REGION_CPUS; cpu++)
 			lent->cpus[cpu / 64] |= (uint64_t)cpuset_has(&domain->cpus, cpu)
 						<< cpu % 64;
@@ -255,7 +256,7 @@ static struct error *lay_out(struct region_plan *plan, const struct region_draft
 			.one_kind = draft->one_kind ? draft->pmu : NULL};
 	}
 	config->from_start |= draft->pmu && draft->method != REGION_SHARED;
-	return draft->method == REGION_SHARED ? lend(plan, draft, group) : NULL;
+	return draft->method == REGION_SHARED ? open_uncore(plan, draft, group) : NULL;
 }
 
 static bool is_core(const struct region_draft *draft)
@@ -301,11 +302,11 @@ struct error *region_plan_make(struct region_plan *plan, const struct region_pla
 
 void region_plan_free(struct region_plan *plan)
 {
-	vec_each(loan, &plan->loans)
-		perf_group_close(&loan->opened);
+	vec_each(uncore, &plan->uncore)
+		perf_group_close(&uncore->opened);
 	vec_free(&plan->members);
 	vec_free(&plan->firsts);
-	vec_free(&plan->loans);
+	vec_free(&plan->uncore);
 }
 
 const char *region_method_name(enum region_method method)

@@ -25,8 +25,8 @@ struct region_member {
 	const struct pmu *one_kind;       /* its PMU, if that is on only some kinds of CPU */
 };
 
-/* An uncore group, which the launcher opens once for each domain and lends to the threads. */
-struct region_loan {
+/* An uncore group, which the launcher opens once for each domain and the threads read. */
+struct region_uncore {
 	const struct region_group *group;
 	int owner; /* a CPU */
 	struct perf_group opened;
@@ -42,8 +42,8 @@ struct region_plan {
 	uint32_t core_groups;  /* which come first */
 	struct indexes firsts; /* of each of the schedule's groups among the members */
 	struct {
-		VEC(struct region_loan);
-	} loans; /* stopped */
+		VEC(struct region_uncore);
+	} uncore; /* opened, but not yet enabled */
 };
 
 /* Tries each group on the calling thread. Free the plan whether or not this succeeds. */

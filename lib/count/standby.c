@@ -25,7 +25,7 @@ struct standby_shared {
 	_Atomic bool acting, acted;
 };
 
-/* If it is not, the timer has been set again. */
+/* Whether pmutool has missed its deadline. If it has not, it has set the timer again. */
 static bool is_late(const struct standby_shared *shared, pid_t parent)
 {
 	const struct timespec pause = clock_timespec(GRACE_NS);

@@ -45,7 +45,10 @@ void witness_hung_up(struct witness *witness, const struct workload *command)
 		witness->dropped = now;
 }
 
-/* A short program can end before we look. But none that was followed runs without a page fault. */
+/*
+ * A short program can end before we see the witness hang up. But every program takes a page fault,
+ * so if none was counted, the counters were gone from the start.
+ */
 void witness_finish(struct witness *witness, const struct workload *command, uint64_t started)
 {
 	uint64_t faults = 0;

@@ -9,8 +9,7 @@
 
 struct code_extent {
 	uint64_t start, end;
-	/* Its cold part, or the reverse. In a stripped file that is a guess, unless one `is_cold`.
-	 */
+	/* Its cold part, or the reverse. Unless one of the two `is_cold`, that is a guess. */
 	struct code_extent *partner;
 	bool is_cold;
 	bool is_second; /* of the two, and so the one that may be cold */
@@ -37,8 +36,7 @@ void extents_free(struct extents *extents);
 
 struct code_extent *extents_find(const struct extents *extents, uint64_t address);
 
-/* Fills in `stored`, with each word of the data that may be an address of code, and `has_labels`.
- */
+/* Fills in `has_labels`, and `stored` with each word of data that may be an address of code. */
 void extents_read_stored(struct extents *extents);
 
 /* The first instruction that every call of that address runs, and that may be replaced. */
@@ -49,8 +47,7 @@ static inline bool extent_holds(const struct code_extent *extent, uint64_t addre
 	return extent && address >= extent->start && address < extent->end;
 }
 
-/* Whether it or its partner may have a label there. A case that cannot happen has one at the end.
- */
+/* Whether it or its partner may have a label there. An impossible case has one at the end. */
 static inline bool extent_may_label(const struct code_extent *extent, uint64_t address)
 {
 	return extent && (extent_holds(extent, address) || address == extent->end ||

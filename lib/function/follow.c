@@ -263,8 +263,7 @@ static const char *check_entry(const struct body *body, uint64_t function, uint6
 	const struct cfi_rule *rule = image_rule(image, entry);
 	bool is_outermost = rule && rule->outermost;
 
-	/* libdw also says that of a function that keeps its return address in an unusual register.
-	 */
+	/* libdw also says so of a function whose return address is in an unusual register. */
 	vec_each(exit, &body->exits)
 		is_outermost &= exit->kind != EXIT_RETURN;
 	if (function == image->entry || is_outermost)

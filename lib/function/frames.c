@@ -187,8 +187,7 @@ void frames_add_pads(struct code_image *image, const struct frame_span *entry,
 		const uint64_t length = read_number(&cursor, encoding);
 		const uint64_t pad = read_number(&cursor, encoding);
 
-		/* clang lets the table of a function's first part run on over those of the others.
-		 */
+		/* clang lets the table of a function's first part run on into the next part's. */
 		if (start < covered || start + length > entry->end - entry->start)
 			return;
 		covered = start + length;

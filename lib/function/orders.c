@@ -19,8 +19,7 @@
 
 enum {
 	LOWEST_MAPPING = 64 << 10,
-	SLACK = 64, /* a jump's distance counts from its start on some machines, and its end on
-		       others */
+	SLACK = 64, /* machines measure a jump from its start or from its end */
 };
 
 struct module_code {
@@ -36,19 +35,19 @@ static const uint8_t *bytes_at(void *arg, uint64_t address)
 }
 
 /* `stubs` is the process's address. `entry` gets where their unwind entry is. */
-static struct patch_job make_patches(const struct patch_errand *errand, size_t index,
+static struct patch_job make_patches(const struct patch_session *session, size_t index,
 				     uint64_t stubs, uint64_t *entry)
 {
-	const struct module_sites *module = &errand->modules.at[index];
-	const uint64_t bias = errand->places[index].bias;
-	struct module_code code = {errand->finder, module->module};
+	const struct module_sites *module = &session->modules.at[index];
+	const uint64_t bias = session->places[index].bias;
+	struct module_code code = {session->finder, module->module};
 	struct patch_job job = {&module->sites,
 				&module->bodies,
 				bytes_at,
 				&code,
 				bias,
 				stubs - bias,
-				.hook = errand->hook - bias};
+				.hook = session->hook - bias};
 
 	PATCH(&job);
 	*entry = unwind_entry_add(&job);
@@ -56,19 +55,20 @@ static struct patch_job make_patches(const struct patch_errand *errand, size_t i
 	return job;
 }
 
-static struct letter_order *add_order(struct patch_errand *errand, enum order_kind kind,
-				      size_t index, uint64_t address)
+static struct patch_order *add_order(struct patch_session *session, enum order_kind kind,
+				     size_t index, uint64_t address)
 {
-	return vec_push(&errand->orders, {kind, errand->places[index].number, .address = address});
+	return vec_push(&session->orders,
+			{kind, session->places[index].number, .address = address});
 }
 
 /* Gives false if some of its sites failed. Each is tried once more, with the room around it. */
-static bool order_map(struct patch_errand *errand, size_t index)
+static bool order_map(struct patch_session *session, size_t index)
 {
-	struct module_sites *module = &errand->modules.at[index];
-	const uint64_t bias = errand->places[index].bias, start = bias + module->module->low;
+	struct module_sites *module = &session->modules.at[index];
+	const uint64_t bias = session->places[index].bias, start = bias + module->module->low;
 	uint64_t entry = 0;
-	scoped(patch_job_free) struct patch_job job = make_patches(errand, index, bias, &entry);
+	scoped(patch_job_free) struct patch_job job = make_patches(session, index, bias, &entry);
 
 	for (size_t i = 0, known = module->cramped.len; i < job.failures.len; i++) {
 		bool had_neighbours = false;
@@ -83,7 +83,7 @@ static bool order_map(struct patch_errand *errand, size_t index)
 	if (job.failures.len)
 		return false;
 
-	struct letter_order *order = add_order(errand, ORDER_MAP, index, start);
+	struct patch_order *order = add_order(session, ORDER_MAP, index, start);
 
 	order->size = job.code.len;
 	order->low = MAX(bias + job.highest + SLACK, REACH + LOWEST_MAPPING) - REACH;
@@ -91,74 +91,76 @@ static bool order_map(struct patch_errand *errand, size_t index)
 	return true;
 }
 
-static void order_resolve(struct patch_errand *errand, size_t index)
+static void order_resolve(struct patch_session *session, size_t index)
 {
-	vec_each(function, &errand->modules.at[index].indirect) {
+	vec_each(function, &session->modules.at[index].indirect) {
 		if (!function->chosen)
-			add_order(errand, ORDER_RESOLVE, index,
-				  errand->places[index].bias + function->resolver);
+			add_order(session, ORDER_RESOLVE, index,
+				  session->places[index].bias + function->resolver);
 	}
 }
 
 /* Each pass bars more sites, so that the last has only those that can be patched. */
-static void plan(struct patch_errand *errand)
+static void plan(struct patch_session *session)
 {
 	for (bool is_done = false; !is_done;) {
-		const bool is_found = site_finder_find(errand->finder, &errand->modules);
+		const bool is_found = site_finder_find(session->finder, &session->modules);
 
-		errand->orders.len = 0;
+		session->orders.len = 0;
 		is_done = true;
-		for (size_t i = 0; i < errand->modules.len; i++) {
+		for (size_t i = 0; i < session->modules.len; i++) {
 			if (!is_found)
-				order_resolve(errand, i);
-			else if (errand->modules.at[i].sites.len)
-				is_done &= order_map(errand, i);
+				order_resolve(session, i);
+			else if (session->modules.at[i].sites.len)
+				is_done &= order_map(session, i);
 		}
 	}
 }
 
-static uint64_t enclose(struct patch_errand *errand, const void *bytes, size_t size)
+static uint64_t add_payload(struct patch_session *session, const void *bytes, size_t size)
 {
-	const size_t at = roundup(errand->enclosed.len, sizeof(uint64_t));
+	const size_t at = roundup(session->payload.len, sizeof(uint64_t));
 
-	errand->enclosed.at =
-		xreallocarray(errand->enclosed.at, errand->enclosed.cap = at + size, 1);
-	memset(errand->enclosed.at + errand->enclosed.len, 0, at - errand->enclosed.len);
-	memcpy(errand->enclosed.at + at, bytes, size);
-	errand->enclosed.len = at + size;
+	session->payload.at =
+		xreallocarray(session->payload.at, session->payload.cap = at + size, 1);
+	memset(session->payload.at + session->payload.len, 0, at - session->payload.len);
+	memcpy(session->payload.at + at, bytes, size);
+	session->payload.len = at + size;
 	return at;
 }
 
-static void order_patch(struct patch_errand *errand, size_t index, uint64_t stubs)
+static void order_patch(struct patch_session *session, size_t index, uint64_t stubs)
 {
-	struct letter_order *order = add_order(errand, ORDER_PATCH, index, stubs);
+	struct patch_order *order = add_order(session, ORDER_PATCH, index, stubs);
 	scoped(patch_job_free) struct patch_job job =
-		make_patches(errand, index, stubs, &order->unwind_entry);
+		make_patches(session, index, stubs, &order->unwind_entry);
 
 	vec_each(patch, &job.patches)
 		patch->address += job.bias;
 	order->size = job.code.len;
-	order->stubs = enclose(errand, job.code.at, job.code.len);
-	order->patches = enclose(errand, job.patches.at, job.patches.len * sizeof(*job.patches.at));
+	order->stubs = add_payload(session, job.code.at, job.code.len);
+	order->patches =
+		add_payload(session, job.patches.at, job.patches.len * sizeof(*job.patches.at));
 	order->patch_count = job.patches.len;
 	order->result = EINVAL;
 }
 
-static void refuse_all(const struct patch_errand *errand, size_t index, const char *reason)
+static void refuse_all(const struct patch_session *session, size_t index, const char *reason)
 {
-	const struct module_sites *module = &errand->modules.at[index];
+	const struct module_sites *module = &session->modules.at[index];
 
 	vec_each(site, &module->sites) {
 		if (site->code.kind == SITE_ENTRY && !site->code.is_uncounted)
-			function_names_refuse(errand->names, site->code.function, module->module,
+			function_names_refuse(session->names, site->code.function, module->module,
 					      reason);
 	}
 }
 
-static void take_choice(struct patch_errand *errand, size_t index, const struct letter_order *order)
+static void take_choice(struct patch_session *session, size_t index,
+			const struct patch_order *order)
 {
-	const struct module_sites *module = &errand->modules.at[index];
-	const uint64_t bias = errand->places[index].bias, chosen = order->result - bias;
+	const struct module_sites *module = &session->modules.at[index];
+	const uint64_t bias = session->places[index].bias, chosen = order->result - bias;
 
 	/* It may have chosen the kernel's own code, as for time(). */
 	vec_each(function, &module->indirect) {
@@ -178,40 +180,40 @@ static const char *explain(uint64_t errnum)
 		       : "the agent had no memory for its patches";
 }
 
-static void take_result(struct patch_errand *errand, const struct letter_order *order)
+static void take_result(struct patch_session *session, const struct patch_order *order)
 {
 	size_t index = 0;
 
-	while (errand->places[index].number != order->module)
+	while (session->places[index].number != order->module)
 		index++;
 	if (order->kind == ORDER_RESOLVE)
-		take_choice(errand, index, order);
+		take_choice(session, index, order);
 	else if (order->kind == ORDER_MAP && order->result >= order->low &&
 		 order->result <= order->high)
-		order_patch(errand, index, order->result);
+		order_patch(session, index, order->result);
 	else if (order->kind == ORDER_MAP)
-		refuse_all(errand, index,
+		refuse_all(session, index,
 			   "no free memory lies within a jump of it; try --function-by probe");
 	else if (order->result)
-		refuse_all(errand, index, explain(order->result));
+		refuse_all(session, index, explain(order->result));
 }
 
-void patch_errand_step(struct patch_errand *errand)
+void patch_session_step(struct patch_session *session)
 {
-	struct letter_orders done = errand->orders;
+	struct patch_orders done = session->orders;
 
-	errand->orders = (struct letter_orders){0};
+	session->orders = (struct patch_orders){0};
 	vec_each(order, &done)
-		take_result(errand, order);
+		take_result(session, order);
 	if (!done.len || done.at->kind == ORDER_RESOLVE)
-		plan(errand);
+		plan(session);
 	vec_free(&done);
 }
 
-void patch_errand_free(struct patch_errand *errand)
+void patch_session_free(struct patch_session *session)
 {
-	modules_sites_free(&errand->modules);
-	free(take(errand->places));
-	vec_free(&errand->orders);
-	vec_free(&errand->enclosed);
+	modules_sites_free(&session->modules);
+	free(take(session->places));
+	vec_free(&session->orders);
+	vec_free(&session->payload);
 }

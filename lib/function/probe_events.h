@@ -20,7 +20,10 @@ struct probe_place {
 	uint64_t offset;
 };
 
-/* An event that is known to work. Its anchor counts nothing, but only the last close is slow. */
+/*
+ * An event that is known to work. To close its last descriptor is slow, so the anchor, which counts
+ * nothing, stays open while threads come and go.
+ */
 struct probe_event {
 	uint64_t id;
 	int anchor;

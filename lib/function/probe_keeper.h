@@ -1,6 +1,7 @@
 /*
  * The keeper is a process of ours that holds a thread at the moments when it needs new probes: as
- * it starts, after an exec, and after the dynamic linker has mapped a library. A call never waits.
+ * it starts, after an exec, and after the dynamic linker has mapped a library. It holds none at a
+ * call.
  *
  * It is the threads' tracer, and passes their signals on at once. For libraries, it has a probe on
  * the linker's hook for debuggers. That probe sends its thread a SIGSTOP, the one signal that the

@@ -29,8 +29,8 @@ struct probe_list {
 	VEC(struct uprobe);
 };
 
-/* Set the first two members, and zero the rest. */
 struct prober {
+	/* The caller gives these. */
 	struct function_names *names;
 	struct probe_events *events;
 

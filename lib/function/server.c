@@ -15,7 +15,7 @@
 struct conversation {
 	uint64_t serial;
 	uint32_t step, module_count;
-	struct patch_errand errand;
+	struct patch_session session;
 };
 
 struct patch_server {
@@ -75,25 +75,25 @@ struct error *patch_server_open(struct patch_server *server, struct rings *rings
 }
 
 /* A futex reaches us from any sandbox, but cannot be polled. So a thread passes it on. */
-static void *listen_to_bell(void *arg)
+static void *listen_to_doorbell(void *arg)
 {
 	const struct patch_server *server = arg;
-	uint32_t *bell = &server->rings->header->bell;
+	uint32_t *doorbell = &server->rings->header->doorbell;
 
 	for (;;) {
-		const uint32_t heard = __atomic_load_n(bell, __ATOMIC_ACQUIRE);
+		const uint32_t heard = __atomic_load_n(doorbell, __ATOMIC_ACQUIRE);
 
 		if (!__atomic_load_n(&server->is_listening, __ATOMIC_ACQUIRE))
 			return NULL;
 		eventfd_write(server->woken, 1);
-		syscall(SYS_futex, bell, FUTEX_WAIT, heard, NULL);
+		syscall(SYS_futex, doorbell, FUTEX_WAIT, heard, NULL);
 	}
 }
 
 struct error *patch_server_listen(struct patch_server *server, int *fd)
 {
 	server->is_listening = true;
-	if (!thread_start_quiet(&server->listener, listen_to_bell, server)) {
+	if (!thread_start_quiet(&server->listener, listen_to_doorbell, server)) {
 		server->is_listening = false;
 		return error_errno(EAGAIN, "cannot start a thread to listen to the agent");
 	}
@@ -109,20 +109,20 @@ void patch_server_close(struct patch_server *server)
 	struct agent_header *header = server->rings->header;
 
 	if (__atomic_exchange_n(&server->is_listening, false, __ATOMIC_ACQ_REL)) {
-		__atomic_fetch_add(&header->bell, 1, __ATOMIC_RELEASE);
-		syscall(SYS_futex, &header->bell, FUTEX_WAKE, INT_MAX);
+		__atomic_fetch_add(&header->doorbell, 1, __ATOMIC_RELEASE);
+		syscall(SYS_futex, &header->doorbell, FUTEX_WAKE, INT_MAX);
 		pthread_join(server->listener, NULL);
 	}
 	pthread_mutex_unlock(&header->server);
 	close(server->woken);
 	vec_each(slot, &server->slots)
-		patch_errand_free(&slot->errand);
+		patch_session_free(&slot->session);
 	vec_free(&server->slots);
 	server->rings = NULL;
 }
 
 /* The linker knows a library by a link, and its debug file goes by the real name. */
-static struct module *find_module(struct patch_server *server, const struct letter_module *told,
+static struct module *find_module(struct patch_server *server, const struct request_module *told,
 				  uint32_t pid)
 {
 	const struct module_user user = {pid, .address = told->address};
@@ -171,23 +171,23 @@ static bool write_at(const struct patch_server *server, uint32_t slot, uint64_t 
 
 static uint64_t module_at(uint32_t number)
 {
-	return offsetof(struct letter, modules) + number * sizeof(struct letter_module);
+	return offsetof(struct patch_request, modules) + number * sizeof(struct request_module);
 }
 
-static void read_modules(struct patch_server *server, uint32_t slot, const struct letter *letter,
-			 struct strings *warnings)
+static void read_modules(struct patch_server *server, uint32_t slot,
+			 const struct patch_request *request, struct strings *warnings)
 {
 	struct conversation *talk = &server->slots.at[slot];
-	struct patch_errand *errand = &talk->errand;
-	struct letter_module told;
+	struct patch_session *session = &talk->session;
+	struct request_module told;
 
-	patch_errand_free(errand);
+	patch_session_free(session);
 	talk->step = 0;
-	talk->module_count = (uint32_t)MIN(letter->module_count,
+	talk->module_count = (uint32_t)MIN(request->module_count,
 					   server->rings->config.table_size / sizeof(told));
-	*errand = (struct patch_errand){
-		server->finder, server->names, letter->hook,
-		.places = xcalloc(talk->module_count, sizeof(*errand->places))};
+	*session = (struct patch_session){
+		server->finder, server->names, request->hook,
+		.places = xcalloc(talk->module_count, sizeof(*session->places))};
 	for (uint32_t i = 0;
 	     i < talk->module_count && read_at(server, slot, module_at(i), &told, sizeof(told));
 	     i++) {
@@ -201,8 +201,8 @@ static void read_modules(struct patch_server *server, uint32_t slot, const struc
 				    module->failure->message);
 			continue;
 		}
-		errand->places[errand->modules.len] = (struct errand_place){told.bias, i};
-		vec_push(&errand->modules,
+		session->places[session->modules.len] = (struct session_module){told.bias, i};
+		vec_push(&session->modules,
 			 {module, .is_agent = told.is_agent,
 			  .refusal = told.may_run ? "its library has no start-up code, so the "
 						    "agent learnt of it too late"
@@ -213,59 +213,59 @@ static void read_modules(struct patch_server *server, uint32_t slot, const struc
 static bool read_results(struct patch_server *server, uint32_t slot)
 {
 	struct conversation *talk = &server->slots.at[slot];
-	uint64_t at = module_at(talk->module_count) + offsetof(struct letter_order, result);
+	uint64_t at = module_at(talk->module_count) + offsetof(struct patch_order, result);
 
-	vec_each(order, &talk->errand.orders) {
+	vec_each(order, &talk->session.orders) {
 		if (!read_at(server, slot, at, &order->result, sizeof(order->result)))
 			return false;
 		at += sizeof(*order);
 	}
-	return talk->errand.orders.len;
+	return talk->session.orders.len;
 }
 
 static bool write_orders(const struct patch_server *server, uint32_t slot, uint64_t at)
 {
-	const struct patch_errand *errand = &server->slots.at[slot].errand;
-	const uint64_t enclosed = at + errand->orders.len * sizeof(struct letter_order);
+	const struct patch_session *session = &server->slots.at[slot].session;
+	const uint64_t payload = at + session->orders.len * sizeof(struct patch_order);
 
-	vec_each(order, &errand->orders) {
-		order->stubs += enclosed;
-		order->patches += enclosed;
+	vec_each(order, &session->orders) {
+		order->stubs += payload;
+		order->patches += payload;
 	}
-	return write_at(server, slot, at, errand->orders.at, enclosed - at) &&
-	       write_at(server, slot, enclosed, errand->enclosed.at, errand->enclosed.len);
+	return write_at(server, slot, at, session->orders.at, payload - at) &&
+	       write_at(server, slot, payload, session->payload.at, session->payload.len);
 }
 
 static void answer(struct patch_server *server, uint32_t slot, struct strings *warnings)
 {
 	const uint64_t serial = server->rings->header->slots[slot].serial;
-	struct letter letter = {0};
+	struct patch_request request = {0};
 
 	while (server->slots.len <= slot)
 		vec_push(&server->slots, {0});
 
 	struct conversation *talk = &server->slots.at[slot];
 
-	if (!read_at(server, slot, 0, &letter, sizeof(letter)))
+	if (!read_at(server, slot, 0, &request, sizeof(request)))
 		return;
-	letter.order_count = 0;
-	if (!letter.step)
-		read_modules(server, slot, &letter, warnings);
-	if (!letter.step ||
-	    (talk->serial == serial && talk->step == letter.step && read_results(server, slot))) {
-		patch_errand_step(&talk->errand);
+	request.order_count = 0;
+	if (!request.step)
+		read_modules(server, slot, &request, warnings);
+	if (!request.step ||
+	    (talk->serial == serial && talk->step == request.step && read_results(server, slot))) {
+		patch_session_step(&talk->session);
 		talk->serial = serial;
-		letter.step = ++talk->step;
-		letter.orders = module_at(talk->module_count);
-		if (write_orders(server, slot, letter.orders))
-			letter.order_count = (uint32_t)talk->errand.orders.len;
+		request.step = ++talk->step;
+		request.orders = module_at(talk->module_count);
+		if (write_orders(server, slot, request.orders))
+			request.order_count = (uint32_t)talk->session.orders.len;
 		else
 			strings_add(warnings, "a process's patches were too large, so its "
 					      "functions are not counted; name fewer");
 	}
-	if (!letter.order_count)
-		patch_errand_free(&talk->errand);
-	write_at(server, slot, 0, &letter, sizeof(letter));
+	if (!request.order_count)
+		patch_session_free(&talk->session);
+	write_at(server, slot, 0, &request, sizeof(request));
 }
 
 void patch_server_answer(struct patch_server *server, struct strings *warnings)
@@ -277,11 +277,11 @@ void patch_server_answer(struct patch_server *server, struct strings *warnings)
 	for (uint32_t i = 0; i < server->rings->config.slots && i < header->slots_used; i++) {
 		struct agent_slot *slot = &header->slots[i];
 
-		if (__atomic_load_n(&slot->mail, __ATOMIC_ACQUIRE) != MAIL_ASKED ||
+		if (__atomic_load_n(&slot->request_state, __ATOMIC_ACQUIRE) != REQUEST_ASKED ||
 		    slot->state != SLOT_PROCESS)
 			continue;
 		answer(server, i, warnings);
-		__atomic_store_n(&slot->mail, MAIL_ANSWERED, __ATOMIC_RELEASE);
-		syscall(SYS_futex, &slot->mail, FUTEX_WAKE, 1);
+		__atomic_store_n(&slot->request_state, REQUEST_ANSWERED, __ATOMIC_RELEASE);
+		syscall(SYS_futex, &slot->request_state, FUTEX_WAKE, 1);
 	}
 }

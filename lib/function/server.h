@@ -1,4 +1,4 @@
-/* The launcher's side of agent/patch_protocol.h: it answers the agents' letters. */
+/* The launcher's side of agent/patch_protocol.h: it answers the agents' requests. */
 #pragma once
 
 #include "function/names.h"

@@ -18,7 +18,7 @@ struct indirect_function {
 	uint64_t chosen; /* 0 until the caller has filled it in, and UINT64_MAX if it cannot */
 };
 
-/* Set the module, and zero the rest. */
+/* One module's sites. The caller gives the module, and the finder fills in the lists. */
 struct module_sites {
 	struct module *module; /* open; it must last as long as the finder */
 	struct code_sites sites;

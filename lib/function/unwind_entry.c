@@ -85,8 +85,7 @@ uint32_t unwind_entry_add(struct patch_job *job)
 {
 	const size_t size = job->code.len, common = begin_entry(job);
 
-	/* As a signal's frame, since the address is an instruction's own, and not one after a call.
-	 */
+	/* 'S' marks a signal's frame: its address is an instruction's, not a return address. */
 	put(job, 0, sizeof(uint32_t));
 	PUT(job, 1, 'z', 'S', 0, 1, 0x7f, CALLER, 0); /* offsets count down, in bytes */
 	PUT(job, DW_CFA_def_cfa, SP, SKEW, DW_CFA_val_offset, SP, SKEW);

@@ -1,5 +1,4 @@
-/* Call frame information for stubs, so that an unwinder gets from them to the code that they stand
- * for. */
+/* Call frame information that leads an unwinder from a stub to the code that it stands for. */
 #pragma once
 
 #include "arch/patch.h"

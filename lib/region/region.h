@@ -44,9 +44,9 @@ char *region_path(const struct region *region);
 /* Orders a region before those inside it, and siblings as first seen. NULL comes before all. */
 int region_compare(const struct region *a, const struct region *b);
 
-/* One thread's table, as far as it has been read. Set the first three members, and zero the rest.
- */
+/* One thread's table, as far as it has been read. */
 struct region_table {
+	/* The caller gives these. */
 	int fd;
 	uint64_t offset;
 	const struct region_config *config;

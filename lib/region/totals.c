@@ -109,7 +109,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 		totals,
 		{reading->table.regions.at[index], excess(record->calls, record->joins),
 		 record->calls, .ended = xcalloc(2, words * sizeof(uint64_t)),
-		 .has_unlogged = record->flags & REGION_CROWDED &&
+		 .has_unlogged = record->flags & REGION_AMONG_THREADS &&
 				 record->accounted_time < record->words[WORD_TIME],
 		 .froze = record->flags & REGION_FROZE, .is_spare = record->flags & REGION_SPARE,
 		 .overlaps = record->flags & REGION_OVERLAPS,
@@ -145,8 +145,7 @@ static void add_record(struct table_reading *reading, const struct region_record
 		totals->left_open = total->region;
 }
 
-/* A function's call that was open when its thread finished, as main()'s is in exit(), ends there.
- */
+/* A call that was open when its thread finished, as main()'s is in exit(), ends there. */
 static void add_cut_record(struct table_reading *reading, union region_record_copy *copy)
 {
 	const struct region_config *config = reading->config;

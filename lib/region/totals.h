@@ -12,7 +12,7 @@ struct region_total {
 	uint64_t pairs, inner_pairs; /* of a begin and an end: its own, and those inside it */
 	uint64_t *ended;             /* the words of the calls that have ended */
 	uint64_t *words;             /* the same with the open one, in a live table */
-	uint64_t joined_ns;       /* of its time, as an OpenMP worker; all, while that is unsure */
+	uint64_t joined_ns;       /* its time as an OpenMP worker; UINT64_MAX during such a block */
 	bool has_unlogged;        /* short calls, which may have met another thread's */
 	bool froze;               /* see REGION_FROZE */
 	bool overlaps, was_reset; /* see REGION_OVERLAPS and REGION_RESET */

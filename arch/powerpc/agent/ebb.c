@@ -206,8 +206,7 @@ static void ebb_settle(void)
 		thread_account(ACCOUNT_SAMPLED);
 }
 
-/* The agent itself turns branches off for moments, so they are restarted only if two ticks see
- * that. */
+/* The agent itself turns branches off for moments, so only a second tick restarts them. */
 void ebb_watchdog(bool in_entry)
 {
 	const bool was_off = ebb.seen_off;

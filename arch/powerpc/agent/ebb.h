@@ -107,8 +107,7 @@ struct ebb_thread {
 	uint64_t period;    /* the mean, for the lean entry */
 	uint64_t taken;     /* samples, by the lean entry */
 
-	/* Any record fits at `cursor` if that is below `limit`. Otherwise the lean entry calls C.
-	 */
+	/* Any record fits at `cursor` if that is below `limit`. If not, the lean entry calls C. */
 	char *cursor, *limit;
 	uint64_t other_count, walks;
 	uintptr_t stack_low, last_frame; /* where a frame may start */
@@ -119,8 +118,8 @@ struct ebb_thread {
 	uint64_t loaded[8]; /* by PMC: this time's period, or 0 if it takes no samples */
 
 	struct ebb_group group;
-	uint64_t
-		gained[AGENT_COUNTERS]; /* by those that take none, since they were last recorded */
+	/* What each counter that takes no samples has counted since it was last recorded. */
+	uint64_t gained[AGENT_COUNTERS];
 	uint64_t window_from;
 	char *spare; /* room for a record */
 

@@ -154,8 +154,7 @@ static inline void end_record(void *start, uint32_t type, void *end)
 	}
 }
 
-/* Goes on with a chain in the ring itself, round its end, and leaves an eighth for later samples.
- */
+/* Writes the rest of a long chain straight to the ring, but leaves an eighth of the room free. */
 OUT_OF_LINE void end_deep_record(struct agent_sample *sample, const any_word *end, uint64_t frame)
 {
 	const any_word *words = (const any_word *)sample;

@@ -292,8 +292,7 @@ static bool screen(int number, siginfo_t *info, ucontext_t *context)
 /* A handler on an alternate stack is not sampled, since there may be no room for an entry. */
 void ebb_call_handler(const struct ebb_action *action, siginfo_t *info, ucontext_t *context)
 {
-	/* On behalf of the quick begins and ends, which save the instructions that it would take.
-	 */
+	/* To save time, the quick paths of regions do not say so, and we may be inside one. */
 	USE_REGIONS;
 	const int number = info->si_signo;
 

@@ -1,6 +1,6 @@
 /*
- * An agent's letters to the patch server. A struct fuzzed_agent says what the letters claim and how
- * the orders turn out. The rest of the input is the ELF file of every module that they list.
+ * An agent's requests to the patch server. A struct fuzzed_agent says what the requests claim and
+ * how the orders turn out. The rest of the input is the ELF file of every module that they list.
  */
 #include "tests/support/fuzz.h"
 
@@ -15,7 +15,7 @@
 
 enum {
 	MODULES = 2,
-	LETTERS = 6,
+	REQUESTS = 6,
 	TABLE_SIZE = 64 << 10,
 };
 
@@ -23,7 +23,7 @@ struct fuzzed_agent {
 	uint64_t hook, bias[MODULES];
 	uint64_t results[4];
 	uint8_t module_count, flags[MODULES];
-	uint8_t wrong_steps; /* a bit for each letter */
+	uint8_t wrong_steps; /* a bit for each request */
 	uint32_t claimed_modules;
 };
 
@@ -47,25 +47,27 @@ static void list_modules(const struct rings *rings, const struct fuzzed_agent *a
 	const uint32_t count = agent->module_count % (MODULES + 1);
 
 	put(rings, 0,
-	    &(struct letter){.module_count = agent->claimed_modules ?: count, .hook = agent->hook},
-	    sizeof(struct letter));
+	    &(struct patch_request){.module_count = agent->claimed_modules ?: count,
+				    .hook = agent->hook},
+	    sizeof(struct patch_request));
 	for (uint32_t i = 0; i < count; i++) {
-		struct letter_module module = {agent->bias[i], .is_agent = agent->flags[i] & 1,
-					       .may_run = agent->flags[i] & 2,
-					       .build_id_size = agent->flags[i] >> 2};
+		struct request_module module = {agent->bias[i], .is_agent = agent->flags[i] & 1,
+						.may_run = agent->flags[i] & 2,
+						.build_id_size = agent->flags[i] >> 2};
 
 		snprintf(module.path, sizeof(module.path), "/proc/self/fd/%d", file);
-		put(rings, sizeof(struct letter) + i * sizeof(module), &module, sizeof(module));
+		put(rings, sizeof(struct patch_request) + i * sizeof(module), &module,
+		    sizeof(module));
 	}
 }
 
 /* A result counts from the order's own address, so that small ones are plausible. */
 static void carry_out(const struct rings *rings, const struct fuzzed_agent *agent,
-		      const struct letter *letter)
+		      const struct patch_request *request)
 {
-	for (uint32_t i = 0; i < letter->order_count; i++) {
-		const uint64_t at = letter->orders + i * sizeof(struct letter_order);
-		struct letter_order order;
+	for (uint32_t i = 0; i < request->order_count; i++) {
+		const uint64_t at = request->orders + i * sizeof(struct patch_order);
+		struct patch_order order;
 
 		get(rings, at, &order, sizeof(order));
 		if (order.kind == ORDER_PATCH &&
@@ -78,22 +80,22 @@ static void carry_out(const struct rings *rings, const struct fuzzed_agent *agen
 	}
 }
 
-static void converse(struct patch_server *server, struct rings *rings, int bell,
+static void converse(struct patch_server *server, struct rings *rings, int doorbell,
 		     const struct fuzzed_agent *agent)
 {
 	scoped(strings_free) struct strings warnings = {0};
-	struct letter letter;
+	struct patch_request request;
 
-	for (int i = 0; i < LETTERS; i++) {
-		rings->header->slots[0].mail = MAIL_ASKED;
-		eventfd_write(bell, 1);
+	for (int i = 0; i < REQUESTS; i++) {
+		rings->header->slots[0].request_state = REQUEST_ASKED;
+		eventfd_write(doorbell, 1);
 		patch_server_answer(server, &warnings);
-		if (rings->header->slots[0].mail != MAIL_ANSWERED)
+		if (rings->header->slots[0].request_state != REQUEST_ANSWERED)
 			abort();
-		get(rings, 0, &letter, sizeof(letter));
-		carry_out(rings, agent, &letter);
-		letter.step -= agent->wrong_steps >> i & 1;
-		put(rings, 0, &letter, sizeof(letter));
+		get(rings, 0, &request, sizeof(request));
+		carry_out(rings, agent, &request);
+		request.step -= agent->wrong_steps >> i & 1;
+		put(rings, 0, &request, sizeof(request));
 	}
 }
 
@@ -105,7 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct function_names *names = NULL;
 	struct patch_server *server = NULL;
 	struct fuzzed_agent agent;
-	int bell = -1;
+	int doorbell = -1;
 
 	if (size < sizeof(agent))
 		return 0;
@@ -114,11 +116,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (write(file, data + sizeof(agent), size - sizeof(agent)) < 0 ||
 	    function_names_new(&lists, &names) || patch_server_new(names, &server) ||
 	    rings_open(&rings, &(struct agent_config){.table_size = TABLE_SIZE}) ||
-	    patch_server_open(server, &rings) || patch_server_listen(server, &bell))
+	    patch_server_open(server, &rings) || patch_server_listen(server, &doorbell))
 		abort();
 	samples_join(&rings, (uint32_t)getpid());
 	list_modules(&rings, &agent, file);
-	converse(server, &rings, bell, &agent);
+	converse(server, &rings, doorbell, &agent);
 	patch_server_close(server);
 	patch_server_free(server);
 	function_names_free(names);

@@ -9,22 +9,22 @@ enum {
 	LOOK_NS = 100000000, /* between looks at whether the launcher is still there */
 };
 
-struct letter_draft {
-	struct letter *letter;
+struct request_draft {
+	struct patch_request *request;
 	unsigned long long old;
 	bool is_announced; /* the modules from here on were loaded by the call that is under way */
 };
 
-struct order_errand {
-	const struct letter *letter;
-	struct letter_order order;
+struct order_job {
+	const struct patch_request *request;
+	struct patch_order order;
 };
 
 static int list_module(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *arg)
 {
-	struct letter_draft *draft = arg;
-	struct letter *letter = draft->letter;
-	struct letter_module *module = &letter->modules[letter->module_count];
+	struct request_draft *draft = arg;
+	struct patch_request *request = draft->request;
+	struct request_module *module = &request->modules[request->module_count];
 
 	if (draft->old) {
 		draft->old--;
@@ -34,14 +34,14 @@ static int list_module(struct dl_phdr_info *info, size_t size __attribute__((unu
 	if (patches_are_in(info))
 		return 0;
 	/* The other half is for the answer. */
-	if ((char *)(module + 1) > (char *)letter + agent.config.table_size / 2) {
+	if ((char *)(module + 1) > (char *)request + agent.config.table_size / 2) {
 		agent_note(NOTE_FUNCTION_UNPATCHED, E2BIG, NULL);
 		return 1;
 	}
 	modules_describe(info, module);
 	module->is_agent = agent_holds(module->address);
 	module->may_run = !draft->is_announced;
-	letter->module_count += strcmp(module->path, AGENT_VDSO) != 0;
+	request->module_count += strcmp(module->path, AGENT_VDSO) != 0;
 	return 0;
 }
 
@@ -55,15 +55,15 @@ static bool is_served(void)
 /* Gives false if the launcher has gone. */
 static bool ask(void)
 {
-	uint32_t *mail = &agent.log.slot->mail;
+	uint32_t *state = &agent.log.slot->request_state;
 
-	__atomic_store_n(mail, MAIL_ASKED, __ATOMIC_RELEASE);
-	__atomic_fetch_add(&agent.header->bell, 1, __ATOMIC_RELEASE);
-	syscall(SYS_futex, &agent.header->bell, FUTEX_WAKE, 1);
-	while (__atomic_load_n(mail, __ATOMIC_ACQUIRE) == MAIL_ASKED && is_served())
-		syscall(SYS_futex, mail, FUTEX_WAIT, MAIL_ASKED,
+	__atomic_store_n(state, REQUEST_ASKED, __ATOMIC_RELEASE);
+	__atomic_fetch_add(&agent.header->doorbell, 1, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &agent.header->doorbell, FUTEX_WAKE, 1);
+	while (__atomic_load_n(state, __ATOMIC_ACQUIRE) == REQUEST_ASKED && is_served())
+		syscall(SYS_futex, state, FUTEX_WAIT, REQUEST_ASKED,
 			&(struct timespec){.tv_nsec = LOOK_NS});
-	return __atomic_load_n(mail, __ATOMIC_ACQUIRE) == MAIL_ANSWERED;
+	return __atomic_load_n(state, __ATOMIC_ACQUIRE) == REQUEST_ANSWERED;
 }
 
 /* With the arguments that the dynamic linker gives it. */
@@ -90,10 +90,10 @@ static bool fits(uint64_t offset, uint64_t count, size_t size)
 /* Carries out the order if this is its module. */
 static int obey(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *arg)
 {
-	struct order_errand *errand = arg;
-	struct letter_order *order = &errand->order;
+	struct order_job *job = arg;
+	struct patch_order *order = &job->order;
 
-	if (!modules_hold(info, errand->letter->modules[order->module].address))
+	if (!modules_hold(info, job->request->modules[order->module].address))
 		return 0;
 	if (order->kind == ORDER_RESOLVE && modules_hold(info, order->address))
 		order->result = resolve(order->address);
@@ -102,49 +102,48 @@ static int obey(struct dl_phdr_info *info, size_t size __attribute__((unused)), 
 	else if (order->kind == ORDER_PATCH && order->patch_count &&
 		 fits(order->stubs, order->size, 1) &&
 		 fits(order->patches, order->patch_count, sizeof(struct code_patch)))
-		order->result =
-			(uint64_t)patches_install(info, order, (const char *)errand->letter);
+		order->result = (uint64_t)patches_install(info, order, (const char *)job->request);
 	return 1;
 }
 
-static void converse(struct letter *letter)
+static void converse(struct patch_request *request)
 {
-	const uint32_t modules = letter->module_count;
+	const uint32_t modules = request->module_count;
 
-	while (ask() && letter->order_count &&
-	       fits(letter->orders, letter->order_count, sizeof(struct letter_order))) {
-		struct letter_order *order = (void *)((char *)letter + letter->orders);
+	while (ask() && request->order_count &&
+	       fits(request->orders, request->order_count, sizeof(struct patch_order))) {
+		struct patch_order *order = (void *)((char *)request + request->orders);
 
-		for (uint32_t left = letter->order_count; left--; order++) {
-			struct order_errand errand = {letter, *order};
+		for (uint32_t left = request->order_count; left--; order++) {
+			struct order_job job = {request, *order};
 
-			if (errand.order.module < modules)
-				dl_iterate_phdr(obey, &errand);
-			order->result = errand.order.result;
+			if (job.order.module < modules)
+				dl_iterate_phdr(obey, &job);
+			order->result = job.order.result;
 		}
 	}
 }
 
-static void write_letter(struct agent_slot *slot, unsigned long long old, bool at_start)
+static void write_request(struct agent_slot *slot, unsigned long long old, bool at_start)
 {
 	const uint64_t offset =
 		agent_table_offset(&agent.config, (uint32_t)(slot - agent.header->slots));
-	struct letter *letter = footprint_map_shared(offset, agent.config.table_size);
+	struct patch_request *request = footprint_map_shared(offset, agent.config.table_size);
 
-	if (!letter) {
+	if (!request) {
 		agent_note(NOTE_FUNCTION_UNPATCHED, ENOMEM, NULL);
 		return;
 	}
 	slot->has_table = true;
-	*letter = (struct letter){.hook = (uintptr_t)function_hook};
+	*request = (struct patch_request){.hook = (uintptr_t)function_hook};
 	patches_forget_unloaded();
-	dl_iterate_phdr(list_module, &(struct letter_draft){letter, old, at_start});
-	if (letter->module_count)
-		converse(letter);
-	footprint_unmap(letter, agent.config.table_size);
+	dl_iterate_phdr(list_module, &(struct request_draft){request, old, at_start});
+	if (request->module_count)
+		converse(request);
+	footprint_unmap(request, agent.config.table_size);
 }
 
-void letter_send(unsigned long long old, bool at_start)
+void patches_request(unsigned long long old, bool at_start)
 {
 	struct agent_slot *slot = agent.log.slot;
 	struct region_thread *thread = region_stack->current ? region_self : NULL;
@@ -154,7 +153,7 @@ void letter_send(unsigned long long old, bool at_start)
 	/* The regions around a dlopen() are not charged with the wait. */
 	if (thread)
 		region_hold(thread);
-	write_letter(slot, old, at_start);
+	write_request(slot, old, at_start);
 	if (thread)
 		region_release(thread, false);
 }
