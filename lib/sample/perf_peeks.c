@@ -2,10 +2,9 @@
 
 #include "base/memory_limit.h"
 #include "sample/sentry.h"
-#include "symbol/procfs.h"
+#include "target/tasks.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -104,14 +103,12 @@ static const struct python_stack *count_python(struct perf_peeks *peeks,
 /* Whether the thread is blocked where the sample left it. */
 static bool still_waits(const struct sink_sample *sample)
 {
-	scoped(freep) char *call =
-		sample->leaving && sample->stack ? procfs_text(sample->tid, "syscall") : NULL;
-	scoped(freep) char *end = call ? xasprintf(" 0x%" PRIx64 " 0x%" PRIx64 "\n",
-						   sample->stack->regs[UNWIND_NATIVE->sp],
-						   sample->stack->regs[UNWIND_NATIVE->pc])
-				       : NULL;
+	uint64_t sp = 0, pc = 0;
 
-	return call && strstr(call, end);
+	return sample->leaving && sample->stack &&
+	       task_read_blocked((pid_t)sample->tid, &sp, &pc) &&
+	       sp == sample->stack->regs[UNWIND_NATIVE->sp] &&
+	       pc == sample->stack->regs[UNWIND_NATIVE->pc];
 }
 
 static const struct python_stack *read_python(struct sink_source *source,

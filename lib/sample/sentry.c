@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/cpuset.h"
 #include "base/thread.h"
-#include "symbol/procfs.h"
+#include "target/tasks.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -173,6 +173,13 @@ static long count_switches(void)
 	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
+static bool has_stayed(const struct sentry *sentry, pid_t tid)
+{
+	struct task_state state;
+
+	return !task_read(tid, tid, &state) && state.cpu == sentry->rings->ring.cpu;
+}
+
 /*
  * The sampled thread may have run if we lost the CPU, as at a page fault, or if another CPU took it
  * over. A long read or delay gives that time to happen, and a large frame may show no sign of it.
@@ -182,7 +189,7 @@ static bool kept_waiting(const struct sentry *sentry, const struct decoder_glimp
 {
 	return ((peek->stack.len * sizeof(uint64_t) <= sentry->orders->full_copy &&
 		 is_recent(sample)) ||
-		procfs_is_on_cpu(sample->tid, sentry->rings->ring.cpu)) &&
+		has_stayed(sentry, (pid_t)sample->tid)) &&
 	       count_switches() == sentry->switches + 1 && is_at_post(sentry);
 }
 

@@ -246,18 +246,13 @@ static struct strings read_kernel_names(uint32_t tid)
 	return names;
 }
 
-/* The line ends with the stack pointer and the program counter. The thread is not disturbed. */
-static void read_blocked_stack(const struct tracker *tracker, struct sink_sample sample,
-			       const char *call)
+static void read_blocked_stack(const struct tracker *tracker, struct sink_sample sample)
 {
-	const char *pc = strrchr(call, ' ');
-	const char *sp = pc ? memrchr(call, ' ', (size_t)(pc - call)) : NULL;
 	uint64_t regs[UNWIND_REGS] = {0};
 
-	if (!sp)
+	if (!task_read_blocked((pid_t)sample.tid, &regs[UNWIND_NATIVE->sp], &sample.address))
 		return;
-	regs[UNWIND_NATIVE->sp] = strtoull(sp, NULL, 16);
-	regs[UNWIND_NATIVE->pc] = sample.address = strtoull(pc, NULL, 16);
+	regs[UNWIND_NATIVE->pc] = sample.address;
 
 	scoped(freep) void *bytes = mem_check(malloc(BLOCKED_STACK_BYTES));
 	scoped(strings_free) struct strings names =
@@ -268,32 +263,21 @@ static void read_blocked_stack(const struct tracker *tracker, struct sink_sample
 		regs, bytes, read_stack(tracker, sample.tid, regs[UNWIND_NATIVE->sp], bytes),
 		~(UINT64_C(1) << UNWIND_NATIVE->sp | UINT64_C(1) << UNWIND_NATIVE->pc)};
 	sample.leaving = true;
-	if (sample.address)
-		tracker->sink->add(tracker->sink, &sample);
+	tracker->sink->add(tracker->sink, &sample);
 }
 
 void tracker_watch(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
 {
 	struct tracked_thread *thread = find_thread(tracker, tid);
+	struct task_state state;
 
 	start_sampling(tracker, thread);
-	if (!tracker->config.wall || !thread->alive)
+	if (!tracker->config.wall || !thread->alive || task_read((pid_t)pid, (pid_t)tid, &state) ||
+	    state.ended)
 		return;
-
-	scoped(freep) char *status = procfs_text(tid, "status");
-	const char *state = status ? strstr(status, "\nState:\t") : NULL;
-	const char letter = (state ? state + strlen("\nState:\t") : "X")[0];
-
-	if (letter == 'Z' || letter == 'X')
-		return;
-	tell_state(tracker, pid, tid, letter == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, time_ns);
-
-	scoped(freep) char *call = letter == 'R' ? NULL : procfs_text(tid, "syscall");
-
-	if (call)
-		read_blocked_stack(tracker,
-				   (struct sink_sample){.pid = pid, .tid = tid, .time_ns = time_ns},
-				   call);
+	tell_state(tracker, pid, tid, state.runnable ? THREAD_RUNNING : THREAD_BLOCKED, time_ns);
+	if (!state.runnable)
+		read_blocked_stack(tracker, (struct sink_sample){pid, tid, .time_ns = time_ns});
 }
 
 struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint32_t tid,

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/untrusted.h"
+#include "target/tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -285,48 +286,16 @@ bool procfs_identity(uint32_t pid, struct identity *identity)
 	return true;
 }
 
-enum { /* the numbers of the fields of "stat" in proc(5) */
-	AFTER_NAME = 3,
-	UTIME = 14,
-	STIME,
-	CUTIME,
-	CSTIME,
-	STARTTIME = 22,
-	PROCESSOR = 39,
-};
-
-static bool read_stat(uint32_t id, bool whole_process, uint64_t fields[PROCESSOR + 1])
-{
-	scoped(freep) char *own = xasprintf("task/%" PRIu32 "/stat", id);
-	scoped(freep) char *text = procfs_text(id, whole_process ? "stat" : own);
-	const char *at = text ? strrchr(text, ')') : NULL;
-
-	for (int field = AFTER_NAME; at && field <= PROCESSOR; field++) {
-		at = strchr(at + 1, ' ');
-		fields[field] = at ? strtoull(at, NULL, 10) : 0;
-	}
-	return at;
-}
-
-bool procfs_is_on_cpu(uint32_t tid, uint32_t cpu)
-{
-	uint64_t fields[PROCESSOR + 1] = {0};
-
-	return read_stat(tid, false, fields) && fields[PROCESSOR] == cpu;
-}
-
 bool procfs_read_times(uint32_t id, bool whole_process, struct procfs_times *times)
 {
-	const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	uint64_t ticks[PROCESSOR + 1] = {0};
+	struct task_state task;
 
-	if (!read_stat(id, whole_process, ticks))
+	if (task_read((pid_t)id, whole_process ? 0 : (pid_t)id, &task))
 		return false;
-	if (!whole_process)
-		ticks[CUTIME] = ticks[CSTIME] = 0;
-	*times = (struct procfs_times){
-		tick * (ticks[UTIME] + ticks[CUTIME]), tick * (ticks[STIME] + ticks[CSTIME]),
-		clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + tick * ticks[STARTTIME],
-		tick * ticks[CUTIME], tick * ticks[CSTIME]};
+	*times = (struct procfs_times){task.own_time.user_ns + task.reaped_time.user_ns,
+				       task.own_time.system_ns + task.reaped_time.system_ns,
+				       clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
+					       task.start_ns,
+				       task.reaped_time.user_ns, task.reaped_time.system_ns};
 	return true;
 }

@@ -68,9 +68,6 @@ bool procfs_identity(uint32_t pid, struct identity *identity);
 /* How far our time namespace has moved CLOCK_MONOTONIC from the kernel's own; usually 0. */
 int64_t procfs_clock_shift_ns(void);
 
-/* Whether the thread runs there, waits for its turn there, or last ran there. */
-bool procfs_is_on_cpu(uint32_t tid, uint32_t cpu);
-
 struct procfs_times {
 	uint64_t user_ns, system_ns;
 	uint64_t start_ns;                         /* since 1970 */

@@ -41,8 +41,8 @@ static struct error *add_named(struct task_family *family, struct task_id task)
 			error_new(ERROR_NOT_FOUND, "there is no running %s %d", kind, task.id),
 			"'ps -eL' lists the processes and their threads");
 	if (!known || !known->task.whole_process)
-		add_member(family,
-			   (struct family_member){{id, task.whole_process}, .start = state.start});
+		add_member(family, (struct family_member){{id, task.whole_process},
+							  .start_ns = state.start_ns});
 	return NULL;
 }
 
@@ -64,7 +64,7 @@ static void add_descendants(struct task_family *family)
 									  task.id,
 									  is_outside ? KIN_LEFT_OUT
 										     : family->next,
-									  child->start});
+									  child->start_ns});
 		}
 	}
 }
@@ -148,7 +148,7 @@ bool family_alive(struct task_family *family)
 		const int errnum = task_read(member->task.id, member->task.id, &state);
 
 		if (errnum ? errnum != ESRCH
-			   : state.start == member->start &&
+			   : state.start_ns == member->start_ns &&
 				     runs(&state, member->task.whole_process))
 			return true;
 	}

@@ -16,7 +16,7 @@ struct family_member {
 	struct task_id task;
 	pid_t parent; /* of one that was not named */
 	enum kinship kinship;
-	uint64_t start; /* tells it from a later task with its id */
+	uint64_t start_ns; /* tells it from a later task with its id */
 };
 
 /* A zeroed one is empty. */

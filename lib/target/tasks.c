@@ -1,5 +1,6 @@
 #include "target/tasks.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -15,16 +16,20 @@ enum {
 	STAT_FAULTS = 10,
 	STAT_USER_TIME = 14,
 	STAT_SYSTEM_TIME = 15,
+	STAT_REAPED_USER_TIME = 16,
+	STAT_REAPED_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
 	STAT_START = 22,
+	STAT_CPU = 39,
 	FLAG_EXITING = 4,
 };
 
 int task_read(pid_t id, pid_t tid, struct task_state *state)
 {
-	scoped(freep) char *path = xasprintf("/proc/%d/task/%d/stat", id, tid);
+	scoped(freep) char *path =
+		tid ? xasprintf("/proc/%d/task/%d/stat", id, tid) : xasprintf("/proc/%d/stat", id);
 	scoped(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	uint64_t fields[STAT_START + 1] = {0};
+	uint64_t fields[STAT_CPU + 1] = {0};
 	char text[1024] = "";
 
 	*state = (struct task_state){0};
@@ -39,6 +44,7 @@ int task_read(pid_t id, pid_t tid, struct task_state *state)
 	snprintf(state->name, sizeof(state->name), "%.*s", (int)(at - name - 1), name + 1);
 
 	const char letter = at[2];
+	const uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 
 	at += strlen(") R");
 	for (size_t i = STAT_PARENT; i < ARRAY_LEN(fields); i++)
@@ -46,13 +52,37 @@ int task_read(pid_t id, pid_t tid, struct task_state *state)
 	state->ended = letter == 'Z' || letter == 'X';
 	state->stopped = letter == 'T' || letter == 't';
 	state->exiting = fields[STAT_FLAGS] & FLAG_EXITING;
+	state->runnable = letter == 'R';
 	state->busy = letter == 'R' || letter == 'D';
 	state->has_run = letter != 'R' || fields[STAT_FAULTS] || fields[STAT_USER_TIME] ||
 			 fields[STAT_SYSTEM_TIME];
 	state->parent = (pid_t)fields[STAT_PARENT];
 	state->threads = fields[STAT_THREADS];
-	state->start = fields[STAT_START];
+	state->start_ns = tick_ns * fields[STAT_START];
+	state->cpu = (uint32_t)fields[STAT_CPU];
+	state->own_time = (struct task_time){tick_ns * fields[STAT_USER_TIME],
+					     tick_ns * fields[STAT_SYSTEM_TIME]};
+	/* The kernel gives every thread these figures of its process. */
+	if (!tid)
+		state->reaped_time = (struct task_time){tick_ns * fields[STAT_REAPED_USER_TIME],
+							tick_ns * fields[STAT_REAPED_SYSTEM_TIME]};
 	return 0;
+}
+
+/* The line is "running", or else it ends with the two registers. */
+bool task_read_blocked(pid_t tid, uint64_t *sp, uint64_t *pc)
+{
+	scoped(freep) char *path = xasprintf("/proc/%d/syscall", tid);
+	scoped(bytes_free) struct bytes text = {0};
+	const char *last =
+		error_discard(file_read(path, 1024, &text)) ? NULL : strrchr(text.at, ' ');
+	const char *before = last ? memrchr(text.at, ' ', (size_t)(last - text.at)) : NULL;
+
+	if (!before)
+		return false;
+	*sp = strtoull(before, NULL, 16);
+	*pc = strtoull(last, NULL, 16);
+	return *pc;
 }
 
 pid_t task_process(pid_t tid)
@@ -108,7 +138,7 @@ struct process_tree process_tree_read(void)
 		struct task_state state;
 
 		if (pid && !task_read(pid, pid, &state) && (!state.ended || state.threads > 1))
-			vec_push(&tree, {state.parent, pid, state.start});
+			vec_push(&tree, {state.parent, pid, state.start_ns});
 	}
 	vec_sort(&tree, by_parent);
 	return tree;

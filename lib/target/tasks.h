@@ -31,19 +31,33 @@ static inline void target_threads_free(struct target_threads *threads)
 	vec_free(threads);
 }
 
+struct task_time {
+	uint64_t user_ns, system_ns;
+};
+
 struct task_state {
 	char name[sizeof(((struct target_thread *)0)->name)];
 	bool ended, stopped;
-	bool exiting; /* or ended */
-	bool busy;    /* it runs, is ready to, or sleeps deeply in the kernel */
-	bool has_run; /* it is known to have been on a CPU */
+	bool exiting;  /* or ended */
+	bool runnable; /* it runs, or is ready to */
+	bool busy;     /* runnable, or in an uninterruptible sleep */
+	bool has_run;  /* it is known to have been on a CPU */
 	pid_t parent;
-	uint64_t threads; /* of its process */
-	uint64_t start;   /* in clock ticks since the boot */
+	uint64_t threads;  /* of its process */
+	uint64_t start_ns; /* since the boot */
+	uint32_t cpu;      /* on which it runs, waits for its turn, or last ran */
+	struct task_time own_time;
+	struct task_time reaped_time; /* of the children that a process has waited for */
 };
 
-/* `id` is the thread or its process. Gives 0, ESRCH if it is gone, or another errno. */
+/*
+ * `id` is the thread or its process. With a `tid` of 0, the times are those of the whole process.
+ * Gives 0, ESRCH if it is gone, or another errno.
+ */
 int task_read(pid_t id, pid_t tid, struct task_state *state);
+/* The user registers of a blocked thread, which is not disturbed. It takes the right to trace it.
+ */
+bool task_read_blocked(pid_t tid, uint64_t *sp, uint64_t *pc);
 /* The id of the thread's process, or its own if that cannot be read. */
 pid_t task_process(pid_t tid);
 
@@ -54,7 +68,7 @@ bool task_is_going_on(pid_t pid);
 
 struct process_link {
 	pid_t parent, pid;
-	uint64_t start;
+	uint64_t start_ns;
 };
 
 /* Every running process, in order of parent. Not every kernel lists a process's children. */
