@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct feed_message {
-	uint64_t news, size, clues_size, duration_ns, target;
+	uint64_t news, size, clues_size, duration_ns, target, command;
 };
 
 struct feeder {
@@ -62,7 +62,8 @@ static struct error *send_profile(struct feeder *feeder, const struct profile *p
 		return error_errno(errno, "cannot pass an update on");
 	tell(feeder,
 	     (struct feed_message){news, file.len, profile->clues.len, profile->info.duration_ns,
-				   (uint64_t)sampling_process(&feeder->target)});
+				   (uint64_t)sampling_process(&feeder->target),
+				   (uint64_t)feeder->target.command.pid});
 	feeder->asked = false;
 	return NULL;
 }
@@ -180,6 +181,19 @@ static void reap(struct feed *feed)
 	feed->pid = 0;
 	feed->status = WIFSIGNALED(status) ? STATUS_OWN_FAILURE : WEXITSTATUS(status);
 	feed->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	if (feed->signal && feed->command)
+		target_end_orphan(feed->command, feed->command_start_ns);
+}
+
+/* The command is still held before its exec, so the id is surely its own. */
+static void note_command(struct feed *feed, pid_t command)
+{
+	struct task_state state;
+
+	if (command && !task_read(command, command, &state)) {
+		feed->command = command;
+		feed->command_start_ns = state.start_ns;
+	}
 }
 
 struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_part *part)
@@ -192,8 +206,10 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 		got = recv(feed->socket, &message, sizeof(message), 0);
 	while (got < 0 && (errno == EINTR || errno == ECONNRESET));
 	*news = (enum feed_news)message.news;
-	if (*news == FEED_PREPARED)
+	if (*news == FEED_PREPARED) {
 		feed->target = (pid_t)message.target;
+		note_command(feed, (pid_t)message.command);
+	}
 	if (*news == FEED_ENDED)
 		reap(feed);
 	if (feed->signal)

@@ -12,9 +12,11 @@ struct feed {
 	pid_t pid;  /* or 0 once it has ended */
 	int socket; /* is ready when there is news */
 	int file;
-	int status;   /* to exit with, once it has ended */
-	int signal;   /* that ended it, or 0 */
-	pid_t target; /* for %p */
+	int status;    /* to exit with, once it has ended */
+	int signal;    /* that ended it, or 0 */
+	pid_t target;  /* for %p */
+	pid_t command; /* the child's own child, which we end if the child is killed; or 0 */
+	uint64_t command_start_ns;
 };
 
 enum feed_news {

@@ -291,6 +291,26 @@ struct error *target_end(struct target *target)
 	return NULL;
 }
 
+static bool still_runs(pid_t pid, uint64_t start_ns)
+{
+	struct task_state state;
+
+	return !task_read(pid, pid, &state) && state.start_ns == start_ns &&
+	       (!state.ended || state.threads > 1);
+}
+
+void target_end_orphan(pid_t pid, uint64_t start_ns)
+{
+	const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + GRACE_SECONDS * NS_PER_SECOND;
+
+	if (still_runs(pid, start_ns))
+		tasks_signal_family(pid, SIGTERM);
+	while (still_runs(pid, start_ns) && clock_ns(CLOCK_MONOTONIC) < deadline)
+		poll(NULL, 0, TASK_CHECK_MS);
+	if (still_runs(pid, start_ns))
+		tasks_signal_family(pid, SIGKILL);
+}
+
 struct error *target_run_script(struct target *target, const char *script, int *status)
 {
 	scoped(freep) char *text = xstrdup(script);

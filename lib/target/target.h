@@ -104,6 +104,11 @@ struct error *target_release(struct target *target);
 struct error *target_follow(struct target *target, struct target_watcher *watcher);
 /* Ends the command, if need be with SIGTERM and then SIGKILL, and sets `status`. */
 struct error *target_end(struct target *target);
+/*
+ * Ends a command in the same way once its parent has been killed. Its id may by then be another
+ * process's, so give the `start_ns` that task_read() gave earlier.
+ */
+void target_end_orphan(pid_t pid, uint64_t start_ns);
 
 /* Runs a shell command to its end, between two runs. */
 struct error *target_run_script(struct target *target, const char *script, int *status);

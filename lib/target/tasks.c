@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mntent.h>
+#include <signal.h>
 #include <unistd.h>
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
@@ -171,6 +172,17 @@ struct pids tasks_descendants(pid_t pid)
 			vec_push(&family, child->pid);
 	}
 	return family;
+}
+
+void tasks_signal_family(pid_t pid, int number)
+{
+	/* All are found before any is signalled, since orphans leave the tree. */
+	struct pids family = tasks_descendants(pid);
+
+	kill(pid, number);
+	vec_each(member, &family)
+		kill(*member, number);
+	vec_free(&family);
 }
 
 /* The controller is in the unified hierarchy unless a version 1 mount has claimed it. */

@@ -91,6 +91,8 @@ struct pids {
 
 /* Its children, theirs and so on. */
 struct pids tasks_descendants(pid_t pid);
+/* Sends a signal to a process and to all of those. */
+void tasks_signal_family(pid_t pid, int number);
 
 /* Opens a cgroup's folder, named from the top of the hierarchy or by its full path. */
 struct error *cgroup_open(const char *name, int *fd);

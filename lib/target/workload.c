@@ -154,16 +154,10 @@ struct error *workload_release(struct workload *workload)
 
 void workload_signal(const struct workload *workload, int number, bool with_family)
 {
-	if (!workload->running)
-		return;
-
-	/* All are found before any is signalled, since orphans leave the tree. */
-	struct pids family = with_family ? tasks_descendants(workload->pid) : (struct pids){0};
-
-	kill(workload->pid, number);
-	vec_each(pid, &family)
-		kill(*pid, number);
-	vec_free(&family);
+	if (workload->running && with_family)
+		tasks_signal_family(workload->pid, number);
+	else if (workload->running)
+		kill(workload->pid, number);
 }
 
 void workload_close(struct workload *workload)

@@ -249,3 +249,17 @@ build() {
 		[[ $way == KILL:* ]] || await has_state "$before"
 	done
 }
+
+@test "if its sampler is killed, it ends the command and the command's children" {
+	needs_perf_events
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	launch pmutool top -I 100 sh -c 'sleep 60 & echo $PPID $$ $! >ids; wait'
+	await test -s ids
+	read -r sampler command child <ids
+	kill -KILL "$sampler"
+	wait "$TARGET" || status=$?
+	equal "$status" 125
+	contains "$(<launched)" 'the sampler was ended by a signal: Killed'
+	is_gone "$command"
+	await is_gone "$child"
+}
