@@ -121,6 +121,12 @@ A wait for a lock may have a time limit and then start again, as PostgreSQL's do
 look for deadlocks. Each attempt counts as a wait, and the last 32 or more are blamed
 on the holder, and not on the timer.
 
+Python's GIL is such a lock, with attempts of 5 ms, and a wait for it has the call
+*take_gil*. Its holder often lets go without having to wake anybody. So an attempt
+that times out is blamed on the thread that the samples show to have run Python
+meanwhile, with the function that it was in. That takes Python's frames, and so
+*--no-python* leaves these waits to *[timer]*.
+
 # IDLE THREADS
 
 A server's threads spend most of their time waiting for work. The text report, the

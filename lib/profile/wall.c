@@ -10,7 +10,7 @@ enum {
 	LEAVING_NS = 200000 /* a thread may be woken while it is still on its way off the CPU */
 };
 
-struct wall *wall_new(uint64_t period_ns, const struct processes *processes, struct causes *causes,
+struct wall *wall_new(uint64_t period_ns, struct processes *processes, struct causes *causes,
 		      void (*charge)(void *arg, const struct wall_charge *charge), void *arg)
 {
 	const struct wall wall = {
@@ -169,6 +169,7 @@ void wall_add(struct wall *wall, const struct sink_sample *sample, const uint32_
 		set_stack(&thread->last_run, frames, depth, depth);
 		thread->last_cpu = sample->cpu;
 		thread->has_cpu = sample->has_cpu;
+		wall_gil_note(wall, thread, sample->time_ns);
 		charge_run(wall, thread, sample->time_ns);
 	}
 }
@@ -185,9 +186,18 @@ bool wall_awaits(const struct wall *wall, const struct sink_sample *sample)
 void wall_wake(struct wall *wall, const struct sink_sample *sample, uint32_t step)
 {
 	struct wall_thread *thread = idmap_find(&wall->threads, sample->wakee);
+	const struct wall_thread *holder =
+		sample->in_interrupt ? wall_gil_holder(wall, thread) : NULL;
+	/* A waker outside our PID namespace has an id of 0, and must not pass for an interrupt. */
+	uint32_t waker = sample->in_interrupt ? 0 : sample->tid ?: UINT32_MAX;
 
-	thread->waking =
-		(struct wall_waking){sample->time_ns, step, sample->in_interrupt ? 0 : sample->tid ?: UINT32_MAX};
+	if (holder) {
+		waker = holder->tid;
+		step = causes_add_step(wall->causes,
+				       processes_find(wall->processes, holder->pid, waker).thread,
+				       holder->last_run.at, holder->last_run.len);
+	}
+	thread->waking = (struct wall_waking){sample->time_ns, step, waker};
 }
 
 void wall_flush(struct wall *wall, uint64_t now_ns)
@@ -195,7 +205,7 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	const uint32_t unfinished = wall_mark_step(wall, FRAME_UNFINISHED);
 
 	idmap_each(struct wall_thread, thread, &wall->threads) {
-		/* A waking from before it left, after which it never ran, was for an earlier wait.
+		/* It has stayed off the CPU, so a waking from before it left was not for this wait.
 		 */
 		if (thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->changed_ns)
 			thread->waking.time_ns = 0;

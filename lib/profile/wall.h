@@ -11,6 +11,12 @@
 #include "profile/causes.h"
 #include "profile/naming_frames.h"
 
+/*
+ * Python's frames replace the interpreter's own, so a stack does not show take_gil(). It is known
+ * by this call, which the interpreter makes for nothing else.
+ */
+#define PYTHON_GIL_CALL "pthread_cond_timedwait"
+
 /* Some of a thread's time, for one stack. */
 struct wall_charge {
 	struct sink_sample sample; /* its thread, CPU, time and weight */
@@ -27,7 +33,7 @@ struct wall_charge {
 struct wall;
 
 /* For a clock that is sampled every `period_ns`. The processes and the causes must outlive it. */
-struct wall *wall_new(uint64_t period_ns, const struct processes *processes, struct causes *causes,
+struct wall *wall_new(uint64_t period_ns, struct processes *processes, struct causes *causes,
 		      void (*charge)(void *arg, const struct wall_charge *charge), void *arg);
 void wall_free(struct wall *wall);
 

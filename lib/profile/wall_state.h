@@ -1,4 +1,4 @@
-/* What wall.c, which follows each thread's state, shares with the file that charges its waits. */
+/* What wall.c, which follows each thread's state, shares with the files that explain its waits. */
 #pragma once
 
 #include "base/idmap.h"
@@ -29,22 +29,29 @@ struct wall_thread {
 	bool has_cpu;
 	struct wall_waking waking;
 	struct history history;
-	/* Its latest waits at one point, which interrupts ended. Each has that step as its cause.
+	/* Its latest waits at one point, if interrupts ended them. Each one's `cause` is that step.
 	 */
 	struct {
 		VEC(struct history_entry);
 	} interrupted;
 };
 
+/* The thread that a process was last seen to run Python in. */
+struct wall_runner {
+	uint32_t tid;
+	uint64_t time_ns;
+};
+
 struct wall {
 	uint64_t period_ns, from_ns, to_ns;
 	uint64_t running_ns;
 	struct idmap threads;
-	const struct processes *processes;
+	struct processes *processes;
 	struct causes *causes;
 	struct wall_stack marked; /* the stack of the wait in hand */
 	void (*charge)(void *arg, const struct wall_charge *charge);
 	void *arg;
+	struct wall_runner runners[256]; /* by pid */
 };
 
 /* Time counts as the samples that would have fallen in it, which keeps counts in proportion. */
@@ -65,6 +72,12 @@ void wall_charge_blocked(struct wall *wall, struct wall_thread *thread, uint64_t
 			 uint64_t to_ns, struct wall_waking waking);
 void wall_charge_ready(struct wall *wall, struct wall_thread *thread, uint64_t from_ns,
 		       uint64_t to_ns);
+
+/* Call it for a running thread's sample, once that is its `last_run`. */
+void wall_gil_note(struct wall *wall, const struct wall_thread *thread, uint64_t time_ns);
+/* The thread that held Python's GIL while this one was blocked on it, or NULL. */
+const struct wall_thread *wall_gil_holder(const struct wall *wall,
+					  const struct wall_thread *waiter);
 
 /* Charges the waits that were held back in case the thread resumed them. */
 void wall_settle(struct wall *wall, struct wall_thread *thread);

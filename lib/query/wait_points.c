@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/collector.h"
 #include "profile/shown.h"
+#include "profile/wall.h"
 #include "query/origin.h"
 
 #include <regex.h>
@@ -50,7 +51,7 @@ static const char *const name_patterns[NAME_KINDS] = {
 	"^runtime\\.(find[Rr]unnable|stopm|sysmon|templateThread)$",
 };
 
-static const char disk_name[] = "[disk]", kernel_name[] = "[kernel]";
+static const char disk_name[] = "[disk]", kernel_name[] = "[kernel]", gil_call[] = "take_gil";
 
 /* In the order of their claim to name a point. */
 enum function_origin {
@@ -67,7 +68,7 @@ struct named_frame {
 	unsigned int names;
 	enum function_origin origin;
 	enum wait_state state; /* of a stack that ends in it */
-	bool is_startup;
+	bool is_startup, is_python;
 };
 
 struct wait_points {
@@ -144,7 +145,8 @@ static struct named_frame judge(const struct wait_points *points, uint32_t numbe
 	/* The types of its arguments say nothing of it. */
 	scoped(freep) char *name = xstrndup(bare, *bare == '(' ? strlen(bare) : strcspn(bare, "("));
 	struct named_frame frame = {profile_text(profile, function->name), .module = module,
-				    .is_startup = origin_is_startup(bare)};
+				    .is_startup = origin_is_startup(bare),
+				    .is_python = profile_is_python(profile, module)};
 
 	for (size_t i = 0; module && i < NAME_KINDS; i++)
 		frame.names |= regexec(&points->patterns[i], name, 0, NULL, 0) ? 0 : 1U << i;
@@ -152,8 +154,7 @@ static struct named_frame judge(const struct wait_points *points, uint32_t numbe
 		frame.origin = OF_NOTHING;
 	else if (origin_is_kernel(path))
 		frame.origin = OF_KERNEL;
-	else if (frame.is_startup ||
-		 (frame.names & NAMES_CALL && !profile_is_python(profile, module)))
+	else if (frame.is_startup || (frame.names & NAMES_CALL && !frame.is_python))
 		frame.origin = OF_CALL;
 	else
 		frame.origin = origin_is_own(bare, path, profile_text(profile, function->file))
@@ -194,6 +195,15 @@ static bool is_lock(const struct named_frame *frames, size_t own, size_t count)
 			asked = frames[i].names & (NAMES_LOCK | NAMES_QUEUE) ?: asked;
 	}
 	return asked == NAMES_LOCK;
+}
+
+static bool is_gil(const struct named_frame *frames, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (frames[i].is_python)
+			return strstr(frames[i - 1].name, PYTHON_GIL_CALL);
+	}
+	return false;
 }
 
 /* With no code of a program's, a waker is named for what it served. Gives the frames that tell. */
@@ -288,6 +298,10 @@ static struct wait_point digest(struct wait_points *points, const uint32_t *loca
 				   .in_kernel = frames[own].origin <= OF_KERNEL,
 				   .is_cut = text_equal(frames[count - 1].name, PROFILE_CUT)};
 
+	if (is_gil(frames, count)) {
+		point.call = gil_call;
+		point.is_lock = true;
+	}
 	if (is_waker)
 		count = name_waker(&point, frames, count);
 	point.path =
@@ -318,6 +332,13 @@ const struct wait_point *points_of_step(struct wait_points *points, uint32_t num
 	return point;
 }
 
+/* A process has one GIL, wherever its threads wait for it. */
+static bool is_same_queue(const struct wait_point *a, const struct wait_point *b)
+{
+	return a->is_lock && b->is_lock && a->call == b->call &&
+	       (a->name == b->name || a->call == gil_call);
+}
+
 /*
  * A wait for a lock that timed out and was resumed is the fault of the lock's holder. So is the
  * time in which a waker stood in the same queue, though it came by other callers.
@@ -342,9 +363,7 @@ struct wait_steps points_cause(struct wait_points *points, const struct profile_
 			points->of_steps[2 * (size_t)steps[i] + 1].ending = ENDED_DISK;
 		}
 		if (wait->is_lock && i + 2 < count &&
-		    (resumed ? waker->ending == ENDED_TIMER
-			     : doing->is_lock && doing->name == wait->name &&
-				       doing->call == wait->call))
+		    (resumed ? waker->ending == ENDED_TIMER : is_same_queue(doing, wait)))
 			continue;
 		kept.at[kept.count++] = steps[i];
 		if (!doing || resumed || waker->ending == ENDED_NEVER)

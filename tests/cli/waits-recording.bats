@@ -31,3 +31,24 @@ load record
 	holds '.waits[0].wakers | any(.name == "<module>")'
 	equal "$(<threads)" 1
 }
+
+@test "a wait for Python's GIL is its holder's, and a sleep beside it is still the timer's" {
+	needs_wakers
+	needs_promptness
+	cat >gil.py <<-'EOF'
+		import threading, time
+		def hog():
+		    while not done:
+		        for i in range(1000): i * i
+		def nap(): time.sleep(0.002)
+		done = False
+		threading.Thread(target=hog).start()
+		for _ in range(40): nap()
+		done = True
+	EOF
+	record --wall /usr/bin/python3 -S gil.py
+	holds '.waits[] | select(.name == "nap") |
+		([.stacks[] | select(.call == "take_gil").total_ns] | add) as $gil |
+		def by($name): [.wakers[] | select(.name == $name).total_ns] | add;
+		$gil >= 150e6 and by("hog") >= 0.9 * $gil and by("[timer]") >= 0.9 * (.total_ns - $gil)'
+}
