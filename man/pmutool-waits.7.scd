@@ -150,6 +150,8 @@ fewest callers. These waits are idle:
   processes to end is such a wait.
 - A single wait that takes three quarters of a thread's life and that another thread ends, if
   three or more threads have one. Those are a runtime's spare helpers.
+- A worker's last wait, which lasts until another thread ends the process. It must be
+  the outermost, and one that is shared by a pool or that another thread has ended before.
 - The waits of Go's scheduler.
 
 These never are:

@@ -185,13 +185,34 @@ static bool is_dormant(const struct idle_survey *survey, const struct stay *stay
 }
 
 /* A thread gets its work in its outermost wait. Those further in are part of the work. */
+static bool is_outermost(const struct idle_survey *survey, const struct stay *stay)
+{
+	return depth_of(survey, stay) <= survey->threads[stay->thread].outermost;
+}
+
+static bool is_in_pool(const struct idle_survey *survey, const struct stay *stay)
+{
+	return survey->crowds.at[stay->point->site] > 1 && is_outermost(survey, stay) &&
+	       !stay->point->is_sleep;
+}
+
+/* A worker's last wait is for work that never comes, however busy the worker was before. */
+static bool is_out_of_work(const struct idle_survey *survey, struct blocked blocked)
+{
+	const struct stay *stay = blocked.stay;
+
+	return blocked.steps.count &&
+	       points_of_step(survey->points, *blocked.steps.at, true)->ends_process &&
+	       !is_held_up(stay) && is_outermost(survey, stay) &&
+	       (is_in_pool(survey, stay) || stay->endings[ENDED_THREAD]);
+}
+
 static enum idleness judge(const struct idle_survey *survey, const struct stay *stay)
 {
 	const struct wait_point *point = stay->point;
 	const enum wait_ending ending = usual_ending(stay);
 	const double share = share_of_life(survey, stay);
-	const bool outermost = depth_of(survey, stay) <= survey->threads[stay->thread].outermost;
-	const bool in_pool = survey->crowds.at[point->site] > 1 && outermost && !point->is_sleep;
+	const bool outermost = is_outermost(survey, stay), in_pool = is_in_pool(survey, stay);
 
 	if (point->is_scheduler)
 		return SURELY_IDLE;
@@ -300,7 +321,8 @@ static struct idle_verdict *judge_samples(const struct query *query)
 
 		const struct stay *stay = &survey.stays.at[stay_of[i] - 1];
 
-		verdicts[i].is_idle = stay->idleness >= bar;
+		verdicts[i].is_idle =
+			stay->idleness >= bar || is_out_of_work(&survey, blocked_at(&survey, i));
 		verdicts[i].is_cause = stay->idleness == KEEPS_OTHERS_WAITING;
 		verdicts[i].thread = stay->thread;
 	}

@@ -231,6 +231,7 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 		all |= frames[end].names;
 	}
 	found = (point->in_kernel ? found : 0) | (all & (NAMES_EXIT | NAMES_PROCESS_END));
+	point->ends_process = all & NAMES_PROCESS_END;
 	point->is_signal = all & NAMES_SIGNAL && !(all & NAMES_EXIT);
 	point->ending = text_equal(frames->name, PROFILE_UNFINISHED) ? ENDED_NEVER
 			: is_interrupt                               ? ENDED_OUTSIDE

@@ -38,8 +38,8 @@ struct wait_point {
 	enum wait_state state;
 	enum wait_ending ending; /* of the wait that it ends, if it is a waker's */
 	bool is_lock, is_disk, is_sleep, is_event_loop, is_scheduler;
-	bool is_signal; /* that is how it wakes */
-	bool in_kernel; /* it has no user code */
+	bool is_signal, ends_process; /* that is how it wakes */
+	bool in_kernel;               /* it has no user code */
 	bool is_cut;
 };
 

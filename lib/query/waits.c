@@ -155,7 +155,11 @@ static void add_sample(struct waits_builder *builder, const struct query_sample 
 		return;
 	row->is_idle = verdict.is_idle;
 	row->rank -= verdict.is_cause ? share.ns - share.ns / 4 : 0;
-	*row_of(builder, point, share.labels) = number;
+
+	size_t *ready_row = row_of(builder, point, share.labels);
+
+	/* If only the last of its waits was idle, the others are those that led to ready time. */
+	*ready_row = *ready_row && verdict.is_idle ? *ready_row : number;
 	add_cause(builder, number, sample->key, share.ns);
 }
 

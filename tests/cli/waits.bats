@@ -254,3 +254,10 @@ idle_rows() {
 	run -2 pmutool report --waits --sort thread app.pb.gz
 	contains "$output" 'leave out --sort'
 }
+
+@test "a busy worker's last wait, which the end of its process cuts short, is idle" {
+	needs_wakers
+	observe culprits finished
+	so '[.waits[] | select(.name == "last_job") | [.idle, blame("[process ended]")]] == [[false, 0], [true, 1]]'
+	so '[.waits[] | select(.idle) | [.count, .ready_ns]] == [[1, 0]]'
+}

@@ -522,14 +522,39 @@ static void hurried(struct scene *scene)
 	printf("%ld\n", usage.ru_nvcsw);
 }
 
+DISTINCT static void *last_job(void *arg)
+{
+	struct scene *scene = arg;
+
+	while (!sem_wait(&scene->held)) {
+		hold();
+		must(!sem_post(&scene->done));
+	}
+	return arg;
+}
+
+/* A worker is busy for most of the run, and then waits for more until the process ends. */
+static void finished(struct scene *scene)
+{
+	start(last_job, scene);
+	for (int round = 0; round < ROUNDS; round++) {
+		must(!usleep(HOLD_US / 8) && !sem_post(&scene->held));
+		await(&scene->done, 1);
+	}
+	hold();
+}
+
 static const struct play {
 	const char *name;
 	void (*run)(struct scene *scene);
-} plays[] = {{"mutex", mutex},         {"condition", condition}, {"pipe", through_pipe},
-	     {"network", network},     {"file", file},           {"outsider", outsider},
-	     {"chain", chain},         {"disk", disk},           {"pool", pool},
-	     {"team", team},           {"spares", spares},       {"starved", starved},
-	     {"impatient", impatient}, {"hurried", hurried},     {0}};
+} plays[] = {{"mutex", mutex},         {"condition", condition},
+	     {"pipe", through_pipe},   {"network", network},
+	     {"file", file},           {"outsider", outsider},
+	     {"chain", chain},         {"disk", disk},
+	     {"pool", pool},           {"team", team},
+	     {"spares", spares},       {"starved", starved},
+	     {"impatient", impatient}, {"hurried", hurried},
+	     {"finished", finished},   {0}};
 
 static void *perform(void *name)
 {
