@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #define DELETED " (deleted)"
-#define KERNEL_TOKEN UINT32_MAX
 
 /* Set in the cache's frame for an unmapped address, to spare walks a load. */
 #define FRAME_UNMAPPED (UINT32_C(1) << 31)
@@ -19,6 +18,7 @@
 enum {
 	LONGEST_BUILD_ID = 64,
 	SPARE_DESCRIPTORS = 32,
+	MOST_KERNEL_NAMES = 1 << 16,
 	FRAMES_PER_CODE = 16, /* which take about as much memory */
 };
 
@@ -93,6 +93,7 @@ void code_start(struct processes *processes)
 	add_fileless(processes, CODE_KERNEL, 0, "[kernel]");
 	add_fileless(processes, CODE_PYTHON, 0, PYTHON_MODULE);
 	add_fixed_frames(processes);
+	processes->kernel_token = ++processes->last_token;
 }
 
 static void free_code(struct code *code)
@@ -141,6 +142,7 @@ void processes_forget(struct processes *processes, const struct held_frames *hel
 		numbers[processes_frame_at(processes, **number)->code] = 0;
 	drop_codes(processes, numbers);
 	processes->frames = (struct intern){0};
+	vec_free(&processes->kernel_freed);
 	memset(processes->cache, 0, sizeof(processes->cache));
 	add_fixed_frames(processes);
 	vec_each(number, held) {
@@ -162,6 +164,8 @@ void code_free(struct processes *processes)
 	intern_free(&processes->code_keys);
 	intern_free(&processes->frames);
 	intern_free(&processes->kernel_names);
+	vec_free(&processes->kernel_made);
+	vec_free(&processes->kernel_freed);
 	free(processes->kernel.build_id);
 	free(processes->kernel.anchor);
 	vec_free(&processes->kernel.modules);
@@ -398,6 +402,40 @@ void code_map_kernel(struct processes *processes, const struct sink_mapping *map
 	}
 }
 
+void code_change_kernel_function(struct processes *processes, const struct sink_change *change)
+{
+	const struct sink_mapping *mapping = change->mapping;
+	const bool has_room = processes->kernel_names.keys.len < MOST_KERNEL_NAMES;
+	scoped(freep) char *name =
+		xasprintf("%s\t%s", has_room ? change->name : mapping->path, mapping->path);
+	struct space_map map = {mapping->start, mapping->start + mapping->size, 0,
+				intern_add_text(&processes->kernel_names, name) + 1};
+	struct space *space = &processes->kernel_made;
+
+	if (change->kind == SINK_KERNEL_FUNCTION_GONE && space_find(space, map.start))
+		map.module = 0;
+	else if (change->kind == SINK_KERNEL_FUNCTION_GONE)
+		space = &processes->kernel_freed;
+	if (map.end > map.start)
+		space_add(space, map);
+	processes->kernel_token = ++processes->last_token;
+}
+
+/* The kernel has no code at such low addresses. They are aligned, as instructions are. */
+static uint64_t address_of_name(uint64_t number)
+{
+	return (number + 1) * sizeof(uint64_t);
+}
+
+/* The next function that the kernel makes may get the same address, so these go by their names. */
+static uint32_t resolve_kernel(struct processes *processes, uint64_t address)
+{
+	const struct space_map *made = space_find(&processes->kernel_made, address);
+
+	return add_frame(processes, CODE_ID_KERNEL,
+			 made && made->module ? address_of_name(made->module - 1) : address, true);
+}
+
 static uint32_t resolve(struct processes *processes, const struct process *process,
 			uint64_t address)
 {
@@ -433,10 +471,9 @@ static inline uint32_t resolve_cached(struct processes *processes, const struct 
 	struct frame_cache_entry *entry = cache_entry(processes, token, address);
 
 	if (__builtin_expect(entry->address != address || entry->token != token, 0))
-		*entry = (struct frame_cache_entry){
-			address, token,
-			process ? resolve(processes, process, address)
-				: add_frame(processes, CODE_ID_KERNEL, address, true)};
+		*entry = (struct frame_cache_entry){address, token,
+						    process ? resolve(processes, process, address)
+							    : resolve_kernel(processes, address)};
 	return entry->frame;
 }
 
@@ -453,20 +490,19 @@ uint32_t processes_frame(struct processes *processes, const struct process *proc
 
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address)
 {
-	return resolve_cached(processes, NULL, KERNEL_TOKEN, address);
+	return resolve_cached(processes, NULL, processes->kernel_token, address);
 }
 
-/* The kernel has no code at such low addresses. They are aligned, as instructions are. */
 uint32_t processes_kernel_name(struct processes *processes, const char *name)
 {
-	const uint64_t number = intern_add_text(&processes->kernel_names, name);
-
-	return processes_kernel_frame(processes, (number + 1) * sizeof(uint64_t));
+	return processes_kernel_frame(
+		processes, address_of_name(intern_add_text(&processes->kernel_names, name)));
 }
 
 const char *processes_kernel_name_at(const struct processes *processes, uint64_t offset)
 {
-	const uint64_t number = offset / sizeof(uint64_t) - 1;
+	const struct space_map *freed = space_find(&processes->kernel_freed, offset);
+	const uint64_t number = freed ? freed->module - 1 : offset / sizeof(uint64_t) - 1;
 
 	return number < processes->kernel_names.keys.len
 		       ? processes->kernel_names.keys.at[number].bytes

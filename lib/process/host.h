@@ -18,6 +18,7 @@ struct sample_host {
 	const char *symfs;              /* a folder with copies of its files, or NULL */
 	bool live;                      /* it is this machine, now: /proc shows the processes */
 	bool only_files;                /* its source tells of no other code than the linker's */
+	bool tells_kernel_functions;    /* its source sends every SINK_KERNEL_FUNCTION */
 	bool stacks;                    /* they were asked for */
 
 	const struct python_names *python; /* what its samples' Python frames refer to */

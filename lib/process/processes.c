@@ -353,6 +353,8 @@ void processes_change(struct processes *processes, const struct sink_change *cha
 		fork_task(processes, change);
 	else if (change->kind == SINK_MAP_KERNEL)
 		code_map_kernel(processes, change->mapping);
+	else if (change->kind == SINK_KERNEL_FUNCTION || change->kind == SINK_KERNEL_FUNCTION_GONE)
+		code_change_kernel_function(processes, change);
 	else if (change->kind != SINK_REGION)
 		change_process(processes, find_process(processes, change->pid), change);
 }

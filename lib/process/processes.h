@@ -120,7 +120,10 @@ uint32_t processes_frame(struct processes *processes, const struct process *proc
 uint32_t processes_kernel_frame(struct processes *processes, uint64_t address);
 /* For a function of the kernel's that /proc gave by name alone. */
 uint32_t processes_kernel_name(struct processes *processes, const char *name);
-/* That name, from the frame's offset; or NULL for one that is an address. */
+/*
+ * The name of a kernel frame that kallsyms is not to be asked about, or NULL. As in that file, a
+ * tab and a module may follow it.
+ */
 const char *processes_kernel_name_at(const struct processes *processes, uint64_t offset);
 /* With PYTHON_NO_FUNCTION, it is the mark of Python frames that may not fit the native ones. */
 uint32_t processes_python_frame(struct processes *processes, struct python_frame frame);

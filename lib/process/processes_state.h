@@ -60,7 +60,7 @@ struct processes {
 	uint64_t start_ns; /* since 1970 */
 	struct idmap by_pid, by_tid;
 	struct sampled_task latest; /* what processes_find() gave last, or zeros */
-	uint32_t last_token;
+	uint32_t last_token, kernel_token;
 	size_t bytes;
 
 	struct intern code_keys;
@@ -69,6 +69,11 @@ struct processes {
 	} codes;
 	struct intern data; /* each a name, a zero and a path */
 	struct intern frames, kernel_names;
+	/*
+	 * Functions that the kernel has made since we came, and older ones that it has freed. Each
+	 * leads to the number of its name plus one, or to 0 once one of the first has been freed.
+	 */
+	struct space kernel_made, kernel_freed;
 	size_t most_frames;
 	struct recorded_kernel kernel;
 	struct generated_state generated;
@@ -85,6 +90,7 @@ void code_start(struct processes *processes);
 void code_map(struct processes *processes, struct process *process,
 	      const struct sink_mapping *mapping);
 void code_map_kernel(struct processes *processes, const struct sink_mapping *mapping);
+void code_change_kernel_function(struct processes *processes, const struct sink_change *change);
 void code_free(struct processes *processes);
 
 /* The file behind one of the process's mappings of code, or NULL. */

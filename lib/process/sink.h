@@ -141,6 +141,9 @@ enum sink_change_kind {
 	SINK_STATE,      /* a thread is in `state` from `time_ns` on; only its end is always told */
 	SINK_COMMAND,    /* `name` is the command line of the next program that the process runs */
 	SINK_MAP_KERNEL, /* in a recording: the kernel's own code, or that of one of its modules */
+	/* Code that the kernel makes, as for a BPF program. The mapping's path is its module's. */
+	SINK_KERNEL_FUNCTION,
+	SINK_KERNEL_FUNCTION_GONE,
 	SINK_REGION, /* the samples that follow were taken in the region `name`, or NULL for none */
 };
 

@@ -93,19 +93,21 @@ static void name_kernel(struct frame_namer *state, const struct code *code,
 		    (shift || (recorded && !text_equal(recorded, symbol->module ?: ""))))
 			symbol = NULL;
 
-		const char *name = processes_kernel_name_at(state->processes, item->offset)
-					   ?: symbol ? symbol->name
-						     : NULL;
-		const char *path = recorded
-					   ?: symbol && symbol->module ? symbol->module
-								       : code->path;
+		const char *told = processes_kernel_name_at(state->processes, item->offset);
+		scoped(freep) char *copy = told ? xstrdup(told) : NULL;
+		char *module = copy;
+		const struct kernel_symbol named = {.name = strsep(&module, "\t")};
+
+		symbol = told ? &named : symbol;
+
+		const char *path = module ?: recorded ?: symbol && symbol->module ? symbol->module : code->path;
 
 		state->uses[item->number].in_scheduler =
 			names->scheduler <= address && address < names->scheduler_end;
 		namer_place(&state->namer, &(struct naming_item){.number = item->number},
 			    add_module(profile, path, NULL),
-			    name ? namer_add_symbol(&state->namer, name, 0)
-				 : namer_add_plain(profile, path));
+			    symbol ? namer_add_symbol(&state->namer, symbol->name, 0)
+				   : namer_add_plain(profile, path));
 	}
 }
 

@@ -10,8 +10,8 @@
 
 enum {
 	LARGEST_MODULES = 1 << 20,
-	/* Nothing cheap tells when BPF programs come and go, and the symbols take 50 ms to read. */
-	FRESH_SECONDS = 10,
+	/* If the source cannot tell when BPF programs come and go. A reading takes 50 ms. */
+	FRESH_MS = 1000,
 };
 
 static uint64_t address_of(const struct kernel_symbols *symbols, const char *name)
@@ -133,6 +133,6 @@ bool kernel_names_are_stale(const struct kernel_names *names, const struct proce
 		generated |= !symbol || text_equal(symbol->module ?: "", "[bpf]");
 	}
 	return (in_module && (!names->read_ns || names->modules != hash_modules())) ||
-	       (generated &&
-		clock_ns(CLOCK_MONOTONIC) - names->read_ns > FRESH_SECONDS * NS_PER_SECOND);
+	       (generated && !processes_host(processes)->tells_kernel_functions &&
+		clock_ns(CLOCK_MONOTONIC) - names->read_ns > FRESH_MS * NS_PER_MS);
 }

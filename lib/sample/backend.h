@@ -21,6 +21,7 @@ struct sampler {
 	char *program;              /* the sampled command's file, or NULL if there is none */
 	enum obstacle obstacle;     /* to loading the agent into it */
 	struct utsname machine;
+	bool tells_kernel_functions; /* prepare() sets it, for the host */
 	struct sample_host host;
 	struct python_names python;
 	struct collector *collector;

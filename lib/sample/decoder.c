@@ -11,6 +11,13 @@
 
 #define MISC_FILTERED (1 << 15) /* perf's mark of samples that its own filter dropped */
 
+/* From Linux 5.1, and so not in the oldest headers. */
+enum {
+	RECORD_KSYMBOL = 17,
+	KSYMBOL_TYPE_BPF = 1,
+	KSYMBOL_UNREGISTER = 1 << 0,
+};
+
 /* What sample_id_all puts at the end of each, in this order. */
 #define TRAILER_FIELDS \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
@@ -36,6 +43,12 @@ struct record_file {
 		};
 	};
 	uint32_t protection, flags;
+};
+
+struct record_ksymbol {
+	uint64_t address;
+	uint32_t size;
+	uint16_t type, flags;
 };
 
 struct record {
@@ -230,6 +243,25 @@ static bool take_mapping(struct decoder *decoder, struct record *record)
 	return true;
 }
 
+static bool take_ksymbol(const struct decoder *decoder, struct record *record)
+{
+	const struct record_ksymbol *symbol = record_next(&record->cursor, sizeof(*symbol));
+	const char *name = next_text(&record->cursor);
+
+	if (!symbol || !name)
+		return false;
+
+	const struct sink_mapping mapping = {symbol->address, symbol->size,
+					     .path = symbol->type == KSYMBOL_TYPE_BPF ? "[bpf]"
+										      : "[kernel]"};
+
+	sink_tell(decoder->config.sink,
+		  symbol->flags & KSYMBOL_UNREGISTER ? SINK_KERNEL_FUNCTION_GONE
+						     : SINK_KERNEL_FUNCTION,
+		  .name = name, .mapping = &mapping);
+	return true;
+}
+
 static bool take_name(struct decoder *decoder, struct record *record)
 {
 	const struct record_task *task = record_next(&record->cursor, sizeof(*task));
@@ -307,6 +339,8 @@ static bool take_change(struct decoder *decoder, struct record *record)
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		return take_mapping(decoder, record);
+	case RECORD_KSYMBOL:
+		return take_ksymbol(decoder, record);
 	case PERF_RECORD_COMM:
 		return take_name(decoder, record);
 	case PERF_RECORD_FORK:

@@ -135,6 +135,28 @@ static struct error *open_rings(struct sampler *sampler)
 	return map_largest_rings(sampler);
 }
 
+/*
+ * Any process may load a BPF program that then runs in the target, so this listens on whole CPUs.
+ * Where that is refused, the kernel's list of symbols has to do.
+ */
+static bool open_ksymbols(const struct sampler *sampler)
+{
+	struct perf_state *state = sampler->state;
+	const union event_attr attr = perf_events_ksymbol_attr(sampler);
+	const struct perf_group *ring = state->rings.at;
+
+	cpuset_each(cpu, &state->online) {
+		struct perf_group *group = vec_push(&state->ksymbols, {0});
+
+		if (perf_group_add(group, &attr, (struct perf_site){-1, .cpu = cpu}) ||
+		    error_discard(perf_group_redirect(group, ring++))) {
+			perf_groups_close(&state->ksymbols);
+			return false;
+		}
+	}
+	return true;
+}
+
 static struct error *perf_prepare(struct sampler *sampler)
 {
 	sampler->state = xcalloc(1, sizeof(struct perf_state));
@@ -149,7 +171,10 @@ static struct error *perf_prepare(struct sampler *sampler)
 			       !event_attr(backend_lead(sampler), -1).attr.exclude_kernel;
 	if (sampler->request->wall)
 		perf_wakes_choose(sampler);
-	return open_rings(sampler);
+	TRY(open_rings(sampler));
+	sampler->tells_kernel_functions =
+		!sampler->kernel_denied && !sampler->request->all_user && open_ksymbols(sampler);
+	return NULL;
 }
 
 /* A CPU that comes online has no events, and those of a whole CPU end when it goes offline. */
@@ -351,6 +376,7 @@ static void perf_close(void *arg)
 	vec_free(&state->groups);
 	perf_turns_free(&state->turns);
 	perf_wakes_free(&state->wakes);
+	perf_groups_close(&state->ksymbols);
 	perf_groups_close(&state->rings);
 	perf_rings_free(state->reader);
 	decoder_free(state->decoder);

@@ -71,6 +71,16 @@ static void ask_for_news(const struct sampler *sampler, union event_attr *full)
 		event_attr_ask_build_id(full);
 }
 
+union event_attr perf_events_ksymbol_attr(const struct sampler *sampler)
+{
+	union event_attr full = perf_events_ring_attr();
+
+	ask_for_records(sampler, &full.attr);
+	full.attr.inherit = full.attr.disabled = 0;
+	full.words[5] |= UINT64_C(1) << 29; /* `ksymbol`, which the oldest headers lack */
+	return full;
+}
+
 /* Each serves where the other fails: a chain lacks frames with no record, and a copy ends. */
 static void ask_for_stacks(const struct sampler *sampler, const struct event *event,
 			   struct perf_event_attr *attr)

@@ -57,7 +57,8 @@ struct perf_state {
 	bool old_kernel; /* before Linux 6.0: no count of losses, and perhaps no build IDs */
 	/* Some group needs counters, so news comes from an event of its own, which is always on. */
 	bool witnessed;
-	struct perf_groups rings; /* for each kind, each online CPU's in turn */
+	struct perf_groups rings;    /* for each kind, each online CPU's in turn */
+	struct perf_groups ksymbols; /* one for each online CPU, or none */
 	struct opened_groups groups;
 	struct perf_turns turns;
 	struct perf_wakes wakes;
@@ -106,6 +107,8 @@ struct decoder_event perf_events_role_layout(const struct sampler *sampler, enum
 
 /* An event that does nothing but own a ring. */
 union event_attr perf_events_ring_attr(void);
+/* One that takes no samples, and tells of the functions that the kernel makes and frees. */
+union event_attr perf_events_ksymbol_attr(const struct sampler *sampler);
 
 /* Opens the events on the target, and reads from /proc what it has so far. */
 struct error *perf_attach_target(struct sampler *sampler);

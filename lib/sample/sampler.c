@@ -191,6 +191,7 @@ static void open_collector(struct sampler *sampler)
 				     sampler->request->symfs,
 				     .live = true,
 				     .only_files = sampler->backend != &perf_backend,
+				     .tells_kernel_functions = sampler->tells_kernel_functions,
 				     .stacks = sampler->request->stacks,
 				     .python = &sampler->python};
 

@@ -215,3 +215,19 @@ wall_matches() {
 	holds '.cut_stacks < .samples / 20'
 	near "$(percent out.json aeMain total)" 100 5
 }
+
+@test "BPF programs that come and go keep their own names, in record, top and perf's files" {
+	needs_kernel_names
+	needs_kernel cpus
+	filters || skip "this user may not load BPF programs"
+	[[ $(</proc/sys/net/core/bpf_jit_enable) != 0 ]] || skip "this kernel interprets BPF"
+	both='[.functions[:2][] | select(.self_percent > 35 and .module == "[bpf]").name | sub("bpf_prog_[0-9a-f]*_"; "")] | sort == ["first", "second"]'
+	record -e cpu-clock filters first second
+	holds "$both"
+	pmutool top -I 100 -e cpu-clock -o out.json filters first second >/dev/null
+	holds "$both"
+	needs perf
+	perf record -q --no-bpf-event -B -N -e cpu-clock filters first second
+	pmutool report -o out.json perf.data
+	holds "$both"
+}
