@@ -205,6 +205,12 @@ static uint64_t wall_time_of(const struct record *record)
 	return clock_ns(CLOCK_REALTIME) - excess(clock_ns(CLOCK_MONOTONIC), record->time_ns);
 }
 
+/* Every task outside our PID namespace has the id 0, so their changes cannot be told apart. */
+static bool is_outside(uint32_t pid)
+{
+	return !pid;
+}
+
 static bool take_mapping(struct decoder *decoder, struct record *record)
 {
 	const uint16_t misc = record->header->misc;
@@ -234,7 +240,7 @@ static bool take_mapping(struct decoder *decoder, struct record *record)
 
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		sink_tell(decoder->config.sink, SINK_MAP_KERNEL, .mapping = &mapping);
-	} else if (mode == PERF_RECORD_MISC_USER) {
+	} else if (mode == PERF_RECORD_MISC_USER && !is_outside(start->task.pid)) {
 		tracker_meet(decoder->tracker, start->task.pid, start->task.tid, record->time_ns);
 		sink_tell(decoder->config.sink,
 			  misc & PERF_RECORD_MISC_MMAP_DATA ? SINK_MAP_DATA : SINK_MAP,
@@ -269,6 +275,8 @@ static bool take_name(struct decoder *decoder, struct record *record)
 
 	if (!task || !name)
 		return false;
+	if (is_outside(task->pid))
+		return true;
 	if (record->header->misc & PERF_RECORD_MISC_COMM_EXEC)
 		tracker_exec(decoder->tracker, task->pid, record->time_ns);
 	tracker_meet(decoder->tracker, task->pid, task->tid, record->time_ns);
@@ -282,6 +290,8 @@ static bool take_task(struct decoder *decoder, struct record *record)
 
 	if (!raw)
 		return false;
+	if (is_outside(raw->pid))
+		return true;
 
 	struct task_record task = *raw;
 

@@ -287,7 +287,8 @@ static void open_reader(struct sampler *sampler)
 		 .inherit = !target->request->no_inherit,
 		 .wall = sampler->request->wall,
 		 .with_kernel = !sampler->request->all_user,
-		 .stack_bytes = sampler->request->stack_bytes},
+		 .stack_bytes = sampler->request->stack_bytes,
+		 .in_namespace = tasks_are_in_namespace()},
 		procfs_clock_shift_ns(),
 		.in_namespace = state->wakes.switch_id});
 	state->reader = perf_rings_new(state->decoder);

@@ -18,15 +18,6 @@ enum {
 	SWEEP_MS = 1000, /* between looks for ended threads, whose ids may go to other programs */
 };
 
-#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode */
-
-static bool in_pid_namespace(void)
-{
-	struct stat space;
-
-	return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_NAMESPACE;
-}
-
 /* New threads get ids above the latest, and low ones once those run out. The caller frees it. */
 static char *filter_for_newborns(pid_t oldest)
 {
@@ -44,7 +35,7 @@ static struct error *try_tracepoint(struct sampler *sampler, struct perf_wakes *
 	struct perf_site site = {.pid = -1};
 
 	TRY(tracepoint_find("sched/sched_waking", "pid", &wakes->id, &wakes->tid_offset));
-	if (in_pid_namespace())
+	if (tasks_are_in_namespace())
 		TRY(tracepoint_find("sched/sched_switch", "prev_pid", &wakes->switch_id,
 				    &(size_t){0}));
 	cpuset_each(cpu, &state->online)

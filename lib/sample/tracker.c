@@ -283,13 +283,16 @@ void tracker_watch(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t
 struct tracked_thread *tracker_meet(struct tracker *tracker, uint32_t pid, uint32_t tid,
 				    uint64_t time_ns)
 {
-	/* The kernel gives 0 for an idle CPU, and -1 for a task so far gone that it has no id. */
+	/*
+	 * The kernel gives 0 for an idle CPU and for any task outside our PID namespace, and -1 for
+	 * a task so far gone that it has no id.
+	 */
+	const char *nobody = tracker->config.in_namespace ? "[outside or idle]" : "swapper";
 	const bool is_task = pid && pid != UINT32_MAX;
 	struct tracked_process *process = find_process(tracker, pid);
 
 	if (!process->known && !is_task)
-		sink_tell(tracker->sink, SINK_NAME, pid, pid,
-			  .name = pid ? "[exiting]" : "swapper");
+		sink_tell(tracker->sink, SINK_NAME, pid, pid, .name = pid ? "[exiting]" : nobody);
 	if (!process->known && tracker->config.attached)
 		tracker_read(tracker, pid, time_ns);
 	process->known = true;

@@ -18,6 +18,7 @@ struct tracker_config {
 	bool wall;            /* the sink wants to know where threads already wait */
 	bool with_kernel;     /* and the kernel's part of their stacks */
 	uint32_t stack_bytes; /* to copy from such a thread */
+	bool in_namespace;    /* ours is not the first PID namespace */
 };
 
 /* The running totals of counters at their latest samples. A zeroed one is empty. */

@@ -97,6 +97,14 @@ pid_t task_process(pid_t tid)
 	return line ? (pid_t)strtol(line + strlen(key), NULL, 10) : tid;
 }
 
+bool tasks_are_in_namespace(void)
+{
+	const ino_t first = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+	struct stat space;
+
+	return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != first;
+}
+
 /* In a new PID namespace, /proc may still number the tasks as the old one does. */
 static bool is_proc_ours(void)
 {

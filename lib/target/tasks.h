@@ -61,6 +61,9 @@ bool task_read_blocked(pid_t tid, uint64_t *sp, uint64_t *pc);
 /* The id of the thread's process, or its own if that cannot be read. */
 pid_t task_process(pid_t tid);
 
+/* Whether we are in another PID namespace than the first, and so cannot see every task. */
+bool tasks_are_in_namespace(void);
+
 /* Whether a process's first thread is known not to have begun to exit. */
 bool task_is_short_of_exit(pid_t pid);
 /* Whether it is known to be neither stopped nor ended. */

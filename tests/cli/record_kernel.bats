@@ -231,3 +231,15 @@ wall_matches() {
 	pmutool report -o out.json perf.data
 	holds "$both"
 }
+
+@test "processes outside our PID namespace, which all have the id 0, are not taken for one another" {
+	needs_namespaces
+	make_cgroup
+	mkfifo go gone
+	launch sh -c 'echo $$ >"$0/cgroup.procs"; read -r _ <go
+		split 0.2 & sleep 0.05; sleep 0; wait; echo >gone' "$CGROUP"
+	unshare -pf --mount-proc pmutool record -q -o out.json -e cpu-clock:u -G "$CGROUP" \
+		sh -c 'echo >go; read -r _ <gone'
+	holds '[.threads[].name] == ["[outside or idle]"]'
+	contains "$(warnings)" 'outside this PID namespace'
+}
