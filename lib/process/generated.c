@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbol/jit_dump.h"
 #include "symbol/procfs.h"
+#include "target/tasks.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -14,7 +15,6 @@
 
 enum {
 	MOST_ANCESTORS = 8,
-	TASK_FORKED_ONLY = 0x40, /* the kernel's PF_FORKNOEXEC */
 
 	NARROWEST_SLICE_BITS = 20, /* of nanoseconds */
 	WIDEST_SLICE_BITS = 62,
@@ -137,24 +137,13 @@ static struct generated_moment moment_at(struct processes *processes, struct gen
 static uint32_t forked_from(const struct processes *processes, uint32_t pid)
 {
 	const struct process *known = idmap_find(&processes->by_pid, pid);
+	struct task_state state;
 
 	if (known && known->forked)
 		return known->parent;
-
-	enum { /* the numbers of proc(5) */
-		AFTER_NAME = 3,
-		PARENT,
-		FLAGS = 9
-	};
-	scoped(freep) char *text = procfs_text(pid, "stat");
-	const char *at = text ? strrchr(text, ')') : NULL;
-	uint64_t fields[FLAGS + 1] = {0};
-
-	for (int field = AFTER_NAME; at && field <= FLAGS; field++) {
-		at = strchr(at + 1, ' ');
-		fields[field] = at ? strtoull(at, NULL, 10) : 0;
-	}
-	return fields[FLAGS] & TASK_FORKED_ONLY ? (uint32_t)fields[PARENT] : 0;
+	return !task_read((pid_t)pid, (pid_t)pid, &state) && state.only_forked
+		       ? (uint32_t)state.parent
+		       : 0;
 }
 
 /* For a fork that no source told of: it was before we came, or under the agent. */

@@ -22,7 +22,12 @@ enum {
 	STAT_THREADS = 20,
 	STAT_START = 22,
 	STAT_CPU = 39,
-	FLAG_EXITING = 4,
+};
+
+/* The kernel's PF_EXITING and PF_FORKNOEXEC. */
+enum {
+	FLAG_EXITING = 0x4,
+	FLAG_ONLY_FORKED = 0x40,
 };
 
 int task_read(pid_t id, pid_t tid, struct task_state *state)
@@ -53,6 +58,7 @@ int task_read(pid_t id, pid_t tid, struct task_state *state)
 	state->ended = letter == 'Z' || letter == 'X';
 	state->stopped = letter == 'T' || letter == 't';
 	state->exiting = fields[STAT_FLAGS] & FLAG_EXITING;
+	state->only_forked = fields[STAT_FLAGS] & FLAG_ONLY_FORKED;
 	state->runnable = letter == 'R';
 	state->busy = letter == 'R' || letter == 'D';
 	state->has_run = letter != 'R' || fields[STAT_FAULTS] || fields[STAT_USER_TIME] ||

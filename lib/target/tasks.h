@@ -38,10 +38,11 @@ struct task_time {
 struct task_state {
 	char name[sizeof(((struct target_thread *)0)->name)];
 	bool ended, stopped;
-	bool exiting;  /* or ended */
-	bool runnable; /* it runs, or is ready to */
-	bool busy;     /* runnable, or in an uninterruptible sleep */
-	bool has_run;  /* it is known to have been on a CPU */
+	bool exiting;     /* or ended */
+	bool runnable;    /* it runs, or is ready to */
+	bool busy;        /* runnable, or in an uninterruptible sleep */
+	bool has_run;     /* it is known to have been on a CPU */
+	bool only_forked; /* it has run no other program since its fork */
 	pid_t parent;
 	uint64_t threads;  /* of its process */
 	uint64_t start_ns; /* since the boot */
