@@ -146,9 +146,10 @@ static bool is_recent(const struct decoder_glimpse *sample)
 /* A real-time thread comes at once, even if a hypervisor or a system call lets time pass. */
 static bool outranks(const struct sentry *sentry, const struct decoder_glimpse *sample)
 {
-	const int others = SCHED_FIFO | SCHED_RR; /* SCHED_DEADLINE has one of those bits too */
+	const int policy = sentry->real_time ? sched_getscheduler((pid_t)sample->tid) : -1;
+	const int plain = policy & ~SCHED_RESET_ON_FORK;
 
-	return sentry->real_time && !(sched_getscheduler((pid_t)sample->tid) & others);
+	return policy >= 0 && plain != SCHED_FIFO && plain != SCHED_RR && plain != SCHED_DEADLINE;
 }
 
 /* A change of its cpuset or affinity moves it, as does a CPU that goes offline. */
