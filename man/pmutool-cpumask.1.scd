@@ -15,7 +15,7 @@ pmutool-cpumask - show which CPU owns each PMU, or a per-CPU variable's copies
 An uncore PMU is one piece of hardware for each cluster, chip or socket, and the
 kernel counts each piece through one _owner_ CPU. This shows the owners, and the
 CPUs that each stands for. On other PMUs *each* CPU counts for itself. A _PMU_
-may be a glob, or a name less its instance number.
+may be a glob, or a name without its instance number, as *l2cache* is for *l2cache_0*.
 
 sysfs names only the owners. pmutool takes the smallest level of the topology
 (core, L2, cluster, L3, die, node, socket) that has exactly one owner in each

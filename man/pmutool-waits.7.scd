@@ -56,8 +56,9 @@ Those rows are told apart by their callers, each after a *<*. Callers that have 
 name are not listed. A function that ends by making the call may have left no frame,
 and its caller then stands for it. *--inline* names inlined functions.
 
-The largest come first. A wait that would be idle, but that others waited for, counts for a
-quarter, so that it follows theirs.
+The largest come first, with one exception. In the example, the lock's holder waits for its
+client, which would be idle if others were not waiting for the holder. Such a wait is ranked
+by a quarter of its time, so that it comes after the waits that it causes.
 
 The waits are those of threads. A goroutine, or a task of an event loop, that waits
 while its thread goes on is not seen.
@@ -107,9 +108,9 @@ Only the time that the two share counts. A thread that sleeps for a minute and t
 holds a lock through an *fsync* is blamed for the *fsync*, and not for the sleep.
 
 A chain has up to six threads, or two for a wait of under 1 ms. What takes less than a
-sixteenth of a wait is not followed. A waker's latest waits are known exactly, and
-earlier ones as sums over stretches of time, perhaps without their own wakers, so the split of a long wait can be off by a
-few percent.
+sixteenth of a wait is not followed. pmutool remembers a thread's latest waits exactly,
+and its earlier ones only as sums, which may have lost their own wakers. So the split of a
+long wait can be off by a few percent.
 
 ## Queues and time limits
 
@@ -118,8 +119,10 @@ So while a waker was itself waiting at the same point, the blame goes on to whoe
 was waiting for.
 
 A wait for a lock may have a time limit and then start again, as PostgreSQL's does to
-look for deadlocks. Each attempt counts as a wait, and the last 32 or more are blamed
-on the holder, and not on the timer.
+look for deadlocks. Each attempt counts as a wait. When the holder at last wakes the
+thread, the attempts before are blamed on it too, and not on the timer. Of a run of more
+than 64, only the last 32 to 64 are. A wait that is not for a lock keeps *[timer]*, since
+it may be meant to time out.
 
 Python's GIL is such a lock, with attempts of 5 ms, and a wait for it has the call
 *take_gil*. Its holder often lets go without having to wake anybody. So an attempt
@@ -191,8 +194,9 @@ A row
 
 A waker
 	*name*, *total_ns*, and the *thread*, *pid*, *tid* and *command*, which are null for an
-	interrupt. *signal* says whether it sent one. What it did meanwhile is in *running_ns*, *ready_ns* and *waits*, each of
-	which has *name*, *total_ns* and *wakers* again.
+	interrupt. *signal* says whether it woke the thread with a signal. What it did
+	meanwhile is in *running_ns*, *ready_ns* and the list *waits*, whose entries have *name*,
+	*total_ns* and *wakers* again.
 
 Each of those also has *stacks*, with the *call*, the *functions* from its own outwards and
 *total_ns*; and the *callers* that all its stacks share. Lists stop at 10,000 rows, 100 wakers
@@ -211,9 +215,10 @@ That takes two open files on each CPU for every 40 to 80 threads.
 
 Some wakers are unknown even so:
 
-- For some 20 ms after a thread's birth, only the target's own threads are sure to be
-  seen to wake it, and not as they exit. After half a second and a thousand wakings with no
-  birth, the next new thread may miss those too.
+- For some 20 ms after a thread's birth, pmutool is sure to see only the wakings that come
+  from the target's own threads, and not those from a thread that is exiting. After half a
+  second and a thousand wakings with no birth, it stops watching for those, so the next new
+  thread may have no waker at all for that time.
 - A process outside the target is looked up within 20 ms of its first waking. If it has ended by
   then it has only an id, and if it has run another program, it gets that one's name.
 - Inside a PID namespace, only the target's own threads are seen. Record from the host.
@@ -223,9 +228,8 @@ Some wakers are unknown even so:
 # COST
 
 Each wait costs a copy of the waiter's stack and one of the waker's. While the target's
-threads switch more than 2,000 times a second, pmutool spares them, unless they run Python,
-and says so in a warning.
-Every wait is still timed and given its waker, but:
+threads switch more than 2,000 times a second, pmutool records less, and says so in a
+warning. It never does so for Python. Every wait is still timed and given its waker, but:
 
 - Running time is sampled a tenth as often, unless you gave *-F* or *-c*. Threads that
   were born during the recording keep the rate with which they started.

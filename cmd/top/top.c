@@ -13,8 +13,7 @@
 #include <unistd.h>
 
 enum {
-	/* After an update it rests for this many times its cost, so that keys are still answered.
-	 */
+	/* After an update the view rests for this many times its cost, to answer keys. */
 	REST = 3
 };
 

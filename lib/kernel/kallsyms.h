@@ -39,8 +39,7 @@ const struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *sym
 
 /* Puts them in order of address, for kernel_symbols_at(). */
 void kernel_symbols_sort(struct kernel_symbols *symbols);
-/* The function that holds the address, or NULL. Of several names it takes the last, as perf does.
- */
+/* The function at the address, or NULL. Of several names it takes the last, as perf does. */
 const struct kernel_symbol *kernel_symbols_at(const struct kernel_symbols *symbols,
 					      uint64_t address);
 

@@ -76,7 +76,7 @@ void generated_leave(struct process *process)
 	generated_release(take(process->origin.parent));
 }
 
-/* Once in a drain is enough. Gives whether the map has changed. */
+/* Looks at the process's JIT map, at most once in a drain. Gives whether it has changed. */
 static bool look(struct processes *processes, struct generated *generated)
 {
 	struct generated_state *state = &processes->generated;

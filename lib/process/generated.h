@@ -28,7 +28,7 @@ struct generated {
 	struct jit_source source; /* its path is NULL if the files cannot be had */
 	struct generated_origin origin;
 	struct runtime_use runtime;
-	bool judged; /* that has been looked for */
+	bool judged; /* the runtime has been looked for */
 
 	char *dump_path; /* or NULL */
 	int dump_fd;     /* or -1 */

@@ -35,7 +35,7 @@ struct thread {
 	char *name; /* NULL if it goes by its image's */
 	struct image *image;
 
-	uint8_t ended; /* 1, and more for each time that it has since been spared */
+	uint8_t ended; /* as idmap_is_over() counts it; 0 while it lives */
 	size_t references;
 };
 

@@ -1,5 +1,4 @@
-/* What processes.c, which follows the tasks, shares with the files that follow their code and data.
- */
+/* What processes.c, which follows tasks, shares with the files that follow code and data. */
 #pragma once
 
 #include "base/idmap.h"
@@ -39,8 +38,7 @@ struct generated_state {
 
 struct process {
 	struct space space; /* its code */
-	/* Its other mappings, each to a datum: as the source told them, and as /proc last showed.
-	 */
+	/* Its other mappings, each to a datum: from the source, and from /proc. */
 	struct space data, read_maps;
 	uint64_t maps_ns;
 	struct process_holes holes;

@@ -160,8 +160,7 @@ void collector_settle(struct collector *collector)
 	collector->thinned_labels |= thinning->labels;
 	if (thinning->labels)
 		collector_drop_contexts(collector);
-	/* Running threads and a row for each address cannot be thinned, and have their own limits.
-	 */
+	/* Running threads and the last row of an address are limited elsewhere. */
 	collector->thin_at = MAX(collector->most_bytes,
 				 excess(bytes_held(collector), fresh) + collector->most_bytes / 4);
 }

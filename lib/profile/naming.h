@@ -33,8 +33,7 @@ struct naming_request {
 	struct naming_cache *cache; /* or NULL */
 };
 
-/* Names what a saved profile has as offsets, from any files that can be found. `symfs` may be NULL.
- */
+/* Names a saved profile's offsets, from any files that can be found. `symfs` may be NULL. */
 void naming_improve(struct profile *profile, const char *symfs,
 		    const struct naming_request *request);
 

@@ -58,8 +58,7 @@ static void name_file(struct frame_namer *state, const struct code *code,
 		clues_add(&profile->clues, file);
 	namer_name_file(&state->namer, file, module, first, end,
 			namer_wants_lines(&state->namer, samples, state->samples));
-	/* There may be more modules than descriptors. One that was deleted cannot be opened again.
-	 */
+	/* There may be more modules than descriptors, but a deleted one must stay open. */
 	if (file && !(keep && may_stay_open(file)) && module_is_at_path(file))
 		module_close(file);
 }

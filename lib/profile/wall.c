@@ -205,8 +205,7 @@ void wall_flush(struct wall *wall, uint64_t now_ns)
 	const uint32_t unfinished = wall_mark_step(wall, FRAME_UNFINISHED);
 
 	idmap_each(struct wall_thread, thread, &wall->threads) {
-		/* It has stayed off the CPU, so a waking from before it left was not for this wait.
-		 */
+		/* It is still off the CPU, so an earlier waking was not for this wait. */
 		if (thread->state == THREAD_BLOCKED && thread->waking.time_ns <= thread->changed_ns)
 			thread->waking.time_ns = 0;
 		advance(wall, thread, now_ns, unfinished);

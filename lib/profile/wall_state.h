@@ -29,8 +29,7 @@ struct wall_thread {
 	bool has_cpu;
 	struct wall_waking waking;
 	struct history history;
-	/* Its latest waits at one point, if interrupts ended them. Each one's `cause` is that step.
-	 */
+	/* Its latest waits at one point, each with the interrupt that ended it as `cause`. */
 	struct {
 		VEC(struct history_entry);
 	} interrupted;

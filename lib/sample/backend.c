@@ -74,8 +74,7 @@ uint64_t backend_usual_frequency(const struct sampler *sampler, bool copying)
 	const struct target *target = sampler->target;
 	struct cpuset allowed = {0};
 
-	/* A command inherits our own CPUs, so a rank that is bound to one core keeps its full rate.
-	 */
+	/* A command inherits our CPUs, so a rank bound to one core keeps its full rate. */
 	if (!target->cpus && target->scope == SCOPE_COMMAND)
 		sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
 	return sampler_usual_frequency(cpuset_count(target->cpus ?: &allowed)

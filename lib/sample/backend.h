@@ -21,7 +21,6 @@ struct sampler {
 	char *program;              /* the sampled command's file, or NULL if there is none */
 	enum obstacle obstacle;     /* to loading the agent into it */
 	struct utsname machine;
-	bool tells_kernel_functions; /* prepare() sets it, for the host */
 	struct sample_host host;
 	struct python_names python;
 	struct collector *collector;
@@ -35,12 +34,12 @@ struct sampler {
 	uint64_t period;    /* 0 if it varies with the event's rate */
 	char **environment; /* NULL for our own */
 	uint64_t drain_interval;
-	uint64_t due_ns;    /* if not 0, drain() wants to be called by then */
-	bool with_kernel;   /* time in the kernel is sampled too */
-	bool kernel_denied; /* this user may not sample it */
+	uint64_t due_ns;             /* if not 0, drain() wants to be called by then */
+	bool with_kernel;            /* time in the kernel is sampled too */
+	bool kernel_denied;          /* this user may not sample it */
+	bool tells_kernel_functions; /* as in struct sample_host */
 
-	/* Its attach() may set these: descriptors to be drained when one is ready, and a tracker.
-	 */
+	/* Its attach() may set these: descriptors that call for a drain, and a tracker. */
 	struct target_watcher watcher;
 	const struct tracker *tracker;
 
@@ -50,8 +49,7 @@ struct sampler {
 	bool started;
 	bool cut_short; /* sampling ended while the command still ran */
 	struct usage usage;
-	struct procfs_times
-		used; /* the target's CPU time during the profile, once that has ended */
+	struct procfs_times used; /* the target's CPU time in a profile that has ended */
 };
 
 struct backend {

@@ -31,8 +31,7 @@ void coverage_suspect(struct coverage *coverage, const char *format, ...)
 	va_end(args);
 }
 
-/* Gives what is left of `missing`. Gaps are measured by different clocks, and may add up to more.
- */
+/* Gives what is left of `missing`. Different clocks measure the gaps, so they may exceed it. */
 static double fit_gaps(struct coverage *coverage, double missing)
 {
 	double sum = 0;
@@ -105,8 +104,7 @@ void coverage_settle(struct coverage *coverage, struct profile *profile)
 			coverage_gap(coverage, coverage->system_ns, "%s", cause);
 	}
 
-	/* The samples may stand for more than the total, which lacks children that were not reaped.
-	 */
+	/* The samples may exceed the total, which lacks children that were not reaped. */
 	double sampled = measured ? (double)MIN(coverage->sampled_ns, total) : 0;
 	double unexplained = fit_gaps(coverage, (double)total - sampled);
 

@@ -10,8 +10,7 @@
 
 #include "profile/profile.h"
 
-/* For `sampled_ns`, where nothing measures it: all the time outside the gaps is taken as covered.
- */
+/* For a `sampled_ns` that nothing measures. All time outside the gaps then counts as covered. */
 #define COVERAGE_UNMEASURED UINT64_MAX
 
 struct coverage_gap {

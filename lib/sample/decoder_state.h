@@ -12,18 +12,21 @@ struct decoder {
 	struct decoder_config config;
 	struct tracker *tracker;
 	struct decoder_counts counts;
-	bool has_lost;  /* ever, whatever has become of the counts */
-	bool build_ids; /* an event asked for them, so a mapping may have one in place of its inode
-			 */
+	bool has_lost;  /* some record, even if the counts have since been cleared */
+	bool build_ids; /* so a mapping may have one in place of its inode */
 	struct {
 		VEC(struct decoder_event);
 	} events;
 	struct intern ids;
 	struct indexes id_events;
 	struct counter_totals totals; /* of the counters that no thread inherits */
+	/*
+	 * In a PID namespace, a tracepoint names a thread by its id outside. This hash table has
+	 * our own id for each thread that has left a CPU.
+	 */
 	struct outer_id {
 		uint32_t outer, tid;
-	} * outer_ids; /* in a namespace: the threads that left a CPU, by the ends of their ids */
+	} * outer_ids;
 
 	/* Room for the parts of a sample that change their form. */
 	struct sink_branch branches[DECODER_MAX_BRANCHES];

@@ -31,7 +31,7 @@ struct peeker {
 	uint16_t index[4 * MOST_BLOCKS]; /* by address; it may be out of date */
 	uint64_t blocks[MOST_BLOCKS][PYTHON_BLOCK / sizeof(uint64_t)];
 
-	uint64_t ends[64]; /* of stacks, by pid. Another process's is far from this one's.  */
+	uint64_t ends[64];                /* where each process's first stack ends, hashed by pid */
 	struct python_seen seen[1 << 14]; /* by thread id */
 	struct python_reader reader;
 	uint64_t words[CAPTURE_WORDS];

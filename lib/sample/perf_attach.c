@@ -68,7 +68,7 @@ static struct error *open_on_cpu(const struct sampler *sampler, struct perf_site
 	return NULL;
 }
 
-/* A thread that ends meanwhile leaves no half of a lap behind. */
+/* After a failure no CPU keeps only some groups, since a lap's turns must lie in a row. */
 static struct error *open_on_cpus(const struct sampler *sampler, struct perf_site site,
 				  bool sampled)
 {
@@ -137,7 +137,7 @@ static struct error *attach_peers(const struct sampler *sampler, uint32_t tid)
 	return NULL;
 }
 
-/* Where each thread's are among the opened groups. */
+/* Where one thread's groups lie among all that are open. */
 struct group_range {
 	size_t from, to;
 };

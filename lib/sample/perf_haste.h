@@ -20,10 +20,10 @@ struct sampler;
 
 /* A zeroed one has not been in haste. */
 struct perf_haste {
-	bool on, was_on; /* the second since the profile started */
+	bool on, was_on; /* now, and at any time in this profile */
 	bool short_copies, too_deep;
-	bool has_python;   /* whose frames need a sentry at every sample, so there is no haste */
-	uint64_t since_ns; /* UINT64_MAX once the events are stopped */
+	bool has_python;        /* then every sample needs a sentry, and haste stays off */
+	uint64_t since_ns;      /* UINT64_MAX once the events are stopped */
 	uint64_t switches, cut; /* since then; the caller counts these */
 };
 

@@ -45,7 +45,7 @@ struct perf_peeks {
 	struct {
 		VEC(struct peeked_cpu);
 	} cpus;                 /* in the order of their rings */
-	struct indexes indexes; /* of each CPU's, plus one */
+	struct indexes indexes; /* by CPU number: the place in `cpus` plus one, or 0 */
 	struct sentry_orders orders;
 	bool started;
 	bool is_short; /* the sample in hand was copied in haste */
@@ -248,8 +248,9 @@ void perf_peeks_add_ring(struct perf_peeks *peeks, const struct perf_ring *ring)
 }
 
 /*
- * On a whole CPU a sentry is sampled too, and each of its own switches or calls would wake it. So
- * would the target's sample of that very waking.
+ * Whether the group's samples may wake a sentry. On a whole CPU the sentry is sampled too, so an
+ * event that its own switches or calls cause would wake it without end. So would a sample of the
+ * waking itself.
  */
 static bool may_wake(const struct sampler *sampler, const struct opened_group *group)
 {

@@ -136,8 +136,7 @@ static bool is_due(const struct ring_place *place)
 	return (int64_t)(place->due - place->tail) > 0;
 }
 
-/* Of two with the same time the earlier ring goes first, as that of samples does before a wait's.
- */
+/* At equal times the earlier ring goes first, so a sample comes before the wait after it. */
 static bool is_older(struct ring_turn a, struct ring_turn b)
 {
 	return a.time < b.time || (a.time == b.time && a.place < b.place);

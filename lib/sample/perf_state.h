@@ -3,9 +3,9 @@
  *
  * Each CPU has one ring. With --wall it has one more for the stacks of threads that leave the CPU,
  * and one for those of their wakers, so that a flood of stacks cannot crowd out the small records
- * which time the waits. A ring belongs to
- * an idle event on pmutool itself, since any sampled thread may end. The real events are opened for
- * each CPU and each thread (or cgroup), and write to that CPU's ring.
+ * which time the waits. A ring belongs to an idle event on pmutool itself, since any sampled thread
+ * may end. The real events are opened for each CPU and each thread (or cgroup), and write to that
+ * CPU's ring.
  */
 #pragma once
 
@@ -17,9 +17,9 @@
 
 /* What an event is opened for, if not for one of the plan's groups. */
 enum perf_role {
-	ROLE_NEWS,           /* the news of mappings and tasks */
+	ROLE_NEWS,           /* news: the records of mappings, names, forks and exits */
 	ROLE_SWITCHES,       /* a stack at each context switch */
-	ROLE_SHORT_SWITCHES, /* the same in haste */
+	ROLE_SHORT_SWITCHES, /* the same, with a shorter copy: see perf_haste.h */
 	/* These three are as in perf_wakes.h, and have one layout. */
 	ROLE_WAKES,      /* on the target, for the threads that it wakes */
 	ROLE_WAKERS,     /* on a CPU, for the threads that wake the target */
@@ -37,7 +37,7 @@ struct column_sampling {
 	uint64_t period, frequency; /* one of them */
 	bool unfiltered;            /* its PMU takes no exclude_ bits */
 	bool has_sampled;           /* in any part of the run that has ended */
-	uint64_t backlog;           /* counted in the last part, and in none of its samples */
+	uint64_t backlog;           /* what the last part counted after its samples */
 };
 
 /* What the kernel has counted. Times are in nanoseconds. */
@@ -55,7 +55,11 @@ struct perf_state {
 	struct cpuset gone, missed;    /* those that have since gone offline, and come online */
 	struct column_sampling columns[PLAN_MAX_COLUMNS];
 	bool old_kernel; /* before Linux 6.0: no count of losses, and perhaps no build IDs */
-	/* Some group needs counters, so news comes from an event of its own, which is always on. */
+	/*
+	 * Some group needs hardware counters, and so may be off at times. News then comes from a
+	 * witness: a software event that is always on, and so also measures the time that the
+	 * groups miss.
+	 */
 	bool witnessed;
 	struct perf_groups rings;    /* for each kind, each online CPU's in turn */
 	struct perf_groups ksymbols; /* one for each online CPU, or none */

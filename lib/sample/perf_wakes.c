@@ -150,8 +150,8 @@ static int compare_tids(const void *left, const void *right)
 }
 
 /*
- * Batches with fewer than `least` living threads make way, once the new ones are open. With `sweep`
- * so do those with any that has ended.
+ * Opens batches for those threads. An old batch is replaced if it has fewer than `least` living
+ * threads, or with `sweep` if any has ended. It is closed only once the new ones are open.
  */
 static void add_threads(const struct sampler *sampler, struct procfs_ids *tids, size_t least,
 			bool sweep)

@@ -4,9 +4,10 @@
  * filter in the kernel that passes only the target's thread ids. Nothing else is sampled.
  *
  * A filter cannot be changed, so new threads need new events, and those come a moment late. To
- * bridge that, the target's threads have the tracepoint too. That doubles some samples, so it
- * leaves out the ids of a running server's threads, and is stopped if there are many and none is
- * born.
+ * bridge that, the tracepoint is also opened on the target's own threads, and new ones inherit it.
+ * A waking between two of the target's threads is then sampled twice. To limit that cost, these
+ * events skip the threads that were there when we attached, and are stopped after many wakings with
+ * no new thread.
  */
 #pragma once
 

@@ -386,8 +386,7 @@ static void reconcile(const struct sampler *sampler, struct profile *profile)
 		.user_only = attr.exclude_kernel,
 		.kernel_hint = kernel_hint(sampler),
 		.sampled_ns = COVERAGE_UNMEASURED,
-		/* The kernel and the samples may put a tick or two on different sides of a switch.
-		 */
+		/* The kernel and the samples may count a tick or two in different parts. */
 		.slack_ns = sampler->request->switch_ns ? 20 * NS_PER_MS : 0,
 	};
 

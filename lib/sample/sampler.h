@@ -101,6 +101,5 @@ struct error *sampler_follow(struct sampler *sampler);
 struct profile *sampler_snapshot(struct sampler *sampler);
 void sampler_add_formulas(const struct sampler *sampler, struct profile *profile);
 
-/* Call it once: after the run, or in a child that save() has forked. The caller owns the profile.
- */
+/* Call it once, after the run or in a child that save() has forked. The caller owns the result. */
 struct profile *sampler_finish(struct sampler *sampler, const struct naming_request *naming);

@@ -45,7 +45,7 @@ struct sentry {
 	struct sentry_peek *spare;
 	struct peeker *peeker;
 	uint64_t *record;
-	uint64_t paid_ns; /* by when it will have left its CPU as much time as it took */
+	uint64_t paid_ns; /* it rests until then, to use at most half of its CPU */
 	long switches;    /* before it last went to sleep */
 
 	/* Ours. */
@@ -309,8 +309,7 @@ struct sentry *sentry_start(struct sentry_orders *orders, const struct perf_ring
 		free(sentry);
 		return NULL;
 	}
-	/* We set it up from here, since to wait for a thread on each CPU would let the rings fill.
-	 */
+	/* It is set up from here, since the rings would fill while we waited for it. */
 	sentry->tid = thread_tid(sentry->thread);
 	sentry->real_time = give_priority(sentry->tid);
 	if (!post(sentry))
@@ -346,8 +345,7 @@ void sentry_stop(struct sentry *sentry)
 	free(sentry);
 }
 
-/* Unlike an event's wakeup_events, this can be turned on at any time, for its inherited copies too.
- */
+/* Unlike wakeup_events, O_ASYNC can be turned on at any time, and covers inherited copies too. */
 void sentry_listen(const struct sentry *sentry, int fd)
 {
 	if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, sentry->tid}) == 0)

@@ -14,7 +14,7 @@
 
 enum {
 	BLOCKED_STACK_BYTES = (1024 + 128) << 10,
-	OUTSIDER_NS = 250000000, /* the longest for which what /proc said of one is believed */
+	OUTSIDER_NS = 250000000, /* the longest time between readings of an outsider */
 };
 
 /* A thread outside the target. The first of a process stands for its mappings too. */
@@ -26,8 +26,8 @@ struct outsider {
 
 struct tracked_process {
 	uint32_t pid;
-	bool known;        /* the sink has what there is to have of its mappings */
-	bool maps_unknown; /* there was nothing to have */
+	bool known;        /* its mappings have been read or told */
+	bool maps_unknown; /* /proc showed none */
 	bool seen_to_start;
 	bool leader_ended;
 	uint8_t spared;
@@ -214,8 +214,9 @@ void tracker_read(struct tracker *tracker, uint32_t pid, uint64_t time_ns)
 }
 
 /*
- * A thread's stack may lie just below another's. This read ends at the guard between them, which
- * /proc/PID/mem would pass. So that serves only where the call is forbidden, and for less.
+ * A thread's stack may lie just below another's. process_vm_readv() stops at the guard page between
+ * them, and /proc/PID/mem does not. So that file is read only where the call is forbidden, and for
+ * fewer bytes.
  */
 static size_t read_stack(const struct tracker *tracker, uint32_t tid, uint64_t sp, void *bytes)
 {

@@ -35,7 +35,7 @@ void counter_totals_free(struct counter_totals *totals);
 struct tracked_thread {
 	uint32_t pid, tid;
 	bool alive;
-	uint8_t ended;     /* 1, and more for each time that it has since been spared */
+	uint8_t ended;     /* as idmap_is_over() counts it; 0 while it lives */
 	bool sampled;      /* unlike the other threads of a process in which -t chose some */
 	bool maps_unknown; /* its process's mappings could not be read */
 	struct counter_totals totals; /* of the counters that it inherited */

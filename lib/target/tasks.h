@@ -56,8 +56,7 @@ struct task_state {
  * Gives 0, ESRCH if it is gone, or another errno.
  */
 int task_read(pid_t id, pid_t tid, struct task_state *state);
-/* The user registers of a blocked thread, which is not disturbed. It takes the right to trace it.
- */
+/* A blocked thread's user registers. It is not disturbed, but we need the right to trace it. */
 bool task_read_blocked(pid_t tid, uint64_t *sp, uint64_t *pc);
 /* The id of the thread's process, or its own if that cannot be read. */
 pid_t task_process(pid_t tid);
