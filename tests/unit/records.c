@@ -245,6 +245,48 @@ TEST(losses_and_bad_records_are_counted)
 	assert_int_equal(samples_in(profile, NULL, COLUMN_SAMPLES), 0);
 }
 
+/* A BPF program of 256 bytes at KERNEL, whose name is one letter. 17 is PERF_RECORD_KSYMBOL. */
+static void change_program(struct kernel_rings *machine, uint64_t time, char letter, bool gone)
+{
+	const uint64_t words[] = {KERNEL, 256 | UINT64_C(1) << 32 | (uint64_t)gone << 48,
+				  (uint64_t)letter, TASK(2), time};
+
+	kernel_rings_put(machine, 1, 17, words, ARRAY_LEN(words));
+}
+
+static void sample_program(struct kernel_rings *machine, uint64_t time, uint64_t weight)
+{
+	put(machine, 0, SAMPLE, KERNEL + 8, TASK(1), time, weight);
+	set_misc(machine, 0, 4, PERF_RECORD_MISC_KERNEL);
+}
+
+/* The first was loaded before the run, and the last outlasts it. */
+TEST(bpf_programs_that_had_one_address_keep_their_own_names)
+{
+	MACHINE(.events = 1);
+
+	sample_program(machine, 10, 'a');
+	change_program(machine, 20, 'a', true);
+	change_program(machine, 30, 'b', false);
+	sample_program(machine, 40, 'b');
+	change_program(machine, 50, 'b', true);
+	change_program(machine, 60, 'c', false);
+	sample_program(machine, 70, 'c');
+
+	scoped(profile_freep) struct profile *profile = finish(machine);
+
+	assert_int_equal(samples_in(profile, "[bpf]", COLUMN_SAMPLES), 3);
+	assert_int_equal(profile->samples.len, 3);
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const struct profile_location *location =
+			profile_location(profile, *profile->samples.at[i].locations);
+
+		assert_int_equal(
+			*profile_text(profile, profile_real_function(profile, location)->name),
+			profile->samples.values.at[i * profile->samples.width + profile->weight]);
+	}
+}
+
 RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(no_sample_passes_a_change_however_many_rings_there_are),
 	  cmocka_unit_test(the_usual_rate_falls_where_all_cpus_together_would_flood_the_reader),
@@ -254,4 +296,5 @@ RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(samples_of_a_process_that_cannot_be_read_are_counted),
 	  cmocka_unit_test(every_moment_of_a_life_is_running_blocked_or_preempted),
 	  cmocka_unit_test(a_life_ends_with_the_profile_whatever_is_recorded_later),
-	  cmocka_unit_test(losses_and_bad_records_are_counted))
+	  cmocka_unit_test(losses_and_bad_records_are_counted),
+	  cmocka_unit_test(bpf_programs_that_had_one_address_keep_their_own_names))
