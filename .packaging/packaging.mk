@@ -7,7 +7,7 @@ DOCDIR ?= $(DATADIR)/doc/pmutool
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
 AGENT_HEADER := lib/agent/pmutool.h
-AGENT_EXAMPLES := $(wildcard lib/agent/example/*)
+EXAMPLES := $(wildcard lib/agent/example/* man/examples/*)
 
 define newline
 
@@ -25,7 +25,7 @@ $(call $(1),644,completion/pmutool.zsh,$(ZSHDIR)/_pmutool)
 $(call $(1),644,completion/pmutool.fish,$(DATADIR)/fish/vendor_completions.d/pmutool.fish)
 $(call $(1),644,README.md,$(DOCDIR)/README.md)
 $(call $(1),644,.packaging/libiberty.notice,$(DOCDIR)/libiberty.notice)
-$(foreach file,$(AGENT_EXAMPLES),$(call $(1),644,$(file),$(DOCDIR)/examples/$(notdir \
+$(foreach file,$(EXAMPLES),$(call $(1),644,$(file),$(DOCDIR)/examples/$(notdir \
 	$(file)))$(newline))
 $(foreach page,$(MAN_PAGES),$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix \
 	$(page)))/$(notdir $(page)))$(newline))

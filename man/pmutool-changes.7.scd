@@ -14,6 +14,8 @@ A script that follows an earlier manual keeps working, unless a step marked
 
 ## New
 
+*pmutool-guide*(7) works through six slow programs.
+
 *record* and *ebb-run* take *-M*, *--metric*, *--topdown* and *--td-level*, and the report
 gives each metric for each function, line and thread, with a 95% interval. *report -M*
 and *--metric* compute more from a saved profile, *-e* _METRIC_ ranks by one, and
@@ -50,6 +52,10 @@ Lunar Lake. Newer kernels' tables work with *--tables*, and so do Intel's *\_PS*
 
 *report* reads _perf.data_, and names what was saved as offsets. *--sort* takes a list,
 and the keys *comm*, *rank*, *cpu* and *data*. *report* also has *-e* and *--tid*.
+
+Many more of perf's options are taken, such as *report -q*, *-n*, *--no-children*,
+*--percent-limit* and *--sort dso,sym*, and *record --off-cpu*. Any other gets a hint with
+pmutool's spelling. *PAPI_TOT_CYC* and likwid's _EVENT_*:PMC0* are taken too.
 
 *record --switch-output* saves as it goes.
 

@@ -10,6 +10,11 @@ pmutool - count and sample hardware events, with their conflicts planned for
 
 *pmutool* *--help* | *--version*
 
+# DESCRIPTION
+
+pmutool says why a program is slow, and where. If you are new to it, start with the
+worked cases in *pmutool-guide*(7). This page has what all the commands share.
+
 # COMMANDS
 
 *list*
@@ -158,8 +163,8 @@ $ pmutool ebb-run -g -o ls.svg ls -R /usr/include
 
 # SEE ALSO
 
-*pmutool-events*(7), *pmutool-metrics*(7), *pmutool-regions*(7),
-*pmutool-functions*(7), *pmutool-stacks*(7), *pmutool-python*(7),
+*pmutool-guide*(7), *pmutool-events*(7), *pmutool-metrics*(7), *pmutool-regions*(7),
+*pmutool-functions*(7), *pmutool-waits*(7), *pmutool-stacks*(7), *pmutool-python*(7),
 *pmutool-runtimes*(7), *pmutool-planner*(7), *pmutool-ebb*(7),
 *pmutool-percpu*(7), *pmutool-vm*(7), *pmutool-design*(7),
 *pmutool-benchmarks*(7), *pmutool-changes*(7), *perf*(1), *perf_event_open*(2)

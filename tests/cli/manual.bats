@@ -58,6 +58,7 @@ in_manual() {
 	needs_kernel cpus
 	local page example count=0 status
 	for page in "$ROOT"/man/*.scd "$ROOT/README.md"; do
+		[[ $page != */pmutool-guide.* ]] || continue # guide.bats follows it.
 		cd "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
 		# shellcheck disable=SC2016 # The script expands it.
 		printf '#!/bin/sh\nexec split "${1:-0.1}"\n' >app && chmod +x app
