@@ -65,5 +65,7 @@ check-hardware: all test-programs
 	$(call script,tests/vm/check-native)
 bench: all test-programs
 	$(call script,tests/bench/run $(BENCH))
-demo: all $(O)/tests/bin/split
+demo:
+	@echo 'Building $(O)/pmutool...'
+	@$(MAKE) -s all
 	$(call script,tests/demo)
