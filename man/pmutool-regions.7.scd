@@ -251,6 +251,12 @@ logging a call (see *THREADS*) adds a little to the region around it.
 
 # OUTPUT
 
+With *--topdown* or *--td-level*, the table has one column for all the metrics of the
+top-down tree: _largest loss_, which names the region's main cause of lost time and
+its share, as in "45.0% memory". It names two causes if they are too close to tell
+apart. Each region's whole tree follows the table, with *>* marking the way to the
+largest part. *pmutool-metrics*(7) explains the tree.
+
 In JSON, a region's lines have these keys, which those of the whole run lack.
 
 *region*, *calls*, *threads*

@@ -268,7 +268,8 @@ agent.pmutool_region_end(b"py")'
 
 @test "a child that is forked in a signal handler goes on, and counts its own regions" {
 	run -0 faults regions fork_in_handler
-	equal "$output" ''
+	# The loop's calls may fill the log before pmutool first reads it.
+	equal "$(grep -v 'too many short calls to log' <<<"$output")" ''
 	contains "$(found)" outer:1: ' after:31:279'
 	run -0 pmutool ebb-run --backend timer -o profile.json regions fork_in_handler
 }

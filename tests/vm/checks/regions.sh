@@ -158,3 +158,18 @@ shared_once() {
 		"$(calc "$first * ${out% *} + $second * ${out#* }")" 2% "64 threads in both"
 }
 [ "$METHOD" != mrs ] || check "a cluster's L2 is counted once, however many threads are inside" shared_once
+
+# The quick begins and ends of EBB are protected in another way than the others.
+forked_in_handler() {
+	count -e cycles,instructions regions fork_in_handler
+	equal "$(echo "$err" | grep -v 'too many short calls to log')" ''
+	equal "$(of after cycles '"\(.calls) \(.status)"')" '31 counted'
+}
+[ "$METHOD" != ebb ] || check "a child that is forked in a signal handler goes on" forked_in_handler
+
+callbacks() {
+	count -e cycles,instructions regions callbacks
+	equal "$(of destructor cycles .status)" counted
+	match "$err" "a call of region 'warm' is not counted: the agent was not in its thread"
+}
+[ "$METHOD" != ebb ] || check "a key's destructor is counted, and a thread of libc's own is named as missing" callbacks
