@@ -46,17 +46,17 @@ Under *perf*, pmutool reads them from outside, by the sentries that
 has for a command that pmutool starts. A sample whose frames could only be read
 after the thread had run on is marked: its Python frames stand under *[inexact]*.
 They are a stack that the thread really had a moment later, but the native frames
-above them may belong to another Python line. That is so for the first milliseconds
-of a run, and for more if pmutool may not run a real-time thread. A warning tells of
-more than 5%.
+that they call may belong to another Python line. Such samples come in the first
+milliseconds of a run, and more often if pmutool may not run a real-time thread. If
+they are over 5% of Python's samples, a warning says so.
 
 Either way, every pointer is checked before it is followed. Where a frame makes no
 sense, the stack is cut off there.
 
 # LIMITS
 
-Any other version shows its native frames, and a warning says so. So do alphas and
-betas, whose layout still changes. PyPy and 32-bit builds are not recognized, and a
+Any other version shows only its native frames, and a warning says so. The same
+holds for alphas and betas, whose layout still changes. PyPy and 32-bit builds are not recognized, and a
 perf.data file has no Python frames.
 
 A stack has the frames that are running, so a coroutine that awaits is in none. A

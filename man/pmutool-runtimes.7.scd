@@ -59,11 +59,11 @@ A runtime may put new code where old code was. pmutool notes how the map grows,
 and gives each sample the latest line that was there when it was taken. If there
 was none, it is the first that came later. The map is looked at every 20 ms, and
 every 4 ms while code that has run is being replaced. A sample that was taken
-within that time of a change may get the name from its other side.
+within that time of a change may get the old name for the new code, or the reverse.
 
-A runtime that buffers its map cannot be followed so closely. Java's lists only
-the code that is left at that moment, so a method that was dropped earlier has no
-name, or that of its successor.
+A runtime that buffers its map cannot be followed so closely. Java writes its map
+all at once, with only the code that is left at that moment. So a method that was
+dropped earlier has no name, or has that of the method that took its place.
 
 # JITDUMP
 
@@ -73,11 +73,14 @@ lines, and is preferred to a map. Its unwind tables and its copy of the code are
 not used. A function whose record of lines is damaged, as some of node 20's are,
 has its name but no lines.
 
-Its records have times, on CLOCK_MONOTONIC or the CPU's counter, so it may be
-written late. Samples at one address share a name for a millisecond at first. In
-a long run that stretch grows, to a 256th of the run or more, which bounds the
-memory. node and Python write the end of their dumps only at exit, so use a map
-with *-p* or *--switch-output*.
+Its records have times, on CLOCK_MONOTONIC or the CPU's counter, so the names are
+right even if the runtime writes them late. To bound its memory, pmutool divides the
+run into slices, and gives one name to all the samples at one address in a slice. A
+slice is a millisecond at first, and grows to about a 256th of the time that has
+passed, or more: some 10 seconds after an hour.
+
+node and Python write the end of their dumps only at exit, so use a map with *-p*
+or *--switch-output*.
 
 Under the *ebb* and *timer* back ends, the dump is noticed when the first samples
 of generated code are read. That may take 100 ms, and the process must live so
@@ -94,10 +97,11 @@ shared file that is not ELF.
 The map or dump must be where the runtime left it, or under *--symfs*. What
 *perf inject --jit* made is read too.
 
-A recording does not say how a map grew, so the last line for an address wins.
-So does the last record of a jitdump, unless perf recorded with *-k mono*, or
-without *-k* for a dump on the CPU's counter. A warning says when over 5% of the
-samples may have a wrong name for that reason.
+A recording does not say how a map grew, so the last line for an address wins. A
+jitdump's times can be used only if perf was on the same clock: that is with *-k
+mono*, or for a dump on the CPU's counter, without *-k*. Otherwise its last record
+for an address wins too. A warning says when over 5% of the samples may have a
+wrong name for that reason.
 
 # WHICH FILES ARE TRUSTED
 

@@ -26,8 +26,8 @@ $ pmutool record -g -o app.folded ./app
 	has no name is shown in the same way.
 
 *[inexact]*
-	Outside Python's frames: they were read a moment after the sample; see
-	*pmutool-python*(7).
+	As the caller of the outermost Python frame: the Python frames were read a
+	moment after the sample; see *pmutool-python*(7).
 
 # WHERE A STACK COMES FROM
 
@@ -42,12 +42,14 @@ $ pmutool record -g -o app.folded ./app
 |  ebb
 :  the link register, and POWER's back chain
 
-Each caller is found by the first of these that applies. In a copy, an address
-counts as a caller's only if the instruction before it is a call.
+A _chain_ is the list of return addresses that frame pointers lead to. Each caller
+is found by the first of the four ways below that applies. An address in the copy
+counts as a return address only if the instruction before it is a call.
 
 *The file's tables*
-	These are its call frame information, or Go's _.gopclntab_. Stripping keeps
-	both.
+	These are its call frame information in _.eh_frame_, or Go's _.gopclntab_.
+	Stripping keeps both. A file that was built without the first may have the
+	same information in _.debug_frame_, in itself or in its debug file.
 
 *The code*
 	Call stubs, assembly and some vDSOs have no tables, and on arm64 and POWER
@@ -56,21 +58,22 @@ counts as a caller's only if the instruction before it is a call.
 	next call, and works out from them where the caller is.
 
 *A search of the stack*
-	Of a thread that was blocked before pmutool came, the kernel shows only the
-	stack pointer and the program counter. Where another register is needed,
+	For a thread that was blocked before the recording began, the kernel shows only
+	the stack pointer and the program counter. Where another register is needed,
 	pmutool looks for a return address whose call can lead to the function, and
-	keeps it only if the walk from there reaches the root. A caller that only the
-	link register would show is named from the call before it, and is given the
-	line at which it starts.
+	keeps it only if the walk from there reaches the root. On arm64 and POWER the
+	innermost caller may be known only to the link register. If *main* calls *f*,
+	which calls *read*, pmutool then finds *f* as the target of the call in *main*,
+	and gives it the line at which it starts.
 
 *Frame pointers*
 	These serve for generated code. The kernel's chain of them takes over where
 	the copy ends, and where Go has moved to its system stack, if it agreed with
 	the walk up to there. On POWER only *fp* asks for that chain.
 
-On x86-64, glibc keeps no frame pointers. So a stack that the chain has finished,
-and each one under *--call-graph fp*, starts at glibc's call of *main* or of the
-thread's function.
+On x86-64, glibc keeps no frame pointers, so the chain does not reach *\_start*. A
+stack whose outer part comes from the chain, and each one under *--call-graph fp*,
+has glibc's call of *main* or of the thread's function as its root.
 
 The agent's own frames are left out, unless the time was spent in the agent or
 in the C library on its behalf.
@@ -79,18 +82,19 @@ in the C library on its behalf.
 
 A stack is whole up to 1 MiB, whether that is one frame or thousands.
 
-The agent reads it in the program. Beyond the first 32 KiB, the timer keeps only the
-words that could be addresses. The quick EBB entry takes 256 frames: a thread's first
-stack with more is cut off, and a slower entry takes the rest of its samples.
+Under *timer* and *ebb*, the agent reads the stack inside the program. Beyond the first
+32 KiB, the timer keeps only the words that could be addresses. The quick EBB handler
+takes up to 256 frames. The first time that a thread has more, that stack is cut off,
+and a slower handler takes the thread's later samples.
 
-The kernel copies at most 64 KiB, and stops at a page that a large frame has never
-touched. To read the rest later would join calls from two moments. So when a run
-first meets such a stack, or Python, pmutool starts a _sentry_ on each CPU: a thread
-that the kernel wakes in the interrupt that takes a sample. It gets the CPU before
-the sampled thread has run on, reads that thread's memory, and goes back to sleep.
-The program is not stopped or traced. It is preempted, for some microseconds, or
-for a tenth of a millisecond at 1 MiB. That shows as a context switch, and under
-*--wall* as *[preempted]*.
+Under *perf*, the kernel copies at most 64 KiB, and stops at a page that a large
+frame has never touched. To read the rest later would join calls from two moments.
+So when a run first meets such a stack, or Python, pmutool starts a _sentry_ on each
+CPU: a thread that the kernel wakes in the interrupt that takes a sample. It gets
+the CPU before the sampled thread has run on, reads that thread's memory, and goes
+back to sleep. The program is not stopped or traced. It is preempted, for some
+microseconds, or for a tenth of a millisecond at 1 MiB. That shows as a context
+switch, and under *--wall* as *[preempted]*.
 
 What a sentry read is used only if it came at once and kept the CPU, and the top of
 the stack is still as in the sample. Otherwise the stack is cut off. That happens:
@@ -111,8 +115,9 @@ the stack is still as in the sample. Otherwise the stack is cut off. That happen
 - Under *ebb*, the function that a signal interrupted is a gap. So is the
   caller of one that is saving registers through gcc's *\_savegpr0* routines, as
   with *-Os*, unless that caller was itself called directly.
-- Generated code cannot be read, so a sample in its prologue may skip a caller
-  that is generated too. So may one in a prologue or an epilogue of the kernel.
+- pmutool does not read generated code, so a sample in a prologue there may skip
+  a caller that is generated too. A sample in a prologue or an epilogue of the
+  kernel may also skip its caller.
 - A _perf.data_ file with only a chain has no registers to check it by. Its
   stacks are taken as *perf report* takes them.
 - Go's scheduler is a root of its own, at *runtime.mcall* or
@@ -120,10 +125,10 @@ the stack is still as in the sample. Otherwise the stack is cut off. That happen
 
 # HOW IT IS TESTED
 
-_tests/programs/tangle_ makes seeded programs that keep their own record of each
-stack that they have. They have stubs, assembly, calls of the vDSO, a signal handler
+_tests/programs/tangle_ generates random programs that keep their own record of each
+stack that they pass through. They have stubs, assembly, calls of the vDSO, a signal handler
 and two threads. *make bench BENCH=stacks* builds them with gcc and clang in 13 ways,
-and holds each back end's stacks against the record; *pmutool-benchmarks*(7) has the
+and compares each back end's stacks with the record; *pmutool-benchmarks*(7) has the
 figures. On arm64 and POWER all of this has run only under emulation.
 
 # SEE ALSO
