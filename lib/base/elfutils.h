@@ -28,7 +28,6 @@
 #define dwarf_get_units ON_DEMAND(elfutils_library, dwarf_get_units)
 #define dwarf_getalt ON_DEMAND(elfutils_library, dwarf_getalt)
 #define dwarf_getelf ON_DEMAND(elfutils_library, dwarf_getelf)
-#define dwarf_getfuncs ON_DEMAND(elfutils_library, dwarf_getfuncs)
 #define dwarf_getlocation ON_DEMAND(elfutils_library, dwarf_getlocation)
 #define dwarf_getlocation_attr ON_DEMAND(elfutils_library, dwarf_getlocation_attr)
 #define dwarf_getsrc_die ON_DEMAND(elfutils_library, dwarf_getsrc_die)

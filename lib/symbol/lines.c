@@ -96,15 +96,30 @@ void lines_freep(struct lines **lines)
 	free(take(*lines));
 }
 
-static int index_function(Dwarf_Die *die, void *arg)
+static bool may_hold_functions(int tag)
 {
-	struct dwarf_unit *unit = arg;
-	const size_t before = unit->functions.len;
+	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+	       tag == DW_TAG_inlined_subroutine || tag == DW_TAG_namespace ||
+	       tag == DW_TAG_module || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+}
 
-	add_ranges(&unit->functions, die, unit->entries.len);
-	if (unit->functions.len > before)
-		vec_push(&unit->entries, *die);
-	return DWARF_CB_OK;
+/* dwarf_getfuncs() would miss the methods that are described inside a union or an enumeration. */
+static void index_functions(struct dwarf_unit *unit, Dwarf_Die *scope, unsigned int depth)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		const size_t before = unit->functions.len;
+		const int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_subprogram)
+			add_ranges(&unit->functions, &child, unit->entries.len);
+		if (unit->functions.len > before)
+			vec_push(&unit->entries, child);
+		if (depth < MOST_NESTED && may_hold_functions(tag))
+			index_functions(unit, &child, depth + 1);
+	}
 }
 
 /* With -gsplit-dwarf, the functions are in another file. */
@@ -113,7 +128,7 @@ static void index_unit(struct dwarf_unit *unit)
 	Dwarf_Die split = {0};
 
 	dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	dwarf_getfuncs(split.addr ? &split : &unit->die, index_function, unit, 0);
+	index_functions(unit, split.addr ? &split : &unit->die, 0);
 	ranges_seal(&unit->functions);
 	unit->indexed = true;
 }

@@ -115,3 +115,17 @@ move_debug_out() {
 	matches "$output" ';main;leaf [0-9]+$'
 	lacks "$output" '[cut off]'
 }
+
+@test "a method that is described inside a union has its inlined calls" {
+	needs g++
+	cat >a.cc <<-'END'
+		volatile long sum;
+		static void add(long n) { sum += n; }
+		int main(int count, char **) {
+			union U { long n; __attribute__((noipa)) void f() { add(n); } } u = {count};
+			u.f();
+		}
+	END
+	g++ -O1 -g -o a a.cc
+	contains "$(lines_of _ZZ4mainEN1U1fEv a)" 'add:2 f:4'
+}
