@@ -68,6 +68,11 @@ A program that was compiled with the _pmutool.h_ of release 1.0.0 no longer paus
 	It still runs and is profiled, and its handler still works. *Upgrade:* compile it
 	again with the installed header. Its source needs no change.
 
+## Listing
+
+*list metric* and *list metricgroup* show the metrics, as in perf.
+	*Upgrade:* to find events with that word in their names, write *list '\*metric\*'*.
+
 ## Profiles
 
 With *-g*, Python's frames take the place of the interpreter's.
@@ -233,6 +238,9 @@ Its reports say more.
   the same processes; see BESIDE PERF in *pmutool-record*(1).
 - On whole CPUs, *record* gives the right counts for the further events of a group.
   A new thread or process has the name of the thread that made it.
+- A function that the linker discarded no longer lends its lines or its unwind rules to
+  real code. Inlined C++ functions have their whole names in DWARF 2 and 3. A name that
+  would take over 64 KiB is shown as the linker spells it.
 - With *--call-graph fp* on POWER, a function that is about to return no longer seems
   to call itself. The kernel does not give its caller, which is shown as *[unknown]*.
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.

@@ -10,13 +10,13 @@ Start with *pmutool stat* _COMMAND_. It says how busy the CPUs were, and so whic
 question to ask next:
 
 ```
-Symptom                             Ask with          Case
-Busy, but few instructions a cycle  record --topdown  A HIGH CPI
-Busy in a library or the kernel     record -g         A LIBRARY CALL
-A parallel loop is slow             stat --regions    AN OPENMP KERNEL
-Busy in an interpreter              record -g         SLOW PYTHON
-Slow, and yet not busy              record --wall     A WAITING SERVER
-Slower than it used to be           stat --vs         A GATE FOR CI
+Symptom                          Ask with          Case
+Busy, few instructions a cycle   record --topdown  A HIGH CPI
+Busy in a library or the kernel  record -g         A LIBRARY CALL
+A parallel loop is slow          stat --regions    AN OPENMP KERNEL
+Busy in an interpreter           record -g         SLOW PYTHON
+Slow, and yet not busy           record --wall     A WAITING SERVER
+Slower than it used to be        stat --vs         A GATE FOR CI
 ```
 
 To follow along, copy the programs from _share/doc/pmutool/examples_ under the
