@@ -88,3 +88,21 @@ tally() {
 	run -1 tally 1 0 'ok 1 - a # SKIP why' 1..1
 	contains "$output" "not ok 1 - sample: a: may not skip in CI: why"
 }
+
+@test "the second reading of formulas calls only a true value right" {
+	run -0 awk -v seconds=2 -v rate_of=true -f "$ROOT/tests/support/formulas.awk" <<-'EOF'
+		0 0x1 - 30 0 0
+		event cpu/a-b/ 0x1
+		formula rate 1 cpu@a\-b@ / duration_time
+		formula mixed 10 (1 - 2 - 3 * -rate if rate > 29 else 0) + min(rate, 1)
+		formula never 1 rate / (rate - 30)
+		formula absent 1 no_such_event + 1
+		got mixed 905
+		got mixed 910
+		got rate null
+		got never null
+		got never 0
+		got absent null
+	EOF
+	equal "$(cut -d ' ' -f 1 <<<"$output" | xargs)" 'right wrong wrong undefined wrong unknown'
+}

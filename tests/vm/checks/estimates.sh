@@ -67,7 +67,9 @@ stopped() {
 	requires model
 	run pmutool stat -j -a -e "$PAIR" sh -c 'sleep 0.1; kill -STOP $PPID; sleep 1; kill -CONT $PPID; sleep 0.1'
 	match "$err" 'stopped or starved'
-	for share in $(echo "$err" | jq '."pcnt-running"'); do near "$share" 50 5; done
+	shares=$(echo "$err" | jq '."pcnt-running"')
+	equal "$(echo "$shares" | wc -w)" 2 rows
+	for share in $shares; do near "$share" 50 5; done
 	equal "$(pidof pmu-standby)" ''
 }
 check "while pmutool is stopped, the kernel keeps the turns going" stopped

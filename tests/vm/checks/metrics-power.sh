@@ -6,7 +6,7 @@
 # stack_gets_its_shares CONFLICTS_OPTION POINTS TARGET...
 stack_gets_its_shares() {
 	requires root
-	pmutool conflicts -j "$1" -M "$stack" >plan || true
+	pmutool conflicts -j "$1" -M "$stack" >plan || at_most $? 1 "the status of conflicts"
 	points=$2
 	shift 2
 	run pmutool stat -j -o rows -M "$stack" "$@"

@@ -4,7 +4,7 @@
 # options: --with jq --file tests/support/waits.jq
 
 so() {
-	jq -e -L "$FILES" "include \"waits\"; $1" out.json >/dev/null ||
+	jq -en -L "$FILES" "include \"waits\"; [inputs | $1] | length > 0 and all" out.json >/dev/null ||
 		fail "not so: $1: $(jq -c '.warnings[], (.waits[] | del(.. | .stacks?, .threads?))' out.json)"
 }
 
