@@ -289,5 +289,6 @@ record_real() {
 	run -2 pmutool report --tui -o out p
 	contains "$output" 'leave out -o'
 	contains "$(on_terminal 200 env TERM=dumb pmutool report --tui p)" "'dumb' is unknown, or cannot move"
-	lacks "$(readelf -d "$BUILD/pmutool")" curses
+	run -0 readelf -d "$BUILD/pmutool"
+	lacks "$output" curses
 }

@@ -35,14 +35,20 @@ contains() {
 	done
 }
 
-# lacks TEXT PART
+# lacks TEXT PART...
 lacks() {
-	[[ $1 != *"$2"* ]] || fail "unexpected '$2' in:" "$1"
+	local part
+	for part in "${@:2}"; do
+		[[ $1 != *"$part"* ]] || fail "unexpected '$part' in:" "$1" || return
+	done
 }
 
-# matches TEXT REGEX
+# matches TEXT REGEX...
 matches() {
-	[[ $1 =~ $2 ]] || fail "no match for '$2' in:" "$1"
+	local regex
+	for regex in "${@:2}"; do
+		[[ $1 =~ $regex ]] || fail "no match for '$regex' in:" "$1" || return
+	done
 }
 
 # near ACTUAL EXPECTED TOLERANCE
@@ -51,14 +57,23 @@ near() {
 		fail "expected $2 within $3, got '$1'"
 }
 
-# needs_kernel FEATURE...: skips unless tests/programs/kernel-allows.c finds each feature. A test
-# never skips on what pmutool says, since a regression would then pass as a skip.
+# exits_with STATUS COMMAND...: for what bats's `run` cannot do, such as to wait for a job.
+exits_with() {
+	local got=0
+	"${@:2}" || got=$?
+	((got == $1)) || fail "status $got, not $1: ${*:2}"
+}
+
+# The needs_ functions skip the test unless their need is met. tests/skips has the causes that CI
+# allows. A test never skips on what pmutool says, since a regression would then pass as a skip.
+
+# needs_kernel FEATURE...: those that tests/programs/kernel-allows.c knows.
 needs_kernel() {
 	local feature reason
 	for feature; do
 		reason=$(kernel-allows "$feature") && continue
 		(($? == 77)) || return
-		skip "$reason"
+		skip "needs a kernel feature: $reason"
 	done
 }
 
@@ -71,8 +86,61 @@ needs() {
 	command -v "$1" >/dev/null || skip "$1 is not installed"
 }
 
+needs_tables() {
+	[[ -e $BUILD/pmu-events.index ]] || skip "the vendor tables were not fetched: run 'make deps check'"
+}
+
+needs_debuginfod() {
+	[[ $(cc -print-file-name=libdebuginfod.so.1) == /* ]] || skip "libdebuginfod1 is not installed"
+}
+
 needs_root() {
-	((EUID == 0)) || skip "it needs root"
+	((EUID == 0)) || skip "needs root"
+}
+
+# For a test that runs pmutool as_nobody, and expects that user to get perf events.
+needs_user_events() {
+	needs_root
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
+		skip "needs another system setting: perf_event_paranoid is above 2"
+}
+
+needs_two_cpus() {
+	(($(nproc) > 1)) || skip "needs a second CPU"
+}
+
+needs_no_pmu() {
+	! kernel-allows cycles || skip "needs a machine with no PMU"
+}
+
+# needs_x86 REASON
+needs_x86() {
+	[[ $(uname -m) == x86_64 ]] || skip "needs another architecture: $1"
+}
+
+needs_breakpoints() {
+	needs_x86 "the test assumes x86's four breakpoint slots"
+	needs_kernel breakpoints
+}
+
+# needs_unshare OPTION...: the namespaces that unshare(1) makes with those options.
+needs_unshare() {
+	needs unshare
+	unshare "$@" true || skip "needs a kernel feature: this user may not run 'unshare $*'"
+}
+
+# needs_sanitizer COMPILER NAME: tried on an empty program, so that a fault in the test's own fails.
+needs_sanitizer() {
+	local empty=$BATS_TEST_TMPDIR/empty-sanitized
+	echo 'int main(void) { return 0; }' | "$1" "-fsanitize=$2" -o "$empty" -xc - ||
+		skip "$1 has no -fsanitize=$2"
+	"$empty" || skip "needs another system setting: $1's -fsanitize=$2 cannot run here"
+}
+
+# From here on, pmutool is the build without sanitizers, which tests/run names in PLAIN_BUILD.
+use_plain_build() {
+	PATH=${PLAIN_BUILD:-$BUILD}:$PATH
+	[[ $(nm -D "$(type -P pmutool)") != *__asan_init* ]] || skip "set PLAIN_BUILD to a build without ASan"
 }
 
 # as_nobody ARG...: pmutool, by descriptor, since that user may have no way to its folder.

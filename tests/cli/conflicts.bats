@@ -14,11 +14,6 @@ breakpoints() {
 	seq -s, -f 'mem:0x%g000/8:w' "$1"
 }
 
-need_x86_breakpoints() {
-	[[ $(uname -m) == x86_64 ]] || skip "the number of breakpoint slots is known only for x86"
-	needs_kernel breakpoints
-}
-
 @test "a conflict is shown with its column, the grid and the shares" {
 	run -1 pmutool conflicts "${L2[@]}" -e dcache-ops,ldrex,tlbi
 	contains "$output" "3 events, 2 buckets (optimal)" "column 0       dcache-ops, ldrex" \
@@ -172,7 +167,7 @@ need_x86_breakpoints() {
 }
 
 @test "probing finds the four breakpoint slots" {
-	need_x86_breakpoints
+	needs_breakpoints
 	run -0 pmutool conflicts "$(breakpoints 4)"
 	run -1 pmutool conflicts -j "$(breakpoints 13)"
 	equal "$(first '[.method, .optimal, .needs_exact, [.buckets[] | length]]')" '["probe",true,true,[4,4,4,1]]'
@@ -186,7 +181,7 @@ need_x86_breakpoints() {
 }
 
 @test "a breakpoint that cannot be set spoils no other" {
-	need_x86_breakpoints
+	needs_breakpoints
 	run -1 pmutool conflicts -j "mem:0x9001/8:w,$(breakpoints 4)"
 	equal "$(first '[[.events[].share], [.buckets[] | length]]')" '[[0,1,1,1,1],[4]]'
 }

@@ -18,7 +18,7 @@ deep() {
 
 # Until the first such sample has been read, which takes up to 20 ms, nobody waits for the next.
 @test "so are the kernel's, though the callers change in microseconds" {
-	needs_promptness
+	needs_real_time
 	for shape in '1 1040000' '3000 256 thread'; do
 		# shellcheck disable=SC2086
 		deep --backend perf depths 0.5 $shape
@@ -36,9 +36,9 @@ deep() {
 }
 
 @test "a sentry that is moved off its CPU invents no stack" {
-	needs_promptness
+	needs_real_time
+	needs_two_cpus
 	read -r first second _ < <(taskset -cp $$ | sed 's/.*: //; s/[-,]/ /g')
-	[[ $second ]] || skip "it needs two CPUs"
 	launch taskset -c "$second" depths 60 1 100000
 	pmutool record -q -g -F 2000 -p "$TARGET" --timeout 600 -o deep.folded &
 	while kill -0 $! 2>/dev/null; do taskset -acp "$first" $! >/dev/null 2>&1 || true; done

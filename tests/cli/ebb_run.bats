@@ -9,7 +9,7 @@ needs_perf() {
 }
 
 needs_no_ebb() {
-	[[ $(uname -m) != ppc64* ]] || skip "this machine may have EBB"
+	[[ $(uname -m) != ppc64* ]] || skip "needs another architecture: this machine may have EBB"
 }
 
 # refused TEXT OPTION...: it fails as pmutool's own fault, before the command is started.
@@ -138,7 +138,7 @@ copy_to() {
 }
 
 @test "processes with the same id in two PID namespaces are kept apart" {
-	unshare -pf true 2>/dev/null || skip "this user may not make PID namespaces here"
+	needs_unshare -pf
 	BURN=0.1 BACKEND=timer profile sh -c 'unshare -pf split 0.1 & unshare -pf family child; wait'
 	sampled heavy in_child
 	equal "$(jq -c '["family", "split"] - [.processes[] | select(.pid != 1).name]' profile.json)" '[]'
@@ -173,8 +173,7 @@ copy_to() {
 
 @test "an ordinary user with no locked memory to spare can sample stacks" {
 	needs_perf
-	((EUID == 0)) || skip "changing user needs root"
-	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf events need root here"
+	needs_user_events
 	# By descriptor, since the user may have no way to these folders.
 	run -0 prlimit --memlock=0 setpriv --reuid 65534 --regid 65534 --clear-groups \
 		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 \

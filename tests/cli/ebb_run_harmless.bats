@@ -33,6 +33,6 @@ load backends
 @test "the user's handler is called, and errno kept" { under timer handler; }
 
 @test "programs that cannot load the agent run as usual, and are named" {
-	((EUID == 0)) || skip "changing user and root needs root"
+	needs_root
 	under timer unreachable_programs
 }

@@ -9,7 +9,7 @@ load ../support/footprint.sh
 @test "a program may use seven eighths of its mappings" {
 	local most
 	most=$(</proc/sys/vm/max_map_count)
-	((most < 200000)) || skip "vm.max_map_count is too high to reach quickly"
+	((most < 200000)) || skip "needs another system setting: vm.max_map_count is too high to reach quickly"
 	both few_mappings $((most / 20))
 }
 

@@ -83,15 +83,15 @@ survives() {
 		# The sanitizers' own mmap and malloc hide those of the program.
 		[[ $plain -ef $BUILD/pmutool ]] || fail_calls error "$plain" "$@"
 	else
-		untried="system calls, since seccomp cannot notify here"
+		untried="needs a kernel feature: seccomp cannot notify, so no system call was failed"
 	fi
 	if ldd "$plain" | grep -q asan; then
-		untried+="${untried:+; }allocations, which cannot be failed under ASan"
+		untried="no allocation can be failed under ASan${untried:+; }$untried"
 	else
 		fail_allocations "$plain" "$@"
 	fi
 	((!bad))
-	[[ -z $untried ]] || skip "not tried: $untried"
+	[[ -z $untried ]] || skip "$untried"
 }
 
 # same ARG...: a check that the output is that of an undisturbed run.

@@ -102,14 +102,15 @@ definitions() {
 }
 
 @test "a signal that the program ignores does not end its endless wait, and one that it handles does" {
-	[[ $(uname -m) != aarch64 ]] || skip "a tracer cannot make the call again there"
+	[[ $(uname -m) != aarch64 ]] || skip "needs another architecture: a tracer cannot make the call again there"
 	run -0 probe empty probed epoll
 	equal "$output" $'1\n-1'
 }
 
 @test "LeakSanitizer can trace every thread, and so finds what it does alone" {
+	needs_sanitizer gcc leak
 	gcc -O2 -fsanitize=leak -pthread -o checked "$ROOT/tests/programs/probed.c" -ldl
-	./checked rest || skip "LeakSanitizer does not work here"
+	./checked rest
 	run -0 probe empty,rest ./checked rest empty 3
 	equal "$output" ''
 	equal "$(rows 'select(.region) | "\(.region):\(.calls)"' | xargs -n1 | sort | xargs)" 'empty:3 rest:1'
@@ -125,7 +126,7 @@ definitions() {
 }
 
 @test "a function that the kernel will not probe is refused by name, and the others are counted" {
-	[[ $(uname -m) == x86_64 ]] || skip "the function is x86's"
+	needs_x86 "the function is x86's"
 	run -125 probe locked,outer probed locked calls
 	contains "$output" locked 'the kernel will not probe its first instruction'
 	equal "$(found)" outer:5:70
@@ -162,7 +163,7 @@ definitions() {
 	target=$!
 	await has_waited
 	kill -INT "$target" # The program, as a background job, is deaf to it.
-	wait "$target" || true
+	exits_with 130 wait "$target"
 	contains "$(<warnings)" "a call of 'await_line' was still open"
 	equal "$(total outer raw) $(total await_line calls)" '70 0'
 }

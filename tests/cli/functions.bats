@@ -36,8 +36,7 @@ calls() {
 }
 
 @test "it needs no privilege" {
-	needs_root
-	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "other users may not count here"
+	needs_user_events
 	local folder
 	folder=$(mktemp -d /tmp/functions.XXXXXX)
 	cp "$BUILD/pmutool" "$BUILD/libpmutool-agent.so" "$TEST_BIN/counted" "$folder"
@@ -97,7 +96,7 @@ calls() {
 }
 
 @test "and from each instruction of x86 code that has too little room for plain jumps" {
-	[[ $(uname -m) == x86_64 ]] || skip "other machines' jumps fit anywhere"
+	needs_x86 "other machines' jumps fit anywhere"
 	faults by_island,by_call,by_cold_part cramped
 	equal "$(<counted)$(<errors)" '1010 101011 0 cut short'
 	equal "$(rows 'select(.region) | "\(.region):\(.calls)"')" \

@@ -35,6 +35,7 @@ gate() {
 		pmutool $saver old.1 split 0.05 >/dev/null 2>&1
 		for case in 'kill -ABRT $$:a signal: Aborted' 'exit 3:status 3' 'kill $PPID; sleep 60:a signal: Terminated' \
 			'sleep 60:before its end'; do
+			rm -f new.1
 			# shellcheck disable=SC2086
 			pmutool $saver new.1 --timeout "$([[ $case == sleep* ]] && echo 50 || echo 60000)" \
 				sh -c "${case%%:*}" 2>/dev/null || true
@@ -152,7 +153,7 @@ gate() {
 @test "a failure is seen though the command's output spoils a line" {
 	needs_perf_events
 	pmutool stat -j -e cs,faults sh -c 'printf working >&2' 2>old.json
-	pmutool stat -j -e cs,faults sh -c 'printf working >&2; exit 1' 2>new.json || true
+	exits_with 1 pmutool stat -j -e cs,faults sh -c 'printf working >&2; exit 1' 2>new.json
 	gate 2
 	contains "$output" "a run after failed"
 }

@@ -46,7 +46,7 @@ is_named() {
 }
 
 @test "debuginfod names them" {
-	[[ $(cc -print-file-name=libdebuginfod.so.1) == /* ]] || skip "libdebuginfod1 is not installed"
+	needs_debuginfod
 	mkdir -p found/buildid/$ID
 	objcopy --only-keep-debug kept/app found/buildid/$ID/debuginfo
 	DEBUGINFOD_URLS=file://$PWD/found DEBUGINFOD_CACHE_PATH=$PWD/cache is_named bare.pb.gz

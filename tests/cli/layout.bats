@@ -54,5 +54,16 @@ load common
 @test "no test skips on what pmutool said" {
 	cd "$ROOT/tests/cli"
 	# shellcheck disable=SC2016 # A pattern.
-	equal "$(grep -E '(\bpmutool |\$output|\bstatus\b|\$\(rows ).*(\|\||&&) *skip\b' ./*.ba*)" ''
+	equal "$(grep -E '(\bpmutool |\$output|\bstatus\b|\$\((rows|jq) ).*(\|\||&&) *skip\b' ./*.ba*)" ''
+}
+
+@test "each of our own metrics is in a test of values" {
+	local name names
+	cd "$ROOT"
+	mapfile -t names < <(jq -r '.[].MetricName' lib/metric/own.json)
+	((${#names[@]} > 30))
+	for name in "${names[@]}"; do
+		grep -qE "\{\"$name\", [0-9]|\b$name=[0-9]" tests/unit/own_metrics.c tests/cli/roofline.bats ||
+			fail "no test has a value for $name"
+	done
 }

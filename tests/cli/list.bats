@@ -30,7 +30,8 @@ odd_tree() {
 @test "a generic event that the core lacks is marked" {
 	equal "$(pmutool list -j --model power9 hardware | jq '[.generic[] | select(.supported == false)] | length')" 20
 	matches "$(pmutool list --model power9 ref-cycles)" 'ref-cycles .* not supported'
-	lacks "$(pmutool list --model power9 branch-misses)" 'not supported'
+	run -0 pmutool list --model power9 branch-misses
+	lacks "$output" 'not supported'
 }
 
 @test "the L2 grid shows what excludes what" {
@@ -93,12 +94,12 @@ odd_tree() {
 }
 
 @test "libpfm4's spellings work" {
-	[[ $(uname -m) == x86_64 ]] || skip "libpfm4 has the x86 tables only on x86"
+	needs_x86 "libpfm4 has the x86 tables only on x86"
 	# The vendor's names are listed only beside a core PMU.
 	if [[ -d /sys/bus/event_source/devices/cpu ]]; then
 		local with_core=(env)
 	else
-		unshare -m true || skip "no core PMU, and no privilege to mount a made-up one"
+		needs_unshare -m
 		# Newer releases of libpfm4 know a PMU by this file.
 		make_pmu t cpu 4 perf_event_mux_interval_ms=4
 		# shellcheck disable=SC2016 # The inner shell expands it.

@@ -75,7 +75,7 @@ has_let_go() {
 	kill "$program"
 	await has_let_go
 	kill "$shell"
-	wait "$TARGET" || true
+	exits_with 143 wait "$TARGET"
 	pmutool report out.*.pb.gz -o out.json
 	equal "$(hottest out.json)" "gone heavy"
 }
@@ -85,7 +85,7 @@ has_let_go() {
 	launch pmutool record -q --wall --switch-output 100ms -o out.pb.gz sleep 60
 	await parts_at_least 4
 	kill "$TARGET"
-	wait "$TARGET" || true
+	exits_with 143 wait "$TARGET"
 	for part in $(find . -name 'out.*.pb.gz' | sort | sed -n 3,4p); do
 		matches "$(pmutool report --format folded "$part")" 'clock_nanosleep.*;\[blocked'
 	done
@@ -101,9 +101,8 @@ has_let_go() {
 
 @test "ever new stacks are thinned under a tight limit, and the functions keep their shares" {
 	needs_perf_events
-	local pmutool=${PLAIN_BUILD:-$BUILD}/pmutool
-	ldd "$pmutool" | grep -q libasan && skip "ASan cannot start under a limit on address space"
-	(ulimit -v 70000 && "$pmutool" record -q -e cpu-clock:u --call-graph fp -F 10000 -o out.pb.gz maze 2)
+	use_plain_build # ASan cannot start under a limit on address space.
+	(ulimit -v 70000 && pmutool record -q -e cpu-clock:u --call-graph fp -F 10000 -o out.pb.gz maze 2)
 	pmutool report out.pb.gz -o out.json
 	contains "$(warnings)" "too many distinct stacks" "self figures are exact"
 	near "$(share heavy light)" 75 3

@@ -4,10 +4,6 @@
 # shellcheck disable=SC2154 # bats sets stderr.
 load common
 
-needs_tables() {
-	[[ -e $BUILD/pmu-events.index ]] || skip "the vendor tables were not fetched: run 'make deps check'"
-}
-
 # plan OPTION...: into the file "plan".
 plan() {
 	pmutool conflicts -j "$@" >plan 2>warnings || (($? != 2)) || fail "$(<warnings)"

@@ -94,7 +94,7 @@ topdown() {
 	near "$(rows '."metric-value"')" 2 0.2
 	count -I 20 -M twice --metric-only deeds faults=50 sleep=70
 	(($(wc -l <rows) >= 2))
-	near "$(jq -s '.[0]."metric-value" // 2' rows)" 2 0.2
+	near "$(jq -s 'map(."metric-value" | values)[0]' rows)" 2 0.2
 	count -p $$ -M twice --metric-only true
 	equal "$(rows .metric)" twice
 	run -0 --separate-stderr pmutool stat -x, -o csv -M minor --metric-only --prometheus feed true
@@ -153,7 +153,8 @@ verdict() {
 @test "--topdown names no cause that an unmeasured or equal one could exceed" {
 	parts 'front:0.14 * one' back:link@stalls@
 	equal "$(verdict --topdown)" 'No cause can be called the largest: 86.0% of the whole was not measured.'
-	lacks "$(pmutool stat --topdown true 2>&1)" '>'
+	run -0 pmutool stat --topdown true
+	lacks "$output" '>'
 	parts 'front:0.6 * one' back:link@stalls@ 'fetch:0.2 * one:front' decode:link@stalls@:front
 	equal "$(verdict --topdown)" 'Largest: front, at 60.0%. --td-level 2 breaks it down.'
 	equal "$(verdict --td-level=2)" \
@@ -181,7 +182,8 @@ verdict() {
 	run -0 pmutool stat --topdown --tables "$PMUTOOL_TABLES" true
 	matches "${lines[-1]}" "^   pmutool record --topdown --tables '?$PMUTOOL_TABLES'? true$"
 	parts back:link@stalls@
-	lacks "$(pmutool stat --topdown true 2>&1)" 'pmutool record'
+	run -0 pmutool stat --topdown true
+	lacks "$output" 'pmutool record'
 }
 
 @test "--topdown never advises the level that it was given" {
@@ -283,7 +285,7 @@ through 10.5 the table's means and upper limits for retire latencies"
 	table < <(metric $'=bad\e[2J$(x)' faults $'g\e[2J' 'BriefDescription: "\u001b[2J", ScaleUnit: "1\u001b[2J"')
 	for command in 'list --metrics -v' 'conflicts -M all' 'stat -M all true' '__complete stat -M ='; do
 		# shellcheck disable=SC2086
-		run pmutool $command
+		run -0 pmutool $command
 		lacks "$output" $'\e[2J'
 	done
 	equal "$output" pieces

@@ -143,7 +143,8 @@ go_program() {
 		equal "$(wc -l <stub)" 4
 		diff stub <(list-names lib.so 4 | grep -xFf stub)
 		diff stub <(list-names bare.so 4 | grep -xFf stub)
-		lacks "$(list-names lib.so 4)" plt_ glink
+		run -0 list-names lib.so 4
+		lacks "$output" plt_ glink
 		equal "$(list-names bare.so 4 | grep -c ' call$')" "$(list-names lib.so 4 | grep -c ' call$')"
 	done
 }
@@ -383,14 +384,17 @@ python_stacks() {
 	run -0 pmutool record -o p.pb.gz ./app 100 0
 	equal "$(grep -c 'libhot.so has no names.*debug package.*DEBUGINFOD_URLS.*--symfs' <<<"$output")" 1
 	equal "$(pmutool report p.pb.gz | grep -c 'no names')" 1
-	lacks "$(pmutool report p.pb.gz --symfs debug)" 'no names'
+	run -0 pmutool report p.pb.gz --symfs debug
+	lacks "$output" 'no names'
 	take trifle.pb.gz ./app 5 200
-	lacks "$(pmutool report trifle.pb.gz)" 'no names'
+	run -0 pmutool report trifle.pb.gz
+	lacks "$output" 'no names'
 
-	[[ $(cc -print-file-name=libdebuginfod.so.1) == /* ]] || skip "libdebuginfod1 is not installed"
+	needs_debuginfod
 	export DEBUGINFOD_URLS=http://me:secret@127.0.0.1:1 DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy='*'
 	run -0 pmutool report p.pb.gz
 	equal "$(grep -c 'debuginfod failed at http://127.0.0.1:1 ' <<<"$output")" 1
 	lacks "$output" secret
-	lacks "$(pmutool report trifle.pb.gz)" debuginfod
+	run -0 pmutool report trifle.pb.gz
+	lacks "$output" debuginfod
 }

@@ -3,10 +3,6 @@
 # shellcheck disable=SC2154,SC2016,SC2191 # bats sets stderr; jq has variables; files are NAME=TEXT.
 load stat.bash
 
-needs_tables() {
-	[[ -e $BUILD/pmu-events.index ]] || skip "the vendor tables were not fetched: run 'make deps check'"
-}
-
 # table TEXT [ID]: the table of the model "next".
 table() {
 	put own/x86/mapfile.csv "GenuineIntel-${2:-6-F0},v1,next,core"
@@ -133,7 +129,7 @@ code() {
 
 @test "cpu= counts an event on those CPUs alone, for a task and system-wide" {
 	needs_cpus
-	needs_two_cpus
+	needs_cpus_0_and_1
 	make_pmu t cpu_atom 10 cpus=1
 	taskset -c 0 pmutool stat --sysroot t -j -o rows -e faults,faults/cpu=0/,faults/cpu=cpu_atom/,faults/cpu=0-1/ \
 		deeds faults=1000 cpu=1 faults=3000

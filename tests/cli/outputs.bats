@@ -156,7 +156,7 @@ theirs() {
 
 # on_small_disk SCRIPT: "disk" has 64 KiB, and `fill` takes what is left of it.
 on_small_disk() {
-	unshare -rm true || skip "needs a mount namespace"
+	needs_unshare -rm
 	mkdir disk
 	put fill 'cat /dev/zero >disk/zeros 2>/dev/null; true'
 	export -f write fail equal contains

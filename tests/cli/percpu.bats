@@ -87,7 +87,7 @@ sum 45
 @test "an unreadable kcore names privilege, or lockdown where that is on" {
 	local drop=()
 	((EUID)) || drop=(setpriv --bounding-set '-dac_override,-dac_read_search')
-	"${drop[@]}" true || skip "root cannot give up its right to read every file here"
+	"${drop[@]}" true || skip "needs a kernel feature: root may not drop a capability"
 	chmod 0 tree/proc/kcore
 	run -2 "${drop[@]}" pmutool cpumask --percpu count
 	contains "$output" CAP_SYS_RAWIO

@@ -12,7 +12,7 @@ line_of() {
 }
 
 @test "a known split is within 3 points, with files and lines, and --no-python shows the interpreter" {
-	needs_promptness
+	needs_real_time
 	pmutool record -q -g --backend perf -F 5000 -o py.pb.gz "$PYTHON" -S "$SCRIPT" split 1
 	pmutool report py.pb.gz --no-inline -o py.folded
 	split_under '<module>' 3
@@ -38,15 +38,14 @@ line_of() {
 @test "a native function is under the Python function that called it, though they change in microseconds" {
 	HOW='--backend timer' pythonic pairs 0.4
 	pairs_hold 100
-	needs_promptness
+	needs_real_time
 	HOW='--backend perf' pythonic pairs 0.5 -F 2000
 	pairs_hold 95
 }
 
 @test "an ordinary user's stacks are right too, or marked" {
 	needs_perf_events
-	needs_root
-	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "an ordinary user may not sample here"
+	needs_user_events
 	as_nobody record -q -g --no-inline --backend perf --format folded -o - /usr/bin/python3 -S - pairs 0.5 <"$SCRIPT" >py.folded
 	part_is '^[^[]*(;by_adler;.*crc32|;by_crc;.*adler32)' ';(crc|adler)32' 0 1
 }
@@ -54,7 +53,7 @@ line_of() {
 @test "Python that C calls back is in its place" {
 	HOW='--backend timer' pythonic callback 0.4
 	part_is ';callback;.*;ffi_call;.*qsort.*;compare;heavy ' ';heavy ' 100 100
-	needs_promptness
+	needs_real_time
 	HOW='--backend perf' pythonic callback 0.3
 	part_is '^[^[]*;callback;.*;ffi_call;.*qsort.*;compare;heavy ' '^[^[]*;heavy ' 100 100
 }
@@ -62,7 +61,7 @@ line_of() {
 @test "200 calls deep, 99% of the stacks reach their root" {
 	HOW='--backend timer' pythonic deep 0.5 -F 100
 	deep_is_whole
-	needs_promptness
+	needs_real_time
 	HOW='--backend perf' pythonic deep 1
 	deep_is_whole
 }
@@ -71,7 +70,7 @@ line_of() {
 	HOW='--backend timer' pythonic family 0.4
 	split_under 'run;in_thread' 20
 	split_under 'family;in_child' 20
-	needs_promptness
+	needs_real_time
 	HOW='--backend perf' pythonic family 0.4 -F 2000
 	split_under '^[^[]*run;in_thread' 8
 	split_under '^[^[]*family;in_child' 8
@@ -103,7 +102,7 @@ line_of() {
 }
 
 @test "a running Python is attached to, also while it has been blocked since before" {
-	needs_promptness
+	needs_real_time
 	launch "$PYTHON" -S "$SCRIPT" served 60
 	await test -e ready
 	await eval 'pmutool record -q -g --no-inline -F 4000 -p "$TARGET" --timeout 400 -o py.folded && (($(weight_of split) > 800))'
@@ -118,14 +117,14 @@ line_of() {
 }
 
 @test "--wall gives each wait to the Python function that made it" {
-	needs_promptness
+	needs_real_time
 	needs_kernel kernel
 	HOW='' pythonic naps 0.5 --wall
 	part_is '^[^[]*;naps;long_nap;.*\[blocked' '^[^[]*;naps;.*\[blocked' 70 78
 }
 
 @test "another event reaches the Python line that caused it" {
-	needs_promptness
+	needs_real_time
 	pmutool record -q -g --backend perf -e page-faults -c 7 -o py.pb.gz "$PYTHON" -S "$SCRIPT" faults 0
 	pmutool report py.pb.gz --sort line -j >out.json
 	holds '.lines[] | select(.name == "touch" and .line == '"$(line_of "touch's line")"').total_weight - 4000 | fabs < 400'

@@ -25,13 +25,13 @@ runs() {
 
 needs_namespaces() {
 	needs_perf_events
-	unshare -mpf true 2>/dev/null || skip "this user may not make namespaces here"
+	needs_unshare -mpf
 }
 
-# Only a real-time thread is sure to get the CPU at a sample.
-needs_promptness() {
+# On a busy machine, only a real-time thread is sure to get the CPU at once.
+needs_real_time() {
 	needs_perf_events
-	chrt -f 1 true 2>/dev/null || skip "this user may not run a real-time thread"
+	chrt -f 1 true 2>/dev/null || skip "needs a kernel feature: this user may not run a real-time thread"
 }
 
 # Sets CGROUP to a new cgroup. Whole CPUs are only ever sampled within it, since a host is shared.
@@ -39,7 +39,8 @@ make_cgroup() {
 	local top
 	needs_kernel cgroups
 	top=$(findmnt -rno TARGET -t cgroup -O perf_event || findmnt -rno TARGET -t cgroup2)
-	CGROUP=$(mktemp -d -p "${top%%$'\n'*}" pmutool-test.XXXXXX) || skip "this user may not make a cgroup"
+	CGROUP=$(mktemp -d -p "${top%%$'\n'*}" pmutool-test.XXXXXX) ||
+		skip "needs a kernel feature: this user may not make a cgroup"
 	mkdir "$CGROUP/inner"
 }
 
@@ -61,9 +62,20 @@ record() {
 	pmutool record -q -o out.json "$@"
 }
 
-# holds FILTER: of out.json.
+# record_target MILLISECONDS [OPTION]...: samples TARGET until it has used that much more CPU time,
+# which a busy machine may take far longer to give it.
+record_target() {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	record -p "$TARGET" "${@:2}" timeout 60 sh -c 'used() { awk "{ print \$14 + \$15 }" "/proc/$0/stat"; }
+		end=$(($(used) + $1 * $(getconf CLK_TCK) / 1000))
+		while [ "$(used)" -le "$end" ]; do sleep 0.05; done' "$TARGET" "$1"
+}
+
+# holds FILTER: it gives a value for out.json, and every value that it gives is true. jq -e alone
+# would judge only the last value, and pass an empty file.
 holds() {
-	jq -e "$1" out.json >/dev/null || fail "not so: $1" "$(jq -c '.functions |= .[:8] | del(.lines)' out.json)"
+	jq -en "[inputs | $1] | length > 0 and all" out.json >/dev/null ||
+		fail "not so: $1" "$(jq -c '.functions |= .[:8] | del(.lines)' out.json)"
 }
 
 warnings() {
@@ -77,12 +89,13 @@ share() {
 
 needs_kernel_names() {
 	needs_kernel kernel
-	grep -qv '^0\{16\}' /proc/kallsyms || skip "this user cannot see the kernel's addresses"
+	grep -qv '^0\{16\}' /proc/kallsyms || skip "needs another system setting: the kernel's addresses are hidden"
 }
 
 # The kernel's tracepoints name threads by their ids in the first PID namespace.
 needs_wakers() {
 	needs_kernel probes
 	needs_kernel_names
-	[[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "this is a PID namespace"
+	[[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] ||
+		skip "needs another system setting: this is not the first PID namespace"
 }

@@ -49,9 +49,8 @@ refused() {
 	needs_perf_events
 	launch split 60
 	await runs "$TARGET" split
-	until record -e cpu-clock -F 10000 -p "$TARGET" --timeout $((100 << ++tries)) && (($(jq .samples out.json) > 2500)); do
-		((tries < 8))
-	done
+	record_target 400 -e cpu-clock -F 10000
+	holds '.samples > 2500'
 	near "$(share heavy light)" 75 3
 	holds ".processes | map([.pid, .name]) == [[$TARGET, \"split\"]]"
 	matches "$(<"/proc/$TARGET/status")" 'State:.R.*TracerPid:.0.*SigPnd:.0{16}'
@@ -129,7 +128,7 @@ refused() {
 
 @test "a process that was in the cgroup already is named, and -C keeps to its CPUs" {
 	make_cgroup
-	(($(nproc) > 1)) || skip "there is only one CPU"
+	needs_two_cpus
 	read -r first second _ < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
 	launch taskset -c "$first" split 60
 	await runs "$TARGET" split
@@ -169,7 +168,7 @@ refused() {
 }
 
 @test "-e cycles falls back to the clock, and says so" {
-	! kernel-allows cycles || skip "this machine has a PMU"
+	needs_no_pmu
 	run -0 pmutool record -e cycles -o out.json split 0.03
 	holds '.event == "cpu-clock" and .samples > 0'
 	contains "$(warnings)" 'cycles cannot be sampled here'
@@ -205,7 +204,7 @@ refused() {
 
 @test "another user's process, and a missing permission, are refused with the next step" {
 	needs_root
-	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "perf_event_paranoid is not 2"
+	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs another system setting: perf_event_paranoid is not 2"
 	launch sleep 60
 	run -125 as_nobody record -j -p "$TARGET"
 	contains "$output" "may not sample process $TARGET" 'as root'

@@ -87,7 +87,7 @@ wall_matches() {
 
 @test "a time namespace, ahead or behind, loses no sample and adds no time" {
 	needs_kernel kernel
-	unshare -Tf true 2>/dev/null || skip "this user may not make a time namespace here"
+	needs_unshare -Tf
 	launch_lives pair
 	for seconds in 1000 -5; do
 		shifted=(unshare -Tf --monotonic "$seconds" pmutool record -q -o out.json)
@@ -124,8 +124,9 @@ wall_matches() {
 		void outer(void) { inner(); }
 		void _start(void) { outer(); __asm__("int $0x80" :: "a"(1), "b"(0)); }
 	EOF
-	cc -m32 -O0 -nostdlib -static -fno-pie -o narrow narrow.c && ./narrow ||
-		skip "i386 programs cannot be built or run here"
+	needs_x86 "the program is i386's"
+	cc -m32 -O0 -nostdlib -static -fno-pie -o narrow narrow.c
+	./narrow || skip "needs a kernel feature: running i386 programs"
 	run -0 pmutool record -g -o out.folded ./narrow
 	contains "$output" '--call-graph fp'
 	contains "$(<out.folded)" '[cut off];inner '
@@ -135,7 +136,7 @@ wall_matches() {
 
 @test "on a hybrid CPU the event is cycles, whichever cores ran" {
 	needs_perf_events
-	(($(nproc) > 1)) || skip "there is only one CPU"
+	needs_two_cpus
 	make_pmu intel cpu_core 4 cpus=0 format/event=config:0-7
 	make_pmu intel cpu_atom 10 "cpus=1-$(($(nproc --all) - 1))" format/event=config:0-7
 	make_pmu arm armv8_cortex_a53 8 cpus=0 format/event=config:0-15

@@ -8,9 +8,9 @@ library() {
 	cc -O2 -shared -fPIC -I"$ROOT" "${@:2}" -o "$1" "$ROOT/tests/programs/libcalls.c"
 }
 
-# attached: samples TARGET until there is enough to judge by.
 attached() {
-	await eval 'record -p "$TARGET" --timeout 150 && (($(jq .samples out.json) > 50))'
+	record_target 150
+	holds '.samples > 50'
 }
 
 @test "a program in its own mount namespace is named, not the file at that path in ours" {

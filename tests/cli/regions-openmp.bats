@@ -38,7 +38,9 @@ all_find() {
 }
 
 needs_likwid() {
-	[[ -e /usr/include/likwid-marker.h ]] || skip "Debian has no likwid for this architecture"
+	[[ ! -e /usr/include/likwid-marker.h ]] || return 0
+	needs_x86 "Debian may have no likwid for this one"
+	skip "likwid is not installed"
 }
 
 CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
@@ -168,6 +170,7 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 }
 
 @test "ThreadSanitizer sees no race in a worker's joining" {
+	needs_sanitizer gcc thread
 	cat >teams.c <<-'EOF'
 		#include "agent/pmutool.h"
 		int main(void)
@@ -181,7 +184,7 @@ CHAIN='step:1:24 step/solve:2:24 step/solve/own:8:8'
 		}
 	EOF
 	build gcc -fopenmp -fsanitize=thread teams.c -o teams
-	./teams || skip "ThreadSanitizer does not work on this machine"
+	./teams
 	run -0 count --regions -e page-faults ./teams
 	lacks "$output" ThreadSanitizer
 	equal "$(rows 'select(.region) | "\(.region):\(.threads)"')" 'a:2 b:2 c:2'

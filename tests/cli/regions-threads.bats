@@ -80,7 +80,7 @@ workers() {
 @test "threads keep their counts and names at an exit, a time-out or a crash" {
 	END="exit" count --per-thread -e page-faults crowd waiting 2
 	equal "$(workers)" 'worker 0:1:counted,worker 1:2:counted'
-	run count --per-thread -e page-faults --timeout 500 crowd waiting 2
+	run -0 count --per-thread -e page-faults --timeout 500 crowd waiting 2
 	equal "$(workers)" 'worker 0:1:counted,worker 1:2:counted'
 	END=crash run -137 count --per-thread -e page-faults crowd waiting 2
 	equal "$(workers)" 'worker 0:1:partial,worker 1:2:partial'
@@ -89,7 +89,7 @@ workers() {
 }
 
 @test "the last interval has the regions that are still open" {
-	run count --regions -I 100 --interval-count 2 -e page-faults crowd steady 2
+	run -0 count --regions -I 100 --interval-count 2 -e page-faults crowd steady 2
 	equal "$(shared '.raw > 0')" 'true true'
 }
 

@@ -137,7 +137,7 @@ build() {
 }
 
 @test "the program keeps all its descriptors, and may take the agent's" {
-	(($(ulimit -Hn) > 256)) || skip "needs a hard limit of over 256 descriptors"
+	(($(ulimit -Hn) > 256)) || skip "needs another system setting: a hard limit of over 256 descriptors"
 	ulimit -Sn 256
 	run -0 faults regions descriptors
 	equal "$output" "$(regions descriptors)"
@@ -147,7 +147,7 @@ build() {
 }
 
 @test "under a limit on memory the program runs, and what is missing is said" {
-	[[ $(nm -D "$BUILD/pmutool") != *__asan_init* ]] || skip "AddressSanitizer needs a large address space"
+	use_plain_build # ASan cannot start under a limit on address space.
 	run -0 faults sh -c 'ulimit -v 80000; exec regions many 4000'
 	contains "$output" 'share of memory'
 	equal "$(jq -sc '[.[] | select(.region) | .raw] | unique' rows)" '[2]'
@@ -230,7 +230,7 @@ build() {
 }
 
 @test "other languages find the calls by name" {
-	[[ -x /usr/bin/python3 ]] || skip "python3 is not installed"
+	needs /usr/bin/python3
 	faults /usr/bin/python3 -Sc 'import ctypes
 agent = ctypes.CDLL(None)
 agent.pmutool_region_begin(b"py")

@@ -5,7 +5,7 @@ load stat.bash
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	[[ -e $BUILD/pmu-events.index ]] || skip "the vendor tables were not fetched: run 'make deps check'"
+	needs_tables
 }
 
 PMUS=t/sys/bus/event_source/devices

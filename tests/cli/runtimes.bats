@@ -162,7 +162,7 @@ recorded() {
 }
 
 @test "Java is told of its map and of its frame pointers" {
-	[[ $(uname -m) != ppc64le ]] || skip "POWER needs no frame pointers"
+	[[ $(uname -m) != ppc64le ]] || skip "needs another architecture: POWER needs no frame pointers"
 	cp "$TEST_BIN/libplug_a.so" libjvm.so
 	java=(env "LD_PRELOAD=$PWD/libjvm.so" jit)
 	sample perf -g "${java[@]}" load=f run=100

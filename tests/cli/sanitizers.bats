@@ -12,10 +12,10 @@ unharmed() {
 	echo 'int one;' | cc -shared -fPIC -o first.so -xc -
 	cp first.so second.so
 	for compiler in gcc clang; do
-		needs "$compiler"
+		needs_sanitizer "$compiler" "$1"
 		"$compiler" -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/lib" "-fsanitize=$1" -pthread -o checked \
-			"$ROOT/tests/programs/sanitized.c" -ldl || skip "$compiler has no -fsanitize=$1"
-		"${command[@]}" || skip "$compiler's -fsanitize=$1 does not work here"
+			"$ROOT/tests/programs/sanitized.c" -ldl
+		"${command[@]}"
 		BACKEND=timer RATE=-g harmless "${command[@]}"
 		sampled spin
 		needs_perf_events

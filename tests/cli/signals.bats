@@ -24,10 +24,10 @@ setup() {
 }
 
 @test "so does a fault's signal, when it is only sent" {
-	local signal plain=${PLAIN_BUILD:-$BUILD}/pmutool
-	! ldd "$plain" | grep -q asan || skip "a sanitizer handles these itself"
+	local signal
+	use_plain_build # A sanitizer handles these signals itself.
 	for signal in SEGV BUS FPE; do
-		run "-$((128 + $(kill -l $signal)))" "$plain" record -o $signal bash -c "kill -s $signal \$PPID; exec sleep 60"
+		run "-$((128 + $(kill -l $signal)))" pmutool record -o $signal bash -c "kill -s $signal \$PPID; exec sleep 60"
 		pmutool report $signal >/dev/null
 	done
 }

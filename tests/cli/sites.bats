@@ -108,7 +108,7 @@ referred_labels() {
 
 @test "x86-64: every label that gcc or clang refers to is a target, and every return a site" {
 	local build
-	[[ $(uname -m) == x86_64 ]] || skip 'it needs an x86-64 compiler'
+	needs_x86 "g++ and clang++ must compile for x86-64"
 	needs g++
 	needs clang++
 	for build in {g++,clang++}' '{'-O0 -fpie -pie','-O2 -fpie -pie','-Os -fno-pie -no-pie'}; do

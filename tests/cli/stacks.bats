@@ -95,7 +95,7 @@ share_of() {
 
 # V8's entry into C++ moves its return address before it returns, which misleads a look at its code.
 @test "assembly that generated code calls keeps its callers by its frame pointer" {
-	[[ $(uname -m) == x86_64 ]] || skip "the program is x86's"
+	needs_x86 "the program is x86's"
 	cat >a.c <<-'END'
 		#include "tests/programs/burn.h"
 		#include <string.h>

@@ -4,10 +4,10 @@ load stat.bash
 
 # privileged PROGRAM: a copy in this folder, which runs as another group.
 privileged() {
-	((EUID == 0)) || skip "only root can give a file to any group"
+	needs_root
 	install -g 65534 -m 2755 "$(type -P id)" "$(type -P "$1")" .
-	[[ $(./id -g) == 65534 ]] || skip "this folder or process ignores the setgid bit"
-	(($(</proc/sys/fs/suid_dumpable) != 1)) || skip "fs.suid_dumpable lets the counters stay"
+	[[ $(./id -g) == 65534 ]] || skip "needs another system setting: the setgid bit is ignored here"
+	(($(</proc/sys/fs/suid_dumpable) != 1)) || skip "needs another system setting: fs.suid_dumpable is 1"
 }
 
 @test "a program that changes its group is partial, however short it is" {

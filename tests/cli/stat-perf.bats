@@ -2,8 +2,12 @@
 # shellcheck disable=SC2016,SC2154
 load stat.bash
 
+teardown() {
+	[[ -z ${target-} ]] || kill "$target"
+}
+
 both() {
-	perf --version >/dev/null 2>&1 || skip "needs perf"
+	perf --version >/dev/null 2>&1 || skip "perf is not installed"
 	"${WRAP[@]}" perf stat "$@" 2>theirs
 	"${WRAP[@]}" pmutool stat "$@" 2>ours
 }
@@ -66,10 +70,9 @@ counts() {
 
 @test "a thread's fields match perf's" {
 	deeds spin=60000 3>&- &
-	local pid=$!
-	await grep -qx deeds "/proc/$pid/comm"
-	both -x, -p $pid --per-thread -e task-clock sleep 0.3 || true
-	kill $pid
+	target=$!
+	await grep -qx deeds "/proc/$target/comm"
+	both -x, -p $target --per-thread -e task-clock sleep 0.3
 	equal "$(csv_shape ours)" "$(csv_shape theirs)"
 }
 
@@ -87,7 +90,7 @@ counts() {
 @test "tracepoint counts match perf's" {
 	WRAP=(unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"' sh)
 	"${WRAP[@]}" test -d /sys/kernel/tracing/events/syscalls ||
-		skip "needs root, and a kernel with system call tracepoints"
+		skip "needs a kernel feature: this user sees no system call tracepoints"
 	both -x, -e syscalls:sys_enter_getppid deeds thread= calls=4000
 	equal "$(counts ours), $(counts theirs)" "8000, 8000"
 }

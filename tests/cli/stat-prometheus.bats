@@ -55,7 +55,7 @@ sample() {
 
 @test "an aggregation becomes a label" {
 	needs_cpus
-	needs_two_cpus
+	needs_cpus_0_and_1
 	pmutool stat --quiet -C 1 -A --prometheus out.prom -e cpu-clock true
 	grep -q '^pmutool_events_total{event="cpu-clock",unit="msec",cpu="1"} [0-9]' out.prom
 }

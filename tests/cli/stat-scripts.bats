@@ -48,7 +48,8 @@ load stat.bash
 
 @test "--interval-clear clears a terminal, and nothing else" {
 	contains "$(on_terminal 100 pmutool stat -I 10 --interval-clear -e cs deeds sleep=30)" $'\e[H'
-	lacks "$(pmutool stat -I 10 --interval-clear -e cs deeds sleep=30 2>&1)" $'\e'
+	run -0 pmutool stat -I 10 --interval-clear -e cs deeds sleep=30
+	lacks "$output" $'\e'
 }
 
 @test "--save writes JSON beside the table, for report" {

@@ -8,7 +8,7 @@ CLOCK=(format/event=config:0-7 events/clock=event=0)
 # Two CPUs in one package, as two clusters of one core.
 machine() {
 	local cpu file
-	needs_two_cpus
+	needs_cpus_0_and_1
 	for file in online present; do put "$CPUS/$file" 0-1; done
 	put "$CPUS/possible" 0-31
 	for cpu in 0 1; do

@@ -11,13 +11,8 @@ needs_cpus() {
 	needs_kernel cpus
 }
 
-needs_two_cpus() {
-	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
-}
-
-needs_breakpoints() {
-	[[ $(uname -m) == x86_64 ]] || skip "assumes x86's four breakpoint slots"
-	needs_kernel breakpoints
+needs_cpus_0_and_1() {
+	taskset -c 0 taskset -c 1 true || skip "needs a second CPU: CPUs 0 and 1"
 }
 
 # count OPTION...: runs stat with JSON output to the file "rows".

@@ -39,7 +39,7 @@ WORDS+=,mem:0x20000020/8:w:u
 @test "a closed folder on PATH does not make a missing program unexecutable" {
 	local drop=(env)
 	((EUID)) || drop=(setpriv '--bounding-set=-dac_override,-dac_read_search')
-	"${drop[@]}" true || skip "root cannot give up its privilege here"
+	"${drop[@]}" true || skip "needs a kernel feature: root may not drop a capability"
 	mkdir -m 0 closed
 	touch plain
 	PATH=$PATH:$PWD/closed:$PWD run -127 "${drop[@]}" pmutool stat no-such-program
@@ -60,7 +60,7 @@ WORDS+=,mem:0x20000020/8:w:u
 }
 
 @test "with no core PMU, it counts what it can and says why not the rest" {
-	! kernel-allows cycles || skip "this machine has a core PMU"
+	needs_no_pmu
 	count -e cycles,task-clock true
 	equal "$(rows '.status, ."pcnt-running"')" "not supported 0 counted 100"
 	contains "$(rows .reason)" "no core PMU"
@@ -150,7 +150,7 @@ WORDS+=,mem:0x20000020/8:w:u
 
 @test "-C counts only those CPUs" {
 	needs_cpus
-	needs_two_cpus
+	needs_cpus_0_and_1
 	count -C 1 -A -e cpu-clock,duration_time sleep 0.2
 	equal "$(rows .cpu)" "1 1"
 	near "$(jq -s '.[0].raw / .[1].raw' rows)" 1 0.25
@@ -208,7 +208,7 @@ WORDS+=,mem:0x20000020/8:w:u
 }
 
 @test "a locale with decimal commas changes nothing, and the command keeps it" {
-	localedef -i de_DE -f ISO-8859-1 ./de_DE || skip "needs the locales package"
+	localedef -i de_DE -f ISO-8859-1 ./de_DE || skip "locales is not installed"
 	make_pmu tree fake 1 events/half=config=2 events/half.scale=0.5
 	in_german() { env LOCPATH="$PWD" LC_ALL=de_DE "$@"; }
 	run -0 in_german pmutool stat --sysroot tree -j -o rows -e fake/half/ locale decimal_point
@@ -245,7 +245,7 @@ WORDS+=,mem:0x20000020/8:w:u
 }
 
 @test "an output file that cannot be replaced is overwritten, and stays its owner's" {
-	unshare -m true || skip "needs privilege to mount"
+	needs_unshare -m
 	mkdir folder
 	seq 1000 | tee real mounted theirs >folder/out
 	unshare -m sh -c 'mount --bind real mounted && pmutool stat -x, -e cs -o mounted true'
@@ -254,7 +254,7 @@ WORDS+=,mem:0x20000020/8:w:u
 		pmutool stat -x, -e faults -o folder/out true && pmutool stat --prometheus folder/out true'
 	contains "$output" atomically
 	matches "$(cat real)" '^[0-9]+,,faults,[0-9]+,100.00,,$'
-	chown 65534 theirs || skip "needs a second user"
+	chown 65534 theirs || skip "needs root: of a machine with a second user"
 	pmutool stat -e cs -o theirs true
 	equal "$(stat -c %u theirs) $(find . -name '.pmutool-*')" "65534 "
 }

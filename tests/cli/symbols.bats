@@ -150,7 +150,7 @@ hottest_line() {
 }
 
 @test "debuginfod is asked when it is set up, and not even loaded otherwise" {
-	[[ $(cc -print-file-name=libdebuginfod.so.1) == /* ]] || skip "libdebuginfod1 is not installed"
+	needs_debuginfod
 	id=0123456789abcdef0123456789abcdef01234567
 	library lib.so -Wl,--build-id=0x$id
 	split_debug lib.so

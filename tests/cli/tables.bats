@@ -275,7 +275,8 @@ EXPECTED='
 
 @test "every core event of eight processors resolves to its published code" {
 	local source=${TABLES:-${XDG_CACHE_HOME:-$HOME/.cache}/pmutool/pmu-events} folder
-	[[ -d $source && -e $BUILD/pmu-events.index ]] || skip "the vendor tables were not fetched: run 'make deps check'"
+	needs_tables
+	[[ -d $source ]] || skip "the vendor tables' source is not in $source"
 	unset PMUTOOL_TABLES
 	jq -s add "$source"/arm64/*.json >standard
 	for folder in powerpc/power{8,9,10} x86/{skylakex,icelakex,sapphirerapids,amdzen3} arm64/arm/neoverse-n1; do

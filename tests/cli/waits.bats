@@ -5,7 +5,7 @@ load record
 
 # so FILTER: of out.json, with the functions of waits.jq.
 so() {
-	jq -e -L "$ROOT/tests/support" "include \"waits\"; $1" out.json >/dev/null ||
+	jq -en -L "$ROOT/tests/support" "include \"waits\"; [inputs | $1] | length > 0 and all" out.json >/dev/null ||
 		fail "not so: $1" "$(jq -c '.warnings[], (.waits[] | del(.. | .stacks?, .threads?))' out.json)"
 }
 
@@ -50,19 +50,23 @@ observe() {
 	lacks "$output" Self
 }
 
+needs_disk() {
+	[[ $(stat -fc %T .) == @(ext2/ext3|xfs) ]] || skip "needs a plain disk: this folder is not on ext4 or XFS"
+}
+
 @test "a wait for the disk or the network says so, also behind a lock" {
 	needs_wakers
 	observe culprits disk network
 	so 'wait("on_read") | blame("[network]") >= 0.75'
 	so 'wait("on_mutex") | blame("release_mutex") >= 0.9 and meanwhile("release_mutex"; "hold").total_ns == 0'
-	[[ $(stat -fc %T .) == @(ext2/ext3|xfs) ]] || skip "this folder is on no plain disk"
+	needs_disk
 	so 'wait("save") | blame("[disk]") >= 0.9'
 	so 'wait("on_mutex") | meanwhile("release_mutex"; "save").total_ns > 0'
 }
 
 @test "a kernel thread that ends a write is the disk, however fast the writes come" {
 	needs_wakers
-	[[ $(stat -fc %T .) == @(ext2/ext3|xfs) ]] || skip "this folder is on no plain disk"
+	needs_disk
 	observe --timeout 700 dd if=/dev/zero of=data bs=4k count=20000 oflag=dsync
 	so '.waits[0] | blame("[kernel]") < 0.01 and blame("[disk]") >= 0.5'
 }
@@ -76,9 +80,12 @@ observe() {
 
 @test "at thousands of waits a second, less is copied, and each is still counted and blamed" {
 	needs_wakers
-	observe culprits hurried >switches
+	# At real-time priority, pmutool keeps up even on a busy machine.
+	needs_real_time
+	chrt -f 1 pmutool record -q --wall -o out.pb.gz chrt -o 0 culprits hurried >switches
+	pmutool report -o out.json out.pb.gz
+	so '.lost == 0'
 	so 'wait("hold") | .total_ns >= 39e6 and blame("[timer]") == 1'
-	[[ $(jq .lost out.json) == 0 ]] || skip "this machine is too busy to keep up"
 	so "([.waits[].count] | add) / $(<switches) | . > 0.9 and . <= 1.01"
 	so 'wait("on_turn") | .max_ns >= 39e6 and blame("release_read") + blame("answer") >= 0.99'
 	so '.cut_stacks == 0 and (.samples * .period / .weight | . > 0.98 and . < 1.02)'
@@ -120,7 +127,7 @@ launch_outsider() {
 
 @test "time without a CPU after a waking is ready time, and not the wait's" {
 	needs_wakers
-	needs_promptness
+	needs_real_time
 	observe culprits starved
 	so 'wait("nap") | .ready_ns >= 150e6 and .total_ns < .ready_ns / 2'
 	so '.ready[0] | .name == "nap" and .max_ns >= 150e6'
@@ -224,7 +231,7 @@ idle_rows() {
 
 @test "in a PID namespace the target's own wakers are named, and a warning says what would name all" {
 	needs_wakers
-	unshare -pf --mount-proc true 2>/dev/null || skip "this user may not make a PID namespace here"
+	needs_unshare -pf --mount-proc
 	unshare -pf --mount-proc pmutool record -q --wall -o out.json culprits mutex
 	so 'wait("on_mutex") | blame("release_mutex") >= 0.9'
 	contains "$(warnings)" 'PID namespace' 'from the host'

@@ -20,6 +20,13 @@
 		return cmocka_run_group_tests(tests, NULL, NULL); \
 	}
 
+/* cmocka's skip() takes no cause, so tests/run reads it from this line. See tests/skips. */
+#define skip_because(cause) \
+	do { \
+		print_message("# cause: %s\n", cause); \
+		skip(); \
+	} while (0)
+
 #define assert_ok(call) \
 	do { \
 		scoped(error_freep) struct error *got_ = (call); \

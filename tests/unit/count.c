@@ -4,6 +4,9 @@
 #include "result/rows.h"
 #include "tests/support/unit.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 struct recorder {
 	struct strings command;
 	struct count_request request;
@@ -67,16 +70,16 @@ static void plan(struct recorder *recorder, const char *events, const char *scri
 				   &recorder->sink, &recorder->log));
 }
 
+/* It asks the kernel directly, so that a fault in the library cannot turn a test into a skip. */
 static void need_perf_events(void)
 {
-	scoped(perf_group_close) struct perf_group group = {0};
-	const union event_attr attr = {.attr = {PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE_VER0,
-						.exclude_kernel = 1, .exclude_hv = 1}};
+	const struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE_VER0,
+					     .exclude_kernel = 1, .exclude_hv = 1};
+	const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 
-	if (perf_group_add(&group, &attr, (struct perf_site){.cpu = -1})) {
-		print_message("# this kernel allows us no perf events\n");
-		skip();
-	}
+	if (fd < 0)
+		skip_because("needs a kernel feature: this user cannot open perf events");
+	close(fd);
 }
 
 TEST(each_run_gives_each_event_once)

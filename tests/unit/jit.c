@@ -64,10 +64,8 @@ TEST(only_a_plain_and_recent_map_is_trusted)
 
 TEST(a_map_is_refused_unless_it_is_the_processs_users)
 {
-	if (geteuid()) {
-		print_message("only root can give a file away\n");
-		skip();
-	}
+	if (geteuid())
+		skip_because("needs root");
 
 	scoped(tree_remove) char *tree = tree_new();
 	scoped(freep) char *path = xasprintf("%s/map", tree);

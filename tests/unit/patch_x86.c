@@ -368,7 +368,7 @@ RUN_TESTS(cmocka_unit_test(a_window_holds_one_site_or_several),
 
 TEST(x86_code_runs_only_on_x86)
 {
-	skip();
+	skip_because("needs another architecture");
 }
 
 RUN_TESTS(cmocka_unit_test(x86_code_runs_only_on_x86))

@@ -75,7 +75,7 @@ TEST(the_bit_for_build_ids_is_the_headers)
 #ifdef PERF_ATTR_SIZE_VER7
 	assert_true(full.attr.build_id);
 #else
-	skip(); /* These headers are too old to have it. */
+	skip_because("needs a kernel feature: these headers are too old to have the bit");
 #endif
 }
 
