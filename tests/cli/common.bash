@@ -149,7 +149,8 @@ as_nobody() {
 		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 "$@" 7<"$BUILD/pmutool"
 }
 
-# await COMMAND...: until it succeeds, for at most 30 s.
+# await COMMAND...: until it succeeds, for at most 30 s. It is for a state that takes time to come
+# about, and never for trying the thing under test again.
 await() {
 	for _ in {1..1500}; do
 		"$@" && return

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Stacks that are longer than the copy in a sample.
-# shellcheck disable=SC2016
 load record
 load ../support/depths.sh
 
@@ -25,7 +24,9 @@ deep() {
 		judge_depths "${shape%% *}" 99 40
 	done
 	launch depths 60 10 100000
-	await eval 'deep -p "$TARGET" --timeout 400 && judge_depths 10 99 40'
+	await runs "$TARGET" depths
+	deep -p "$TARGET" "$AWAIT_CPU" "$TARGET" 400
+	judge_depths 10 99 40
 }
 
 @test "a guard page in the middle of a stack does no harm" {

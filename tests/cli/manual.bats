@@ -52,6 +52,11 @@ in_manual() {
 	done
 }
 
+# Runs that do not take turns are marked as different too often, and readers copy the first example.
+@test "the first example of a comparison takes turns" {
+	contains "$(grep -m 1 '^\$ pmutool' "$ROOT/man/pmutool-compare.7.scd")" ' --vs '
+}
+
 # A prompt of "$ " alone marks an example that runs anywhere; "# " needs root and a suitable
 # kernel, and "centriq$ " or "power$ " that machine. Each page's examples share a folder.
 @test "the examples that can run here do" {

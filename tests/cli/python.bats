@@ -105,7 +105,8 @@ line_of() {
 	needs_real_time
 	launch "$PYTHON" -S "$SCRIPT" served 60
 	await test -e ready
-	await eval 'pmutool record -q -g --no-inline -F 4000 -p "$TARGET" --timeout 400 -o py.folded && (($(weight_of split) > 800))'
+	pmutool record -q -g --no-inline -F 4000 -p "$TARGET" -o py.folded "$AWAIT_CPU" "$TARGET" 400
+	(($(weight_of split) > 800))
 	split_under '^[^[]*<module>;served' 6
 	kill "$TARGET"
 	rm ready

@@ -3,6 +3,7 @@ load common
 load profile
 
 export BURN=0.05
+AWAIT_CPU=$ROOT/tests/cli/await-cpu
 
 # launch COMMAND...: starts it as TARGET, to be killed when the test ends.
 launch() {
@@ -62,13 +63,9 @@ record() {
 	pmutool record -q -o out.json "$@"
 }
 
-# record_target MILLISECONDS [OPTION]...: samples TARGET until it has used that much more CPU time,
-# which a busy machine may take far longer to give it.
-record_target() {
-	# shellcheck disable=SC2016 # The inner shell expands it.
-	record -p "$TARGET" "${@:2}" timeout 60 sh -c 'used() { awk "{ print \$14 + \$15 }" "/proc/$0/stat"; }
-		end=$(($(used) + $1 * $(getconf CLK_TCK) / 1000))
-		while [ "$(used)" -le "$end" ]; do sleep 0.05; done' "$TARGET" "$1"
+# record_for PID MILLISECONDS [OPTION]...: until that process has used that much more CPU time.
+record_for() {
+	record -p "$1" "${@:3}" "$AWAIT_CPU" "$1" "$2"
 }
 
 # holds FILTER: it gives a value for out.json, and every value that it gives is true. jq -e alone

@@ -49,7 +49,7 @@ refused() {
 	needs_perf_events
 	launch split 60
 	await runs "$TARGET" split
-	record_target 400 -e cpu-clock -F 10000
+	record_for "$TARGET" 400 -e cpu-clock -F 10000
 	holds '.samples > 2500'
 	near "$(share heavy light)" 75 3
 	holds ".processes | map([.pid, .name]) == [[$TARGET, \"split\"]]"
@@ -124,6 +124,14 @@ refused() {
 	record -e cpu-clock -F 10000 -a -G "$CGROUP" sh -c 'echo $$ >"$0/inner/cgroup.procs"; exec split 0.3' "$CGROUP"
 	near "$(share heavy light)" 75 3
 	holds '[.processes[].name] - ["sh", "split"] == []'
+}
+
+@test "in a cgroup of many processes, a further event is counted once" {
+	make_cgroup
+	needs_kernel kernel
+	record -e cpu-clock,task-clock -F 4000 -G "$CGROUP" \
+		sh -c 'echo $$ >"$0/cgroup.procs"; for _ in 1 2 3 4 5 6 7 8; do split 0.04 & done; wait' "$CGROUP"
+	near "$(jq '.counters["task-clock"] / .weight' out.json)" 1 0.2
 }
 
 @test "a process that was in the cgroup already is named, and -C keeps to its CPUs" {

@@ -199,10 +199,8 @@ wall_matches() {
 	STARTED+=("$REDIS")
 	load_redis
 	STARTED+=("$REDIS_LOAD")
-	# Until the server has had 1.5 s of a CPU, however busy the machine is.
 	record -g -e cpu-clock -F 4000 -p "$REDIS" perf record -q --no-bpf-event -B -N -e cpu-clock -F 4001 -p "$REDIS" -- \
-		sh -c 'ticks() { awk "{ print \$14 + \$15 }" /proc/$0/stat; }
-			end=$(($(ticks) + 150)); while [ "$(ticks)" -lt $end ]; do sleep 0.2; done' "$REDIS"
+		"$AWAIT_CPU" "$REDIS" 1500
 	stop_redis
 	perf report --stdio -q --sort sym | awk '$3 !~ /^0x|@/ { print $1 + 0, $2, $3 }' >theirs
 	for mode in '[.]' '[k]'; do

@@ -9,7 +9,7 @@ library() {
 }
 
 attached() {
-	record_target 150
+	record_for "$TARGET" 150
 	holds '.samples > 50'
 }
 

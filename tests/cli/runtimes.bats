@@ -76,7 +76,8 @@ recorded() {
 	launch jit dump load=foreign ready run=60000
 	await test -e ready
 	chown 65534 "jit-$TARGET.dump"
-	await eval 'record -p "$TARGET" --timeout 100 && (($(jq .samples out.json) > 20))'
+	record_for "$TARGET" 100
+	holds '.samples > 20'
 	equal "$(hottest out.json)" '[jit] [unknown]'
 	contains "$(jit_warnings)" 'it belongs to another user'
 }
@@ -89,7 +90,8 @@ recorded() {
 		await test -e ready
 		child=$(<"/proc/$TARGET/task/$TARGET/children")
 		STARTED=("${child% }" "${STARTED[@]}")
-		await eval 'record -p "${child% }" --timeout 100 && (($(jq .samples out.json) > 20))'
+		record_for "${child% }" 100
+		holds '.samples > 20'
 		has new 100
 		end_processes
 	done

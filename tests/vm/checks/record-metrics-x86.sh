@@ -183,3 +183,12 @@ never_interrupts() {
 	at_most "$(pmutool report -j profile | jq .covered)" 0.05 covered
 }
 check "and on a PMU that never interrupts" never_interrupts
+
+clock_beside_cycles() {
+	set_code turns -m
+	pmutool record -q -o profile.json -C 0 -e cycles,task-clock -F 1000 \
+		sh -c 'for _ in 1 2 3 4; do turns 30 & done; wait'
+	unset_code
+	near "$(jq '.counters["task-clock"] / .duration_ns' profile.json)" 1 0.2 "task-clock for each ns"
+}
+check "on a whole CPU, task-clock beside cycles has the CPU's time, once" clock_beside_cycles
