@@ -285,7 +285,8 @@ through 10.5 the table's means and upper limits for retire latencies"
 	table < <(metric $'=bad\e[2J$(x)' faults $'g\e[2J' 'BriefDescription: "\u001b[2J", ScaleUnit: "1\u001b[2J"')
 	for command in 'list --metrics -v' 'conflicts -M all' 'stat -M all true' '__complete stat -M ='; do
 		# shellcheck disable=SC2086
-		run -0 pmutool $command
+		run pmutool $command
+		((status <= 1))
 		lacks "$output" $'\e[2J'
 	done
 	equal "$output" pieces

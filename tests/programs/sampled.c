@@ -73,8 +73,10 @@ static void lockstep(void)
 {
 	const double round = strtod(scenario_argument, NULL) / 1e9;
 	const double end = clock_seconds(CLOCK_MONOTONIC) + 8 * burn_time();
+	/* On a busy machine it goes on until it has had nearly that much CPU time too. */
+	const double cpu_end = cpu_seconds() + 7 * burn_time();
 
-	for (double now; (now = clock_seconds(CLOCK_MONOTONIC)) < end;)
+	for (double now; (now = clock_seconds(CLOCK_MONOTONIC)) < end || cpu_below(cpu_end);)
 		((unsigned long)(2 * now / round) % 2 ? in_parent : in_child)(500);
 }
 
