@@ -7,7 +7,7 @@ pmutool-vm - try and test pmutool on emulated POWER, Arm, Intel and AMD machines
 # SYNOPSIS
 
 *tests/vm/run* _MACHINE_ [_OPTION_]... *--* _COMMAND_ [_ARG_]...++
-*tests/vm/check* [*--kernel* _VERSION_] [*--jobs* _N_] [_NAME_|_MACHINE_]...++
+*tests/vm/check* [*--kernel* _VERSION_] [*--jobs* _N_] [_NAME_|_FILE_|_MACHINE_]...++
 *tests/vm/check-native* [_NAME_]...++
 *tests/vm/capture* _MACHINE_...++
 *tests/vm/fetch*++
@@ -23,8 +23,13 @@ tests/vm/run centriq -- pmutool stat -e dcache-ops,cycles -a sleep 1
 tests/vm/run power9 -- pmutool ebb-run split
 ```
 
-They need a Debian 12 host on which *make deps* has been run. They need no
-privilege and install nothing, and the guests have no network.
+They need a Debian 12 host on which *make deps* has been run; on Debian 13, only
+the x86 and Arm guests have been tried. They need no privilege and install nothing,
+and the guests have no network.
+
+QEMU has the PMUs of POWER and of Arm's cores, but none for the Centriq's L2 or
+for x86. For those, a kernel module of ours, the _register model_, plays the
+counters' registers. It knows each event's true count, so a test can compare.
 
 # MACHINES
 
@@ -37,8 +42,8 @@ privilege and install nothing, and the guests have no network.
 	driver and with Event-Based Branches.
 
 *power11*
-	The POWER10 under POWER11's id. Linux 6.1 does not know that id, and so uses
-	its generic ISAv3 driver; with *--kernel 6.12* it uses POWER11's.
+	The POWER10, with the processor id of a POWER11. Linux 6.1 does not know that
+	id, and so uses its generic ISAv3 driver; with *--kernel 6.12* it uses POWER11's.
 
 *arm64*
 	Linux 6.12 on four CPUs with watchpoints, for *pmutool-percpu*(7).
@@ -55,19 +60,22 @@ privilege and install nothing, and the guests have no network.
 
 In every guest one instruction takes one nanosecond, and idle time is skipped.
 Counts therefore do not depend on the host's load, and sleeping is nearly free.
-The CPUs of one guest take turns on that one clock. That can make an interrupt look
-slow, so the guests set *kernel.perf_cpu_time_max_percent* to 0, which keeps the
-kernel from lowering its highest sampling rate in mid-run.
+
+QEMU runs a guest's CPUs one at a time, and the clock goes on for those that wait.
+The kernel could so take an interrupt for slow, and lower its highest sampling rate
+in mid-run. To prevent that, the guests set *kernel.perf_cpu_time_max_percent* to 0.
 
 # RUNNING A COMMAND
 
-*tests/vm/run* cross-builds the working tree in _build/cross_, boots the machine
-and runs _COMMAND_ as root in _/work_. The command's standard output and
-standard error are pipes, passed on separately and unchanged; its standard input
-is empty. Whatever it leaves running is killed.
+*tests/vm/run* builds the working tree, in _build/cross_ or, for the host's own
+architecture, in _build/plain_. It then boots the machine and runs _COMMAND_ as root
+in _/work_. The command's standard output and standard error are pipes, passed on
+separately and unchanged; its standard input is empty. Whatever it leaves running is
+killed.
 
 The guest has BusyBox, *jq* (as gojq, which starts faster), pmutool and the test
-programs on its PATH; the last are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2, _/dev_ and _/tmp_ are mounted.
+programs on its PATH. *$TEST_BIN* is the test programs' folder. proc, sysfs,
+tracefs, cgroup2, _/dev_ and _/tmp_ are mounted.
 *nsenter -S 1000 -G 1000* _COMMAND_ runs a command as an ordinary user.
 
 *--file* _PATH_
@@ -78,14 +86,14 @@ programs on its PATH; the last are in *$TEST_BIN*. proc, sysfs, tracefs, cgroup2
 	*python3*, with their dependencies. They are unpacked, not configured.
 
 *--kernel* *6.1*|*6.12*
-	Boot the other kernel.
+	Boot this kernel in place of the machine's usual one.
 
 *--timeout* _SECONDS_
 	Stop the guest after this much of the host's time. The default is 300.
 
 *--cpus* _N_
-	Give a POWER, Intel or AMD machine up to 16 CPUs. EBB is reliable only
-	while one is busy.
+	Give a POWER, Intel or AMD machine up to 16 CPUs. The emulator's EBB is reliable
+	only while no more than one of them is busy.
 
 *--watchdog* *on*|*off*
 	Let the NMI watchdog hold an Intel or AMD counter, as it does on most real
@@ -109,13 +117,13 @@ for *--sysroot*.
 
 # THE CACHE
 
-Packages come from the host's own apt sources, through an apt state of the
-scripts' own, and are kept in _$XDG_CACHE_HOME/pmutool_ (by default
-_~/.cache/pmutool_). Any number of runs may share it. Remove it to move to Debian's
-latest kernels. An Intel or AMD guest is booted only once: the cache keeps it,
-in about 90 MB, and each run resumes it.
+The scripts download packages from the host's apt sources, and leave the host's own
+package lists alone. They keep them in _$XDG_CACHE_HOME/pmutool_ (by default
+_~/.cache/pmutool_). Any number of runs may share this cache. Remove it to move to
+Debian's latest kernels. An Intel or AMD guest is booted only once: the cache keeps
+it, in about 90 MB, and each run resumes it.
 
-*tests/vm/fetch* fills it for every machine and check, after which they run
+*tests/vm/fetch* fills the cache for every machine and check, after which they run
 offline. *tests/vm/sysroot* prints the folder of libraries that a cross build
 links with, and fetches it first if need be.
 
@@ -145,9 +153,10 @@ driver takes and refuses groups as on a Centriq, but their counts mean nothing.
 
 # THE INTEL AND AMD REGISTER MODEL
 
-QEMU has no x86 PMU either. While the kernel's driver starts, *gdb*(1) answers its
-questions through QEMU's debugging socket. A kernel module then takes over the
-counters' registers and the *rdpmc* instruction, in the kernel and in programs.
+QEMU has no x86 PMU either. As it starts, the kernel's driver asks the processor
+what counters it has, and *gdb*(1) supplies the answers through QEMU's debugging
+socket. A kernel module then takes over the counters' registers and the *rdpmc*
+instruction, in the kernel and in programs.
 
 Every event code counts, on every CPU, whether that CPU is busy or idle:
 
@@ -174,9 +183,11 @@ _config_:_config1_.
 
 # RATES BY CODE, AND OVERFLOW INTERRUPTS
 
-At first the x86 counters never interrupt. Write ranges of code to
-_/proc/x86code_, and they do, at rates that depend on the code that is running.
-Write *off* to return to the steady rates.
+At the steady rates above, the x86 counters never interrupt, so nothing can be
+sampled. To test a profiler, describe some ranges of code in _/proc/x86code_. Each
+event then counts at the rate of the range that is running, and a counter
+interrupts when it overflows. Write *off* to return to the steady rates. Here
+*turns*, a test program that is described below, prints its own ranges:
 
 ```
 turns -m >/proc/x86code
@@ -196,16 +207,18 @@ speculation, front-end bound and back-end bound, which sum to 100, and then the
 part of each that is heavy operations, branch mispredictions, fetch latency and
 memory bound.
 
-The events of Intel's formulas for those two levels follow the shares, and so do
-*topdown-\** and the general-purpose events for the same slots. On zen3,
-*stalled-cycles-frontend* does. Cycles stay steady. Every other event has a rate
-from 50 to 200, which depends on _SEED_. The ranges *[kernel]* and *[user]* hold all
-other code, with an IPC of 0.8. The *u* and *k* modifiers work, and
+The model sets the events that Intel's formulas use for those two levels, so that
+the formulas give these shares. The *topdown-\** events agree with them, and so do
+the general-purpose events that count the same slots. On zen3, only
+*stalled-cycles-frontend* follows a share. Cycles stay steady. Every other event has
+a rate from 50 to 200, which depends on _SEED_. The ranges *[kernel]* and *[user]*
+hold all other code, with an IPC of 0.8. The *u* and *k* modifiers work, and
 _/proc/model_load_ has no effect.
 
-Reading the file gives the truth of the last ranges, even after *off*, for each
-event that has been counted in this way, and for each share, as the cycles that its
-slots would fill:
+Read the file to get the true counts of the ranges that were written last, even
+after *off*. Each range has a line for each event that has been counted by ranges,
+and one for each top-down share. A share is given in cycles: below, memory-bound
+slots are 64% of all, which is as if 640 of 1,000 cycles had nothing else.
 
 ```
 code config name rate occurred
@@ -213,11 +226,11 @@ stalled 0xc0 instructions 300 242210607
 stalled - tma_memory_bound 640 516715962
 ```
 
-A timer ticks every 20 to 60 us, at random, and charges the time since the last
-tick to the instruction that it interrupted. At each overflow in that time it
-calls the driver's interrupt handler, whose own time counts for no event. So a
-sample has no skid, but a count is only as fresh as the last tick. The ticks take 4 to 8% of
-the guest's time and go on while it is idle, so sleeping is no longer free.
+A timer ticks every 20 to 60 us, at random, and charges the time since the last tick
+to the instruction that it interrupted. At each overflow in that time it calls the
+driver's interrupt handler, whose own time counts for no event. So a sample has no
+skid, but a count is only as fresh as the last tick. The ticks take 4 to 8% of the
+guest's time and go on while it is idle, so sleeping is no longer free.
 
 The test program *turns* has up to twelve functions for this. The IPC of *stalled* is
 0.3, and that of *flowing* 1.5. The others, *f2* to *f11*, have seeded rates.
@@ -247,16 +260,18 @@ and on x86 instructions, ref-cycles and slots, are always steady.
 
 # WHAT THE EMULATOR CANNOT SHOW
 
-- On POWER only cycle and instruction events count, and only cycle events branch.
-  Other events open, are scheduled, and read 0, and so do run cycles on PMC2.
-- SIAR, SIER and SDAR read 0, there is no branch history, and the *u* and *k*
-  modifiers are ignored. The kernel can sample on *cpu-clock* alone.
+- On POWER only cycle and instruction events count, and only cycle events can
+  cause an Event-Based Branch. Other events open, are scheduled, and read 0. So
+  does *PM_RUN_CYC* when it is on the counter PMC2.
+- POWER's registers that describe a sample (SIAR, SIER and SDAR) read 0, there is
+  no branch history, and the *u* and *k* modifiers are ignored. The kernel can
+  sample *cpu-clock* there, but no event of the PMU.
 - QEMU 10 also interrupts the kernel on each overflow, which breaks EBB. From that
   version on the EBB checks skip and say so. Debian 12's QEMU 7.2 works.
 - The x86 model has no PEBS, IBS or uncore PMUs. At its steady rates it ignores the
   *u* and *k* modifiers, and its events are unrelated to each other, so a metric
   made from them can be checked, but means nothing.
-- Its overflow interrupts are no NMIs: they have no skid, disturb no cache, and never
+- Its overflow interrupts are not NMIs: they have no skid, disturb no cache, and never
   land in code that has interrupts off.
 - On Arm, the core PMU also counts the instructions of other CPUs that are busy at
   the time. Checks of those counts keep the program on one CPU.
@@ -268,10 +283,15 @@ and on x86 instructions, ref-cycles and slots, are always steady.
 # CHECKS
 
 *tests/vm/check* runs each file in _tests/vm/checks_ on each machine that the file
-names, and prints TAP. A machine's files share one guest, unless their options ask
-for another, and two guests run at a time. Names of files and machines narrow the
-choice. A guest that crashes or stops early is a failure; so is a skip, if *CI* is
-*true* in the environment.
+names, and prints the results as TAP. Give it the names of files or machines to run
+only those, as in *tests/vm/check ebb power9*, or the path of a _.sh_ file of your
+own. A machine's files share one guest, unless their options ask for a different
+one. Two guests run at a time, or *--jobs* of them. The _.bats_ files in that folder
+run on the host, and boot guests of their own.
+
+A guest that crashes or stops early is a failure. So is any skip, if *CI* is *true*
+in the environment, since a guest lacks nothing that its checks need. The host's
+tests may then skip only for the causes in _tests/skips_.
 
 A check file is POSIX shell. Its opening comment names the machines, and any
 options for *tests/vm/run*, with paths from the top of the tree:
@@ -289,22 +309,29 @@ check "stat agrees with the model" agrees
 
 *check* _DESCRIPTION_ _FUNCTION_ [_ARG_]...
 	Call the function in an empty folder, under *set -e*. Its output is shown
-	if it fails. *$FILES* holds each *--file*, and *$VM_MACHINE* is the machine.
+	if it fails. *$FILES* is the folder that holds each *--file*, and
+	*$VM_MACHINE* is the machine. *$VM_QEMU* is QEMU's version, and is empty on
+	real hardware.
 
 *requires* _NEED_...
-	Skip unless each is met: *root*, *ebb*, a program's name, or one of
-	*model*, *emulator*, *hotplug* and *sysctl*, which only a guest meets.
+	Skip unless each need is met. A need is *root*, a program's name, or *ebb*,
+	which skips under a QEMU that breaks EBB. Four more are met only in a guest:
+	*model* for the register model, *emulator* for its exact timing, *hotplug* to
+	take CPUs offline, and *sysctl* to change a setting.
 
 *run* _COMMAND_...
-	Set *$status*, *$out* and *$err*.
+	Run it, and put its exit status and its two outputs in *$status*, *$out* and
+	*$err*.
 
 *equal*, *at_least*, *at_most* _GOT_ _WANTED_ [_WHAT_]++
 *near* _GOT_ _WANTED_ _TOLERANCE_[*%*] [_WHAT_]++
 *match*, *no_match* _TEXT_ _REGEX_
-	Fail unless it holds. What is not a number is never near or within a bound.
+	Fail unless it holds. _WHAT_ names the value in the message. *near*,
+	*at_least* and *at_most* fail for what is not a number, such as *null*.
 
 *fail*, *skip*, *note* _TEXT_
-	End the check with that reason, or add a line to the report.
+	*fail* and *skip* end the check with that reason. *note* adds a line to the
+	report.
 
 *calc* _EXPRESSION_
 	Print its value, as awk gives it.
@@ -338,13 +365,13 @@ On a POWER, Arm, Intel or AMD machine that has a PMU, run
 sudo make check-hardware >report.txt
 ```
 
-It builds pmutool and calls *tests/vm/check-native*, which runs that machine's
-check files in place. It takes no CPU offline, changes no sysctl and loads no
-module: checks that would, or that rest on the model or on the emulator's clock,
-are skipped with the reason. Some take the PMU for a moment, so stop other
-profilers first. The report opens with the CPU, the kernel and the PMUs, and is
-meant to be sent to pmutool's maintainers. An x86 processor that no guest stands
-for runs the files whose opening comment says *# hardware: x86*. So far this has itself run only inside
+It builds pmutool and calls *tests/vm/check-native*, which runs that machine's check
+files in place. It takes no CPU offline, changes no sysctl and loads no module:
+checks that would, or that rest on the model or on the emulator's clock, are skipped
+with the reason. Some take the PMU for a moment, so stop other profilers first. The
+report opens with the CPU, the kernel and the PMUs, and is meant to be sent to
+pmutool's maintainers. An x86 processor that no guest stands for runs the files
+whose opening comment says *# hardware: x86*. So far this has itself run only inside
 the guests.
 
 # SEE ALSO

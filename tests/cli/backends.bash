@@ -3,13 +3,13 @@ load ../support/harmless.sh
 
 export BURN=0.03
 
-# under BACKEND FUNCTION [ARG]...
+# under BACKEND FUNCTION [ARG]...: in a folder of that name.
 under() {
 	mkdir "$1"
 	(cd "$1" && BACKEND=$1 RATE='-e cpu-clock' "${@:2}")
 }
 
-# They run side by side, since each mostly waits for its own CPU time to pass.
+# both FUNCTION [ARG]...: under the timer and under perf, side by side to save time.
 both() {
 	under timer "$@" &
 	local timer=$!

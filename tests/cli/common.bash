@@ -9,7 +9,7 @@ export PATH=$BUILD:$TEST_BIN:$PATH LC_ALL=C.UTF-8 SHELL=$BASH
 unset PMUTOOL_SYSROOT DEBUGINFOD_URLS OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK SLURM_PROCID
 # A phrase that a test looks for stays on one line. readable.bats checks the wrapping.
 export PMUTOOL_WIDTH=0
-# A run whose output fails is saved here, and bats removes it.
+# pmutool saves a run in TMPDIR if it cannot write the output. bats removes this folder.
 export TMPDIR=$BATS_RUN_TMPDIR
 
 # Each test starts in an empty folder of its own.
@@ -143,7 +143,8 @@ use_plain_build() {
 	[[ $(nm -D "$(type -P pmutool)") != *__asan_init* ]] || skip "set PLAIN_BUILD to a build without ASan"
 }
 
-# as_nobody ARG...: pmutool, by descriptor, since that user may have no way to its folder.
+# as_nobody ARG...: runs pmutool as the user nobody. It is started through a descriptor, since that
+# user may not be able to reach the build folder.
 as_nobody() {
 	setpriv --reuid 65534 --regid 65534 --clear-groups \
 		env ASAN_OPTIONS=detect_leaks=0 GCOV_ERROR_FILE=/dev/null /proc/self/fd/7 "$@" 7<"$BUILD/pmutool"

@@ -5,7 +5,7 @@ stacks() {
 	tr '|' '\t' | make-profile "${@:2}" >"$1"
 }
 
-# percent FILE.json FUNCTION [self|total]
+# percent FILE.json FUNCTION [self|total]: 0 if the profile lacks that function.
 percent() {
 	jq --arg name "$2" "[.functions[] | select(.name == \$name).${3:-self}_percent] | (add // 0) + 0" "$1"
 }

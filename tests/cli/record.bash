@@ -12,14 +12,14 @@ launch() {
 	STARTED+=("$TARGET")
 }
 
-# launch_lives SCENARIO [ARGUMENT]
+# launch_lives SCENARIO [ARGUMENT]: launches tests/programs/lives.c, and waits until it is ready.
 launch_lives() {
 	rm -f ready
 	launch lives "$@"
 	await test -e ready
 }
 
-# runs PID NAME
+# runs PID NAME: whether the process has that name, and so has made its exec.
 runs() {
 	[[ $(<"/proc/$1/comm") == "$2" ]]
 }
@@ -79,7 +79,7 @@ warnings() {
 	jq -r '.warnings[]' out.json
 }
 
-# share A B: A's percentage of the two, with what they call.
+# share A B: A's percentage of the time in the functions A and B, each with what it calls.
 share() {
 	jq -n "$(percent out.json "$1" total) as \$a | 100 * \$a / (\$a + $(percent out.json "$2" total))"
 }

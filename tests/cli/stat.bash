@@ -20,7 +20,8 @@ count() {
 	pmutool stat -j -o rows "$@"
 }
 
-# rows FILTER: its results, on one line. `value` is the count as a number.
+# rows FILTER: what jq's FILTER gives for the file "rows", on one line. In a filter, `value` is the
+# row's count as a number.
 rows() {
 	# From 1.7 on, jq keeps a number's spelling, such as 100.00, until it is used in a sum.
 	jq -r "def value: .\"counter-value\" | tonumber + 0; (.. | numbers) += 0 | $1" rows | paste -sd' '
@@ -31,11 +32,13 @@ is_gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+# has_lines COUNT FILE: at least that many.
 has_lines() {
 	[[ -e $2 ]] && (($(wc -l <"$2") >= $1))
 }
 
-# refused PART OPTION...: with status 125, a next step, and no command started.
+# refused PART OPTION...: stat refuses those options with status 125, with PART and a hint in its
+# message, and without starting the command.
 refused() {
 	run -125 pmutool stat "${@:2}" touch ran
 	contains "$output" "$1" "hint: "

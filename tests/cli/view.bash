@@ -8,7 +8,7 @@ tm() {
 teardown() {
 	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || tm kill-server || true
 	end_processes
-	# The screen would hide these.
+	# The sanitizers report to files, since the view would draw over their messages.
 	[[ ! $(compgen -G "$BATS_TEST_TMPDIR/sanitizer.*") ]] || fail "$(cat "$BATS_TEST_TMPDIR"/sanitizer.*)"
 }
 
@@ -74,7 +74,8 @@ quit() {
 	ends_with "${1:-0}"
 }
 
-# Of the first table after a line that matches, each row's words, less bars and the view's intervals.
+# table_rows REGEX [COUNT]: the first 8 or COUNT rows of the table on standard input whose titles
+# match. Bars, intervals and padding are removed, so that the view and the report can be compared.
 table_rows() {
 	sed -n "/$1/,\$p" | sed -E -e '1d' -e '/^( *|and [0-9]+ more.*|(Self|Total) [0-9].*: .*)$/,$d' \
 		-e 's/[█▉▊▋▌▍▎▏░]+//g; s/ ±[0-9.]+ / /; s/ +/ /g; s/^ | $//g' | head -n "${2:-8}"

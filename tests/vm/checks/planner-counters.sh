@@ -9,7 +9,7 @@ seven_events_on_four_counters() {
 	equal "$status" 0
 	for event; do
 		line=$(echo "$err" | grep "^[0-9].*/$event/")
-		near "$(echo "$line" | cut -d, -f1)" "$(l2_truth rate "$event")" 3% "$event"
+		near "$(echo "$line" | cut -d, -f1)" "$(truth rate "$event")" 3% "$event"
 		near "$(echo "$line" | cut -d, -f5)" 57.1 2 "$event's share"
 	done
 	run pmutool conflicts "$@"

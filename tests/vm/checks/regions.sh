@@ -112,8 +112,8 @@ shared() {
 	requires model
 	count -e l2cache_0/dcache-ops/ taskset -c 0 regions one_spin 100000000
 	equal "$(of outer/long l2cache_0/dcache-ops/ '"\(.scope) \(.status)"')" 'shared counted'
-	near "$(of outer/long l2cache_0/dcache-ops/ '.raw / .seconds')" "$(l2_truth rate dcache-ops 0)" 2%
-	near "$(of '' l2cache_0/dcache-ops/ '.raw / .enabled * 1e9')" "$(calc "$(l2_truth rate dcache-ops) / $(grep -c dcache-ops /proc/l2model)")" 5%
+	near "$(of outer/long l2cache_0/dcache-ops/ '.raw / .seconds')" "$(truth rate dcache-ops 0)" 2%
+	near "$(of '' l2cache_0/dcache-ops/ '.raw / .enabled * 1e9')" "$(calc "$(truth rate dcache-ops) / $(grep -c dcache-ops /proc/l2model)")" 5%
 }
 [ "$METHOD" != mrs ] || check "an L2 event is counted in the thread's cluster, and labelled as shared" shared
 
@@ -144,7 +144,7 @@ l2_rate() {
 
 shared_once() {
 	requires model
-	first=$(l2_truth rate dcache-ops 0) second=$(l2_truth rate dcache-ops 1)
+	first=$(truth rate dcache-ops 0) second=$(truth rate dcache-ops 1)
 	for threads in 1 4 64; do
 		count -e l2cache_0/dcache-ops/ crowd spins $threads
 		near "$(l2_rate)" "$first" 5% "$threads threads in one cluster"

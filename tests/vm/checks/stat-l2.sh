@@ -33,7 +33,7 @@ true_rates() {
 	run pmutool stat -x, -e dcache-ops,cycles -a sleep 1
 	for event in dcache-ops cycles; do
 		near "$(echo "$err" | grep "l2cache_0/$event/" | cut -d, -f1)" \
-			"$(l2_truth rate "$event")" 2% "$event"
+			"$(truth rate "$event")" 2% "$event"
 	done
 }
 check "two L2 counts are within 2% of the true rates" true_rates
@@ -61,7 +61,7 @@ uneven_depths() {
 	for event in icache-ops strex; do near "$(share $event)" 50 2 $event; done
 	near "$(share cycles)" 100 2 cycles
 	for event in ldrex strex cycles; do
-		near "$(rate $event 2)" "$(l2_truth rate $event)" 2% "$event, with its copies"
+		near "$(rate $event 2)" "$(truth rate $event)" 2% "$event, with its copies"
 	done
 }
 check "columns 3 and 2 deep get 33% and 50%, and copies add up to the truth" uneven_depths
@@ -76,12 +76,12 @@ one_cluster() {
 	requires model
 	for cpus in 0,1 1; do
 		count -C $cpus -e dcache-ops sleep 0.2
-		near "$(rate dcache-ops 1)" "$(l2_truth rate dcache-ops 0)" 1% "-C $cpus"
+		near "$(rate dcache-ops 1)" "$(truth rate dcache-ops 0)" 1% "-C $cpus"
 	done
 	match "$err" "counts are for CPUs 0-1"
 	count -a --per-cluster -e dcache-ops sleep 0.2
 	equal "$(of dcache-ops .cluster | xargs)" "S0-D0-CLS0 S0-D0-CLS1"
-	near "$(rate dcache-ops 1 | tail -n 1)" "$(l2_truth rate dcache-ops 1)" 1%
+	near "$(rate dcache-ops 1 | tail -n 1)" "$(truth rate dcache-ops 1)" 1%
 }
 check "-C counts a cluster once, and --per-cluster each apart" one_cluster
 
@@ -89,7 +89,7 @@ past_32_bits() {
 	requires model
 	count -C 2 -e total-requests sleep 4
 	at_least "$(total total-requests)" $((2 << 32))
-	near "$(rate total-requests 1)" "$(l2_truth rate total-requests 1)" 0.1%
+	near "$(rate total-requests 1)" "$(truth rate total-requests 1)" 0.1%
 }
 check "a run past 2^32 events loses nothing" past_32_bits
 
@@ -97,7 +97,7 @@ exact_and_metrics() {
 	requires model
 	count --exact -e dcache-ops,ldrex,tlbi sleep 0.2
 	equal "$(echo "$err" | jq -r '.status + " " + .scope' | uniq)" "counted system-wide"
-	near "$(rate ldrex 2)" "$(l2_truth rate ldrex)" 0.1%
+	near "$(rate ldrex 2)" "$(truth rate ldrex)" 0.1%
 	count -a -e dcache-ops,strex --metric 'm=ldrex/icache-ops' sleep 0.2
 	equal "$(of ldrex .running)" "$(of icache-ops .running)" "the metric's running times"
 	near "$(echo "$err" | jq 'select(.metric) | ."metric-value"')" 0.75 0.1%
@@ -111,7 +111,7 @@ too_short() {
 	match "$err" "too short.*--exact"
 	match "$err" "% est\."
 	near "$(echo "$err" | awk '$2 == "l2cache_0/cycles/" { print $4 * 1e9 }')" \
-		"$(l2_truth rate cycles)" 2% "the rate"
+		"$(truth rate cycles)" 2% "the rate"
 }
 check "a run too short for every bucket says so" too_short
 
@@ -150,7 +150,7 @@ offline_cluster() {
 	cpu_offline 2 3
 	refused "CPU 2: offline" -C 2 -e dcache-ops
 	count -a -e dcache-ops sleep 0.2
-	near "$(rate dcache-ops 1)" "$(l2_truth rate dcache-ops 0)" 1%
+	near "$(rate dcache-ops 1)" "$(truth rate dcache-ops 0)" 1%
 }
 check "-C on an offline cluster is refused, and -a counts the rest" offline_cluster
 

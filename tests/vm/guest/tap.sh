@@ -65,7 +65,8 @@ no_match() {
 	! printf '%s\n' "$1" | grep -Eq -- "$2" || fail "a line matches /$2/ in: $1"
 }
 
-# holds CONDITION A B [C]: awk would take a missing number for 0, and the check could pass.
+# holds CONDITION A B [C]: whether awk's CONDITION on a, b and c is true. A C that ends in % is that
+# share of B. It is false unless all are numbers, since awk would take a missing one for 0.
 holds() {
 	awk -v a="$2" -v b="$3" -v c="${4-0}" '
 		function number(x) { return x ~ /^-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$/ }
@@ -99,10 +100,6 @@ truth() {
 		($2 "" == event || $3 == event) && (cluster == "" || $1 == cluster) { sum += $field; n++ }
 		END { if (!n || !field) exit 1; printf "%.0f\n", sum }' /proc/*model ||
 		fail "the register model has no '$1' for '$2'"
-}
-
-l2_truth() {
-	truth "$@"
 }
 
 # set_load MICROSECONDS:PERCENT...
@@ -144,7 +141,7 @@ as_user() {
 	fi
 }
 
-# set_until_done FILE VALUE
+# set_until_done FILE VALUE: `check` puts the old value back when the check ends.
 set_until_done() {
 	echo "$1 $(cat "$1")" >>"$tap_dir/undo"
 	echo "$2" >"$1"

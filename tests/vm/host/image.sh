@@ -21,7 +21,7 @@ archive() {
 	(cd "$1" && find . -mindepth 1 -print0 | cpio --quiet -0 -o -H newc -R 0:0)
 }
 
-# From Debian 13 on, packages keep all in /usr, and count on links to it.
+# From Debian 13 on, packages put every file under /usr, and expect /bin and /lib to be links to it.
 merge_usr() {
 	local name
 	for name in bin lib lib64; do
@@ -41,12 +41,13 @@ make_sysroot() {
 
 sysroot() {
 	local packages=("${SYSROOT_PACKAGES[@]}")
-	# The others go without, which keeps the build that has no Zydis tried.
+	# Only amd64 gets Zydis, so the other guests show that pmutool builds and runs without it.
 	[[ $1 != amd64 ]] || packages+=(libzydis-dev)
 	cached "sysroot-$1" make_sysroot "$1" "${packages[@]}"
 }
 
-# make_layer ARCH HELD PACKAGE...: packs PACKAGE..., less the package files listed in HELD.
+# make_layer ARCH HELD PACKAGE...: makes layer.cpio, a part of an initramfs, from the packages and
+# their dependencies. HELD is a list of the package files that a lower layer holds already.
 make_layer() {
 	with_apt "$1" download_closure "${@:3}" | grep -vxFf "$2" >debs || [[ ${PIPESTATUS[0]} == 0 ]]
 	unpack root <debs
@@ -71,7 +72,7 @@ package_layer() {
 	cached "with-$2-$1" make_layer "$1" "$base/debs" "$2"
 }
 
-# make_kernel ARCH META: exact versions leave the archive, so a meta-package names the kernel.
+# make_kernel ARCH META: Debian's archive drops old kernels, so a meta-package names the latest.
 make_kernel() {
 	local package deb
 	package=$(with_apt "$1" dependency "$2" linux-image-)

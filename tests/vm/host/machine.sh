@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# The machines, and the one file that the scripts beside this folder source.
+# Describes the machines. The scripts in tests/vm source this file, which sources the others here.
 
 set -euo pipefail
 shopt -s inherit_errexit nullglob
@@ -32,7 +32,7 @@ machine_arch() {
 	esac
 }
 
-# Debian's 6.1 lists no data symbols in kallsyms, and arm64 is there for per-CPU variables.
+# The arm64 machine tests per-CPU variables, and needs 6.12: Debian's 6.1 has no data in kallsyms.
 machine_kernel() {
 	case $1 in
 	power* | centriq) echo 6.1 ;;

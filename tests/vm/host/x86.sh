@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The Intel and AMD guests. They are slow to boot, so each is booted once, with gdb playing its PMU,
-# and saved while it waits for its files. A run resumes it and sends them through a virtio port.
+# and is saved at the point where it waits for a run's files. A run resumes it, and sends the files
+# through a virtio port.
 
 # Vendor, family, model and stepping; then the PMU's version, and its general and fixed counters.
 declare -A X86_CPUS=(
@@ -98,7 +99,8 @@ x86_snapshot() {
 	cached "booted-$1" make_snapshot "$2" "$pmu $hybrid" "$digest" "${@:3}"
 }
 
-# without_trailer ARCHIVE: BusyBox reads one archive, so the layers are sent as parts of one.
+# without_trailer ARCHIVE: prints it without the entry that ends it. BusyBox's cpio stops at the
+# first such entry, and the layers are sent one after another.
 without_trailer() {
 	local name header=110
 	name=$(tail -c 1024 "$1" | grep -abo 'TRAILER!!!' | tail -n 1)
