@@ -17,7 +17,7 @@ deep() {
 
 # Until the first such sample has been read, which takes up to 20 ms, nobody waits for the next.
 @test "so are the kernel's, though the callers change in microseconds" {
-	needs_real_time
+	needs_promptness
 	for shape in '1 1040000' '3000 256 thread'; do
 		# shellcheck disable=SC2086
 		deep --backend perf depths 0.5 $shape
@@ -37,7 +37,7 @@ deep() {
 }
 
 @test "a sentry that is moved off its CPU invents no stack" {
-	needs_real_time
+	needs_promptness
 	needs_two_cpus
 	read -r first second _ < <(taskset -cp $$ | sed 's/.*: //; s/[-,]/ /g')
 	launch taskset -c "$second" depths 60 1 100000

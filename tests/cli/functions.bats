@@ -244,7 +244,7 @@ calls() {
 }
 
 @test "no instruction of a restartable sequence is moved" {
-	[[ $(uname -m) == x86_64 ]] || skip "other machines move only the sites themselves"
+	needs_x86 "other machines move only the sites themselves"
 	faults add_one restartable
 	equal "$(calls add_one)" 1
 }

@@ -12,7 +12,7 @@ line_of() {
 }
 
 @test "a known split is within 3 points, with files and lines, and --no-python shows the interpreter" {
-	needs_real_time
+	needs_promptness
 	pmutool record -q -g --backend perf -F 5000 -o py.pb.gz "$PYTHON" -S "$SCRIPT" split 1
 	pmutool report py.pb.gz --no-inline -o py.folded
 	split_under '<module>' 3
@@ -38,7 +38,7 @@ line_of() {
 @test "a native function is under the Python function that called it, though they change in microseconds" {
 	HOW='--backend timer' pythonic pairs 0.4
 	pairs_hold 100
-	needs_real_time
+	needs_promptness
 	HOW='--backend perf' pythonic pairs 0.5 -F 2000
 	pairs_hold 95
 }
@@ -53,7 +53,7 @@ line_of() {
 @test "Python that C calls back is in its place" {
 	HOW='--backend timer' pythonic callback 0.4
 	part_is ';callback;.*;ffi_call;.*qsort.*;compare;heavy ' ';heavy ' 100 100
-	needs_real_time
+	needs_promptness
 	HOW='--backend perf' pythonic callback 0.3
 	part_is '^[^[]*;callback;.*;ffi_call;.*qsort.*;compare;heavy ' '^[^[]*;heavy ' 100 100
 }
@@ -61,7 +61,7 @@ line_of() {
 @test "200 calls deep, 99% of the stacks reach their root" {
 	HOW='--backend timer' pythonic deep 0.5 -F 100
 	deep_is_whole
-	needs_real_time
+	needs_promptness
 	HOW='--backend perf' pythonic deep 1
 	deep_is_whole
 }
@@ -70,7 +70,7 @@ line_of() {
 	HOW='--backend timer' pythonic family 0.4
 	split_under 'run;in_thread' 20
 	split_under 'family;in_child' 20
-	needs_real_time
+	needs_promptness
 	HOW='--backend perf' pythonic family 0.4 -F 2000
 	split_under '^[^[]*run;in_thread' 8
 	split_under '^[^[]*family;in_child' 8
@@ -102,7 +102,7 @@ line_of() {
 }
 
 @test "a running Python is attached to, also while it has been blocked since before" {
-	needs_real_time
+	needs_promptness
 	launch "$PYTHON" -S "$SCRIPT" served 60
 	await test -e ready
 	pmutool record -q -g --no-inline -F 4000 -p "$TARGET" -o py.folded "$AWAIT_CPU" "$TARGET" 400
@@ -118,14 +118,14 @@ line_of() {
 }
 
 @test "--wall gives each wait to the Python function that made it" {
-	needs_real_time
+	needs_promptness
 	needs_kernel kernel
 	HOW='' pythonic naps 0.5 --wall
 	part_is '^[^[]*;naps;long_nap;.*\[blocked' '^[^[]*;naps;.*\[blocked' 70 78
 }
 
 @test "another event reaches the Python line that caused it" {
-	needs_real_time
+	needs_promptness
 	pmutool record -q -g --backend perf -e page-faults -c 7 -o py.pb.gz "$PYTHON" -S "$SCRIPT" faults 0
 	pmutool report py.pb.gz --sort line -j >out.json
 	holds '.lines[] | select(.name == "touch" and .line == '"$(line_of "touch's line")"').total_weight - 4000 | fabs < 400'

@@ -30,7 +30,7 @@ needs_namespaces() {
 }
 
 # On a busy machine, only a real-time thread is sure to get the CPU at once.
-needs_real_time() {
+needs_promptness() {
 	needs_perf_events
 	chrt -f 1 true 2>/dev/null || skip "needs a kernel feature: this user may not run a real-time thread"
 }

@@ -218,8 +218,8 @@ wall_matches() {
 @test "BPF programs that come and go keep their own names, in record, top and perf's files" {
 	needs_kernel_names
 	needs_kernel cpus
-	filters || skip "this user may not load BPF programs"
-	[[ $(</proc/sys/net/core/bpf_jit_enable) != 0 ]] || skip "this kernel interprets BPF"
+	filters || skip "needs a kernel feature: this user may not load BPF programs"
+	[[ $(</proc/sys/net/core/bpf_jit_enable) != 0 ]] || skip "needs another system setting: this kernel interprets BPF"
 	both='[.functions[:2][] | select(.self_percent > 35 and .module == "[bpf]").name | sub("bpf_prog_[0-9a-f]*_"; "")] | sort == ["first", "second"]'
 	record -e cpu-clock filters first second
 	holds "$both"

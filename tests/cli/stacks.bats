@@ -170,7 +170,7 @@ share_of() {
 }
 
 @test "a function whose rule for its caller cannot be read is not taken for the root" {
-	[[ $(uname -m) == x86_64 ]] || skip "the rule is written for x86-64"
+	needs_x86 "the rule is written for x86-64"
 	cat >a.c <<-'END'
 		volatile long sum;
 		__attribute__((noinline)) void spin(void)

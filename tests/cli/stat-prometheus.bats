@@ -12,7 +12,7 @@ unpack_promtool() {
 
 find_promtool() {
 	command -v promtool >/dev/null && return
-	command -v apt-get >/dev/null || skip "needs promtool, or apt to fetch it"
+	command -v apt-get >/dev/null || skip "promtool is not installed, and there is no apt to fetch it"
 	# shellcheck source=../vm/host/cache.sh
 	PATH+=:$(source "$ROOT/tests/vm/host/cache.sh" &&
 		cached promtool unpack_promtool "$(dpkg --print-architecture)")/usr/bin

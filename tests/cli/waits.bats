@@ -81,7 +81,7 @@ needs_disk() {
 @test "at thousands of waits a second, less is copied, and each is still counted and blamed" {
 	needs_wakers
 	# At real-time priority, pmutool keeps up even on a busy machine.
-	needs_real_time
+	needs_promptness
 	chrt -f 1 pmutool record -q --wall -o out.pb.gz chrt -o 0 culprits hurried >switches
 	pmutool report -o out.json out.pb.gz
 	so '.lost == 0'
@@ -127,7 +127,7 @@ launch_outsider() {
 
 @test "time without a CPU after a waking is ready time, and not the wait's" {
 	needs_wakers
-	needs_real_time
+	needs_promptness
 	observe culprits starved
 	so 'wait("nap") | .ready_ns >= 150e6 and .total_ns < .ready_ns / 2'
 	so '.ready[0] | .name == "nap" and .max_ns >= 150e6'
