@@ -55,22 +55,24 @@ Each of a profile's metrics is shown before and after, from all the samples of e
 side. Its star means that the two 95% intervals do not meet. Those allow for
 sampling alone, and the gate does not judge metrics of profiles.
 
-Functions are matched by name, and by the file name of their module. A module
-that is on one side only, such as _app-old_, is matched with one that is only on
-the other if they share half the function names of either. A warning says so.
+Functions are matched by name, and by the file name of their module. If _app-old_
+is only on one side and _app-new_ only on the other, they are taken for the same module
+when half the functions of either are in both. A warning says so.
 
 Functions of one name, such as static ones, are matched by their source files,
-wherever the two builds' folders lie. So are Python's, except those of a script
-that the command names, which may have another name on each side. If a profile
-does not say which of them it has, as one that release 1.1 made of a program
-without debug information, they share a row.
+wherever the two builds' folders lie. So are Python's functions. The exception is the
+script on the command line, so that _old.py_ can be compared with _new.py_. If a profile
+does not tell such functions apart, they share a row. That is so in one that release 1.1
+made of a program without debug information.
 
 Compilers rename the functions that they specialize or split, as *f.constprop.0*,
 *f.isra.0*, *f.part.0*, *f.cold*, *f.lto_priv.0*, *f.llvm.123* or *f.1*. Where the sides
 do not have the same such copies, all of them are one row, *f*. A filter that
-matches any of those names then applies to all. So it is too, in a merger as well,
-if such a name stands for the functions of different files in two builds, as
-after a change in the order of an LTO link. Each file's copies are then one row.
+matches any of those names then applies to all.
+
+A name such as *f.lto_priv.0* can even stand for one file's *f* in one build and another
+file's in the next, after a change in the order of an LTO link. The copies are then
+joined file by file, in a comparison and also when profiles are merged.
 
 A stripped program of Go 1.18 to 1.20 calls every instance of a generic function
 *f[...]*. If one side has that name, the instances of both sides share its row.
@@ -83,14 +85,14 @@ leaves out 0. No interval reaches below -100%.
 
 *stat --vs* makes its runs in pairs, one of each side, and there the noise is how
 far the pairs' differences vary. If a busy spell slows both runs of a pair by 20%,
-their difference hardly moves. Of every two pairs each side leads one, in an order
-that chance decides.
+their difference hardly moves. In every two pairs, each side goes first once, and chance
+decides in which of the two.
 
 The intervals are wide enough that *all* of them hold at once in 98 of 100
 comparisons. A program that takes turns with itself thus gets a star about one
-time in 50, whether the table has 3 rows or 3,000. The rows of counts share that
-chance equally. In a profile the total has half of it, and the rows share the
-rest by their size. Fewer rows make for narrower intervals.
+time in 50, whether the table has 3 rows or 3,000. That 2% chance of a false star is
+divided among the rows, so fewer rows make for narrower intervals. Rows of counts get
+equal parts. In a profile the total gets half, and the rows divide the rest by their size.
 
 A few runs can agree by luck, so the noise is never taken to be less than what
 sampling and whole numbers must give. A function with 2, 2 and 2 samples before
@@ -112,8 +114,9 @@ pmutool: cycles grew past the limit of 5%: +10.0% (+9.6% to +10.4%)
 ```
 
 For counts the gate judges the elapsed time, which is the row *duration_time*, and
-every event and metric, in every region. A region's *time*, and its *elapsed* time
-if threads share it, are judged if there are several runs, and its *calls* never. The gate does not know that a higher IPC is
+every event and metric, in every region. With several runs it also judges a region's
+*time*, and its *elapsed* time if threads share it. It never judges *calls*. The gate
+does not know that a higher IPC is
 good, so leave such rows out with *--ignore* _REGEX_, or choose rows with *--focus*
 _REGEX_. Both look at a row's name and at its region.
 
@@ -142,31 +145,36 @@ the runs.
 
 A run failed
 	A program that crashes early would look like a gain. A run has failed unless
-	its command ended by itself with status 0, so one that *--timeout* or a signal
-	cut short has too. Where another status is normal, as with *grep*, wrap the
+	its command ended by itself with status 0. That includes a run that *--timeout* or a
+	signal cut short. Where another status is normal, as with *grep*, wrap the
 	command in a script that accepts it. Folded stacks, and files from other tools
 	and from releases 1.0.0 and 1.1.0, do not say whether a run failed.
 
 Counts that cannot be compared
-	Another kind of target, as when only one side had *-a*. A row that only one side
-	counted, that is partial, or that only one side counted system-wide; *--ignore*
-	can leave such a row out. A new region is no obstacle, and
-	neither is an earlier side with no elapsed time. Nor can the gate judge if
-	none of the events was counted at all.
+	The sides have different kinds of target, as when only one had *-a*. Or none of
+	the events was counted at all. Or a row is partial, was counted on only one side,
+	or was counted system-wide on only one side; *--ignore* can leave such a row out.
+	A new region is no obstacle, and neither is an earlier side with no elapsed time.
 
 Profiles that cannot be compared
-	Another back end. Other modifiers, as when *cpu-clock* includes the kernel and
-	*cpu-clock:u* does not. A sampling period that differs by more than half. Call
-	stacks on one side only. Files that are mergers of different numbers of
-	profiles, or that were saved under different filters. A side with no samples, as when *--focus* names a function that was
-	renamed. Different events are refused even without the gate.
+	The sides differ in their back end, or in their modifiers, as when *cpu-clock*
+	includes the kernel and *cpu-clock:u* does not. Or one side's sampling period is over
+	1.5 times the other's, or only one has call stacks. Or the files were merged from
+	different numbers of profiles, or saved under different filters. Or a side has no
+	samples, as when *--focus* names a function that was renamed. Profiles of different
+	events are refused even without the gate.
 
 Samples that it could not see
 	A side has lost too many of its samples, or too many of its stacks are cut off
 	for *--focus* or *--ignore* to tell where they belong. Too many is more than
-	_PERCENT_ of the samples that were kept, taking _PERCENT_ as at least 1 and at
-	most 5. Or the CPU time that was not sampled, as in a static program under the
-	timer, grew by more than 10 ms, and by more than a tenth and _PERCENT_ of the whole.
+	_PERCENT_ of the samples, since that many could hide the growth. For this, a
+	_PERCENT_ below 1 counts as 1, and one above 5 as 5.
+
+Work that moved out of sight
+	The later side has more CPU time that was not sampled, as when the work has moved
+	into a static program, which the timer cannot sample. That would look like a gain.
+	The difference must be over 10 ms, and over 10% of the earlier side's CPU time, or
+	over _PERCENT_ of it if that is more.
 
 Three differences get only a warning: another host, since each job of a CI system
 has a name of its own; a row that is exact on one side and estimated on the other;
@@ -290,8 +298,8 @@ Regular expressions
 	*--ignore* several times.
 
 All the profiles together may have 1,048,576 functions, and 4,194,304 lines in
-their distinct locations. A merger that would pass 1 GB of memory is thinned
-instead of refused, and so is a profile whose pprof file would be too large to
+their distinct locations. If merging them would take over 1 GB of memory, the result is
+thinned instead of refused, and so is a profile whose pprof file would be too large to
 open. Rare stacks that end at the same address are then merged, so self figures
 stay exact while callers become estimates. If that is not enough, processes and
 threads are no longer kept apart. A warning says which was done.

@@ -66,10 +66,10 @@ them, and a note says when it does.
 	Print the plan as one line of JSON.
 
 *--emit* *perf*
-	Print the plan as one argument for *perf stat -e*. An event that is always
-	counted is pinned, where that is possible. perf prints a line for each copy
-	of any other repeated event: their shares add up, and each line's scaled
-	value estimates the whole count.
+	Print the plan as one argument for *perf stat -e*. An event that is in
+	every group of the rotation is pinned instead, where that is possible. An event
+	that is in several groups gets a line from perf for each. Do not add up those
+	values: each is an estimate of the whole count.
 
 *--per-task*
 	Plan for counting a task. The default is CPU-wide, as under *stat -a*.
@@ -120,7 +120,7 @@ The document has *version* (1), *warnings*, *pmus* and *metrics*. Each PMU has:
 	The groups that take turns under *stat*, repeats included.
 
 *needs_exact*
-	The buckets cannot take turns, as with breakpoints: use *stat --exact*.
+	True if the buckets cannot take turns, as with breakpoints: use *stat --exact*.
 
 *conflicts*
 	Each is *events* that do not fit together, though any fewer of them do, and

@@ -192,7 +192,7 @@ which only the trial run finds.
 
 ## Packing
 
-Like events share one counter. A *{group}* is never split, unless it is weak
+An event that is asked for twice takes one counter. A *{group}* is never split, unless it is weak
 (*:W*) and does not fit. Its software members count when it does, except beside
 uncore events, which open on other CPUs. Pinned events (*:D*) are in every
 bucket, and an exclusive one (*:e*) has a bucket to itself.
@@ -208,8 +208,9 @@ bucket, and an exclusive one (*:e*) has a bucket to itself.
 . If it still does and has at most 200, an exact search follows.
   One that runs to its end proves the plan optimal.
 
-Each step has a budget, counted in questions and not in time, so a list always
-gets the same plan and a long one takes time in proportion. A bucket holds at
+Each step may ask only so many times whether some events fit together. No budget is
+in seconds, so a list always gets the same plan, however busy the machine is. A long
+list takes time in proportion to its length. A bucket holds at
 most 256 events.
 
 ## Metrics
@@ -227,8 +228,9 @@ therefore get uneven shares, and plain buckets leave counters idle.
 
 pmutool makes each turn one group, and repeats events wherever there is room,
 least served first. It may use more turns than buckets, up to 12, and picks the
-rotation whose smallest share is largest. An L2 event thus gets 1/(its column's
-depth): depths 3 and 2 take six turns. Where that would take more than 12, and
+rotation whose smallest share is largest. On Centriq's L2, an event thus gets a third
+of the time if its column has three events, and half if it has two. Having both kinds
+of column takes six turns. Where such shares would take more than 12, and
 on any other PMU, every event gets at least 1/(the number of buckets). There
 are no repeats past 64 buckets, or 12 when probing.
 
@@ -237,20 +239,28 @@ programs' events. It switches the turns itself; see ESTIMATES in
 *pmutool-stat*(1). It combines an event's copies as (sum of counts) x enabled /
 (sum of running).
 
-Switching has a budget. A lap must be 50 times as long as the switching and
-reading in it, and give each turn at least 1 ms. It must also be at most a
-quarter of the interval of *-I*; without one, a sixteenth of *--timeout*, or else
-half a second. If no length is both, the kernel rotates the turns, provided that
-its lap fits in the interval or is less than half of the shortest that the budget
-allows. In a run's first second, 40 times is enough: a short run ends in the
-middle of a lap, and shorter laps keep the turns' shares even.
+Switching has a budget. A _lap_ gives every turn once, and has a least and a
+greatest length:
 
-*stat* first guesses the cost, at 10 us for a switch and 1 us for a read in each
-place. If that is too much, each turn is opened whole, repeats included, since the
-kernel would also rotate an event that stood apart. Each CPU's queue starts at
+- It lasts at least 50 times as long as the switching and reading in it, and gives
+  each turn at least 1 ms. In a run's first second, 40 times is enough: a short run
+  ends in the middle of a lap, and shorter laps keep the turns' shares even.
+- It lasts at most a quarter of the interval of *-I*. Without *-I* the most is a
+  sixteenth of *--timeout*, and without that half a second.
+
+If the least is above the greatest, *stat* lets the kernel rotate the turns. It does so
+only where that helps: the kernel's lap must fit in the interval, or be less than half
+of the least length.
+
+*stat* first guesses the cost, at 10 us for a switch and 1 us for a read on each
+thread or CPU. If that is too much, it leaves the rotation to the kernel from the start.
+Each turn is then opened as one group, with the events that are in every turn, since
+the kernel would rotate those too if they were opened apart. Each CPU's queue starts at
 another turn, so that work which is periodic on all CPUs at once is seen by every
-event. Otherwise *stat* times each lap, and hands over after three in a row that
-cost too much, as when a command starts thousands of tasks. The shares are then
+event.
+
+If the guess fits the budget, *stat* switches the turns and times each lap. It hands
+over to the kernel after three laps in a row that cost too much, as when a command starts thousands of tasks. The shares are then
 less even, but each group comes to the head of the queue. A turn that has not run
 for four laps of that queue has lost a counter to another user, and is opened
 event by event.
@@ -263,8 +273,9 @@ Breakpoints take a slot when they are opened, so they cannot rotate.
 A trial opens a group on one CPU, enables it and checks that it ran: the NMI
 watchdog, another program's pinned event or a missing counter lets a group open
 and never run. The trial is not pinned, just as the real group will not be, so
-it also finds the counters that other programs are using. A list that fits costs one question. Software events cost none,
-nor does a single event on its PMU under *stat*. A PMU that runs 256 events in
+it also finds the counters that other programs are using. A list that fits needs one
+trial. Software events need none, and under *stat* neither does the only event of a
+PMU. A PMU that runs 256 events in
 one group is taken to have no limit.
 
 Every group of a model's plan gets a trial too. If one fails, the events are

@@ -31,6 +31,9 @@ step              5  129.083 ms         8192
   by columns      5   93.868 ms            0
 ```
 
+With *--topdown* or *--td-level*, the table names each region's largest loss, and each
+region's own top-down tree follows it.
+
 A region is known by its path, so *solve* inside *step* is another region than
 *solve* alone. Its counts include the regions inside it. Regions may recurse, and
 a name may be built at run time, since it is copied.

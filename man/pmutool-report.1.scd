@@ -22,8 +22,8 @@ standard input. A pprof file holds its names and lines, so the programs need not
 be at hand.
 
 It also reads the counts that *pmutool stat --save* wrote, with their regions and
-the times of their functions' calls. *pmutool-compare*(7) explains those,
-comparisons and the gate for CI.
+the times of their functions' calls. *pmutool-compare*(7) explains how to merge
+those, how to compare two sets of runs, and how to fail a CI job on a regression.
 
 *pmutool ebb-run* gives the same forms, and takes the options here that neither
 read, compare nor filter files.
@@ -33,8 +33,8 @@ read, compare nor filter files.
 *-o*, *--output* _FILE_
 	Write to _FILE_, which appears only when it is whole. *%h* in the name is
 	the host, *%p* the process and *%r* the rank; see FILES in *pmutool*(1). A
-	_FILE_ of *-* is standard output. It may be one of the files that are read
-	only if both are pprof, or both folded stacks.
+	_FILE_ of *-* is standard output. It may replace one of the input files only if
+	the form stays the same, and is pprof or folded stacks.
 
 *--format* text|json|folded|pprof|svg|speedscope
 	The default follows the output's ending: _.json_, _.folded_, _.pb.gz_ or
@@ -152,6 +152,11 @@ read, compare nor filter files.
 *--sysroot* _DIR_
 	Accepted as by every command. A report reads nothing from it.
 
+Any other option of *perf report* is refused, with a hint that gives the nearest
+thing here. Three options mean something else than in perf: *--source* takes a
+function's name, *-M* names metrics, and *--time* counts seconds from the start of
+the run.
+
 # KEYS
 
 *--sort* takes one key or a list. A list gives a row for each combination that has
@@ -172,7 +177,8 @@ in:
 *thread*, *process*
 	One thread or one process. A process is shown with any rank, and with its
 	command line if it was still running when pmutool read its first sample. A
-	long line starts where it differs from the others. A forked server's child has
+	command line that is too long is shown from where it differs from the others.
+	A forked server's child has
 	the title that it had when pmutool last looked, such as *postgres: walwriter*.
 	Where there are many processes of a few names, a table by *comm* follows.
 
@@ -189,13 +195,17 @@ in:
 	and one event, has it only if it was made with *--sort cpu* or *--timeline*.
 
 *region*
-	See *pmutool-regions*(7).
+	The part of the program that was marked with _pmutool.h_; see *pmutool-regions*(7).
 
 *data*
 	The variable or mapping that the event touched, in a profile from *record -d* or
 	*perf record -d*; see WHICH DATA in *pmutool-record*(1). Without *-e*, the rows are
-	of the first event that has any. POWER's marked events give plain addresses when
-	there was no *-d*.
+	of the first event that has any. Without *-d*, POWER's marked events still give
+	addresses, but no names.
+
+perf's names for the same keys are taken too: *symbol* or *sym* for *function*,
+*dso* for *module*, *srcline* for *line*, and *pid* for *thread*, since perf's
+rows by *pid* are threads.
 
 In flame graphs, folded stacks and *--tree callees*, the keys from *thread* to
 *region* become the roots of the stacks, such as *worker-412/415* or *rank 3*.
@@ -228,9 +238,11 @@ The 2 ranks spend 34% in MPI. Their own work goes from 578 ms
 *Own work*
 	The rest. The bar is solid for this part.
 
-A rank's threads are added up. So an OpenMP thread that spins counts as own work,
-and with *--wall* the sleep of MPI's helper threads counts as time in MPI, unless it is
-left out as idle; *--sort rank,thread* parts them. A comparison does not set MPI apart.
+A rank's threads are added up, and *--sort rank,thread* shows them apart. That helps
+in two cases. An OpenMP thread that spins counts as own work. With *--wall*, the sleep
+of MPI's helper threads counts as time in MPI, unless it is left out as idle.
+
+A comparison does not set MPI apart.
 
 # FILTERS
 
@@ -245,9 +257,9 @@ how much of the profile such stacks are.
 	Keep only the stacks in which some function matches, be it an inlined one.
 	_REGEX_ is a POSIX extended regular expression, and matches any part of a
 	name: *solve* also finds *resolve*, and *^solve$* does not. Without *-g*, a
-	stack is only the function that was running. *pmutool-compare*(7) has the
-	limits of an expression. One that has an *@* also sees each function's file,
-	as in *step@grid.c*.
+	stack is only the function that was running. An expression with an *@* is
+	matched against the name and its file, as in *step@grid.c*.
+	*pmutool-compare*(7) has the limits of an expression.
 
 *--ignore* _REGEX_
 	Drop the stacks in which some function matches.
@@ -314,9 +326,10 @@ such as *tma_retiring*, is never named: if it is the largest share, the line say
 
 ## What a row owns
 
-A metric is an amount for each unit of a base. A row _owns_ its figure times its
-base, as a percentage of what all the functions own. A function that stalls all
-the time but hardly runs thus owns little.
+A function that stalls all the time but hardly runs has a high figure, and is not
+worth fixing. So rows are ranked by how much of a metric they _own_. A metric is an
+amount for each unit of a base, such as misses for each instruction. A row owns its
+figure times its base, here its misses, as a percentage of what all the functions own.
 
 [[ *Metric*
 :[ *Its base*
@@ -343,9 +356,9 @@ the first rows are only those that do the most work: rank by *cpi* instead.
 
 ## Further metrics
 
-*-M* and *--metric* need neither the machine nor its tables. A recording of
-metrics, or of several hardware events, also holds the rest of its machine's
-metrics, and *-M all* shows those whose events it has. pmutool's own groups of
+*-M* and *--metric* need neither the machine nor its tables. A profile that was
+recorded with metrics, or with several hardware events, holds the formulas of all its
+machine's metrics. *-M all* shows each one whose events were recorded. pmutool's own groups of
 generic events work on any profile, such as a _perf.data_. For a metric that
 lacks an event, the error gives the *record* line that would get it.
 
@@ -371,17 +384,24 @@ is followed by the callers of the three hottest functions and by the hottest
 function's hottest lines.
 
 This overview leaves out what says nothing. The table has no row for start-up
-code such as *\_start* unless it has samples of its own, or *--top* is given. A
-long way through the kernel, a system library, a language's standard library
-or an installed Python package is cut to its two ends, with *...* between them, so that each chain of callers
-reaches the program's own code. *--tree callers* shows every step.
+code such as *\_start* unless it has samples of its own, or *--top* is given. Each
+chain of callers is meant to reach the program's own code. So where it leads a long way
+through the kernel, a system library, a language's standard library or an installed
+Python package, only the two ends of that way are shown, with *...* between them.
+*--tree callers* shows every step.
 
 *Self* is the share of the event that fell in the function itself, the solid
 part of its bar. *Total* adds what it called, and counts a recursive function
 once. Metrics get a column each, or else the further events do, with a *~* before
-a count that is estimated from part of the time. Columns that do not fit the
-terminal, or 80 columns, follow in further tables. Data and branches get
-tables of their own where they were recorded.
+a count that is estimated from part of the time. Columns that do not fit the width
+follow in further tables. Data and branches get tables of their own where they were
+recorded.
+
+A C++ or Rust name that is too long for its line loses its parameters, and then its
+template arguments, as in *std::map<>::find()*. On a terminal it may lose its outer
+scopes too. In a pipe or a file it keeps those, up to 160 columns, and pushes the rest
+of its own row to the right. JSON and folded stacks have every name in full, and so
+does text with *PMUTOOL_WIDTH=0*; see *pmutool*(1).
 
 A table's metrics are of each row's own samples. In a tree and beside the source
 they include what the row calls, and only the first few that fit are shown: *-M*
@@ -433,8 +453,8 @@ cannot be annotated.
 
 A profile with a timeline gets a strip for each busy thread, which is tallest
 where the thread ran all the time, and a list of phases. A phase is a stretch in
-which one function has the most samples of its own. A change that chance could
-explain starts no new phase. To look into a phase, give its times to *--time*.
+which one function has the most samples of its own. Two functions that take the lead
+from each other only by the luck of sampling stay in one phase. To look into a phase, give its times to *--time*.
 
 ```
 Share  Thread    TID  0.00 s                   1.50 s
@@ -464,12 +484,22 @@ no timeline suits its other two views.
 ## Flame graph
 
 One SVG file that needs no other. Callers lie above what they call, and width is
-the share of the event. Inlined functions are blue-green. Click a frame to zoom,
-press */* to search by text or regular expression, and *Esc* to reset. With
-*--diff*, widths are those of _AFTER_; red grew and blue shrank. Frames below
-0.01%, and the deepest past 100,000, are left out.
+the share of the event. Click a frame to zoom, press */* to search by text or regular
+expression, and *Esc* to reset. Frames below 0.01%, and the deepest past 100,000, are
+left out.
 
-A metric colours the frames if *--color-by* or *-e* names one, or else if the
+The title is the command. For a profile of *-p* or *-t* it is the processes' names,
+such as *nginx (9 processes)*. The first ten warnings follow it.
+
+User code is orange, the kernel blue, generated (JIT) code green and Python yellow.
+An inlined function is a paler shade. Grey is for what is not code, such as a thread's
+name or *[blocked]*. Folded stacks name no modules, so there a frame whose name ends in
+*\_[k]* is taken for the kernel's, and in *\_[j]* for generated code.
+
+With *--diff*, the widths are those of _AFTER_, and the colours show the change: red
+grew and blue shrank.
+
+A metric colours the frames instead if *--color-by* or *-e* names one, or else if the
 profile has a top-down tree, whose largest loss is then taken. The colours run from
 pale to red, or to green where more is better, and grey means too few samples. The
 legend has the scale, and each frame's tooltip its figure and interval, including
@@ -477,12 +507,16 @@ what it calls. Widths are always those of an event.
 
 ## Folded stacks
 
-One line for each stack, with its number of samples, or with *--diff* the numbers
-before and after. Those are sums over the runs, and the first is scaled to as many
-runs as the second. Where samples do not weigh alike, the number is the event's own
-count instead: that is with *-e* on a further event, and for an event other than a
-clock or cycles that was sampled at a frequency. A semicolon or a control character in a name becomes *\\x3b*
-and the like. Functions of one name are not told apart.
+One line for each stack, with its number of samples. With *--diff* a line has two
+numbers, before and after. Each is a sum over that side's runs. If the sides have 5 and
+10 runs, the first number is doubled, so that the two can be compared.
+
+In two cases the samples stand for very different amounts, and the number is then the
+event's own count: with *-e* on a further event, and for an event other than a clock
+or cycles that was sampled at a frequency.
+
+A semicolon or a control character in a name becomes *\\x3b* and the like. Functions
+of one name are not told apart.
 
 ```
 main;step;solve 1619
@@ -527,7 +561,8 @@ One document, with these keys. What a file does not say is null.
 	For the whole profile and each row, with further events or metrics. A metric is
 	*{"value":1.5,"low":1.4,"high":1.6}*, or null if the samples are too few. Its
 	*low* and *high* are null if no interval can be given. A counter is null where
-	it was not measured, and is not scaled up by its event's *covered*. With stacks,
+	it was not measured. It is what the samples saw, and nothing is added for the part
+	of the run that its event's *covered* says they missed. With stacks,
 	rows of code also have *total_metrics*, which include what they call.
 
 *events*
@@ -575,8 +610,8 @@ In *rows*, its name is the key *data*. In a profile of plain addresses, a row of
 is an *address* in one function. Its samples and weight are of the event *data_event*.
 
 *data* and *branches* appear only when they have rows. Unless *--top* says
-otherwise, they and *lines* stop at 1,000 rows, and the other lists but
-*functions* at 50,000. A key such as *lines_omitted* then says how many more there
+otherwise, they and *lines* stop at 1,000 rows, *functions* at 262,144, and the
+other lists at 50,000. A key such as *lines_omitted* then says how many more there
 are.
 
 # NAMES AND STACKS
@@ -596,16 +631,17 @@ sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 *step@grid.c*
 	One of several functions of that name, such as static ones, with the source
 	file that tells it apart. The file is shown only if another of them has
-	samples too. Files of one name get a folder, or without debug information a
-	number in the order of their addresses, as in *step@util.c#2*. Where not even
+	samples too. If two of the files have the same name, their folders are added.
+	Without debug information the folders are not known, so the functions are
+	numbered in the order of their addresses, as in *step@util.c#2*. Where not even
 	the file is known, it is *step@static* or *step@global*. With debug
 	information, the copies of a function from one header are one function.
 
 *libz.so.1+0x3c50*
 	Code with no symbol. The number is the file offset at which its function
 	starts, if the unwind tables say, and otherwise of the sample. All the code
-	of a file that has changed since it ran is shown so, with a warning. That
-	is judged by build ID, or without one by inode, size and times. If a
+	of a file that has changed since it ran is shown so, with a warning. A change
+	shows in the build ID, or for a file with none in its inode, size or times. If a
 	stripped file has a tenth of the samples, a warning says how to get its
 	names, or that the debuginfod server failed.
 
@@ -692,9 +728,9 @@ for the program that *--annotate* looks for at the path that a profile gives.
 A copy under *--symfs*, or one in the current folder with the right build ID, is
 read with your own rights.
 
-The user is that of the process when pmutool first sees a sample in the module,
-with the groups that the process had. Under *setpriv* or *sudo -u*, it is thus
-the new user. A saved profile keeps it. There are some special cases:
+For each module, pmutool notes the user and the groups of the process when it first
+sees a sample there. Under *setpriv* or *sudo -u*, that is the new user. A saved
+profile keeps this. There are some special cases:
 
 Several users ran the module
 	Only files that everyone may read are read. Root does not count as one of
@@ -710,10 +746,10 @@ The user is not known
 The profile's file belongs to another user than you or root
 	What it says of users is not believed, and the rights of the file's owner
 	count. If everyone may write the file, or root reads it from a pipe, only
-	files that everyone may read are read. A copy that you make is your own, and
-	is believed: name another user's profile where it lies, or use *cp -p* as root.
-	For that reason, root's report on any saved profile also leaves out a source
-	whose own mode does not let everyone read it.
+	files that everyone may read are read. A copy that you make belongs to you, so
+	it would be believed. Do not copy another user's profile before you read it, or as
+	root keep its owner with *cp -p*. In case that is forgotten, root's report on any
+	saved profile leaves out a source file whose mode does not let everyone read it.
 
 Only root can ask the kernel what another user may read. When anyone else looks
 at another user's program, pmutool reads only that user's own files and those
@@ -727,8 +763,10 @@ every later release reads.
 Sample types
 	*samples*, then the event that triggered, which is the default type, then
 	each further event. One that took samples of its own, as in a _perf.data_, is
-	followed by their count, *samples:*_EVENT_. Types that start with *basis:*
-	hold the first event as some of the turns saw it. With branch history, *recorded_branches* and
+	followed by their count, *samples:*_EVENT_. Where events took turns on the
+	counters, a type that starts with *basis:* holds the first event's count during
+	some of those turns, from which the others are scaled up. With branch history,
+	*recorded_branches* and
 	*recorded_mispredicts* follow. They belong to samples whose stack is the
 	branch's target and source, and whose other values are 0.
 
@@ -770,8 +808,8 @@ Comments
 	*covered_ns*, *user_only*, *failure*, and *warning*, which may repeat. A
 	*warning_kind* is a number that warnings of one kind share, so that those of
 	merged files fold into one. After a filter, *filtered_by* is its options,
-	*dropped* the samples that it took out, and *unseen* the weight of the cut
-	stacks that it had to decide on. Unknown keys are ignored. A higher *format* is refused.
+	*dropped* the samples that it took out, and *unseen* the weight of the stacks that
+	were cut off, so that the filter could not see all their frames. Unknown keys are ignored. A higher *format* is refused.
 
 Events and metrics
 	The comment *#pmutool.event=*_NAME_ starts an event, and each

@@ -22,8 +22,8 @@ The view starts with the hottest functions. Enter goes into a row, Esc comes bac
 *pmutool-report*(1), so that page explains the columns.
 
 The header gives the event, the samples, the losses and the coverage of what is shown,
-and then its warnings. One that starts with "in one update" has the figures of a single
-update. If the header does not fit, *i* shows all of it.
+and then its warnings. A warning that starts with "in one update" gives the figures of
+a single update, and not of all the seconds shown. If the header does not fit, *i* shows all of it.
 
 Where the output is no terminal, *top* prints a plain table for each update, and
 *report --tui* prints the usual report.
@@ -36,12 +36,13 @@ Where the output is no terminal, *top* prints a plain table for each update, and
 	from sampling: *14.9% ±1.7* is 13.2% to 16.6%. The line below the table has the
 	row's name in full.
 
-	Enter on a thread or a process focuses on it, and lists its functions. On a module it
-	lists that one's functions, on a function it shows its calls, and on a line its source.
+	Enter on a thread or a process focuses on it, and lists its functions. Enter on a
+	module lists its functions too. On a function it shows the callers and callees, and
+	on a line the source.
 
 *Callers and callees*
-	The function is in the middle, with its callers above it and its callees below, and
-	the heaviest of each next to it. A row counts only that one call: a caller's Total is
+	The function is in the middle, with its callers above it and its callees below. The
+	heaviest of each are nearest to it. A row counts only that one call: a caller's Total is
 	what the function took when that caller called it. Enter on a caller or a callee
 	makes it the middle. Enter on the function itself shows its source.
 
@@ -53,8 +54,8 @@ Where the output is no terminal, *top* prints a plain table for each update, and
 	A flame graph that hangs from its root. The arrows move between boxes, and Enter
 	makes one fill the width. A box that is narrower than a column shows only once you
 	zoom in above it. The kernel is green. In a comparison, red has grown and blue has
-	shrunk. When rows are sorted by a metric, red has more of it than the whole profile
-	and blue has less, beyond their intervals.
+	shrunk. When rows are sorted by a metric, a box is red if its figure is surely higher
+	than the whole profile's, and blue if it is surely lower.
 
 *Waits*
 	For *--wall*, as from *report --waits*; see *pmutool-waits*(7). Enter on a wait shows
@@ -87,7 +88,7 @@ Enter, Esc
 	before it left, and *u* undoes the last.
 
 *<*, *>*, *e*
-	Sort by the event or metric before or after, or choose one from a list. That is the same
+	Sort by the previous or the next event or metric, or choose one from a list. That is the same
 	as *report -e*: an event becomes the one that Self and Total are of, and sizes the flame
 	graph, and a metric ranks rows by how much of it they own.
 
@@ -96,7 +97,7 @@ Enter, Esc
 	what each row calls, as they always do among callers and callees.
 
 *I*
-	In a wall-clock profile, show the threads that only waited for work, or fold them again.
+	In a wall-clock profile, show the threads that only waited for work, or hide them again.
 
 *i*
 	Show the whole header, the whole profile's metrics, and its largest top-down loss.
@@ -106,7 +107,8 @@ Enter, Esc
 
 *w*
 	Save the samples that are shown, with their focus. The name's ending chooses the form, as
-	for *record -o*. A file of that name is kept, with _.old_ after its name.
+	for *record -o*. An earlier file of that name is kept, with _.old_ after its name.
+	The name *-* is refused, since standard output is the screen.
 
 *o*
 	Show the end of what _COMMAND_ has printed.
@@ -123,7 +125,8 @@ Ctrl-L, Ctrl-Z, *q*
 	No sample is dropped for that.
 
 *--window* _MS_
-	Show the last _MS_ milliseconds, in whole updates. The default is 5000. Rare functions
+	Show the last _MS_ milliseconds, in whole updates. The default is 5000, and the most
+	is 1,000 updates. Rare functions
 	and metrics need more samples, and so a longer window.
 
 *-n*, *--updates* _N_
@@ -194,9 +197,10 @@ The terminal is put back after any signal that can be caught, and after a crash.
 
 # HOW IT DIFFERS FROM RECORD
 
-*top* names code from the files on this machine, and reads source lines only for a screen
-or a file that needs them. Only then does it ask debuginfod. So a file that was deleted,
-or is in a container, has lines only while its process runs. *top* reads the kernel's symbols
+*top* names code from the files on this machine. To keep updates quick, it reads source
+lines, and asks debuginfod, only when a screen or a saved file needs them. A program that
+was deleted, or is in a container, can be read only through its process, so it has lines
+only while that runs. *top* reads the kernel's symbols
 again when a module comes or goes, but a new BPF program may lack its name, or have an
 earlier one's, for ten seconds.
 
