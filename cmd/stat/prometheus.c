@@ -41,7 +41,7 @@ static const struct family {
 	{"pmutool_metric", "gauge", "A metric over the totals since the start.", metric_of},
 };
 
-/* With LANDMARKS, their calls. */
+/* One landmark of each function's times; or, given LANDMARKS, the number of its calls. */
 static void print_functions(const struct rows *rows, enum aggregation aggregation,
 			    enum landmark landmark, struct prometheus_family *family)
 {

@@ -6,7 +6,7 @@
 #include "profile/shown.h"
 #include "target/signals.h"
 
-/* Nobody has said that a file of that name is to be replaced. */
+/* An earlier file of that name is kept as .old, since the user was not asked about it. */
 static struct error *save(const struct browser_request *request, const char *path,
 			  const struct query *query)
 {

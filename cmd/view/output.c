@@ -198,7 +198,9 @@ struct error *view_write(struct view *view, struct profile *profile, size_t runs
 	struct error *error = outfile_save(&view->file, (struct outfile_printer){print, &piece});
 	scoped(error_freep) struct error *no_source = piece.no_source;
 
-	/* For record's summary, now that it will not be saved. */
+	/*
+	 * This warning is for record's summary. It comes last, so that the file does not hold it.
+	 */
 	if (view->format == FORMAT_PPROF)
 		unnamed_warn(*result);
 	/* A mistyped name must not cost the rest of a long run's report. */

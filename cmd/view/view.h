@@ -24,9 +24,9 @@ enum view_format {
 	FORMAT_SPEEDSCOPE,
 };
 
-/* Start with a zeroed one, and do not move it. */
 #define VIEW_STAMP_NS (10 * NS_PER_MS)
 
+/* Start with a zeroed one, and do not move it. */
 struct view {
 	const char *path;
 	enum view_format format;
@@ -38,7 +38,7 @@ struct view {
 	const char *symfs;            /* or NULL */
 	struct annotation_request annotate;
 	uint64_t stamp; /* if not 0, a time in VIEW_STAMP_NS that the name gets before its ending */
-	bool also_shown; /* a file is not all that the style is for, so it need not suit that */
+	bool also_shown; /* the style serves a screen too, so it need not suit the file's form */
 	bool browses;    /* it is shown in the browser */
 	bool timeline;   /* the samples' times are wanted */
 	bool explains;   /* the profile will have a top-down tree, whose answer names lines */

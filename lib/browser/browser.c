@@ -291,7 +291,7 @@ struct error *browser_open(const struct browser_request *request, struct browser
 				    .keys = request->style->sort});
 	TRY(display_check());
 	TRY(start(browser));
-	/* To sort the stacks takes longer than a key may. */
+	/* Sort the stacks now, since that takes too long to do while a key is waiting. */
 	if (browser->query)
 		browser_stacks(browser);
 	TRY(display_open());

@@ -35,10 +35,13 @@ struct browser;
 
 /* Takes the terminal, unless the request does not suit the profile. */
 struct error *browser_open(const struct browser_request *request, struct browser **result);
-/* Gives it back. */
+/* Gives the terminal back. */
 void browser_closep(struct browser **pointer);
 
-/* For a live view: fetch() has a newer profile; the target has ended, as those words say. */
+/*
+ * For a live view. The first says that fetch() has a newer profile, and the second that the target
+ * has ended.
+ */
 void browser_renew(struct browser *browser);
 void browser_end(struct browser *browser, const char *words);
 bool browser_is_frozen(const struct browser *browser);

@@ -1,4 +1,5 @@
-/* The events and metrics that rows can be sorted by. To choose one is to give report -e its name.
+/*
+ * The events and metrics that rows can be sorted by. To choose one is to give report -e its name.
  */
 #include "browser/sheet.h"
 

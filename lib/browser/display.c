@@ -116,7 +116,7 @@ static void on_job_control(int number)
 	*(number == SIGTSTP ? &display.suspended : &display.continued) = true;
 }
 
-/* These wait for display_wait(), so that none can come just before it sleeps. */
+/* These signals are blocked outside display_wait(), so that none comes just before it sleeps. */
 static void hold_wakers(int how)
 {
 	sigset_t set;

@@ -42,7 +42,7 @@ struct place {
 	char *search; /* or NULL */
 	size_t cursor, top, first_column;
 	struct mark chosen; /* the row under the cursor, which moves as a live view's rows do */
-	enum breakdown_relation relation; /* that one's */
+	enum breakdown_relation relation; /* that row's */
 	bool has_cursor;                  /* otherwise the sheet chooses where to start */
 	uint32_t line;                    /* of source to start at, or 0 */
 	struct strings path;              /* to the selected box of a flame graph */

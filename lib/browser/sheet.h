@@ -42,7 +42,7 @@ struct browser {
 	size_t width;              /* likewise */
 	struct breakdown rows;     /* which `kept` owns */
 	struct breakdown matching; /* copies of those that a search has left */
-	struct breakdown listed;   /* the one or the other */
+	struct breakdown listed;   /* `matching` during a search, and otherwise `rows` */
 	struct page page;
 	unsigned int text_serial; /* of the place that a page of text was last made for */
 	struct indexes widths;    /* of the table's columns, which outlast an update */
@@ -104,7 +104,7 @@ const struct stacks *browser_stacks(struct browser *browser);
 
 __attribute__((format(printf, 2, 3))) void browser_say(struct browser *browser, const char *format,
 						       ...);
-/* Says so at once, before work that may be long. */
+/* Shows the words at once, before work that may be long. */
 void browser_busy(const char *words);
 
 /* Goes to a sheet about the function that is chosen. */

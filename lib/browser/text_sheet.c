@@ -165,7 +165,7 @@ static const char *titles_above(const struct page *page, size_t top)
 	return NULL;
 }
 
-/* The last word before the table says most, such as why there is no source. */
+/* The last paragraph before the table, which may say why there is no source. */
 static char *prose_above(const struct page *page, size_t top)
 {
 	size_t last = top;

@@ -128,7 +128,7 @@ static void open_bucket(struct buckets *buckets, size_t unit)
 	vec_push(bucket, unit);
 }
 
-/* Counters that no further event can have: by these, most buckets are passed over unasked. */
+/* The counters that are surely taken. They rule out most buckets without a question. */
 static uint32_t spent_counters(const struct problem *problem, const struct indexes *bucket)
 {
 	uint32_t fixed = 0, all = 0;

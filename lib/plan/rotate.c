@@ -77,7 +77,7 @@ static bool improves(struct score *best, const struct rota *rota)
 	return true;
 }
 
-/* Questions to a kernel are dear: a turn as large as any bucket is then taken to be full. */
+/* Asking the kernel is slow, so there a turn as large as the largest bucket is taken to be full. */
 static size_t full_size(const struct problem *problem, const struct buckets *packed)
 {
 	size_t size = 0;

@@ -32,8 +32,8 @@ bool activity_is_wait(const struct profile *profile, const struct profile_sample
 
 struct activity_strip {
 	struct task_key task;
-	uint64_t weight, running; /* they differ by the waits of a wall-clock profile */
-	uint64_t *steps, *waits;  /* likewise apart */
+	uint64_t weight, running; /* `running` leaves out a wall-clock profile's waits */
+	uint64_t *steps, *waits;  /* the weight in each step, on the CPU and off it */
 };
 
 /* The busiest thread comes first. */

@@ -164,7 +164,7 @@ static struct error *open_module(struct annotator *annotator, const char *symfs)
 	return NULL;
 }
 
-/* Symbols and unwind tables are asked which function holds an address, and not where it ends. */
+/* Searches, since a module can say which function holds an address but not where one ends. */
 static uint64_t find_end(struct module *module, uint64_t start, uint64_t inside)
 {
 	uint64_t outside = inside + LARGEST_FUNCTION;

@@ -12,7 +12,7 @@
 struct annotation_request {
 	const char *function;
 	const char *objdump;             /* or NULL */
-	const struct breakdown_key *row; /* if not NULL, it is the function of that */
+	const struct breakdown_key *row; /* if not NULL, this row's function is meant */
 };
 
 struct annotation_row {
@@ -44,7 +44,7 @@ void annotation_free(struct annotation *annotation);
 
 uint64_t annotation_weight(const struct annotation *annotation, size_t first, size_t end);
 
-/* The same for each column, added up in `values`. */
+/* The samples of the instructions from `first` up to `end`. They are added up in `values`. */
 struct sample_sums annotation_sums(const struct query *query, const struct annotation *annotation,
 				   size_t first, size_t end, uint64_t values[PROFILE_MAX_COLUMNS]);
 

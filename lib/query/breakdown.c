@@ -17,7 +17,7 @@ struct breakdown_builder {
 	const uint32_t *region; /* if not NULL, only the samples in the one with this name */
 	const struct breakdown_key *around; /* if not NULL, a row's task is its relation to this */
 	bool by_total;                      /* the rows are ranked by their totals */
-	uint32_t centre;                    /* that one's code */
+	uint32_t centre;                    /* the code of `around` */
 	int count, weight;                  /* columns, or -1 */
 	struct indexes shown;               /* the columns whose values give a sample a row */
 	size_t width;                       /* of a row's values */
@@ -211,7 +211,7 @@ static void credit_values(const struct breakdown_builder *builder, const uint32_
 	}
 }
 
-/* A row may come twice, and counts once. No branch asks that, since it could not be predicted. */
+/* A row that is in a stack twice counts once. No branch tests for that, as it would mispredict. */
 static void credit_totals(const struct breakdown_builder *builder, uint32_t *rows, size_t count)
 {
 	const struct breakdown_sum sum = builder->sum;
@@ -390,7 +390,7 @@ static uint64_t own_weight(const struct breakdown_row *row)
 									     : row->now.self.weight;
 }
 
-/* What mostly decides a row's place, which is small enough for the cache. */
+/* The keys that settle most comparisons of rows. Sorting only these stays within the cache. */
 struct row_order {
 	double cause, self, total;
 	const struct breakdown_row *row;

@@ -85,12 +85,12 @@ enum breakdown_relation {
 struct breakdown_row {
 	struct breakdown_key key;
 	struct breakdown_figures now, base;
-	uint64_t *values; /* for breakdown_sums(); it starts with `now.self` for each column */
-	double cause; /* of the metric that ranks the rows, or in a comparison the change in that */
-	uint32_t function;         /* one that it stands for, with BY_FUNCTION or BY_LINE */
-	uint32_t command;          /* a command line that it has, with BY_PROCESS */
-	uint64_t rank;             /* likewise, plus one */
-	size_t processes;          /* how many it adds up, with BY_COMM alone */
+	uint64_t *values;  /* for breakdown_sums(); it starts with `now.self` for each column */
+	double cause;      /* how much of the ranking metric it causes; or the change in that */
+	uint32_t function; /* one that it stands for, with BY_FUNCTION or BY_LINE */
+	uint32_t command;  /* a command line that it has, with BY_PROCESS */
+	uint64_t rank;     /* likewise, plus one */
+	size_t processes;  /* how many it adds up, with BY_COMM alone */
 	uint64_t parts[MPI_PARTS]; /* of a rank's or a process's weight, in a profile with MPI */
 	bool real;                 /* somewhere it is a function of its own, and not inlined */
 	bool fine; /* it is a line or an inlined function, and so a part of a function */

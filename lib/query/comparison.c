@@ -48,7 +48,8 @@ static void warn_of_runs(struct query *query)
 	const struct profile_info *before = &query->base->info, *after = &query->info;
 	const double periods = (double)before->period / (double)after->period;
 
-	/* Privilege alone decides whether a run includes the kernel, so sides often differ in that.
+	/*
+	 * Privilege alone decides whether a run includes the kernel, so sides often differ in that.
 	 */
 	if (before->columns && after->columns && !text_equal(before->columns, after->columns))
 		warn_unlike(query, "%s before, but %s after", before->columns, after->columns);
@@ -129,7 +130,7 @@ struct comparison_module {
 };
 
 struct comparison_use {
-	uint32_t module, function; /* an index of the above, and a text */
+	uint32_t module, function; /* a comparison_module's index, and a name */
 };
 
 struct comparison_modules {

@@ -8,12 +8,12 @@ enum frame_entry {
 	ENTRY_FAULT,
 	ENTRY_INTERRUPT,
 	ENTRY_SYSTEM_CALL,
-	ENTRY_KERNEL, /* one of those three */
+	ENTRY_KERNEL, /* one of those three, but the names do not tell which */
 	ENTRY_SIGNAL,
 	ENTRY_WAIT, /* a wall-clock profile's time off the CPU */
 	FRAME_ENTRIES,
 };
 
-/* For the frame at that depth, which is at least 1. The names of the frames inside it tell. */
+/* For the frame at that depth, which is at least 1. It goes by the names of the inner frames. */
 enum frame_entry entry_from(const struct profile *profile, const struct profile_sample *sample,
 			    size_t depth);

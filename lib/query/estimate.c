@@ -114,9 +114,10 @@ static struct error_source *basis_source(struct estimator *estimator,
 }
 
 /*
- * The samples' weights may not come to what was counted. That is mostly the doing of short threads,
- * so no row is scaled to make up for it, but for one that is the whole program. Any other may be
- * off by its share of the difference, or by all of a difference that is large.
+ * The samples' weights may not add up to what the counter counted, mostly because of short threads.
+ * Nothing says which rows the difference belongs to, so only a row that is the whole program has it
+ * added. Any other row gets a wider interval: by its share of the difference, or by all of the
+ * difference if that is large.
  */
 static void add_misplaced(struct estimator *estimator, struct formula_term *term)
 {
@@ -286,7 +287,9 @@ static double reach(struct estimator *estimator, double value, double sign, doub
 	return distance;
 }
 
-/* Where a part of the formula is stuck at a limit, its other parts' slopes would hide that one's.
+/*
+ * Where a min() or max() holds one part of a formula at its limit, the slopes of the other parts
+ * would hide how far that part could move.
  */
 static double distance(struct estimator *estimator, double value, double sign)
 {
@@ -402,7 +405,8 @@ double estimate_cause(const struct query_metric *metric, struct sample_sums sums
 
 	const double value = metric->stored->scale * evaluate_at(&metric->formula, sums, traces);
 
-	/* With a sample or two a share may come out at any size, but no row owns more than it ran.
+	/*
+	 * With a sample or two a share may come out at any size, but no row owns more than it ran.
 	 */
 	return (metric_is_share(metric->stored) && value > 100 ? 100 : value) *
 	       evaluate_at(&metric->base, sums, traces);

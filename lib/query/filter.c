@@ -7,7 +7,7 @@
 #include "query/breakdown.h"
 
 enum {
-	KERNEL_NAME_LENGTH = 15, /* it cuts a task's name there */
+	KERNEL_NAME_LENGTH = 15, /* the kernel cuts a task's name at this length */
 };
 
 /* What is known of a function, a location or a stack. */
@@ -63,7 +63,7 @@ bool filter_matches(const struct filter_patterns *patterns, const char *text)
 	return false;
 }
 
-/* Its file counts only where one is asked for, and then whether or not a namesake has samples. */
+/* A pattern with an @ sees the function's file too, even where reports do not show that file. */
 static bool matches_function(const struct filter_patterns *patterns, const struct profile *profile,
 			     const struct profile_function *function)
 {
@@ -180,7 +180,7 @@ static void keep_time(const struct filter *filter, struct query *query)
 	}
 }
 
-/* Gives the weight that it had to decide on without the whole stack. */
+/* Gives the weight of the samples whose stacks were cut off too early to be judged for sure. */
 static uint64_t narrow_side(const struct filter_tests *tests, struct query *query)
 {
 	const uint64_t count = query->count < 0 ? 0 : query->totals[query->count];

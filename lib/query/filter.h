@@ -30,7 +30,7 @@ void filter_free(struct filter *filter);
 /* Takes a POSIX extended regular expression. */
 struct error *filter_add_pattern(struct filter_patterns *patterns, const char *text);
 
-/* Whether any of them does. */
+/* Whether any of the patterns matches. */
 bool filter_matches(const struct filter_patterns *patterns, const char *text);
 
 /* The samples that have one of those label sets and, unless it is NULL, one of those locations. */

@@ -216,7 +216,10 @@ static enum idleness judge(const struct idle_survey *survey, const struct stay *
 
 	if (point->is_scheduler)
 		return SURELY_IDLE;
-	/* Waits whose stacks were lost may be any, unless there is just one, as at attaching. */
+	/*
+	 * Waits that lost their stacks may be of any kind, unless there is only one, as on
+	 * attaching.
+	 */
 	if (is_held_up(stay) ||
 	    (!point->module && stay->longest_ns && stay->longest_ns < stay->ns / 2))
 		return NOT_IDLE;

@@ -10,7 +10,7 @@
 /* What is known of a blocked sample's thread at its site. */
 struct idle_verdict {
 	bool is_idle;
-	/* It would be, but others waited for it. It then ranks below them. */
+	/* It would be idle, but other threads waited for it. Its row then ranks below theirs. */
 	bool is_cause;
 	enum wait_ending ending; /* of the sample's own waits; an outside thread's is OUTSIDE */
 	uint32_t thread;         /* as points_thread() gives it */

@@ -152,7 +152,7 @@ static struct error *add_tree(struct metric_chooser *chooser, unsigned int level
 			      "--td-level", number);
 }
 
-/* Gives it if nobody asked for it. */
+/* Gives the metric ipc, if the profile has its events and it is not shown already. */
 static const struct profile_metric *add_ipc(struct metric_chooser *chooser)
 {
 	add_portable(chooser, "ipc");

@@ -22,7 +22,8 @@ struct query_request {
 	const struct metric_choice *metrics; /* to show beside the profile's own, or NULL */
 	const char *colouring;               /* one more of them, or NULL */
 	bool by_data; /* with no `event`, take one whose samples say which data they touched */
-	/* NULL, or where the queries of one profile share idle_judge()'s work. The caller frees it.
+	/*
+	 * NULL, or where the queries of one profile share idle_judge()'s work. The caller frees it.
 	 */
 	struct idle_verdict **verdicts;
 };
@@ -52,14 +53,15 @@ struct query {
 	int count;         /* the column that counts that event's samples, or -1 */
 	uint64_t totals[PROFILE_MAX_COLUMNS];
 	uint64_t first_slice, end_slice; /* of the timeline */
-	uint64_t *trimmed;               /* the values that lie in those, unless that is all */
+	uint64_t *trimmed; /* the samples' values in those slices; NULL if all are chosen */
 	bool timed; /* before the filter, the timeline had all of its samples, if there were any */
 
 	struct column_measures measures;
 	struct query_metrics metrics;                   /* they serve the base too */
 	const struct query_metric *ranking, *colouring; /* those that the request names, or NULL */
 
-	/* idle_judge() keeps its result in `*verdicts`, which is the request's or `own_verdicts`.
+	/*
+	 * idle_judge() keeps its result in `*verdicts`, which is the request's or `own_verdicts`.
 	 */
 	struct idle_verdict **verdicts, *own_verdicts;
 
@@ -89,7 +91,7 @@ static inline size_t query_track(const struct query *query, const struct query_s
 	return (size_t)(sample->key - query->profile->samples.at);
 }
 
-/* A part of the run has an unknown share of them. */
+/* A sample's waits. If --time has chosen a part of the run, their number is unknown. */
 static inline struct sample_waits query_waits(const struct query *query,
 					      const struct query_sample *sample)
 {

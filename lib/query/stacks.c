@@ -248,7 +248,7 @@ static void sort_and_merge(struct stacks *stacks, size_t samples)
 		struct stack stack = unsorted[order[i]];
 
 		stack.shared = i ? count_shared(&stacks->at[stacks->len - 1], &stack) : 0;
-		/* A stack sorts before those that it starts, so this one equals the last. */
+		/* A prefix sorts first, so a stack that is all shared equals the one before. */
 		if (i && stack.shared == stack.depth)
 			free(stack.names);
 		else

@@ -23,7 +23,8 @@ struct stacks {
 	struct {
 		VEC(struct stacks_name);
 	} names;
-	/* For stacks_sums(): the sum of all stacks before each, on one side and then on the other.
+	/*
+	 * For stacks_sums(): the sum of all stacks before each, on one side and then on the other.
 	 */
 	uint64_t *values;
 	size_t width;

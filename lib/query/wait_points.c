@@ -179,7 +179,7 @@ static void add_frames(struct wait_points *points, uint32_t number)
 	}
 }
 
-/* Of a library's frames, the outermost that tells is what the program asked for. */
+/* Within a library, the outermost frame that names a lock or a queue is what the program called. */
 static bool is_lock(const struct named_frame *frames, size_t own, size_t count)
 {
 	unsigned int asked = 0;
@@ -225,7 +225,7 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 	for (; end < count && frames[end].origin == OF_KERNEL &&
 	       !(frames[end].names & NAMES_INTERRUPT);
 	     end++) {
-		/* The innermost tells, as a timer may send a packet. */
+		/* The innermost source counts, since a timer may send a packet. */
 		if (!found)
 			found = frames[end].names & (NAMES_TIMER | NAMES_DISK | NAMES_NETWORK);
 		all |= frames[end].names;
@@ -236,7 +236,7 @@ static size_t name_waker(struct wait_point *point, const struct named_frame *fra
 	point->ending = text_equal(frames->name, PROFILE_UNFINISHED) ? ENDED_NEVER
 			: is_interrupt                               ? ENDED_OUTSIDE
 								     : ENDED_THREAD;
-	/* An outsider that has gone has user frames too, though none has a name. */
+	/* A process outside the target that has exited still has user frames, but unnamed ones. */
 	if (point->in_kernel && point->ending == ENDED_THREAD)
 		point->name = frames[count - 1].origin == OF_KERNEL ? kernel_name : POINT_UNKNOWN;
 	else if (point->in_kernel)
@@ -358,7 +358,7 @@ struct wait_steps points_cause(struct wait_points *points, const struct profile_
 			i + 1 < count ? points_of_step(points, steps[i + 1], false) : NULL;
 		const bool resumed = doing && doing->state == POINT_RESUMED;
 
-		/* A kernel thread's stack need not tell, and on a busy target it is not taken. */
+		/* A kernel thread's stack may not show the disk, and a busy target skips it. */
 		if (wait->is_disk && waker->name == kernel_name) {
 			points->of_steps[2 * (size_t)steps[i] + 1].name = disk_name;
 			points->of_steps[2 * (size_t)steps[i] + 1].ending = ENDED_DISK;

@@ -29,7 +29,7 @@ enum wait_ending {
 #define POINT_UNKNOWN "[unknown]"
 
 struct wait_point {
-	/* Equal texts have one address. A waker that is no function is such as "[timer]". */
+	/* Equal names have one address. A waker that is not a function has one like "[timer]". */
 	const char *name;
 	const char *call; /* or NULL */
 	uint32_t module;

@@ -31,7 +31,7 @@ struct wait_node {
 	/* Only rows have these. */
 	struct sample_waits waits;
 	uint64_t ready_ns; /* of the same stacks */
-	uint64_t rank;
+	uint64_t rank;     /* what rows are sorted by: `ns`, or a quarter of it for an idle cause */
 	bool is_idle;
 };
 

@@ -43,10 +43,7 @@ struct extra_span {
 	size_t first, end, width;
 };
 
-/*
- * From `first` on, as many as leave `reserved` columns of `out` free, and at least `least`. A file
- * or a pipe counts as 80 wide.
- */
+/* From `first` on, as many as leave `reserved` columns of `out` free, and at least `least`. */
 struct extra_span extra_span_fit(const struct extra_columns *columns, size_t first, size_t least,
 				 size_t reserved, FILE *out);
 

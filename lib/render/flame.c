@@ -402,8 +402,10 @@ static char *name_processes(const struct query *query)
 	return names.len ? strings_join(&names, ", ") : NULL;
 }
 
-/* Where pmutool attached, a profile has the ids in place of a command, and they tell a reader
- * little. */
+/*
+ * Where pmutool attached, a profile has the ids in place of a command, and they tell a reader
+ * little.
+ */
 static char *title_of(const struct query *query)
 {
 	const char *command = query->info.command;

@@ -61,8 +61,10 @@ void json_add_uint(json *parent, const char *key, uint64_t value)
 {
 	char digits[24];
 
-	/* json-c has no unsigned type before 0.14, but prints a number as the text that it is
-	 * given. */
+	/*
+	 * json-c has no unsigned type before 0.14, but prints a number as the text that it is
+	 * given.
+	 */
 	snprintf(digits, sizeof(digits), "%" PRIu64, value);
 	add(parent, key, mem_check(json_object_new_double_s((double)value, digits)));
 }

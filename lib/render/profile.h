@@ -1,4 +1,5 @@
-/* A query of a profile, in each of the forms that are for reading. Write errors stay in the stream.
+/*
+ * A query of a profile, in each of the forms that are for reading. Write errors stay in the stream.
  */
 #pragma once
 

@@ -91,8 +91,7 @@ static void add_number(json *object, const char *key, uint64_t plus_one)
 		json_add_text(object, key, NULL);
 }
 
-/* In a list by one key, its text is the row's `name`. */
-/* Beside a function, the keys `name`, `module` and `path` are that one's. */
+/* Beside a function, the keys `name`, `module` and `path` belong to the function. */
 static void add_data(const struct document *document, json *object, unsigned int by,
 		     const struct task_key *task)
 {
@@ -108,6 +107,7 @@ static void add_data(const struct document *document, json *object, unsigned int
 	}
 }
 
+/* In a list by one key, its text is the row's `name`. */
 static void add_task(const struct document *document, json *object, unsigned int by,
 		     const struct breakdown_row *row)
 {

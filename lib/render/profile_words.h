@@ -63,7 +63,7 @@ void profile_print_timeline(const struct query *query, const struct profile_styl
 /* Prints nothing but for several MPI ranks. They are `listed` if the table had a row for each. */
 void profile_print_ranks(const struct query *query, bool listed, FILE *out);
 
-/* The last three in JSON. */
+/* Those sections in JSON. */
 void profile_add_annotation(const struct query *query, const struct annotation *annotation,
 			    json *root);
 void profile_add_timeline(const struct query *query, const struct profile_style *style, json *root);
@@ -75,7 +75,7 @@ void profile_add_parts(const uint64_t parts[MPI_PARTS], json *object);
 /* These are for a query that waits_apply() to. The first says what idle_fold() has left out. */
 void profile_print_idle(const struct query *query, const struct idle *idle, const char *lead,
 			const char *remedy, FILE *out);
-/* A link has a module in its upper half, and a function's name in the lower. */
+/* On a page, a row's link has its module in the upper 32 bits, and its name in the lower. */
 void profile_print_waits(const struct query *query, const struct profile_style *style, FILE *out);
 void profile_summarize_waits(const struct query *query, const struct profile_style *style,
 			     FILE *out);

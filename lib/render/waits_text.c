@@ -104,7 +104,7 @@ static const char *call_of(const struct waits_report *report, const struct wait_
 	return ns > node->ns / 2 ? call : NULL;
 }
 
-/* " (worker 412)", with that thread's share if it has company; or "" for no thread. */
+/* " (worker 412)", with that thread's share if there are others; or "" for no thread. */
 static char *threads_of(const struct waits_report *report, const struct wait_node *node)
 {
 	const struct wait_node *first = waits_first(&report->waits, node, WAIT_THREAD);

@@ -36,7 +36,7 @@ static void add_value(double *sum, double value)
 		*sum = value + (isnan(*sum) ? 0 : *sum);
 }
 
-/* Such a kind counted nothing, which is 0 in a sum over the kinds. */
+/* A kind of core on which the task never ran counted nothing, and so adds 0 to the sum. */
 static void find_unused_kinds(struct origin_sums *sums)
 {
 	for (size_t origin = 0; origin < sums->count; origin++) {

@@ -183,7 +183,7 @@ static struct row event_row(const struct row_source *source, size_t index)
 	};
 
 	row.bounds = row_bounds(&row, &margin);
-	/* What was seen did happen. */
+	/* The count cannot be less than what was really counted. */
 	if (row.bounds.low < (double)row.sum.raw * scale)
 		row.bounds.low = fmin((double)row.sum.raw * scale, row.value);
 	return row;

@@ -10,7 +10,7 @@ enum {
 /* What a begin and an end cost, with all the events. */
 struct calls_cost {
 	const char *methods[3]; /* each that is used, as in struct call_cost; the rest are NULL */
-	const char *way;        /* likewise */
+	const char *way;        /* how a function is entered, as in struct call_cost; or NULL */
 	uint64_t ns, instructions;
 	bool has_instructions, has_hardware;
 };

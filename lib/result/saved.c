@@ -85,7 +85,8 @@ void saved_end_pair(struct saved *saved)
 	}
 }
 
-/* The ways in which a row's sides can be unlike. Those before UNLIKE_ESTIMATED rule out a verdict.
+/*
+ * The ways in which a row's sides can be unlike. Those before UNLIKE_ESTIMATED rule out a verdict.
  */
 enum unlikeness {
 	ALIKE,

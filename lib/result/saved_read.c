@@ -1,4 +1,5 @@
-/* Reads one file of JSON lines into rows of its own, settles their runs, and adds them to the rest.
+/*
+ * Reads one file of JSON lines into rows of its own, settles their runs, and adds them to the rest.
  */
 #include "result/saved.h"
 
@@ -209,7 +210,8 @@ static struct error *read_durations(json_object *line, struct distribution *all)
 	return NULL;
 }
 
-/* Each line of a region repeats its calls and time. They become rows, taken from its first event's.
+/*
+ * Each line of a region repeats its calls and time. They become rows, taken from its first event's.
  */
 static struct error *read_region(struct saved_reader *reader, json_object *line,
 				 const struct saved_key *key)
@@ -360,8 +362,10 @@ static size_t line_number(const char *text, const char *at)
 	return number;
 }
 
-/* The brackets and commas of an array are passed over, and so is the mark that starts a joined
- * file. */
+/*
+ * The brackets and commas of an array are passed over, and so is the mark that starts a joined
+ * file.
+ */
 static struct error *read_lines(struct saved_reader *reader, const char *text)
 {
 	const char *end = strchr(text, '\0');

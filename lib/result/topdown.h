@@ -1,6 +1,4 @@
-/*
- * The top-down tree of a count or a profile, arranged as an answer to "where do the cycles go?".
- */
+/* The top-down tree of a count or a profile, arranged as an answer to "where do the cycles go?". */
 #pragma once
 
 #include "query/estimate.h"
