@@ -334,6 +334,10 @@ void footprint_map_blank(const volatile void *start, size_t size);
 
 /* Asks before mapping anything. If a limit is too near, it makes a note and gives false. */
 bool footprint_take(struct footprint_cost cost);
+/* The same for a thread that has started, so a refusal is not noted as one that could not. */
+bool footprint_take_more(struct footprint_cost cost);
+/* Whether the process has a limit on its address space or its data. */
+bool footprint_is_limited(void);
 void footprint_give(struct footprint_cost cost);
 size_t footprint_bytes(void);
 

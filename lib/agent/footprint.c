@@ -39,21 +39,37 @@ static rlim_t byte_limit(void)
 	return MIN(space.rlim_cur, data.rlim_cur);
 }
 
-bool footprint_take(struct footprint_cost cost)
+bool footprint_is_limited(void)
+{
+	return byte_limit() != RLIM_INFINITY;
+}
+
+static bool take_share(struct footprint_cost cost, bool notes_refusal)
 {
 	struct footprint_cost *held = &footprint.held;
 	const rlim_t limit = byte_limit();
 	const size_t bytes = __atomic_add_fetch(&held->bytes, cost.bytes, __ATOMIC_RELAXED);
 	const size_t count = __atomic_add_fetch(&held->mappings, cost.mappings, __ATOMIC_RELAXED);
+	const bool lacks_bytes =
+		bytes > MIN(BASE_ALLOWANCE + limit / BYTES_SHARE, limit / AGENT_SHARE);
 
-	if (bytes > MIN(BASE_ALLOWANCE + limit / BYTES_SHARE, limit / AGENT_SHARE))
-		agent_note(NOTE_LOW_MEMORY, 0, NULL);
-	else if (agent.config.most_mappings && count > agent.config.most_mappings / AGENT_SHARE)
-		agent_note(NOTE_LOW_MAPPINGS, 0, NULL);
-	else
+	if (!lacks_bytes &&
+	    (!agent.config.most_mappings || count <= agent.config.most_mappings / AGENT_SHARE))
 		return true;
+	if (notes_refusal)
+		agent_note(lacks_bytes ? NOTE_LOW_MEMORY : NOTE_LOW_MAPPINGS, 0, NULL);
 	footprint_give(cost);
 	return false;
+}
+
+bool footprint_take(struct footprint_cost cost)
+{
+	return take_share(cost, true);
+}
+
+bool footprint_take_more(struct footprint_cost cost)
+{
+	return take_share(cost, false);
 }
 
 void footprint_give(struct footprint_cost cost)
@@ -140,7 +156,7 @@ void *footprint_map_private(size_t size)
 void *footprint_map_shared(uint64_t offset, size_t size)
 {
 	const size_t page = (size_t)getpagesize();
-	const size_t longest = byte_limit() == RLIM_INFINITY ? offset : MAX(size - page, page);
+	const size_t longest = footprint_is_limited() ? MAX(size - page, page) : offset;
 	char *start = first_page(mremap(agent.header, 0, page, MREMAP_MAYMOVE));
 
 	for (size_t step; start && offset; offset -= step) {

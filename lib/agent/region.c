@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
 	SMALLEST_PAGE = 4096,
@@ -36,48 +37,71 @@ static struct region_node **bucket_of(struct region_thread *thread, const char *
 /* A node is at most twice its record, and the first chunk of nodes also holds the stack. */
 #define NODE_CHUNK (3 * (size_t)REGION_CHUNK)
 
-static const struct footprint_cost chunk_cost = {NODE_CHUNK + REGION_CHUNK, 2};
+enum {
+	CHUNKS_AT_ONCE = 8
+};
 
-static bool add_chunk(struct region_thread *thread)
+static struct footprint_cost chunks_cost(size_t count)
+{
+	return (struct footprint_cost){count * (NODE_CHUNK + REGION_CHUNK), 2};
+}
+
+/*
+ * Hundreds of threads with hundreds of functions each would use up our share of the mappings. So a
+ * table that outgrows its first chunk takes several at once, unless address space is limited too.
+ */
+static size_t next_chunks(const struct region_thread *thread)
+{
+	const size_t left = agent.config.table_size / REGION_CHUNK - thread->chunk_count;
+
+	return !thread->chunk_count || footprint_is_limited() ? 1 : MIN(left, CHUNKS_AT_ONCE);
+}
+
+static bool add_chunks(struct region_thread *thread)
 {
 	const uint32_t slot = (uint32_t)(thread->channel.slot - agent.header->slots);
 	const uint64_t offset = agent_table_offset(&agent.config, slot) +
 				thread->chunk_count * (uint64_t)REGION_CHUNK;
+	const size_t count = next_chunks(thread);
 
 	/* In a forked child, the parent's table must not grow. */
-	if (!agent.config.table_size || thread->is_inherited || !footprint_take(chunk_cost))
+	if (!agent.config.table_size || thread->is_inherited ||
+	    !(thread->chunk_count ? footprint_take_more : footprint_take)(chunks_cost(count)))
 		return false;
 
-	char *records = footprint_map_shared(offset, REGION_CHUNK);
-	char *nodes = records ? footprint_map_private(NODE_CHUNK) : NULL;
+	char *records = footprint_map_shared(offset, count * REGION_CHUNK);
+	char *nodes = records ? footprint_map_private(count * NODE_CHUNK) : NULL;
 
 	if (!nodes) {
 		if (records)
-			footprint_unmap(records, REGION_CHUNK);
-		footprint_give(chunk_cost);
+			footprint_unmap(records, count * REGION_CHUNK);
+		footprint_give(chunks_cost(count));
 		return false;
 	}
-	madvise(nodes, NODE_CHUNK, MADV_WIPEONFORK);
+	madvise(nodes, count * NODE_CHUNK, MADV_WIPEONFORK);
 	thread->channel.slot->has_table = true;
-	thread->chunks[thread->chunk_count].nodes = nodes;
-	thread->chunks[thread->chunk_count++].records = records;
+	for (size_t i = 0; i < count; i++)
+		thread->chunks[thread->chunk_count++] = (struct region_chunk){
+			nodes + i * NODE_CHUNK, records + i * REGION_CHUNK, count - i};
 	thread->stack = (struct region_stack *)thread->chunks[0].nodes;
 	return true;
 }
 
 void region_wipe_on_fork(const struct region_thread *thread, bool wipe)
 {
-	for (uint32_t i = 0; i < thread->chunk_count; i++)
-		madvise(thread->chunks[i].nodes, NODE_CHUNK,
+	for (size_t i = 0; i < thread->chunk_count; i += thread->chunks[i].mapped)
+		madvise(thread->chunks[i].nodes, thread->chunks[i].mapped * NODE_CHUNK,
 			wipe ? MADV_WIPEONFORK : MADV_KEEPONFORK);
 }
 
 void region_unmap_nodes(struct region_thread *thread)
 {
-	for (uint32_t i = 0; i < thread->chunk_count; i++) {
-		footprint_unmap(thread->chunks[i].nodes, NODE_CHUNK);
-		footprint_unmap(thread->chunks[i].records, REGION_CHUNK);
-		footprint_give(chunk_cost);
+	for (size_t i = 0; i < thread->chunk_count; i += thread->chunks[i].mapped) {
+		const struct region_chunk *chunk = &thread->chunks[i];
+
+		footprint_unmap(chunk->nodes, chunk->mapped * NODE_CHUNK);
+		footprint_unmap(chunk->records, chunk->mapped * REGION_CHUNK);
+		footprint_give(chunks_cost(chunk->mapped));
 	}
 }
 
@@ -91,7 +115,7 @@ struct region_node *region_add_node(struct region_thread *thread, const char *na
 	const uint16_t function =
 		region_config.has_functions ? (uint16_t)(region_function_of(name) + 1) : 0;
 
-	if (chunk == thread->chunk_count && !add_chunk(thread))
+	if (chunk == thread->chunk_count && !add_chunks(thread))
 		return NULL;
 
 	struct region_node *parent = thread->stack->current;

@@ -107,8 +107,9 @@ struct region_thread {
 	struct region_group_state groups[REGION_GROUPS];
 	struct region_counter counters[REGION_EVENTS];
 	struct region_node *buckets[REGION_BUCKETS];
-	struct {
+	struct region_chunk {
 		char *nodes, *records;
+		size_t mapped; /* how many chunks its mappings hold, from this one on */
 	} chunks[]; /* as many as the table has */
 };
 

@@ -118,11 +118,11 @@ static char *explain_region(enum region_note_kind kind, const struct agent_note 
 	case NOTE_REGION_NO_MEMORY:
 		return xasprintf(
 			"region '%s' was skipped with all inside it: the agent has had its "
-			"share of memory; raise 'ulimit -v', -d or -f",
+			"share of memory; raise 'ulimit -v', -d, -f or vm.max_map_count",
 			name);
 	case NOTE_FUNCTION_NO_MEMORY:
 		return xasprintf("a function's call in %s is not counted: the agent has had its "
-				 "share of memory; raise 'ulimit -v', -d or -f",
+				 "share of memory; raise 'ulimit -v', -d, -f or vm.max_map_count",
 				 name);
 	case NOTE_FUNCTION_UNSEEN:
 		return xasprintf("a function's call in %s is not counted: the agent was not in its "

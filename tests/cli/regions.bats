@@ -153,6 +153,12 @@ build() {
 	equal "$(jq -sc '[.[] | select(.region) | .raw] | unique' rows)" '[2]'
 }
 
+@test "a thread with thousands of regions takes few mappings, so that hundreds of threads can" {
+	run -0 faults regions mappings 4000
+	((output <= 12)) || fail "$output mappings"
+	equal "$(jq -sc '[.[] | select(.region) | .raw] | [length, unique]' rows)" '[4000,[2]]'
+}
+
 @test "a pause is left out of the regions and of the whole run, with or without --regions" {
 	faults regions paused
 	equal "$(rows 'select(.region) | .raw, .status')" '20 counted 0 not counted'

@@ -133,6 +133,27 @@ static void many(void)
 	}
 }
 
+static int count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	int lines = 0;
+
+	must(maps);
+	for (int byte; (byte = getc(maps)) != EOF;)
+		lines += byte == '\n';
+	fclose(maps);
+	return lines;
+}
+
+/* Prints how many mappings the regions have added. */
+static void mappings(void)
+{
+	const int before = count_mappings();
+
+	many();
+	printf("%d\n", count_mappings() - before);
+}
+
 static void named(void)
 {
 	region(scenario_argument, 4);
@@ -474,9 +495,10 @@ __attribute__((constructor)) static void warm_up(void)
 }
 
 RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pairs),
-	      SCENARIO(recursive), SCENARIO(many), SCENARIO(named), SCENARIO(forks),
-	      SCENARIO(execs), SCENARIO(paused), SCENARIO(crash), SCENARIO(unbegun),
-	      SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes), SCENARIO(descriptors),
-	      SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted), SCENARIO(lingering),
-	      SCENARIO(slashes), SCENARIO(sampled_slashes), SCENARIO(busy_handler),
-	      SCENARIO(timeouts), SCENARIO(fork_in_handler), SCENARIO(callbacks))
+	      SCENARIO(recursive), SCENARIO(many), SCENARIO(mappings), SCENARIO(named),
+	      SCENARIO(forks), SCENARIO(execs), SCENARIO(paused), SCENARIO(crash),
+	      SCENARIO(unbegun), SCENARIO(mismatch), SCENARIO(jumps), SCENARIO(closes),
+	      SCENARIO(descriptors), SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted),
+	      SCENARIO(lingering), SCENARIO(slashes), SCENARIO(sampled_slashes),
+	      SCENARIO(busy_handler), SCENARIO(timeouts), SCENARIO(fork_in_handler),
+	      SCENARIO(callbacks))
