@@ -24,9 +24,18 @@ struct feeder {
 	struct error *failure;
 };
 
-static void tell(const struct feeder *feeder, struct feed_message message)
+/* The other end may have gone, which is found out by reading. */
+static bool has_failed(ssize_t result)
 {
-	send(feeder->socket, &message, sizeof(message), MSG_NOSIGNAL);
+	return result < 0 && errno != EPIPE && errno != ECONNRESET && errno != EAGAIN;
+}
+
+static struct error *tell(const struct feeder *feeder, struct feed_message message)
+{
+	const ssize_t sent =
+		TEMP_FAILURE_RETRY(send(feeder->socket, &message, sizeof(message), MSG_NOSIGNAL));
+
+	return has_failed(sent) ? error_errno(errno, "cannot pass an update on") : NULL;
 }
 
 static void listen_once(struct feeder *feeder, int flags)
@@ -35,6 +44,8 @@ static void listen_once(struct feeder *feeder, int flags)
 
 	feeder->asked |= got > 0;
 	feeder->dismissed |= got == 0 || (got < 0 && errno != EAGAIN);
+	if (has_failed(got) && !feeder->failure)
+		feeder->failure = error_errno(errno, "the sampler cannot hear from the view");
 }
 
 static enum sampler_wish ask(void *arg)
@@ -60,12 +71,11 @@ static struct error *send_profile(struct feeder *feeder, const struct profile *p
 	errno = ENOSPC;
 	if (pwritev(feeder->file, pieces, 2, 0) != (ssize_t)(file.len + profile->clues.len))
 		return error_errno(errno, "cannot pass an update on");
-	tell(feeder,
-	     (struct feed_message){news, file.len, profile->clues.len, profile->info.duration_ns,
-				   (uint64_t)sampling_process(&feeder->target),
-				   (uint64_t)feeder->target.command.pid});
 	feeder->asked = false;
-	return NULL;
+	return tell(feeder, (struct feed_message){news, file.len, profile->clues.len,
+						  profile->info.duration_ns,
+						  (uint64_t)sampling_process(&feeder->target),
+						  (uint64_t)feeder->target.command.pid});
 }
 
 static struct error *send_update(struct feeder *feeder, struct sampler *sampler,
@@ -92,7 +102,7 @@ static bool save(void *arg, struct sampler *sampler)
 
 	if (!feeder->asked)
 		return false;
-	feeder->failure = send_update(feeder, sampler, FEED_UPDATE);
+	feeder->failure = feeder->failure ?: send_update(feeder, sampler, FEED_UPDATE);
 	return true;
 }
 
@@ -110,15 +120,16 @@ static struct error *sample(struct feeder *feeder, bool *ran)
 	TRY(send_formulas(feeder, sampler));
 	listen_once(feeder, 0);
 	if (feeder->dismissed)
-		return NULL;
+		return take(feeder->failure);
 	TRY(sampler_start(sampler));
 	*ran = true;
-	tell(feeder, (struct feed_message){.news = FEED_STARTED});
+	feeder->failure = tell(feeder, (struct feed_message){.news = FEED_STARTED});
 	TRY(sampler_follow(sampler));
 	TRY(take(feeder->failure));
 	if (!feeder->asked && !feeder->dismissed)
 		listen_once(feeder, 0);
-	return feeder->dismissed ? NULL : send_update(feeder, sampler, FEED_LAST_UPDATE);
+	return feeder->dismissed ? take(feeder->failure)
+				 : send_update(feeder, sampler, FEED_LAST_UPDATE);
 }
 
 /* The keys are the view's. What does not lead to the terminal is left to the command. */
@@ -205,6 +216,8 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 	do
 		got = recv(feed->socket, &message, sizeof(message), 0);
 	while (got < 0 && (errno == EINTR || errno == ECONNRESET));
+	if (got < 0)
+		return error_errno(errno, "cannot read an update");
 	*news = (enum feed_news)message.news;
 	if (*news == FEED_PREPARED) {
 		feed->target = (pid_t)message.target;
@@ -230,9 +243,12 @@ struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_p
 	return error_errno(errno, "cannot read an update");
 }
 
-void feed_ask(const struct feed *feed)
+struct error *feed_ask(const struct feed *feed)
 {
-	send(feed->socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+	if (feed->pid &&
+	    has_failed(TEMP_FAILURE_RETRY(send(feed->socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT))))
+		return error_errno(errno, "cannot ask the sampler for an update");
+	return NULL;
 }
 
 void feed_stop(struct feed *feed)

@@ -33,7 +33,7 @@ struct error *feed_start(struct feed *feed, struct sampling *sampling, int outpu
 /* With an update the caller gets a part, and with FEED_PREPARED a file of the formulas. */
 struct error *feed_read(struct feed *feed, enum feed_news *news, struct recent_part *part);
 /* Call it after each update, when there is time for another. */
-void feed_ask(const struct feed *feed);
+struct error *feed_ask(const struct feed *feed);
 
 /* Ends the run, with any command, and waits for that. */
 void feed_stop(struct feed *feed);

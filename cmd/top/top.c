@@ -144,7 +144,7 @@ static struct error *step(struct top *top)
 			      REST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns);
 	if (!top->done && clock_ns(CLOCK_MONOTONIC) >= top->ask_ns) {
 		top->ask_ns = TARGET_FOREVER;
-		feed_ask(&top->feed);
+		TRY(feed_ask(&top->feed));
 	}
 	return NULL;
 }

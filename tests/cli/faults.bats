@@ -43,6 +43,7 @@ fail_calls() {
 	for point in $(points "$total"); do
 		fresh
 		status=0
+		echo 0 unknown 0 >../report
 		timeout 60 ${around:+"$around"} failcall ../report "$point" "$@" >../out 2>../err || status=$?
 		read -r _ call stray <../report
 		judge "$1 at call $point, $call" "$status" || bad=1
