@@ -52,9 +52,12 @@ struct keeping {
 	bool is_released;
 };
 
+/* A thread would wait for ever for the answer to a lost notice. Our end lets it go. */
 static void tell(const struct keeping *keeping, const struct keeper_notice *notice)
 {
-	TEMP_FAILURE_RETRY(write(keeping->notices, notice, sizeof(*notice)));
+	if (TEMP_FAILURE_RETRY(write(keeping->notices, notice, sizeof(*notice))) < 0 &&
+	    errno != EPIPE)
+		_exit(EXIT_FAILURE);
 }
 
 static bool expire(void *object)
@@ -473,13 +476,23 @@ struct error *probe_keeper_start(struct probe_keeper *keeper, struct probe_event
 	return NULL;
 }
 
+/* For when we cannot talk to it. The threads that it holds go on once it has ended. */
+static void abandon(const struct probe_keeper *keeper)
+{
+	if (keeper->pid)
+		kill(keeper->pid, SIGKILL);
+}
+
 int probe_keeper_next(const struct probe_keeper *keeper, struct keeper_notice *notice, bool waits)
 {
 	if (!waits && poll(&(struct pollfd){keeper->notices, POLLIN, 0}, 1, 0) <= 0)
 		return 0;
-	return TEMP_FAILURE_RETRY(read(keeper->notices, notice, sizeof(*notice))) == sizeof(*notice)
-		       ? 1
-		       : -1;
+
+	const ssize_t got = TEMP_FAILURE_RETRY(read(keeper->notices, notice, sizeof(*notice)));
+
+	if (got < 0)
+		abandon(keeper);
+	return got == sizeof(*notice) ? 1 : -1;
 }
 
 void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, struct probe_hooks hooks,
@@ -487,7 +500,8 @@ void probe_keeper_resume(const struct probe_keeper *keeper, pid_t tid, struct pr
 {
 	const struct keeper_order order = {tid, is_held, hooks};
 
-	TEMP_FAILURE_RETRY(write(keeper->orders, &order, sizeof(order)));
+	if (TEMP_FAILURE_RETRY(write(keeper->orders, &order, sizeof(order))) < 0)
+		abandon(keeper);
 }
 
 void probe_keeper_release(const struct probe_keeper *keeper)
