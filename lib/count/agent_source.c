@@ -284,7 +284,8 @@ static void warn_of_mistakes(const struct agent_source *agent)
 			       mishaps->left_open > 1 ? " (and more like it)" : "");
 	}
 	if (mishaps->damaged || agent->launcher.rings.losses.malformed)
-		count_log_warn(context->log, "the program overwrote the agent's memory, so regions "
+		count_log_warn(context->log, "the program overwrote the agent's memory, or it "
+					     "could not be read, so regions "
 					     "are missing, and the counts may be wrong");
 	if (mishaps->fell_back)
 		count_log_warn(context->log, "%zu thread%s had to use read(); raise 'ulimit -l'",

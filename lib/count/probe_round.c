@@ -82,6 +82,9 @@ static void observe_thread(struct probe_round *round, struct followed_thread *th
 	request.cost = round->cost;
 	thread_totals_free(&thread->observed.now);
 	thread->observed.now = probe_calls_totals(&thread->probed.calls, request);
+	if (thread->observed.now.damaged)
+		count_log_warn(round->context->log,
+			       "a thread's table of calls could not be read, so calls are missing");
 	agent_observe_thread(&round->observer, &thread->observed, request.is_final);
 }
 

@@ -96,9 +96,15 @@ bool region_table_copy(const struct region_table *table, uint32_t index,
 	const size_t size = region_record_size(table->config);
 	const off_t at = (off_t)(table->offset + region_record_offset(table->config, index));
 
-	return index < region_record_count(table->config) &&
-	       TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at)) == (ssize_t)size &&
-	       *copy->record.name;
+	if (index >= region_record_count(table->config))
+		return false;
+
+	const ssize_t got = TEMP_FAILURE_RETRY(pread(table->fd, copy, size, at));
+
+	/* A failure must not pass for the table's end, so it gives a record that makes no sense. */
+	if (got < 0)
+		memset(copy, UINT8_MAX, size);
+	return got < 0 || (got == (ssize_t)size && *copy->record.name);
 }
 
 /* NULL for a function that the launcher never gave out. */
