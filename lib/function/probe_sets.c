@@ -140,8 +140,11 @@ static struct mapped_files find_new_files(struct prober *prober,
 {
 	scoped(procfs_maps_free) struct procfs_maps maps = {0};
 	struct mapped_files files = {0};
+	scoped(error_freep) struct error *error = procfs_read_maps((uint32_t)tid, &maps);
 
-	error_discard(procfs_read_maps((uint32_t)tid, &maps));
+	if (error && error->errnum != ENOENT && error->errnum != ESRCH)
+		strings_add(&prober->warnings, "some functions of a process may not be counted: %s",
+			    error->message);
 	for (size_t i = maps.len; i--;) {
 		const struct procfs_map *map = &maps.at[i];
 

@@ -30,6 +30,7 @@ struct patch_server {
 	int woken;
 	pthread_t listener;
 	bool is_listening;
+	int errnum; /* of a failure to read or write a request, until that has been told */
 	struct {
 		VEC(struct conversation);
 	} slots;
@@ -146,27 +147,38 @@ static struct module *find_module(struct patch_server *server, const struct requ
 	return found;
 }
 
-static bool read_at(const struct patch_server *server, uint32_t slot, uint64_t offset, void *to,
+static bool is_whole(struct patch_server *server, ssize_t done, size_t size)
+{
+	if (done < 0)
+		server->errnum = errno;
+	return done == (ssize_t)size;
+}
+
+static bool read_at(struct patch_server *server, uint32_t slot, uint64_t offset, void *to,
 		    size_t size)
 {
 	const struct rings *rings = server->rings;
 
 	return offset + size <= rings->config.table_size &&
-	       TEMP_FAILURE_RETRY(pread(rings->fd, to, size,
-					(off_t)(agent_table_offset(&rings->config, slot) +
-						offset))) == (ssize_t)size;
+	       is_whole(server,
+			TEMP_FAILURE_RETRY(
+				pread(rings->fd, to, size,
+				      (off_t)(agent_table_offset(&rings->config, slot) + offset))),
+			size);
 }
 
-static bool write_at(const struct patch_server *server, uint32_t slot, uint64_t offset,
-		     const void *from, size_t size)
+static bool write_at(struct patch_server *server, uint32_t slot, uint64_t offset, const void *from,
+		     size_t size)
 {
 	const struct rings *rings = server->rings;
 
 	return !size ||
 	       (offset + size <= rings->config.table_size &&
-		TEMP_FAILURE_RETRY(pwrite(rings->fd, from, size,
-					  (off_t)(agent_table_offset(&rings->config, slot) +
-						  offset))) == (ssize_t)size);
+		is_whole(server,
+			 TEMP_FAILURE_RETRY(pwrite(
+				 rings->fd, from, size,
+				 (off_t)(agent_table_offset(&rings->config, slot) + offset))),
+			 size));
 }
 
 static uint64_t module_at(uint32_t number)
@@ -223,7 +235,7 @@ static bool read_results(struct patch_server *server, uint32_t slot)
 	return talk->session.orders.len;
 }
 
-static bool write_orders(const struct patch_server *server, uint32_t slot, uint64_t at)
+static bool write_orders(struct patch_server *server, uint32_t slot, uint64_t at)
 {
 	const struct patch_session *session = &server->slots.at[slot].session;
 	const uint64_t payload = at + session->orders.len * sizeof(struct patch_order);
@@ -259,7 +271,7 @@ static void answer(struct patch_server *server, uint32_t slot, struct strings *w
 		request.orders = module_at(talk->module_count);
 		if (write_orders(server, slot, request.orders))
 			request.order_count = (uint32_t)talk->session.orders.len;
-		else
+		else if (!server->errnum)
 			strings_add(warnings, "a process's patches were too large, so its "
 					      "functions are not counted; name fewer");
 	}
@@ -281,6 +293,12 @@ void patch_server_answer(struct patch_server *server, struct strings *warnings)
 		    slot->state != SLOT_PROCESS)
 			continue;
 		answer(server, i, warnings);
+		if (server->errnum)
+			strings_add(warnings,
+				    "some functions of a process are not counted, since its agent "
+				    "could not be answered: %s",
+				    strerror(server->errnum));
+		server->errnum = 0;
 		__atomic_store_n(&slot->request_state, REQUEST_ANSWERED, __ATOMIC_RELEASE);
 		syscall(SYS_futex, &slot->request_state, FUTEX_WAKE, 1);
 	}

@@ -43,10 +43,12 @@ static int exec_failure(const char *name, int errnum)
 
 static _Noreturn void run_child(int gate, char *const argv[], char *const envp[])
 {
-	char go = 0;
+	const ssize_t got = TEMP_FAILURE_RETRY(read(gate, &(char){0}, 1));
 
+	if (got < 0)
+		send(gate, &(int){errno}, sizeof(int), MSG_NOSIGNAL);
 	/* The end of the stream means that the parent gave up or died. */
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+	if (got != 1)
 		_exit(STATUS_NOT_RELEASED);
 	perf_restore_limit();
 	signals_restore();

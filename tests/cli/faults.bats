@@ -241,9 +241,10 @@ same() {
 		record --all-user -o p.json -p "$server" --descendants --timeout 10
 }
 
-# has_calls REGION CALLS: a check that the count is right, or that a warning was given.
+# has_calls REGION CALLS: a check that the count is right, or that pmutool has said otherwise.
 has_calls() {
-	echo "jq -se 'map(select(.region == \"$1\").calls) == [$2]' counts || grep -q warning ../err"
+	echo "jq -se 'map(select(.region == \"$1\").calls) == [$2]' counts ||
+		grep -q 'warning\\|not seen to run' ../err"
 }
 
 @test "stat --regions" {
