@@ -315,9 +315,9 @@ check "stat agrees with the model" agrees
 
 *requires* _NEED_...
 	Skip unless each need is met. A need is *root*, a program's name, or *ebb*,
-	which skips under a QEMU that breaks EBB. Four more are met only in a guest:
-	*model* for the register model, *emulator* for its exact timing, *hotplug* to
-	take CPUs offline, and *sysctl* to change a setting.
+	which POWER meets unless its QEMU breaks EBB. Four more are met only in a
+	guest: *model* for the register model, *emulator* for its exact timing,
+	*hotplug* to take CPUs offline, and *sysctl* to change a setting.
 
 *run* _COMMAND_...
 	Run it, and put its exit status and its two outputs in *$status*, *$out* and
@@ -370,9 +370,12 @@ files in place. It takes no CPU offline, changes no sysctl and loads no module:
 checks that would, or that rest on the model or on the emulator's clock, are skipped
 with the reason. Some take the PMU for a moment, so stop other profilers first. The
 report opens with the CPU, the kernel and the PMUs, and is meant to be sent to
-pmutool's maintainers. An x86 processor that no guest stands for runs the files
-whose opening comment says *# hardware: x86*. So far this has itself run only inside
-the guests.
+pmutool's maintainers.
+
+A machine runs the files of the guest that has the same kind of PMU, if there is
+one. It also runs those that name its family, with *# hardware:* and any of *x86*,
+*arm64* and *power* in their opening comment. So far, *check-native* has itself run
+only inside the guests.
 
 # SEE ALSO
 

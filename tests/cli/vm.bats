@@ -66,8 +66,13 @@ tally() {
 		"c # SKIP changes a sysctl" "d # SKIP needs the program no-such-program"
 }
 
-@test "EBB checks skip under a QEMU that breaks it" {
+@test "EBB checks skip on other machines than POWER, and under a QEMU that breaks it" {
 	echo 'check a requires ebb' >file.sh
+	put bin/uname $'#!/bin/sh\necho "$MACHINE"'
+	chmod +x bin/uname
+	export PATH=$PWD/bin:$PATH MACHINE=ppc64le
+	MACHINE=aarch64 VM_QEMU=7.2 run -0 sh "$ROOT/tests/vm/guest/tap.sh" file.sh
+	contains "$output" "SKIP EBB is POWER's"
 	VM_QEMU=10.0 run -0 sh "$ROOT/tests/vm/guest/tap.sh" file.sh
 	contains "$output" "SKIP QEMU 10.0"
 	VM_QEMU=7.2 run -0 sh "$ROOT/tests/vm/guest/tap.sh" file.sh
