@@ -68,7 +68,20 @@ A program that was compiled with the _pmutool.h_ of release 1.0.0 no longer paus
 	It still runs and is profiled, and its handler still works. *Upgrade:* compile it
 	again with the installed header. Its source needs no change.
 
-## Listing
+## Text
+
+Text that goes to a pipe or a file wraps at 100 columns, warnings and errors too.
+	Lines could be thousands of columns long. *Upgrade:* set *PMUTOOL_WIDTH=0* where a
+	script looks for a phrase in the text. CSV, JSON and folded stacks are as they were.
+
+*conflicts* shows each contested resource once, with its events.
+	*Upgrade:* a script that needs every pair should read *--json*.
+
+With *--topdown*, each region has its largest loss and a tree of its own.
+	It had a column for each cause.
+
+A flame graph colours user, kernel, generated and Python code apart.
+	Inlined functions are a paler shade, and the title names the processes.
 
 *list metric* and *list metricgroup* show the metrics, as in perf.
 	*Upgrade:* to find events with that word in their names, write *list '\*metric\*'*.

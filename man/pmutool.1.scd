@@ -132,6 +132,12 @@ for a failure of pmutool's own.
 	The default for *--sysroot* _DIR_, which reads _DIR_/sys and _DIR_/proc in
 	place of the machine's. *stat* still opens events on the running kernel.
 
+*PMUTOOL_WIDTH*, or else *COLUMNS*
+	The width of text that goes to a pipe or a file. The default is 100, and the least
+	is 40. With 0, each paragraph stays on one line, which suits *grep*(1), and a
+	report's names are not shortened. A terminal has its own width. CSV, JSON and folded
+	stacks are never wrapped.
+
 *NO_COLOR*
 	If not empty, turns colour off. Colour and progress appear only on a
 	terminal.

@@ -114,10 +114,10 @@ same_answer() {
 }
 
 @test "the demo is short, and finds its slowdown" {
-	run -0 env O="$BUILD" "$ROOT/tests/demo"
+	run -0 env -u PMUTOOL_WIDTH -u COLUMNS O="$BUILD" "$ROOT/tests/demo"
 	matches "$output" 'Hottest lines of add_columns, in columns.c'
 	contains "$output" 'sums[column] += matrix[row][column]' columns-fixed PMC4
 	lacks "$output" 'not supported'
 	((${#lines[@]} <= 70))
-	equal "$(awk 'length > 120' <<<"$output")" ''
+	equal "$(awk 'length > 100' <<<"$output")" ''
 }
