@@ -624,7 +624,8 @@ inlined calls from Go's own table. A symbol with no size, as is common in
 assembly, names the code up to the next function.
 
 C++, Rust and Fortran names are demangled: *\_\_kern\_MOD\_daxpy* is shown as
-*kern::daxpy*, and options take either. If some debug information is
+*kern::daxpy*, and options take either. A name that would take over 64 KiB is shown
+as the linker spells it. If some debug information is
 there but cannot be read, a warning says why: libdw needs version 0.189 for
 sections that are compressed with zstd, and 0.191 for a _.dwp_ package.
 

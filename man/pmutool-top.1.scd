@@ -21,6 +21,21 @@ The view starts with the hottest functions. Enter goes into a row, Esc comes bac
 *?* lists the keys and *q* quits. Every table and listing is that of
 *pmutool-report*(1), so that page explains the columns.
 
+This is a busy redis, frozen after Enter on _dictFind_. Debian's _redis-server_ is a link
+to the file _redis-check-rdb_.
+
+```
+Event     cpu-clock: 3.09 s in 3,246 samples at 1,044 Hz, 0 lost
+Time      5.00 s wall, 1.23 s user, 1.88 s system; 100% covered
+Callers and callees of dictFind
+        Self        Total  Function           Module
+caller  0.1%  ±0.2   1.0%  dictFetchValue     redis-check-rdb
+caller  4.5%  ±0.8   6.4%  lookupKey          redis-check-rdb
+======  4.7%  ±0.8   8.4%  dictFind           redis-check-rdb
+callee  1.7%  ±0.5   2.0%  dictSdsKeyCompare  redis-check-rdb
+callee  0.6%  ±0.3   0.6%  siphash            redis-check-rdb
+```
+
 The header gives the event, the samples, the losses and the coverage of what is shown,
 and then its warnings. A warning that starts with "in one update" gives the figures of
 a single update, and not of all the seconds shown. If the header does not fit, *i* shows all of it.
@@ -164,7 +179,8 @@ The targets, and what is sampled, are as in *pmutool-record*(1):
 	Events and metrics. Each is a column, and can rank the rows.
 
 *-c*, *--count*, *-F*, *--freq*, *-D*, *--delay*, *--all-user*, *-d*, *--data*
-	The rate, the start, and what a sample holds.
+	The rate, the start, and what a sample holds. *--delay* puts off the start, as it does
+	for *record*. The time between updates, which perf top gives that name, is *-I*.
 
 *-g*, *--call-graph*, *--stack-size*, *--no-python*, *--wall*
 	Stacks and waits. Callers, totals and the flame graph need stacks.

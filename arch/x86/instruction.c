@@ -4,8 +4,9 @@
 /* That header came with release 4. */
 #if __has_include(<Zydis/Disassembler.h>)
 
+#include "base/library.h"
+
 #include <Zydis/Zydis.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -15,38 +16,32 @@ enum {
 	NO_BASE = UINT8_MAX,
 };
 
-/* Zydis is loaded when it is first needed, since every command would pay for it. */
 static struct {
 	pthread_once_t once;
 	char name[32];
+	struct library library;
 	ZydisDecoder decoder;
-	__typeof__(ZydisDecoderDecodeInstruction) *decode;
-} zydis = {.once = PTHREAD_ONCE_INIT};
+	bool ready;
+} zydis = {.once = PTHREAD_ONCE_INIT, .library = {.file = zydis.name, .package = "Zydis 4"}};
+
+#define ZYDIS(name) ON_DEMAND(zydis.library, ZydisDecoder##name)
 
 /* Each minor release lays its structures out anew, and has a file name of its own. */
 static void load_zydis(void)
 {
 	snprintf(zydis.name, sizeof(zydis.name), "libZydis.so.%d.%d",
 		 ZYDIS_VERSION_MAJOR(ZYDIS_VERSION), ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-
-	void *library = dlopen(zydis.name, RTLD_LAZY | RTLD_LOCAL);
-
-	if (!library)
-		return;
-
-	__typeof__(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
-	__typeof__(ZydisDecoderEnableMode) *enable = dlsym(library, "ZydisDecoderEnableMode");
-
-	if (init && enable &&
-	    ZYAN_SUCCESS(init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)) &&
-	    ZYAN_SUCCESS(enable(&zydis.decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE)))
-		zydis.decode = dlsym(library, "ZydisDecoderDecodeInstruction");
+	zydis.ready = !error_discard(library_load(&zydis.library)) &&
+		      ZYAN_SUCCESS(ZYDIS(Init)(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64,
+					       ZYDIS_STACK_WIDTH_64)) &&
+		      ZYAN_SUCCESS(ZYDIS(EnableMode)(&zydis.decoder, ZYDIS_DECODER_MODE_MINIMAL,
+						     ZYAN_TRUE));
 }
 
 struct error *instruction_x86_64_check(void)
 {
 	pthread_once(&zydis.once, load_zydis);
-	if (zydis.decode)
+	if (zydis.ready)
 		return NULL;
 	return error_hint(error_new(ERROR_UNSUPPORTED,
 				    "reading x86 code needs %s, which cannot be loaded",
@@ -213,10 +208,10 @@ void instruction_x86_64(const uint8_t *bytes, struct decoded *instruction)
 	ZydisDecoderContext context;
 
 	pthread_once(&zydis.once, load_zydis);
-	if (!zydis.decode)
+	if (!zydis.ready)
 		return;
-	if (!ZYAN_SUCCESS(
-		    zydis.decode(&zydis.decoder, &context, bytes, INSTRUCTION_LONGEST, &parts))) {
+	if (!ZYAN_SUCCESS(ZYDIS(DecodeInstruction)(&zydis.decoder, &context, bytes,
+						   INSTRUCTION_LONGEST, &parts))) {
 		*instruction = (struct decoded){.length = 1, .is_invalid = true, .is_fixed = true};
 		return;
 	}

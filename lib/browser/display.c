@@ -1,6 +1,7 @@
 #include "browser/display.h"
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "base/saturate.h"
 #include "base/text.h"
 #include "render/page.h"
@@ -8,7 +9,6 @@
 #define NCURSES_NOMACROS 1
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -21,24 +21,15 @@ int setupterm(const char *name, int fd, int *status);
 struct term *set_curterm(struct term *terminal);
 int del_curterm(struct term *terminal);
 
-/* clang-format off */
-#define CURSES_CALLS(call) \
-	call(setupterm) call(set_curterm) call(del_curterm) call(tigetstr) call(tigetnum) \
-	call(newterm) call(endwin) call(newwin) call(cbreak) call(noecho) call(nonl) call(keypad) \
-	call(wtimeout) call(curs_set) call(set_escdelay) call(typeahead) call(start_color) \
-	call(use_default_colors) call(init_pair) call(getmaxx) call(getmaxy) call(werase) \
-	call(wmove) call(wattr_set) call(waddnstr) call(wrefresh) call(clearok) call(wget_wch)
-/* clang-format on */
+static struct library ncurses = {.file = "libncursesw.so.6",
+				 .package = "ncurses 6, which Debian calls libncursesw6"};
+
+#define NCURSES(name) ON_DEMAND(ncurses, name)
 
 enum {
 	/* How long Esc may be from the rest of an arrow's sequence, which comes in one packet. */
 	ESCAPE_MS = 5,
 };
-
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-	CURSES_CALLS(DECLARE)
-} curses;
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 static const int wakers[] = {SIGWINCH, SIGTSTP, SIGCONT};
@@ -59,31 +50,19 @@ static struct {
 	struct undo undo;
 } display;
 
-static struct error *load(void)
-{
-	void *library = dlopen("libncursesw.so.6", RTLD_LAZY | RTLD_LOCAL);
-	bool whole = library;
-
-#define FIND(name) whole = whole && (curses.name = dlsym(library, #name));
-	CURSES_CALLS(FIND)
-	return whole ? NULL
-		     : error_hint(error_new(ERROR_UNSUPPORTED, "%s", dlerror()),
-				  "install ncurses 6, which Debian calls libncursesw6");
-}
-
 static const char *capability(const char *name)
 {
-	return curses.tigetstr((char *)name) ?: "";
+	return NCURSES(tigetstr)((char *)name) ?: "";
 }
 
 struct error *display_check(void)
 {
-	TRY(load());
+	TRY(library_load(&ncurses));
 
 	const bool fits =
-		curses.setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && *capability("cup");
+		NCURSES(setupterm)(NULL, STDOUT_FILENO, &(int){0}) == OK && *capability("cup");
 
-	curses.del_curterm(curses.set_curterm(NULL));
+	NCURSES(del_curterm)(NCURSES(set_curterm)(NULL));
 	if (fits)
 		return NULL;
 	return error_hint(error_new(ERROR_UNSUPPORTED,
@@ -174,14 +153,14 @@ static void choose_colours(void)
 		[TINT_KERNEL] = {COLOR_GREEN, 151}, [TINT_NEUTRAL] = {COLOR_WHITE, 250},
 		[TINT_MORE] = {COLOR_RED, 210},     [TINT_LESS] = {COLOR_CYAN, 153},
 		[TINT_FOUND] = {COLOR_MAGENTA, 213}};
-	const int count = curses.tigetnum((char[]){"colors"});
+	const int count = NCURSES(tigetnum)((char[]){"colors"});
 
-	display.coloured = !terminal_refuses_colour() && count >= 8 && curses.start_color() == OK &&
-			   curses.use_default_colors() == OK;
+	display.coloured = !terminal_refuses_colour() && count >= 8 &&
+			   NCURSES(start_color)() == OK && NCURSES(use_default_colors)() == OK;
 	for (short i = STYLE_RED; display.coloured && i < STYLES; i++)
-		curses.init_pair(i, inks[i], -1);
+		NCURSES(init_pair)(i, inks[i], -1);
 	for (int i = TINT_WARM; display.coloured && i < TINTS; i++)
-		curses.init_pair((short)(STYLES + i), COLOR_BLACK, tints[i][count == 256]);
+		NCURSES(init_pair)((short)(STYLES + i), COLOR_BLACK, tints[i][count == 256]);
 }
 
 /*
@@ -208,18 +187,18 @@ struct error *display_open(void)
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
 	catch_job_control();
-	mem_check(curses.newterm(NULL, stdout, display.keys));
+	mem_check(NCURSES(newterm)(NULL, stdout, display.keys));
 	guard();
-	display.window = mem_check(curses.newwin(0, 0, 0, 0));
-	curses.cbreak();
-	curses.noecho();
-	curses.nonl();
-	curses.curs_set(0);
-	curses.typeahead(-1);
-	curses.keypad(display.window, true);
-	curses.wtimeout(display.window, 0);
+	display.window = mem_check(NCURSES(newwin)(0, 0, 0, 0));
+	NCURSES(cbreak)();
+	NCURSES(noecho)();
+	NCURSES(nonl)();
+	NCURSES(curs_set)(0);
+	NCURSES(typeahead)(-1);
+	NCURSES(keypad)(display.window, true);
+	NCURSES(wtimeout)(display.window, 0);
 	if (!getenv("ESCDELAY"))
-		curses.set_escdelay(ESCAPE_MS);
+		NCURSES(set_escdelay)(ESCAPE_MS);
 	choose_colours();
 	return NULL;
 }
@@ -228,7 +207,7 @@ void display_close(void)
 {
 	if (!take(display.window))
 		return;
-	curses.endwin();
+	NCURSES(endwin)();
 	release_job_control();
 	release_faults();
 	undo_drop(&display.undo);
@@ -238,23 +217,23 @@ void display_close(void)
 
 void display_clear(void)
 {
-	curses.werase(display.window);
+	NCURSES(werase)(display.window);
 }
 
 struct area display_area(void)
 {
-	return (struct area){.height = (size_t)curses.getmaxy(display.window),
-			     .width = (size_t)curses.getmaxx(display.window)};
+	return (struct area){.height = (size_t)NCURSES(getmaxy)(display.window),
+			     .width = (size_t)NCURSES(getmaxx)(display.window)};
 }
 
 void display_show(void)
 {
-	curses.wrefresh(display.window);
+	NCURSES(wrefresh)(display.window);
 }
 
 void display_repaint(void)
 {
-	curses.clearok(display.window, true);
+	NCURSES(clearok)(display.window, true);
 }
 
 static void set_look(struct look look)
@@ -266,11 +245,12 @@ static void set_look(struct look look)
 			 : look.style >= STYLE_RED ? (int)look.style
 						   : 0;
 
-	curses.wattr_set(display.window,
-			 (bold ? A_BOLD : 0) | (look.reversed ? A_REVERSE : 0) |
-				 (look.style == STYLE_DIM && !look.reversed ? A_DIM : 0) |
-				 (look.underlined ? A_UNDERLINE : 0),
-			 (short)pair, NULL);
+	NCURSES(wattr_set)
+	(display.window,
+	 (bold ? A_BOLD : 0) | (look.reversed ? A_REVERSE : 0) |
+		 (look.style == STYLE_DIM && !look.reversed ? A_DIM : 0) |
+		 (look.underlined ? A_UNDERLINE : 0),
+	 (short)pair, NULL);
 }
 
 void display_put(struct area area, struct look look, const char *text)
@@ -278,7 +258,7 @@ void display_put(struct area area, struct look look, const char *text)
 	enum style style = STYLE_PLAIN;
 	size_t room = area.width;
 
-	if (!area.height || curses.wmove(display.window, (int)area.top, (int)area.left) != OK)
+	if (!area.height || NCURSES(wmove)(display.window, (int)area.top, (int)area.left) != OK)
 		return;
 	for (bool whole = true; *text && room && whole;) {
 		scoped(freep) char *piece = page_next_piece(&text, &style);
@@ -287,13 +267,13 @@ void display_put(struct area area, struct look look, const char *text)
 
 		set_look((struct look){style ?: look.style, look.tint, look.reversed,
 				       look.underlined});
-		curses.waddnstr(display.window, piece, (int)len);
+		NCURSES(waddnstr)(display.window, piece, (int)len);
 		room -= width;
 		whole = !piece[len];
 	}
 	set_look(look);
 	while ((look.reversed || look.underlined || look.tint) && room--)
-		curses.waddnstr(display.window, " ", 1);
+		NCURSES(waddnstr)(display.window, " ", 1);
 }
 
 static int read_key(void)
@@ -304,7 +284,7 @@ static int read_key(void)
 		{KEY_HOME, PRESS_HOME},   {KEY_END, PRESS_END},        {KEY_BTAB, PRESS_BACK_TAB},
 		{KEY_ENTER, PRESS_ENTER}, {KEY_BACKSPACE, PRESS_ERASE}};
 	wint_t key = 0;
-	const int kind = curses.wget_wch(display.window, &key);
+	const int kind = NCURSES(wget_wch)(display.window, &key);
 
 	if (kind == ERR)
 		return PRESS_NONE;
@@ -323,7 +303,7 @@ int display_key(void)
 	if (display.hung_up)
 		return PRESS_HANGUP;
 	if (display.suspended) {
-		curses.endwin();
+		NCURSES(endwin)();
 		release_job_control();
 		raise(SIGTSTP);
 		catch_job_control();
@@ -333,7 +313,7 @@ int display_key(void)
 	/* After SIGSTOP, which no handler sees, the shell has had the terminal. */
 	if (display.continued) {
 		display.continued = false;
-		curses.endwin();
+		NCURSES(endwin)();
 		return PRESS_OTHER;
 	}
 

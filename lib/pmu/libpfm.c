@@ -1,29 +1,21 @@
 #include "pmu/libpfm.h"
 
+#include "base/library.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 
-#include <dlfcn.h>
 /* This has its own perf_event_attr, so the kernel's header must stay out of this file. */
 #include <perfmon/pfmlib_perf_event.h>
 
-#define PFM_CALLS(X) \
-	X(initialize) \
-	X(get_pmu_info) \
-	X(get_event_info) X(get_event_next) X(get_event_attr_info) X(get_os_event_encoding)
+static struct library libpfm = {.file = "libpfm.so.4", .package = "libpfm4"};
 
-/* libpfm4 keeps global state, so there is one of these. */
-static struct {
-#define MEMBER(name) __typeof__(pfm_##name) *name;
-	PFM_CALLS(MEMBER)
-	bool tried, ready;
-} pfm;
+#define PFM(name) ON_DEMAND(libpfm, pfm_##name)
 
 /* Its "perf" tables only repeat the generic events. */
 static bool is_vendors(pfm_pmu_t id, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){.size = sizeof(*info)};
-	return pfm.get_pmu_info(id, info) == PFM_SUCCESS && info->is_present &&
+	return PFM(get_pmu_info)(id, info) == PFM_SUCCESS && info->is_present &&
 	       info->type != PFM_PMU_TYPE_OS_GENERIC;
 }
 
@@ -36,7 +28,7 @@ static bool initialize(const char *model)
 	if (force && setenv("LIBPFM_FORCE_PMU", model, 1))
 		mem_exhausted();
 
-	const bool started = pfm.initialize() == PFM_SUCCESS;
+	const bool started = PFM(initialize)() == PFM_SUCCESS;
 
 	if (force)
 		unsetenv("LIBPFM_FORCE_PMU");
@@ -47,24 +39,16 @@ static bool initialize(const char *model)
 	return false;
 }
 
-static bool load(const char *model)
-{
-	/* It asks the processor itself, which a captured tree does not describe. */
-	void *library =
-		model || sysroot_is_live() ? dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL) : NULL;
-	bool complete = library;
-
-#define RESOLVE(name) complete = complete && (pfm.name = dlsym(library, "pfm_" #name));
-	PFM_CALLS(RESOLVE)
-	return complete && initialize(model);
-}
-
+/* libpfm4 keeps global state, so it is started once. */
 static bool is_ready(const char *model)
 {
-	if (!pfm.tried)
-		pfm.ready = load(model);
-	pfm.tried = true;
-	return pfm.ready;
+	static bool tried, ready;
+
+	/* It asks the processor itself, which a captured tree does not describe. */
+	if (!tried && (model || sysroot_is_live()))
+		ready = !error_discard(library_load(&libpfm)) && initialize(model);
+	tried = true;
+	return ready;
 }
 
 bool libpfm_find(const char *model, const char *name, struct libpfm_event *found)
@@ -75,9 +59,9 @@ bool libpfm_find(const char *model, const char *name, struct libpfm_event *found
 	pfm_pmu_info_t table;
 
 	if (!is_ready(model) ||
-	    pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
+	    PFM(get_os_event_encoding)(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
 		    PFM_SUCCESS ||
-	    pfm.get_event_info(encoding.idx, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS ||
+	    PFM(get_event_info)(encoding.idx, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS ||
 	    !is_vendors(event.pmu, &table))
 		return false;
 	*found = (struct libpfm_event){.description = event.desc,
@@ -108,7 +92,7 @@ static void add_variants(const char *model, struct libpfm_events *events,
 	pfm_event_info_t event = {.size = sizeof(event)};
 	const size_t before = events->len;
 
-	if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (PFM(get_event_info)(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
 		return;
 
 	const bool usual = table->type == PFM_PMU_TYPE_CORE;
@@ -118,7 +102,7 @@ static void add_variants(const char *model, struct libpfm_events *events,
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = {.size = sizeof(mask)};
 
-		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		if (PFM(get_event_attr_info)(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK)
 			add(model, events, xasprintf("%s:%s", name, mask.name), mask.desc);
 	}
@@ -135,7 +119,7 @@ void libpfm_list(const char *model, struct libpfm_events *events)
 
 		if (!is_vendors(id, &table))
 			continue;
-		for (int index = table.first_event; index >= 0; index = pfm.get_event_next(index))
+		for (int index = table.first_event; index >= 0; index = PFM(get_event_next)(index))
 			add_variants(model, events, &table, index);
 	}
 }

@@ -1,6 +1,7 @@
 /* The bytes of an @FILE, down to its events' spellings. */
 #include "tests/support/fuzz.h"
 
+#include "pmu/dialect.h"
 #include "pmu/listfile.h"
 #include "pmu/syntax.h"
 
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped(freep) char *text = NULL;
 
 	if (error_discard(listfile_decode("list", &bytes, &text)
-				  ?: syntax_split(text, "list", &items)))
+				  ?: dialect_check_file("list", text) ?: syntax_split(text, "list", &items)))
 		return 0;
 	vec_each(item, &items) {
 		if (!strstr(text, item->text) || !*item->head)
