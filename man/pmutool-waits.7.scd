@@ -121,8 +121,9 @@ was waiting for.
 A wait for a lock may have a time limit and then start again, as PostgreSQL's does to
 look for deadlocks. Each attempt counts as a wait. When the holder at last wakes the
 thread, the attempts before are blamed on it too, and not on the timer. Of a run of more
-than 64, only the last 32 to 64 are. A wait that is not for a lock keeps *[timer]*, since
-it may be meant to time out.
+than 64, only the last 32 to 64 are. If the holder lets go between two attempts, it wakes
+nobody, and they stay with *[timer]*. So does a wait that is not for a lock, since it may be
+meant to time out.
 
 Python's GIL is such a lock, with attempts of 5 ms, and a wait for it has the call
 *take_gil*. Its holder often lets go without having to wake anybody. So an attempt

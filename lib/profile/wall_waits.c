@@ -177,8 +177,9 @@ void wall_charge_blocked(struct wall *wall, struct wall_thread *thread, uint64_t
 	struct history_entry wait = {{.point = point_of(wall, &thread->left)}, from_ns, to_ns};
 	const bool resumes = thread->interrupted.len && thread->awake_ns < BRIEF_NS &&
 			     thread->interrupted.at->part.point == wait.part.point;
-	const bool held =
-		waking.time_ns && !waking.tid && wait.part.point && to_ns - from_ns >= BRIEF_NS;
+	/* One attempt whose waking was missed must not cut the earlier ones off from the holder. */
+	const bool timed_out = waking.time_ns ? !waking.tid : resumes && waking.step == INTERN_NONE;
+	const bool held = timed_out && wait.part.point && to_ns - from_ns >= BRIEF_NS;
 
 	thread->awake_ns = 0;
 	if (waker)

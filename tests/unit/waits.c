@@ -6,8 +6,8 @@
 #include "query/waits.h"
 #include "tests/support/profiles.h"
 
-/* Eight functions of 64 bytes, f0 to f7. */
-__asm__(".pushsection .text\nfunctions:\n.irp n,0,1,2,3,4,5,6,7\n"
+/* Eight functions of 64 bytes: f0 to f6, and f7_lock. */
+__asm__(".pushsection .text\nfunctions:\n.irp n,0,1,2,3,4,5,6,7_lock\n"
 	".type f\\n, %function\nf\\n: .fill 64\n.size f\\n, 64\n.endr\n.popsection");
 extern const char functions[] __attribute__((visibility("hidden")));
 
@@ -285,6 +285,36 @@ TEST(with_too_many_wakers_their_function_is_still_known)
 	assert_non_null(strstr(profile->info.warnings.at[0].text, "distinct wakers"));
 }
 
+TEST(timed_attempts_at_a_lock_are_the_holders_even_if_one_waking_is_missed)
+{
+	COLLECTOR(collector, 0);
+	const uint64_t timer = UINT64_MAX << 20;
+	uint64_t now = MS;
+
+	sink_tell(collector_sink(collector), SINK_KERNEL_FUNCTION, .name = "hrtimer_wakeup",
+		  .mapping = &(struct sink_mapping){timer, 64, .path = "[kernel]"});
+	run(collector, WAITER, now);
+	for (int attempt = 0; attempt < 10; attempt++) {
+		block(collector, WAITER, 7, now);
+		now += 10 * MS;
+		if (attempt == 9)
+			wake(collector, HOLDER, 1, now);
+		else if (attempt != 7)
+			feed_sample(collector, &(struct sink_sample){.time_ns = now,
+								     .address = timer,
+								     .kernel = true,
+								     .wakee = WAITER,
+								     .in_interrupt = true});
+		run(collector, WAITER, now);
+	}
+
+	WAITS(waits, collector);
+	const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f7_lock");
+
+	assert_int_equal(row->ns, 100 * MS);
+	assert_int_equal(child(&waits, row, WAIT_WAKER, "f1")->ns, 90 * MS);
+}
+
 RUN_TESTS(cmocka_unit_test(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches),
 	  cmocka_unit_test(
 		  a_joined_wait_is_the_longest_even_if_another_is_longer_than_its_last_piece),
@@ -293,4 +323,5 @@ RUN_TESTS(cmocka_unit_test(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_
 	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
 	  cmocka_unit_test(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait),
 	  cmocka_unit_test(memory_follows_the_distinct_wakers_and_not_the_waits),
-	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known))
+	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known),
+	  cmocka_unit_test(timed_attempts_at_a_lock_are_the_holders_even_if_one_waking_is_missed))
