@@ -36,17 +36,19 @@ load record
 	needs_wakers
 	needs_promptness
 	cat >gil.py <<-'EOF'
-		import threading, time
+		import os, threading, time
 		def hog():
 		    while not done:
 		        for i in range(1000): i * i
 		def nap(): time.sleep(0.002)
 		done = False
+		# pmutool starts its sentries once it has met Python.
+		while len(os.listdir(f"/proc/{os.getppid()}/task")) == 1: time.sleep(0.01)
 		threading.Thread(target=hog).start()
 		for _ in range(40): nap()
 		done = True
 	EOF
-	record --wall /usr/bin/python3 -S gil.py
+	record --wall --timeout 20000 /usr/bin/python3 -S gil.py
 	holds '.waits[] | select(.name == "nap") |
 		([.stacks[] | select(.call == "take_gil").total_ns] | add) as $gil |
 		def by($name): [.wakers[] | select(.name == $name).total_ns] | add;
