@@ -49,8 +49,8 @@ load record
 		done = True
 	EOF
 	record --wall --timeout 20000 /usr/bin/python3 -S gil.py
-	holds '.waits[] | select(.name == "nap") |
-		([.stacks[] | select(.call == "take_gil").total_ns] | add) as $gil |
-		def by($name): [.wakers[] | select(.name == $name).total_ns] | add;
-		$gil >= 150e6 and by("hog") >= 0.9 * $gil and by("[timer]") >= 0.9 * (.total_ns - $gil)'
+	holds '[.waits[] | select(.name == "nap")] |
+		def by($name): [.[].wakers[] | select(.name == $name).total_ns] | add;
+		([.[].stacks[] | select(.call == "take_gil").total_ns] | add) as $gil |
+		$gil >= 150e6 and by("hog") >= 0.9 * $gil and by("[timer]") >= 0.9 * ((map(.total_ns) | add) - $gil)'
 }
