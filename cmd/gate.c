@@ -125,7 +125,7 @@ static struct error *check_coverage(const struct gate *gate, const struct query 
 	const double whole = query_per_run(query->base, before->user_ns + before->system_ns);
 	const double growth = unsampled_ns(query) - unsampled_ns(query->base);
 
-	if (!whole || growth <= fmax(whole * fmax(gate->limit, 10) / 100, 10 * NS_PER_MS))
+	if (whole == 0 || growth <= fmax(whole * fmax(gate->limit, 10) / 100, 10 * NS_PER_MS))
 		return NULL;
 
 	scoped(freep) char *cause =

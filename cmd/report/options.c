@@ -48,10 +48,10 @@ static const struct argp_option option_table[] = {
 /* One of the options that shape the printed table alone, or NULL if none was given. */
 static const char *table_option(const struct profile_style *style)
 {
-	return style->with_samples    ? "-n"
-	       : style->self_only     ? "--no-children"
-	       : style->least_percent ? "--percent-limit"
-				      : NULL;
+	return style->with_samples        ? "-n"
+	       : style->self_only         ? "--no-children"
+	       : style->least_percent > 0 ? "--percent-limit"
+					  : NULL;
 }
 
 static void check_table_options(const struct report_options *options,

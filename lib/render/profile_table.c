@@ -286,7 +286,7 @@ void profile_print_table(struct text_report *report, const struct breakdown *row
 {
 	const struct profile_style *style = report->style;
 
-	if (!style->least_percent && !style->self_only) {
+	if (style->least_percent == 0 && !style->self_only) {
 		print_rows(report, rows, keys, most);
 		return;
 	}
@@ -295,7 +295,7 @@ void profile_print_table(struct text_report *report, const struct breakdown *row
 
 	if (large.len)
 		print_rows(report, &large, keys,
-			   style->least_percent && !style->top ? SIZE_MAX : most);
+			   style->least_percent > 0 && !style->top ? SIZE_MAX : most);
 	else
 		terminal_paragraph(report->out, "", "No row reaches %g%%.", style->least_percent);
 	vec_free(&large);

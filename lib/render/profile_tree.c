@@ -149,16 +149,19 @@ void profile_print_tree(const struct query *query, const struct profile_style *s
 		query, (struct stacks_form){style->inlined, .reversed = callers, .collapsed = true,
 					    .abridged = style->tree == TREE_DEFAULT,
 					    .measured = extras.len, .by = by});
-	const struct tree tree = {query,
-				  stacks,
-				  stacks_root(&stacks),
-				  style->tree == TREE_DEFAULT
-					  ? (struct tree_limits){style->least_percent ?: 2, 3, 6}
-					  : (struct tree_limits){style->least_percent ?: 0.5,
-								 style->top ?: SIZE_MAX, 256},
-				  extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out),
-				  table,
-				  out};
+	const struct tree tree = {
+		query,
+		stacks,
+		stacks_root(&stacks),
+		style->tree == TREE_DEFAULT
+			? (struct tree_limits){style->least_percent > 0 ? style->least_percent : 2,
+					       3, 6}
+			: (struct tree_limits){style->least_percent > 0 ? style->least_percent
+									: 0.5,
+					       style->top ?: SIZE_MAX, 256},
+		extra_span_fit(&extras, 0, 1, RESERVED_WIDTH, out),
+		table,
+		out};
 	struct stacks_nodes roots = shown_children(&tree, &tree.root);
 
 	if (query->base)
