@@ -130,9 +130,15 @@ after its library's destructors have run.
 matching *pmutool_resume*(). Pairs may nest, and while profiling they cost no
 system call. There is nothing to link with, and without pmutool they do nothing.
 
-The *perf* back end cannot pause. So *auto* passes it over, unless *-e* is given,
-if the command, one of its libraries or a program among its arguments makes these
-calls. If *perf* is used all the same, the report warns of it.
+Only the agent can pause, so before the run pmutool looks for these calls. It looks
+in the command, in any program among its arguments, and in the libraries that those
+are linked with, except in the system's folders. If it finds one, *stat* loads the
+agent, and *auto* passes over the *perf* back end unless *-e* is given. If *perf* is
+used all the same, the report warns of it.
+
+pmutool cannot find the calls in a library that *dlopen*(3) loads, or in a program
+that a script starts. For those, use *stat --regions*, or name the *timer* or *ebb*
+back end.
 
 # FOOTPRINT
 

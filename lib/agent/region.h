@@ -110,7 +110,7 @@ struct region_thread {
 	struct region_chunk {
 		char *nodes, *records;
 		size_t mapped; /* how many chunks its mappings hold, from this one on */
-	} chunks[]; /* as many as the table has */
+	} chunks[];            /* as many as the table has */
 };
 
 /* So that calls between these files need no TOC to be restored, and can be tail calls. */

@@ -3,13 +3,13 @@
 
 #include "launch/sections.h"
 
-/* Set the first three members, and zero the rest. */
+/* A search of those files. */
 struct closure {
 	/* Gives true to end the search. */
 	bool (*visit)(const char *path, const struct sections *sections, void *arg);
 	void *arg;
 	bool with_system; /* the libraries in the system's folders too, and those of LD_PRELOAD */
-	bool has_gaps;    /* a file was not found, or is a script */
+	bool has_gaps;    /* the search sets it if a file was not found, or is a script */
 };
 
 /*
