@@ -254,6 +254,11 @@ Its reports say more.
 - A function that the linker discarded no longer lends its lines or its unwind rules to
   real code. Inlined C++ functions have their whole names in DWARF 2 and 3. A name that
   would take over 64 KiB is shown as the linker spells it.
+- A BPF program keeps its name after it is unloaded. Inside a PID namespace, the time of
+  processes outside it is *[outside or idle]*; it went to the wrong process.
+- A signal handler may fork or jump away inside a region. That could crash the child, or
+  lose the later counts. Regions are counted in the destructors of thread keys and, except
+  under EBB, in threads that glibc or a library opened with RTLD_DEEPBIND starts.
 - With *--call-graph fp* on POWER, a function that is about to return no longer seems
   to call itself. The kernel does not give its caller, which is shown as *[unknown]*.
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.

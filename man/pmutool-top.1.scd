@@ -217,8 +217,8 @@ The terminal is put back after any signal that can be caught, and after a crash.
 lines, and asks debuginfod, only when a screen or a saved file needs them. A program that
 was deleted, or is in a container, can be read only through its process, so it has lines
 only while that runs. *top* reads the kernel's symbols
-again when a module comes or goes, but a new BPF program may lack its name, or have an
-earlier one's, for ten seconds.
+again when a module comes or goes. Before Linux 5.1, or without the right to watch whole
+CPUs, a new BPF program may lack its name, or have an earlier one's, for a second.
 
 A wait that spans several updates is shown as one wait, as far as it lies in the window.
 What its waker was doing is known only for its part in the last of those updates.

@@ -5,9 +5,9 @@
  */
 #include "sample/perf_records.h"
 
+#include "base/library.h"
 #include "base/memory_limit.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -26,12 +26,12 @@ struct queued_record {
 	uint32_t event;
 };
 
-/* libzstd is loaded only for a file that needs it, since every command would pay for it. */
+static struct library zstd = {.file = "libzstd.so.1", .package = "libzstd"};
+
+#define ZSTD(name) ON_DEMAND(zstd, ZSTD_##name)
+
 struct perf_expander {
 	ZSTD_DStream *stream;
-	__typeof__(ZSTD_decompressStream) *expand;
-	__typeof__(ZSTD_isError) *is_error;
-	__typeof__(ZSTD_freeDStream) *free;
 	ZSTD_outBuffer plain; /* a record may begin in one compressed piece and end in the next */
 };
 
@@ -56,7 +56,7 @@ static void reader_free(struct record_reader *reader)
 		free(record->header);
 	vec_free(&reader->queue);
 	if (reader->expander.stream)
-		reader->expander.free(reader->expander.stream);
+		ZSTD(freeDStream)(reader->expander.stream);
 	free(reader->expander.plain.dst);
 }
 
@@ -154,24 +154,6 @@ static struct error *take_record(struct record_reader *reader, struct perf_event
 	return perf_header_take(reader->header, owned);
 }
 
-static struct error *load_zstd(struct perf_expander *expander)
-{
-	void *library = dlopen("libzstd.so.1", RTLD_LAZY | RTLD_LOCAL);
-	__typeof__(ZSTD_createDStream) *create =
-		library ? dlsym(library, "ZSTD_createDStream") : NULL;
-
-	if (!create)
-		return error_hint(
-			error_new(ERROR_UNSUPPORTED, "it is compressed, and %s", dlerror()),
-			"install libzstd");
-	*expander = (struct perf_expander){mem_check(create()),
-					   dlsym(library, "ZSTD_decompressStream"),
-					   dlsym(library, "ZSTD_isError"),
-					   dlsym(library, "ZSTD_freeDStream"),
-					   {xcalloc(PLAIN_BYTES, 1), PLAIN_BYTES, 0}};
-	return NULL;
-}
-
 /* Takes the whole records that have been expanded, and keeps the start of the next. */
 static struct error *take_expanded(struct record_reader *reader, ZSTD_outBuffer *plain)
 {
@@ -201,15 +183,16 @@ static struct error *expand(struct record_reader *reader, const struct perf_even
 		packed.size = packed.pos +
 			      MIN(packed.size - packed.pos, first_field(record, sizeof(uint64_t)));
 	}
-	if (!expander->stream)
-		TRY(load_zstd(expander));
-	if (!expander->expand || !expander->is_error)
-		return error_new(ERROR_UNSUPPORTED, "it is compressed, and libzstd is too old");
+	if (!expander->stream) {
+		TRY(library_load(&zstd));
+		*expander = (struct perf_expander){mem_check(ZSTD(createDStream)()),
+						   {xcalloc(PLAIN_BYTES, 1), PLAIN_BYTES, 0}};
+	}
 	/* Output that fills its room may not be all. */
 	for (bool full = false;
 	     (full || packed.pos < packed.size) && !reader->outcome->damaged_at;) {
-		if (expander->is_error(
-			    expander->expand(expander->stream, &expander->plain, &packed)))
+		if (ZSTD(isError)(
+			    ZSTD(decompressStream)(expander->stream, &expander->plain, &packed)))
 			reader->outcome->damaged_at = reader->offset;
 		full = expander->plain.pos == expander->plain.size;
 		TRY(take_expanded(reader, &expander->plain));
