@@ -56,12 +56,11 @@ static bool share_unit(const struct namesake *a, const struct namesake *b)
 static void place_all(const struct namesake_list *list, const struct indexes *name_of,
 		      struct namesakes *namesakes)
 {
-	const struct namesake *end = list->at + list->len;
 	uint32_t ordinal = 0;
 
 	vec_each(one, list) {
 		const struct namesake *before = one > list->at ? one - 1 : NULL;
-		const struct namesake *after = one + 1 < end ? one + 1 : NULL;
+		const struct namesake *after = one + 1 < list->at + list->len ? one + 1 : NULL;
 		const uint32_t index =
 			intern_find(&namesakes->starts, &one->start, sizeof(one->start));
 
