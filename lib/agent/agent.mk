@@ -17,10 +17,11 @@ $(O)/obj/agent/%.o: % $(O)/flags
 $(O)/obj/agent/arch/powerpc/agent/ebb_region.c.o: OWN_FLAGS := -fno-tree-vectorize
 
 # EBB's full entry and the hook of functions leave the floating-point and vector registers live for
-# these files, so they must use none, nor call memcpy().
+# these files, so they must use none, nor call memcpy(). __NO_INLINE__ keeps glibc from
+# defining atof() inline, which gcc 9 refuses even if it is never called.
 NO_VECTORS := lib/agent/function_quick \
 	$(if $(filter powerpc,$(AGENT_ARCH)),arch/powerpc/agent/ebb_sample lib/agent/python lib/python/capture)
-$(NO_VECTORS:%=$(O)/obj/agent/%.c.o): OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding \
+$(NO_VECTORS:%=$(O)/obj/agent/%.c.o): OWN_FLAGS := -O2 -fno-unroll-loops -ffreestanding -D__NO_INLINE__ \
 	$(if $(filter powerpc,$(AGENT_ARCH)),-msoft-float -mno-altivec -mno-vsx -mlong-double-64,-mgeneral-regs-only)
 
 # gcc would load early, run out of registers, and save seven more at each call.

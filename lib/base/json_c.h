@@ -12,7 +12,6 @@
 #define json_object_get_int64 ON_DEMAND(json_library, json_object_get_int64)
 #define json_object_get_object ON_DEMAND(json_library, json_object_get_object)
 #define json_object_get_string ON_DEMAND(json_library, json_object_get_string)
-#define json_object_get_uint64 ON_DEMAND(json_library, json_object_get_uint64)
 #define json_object_is_type ON_DEMAND(json_library, json_object_is_type)
 #define json_object_new_array ON_DEMAND(json_library, json_object_new_array)
 #define json_object_new_boolean ON_DEMAND(json_library, json_object_new_boolean)

@@ -175,8 +175,10 @@ static void note_status(struct saved_series *series, json_object *line)
 
 static bool read_whole(json_object *value, uint64_t *number)
 {
-	*number = json_object_get_uint64(value);
-	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
+	const int64_t whole = json_object_get_int64(value);
+
+	*number = (uint64_t)whole;
+	return json_object_is_type(value, json_type_int) && whole >= 0;
 }
 
 static struct error *read_durations(json_object *line, struct distribution *all)

@@ -183,7 +183,7 @@ uint32_t cfi_rule_find(struct intern *rules, struct module *module, const struct
 
 	builder.arch = arch;
 	builder.op_count = 0;
-	memset(rule, 0, sizeof(*rule) + UNWIND_MAX_REGS * sizeof(*rule->saves));
+	memset(builder.room, 0, sizeof(*rule) + UNWIND_MAX_REGS * sizeof(*rule->saves));
 	*end = address + 1;
 	rule->outermost = !frame && is_entry_code(module, address);
 	if (rule->outermost)
