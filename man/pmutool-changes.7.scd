@@ -32,7 +32,7 @@ gives the times of its calls; see *pmutool-functions*(7). On x86-64 it needs the
 library Zydis 4, with which x86 stacks are now read too.
 
 *record --wall* says who ended each wait, and *report --waits* shows the waits by function,
-with the chain of threads behind each; see *pmutool-waits*(7). *--descendants* attaches
+with the chain of threads behind each, and the holder of Python's GIL; see *pmutool-waits*(7). *--descendants* attaches
 *stat* and *record* to a whole service, and *-p* takes the output of *pidof* and *pgrep*.
 
 With MPI, *--sort rank* and *--sort process* set the time inside MPI apart from each

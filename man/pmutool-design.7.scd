@@ -20,7 +20,8 @@ header that is named opens with the folder's concepts.
 
 _lib/base_ (error.h)
 	Errors, scope guards, vectors, CPU sets, safe text, statistics, and the movable
-	root that every read of sysfs goes through. Every file is written through
+	root that every read of sysfs goes through. _library.h_ loads libraries on demand.
+	Every file is written through
 	_outfile.h_, and every path that a profiled program or a profile names is opened
 	through _untrusted.h_.
 
@@ -284,6 +285,9 @@ function has no tables or has not yet made its frame.
 *make check*
 	Both of those, and the guests (*pmutool-vm*(7)).
 
+*make demo*
+	Finds the slowdown in the first program of *pmutool-guide*(7).
+
 *make check-hardware*
 	The guests' checks, natively on a POWER, Arm, Intel or AMD machine, with a
 	report to send us.
@@ -305,6 +309,11 @@ function has no tables or has not yet made its frame.
 *make bench*
 	The figures of *pmutool-benchmarks*(7). *BENCH=*_NAME_ picks one. No test is
 	timed.
+
+With *CI=true*, which _.ci/run_ sets, a host test may skip only for a cause in
+_tests/skips_: something that a machine can lack, such as root or a second CPU. Any other
+skip, such as for a missing program, is a failure. So is a report from ASan, even in a
+test that passed.
 
 _tests/cli/release.bats_ holds every release's promises: its options, keys, exit
 statuses, headers and files. Each release has a folder in

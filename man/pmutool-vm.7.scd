@@ -258,6 +258,21 @@ echo 1:100 >/proc/model_load
 _occurred_ and _counted_ follow the load, and _rate_ stays the full rate. Cycles,
 and on x86 instructions, ref-cycles and slots, are always steady.
 
+# WHAT HAS RUN ONLY HERE
+
+No hardware counter has been read on silicon, because the machines that we test on have
+no PMU. These parts have run only in the guests:
+
+- All hardware events and metrics, their rotation, *rdpmc*, hybrid CPUs and EBB.
+- Each function's metrics, saved or live. On x86 they are checked against the model's
+  known answer. On POWER only IPC can be, and no stall ever shows.
+- Stacks, waits and counted functions on POWER and arm64, and Python on POWER.
+
+These have met only made-up data: POWER's SIAR, SDAR and branch history, Intel's PEBS,
+AMD's IBS, and the uncore PMUs of x86 and POWER. Machines with many CPUs are simulated.
+The decoder of the kernel's samples has also read recordings from real Intel and Arm
+processors.
+
 # WHAT THE EMULATOR CANNOT SHOW
 
 - On POWER only cycle and instruction events count, and only cycle events can
