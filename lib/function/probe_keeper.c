@@ -397,7 +397,9 @@ static void close_others(const struct keeping *keeping)
 {
 	scoped(strings_free) struct strings open = {0};
 
-	error_discard(file_list("/proc/self/fd", &open));
+	/* If we kept pmutool's end of a pipe, we would never see it closed. */
+	if (error_discard(file_list("/proc/self/fd", &open)))
+		_exit(EXIT_FAILURE);
 	vec_each(name, &open) {
 		const int fd = (int)strtol(*name, NULL, 10);
 
