@@ -146,26 +146,28 @@ static struct error *sort_into_parts(struct parts *parts, const struct part *com
 }
 
 /* Numbers events alike if one counter can serve both. */
-static size_t identify(struct intern *identities, struct intern *symbols, const struct event *event)
+static size_t identify(struct intern *identities, struct intern *texts, const struct event *event)
 {
 	union event_attr key = event_attr(event, -1);
 
 	key.attr.pinned = key.attr.exclusive = false;
-	/* Two fields that are otherwise unused tell apart what has no encoding yet. */
+	/* Fields that are otherwise unused tell apart what the attributes do not show. */
 	key.attr.sample_type = event->tool;
 	if (event->percpu) {
 		key.attr.bp_addr = event->percpu->offset;
-		key.attr.read_format = 1 + intern_add_text(symbols, event->percpu->symbol);
+		key.attr.read_format = 1 + intern_add_text(texts, event->percpu->symbol);
 	}
+	if (event->filter)
+		key.attr.sample_regs_user = 1 + intern_add_text(texts, event->filter);
 	return intern_add(identities, &key, sizeof(key));
 }
 
 static void find_distinct(struct part *part)
 {
-	scoped(intern_free) struct intern identities = {0}, symbols = {0};
+	scoped(intern_free) struct intern identities = {0}, texts = {0};
 
 	vec_each(index, &part->shown->events) {
-		const size_t identity = identify(&identities, &symbols, &part->list->at[*index]);
+		const size_t identity = identify(&identities, &texts, &part->list->at[*index]);
 
 		if (identity >= part->distinct.len)
 			vec_push(&part->distinct, (struct distinct){0});

@@ -314,6 +314,21 @@ TEST(the_l2_grid_has_columns_and_codes)
 	assert_false(model_grid_cell(planned.list.at[1].pmu, 0x422, &column, &code));
 }
 
+TEST(a_metric_does_not_read_a_counter_that_has_a_filter)
+{
+	scoped(planned_free) struct planned planned = {0};
+	scoped(schedule_free) struct schedule plain = {0}, filtered = {0};
+	struct event_list *list = &planned.schedule.list;
+
+	assert_ok(planned_make(&planned, "power9", "cs,cs", tasks));
+	list->at[1].tie = TIE_LOOSE_METRIC;
+	assert_ok(schedule_make(list, &tasks, &plain));
+	assert_int_equal(plain.groups.len, 1);
+	list->at[0].filter = "fd == 1";
+	assert_ok(schedule_make(list, &tasks, &filtered));
+	assert_int_equal(filtered.groups.len, 2);
+}
+
 RUN_TESTS(cmocka_unit_test(an_l2_event_gets_one_over_its_columns_depth),
 	  cmocka_unit_test(like_events_share_a_counter),
 	  cmocka_unit_test(groups_stay_whole_and_keep_their_software_members),
@@ -325,4 +340,5 @@ RUN_TESTS(cmocka_unit_test(an_l2_event_gets_one_over_its_columns_depth),
 	  cmocka_unit_test(a_power9_companion_opens_first),
 	  cmocka_unit_test(every_event_is_served_and_groups_count_together),
 	  cmocka_unit_test(ebb_events_get_explicit_pmcs),
-	  cmocka_unit_test(the_l2_grid_has_columns_and_codes))
+	  cmocka_unit_test(the_l2_grid_has_columns_and_codes),
+	  cmocka_unit_test(a_metric_does_not_read_a_counter_that_has_a_filter))
