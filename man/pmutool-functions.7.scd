@@ -115,7 +115,8 @@ displaced. The agent gives libgcc's unwinder the way out of the stubs, for a
 signal that arrives in one. The instructions of a restartable sequence, as in
 tcmalloc, stay in place if the file lists it in its section *\_\_rseq_cs*. A call needs up to 6 KiB more of the stack.
 
-*The probes* are events in tracefs. A process named _probe-keeper_ traces the
+*The probes* are events in tracefs, of a kind that needs Linux 5.4.
+A process named _probe-keeper_ traces the
 program, as a debugger does, so that each new thread and library has its probes
 before it runs. That wait is in the time of a call such as *dlopen*(3). The keeper
 removes the probes when pmutool ends or is killed. If the keeper is killed too, the

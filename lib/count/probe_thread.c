@@ -82,7 +82,7 @@ static bool takes_turns(const struct probe_plan *plan, uint32_t group)
 	return group < plan->core_groups && plan->core_groups > 1;
 }
 
-/* It leads, except where the core's PMU may have its own idea of a leader. */
+/* The clock leads its group, but comes last in one of the core's, whose PMU may need the lead. */
 static uint32_t place_of_clock(const struct probe_plan *plan, uint32_t group)
 {
 	return group < plan->core_groups ? event_count(plan, group) : 0;
@@ -147,7 +147,7 @@ static struct perf_group *ring_of(const struct probed_thread *thread)
 	return &thread->groups.at[thread->plan->layout.steady];
 }
 
-/* The group's last member. */
+/* Sends the samples of the group's newest member to the thread's ring. */
 static int send_to_ring(struct probed_thread *thread, uint32_t number)
 {
 	const struct perf_group *group = &thread->groups.at[number];
@@ -457,7 +457,7 @@ static __attribute__((noinline)) void like_return(void)
 	__asm__ volatile("");
 }
 
-/* Each hit of the first ends one call and begins the next, which so spans a hit of each. */
+/* A hit of like_entry() ends one call and begins the next, so a call spans one hit of each. */
 struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prober, uint64_t *cost)
 {
 	const struct uprobe probe = {
@@ -469,10 +469,15 @@ struct error *probe_calibrate(const struct probe_plan *plan, struct prober *prob
 	struct probe_plan quiet = *plan;
 	struct probed_thread thread;
 
-	/* The target's own probes will tell if something other than privilege is amiss. */
 	if (!set && (errno == EACCES || errno == EPERM))
 		return error_hint(error_errno(errno, "cannot open one of the kernel's probes"),
 				  "run as root, or with CAP_PERFMON");
+	if (!set && errno == ENOSYS)
+		return error_hint(
+			error_new(ERROR_UNSUPPORTED,
+				  "this kernel cannot put several probes in one event"),
+			"use Linux 5.4 or later, or count a command that can load the agent");
+	/* The target's own probes will tell if something else is amiss. */
 	if (!set)
 		return NULL;
 	quiet.layout.observer = NULL;

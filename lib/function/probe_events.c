@@ -45,7 +45,7 @@ void probe_events_close(struct probe_events *events)
 	closep(&events->list);
 }
 
-/* The keeper's id follows it. An id means something only in its own namespace. */
+/* A group's name is this and the keeper's id, which is unique only in one PID namespace. */
 static char *group_prefix(void)
 {
 	struct stat space = {0};
@@ -84,7 +84,7 @@ int probe_events_add(struct probe_events *events, const struct probe_place *plac
 	for (size_t i = 0; i < count; i++) {
 		if (dprintf(events->list, "p:%s /proc/self/fd/%d:0x%" PRIx64 " n=\\%zu:u32\n", name,
 			    places[i].file, places[i].offset, first + i) < 0)
-			return errno;
+			return errno == EINVAL ? ENOSYS : errno;
 	}
 
 	const int errnum = read_id(events, name, &event->id);
@@ -103,7 +103,7 @@ bool probe_is_refusal(int errnum)
 	       errnum == EINVAL;
 }
 
-/* One that was killed with pmutool stays a zombie until init reaps it, which some never do. */
+/* A keeper that was killed with pmutool stays a zombie until init reaps it, which some never do. */
 static bool has_ended(pid_t keeper)
 {
 	scoped(freep) char *status = procfs_text((uint32_t)keeper, "status");

@@ -52,7 +52,8 @@ void probe_events_close(struct probe_events *events);
 
 /*
  * Defines an event whose probes are numbered from `first`, and tries it on a thread that has their
- * files mapped. Gives 0 or an errno.
+ * files mapped. Gives 0 or an errno: ENOSYS if the kernel does not understand the definition. It
+ * looks at the instructions only later, so that is no refusal of one.
  */
 int probe_events_add(struct probe_events *events, const struct probe_place *places, size_t count,
 		     uint32_t first, pid_t tid, struct probe_event *event);
