@@ -210,8 +210,7 @@ static void end(void *memory)
 
 	if (!agent_is_home())
 		return;
-	/* The destructors of the program's keys may have regions, so have libc call us after them.
-	 */
+	/* The destructors of the program's keys may have regions, so libc must call us again. */
 	if (agent.config.counting && memory == self.memory) {
 		if (agent.config.functions)
 			function_end_all();

@@ -107,10 +107,8 @@ enum control_command control_next(struct control *control)
 
 		if (got < 0 && (errno == EAGAIN || errno == EINTR))
 			return CONTROL_NONE;
-		if (got <= 0) {
+		if (got <= 0)
 			closep(&control->commands);
-			control->commands = -1;
-		}
 		if (!strchr("\r\n", byte)) {
 			if (control->length < sizeof(control->line) - 1)
 				control->line[control->length++] = byte;

@@ -39,11 +39,11 @@ struct error *measurement_plan(struct measurement *measurement, const struct cou
 	context->paused = xcalloc(plan->counted.len, sizeof(*context->paused));
 	TRY(probe_source_choose(context, &probes));
 	TRY(probes ? NULL : agent_source_choose(context, &agent));
-	/* It comes first, so that the pauses are known when the kernel's counts are read. */
+	/* The agent is first, so that the pauses are known when the kernel's counts are read. */
 	if (agent)
 		vec_push(&measurement->sources, agent);
 	vec_push(&measurement->sources, kernel_source_new(context));
-	/* They take a while to open, and the kernel's counters must not miss a thread meanwhile. */
+	/* Probes are slow to open, and the kernel's counters must miss no thread meanwhile. */
 	if (probes)
 		vec_push(&measurement->sources, probes);
 	return NULL;

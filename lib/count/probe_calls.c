@@ -196,7 +196,7 @@ static void keep_least(const struct region_config *config, uint64_t *least, cons
 	}
 }
 
-/* Of the innermost. If `now` is NULL, it was left unseen. */
+/* Ends the innermost call. `now` is NULL if its end was not seen. */
 static void end_call(struct probe_calls *calls, const struct probe_reading *now, bool leaves)
 {
 	if (!calls->stack.at[--calls->stack.len].is_counted)

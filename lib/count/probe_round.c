@@ -37,7 +37,7 @@ static void leave_process(struct followed_thread *thread)
 	free(process);
 }
 
-/* Its first thread, or an exec, begins a new one. */
+/* `is_new` starts a process afresh, as its first thread and an exec do. */
 static void join_process(struct probe_round *round, struct followed_thread *thread, pid_t pid,
 			 bool is_new)
 {
@@ -95,7 +95,7 @@ static bool has_ended(const struct followed_thread *thread)
 	return poll(&wait, 1, 0) > 0;
 }
 
-/* One that is still running has been stopped from counting. */
+/* If the thread has not exited, its counters must have been disabled. */
 static void end_thread(struct probe_round *round, struct followed_thread *thread, bool has_exited)
 {
 	struct probed_thread *probed = &thread->probed;

@@ -218,9 +218,8 @@ struct image_symbols image_symbols(const struct code_image *image)
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr address = 0;
-		const char *name = dwfl_module_getsym_info(image->module->handle, i, &symbol,
-							   &address, NULL, NULL, NULL);
+		const char *name = module_symbol(image->module, i, &symbol);
+		const uint64_t address = symbol.st_value;
 
 		if (module_is_code(&symbol, name) && address >= image->code_start &&
 		    address < image->code_end)

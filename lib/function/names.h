@@ -43,7 +43,7 @@ struct indexes function_names_with_rows(const struct function_names *names);
 
 /*
  * Before the run: an error if some name is in none of the target's modules, and it cannot load or
- * run anything else. If it can, there is only a warning, for what looks like a slip. This also
+ * run anything else. If it can, there is only a warning, for what looks mistyped. This also
  * settles how closely each name must fit, so that the order of the modules does not matter.
  */
 struct error *function_names_check(struct function_names *names,
@@ -56,6 +56,5 @@ const char *function_names_static_program(const struct function_names *names);
  */
 struct error *function_names_finish(const struct function_names *names, struct strings *warnings);
 
-/* For completion: the target's functions that start with what was typed, which may have a MODULE:.
- */
+/* For completion: the target's functions that start with `typed`, which may have a MODULE:. */
 struct strings function_names_starting(const struct target_request *target, const char *typed);

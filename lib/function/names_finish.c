@@ -29,7 +29,10 @@ static struct module *open_again(const struct module *closed)
 	return module_reopen(module) ? take(module) : NULL;
 }
 
-/* A slip spoils few letters of a long name, so a symbol with no three of them in a row is far. */
+/*
+ * Saves demangling most symbols. A typing error spoils few letters of a long name, so a symbol
+ * that has none of the name's runs of three letters cannot be the one that was meant.
+ */
 static bool may_be_near(const char *symbol, const char *own)
 {
 	const size_t len = strlen(own), size = 3;

@@ -286,9 +286,8 @@ struct code_symbols code_symbols_read(struct module *module)
 
 	for (int i = 0; i < count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr start = 0;
-		const char *name = dwfl_module_getsym_info(module->handle, i, &symbol, &start, NULL,
-							   NULL, NULL);
+		const char *name = module_symbol(module, i, &symbol);
+		const uint64_t start = symbol.st_value;
 
 		if (!name)
 			continue;

@@ -41,7 +41,7 @@ const char *name_pattern_colon(const char *typed);
 
 bool name_pattern_has_module(const struct name_pattern *pattern, const char *path);
 bool name_pattern_has_file(const struct name_pattern *pattern, const char *path);
-/* Each takes in the one before. */
+/* The linker counts as a part of libc, and libc as a part of the runtime. */
 bool name_is_linker(const char *module_path);
 bool name_is_libc(const char *module_path);
 bool name_is_runtime(const char *module_path);

@@ -5,11 +5,11 @@
 #include "function/names.h"
 #include "function/names_pattern.h"
 
-/* Beside each pattern. */
+/* What has been found for one pattern. */
 struct name_search {
 	enum name_fit least; /* a looser fit is passed over */
-	bool has_several;    /* so that no function's region takes the name as it was typed */
-	bool has_region;     /* one has taken it */
+	bool has_several;    /* it means several functions, so no region takes the name as typed */
+	bool has_region;     /* a region has taken the name as typed */
 	bool keeps_module;   /* another pattern has the same name in another module */
 	bool has_module;     /* a module that it allows has been seen */
 	char *rival;         /* a function that was passed over, or NULL */

@@ -37,7 +37,7 @@ static void survey_free(struct name_survey *survey)
 	intern_free(&survey->paths);
 }
 
-/* The later ones make libc load a library of its own. Each is the start of a name. */
+/* Each is the start of a name. Those from getpw on make libc load a library by itself. */
 static bool brings_code(const char *symbol)
 {
 	static const char *const starts[] = {"dlopen",
@@ -199,7 +199,7 @@ static struct error *check(struct function_names *names, struct name_survey *sur
 		if (!survey->may_grow)
 			return names_not_found(names, i);
 
-		/* A slip is better heard of before a long run than after it. */
+		/* A typing error is better heard of before a long run than after it. */
 		scoped(freep) char *nearest = names_nearest(names, i, false);
 
 		if (nearest)

@@ -20,16 +20,14 @@ uint64_t probe_find_function(struct module *module, const char *name)
 	GUARD_LIBDW(module);
 	const int count = module_count_symbols(module);
 	GElf_Sym symbol;
-	GElf_Addr address = 0;
 
 	for (int i = 1; i < count; i++) {
-		const char *found = dwfl_module_getsym_info(module->handle, i, &symbol, &address,
-							    NULL, NULL, NULL);
+		const char *found = module_symbol(module, i, &symbol);
 
 		if (found && symbol.st_shndx != SHN_UNDEF &&
 		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
 		    strncmp(found, name, strlen(name)) == 0 && strchr("@", found[strlen(name)]))
-			return address + PROBE_LOCAL_ENTRY(symbol.st_other);
+			return symbol.st_value + PROBE_LOCAL_ENTRY(symbol.st_other);
 	}
 	return 0;
 }
