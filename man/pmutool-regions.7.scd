@@ -52,7 +52,8 @@ that it inherited without a warning.
 
 Totals live in memory that pmutool shares, so a crash loses only the regions
 that were open. What a thread does between *pmutool_pause*() and *pmutool_resume*()
-is left out of its regions and of the whole run.
+is left out of its regions and of the whole run. Each of the two blocks signals
+while it works, which takes two system calls.
 
 For hardware events, and for all with *--per-thread*, the count of the whole run is
 the sum of the threads' own counts. pmutool reads those as the threads go, so one
@@ -322,9 +323,10 @@ another region.
 
 The agent does not see some threads start: those that glibc makes for
 *SIGEV_THREAD*, and those of a library that was loaded with *RTLD_DEEPBIND*. Such a
-thread is counted from its first region on. If it has none, it is missing from a
-whole run that is the sum of the threads. Under EBB it is never counted, and a
-warning names its region.
+thread is counted from its first region on. Under EBB it is never counted, and a
+warning names its region. A whole run that is the sum of the threads lacks what
+was not counted. A warning says so, and the count is marked as partial, if that is
+over 1% of a process's CPU time, plus a millisecond or two for each thread that ended.
 
 Of a call that is left out, the part before a pause stays in its region's totals,
 and so does the part that an interval has shown.

@@ -295,7 +295,7 @@ EXPORTED pid_t _Fork(void)
 	return pid;
 }
 
-void agent_pause(int change)
+static void change_pause(int change)
 {
 	if (self.paused + change < 0)
 		return;
@@ -305,6 +305,19 @@ void agent_pause(int change)
 	if (agent.trigger && agent.trigger->pause)
 		agent.trigger->pause();
 	region_pause();
+}
+
+void agent_pause(int change)
+{
+	if (!agent.config.counting) {
+		change_pause(change);
+		return;
+	}
+
+	/* A handler that jumped away from a half-made change would leave the counts frozen. */
+	BLOCK_SIGNALS;
+
+	change_pause(change);
 }
 
 /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */

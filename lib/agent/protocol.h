@@ -164,6 +164,7 @@ enum agent_account {
 	ACCOUNT_ON_SIGNAL_STACK,
 	ACCOUNT_STALLED, /* branches had stopped coming */
 	ACCOUNT_EVICTED,
+	ACCOUNT_UNSEEN, /* when counting: in threads that the agent did not see start */
 	ACCOUNT_KINDS,
 };
 

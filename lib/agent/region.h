@@ -86,9 +86,12 @@ struct region_thread {
 	uint32_t node_count, chunk_count, depth_at_fork;
 	bool calibrated, paused, logging;
 	bool is_inherited; /* it is the parent's, which a forked child keeps for `region_in_use` */
-	uint32_t vfork_checks;   /* how many more sites must check for a child of vfork() */
-	uint64_t touched;        /* bytes of its ring that will cause no page fault */
-	uint32_t tid, finishing; /* for ebb_finish.c */
+	uint32_t vfork_checks; /* how many more sites must check for a child of vfork() */
+	uint64_t touched;      /* bytes of its ring that will cause no page fault */
+	uint32_t tid;
+	uint32_t finishing;    /* for ebb_finish.c */
+	uint64_t first_cpu_ns; /* its CPU time when it began to count */
+	bool was_adopted;      /* the agent did not see it start */
 
 	/* Regions past a limit are skipped with all that they hold. */
 	uint64_t skipped, skipped_names;
@@ -194,6 +197,15 @@ void region_finish(struct region_thread *thread);
 void region_unfinish(struct region_thread *thread);
 /* Calls it for every other thread, under the lock, and gives how often it gave true. */
 size_t region_count_others(bool (*visit)(struct region_thread *thread));
+
+/* region_unseen.c: finding the CPU time of threads that count nothing. */
+
+/* For a new program, and for a forked child. */
+void region_unseen_reset(void);
+/* For the calling thread, as it leaves the list of threads. */
+void region_unseen_end_thread(const struct region_thread *thread);
+/* Tells the launcher, for an exec or an exit. Both of these need region_lock(). */
+void region_unseen_report(const struct region_thread *threads);
 
 /* region_reading.c: readings, and what moves them. */
 

@@ -75,6 +75,7 @@ void region_install(void)
 	if (!is_sound(&region_config))
 		region_config = (struct region_config){0};
 	at_quick_exit(at_quick_end);
+	region_unseen_reset();
 	function_install();
 #ifdef __powerpc64__
 	ebb_region_choose_calls();
@@ -124,6 +125,7 @@ static struct region_thread *new_thread(void)
 	/* Its pages are touched now, so that no region is charged with their faults. */
 	explicit_bzero(thread, state_size());
 	thread->channel = self.channel;
+	thread->tid = self.tid;
 
 	struct region_node *life = region_add_node(thread, "life");
 
@@ -143,6 +145,7 @@ static void start_counting(struct region_thread *thread)
 	const size_t size = region_config.words * sizeof(uint64_t);
 
 	region_counters_open(thread);
+	thread->first_cpu_ns = region_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (uint32_t i = 0; i < region_config.group_count; i++)
 		thread->groups[i].since = agent_clock();
 	memset(life->record->words, 0, size);
@@ -248,8 +251,12 @@ static void follow_pause(struct region_thread *thread)
 struct region_thread *region_thread(void)
 {
 	if (!region_self && !has_tried && agent.trigger && agent_is_home()) {
+		const bool was_known = self.is_known;
+
 		thread_adopt();
 		make_state();
+		if (region_self)
+			region_self->was_adopted = !was_known;
 	}
 
 	struct region_thread *thread = region_self;
@@ -369,6 +376,7 @@ void region_thread_end(void)
 	while (*link != thread)
 		link = &(*link)->next;
 	*link = thread->next;
+	region_unseen_end_thread(thread);
 	forget_self();
 	region_unlock(mask);
 	free_thread(thread);
@@ -401,6 +409,11 @@ void region_finish_process(bool for_exec __attribute__((unused)))
 		return;
 	if (region_self)
 		region_finish(region_self);
+
+	const uint64_t mask = region_lock();
+
+	region_unseen_report(threads);
+	region_unlock(mask);
 #ifdef __powerpc64__
 	if (agent.trigger == &ebb_trigger) {
 		ebb_finish_others(for_exec);
@@ -451,6 +464,7 @@ bool region_after_fork(void)
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (; threads; threads = threads->next)
 		region_counters_close(threads, false);
+	region_unseen_reset();
 	return is_in_use;
 }
 

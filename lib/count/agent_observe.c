@@ -387,9 +387,9 @@ static void observe_missing(struct agent_observer *observer, uint64_t missed)
 	struct agent_words words =
 		words_of(observer, nothing, apart ? EVENTS_ALL : EVENTS_OF_THREAD);
 
-	words.unseen_ns = unseen * time_so_far(observer);
+	words.unseen_ns = unseen * time_so_far(observer) + (apart ? 0 : observer->unseen_cpu_ns);
 	words.unseen_cpu_ns = excess(command->user_ns + command->system_ns, observer->ebb_cpu_ns);
-	if (!unseen && !apart && observer->unfinished && has_ebb(observer)) {
+	if (!words.unseen_ns && !apart && observer->unfinished && has_ebb(observer)) {
 		words.unseen_ns = 1;
 		words.groups = only_first;
 	}

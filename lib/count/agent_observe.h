@@ -29,6 +29,7 @@ struct agent_observer {
 
 	uint64_t threads, unfinished, workers; /* the last are OpenMP's */
 	uint64_t ebb_cpu_ns;                   /* that the threads have accounted for */
+	uint64_t unseen_cpu_ns;                /* of threads that the agent did not see start */
 	struct region_costs costs;
 	struct {
 		VEC(struct observed_region);

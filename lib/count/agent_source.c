@@ -263,6 +263,19 @@ static uint64_t warn_of_missed(const struct agent_source *agent)
 	return missed;
 }
 
+/* Gives their CPU time. */
+static uint64_t warn_of_unseen(const struct agent_source *agent)
+{
+	const int64_t ns = MAX(agent->launcher.rings.header->accounts[ACCOUNT_UNSEEN], 0);
+
+	if (ns)
+		count_log_warn(
+			agent->source.context->log,
+			"the counts of some threads are missing, since the agent did not see "
+			"them start, as for SIGEV_THREAD; see pmutool-regions(7)");
+	return (uint64_t)ns;
+}
+
 static void warn_of_mistakes(const struct agent_source *agent)
 {
 	const struct count_context *context = agent->source.context;
@@ -304,7 +317,13 @@ static struct error *finish(struct counter_source *source)
 		TRY(perf_group_enable(&uncore->opened, false));
 	TRY(drain(agent));
 	rings_each_thread(&agent->launcher.rings, end_thread);
-	agent_observe_finish(&agent->observer, warn_of_missed(agent));
+
+	const uint64_t missed = warn_of_missed(agent);
+
+	/* The agent takes a thread in which it could not start for one that it did not see. */
+	if (!missed)
+		agent->observer.unseen_cpu_ns = warn_of_unseen(agent);
+	agent_observe_finish(&agent->observer, missed);
 	warn_of_mistakes(agent);
 	return NULL;
 }

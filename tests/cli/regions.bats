@@ -295,3 +295,27 @@ agent.pmutool_region_end(b"py")'
 	equal "$output" ''
 	contains "$(found)" ' destructor:1:5' ' timer:1:5'
 }
+
+@test "a jump out of a signal handler in a pause or a resume freezes nothing" {
+	faults regions pause_timeouts
+	contains "$(found)" ' after:1:9'
+}
+
+@test "a sum of threads that lacks one of libc's own says so" {
+	run -0 count --per-thread -e page-faults regions unseen_thread
+	contains "$output" 'the agent did not see them start'
+	run -0 count --per-thread -e page-faults regions short_threads
+	equal "$output" ''
+	# The kernel's own count of the whole run has every thread.
+	run -0 faults regions unseen_thread
+	equal "$output" ''
+}
+
+@test "such a sum is marked as partial" {
+	[[ -e /sys/bus/event_source/devices/msr/events/tsc ]] || skip "needs a kernel feature: the msr PMU"
+	needs_kernel kernel
+	run -0 count --regions -e msr/tsc/ regions unseen_thread
+	equal "$(rows .status)" 'partial counted'
+	run -0 count --regions -e msr/tsc/ regions lingering
+	equal "$(rows .status)" 'counted counted'
+}

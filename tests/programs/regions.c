@@ -354,6 +354,24 @@ static void timeouts(void)
 	region("after", 9);
 }
 
+/* After each jump, the program cannot know whether it is paused, and so resumes. */
+static void pause_timeouts(void)
+{
+	on_alarm(jump_back);
+	for (volatile int i = 0; i < 100; i++) {
+		if (!sigsetjmp(out_of_handler, true)) {
+			setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100}}, NULL);
+			for (;;) {
+				pmutool_pause();
+				pmutool_resume();
+			}
+		}
+		pmutool_resume();
+	}
+	region("warm", 1);
+	region("after", 9);
+}
+
 static volatile sig_atomic_t is_child;
 
 static void fork_and_return(int number __attribute__((unused)))
@@ -401,22 +419,59 @@ static void on_timer(union sigval done)
 	sem_post(done.sival_ptr);
 }
 
-/* Regions in code that libc calls: as a thread ends, and in a thread of libc's own. */
-static void callbacks(void)
+static void run_in_libc_thread(void (*notify)(union sigval done))
 {
 	static sem_t done;
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD,
-				 .sigev_notify_function = on_timer,
+				 .sigev_notify_function = notify,
 				 .sigev_value.sival_ptr = &done};
-	pthread_key_t key;
-	pthread_t thread;
 	timer_t timer;
 
-	must(!pthread_key_create(&key, warm_region));
-	must(!pthread_create(&thread, NULL, set_key, &key) && !pthread_join(thread, NULL));
 	must(!sem_init(&done, false, 0) && !timer_create(CLOCK_MONOTONIC, &event, &timer));
 	must(!timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL));
 	must(!TEMP_FAILURE_RETRY(sem_wait(&done)));
+}
+
+/* Regions in code that libc calls: as a thread ends, and in a thread of libc's own. */
+static void callbacks(void)
+{
+	pthread_key_t key;
+	pthread_t thread;
+
+	must(!pthread_key_create(&key, warm_region));
+	must(!pthread_create(&thread, NULL, set_key, &key) && !pthread_join(thread, NULL));
+	run_in_libc_thread(on_timer);
+}
+
+static void work_unmarked(union sigval done)
+{
+	for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;)
+		spin(1000000);
+	sem_post(done.sival_ptr);
+}
+
+static void *fill_stack(void *arg)
+{
+	char frame[1 << 20];
+
+	explicit_bzero(frame, sizeof(frame));
+	return arg;
+}
+
+static void unseen_thread(void)
+{
+	region("main", 0);
+	run_in_libc_thread(work_unmarked);
+}
+
+/* Much of the CPU time goes in the threads' exits. */
+static void short_threads(void)
+{
+	pthread_t thread;
+
+	for (unsigned long i = number(200); i; i--)
+		must(!pthread_create(&thread, NULL, fill_stack, NULL) &&
+		     !pthread_join(thread, NULL));
 }
 
 static void sampled(void)
@@ -501,4 +556,5 @@ RUN_SCENARIOS(SCENARIO(faults), SCENARIO(spins), SCENARIO(one_spin), SCENARIO(pa
 	      SCENARIO(descriptors), SCENARIO(interrupted), SCENARIO(sampled), SCENARIO(evicted),
 	      SCENARIO(lingering), SCENARIO(slashes), SCENARIO(sampled_slashes),
 	      SCENARIO(busy_handler), SCENARIO(timeouts), SCENARIO(fork_in_handler),
-	      SCENARIO(callbacks))
+	      SCENARIO(callbacks), SCENARIO(pause_timeouts), SCENARIO(unseen_thread),
+	      SCENARIO(short_threads))

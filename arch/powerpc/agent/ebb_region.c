@@ -34,7 +34,6 @@ static void recover(struct region_thread *thread)
 
 void ebb_region_join(struct region_thread *thread)
 {
-	thread->tid = self.tid;
 	ebb_freeze_reset();
 	if (!ebb_is_evicted())
 		recover(thread);
