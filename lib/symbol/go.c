@@ -20,6 +20,7 @@ enum {
 	/* Words of runtime.moduledata, whose first points at the table. */
 	MODULE_NAMES = 1,
 	MODULE_TEXT = 22,
+	MODULE_LATER_FUNCDATA = 43, /* from Go 1.27 */
 };
 
 struct go_layout {
@@ -210,15 +211,28 @@ static struct go_bytes find_moduledata(struct go_table *table)
 }
 
 /*
+ * Go 1.27 moved this word of moduledata and kept the table's magic number. Its funcdata follows the
+ * table's header, and in that word Go 1.20 to 1.26 have a count of sections.
+ */
+static size_t funcdata_word(const struct go_table *table, struct go_bytes moduledata)
+{
+	const bool is_later = table->layout == &layouts[ARRAY_LEN(layouts) - 1] &&
+			      word(moduledata, MODULE_LATER_FUNCDATA) > word(moduledata, 0);
+
+	return is_later ? MODULE_LATER_FUNCDATA : table->layout->funcdata_word;
+}
+
+/*
  * Where calls have a short reach, a large program's code is in several sections, which the linker
- * may move apart. Adds each one's range of offsets, with its address as the value. Go 1.26 has the
- * list of them one word further on, so both places are tried.
+ * may move apart. Adds each one's range of offsets, with its address as the value. The list of them
+ * follows the word for funcdata, from Go 1.26 after one more word, so both places are tried.
  */
 static void read_texts(struct go_table *table, struct go_bytes moduledata, struct ranges *texts)
 {
 	const uint64_t text = word(moduledata, MODULE_TEXT);
 
-	for (size_t at = table->layout->funcdata_word + 1U, tries = 0; tries < 2; at++, tries++) {
+	for (size_t at = funcdata_word(table, moduledata) + 1, tries = 0; tries < 2;
+	     at++, tries++) {
 		const uint64_t count = word(moduledata, at + 1);
 
 		if (count < 2 || count > MOST_TEXTS || count != word(moduledata, at + 2))
@@ -285,7 +299,7 @@ struct go_table *go_read(Elf *elf)
 	table->files = from(header, word(offsets, 2));
 	table->values = from(header, word(offsets, 3));
 	table->records = from(header, word(offsets, 4));
-	table->funcdata = word(moduledata, table->layout->funcdata_word);
+	table->funcdata = word(moduledata, funcdata_word(table, moduledata));
 	read_functions(table, moduledata, word(header, 1));
 	return table;
 }
