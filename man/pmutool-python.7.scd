@@ -63,9 +63,6 @@ A stack has the frames that are running, so a coroutine that awaits is in none. 
 greenlet's stack has its own Python frames only. A subinterpreter's frames stand on
 those of the interpreter that called it, if that is the older of the two.
 
-The free-threaded 3.14 runs copies of the bytecode in all threads but the first, and
-those frames have no line.
-
 Python on POWER has run only under emulation, and on arm64 not at all.
 
 # SEE ALSO

@@ -144,12 +144,26 @@ static bool describe(struct capturing *capture, uint64_t code)
 	return !capture->failed;
 }
 
+/*
+ * In the free-threaded build of 3.14, each thread but the first runs its own copy of the bytecode.
+ * A frame has the number of its copy, and the code has their addresses, after a count.
+ */
+static uint64_t start_of_bytecode(struct capturing *capture, uint64_t frame, uint64_t code)
+{
+	const struct python_layout *at = capture->at;
+	const uint32_t copy = at->copies ? (uint32_t)load(capture, frame + at->copy) : 0;
+
+	return copy ? load(capture, load(capture, code + at->copies) + WORD + copy * WORD)
+		    : code + at->start;
+}
+
 static uint32_t offset_in_code(struct capturing *capture, uint64_t frame, uint64_t code)
 {
 	const uint64_t place = load(capture, frame + capture->at->instruction);
 	const uint16_t minor = capture->runtime->minor;
-	const int64_t offset = minor >= 11 ? (int64_t)(place - code - capture->at->start)
-					   : (int64_t)(int32_t)place * (minor == 10 ? 2 : 1);
+	const int64_t offset = minor >= 11
+				       ? (int64_t)(place - start_of_bytecode(capture, frame, code))
+				       : (int64_t)(int32_t)place * (minor == 10 ? 2 : 1);
 
 	/* A frame that has yet to start points just before its code. */
 	return offset >= -2 && offset < UINT32_MAX ? (uint32_t)MAX(offset, 0) : UINT32_MAX;

@@ -37,6 +37,7 @@ struct python_layout {
 	uint16_t previous, code, instruction, owner;   /* in a frame */
 	uint16_t name, file, lines, first_line, start; /* in a code object */
 	uint16_t header;                               /* the size of what starts every object */
+	uint16_t copy, copies; /* in a frame and in its code; 0 unless threads copy the bytecode */
 };
 
 struct python_runtime {

@@ -13,13 +13,13 @@ enum {
 /* In the order of struct python_layout. The last two rows say where _PyRuntime has each number. */
 static const struct python_layout layouts[] = {
 	/* clang-format off */
-	[8 - OLDEST] =  {32,  0,  8,   8, 176,   0,  24,  24,  32, 104,   0, 112, 104, 120,  40,   0,  16},
-	[9 - OLDEST] =  {32,  0,  8,   8, 176,   0,  24,  24,  32, 104,   0, 112, 104, 120,  40,   0,  16},
-	[10 - OLDEST] = {32,  0,  8,   8, 176,   0,  24,  24,  32,  96,   0, 112, 104, 120,  40,   0,  16},
-	[11 - OLDEST] = {40,  0, 16,   8, 152, 160,  56,  48,  32,  56,  68, 128, 112, 136,  72, 184,  16},
-	[12 - OLDEST] = {40,  0, 72,   8, 136, 144,  56,   8,   0,  56,  70, 128, 112, 136,  68, 192,  16},
-	[13 - OLDEST] = {40, 64, 72, 168, 192, 200, 184, 232, 240, 248, 264, 296, 280, 304, 312, 344, 352},
-	[14 - OLDEST] = {40, 64, 72, 192, 216, 224, 208, 256, 264, 272, 288, 336, 320, 344, 352, 384, 400},
+	[8 - OLDEST] =  {32,  0,  8,   8, 176,   0,  24,  24,  32, 104,   0, 112, 104, 120,  40,   0,  16,   0,   0},
+	[9 - OLDEST] =  {32,  0,  8,   8, 176,   0,  24,  24,  32, 104,   0, 112, 104, 120,  40,   0,  16,   0,   0},
+	[10 - OLDEST] = {32,  0,  8,   8, 176,   0,  24,  24,  32,  96,   0, 112, 104, 120,  40,   0,  16,   0,   0},
+	[11 - OLDEST] = {40,  0, 16,   8, 152, 160,  56,  48,  32,  56,  68, 128, 112, 136,  72, 184,  16,   0,   0},
+	[12 - OLDEST] = {40,  0, 72,   8, 136, 144,  56,   8,   0,  56,  70, 128, 112, 136,  68, 192,  16,   0,   0},
+	[13 - OLDEST] = {40, 64, 72, 168, 192, 200, 184, 232, 240, 248, 264, 296, 280, 304, 312, 344, 352,   0,   0},
+	[14 - OLDEST] = {40, 64, 72, 192, 216, 224, 208, 256, 264, 272, 288, 336, 320, 344, 352, 384, 400, 304, 392},
 	/* clang-format on */
 };
 
@@ -47,7 +47,8 @@ static bool read_offsets(struct python_memory *memory, struct python_runtime *ru
 	if (load(memory, runtime->address) != UINT64_C(0x7970677562656478)) /* "xdebugpy" */
 		return false;
 	for (size_t i = 0; i < sizeof(runtime->at) / sizeof(*offsets); i++) {
-		const uint64_t offset = load(memory, runtime->address + offsets[i]);
+		const uint64_t offset =
+			offsets[i] ? load(memory, runtime->address + offsets[i]) : 0;
 
 		if (offset > UINT16_MAX)
 			return false;
