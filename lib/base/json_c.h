@@ -1,4 +1,4 @@
-/* json-c, loaded on demand. */
+/* json-c, loaded on demand. List only functions that version 0.13 has, which is RHEL 8's. */
 #pragma once
 
 #include "base/library.h"
