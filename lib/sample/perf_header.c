@@ -249,6 +249,8 @@ struct error *perf_header_take(struct perf_header *header, const struct perf_eve
 
 		return add_event(header, attr, span);
 	}
+	/* A stream has no FEATURE_STAT. */
+	header->is_stat |= record->type == PERF_DATA_STAT_CONFIG;
 	if (record->type == PERF_DATA_BUILD_ID) {
 		take_build_id(header, &whole);
 	} else if (record->type == PERF_DATA_TIME_CONV) {

@@ -226,8 +226,11 @@ is_large() {
 
 @test "perf's other kinds of file are refused with the next step" {
 	perf stat record -o stat.data -e page-faults:u true 2>/dev/null
-	run -2 pmutool report stat.data
-	contains "$output" "perf stat"
+	perf stat record -o - -e page-faults:u true 2>/dev/null >stat.stream
+	for file in stat.data stat.stream; do
+		run -2 pmutool report $file
+		contains "$output" "perf stat"
+	done
 	perf_record -e cpu-clock:u --threads -o folder split 0.02
 	run -2 pmutool report folder/data
 	contains "$output" --threads
