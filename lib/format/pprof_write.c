@@ -5,6 +5,7 @@
 #include "format/gzip.h"
 #include "profile/users.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -195,14 +196,49 @@ static void put_sample(struct writer *writer, const struct query *side,
 
 struct extent {
 	uint64_t last;
+	size_t locations;
 	bool has_lines;
 };
 
 /* Every mapping starts at address 0 and offset 0, so that an address is an offset in its file. */
-static void put_mappings(struct writer *writer)
+static void put_mapping(struct writer *writer, uint32_t module, const struct extent *extent)
 {
 	const struct profile *profile = writer->profile;
 	struct pb_buffer *file = &writer->file;
+	const size_t start = pb_begin(file, PB_MAPPING);
+
+	pb_put_number(file, PB_ID, module);
+	pb_put_number(file, PB_MAPPING_LIMIT, extent->last + 1);
+	pb_put_number(file, PB_MAPPING_PATH, profile_module(profile, module)->path);
+	pb_put_number(file, PB_MAPPING_BUILD_ID, profile_module(profile, module)->build_id);
+	pb_put_number(file, PB_MAPPING_HAS_FUNCTIONS, true);
+	pb_put_number(file, PB_MAPPING_HAS_FILES, extent->has_lines);
+	pb_put_number(file, PB_MAPPING_HAS_LINES, extent->has_lines);
+	pb_put_number(file, PB_MAPPING_HAS_INLINED, extent->has_lines);
+	pb_put_number(file, PB_MAPPING_USER, users_text(profile, module));
+	end_entry(writer, start);
+}
+
+/* Of the files that are not named like a library, the one with the most locations; or 0. */
+static uint32_t find_program(const struct profile *profile, const struct extent *extents)
+{
+	uint32_t program = 0;
+
+	for (uint32_t i = 1; i < profile->modules.keys.len; i++) {
+		const char *path = profile_text(profile, profile_module(profile, i)->path);
+
+		if (*path == '/' && !text_ends_with(path, ".so") &&
+		    !strstr(basename(path), ".so.") &&
+		    (!program || extents[i].locations > extents[program].locations))
+			program = i;
+	}
+	return program;
+}
+
+/* pprof takes the first mapping for the program's, and `pprof PROGRAM FILE` renames it. */
+static void put_mappings(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
 	scoped(freep) struct extent *extents = xcalloc(profile->modules.keys.len, sizeof(*extents));
 
 	vec_each(number, &writer->locations) {
@@ -210,21 +246,17 @@ static void put_mappings(struct writer *writer)
 		struct extent *extent = &extents[location->module];
 
 		extent->last = MAX(extent->last, location->offset);
+		extent->locations++;
 		extent->has_lines |= location->lines[0].line != 0;
 	}
-	for (uint32_t i = 1; i < profile->modules.keys.len; i++) {
-		const size_t start = pb_begin(file, PB_MAPPING);
 
-		pb_put_number(file, PB_ID, i);
-		pb_put_number(file, PB_MAPPING_LIMIT, extents[i].last + 1);
-		pb_put_number(file, PB_MAPPING_PATH, profile_module(profile, i)->path);
-		pb_put_number(file, PB_MAPPING_BUILD_ID, profile_module(profile, i)->build_id);
-		pb_put_number(file, PB_MAPPING_HAS_FUNCTIONS, true);
-		pb_put_number(file, PB_MAPPING_HAS_FILES, extents[i].has_lines);
-		pb_put_number(file, PB_MAPPING_HAS_LINES, extents[i].has_lines);
-		pb_put_number(file, PB_MAPPING_HAS_INLINED, extents[i].has_lines);
-		pb_put_number(file, PB_MAPPING_USER, users_text(profile, i));
-		end_entry(writer, start);
+	const uint32_t program = find_program(profile, extents);
+
+	if (program)
+		put_mapping(writer, program, &extents[program]);
+	for (uint32_t i = 1; i < profile->modules.keys.len; i++) {
+		if (i != program)
+			put_mapping(writer, i, &extents[i]);
 	}
 }
 

@@ -104,6 +104,30 @@ TEST(another_tools_habits_are_understood)
 	assert_non_null(strstr(json, "\"samples\":null,\"weight\":9"));
 }
 
+TEST(the_first_mapping_that_is_written_is_the_programs)
+{
+	static const char *const paths[] = {"[kernel]", "/lib/libc.so.6", "/lib/plugin.so",
+					    "/bin/sh"};
+	scoped(pb_free) struct pb_buffer others = {0};
+	FILE_OF(file);
+	scoped(profile_freep) struct profile *profile = profile_new();
+	scoped(profile_freep) struct profile *copy = profile_new();
+
+	/* Their mappings come before the program's, and all but the shell's have a location. */
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+		pb_put_bytes(&file, PB_STRING, paths[i], strlen(paths[i]));
+		PUT(&others, PB_MAPPING, PB_ID, i + 1, PB_MAPPING_PATH, NEXT_TEXT + i);
+		PUT(&others, PB_LOCATION, PB_ID, i + 1, PB_LOCATION_MAPPING, i + 1);
+		if (i + 1 < ARRAY_LEN(paths))
+			PUT(&others, PB_SAMPLE, PB_SAMPLE_LOCATION, i + 1, PB_SAMPLE_VALUE, 100);
+	}
+	pb_append(&others, file.at, file.len);
+	assert_ok(pprof_parse(others.at, others.len, "x.pb", profile));
+	assert_ok(pprof_merge(profile, "x.pb", copy));
+	assert_string_equal(profile_text(profile, profile_module(profile, 1)->path), "[kernel]");
+	assert_string_equal(profile_text(copy, profile_module(copy, 1)->path), "/bin/app");
+}
+
 TEST(references_to_nothing_are_refused)
 {
 	assert_refused("a location that", PUT(&file, PB_SAMPLE, PB_SAMPLE_LOCATION, 1));
@@ -272,6 +296,7 @@ TEST(varints_keep_all_64_bits_and_no_more)
 }
 
 RUN_TESTS(cmocka_unit_test(another_tools_habits_are_understood),
+	  cmocka_unit_test(the_first_mapping_that_is_written_is_the_programs),
 	  cmocka_unit_test(references_to_nothing_are_refused),
 	  cmocka_unit_test(sums_never_overflow),
 	  cmocka_unit_test(a_negative_weight_is_the_side_before_and_is_saved_as_it_came),
