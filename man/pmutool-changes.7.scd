@@ -259,6 +259,12 @@ Its reports say more.
 - A signal handler may fork or jump away inside a region. That could crash the child, or
   lose the later counts. Regions are counted in the destructors of thread keys and, except
   under EBB, in threads that glibc or a library opened with RTLD_DEEPBIND starts.
+- A whole run that is summed from its threads is marked as partial if it lacks some that
+  the agent did not see start.
+- A jump out of a signal handler during *pmutool_pause*() no longer freezes the thread's
+  counts. For that, a pause and a resume take two more system calls each when counting.
+- *--filter* no longer applies to a metric that uses the same tracepoint.
+- pprof finds the program, and not the kernel, as a saved profile's main binary.
 - With *--call-graph fp* on POWER, a function that is about to return no longer seems
   to call itself. The kernel does not give its caller, which is shown as *[unknown]*.
 - POWER9's *lsu_other_stall_cpi* has the right formula, and is in the top-down tree.

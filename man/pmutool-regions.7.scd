@@ -193,7 +193,8 @@ opens no counter and writes no report. Without *--regions* it gets them all.
 	Returns PAPI_OK, or PAPI_ENOEVNT if the thread has begun no region since its
 	last stop.
 
-likwid's calls to initialize, register, switch groups and close do nothing. The
+likwid's calls to initialize, register, switch groups, write a file and close do
+nothing. The
 low-level interfaces of both libraries are left alone, and compete for the PMU.
 
 These regions may overlap. If *b* begins inside *a* and ends after it, all of *b*

@@ -256,6 +256,7 @@ static const struct redirection likwid_calls[] = {
 	{"likwid_markerStartRegion", likwid_start},
 	{"likwid_markerStopRegion", likwid_stop},
 	{"likwid_markerRegisterRegion", likwid_register},
+	{"likwid_markerWriteFile", likwid_register},
 	{"likwid_markerResetRegion", likwid_reset},
 	{"likwid_markerGetRegion", likwid_get},
 	{"likwid_markerInit", likwid_nothing},
