@@ -93,14 +93,11 @@ static bool dynamic_names_are_terminated(const struct module *module)
 	return true;
 }
 
-/* The same for the sections of the file that libdwfl has that symbol from. */
-static bool names_are_terminated(const struct module *module, int index)
+/* The same for a file's sections. */
+static bool section_names_are_terminated(Elf *elf)
 {
-	Elf *elf = NULL;
 	GElf_Shdr header;
 
-	dwfl_module_getsym_info(module->handle, index, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &elf,
-				NULL);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) ||
 		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
@@ -115,13 +112,33 @@ static bool names_are_terminated(const struct module *module, int index)
 	return true;
 }
 
-/* The first symbol and the last may be from two files, if one is MiniDebugInfo. */
+/* Only a sound symbol tells which file it is from. With MiniDebugInfo there are two files. */
+static bool names_are_terminated(const struct module *module, int count)
+{
+	const bool has_two = module_section(module, ".gnu_debugdata", &(GElf_Shdr){0});
+	Elf *first = NULL;
+
+	for (int i = 0; i < count; i++) {
+		Elf *elf = NULL;
+
+		if (!dwfl_module_getsym_info(module->handle, i, &(GElf_Sym){0}, &(GElf_Addr){0},
+					     NULL, &elf, NULL) ||
+		    elf == first)
+			continue;
+		if (!section_names_are_terminated(elf))
+			return false;
+		if (first || !has_two)
+			break;
+		first = elf;
+	}
+	return true;
+}
+
 int module_count_symbols(const struct module *module)
 {
 	const int count = dwfl_module_getsymtab(module->handle);
 
-	if (count <= 0 || !names_are_terminated(module, 0) ||
-	    !names_are_terminated(module, count - 1))
+	if (count <= 0 || !names_are_terminated(module, count))
 		return 0;
 	return module->is_debug_file || dynamic_names_are_terminated(module) ? count : 0;
 }
