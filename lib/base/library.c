@@ -47,3 +47,15 @@ void library_on_missing(void (*handler)(struct error *error))
 {
 	missing_handler = handler;
 }
+
+#ifdef PMUTOOL_SANITIZED
+/*
+ * The leak checker guesses the bounds of a loaded library's thread-local variables from their
+ * address, and crashes if it guesses wrong. Without the guess it still finds them on the heap.
+ */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "intercept_tls_get_addr=0";
+}
+#endif

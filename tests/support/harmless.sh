@@ -235,6 +235,7 @@ stacks() {
 
 # outlives SCENARIO: the child goes on to start threads and programs after the launcher has gone.
 outlives() {
+	unset PMUTOOL_WIDTH # Any variable of ours that the child sees is then a leak.
 	# shellcheck disable=SC2086
 	pmutool ebb-run --backend "$BACKEND" $RATE -o profile.json family "$1" 3>&- || true
 	touch go
