@@ -174,7 +174,7 @@ __attribute__((noinline)) static void
 finish_visit(const struct site_visit *visit, enum site_work work, bool is_counted, bool left_hook)
 {
 	KEEP_ERRNO;
-	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	struct region_thread *thread = region_active();
 
 	if (visit->code.is_hazard)
 		region_fd_doubt_all();

@@ -65,7 +65,7 @@ static enum site_work at_entry(const struct site_visit *visit, struct region_sta
 	    (visit->frame == parent->call->frame && !visit->code.is_jumped_to))
 		return LEFT_ALL;
 
-	struct region_node *node = function_child(region_self, parent, function);
+	struct region_node *node = function_child(parent->thread, parent, function);
 
 	if (!node)
 		return function_reenter(parent->call, function) ? LEFT_NOTHING : LEFT_ALL;

@@ -146,7 +146,7 @@ static void write_request(struct agent_slot *slot, unsigned long long old, bool 
 void patches_request(unsigned long long old, bool at_start)
 {
 	struct agent_slot *slot = agent.log.slot;
-	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	struct region_thread *thread = region_active();
 
 	if (!agent.config.functions || !slot || slot->serial != agent.log.serial || !is_served())
 		return;

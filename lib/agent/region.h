@@ -120,10 +120,18 @@ struct region_thread {
 #pragma GCC visibility push(hidden)
 
 extern struct region_config region_config;
-extern PER_THREAD struct region_thread *region_self; /* or NULL */
-extern PER_THREAD struct region_stack *region_stack; /* never NULL */
+/* A fork in a signal handler changes these two at any moment. So read each once, into a variable.
+ */
+extern PER_THREAD struct region_thread *volatile region_self; /* or NULL */
+extern PER_THREAD struct region_stack *volatile region_stack; /* never NULL */
 /* How many regions were open at the fork that made this thread. Their ends are no mistake. */
 extern PER_THREAD uint32_t region_inherited;
+
+/* The calling thread's regions, or NULL if it has none or they are finished. It makes none. */
+static inline struct region_thread *region_active(void)
+{
+	return region_stack->current ? region_self : NULL;
+}
 
 static inline uint64_t region_epoch(const struct region_stack *stack)
 {

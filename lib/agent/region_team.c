@@ -222,7 +222,7 @@ void region_team_leave(void)
 {
 	KEEP_ERRNO;
 	USE_REGIONS;
-	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	struct region_thread *thread = region_active();
 
 	if (!thread || !thread->joined)
 		return;

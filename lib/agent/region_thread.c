@@ -15,8 +15,8 @@ static struct region_thread *threads;
 static PER_THREAD bool has_tried;
 
 struct region_config region_config;
-PER_THREAD struct region_thread *region_self;
-PER_THREAD struct region_stack *region_stack = &no_stack;
+PER_THREAD struct region_thread *volatile region_self;
+PER_THREAD struct region_stack *volatile region_stack = &no_stack;
 PER_THREAD uint32_t region_inherited;
 PER_THREAD bool region_in_use;
 
@@ -51,15 +51,17 @@ static bool is_sound(const struct region_config *config)
 /* A fork wipes the nodes, unless the child will go on with work that uses them. */
 void region_around_fork(bool is_before)
 {
-	if (!region_self || !region_stack->current)
+	struct region_thread *thread = region_active();
+
+	if (!thread)
 		return;
 	/* The interrupted work may be a begin whose region is not yet current. */
-	region_self->depth_at_fork = region_in_use;
-	for (const struct region_node *node = region_stack->current; node->depth;
+	thread->depth_at_fork = region_in_use;
+	for (const struct region_node *node = thread->stack->current; node && node->depth;
 	     node = node->parent)
-		region_self->depth_at_fork += !node->function;
+		thread->depth_at_fork += !node->function;
 	if (region_in_use)
-		region_wipe_on_fork(region_self, !is_before);
+		region_wipe_on_fork(thread, !is_before);
 }
 
 static void at_quick_end(void)
@@ -255,8 +257,11 @@ struct region_thread *region_thread(void)
 
 		thread_adopt();
 		make_state();
-		if (region_self)
-			region_self->was_adopted = !was_known;
+
+		struct region_thread *made = region_self;
+
+		if (made)
+			made->was_adopted = !was_known;
 	}
 
 	struct region_thread *thread = region_self;
@@ -407,8 +412,11 @@ void region_finish_process(bool for_exec __attribute__((unused)))
 
 	if (!threads || !agent.config.counting || !agent_is_home())
 		return;
-	if (region_self)
-		region_finish(region_self);
+
+	struct region_thread *own = region_self;
+
+	if (own)
+		region_finish(own);
 
 	const uint64_t mask = region_lock();
 

@@ -63,7 +63,7 @@ static bool is_asked(const struct region_thread *thread)
 
 void ebb_finish_if_asked(void)
 {
-	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	struct region_thread *thread = region_active();
 
 	if (!thread || !is_asked(thread))
 		return;
@@ -88,11 +88,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	}
 
 	KEEP_ERRNO;
+	struct region_thread *own = region_self;
 
 	if (!ebb_interrupted_entry(context))
 		ebb_finish_if_asked();
-	else if (region_self)
-		change_state(region_self, SIGNALLED, ASKED); /* to be signalled again */
+	else if (own)
+		change_state(own, SIGNALLED, ASKED); /* to be signalled again */
 	ebb_undo_restart(context);
 	signal_undo_interruption(context);
 }
@@ -193,9 +194,11 @@ static void repeat_while_any(bool (*step)(struct region_thread *thread))
 
 void ebb_finish_others(bool for_exec)
 {
+	struct region_thread *own = region_self;
+
 	/* Two threads that end the process at once must not hold each other. */
-	if (region_self)
-		set_state(region_self, ASKING);
+	if (own)
+		set_state(own, ASKING);
 	repeat_while_any(for_exec ? ask_for_exec : ask_for_exit);
 }
 
@@ -211,9 +214,11 @@ static bool release(struct region_thread *thread)
 /* It waits for them to leave, so that the program finds each where it last saw it. */
 void ebb_release_others(void)
 {
+	struct region_thread *own = region_self;
+
 	repeat_while_any(release);
-	if (region_self)
-		set_state(region_self, FREE);
+	if (own)
+		set_state(own, FREE);
 }
 
 static bool exists(struct region_thread *thread __attribute__((unused)))

@@ -46,13 +46,15 @@ void ebb_region_tag_samples(void)
 
 void ebb_region_lose(void)
 {
-	if (agent.config.counting && region_stack->current)
-		region_lose(region_self, 0);
+	struct region_thread *thread = region_active();
+
+	if (agent.config.counting && thread)
+		region_lose(thread, 0);
 }
 
 void ebb_region_carry(bool is_branch)
 {
-	struct region_thread *thread = region_stack->current ? region_self : NULL;
+	struct region_thread *thread = region_active();
 	const uint64_t mask = signal_block_all();
 	uint64_t words[WORD_VALUES + PMCS];
 	const bool was_live = thread && thread->groups[0].live && ebb_region_read(words);
