@@ -21,9 +21,8 @@ header that is named opens with the folder's concepts.
 _lib/base_ (error.h)
 	Errors, scope guards, vectors, CPU sets, safe text, statistics, and the movable
 	root that every read of sysfs goes through. _library.h_ loads libraries on demand.
-	Every file is written through
-	_outfile.h_, and every path that a profiled program or a profile names is opened
-	through _untrusted.h_.
+	Every file is written through _outfile.h_, and every path that a profiled program or
+	a profile names is opened through _untrusted.h_.
 
 _lib/pmu_ (pmu.h)
 	The machine's CPU id, topology and PMUs; event syntax; the vendor tables.
@@ -322,7 +321,7 @@ answered to those tests. A later build must give every line of those answers, an
 may give more. The test's opening comment has the two commands that add a release.
 
 _tests/cli/faults.bats_ fails the commands' system calls and allocations one at a
-time. *make check* tries a spread of them; *FAULT_POINTS=100000* tries all.
+time, after one run with no fault. *make check* tries a spread of them; *FAULT_POINTS=100000* tries all.
 
 # SEE ALSO
 

@@ -389,8 +389,13 @@ pmutool's maintainers.
 
 A machine runs the files of the guest that has the same kind of PMU, if there is
 one. It also runs those that name its family, with *# hardware:* and any of *x86*,
-*arm64* and *power* in their opening comment. So far, *check-native* has itself run
-only inside the guests.
+*arm64* and *power* in their opening comment.
+
+_known.sh_ checks what no emulator can, on work whose answer is known: each function's
+metrics, the data addresses from PEBS, IBS and SDAR, FLOPs, memory traffic and energy. It
+needs 2 GiB of memory and an otherwise idle machine. Those checks have never met a real
+PMU, so a failure may be the check's own. *check-native* has itself run only inside the
+guests, and on a host with no PMU.
 
 # SEE ALSO
 

@@ -10,7 +10,7 @@ plain_make() {
 
 # Any other goal of the suite may have built with sanitizers, so these tests have their own folder.
 own_make() {
-	plain_make -C "$ROOT" O="$BATS_FILE_TMPDIR/build" CC=clang CFLAGS=-O0 "$@"
+	plain_make -C "$ROOT" O="$BATS_FILE_TMPDIR/build" CC=clang CFLAGS=-O0 WERROR=1 "$@"
 }
 
 # as_another_user TREE <SCRIPT: runs it from / with that tree's pmutool, no home and no privilege.
