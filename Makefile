@@ -1,6 +1,6 @@
 # pmutool-design(7) lists the targets and variables.
 
-VERSION := 1.1.0
+VERSION := 1.2.0
 
 O ?= build
 PREFIX ?= /usr/local

@@ -10,7 +10,7 @@ Every release opens the profiles, counts and captured trees that earlier ones sa
 A script that follows an earlier manual keeps working, unless a step marked
 *Upgrade* below applies to it.
 
-# SINCE 1.1.0
+# 1.2.0
 
 ## New
 

@@ -86,7 +86,7 @@ build_app() {
 
 @test "every option is still there, and takes a value if it did" {
 	local command
-	for command in list stat conflicts cpumask record ebb-run report; do
+	for command in list stat conflicts cpumask record top ebb-run report; do
 		# An option whose value is optional may also stand alone.
 		pmutool "$command" --usage | tr '\n' ' ' | grep -oE '\[-[^] =[]+(\[?=| )?' | cut -c 2- |
 			sed -E -e 's/(.*)\[=/\1\n\1=/; s/ $/=/' \
@@ -178,6 +178,13 @@ opens_tree() {
 		stat_keys --per-thread --regions "${events[@]}" ./app 1
 	} | keeps stat-regions.keys
 	stat_fields --regions "${events[@]}" ./app 1 | sed 's/,too short$/,/' | keeps stat-regions.fields
+}
+
+@test "stat keeps the keys of functions, and of --vs" {
+	needs_kernel kernel
+	build_app "$ROOT/lib/agent"
+	stat_keys --function heavy -e faults ./app 1 | keeps stat-functions.keys
+	stat_keys --vs true -r 3 -e faults true | no_warnings | keeps stat-versus.keys
 }
 
 @test "stat --save keeps its keys, and the meaning of %h and %r" {
@@ -275,6 +282,34 @@ opens_regions() {
 @test "their samples keep their times and regions" {
 	each timeline.pb.gz opens_timeline
 	each regions.pb.gz opens_regions
+}
+
+# rounded FILTER: of standard input, to nine digits.
+rounded() {
+	jq -c "$1"' | (.. | numbers | select(. != 0)) |= (pow(10; 8 - (fabs | log10 | floor)) as $unit |
+		. * $unit | round / $unit)'
+}
+
+opens_metrics() {
+	pmutool report -j --sort data,function "$1" >shown
+	keys cat shown | no_warnings | keeps metrics-data.keys
+	rounded '(., .functions[] | {name, metrics}), (.data[] | {name, self_weight})' <shown | keeps metrics-rows.figures
+}
+
+opens_waits() {
+	pmutool report -j "$1" | jq -c '.waits[] | {name, count, total_ns, max_ns},
+		(.name as $wait | .wakers[] | {$wait, name, thread, total_ns})' | keeps waits-wakers.figures
+}
+
+opens_functions() {
+	pmutool report -j "$1" | jq -c '.rows[] | select(."ns-median") |
+		{region, "ns-min", "ns-median", "ns-p99", "ns-max"}' | keeps functions-times.figures
+}
+
+@test "they keep their metrics, data, wakers and the times of calls" {
+	each metrics.pb.gz opens_metrics
+	each waits.pb.gz opens_waits
+	each counts/functions.json opens_functions
 }
 
 # count_figures ARG...: of a report on counts, to nine decimal places.
