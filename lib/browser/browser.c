@@ -187,8 +187,9 @@ static void draw_prompt(const struct browser *browser, struct area row)
 	scoped(freep) char *line = xasprintf("%s%s", lead, typed + text_fit(typed, &hidden));
 
 	display_put(row, (struct look){0}, line);
-	display_put((struct area){row.top, text_width(line), row.height, 1},
-		    (struct look){.reversed = true}, "");
+	if (text_width(line) < row.width)
+		display_put((struct area){row.top, text_width(line), row.height, 1},
+			    (struct look){.reversed = true}, "");
 }
 
 static void draw_foot(const struct browser *browser, struct area row)
