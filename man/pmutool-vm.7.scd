@@ -278,6 +278,8 @@ processors.
 - On POWER only cycle and instruction events count, and only cycle events can
   cause an Event-Based Branch. Other events open, are scheduled, and read 0. So
   does *PM_RUN_CYC* when it is on the counter PMC2.
+- On POWER, a loop that runs over the end of a 4 KiB page has most of its instructions
+  left out of the count.
 - POWER's registers that describe a sample (SIAR, SIER and SDAR) read 0, there is
   no branch history, and the *u* and *k* modifiers are ignored. The kernel can
   sample *cpu-clock* there, but no event of the PMU.

@@ -5,8 +5,11 @@
 
 #define NOPS "1: .rept 498\nnop\n.endr\n"
 
-/* Runs that many instructions. They are nearly all nops, which an emulator runs quickly. */
-DISTINCT __attribute__((unused)) static void spin(unsigned long instructions)
+/*
+ * Runs that many instructions. They are nearly all nops, which an emulator runs quickly. The loop
+ * must lie in one page, since QEMU's POWER counts hardly any of one that runs over a page's end.
+ */
+DISTINCT __attribute__((unused, aligned(4096))) static void spin(unsigned long instructions)
 {
 	unsigned long steps = instructions / 500;
 
