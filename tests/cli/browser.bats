@@ -270,7 +270,8 @@ record_real() {
 
 @test "it ends when its terminal goes, even if it is deaf to that" {
 	start_shell 80 24
-	start env --ignore-signal=HUP pmutool report --tui p
+	# The leak checker cannot stand a hang-up; see teardown.
+	start env --ignore-signal=HUP LSAN_OPTIONS=detect_leaks=0 pmutool report --tui p
 	sees 'q quit'
 	tm kill-server
 	await is_gone "$(<pid)"

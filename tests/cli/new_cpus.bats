@@ -118,7 +118,8 @@ code() {
 	make_pmu t cpu 1 format/event=config:0-7
 	put t/proc/cpuinfo $'processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 240\nstepping\t: 0'
 	precisions() {
-		PMUTOOL_SYSROOT=t strace -o calls -e perf_event_open pmutool "$@" true >log 2>&1 || fail "$(<log)"
+		PMUTOOL_SYSROOT=t strace -o calls -e perf_event_open "${PLAIN_BUILD:-$BUILD}/pmutool" "$@" true \
+			>log 2>&1 || fail "$(<log)"
 		grep SW_PAGE_FAULTS calls | grep -o 'precise_ip=[0-9]' | sort -u | tail -n 1
 	}
 	equal "$(precisions record -e FAULT_PS)" precise_ip=2

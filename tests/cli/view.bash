@@ -5,7 +5,12 @@ tm() {
 	tmux -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null -u "$@"
 }
 
+# A hang-up brings SIGCONT. If that comes while the leak checker stops the process, it spins for ever.
+# So a view that is still open ends before its terminal does.
 teardown() {
+	if [[ -s pid && ! -e status ]] && kill -CONT "$(<pid)" 2>/dev/null && kill "$(<pid)"; then
+		await is_gone "$(<pid)"
+	fi
 	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || tm kill-server || true
 	end_processes
 	# The sanitizers report to files, since the view would draw over their messages.
