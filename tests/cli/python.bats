@@ -85,7 +85,8 @@ line_of() {
 	contains "$output" "<lambda>@pythonic.py#$first " "<lambda>@pythonic.py#$((first + 3)) "
 	lacks "${output##*then its callers}" PyEval_EvalCode
 	pmutool record -q -g --backend timer -o new.pb.gz "$PYTHON" -S new/pythonic.py namesakes 0.4
-	equal "$(pmutool report --diff old.pb.gz new.pb.gz | grep -c '<lambda>')" 2
+	# The rows go by their change, which may well be 0.
+	equal "$(pmutool report --top 1000 --diff old.pb.gz new.pb.gz | grep -c '<lambda>')" 2
 }
 
 @test "a subinterpreter's frames stand on its caller's, and a function may have its file's name" {
