@@ -315,10 +315,13 @@ DISTINCT static void *on_timed_lock(void *arg)
 {
 	struct scene *scene = arg;
 	struct timespec limit;
+	int attempts = 0;
 
-	do
+	/* Halfway it stops timing out, since a release between two attempts would wake nobody. */
+	do {
 		limit = soon();
-	while (pthread_mutex_timedlock(&scene->lock, &limit));
+		limit.tv_sec += ++attempts > 4 * ROUNDS ? 60 : 0;
+	} while (pthread_mutex_timedlock(&scene->lock, &limit));
 	return arg;
 }
 
