@@ -251,6 +251,8 @@ static void report_accounts(const struct sampler *sampler, struct coverage *cove
 	};
 
 	coverage->sampled_ns = agent_backend_ns(sampler, ACCOUNT_SAMPLED);
+	/* Ending takes less time than starting. */
+	coverage->exits_ns = agent_backend_ns(sampler, ACCOUNT_STARTING);
 	for (enum agent_account account = ACCOUNT_STARTING; account < ACCOUNT_KINDS; account++)
 		coverage_gap(coverage, agent_backend_ns(sampler, account), "%s", causes[account]);
 }

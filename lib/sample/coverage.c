@@ -115,10 +115,12 @@ void coverage_settle(struct coverage *coverage, struct profile *profile)
 
 	/*
 	 * No event is on while the kernel switches to a thread, or frees its memory. That is system
-	 * time, of which the kernel's account, taken at its ticks, is rough.
+	 * time, of which the kernel's account, taken at its ticks, is rough. On a busy machine,
+	 * short processes may all miss the ticks.
 	 */
 	if (!coverage->suspects.len &&
-	    unexplained <= 2 * (double)coverage->system_ns + (double)coverage->slack_ns)
+	    unexplained <= 2 * (double)coverage->system_ns +
+				   (double)(coverage->slack_ns + coverage->exits_ns))
 		coverage_suspect(coverage, "while the kernel switched, started or ended threads");
 
 	const double lost = sampled * coverage_lost_fraction(profile);

@@ -25,6 +25,7 @@ struct coverage {
 	bool rough_split; /* the run was too short to measure that gap, so it is only a suspect */
 	uint64_t sampled_ns; /* under sampling, whether or not its samples were lost */
 	uint64_t slack_ns;   /* by how much that may fall short, since samples are discrete */
+	uint64_t exits_ns;   /* the most that the ends of threads are likely to have taken */
 	struct {
 		VEC(struct coverage_gap);
 	} gaps;

@@ -4,6 +4,7 @@
  */
 #include "sample/perf_state.h"
 
+#include "base/clock.h"
 #include "base/saturate.h"
 
 #include <math.h>
@@ -260,6 +261,7 @@ static bool is_alike(struct column_coverage a, struct column_coverage b)
 void perf_coverage_report(const struct sampler *sampler, struct profile *profile,
 			  struct coverage *coverage)
 {
+	const struct perf_state *state = sampler->state;
 	const struct sample_plan *plan = &sampler->plan;
 	const double kept = 1 - coverage_lost_fraction(profile);
 	const bool lead_is_clock = backend_is_clock(backend_lead(sampler));
@@ -267,6 +269,8 @@ void perf_coverage_report(const struct sampler *sampler, struct profile *profile
 	const bool lead_is_core = plan->columns.at[0].event->pmu->kind == PMU_CORE;
 
 	add_gaps(sampler, lead, coverage);
+	/* A small process ends within a millisecond. */
+	coverage->exits_ns = decoder_counts(state->decoder)->ended_threads * NS_PER_MS;
 	if (lead_is_clock && sampler->target->scope != SCOPE_CPUS && !sampler->request->wall)
 		lead.sampled = add_short_threads(sampler, kept, coverage);
 	for (size_t i = 0; i < plan->columns.len; i++) {
