@@ -235,7 +235,8 @@ These ask for what is always so, and are taken for the sake of scripts:
 	cache. The profile still has the build IDs of the files that it names.
 
 *--no-bpf-event*
-	The loading of BPF programs is not followed.
+	The loading of BPF programs is not followed, so one that is soon unloaded may have
+	no name.
 
 Any other option of perf's is refused, with a hint that gives the nearest thing here
 or says that only perf does it. Two letters differ: *-s* is *--sort* and *-j* is

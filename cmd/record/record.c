@@ -98,11 +98,13 @@ static error_t parse_perf_option(struct record_options *options, int key, const 
 	case 'z':
 		options->compressed = true;
 		return 0;
+	case KEY_NO_BPF_EVENT:
+		sampling->request.no_bpf_event = true;
+		return 0;
 	/* What these ask for is always so. */
 	case 'B':
 	case 'N':
 	case 'P':
-	case KEY_NO_BPF_EVENT:
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

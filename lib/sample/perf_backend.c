@@ -172,8 +172,8 @@ static struct error *perf_prepare(struct sampler *sampler)
 	if (sampler->request->wall)
 		perf_wakes_choose(sampler);
 	TRY(open_rings(sampler));
-	sampler->tells_kernel_functions =
-		!sampler->kernel_denied && !sampler->request->all_user && open_ksymbols(sampler);
+	sampler->tells_kernel_functions = !sampler->kernel_denied && !sampler->request->all_user &&
+					  !sampler->request->no_bpf_event && open_ksymbols(sampler);
 	return NULL;
 }
 

@@ -53,6 +53,7 @@ struct sampler_request {
 	bool data;           /* name the memory that each sample touched */
 	bool regions;        /* the samples are to say which region they fell in */
 	bool all_user;       /* leave the kernel out */
+	bool no_bpf_event;   /* do not listen for the loading of BPF programs */
 	bool wall;           /* add the time off the CPU; it needs `stacks` */
 	bool timeline;       /* keep when each sample was taken */
 	bool cpus;           /* keep each sample's CPU, even where that costs something */

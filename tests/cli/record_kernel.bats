@@ -231,6 +231,16 @@ wall_matches() {
 	holds "$both"
 }
 
+@test "--no-bpf-event leaves out the event on each CPU that follows BPF programs" {
+	needs_kernel_names
+	needs_kernel cpus
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	count=(sh -c 'ls -l /proc/$PPID/fd | grep -c perf_event')
+	usual=$(pmutool record -q -e cpu-clock -o out.json "${count[@]}")
+	fewer=$(pmutool record -q -e cpu-clock -o out.json --no-bpf-event "${count[@]}")
+	((usual - fewer == $(getconf _NPROCESSORS_ONLN)))
+}
+
 @test "processes outside our PID namespace, which all have the id 0, are not taken for one another" {
 	needs_namespaces
 	make_cgroup
