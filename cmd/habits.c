@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-#include <fnmatch.h>
-
 #define SAMPLERS "record top ebb-run"
 #define VIEWS "report top"
 
@@ -214,22 +212,14 @@ static const struct habit {
 	{"list", "sdt", "only perf reads SDT markers"},
 };
 
-static bool matches(const char *pattern, const char *word)
+static bool any_starts_with(const char *patterns, const char *start)
 {
-	return fnmatch(pattern, word, 0) == 0;
-}
-
-static bool starts_with(const char *pattern, const char *start)
-{
-	return text_after(pattern, start) && !strchr(pattern, '=');
-}
-
-static bool list_has(const char *list, const char *word, bool (*fits)(const char *, const char *))
-{
-	scoped(freep) char *copy = xstrdup(list);
+	scoped(freep) char *copy = xstrdup(patterns);
 
 	for (char *rest = copy; rest;) {
-		if (fits(strsep(&rest, " "), word))
+		const char *pattern = strsep(&rest, " ");
+
+		if (text_after(pattern, start) && !strchr(pattern, '='))
 			return true;
 	}
 	return false;
@@ -239,8 +229,7 @@ static const char *find(const char *command, const char *word,
 			bool (*fits)(const char *, const char *))
 {
 	for (const struct habit *habit = habits; habit < habits + ARRAY_LEN(habits); habit++) {
-		if (list_has(habit->commands, command, matches) &&
-		    list_has(habit->words, word, fits))
+		if (text_glob_any(habit->commands, command) && fits(habit->words, word))
 			return habit->hint;
 	}
 	return NULL;
@@ -248,13 +237,13 @@ static const char *find(const char *command, const char *word,
 
 const char *habit_hint(const char *command, const char *word)
 {
-	return find(command, word, matches);
+	return find(command, word, text_glob_any);
 }
 
 const char *habit_hint_abbreviated(const char *command, const char *start)
 {
 	/* Anything shorter is as likely to be a slip of the fingers. */
-	return strlen(start) >= strlen("--dump") ? find(command, start, starts_with) : NULL;
+	return strlen(start) >= strlen("--dump") ? find(command, start, any_starts_with) : NULL;
 }
 
 const char *habit_synonym(const char *option, const char *value)

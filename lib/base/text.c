@@ -137,6 +137,17 @@ bool text_glob(const char *pattern, const char *text)
 	return fnmatch(folded_pattern, folded_text, 0) == 0;
 }
 
+bool text_glob_any(const char *patterns, const char *text)
+{
+	scoped(freep) char *copy = xstrdup(patterns);
+
+	for (char *rest = copy; rest;) {
+		if (fnmatch(strsep(&rest, " "), text, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
 char *text_shell_word(const char *text)
 {
 	static const char plain[] =

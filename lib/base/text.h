@@ -64,6 +64,9 @@ static inline bool text_equal_fold(const char *a, const char *b)
 /* A shell pattern, ignoring case. */
 bool text_glob(const char *pattern, const char *text);
 
+/* Whether any of the shell patterns, which have spaces between them, matches. Case matters. */
+bool text_glob_any(const char *patterns, const char *text);
+
 /* The "s" of a plural. */
 static inline const char *text_plural(size_t count)
 {

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "pmu/event.h"
 
-#include <fnmatch.h>
-
 #define DIFFERS "PAPI gives it another meaning on each processor; the nearest is "
 
 enum {
@@ -58,21 +56,10 @@ static const struct {
 	{"*.txt", "give a file of events as -e @FILE, and each formula as --metric NAME=EXPR"},
 };
 
-static bool matches_any(const char *patterns, const char *name)
-{
-	scoped(freep) char *copy = xstrdup(patterns);
-
-	for (char *rest = copy; rest;) {
-		if (fnmatch(strsep(&rest, " "), name, 0) == 0)
-			return true;
-	}
-	return false;
-}
-
 const char *dialect_hint(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(hints); i++) {
-		if (matches_any(hints[i].names, name))
+		if (text_glob_any(hints[i].names, name))
 			return hints[i].hint;
 	}
 	return NULL;
@@ -86,20 +73,20 @@ static struct error *skip_counter(const char **rest)
 {
 	scoped(freep) char *counter = xstrndup(*rest + 1, strcspn(*rest + 1, ":"));
 
-	if (matches_any("PWR[0-9]", counter))
+	if (text_glob_any("PWR[0-9]", counter))
 		return error_hint(error_new(ERROR_INPUT, "%s is a counter of likwid's", counter),
 				  "use -M energy, or an event such as power/energy-pkg/");
-	if (matches_any("TMA[0-9]", counter))
+	if (text_glob_any("TMA[0-9]", counter))
 		return error_hint(error_new(ERROR_INPUT, "%s is a counter of likwid's", counter),
 				  "use --topdown");
-	if (matches_any("?BOX[0-9F]* ??BOX[0-9]* MDEV[0-9]* DFC[0-9] [CU]PMC[0-9]", counter))
+	if (text_glob_any("?BOX[0-9F]* ??BOX[0-9]* MDEV[0-9]* DFC[0-9] [CU]PMC[0-9]", counter))
 		return error_hint(
 			error_new(ERROR_INPUT,
 				  "%.40s is likwid's name for a counter outside the cores",
 				  counter),
 			"name the PMU instead, as in uncore_imc_0/cas_count_read/; 'pmutool list' "
 			"shows them");
-	if (!matches_any("PMC[0-9] PMC[0-9][0-9] FIXC[0-9]", counter))
+	if (!text_glob_any("PMC[0-9] PMC[0-9][0-9] FIXC[0-9]", counter))
 		return NULL;
 	*rest += 1 + strlen(counter);
 	if (**rest && event_modifiers_parse(*rest + 1, &(struct event_modifiers){0}))
@@ -140,7 +127,8 @@ struct error *dialect_check_file(const char *path, const char *text)
 
 	/* Up to the next section, the words are pairs of a counter and an event. */
 	while ((counter = strtok_r(state ? NULL : copy, " \t\n", &state)) &&
-	       !matches_any("METRICS LONG", counter) && (event = strtok_r(NULL, " \t\n", &state))) {
+	       !text_glob_any("METRICS LONG", counter) &&
+	       (event = strtok_r(NULL, " \t\n", &state))) {
 		if (events.len == HINTED_EVENTS_MAX) {
 			strings_add(&events, "...");
 			break;
