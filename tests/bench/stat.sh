@@ -5,7 +5,7 @@ source "$ROOT/tests/bench/common.sh"
 
 short=(stat -e "task-clock,page-faults" true)
 figure "stat around true: wall time, as a share of perf's" \
-	"$(RUNS=40 ROUNDS=9 time_ratio "pmutool ${short[*]}" "perf ${short[*]}")" at-most 0.30
+	"$(RUNS=40 ROUNDS=9 time_ratio "pmutool ${short[*]}" "perf ${short[*]}")" at-most 0.25
 figure "stat around true: peak memory, as a share of perf's" \
 	"$(ratio "$(peak_kib pmutool "${short[@]}")" "$(peak_kib perf "${short[@]}")")" at-most 0.333
 
