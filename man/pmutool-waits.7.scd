@@ -223,6 +223,7 @@ Some wakers are unknown even so:
 - A process outside the target is looked up within 20 ms of its first waking. If it has ended by
   then it has only an id, and if it has run another program, it gets that one's name.
 - Inside a PID namespace, only the target's own threads are seen. Record from the host.
+- Some kernels write no sample for about one in a hundred of a timer's wakings, and report no loss.
 
 *--wall* cannot be used with *-C*.
 

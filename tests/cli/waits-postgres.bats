@@ -37,17 +37,8 @@ hold_and_commit() {
 	await answers 'select balance from account' 96
 }
 
-@test "one command on the postmaster shows a row lock first, and the process that held it" {
-	needs_wakers
-	needs "$POSTGRES_BIN/postgres"
-	start_postgres
-	sql 'create table account as select 100 as balance'
-	export WITHDRAW='update account set balance = balance - 1'
-	mkfifo holder idle
-	exec 8<>holder 9<>idle
-	for fifo in holder idle idle idle idle; do
-		connect $fifo
-	done
+record_queue() {
+	sql 'update account set balance = 100'
 	echo "begin; $WITHDRAW;" >holder
 	await answers "select count(*) from pg_stat_activity where state = 'idle'" 4
 	await answers "select count(*) from pg_stat_activity where state = 'idle in transaction' and query ~ 'update'" 1
@@ -60,6 +51,25 @@ hold_and_commit() {
 	export -f hold_and_commit sql answers blocked await fail
 	pmutool record --wall --descendants -p "$POSTGRES" -o out.pb.gz bash -c hold_and_commit
 	pmutool report -j out.pb.gz >out.json
+}
+
+@test "one command on the postmaster shows a row lock first, and the process that held it" {
+	needs_wakers
+	needs "$POSTGRES_BIN/postgres"
+	start_postgres
+	sql 'create table account as select 100 as balance'
+	export WITHDRAW='update account set balance = balance - 1'
+	mkfifo holder idle
+	exec 8<>holder 9<>idle
+	for fifo in holder idle idle idle idle; do
+		connect $fifo
+	done
+	# Some kernels write no sample for one timer's waking in a hundred. The profile then says that
+	# the waker is unknown, and cannot lead to the holder.
+	for _ in 1 2 3; do
+		record_queue
+		jq -e '.waits[0] | any(.wakers[]; .name == "[unknown]")' out.json >/dev/null || break
+	done
 	holds '.waits[0] | .idle == false and any(.callers[]; contains("ProcSleep"))'
 	holds ".waits[0].total_ns >= 0.98 * $(<least) and .waits[0].total_ns <= 3 * .duration_ns"
 	# PostgreSQL queues two of the three behind the first, which only passes on its turn.
