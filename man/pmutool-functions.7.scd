@@ -35,7 +35,8 @@ lzma_code     251  975.673 ms         5409  4.588 ms   7.471 ms
 
 *pmutool-stat*(1) says how to name a function. To find the ones worth counting, use
 *pmutool record -g*. A name from its report works here, even that of a stripped
-function, such as *liblzma.so.5.4.1+0x15ae0*.
+function, such as *liblzma.so.5.4.1+0x15ae0*, if the file's unwind tables show that a
+function starts there.
 
 # WHAT A CALL IS
 

@@ -163,6 +163,14 @@ struct error *names_not_found(const struct function_names *names, size_t index)
 				"__attribute__((noinline))");
 	}
 
+	if (!pattern->is_glob && strstr(pattern->name, "+0x"))
+		return error_hint(error_new(ERROR_NOT_FOUND,
+					    "no function is known to start at '%s'",
+					    pattern->typed),
+				  "an offset must be where the file's unwind tables start a "
+				  "function: count a "
+				  "caller, or install the file's debug package");
+
 	scoped(freep) char *nearest = names_nearest(names, index, true);
 
 	return error_hint(

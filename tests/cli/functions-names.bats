@@ -144,7 +144,7 @@ calls() {
 	strip -o bare "$app"
 	equal "$(calls "bare+$place" ./bare)" "bare+$place=2"
 	run -125 pmutool stat --function "bare+$(printf %#x $((place + 4)))" ./bare
-	contains "$output" 'no function is named'
+	contains "$output" 'no function is known to start at' 'unwind tables'
 }
 
 @test "names that differ only in bytes that are not UTF-8 keep their own rows" {

@@ -44,9 +44,24 @@ count() {
 	jq -r 'select(.region) | "\(.calls) \(.region | split("/")[-1])"' rows >ours
 }
 
+chosen() {
+	sed -E 's|^.*/([^/]*)\t|\1:|' hot | paste -sd, -
+}
+
+# Stripped code with no unwind table, such as a library's start-up, is named by each sample's own
+# address. That is no function's start.
+drop_non_functions() {
+	while pmutool stat -e "${EVENTS:-task-clock}" -o rows --function "$(chosen)" "$@" 2>&1 >/dev/null |
+		sed -n "s/.*no function is known to start at '.*:\(.*\)'$/\1/p" | grep . >dropped; do
+		grep -vwFf dropped hot >kept
+		mv kept hot
+	done
+}
+
 real() {
 	choose "$@"
-	count "$(sed -E 's|^.*/([^/]*)\t|\1:|' hot | paste -sd, -)" "$@"
+	drop_non_functions "$@"
+	count "$(chosen)" "$@"
 	entries hot "$@" >alone 3>theirs
 	compare "$1" theirs ours
 }
