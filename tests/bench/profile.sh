@@ -16,7 +16,7 @@ slowed() {
 	# shellcheck disable=SC2086 # They are lists.
 	for ((round = 0; round < 3 * ${ROUNDS:-5}; round++)); do
 		((round % 2)) || ours=$(own_time pmutool ebb-run --backend perf $1 --)
-		theirs=$(own_time perf record -q --no-bpf-event -B -N $2 --)
+		theirs=$(own_time perf record -q --no-bpf-event -B -N -o perf.data $2 --)
 		((round % 2 == 0)) || ours=$(own_time pmutool ebb-run --backend perf $1 --)
 		ratio "$ours" "$theirs"
 	done | median

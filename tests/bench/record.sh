@@ -35,9 +35,9 @@ ours() {
 }
 
 theirs() {
-	their_time=$(cpu perf record --call-graph dwarf "$@" -p "$REDIS" -- bash -c 'window 5')
+	their_time=$(cpu perf record -o perf.data --call-graph dwarf "$@" -p "$REDIS" -- bash -c 'window 5')
 	their_cost=$(<cost)
-	their_report=$(cpu perf report --stdio)
+	their_report=$(cpu perf report -i perf.data --stdio)
 }
 
 # compare TITLE [OPTION]...: the two take turns to go first.

@@ -18,13 +18,14 @@ def parse(_):
         compile(ast.parse(source), "textwrap", "exec")
 list(concurrent.futures.ThreadPoolExecutor(4).map(parse, range(4)))
 END
-perf record -q --no-bpf-event -N -e cpu-clock:u -F 4000 -m 4096 --call-graph dwarf /usr/bin/python3 parse.py
+perf record -q --no-bpf-event -N -o perf.data -e cpu-clock:u -F 4000 -m 4096 --call-graph dwarf \
+	/usr/bin/python3 parse.py
 figure "python3's perf.data with copied stacks, in MB" $(($(stat -c %s perf.data) / 1000000)) at-least 200
 # Without --no-inline, perf would spend most of its time asking addr2line.
 figure "report of it: time / perf report's" \
-	"$(RUNS=1 ROUNDS=3 time_ratio "pmutool report perf.data" "perf report --stdio --no-inline")" at-most 0.2
+	"$(RUNS=1 ROUNDS=3 time_ratio "pmutool report perf.data" "perf report -i perf.data --stdio --no-inline")" at-most 0.2
 figure "report of it: peak memory / perf report's" \
-	"$(ratio "$(peak_kib pmutool report perf.data)" "$(peak_kib perf report --stdio --no-inline)")"
+	"$(ratio "$(peak_kib pmutool report perf.data)" "$(peak_kib perf report -i perf.data --stdio --no-inline)")"
 rm perf.data
 
 # costs KIND CPUS RECORDS: the median line of three.
