@@ -55,3 +55,9 @@ uint64_t perf_group_id(const struct perf_group *group, size_t member);
 
 void perf_group_close(struct perf_group *group);
 void perf_groups_close(struct perf_groups *groups);
+
+/* The bytes in its ring that wait to be read. */
+static inline uint64_t perf_group_unread(const struct perf_group *group)
+{
+	return __atomic_load_n(&group->page->data_head, __ATOMIC_RELAXED) - group->page->data_tail;
+}

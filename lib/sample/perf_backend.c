@@ -211,6 +211,21 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid __attribute_
 	return NULL;
 }
 
+/*
+ * Waits can fill a ring in 10 ms, and the kernel's notice that it is half full may come too late.
+ * So the clock alone must keep their rings low.
+ */
+static uint64_t next_drain_interval(const struct sampler *sampler)
+{
+	const struct perf_state *state = sampler->state;
+
+	vec_each(ring, &state->rings) {
+		if (sampler->request->wall && perf_group_unread(ring) > ring->ring_size / 4)
+			return MAX(sampler->drain_interval / 2, NS_PER_MS);
+	}
+	return MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
+}
+
 static struct error *perf_drain(struct sampler *sampler)
 {
 	struct perf_state *state = sampler->state;
@@ -219,10 +234,10 @@ static struct error *perf_drain(struct sampler *sampler)
 		TRY(perf_turns_step(&state->turns, &state->groups));
 		sampler->due_ns = state->turns.deadline;
 	}
+	sampler->drain_interval = next_drain_interval(sampler);
 	perf_rings_drain(state->reader);
 	if (state->peeks)
 		perf_peeks_step(state->peeks);
-	sampler->drain_interval = MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
 	if (sampler->request->wall)
 		perf_haste_step(sampler);
 	/* More threads are likely to follow, and their first waits may be short. */
