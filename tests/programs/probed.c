@@ -290,6 +290,7 @@ int main(int argc, char **argv)
 				empty();
 		} else if (!strcmp(*step, "wait")) {
 			await_line();
+			warm_up(); /* The kernel may have reclaimed idle pages meanwhile. */
 		} else if (!strcmp(*step, "mark")) {
 			fclose(fopen(*++step, "w"));
 #ifdef __x86_64__
