@@ -81,14 +81,20 @@ static void advance(struct wall *wall, struct wall_thread *thread, uint64_t now,
 		const bool woken =
 			waking.time_ns && waking.time_ns + LEAVING_NS >= thread->changed_ns;
 
-		ready = MAX(from, woken ? MIN(waking.time_ns, now) : now);
+		/*
+		 * The last profile may have called it unfinished because its end was read late. A
+		 * piece of 1 ns then carries the waker, for a live view to join to the rest.
+		 */
+		ready = MAX(from + (thread->was_unfinished && (woken || now < from)),
+			    woken ? MIN(waking.time_ns, now) : now);
 		if (ready > from)
 			wall_charge_blocked(wall, thread, from, ready,
 					    woken ? waking : (struct wall_waking){.step = unseen});
 		thread->state = woken ? THREAD_PREEMPTED : THREAD_BLOCKED;
 		thread->waking.time_ns = 0;
+		thread->was_unfinished = unseen != INTERN_NONE && !woken;
 	}
-	thread->since_ns = MAX(thread->since_ns, now);
+	thread->since_ns = MAX(thread->since_ns, ready > from ? MAX(ready, now) : now);
 	if (thread->state == THREAD_PREEMPTED && now > ready)
 		wall_charge_ready(wall, thread, ready, now);
 	if (thread->state == THREAD_RUNNING) {

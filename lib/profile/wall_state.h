@@ -27,6 +27,7 @@ struct wall_thread {
 	struct wall_stack last_run;           /* of its latest sample */
 	uint32_t last_cpu;
 	bool has_cpu;
+	bool was_unfinished; /* its wait went on at the end of the last profile */
 	struct wall_waking waking;
 	struct history history;
 	/* Its latest waits at one point, each with the interrupt that ended it as `cause`. */

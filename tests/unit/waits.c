@@ -157,8 +157,9 @@ TEST(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait)
 
 	WAITS(waits, collector);
 
-	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ns, MS);
-	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ready_ns, 5 * MS);
+	/* One nanosecond goes to the first wait, to carry its waker. */
+	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ns, MS + 1);
+	assert_int_equal(child(&waits, waits.at, WAIT_ROW, "f0")->ready_ns, 5 * MS - 1);
 }
 
 static void end_update(struct collector *collector, struct recent *recent, uint64_t now)
@@ -211,6 +212,31 @@ TEST(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_window_reaches)
 		assert_int_equal(profile->info.warnings.len, 2);
 		assert_string_equal(profile->info.warnings.at[0].text, "always");
 		assert_string_equal(profile->info.warnings.at[1].text, "in one update, at 500");
+	}
+}
+
+TEST(a_live_view_names_a_waker_that_was_read_just_after_an_update)
+{
+	for (uint64_t runs_at = 199; runs_at <= 201; runs_at += 2) {
+		COLLECTOR(collector, 0);
+		scoped(recent_free) struct recent recent = {.span_ns = 500 * MS};
+		scoped(profile_freep) struct profile *profile = NULL;
+
+		collector_start(collector, 100 * MS);
+		run(collector, WAITER, 100 * MS);
+		block(collector, WAITER, 0, 150 * MS);
+		end_update(collector, &recent, 200 * MS);
+		wake(collector, HOLDER, 1, 198 * MS);
+		run(collector, WAITER, runs_at * MS);
+		end_update(collector, &recent, 300 * MS);
+		assert_null(recent_profile(&recent, &profile));
+
+		scoped(query_freep) struct query *query = profiles_query(profile);
+		scoped(waits_free) struct waits waits = waits_make(query, false, true);
+		const struct wait_node *row = child(&waits, waits.at, WAIT_ROW, "f0");
+
+		assert_int_equal(row->waits.count, 1);
+		assert_int_equal(child(&waits, row, WAIT_WAKER, "f1")->ns, 50 * MS + 1);
 	}
 }
 
@@ -322,6 +348,7 @@ RUN_TESTS(cmocka_unit_test(a_live_view_joins_the_pieces_of_a_wait_as_far_as_its_
 	  cmocka_unit_test(a_waking_counts_once_and_even_if_it_comes_before_the_switch),
 	  cmocka_unit_test(a_waking_just_before_a_wait_that_never_ends_does_not_make_it_ready_time),
 	  cmocka_unit_test(a_waking_that_is_read_after_its_profile_has_ended_still_ends_the_wait),
+	  cmocka_unit_test(a_live_view_names_a_waker_that_was_read_just_after_an_update),
 	  cmocka_unit_test(memory_follows_the_distinct_wakers_and_not_the_waits),
 	  cmocka_unit_test(with_too_many_wakers_their_function_is_still_known),
 	  cmocka_unit_test(timed_attempts_at_a_lock_are_the_holders_even_if_one_waking_is_missed))
