@@ -392,19 +392,19 @@ kind and one with no profiler, and each figure is the median of six rounds.
 
 ```
                                            redis   pgbench   Target
-Requests a second with no profiler     1,018,000    10,944
-Unwind tables: throughput / under perf      1.04    ! 0.87        1
-  Ours / with no profiler                   0.95      0.53
-  perf's / with no profiler                 0.92      0.61
+Requests a second with no profiler       982,000    10,370
+Unwind tables: throughput / under perf    ! 0.94    ! 0.84        1
+  Ours / with no profiler                   0.90      0.53
+  perf's / with no profiler                 0.96      0.63
   Records that we lost                        0%        0%
-  Records that perf lost                    0.9%       19%
-Frame pointers: throughput / under perf   ! 0.95    ! 0.60        1
-  Ours / with no profiler                   0.94      0.46
+  Records that perf lost                      0%      4.5%
+Frame pointers: throughput / under perf   ! 0.99    ! 0.59        1
+  Ours / with no profiler                   0.99      0.46
   perf's / with no profiler                 0.99      0.77
   Records that we lost                        0%        0%
   Records that perf lost                      0%        0%
-Peak memory while sampling, 20 s / 2 s      0.93    ! 1.12      1.1
-  In the longer run                      6.7 MiB    16 MiB
+Peak memory while sampling, 20 s / 2 s    ! 1.16    ! 1.23      1.1
+  In the longer run                      7.9 MiB    14 MiB
 ```
 
 A tool's losses are a share of its samples and lost records together. A record that
@@ -518,10 +518,10 @@ The comparisons of _compare_ ran while the machine's other core was idle.
 
 # THE TEST SUITE
 
-*make check* keeps both cores busy, so its time follows the host's speed. The target
-is 20 minutes. *On two virtual cores of an AMD EPYC, whose speed varies by half, it
-often misses that:* it took 16 to 26, of which lint had 1 or 2 and the guests 8 to 14.
-Preparing the guests for the first time takes about 3 more.
+*make check* keeps both cores busy, so its time follows the host's speed. It takes about
+17 minutes: 1 for lint, 7 for the host's tests and 9 for the guests. The target is 20, and
+*on a day when this machine is slow it can miss that,* with up to 26. Preparing the guests
+for the first time takes about 3 more.
 
 # SEE ALSO
 
