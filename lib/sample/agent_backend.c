@@ -110,27 +110,22 @@ struct error *agent_backend_attach(struct sampler *sampler, pid_t pid __attribut
 	return NULL;
 }
 
-/* Deep stacks fill a ring sooner than was reckoned with. */
-static void adjust_sleep(struct sampler *sampler)
-{
-	const struct rings *rings = rings_of(sampler);
-	const uint64_t part = rings->config.ring_size / 4;
-	const uint64_t wanted = sampler->drain_interval * part / MAX(rings->fullest, part / 2);
-
-	sampler->drain_interval = MIN(MAX(wanted, NS_PER_MS), state_of(sampler)->longest_sleep_ns);
-}
-
 struct error *agent_backend_drain(struct sampler *sampler)
 {
 	struct agent_backend *backend = sampler->state;
+	struct rings *rings = rings_of(sampler);
 
 	if (!sampler->started)
-		memcpy(backend->early, rings_of(sampler)->header->accounts, sizeof(backend->early));
-	TRY(rings_drain(rings_of(sampler)));
+		memcpy(backend->early, rings->header->accounts, sizeof(backend->early));
+	TRY(rings_drain(rings));
+	/* Deep stacks fill a ring sooner than was reckoned with. */
 	if (sampler->request->stacks)
-		adjust_sleep(sampler);
+		sampler->drain_interval = backend_next_interval(
+			sampler->drain_interval,
+			(double)rings->fullest / (double)rings->config.ring_size,
+			backend->longest_sleep_ns);
 	/* A profile may start or end after this drain, and generated code may change. */
-	if (rings_of(sampler)->stopped || !sampler->started || sampler->request->switch_ns ||
+	if (rings->stopped || !sampler->started || sampler->request->switch_ns ||
 	    collector_patience_ns(sampler->collector) != UINT64_MAX)
 		agent_samples_flush(&state_of(sampler)->samples);
 	return NULL;

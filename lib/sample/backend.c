@@ -1,5 +1,7 @@
 #include "sample/backend.h"
 
+#include "base/clock.h"
+
 #include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -15,6 +17,15 @@ enum {
 struct error *backend_refuse(const char *cause, const char *hint)
 {
 	return error_hint(error_new(ERROR_UNSUPPORTED, "%s", cause), "%s", hint);
+}
+
+uint64_t backend_next_interval(uint64_t interval, double fullest, uint64_t longest)
+{
+	/* It grows slowly, since a quiet moment may be followed by a burst. */
+	const uint64_t wanted =
+		(uint64_t)((double)interval * (fullest > 1.0 / 6 ? 0.25 / fullest : 1.5));
+
+	return MIN(MAX(wanted, NS_PER_MS), longest);
 }
 
 static bool is_software(const struct event *event, uint64_t config)

@@ -95,6 +95,12 @@ uint64_t backend_shared_frequency(const struct sampler *sampler, bool copying);
 uint64_t backend_period(const struct sampler *sampler, const struct event *event, uint64_t usual,
 			uint64_t *frequency);
 
+/*
+ * The time until the next drain that keeps the rings a quarter full, at most `longest`. `fullest`
+ * is the share of a ring, from 0 to 1, that the last `interval` filled.
+ */
+uint64_t backend_next_interval(uint64_t interval, double fullest, uint64_t longest);
+
 bool backend_is_clock(const struct event *event);
 bool backend_is_cycles(const struct event *event);
 

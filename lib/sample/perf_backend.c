@@ -211,19 +211,13 @@ static struct error *perf_attach(struct sampler *sampler, pid_t pid __attribute_
 	return NULL;
 }
 
-/*
- * Waits can fill a ring in 10 ms, and the kernel's notice that it is half full may come too late.
- * So the clock alone must keep their rings low.
- */
-static uint64_t next_drain_interval(const struct sampler *sampler)
+static double fullest_ring(const struct perf_state *state)
 {
-	const struct perf_state *state = sampler->state;
+	double fullest = 0;
 
-	vec_each(ring, &state->rings) {
-		if (sampler->request->wall && perf_group_unread(ring) > ring->ring_size / 4)
-			return MAX(sampler->drain_interval / 2, NS_PER_MS);
-	}
-	return MIN(sampler->drain_interval * 3 / 2, DRAIN_MS * NS_PER_MS);
+	vec_each(ring, &state->rings)
+		fullest = MAX(fullest, (double)perf_group_unread(ring) / (double)ring->ring_size);
+	return fullest;
 }
 
 static struct error *perf_drain(struct sampler *sampler)
@@ -234,7 +228,13 @@ static struct error *perf_drain(struct sampler *sampler)
 		TRY(perf_turns_step(&state->turns, &state->groups));
 		sampler->due_ns = state->turns.deadline;
 	}
-	sampler->drain_interval = next_drain_interval(sampler);
+	/*
+	 * Waits can fill a ring in 10 ms, and the kernel's notice that it is half full may come too
+	 * late. So the clock alone must keep their rings low.
+	 */
+	sampler->drain_interval = backend_next_interval(
+		sampler->drain_interval, sampler->request->wall ? fullest_ring(state) : 0,
+		DRAIN_MS * NS_PER_MS);
 	perf_rings_drain(state->reader);
 	if (state->peeks)
 		perf_peeks_step(state->peeks);

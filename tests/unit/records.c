@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "base/clock.h"
-#include "sample/sampler.h"
+#include "sample/backend.h"
 #include "tests/support/kernel_rings.h"
 #include "tests/support/random.h"
 
@@ -102,6 +102,17 @@ TEST(the_usual_rate_falls_where_all_cpus_together_would_flood_the_reader)
 	assert_int_equal(sampler_usual_frequency(64, true), 1000);
 	assert_int_equal(sampler_usual_frequency(1920, false), 208);
 	assert_int_equal(sampler_usual_frequency(1920, true), 33);
+}
+
+TEST(drains_are_paced_to_find_the_rings_a_quarter_full)
+{
+	const uint64_t ms = NS_PER_MS;
+
+	assert_int_equal(backend_next_interval(8 * ms, 0.25, 20 * ms), 8 * ms);
+	assert_int_equal(backend_next_interval(8 * ms, 1, 20 * ms), 2 * ms);
+	assert_int_equal(backend_next_interval(8 * ms, 0, 20 * ms), 12 * ms);
+	assert_int_equal(backend_next_interval(16 * ms, 0.125, 20 * ms), 20 * ms);
+	assert_int_equal(backend_next_interval(2 * ms, 1, 20 * ms), ms);
 }
 
 TEST(records_wrap_and_other_counts_become_differences)
@@ -290,6 +301,7 @@ TEST(bpf_programs_that_had_one_address_keep_their_own_names)
 RUN_TESTS(cmocka_unit_test(records_of_all_cpus_are_taken_in_order_of_time),
 	  cmocka_unit_test(no_sample_passes_a_change_however_many_rings_there_are),
 	  cmocka_unit_test(the_usual_rate_falls_where_all_cpus_together_would_flood_the_reader),
+	  cmocka_unit_test(drains_are_paced_to_find_the_rings_a_quarter_full),
 	  cmocka_unit_test(records_wrap_and_other_counts_become_differences),
 	  cmocka_unit_test(a_user_event_that_skids_into_the_kernel_stays_with_its_program),
 	  cmocka_unit_test(the_kernels_chain_stands_on_the_users),
