@@ -305,8 +305,8 @@ of those has its own row, and a name that ends in *@deleting*, *@base* or *@unif
 
 A name that is not found gives status 125 and the nearest names: at once, or
 after the counts if the command could have loaded or run other code. A function
-that was never called gets a warning. It also has a row with 0 calls, unless only
-a pattern names it or *--per-thread* is given.
+that was not called while counting gets a warning. It also has a row with 0 calls,
+unless only a pattern names it or *--per-thread* is given.
 
 Completion offers the functions of *-p* or *-t*, and in bash and zsh those of the
 command that follows the cursor.

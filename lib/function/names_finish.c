@@ -167,9 +167,9 @@ struct error *names_not_found(const struct function_names *names, size_t index)
 		return error_hint(error_new(ERROR_NOT_FOUND,
 					    "no function is known to start at '%s'",
 					    pattern->typed),
-				  "an offset must be where the file's unwind tables start a "
-				  "function: count a "
-				  "caller, or install the file's debug package");
+				  "an offset must be where the file's unwind tables "
+				  "start a function: count a caller, or "
+				  "install the file's debug package");
 
 	scoped(freep) char *nearest = names_nearest(names, index, true);
 
@@ -306,7 +306,7 @@ static void warn_of_counted(const struct function_names *names, const bool *is_c
 	warn_of(names, &parts,
 		"the compiler inlined its start, so only the calls that get past that are counted",
 		warnings);
-	warn_of(names, &idle, "found, but never called: 0 calls", warnings);
+	warn_of(names, &idle, "found, but not called while counting: 0 calls", warnings);
 }
 
 /*

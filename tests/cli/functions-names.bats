@@ -122,7 +122,7 @@ calls() {
 	equal "$(calls cloned,split,headless,both,idle --function first,second "$BATS_FILE_TMPDIR/app")" \
 		'both=1 cloned=3 first=2 headless=1 idle=0 split=1'
 	contains "$(xargs -0 <warnings)" "'both', 'split': the compiler also inlined it" \
-		"'headless': the compiler inlined its start" "'idle': found, but never called: 0 calls" \
+		"'headless': the compiler inlined its start" "'idle': found, but not called while counting: 0 calls" \
 		"the row of 'first' also has the calls of 'second'"
 	equal "$(calls split.part.0 "$BATS_FILE_TMPDIR/app")" split.part.0=2
 }
