@@ -37,7 +37,9 @@ Searching the largest table, of 5,777 events           15 ms    50 ms
 ```
 
 The third row is _emulated_. In the first, *stat* takes 1.7 ms and perf 5.9 ms. Each
-includes 0.5 ms for *true* itself. *stat* loads no library but libc and libm.
+includes 0.5 ms for *true* itself. *stat* loads no library but libc and libm. When the
+machine is slow, perf suffers more, and the ratio falls as low as 0.22; the table gives
+the highest.
 
 All 11 named Centriq L2 events for a second (_emulated_). Six share three
 columns, so half the time is the most that each can get:
