@@ -275,7 +275,8 @@ unreachable_programs() {
 # footprint COMMAND...: the launcher's own memory and the shared memory, in KiB, at the end.
 footprint() {
 	# shellcheck disable=SC2016,SC2086
-	"${PLAIN_BUILD:+$PLAIN_BUILD/}pmutool" ebb-run --backend "$BACKEND" $RATE -o /dev/null sh -c '
+	small-pages "${PLAIN_BUILD:+$PLAIN_BUILD/}pmutool" ebb-run --backend "$BACKEND" $RATE \
+		-o /dev/null sh -c '
 		"$@" >/dev/null || exit
 		sleep 0.1
 		for fd in /proc/$PPID/fd/*; do
